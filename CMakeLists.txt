@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.18...4.0)
+project(lexarray LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(LEXARRAY_FLAGS "" CACHE STRING "Extra compile and link flags, such as -fsanitize=address")
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+nanobind_add_module(_core NOMINSIZE NOSTRIP core/bindings.cpp
+  core/simd/dispatch.cpp core/simd/portable.cpp core/simd/sse2.cpp core/simd/avx2.cpp core/simd/avx512.cpp
+  core/simd/neon.cpp)
+target_include_directories(_core PRIVATE core)
+target_link_libraries(_core PRIVATE Threads::Threads)
+
+separate_arguments(extra_flags NATIVE_COMMAND "${LEXARRAY_FLAGS}")
+target_compile_options(_core PRIVATE ${extra_flags})
+target_link_options(_core PRIVATE ${extra_flags})
+
+# Only these two files may use wider instructions; dispatch.cpp calls them where they exist.
+if(CMAKE_OSX_ARCHITECTURES)
+  set(processor "${CMAKE_OSX_ARCHITECTURES}")
+elseif(CMAKE_CXX_COMPILER_ARCHITECTURE_ID)
+  set(processor "${CMAKE_CXX_COMPILER_ARCHITECTURE_ID}")
+else()
+  set(processor "${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+if(processor MATCHES "^(x86_64|x64|AMD64|amd64)$")
+  if(MSVC)
+    set(avx2 /arch:AVX2)
+    set(avx512 /arch:AVX512)
+  else()
+    set(avx2 -mavx2 -mfma -mbmi -mpopcnt)
+    set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  endif()
+  set_source_files_properties(core/simd/avx2.cpp PROPERTIES COMPILE_OPTIONS "${avx2}")
+  set_source_files_properties(core/simd/avx512.cpp PROPERTIES COMPILE_OPTIONS "${avx512}")
+endif()
+
+install(TARGETS _core LIBRARY DESTINATION lexarray)

@@ -1,0 +1,23 @@
+// Rows of floats in memory that NumPy owns.
+#pragma once
+
+#include "base/machine.hpp"
+#include "base/ragged.hpp"
+#include "simd/kernels.hpp"
+
+namespace lexarray {
+
+struct Matrix {
+    Matrix(float* cells, size_t row_count, size_t row_size) : data(cells), rows(row_count), stride(row_size) {
+        if (stride == 0 || stride % simd::row_multiple) throw std::invalid_argument("rows must be padded");
+    }
+    float* row(size_t at) const { return data + at * stride; }
+    void fetch(size_t at) const {
+        for (size_t cell = 0; cell < stride; cell += simd::row_multiple) prefetch(row(at) + cell);
+    }
+
+    float* data;
+    size_t rows, stride;
+};
+
+}  // namespace lexarray

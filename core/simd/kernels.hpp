@@ -1,0 +1,71 @@
+// The loops that have one version for each instruction set, and the choice among them.
+//
+// The files that define them are compiled with their own processor flags. They therefore use
+// nothing from the standard library that could be shared with, and run on, a lesser processor.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+namespace lexarray::simd {
+
+// In an ASCII table: this byte needs the scalar path.
+constexpr uint8_t slow_byte = 0xFE;
+// How many items past the end of a buffer of ours a kernel may read or write.
+constexpr size_t overshoot = 128;
+// Rows of word vectors are padded with zeros to a multiple of this.
+constexpr size_t row_multiple = 16;
+// The most rows that one `contrast` step takes.
+constexpr size_t max_inputs = 16, max_outputs = 6;
+
+struct Contrast {
+    float* const* inputs;
+    size_t input_count;
+    float* const* outputs;
+    size_t output_count;
+    bool first_is_positive;  // all other outputs are noise
+    size_t stride;
+    float rate;
+};
+
+struct TrainingKernels {
+    // One gradient step of the logistic loss over every pair of an input and an output row.
+    // Writes exp(loss) of each input, so that the caller can take one logarithm for many.
+    void (*contrast)(const Contrast& step, double* exp_losses);
+
+    // Writes the mean of the rows twice: one to be trained, and one after it to remember its start.
+    void (*average)(float* const* rows, size_t count, size_t stride, float* mean);
+    // Moves each row as far as such a mean has moved.
+    void (*spread)(const float* mean, float* const* rows, size_t count, size_t stride);
+
+    // One AdaGrad step of weight * (word . context - target)^2 / 2; returns the difference. Each row
+    // is followed by its sums of squared gradients. `trainable` is 1 for cells that move, else 0.
+    float (*regress)(float* word, float* context, const float* word_trainable, const float* context_trainable,
+                     size_t stride, float target, float weight, float rate);
+};
+
+struct Kernels {
+    const char* name;
+
+    // Writes table[byte] up to the first byte that is slow or not ASCII; returns how many it did.
+    size_t (*map_ascii)(const uint8_t* from, size_t size, const uint8_t* table, uint8_t* to);
+
+    // Lists the places in [first, last) where a run of gap bytes starts or ends. Unless only gap
+    // bytes follow, the range is a multiple of 64 long. bytes[first - 1] is read too.
+    size_t (*find_edges)(const uint8_t* bytes, size_t first, size_t last, uint32_t* edges);
+
+    // Sorts up to `longest_sort` ids; returns whichever of the two buffers holds the result.
+    uint32_t* (*sort)(uint32_t* ids, size_t size, uint32_t* spare);
+    size_t longest_sort;
+
+    TrainingKernels training;
+};
+
+extern const Kernels portable, sse2, avx2, avx512, neon;
+
+// The versions this processor can run, fastest first, ending in a null pointer.
+const Kernels* const* available();
+const Kernels& active();
+void activate(const Kernels& kernels);
+
+}  // namespace lexarray::simd

@@ -1,0 +1,34 @@
+#include <math.h>
+
+#include "simd/text_loops.hpp"
+#include "simd/training_loops.hpp"
+
+namespace lexarray::simd {
+namespace {
+
+uint64_t gaps(const uint8_t* bytes) {
+    uint64_t bits = 0;
+    for (int at = 0; at < 64; ++at) bits |= uint64_t(bytes[at] == 0xFF) << at;
+    return bits;
+}
+
+struct Floats {
+    using Vector = float;
+    static constexpr size_t lanes = 1;
+    static float all(float value) { return value; }
+    static float load(const float* from) { return *from; }
+    static void store(float* to, float value) { *to = value; }
+    static float add(float a, float b) { return a + b; }
+    static float multiply(float a, float b) { return a * b; }
+    static float multiply_add(float a, float b, float c) { return a * b + c; }
+    static float divide(float a, float b) { return a / b; }
+    static float clamp(float value, float low, float high) { return value < low ? low : value > high ? high : value; }
+    static float inverse_root(float value) { return 1 / sqrtf(value); }
+    static float sum(float value) { return value; }
+};
+
+}  // namespace
+
+const Kernels portable{"portable", map_bytes, find_edges<gaps>, sort_by_rank, 24, Training<Floats>::kernels};
+
+}  // namespace lexarray::simd

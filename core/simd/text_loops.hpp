@@ -1,0 +1,67 @@
+// The parts of the text kernels that every instruction set shares. Private to each including file.
+#pragma once
+
+#include "simd/kernels.hpp"
+
+#if defined(_MSC_VER) && !defined(__clang__)
+#include <intrin.h>
+#endif
+
+namespace lexarray::simd {
+namespace {
+
+inline unsigned lowest_bit(uint64_t bits) {
+#if defined(_MSC_VER) && !defined(__clang__)
+    unsigned long index;
+    _BitScanForward64(&index, bits);
+    return index;
+#else
+    return unsigned(__builtin_ctzll(bits));
+#endif
+}
+
+inline unsigned count_bits(uint64_t bits) {
+    bits -= bits >> 1 & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+    return unsigned(((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56);
+}
+
+inline size_t map_bytes(const uint8_t* from, size_t size, const uint8_t* table, uint8_t* to) {
+    size_t at = 0;
+    while (at < size && from[at] < 128 && (to[at] = table[from[at]]) != slow_byte) ++at;
+    return at;
+}
+
+// Eight at a time, needed or not: a loop that stops exactly would be mispredicted.
+inline uint32_t* write_bits(uint64_t bits, uint32_t base, uint32_t* out) {
+    uint32_t* end = out + count_bits(bits);
+    for (; out < end; out += 8)
+        for (int at = 0; at < 8; ++at, bits &= bits - 1) out[at] = base + lowest_bit(bits | uint64_t{1} << 63);
+    return end;
+}
+
+// `Gaps` gives one bit for each of 64 bytes that is a gap byte.
+template <uint64_t Gaps(const uint8_t*), uint32_t* Write(uint64_t, uint32_t, uint32_t*) = write_bits>
+size_t find_edges(const uint8_t* bytes, size_t first, size_t last, uint32_t* edges) {
+    uint32_t* out = edges;
+    uint64_t carry = bytes[first - 1] == 0xFF;
+    for (size_t at = first; at < last; at += 64) {
+        const uint64_t gaps = Gaps(bytes + at);
+        out = Write(gaps ^ (gaps << 1 | carry), uint32_t(at), out);
+        carry = gaps >> 63;
+    }
+    return size_t(out - edges);
+}
+
+// Each id goes to the place given by how many ids belong before it.
+inline uint32_t* sort_by_rank(uint32_t* ids, size_t size, uint32_t* spare) {
+    for (size_t at = 0; at < size; ++at) {
+        uint32_t rank = 0;
+        for (size_t other = 0; other < size; ++other) rank += ids[other] < ids[at] + uint64_t(other < at);
+        spare[rank] = ids[at];
+    }
+    return spare;
+}
+
+}  // namespace
+}  // namespace lexarray::simd

@@ -1,0 +1,127 @@
+// The update steps of word vectors, written once over a vector type. Private to each including file.
+//
+// `F` supplies: Vector, lanes, all, load, store, add, multiply, multiply_add, divide, clamp,
+// inverse_root and sum.
+#pragma once
+
+#include "simd/kernels.hpp"
+
+namespace lexarray::simd {
+namespace {
+
+template <class F>
+struct Training {
+    using Vector = typename F::Vector;
+
+    // exp(x) as exp(x / 64)^64, good to five digits. Past +-16 a sigmoid is flat in float32 anyway.
+    static Vector exponential(Vector x) {
+        x = F::multiply(F::clamp(x, F::all(-16), F::all(16)), F::all(1.0f / 64));
+        Vector power = F::all(1.0f / 120);
+        const float terms[] = {1.0f / 24, 1.0f / 6, 0.5f, 1.0f, 1.0f};
+        for (const float term : terms) power = F::multiply_add(power, x, F::all(term));
+        for (int squaring = 0; squaring < 6; ++squaring) power = F::multiply(power, power);
+        return power;
+    }
+
+    // With the number of outputs fixed, they and their gradients stay in registers.
+    template <size_t Outputs = max_outputs>
+    static void contrast(const Contrast& step, double* exp_losses) {
+        if constexpr (Outputs > 1)
+            if (step.output_count < Outputs) return contrast<Outputs - 1>(step, exp_losses);
+        const size_t inputs = step.input_count, stride = step.stride, pairs = inputs * Outputs;
+        const float first_sign = step.first_is_positive ? -1.0f : 1.0f;
+        float* outputs[Outputs];
+        for (size_t out = 0; out < Outputs; ++out) outputs[out] = step.outputs[out];
+
+        // A pair's loss is log(1 + exp(margin)).
+        float margins[max_inputs * max_outputs + F::lanes], odds[max_inputs * max_outputs + F::lanes];
+        for (size_t in = 0; in < inputs; ++in) {
+            Vector sums[Outputs];
+            for (Vector& sum : sums) sum = F::all(0);
+            for (size_t cell = 0; cell < stride; cell += F::lanes) {
+                const Vector input = F::load(step.inputs[in] + cell);
+                for (size_t out = 0; out < Outputs; ++out)
+                    sums[out] = F::multiply_add(input, F::load(outputs[out] + cell), sums[out]);
+            }
+            for (size_t out = 0; out < Outputs; ++out) margins[in * Outputs + out] = F::sum(sums[out]);
+            margins[in * Outputs] *= first_sign;
+        }
+        F::store(margins + pairs, F::all(0));
+        float* const moves = margins;
+        for (size_t pair = 0; pair < pairs; pair += F::lanes) {
+            const Vector power = exponential(F::load(margins + pair)), total = F::add(power, F::all(1));
+            F::store(odds + pair, total);
+            F::store(moves + pair, F::divide(F::multiply(power, F::all(-step.rate)), total));
+        }
+        for (size_t in = 0; in < inputs; ++in) {
+            moves[in * Outputs] *= first_sign;
+            double product = 1;
+            for (size_t out = 0; out < Outputs; ++out) product *= odds[in * Outputs + out];
+            exp_losses[in] = product;
+        }
+
+        for (size_t cell = 0; cell < stride; cell += F::lanes) {
+            Vector before[Outputs], change[Outputs];
+            for (size_t out = 0; out < Outputs; ++out) {
+                before[out] = F::load(outputs[out] + cell);
+                change[out] = F::all(0);
+            }
+            for (size_t in = 0; in < inputs; ++in) {
+                float* const place = step.inputs[in] + cell;
+                const Vector input = F::load(place);
+                Vector moved = input;
+                for (size_t out = 0; out < Outputs; ++out) {
+                    const Vector move = F::all(moves[in * Outputs + out]);
+                    moved = F::multiply_add(move, before[out], moved);
+                    change[out] = F::multiply_add(move, input, change[out]);
+                }
+                F::store(place, moved);
+            }
+            // Loaded again, since one row may stand twice among the outputs.
+            for (size_t out = 0; out < Outputs; ++out)
+                F::store(outputs[out] + cell, F::add(F::load(outputs[out] + cell), change[out]));
+        }
+    }
+
+    static void average(float* const* rows, size_t count, size_t stride, float* mean) {
+        const Vector share = F::all(1.0f / float(count));
+        for (size_t cell = 0; cell < stride; cell += F::lanes) {
+            Vector sum = F::all(0);
+            for (size_t row = 0; row < count; ++row) sum = F::multiply_add(F::load(rows[row] + cell), share, sum);
+            F::store(mean + cell, sum);
+            F::store(mean + stride + cell, sum);
+        }
+    }
+
+    static void spread(const float* mean, float* const* rows, size_t count, size_t stride) {
+        for (size_t cell = 0; cell < stride; cell += F::lanes) {
+            const Vector move = F::multiply_add(F::load(mean + stride + cell), F::all(-1), F::load(mean + cell));
+            for (size_t row = 0; row < count; ++row) F::store(rows[row] + cell, F::add(F::load(rows[row] + cell), move));
+        }
+    }
+
+    static float regress(float* word, float* context, const float* word_trainable, const float* context_trainable,
+                         size_t stride, float target, float weight, float rate) {
+        Vector products = F::all(0);
+        for (size_t cell = 0; cell < stride; cell += F::lanes)
+            products = F::multiply_add(F::load(word + cell), F::load(context + cell), products);
+        const float difference = F::sum(products) - target;
+        const Vector slope = F::clamp(F::all(weight * difference), F::all(-100), F::all(100));
+        const auto descend = [&](float* place, Vector value, Vector gradient) {
+            const Vector squares = F::multiply_add(gradient, gradient, F::load(place + stride));
+            F::store(place + stride, squares);
+            F::store(place, F::multiply_add(F::multiply(gradient, F::all(-rate)), F::inverse_root(squares), value));
+        };
+        for (size_t cell = 0; cell < stride; cell += F::lanes) {
+            const Vector w = F::load(word + cell), c = F::load(context + cell);
+            descend(word + cell, w, F::multiply(slope, F::multiply(c, F::load(word_trainable + cell))));
+            descend(context + cell, c, F::multiply(slope, F::multiply(w, F::load(context_trainable + cell))));
+        }
+        return difference;
+    }
+
+    static constexpr TrainingKernels kernels{contrast<>, average, spread, regress};
+};
+
+}  // namespace
+}  // namespace lexarray::simd

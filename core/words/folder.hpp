@@ -1,0 +1,116 @@
+// Rewrites a text as cleaned UTF-8 with gap bytes between its tokens.
+#pragma once
+
+#include "words/rules.hpp"
+
+namespace lexarray {
+
+template <class Source>
+class Folder {
+public:
+    Folder(Source source, const Alphabet& alphabet, Buffer<uint8_t>& bytes)
+        : source_(source), alphabet_(alphabet), bytes_(bytes) {}
+
+    // `bytes` ends in a gap byte when this starts.
+    void run(const simd::Kernels& kernels, Crew& crew) {
+        for (size_t stretches = 1; source_.at < source_.end; ++stretches) {
+            if (const Letter* letter = fold_plain(kernels)) fold_special(*letter);
+            if (stretches % 1024 == 0) crew.poll();
+        }
+    }
+
+private:
+    // Folds letters that mean the same anywhere, and returns the first that depends on its neighbours.
+    const Letter* fold_plain(const simd::Kernels& kernels) {
+        Source source = source_;  // a copy stays in registers across the byte stores
+        const Alphabet& alphabet = alphabet_;
+        const auto* stop = source.at + std::min<ptrdiff_t>(source.end - source.at, 4096);
+        uint8_t* out = bytes_.spare(size_t(stop - source.at) * 4 + simd::overshoot);
+        const Letter* special = nullptr;
+        while (source.at < stop) {
+            if constexpr (Source::bytewise)
+                if (stop - source.at >= 4 && !(load<uint32_t>(source.at) & 0x80808080)) {
+                    const size_t done = kernels.map_ascii(source.at, size_t(stop - source.at), alphabet.ascii(), out);
+                    source.at += done;
+                    out += done;
+                    if (source.at == stop) break;
+                }
+            const Letter& letter = alphabet[source.next()];
+            if (letter.kind > Kind::mark) {
+                special = &letter;
+                break;
+            }
+            const size_t size = letter.size;
+            std::memcpy(out, letter.bytes, 4);
+            out += size;
+        }
+        bytes_.set_end(out);
+        source_ = source;
+        return special;
+    }
+
+    void fold_special(const Letter& letter) {
+        const bool in_word = bytes_.back() != gap_byte;
+        switch (letter.kind) {
+            case Kind::trail:
+                if (in_word) write(letter);
+                return;
+            case Kind::space:
+                if (peek().kind != Kind::space) return write(letter);
+                while (peek().kind == Kind::space) source_.next();
+                return bytes_.push_back(' ');
+            case Kind::inner:
+            case Kind::joiner:
+            case Kind::quote:
+                if (const Kind next = peek().kind; in_word && (next == Kind::part || next == Kind::mark))
+                    return write(letter);
+                if (letter.kind != Kind::quote) return bytes_.push_back(gap_byte);
+                [[fallthrough]];
+            default:
+                bytes_.push_back(gap_byte);
+                write(letter);
+                if (letter.kind == Kind::flag && peek().kind == Kind::flag) take();
+                take_attached(letter.kind == Kind::symbol);
+                bytes_.push_back(gap_byte);
+        }
+    }
+
+    // Marks and skin tones stay with their character, and joined emoji stay together.
+    void take_attached(bool joinable) {
+        for (;;) {
+            const Letter& next = peek();
+            if (next.kind == Kind::mark || next.kind == Kind::trail) {
+                take();
+                continue;
+            }
+            if (!joinable || next.kind != Kind::joiner) return;
+            source_.next();
+            if (peek().kind != Kind::symbol) return;
+            write(next);
+            take();
+        }
+    }
+
+    // The next letter that is not dropped; a gap at the end of the text.
+    const Letter& peek() {
+        while (source_.at < source_.end) {
+            Source ahead = source_;
+            const Letter& letter = alphabet_[ahead.next()];
+            if (letter.kind != Kind::drop) return letter;
+            source_ = ahead;
+        }
+        return alphabet_[not_a_letter];
+    }
+    void take() { write(alphabet_[source_.next()]); }
+    void write(const Letter& letter) {
+        uint8_t* out = bytes_.spare(4);
+        std::memcpy(out, letter.bytes, 4);
+        bytes_.set_end(out + letter.size);
+    }
+
+    Source source_;
+    const Alphabet& alphabet_;
+    Buffer<uint8_t>& bytes_;
+};
+
+}  // namespace lexarray

@@ -1,0 +1,106 @@
+// What the scanner does with each character. Python writes the tables, a page at a time.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+
+#include "simd/kernels.hpp"
+#include "words/table.hpp"
+#include "words/text.hpp"
+
+namespace lexarray {
+
+// Mirrors lexarray.words.kinds.Kind, which explains each value.
+enum class Kind : uint8_t { gap, part, drop, mark, trail, inner, joiner, quote, solo, symbol, flag, space };
+
+struct Letter {
+    static constexpr uint8_t hard = 1, combining = 2;
+
+    uint8_t bytes[4];  // what is written for it: UTF-8, or a gap byte
+    uint8_t size;
+    Kind kind;
+    uint8_t flags;
+    uint8_t unused;
+};
+
+class Alphabet {
+public:
+    static constexpr size_t page_size = 256, page_count = not_a_letter / page_size;
+    using Page = std::array<Letter, page_size>;
+
+    // What must happen to a text before it can be scanned.
+    enum class Need : uint8_t { nothing, pages, cleaning, valid_utf8 };
+
+    Alphabet() { pages_[page_count] = &invalid_; }
+
+    bool has(size_t page) const { return pages_[page].load(std::memory_order_acquire) != nullptr; }
+
+    // Only one thread adds at a time, while any number may be scanning.
+    void add(size_t index, const Page& letters) {
+        if (has(index)) return;
+        for (const Letter& letter : letters)
+            if (letter.size > 4 || letter.kind > Kind::space) throw std::invalid_argument("malformed letter table");
+        owned_.push_back(std::make_unique<Page>(letters));
+        for (size_t byte = 0; index == 0 && byte < 128; ++byte) {
+            const Letter& letter = letters[byte];
+            ascii_[byte] = letter.size == 1 && letter.kind <= Kind::mark ? letter.bytes[0] : simd::slow_byte;
+        }
+        pages_[index].store(owned_.back().get(), std::memory_order_release);
+    }
+
+    // A letter whose page is absent, which only a buffer changed under us can hold, is dropped.
+    const Letter& operator[](uint32_t point) const {
+        const Page* page = pages_[point / page_size].load(std::memory_order_acquire);
+        return (page ? *page : invalid_)[point % page_size];
+    }
+    const uint8_t* ascii() const { return ascii_; }
+
+    // Calls `lack` with each absent page that the text needs.
+    template <class Lack>
+    Need survey(const Text& text, Lack lack) const {
+        if (text.form == Text::Form::ascii || text.form == Text::Form::tokens) return Need::nothing;
+        return with_cursor(text, [&](auto cursor) {
+            unsigned seen = 0, previous = 0;
+            bool complete = true;
+            while (cursor.at < cursor.end) {
+                if constexpr (cursor.bytewise)
+                    if (cursor.end - cursor.at >= 8 && !(load<uint64_t>(cursor.at) & 0x8080808080808080)) {
+                        cursor.at += 8;
+                        continue;
+                    }
+                const uint32_t point = cursor.next();
+                if (point == not_a_letter) return Need::valid_utf8;
+                const Page* page = pages_[point / page_size].load(std::memory_order_acquire);
+                if (!page) {
+                    lack(point / page_size);
+                    complete = false;
+                    continue;
+                }
+                // Two combining marks in a row may need reordering.
+                const Letter& letter = (*page)[point % page_size];
+                seen |= letter.flags & (previous | Letter::hard);
+                previous = letter.size ? letter.flags : previous;
+            }
+            return !complete ? Need::pages : seen ? Need::cleaning : Need::nothing;
+        });
+    }
+
+private:
+    static constexpr Page invalid_{};
+    std::array<std::atomic<const Page*>, page_count + 1> pages_{};
+    std::vector<std::unique_ptr<Page>> owned_;
+    uint8_t ascii_[128] = {};
+};
+
+struct Rules {
+    // Mirrors lexarray.words.kinds.Cut.
+    enum class Cut : uint8_t { words, long_words, chars, chars_in_words };
+
+    std::shared_ptr<Alphabet> alphabet;
+    Cut cut;
+    size_t shortest, longest;  // n-gram orders
+    Table stop_words;
+};
+
+}  // namespace lexarray

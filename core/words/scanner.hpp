@@ -1,0 +1,174 @@
+// Cuts texts into tokens. Every token, an n-gram too, is a span of one buffer: none is built alone.
+#pragma once
+
+#include "words/folder.hpp"
+
+namespace lexarray {
+
+class Scanner {
+public:
+    // Gets at most Table::block tokens at a time, with 16 readable bytes after each.
+    using Sink = std::function<void(const uint8_t* bytes, std::span<const Span> tokens)>;
+
+    explicit Scanner(const Rules& rules) : rules_(rules) {}
+
+    // Sends the tokens to `sink` in order, and writes the running total after each text to `ends`.
+    void scan(std::span<const Text> texts, Crew& crew, const Sink& sink, int64_t* ends) {
+        crew_ = &crew;
+        sink_ = &sink;
+        sent_ = 0;
+        bytes_.clear();
+        tokens_.clear();
+        for (const Text& text : texts) {
+            scan_text(text);
+            *ends++ = int64_t(sent_ + tokens_.size());
+            // Short texts share a block; a full buffer is emptied while it is still in the cache.
+            if (bytes_.size() > 8192) {
+                flush();
+                bytes_.clear();
+            }
+        }
+        flush();
+    }
+
+private:
+    using Cut = Rules::Cut;
+
+    void scan_text(const Text& text) {
+        bytes_.push_back(gap_byte);
+        const size_t first = bytes_.size();
+        units_.clear();
+        if (text.form == Text::Form::tokens) {
+            copy_tokens(text);
+        } else {
+            with_cursor(text, [&](auto cursor) { Folder(cursor, *rules_.alphabet, bytes_).run(kernels_, *crew_); });
+            rules_.cut == Cut::chars ? find_chars(first) : find_words(first);
+            if (rules_.cut == Cut::long_words) drop_single_letters();
+            if (rules_.cut == Cut::chars_in_words) return send_chars_in_words();
+        }
+        if (rules_.stop_words.size() > 0) drop_stop_words();
+        const bool spaced = rules_.cut != Cut::chars;
+        if (rules_.longest > 1 && (spaced || rules_.stop_words.size() > 0 || text.form == Text::Form::tokens))
+            join_units(spaced);
+        send_ngrams(units_.view(), rules_.shortest, rules_.longest);
+    }
+
+    void copy_tokens(const Text& text) {
+        auto begin = uint32_t(bytes_.size());
+        bytes_.append(static_cast<const uint8_t*>(text.data), text.size);
+        for (uint32_t at = begin; at < bytes_.size(); ++at)
+            if (bytes_[at] == gap_byte) units_.push_back({std::exchange(begin, at + 1), at});
+    }
+
+    void find_words(size_t first) {
+        constexpr size_t stretch = 1 << 16;
+        const size_t last = bytes_.size() + 1;  // one gap past the end closes the last word
+        std::fill_n(bytes_.spare(simd::overshoot), simd::overshoot, gap_byte);
+        // A word's two edges are its span, so the edges are written straight into the spans.
+        size_t edges = 0;
+        for (size_t at = first; at < last; at += stretch) {
+            const size_t size = std::min(stretch, last - at);
+            units_.reserve((edges + size + simd::overshoot) / 2 + 1);
+            edges += kernels_.find_edges(bytes_.data(), at, at + size, &units_.data()->begin + edges);
+        }
+        units_.resize(edges / 2);
+    }
+
+    void find_chars(size_t first) {
+        const auto last = uint32_t(bytes_.size());
+        const uint8_t* bytes = bytes_.data();
+        Span* const begin = units_.spare(last - first + 1);
+        Span* out = begin;
+        for (auto at = uint32_t(first); at < last; ++at) {
+            out->begin = at;
+            out += (bytes[at] & 0xC0) != 0x80;
+        }
+        out->begin = last;
+        for (Span* unit = begin; unit < out; ++unit) unit->end = unit[1].begin;
+        units_.set_end(out);
+    }
+
+    template <class Keep>
+    void keep_units(Keep keep) {
+        Span* out = units_.data();
+        for (const Span unit : units_) {
+            *out = unit;
+            out += keep(unit);
+        }
+        units_.set_end(out);
+    }
+
+    void drop_single_letters() {
+        static constexpr uint8_t size_by_lead[16] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4};
+        keep_units([bytes = bytes_.data()](Span unit) { return unit.size() > size_by_lead[bytes[unit.begin] >> 4]; });
+    }
+
+    void drop_stop_words() {
+        bytes_.spare(16);
+        keep_units([&](Span unit) {
+            return rules_.stop_words.find(Probe::of(Key::of(bytes_.data() + unit.begin, unit.size()))) == no_id;
+        });
+    }
+
+    // Copies the units side by side, so that each n-gram is a span too.
+    void join_units(bool spaced) {
+        if (units_.size() == 0) return;
+        uint8_t* out = bytes_.spare(units_.back().end - units_[0].begin + units_.size() + 32);
+        const uint8_t* bytes = bytes_.data();
+        for (Span& unit : units_) {
+            const uint32_t size = unit.size();
+            size <= 16 ? std::memmove(out, bytes + unit.begin, 16) : std::memmove(out, bytes + unit.begin, size);
+            unit = {uint32_t(out - bytes), uint32_t(out - bytes) + size};
+            out[size] = ' ';
+            out += size + spaced;
+        }
+        bytes_.set_end(out);
+    }
+
+    // Character n-grams of each word between two spaces; a word shorter than them counts once.
+    void send_chars_in_words() {
+        std::swap(units_, words_);
+        for (const Span word : words_) {
+            const size_t first = bytes_.size();
+            uint8_t* out = bytes_.spare(word.size() + 2);
+            out[0] = out[word.size() + 1] = ' ';
+            std::memcpy(out + 1, bytes_.data() + word.begin, word.size());
+            bytes_.set_end(out + word.size() + 2);
+            units_.clear();
+            find_chars(first);
+            send_ngrams(units_.view(), std::min(rules_.shortest, units_.size()), rules_.longest);
+        }
+    }
+
+    void send_ngrams(std::span<const Span> units, size_t shortest, size_t longest) {
+        constexpr size_t stretch = 8192;
+        for (size_t order = shortest; order <= std::min(longest, units.size()); ++order)
+            for (size_t first = 0, count = units.size() - order + 1; first < count; first += stretch) {
+                const size_t size = std::min(stretch, count - first);
+                const Span *from = units.data() + first, *to = from + order - 1;
+                Span* out = tokens_.spare(size);
+                for (size_t at = 0; at < size; ++at) out[at] = {from[at].begin, to[at].end};
+                tokens_.set_end(out + size);
+                if (tokens_.size() >= stretch) flush();
+            }
+    }
+
+    void flush() {
+        bytes_.spare(16);
+        for (size_t first = 0; first < tokens_.size(); first += Table::block)
+            (*sink_)(bytes_.data(), tokens_.view().subspan(first, std::min(Table::block, tokens_.size() - first)));
+        sent_ += tokens_.size();
+        tokens_.clear();
+        crew_->poll();
+    }
+
+    const Rules& rules_;
+    const simd::Kernels& kernels_ = simd::active();
+    Crew* crew_ = nullptr;
+    const Sink* sink_ = nullptr;
+    Buffer<uint8_t> bytes_;
+    Buffer<Span> units_, words_, tokens_;
+    size_t sent_ = 0;
+};
+
+}  // namespace lexarray

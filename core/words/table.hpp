@@ -1,0 +1,152 @@
+// Tokens numbered in the order they were added: an open-addressing index over a dense key array.
+#pragma once
+
+#include <stdexcept>
+
+#include "base/buffer.hpp"
+#include "base/crew.hpp"
+#include "base/ragged.hpp"
+#include "words/token.hpp"
+
+namespace lexarray {
+
+class Table {
+public:
+    // Look-ups go in blocks, so that the cache misses of one block overlap.
+    static constexpr size_t block = 128;
+    static constexpr size_t max_size = INT32_MAX;
+
+    size_t size() const { return keys_.size(); }
+
+    std::string_view token(size_t id) const {
+        const Key& key = keys_[id];
+        return {key.is_long() ? long_bytes_.data() + key.low : reinterpret_cast<const char*>(&key), key.size()};
+    }
+
+    uint32_t find(const Probe& probe) const { return slots_[place(probe)].id; }
+
+    // Fills `probes` with probe_of(0 ... count - 1), fetching ahead what finding them will read.
+    template <class ProbeOf>
+    void approach(size_t count, Probe* probes, ProbeOf probe_of) const {
+        const Slot* slots = slots_.data();
+        const unsigned shift = shift_;
+        for (size_t at = 0; at < count; ++at) {
+            const Probe probe = probe_of(at);
+            prefetch(slots + (probe.hash >> shift));
+            probes[at] = probe;
+        }
+        if (size() < cached_size) return;
+        for (size_t at = 0; at < count; ++at) {
+            const Slot slot = slots[probes[at].hash >> shift];
+            prefetch(keys_.data() + (slot.id & (0u - (slot.hash == probes[at].hash) * (slot.id != no_id))));
+        }
+    }
+
+    uint32_t add(const Probe& probe) {
+        Slot& slot = slots_[place(probe)];
+        if (slot.id != no_id) return slot.id;
+        const uint32_t id = store(probe);
+        slot = {probe.hash, id};
+        if (size() * 2 > slots_.size()) reserve(size());
+        return id;
+    }
+
+    // Gives the token an id under which `find` will never report it.
+    uint32_t add_hidden(const Probe& probe) { return store(probe); }
+
+    // Adds other's tokens id_of(0 ... count - 1), and writes their ids here to `ids`.
+    template <class IdOf>
+    void add_from(const Table& other, size_t count, IdOf id_of, uint32_t* ids, Crew& crew) {
+        visit(other, count, id_of, crew, [&](size_t at, const Probe& probe) { ids[at] = add(probe); });
+    }
+
+    // The id here of each of other's tokens.
+    Buffer<uint32_t> find_all(const Table& other, Crew& crew) const {
+        Buffer<uint32_t> ids(other.size());
+        visit(other, other.size(), std::identity(), crew, [&](size_t at, const Probe& probe) { ids[at] = find(probe); });
+        return ids;
+    }
+
+    void add_from(const Table& other, uint32_t* ids, Crew& crew) {
+        add_from(other, other.size(), std::identity(), ids, crew);
+    }
+
+    void reserve(size_t tokens) {
+        // Small tables stay emptier, since a collision costs more than their memory does.
+        const size_t wanted = std::min(std::bit_ceil(tokens * (tokens < 16384 ? 8 : 2)), size_t{1} << 32);
+        if (wanted <= slots_.size()) return;
+        Buffer<Slot> slots(wanted, Slot{0, no_id});
+        const auto shift = unsigned(32 - std::countr_zero(wanted));
+        // A hash's top bits are its place, so this reads and writes in order.
+        for (const Slot& slot : slots_) {
+            if (slot.id == no_id) continue;
+            size_t at = slot.hash >> shift;
+            while (slots[at].id != no_id) at = (at + 1) & (wanted - 1);
+            slots[at] = slot;
+        }
+        slots_ = std::move(slots);
+        shift_ = shift;
+    }
+
+    void clear() {
+        if (size() > 0) std::fill(slots_.begin(), slots_.end(), Slot{0, no_id});
+        keys_.clear();
+        long_bytes_.clear();
+    }
+
+private:
+    struct Slot {
+        uint32_t hash, id;
+    };
+    static constexpr size_t cached_size = 1 << 15;
+
+    Probe probe(size_t id) const {
+        Key key = keys_[id];
+        if (key.is_long()) key.low += reinterpret_cast<uintptr_t>(long_bytes_.data());
+        return Probe::of(key);
+    }
+
+    template <class IdOf, class Visit>
+    void visit(const Table& other, size_t count, IdOf id_of, Crew& crew, Visit use) const {
+        Probe probes[block];
+        for (size_t first = 0; first < count; first += block) {
+            const size_t size = std::min(block, count - first);
+            approach(size, probes, [&](size_t at) { return other.probe(id_of(first + at)); });
+            for (size_t at = 0; at < size; ++at) use(first + at, probes[at]);
+            if (first % (block * 256) == 0) crew.poll();
+        }
+    }
+
+    // The slot that holds the token, or the empty one where it would go.
+    size_t place(const Probe& probe) const {
+        for (size_t at = probe.hash >> shift_;; at = (at + 1) & (slots_.size() - 1)) {
+            const Slot slot = slots_[at];
+            if (slot.id == no_id) return at;
+            if (slot.hash != probe.hash) continue;
+            const Key& key = keys_[slot.id];
+            if (key.high != probe.key.high) continue;
+            if (key.is_long() ? std::memcmp(&long_bytes_[key.low], probe.long_bytes(), key.size()) == 0
+                              : key.low == probe.key.low)
+                return at;
+        }
+    }
+
+    uint32_t store(const Probe& probe) {
+        if (size() == max_size)
+            throw std::length_error("more than 2,147,483,647 distinct tokens; hash them with buckets=");
+        Key key = probe.key;
+        if (key.is_long()) {
+            key.low = long_bytes_.size();
+            long_bytes_.append(probe.long_bytes(), key.size());
+        }
+        keys_.push_back(key);
+        return uint32_t(size() - 1);
+    }
+
+    Buffer<Slot> slots_{16, Slot{0, no_id}};
+    unsigned shift_ = 28;
+    Buffer<Key> keys_;
+    Buffer<char> long_bytes_;
+};
+
+}  // namespace lexarray

@@ -1,0 +1,73 @@
+// A text where Python or Arrow keeps it, and ways to read its code points.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace lexarray {
+
+// Never part of UTF-8, so it can stand between tokens.
+constexpr uint8_t gap_byte = 0xFF;
+// Where the code space ends; stands for bytes that are not UTF-8.
+constexpr uint32_t not_a_letter = 0x110000;
+
+struct Text {
+    // `tokens` is UTF-8 already cut up, with a gap byte after each token.
+    enum class Form : uint8_t { ascii, latin1, ucs2, ucs4, utf8, tokens };
+    // Offsets into a folded text take 32 bits, and a character can grow to eleven bytes there.
+    static constexpr size_t max_size = 350'000'000;
+
+    const void* data;
+    size_t size;
+    Form form;
+};
+
+template <class Unit, bool Utf8 = false>
+struct Cursor {
+    static constexpr bool bytewise = sizeof(Unit) == 1;
+    const Unit *at, *end;
+
+    explicit Cursor(const Text& text) : at(static_cast<const Unit*>(text.data)), end(at + text.size) {}
+
+    uint32_t next() {
+        const uint32_t lead = *at++;
+        if (!Utf8 || lead < 0x80) return lead < not_a_letter ? lead : not_a_letter;
+        if (lead >= 0xE0 && lead < 0xF0) return finish<2>(lead & 0x0F, 0x800);
+        if (lead >= 0xC0 && lead < 0xE0) return finish<1>(lead & 0x1F, 0x80);
+        return lead >= 0xF0 ? finish<3>(lead & 0x0F, 0x10000) : not_a_letter;
+    }
+
+private:
+    template <int More>
+    uint32_t finish(uint32_t point, uint32_t least) {
+        if (end - at < More) return not_a_letter;
+        uint32_t stray = 0;
+        for (int index = 0; index < More; ++index) {
+            const uint32_t bits = *at++ ^ 0x80u;
+            stray |= bits;
+            point = point << 6 | bits;
+        }
+        return stray < 0x40 && point >= least && point < not_a_letter ? point : not_a_letter;
+    }
+};
+
+template <class Visit>
+auto with_cursor(const Text& text, Visit visit) {
+    switch (text.form) {
+        case Text::Form::ucs2: return visit(Cursor<uint16_t>(text));
+        case Text::Form::ucs4: return visit(Cursor<uint32_t>(text));
+        case Text::Form::utf8: return visit(Cursor<uint8_t, true>(text));
+        default: return visit(Cursor<uint8_t>(text));
+    }
+}
+
+// Surrogates are written like any other code point.
+inline uint8_t* write_utf8(uint32_t point, uint8_t* out) {
+    if (point < 0x80) return *out = uint8_t(point), out + 1;
+    const int more = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    *out++ = uint8_t(0xFF80 >> more | point >> 6 * more);
+    for (int index = more - 1; index >= 0; --index) *out++ = uint8_t(0x80 | (point >> 6 * index & 0x3F));
+    return out;
+}
+
+}  // namespace lexarray

@@ -1,0 +1,87 @@
+// A token as the hash table sees it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <random>
+#include <string_view>
+
+#include "base/machine.hpp"
+
+namespace lexarray {
+
+// A token's place in the scanner's buffer.
+struct Span {
+    uint32_t begin, end;
+    uint32_t size() const { return end - begin; }
+};
+
+// Up to 15 bytes lie inline, zero-filled, with the size in the last byte. A longer token keeps
+// its address in `low`, and its size under a last byte of 0xFF.
+struct Key {
+    static constexpr size_t inline_size = 15;
+    static constexpr uint64_t long_mark = uint64_t{0xFF} << 56;
+
+    uint64_t low, high;
+
+    bool is_long() const { return high >= long_mark; }
+    size_t size() const { return is_long() ? high - long_mark : high >> 56; }
+
+    // Reads 16 bytes at `bytes`, however short the token is.
+    static Key of(const uint8_t* bytes, size_t size) {
+        if (size > inline_size) return {reinterpret_cast<uintptr_t>(bytes), long_mark | size};
+        static constexpr auto masks = [] {
+            std::array<std::array<uint64_t, 2>, 16> all{};
+            for (size_t kept = 0; kept < 16; ++kept)
+                for (size_t at = 0; at < kept; ++at) all[kept][at / 8] |= uint64_t{0xFF} << at % 8 * 8;
+            return all;
+        }();
+        return {load<uint64_t>(bytes) & masks[size][0],
+                (load<uint64_t>(bytes + 8) & masks[size][1]) | uint64_t(size) << 56};
+    }
+};
+
+// Drawn anew in every process, so that nobody can prepare tokens that collide. No id depends on it.
+inline const std::array<uint64_t, 3> hash_secret = [] {
+    std::random_device source;
+    std::array<uint64_t, 3> secret{};
+    for (uint64_t& word : secret) word = uint64_t(source()) << 32 | source() | 1;
+    return secret;
+}();
+
+// A key with its hash, ready to be looked up.
+struct Probe {
+    Key key;
+    uint32_t hash;
+
+    const char* long_bytes() const { return reinterpret_cast<const char*>(uintptr_t(key.low)); }
+
+    static Probe of(Key key) {
+        const auto mix = [](uint64_t low, uint64_t high) {
+            return fold_multiply(low ^ hash_secret[0], high ^ hash_secret[1]);
+        };
+        Probe probe{key, 0};
+        uint64_t state;
+        if (!key.is_long()) {
+            state = mix(key.low, key.high);
+        } else {
+            const char *at = probe.long_bytes(), *last = at + key.size() - 16;
+            state = key.size() * hash_secret[2];
+            for (; at < last; at += 16) state = mix(load<uint64_t>(at), load<uint64_t>(at + 8) ^ state);
+            state = mix(load<uint64_t>(last), load<uint64_t>(last + 8) ^ state);
+        }
+        probe.hash = uint32_t(state * hash_secret[2] >> 32);
+        return probe;
+    }
+
+    // For bytes with nothing readable after them.
+    static Probe of(std::string_view token) {
+        if (token.size() > Key::inline_size)
+            return of(Key::of(reinterpret_cast<const uint8_t*>(token.data()), token.size()));
+        uint8_t padded[16] = {};
+        token.copy(reinterpret_cast<char*>(padded), token.size());
+        return of(Key::of(padded, token.size()));
+    }
+};
+
+}  // namespace lexarray

@@ -1,0 +1,1 @@
+"""From tokens to ids, padded batches and sparse matrices."""

@@ -1,0 +1,257 @@
+"""Texts to sequences of ids, and back."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from lexarray import _core
+from lexarray.arrays.counting import CountingEstimator, refuse_empty
+from lexarray.arrays.estimator import plain
+from lexarray.arrays.sequences import Sequences
+from lexarray.base import options
+from lexarray.base.machine import thread_count
+from lexarray.base.types import Array, Ids, Longs, Texts
+from lexarray.words.analyzer import Analyzer, as_analyzer
+from lexarray.words.columns import open_texts
+from lexarray.words.counts import Counts, count
+from lexarray.words.scanner import SKIP
+from lexarray.words.storage import State
+from lexarray.words.vocabulary import HashedVocabulary, Vocabulary, tokens_by_id
+
+PAD, UNKNOWN = "<pad>", "<unk>"
+
+
+@dataclass(frozen=True)
+class _Model:
+    analyzer: Analyzer
+    vocabulary: Vocabulary
+
+
+class Encoder(CountingEstimator[_Model]):
+    """Turns each text into the ids of its tokens.
+
+    Args:
+        analyzer: how texts are cut; by default into lower-case words.
+        max_tokens: the most ids there may be, the reserved ones included. The commonest tokens get them.
+        min_count: a token needs this many occurrences to get an id.
+        order: ids go by falling "frequency", ties by spelling, or as "first-seen".
+        reserved: tokens that get the first ids and that no text produces. "<pad>" is used for padding.
+        vocabulary: the tokens, in id order, instead of learning them. Reserved tokens that it lacks go first.
+        buckets: hash tokens into this many ids, the reserved ones included, instead of learning them.
+        unknown: the reserved token that stands for tokens without an id. If it is not reserved, they raise
+            an error. None leaves them out, as Keras does, so that positions shift.
+        threads: by default, all cores.
+
+    >>> encoder = Encoder().fit(["red fox", "red hen"])
+    >>> encoder.transform(["red shy fox"]).tolist()
+    [[2, 1, 3]]
+    """
+
+    kind = "Encoder"
+
+    def __init__(
+        self,
+        analyzer: Analyzer | None = None,
+        *,
+        max_tokens: int | None = None,
+        min_count: int = 1,
+        order: str = "frequency",
+        reserved: Sequence[str] = (PAD, UNKNOWN),
+        vocabulary: Iterable[str] | None = None,
+        buckets: int | None = None,
+        unknown: str | None = UNKNOWN,
+        threads: int | None = None,
+    ) -> None:
+        self.analyzer = analyzer
+        self.max_tokens = max_tokens
+        self.min_count = min_count
+        self.order = order
+        self.reserved = reserved
+        one_shot = isinstance(vocabulary, Iterable) and iter(vocabulary) is vocabulary
+        self.vocabulary = list(vocabulary or ()) if one_shot else vocabulary
+        self.buckets = buckets
+        self.unknown = unknown
+        self.threads = threads
+        self._check()
+        self._unlearned()
+
+    def _check(self) -> None:
+        as_analyzer(self.analyzer)
+        reserved = options.strings("reserved", self.reserved)
+        options.whole_or_none(f"max_tokens, which counts the {len(reserved)} reserved,", self.max_tokens, len(reserved) + 1)
+        options.whole_or_none(f"buckets, which counts the {len(reserved)} reserved,", self.buckets, len(reserved) + 1)
+        options.whole("min_count", self.min_count)
+        options.choice("order", self.order, ("frequency", "first-seen"))
+        thread_count(self.threads)
+        if self.unknown not in (*reserved, UNKNOWN, None):
+            raise ValueError(f"unknown={options.shown(self.unknown)} must be one of the reserved tokens. Add it to reserved=.")
+        if self.buckets is not None and self.vocabulary is not None:
+            raise ValueError("buckets and vocabulary each decide the ids. Pass only one of them.")
+        if self.buckets is not None and (self.max_tokens is not None or self.min_count != 1):
+            raise ValueError("Hashing keeps no tokens, so max_tokens and min_count cannot apply. Leave them out, or buckets.")
+
+    @property
+    def vocabulary_(self) -> Vocabulary:
+        """The tokens and their ids. Its length is the number of rows that an embedding needs."""
+        return self._fitted().vocabulary
+
+    def _analyzers(self) -> list[Analyzer]:
+        return [as_analyzer(self.analyzer)]
+
+    def count(self, texts: Texts) -> list[Counts]:
+        if self.buckets is not None or self.vocabulary is not None:
+            open_texts(texts)
+            texts = []
+        return count(texts, self._analyzers(), thread_count(self.threads))
+
+    def _unlearned(self) -> _Model | None:
+        analyzer = as_analyzer(self.analyzer)
+        if self.buckets is not None:
+            return _Model(analyzer, HashedVocabulary(int(self.buckets), self.reserved))
+        if (given := self.vocabulary) is None:
+            return None
+        if isinstance(given, str) and analyzer.separator == "":
+            given = list(given)
+        tokens = options.strings("vocabulary", tokens_by_id(given) if isinstance(given, Mapping) else given)
+        vocabulary = Vocabulary(tokens, self.reserved)
+        if not tokens:
+            raise ValueError("The vocabulary is empty. List its tokens, or pass vocabulary=None to learn them.")
+        if len(vocabulary) > (self.max_tokens or options.MAX_ID):
+            raise ValueError(f"The vocabulary has {len(vocabulary):,} ids, more than max_tokens. Shorten it, or leave max_tokens out.")
+        return _Model(analyzer, vocabulary)
+
+    def _learn(self, counts: Sequence[Counts]) -> _Model:
+        vocabulary = self._grown(Vocabulary(reserved=self.reserved), counts[0])[0]
+        if len(vocabulary) == len(self.reserved):
+            refuse_empty(counts[0])
+            raise ValueError(
+                f"No token is left: the commonest occurs {counts[0].occurrences.max():,} times, and min_count is "
+                f"{self.min_count:,}. Lower min_count, or fit on more texts."
+            )
+        return _Model(as_analyzer(self.analyzer), vocabulary)
+
+    def _grown(self, vocabulary: Vocabulary, counts: Counts) -> tuple[Vocabulary, int]:
+        """The vocabulary with the new tokens of `counts` appended, and how many found no room."""
+        eligible = (counts.occurrences >= self.min_count) & (vocabulary.ids_of(counts.table) < 0)
+        eligible[[at for token in vocabulary.reserved if (at := counts.table.find(token)) >= 0]] = False
+        room = None if self.max_tokens is None else max(self.max_tokens - len(vocabulary), 0)
+        ids = counts.ranked(eligible, room, thread_count(self.threads))
+        grown = vocabulary.plus(counts.table, np.sort(ids) if self.order == "first-seen" else ids)
+        return grown, int(eligible.sum()) - len(ids)
+
+    def _omits_tokens(self, model: _Model, counts: Sequence[Counts]) -> bool:
+        return len(counts[0]) > len(model.vocabulary) - len(model.vocabulary.reserved)
+
+    def extend(self, texts: Texts) -> Self:
+        """Appends the new tokens that occur `min_count` times in `texts`. No existing id moves."""
+        if not self.__sklearn_is_fitted__():
+            return self.fit(texts)
+        model = self._fitted()
+        if isinstance(model.vocabulary, HashedVocabulary):
+            raise ValueError("Hashing gives every token an id already, so there is nothing to extend. Call transform.")
+        counts = count(texts, [model.analyzer], thread_count(self.threads))
+        vocabulary, left_out = self._grown(model.vocabulary, counts[0])
+        if left_out:
+            warnings.warn(
+                f"{left_out:,} new tokens stay unknown: the vocabulary is full at max_tokens={self.max_tokens:,}. "
+                "Raise it with .set_params(max_tokens=...) and extend again.",
+                stacklevel=2,
+            )
+        if self.vocabulary is not None:
+            self.vocabulary = vocabulary
+        elif self._piles is not None:
+            self._add_counts(counts)
+            self._pruned |= bool((vocabulary.ids_of(counts[0].table) < 0).any())
+        self._model = replace(model, vocabulary=vocabulary)
+        return self
+
+    def transform(self, texts: Texts) -> Sequences:
+        model, threads = self._fitted(), thread_count(self.threads)
+        scanner, vocabulary = model.analyzer.scanner, model.vocabulary
+        unknown = self._unknown_id(vocabulary)
+        scan = scanner.start(keeping=True)
+        if unknown < 0 and self.unknown is not None and not isinstance(vocabulary, HashedVocabulary):
+            # The error names the token, so this needs the spelling of those without an id.
+            for batch in scanner.batches(texts, threads):
+                scan.intern(batch, threads)
+            return self._renumbered(vocabulary, scan.take_table(), *scan.take_ids())
+        for batch in scanner.batches(texts, threads):
+            if isinstance(vocabulary, HashedVocabulary):
+                vocabulary.hash_into(scan, batch, threads)
+            else:
+                scan.look_up(batch, vocabulary.table, unknown, threads)
+        return self._sequences(vocabulary, *scan.take_ids())
+
+    def fit_transform(self, texts: Texts, y: object = None) -> Sequences:
+        """As `fit` and then `transform`, but each text is read and analysed once."""
+        self._check()
+        if self.buckets is not None or self.vocabulary is not None:
+            return self.fit([]).transform(texts)
+        scanner, threads = self._analyzers()[0].scanner, thread_count(self.threads)
+        scan = scanner.start(counting=True, keeping=True)
+        for batch in scanner.batches(texts, threads):
+            scan.intern(batch, threads)
+        values, offsets = scan.take_ids()
+        counts = Counts(scan.take_table(), *scan.take_counts(), len(offsets) - 1)
+        model = self._learn([counts])
+        sequences = self._renumbered(model.vocabulary, counts.table, values, offsets)
+        self._adopt(model, [counts])
+        return sequences
+
+    def _unknown_id(self, vocabulary: Vocabulary) -> int:
+        return -1 if self.unknown is None else vocabulary.reserved.get(self.unknown, -1)
+
+    def _renumbered(self, vocabulary: Vocabulary, table: _core.Table, values: Ids, offsets: Longs) -> Sequences:
+        """Sequences from ids into `table`, which are overwritten."""
+        ids, unknown = vocabulary.ids_of(table), self._unknown_id(vocabulary)
+        lacking = np.flatnonzero(ids < 0).astype(np.int32)
+        if len(lacking) and unknown < 0 and self.unknown is not None:
+            row = np.searchsorted(offsets, np.argmax(values == lacking[0]), side="right") - 1
+            raise ValueError(
+                f"The token {options.shown(table.tokens(lacking[:1])[0])} in row {row} is not in the vocabulary, and no "
+                'id is reserved for unknown tokens. Add "<unk>" to reserved=, or add the token with .extend(texts).'
+            )
+        ids[lacking] = unknown
+        for first in range(0, len(values), 1 << 16):  # in pieces, since NumPy widens the indices to 64 bits
+            piece = values[first : first + (1 << 16)]
+            ids.take(piece, out=piece, mode="clip")
+        return self._sequences(vocabulary, values, offsets)
+
+    def _sequences(self, vocabulary: Vocabulary, values: Ids, offsets: Longs) -> Sequences:
+        sequences = Sequences.trusted(values, offsets, len(vocabulary), vocabulary.reserved.get(PAD))
+        return sequences.keep(values >= 0) if self.unknown is None else sequences
+
+    def decode(self, ids: Sequences | Array | Iterable[Sequence[int]]) -> list[str]:
+        """A text for each row of ids, from Sequences, a padded array or lists. Padding is skipped."""
+        model = self._fitted()
+        tokens: list[Any] = list(model.vocabulary)
+        if (pad := model.vocabulary.reserved.get(PAD)) is not None:
+            tokens[pad] = SKIP
+        if not isinstance(ids, Sequences):
+            rows = list(ids.tolist() if hasattr(ids, "tolist") else ids)
+            if rows and not isinstance(rows[0], Iterable):
+                raise TypeError("decode takes one row of ids for each text. Wrap a single row in a list: decode([ids]).")
+            ids = Sequences.from_lists(rows, len(tokens))
+        checked = Sequences(ids.values, ids.offsets, len(tokens))
+        rows = _core.rows_of_objects(checked.values, checked.offsets, tuple(tokens), SKIP)
+        return list(map(model.analyzer.separator.join, rows))
+
+    def state(self) -> State:
+        model = self._fitted()
+        names = "max_tokens", "min_count", "order", "buckets", "unknown"
+        settings = {name: plain(getattr(self, name)) for name in names} | {"reserved": list(model.vocabulary.reserved)}
+        settings["buckets"] = len(model.vocabulary) if isinstance(model.vocabulary, HashedVocabulary) else None
+        state = State({"options": settings, "fixed": self.vocabulary is not None})
+        state.put("analyzer", model.analyzer.state())
+        state.put("vocabulary", model.vocabulary.state())
+        return state
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        analyzer, vocabulary = Analyzer.restore(state.part("analyzer")), Vocabulary.restore(state.part("vocabulary"))
+        encoder = cls(analyzer, vocabulary=vocabulary if state.settings["fixed"] else None, **state.settings["options"])
+        encoder._model = encoder._unlearned() or _Model(analyzer, vocabulary)
+        return encoder

@@ -1,0 +1,165 @@
+"""Rows of ids of any length."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from lexarray import _core
+from lexarray.arrays.weighting import csr
+from lexarray.base import options
+from lexarray.base.machine import zeros
+from lexarray.base.types import Array, Ids, Longs
+
+
+class Sequences:
+    """Ragged ids: row i is `values[offsets[i]:offsets[i + 1]]`.
+
+    Args:
+        width: how many ids exist; by default one more than the largest here.
+        pad_id: the id that `pad` fills with, or None if no id is reserved for that.
+
+    >>> Sequences.from_lists([[5, 6, 7], [8]]).pad(2, side="left", keep="end").tolist()
+    [[6, 7], [0, 8]]
+    """
+
+    def __init__(self, values: ArrayLike, offsets: ArrayLike, width: int | None = None, pad_id: int | None = 0) -> None:
+        given = _integers("ids", values)
+        self.offsets: Longs = np.ascontiguousarray(_integers("offsets", offsets), np.int64)
+        if self.offsets[:1].tolist() != [0] or self.offsets[-1] != len(given) or (self.lengths < 0).any():
+            raise ValueError("offsets must rise from 0 to len(values), with one more entry than there are rows.")
+        self.width = options.whole("width", int(given.max(initial=0)) + 1 if width is None else width, 0)
+        if len(given) and not 0 <= given.min() <= given.max() < self.width:
+            raise ValueError(f"Ids must be from 0 to {self.width - 1}, but run from {given.min()} to {given.max()}.")
+        self.values: Ids = np.ascontiguousarray(given, np.int32)
+        self.pad_id = options.whole_or_none("pad_id", pad_id, 0)
+
+    @classmethod
+    def trusted(cls, values: Ids, offsets: Longs, width: int, pad_id: int | None) -> "Sequences":
+        """Skips the checks, for arrays that the core made."""
+        sequences = cls.__new__(cls)
+        sequences.values, sequences.offsets, sequences.width, sequences.pad_id = values, offsets, width, pad_id
+        return sequences
+
+    @classmethod
+    def from_lists(cls, rows: Iterable[Sequence[int]], width: int | None = None, pad_id: int | None = 0) -> "Sequences":
+        rows = list(rows)
+        return cls(np.array(list(itertools.chain.from_iterable(rows))), offsets_of(list(map(len, rows))), width, pad_id)
+
+    @property
+    def lengths(self) -> Longs:
+        return np.diff(self.offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator[Ids]:
+        return (self.values[start:end] for start, end in itertools.pairwise(self.offsets))
+
+    @overload
+    def __getitem__(self, rows: int) -> Ids: ...
+    @overload
+    def __getitem__(self, rows: slice | list[int] | Array) -> "Sequences": ...
+    def __getitem__(self, rows: Any) -> "Ids | Sequences":
+        """One row's ids, or the rows chosen by a slice, a list of positions or a mask."""
+        starts, ends = self.offsets[:-1][rows], self.offsets[1:][rows]
+        if starts.ndim == 0:
+            return self.values[starts:ends]
+        offsets = offsets_of(ends - starts)
+        if isinstance(rows, slice) and rows.step in (None, 1) and len(starts):
+            return self._like(self.values[starts[0] : ends[-1]], offsets)
+        return self._like(self.values[np.repeat(starts - offsets[:-1], ends - starts) + np.arange(offsets[-1])], offsets)
+
+    def _like(self, values: Ids, offsets: Longs) -> "Sequences":
+        return self.trusted(values, offsets, self.width, self.pad_id)
+
+    def keep(self, mask: Array) -> "Sequences":
+        """The same rows with only the values where `mask` is true."""
+        dropped = np.flatnonzero(~mask)
+        return self._like(self.values[mask], self.offsets - np.searchsorted(dropped, self.offsets))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Sequences):
+            return NotImplemented
+        return np.array_equal(self.offsets, other.offsets) and np.array_equal(self.values, other.values)
+
+    def __repr__(self) -> str:
+        start = options.shown([row[:7].tolist() for row in self[:7]])
+        return f"<Sequences: {len(self):,} rows, {len(self.values):,} ids: {start}>"
+
+    def __array__(self, dtype: object = None, copy: object = None) -> Array:
+        raise TypeError("Rows of different lengths are not an array. Call .pad() first.")
+
+    def tolist(self) -> list[list[int]]:
+        return [row.tolist() for row in self]
+
+    def to_arrow(self) -> Any:
+        """A pyarrow.LargeListArray on the same memory."""
+        import pyarrow as pa
+
+        return pa.LargeListArray.from_arrays(self.offsets, self.values)
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> Any:
+        return self.to_arrow().__arrow_c_array__(requested_schema)
+
+    def pad(self, length: int | None = None, *, side: str = "right", keep: str = "start") -> Ids:
+        """An (n, length) array. Short rows are filled on `side`; of long ones the "start" or "end" is kept.
+
+        `length` is by default that of the longest row.
+        """
+        length = self._length(length)
+        if self.pad_id is None and (self.lengths < length).any():
+            raise ValueError(
+                'Some rows need padding, but no id is reserved for it, and 0 is a word. Add "<pad>" to the '
+                "Encoder's reserved=, or use .one_hot(), which pads with zeros."
+            )
+        return self._padded(length, side, keep, self.pad_id or 0)
+
+    def one_hot(
+        self,
+        length: int | None = None,
+        *,
+        flat: bool = False,
+        side: str = "right",
+        keep: str = "start",
+        dtype: DTypeLike = "float32",
+        sparse: bool = False,
+    ) -> Any:
+        """An (n, length, width) array, or with `flat` (n, length * width). Padding is all zeros.
+
+        With `sparse` the result is flat, and a scipy.sparse.csr_array.
+        """
+        length = self._length(length)
+        shape = (len(self), length * self.width) if flat or sparse else (len(self), length, self.width)
+        dense = None if sparse else zeros(shape, dtype, "Use .one_hot(sparse=True), or feed .pad() to an embedding layer.")
+        ids = self._padded(length, side, keep, -1)
+        rows, places = np.nonzero(ids >= 0)
+        columns = places * self.width + ids[rows, places]
+        if dense is None:
+            return csr(np.ones(len(rows), dtype), columns, offsets_of(np.minimum(self.lengths, length)), shape[1])
+        dense.reshape(len(self), length * self.width)[rows, columns] = 1
+        return dense
+
+    def _length(self, length: int | None) -> int:
+        return int(self.lengths.max(initial=0)) if length is None else options.whole("length", length, 0)
+
+    def _padded(self, length: int, side: str, keep: str, fill: int) -> Ids:
+        left = options.choice("side", side, ("left", "right")) == "left"
+        end = options.choice("keep", keep, ("start", "end")) == "end"
+        remedy = "Pass a shorter length, or pad one batch at a time; the Sequences themselves are the sparse form."
+        padded = zeros((len(self), length), np.int32, remedy)
+        _core.pad(self.values, self.offsets, left, end, fill, padded)
+        return padded
+
+
+def offsets_of(lengths: ArrayLike) -> Longs:
+    return np.concatenate([np.zeros(1, np.int64), np.cumsum(lengths, dtype=np.int64)])
+
+
+def _integers(name: str, values: ArrayLike) -> Array:
+    array = np.asarray(values)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise TypeError(f"The {name} must be a flat array of whole numbers, not {array.dtype} of shape {array.shape}.")
+    return array

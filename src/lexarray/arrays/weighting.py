@@ -1,0 +1,103 @@
+"""How counts become the cells of a sparse matrix."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from lexarray import _core
+from lexarray.base import options
+from lexarray.base.types import Array, Doubles, Ids, Longs, Sparse
+
+# In the order of the enums in core/arrays/sparse_rows.hpp.
+_TERMS = ("count", "binary", "log", "bm25", "signed")
+_NORMS = (None, "l1", "l2")
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """A cell is term * idf, and each row is then scaled to length 1 under `norm`.
+
+    With c occurrences in a text of L tokens, and a token that df of N fitted texts hold:
+
+    term: "count" c; "binary" 1; "log" 1 + ln c; "bm25" c / (c + k1 (1 - b + b L / mean L));
+        "signed", with buckets only: each occurrence adds 1 or -1, by its token's hash.
+    idf: None 1; "smooth" 1 + ln((1 + N) / (1 + df)); "plain" 1 + ln(N / df);
+        "bm25" ln(1 + (N - df + 0.5) / (df + 0.5)).
+    norm: None, "l1" or "l2".
+    """
+
+    term: str = "count"
+    idf: str | None = None
+    norm: str | None = None
+    k1: float = 1.2
+    b: float = 0.75
+
+    def __post_init__(self) -> None:
+        options.choice("term", self.term, _TERMS)
+        if self.idf is not None:
+            options.choice("idf", self.idf, ("smooth", "plain", "bm25"))
+        if self.norm is not None:
+            options.choice("norm", self.norm, ("l1", "l2"))
+        vars(self).update(k1=options.number("k1", self.k1), b=options.number("b", self.b, 0, 1))
+        if self.term == "signed" and self.idf:
+            raise ValueError('term="signed" takes no idf. Use term="count" with it.')
+
+    @property
+    def is_learned(self) -> bool:
+        return self.idf is not None or self.term == "bm25"
+
+    def column_weights(self, text_counts: Longs, n_texts: int) -> Doubles | None:
+        if self.idf is None:
+            return None
+        if self.idf == "bm25":
+            return np.log1p((n_texts - text_counts + 0.5) / (text_counts + 0.5))
+        smoothing = int(self.idf == "smooth")
+        weights: Doubles = 1 + np.log((n_texts + smoothing) / np.maximum(text_counts + smoothing, 1))
+        return weights
+
+
+WEIGHTINGS = {
+    "tfidf": Weighting("count", "smooth", "l2"),
+    "count": Weighting(),
+    "binary": Weighting("binary"),
+    "freq": Weighting(norm="l1"),
+    "bm25": Weighting("bm25", "bm25"),
+}
+
+
+class RowWriter:
+    """Builds a CSR matrix from batches of ids."""
+
+    def __init__(
+        self,
+        width: int,
+        weighting: Weighting,
+        dtype: DTypeLike,
+        threads: int,
+        weights: Doubles | None = None,
+        mean_length: float = 1,
+    ) -> None:
+        self._width, self._dtype = width, np.dtype(dtype)
+        self._rows = (_core.Rows32 if self._dtype == np.float32 else _core.Rows64)(width)
+        base, slope = weighting.k1 * (1 - weighting.b), weighting.k1 * weighting.b / (mean_length or 1)
+        self._settings = _TERMS.index(weighting.term), _NORMS.index(weighting.norm), weights, base, slope, threads
+
+    def add(self, values: Ids, offsets: Longs, columns: Ids | None = None) -> None:
+        """Each id counts towards columns[id], or towards its own column. Those outside the matrix are left out."""
+        self._rows.append(values, offsets, columns, *self._settings)
+
+    def finish(self) -> Sparse:
+        data, indices, indptr = self._rows.take()
+        return csr(data.astype(self._dtype, copy=False), indices, indptr, self._width)
+
+
+def csr(data: Array, indices: Array, indptr: Longs, width: int) -> Sparse:
+    """A matrix on these arrays, whose rows are sorted. Indices take 32 bits where that is enough."""
+    from scipy.sparse import csr_array
+
+    index = np.int32 if max(len(data), width, len(indptr)) <= options.MAX_ID else np.int64
+    parts = data, indices.astype(index, copy=False), indptr.astype(index, copy=False)
+    matrix = csr_array(parts, shape=(len(indptr) - 1, width), copy=False)
+    matrix.has_canonical_format = True
+    return matrix

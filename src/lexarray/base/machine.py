@@ -1,0 +1,47 @@
+"""How many cores and how much memory there are to use."""
+
+import contextlib
+import math
+import os
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from lexarray.base.options import whole
+from lexarray.base.types import Array
+
+MAX_THREADS = 1024
+
+
+def thread_count(threads: int | None) -> int:
+    """`threads`, or by default the cores this process may use."""
+    if threads is not None:
+        return whole("threads", threads, 1, MAX_THREADS)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # joblib and Dask set this in their workers to share the cores out.
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cores, int(share))) if share.isdecimal() else cores
+
+
+def memory_size() -> float:
+    """Bytes of memory: the machine's or the container's. Windows refuses what it lacks by itself."""
+    size = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
+    with contextlib.suppress(OSError, ValueError):
+        size = min(size, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return size
+
+
+def require_memory(shape: tuple[int, ...], dtype: DTypeLike, remedy: str) -> None:
+    """Refuses an array that the system would grant, and later kill the process for using."""
+    size = math.prod(map(int, shape)) * np.dtype(dtype).itemsize
+    if size > 2**26 and size > (memory := memory_size()):
+        raise MemoryError(
+            f"A dense array of shape {tuple(map(int, shape))} would take {size / 1e9:,.1f} GB, "
+            f"and there are {memory / 1e9:,.1f} GB of memory. {remedy}"
+        )
+
+
+def zeros(shape: tuple[int, ...], dtype: DTypeLike, remedy: str) -> Array:
+    require_memory(shape, dtype, remedy)
+    return np.zeros(shape, dtype)

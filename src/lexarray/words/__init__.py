@@ -1,0 +1,1 @@
+"""From texts to tokens, counts and vocabularies."""

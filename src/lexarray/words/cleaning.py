@@ -1,0 +1,89 @@
+"""Unicode normalisation and the things that `remove=` takes out."""
+
+import functools
+import html
+import itertools
+import re
+import string
+import unicodedata
+from collections.abc import Callable
+from typing import Literal, TypeVar
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+APOSTROPHES = "'’"
+
+# Only the marks that Latin, Greek and Cyrillic letters take. U+0338 is left: it turns = into ≠.
+_ACCENTS = re.compile("[\u0300-\u0337\u0339-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\ufe20-\ufe2f]")
+_POSSIBLE_MARK_RUN = re.compile(r"[^\w\s\x00-\x7f]{64,}")
+# An unclosed comment or script runs to the end, as in a browser, which also keeps this linear.
+_MARKUP = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(script|style)\b[^<>]*+>.*?(?:</\1\s*+>|\Z)|<[/!?]?[a-z](?:=\s*+\"[^\"<]*+\"|[^<>])*+>",
+    re.DOTALL | re.IGNORECASE,
+)
+_ENDLESS_REFERENCE = re.compile(r"&#\d{100,}+;?")
+
+
+class Memo(dict[Key, Value]):
+    """A mapping that computes each value once; `str.translate` and `map` then stay in C."""
+
+    def __init__(self, compute: Callable[[Key], Value]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: Key) -> Value:
+        if len(self) > 200_000:
+            self.clear()
+        value = self[key] = self._compute(key)
+        return value
+
+
+def normalize(text: str, form: Literal["NFC", "NFD"] = "NFC") -> str:
+    if len(text) > 1000 and not text.isascii():
+        text = _POSSIBLE_MARK_RUN.sub(_order_marks, text)
+    return unicodedata.normalize(form, text)
+
+
+def _order_marks(run: re.Match[str]) -> str:
+    """Python orders a run of marks in quadratic time, unless it is in order already."""
+    decomposed = "".join(unicodedata.normalize("NFD", char) for char in run[0])
+    groups = itertools.groupby(decomposed, lambda char: unicodedata.combining(char) > 0)
+    return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
+
+
+def may_compose(char: str) -> bool:
+    """Whether NFC can merge this character into the one before it."""
+    return char >= "\u0300" and unicodedata.normalize("NFD", char)[0] in _second_halves()
+
+
+@functools.cache
+def _second_halves() -> frozenset[str]:
+    pairs = (entry.split() for entry in map(unicodedata.decomposition, map(chr, range(0xC0, 0x20000))) if entry)
+    seconds = {chr(int(pair[1], 16)) for pair in pairs if len(pair) == 2 and not pair[0].startswith("<")}
+    hangul = map(chr, (*range(0x1161, 0x1176), *range(0x11A8, 0x11C3)))  # composed by rule, not by table
+    return frozenset(seconds.union(hangul))
+
+
+def is_punctuation(char: str) -> bool:
+    return char in string.punctuation or unicodedata.category(char).startswith("P")
+
+
+def strip_accents(text: str) -> str:
+    return text if text.isascii() else _ACCENTS.sub("", normalize(text, "NFD"))
+
+
+def strip_html(text: str) -> str:
+    text = _MARKUP.sub(" ", text) if "<" in text else text
+    # Python refuses to read a number of thousands of digits.
+    return html.unescape(_ENDLESS_REFERENCE.sub("\ufffd", text)) if "&" in text else text
+
+
+@functools.cache
+def removal_table(digits: bool, punctuation: bool, keep_words_apart: bool) -> Memo[int, str | None]:
+    def replacement(point: int) -> str | None:
+        char = chr(point)
+        if punctuation and is_punctuation(char):
+            return " " if keep_words_apart and char not in APOSTROPHES + "_" else None
+        return None if digits and char.isdecimal() else char
+
+    return Memo(replacement)

@@ -1,0 +1,128 @@
+"""The forms that `texts` may take, and the mistakes that look like them."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from lexarray.base.options import shown
+from lexarray.base.types import Array, Texts
+
+
+class ArrowColumn:
+    """Arrow strings, which the core reads where they lie."""
+
+    def __init__(self, column: Any) -> None:
+        self._column = column
+
+    def __len__(self) -> int:
+        return len(self._column)
+
+    def __iter__(self) -> Iterator[str | None]:
+        for chunk in self._column.chunks:
+            for first in range(0, len(chunk), 4096):
+                yield from chunk.slice(first, 4096).to_pylist()
+
+    def __getitem__(self, rows: slice) -> "ArrowColumn":
+        return ArrowColumn(self._column[rows])
+
+    def chunks(self) -> Iterator[tuple[tuple[Array, Array, int, list[Array]], range]]:
+        """For each chunk: its validity, index, index width and data, and the rows of those that it uses."""
+        for chunk in self._column.chunks:
+            validity, index, *data = (np.frombuffer(buffer or b"", np.uint8) for buffer in chunk.buffers())
+            yield (validity, index, _INDEX_WIDTHS[str(chunk.type)], data), range(chunk.offset, chunk.offset + len(chunk))
+
+
+_INDEX_WIDTHS = {"string": 4, "large_string": 8, "string_view": 16}
+
+
+def refuse_frame(texts: Texts, error: type[Exception] = TypeError) -> None:
+    """Iterating over a table gives its column names, which would be fitted as if they were the texts."""
+    if hasattr(type(texts), "columns") or hasattr(type(texts), "column_names"):
+        names = list(texts.column_names if hasattr(type(texts), "column_names") else texts.columns)
+        example = "text" if "text" in names or not names else names[-1]
+        raise error(f"Got a whole table with the columns {shown(names)}. Pass the column of texts, such as df[{example!r}].")
+
+
+def open_texts(texts: Texts) -> Iterable[Any]:
+    """The rows of `texts`, not yet read. Arrow-backed strings come back as an ArrowColumn."""
+    if type(texts) is list:
+        return texts
+    if isinstance(texts, str | bytes):
+        raise TypeError(f"Expected many texts, but got one string. Wrap it in a list: [{shown(texts)}].")
+    if isinstance(texts, PathLike):
+        raise TypeError(f"Expected texts, but got a path. Read the file with lx.read({str(texts)!r}).")
+    refuse_frame(texts)
+    if isinstance(texts, Mapping):
+        raise TypeError("Expected texts, but got a dict. Pass its .values(), or the entry that holds the texts.")
+    if isinstance(texts, np.ndarray) and texts.ndim == 2 and texts.shape[1] == 1:
+        raise TypeError(f"Got an array of shape {texts.shape}. Pass its one column: texts[:, 0].")
+    if _is_arrow_backed(texts):
+        return _from_arrow(texts)
+    if not isinstance(texts, Iterable) or getattr(texts, "ndim", None) == 0:
+        raise TypeError(f"Expected a list or column of texts, but got {shown(texts)}.")
+    return texts
+
+
+def _is_arrow_backed(texts: Texts) -> bool:
+    library = type(texts).__module__.partition(".")[0]
+    if library == "pandas":
+        return getattr(texts.dtype, "storage", None) == "pyarrow"
+    if library == "polars" and str(getattr(texts, "dtype", "")) != "String":
+        return False
+    return hasattr(texts, "__arrow_c_stream__") or hasattr(texts, "__arrow_c_array__")
+
+
+def _from_arrow(texts: Texts) -> Iterable[Any]:
+    import pyarrow as pa
+
+    if type(texts).__module__.startswith("pandas"):
+        texts = pa.array(texts)
+    column = pa.chunked_array([texts] if isinstance(texts, pa.Array) else texts)
+    return ArrowColumn(column) if str(column.type) in _INDEX_WIDTHS else iter(ArrowColumn(column))
+
+
+def is_missing(item: object) -> bool:
+    if item is None or item is np.ma.masked or (isinstance(item, float | np.floating) and item != item):
+        return True
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and (item is pandas.NA or item is pandas.NaT)
+
+
+def read_row(item: Any, row: int) -> str | list[str]:
+    """One row as a text or a token list."""
+    if isinstance(item, str):
+        return item
+    if is_missing(item):
+        return ""
+    if hasattr(item, "to_list"):  # a row of a Polars list column
+        item = item.to_list()
+    if isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim == 1):
+        tokens = item.tolist() if isinstance(item, np.ndarray) else list(item)
+        if all(issubclass(kind, str) for kind in set(map(type, tokens))):
+            return tokens
+        stray = next(token for token in tokens if not isinstance(token, str))
+        raise TypeError(f"The token list in row {row} holds {shown(stray)}. Tokens must be strings: use str(token).")
+    remedy = "Decode it first, as with .decode('utf-8')" if isinstance(item, bytes) else "Pass the column of texts, or convert it with str()"
+    raise TypeError(f"Row {row} is {shown(item)} ({type(item).__name__}), not a text. {remedy}.")
+
+
+def pieces(texts: Texts, size: int = 4_000_000) -> Iterator[tuple[int, Any]]:
+    """Cuts the texts into pieces of about `size` characters that can be read twice, each with its first row."""
+    rows = open_texts(texts)
+    if isinstance(rows, ArrowColumn):
+        for first in range(0, len(rows), 16384):
+            yield first, rows[first : first + 16384]
+        return
+    piece: list[Any] = []
+    first = held = 0
+    for row, item in enumerate(rows):
+        piece.append(read_row(item, row))
+        held += len(piece[-1]) + 64
+        if held >= size:
+            yield first, piece
+            piece, first, held = [], row + 1, 0
+    if piece:
+        yield first, piece

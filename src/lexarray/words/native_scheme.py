@@ -1,0 +1,94 @@
+"""lexarray's own token rules."""
+
+import functools
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from lexarray.words import cleaning
+from lexarray.words.scheme import Cut, Kind, Scheme
+
+_WRITTEN_UNSPACED = ("CJK UNIFIED IDEOGRAPH", "CJK COMPATIBILITY IDEOGRAPH", "HIRAGANA", "HENTAIGANA")
+_HAN_SIGNS = "々〇〻"
+_JOINERS = "\u200c\u200d"
+
+
+@dataclass(frozen=True, kw_only=True)
+class NativeScheme(Scheme):
+    unit: str = "word"  # "space", "char" or "function"
+    symbols: bool = False
+    remove: frozenset[str] = frozenset()
+
+    @property
+    def cut(self) -> Cut:
+        return Cut.CHARS if self.unit == "char" else Cut.WORDS
+
+    @property
+    def rewrite(self) -> Callable[[str], str] | None:
+        return cleaning.strip_html if "html" in self.remove else None
+
+    def kind(self, char: str) -> Kind:
+        if self.unit == "char":
+            return Kind.PART
+        if char.isspace():
+            return Kind.GAP
+        other = Kind.GAP if self.unit == "word" else Kind.PART
+        if other is Kind.PART and not self.symbols:
+            return Kind.PART
+        category = unicodedata.category(char)
+        if char in cleaning.APOSTROPHES:
+            return Kind.QUOTE if self.symbols else Kind.INNER
+        if char in _JOINERS:
+            return Kind.JOINER
+        if _is_selector(char) or (self.symbols and _is_emoji_modifier(char)):
+            return Kind.TRAIL
+        if category[0] == "M":
+            return Kind.MARK
+        if category[0] in "LN" or char == "_":
+            alone = char in _HAN_SIGNS or (char > "\u3000" and unicodedata.name(char, "").startswith(_WRITTEN_UNSPACED))
+            return Kind.SOLO if alone and self.unit == "word" else Kind.PART
+        # The emoji blocks count whole, so that emoji newer than this Python are tokens too.
+        if self.symbols and (category[0] == "S" or "\U0001f000" <= char <= "\U0001faff"):
+            return Kind.FLAG if "\U0001f1e6" <= char <= "\U0001f1ff" else Kind.SYMBOL
+        return Kind.SOLO if self.symbols and category[0] == "P" else other
+
+    def clean(self, text: str) -> str:
+        return self._clean(text, keep_words_apart=self.unit == "word")
+
+    def _clean(self, text: str, keep_words_apart: bool = False) -> str:
+        text = cleaning.normalize(text)
+        if self.lower:
+            text = text.lower()
+        if "accents" in self.remove:
+            text = cleaning.strip_accents(text)
+        if (digits := "digits" in self.remove) | (punctuation := "punctuation" in self.remove):
+            text = text.translate(cleaning.removal_table(digits, punctuation, keep_words_apart))
+        return cleaning.normalize(text)
+
+    def needs_context(self, char: str) -> bool:
+        return super().needs_context(char) or cleaning.may_compose(char)
+
+    def is_reordered(self, char: str) -> bool:
+        return unicodedata.combining(char) > 0
+
+    def clean_tokens(self, tokens: list[str]) -> list[str]:
+        cleaned = list(map(self._cleaned.__getitem__, tokens))
+        return list(filter(None, cleaned)) if self.remove else cleaned
+
+    @functools.cached_property
+    def _cleaned(self) -> cleaning.Memo[str, str]:
+        return cleaning.Memo(lambda token: self._clean(self.rewrite(token).strip() if self.rewrite else token))
+
+    def clean_stop_words(self, words: list[str]) -> list[str]:
+        return list(map(self._clean, words))
+
+    def split_one(self, text: str) -> list[str]:
+        return super().split_one(self.clean(text)) if text else []
+
+
+def _is_selector(char: str) -> bool:
+    return "\ufe00" <= char <= "\ufe0f" or "\U000e0100" <= char <= "\U000e01ef" or char == "\u20e3"
+
+
+def _is_emoji_modifier(char: str) -> bool:
+    return "\U0001f3fb" <= char <= "\U0001f3ff" or "\U000e0020" <= char <= "\U000e007f"

@@ -1,0 +1,114 @@
+"""A set of token rules, and its translation into tables for the one scanner."""
+
+import enum
+import functools
+import struct
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from lexarray import _core
+from lexarray.base.options import shown
+
+Split: TypeAlias = Callable[[str], Iterable[str]]
+
+
+class Kind(enum.IntEnum):
+    """What a character is to the scanner. Mirrored in core/words/rules.hpp."""
+
+    GAP = 0  # separates tokens
+    PART = 1  # part of a token
+    DROP = 2  # as if it were not there
+    MARK = 3  # part of a token; also stays with a character that stands alone
+    TRAIL = 4  # stays with the token before it, and is dropped if there is none
+    INNER = 5  # part of a token between two parts, else a gap
+    JOINER = 6  # as INNER, and also joins two symbols
+    QUOTE = 7  # as INNER, but else a token by itself
+    SOLO = 8  # a token by itself
+    SYMBOL = 9  # as SOLO, but can be joined
+    FLAG = 10  # two make a token
+    SPACE = 11  # a run of two or more becomes one space
+
+
+class Cut(enum.IntEnum):
+    """What the tokens are. Mirrored in core/words/rules.hpp."""
+
+    WORDS = 0
+    LONG_WORDS = 1  # of two characters or more
+    CHARS = 2
+    CHARS_IN_WORDS = 3  # of each word, with a space on either side
+
+
+_HARD, _COMBINING = 1, 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scheme:
+    """Token rules. A text goes through `rewrite`, then `clean`, and is then cut by `kind` or by `split`."""
+
+    lower: bool = True
+    function: Split | None = field(default=None, hash=False)
+
+    @property
+    def cut(self) -> Cut:
+        return Cut.WORDS
+
+    @property
+    def rewrite(self) -> Callable[[str], str] | None:
+        """A step that every text needs in Python, if there is one."""
+        return None
+
+    @property
+    def splits_in_python(self) -> bool:
+        return self.function is not None
+
+    def kind(self, char: str) -> Kind:
+        """What a character of a cleaned text is."""
+        raise NotImplementedError
+
+    def clean(self, text: str) -> str:
+        """The scanner does this itself, a character at a time, for texts with no `needs_context` character."""
+        return text.lower() if self.lower else text
+
+    def needs_context(self, char: str) -> bool:
+        return self.lower and char == "Σ"  # lowers to ς at the end of a word
+
+    def is_reordered(self, char: str) -> bool:
+        """Whether cleaning may swap this with another such character next to it."""
+        return False
+
+    def clean_tokens(self, tokens: list[str]) -> list[str]:
+        """For texts that come as token lists."""
+        return list(map(self.clean, tokens)) if self.lower else tokens
+
+    def clean_stop_words(self, words: list[str]) -> list[str]:
+        return words
+
+    def split(self, texts: Iterator[str], threads: int) -> Iterator[list[str]]:
+        """The tokens of each text, where `splits_in_python`."""
+        return map(self.split_one, texts)
+
+    def split_one(self, text: str) -> list[str]:
+        assert self.function is not None
+        tokens = self.function(text)
+        if isinstance(tokens, str) or not isinstance(tokens, Iterable):
+            raise TypeError(f"The unit function must return a list of strings, but gave {shown(tokens)} for {shown(text)}.")
+        return list(tokens)
+
+    def page(self, index: int) -> bytes:
+        """The scanner's table for the code points from index * 256 on."""
+        return b"".join(self._letter(chr(point)) for point in range(index * 256, index * 256 + 256))
+
+    def _letter(self, char: str) -> bytes:
+        cleaned = self.clean(char)
+        flags = _COMBINING * self.is_reordered(char)
+        if len(cleaned) > 1 or self.needs_context(char):
+            cleaned, flags = char, flags | _HARD
+        kind = self.kind(cleaned) if cleaned else Kind.DROP
+        written = b"\xff" if kind is Kind.GAP else cleaned.encode("utf-8", "surrogatepass")
+        return struct.pack("4sBBBx", written, len(written), kind, flags)
+
+
+@functools.lru_cache(maxsize=64)
+def shared_alphabet(scheme: Scheme) -> _core.Alphabet:
+    return _core.Alphabet()

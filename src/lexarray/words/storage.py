@@ -1,0 +1,145 @@
+"""The saved-file format: safetensors, with settings and a checksum in its metadata. See docs/format.md."""
+
+import errno
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from lexarray import _core
+from lexarray.base.replacing import replacing
+from lexarray.base.types import Array, PathLike
+
+FORMAT = 1
+_DTYPES = {"U8": "uint8", "I32": "int32", "I64": "int64", "F32": "float32", "F64": "float64"}
+
+
+class CannotLoadError(ValueError):
+    """A file that is not a saved model, is damaged, or needs something that was not supplied."""
+
+
+@dataclass(frozen=True)
+class State:
+    """An object's settings and arrays, on their way to or from a file."""
+
+    settings: dict[str, Any]
+    arrays: dict[str, Array] = field(default_factory=dict)
+    # What `lx.load` was given.
+    functions: Iterator[Callable[[str], Any]] = field(default_factory=lambda: iter(()))
+    any_kiwi: bool = False
+
+    def put(self, name: str, part: "State") -> None:
+        self.settings[name] = part.settings
+        self.arrays.update({f"{name}.{key}": array for key, array in part.arrays.items()})
+
+    def part(self, name: str) -> "State":
+        prefix = f"{name}."
+        arrays = {key.removeprefix(prefix): array for key, array in self.arrays.items() if key.startswith(prefix)}
+        return replace(self, settings=self.settings[name], arrays=arrays)
+
+    def array(self, name: str, dtype: DTypeLike, *shape: int | None, mapped: bool = False) -> Array:
+        """The array, checked against `shape` (None: any length), and read into memory unless `mapped`."""
+        array = self.arrays[name]
+        fits = len(shape) == array.ndim and all(want in (None, got) for want, got in zip(shape, array.shape, strict=True))
+        if array.dtype != dtype or not fits:
+            raise ValueError(f"{name} is {array.dtype} of shape {array.shape}")
+        if mapped:
+            return array
+        if not np.isfinite(array).all():
+            raise ValueError(f"{name} holds numbers that are not finite")
+        return np.array(array)
+
+    def packed(self, name: str) -> bytes:
+        """Tokens as `_core.pack` writes them."""
+        packed = self.array(name, np.uint8, None).tobytes()
+        packed.replace(b"\xff", b" ").decode("utf-8", "surrogatepass")
+        if packed[-1:] not in (b"", b"\xff"):
+            raise ValueError(f"{name} ends inside a token")
+        return packed
+
+
+def token_array(table: _core.Table) -> Array:
+    return np.frombuffer(table.packed(), np.uint8)
+
+
+def write(path: PathLike, kind: str, state: State) -> None:
+    from safetensors import SafetensorError
+    from safetensors.numpy import save_file
+
+    arrays = {name: np.ascontiguousarray(array) for name, array in state.arrays.items()}
+    metadata = {"format": str(FORMAT), "kind": kind, "settings": json.dumps(state.settings, allow_nan=False)}
+    metadata["checksum"] = _checksum(metadata, arrays, lambda name: [arrays[name].reshape(-1).view(np.uint8).data])
+    with replacing(path) as temporary:
+        try:
+            save_file(arrays, temporary, metadata)
+        except SafetensorError as error:
+            raise OSError(errno.EIO, f"Could not save ({error})", os.fspath(path)) from None
+
+
+def read(path: PathLike) -> tuple[str, State]:
+    """The kind of object and its state, with the arrays mapped from the file."""
+    from safetensors import SafetensorError, safe_open
+
+    with open(path, "rb") as file:
+        try:
+            # The library checks that the sizes and offsets in the header fit the file.
+            with safe_open(path, "numpy") as opened:
+                metadata = opened.metadata() or {}
+        except SafetensorError as error:
+            raise CannotLoadError(
+                f"{path} is not a lexarray model, or it is cut off or damaged ({error}). Copy or save it again. "
+                "Word-vector files open with lx.read_vectors, and Keras tokenizers with lexarray.keras.load_tokenizer."
+            ) from None
+        if not {"format", "kind", "settings", "checksum"} <= metadata.keys() or not metadata["format"].isdecimal():
+            raise CannotLoadError(f"{path} is a safetensors file, but lexarray did not save it, or it is damaged.")
+        if len(metadata["format"]) > 9 or int(metadata["format"]) > FORMAT:
+            raise CannotLoadError(
+                f"{path} has format {metadata['format']}, newer than the format {FORMAT} that this lexarray reads. "
+                "Upgrade lexarray to open it."
+            )
+        try:
+            return metadata["kind"], _verified_state(file, metadata)
+        except (ValueError, KeyError, RecursionError) as error:
+            raise damaged(path, error) from None
+
+
+def damaged(path: PathLike, error: Exception) -> CannotLoadError:
+    return CannotLoadError(f"{path} is damaged ({error}). Copy or save it again.")
+
+
+def _verified_state(file: BinaryIO, metadata: dict[str, str]) -> State:
+    start = 8 + int.from_bytes(file.read(8), "little")
+    header = json.loads(file.read(start - 8))
+    del header["__metadata__"]
+    whole = np.memmap(file, np.uint8, "c")
+    extents = {name: range(*(start + offset for offset in entry["data_offsets"])) for name, entry in header.items()}
+    arrays = {
+        name: whole[extent.start : extent.stop].view(_DTYPES[header[name]["dtype"]]).reshape(header[name]["shape"])
+        for name, extent in extents.items()
+    }
+
+    def chunks(name: str) -> Iterator[bytes]:
+        # Read, not mapped, so that checking a large matrix does not keep it in memory.
+        file.seek(extents[name].start)
+        for first in extents[name][:: 1 << 20]:
+            yield file.read(min(1 << 20, extents[name].stop - first))
+
+    if _checksum(metadata, arrays, chunks) != metadata["checksum"]:
+        raise ValueError("its checksum does not match")
+    return State(json.loads(metadata["settings"]), arrays)
+
+
+def _checksum(
+    metadata: Mapping[str, str], arrays: Mapping[str, Array], chunks: Callable[[str], Iterable[bytes | memoryview]]
+) -> str:
+    layout = [[name, arrays[name].dtype.name, arrays[name].shape] for name in sorted(arrays)]
+    digest = hashlib.sha256(json.dumps([metadata["format"], metadata["kind"], metadata["settings"], layout]).encode())
+    for name in sorted(arrays):
+        for chunk in chunks(name):
+            digest.update(chunk)
+    return digest.hexdigest()
