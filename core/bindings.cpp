@@ -28,18 +28,18 @@ Matrix matrix_of(const Grid<float>& grid) { return {grid.data(), grid.shape(0), 
 void add_packed(Table& table, const nb::bytes& packed, std::span<const uint32_t> hidden) {
     std::string_view rest(packed.c_str(), packed.size());
     table.reserve(table.size() + size_t(std::count(rest.begin(), rest.end(), char(gap_byte))));
-    Probe probes[Table::block];
-    for (size_t size = Table::block; size == Table::block;) {
-        std::string_view tokens[Table::block];
+    Probes probes;
+    for (size_t size = Probes::capacity; size == Probes::capacity;) {
+        std::string_view tokens[Probes::capacity];
         size = 0;
-        for (size_t end; size < Table::block && (end = rest.find(char(gap_byte))) != rest.npos; ++size) {
+        for (size_t end; size < Probes::capacity && (end = rest.find(char(gap_byte))) != rest.npos; ++size) {
             tokens[size] = rest.substr(0, end);
             rest.remove_prefix(end + 1);
         }
-        table.approach(size, probes, [&](size_t at) { return Probe::of(tokens[at]); });
+        table.approach(size, probes, [&](size_t at) { return Key::of(tokens[at]); });
         for (size_t at = 0; at < size; ++at)
-            std::binary_search(hidden.begin(), hidden.end(), table.size()) ? table.add_hidden(probes[at])
-                                                                           : table.add(probes[at]);
+            std::binary_search(hidden.begin(), hidden.end(), table.size()) ? table.add_hidden(probes.key(at))
+                                                                           : table.add(probes.key(at), probes.hashes[at]);
     }
 }
 
@@ -88,7 +88,7 @@ void bind_tables(nb::module_& module) {
              [](const Table& table, const nb::str& token) {
                  Buffer<uint8_t> bytes;
                  append_utf8(token, bytes);
-                 return int32_t(table.find(Probe::of({reinterpret_cast<const char*>(bytes.data()), bytes.size()})));
+                 return int32_t(table.find(Key::of({reinterpret_cast<const char*>(bytes.data()), bytes.size()})));
              })
         .def("find_all",
              [](const Table& table, const Table& other) {

@@ -19,17 +19,17 @@ public:
     void intern(std::span<const Text> texts, Crew& crew) {
         const auto known = uint32_t(table.size());
         scan(texts, crew, [&](Worker& worker, const uint8_t* bytes, std::span<const Span> tokens, uint32_t* ids) {
-            Probe probes[Table::block];
+            Probes probes;
             find(table, bytes, tokens, probes, ids);
-            uint8_t missed[Table::block];
+            uint8_t missed[Probes::capacity];
             size_t misses = 0;
             for (size_t at = 0; at < tokens.size(); ++at) {
                 missed[misses] = uint8_t(at);
                 misses += ids[at] == no_id;
             }
-            Probe fresh[Table::block];
-            worker.fresh.approach(misses, fresh, [&](size_t at) { return probes[missed[at]]; });
-            for (size_t at = 0; at < misses; ++at) ids[missed[at]] = known + worker.fresh.add(fresh[at]);
+            Probes fresh;
+            worker.fresh.approach(misses, fresh, [&](size_t at) { return probes.key(missed[at]); });
+            for (size_t at = 0; at < misses; ++at) ids[missed[at]] = known + worker.fresh.add(fresh.key(at), fresh.hashes[at]);
         });
         for (Worker& worker : busy()) {
             worker.final_ids.resize(worker.fresh.size() + 1, 0);
@@ -50,7 +50,7 @@ public:
     void look_up(std::span<const Text> texts, const Table& vocabulary, uint32_t missing, Crew& crew) {
         if (counting_) throw std::invalid_argument("a look-up cannot be counted");
         scan(texts, crew, [&](Worker&, const uint8_t* bytes, std::span<const Span> tokens, uint32_t* ids) {
-            Probe probes[Table::block];
+            Probes probes;
             find(vocabulary, bytes, tokens, probes, ids);
             for (size_t at = 0; at < tokens.size(); ++at) ids[at] = ids[at] == no_id ? missing : ids[at];
         });
@@ -93,10 +93,10 @@ private:
         size_t first_value = 0, first_row = 0;
     };
 
-    static void find(const Table& in, const uint8_t* bytes, std::span<const Span> tokens, Probe* probes, uint32_t* ids) {
+    static void find(const Table& in, const uint8_t* bytes, std::span<const Span> tokens, Probes& probes, uint32_t* ids) {
         in.approach(tokens.size(), probes,
-                    [=](size_t at) { return Probe::of(Key::of(bytes + tokens[at].begin, tokens[at].size())); });
-        for (size_t at = 0; at < tokens.size(); ++at) ids[at] = in.find(probes[at]);
+                    [=](size_t at) { return Key::of(bytes + tokens[at].begin, tokens[at].size()); });
+        for (size_t at = 0; at < tokens.size(); ++at) ids[at] = in.find(probes.key(at), probes.hashes[at]);
     }
 
     std::span<Worker> busy() { return {workers_.data(), busy_}; }

@@ -7,7 +7,7 @@ namespace lexarray {
 
 class Scanner {
 public:
-    // Gets at most Table::block tokens at a time, with 16 readable bytes after each.
+    // Gets at most Probes::capacity tokens at a time, with 16 readable bytes after each.
     using Sink = std::function<void(const uint8_t* bytes, std::span<const Span> tokens)>;
 
     explicit Scanner(const Rules& rules) : rules_(rules) {}
@@ -106,7 +106,7 @@ private:
     void drop_stop_words() {
         bytes_.spare(16);
         keep_units([&](Span unit) {
-            return rules_.stop_words.find(Probe::of(Key::of(bytes_.data() + unit.begin, unit.size()))) == no_id;
+            return rules_.stop_words.find(Key::of(bytes_.data() + unit.begin, unit.size())) == no_id;
         });
     }
 
@@ -155,8 +155,8 @@ private:
 
     void flush() {
         bytes_.spare(16);
-        for (size_t first = 0; first < tokens_.size(); first += Table::block)
-            (*sink_)(bytes_.data(), tokens_.view().subspan(first, std::min(Table::block, tokens_.size() - first)));
+        for (size_t first = 0; first < tokens_.size(); first += Probes::capacity)
+            (*sink_)(bytes_.data(), tokens_.view().subspan(first, std::min(Probes::capacity, tokens_.size() - first)));
         sent_ += tokens_.size();
         tokens_.clear();
         crew_->poll();

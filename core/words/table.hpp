@@ -12,8 +12,6 @@ namespace lexarray {
 
 class Table {
 public:
-    // Look-ups go in blocks, so that the cache misses of one block overlap.
-    static constexpr size_t block = 128;
     static constexpr size_t max_size = INT32_MAX;
 
     size_t size() const { return keys_.size(); }
@@ -23,47 +21,60 @@ public:
         return {key.is_long() ? long_bytes_.data() + key.low : reinterpret_cast<const char*>(&key), key.size()};
     }
 
-    uint32_t find(const Probe& probe) const { return slots_[place(probe)].id; }
+    uint32_t find(Key key, uint32_t hash) const { return slots_[place(key, hash)].id; }
+    uint32_t find(Key key) const { return find(key, hash_of(key)); }
 
-    // Fills `probes` with probe_of(0 ... count - 1), fetching ahead what finding them will read.
-    template <class ProbeOf>
-    void approach(size_t count, Probe* probes, ProbeOf probe_of) const {
+    // Fills `probes` with key_of(0 ... count - 1), fetching ahead what finding them will read.
+    template <class KeyOf>
+    void approach(size_t count, Probes& probes, KeyOf key_of) const {
         const Slot* slots = slots_.data();
         const unsigned shift = shift_;
         for (size_t at = 0; at < count; ++at) {
-            const Probe probe = probe_of(at);
-            prefetch(slots + (probe.hash >> shift));
-            probes[at] = probe;
+            const auto [low, high] = key_of(at);
+            const uint32_t hash = hash_of({low, high});
+            prefetch(slots + (hash >> shift));
+            probes.lows[at] = low;
+            probes.highs[at] = high;
+            probes.hashes[at] = hash;
         }
         if (size() < cached_size) return;
         for (size_t at = 0; at < count; ++at) {
-            const Slot slot = slots[probes[at].hash >> shift];
-            prefetch(keys_.data() + (slot.id & (0u - (slot.hash == probes[at].hash) * (slot.id != no_id))));
+            const Slot slot = slots[probes.hashes[at] >> shift];
+            prefetch(keys_.data() + (slot.id & (0u - (slot.id != no_id))));
         }
     }
 
-    uint32_t add(const Probe& probe) {
-        Slot& slot = slots_[place(probe)];
+    uint32_t add(Key key, uint32_t hash) {
+        Slot& slot = slots_[place(key, hash)];
         if (slot.id != no_id) return slot.id;
-        const uint32_t id = store(probe);
-        slot = {probe.hash, id};
+        const uint32_t id = add_hidden(key);
+        slot = {hash, id};
         if (size() * 2 > slots_.size()) reserve(size());
         return id;
     }
 
     // Gives the token an id under which `find` will never report it.
-    uint32_t add_hidden(const Probe& probe) { return store(probe); }
+    uint32_t add_hidden(Key key) {
+        if (size() == max_size)
+            throw std::length_error("more than 2,147,483,647 distinct tokens; hash them with buckets=");
+        Key* stored = keys_.spare(1);
+        stored->high = key.high;
+        stored->low = key.is_long() ? long_bytes_.size() : key.low;
+        if (key.is_long()) long_bytes_.append(key.long_bytes(), key.size());
+        keys_.set_end(stored + 1);
+        return uint32_t(size() - 1);
+    }
 
     // Adds other's tokens id_of(0 ... count - 1), and writes their ids here to `ids`.
     template <class IdOf>
     void add_from(const Table& other, size_t count, IdOf id_of, uint32_t* ids, Crew& crew) {
-        visit(other, count, id_of, crew, [&](size_t at, const Probe& probe) { ids[at] = add(probe); });
+        visit(other, count, id_of, crew, [&](size_t at, Key key, uint32_t hash) { ids[at] = add(key, hash); });
     }
 
     // The id here of each of other's tokens.
     Buffer<uint32_t> find_all(const Table& other, Crew& crew) const {
         Buffer<uint32_t> ids(other.size());
-        visit(other, other.size(), std::identity(), crew, [&](size_t at, const Probe& probe) { ids[at] = find(probe); });
+        visit(other, other.size(), std::identity(), crew, [&](size_t at, Key key, uint32_t hash) { ids[at] = find(key, hash); });
         return ids;
     }
 
@@ -100,47 +111,34 @@ private:
     };
     static constexpr size_t cached_size = 1 << 15;
 
-    Probe probe(size_t id) const {
-        Key key = keys_[id];
-        if (key.is_long()) key.low += reinterpret_cast<uintptr_t>(long_bytes_.data());
-        return Probe::of(key);
+    Key key(size_t id) const {
+        const auto [low, high] = keys_[id];
+        return {keys_[id].is_long() ? low + reinterpret_cast<uintptr_t>(long_bytes_.data()) : low, high};
     }
 
     template <class IdOf, class Visit>
     void visit(const Table& other, size_t count, IdOf id_of, Crew& crew, Visit use) const {
-        Probe probes[block];
-        for (size_t first = 0; first < count; first += block) {
-            const size_t size = std::min(block, count - first);
-            approach(size, probes, [&](size_t at) { return other.probe(id_of(first + at)); });
-            for (size_t at = 0; at < size; ++at) use(first + at, probes[at]);
-            if (first % (block * 256) == 0) crew.poll();
+        Probes probes;
+        for (size_t first = 0; first < count; first += Probes::capacity) {
+            const size_t size = std::min(Probes::capacity, count - first);
+            approach(size, probes, [&](size_t at) { return other.key(id_of(first + at)); });
+            for (size_t at = 0; at < size; ++at) use(first + at, probes.key(at), probes.hashes[at]);
+            if (first % 32768 == 0) crew.poll();
         }
     }
 
     // The slot that holds the token, or the empty one where it would go.
-    size_t place(const Probe& probe) const {
-        for (size_t at = probe.hash >> shift_;; at = (at + 1) & (slots_.size() - 1)) {
+    size_t place(Key key, uint32_t hash) const {
+        for (size_t at = hash >> shift_;; at = (at + 1) & (slots_.size() - 1)) {
             const Slot slot = slots_[at];
             if (slot.id == no_id) return at;
-            if (slot.hash != probe.hash) continue;
-            const Key& key = keys_[slot.id];
-            if (key.high != probe.key.high) continue;
-            if (key.is_long() ? std::memcmp(&long_bytes_[key.low], probe.long_bytes(), key.size()) == 0
-                              : key.low == probe.key.low)
+            if (slot.hash != hash) continue;
+            const Key& stored = keys_[slot.id];
+            if (stored.high != key.high) continue;
+            if (key.is_long() ? std::memcmp(&long_bytes_[stored.low], key.long_bytes(), key.size()) == 0
+                              : stored.low == key.low)
                 return at;
         }
-    }
-
-    uint32_t store(const Probe& probe) {
-        if (size() == max_size)
-            throw std::length_error("more than 2,147,483,647 distinct tokens; hash them with buckets=");
-        Key key = probe.key;
-        if (key.is_long()) {
-            key.low = long_bytes_.size();
-            long_bytes_.append(probe.long_bytes(), key.size());
-        }
-        keys_.push_back(key);
-        return uint32_t(size() - 1);
     }
 
     Buffer<Slot> slots_{16, Slot{0, no_id}};

@@ -27,17 +27,27 @@ struct Key {
     bool is_long() const { return high >= long_mark; }
     size_t size() const { return is_long() ? high - long_mark : high >> 56; }
 
+    const char* long_bytes() const { return reinterpret_cast<const char*>(uintptr_t(low)); }
+
     // Reads 16 bytes at `bytes`, however short the token is.
     static Key of(const uint8_t* bytes, size_t size) {
-        if (size > inline_size) return {reinterpret_cast<uintptr_t>(bytes), long_mark | size};
         static constexpr auto masks = [] {
             std::array<std::array<uint64_t, 2>, 16> all{};
             for (size_t kept = 0; kept < 16; ++kept)
                 for (size_t at = 0; at < kept; ++at) all[kept][at / 8] |= uint64_t{0xFF} << at % 8 * 8;
             return all;
         }();
+        if (size > inline_size) return {reinterpret_cast<uintptr_t>(bytes), long_mark | size};
         return {load<uint64_t>(bytes) & masks[size][0],
                 (load<uint64_t>(bytes + 8) & masks[size][1]) | uint64_t(size) << 56};
+    }
+
+    // For bytes with nothing readable after them.
+    static Key of(std::string_view token) {
+        if (token.size() > inline_size) return of(reinterpret_cast<const uint8_t*>(token.data()), token.size());
+        uint8_t padded[16] = {};
+        token.copy(reinterpret_cast<char*>(padded), token.size());
+        return of(padded, token.size());
     }
 };
 
@@ -49,39 +59,29 @@ inline const std::array<uint64_t, 3> hash_secret = [] {
     return secret;
 }();
 
-// A key with its hash, ready to be looked up.
-struct Probe {
-    Key key;
-    uint32_t hash;
-
-    const char* long_bytes() const { return reinterpret_cast<const char*>(uintptr_t(key.low)); }
-
-    static Probe of(Key key) {
-        const auto mix = [](uint64_t low, uint64_t high) {
-            return fold_multiply(low ^ hash_secret[0], high ^ hash_secret[1]);
-        };
-        Probe probe{key, 0};
-        uint64_t state;
-        if (!key.is_long()) {
-            state = mix(key.low, key.high);
-        } else {
-            const char *at = probe.long_bytes(), *last = at + key.size() - 16;
-            state = key.size() * hash_secret[2];
-            for (; at < last; at += 16) state = mix(load<uint64_t>(at), load<uint64_t>(at + 8) ^ state);
-            state = mix(load<uint64_t>(last), load<uint64_t>(last + 8) ^ state);
-        }
-        probe.hash = uint32_t(state * hash_secret[2] >> 32);
-        return probe;
+inline uint32_t hash_of(Key key) {
+    const auto mix = [](uint64_t low, uint64_t high) {
+        return fold_multiply(low ^ hash_secret[0], high ^ hash_secret[1]);
+    };
+    uint64_t low = key.low, high = key.high;
+    if (key.is_long()) {
+        const char *at = key.long_bytes(), *last = at + key.size() - 16;
+        uint64_t state = key.size() * hash_secret[2];
+        for (; at < last; at += 16) state = mix(load<uint64_t>(at), load<uint64_t>(at + 8) ^ state);
+        low = load<uint64_t>(last);
+        high = load<uint64_t>(last + 8) ^ state;
     }
+    return uint32_t(mix(low, high) * hash_secret[2] >> 32);
+}
 
-    // For bytes with nothing readable after them.
-    static Probe of(std::string_view token) {
-        if (token.size() > Key::inline_size)
-            return of(Key::of(reinterpret_cast<const uint8_t*>(token.data()), token.size()));
-        uint8_t padded[16] = {};
-        token.copy(reinterpret_cast<char*>(padded), token.size());
-        return of(Key::of(padded, token.size()));
-    }
+// Look-ups go in blocks, so that the cache misses of one block overlap. The fields lie apart because
+// a compiler copies a struct with wide loads, which stall behind the narrow stores that filled it.
+struct Probes {
+    static constexpr size_t capacity = 128;
+    uint64_t lows[capacity], highs[capacity];
+    uint32_t hashes[capacity];
+
+    Key key(size_t at) const { return {lows[at], highs[at]}; }
 };
 
 }  // namespace lexarray
