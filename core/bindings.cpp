@@ -38,8 +38,9 @@ void add_packed(Table& table, const nb::bytes& packed, std::span<const uint32_t>
         }
         table.approach(size, probes, [&](size_t at) { return Key::of(tokens[at]); });
         for (size_t at = 0; at < size; ++at)
-            std::binary_search(hidden.begin(), hidden.end(), table.size()) ? table.add_hidden(probes.key(at))
-                                                                           : table.add(probes.key(at), probes.hashes[at]);
+            std::binary_search(hidden.begin(), hidden.end(), table.size())
+                ? table.add_hidden(probes.key(at))
+                : table.add(probes.key(at), probes.hashes[at]);
     }
 }
 
@@ -94,11 +95,15 @@ void bind_tables(nb::module_& module) {
              [](const Table& table, const Table& other) {
                  return to_numpy<int32_t>(released(1, [&](Crew& crew) { return table.find_all(other, crew); }));
              })
-        .def("rank", [](const Table& table, const Ids& ids, const std::optional<Vector<int64_t>>& counts, size_t threads) {
-            require_below(view_ids(ids), std::min(table.size(), counts ? counts->size() : table.size()));
-            const auto by = counts ? view(*counts) : std::span<const int64_t>();
-            return to_numpy<int32_t>(released(threads, [&](Crew& crew) { return Ranking::of(table, view_ids(ids), by, crew); }));
-        }, "ids"_a, "counts"_a.none(), "threads"_a);
+        .def(
+            "rank",
+            [](const Table& table, const Ids& ids, const std::optional<Vector<int64_t>>& counts, size_t threads) {
+                require_below(view_ids(ids), std::min(table.size(), counts ? counts->size() : table.size()));
+                const auto by = counts ? view(*counts) : std::span<const int64_t>();
+                return to_numpy<int32_t>(
+                    released(threads, [&](Crew& crew) { return Ranking::of(table, view_ids(ids), by, crew); }));
+            },
+            "ids"_a, "counts"_a.none(), "threads"_a);
 }
 
 void bind_scanning(nb::module_& module) {
@@ -107,7 +112,8 @@ void bind_scanning(nb::module_& module) {
     nb::class_<Rules>(module, "Rules")
         .def("__init__", [](Rules* self, std::shared_ptr<Alphabet> alphabet, uint8_t cut, size_t shortest,
                             size_t longest, const nb::bytes& stop_words) {
-            if (shortest < 1 || cut > uint8_t(Rules::Cut::chars_in_words)) throw std::invalid_argument("malformed rules");
+            if (shortest < 1 || cut > uint8_t(Rules::Cut::chars_in_words))
+                throw std::invalid_argument("malformed rules");
             Table table;
             add_packed(table, stop_words, {});
             new (self) Rules{std::move(alphabet), Rules::Cut(cut), shortest, longest, std::move(table)};
@@ -134,7 +140,8 @@ void bind_scanning(nb::module_& module) {
                           size_t threads) { released(threads, [&](Crew& crew) { pass.intern(batch.texts(), crew); }); })
         .def("look_up",
              [](Pass& pass, const Batch& batch, const Table& vocabulary, int32_t missing, size_t threads) {
-                 released(threads, [&](Crew& crew) { pass.look_up(batch.texts(), vocabulary, uint32_t(missing), crew); });
+                 released(threads,
+                          [&](Crew& crew) { pass.look_up(batch.texts(), vocabulary, uint32_t(missing), crew); });
              })
         .def("hash",
              [](Pass& pass, const Batch& batch, uint32_t buckets, uint32_t first, bool with_sign, size_t threads) {
@@ -157,16 +164,17 @@ void bind_rows(nb::module_& module, const char* name) {
     using Rows = SparseRows<Value>;
     nb::class_<Rows>(module, name)
         .def(nb::init<size_t>())
-        .def("append",
-             [](Rows& rows, const Ids& values, const Offsets& offsets, const std::optional<Ids>& columns, uint8_t term,
-                uint8_t norm, const std::optional<Vector<double>>& weights, double base, double slope, size_t threads) {
-                 const Weighting weighting{Weighting::Term(term), Weighting::Norm(norm),
-                                           weights ? view(*weights) : std::span<const double>(), base, slope};
-                 const auto map = columns ? std::optional(view_ids(*columns)) : std::nullopt;
-                 released(threads, [&](Crew& crew) { rows.append(view_ragged(values, offsets), map, weighting, crew); });
-             },
-             "values"_a, "offsets"_a, "columns"_a.none(), "term"_a, "norm"_a, "weights"_a.none(), "base"_a, "slope"_a,
-             "threads"_a)
+        .def(
+            "append",
+            [](Rows& rows, const Ids& values, const Offsets& offsets, const std::optional<Ids>& columns, uint8_t term,
+               uint8_t norm, const std::optional<Vector<double>>& weights, double base, double slope, size_t threads) {
+                const Weighting weighting{Weighting::Term(term), Weighting::Norm(norm),
+                                          weights ? view(*weights) : std::span<const double>(), base, slope};
+                const auto map = columns ? std::optional(view_ids(*columns)) : std::nullopt;
+                released(threads, [&](Crew& crew) { rows.append(view_ragged(values, offsets), map, weighting, crew); });
+            },
+            "values"_a, "offsets"_a, "columns"_a.none(), "term"_a, "norm"_a, "weights"_a.none(), "base"_a, "slope"_a,
+            "threads"_a)
         .def("take", [](Rows& rows) {
             return nb::make_tuple(to_numpy<Value>(std::exchange(rows.data, {})),
                                   to_numpy<int32_t>(std::exchange(rows.indices, {})),
@@ -178,27 +186,34 @@ void bind_arrays(nb::module_& module) {
     bind_rows<float>(module, "Rows32");
     bind_rows<double>(module, "Rows64");
 
-    module.def("pad", [](const Ids& values, const Offsets& offsets, bool pad_left, bool keep_end, int32_t fill,
-                         const Grid<int32_t>& out) {
-        const Ragged ids = view_ragged(values, offsets);
-        if (out.shape(0) != ids.rows()) throw std::invalid_argument("there must be one row a text");
-        const Padding padding{out.shape(1), pad_left, keep_end, fill};
-        released(1, [&](Crew& crew) {
-            for (size_t row = 0; row < ids.rows(); ++row) {
-                const auto text = ids.row(row);
-                padding.write(text.size(), [&](size_t at) { return text[at]; }, out.data() + row * padding.length);
-                if (row % 256 == 0) crew.poll();
-            }
-        });
-    }, "values"_a, "offsets"_a, "pad_left"_a, "keep_end"_a, "fill"_a, "out"_a.noconvert());
+    module.def(
+        "pad",
+        [](const Ids& values, const Offsets& offsets, bool pad_left, bool keep_end, int32_t fill,
+           const Grid<int32_t>& out) {
+            const Ragged ids = view_ragged(values, offsets);
+            if (out.shape(0) != ids.rows()) throw std::invalid_argument("there must be one row a text");
+            const Padding padding{out.shape(1), pad_left, keep_end, fill};
+            released(1, [&](Crew& crew) {
+                for (size_t row = 0; row < ids.rows(); ++row) {
+                    const auto text = ids.row(row);
+                    padding.write(text.size(), [&](size_t at) { return text[at]; }, out.data() + row * padding.length);
+                    if (row % 256 == 0) crew.poll();
+                }
+            });
+        },
+        "values"_a, "offsets"_a, "pad_left"_a, "keep_end"_a, "fill"_a, "out"_a.noconvert());
 
-    module.def("pad_lists", [](const nb::tuple& rows, bool pad_left, bool keep_end, int32_t fill, const Grid<int32_t>& out) {
-        return out.shape(0) == rows.size() && pad_lists(rows, {out.shape(1), pad_left, keep_end, fill}, out.data());
-    }, "rows"_a, "pad_left"_a, "keep_end"_a, "fill"_a, "out"_a.noconvert());
+    module.def(
+        "pad_lists",
+        [](const nb::tuple& rows, bool pad_left, bool keep_end, int32_t fill, const Grid<int32_t>& out) {
+            return out.shape(0) == rows.size() && pad_lists(rows, {out.shape(1), pad_left, keep_end, fill}, out.data());
+        },
+        "rows"_a, "pad_left"_a, "keep_end"_a, "fill"_a, "out"_a.noconvert());
 
-    module.def("rows_of_objects", [](const Ids& values, const Offsets& offsets, const nb::tuple& objects, nb::handle skip) {
-        return rows_of_objects(view_ragged(values, offsets), objects, skip);
-    });
+    module.def("rows_of_objects",
+               [](const Ids& values, const Offsets& offsets, const nb::tuple& objects, nb::handle skip) {
+                   return rows_of_objects(view_ragged(values, offsets), objects, skip);
+               });
 }
 
 void bind_learning(nb::module_& module) {
@@ -215,27 +230,35 @@ void bind_learning(nb::module_& module) {
     });
 
     using Pair = std::pair<Ids, Offsets>;
-    module.def("train_word2vec",
-               [](const Pair& corpus, const Grid<float>& inputs, const Grid<float>& outputs,
-                  const std::optional<Pair>& subwords, const Vector<double>& keep, const Vector<double>& noise,
-                  size_t window, size_t negatives, bool cbow, const Offsets& starts, size_t piece, float first_rate,
-                  float last_rate, uint64_t seed, size_t threads) {
-                   const size_t words = outputs.shape(0);
-                   const Word2Vec model{view_ragged(corpus.first, corpus.second), matrix_of(inputs), matrix_of(outputs),
-                                        subwords ? std::optional(view_ragged(subwords->first, subwords->second)) : std::nullopt,
-                                        view(keep), Sampler(view(noise)), window, negatives, cbow};
-                   if (words == 0 || window == 0 || keep.size() != words || noise.size() != words ||
-                       inputs.shape(1) != outputs.shape(1) || (subwords ? model.subwords->rows() : inputs.shape(0)) != words)
-                       throw std::invalid_argument("the arrays do not fit one vocabulary");
-                   require_below(model.corpus.values, words);
-                   if (subwords) require_below(model.subwords->values, inputs.shape(0));
-                   return released(threads, [&](Crew& crew) {
-                       return train_word2vec(model, view(starts), piece, first_rate, last_rate, seed, crew);
-                   });
-               },
-               "corpus"_a, "inputs"_a.noconvert(), "outputs"_a.noconvert(), "subwords"_a.none(), "keep"_a, "noise"_a,
-               "window"_a, "negatives"_a, "cbow"_a, "starts"_a, "piece"_a, "first_rate"_a, "last_rate"_a, "seed"_a,
-               "threads"_a);
+    module.def(
+        "train_word2vec",
+        [](const Pair& corpus, const Grid<float>& inputs, const Grid<float>& outputs,
+           const std::optional<Pair>& subwords, const Vector<double>& keep, const Vector<double>& noise, size_t window,
+           size_t negatives, bool cbow, const Offsets& starts, size_t piece, float first_rate, float last_rate,
+           uint64_t seed, size_t threads) {
+            const size_t words = outputs.shape(0);
+            const Word2Vec model{
+                view_ragged(corpus.first, corpus.second),
+                matrix_of(inputs),
+                matrix_of(outputs),
+                subwords ? std::optional(view_ragged(subwords->first, subwords->second)) : std::nullopt,
+                view(keep),
+                Sampler(view(noise)),
+                window,
+                negatives,
+                cbow};
+            if (words == 0 || window == 0 || keep.size() != words || noise.size() != words ||
+                inputs.shape(1) != outputs.shape(1) || (subwords ? model.subwords->rows() : inputs.shape(0)) != words)
+                throw std::invalid_argument("the arrays do not fit one vocabulary");
+            require_below(model.corpus.values, words);
+            if (subwords) require_below(model.subwords->values, inputs.shape(0));
+            return released(threads, [&](Crew& crew) {
+                return train_word2vec(model, view(starts), piece, first_rate, last_rate, seed, crew);
+            });
+        },
+        "corpus"_a, "inputs"_a.noconvert(), "outputs"_a.noconvert(), "subwords"_a.none(), "keep"_a, "noise"_a,
+        "window"_a, "negatives"_a, "cbow"_a, "starts"_a, "piece"_a, "first_rate"_a, "last_rate"_a, "seed"_a,
+        "threads"_a);
 
     module.def("count_pairs", [](const Pair& corpus, size_t words, size_t window, uint64_t seed, size_t threads) {
         return to_numpy<uint32_t>(released(threads, [&](Crew& crew) {
@@ -243,15 +266,16 @@ void bind_learning(nb::module_& module) {
         }));
     });
 
-    module.def("train_glove",
-               [](const Vector<uint32_t>& pairs, bool mirrored, const Grid<float>& words, const Grid<float>& contexts,
-                  size_t dimensions, float x_max, float rate, size_t threads) {
-                   const Glove model{matrix_of(words), matrix_of(contexts), dimensions, x_max, rate};
-                   const std::span all(reinterpret_cast<const WordPair*>(pairs.data()), pairs.size() / 3);
-                   return released(threads, [&](Crew& crew) { return train_glove(model, all, mirrored, crew); });
-               },
-               "pairs"_a, "mirrored"_a, "words"_a.noconvert(), "contexts"_a.noconvert(), "dimensions"_a, "x_max"_a,
-               "rate"_a, "threads"_a);
+    module.def(
+        "train_glove",
+        [](const Vector<uint32_t>& pairs, bool mirrored, const Grid<float>& words, const Grid<float>& contexts,
+           size_t dimensions, float x_max, float rate, size_t threads) {
+            const Glove model{matrix_of(words), matrix_of(contexts), dimensions, x_max, rate};
+            const std::span all(reinterpret_cast<const WordPair*>(pairs.data()), pairs.size() / 3);
+            return released(threads, [&](Crew& crew) { return train_glove(model, all, mirrored, crew); });
+        },
+        "pairs"_a, "mirrored"_a, "words"_a.noconvert(), "contexts"_a.noconvert(), "dimensions"_a, "x_max"_a, "rate"_a,
+        "threads"_a);
 }
 
 void bind_instruction_sets(nb::module_& module) {

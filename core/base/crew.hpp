@@ -16,7 +16,8 @@ namespace lexarray {
 class Crew {
 public:
     // `check` runs now and then on the constructing thread, and throws to stop the work.
-    explicit Crew(size_t threads, std::function<void()> check = [] {})
+    explicit Crew(
+        size_t threads, std::function<void()> check = [] {})
         : threads_(std::max<size_t>(threads, 1)), check_(std::move(check)) {}
 
     // How many threads are worth starting for `work`, if each should get at least `grain`.

@@ -25,7 +25,10 @@ struct Word2Vec {
 class Word2VecWorker {
 public:
     Word2VecWorker(const Word2Vec& model, Random random, Crew& crew)
-        : model_(model), stride_(model.inputs.stride), random_(random), crew_(crew),
+        : model_(model),
+          stride_(model.inputs.stride),
+          random_(random),
+          crew_(crew),
           scratch_((model.subwords ? 2 * ring() : 2) * stride_) {}
 
     // Trains on the tokens at [first, last) of the corpus. Their windows reach beyond that range.
@@ -130,8 +133,8 @@ private:
         for (size_t in = 0; in < inputs.size(); in += simd::max_inputs)
             for (size_t out = 0; out < targets_.size(); out += simd::max_outputs) {
                 const size_t count = std::min(simd::max_inputs, inputs.size() - in);
-                kernels_.contrast({&inputs[in], count, &targets_[out], std::min(simd::max_outputs, targets_.size() - out),
-                                   out == 0, stride_, rate},
+                kernels_.contrast({&inputs[in], count, &targets_[out],
+                                   std::min(simd::max_outputs, targets_.size() - out), out == 0, stride_, rate},
                                   exp_losses);
                 for (size_t at = 0; at < count; ++at)
                     if ((exp_loss_ *= exp_losses[at]) > 1e250) loss_ += std::log(std::exchange(exp_loss_, 1.0));

@@ -87,9 +87,8 @@ public:
             if (needs[row] != Need::cleaning) continue;
             const Text& text = texts_[row];
             nb::object cleaned =
-                clean(text.form == Text::Form::utf8
-                          ? string_of({static_cast<const char*>(text.data), text.size})
-                          : owners_[row]);
+                clean(text.form == Text::Form::utf8 ? string_of({static_cast<const char*>(text.data), text.size})
+                                                    : owners_[row]);
             texts_[row] = checked(text_of(cleaned), row);
             owners_.push_back(std::move(cleaned));
             changed = true;

@@ -66,7 +66,9 @@ struct Floats {
     static Vector multiply(Vector a, Vector b) { return _mm256_mul_ps(a, b); }
     static Vector multiply_add(Vector a, Vector b, Vector c) { return _mm256_fmadd_ps(a, b, c); }
     static Vector divide(Vector a, Vector b) { return _mm256_div_ps(a, b); }
-    static Vector clamp(Vector value, Vector low, Vector high) { return _mm256_min_ps(_mm256_max_ps(value, low), high); }
+    static Vector clamp(Vector value, Vector low, Vector high) {
+        return _mm256_min_ps(_mm256_max_ps(value, low), high);
+    }
     static Vector inverse_root(Vector value) { return _mm256_rsqrt_ps(value); }
     static float sum(Vector value) {
         __m128 half = _mm_add_ps(_mm256_castps256_ps128(value), _mm256_extractf128_ps(value, 1));

@@ -70,14 +70,17 @@ struct Floats {
     static Vector multiply(Vector a, Vector b) { return _mm512_mul_ps(a, b); }
     static Vector multiply_add(Vector a, Vector b, Vector c) { return _mm512_fmadd_ps(a, b, c); }
     static Vector divide(Vector a, Vector b) { return _mm512_div_ps(a, b); }
-    static Vector clamp(Vector value, Vector low, Vector high) { return _mm512_min_ps(_mm512_max_ps(value, low), high); }
+    static Vector clamp(Vector value, Vector low, Vector high) {
+        return _mm512_min_ps(_mm512_max_ps(value, low), high);
+    }
     static Vector inverse_root(Vector value) { return _mm512_rsqrt14_ps(value); }
     static float sum(Vector value) { return _mm512_reduce_add_ps(value); }
 };
 
 }  // namespace
 
-const Kernels avx512{"avx512", map_ascii, find_edges<gaps, compress_bits>, Network<Ids>::sort, 4096, Training<Floats>::kernels};
+const Kernels avx512{"avx512",           map_ascii, find_edges<gaps, compress_bits>,
+                     Network<Ids>::sort, 4096,      Training<Floats>::kernels};
 
 }  // namespace lexarray::simd
 #endif

@@ -16,14 +16,18 @@ struct Network {
 
     template <int Distance>
     static Vector settle(Vector ids) {
-        if constexpr (Distance == 0) return ids;
-        else return settle<Distance / 2>(Ids::template exchange<Distance>(ids));
+        if constexpr (Distance == 0)
+            return ids;
+        else
+            return settle<Distance / 2>(Ids::template exchange<Distance>(ids));
     }
 
     template <int Run = 2>
     static Vector sort_lanes(Vector ids) {
-        if constexpr (Run > lanes) return ids;
-        else return sort_lanes<Run * 2>(settle<Run / 4>(Ids::template exchange<Run - 1>(ids)));
+        if constexpr (Run > lanes)
+            return ids;
+        else
+            return sort_lanes<Run * 2>(settle<Run / 4>(Ids::template exchange<Run - 1>(ids)));
     }
 
     // Every exchange puts the smaller id first, so vectors past the end can simply be left out.

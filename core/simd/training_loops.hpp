@@ -96,7 +96,8 @@ struct Training {
     static void spread(const float* mean, float* const* rows, size_t count, size_t stride) {
         for (size_t cell = 0; cell < stride; cell += F::lanes) {
             const Vector move = F::multiply_add(F::load(mean + stride + cell), F::all(-1), F::load(mean + cell));
-            for (size_t row = 0; row < count; ++row) F::store(rows[row] + cell, F::add(F::load(rows[row] + cell), move));
+            for (size_t row = 0; row < count; ++row)
+                F::store(rows[row] + cell, F::add(F::load(rows[row] + cell), move));
         }
     }
 

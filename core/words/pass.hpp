@@ -29,7 +29,8 @@ public:
             }
             Probes fresh;
             worker.fresh.approach(misses, fresh, [&](size_t at) { return probes.key(missed[at]); });
-            for (size_t at = 0; at < misses; ++at) ids[missed[at]] = known + worker.fresh.add(fresh.key(at), fresh.hashes[at]);
+            for (size_t at = 0; at < misses; ++at)
+                ids[missed[at]] = known + worker.fresh.add(fresh.key(at), fresh.hashes[at]);
         });
         for (Worker& worker : busy()) {
             worker.final_ids.resize(worker.fresh.size() + 1, 0);
@@ -93,7 +94,8 @@ private:
         size_t first_value = 0, first_row = 0;
     };
 
-    static void find(const Table& in, const uint8_t* bytes, std::span<const Span> tokens, Probes& probes, uint32_t* ids) {
+    static void find(const Table& in, const uint8_t* bytes, std::span<const Span> tokens, Probes& probes,
+                     uint32_t* ids) {
         in.approach(tokens.size(), probes,
                     [=](size_t at) { return Key::of(bytes + tokens[at].begin, tokens[at].size()); });
         for (size_t at = 0; at < tokens.size(); ++at) ids[at] = in.find(probes.key(at), probes.hashes[at]);

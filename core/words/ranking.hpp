@@ -12,8 +12,8 @@ namespace lexarray {
 class Ranking {
 public:
     // With no `counts` (one for each token of the table), spelling alone decides.
-    static Buffer<uint32_t> of(const Table& table, std::span<const uint32_t> ids,
-                               std::span<const int64_t> counts, Crew& crew) {
+    static Buffer<uint32_t> of(const Table& table, std::span<const uint32_t> ids, std::span<const int64_t> counts,
+                               Crew& crew) {
         Ranking ranking(table, ids.size(), crew);
         for (size_t at = 0; at < ids.size(); ++at)
             ranking.items_[at] = {counts.empty() ? 0 : ~uint64_t(counts[ids[at]]), ids[at]};

@@ -74,7 +74,8 @@ public:
     // The id here of each of other's tokens.
     Buffer<uint32_t> find_all(const Table& other, Crew& crew) const {
         Buffer<uint32_t> ids(other.size());
-        visit(other, other.size(), std::identity(), crew, [&](size_t at, Key key, uint32_t hash) { ids[at] = find(key, hash); });
+        visit(other, other.size(), std::identity(), crew,
+              [&](size_t at, Key key, uint32_t hash) { ids[at] = find(key, hash); });
         return ids;
     }
 

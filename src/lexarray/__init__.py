@@ -1,11 +1,53 @@
 """Text in, arrays out: tokens, ids, sparse matrices, word vectors and classifiers."""
 
+import importlib
+from types import ModuleType
+
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import NotFittedError
 from lexarray.arrays.sequences import Sequences
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.weighting import Weighting
+from lexarray.files.corpus import Corpus, read
+from lexarray.files.outputs import read_batches
+from lexarray.learning.classify.classifier import Classifier
+from lexarray.learning.vectors.reading import read_vectors
+from lexarray.learning.vectors.training import train_vectors
+from lexarray.learning.vectors.word_vectors import WordVectors
+from lexarray.loading import load
+from lexarray.report.inspection import Inspection, inspect
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.counts import Counts
 from lexarray.words.korean import Korean
 from lexarray.words.vocabulary import Vocabulary
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Analyzer",
+    "Classifier",
+    "Corpus",
+    "Counts",
+    "Encoder",
+    "Inspection",
+    "Korean",
+    "NotFittedError",
+    "Sequences",
+    "Vectorizer",
+    "Vocabulary",
+    "Weighting",
+    "WordVectors",
+    "inspect",
+    "load",
+    "read",
+    "read_batches",
+    "read_vectors",
+    "train_vectors",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Imports the modules that need other libraries only when they are used."""
+    if name in ("keras", "sklearn", "torch", "dask"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

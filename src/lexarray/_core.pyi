@@ -42,7 +42,9 @@ class Batch:
     def borrow(
         self, validity: _Bytes, index: _Bytes, width: int, data: list[_Bytes], first: int, last: int, size: int, /
     ) -> None: ...
-    def prepare(self, rules: Rules, page: Callable[[int], bytes], clean: Callable[[str], str], threads: int, /) -> None: ...
+    def prepare(
+        self, rules: Rules, page: Callable[[int], bytes], clean: Callable[[str], str], threads: int, /
+    ) -> None: ...
 
 class Pass:
     """One reading of a corpus, for use by one thread."""

@@ -62,12 +62,15 @@ class CountingEstimator(Estimator, Generic[Model]):
             return self.fit(texts)
         if self._piles is None and self._model is not None:
             raise ValueError(
-                f"This {type(self).__name__} was loaded or converted, and so lacks the counts that partial_fit adds to: "
+                f"This {type(self).__name__} was loaded or converted, "
+                "and so lacks the counts that partial_fit adds to: "
                 "they are not stored, since pruned tokens are often private. Fit it again on all the texts, or use "
                 "Encoder.extend to append new tokens."
             )
         if self._piles is not None and self._counted_with != (self._analyzers(), self.buckets):
-            raise ValueError("The analyzer or buckets changed since the earlier texts were counted. Call fit to start again.")
+            raise ValueError(
+                "The analyzer or buckets changed since the earlier texts were counted. Call fit to start again."
+            )
         self._add_counts(self.count(texts))
         self._model, self._pruned = None, False
         return self
@@ -93,6 +96,12 @@ class CountingEstimator(Estimator, Generic[Model]):
         light = copy.copy(self)
         light._model, light._piles = self._fitted(), None
         return light
+
+    def on(self, threads: int) -> Self:
+        """A copy that runs on this many threads."""
+        twin = copy.copy(self)
+        twin.threads = threads
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
         # Pipelines get pickled to disk, so tokens that `fit` pruned stay out, as they do of saved files.

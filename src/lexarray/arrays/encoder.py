@@ -38,9 +38,10 @@ class Encoder(CountingEstimator[_Model]):
         max_tokens: the most ids there may be, the reserved ones included. The commonest tokens get them.
         min_count: a token needs this many occurrences to get an id.
         order: ids go by falling "frequency", ties by spelling, or as "first-seen".
-        reserved: tokens that get the first ids and that no text produces. "<pad>" is used for padding.
+        reserved: tokens that get the first ids and that no text produces.
         vocabulary: the tokens, in id order, instead of learning them. Reserved tokens that it lacks go first.
         buckets: hash tokens into this many ids, the reserved ones included, instead of learning them.
+        padding: the reserved token whose id pads short rows.
         unknown: the reserved token that stands for tokens without an id. If it is not reserved, they raise
             an error. None leaves them out, as Keras does, so that positions shift.
         threads: by default, all cores.
@@ -62,6 +63,7 @@ class Encoder(CountingEstimator[_Model]):
         reserved: Sequence[str] = (PAD, UNKNOWN),
         vocabulary: Iterable[str] | None = None,
         buckets: int | None = None,
+        padding: str = PAD,
         unknown: str | None = UNKNOWN,
         threads: int | None = None,
     ) -> None:
@@ -73,6 +75,7 @@ class Encoder(CountingEstimator[_Model]):
         one_shot = isinstance(vocabulary, Iterable) and iter(vocabulary) is vocabulary
         self.vocabulary = list(vocabulary or ()) if one_shot else vocabulary
         self.buckets = buckets
+        self.padding = padding
         self.unknown = unknown
         self.threads = threads
         self._check()
@@ -81,17 +84,22 @@ class Encoder(CountingEstimator[_Model]):
     def _check(self) -> None:
         as_analyzer(self.analyzer)
         reserved = options.strings("reserved", self.reserved)
-        options.whole_or_none(f"max_tokens, which counts the {len(reserved)} reserved,", self.max_tokens, len(reserved) + 1)
+        options.whole_or_none(
+            f"max_tokens, which counts the {len(reserved)} reserved,", self.max_tokens, len(reserved) + 1
+        )
         options.whole_or_none(f"buckets, which counts the {len(reserved)} reserved,", self.buckets, len(reserved) + 1)
         options.whole("min_count", self.min_count)
         options.choice("order", self.order, ("frequency", "first-seen"))
         thread_count(self.threads)
-        if self.unknown not in (*reserved, UNKNOWN, None):
-            raise ValueError(f"unknown={options.shown(self.unknown)} must be one of the reserved tokens. Add it to reserved=.")
+        for name, token, usual in ("padding", self.padding, (PAD,)), ("unknown", self.unknown, (UNKNOWN, None)):
+            if token not in (*reserved, *usual):
+                raise ValueError(f"{name}={options.shown(token)} must be a reserved token. Add it to reserved=.")
         if self.buckets is not None and self.vocabulary is not None:
             raise ValueError("buckets and vocabulary each decide the ids. Pass only one of them.")
         if self.buckets is not None and (self.max_tokens is not None or self.min_count != 1):
-            raise ValueError("Hashing keeps no tokens, so max_tokens and min_count cannot apply. Leave them out, or buckets.")
+            raise ValueError(
+                "Hashing keeps no tokens, so max_tokens and min_count cannot apply. Leave them out, or buckets."
+            )
 
     @property
     def vocabulary_(self) -> Vocabulary:
@@ -120,7 +128,10 @@ class Encoder(CountingEstimator[_Model]):
         if not tokens:
             raise ValueError("The vocabulary is empty. List its tokens, or pass vocabulary=None to learn them.")
         if len(vocabulary) > (self.max_tokens or options.MAX_ID):
-            raise ValueError(f"The vocabulary has {len(vocabulary):,} ids, more than max_tokens. Shorten it, or leave max_tokens out.")
+            raise ValueError(
+                f"The vocabulary has {len(vocabulary):,} ids, more than max_tokens. Shorten it, "
+                "or leave max_tokens out."
+            )
         return _Model(analyzer, vocabulary)
 
     def _learn(self, counts: Sequence[Counts]) -> _Model:
@@ -211,7 +222,8 @@ class Encoder(CountingEstimator[_Model]):
         if len(lacking) and unknown < 0 and self.unknown is not None:
             row = np.searchsorted(offsets, np.argmax(values == lacking[0]), side="right") - 1
             raise ValueError(
-                f"The token {options.shown(table.tokens(lacking[:1])[0])} in row {row} is not in the vocabulary, and no "
+                f"The token {options.shown(table.tokens(lacking[:1])[0])} in row {row} is not in the vocabulary, "
+                "and no "
                 'id is reserved for unknown tokens. Add "<unk>" to reserved=, or add the token with .extend(texts).'
             )
         ids[lacking] = unknown
@@ -221,27 +233,29 @@ class Encoder(CountingEstimator[_Model]):
         return self._sequences(vocabulary, values, offsets)
 
     def _sequences(self, vocabulary: Vocabulary, values: Ids, offsets: Longs) -> Sequences:
-        sequences = Sequences.trusted(values, offsets, len(vocabulary), vocabulary.reserved.get(PAD))
+        sequences = Sequences.trusted(values, offsets, len(vocabulary), vocabulary.reserved.get(self.padding))
         return sequences.keep(values >= 0) if self.unknown is None else sequences
 
     def decode(self, ids: Sequences | Array | Iterable[Sequence[int]]) -> list[str]:
         """A text for each row of ids, from Sequences, a padded array or lists. Padding is skipped."""
         model = self._fitted()
         tokens: list[Any] = list(model.vocabulary)
-        if (pad := model.vocabulary.reserved.get(PAD)) is not None:
+        if (pad := model.vocabulary.reserved.get(self.padding)) is not None:
             tokens[pad] = SKIP
         if not isinstance(ids, Sequences):
             rows = list(ids.tolist() if hasattr(ids, "tolist") else ids)
             if rows and not isinstance(rows[0], Iterable):
-                raise TypeError("decode takes one row of ids for each text. Wrap a single row in a list: decode([ids]).")
+                raise TypeError(
+                    "decode takes one row of ids for each text. Wrap a single row in a list: decode([ids])."
+                )
             ids = Sequences.from_lists(rows, len(tokens))
         checked = Sequences(ids.values, ids.offsets, len(tokens))
-        rows = _core.rows_of_objects(checked.values, checked.offsets, tuple(tokens), SKIP)
-        return list(map(model.analyzer.separator.join, rows))
+        texts = _core.rows_of_objects(checked.values, checked.offsets, tuple(tokens), SKIP)
+        return list(map(model.analyzer.separator.join, texts))
 
     def state(self) -> State:
         model = self._fitted()
-        names = "max_tokens", "min_count", "order", "buckets", "unknown"
+        names = "max_tokens", "min_count", "order", "padding", "unknown"
         settings = {name: plain(getattr(self, name)) for name in names} | {"reserved": list(model.vocabulary.reserved)}
         settings["buckets"] = len(model.vocabulary) if isinstance(model.vocabulary, HashedVocabulary) else None
         state = State({"options": settings, "fixed": self.vocabulary is not None})

@@ -42,7 +42,9 @@ class Estimator:
 
     def set_params(self, **params: Any) -> Self:
         """Changes options for the next `fit`. An analyzer's options are named as in `analyzer__ngrams`."""
-        nested = {name.removeprefix("analyzer__"): params.pop(name) for name in list(params) if name.startswith("analyzer__")}
+        nested = {
+            name.removeprefix("analyzer__"): params.pop(name) for name in list(params) if name.startswith("analyzer__")
+        }
         changed = self.get_params(deep=False)
         for name, value in params.items():
             changed[choice(f"An option of {type(self).__name__}", name, changed)] = value

@@ -11,7 +11,7 @@ from lexarray import _core
 from lexarray.arrays.weighting import csr
 from lexarray.base import options
 from lexarray.base.machine import zeros
-from lexarray.base.types import Array, Ids, Longs
+from lexarray.base.types import Array, Ids, Longs, Sparse
 
 
 class Sequences:
@@ -70,7 +70,9 @@ class Sequences:
         offsets = offsets_of(ends - starts)
         if isinstance(rows, slice) and rows.step in (None, 1) and len(starts):
             return self._like(self.values[starts[0] : ends[-1]], offsets)
-        return self._like(self.values[np.repeat(starts - offsets[:-1], ends - starts) + np.arange(offsets[-1])], offsets)
+        return self._like(
+            self.values[np.repeat(starts - offsets[:-1], ends - starts) + np.arange(offsets[-1])], offsets
+        )
 
     def _like(self, values: Ids, offsets: Longs) -> "Sequences":
         return self.trusted(values, offsets, self.width, self.pad_id)
@@ -133,7 +135,9 @@ class Sequences:
         """
         length = self._length(length)
         shape = (len(self), length * self.width) if flat or sparse else (len(self), length, self.width)
-        dense = None if sparse else zeros(shape, dtype, "Use .one_hot(sparse=True), or feed .pad() to an embedding layer.")
+        dense = (
+            None if sparse else zeros(shape, dtype, "Use .one_hot(sparse=True), or feed .pad() to an embedding layer.")
+        )
         ids = self._padded(length, side, keep, -1)
         rows, places = np.nonzero(ids >= 0)
         columns = places * self.width + ids[rows, places]
@@ -152,6 +156,16 @@ class Sequences:
         padded = zeros((len(self), length), np.int32, remedy)
         _core.pad(self.values, self.offsets, left, end, fill, padded)
         return padded
+
+
+def stacked(parts: Sequence[Sequences | Sparse]) -> Sequences | Sparse:
+    """The rows of several results of one Encoder or Vectorizer."""
+    if isinstance(parts[0], Sequences):
+        offsets = offsets_of(np.concatenate([part.lengths for part in parts]))
+        return parts[0]._like(np.concatenate([part.values for part in parts]), offsets)
+    from scipy.sparse import vstack
+
+    return vstack(parts, format="csr")
 
 
 def offsets_of(lengths: ArrayLike) -> Longs:

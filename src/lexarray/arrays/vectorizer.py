@@ -78,14 +78,20 @@ class Vectorizer(CountingEstimator[tuple[Block, ...]]):
         options.whole_or_none("max_tokens", self.max_tokens)
         _text_limit("min_df", self.min_df, 1)
         _text_limit("max_df", self.max_df, 1)
-        options.whole_or_none("buckets", self.buckets, 1, MAX_WEIGHTED_BUCKETS if weighting.is_learned else options.MAX_ID)
+        options.whole_or_none(
+            "buckets", self.buckets, 1, MAX_WEIGHTED_BUCKETS if weighting.is_learned else options.MAX_ID
+        )
         thread_count(self.threads)
         whole_cells = weighting.term in ("count", "binary", "signed") and not (weighting.idf or weighting.norm)
         name = self.dtype if isinstance(self.dtype, str) else np.dtype(self.dtype).name
         options.choice("dtype", name, ("float32", "float64", "int32", "int64")[: 4 if whole_cells else 2])
-        pruning = self.max_tokens is not None or self.min_df != 1 or self.max_df != 1 or not isinstance(self.max_df, float)
+        pruning = (
+            self.max_tokens is not None or self.min_df != 1 or self.max_df != 1 or not isinstance(self.max_df, float)
+        )
         if self.buckets is not None and pruning:
-            raise ValueError("Hashing keeps no tokens, so max_tokens, min_df and max_df cannot apply. Leave them out, or buckets.")
+            raise ValueError(
+                "Hashing keeps no tokens, so max_tokens, min_df and max_df cannot apply. Leave them out, or buckets."
+            )
         if self.buckets is None and weighting.term == "signed":
             raise ValueError('term="signed" takes its signs from the hash. Pass buckets= too.')
 
@@ -155,7 +161,9 @@ class Vectorizer(CountingEstimator[tuple[Block, ...]]):
             ids = part.ids if self.buckets else self._chosen(part)
             columns = len(ids) if self.buckets else Vocabulary().plus(part.table, ids)
             weights = weighting.column_weights(part.text_counts[ids], part.n_texts)
-            blocks.append((Block(analyzer, weighting, columns, weights, int(part.occurrences.sum()) / part.n_texts), ids))
+            blocks.append(
+                (Block(analyzer, weighting, columns, weights, int(part.occurrences.sum()) / part.n_texts), ids)
+            )
         if not any(len(ids) for _, ids in blocks):
             raise ValueError(
                 f"No token is left: min_df={self.min_df} and max_df={self.max_df} pruned them all from the "
@@ -164,7 +172,10 @@ class Vectorizer(CountingEstimator[tuple[Block, ...]]):
         return blocks
 
     def _chosen(self, counts: Counts) -> Ids:
-        least, most = _text_limit("min_df", self.min_df, counts.n_texts), _text_limit("max_df", self.max_df, counts.n_texts)
+        least, most = (
+            _text_limit("min_df", self.min_df, counts.n_texts),
+            _text_limit("max_df", self.max_df, counts.n_texts),
+        )
         eligible = (counts.text_counts >= least) & (counts.text_counts <= most)
         return counts.ranked(eligible, self.max_tokens, thread_count(self.threads))
 
@@ -195,9 +206,7 @@ class Vectorizer(CountingEstimator[tuple[Block, ...]]):
             columns = np.full(len(part), -1, np.int32)
             columns[ids] = np.arange(len(ids), dtype=np.int32)
             writer = block.writer(self.dtype, threads)
-            batches.reverse()
-            while batches:  # each batch's ids are freed as the matrix grows
-                writer.add(*batches.pop(), columns)
+            writer.drain(batches, columns)
             matrices.append(writer.finish())
         self._adopt(tuple(block for block, _ in blocks), counts)
         return _side_by_side(matrices, self._weighting())
@@ -217,7 +226,9 @@ class Vectorizer(CountingEstimator[tuple[Block, ...]]):
         settings = dict(state.settings["options"])
         if isinstance(settings["weighting"], dict):
             settings["weighting"] = Weighting(**settings["weighting"])
-        return cls.of_blocks([Block.restore(state.part(f"block{at}")) for at in range(state.settings["blocks"])], **settings)
+        return cls.of_blocks(
+            [Block.restore(state.part(f"block{at}")) for at in range(state.settings["blocks"])], **settings
+        )
 
     @classmethod
     def of_blocks(cls, blocks: Sequence[Block], **settings: Any) -> Self:

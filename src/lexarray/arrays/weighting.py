@@ -87,6 +87,12 @@ class RowWriter:
         """Each id counts towards columns[id], or towards its own column. Those outside the matrix are left out."""
         self._rows.append(values, offsets, columns, *self._settings)
 
+    def drain(self, batches: list[tuple[Ids, Longs]], columns: Ids) -> None:
+        """Adds the batches and empties their list, so that they are freed as the matrix grows."""
+        batches.reverse()
+        while batches:
+            self.add(*batches.pop(), columns)
+
     def finish(self) -> Sparse:
         data, indices, indptr = self._rows.take()
         return csr(data.astype(self._dtype, copy=False), indices, indptr, self._width)

@@ -11,9 +11,8 @@ from pathlib import Path
 from lexarray.base.types import PathLike
 
 
-@contextlib.contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Gives a temporary path, which becomes `path` if the block succeeds and is removed if not."""
+def _temporary_beside(path: PathLike) -> tuple[Path, Path]:
+    """The file that `path` leads to, and a new empty one in its folder."""
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         raise OSError(errno.EINVAL, "This is a folder or a device; give the name of a file", os.fspath(path))
@@ -21,7 +20,25 @@ def replacing(path: PathLike) -> Iterator[Path]:
     try:
         temporary.touch(exist_ok=False)
     except OSError as error:
-        raise type(error)(error.errno, f"Cannot write in the folder {target.parent} ({error.strerror})", os.fspath(path)) from None
+        raise OSError(
+            error.errno, f"Cannot write in the folder {target.parent} ({error.strerror})", os.fspath(path)
+        ) from None
+    return target, temporary
+
+
+def check_writable(path: PathLike) -> None:
+    _temporary_beside(path)[1].unlink()
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+@contextlib.contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Gives a temporary path, which becomes `path` if the block succeeds and is removed if not."""
+    target, temporary = _temporary_beside(path)
     try:
         mode = stat.S_IMODE((target if target.exists() else temporary).stat().st_mode)
         temporary.chmod(0o600)

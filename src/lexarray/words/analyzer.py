@@ -108,7 +108,11 @@ class Analyzer:
 
     def __repr__(self) -> str:
         default = Analyzer().get_params()
-        changed = [f"{name}={options.shown(value)}" for name, value in self.get_params().items() if name != "unit" and value != default[name]]
+        changed = [
+            f"{name}={options.shown(value)}"
+            for name, value in self.get_params().items()
+            if name != "unit" and value != default[name]
+        ]
         return f"Analyzer({', '.join([repr(self.unit), *changed])})"
 
     def __sklearn_clone__(self) -> Self:
@@ -147,7 +151,7 @@ class Analyzer:
             unit = unit or korean
         for name in _PEERS.keys() & settings.keys():
             unit = _PEERS[name](**settings.pop(name), function=function)
-        return cls(unit or function, **settings)
+        return cls(unit if unit or function is None else function, **settings)
 
 
 def as_analyzer(value: object) -> Analyzer:

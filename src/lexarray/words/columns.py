@@ -32,10 +32,17 @@ class ArrowColumn:
         """For each chunk: its validity, index, index width and data, and the rows of those that it uses."""
         for chunk in self._column.chunks:
             validity, index, *data = (np.frombuffer(buffer or b"", np.uint8) for buffer in chunk.buffers())
-            yield (validity, index, _INDEX_WIDTHS[str(chunk.type)], data), range(chunk.offset, chunk.offset + len(chunk))
+            yield (
+                (validity, index, _INDEX_WIDTHS[str(chunk.type)], data),
+                range(chunk.offset, chunk.offset + len(chunk)),
+            )
 
 
 _INDEX_WIDTHS = {"string": 4, "large_string": 8, "string_view": 16}
+
+
+def wrap_in_list(text: str | bytes) -> str:
+    return f"One string is not a list of texts. Wrap it in a list: [{shown(text)}]."
 
 
 def refuse_frame(texts: Texts, error: type[Exception] = TypeError) -> None:
@@ -43,7 +50,9 @@ def refuse_frame(texts: Texts, error: type[Exception] = TypeError) -> None:
     if hasattr(type(texts), "columns") or hasattr(type(texts), "column_names"):
         names = list(texts.column_names if hasattr(type(texts), "column_names") else texts.columns)
         example = "text" if "text" in names or not names else names[-1]
-        raise error(f"Got a whole table with the columns {shown(names)}. Pass the column of texts, such as df[{example!r}].")
+        raise error(
+            f"Got a whole table with the columns {shown(names)}. Pass the column of texts, such as df[{example!r}]."
+        )
 
 
 def open_texts(texts: Texts) -> Iterable[Any]:
@@ -51,7 +60,7 @@ def open_texts(texts: Texts) -> Iterable[Any]:
     if type(texts) is list:
         return texts
     if isinstance(texts, str | bytes):
-        raise TypeError(f"Expected many texts, but got one string. Wrap it in a list: [{shown(texts)}].")
+        raise TypeError(wrap_in_list(texts))
     if isinstance(texts, PathLike):
         raise TypeError(f"Expected texts, but got a path. Read the file with lx.read({str(texts)!r}).")
     refuse_frame(texts)
@@ -105,7 +114,11 @@ def read_row(item: Any, row: int) -> str | list[str]:
             return tokens
         stray = next(token for token in tokens if not isinstance(token, str))
         raise TypeError(f"The token list in row {row} holds {shown(stray)}. Tokens must be strings: use str(token).")
-    remedy = "Decode it first, as with .decode('utf-8')" if isinstance(item, bytes) else "Pass the column of texts, or convert it with str()"
+    remedy = (
+        "Decode it first, as with .decode('utf-8')"
+        if isinstance(item, bytes)
+        else "Pass the column of texts, or convert it with str()"
+    )
     raise TypeError(f"Row {row} is {shown(item)} ({type(item).__name__}), not a text. {remedy}.")
 
 

@@ -15,10 +15,10 @@ from lexarray.words.scanner import Scanner
 from lexarray.words.storage import CannotLoadError
 
 TAGS = (
-    "NNG NNP NNB NR NP VV VA VX VCP VCN MM MAG MAJ IC JKS JKC JKG JKO JKB JKV JKQ JX JC EP EF EC ETN ETM XPN XSN XSV "
-    "XSA XSM XR SF SP SS SSO SSC SE SO SW SL SH SN SB UN W_URL W_EMAIL W_HASHTAG W_MENTION W_SERIAL W_EMOJI Z_CODA "
-    "Z_SIOT USER0 USER1 USER2 USER3 USER4"
-).split()  # fmt: skip
+    "NNG NNP NNB NR NP VV VA VX VCP VCN MM MAG MAJ IC JKS JKC JKG JKO JKB JKV JKQ JX JC EP EF EC ETN ETM XPN XSN "
+    "XSV XSA XSM XR SF SP SS SSO SSC SE SO SW SL SH SN SB UN W_URL W_EMAIL W_HASHTAG W_MENTION W_SERIAL W_EMOJI "
+    "Z_CODA Z_SIOT USER0 USER1 USER2 USER3 USER4"
+).split()
 _TAG_PREFIXES = sorted({tag[:size] for tag in TAGS for size in (1, 2, len(tag))})
 
 # Kiwi's time grows faster than a text's length, so long texts go to it in pieces.

@@ -41,7 +41,7 @@ class Scanner:
             yield from self._arrow_batches(rows, size, threads, row)
             return
         items: Iterator[Any] = iter(rows)
-        convert = functools.partial(self._convert, read)
+        convert: Callable[[Any, int], str | bytes] = functools.partial(self._convert, read)
         if self._in_python:
             items, convert = self._python_steps(items, threads, read, row), _pack_tokens
         while True:

@@ -92,7 +92,9 @@ class Scheme:
         assert self.function is not None
         tokens = self.function(text)
         if isinstance(tokens, str) or not isinstance(tokens, Iterable):
-            raise TypeError(f"The unit function must return a list of strings, but gave {shown(tokens)} for {shown(text)}.")
+            raise TypeError(
+                f"The unit function must return a list of strings, but gave {shown(tokens)} for {shown(text)}."
+            )
         return list(tokens)
 
     def page(self, index: int) -> bytes:

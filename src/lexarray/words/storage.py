@@ -45,7 +45,9 @@ class State:
     def array(self, name: str, dtype: DTypeLike, *shape: int | None, mapped: bool = False) -> Array:
         """The array, checked against `shape` (None: any length), and read into memory unless `mapped`."""
         array = self.arrays[name]
-        fits = len(shape) == array.ndim and all(want in (None, got) for want, got in zip(shape, array.shape, strict=True))
+        fits = len(shape) == array.ndim and all(
+            want in (None, got) for want, got in zip(shape, array.shape, strict=True)
+        )
         if array.dtype != dtype or not fits:
             raise ValueError(f"{name} is {array.dtype} of shape {array.shape}")
         if mapped:

@@ -99,7 +99,9 @@ class Vocabulary:
     def restore(state: State) -> "Vocabulary":
         packed = state.packed("tokens")
         size = packed.count(b"\xff")
-        vocabulary = _unpickle(packed, sorted(whole("A reserved id", at, 0, size - 1) for at in state.settings["reserved"]))
+        vocabulary = _unpickle(
+            packed, sorted(whole("A reserved id", at, 0, size - 1) for at in state.settings["reserved"])
+        )
         if len(vocabulary) != size or any(vocabulary.table.find(token) >= 0 for token in vocabulary.reserved):
             raise ValueError("a token is listed twice")
         return vocabulary
@@ -114,7 +116,9 @@ class HashedVocabulary(Vocabulary):
 
     @property
     def _tokens(self) -> tuple[str, ...]:
-        raise ValueError("Hashing keeps no tokens, so ids cannot be turned back into them. Leave out buckets= for that.")
+        raise ValueError(
+            "Hashing keeps no tokens, so ids cannot be turned back into them. Leave out buckets= for that."
+        )
 
     def hash_into(self, scan: _core.Pass, batch: _core.Batch, threads: int) -> None:
         scan.hash(batch, self._buckets - len(self.reserved), len(self.reserved), False, threads)
@@ -143,5 +147,7 @@ def _unpickle(packed: bytes, reserved_ids: list[int]) -> Vocabulary:
 def tokens_by_id(ids: Mapping[str, Any]) -> list[str]:
     """The tokens of a token-to-id mapping whose ids run from 0 without a gap."""
     if sorted(ids.values()) != list(range(len(ids))):
-        raise ValueError("A vocabulary given as a dict must use each id from 0 up once. Add the missing ids, or pass a list.")
+        raise ValueError(
+            "A vocabulary given as a dict must use each id from 0 up once. Add the missing ids, or pass a list."
+        )
     return sorted(ids, key=ids.__getitem__)

@@ -1,0 +1,3 @@
+from lexarray.cli import main
+
+main()

@@ -1,0 +1,128 @@
+"""The groups of options that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+import os
+import typing
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import lexarray as lx
+from lexarray.base.options import shown
+from lexarray.base.replacing import check_writable
+
+Files = Annotated[list[str], Argument(help="Files or folders of texts; - for standard input.", show_default=False)]
+Threads = Annotated[int | None, Option(help="By default, all cores.")]
+Seed = Annotated[int, Option(help="Seed of the random numbers.")]
+Html = Annotated[Path | None, Option("--html", help="Also write a self-contained web page.")]
+
+
+@dataclasses.dataclass
+class Reading:
+    text: Annotated[str | None, Option(help="The column of texts: a name, or a number from 0.")] = None
+    label: Annotated[str | None, Option(help="The column of labels: a name, or a number from 0.")] = None
+    encoding: Annotated[str, Option(help="Such as cp949 or cp1252. It is never guessed.")] = "utf-8"
+    header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None
+    delimiter: Annotated[str | None, Option(help="A table's separator: one character, or tab.")] = None
+    quotes: Annotated[bool | None, Option(help="Whether double quotes enclose cells.")] = None
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None
+    format: Annotated[str | None, Option("--input-format", help="csv, tsv, json, parquet, xlsx or lines.")] = None
+
+    def open(self, files: list[str]) -> lx.Corpus:
+        columns = {role: int(name) for role in ("text", "label") if (name := getattr(self, role) or "").isdecimal()}
+        settings: dict[str, Any] = vars(self) | columns
+        return lx.read(files, **settings)
+
+
+@dataclasses.dataclass
+class Cutting:
+    unit: Annotated[str | None, Option(help="word (the default), space, char or korean.")] = None
+    lower: Annotated[bool | None, Option(help="Make everything lower case (the default).")] = None
+    symbols: Annotated[bool | None, Option(help="Make each punctuation mark and emoji a token.")] = None
+    remove: Annotated[list[str] | None, Option(help="punctuation, digits, html or accents; commas between.")] = None
+    stop_words: Annotated[list[str] | None, Option(help="Words with commas between, or a file with one a line.")] = None
+    ngrams: Annotated[str | None, Option(help="The shortest and longest n-gram, such as 1-2.")] = None
+    user_words: Annotated[list[str] | None, Option(help="Korean words to keep whole; given as stop words are.")] = None
+    tags: Annotated[list[str] | None, Option(help="Korean parts of speech to keep, such as NN,VA.")] = None
+
+    def analyzer(self) -> lx.Analyzer | None:
+        """None if no option was given."""
+        settings: dict[str, Any] = {name: value for name, value in vars(self).items() if value not in (None, [])}
+        for name in settings.keys() & {"remove", "tags", "stop_words", "user_words"}:
+            settings[name] = [word for item in settings[name] for word in _listed(item, name.endswith("_words"))]
+        if self.ngrams is not None:
+            ends = self.ngrams.replace(",", " ").replace("-", " ").split()
+            if len(ends) not in (1, 2) or not all(map(str.isdecimal, ends)):
+                raise ValueError(
+                    f"--ngrams takes the shortest and longest length, such as 1-2, not {shown(self.ngrams)}."
+                )
+            settings["ngrams"] = int(ends[0]), int(ends[-1])
+        if korean := {name: settings.pop(name) for name in ("user_words", "tags") if name in settings}:
+            if self.unit != "korean":
+                raise ValueError("--user-words and --tags are for Korean morphemes. Add --unit korean.")
+            settings["unit"] = lx.Korean(**korean)
+        return lx.Analyzer(**settings) if settings else None
+
+
+def _listed(item: str, may_be_file: bool) -> list[str]:
+    # A mistyped file name must not become a stop word.
+    if may_be_file and (os.path.isfile(item) or os.sep in item or item.endswith(".txt")):
+        return [line.strip() for line in lx.read(item, format="lines") if line.strip()]
+    if may_be_file and item == "english":
+        raise ValueError(
+            "No lists of words are built in. Give a file with one word a line, or words with commas between."
+        )
+    return [word.strip() for word in item.split(",") if word.strip()]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer the fields of each dataclass parameter as options, and passes the command the dataclass."""
+    own = inspect.signature(command).parameters
+    groups = {name: kind for name, kind in typing.get_type_hints(command).items() if kind in (Reading, Cutting)}
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        built = {
+            name: kind(*(values.pop(field.name) for field in dataclasses.fields(kind))) for name, kind in groups.items()
+        }
+        command(**built, **values)
+
+    parameters = [parameter for name, parameter in own.items() if name not in groups]
+    parameters += [parameter for kind in groups.values() for parameter in inspect.signature(kind).parameters.values()]
+    run.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in parameters])  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
+    """Fails before the work, not after it, and never lets an output replace an input or another output."""
+    taken = {os.path.realpath(path) for path in inputs if path is not None}
+    for output in filter(None, outputs):
+        if os.path.realpath(output) in taken:
+            raise ValueError(f"{output} is also an input or another output of this command. Write to a different file.")
+        taken.add(os.path.realpath(output))
+        check_writable(output)
+
+
+def load_model(path: Path, *kinds: type) -> Any:
+    model = lx.load(path)
+    if not isinstance(model, kinds):
+        wanted = " or ".join(kind.__name__ for kind in kinds)
+        raise ValueError(f"{path} holds a saved {type(model).__name__}, and this command needs a saved {wanted}.")
+    return model
+
+
+def open_vectors(path: Path) -> lx.WordVectors:
+    """Saved vectors, a saved classifier's embedding, or another tool's file."""
+    with path.open("rb") as file:
+        if file.read(10)[4:] != b'\0\0\0\0{"':  # how a safetensors file starts
+            return lx.read_vectors(path)
+    saved = load_model(path, lx.WordVectors, lx.Classifier)
+    if isinstance(saved, lx.Classifier) and not hasattr(saved, "vectors_"):
+        raise ValueError(f"{path} is a classifier without an embedding. Train vectors with lexarray embed.")
+    vectors: lx.WordVectors = getattr(saved, "vectors_", saved)
+    return vectors

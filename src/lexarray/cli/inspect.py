@@ -1,0 +1,37 @@
+"""lexarray inspect"""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import lexarray as lx
+from lexarray.base.replacing import write_text
+from lexarray.cli.arguments import Cutting, Files, Html, Reading, Threads, check_outputs
+from lexarray.cli.terminal import show, watching
+from lexarray.report.tables import printable_json
+
+
+def inspect(
+    files: Files,
+    reading: Reading,
+    cutting: Cutting,
+    using: Annotated[Path | None, Option(help="Report the tokens that this saved model does not know.")] = None,
+    top: Annotated[int, Option(help="How many of the commonest tokens to list.")] = 15,
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
+    html: Html = None,
+    threads: Threads = None,
+) -> None:
+    """Report on a corpus: which vocabulary size and padding length it needs."""
+    check_outputs([html], [*files, using])
+    corpus, model = reading.open(files), lx.load(using) if using else None
+    labels: list[Any] = []
+    with watching("Reading", corpus, corpus.texts_noting(labels.append)) as texts:
+        report = lx.inspect(texts, cutting.analyzer(), labels=labels, model=model, top=top, threads=threads)
+    if html:
+        write_text(html, report.to_html(", ".join(Path(name).name for name in files)))
+    if as_json:
+        print(printable_json(json.dumps(report.to_dict(), ensure_ascii=False)))
+    else:
+        show(*report.tables())

@@ -1,0 +1,86 @@
+"""lexarray embed, and lexarray similar"""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import lexarray as lx
+from lexarray.base import options
+from lexarray.cli.arguments import Cutting, Files, Reading, Seed, Threads, check_outputs, open_vectors
+from lexarray.cli.terminal import say_notes, say_written, show
+from lexarray.report.tables import Table
+
+
+def embed(
+    files: Files,
+    output: Annotated[Path, Option("--output", "-o", help="Where to save the vectors.")],
+    reading: Reading,
+    cutting: Cutting,
+    method: Annotated[str, Option(help="skipgram, cbow, fasttext, glove or lsa.")] = "skipgram",
+    dim: Annotated[int, Option(help="The length of a vector.")] = 100,
+    window: Annotated[int, Option(help="Words of context on each side.")] = 5,
+    negative: Annotated[int, Option(help="Noise words for each prediction.")] = 5,
+    min_count: Annotated[int, Option(help="Rarer words are left out.")] = 5,
+    max_tokens: Annotated[int | None, Option(help="Keep this many of the commonest words.")] = None,
+    sample: Annotated[float, Option(help="Words above this share are thinned out; 0 keeps all.")] = 1e-4,
+    epochs: Annotated[int | None, Option(help="By default 5, 15 for GloVe, and more for a small corpus.")] = None,
+    learning_rate: Annotated[float | None, Option(help="By default the method's usual one.")] = None,
+    write: Annotated[str | None, Option(help="Write word2vec's text or binary format instead of a model.")] = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+) -> None:
+    """Train word vectors."""
+    started = time.perf_counter()
+    check_outputs([output], files)
+    if write is not None:
+        options.choice("--write", write, ("text", "binary"))
+    corpus = reading.open(files)
+    vectors = lx.train_vectors(
+        corpus,
+        method,
+        analyzer=cutting.analyzer(),
+        dim=dim,
+        window=window,
+        negative=negative,
+        min_count=min_count,
+        max_tokens=max_tokens,
+        sample=sample,
+        epochs=epochs,
+        learning_rate=learning_rate,
+        seed=seed,
+        threads=threads,
+    )
+    say_notes(corpus)
+    if write is None:
+        vectors.save(output)
+    else:
+        vectors.write(output, write)
+    facts: list[tuple[str, object]] = [("words", len(vectors)), ("dimensions", vectors.dim)]
+    if vectors.losses:
+        facts.append(
+            (f"loss in epochs 1 and {len(vectors.losses)}", f"{vectors.losses[0]:.4f}, {vectors.losses[-1]:.4f}")
+        )
+    show(Table("Word vectors", ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
+    say_written(output)
+
+
+def similar(
+    model: Annotated[Path, Argument(help="Saved vectors, or a word2vec, GloVe or fastText file.")],
+    word: Annotated[str, Argument(help="The word whose neighbours to list.")],
+    k: Annotated[int, Option("-k", "--top", help="How many.")] = 10,
+) -> None:
+    """List the words nearest to a word."""
+    vectors = open_vectors(model)
+    # As typed, "Paris" or 즐거워 is not in a vocabulary that holds "paris" or 즐겁다.
+    tokens = vectors.analyzer.tokens([word])[0]
+    if word not in vectors and tokens and " " not in word.strip() and (len(tokens) == 1 or tokens[0] in vectors):
+        word = tokens[0]
+    show(
+        Table(
+            f"Nearest to {word}",
+            ("word", "cosine"),
+            [(near, f"{cosine:.3f}") for near, cosine in vectors.similar(word, k)],
+        )
+    )

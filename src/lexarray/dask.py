@@ -1,0 +1,133 @@
+"""Fits and transforms on a Dask cluster, with the results of one machine."""
+
+import math
+import uuid
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.sequences import Sequences
+from lexarray.arrays.vectorizer import Vectorizer
+from lexarray.base.options import require_extra, shown
+from lexarray.base.types import Ids, Texts
+from lexarray.files.corpus import Corpus
+from lexarray.files.outputs import Encoded
+from lexarray.words.counts import Counts
+
+dask = require_extra("dask", "dask", "lexarray.dask")
+
+__all__ = ["fit", "transform"]
+
+Fitted = TypeVar("Fitted", bound=Encoder | Vectorizer)
+_FAN_IN = 8
+
+
+def fit(estimator: Fitted, texts: Any, **compute_options: Any) -> Fitted:
+    """Fits `estimator` on a Dask bag or series, or on a Corpus with a partition for each file, and returns it.
+
+    Each partition is counted where it lies, and only counts travel. `compute_options` go to `dask.compute`.
+    """
+    _require_estimator(estimator)
+    partitions = _partitions(texts)
+    counter = _shared(type(estimator)(**estimator.get_params(deep=False)))
+    level = [_task(_count, counter, partition) for partition in partitions]
+    while len(level) > 1:
+        # Neighbours only, so that first-seen order survives.
+        level = [_task(_merge, *level[first : first + _FAN_IN]) for first in range(0, len(level), _FAN_IN)]
+    estimator.fit_counts(dask.compute(level[0], **compute_options)[0])
+    return estimator
+
+
+def transform(
+    estimator: Encoder | Vectorizer, texts: Any, *, length: int | None = None, side: str = "right", keep: str = "start"
+) -> Any:
+    """A lazy Dask array with a block for each partition: sparse for a Vectorizer, padded ids for an Encoder.
+
+    `length`, `side` and `keep` are those of `Sequences.pad`. Without `length`, every partition is encoded
+    before the first is padded, since the longest text decides.
+    """
+    arrays = require_extra("dask.array", "dask", "lexarray.dask")
+    _require_estimator(estimator)
+    model, empty = _shared(estimator.for_use()), estimator.transform([])
+    blocks = [_task(_transform, model, partition) for partition in _partitions(texts)]
+    if isinstance(empty, Sequences):
+        longest = _task(max, [_task(_longest, block) for block in blocks]) if length is None else length
+        blocks = [_task(_pad, block, longest, side, keep) for block in blocks]
+        width, empty = math.nan if length is None else length, empty.pad(length, side=side, keep=keep)
+    elif (length, side, keep) != (None, "right", "start"):
+        raise ValueError("length, side and keep pad an Encoder's ids. A Vectorizer takes none of them.")
+    else:
+        width = empty.shape[1]
+    # One graph for all blocks: an array for each would copy the graph that they share as many times.
+    name = f"lexarray-{uuid.uuid4().hex}"
+    layer = {(name, at, 0): block.key for at, block in enumerate(blocks)}
+    graph = dask.highlevelgraph.HighLevelGraph.from_collections(name, layer, dependencies=blocks)
+    return arrays.Array(graph, name, ((math.nan,) * len(blocks), (width,)), meta=empty)
+
+
+def encoded_files(client: Any, estimator: Encoder | Vectorizer, corpus: Corpus) -> Iterator[Encoded]:
+    """Each file's rows and labels in order. Only as many are under way as the cluster can work on."""
+    model = client.compute(_shared(estimator.for_use()))
+    ahead = sum(client.nthreads().values()) + 1
+    pending: deque[Any] = deque()
+    for part in corpus.parts():
+        pending.append(client.submit(_encode_file, model, part, pure=False))
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def _require_estimator(estimator: object) -> None:
+    if not isinstance(estimator, Encoder | Vectorizer):
+        raise TypeError(f"Expected an lx.Encoder or lx.Vectorizer, not {shown(estimator)}. A drop-in has .to_native().")
+
+
+def _partitions(texts: Any) -> list[Any]:
+    if isinstance(texts, Corpus):
+        return [dask.delayed(part, name=f"file-{uuid.uuid4().hex}", traverse=False) for part in texts.parts()]
+    if not hasattr(texts, "to_delayed"):
+        raise TypeError(
+            f"Expected a Dask bag or series, not {type(texts).__name__}. Use dask.bag.from_sequence(texts)."
+        )
+    if getattr(texts, "ndim", 1) != 1:
+        raise TypeError("Got a whole table. Pass the column of texts, such as df['text'].")
+    return list(texts.to_delayed())
+
+
+def _shared(estimator: Encoder | Vectorizer) -> Any:
+    """The estimator as one key of the graph, which each worker then fetches once."""
+    estimator = estimator.on(estimator.threads or 1)  # Dask already runs a task on each core
+    return dask.delayed(estimator, name=f"model-{uuid.uuid4().hex}", traverse=False)
+
+
+def _task(function: Any, *arguments: Any) -> Any:
+    return dask.delayed(function, pure=False)(*arguments)
+
+
+def _count(estimator: Encoder | Vectorizer, texts: Texts) -> list[Counts]:
+    return estimator.count(texts)
+
+
+def _merge(*parts: list[Counts]) -> list[Counts]:
+    return [Counts.merge(same_analyzer) for same_analyzer in zip(*parts, strict=True)]
+
+
+def _transform(estimator: Encoder | Vectorizer, texts: Texts) -> Any:
+    return estimator.transform(texts)
+
+
+def _encode_file(estimator: Encoder | Vectorizer, corpus: Corpus) -> Encoded:
+    labels: list[Any] = []
+    return estimator.transform(corpus.texts_noting(labels.append)), labels
+
+
+def _longest(sequences: Sequences) -> int:
+    return int(np.max(sequences.lengths, initial=0))
+
+
+def _pad(sequences: Sequences, length: int, side: str, keep: str) -> Ids:
+    return sequences.pad(length, side=side, keep=keep)

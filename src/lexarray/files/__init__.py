@@ -1,0 +1,1 @@
+"""Reading corpora as people have them, and writing arrays."""

@@ -1,0 +1,17 @@
+"""Keras's text preprocessing, id for id, without Keras. docs/migration.md lists the few differences."""
+
+from lexarray.keras.loading import load_tokenizer, tokenizer_from_json
+from lexarray.keras.padding import pad_sequences, to_categorical
+from lexarray.keras.text import hashing_trick, one_hot, text_to_word_sequence
+from lexarray.keras.tokenizer import Tokenizer
+
+__all__ = [
+    "Tokenizer",
+    "hashing_trick",
+    "load_tokenizer",
+    "one_hot",
+    "pad_sequences",
+    "text_to_word_sequence",
+    "to_categorical",
+    "tokenizer_from_json",
+]

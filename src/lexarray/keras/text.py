@@ -1,0 +1,48 @@
+"""Keras's functions on one text."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+
+from lexarray.base.options import choice
+from lexarray.words.peer_schemes import KERAS_FILTERS, keras_words
+from lexarray.words.scheme import Split
+
+
+def text_to_word_sequence(
+    input_text: str, filters: Iterable[str] = KERAS_FILTERS, lower: bool = True, split: str = " "
+) -> list[str]:
+    """The words between `split` and the characters in `filters`."""
+    return keras_words(input_text, filters if isinstance(filters, str) else "".join(filters), lower, split)
+
+
+def one_hot(
+    input_text: str,
+    n: int,
+    filters: Iterable[str] = KERAS_FILTERS,
+    lower: bool = True,
+    split: str = " ",
+    analyzer: Split | None = None,
+) -> list[int]:
+    """Each word's hash, from 1 to n - 1. The same in every process, which Keras's is not."""
+    return hashing_trick(input_text, n, None, filters, lower, split, analyzer)
+
+
+def hashing_trick(
+    text: str,
+    n: int,
+    hash_function: Callable[[str], int] | str | None = None,
+    filters: Iterable[str] = KERAS_FILTERS,
+    lower: bool = True,
+    split: str = " ",
+    analyzer: Split | None = None,
+) -> list[int]:
+    """Each word's hash, from 1 to n - 1. `hash_function` is a function, or "md5", which is the default."""
+    if not callable(hash_function):
+        choice("hash_function (unless it is a function)", hash_function or "md5", ["md5"])
+        hash_function = _md5
+    words = text_to_word_sequence(text, filters, lower, split) if analyzer is None else analyzer(text)
+    return [1 + hashed % (n - 1) for hashed in map(hash_function, words)]
+
+
+def _md5(word: str) -> int:
+    return int.from_bytes(hashlib.md5(str(word).encode("utf-8", "surrogatepass"), usedforsecurity=False).digest())

@@ -1,0 +1,1 @@
+"""Word vectors and classifiers, learned from the engine's ids and matrices."""

@@ -1,0 +1,69 @@
+"""The PyTorch modules. Each takes an `amounts` tensor that scales its tokens, whose gradient explains a result."""
+
+import itertools
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+def dense_layers(widths: list[int], dropout: float) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for inputs, outputs in itertools.pairwise(widths):
+        layers += [nn.Dropout(dropout), nn.Linear(inputs, outputs), nn.ReLU()]
+    return nn.Sequential(*layers[:-1])
+
+
+class BagNetwork(nn.Module):
+    """Dense layers on sparse rows: the first sums the weights of only the columns that a row has."""
+
+    def __init__(self, columns: int, outputs: int, settings: dict[str, Any]) -> None:
+        super().__init__()
+        widths = [*settings["hidden"], outputs]
+        self.columns = nn.EmbeddingBag(columns, widths[0], mode="sum", include_last_offset=True)
+        self.bias = nn.Parameter(torch.zeros(widths[0]))
+        self.dense = dense_layers(widths, settings["dropout"])
+        nn.init.xavier_uniform_(self.columns.weight)
+
+    def forward(self, ids: Tensor, offsets: Tensor, amounts: Tensor) -> Tensor:
+        first: Tensor = self.columns(ids, offsets, amounts) + self.bias
+        return self.dense(first.relu()) if len(self.dense) else first
+
+
+class SequenceNetwork(nn.Module):
+    """An embedding, perhaps a recurrent layer, pooling over the positions that hold tokens, and dense layers."""
+
+    def __init__(self, tokens: int, outputs: int, settings: dict[str, Any]) -> None:
+        super().__init__()
+        self.pooling, width = settings["pooling"], settings["dim"]
+        self.embedding = nn.Embedding(tokens, width, padding_idx=0)
+        nn.init.uniform_(self.embedding.weight[1:], -0.05, 0.05)
+        self.recurrent = None
+        if cell := {"rnn": nn.RNN, "lstm": nn.LSTM, "gru": nn.GRU}.get(settings["model"]):
+            self.recurrent, width = cell(width, settings["units"], batch_first=True), settings["units"]
+        if self.pooling == "flatten":
+            width *= settings["length"]
+        self.dense = dense_layers([width, *settings["hidden"], outputs], settings["dropout"])
+
+    def forward(self, ids: Tensor, lengths: Tensor, amounts: Tensor) -> Tensor:
+        states = self.embedding(ids) * amounts.unsqueeze(2)
+        if self.recurrent is not None:
+            # Padding comes after the tokens, so it cannot reach the states that are pooled.
+            states = self.recurrent(states)[0]
+        present = (ids != 0).unsqueeze(2)
+        if self.pooling == "flatten":
+            pooled = states.flatten(1)
+        elif self.pooling == "mean":
+            pooled = (states * present).sum(1) / lengths.clamp(min=1).unsqueeze(1)
+        elif self.pooling == "max":
+            pooled = states.masked_fill(~present, -math.inf).amax(1)
+        else:
+            pooled = states[torch.arange(len(ids), device=ids.device), lengths - 1]
+        scores: Tensor = self.dense(pooled.masked_fill((lengths == 0).unsqueeze(1), 0))
+        return scores
+
+
+def by_class(outputs: Tensor) -> Tensor:
+    """A column for each class, where two classes share one output."""
+    return torch.cat([-outputs, outputs], 1) / 2 if outputs.shape[1] == 1 else outputs

@@ -1,0 +1,104 @@
+"""lx.read_vectors: other tools' files of word vectors."""
+
+import contextlib
+import gzip
+import shutil
+import tempfile
+import warnings
+import zlib
+from collections.abc import Callable, Collection, Iterable
+from typing import IO, cast
+
+import numpy as np
+
+from lexarray.base import options
+from lexarray.base.types import Floats, PathLike
+from lexarray.learning.vectors import fasttext_format, word2vec_format
+from lexarray.learning.vectors.word_vectors import WordVectors
+from lexarray.words.analyzer import Analyzer
+
+
+def read_vectors(
+    path: PathLike,
+    *,
+    limit: int | None = None,
+    only: Iterable[str] | None = None,
+    analyzer: Analyzer | None = None,
+    encoding: str = "utf-8",
+    errors: str = "strict",
+) -> WordVectors:
+    """Reads word2vec text or binary, GloVe text, or fastText .vec or .bin; gzipped or not.
+
+    Args:
+        limit: stop after this many words.
+        only: keep just these words; a Vocabulary will do. A fastText .bin gives vectors to unseen ones too.
+        analyzer: how `embed` cuts texts. By default into words, lower-cased if nearly all of the file's words are.
+        encoding, errors: how words are decoded, as in `bytes.decode`.
+    """
+    limit = options.whole_or_none("limit", limit)
+    wanted = None if only is None else dict.fromkeys(options.strings("only", only))
+
+    def decode(word: bytes, place: str) -> str:
+        try:
+            return word2vec_format.unescaped(word.decode(encoding, errors))
+        except UnicodeError:
+            raise ValueError(
+                f"{place} has the word {options.shown(word)}, which is not {encoding}. "
+                'Pass encoding=..., or errors="replace"'
+            ) from None
+
+    with contextlib.ExitStack() as stack:
+        file: IO[bytes] = stack.enter_context(open(path, "rb"))
+        try:
+            if zipped := _starts_with(file, b"\x1f\x8b"):
+                file = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=file)))
+            if not _starts_with(file, fasttext_format.MAGIC):
+                words, matrix, subwords = *_read_word2vec(file, decode, limit, wanted), None
+            else:
+                if zipped:
+                    shutil.copyfileobj(file, file := stack.enter_context(tempfile.TemporaryFile()))
+                    file.flush()
+                words, matrix, subwords = fasttext_format.read(file, decode, limit, wanted)
+        except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise ValueError(f"{path} cannot be read as word vectors: {error}.") from None
+    if analyzer is None:
+        # A few capitals, as in <UNK>, do not make a model cased.
+        common = [word for word in words[:10_000] if word.isalpha()]
+        analyzer = Analyzer(lower=50 * sum(word != word.lower() for word in common) <= len(common))
+    return WordVectors(words, matrix, analyzer=analyzer, subwords=subwords)
+
+
+def _starts_with(file: IO[bytes], magic: bytes) -> bool:
+    start = file.read(len(magic))
+    file.seek(0)
+    return start == magic
+
+
+def _read_word2vec(
+    file: IO[bytes], decode: Callable[[bytes, str], str], limit: int | None, only: Collection[str] | None
+) -> tuple[list[str], Floats]:
+    dim, entries = word2vec_format.entries(file)
+    words: dict[str, None] = {}
+    cells, repeated = bytearray(), []
+    with np.errstate(over="ignore"):
+        for place, spelling, parse in entries:
+            word = decode(spelling, place)
+            if word in words:
+                repeated.append(word)
+            elif only is None or word in only:
+                try:
+                    vector = parse()
+                except ValueError as error:
+                    raise ValueError(f"{place} is not a word and {dim} numbers ({str(error)[:100]})") from None
+                if not np.isfinite(vector).all():
+                    raise ValueError(f"{place} holds numbers that are not finite. Remove it")
+                words[word] = None
+                cells += vector.tobytes()
+                if len(words) in (limit, None if only is None else len(only)):
+                    break
+    if repeated:
+        warnings.warn(
+            f"Some words are listed more than once, and keep their first vector: {options.shown(repeated)}",
+            stacklevel=3,
+        )
+    return list(words), np.frombuffer(cells, np.float32).reshape(-1, dim)

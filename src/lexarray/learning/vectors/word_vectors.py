@@ -1,0 +1,246 @@
+"""A vector for each word, and what can be asked of them."""
+
+import functools
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.weighting import WEIGHTINGS, RowWriter, Weighting
+from lexarray.base import options
+from lexarray.base.machine import thread_count, zeros
+from lexarray.base.types import Array, Doubles, Floats, PathLike, Texts
+from lexarray.learning.vectors import evaluation, plotting, word2vec_format
+from lexarray.learning.vectors.subwords import Subwords
+from lexarray.words import storage
+from lexarray.words.analyzer import Analyzer, as_analyzer
+from lexarray.words.storage import State
+from lexarray.words.vocabulary import Vocabulary
+
+
+class Coverage(NamedTuple):
+    share: float
+    missing: list[str]
+
+
+class WordVectors:
+    """Row i of `matrix` is the vector of `words[i]`.
+
+    `in` tells whether a word is listed. With subwords, `vectors[word]` works for unlisted words too.
+
+    Args:
+        analyzer: how `embed` cuts texts.
+        idf: for LSA, the weight of each word.
+        losses: the mean loss of each epoch of training.
+
+    >>> WordVectors(["cat", "dog", "car"], [[1, 0], [1, 1], [0, 1]]).similar("cat", k=1)
+    [('dog', 0.7071067690849304)]
+    """
+
+    kind = "WordVectors"
+
+    def __init__(
+        self,
+        words: Iterable[str] | Vocabulary,
+        matrix: ArrayLike,
+        *,
+        analyzer: Analyzer | None = None,
+        subwords: Subwords | None = None,
+        idf: Doubles | None = None,
+        losses: Sequence[float] = (),
+    ) -> None:
+        plain = isinstance(words, Vocabulary) and not words.reserved
+        self.vocabulary = (
+            words if plain and isinstance(words, Vocabulary) else Vocabulary(options.strings("words", words))
+        )
+        self.matrix: Floats = np.asanyarray(matrix, np.float32)
+        if self.matrix.ndim != 2 or len(self.matrix) != len(self.vocabulary):
+            raise ValueError(
+                f"The matrix needs one row for each of the {len(self):,} words, but has shape {self.matrix.shape}."
+            )
+        self.analyzer = as_analyzer(analyzer)
+        self.subwords, self.idf, self.losses = subwords, idf, list(losses)
+
+    @functools.cached_property
+    def words(self) -> list[str]:
+        return self.vocabulary.tokens
+
+    @property
+    def dim(self) -> int:
+        return int(self.matrix.shape[1])
+
+    def __len__(self) -> int:
+        return len(self.vocabulary)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.vocabulary)
+
+    def __contains__(self, word: object) -> bool:
+        return word in self.vocabulary
+
+    def __repr__(self) -> str:
+        return (
+            f"<WordVectors: {len(self):,} words of {self.dim} dimensions{', with subwords' if self.subwords else ''}>"
+        )
+
+    def __getitem__(self, word: str) -> Floats:
+        if not isinstance(word, str):
+            raise TypeError(f"Look up one word at a time, not {options.shown(word)}. For many, use .matrix_for(words).")
+        vectors, found = self.look_up([word])
+        if not found[0]:
+            near = [token for token in self.analyzer.tokens([word])[0] if token in self]
+            advice = (
+                f"The analyzer makes it {options.shown(near)}."
+                if near
+                else 'Train with a lower min_count, or with "fasttext".'
+            )
+            raise KeyError(f"There is no vector for {options.shown(word)}. {advice}")
+        vector: Floats = vectors[0]
+        return vector
+
+    def look_up(self, words: Sequence[str]) -> tuple[Floats, Array]:
+        """A row for each word, zeros if it has no vector, and a mask of those that have one."""
+        ids = np.array([self.vocabulary.get(word, -1) for word in words], np.int64)
+        found, vectors = ids >= 0, zeros((len(words), self.dim), np.float32, "Look up fewer words at a time.")
+        vectors[found] = self.matrix[ids[found]]
+        if self.subwords is not None and len(unseen := np.flatnonzero(~found)):
+            vectors[unseen], found[unseen] = self.subwords.vectors([words[at] for at in unseen.tolist()])
+        return vectors, found
+
+    def similar(self, word: str | ArrayLike, k: int = 10) -> list[tuple[str, float]]:
+        """The `k` words nearest to a word or a vector, with their cosines."""
+        if isinstance(word, str):
+            return self._nearest(self[word], k, [word])
+        vector = np.asarray(word)
+        if vector.shape != (self.dim,) or vector.dtype.kind not in "fiu":
+            raise TypeError(f"similar takes one word, or a vector of {self.dim} numbers, not {options.shown(word)}.")
+        return self._nearest(vector.astype(np.float32), k, [])
+
+    def analogy(self, a: str, b: str, c: str, k: int = 1) -> list[tuple[str, float]]:
+        """`a` is to `b` as `c` is to what? ("man", "king", "woman") should give "queen"."""
+        first, second, third = evaluation.unit_rows(np.stack([self[a], self[b], self[c]]))
+        return self._nearest(second - first + third, k, [a, b, c])
+
+    @functools.cached_property
+    def _lengths(self) -> Floats:
+        return evaluation.row_lengths(self.matrix)
+
+    def _nearest(self, vector: Floats, k: int, excluded: list[str]) -> list[tuple[str, float]]:
+        cosines = np.clip(self.matrix @ evaluation.unit_rows(vector[np.newaxis])[0] / self._lengths, -1, 1)
+        skipped = [self.vocabulary[word] for word in set(excluded) if word in self]
+        cosines[skipped] = -np.inf
+        if (k := min(options.whole("k", k), len(self) - len(skipped))) == 0:
+            return []
+        best = np.argpartition(-cosines, k - 1)[:k].astype(np.int32)
+        best = best[np.lexsort((best, -cosines[best]))]
+        return list(zip(self.vocabulary.table.tokens(best), cosines[best].tolist(), strict=True))
+
+    def embed(self, texts: Texts, *, threads: int | None = None) -> Floats:
+        """A row for each text: the mean of its words' vectors or, for LSA, its projection. Zeros if none is known."""
+        threads = thread_count(threads)
+        tokens, values, offsets = self.analyzer.scanner.intern(texts, threads)
+        vectors, found = self.look_up(tokens)
+        if self.idf is None:
+            writer = RowWriter(len(tokens), Weighting(norm="l1"), np.float32, threads)
+        else:
+            weights = self.idf[[self.vocabulary.get(token, 0) or 0 for token in tokens]]
+            writer = RowWriter(len(tokens), WEIGHTINGS["tfidf"], np.float32, threads, weights)
+        writer.add(values, offsets, np.where(found, np.arange(len(tokens)), -1).astype(np.int32))
+        return np.asarray(writer.finish() @ vectors)
+
+    def matrix_for(self, vocabulary: Any) -> Floats:
+        """The weights of an embedding layer: row i is the vector of id i. Other rows, padding included, are zero.
+
+        `vocabulary` is a Vocabulary, an Encoder, a Keras Tokenizer, a dict of ids or a list of words.
+        A warning reports the coverage unless it is full; see `coverage`.
+        """
+        matrix, (share, missing) = self._aligned(vocabulary)
+        if missing:
+            warnings.warn(
+                f"The vectors cover {share:.1%} of the vocabulary. The rows of {len(missing):,} tokens are zero: "
+                f"{options.shown(missing)}",
+                stacklevel=2,
+            )
+        return matrix
+
+    def coverage(self, vocabulary: Any) -> Coverage:
+        """The share of the vocabulary's unreserved tokens that have a vector, and those that have none."""
+        return self._aligned(vocabulary)[1]
+
+    def _aligned(self, vocabulary: Any) -> tuple[Floats, Coverage]:
+        ids, size = _token_ids(vocabulary)
+        vectors, found = self.look_up(list(ids))
+        matrix = zeros((size, self.dim), np.float32, "Use a smaller vocabulary.")
+        matrix[list(ids.values())] = vectors
+        missing = [token for token, has_vector in zip(ids, found, strict=True) if not has_vector]
+        return matrix, Coverage(1 - len(missing) / max(len(ids), 1), missing)
+
+    def evaluate_similarity(self, path: PathLike, *, encoding: str = "utf-8") -> evaluation.Score:
+        """Spearman's correlation with a file of rows `word, word, score`, such as WordSim-353."""
+        return evaluation.similarity(self, path, encoding)
+
+    def evaluate_analogies(
+        self, path: PathLike, *, limit: int | None = 30_000, encoding: str = "utf-8"
+    ) -> evaluation.Score:
+        """The share of a file's rows `a b c d` that are answered rightly, among the first `limit` words."""
+        return evaluation.analogies(self, path, options.whole_or_none("limit", limit), encoding)
+
+    def plot(self, words: Iterable[str], path: PathLike | None = None) -> Any:
+        """A matplotlib figure of the words on their two principal components; saved if there is a `path`."""
+        chosen = options.strings("words", words)
+        return plotting.plot(chosen, np.array([self[word] for word in chosen]), path)
+
+    def write(self, path: PathLike, format: str = "text") -> None:
+        """Writes word2vec's "text" or "binary" format, gzipped if the name ends in .gz. Subwords are not included."""
+        word2vec_format.write(
+            path, self.words, self.matrix, options.choice("format", format, ("text", "binary")) == "binary"
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Writes one file with everything. `lx.load` maps its matrix from disk."""
+        storage.write(path, self.kind, self.state())
+
+    def state(self) -> State:
+        state = State(
+            {"losses": self.losses}, {"matrix": self.matrix} | ({} if self.idf is None else {"idf": self.idf})
+        )
+        state.put("analyzer", self.analyzer.state())
+        state.put("vocabulary", self.vocabulary.state())
+        if self.subwords is not None:
+            state.put("subwords", self.subwords.state())
+        return state
+
+    @classmethod
+    def restore(cls, state: State) -> "WordVectors":
+        vocabulary = Vocabulary.restore(state.part("vocabulary"))
+        matrix = state.array("matrix", np.float32, len(vocabulary), None, mapped=True)
+        return cls(
+            vocabulary,
+            matrix,
+            analyzer=Analyzer.restore(state.part("analyzer")),
+            subwords=Subwords.restore(state.part("subwords"), matrix.shape[1])
+            if "subwords" in state.settings
+            else None,
+            idf=state.array("idf", np.float64, len(vocabulary)) if "idf" in state.arrays else None,
+            losses=list(map(float, state.settings["losses"])),
+        )
+
+
+def _token_ids(vocabulary: Any) -> tuple[dict[str, int], int]:
+    """The id of each token that should get a vector, and the number of rows."""
+    if hasattr(vocabulary, "word_index"):
+        size = vocabulary.num_words or max(vocabulary.word_index.values(), default=0) + 1
+        return {
+            word: at for word, at in vocabulary.word_index.items() if 0 < at < size and word != vocabulary.oov_token
+        }, size
+    if isinstance(vocabulary, Mapping):
+        ids = {token: options.whole("An id", at, 0) for token, at in vocabulary.items()}
+        return ids, max(ids.values(), default=-1) + 1
+    if isinstance(vocabulary, Encoder):
+        vocabulary = vocabulary.vocabulary_
+    if not isinstance(vocabulary, Vocabulary):
+        vocabulary = Vocabulary(options.strings("vocabulary", vocabulary))
+    return {token: at for at, token in enumerate(vocabulary) if token not in vocabulary.reserved}, len(vocabulary)

@@ -1,0 +1,197 @@
+"""lx.inspect: the figures from which to choose a vocabulary size and a padding length."""
+
+import array
+import dataclasses
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.vectorizer import Vectorizer
+from lexarray.base import options
+from lexarray.base.machine import thread_count
+from lexarray.base.types import Array, Longs, Texts
+from lexarray.files.corpus import Corpus
+from lexarray.learning.classify.classifier import Classifier
+from lexarray.learning.vectors.word_vectors import WordVectors
+from lexarray.report import page
+from lexarray.report.charts import Axis, bar_chart, line_chart
+from lexarray.report.tables import Table, as_text, visible
+from lexarray.words.analyzer import Analyzer, as_analyzer
+from lexarray.words.columns import is_missing, open_texts, read_row
+from lexarray.words.counts import Counts
+from lexarray.words.vocabulary import HashedVocabulary, Vocabulary
+
+PERCENTS = (90, 95, 99)
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Inspection:
+    """A report on a corpus. It prints as tables, and shows with charts in a notebook."""
+
+    rows: int
+    empty: int  # texts of white space at most
+    duplicates: int  # other texts that repeat an earlier one exactly
+    labels: dict[str, int]
+    tokens: int
+    distinct_tokens: int
+    commonest: list[tuple[str, int]]
+    vocabulary_for: dict[int, int]  # percent of tokens -> the distinct tokens that cover it
+    length_for: dict[int, int]  # percent of texts -> the length that holds them
+    longest: int
+    unknown_share: float | None
+    commonest_unknown: list[tuple[str, int]]
+    coverage_curve: list[tuple[int, float]]
+    length_histogram: list[tuple[int, int, int]]  # from, below, texts; the longest hundredth may be left out
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    def tables(self) -> list[Table]:
+        facts: list[tuple[str, object]] = [
+            ("rows", self.rows),
+            ("empty texts", self.empty),
+            ("duplicate texts", self.duplicates),
+            ("tokens", self.tokens),
+            ("distinct tokens", self.distinct_tokens),
+            ("longest text, in tokens", self.longest),
+        ]
+        if self.unknown_share is not None:
+            facts.append(("tokens unknown to the model", f"{self.unknown_share:.2%}"))
+        sizes = [(f"{percent}%", self.vocabulary_for[percent], self.length_for[percent]) for percent in PERCENTS]
+        labels = [(label, count, f"{count / self.rows:.1%}") for label, count in list(self.labels.items())[:20]]
+        tables = [
+            Table("Corpus", ("", ""), facts),
+            Table("Sizes to choose", ("to cover", "of tokens: vocabulary", "of texts: length"), sizes),
+            Table(f"Labels ({len(self.labels):,})", ("label", "texts", "share"), labels),
+            Table("Commonest tokens", ("token", "count"), [(visible(token), count) for token, count in self.commonest]),
+            Table(
+                "Commonest unknown tokens",
+                ("token", "count"),
+                [(visible(token), count) for token, count in self.commonest_unknown],
+            ),
+        ]
+        return [table for table in tables if table.rows]
+
+    def __repr__(self) -> str:
+        return as_text(self.tables())
+
+    def _repr_html_(self, title: str = "Corpus") -> str:
+        charts = []
+        if self.tokens:
+            sizes = Axis("vocabulary size", self.distinct_tokens, logarithmic=True)
+            charts.append(
+                line_chart("Coverage", sizes, Axis("share of tokens", 1, format=".0%"), {"": self.coverage_curve})
+            )
+            lengths = Axis("length in tokens", self.length_histogram[-1][1])
+            texts = Axis("number of texts", max(count for *_, count in self.length_histogram))
+            charts.append(bar_chart("Lengths", lengths, texts, self.length_histogram))
+        cards = [table.to_html() for table in self.tables()]
+        split = 3 if self.labels else 2
+        return page.fragment(title, cards[:split], charts, cards[split:])
+
+    def to_html(self, title: str = "Corpus") -> str:
+        """A whole page that needs no other file."""
+        return page.page(title, self._repr_html_(title))
+
+
+def inspect(
+    texts: Texts,
+    analyzer: Analyzer | None = None,
+    *,
+    labels: Iterable[Any] | None = None,
+    model: Encoder | Vectorizer | WordVectors | Classifier | None = None,
+    top: int = 15,
+    threads: int | None = None,
+) -> Inspection:
+    """Reads the texts once and reports on them. A Corpus brings its own labels.
+
+    With a fitted `model`, texts are cut as it cuts them, and the report says which tokens it does not know.
+    """
+    if model is not None and analyzer is not None:
+        raise ValueError("A model brings its own analyzer. Pass only one of analyzer and model.")
+    analyzer, known = (as_analyzer(analyzer), None) if model is None else _reader_of(model)
+    threads, top = thread_count(threads), options.whole("top", top)
+    label_counts: Counter[str] = Counter()
+
+    def note(label: Any) -> None:
+        label_counts["(missing)" if is_missing(label) or label == "" else str(label)] += 1
+
+    rows = texts.texts_noting(note) if isinstance(texts, Corpus) and labels is None else open_texts(texts)
+    fingerprints = array.array("q")
+    scan, parts = analyzer.scanner.start(counting=True, keeping=True), [np.zeros(0, np.int64)]
+    for batch in analyzer.scanner.batches(_fingerprinted(rows, fingerprints), threads):
+        scan.intern(batch, threads)
+        parts.append(np.diff(scan.take_ids()[1]))
+    lengths = np.sort(np.concatenate(parts))
+    counts = Counts(scan.take_table(), *scan.take_counts(), len(lengths))
+    if not len(lengths):
+        raise ValueError("There are no texts to inspect: the corpus is empty.")
+    for label in () if labels is None else labels:
+        note(label)
+    if labels is not None and label_counts.total() != len(lengths):
+        raise ValueError(
+            f"There are {len(lengths):,} texts and {label_counts.total():,} labels. Pass one label for each text."
+        )
+
+    total, covered = int(lengths.sum()), np.cumsum(np.sort(counts.occurrences)[::-1])
+    unknown = np.zeros(len(counts), bool) if known is None else known.ids_of(counts.table) < 0
+    sizes = np.unique(np.geomspace(1, len(counts), 100).round().astype(int)).tolist() if total else []
+
+    def commonest(eligible: Array) -> list[tuple[str, int]]:
+        ids = counts.ranked(eligible, top, threads)
+        return list(zip(counts.table.tokens(ids), counts.occurrences[ids].tolist(), strict=True))
+
+    length_for = {percent: int(lengths[math.ceil(len(lengths) * percent / 100) - 1]) for percent in PERCENTS}
+    return Inspection(
+        rows=len(lengths),
+        empty=len(lengths) - len(fingerprints),
+        duplicates=len(fingerprints) - len(np.unique(fingerprints)),
+        labels={} if set(label_counts) == {"(missing)"} else dict(label_counts.most_common()),
+        tokens=total,
+        distinct_tokens=len(counts),
+        commonest=commonest(counts.occurrences > 0),
+        vocabulary_for={
+            percent: int(np.searchsorted(covered * 100, total * percent)) + (total > 0) for percent in PERCENTS
+        },
+        length_for=length_for,
+        longest=int(lengths[-1]),
+        unknown_share=None if known is None else int(counts.occurrences[unknown].sum()) / max(total, 1),
+        commonest_unknown=commonest(unknown),
+        coverage_curve=[(size, float(covered[size - 1] / total)) for size in sizes],
+        length_histogram=_histogram(lengths, min(int(lengths[-1]), length_for[99] * 5 // 4)),
+    )
+
+
+def _fingerprinted(rows: Iterable[Any], fingerprints: "array.array[int]") -> Iterator[Any]:
+    """Keeps a 64-bit hash of each text that is not empty, which is enough to count duplicates."""
+    for row, item in enumerate(rows):
+        text = read_row(item, row)
+        if text and not (isinstance(text, str) and text.isspace()):
+            fingerprints.append(hash(text if isinstance(text, str) else tuple(text)))
+        yield text
+
+
+def _histogram(lengths: Longs, reach: int) -> list[tuple[int, int, int]]:
+    step = reach // 50 + 1
+    counts = np.bincount(lengths // step, minlength=reach // step + 1)[: reach // step + 1]
+    return [(at * step, (at + 1) * step, count) for at, count in enumerate(counts.tolist())]
+
+
+def _reader_of(model: Any) -> tuple[Analyzer, Vocabulary]:
+    """How a model cuts texts, and the tokens it knows. Of several analyzers, the first."""
+    model = model.front_ if isinstance(model, Classifier) else model
+    if isinstance(model, WordVectors):
+        return model.analyzer, model.vocabulary
+    if not isinstance(model, Encoder | Vectorizer):
+        raise TypeError(f"model must be a fitted lexarray model, not {options.shown(model)}.")
+    if isinstance(model, Encoder):
+        analyzer, known = as_analyzer(model.analyzer), model.vocabulary_
+    else:
+        analyzer, known = model.blocks_[0].analyzer, model.blocks_[0].columns  # type: ignore[assignment]
+    if isinstance(known, int | HashedVocabulary):
+        raise ValueError("This model hashes its tokens, so none is unknown to it. Inspect without it.")
+    return analyzer, known

@@ -1,0 +1,41 @@
+"""One self-contained web page: no scripts, and nothing fetched."""
+
+import html
+from collections.abc import Sequence
+
+from lexarray.report.tables import printable
+
+_STYLE = """
+.lexarray { font: 15px/1.45 system-ui, "Apple SD Gothic Neo", "Malgun Gothic", "Noto Sans CJK KR",
+  NanumGothic, sans-serif; color: #1d2733; background: #f5f6f8; padding: 1.2em; max-width: 76em; margin: auto }
+.lexarray h1 { font-size: 1.4em; margin: 0 0 .8em; overflow-wrap: anywhere }
+.lexarray h2 { font-size: 1em; margin: 0 0 .6em }
+.lexarray .cards { display: flex; flex-wrap: wrap; gap: 1em; align-items: flex-start; margin-bottom: 1em }
+.lexarray section { background: #fff; border: 1px solid #dde1e7; border-radius: 6px; padding: 1em;
+  flex: 1 1 15em; overflow-x: auto }
+.lexarray section.chart { flex-basis: 26em; max-width: 40em }
+.lexarray table { border-collapse: collapse; width: 100% }
+.lexarray th, .lexarray td { text-align: left; padding: .2em .5em; border-bottom: 1px solid #eef0f3;
+  white-space: pre-wrap }
+.lexarray th { color: #5b6675; font-weight: 600 }
+.lexarray .n { text-align: right; font-variant-numeric: tabular-nums }
+.lexarray svg { width: 100%; font-size: 12px }
+"""
+
+
+def fragment(title: str, *groups: Sequence[str]) -> str:
+    """The report as it goes into a notebook. Each group is a row of cards, already HTML."""
+    cards = "".join(f'<div class="cards">{"".join(group)}</div>' for group in groups if group)
+    # The extra classes keep a notebook from reading $...$ in users' text as mathematics.
+    classes = "lexarray tex2jax_ignore mathjax_ignore"
+    return f'<style>{_STYLE}</style><div class="{classes}"><h1>{html.escape(printable(title))}</h1>{cards}</div>'
+
+
+def page(title: str, body: str) -> str:
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
+        f"<title>{html.escape(printable(title))}</title></head>"
+        f'<body style="margin:0;background:#f5f6f8">{body}</body></html>\n'
+    )

@@ -1,0 +1,170 @@
+import copy
+import os
+import pickle
+import string
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import twin
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.utils import murmurhash3_32
+from support import CAT, ORDERED, any_texts, run_python, zipf_texts
+
+import lexarray as lx
+
+
+def test_n1_first_seen_ids_and_one_hot():
+    encoder = lx.Encoder(lx.Analyzer("space", lower=False), order="first-seen", reserved=["<pad>"])
+    ids = encoder.fit_transform(CAT)
+    assert ids.tolist() == [[1, 2, 3, 4, 5, 6], [1, 7, 8, 9, 10]]
+    assert [encoder.vocabulary_[token] for token in ("The", "the", "mat.", "homework.")] == [1, 5, 6, 10]
+    assert ids.one_hot(10).shape == (2, 10, 11)
+    assert ids.one_hot(10).sum(axis=2).tolist() == [[1] * 6 + [0] * 4, [1] * 5 + [0] * 5]
+
+
+def test_n2_fixed_characters():
+    encoder = lx.Encoder(lx.Analyzer("char", lower=False), vocabulary=string.printable, reserved=["<pad>"])
+    assert (encoder.vocabulary_["l"], encoder.vocabulary_["t"]) == (22, 30)
+    assert encoder.fit_transform(CAT).one_hot(50).shape == (2, 50, 101)
+
+
+def test_n3_hashing_is_the_same_in_every_process():
+    encoder = lx.Encoder(buckets=1000)
+    ids = encoder.transform(CAT)
+    assert ids.one_hot(10).shape == (2, 10, 1000)
+    assert len(encoder.vocabulary_) == 1000
+    assert ids[0][1] == encoder.vocabulary_["cat"] == 2 + abs(murmurhash3_32("cat")) % 998
+    code = f"import lexarray as lx; print(lx.Encoder(buckets=1000).transform({CAT}).tolist())"
+    assert run_python(code, env=os.environ | {"PYTHONHASHSEED": "7"}) == str(ids.tolist())
+
+
+def test_n4_every_token_has_a_vector():
+    encoder = lx.Encoder(lx.Analyzer(lower=False), order="first-seen", reserved=())
+    vectors = encoder.fit_transform(["An apple a day keeps doctor away said the doctor."]).one_hot(dtype=int)[0]
+    spelled = ["".join(map(str, vector)) for vector in vectors]
+    assert (spelled[0], spelled[5], spelled[8], spelled[9]) == ("100000000", "000001000", "000000001", "000001000")
+
+
+def test_n5_stacked_and_flat():
+    ids = lx.Encoder(reserved=()).fit_transform(ORDERED)
+    assert ids.one_hot().shape == (3, 3, 2)
+    assert ids.one_hot()[2].tolist() == [[1, 0], [0, 1], [1, 0]]
+    flat = [[1, 0, 1, 0, 0, 1], [0, 1, 1, 0, 1, 0], [1, 0, 0, 1, 1, 0]]
+    assert ids.one_hot(flat=True).tolist() == ids.one_hot(sparse=True).toarray().tolist() == flat
+
+
+@given(any_texts, st.none() | st.integers(3, 9), st.integers(1, 2), st.integers(0, 6))
+def test_ids_equal_the_twin_and_partial_fit_equals_fit(texts, max_tokens, min_count, cut):
+    texts = [*texts, "oak oak"]
+    rows = list(map(twin.tokens, texts))
+    kept = [token for token in twin.ranked(rows) if sum(row.count(token) for row in rows) >= min_count]
+    tokens = ["<pad>", "<unk>", *kept][:max_tokens]
+    expected = [[tokens.index(token) if token in tokens else 1 for token in row] for row in rows]
+    whole, pieces = (lx.Encoder(max_tokens=max_tokens, min_count=min_count) for _ in range(2))
+    assert whole.fit_transform(texts).tolist() == expected
+    assert pieces.partial_fit(texts[:cut]).partial_fit(texts[cut:]).transform(texts).tolist() == expected
+    assert whole.vocabulary_.tokens == pieces.vocabulary_.tokens == tokens
+
+
+def test_first_seen_order_still_keeps_the_commonest():
+    encoder = lx.Encoder(order="first-seen", max_tokens=2, reserved=()).fit(["rare b a a a b"])
+    assert encoder.vocabulary_.tokens == ["b", "a"]
+
+
+def test_unknown_tokens_keep_their_place_or_raise():
+    assert lx.Encoder().fit(["red fox"]).transform(["red shy fox"]).tolist() == [[3, 1, 2]]
+    with pytest.raises(ValueError, match="'shy' in row 2.*<unk>"):
+        lx.Encoder(reserved=["<pad>"]).fit(["red fox"]).transform(["red", "", "shy fox"])
+
+
+def test_text_that_spells_a_reserved_token_is_unknown():
+    encoder = lx.Encoder(lx.Analyzer("space"), reserved=["<unk>", "<pad>", "<eos>"])
+    texts = ["<pad> a <eos>", "a"]
+    assert encoder.fit_transform(texts).pad().tolist() == encoder.transform(texts).pad().tolist() == [[0, 3, 0], [3, 1, 1]]
+    assert len(encoder.vocabulary_) == 4
+
+
+def test_a_given_vocabulary_keeps_its_reserved_tokens_in_place():
+    encoder = lx.Encoder(vocabulary={"a": 0, "<pad>": 2, "<unk>": 1})
+    assert encoder.transform(["a b", "a"]).pad().tolist() == [[0, 1], [0, 2]]
+
+
+def test_extend_moves_no_id():
+    encoder = lx.Encoder(max_tokens=5).fit(["oak oak elm"])
+    assert encoder.extend(["elm elm ash"]).vocabulary_.tokens == ["<pad>", "<unk>", "oak", "elm", "ash"]
+    with pytest.warns(UserWarning, match="full at max_tokens=5"):
+        assert len(encoder.extend(["fir"]).vocabulary_) == 5
+
+
+def test_a_failed_call_loses_nothing():
+    encoder = lx.Encoder().partial_fit(["oak"])
+    for call in encoder.fit, encoder.partial_fit, encoder.extend, encoder.fit_transform:
+        with pytest.raises(TypeError):
+            call([*zipf_texts(50), 3])
+    assert encoder.partial_fit(["elm"]).vocabulary_.tokens[2:] == ["elm", "oak"]
+
+
+def test_decode():
+    by_char, by_word = lx.Encoder(lx.Analyzer("char")), lx.Encoder().fit(["go on"])
+    assert by_char.decode(by_char.fit_transform(["go on", "no"]).pad(side="left")) == ["go on", "no"]
+    assert by_word.decode(by_word.transform(["go far on"])) == by_word.decode([[2, 1, 0, 3]]) == ["go <unk> on"]
+    with pytest.raises(ValueError, match="from 0 to 3"):
+        by_word.decode([[4]])
+
+
+@given(
+    st.lists(st.lists(st.integers(1, 9), max_size=6), max_size=5),
+    st.integers(0, 7),
+    st.sampled_from(["left", "right"]),
+    st.sampled_from(["start", "end"]),
+    st.slices(5),
+)
+def test_sequences_equal_lists(rows, length, side, keep, chosen):
+    sequences = lx.Sequences.from_lists(rows)
+    assert sequences.pad(length, side=side, keep=keep).tolist() == twin.padded(rows, length, side, keep)
+    assert sequences[chosen].tolist() == pa.array(sequences[chosen]).to_pylist() == rows[chosen]
+    assert (sequences.values.dtype, sequences.offsets.dtype, sequences.pad().dtype) == (np.int32, np.int64, np.int32)
+
+
+def test_padding_never_uses_a_words_id():
+    with pytest.raises(ValueError, match="<pad>"):
+        lx.Encoder(reserved=()).fit_transform(CAT).pad()
+
+
+def test_a_dense_result_larger_than_memory_is_refused():
+    ids = lx.Encoder(buckets=5_000_000).transform(["two words"] * 200_000)
+    with pytest.raises(MemoryError, match=r"8,000.0 GB.*sparse=True"):
+        ids.one_hot()
+    assert ids.one_hot(sparse=True).nnz == 400_000
+
+
+def test_pickles_hold_no_token_that_fit_pruned():
+    encoder = lx.Encoder(min_count=2).fit(["oak oak hunter2"])
+    assert b"hunter2" not in pickle.dumps(encoder)
+    assert pickle.loads(pickle.dumps(encoder)).transform(["oak"]).tolist() == [[2]]
+    assert "hunter2" in copy.deepcopy(encoder).partial_fit(["hunter2"]).vocabulary_
+    under_way = pickle.loads(pickle.dumps(lx.Encoder(min_count=2).partial_fit(["elm"])))
+    assert "elm" in under_way.partial_fit(["elm"]).vocabulary_
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: lx.Encoder().transform(["a"]), "not fitted"),
+        (lambda: lx.Encoder().fit([]), "corpus is empty"),
+        (lambda: lx.Encoder().fit(["", "?!"]), "None of the 2 texts has a token"),
+        (lambda: lx.Encoder(min_count=3).fit(["a a"]), "Lower min_count"),
+        (lambda: lx.Encoder(max_tokens=2), "counts the 2 reserved"),
+        (lambda: lx.Encoder(order="alphabet"), "'first-seen'"),
+        (lambda: lx.Encoder(vocabulary=["a", "a"]), "more than once"),
+        (lambda: lx.Encoder(buckets=9, max_tokens=5), "Hashing"),
+        (lambda: lx.Encoder(buckets=9).decode([[3]]), "Hashing"),
+        (lambda: lx.Encoder(threads=0), "threads"),
+        (lambda: lx.Sequences([1, 2], [0, 3]), "offsets"),
+    ],
+)
+def test_mistakes_say_what_to_change(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()

@@ -1,0 +1,87 @@
+"""Threads, forks, interrupts, imports and memory."""
+
+import multiprocessing
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import assert_same_matrix, needs_own_memory, run_python, zipf_texts
+
+import lexarray as lx
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
+
+
+def test_threads_share_a_fitted_object():
+    # Each batch holds letters that no table has met yet.
+    batches = [[*zipf_texts(1500, seed), chr(0x4E00 + 256 * seed)] for seed in range(8)]
+    vectorizer = lx.Vectorizer(lx.Analyzer(remove=["digits"], lower=False), threads=2).fit(batches[0])
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(vectorizer.transform, batches))
+    for result, texts in zip(results, batches, strict=True):
+        assert_same_matrix(result, vectorizer.transform(texts))
+
+
+@posix
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_fitted_object_works_after_fork():
+    texts, encoder = zipf_texts(3000), lx.Encoder(threads=2)
+    expected = encoder.fit_transform(texts)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(encoder.transform, [texts]).get(60) == expected
+
+
+@posix
+@pytest.mark.parametrize(
+    "call",
+    [
+        "lx.Vectorizer(lx.Analyzer('char', ngrams=(1, 32))).fit(['ab' * 20_000_000] * 2000)",
+        "lx.Vectorizer().fit(itertools.repeat('an endless stream'))",
+        "lx.train_vectors(['a b c d ' * 9999] * 99, epochs=10**6)",
+        "lx.train_vectors(['a b c d ' * 9999] * 99, 'glove', epochs=10**6)",
+    ],
+)
+def test_ctrl_c_stops_calls_that_would_not_end(call):
+    code = f"""
+        import itertools, signal, lexarray as lx
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.7)
+        try:
+            {call}
+        except KeyboardInterrupt:
+            print(lx.Analyzer().tokens(["Still working"]))
+    """
+    assert run_python(code) == "[['still', 'working']]"
+
+
+def test_encoding_imports_nothing_heavy():
+    code = """
+        import sys, lexarray as lx, lexarray.keras
+        lx.Encoder().fit_transform(["a b", "한글"]).pad()
+        lx.keras.Tokenizer().fit_on_texts(["a b"] * 200)
+        heavy = "sklearn pandas torch scipy pyarrow keras tensorflow kiwipiepy dask matplotlib rich typer openpyxl"
+        print(sorted(set(heavy.split()) & set(sys.modules)))
+    """
+    assert run_python(code) == "[]"
+
+
+@pytest.mark.parametrize(
+    ("module", "call", "extra"),
+    [
+        ("kiwipiepy", "lx.Analyzer('korean').tokens(['가'])", "ko"),
+        ("torch", "lx.Classifier('lstm').fit(['a', 'b'], [0, 1])", "torch"),
+        ("torch", "lx.torch", "torch"),
+        ("dask", "lx.dask", "dask"),
+        ("matplotlib", "lx.WordVectors(['a', 'b'], [[1], [2]]).plot(['a', 'b'])", "plot"),
+    ],
+)
+def test_a_missing_extra_says_how_to_install_it(module, call, extra):
+    code = f"""
+        import sys, lexarray as lx
+        sys.modules[{module!r}] = None
+        try:
+            {call}
+        except ImportError as error:
+            print(error)
+    """
+    assert f'pip install "lexarray[{extra}]"' in run_python(code)

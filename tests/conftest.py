@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from lexarray import _core
+from lexarray.words import scanner
+
+os.environ.setdefault("KERAS_BACKEND", "torch")
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("LEXARRAY_EXAMPLES", "150")),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("LEXARRAY_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the public corpora are absent; set LEXARRAY_DATA to their folder")
+    return folder
+
+
+@pytest.fixture(params=_core.instruction_sets())
+def instruction_set(request):
+    _core.use_instruction_set(request.param)
+    yield request.param
+    _core.use_instruction_set(_core.instruction_sets()[0])
+
+
+@pytest.fixture
+def batch_size(monkeypatch):
+    """Call it to set how many characters a thread takes from each batch."""
+    return lambda size: monkeypatch.setattr(scanner, "BATCH_SIZE", size)

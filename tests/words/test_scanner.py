@@ -1,0 +1,87 @@
+"""The core against its Python twin."""
+
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import twin
+from hypothesis import given
+from hypothesis import strategies as st
+from support import TRICKY, any_texts, assert_same_matrix, ngram_ranges, zipf_texts
+
+import lexarray as lx
+from lexarray import _core
+
+analyzer_options = st.fixed_dictionaries(
+    {
+        "unit": st.sampled_from(["word", "word", "space", "char"]),
+        "lower": st.booleans(),
+        "symbols": st.booleans(),
+        "remove": st.sets(st.sampled_from(["punctuation", "digits", "accents"])),
+        "stop_words": st.sets(st.sampled_from(["The", "a", "한", "é", "sixteen_letters_"])),
+        "ngrams": ngram_ranges,
+    }
+)
+
+
+@given(any_texts, analyzer_options, st.sampled_from([1, 50, 1 << 20]))
+def test_tokens_equal_the_twin(instruction_set, batch_size, texts, options, size):
+    batch_size(size)
+    assert lx.Analyzer(**options).tokens(texts) == [twin.tokens(text, **options) for text in texts]
+
+
+@given(any_texts, analyzer_options, st.sampled_from([pa.string(), pa.large_string(), pa.string_view()]))
+def test_utf8_input_equals_the_twin(instruction_set, texts, options, kind):
+    texts = [text.encode(errors="ignore").decode() for text in texts]
+    column = pa.array(["sliced off", *texts], kind)[1:]
+    assert lx.Analyzer(**options).tokens(column) == [twin.tokens(text, **options) for text in texts]
+
+
+@pytest.mark.parametrize("options", [{}, {"symbols": True, "remove": ["accents", "digits"]}], ids=["plain", "cleaning"])
+def test_every_code_point_equals_the_twin(options):
+    points = [*range(0x3500), *range(0x9F00, 0x20100), *range(0x2F800, 0x2FB00), *range(0xE0000, 0xE0200), sys.maxunicode]
+    texts = [f"E{chr(point)}b {chr(point)}" for point in points]
+    assert lx.Analyzer(**options).tokens(texts) == [twin.tokens(text, **options) for text in texts]
+
+
+@pytest.mark.parametrize("unit", ["word", "char"])
+def test_texts_longer_than_every_internal_block(instruction_set, unit):
+    text = "".join(np.random.default_rng(0).choice(np.array([t for t in TRICKY if t.isascii()], object), 20_000))
+    texts = [text, "é" + text, "한" + text, "😀" + text]
+    assert lx.Analyzer(unit, ngrams=(1, 2)).tokens(texts) == [twin.tokens(text, unit, ngrams=(1, 2)) for text in texts]
+
+
+@pytest.mark.parametrize(("threads", "size"), [(1, 1 << 20), (2, 40_000), (3, 1 << 20), (7, 35_000), (64, 300)])
+def test_results_do_not_depend_on_threads_or_batches(batch_size, threads, size):
+    texts, analyzer = zipf_texts(6000, words=30_000), lx.Analyzer(ngrams=(1, 3))
+    rows = [twin.tokens(text, ngrams=(1, 3)) for text in texts]
+    reference = lx.Vectorizer(analyzer, threads=1).fit_transform(texts)
+    hashed = lx.Vectorizer(analyzer, buckets=999, threads=1).fit_transform(texts)
+    batch_size(size)
+    first_seen = lx.Encoder(analyzer, order="first-seen", reserved=(), threads=threads).fit(texts)
+    assert first_seen.vocabulary_.tokens == list(dict.fromkeys(token for row in rows for token in row))
+    vectorizer = lx.Vectorizer(analyzer, threads=threads)
+    assert_same_matrix(vectorizer.fit_transform(iter(texts)), reference)
+    assert vectorizer.vocabulary_.tokens == twin.ranked(rows)
+    assert_same_matrix(vectorizer.transform(texts), reference)
+    assert_same_matrix(lx.Vectorizer(analyzer, buckets=999, threads=threads).fit_transform(texts), hashed)
+
+
+@given(st.lists(st.text("ab\0한", max_size=9).map("sixteen_letters".__add__) | st.text("ab\0", max_size=8), min_size=80))
+def test_ties_go_by_spelling(tokens):
+    assert lx.Encoder(reserved=()).fit([tokens]).vocabulary_.tokens == twin.ranked([tokens])
+
+
+@pytest.mark.parametrize("width", [1, 200, 70_000, 2**24, 2**31 - 1])
+def test_rows_of_every_length_are_sorted_and_summed(instruction_set, width):
+    random = np.random.default_rng(width)
+    rows = [random.choice(random.integers(width, size=size + 1), size) for size in [*range(140), 1024, 1025, 4096, 9000]]
+    ids = lx.Sequences.from_lists(rows)
+    writer = _core.Rows64(width)
+    writer.append(ids.values, ids.offsets, None, 0, 0, None, 0, 0, 2)
+    data, indices, indptr = writer.take()
+    for at, row in enumerate(rows):
+        columns, counts = np.unique(row, return_counts=True)
+        assert indices[indptr[at] : indptr[at + 1]].tolist() == columns.tolist()
+        assert data[indptr[at] : indptr[at + 1]].tolist() == counts.tolist()
