@@ -44,7 +44,9 @@ def zipf_texts(count, seed=0, words=3000, length=40):
     """English-like and Korean-like words with a natural spread of frequencies."""
     random = np.random.default_rng(seed)
     letters = [list("etaoinshrdlu"), list("가나다라마바사영화")]
-    vocabulary = ["".join(random.choice(letters[at % 2], random.integers(1, 9 + 12 * (at % 7 == 0)))) for at in range(words)]
+    vocabulary = [
+        "".join(random.choice(letters[at % 2], random.integers(1, 9 + 12 * (at % 7 == 0)))) for at in range(words)
+    ]
     return [" ".join(vocabulary[at % words] for at in random.zipf(1.2, random.integers(length))) for _ in range(count)]
 
 

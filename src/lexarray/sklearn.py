@@ -223,7 +223,8 @@ def _batches(vectorizer: Any, analyzer: Analyzer, documents: Texts, threads: int
             if isinstance(error, UnicodeError):
                 error.add_note(f"In row {row}. Set encoding= to the text's real encoding.")
                 raise
-            message = f"Row {row} is {shown(document)}, not a text: {str(error).rstrip('.')}. Replace it, as with .fillna('')."
+            cause = str(error).rstrip(".")
+            message = f"Row {row} is {shown(document)}, not a text: {cause}. Replace it, as with .fillna('')."
             raise type(error)(message) from error
         return text
 

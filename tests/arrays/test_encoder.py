@@ -75,14 +75,16 @@ def test_first_seen_order_still_keeps_the_commonest():
 
 def test_unknown_tokens_keep_their_place_or_raise():
     assert lx.Encoder().fit(["red fox"]).transform(["red shy fox"]).tolist() == [[3, 1, 2]]
-    with pytest.raises(ValueError, match="'shy' in row 2.*<unk>"):
+    with pytest.raises(ValueError, match=r"'shy' in row 2.*<unk>"):
         lx.Encoder(reserved=["<pad>"]).fit(["red fox"]).transform(["red", "", "shy fox"])
 
 
 def test_text_that_spells_a_reserved_token_is_unknown():
     encoder = lx.Encoder(lx.Analyzer("space"), reserved=["<unk>", "<pad>", "<eos>"])
     texts = ["<pad> a <eos>", "a"]
-    assert encoder.fit_transform(texts).pad().tolist() == encoder.transform(texts).pad().tolist() == [[0, 3, 0], [3, 1, 1]]
+    assert (
+        encoder.fit_transform(texts).pad().tolist() == encoder.transform(texts).pad().tolist() == [[0, 3, 0], [3, 1, 1]]
+    )
     assert len(encoder.vocabulary_) == 4
 
 

@@ -5,7 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import assert_same_matrix, needs_own_memory, run_python, zipf_texts
+from support import assert_same_matrix, run_python, zipf_texts
 
 import lexarray as lx
 

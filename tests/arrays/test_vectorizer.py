@@ -30,7 +30,9 @@ def test_cells_equal_the_twin(texts, ngrams, weighting, sublinear):
     assert_same_matrix(vectorizer.transform(texts), matrix)
 
 
-@pytest.mark.parametrize("options", [{}, {"min_df": 3, "max_df": 0.3}, {"min_df": 0.01, "max_df": 50, "sublinear_tf": True}])
+@pytest.mark.parametrize(
+    "options", [{}, {"min_df": 3, "max_df": 0.3}, {"min_df": 0.01, "max_df": 50, "sublinear_tf": True}]
+)
 def test_tfidf_agrees_with_scikit_learn(options):
     ours, theirs = lx.Vectorizer(**options), TfidfVectorizer(analyzer=list, **options)
     matrix, expected = ours.fit_transform(TEXTS), theirs.fit_transform(TOKENS)

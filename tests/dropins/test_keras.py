@@ -141,7 +141,9 @@ def test_padding_equals_the_original(rows, maxlen, dtype, padding, truncating, v
 @pytest.mark.parametrize("labels", [2, [0, 2], [[1], [0]], [[1, 2], [0, -1]], [1.9], ["1"], [True]])
 @pytest.mark.parametrize("classes", [None, 5])
 def test_to_categorical_equals_the_original(labels, classes):
-    np.testing.assert_array_equal(to_categorical(labels, classes), original_utils.to_categorical(labels, classes), strict=True)
+    np.testing.assert_array_equal(
+        to_categorical(labels, classes), original_utils.to_categorical(labels, classes), strict=True
+    )
 
 
 @given(any_text.map(lambda text: text.encode(errors="ignore").decode()))
@@ -188,7 +190,9 @@ def test_json_goes_both_ways_and_fitting_goes_on(tmp_path):
 )
 def test_old_pickles_open(module, protocol, tmp_path, monkeypatch):
     theirs, old = fitted(DOG + KO, original.Tokenizer), type("Tokenizer", (), {"__module__": module})()
-    vars(old).update({name: value for name, value in vars(theirs).items() if name not in ("oov_token", "analyzer", "index_word")})
+    vars(old).update(
+        {name: value for name, value in vars(theirs).items() if name not in ("oov_token", "analyzer", "index_word")}
+    )
     for name in module.partition(".")[0], module:
         monkeypatch.setitem(sys.modules, name, types.SimpleNamespace(Tokenizer=type(old), __spec__=None))
     (tmp_path / "t.pkl").write_bytes(pickle.dumps(old, protocol))
@@ -216,7 +220,14 @@ def test_a_pickle_that_names_anything_else_is_refused_unrun(tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    [b"", b"{}", b'{"config": 5}', b"\x80\x02Nr\xff\xff\xff\x7f.", b"\x80\x02})" + b"\x85" * 300_000 + b"Ns.", b"[" * 9999],
+    [
+        b"",
+        b"{}",
+        b'{"config": 5}',
+        b"\x80\x02Nr\xff\xff\xff\x7f.",
+        b"\x80\x02})" + b"\x85" * 300_000 + b"Ns.",
+        b"[" * 9999,
+    ],
     ids=range(6),
 )
 def test_other_files_get_a_clear_error(content, tmp_path):

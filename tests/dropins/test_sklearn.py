@@ -40,8 +40,13 @@ COUNTING = {
 NORM = {"norm": st.sampled_from([None, "l1"])}
 OPTIONS = {
     "CountVectorizer": SHARED | COUNTING,
-    "TfidfVectorizer": SHARED | COUNTING | NORM | dict.fromkeys(["use_idf", "smooth_idf", "sublinear_tf"], st.booleans()),
-    "HashingVectorizer": SHARED | NORM | {"n_features": st.sampled_from([1, 7, 2**31 - 2]), "alternate_sign": st.booleans()},
+    "TfidfVectorizer": SHARED
+    | COUNTING
+    | NORM
+    | dict.fromkeys(["use_idf", "smooth_idf", "sublinear_tf"], st.booleans()),
+    "HashingVectorizer": SHARED
+    | NORM
+    | {"n_features": st.sampled_from([1, 7, 2**31 - 2]), "alternate_sign": st.booleans()},
 }
 
 
@@ -95,7 +100,9 @@ def test_no_difference_from_the_original(name, data, first, second):
         np.testing.assert_allclose(converted.data, expected.data, rtol=1e-5)
 
 
-@pytest.mark.parametrize("options", [{}, {"token_pattern": r"\S+"}, {"analyzer": "char"}], ids=["words", "spaces", "chars"])
+@pytest.mark.parametrize(
+    "options", [{}, {"token_pattern": r"\S+"}, {"analyzer": "char"}], ids=["words", "spaces", "chars"]
+)
 def test_every_code_point(options):
     points = list(map(chr, range(sys.maxunicode + 1)))
     texts = [" ".join(f"{char}{char}" for char in points[first : first + 64]) for first in range(0, len(points), 64)]

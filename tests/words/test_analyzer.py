@@ -35,7 +35,12 @@ def test_symbols_keep_each_emoji_whole():
 
 
 def test_n6_removing_punctuation_and_digits():
-    assert tokens("Call 0800 NOW,  it's free!", "space", remove=["punctuation", "digits"]) == ["call", "now", "its", "free"]
+    assert tokens("Call 0800 NOW,  it's free!", "space", remove=["punctuation", "digits"]) == [
+        "call",
+        "now",
+        "its",
+        "free",
+    ]
     assert tokens("good,bad it's", remove=["punctuation"]) == ["good", "bad", "its"]
 
 

@@ -40,7 +40,13 @@ def test_utf8_input_equals_the_twin(instruction_set, texts, options, kind):
 
 @pytest.mark.parametrize("options", [{}, {"symbols": True, "remove": ["accents", "digits"]}], ids=["plain", "cleaning"])
 def test_every_code_point_equals_the_twin(options):
-    points = [*range(0x3500), *range(0x9F00, 0x20100), *range(0x2F800, 0x2FB00), *range(0xE0000, 0xE0200), sys.maxunicode]
+    points = [
+        *range(0x3500),
+        *range(0x9F00, 0x20100),
+        *range(0x2F800, 0x2FB00),
+        *range(0xE0000, 0xE0200),
+        sys.maxunicode,
+    ]
     texts = [f"E{chr(point)}b {chr(point)}" for point in points]
     assert lx.Analyzer(**options).tokens(texts) == [twin.tokens(text, **options) for text in texts]
 
@@ -68,7 +74,9 @@ def test_results_do_not_depend_on_threads_or_batches(batch_size, threads, size):
     assert_same_matrix(lx.Vectorizer(analyzer, buckets=999, threads=threads).fit_transform(texts), hashed)
 
 
-@given(st.lists(st.text("ab\0한", max_size=9).map("sixteen_letters".__add__) | st.text("ab\0", max_size=8), min_size=80))
+@given(
+    st.lists(st.text("ab\0한", max_size=9).map("sixteen_letters".__add__) | st.text("ab\0", max_size=8), min_size=80)
+)
 def test_ties_go_by_spelling(tokens):
     assert lx.Encoder(reserved=()).fit([tokens]).vocabulary_.tokens == twin.ranked([tokens])
 
@@ -76,7 +84,9 @@ def test_ties_go_by_spelling(tokens):
 @pytest.mark.parametrize("width", [1, 200, 70_000, 2**24, 2**31 - 1])
 def test_rows_of_every_length_are_sorted_and_summed(instruction_set, width):
     random = np.random.default_rng(width)
-    rows = [random.choice(random.integers(width, size=size + 1), size) for size in [*range(140), 1024, 1025, 4096, 9000]]
+    rows = [
+        random.choice(random.integers(width, size=size + 1), size) for size in [*range(140), 1024, 1025, 4096, 9000]
+    ]
     ids = lx.Sequences.from_lists(rows)
     writer = _core.Rows64(width)
     writer.append(ids.values, ids.offsets, None, 0, 0, None, 0, 0, 2)

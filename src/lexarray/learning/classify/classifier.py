@@ -170,7 +170,7 @@ class Classifier(Estimator):
 
     @property
     def history_(self) -> History:
-        """Each epoch's loss and accuracy, also on the validation rows. The linear model has only the latter accuracy."""
+        """Each epoch's loss and accuracy, on training and validation rows. The linear model has one accuracy."""
         return self._fitted().history
 
     @property

@@ -1,49 +1,25 @@
-"""A linear SVM on binary n-grams that are scaled by their naive Bayes log-count ratios (Wang and Manning 2012)."""
+"""The linear model: picks its n-grams, fits the SVM, and calibrates it on held-out rows."""
 
 import functools
 import math
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from lexarray.arrays.vectorizer import Vectorizer
-from lexarray.arrays.weighting import WEIGHTINGS
-from lexarray.base.types import Array, Doubles, Floats, Longs, Sparse, Texts
+from lexarray.arrays.weighting import Weighting
+from lexarray.base.types import Array, Doubles, Longs, Sparse, Texts
 from lexarray.learning.classify.calibration import calibrate
-from lexarray.learning.classify.features import choose_analyzer
+from lexarray.learning.classify.features import candidate_analyzers
 from lexarray.learning.classify.labels import folds
-from lexarray.learning.classify.model import Evidence, History, Layer, heaviest
+from lexarray.learning.classify.model import Evidence, History, Layer, heaviest, softmax
+from lexarray.learning.classify.svm import Planes, Solver, by_class
 from lexarray.words.storage import State
 
 _MOST_WEIGHTS = 40_000_000  # n-grams times classes
-_FEW_ROWS, _MANY_ROWS = 1000, 10_000
-
-
-@dataclass(frozen=True, eq=False)
-class Planes:
-    """One classifier a column: each class against the rest, or just the second of two.
-
-    Each scales the n-grams its own way and then normalises the row, so its margin for a binary row x is
-    x . weights / sqrt(x . squares) + bias.
-    """
-
-    weights: Floats
-    squares: Floats
-    biases: Doubles
-
-    def lengths(self, matrix: Sparse) -> Doubles:
-        return np.sqrt(np.maximum(matrix @ self.squares, 1e-30), dtype=np.float64)  # type: ignore[no-any-return]
-
-    def margins(self, matrix: Sparse) -> Doubles:
-        return by_class(matrix @ self.weights / self.lengths(matrix) + self.biases)
-
-
-def by_class(margins: Array) -> Array:
-    """A column for each class, where two classes share one plane."""
-    return margins * [-0.5, 0.5] if margins.shape[-1] == 1 else margins
+_MANY_ROWS = 10_000
 
 
 @dataclass(eq=False)
@@ -59,28 +35,32 @@ class LinearModel:
         texts: list[Any], targets: Longs, settings: dict[str, Any], threads: int, report: Callable[[float, str], None]
     ) -> "LinearModel":
         rows, classes = len(targets), int(targets.max()) + 1
-        vectorizer = Vectorizer(
-            settings["analyzer"] or choose_analyzer(texts),
-            weighting="binary",
-            max_tokens=settings["max_tokens"] or _MOST_WEIGHTS // classes,
-            min_df=1 if rows < _MANY_ROWS else 2,
-            threads=threads,
-        )
-        matrix = vectorizer.fit_transform(texts)
+        analyzers = [settings["analyzer"]] if settings["analyzer"] else candidate_analyzers(texts)
+        # With many rows the rule is reliable, one fold is enough to calibrate on, and each fit is costly.
+        analyzers = analyzers if rows < _MANY_ROWS else analyzers[:1]
         random = np.random.default_rng(settings["seed"])
         fold = folds(targets, 5, random)
-        checked = range(5 if rows < _MANY_ROWS else 1)
-        solver = _Solver(classes, settings["C"] or min(1, math.sqrt(25_000 / rows)), len(checked) + 1, random, report)
+        checked = 5 if rows < max(2000, 2 * _MANY_ROWS / classes) else 1
+        masks = [fold == at for at in range(checked) if (fold == at).any()]
+        cost = settings["C"] or min(1, math.sqrt(25_000 / rows))
+        # One class among many has too few rows for its naive Bayes ratios to stand alone. Many classes are also
+        # usually topics, where a repeated word says more than one seen once.
+        trusts, weighting = ((1.0,), Weighting("binary")) if classes == 2 else ((0.0, 0.5), Weighting("log"))
+        solver = Solver(classes, cost, len(analyzers) * len(trusts) * len(masks) + 1, random, report)
 
-        # Margins on rows that the planes did not see are what the probabilities are fitted to.
-        margins = np.zeros((rows, classes))
-        for held in (fold == at for at in checked if (fold == at).any()):
-            margins[held] = solver.fit(matrix[~held], targets[~held], vectorizer.min_df).margins(matrix[held])
-        seen = np.isin(fold, checked)
-        scale, shifts = calibrate(margins[seen], targets[seen])
-        right = (scale * margins[seen] + shifts).argmax(axis=1) == targets[seen]
-        history = [{"validation_accuracy": float(right.mean())}] if seen.any() else []
-        return LinearModel(vectorizer.for_use(), solver.fit(matrix, targets, 1), scale, shifts, history)
+        def trials() -> Iterator[_Trial]:
+            most, min_df = settings["max_tokens"] or _MOST_WEIGHTS // classes, 1 if rows < _MANY_ROWS else 2
+            for analyzer in analyzers:
+                if analyzer is analyzers[0] or any(analyzer.tokens(texts[:100])):
+                    front = Vectorizer(analyzer, weighting=weighting, max_tokens=most, min_df=min_df, threads=threads)
+                    matrix = front.fit_transform(texts)
+                    yield from (_Trial.run(front.for_use(), matrix, trust, targets, masks, solver) for trust in trusts)
+
+        best = functools.reduce(lambda best, other: other if other.beats(best) else best, trials())
+        history = [{"validation_accuracy": float(best.right.mean())}] if masks else []
+        return LinearModel(
+            best.vectorizer, solver.fit(best.matrix, targets, 1, best.trust), best.scale, best.shifts, history
+        )
 
     def scores(self, texts: Texts, threads: int) -> Doubles:
         return self.scale * self.planes.margins(self.front.on(threads).transform(texts)) + self.shifts
@@ -93,12 +73,10 @@ class LinearModel:
         matrix = self.front.on(threads).transform(texts)
         found = []
         for row, (chosen, lengths) in enumerate(zip(classes, self.planes.lengths(matrix), strict=True)):
-            columns = matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
-            found.append(
-                heaviest(
-                    self._names, columns, self.scale * by_class(self.planes.weights[columns] / lengths)[:, chosen], k
-                )
-            )
+            cells = slice(matrix.indptr[row], matrix.indptr[row + 1])
+            columns = matrix.indices[cells]
+            weights = by_class(self.planes.weights[columns] / lengths)[:, chosen] * matrix.data[cells] * self.scale
+            found.append(heaviest(self._names, columns, weights, k))
         return found
 
     def strongest(self, k: int) -> list[Evidence]:
@@ -129,53 +107,33 @@ class LinearModel:
         )
 
 
-@dataclass
-class _Solver:
-    classes: int
-    cost: float
-    fits: int
-    random: np.random.Generator
-    report: Callable[[float, str], None]
-    solved: int = 0
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """One choice of n-grams and scaling, and how it does on rows that its planes did not see."""
 
-    def fit(self, matrix: Sparse, targets: Longs, min_df: float) -> Planes:
-        from scipy.sparse import csr_array
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.preprocessing import normalize
-        from sklearn.svm import LinearSVC
+    vectorizer: Vectorizer
+    matrix: Sparse
+    trust: float
+    scale: float
+    shifts: Doubles
+    losses: Doubles  # of each held-out row
+    right: Array
 
-        positives = range(self.classes) if self.classes > 2 else [1]
-        weights, squares = (np.empty((matrix.shape[1], len(positives)), np.float32) for _ in range(2))
-        biases = np.empty(len(positives))
-        holding = np.bincount(matrix.indices, minlength=matrix.shape[1])
-        for plane, positive in enumerate(positives):
-            self.report(self.solved / (self.fits * len(positives)), "")
-            scales = self._scales(
-                np.bincount(matrix[targets == positive].indices, minlength=len(holding)), holding, len(targets)
-            )
-            scales[holding < min_df] = 0  # these rows alone would not have had the n-gram
-            scaled = normalize(
-                csr_array((scales[matrix.indices], matrix.indices, matrix.indptr), matrix.shape), copy=False
-            )
-            svm = LinearSVC(
-                C=self.cost,
-                dual=True,
-                tol=0.1,  # liblinear's own default; a tighter one changes no prediction that matters
-                # With few rows, a class that happens to have more of them would otherwise win every close call.
-                class_weight="balanced" if len(targets) < _FEW_ROWS else None,
-                random_state=int(self.random.integers(2**31)),
-            )
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                svm.fit(scaled, targets == positive)
-            weights[:, plane], squares[:, plane], biases[plane] = svm.coef_[0] * scales, scales**2, svm.intercept_[0]
-            self.solved += 1
-        return Planes(weights, squares, biases)
+    @staticmethod
+    def run(
+        vectorizer: Vectorizer, matrix: Sparse, trust: float, targets: Longs, masks: list[Array], solver: Solver
+    ) -> "_Trial":
+        parts = [
+            solver.fit(matrix[~held], targets[~held], vectorizer.min_df, trust).margins(matrix[held]) for held in masks
+        ]
+        margins = np.concatenate([np.empty((0, solver.classes)), *parts])
+        truth = np.concatenate([targets[:0], *(targets[held] for held in masks)])
+        scale, shifts = calibrate(margins, truth)
+        shares = softmax(scale * margins + shifts)
+        losses = -np.log(np.maximum(shares[np.arange(len(truth)), truth], 1e-30))
+        return _Trial(vectorizer, matrix, trust, scale, shifts, losses, shares.argmax(axis=1) == truth)
 
-    def _scales(self, inside: Longs, holding: Longs, rows: int) -> Doubles:
-        within, without = inside + 1.0, holding - inside + 1.0
-        ratios: Doubles = np.abs(np.log(within / within.sum()) - np.log(without / without.sum()))
-        if self.classes == 2:
-            return ratios
-        # One class among many has too few rows for its ratios to stand alone, so they are blended with the idf.
-        blended: Doubles = np.sqrt(ratios * np.asarray(WEIGHTINGS["tfidf"].column_weights(holding, rows)))
-        return blended
+    def beats(self, other: "_Trial") -> bool:
+        """By more than one standard error, so that noise does not overrule the likelier choice."""
+        gains = other.losses - self.losses
+        return len(gains) > 1 and bool(gains.mean() > gains.std() / math.sqrt(len(gains)))

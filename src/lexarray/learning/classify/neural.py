@@ -161,6 +161,10 @@ class NeuralModel:
     def restore(state: State, model: str, classes: int) -> "NeuralModel":
         settings = resolved(model, state.settings["shape"]) | {"model": model, "classes": classes}
         front: Encoder | Vectorizer = (Vectorizer if model == "mlp" else Encoder).restore(state.part("front"))
+        if isinstance(front, Encoder) and (settings["length"] is None or front.transform([]).pad_id != 0):
+            raise ValueError("its encoder lacks a length or padding")
+        if isinstance(front, Vectorizer) and front.dtype != "float32":
+            raise ValueError("its vectorizer does not give float32")
         # Built without memory, so that only sizes which the file really holds are ever allocated.
         with torch.device("meta"):
             network = _network(front, classes, settings)

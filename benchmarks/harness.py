@@ -1,0 +1,78 @@
+"""Corpora, clocks and tables."""
+
+import gc
+import importlib.metadata
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import lexarray as lx
+from lexarray import _core
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("LEXARRAY_DATA", ROOT.parent / "shared" / "data"))
+PEERS = "scikit-learn keras polars tokenizers gensim fasttext kiwipiepy konlpy dask dask-ml torch".split()
+
+
+def corpus(name: str, *splits: str) -> lx.Corpus:
+    return lx.read([DATA / f"{name}-{split}.jsonl.gz" for split in splits or ("train", "test")])
+
+
+def timed(work: Callable[[], Any], runs: int = 3) -> tuple[float, Any]:
+    """The median time, and the last result. Freeing a result is not timed."""
+    times, result = [], None
+    for _ in range(runs):
+        del result
+        gc.collect()
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), result
+
+
+def status_megabytes(field: str) -> float:
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def peak_megabytes(setup: str, work: str) -> float:
+    """How far `work` raises the resident memory of a fresh process that has run `setup`. Needs Linux."""
+    code = f"""
+from benchmarks.harness import *
+{setup}
+Path("/proc/self/clear_refs").write_text("5")
+before = status_megabytes("VmRSS")
+result = {work}
+print(status_megabytes("VmHWM") - before)"""
+    return float(subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, check=True).stdout)
+
+
+def seconds(value: float) -> str:
+    return f"{value * 1e6:.0f} µs" if value < 0.001 else f"{value:.3g} s"
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*cells: str) -> None:
+    print()
+    row(*cells)
+    print("|" + "---|" * len(cells))
+
+
+def ratio(theirs: float, ours: float) -> str:
+    return f"{theirs / ours:.1f}x"
+
+
+def machine() -> str:
+    info = Path("/proc/cpuinfo")
+    processor = re.findall(r"model name\s*: (.*)", info.read_text() if info.exists() else "") or [platform.machine()]
+    versions = ", ".join(f"{peer} {importlib.metadata.version(peer)}" for peer in PEERS)
+    return f"{os.cpu_count()} cores of {processor[0]} ({_core.instruction_sets()[0]}), Python {platform.python_version()}; {versions}"

@@ -1,0 +1,194 @@
+import csv
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from scipy.sparse import load_npz
+from support import SAMPLE, assert_same_matrix, lexarray
+
+import lexarray as lx
+from lexarray.arrays.sequences import stacked
+
+TEXTS, LABELS = list(lx.read(SAMPLE)), lx.read(SAMPLE).labels
+HOSTILE = "<script>alert(1)</script>\x1b]0;title\x07\x9b31m[bold red]x[/]"
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and resource limits")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def classifier(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "m"
+    lx.Classifier().fit(TEXTS, LABELS).save(path)
+    return path
+
+
+def test_vectorize_saves_and_reuses_a_model():
+    options = "--ngrams 1-2 --min-df 2 --stop-words the,a --remove digits,accents --to bm25".split()
+    assert "80 x " in lexarray("vectorize", SAMPLE, "--text", "text", "-o", "x.npz", "--save", "m", *options)
+    lexarray("vectorize", "-", "-o", "y.npz", "--using", "m", input=SAMPLE.read_text("utf-8"), encoding="utf-8")
+    analyzer = lx.Analyzer(ngrams=(1, 2), stop_words=["the", "a"], remove=["digits", "accents"])
+    for name in "xy":
+        assert_same_matrix(
+            load_npz(f"{name}.npz"), lx.Vectorizer(analyzer, weighting="bm25", min_df=2).fit_transform(TEXTS)
+        )
+        assert np.load(f"{name}.labels.npy").tolist() == LABELS
+
+
+def test_vectorize_to_korean_ids():
+    lexarray("vectorize", SAMPLE, *"--to ids --unit korean --max-tokens 50 --length 6 --side left -o x.npy".split())
+    expected = lx.Encoder(lx.Analyzer("korean"), max_tokens=50).fit_transform(TEXTS).pad(6, side="left")
+    np.testing.assert_array_equal(np.load("x.npy"), expected, strict=True)
+
+
+@pytest.mark.parametrize("to", ["ids", "tfidf"])
+def test_vectorize_streams_standard_input_to_parquet(to):
+    texts, labels = TEXTS * 600, list(range(48_000))
+    rows = "".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in zip(texts, labels, strict=True))
+    lexarray("vectorize", "-", "--to", to, "-o", "x.parquet", input=rows)
+    parts, part_labels = zip(*lx.read_batches("x.parquet", 5000), strict=True)
+    assert [label for part in part_labels for label in part] == labels
+    if to == "ids":
+        assert stacked(parts) == lx.Encoder().fit_transform(texts)
+    else:
+        assert_same_matrix(stacked(parts), lx.Vectorizer().fit_transform(texts))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("vectorize absent.csv -o x.npz", "absent.csv: No such file"),
+        ("vectorize SAMPLE -o absent/x.npz", "Cannot write in the folder"),
+        ("vectorize SAMPLE -o x.npz --text body", "--text NAME"),
+        ("vectorize SAMPLE -o x.npz --to ids", "x.npy"),
+        ("vectorize SAMPLE -o x.npz --min-count 2", "no use for --min-count"),
+        ("vectorize SAMPLE -o x.npz --min-df 99", "Lower min_df"),
+        ("vectorize SAMPLE -o x.npz --stop-words absent.txt", "No such file"),
+        ("vectorize SAMPLE -o x.npz --using MODEL", "needs a saved Encoder or Vectorizer"),
+        ("vectorize SAMPLE -o x.npz --using SAMPLE", "not a lexarray model"),
+        ("vectorize SAMPLE -o x.npz --save SAMPLE", "also an input"),
+        ("embed SAMPLE -o m --min-count 99", "min_count"),
+        ("similar MODEL film", "without an embedding"),
+        ("predict MODEL absent.csv", "no file 'absent.csv'"),
+    ],
+)
+def test_a_mistake_gives_one_message_and_writes_nothing(arguments, message, classifier):
+    words = [{"SAMPLE": SAMPLE, "MODEL": classifier}.get(word, word) for word in arguments.split()]
+    assert message in lexarray(*words, fails=True)
+    assert os.listdir() == []
+
+
+@posix
+@pytest.mark.parametrize("output", ["x.parquet", "x.npz"])
+def test_a_full_disk_leaves_the_old_output(tmp_path, output):
+    import resource
+
+    (tmp_path / output).write_text("old")
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))  # noqa: E731
+    assert "too large" in lexarray("vectorize", SAMPLE, "-o", output, "--save", "m", fails=True, preexec_fn=limit)
+    assert (os.listdir(), (tmp_path / output).read_text()) == ([output], "old")
+
+
+@posix
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_leaves_the_old_output(tmp_path, stop):
+    (tmp_path / "in.txt").write_text("some words to count\n" * 2_000_000)
+    (tmp_path / "x.parquet").write_text("old")
+    command = [sys.executable, "-m", "lexarray", "vectorize", "in.txt", "-o", "x.parquet"]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL)
+    ) as run:
+        while run.poll() is None and not any(entry.name.endswith(".tmp") and size(entry) for entry in os.scandir()):
+            time.sleep(0.005)
+        run.send_signal(stop)
+        assert b"Traceback" not in run.stderr.read()
+    assert run.returncode != 0
+    assert (sorted(os.listdir()), (tmp_path / "x.parquet").read_text()) == (["in.txt", "x.parquet"], "old")
+
+
+def size(entry):
+    try:
+        return entry.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+def test_inspect_counts(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "label,text\n"
+        + "x,a a a a\n" * 17
+        + "y,\n"
+        + "y,a a a a a a a a a a a a a a a a a a a a a a b b b b b b c c c d\n"
+        + "y, \n"
+    )
+    lx.Encoder().fit(["a b"]).save("m")
+    report = json.loads(lexarray("inspect", "t.csv", "--json", "--using", "m"))
+    expected = {
+        "rows": 20,
+        "empty": 2,
+        "duplicates": 16,
+        "labels": {"x": 17, "y": 3},
+        "commonest": [["a", 90], ["b", 6], ["c", 3], ["d", 1]],
+        "vocabulary_for": {"90": 1, "95": 2, "99": 3},
+        "length_for": {"90": 4, "95": 4, "99": 32},
+        "unknown_share": 0.04,
+        "commonest_unknown": [["c", 3], ["d", 1]],
+    }
+    assert {name: report[name] for name in expected} == expected
+    assert "<svg" in lx.inspect(lx.read("t.csv"))._repr_html_()
+    assert lx.inspect(lx.read("t.csv")).labels == report["labels"]
+    assert lx.inspect(["", None]).vocabulary_for[99] == 0
+
+
+def test_users_text_stays_text_in_terminals_and_pages(tmp_path):
+    rows = [{"text": f"{HOSTILE} {at % 2} 한글", "label": HOSTILE if at % 2 else "plain"} for at in range(20)]
+    (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    printed = [
+        lexarray("inspect", "t.jsonl", "--unit", "space", "--html", "a.html"),
+        lexarray("inspect", "t.jsonl", "--unit", "space", "--json"),
+        lexarray("train", "t.jsonl", "--unit", "space", "-o", "m", "--html", "b.html"),
+        lexarray("predict", "m", "t.jsonl"),
+        lexarray("predict", "m", "t.jsonl", "--to", "jsonl"),
+    ]
+    pages = [(tmp_path / name).read_text("utf-8") for name in ("a.html", "b.html")]
+    for output in printed + pages:
+        assert "[bold red]x[/]" in output
+        assert not set(output) & set("\x1b\x07\x9b")
+    assert all("<script" not in page and "&lt;script&gt;" in page and "<svg" in page for page in pages)
+
+
+def test_embed_and_similar():
+    assert "loss" in lexarray("embed", SAMPLE, *"-o v --method cbow --min-count 2 --dim 8".split())
+    lx.load("v").write("v.txt")
+    nearest = lx.load("v").similar("film", 1)[0][0]
+    assert all(nearest in lexarray("similar", name, "Film", "-k", 1).split() for name in ("v", "v.txt"))
+
+
+@pytest.mark.parametrize("options", [["--test", SAMPLE], ["--model", "gru", "--epochs", 2, "--html", "p.html"]])
+def test_train_reports_and_saves(options):
+    printed = lexarray("train", SAMPLE, "--text", "text", "--label", "label", "-o", "m", *options)
+    assert all(word in printed for word in ("accuracy", "precision", "recall", "Confusion matrix"))
+    assert lx.load("m").classes_.tolist() == ["negative", "positive"]
+
+
+def test_train_names_the_rows_of_bad_labels(tmp_path):
+    (tmp_path / "t.csv").write_text("label,text\nham,a\n,b\nspam,c\n")
+    assert "row 1" in lexarray("train", "t.csv", "-o", "m", fails=True)
+
+
+def test_predict(classifier):
+    texts = ["wonderful, I loved it", "=1+1 awful", " @awful"]
+    records = list(map(json.loads, lexarray("predict", classifier, *texts, "--to", "jsonl").splitlines()))
+    assert [record["label"] for record in records] == ["positive", "negative", "negative"]
+    assert records[0]["probability"] == pytest.approx(lx.load(classifier).predict_proba(texts)[0, 1], abs=1e-6)
+    rows = list(csv.DictReader(io.StringIO(lexarray("predict", classifier, "--to", "csv", input="\n".join(texts)))))
+    assert [row["text"] for row in rows] == [texts[0], "'" + texts[1], "'" + texts[2]]

@@ -1,0 +1,99 @@
+import itertools
+import os
+
+import dask
+import dask.bag
+import dask.dataframe
+import distributed
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import load_npz
+from support import SAMPLE, assert_same_matrix, lexarray, zipf_texts
+
+import lexarray as lx
+
+TEXTS = zipf_texts(300)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        yield client
+
+
+def bag(texts, cuts):
+    ends = [0, *cuts, len(texts)]
+    return dask.bag.from_delayed([dask.delayed(list)(tuple(texts[a:b])) for a, b in itertools.pairwise(ends)])
+
+
+@pytest.mark.parametrize("cuts", [[], [0, 0, 100, 100, 299, 300], range(3, 300, 4)], ids=["one", "empty", "many"])
+def test_any_partitioning_gives_one_machines_result(client, cuts):
+    for options in (
+        {"min_df": 2},
+        {"weighting": "bm25", "buckets": 32},
+        {"analyzer": [lx.Analyzer(), lx.Analyzer("char")]},
+    ):
+        vectorizer = lx.dask.fit(lx.Vectorizer(**options), bag(TEXTS, cuts))
+        assert_same_matrix(
+            lx.dask.transform(vectorizer, bag(TEXTS, cuts)).compute(), lx.Vectorizer(**options).fit_transform(TEXTS)
+        )
+    encoder, local = (
+        lx.dask.fit(lx.Encoder(order="first-seen"), bag(TEXTS, cuts)),
+        lx.Encoder(order="first-seen").fit_transform(TEXTS),
+    )
+    for padding in {}, {"length": 5, "side": "left", "keep": "end"}:
+        np.testing.assert_array_equal(
+            lx.dask.transform(encoder, bag(TEXTS, cuts), **padding).compute(), local.pad(**padding), strict=True
+        )
+
+
+def test_korean_in_a_series(client):
+    texts, analyzer = [*lx.read(SAMPLE), None], lx.Analyzer("korean")
+    series = dask.dataframe.from_pandas(pd.Series(texts), npartitions=3)
+    vectorizer = lx.dask.fit(lx.Vectorizer(analyzer), series)
+    assert_same_matrix(lx.dask.transform(vectorizer, series).compute(), lx.Vectorizer(analyzer).fit_transform(texts))
+    with pytest.raises(TypeError, match="column"):
+        lx.dask.fit(vectorizer, series.to_frame())
+
+
+def test_transform_is_lazy_and_holds_one_light_model():
+    vectorizer = lx.Vectorizer().fit(TEXTS)
+    lazy = lx.dask.transform(vectorizer, bag(TEXTS, range(10, 300, 10)).map(lambda text: 1 / 0))
+    (model,) = [
+        value for value in dict(lazy.dask).values() if isinstance(getattr(value, "value", value), lx.Vectorizer)
+    ]
+    assert (getattr(model, "value", model).threads, vectorizer.threads) == (1, None)
+    with pytest.raises(ZeroDivisionError):
+        lazy.compute(scheduler="sync")
+
+
+@pytest.mark.parametrize("suffix", ["npz", "parquet"])
+def test_the_command_line(client, tmp_path, suffix):
+    (tmp_path / "more.csv").write_text("label,text\npositive,one more film\n")
+    files = [SAMPLE, tmp_path / "more.csv"]
+    lexarray("vectorize", *files, "-o", tmp_path / f"x.{suffix}", "--scheduler", client.scheduler.address)
+    if suffix == "npz":
+        matrix, labels = load_npz(tmp_path / "x.npz"), np.load(tmp_path / "x.labels.npy").tolist()
+    else:
+        ((matrix, labels),) = lx.read_batches(tmp_path / "x.parquet")
+    assert_same_matrix(matrix, lx.Vectorizer().fit_transform(lx.read(files)))
+    assert labels == lx.read(files).labels
+
+
+def test_a_worker_killed_mid_run(client, tmp_path):
+    def die_once(texts, marker):
+        if TEXTS[200] in texts and not marker.exists():
+            marker.touch()
+            os._exit(1)
+        return texts
+
+    def risky(name):
+        return bag(TEXTS, range(20, 300, 20)).map_partitions(die_once, tmp_path / name)
+
+    vectorizer = lx.dask.fit(lx.Vectorizer(), risky("fit"))
+    assert_same_matrix(
+        lx.dask.transform(vectorizer, risky("transform")).compute(), lx.Vectorizer().fit_transform(TEXTS)
+    )
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["fit", "transform"]

@@ -1,0 +1,88 @@
+"""Each limit of docs/limits.md, met by a process that may take only a little more memory."""
+
+import gzip
+import struct
+import zipfile
+
+import pytest
+from support import needs_own_memory, run_python
+
+pytestmark = needs_own_memory
+
+
+def capped(call, *arguments, megabytes=600):
+    code = f"""
+        import resource, sys, numpy as np, lexarray as lx, lexarray.keras, openpyxl, safetensors, scipy.sparse
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + {megabytes} * 2**20,) * 2)
+        try:
+            {call}
+        except (ValueError, MemoryError) as error:
+            print(type(error).__name__, error)
+        assert lx.Analyzer().tokens(["Still working"]) == [["still", "working"]]
+    """
+    return run_python(code, *arguments)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("lx.Analyzer(ngrams=(1, 33))", "from 1 to 32"),
+        ("lx.Encoder(max_tokens=2**31)", "2,147,483,647"),
+        ("lx.Vectorizer(buckets=2**26 + 1)", "67,108,864"),
+        ("lx.Counts.of(['a' * 350_000_001])", "350,000,000"),
+        ("lx.train_vectors(['a b'], dim=100_001)", "100,000"),
+        ("lx.train_vectors(['a b'], window=1001)", "1,000"),
+        ("lx.Classifier().fit(['a'] * 20_002, list(range(10_001)) * 2)", "10,000 classes"),
+        ("lx.Classifier('mlp', hidden=[65_537])", "65,536"),
+        ("lx.Sequences.from_lists([[1]] * 9999).pad(2**31 - 1)", "GB"),
+    ],
+)
+def test_limits_on_options(call, message):
+    assert message in capped(call)
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_running_out_of_memory_in_the_core(threads):
+    call = f"lx.Counts.of((f'{{n}} ' * 3 + 'x' * 999 + str(n) for n in range(10**9)), threads={threads})"
+    assert capped(call, megabytes=300).startswith("MemoryError")
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "call", "message"),
+    [
+        ("t.txt.gz", b"", "list(lx.read(sys.argv[1]))", "134,217,728 characters"),
+        ("t.csv.gz", b'text,n\n"', "list(lx.read(sys.argv[1]))", "134,217,728 characters"),
+        ("t.json.gz", b'["', "list(lx.read(sys.argv[1]))", "134,217,728 characters"),
+        ("v.gz", b"1 2\n", "lx.read_vectors(sys.argv[1])", "4,194,304 bytes"),
+    ],
+)
+def test_a_line_that_unpacks_to_gigabytes(tmp_path, name, start, call, message):
+    (tmp_path / name).write_bytes(gzip.compress(start) + gzip.compress(b"a" * 2**22) * 1000)
+    assert message in capped(call, tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("content", "call", "message"),
+    [
+        (struct.pack("<Q", 2**40) + b"{}", "lx.load", "damaged"),
+        (b"99999999999 99999\nword " + bytes(99), "lx.read_vectors", "cut off"),
+        (
+            struct.pack("<14id3i2q", 793712314, 12, 300, *[5] * 7, 2**31 - 1, 3, 6, 1, 0, 2**31 - 1, 9, 0, 0, -1),
+            "lx.read_vectors",
+            "cut off",
+        ),
+        (b"\x80\x04\x8d" + struct.pack("<Q", 2**40), "lx.keras.load_tokenizer", "cannot be opened"),
+    ],
+    ids=["model", "word2vec", "fasttext", "pickle"],
+)
+def test_sizes_that_a_header_claims(tmp_path, content, call, message):
+    (tmp_path / "f").write_bytes(content)
+    assert message in capped(f"{call}(sys.argv[1])", tmp_path / "f")
+
+
+def test_a_workbook_that_claims_gigabytes(tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as archive:
+        archive.writestr("xl/sharedStrings.xml", "small")
+        archive.filelist[0].file_size = 2**33
+    assert "unpacks to more than" in capped("lx.read(sys.argv[1])", tmp_path / "t.xlsx")

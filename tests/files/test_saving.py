@@ -1,0 +1,126 @@
+import copy
+import json
+import os
+import pickle
+import sys
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from fixtures.make import answer
+from support import CAT, ROOT, assert_same_matrix, run_python
+
+import lexarray as lx
+from lexarray.words import storage
+
+FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("format*/*.lexarray"))
+each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=[f"{path.parent.name}/{path.stem}" for path in FIXTURES])
+
+
+def test_the_current_format_has_fixtures():
+    assert sum(path.parent.name == f"format{storage.FORMAT}" for path in FIXTURES) == 11
+
+
+@each_fixture
+def test_released_files_open_and_survive_saving_and_pickling(path, tmp_path):
+    model, expected = lx.load(path), json.loads((path.parent / "answers.json").read_text())[path.stem]
+    np.testing.assert_allclose(answer(model), expected, atol=1e-5)
+    model.save(tmp_path / "again")
+    assert answer(lx.load(tmp_path / "again")) == answer(pickle.loads(pickle.dumps(model))) == answer(model)
+
+
+def test_any_damaged_byte_or_cut_is_noticed(tmp_path):
+    lx.Vectorizer().fit(["oak elm"]).save(tmp_path / "m")
+    whole = (tmp_path / "m").read_bytes()
+    for at in range(len(whole)):
+        for content in whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]:
+            (tmp_path / "bad").write_bytes(content)
+            with pytest.raises(ValueError, match=r"damaged|Upgrade"):
+                lx.load(tmp_path / "bad")
+
+
+def forgeries(value):
+    """Copies of some settings, each with one value replaced."""
+    if not isinstance(value, dict):
+        yield from (None, -1, 10**12, "x", [0, 0], {})
+        return
+    for key in value:
+        yield from ({**value, key: forged} for forged in forgeries(value[key]))
+
+
+@each_fixture
+def test_files_with_a_valid_checksum_and_wrong_contents_are_refused_or_usable(path, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda file: None)
+    kind, state = storage.read(path)
+    forged = [storage.State(settings, state.arrays) for settings in forgeries(state.settings)]
+    forged += [storage.State(state.settings, state.arrays | {name: array[:-1]}) for name, array in state.arrays.items()]
+    refused = 0
+    for forgery in forged:
+        storage.write(tmp_path / "m", kind, forgery)
+        try:
+            assert len(answer(lx.load(tmp_path / "m"))) == 3
+        except ValueError as error:
+            # An encoder may also be sound and just lack its reserved tokens.
+            assert isinstance(error, storage.CannotLoadError) or "no id is reserved" in str(error)  # noqa: PT017
+            refused += 1
+    assert refused > len(forged) / 2
+
+
+def test_newer_and_foreign_files(tmp_path, monkeypatch):
+    safetensors.numpy.save_file({"a": np.zeros(1)}, tmp_path / "foreign")
+    with pytest.raises(ValueError, match="lexarray did not save it"):
+        lx.load(tmp_path / "foreign")
+    with monkeypatch.context() as patch:
+        patch.setattr(storage, "FORMAT", storage.FORMAT + 1)
+        lx.Encoder().fit(CAT).save(tmp_path / "newer")
+    with pytest.raises(ValueError, match="Upgrade lexarray"):
+        lx.load(tmp_path / "newer")
+
+
+def test_pruned_tokens_are_not_stored_and_partial_fit_says_so(tmp_path):
+    lx.Encoder(min_count=2).fit(["oak oak hunter2"]).save(tmp_path / "m")
+    assert b"hunter2" not in (tmp_path / "m").read_bytes()
+    loaded = lx.load(tmp_path / "m")
+    assert copy.copy(loaded).extend(["elm elm"]).vocabulary_.tokens[2:] == ["oak", "elm"]
+    with pytest.raises(ValueError, match="private"):
+        loaded.partial_fit(["elm"])
+
+
+def test_odd_tokens_survive(tmp_path):
+    encoder = lx.Encoder().fit([["", "\0", "\ud800", "\udc00\ud800", "a b\n", "ÿ" * 99]])
+    encoder.save(tmp_path / "m")
+    assert lx.load(tmp_path / "m").vocabulary_.tokens == encoder.vocabulary_.tokens
+
+
+def test_a_function_is_asked_for(tmp_path):
+    vectorizer = lx.Vectorizer(lx.Analyzer(str.split)).fit(CAT)
+    vectorizer.save(tmp_path / "m")
+    with pytest.raises(ValueError, match=r"str.split.*unit=function"):
+        lx.load(tmp_path / "m")
+    assert_same_matrix(lx.load(tmp_path / "m", unit=str.split).transform(CAT), vectorizer.transform(CAT))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file sizes")
+def test_a_failed_save_leaves_the_old_file_whole(tmp_path):
+    (tmp_path / "m").write_text("old")
+    code = """
+        import resource, sys, lexarray as lx, safetensors.numpy
+        encoder = lx.Encoder().fit(map(str, range(9999)))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+        try:
+            encoder.save(sys.argv[1])
+        except OSError as error:
+            print(error)
+    """
+    assert "Could not save" in run_python(code, tmp_path / "m")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("m", "old")]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
+def test_saving_keeps_a_files_permissions_and_links(tmp_path):
+    (tmp_path / "real").touch(0o640)
+    (tmp_path / "link").symlink_to("real")
+    lx.Encoder().fit(CAT).save(tmp_path / "link")
+    assert (tmp_path / "link").is_symlink()
+    assert (tmp_path / "real").stat().st_mode & 0o777 == 0o640
+    assert len(lx.load(tmp_path / "real").vocabulary_) == 11

@@ -1,0 +1,108 @@
+"""The native training steps against numerical gradients and Python twins."""
+
+import numpy as np
+import pytest
+import twin
+from hypothesis import given
+from hypothesis import strategies as st
+
+import lexarray as lx
+from lexarray import _core
+
+RATE = 0.01
+
+
+def gradient(loss, matrix):
+    slopes = np.zeros(matrix.shape)
+    for cell in np.ndindex(matrix.shape):
+        nudge = np.zeros(matrix.shape)
+        nudge[cell] = 1e-5
+        slopes[cell] = (loss(matrix + nudge) - loss(matrix - nudge)) / 2e-5
+    return slopes
+
+
+def ragged(rows):
+    sequences = lx.Sequences.from_lists(rows)
+    return sequences.values, sequences.offsets
+
+
+@pytest.mark.parametrize("negatives", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("method", ["skipgram", "cbow", "fasttext"])
+def test_word2vec_steps_descend_their_loss(instruction_set, method, negatives):
+    """One step: the centre is word 1, its context words 0 and 2, and all noise is word 3."""
+    random = np.random.default_rng(negatives)
+    inputs, outputs = (
+        random.normal(0, 0.4, (rows, 32)).astype(np.float32) for rows in (7 if method == "fasttext" else 4, 4)
+    )
+    parts = [[0, 4, 5], [1], [2, 6], [3]]
+    groups = {"skipgram": [[0], [2]], "cbow": [[0, 2]], "fasttext": [parts[0], parts[2]]}[method]
+
+    def loss(inputs, outputs):
+        means = np.array([inputs[group].mean(axis=0) for group in groups])
+        return (np.logaddexp(0, -means @ outputs[1]) + negatives * np.logaddexp(0, means @ outputs[3])).sum()
+
+    moved_inputs, moved_outputs = inputs.copy(), outputs.copy()
+    total, predictions = _core.train_word2vec(
+        corpus=ragged([[3], [0, 1, 2], [3]]),
+        inputs=moved_inputs,
+        outputs=moved_outputs,
+        subwords=ragged(parts) if method == "fasttext" else None,
+        keep=np.ones(4),
+        noise=np.array([0.0, 0, 0, 1]),
+        window=1,
+        negatives=negatives,
+        cbow=method == "cbow",
+        starts=np.array([2]),
+        piece=1,
+        first_rate=RATE,
+        last_rate=RATE,
+        seed=0,
+        threads=1,
+    )
+    assert (total, predictions) == (pytest.approx(loss(inputs, outputs), rel=1e-4), len(groups))
+    # As in word2vec and fastText, each row of a mean takes the mean's whole step, not its share.
+    slopes = gradient(lambda matrix: loss(matrix, outputs), inputs)
+    for group in groups:
+        slopes[group] *= len(group)
+    np.testing.assert_allclose((inputs - moved_inputs) / RATE, slopes, atol=1e-3)
+    np.testing.assert_allclose(
+        (outputs - moved_outputs) / RATE, gradient(lambda matrix: loss(inputs, matrix), outputs), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize(("count", "mirrored"), [(3.0, False), (50.0, True)])
+def test_the_glove_step_is_adagrad_on_its_loss(instruction_set, count, mirrored):
+    dim, stride, random = 17, 32, np.random.default_rng(0)
+    words, contexts = np.zeros((2, 2, 2 * stride), np.float32)
+    for matrix, bias, one in (words, dim, dim + 1), (contexts, dim + 1, dim):
+        matrix[:, [*range(dim), bias]], matrix[:, one], matrix[:, stride:] = random.normal(0, 0.5, (2, dim + 1)), 1, 2
+    word, context = words[int(mirrored)].copy(), contexts[int(not mirrored)].copy()
+
+    def loss(word, context):
+        error = word[:dim] @ context[:dim] + word[dim] + context[dim + 1] - np.log(count)
+        return min(count / 10, 1) ** 0.75 * error**2 / 2
+
+    pair = np.array([0, 1, np.float32(count).view(np.uint32)], np.uint32)
+    assert _core.train_glove(pair, mirrored, words, contexts, dim, 10, 0.1, 1) == (
+        pytest.approx(loss(word, context), rel=1e-4),
+        1,
+    )
+    for before, after, slopes in (
+        (word, words[int(mirrored)], gradient(lambda row: loss(row, context), word[:stride])),
+        (context, contexts[int(not mirrored)], gradient(lambda row: loss(word, row), context[:stride])),
+    ):
+        np.testing.assert_allclose(after[stride:], 2 + slopes**2, rtol=1e-4)
+        np.testing.assert_allclose(after[:stride], before[:stride] - 0.1 * slopes / np.sqrt(2 + slopes**2), atol=5e-4)
+
+
+@given(st.lists(st.lists(st.integers(0, 5), max_size=9), max_size=5), st.integers(1, 4))
+def test_pair_counts_equal_the_twin(rows, window):
+    pairs = _core.count_pairs(ragged(rows), 6, window, 0, 2).reshape(-1, 3)
+    counted = {(first, second): float(bits.view(np.float32)) for first, second, bits in pairs}
+    assert len(counted) == len(pairs)
+    assert counted == pytest.approx(twin.pair_counts(rows, window))
+
+
+def test_pair_counts_do_not_depend_on_threads():
+    corpus = ragged(np.random.default_rng(0).integers(500, size=(3000, 70)).tolist())
+    np.testing.assert_array_equal(_core.count_pairs(corpus, 500, 5, 1, 1), _core.count_pairs(corpus, 500, 5, 1, 3))
