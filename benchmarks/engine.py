@@ -33,7 +33,7 @@ def tfidf(title: str, texts: list[str], unit: str, ngrams: tuple[int, int], min_
     same_rules = lx.Vectorizer(lx.Analyzer(SklearnScheme(analyzer=unit), ngrams=ngrams), min_df=min_df)
     matrix = same_rules.fit_transform(texts)[:, np.argsort(same_rules.get_feature_names_out())]
     assert abs(matrix - csr_array(expected)).max() < 1e-6
-    del matrix, expected, peer, same_rules
+    del matrix, expected, same_rules
     analyzer = lx.Analyzer(unit, ngrams=ngrams)
     compare(
         title,

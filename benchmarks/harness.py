@@ -75,4 +75,5 @@ def machine() -> str:
     info = Path("/proc/cpuinfo")
     processor = re.findall(r"model name\s*: (.*)", info.read_text() if info.exists() else "") or [platform.machine()]
     versions = ", ".join(f"{peer} {importlib.metadata.version(peer)}" for peer in PEERS)
-    return f"{os.cpu_count()} cores of {processor[0]} ({_core.instruction_sets()[0]}), Python {platform.python_version()}; {versions}"
+    hardware = f"{os.cpu_count()} cores of {processor[0]} ({_core.instruction_sets()[0]})"
+    return f"{hardware}, Python {platform.python_version()}; {versions}"

@@ -10,8 +10,8 @@ namespace lexarray {
 
 class RowSorter {
 public:
-    // Every id is below `limit`.
-    explicit RowSorter(uint64_t limit) : bits_(std::max(int(std::bit_width(limit - 1)), 1)) {}
+    // No id is above `limit`.
+    explicit RowSorter(uint64_t limit) : bits_(std::max(int(std::bit_width(limit)), 1)) {}
 
     // Where the caller puts up to `size` ids.
     uint32_t* room(size_t size) {

@@ -40,6 +40,18 @@ inline uint64_t fold_multiply(uint64_t a, uint64_t b) {
 #endif
 }
 
+// Calls use(at) for each at below `count` where test(at) holds. The tests of 64 places go into a bit mask
+// first: that leaves no branch to guess, and no store whose address waits for a load.
+template <class Test, class Use>
+void for_each_where(size_t count, Test test, Use use) {
+    for (size_t first = 0; first < count; first += 64) {
+        const size_t size = count - first < 64 ? count - first : 64;
+        uint64_t mask = 0;
+        for (size_t at = size; at-- > 0;) mask = mask * 2 + test(first + at);
+        for (; mask; mask &= mask - 1) use(first + size_t(std::countr_zero(mask)));
+    }
+}
+
 inline uint64_t swap_bytes(uint64_t value) {
 #if defined(LEXARRAY_MSVC)
     return _byteswap_uint64(value);

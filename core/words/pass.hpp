@@ -17,33 +17,26 @@ public:
     // Numbers tokens as first seen. Threads only read the shared table; each puts what is new to it in
     // a small table of its own, and those are added in text order, so no id depends on the threads.
     void intern(std::span<const Text> texts, Crew& crew) {
-        const auto known = uint32_t(table.size());
         scan(texts, crew, [&](Worker& worker, const uint8_t* bytes, std::span<const Span> tokens, uint32_t* ids) {
-            Probes probes;
-            find(table, bytes, tokens, probes, ids);
-            uint8_t missed[Probes::capacity];
-            size_t misses = 0;
-            for (size_t at = 0; at < tokens.size(); ++at) {
-                missed[misses] = uint8_t(at);
-                misses += ids[at] == no_id;
-            }
-            Probes fresh;
+            Probes probes, fresh;
+            uint32_t missed[Probes::capacity];
+            const size_t misses = find(table, bytes, tokens, no_id, probes, ids, missed);
             worker.fresh.approach(misses, fresh, [&](size_t at) { return probes.key(missed[at]); });
-            for (size_t at = 0; at < misses; ++at)
-                ids[missed[at]] = known + worker.fresh.add(fresh.key(at), fresh.hashes[at]);
+            size_t* places = worker.fresh_places.spare(misses);
+            for (size_t at = 0; at < misses; ++at) {
+                ids[missed[at]] = worker.fresh.add(fresh.key(at), fresh.hashes[at]);
+                places[at] = worker.ids.size() + missed[at];
+            }
+            worker.fresh_places.set_end(places + misses);
         });
         for (Worker& worker : busy()) {
-            worker.final_ids.resize(worker.fresh.size() + 1, 0);
-            table.add_from(worker.fresh, worker.final_ids.data() + 1, crew);
+            worker.final_ids.resize(worker.fresh.size());
+            table.add_from(worker.fresh, worker.final_ids.data(), crew);
         }
         width_ = table.size();
-        collect(crew, [known](Worker& worker) {
-            if (worker.fresh.size() == 0) return;
-            const uint32_t* final_ids = worker.final_ids.data();
-            for (uint32_t& id : worker.ids) {
-                const uint32_t is_fresh = 0u - (id >= known);  // a mask: a branch here is a coin toss
-                id = (id & ~is_fresh) | final_ids[(id - known + 1) & is_fresh];
-            }
+        collect(crew, [](Worker& worker) {
+            for (const size_t place : worker.fresh_places) worker.ids[place] = worker.final_ids[worker.ids[place]];
+            worker.fresh_places.clear();
             worker.fresh.clear();
         });
     }
@@ -52,8 +45,8 @@ public:
         if (counting_) throw std::invalid_argument("a look-up cannot be counted");
         scan(texts, crew, [&](Worker&, const uint8_t* bytes, std::span<const Span> tokens, uint32_t* ids) {
             Probes probes;
-            find(vocabulary, bytes, tokens, probes, ids);
-            for (size_t at = 0; at < tokens.size(); ++at) ids[at] = ids[at] == no_id ? missing : ids[at];
+            uint32_t missed[Probes::capacity];
+            find(vocabulary, bytes, tokens, missing, probes, ids, missed);
         });
         collect(crew, [](Worker&) {});
     }
@@ -90,15 +83,16 @@ private:
         Scanner scanner;
         Table fresh;
         Buffer<uint32_t> ids, final_ids;
+        Buffer<size_t> fresh_places;  // where `ids` still holds ids of `fresh`
         Buffer<int64_t> ends;
         size_t first_value = 0, first_row = 0;
     };
 
-    static void find(const Table& in, const uint8_t* bytes, std::span<const Span> tokens, Probes& probes,
-                     uint32_t* ids) {
+    static size_t find(const Table& in, const uint8_t* bytes, std::span<const Span> tokens, uint32_t missing,
+                       Probes& probes, uint32_t* ids, uint32_t* missed) {
         in.approach(tokens.size(), probes,
                     [=](size_t at) { return Key::of(bytes + tokens[at].begin, tokens[at].size()); });
-        for (size_t at = 0; at < tokens.size(); ++at) ids[at] = in.find(probes.key(at), probes.hashes[at]);
+        return in.find(probes, tokens.size(), missing, ids, missed);
     }
 
     std::span<Worker> busy() { return {workers_.data(), busy_}; }

@@ -71,9 +71,9 @@ private:
     // Sorts a small group, or cuts a large one at its first differing byte into `rest`.
     void refine(Group group, std::vector<Group>& rest) {
         Item *items = items_.data() + group.first, *end = items + group.size;
-        if (group.size <= 32) {
+        if (group.size <= 24) {
             std::sort(items, end, [&](const Item& a, const Item& b) {
-                return a.digits != b.digits ? a.digits < b.digits : table_.token(a.id) < table_.token(b.id);
+                return a.digits != b.digits ? a.digits < b.digits : table_.spelled_before(a.id, b.id);
             });
             return;
         }

@@ -20,6 +20,7 @@ public:
         bytes_.clear();
         tokens_.clear();
         for (const Text& text : texts) {
+            if (&text != &texts.back()) fetch((&text)[1]);
             scan_text(text);
             *ends++ = int64_t(sent_ + tokens_.size());
             // Short texts share a block; a full buffer is emptied while it is still in the cache.
@@ -33,6 +34,12 @@ public:
 
 private:
     using Cut = Rules::Cut;
+
+    // Python's strings lie scattered, so the processor cannot guess where the next one starts.
+    static void fetch(const Text& text) {
+        for (size_t at = 0; at < std::min<size_t>(text.size, 1024); at += 64)
+            prefetch(static_cast<const char*>(text.data) + at);
+    }
 
     void scan_text(const Text& text) {
         bytes_.push_back(gap_byte);
@@ -79,10 +86,9 @@ private:
         const uint8_t* bytes = bytes_.data();
         Span* const begin = units_.spare(last - first + 1);
         Span* out = begin;
-        for (auto at = uint32_t(first); at < last; ++at) {
-            out->begin = at;
-            out += (bytes[at] & 0xC0) != 0x80;
-        }
+        for_each_where(
+            last - first, [=](size_t at) { return (bytes[first + at] & 0xC0) != 0x80; },
+            [&](size_t at) { out++->begin = uint32_t(first + at); });
         out->begin = last;
         for (Span* unit = begin; unit < out; ++unit) unit->end = unit[1].begin;
         units_.set_end(out);
@@ -91,10 +97,9 @@ private:
     template <class Keep>
     void keep_units(Keep keep) {
         Span* out = units_.data();
-        for (const Span unit : units_) {
-            *out = unit;
-            out += keep(unit);
-        }
+        const Span* units = out;
+        for_each_where(
+            units_.size(), [&](size_t at) { return keep(units[at]); }, [&](size_t at) { *out++ = units[at]; });
         units_.set_end(out);
     }
 

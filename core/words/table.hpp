@@ -14,15 +14,45 @@ class Table {
 public:
     static constexpr size_t max_size = INT32_MAX;
 
-    size_t size() const { return keys_.size(); }
+    size_t size() const { return keys_.size() - 1; }
 
     std::string_view token(size_t id) const {
-        const Key& key = keys_[id];
+        const Key& key = keys_[id + 1];
         return {key.is_long() ? long_bytes_.data() + key.low : reinterpret_cast<const char*>(&key), key.size()};
+    }
+
+    bool spelled_before(size_t first, size_t second) const {
+        const Key &a = keys_[first + 1], &b = keys_[second + 1];
+        if (a.is_long() || b.is_long()) return token(first) < token(second);
+        return a.low != b.low ? swap_bytes(a.low) < swap_bytes(b.low) : swap_bytes(a.high) < swap_bytes(b.high);
     }
 
     uint32_t find(Key key, uint32_t hash) const { return slots_[place(key, hash)].id; }
     uint32_t find(Key key) const { return find(key, hash_of(key)); }
+
+    // Writes the id of each probed token, or `missing`, and lists the places of the missing ones.
+    size_t find(const Probes& probes, size_t count, uint32_t missing, uint32_t* __restrict ids,
+                uint32_t* __restrict missed) const {
+        const Slot* slots = slots_.data();
+        const Key* keys = keys_.data();
+        const unsigned shift = shift_;
+        // Most tokens are short and lie in their own slot. Those are settled first, with no branch to guess.
+        // A long token never passes here: its probe holds an address, and its stored key an offset.
+        size_t misses = 0;
+        for_each_where(
+            count,
+            [&](size_t at) {
+                const uint32_t id = ids[at] = slots[probes.hashes[at] >> shift].id;
+                const Key& stored = keys[uint32_t(id + 1)];
+                return ((stored.low ^ probes.lows[at]) | (stored.high ^ probes.highs[at])) != 0;
+            },
+            [&](size_t at) {
+                const uint32_t id = find(probes.key(at), probes.hashes[at]);
+                ids[at] = id == no_id ? missing : id;
+                if (id == no_id) missed[misses++] = uint32_t(at);
+            });
+        return misses;
+    }
 
     // Fills `probes` with key_of(0 ... count - 1), fetching ahead what finding them will read.
     template <class KeyOf>
@@ -40,7 +70,7 @@ public:
         if (size() < cached_size) return;
         for (size_t at = 0; at < count; ++at) {
             const Slot slot = slots[probes.hashes[at] >> shift];
-            prefetch(keys_.data() + (slot.id & (0u - (slot.id != no_id))));
+            prefetch(keys_.data() + uint32_t(slot.id + 1));
         }
     }
 
@@ -102,7 +132,7 @@ public:
 
     void clear() {
         if (size() > 0) std::fill(slots_.begin(), slots_.end(), Slot{0, no_id});
-        keys_.clear();
+        keys_.resize(1);
         long_bytes_.clear();
     }
 
@@ -113,8 +143,8 @@ private:
     static constexpr size_t cached_size = 1 << 15;
 
     Key key(size_t id) const {
-        const auto [low, high] = keys_[id];
-        return {keys_[id].is_long() ? low + reinterpret_cast<uintptr_t>(long_bytes_.data()) : low, high};
+        const auto [low, high] = keys_[id + 1];
+        return {keys_[id + 1].is_long() ? low + reinterpret_cast<uintptr_t>(long_bytes_.data()) : low, high};
     }
 
     template <class IdOf, class Visit>
@@ -134,7 +164,7 @@ private:
             const Slot slot = slots_[at];
             if (slot.id == no_id) return at;
             if (slot.hash != hash) continue;
-            const Key& stored = keys_[slot.id];
+            const Key& stored = keys_[slot.id + 1];
             if (stored.high != key.high) continue;
             if (key.is_long() ? std::memcmp(&long_bytes_[stored.low], key.long_bytes(), key.size()) == 0
                               : stored.low == key.low)
@@ -144,7 +174,8 @@ private:
 
     Buffer<Slot> slots_{16, Slot{0, no_id}};
     unsigned shift_ = 28;
-    Buffer<Key> keys_;
+    // Token i has key i + 1. An empty slot thus leads to key 0, which equals no token.
+    Buffer<Key> keys_{1, Key{1, 0}};
     Buffer<char> long_bytes_;
 };
 

@@ -16,15 +16,18 @@ public:
             throw std::length_error("more than 4,294,967,295 texts in one call; use partial_fit on pieces");
         entries_.resize(width, Entry{});
         Entry* entries = entries_.data();
-        size_t at = 0;
-        for (const int64_t end : ends)
-            for (const uint32_t text = ++texts_; at < size_t(end); ++at) {
-                prefetch(entries + ids[std::min(at + 32, ids.size() - 1)]);
-                Entry& entry = entries[ids[at]];
+        const bool far = width > 1 << 15;  // past the cache
+        const uint32_t *id = ids.data(), *last = id + ids.size();
+        for (const int64_t end : ends) {
+            const uint32_t text = ++texts_;
+            for (const uint32_t* stop = ids.data() + end; id < stop; ++id) {
+                if (far && last - id > 32) prefetch(entries + id[32]);
+                Entry& entry = entries[*id];
                 entry.count += 1;
                 entry.texts += entry.last_text != text;
                 entry.last_text = text;
             }
+        }
     }
 
     void add_to(int64_t* counts, int64_t* texts) const {

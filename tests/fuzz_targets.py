@@ -1,0 +1,130 @@
+"""What `make fuzz` feeds arbitrary bytes to. A target may refuse them with a ValueError, and nothing else."""
+
+import contextlib
+import json
+import pickle
+import struct
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import twin
+
+import lexarray as lx
+from lexarray import _core, keras
+from lexarray.words import storage
+
+_FOLDER = tempfile.TemporaryDirectory()
+_FIXTURES = Path(__file__).with_name("fixtures") / "format1"
+_PROBE = ["good 차 soups", ""]
+
+
+def _file(content, name="input"):
+    path = Path(_FOLDER.name, name)
+    path.unlink(missing_ok=True)  # a model may still map the old one
+    path.write_bytes(content)
+    return path
+
+
+@contextlib.contextmanager
+def _may_refuse():
+    with warnings.catch_warnings(action="ignore"), contextlib.suppress(ValueError):
+        yield
+
+
+def scanner(data):
+    first, second, raw = *data[:2].ljust(2), data[2:]
+    options = {
+        "unit": ["word", "word", "space", "char"][first & 3],
+        "lower": bool(first & 4),
+        "symbols": bool(first & 8),
+        "remove": [name for bit, name in ((16, "punctuation"), (32, "digits"), (64, "accents")) if first & bit],
+        "stop_words": ["a"] * (first >> 7),
+        "ngrams": (1, 1 + second % 3),
+    }
+    analyzer, sets = lx.Analyzer(**options), _core.instruction_sets()
+    _core.use_instruction_set(sets[second // 3 % len(sets)])
+    try:
+        texts = raw.decode("utf-8", "surrogateescape").split("|")
+        expected = [twin.tokens(text, **options) for text in texts]
+        assert analyzer.tokens(texts) == expected
+        assert lx.Vectorizer(analyzer, weighting="count", buckets=64).transform(texts).sum() == sum(map(len, expected))
+        with _may_refuse():
+            analyzer.tokens(pa.array(raw.split(b"|")).view(pa.string()))
+    finally:
+        _core.use_instruction_set(sets[0])
+
+
+def model(data):
+    """The checksum would stop nearly every input, so it is left unchecked here."""
+
+    class Anything:
+        def __eq__(self, other):
+            return True
+
+    real, storage._checksum = storage._checksum, lambda *arguments: Anything()
+    try:
+        with _may_refuse():
+            loaded = lx.load(_file(data))
+            next(getattr(loaded, name) for name in ("transform", "embed", "predict") if hasattr(loaded, name))(_PROBE)
+    finally:
+        storage._checksum = real
+
+
+def vectors(data):
+    for options in {}, {"limit": 1}, {"only": ["a", "zz"]}:
+        with _may_refuse():
+            lx.read_vectors(_file(data), **options).embed(_PROBE)
+
+
+def tokenizer(data):
+    with _may_refuse():
+        loaded = keras.load_tokenizer(_file(data))
+        loaded.texts_to_sequences(_PROBE)
+        loaded.fit_on_texts(_PROBE)
+
+
+def corpus(data):
+    name = ["input.csv", "input.tsv", "input.json", "input"][sum(data[:1]) % 4]
+    for options in {}, {"text": 1, "label": 0}, {"text": "text", "label": "label"}:
+        with _may_refuse():
+            assert all(isinstance(text, str) for text in lx.read(_file(data[1:], name), **options))
+
+
+def _vector_seeds():
+    floats = np.arange(10, dtype=np.float32).tobytes()
+    fasttext = struct.pack("<14id3i2q", 793712314, 12, 2, 5, 5, 1, 5, 1, 2, 2, 4, 2, 3, 100, 1e-4, 1, 1, 0, 9, -1)
+    fasttext += b"a\0" + bytes(9) + struct.pack("<?2q", False, 5, 2) + floats
+    return [b"2 2\na 1 2.5\nb c 3e-1 4\n", b"a 1 2\n", b"2 2\na " + floats[:8] + b"\nb " + floats[8:16], fasttext]
+
+
+def _tokenizer_seeds():
+    fitted = keras.Tokenizer(oov_token="?")
+    fitted.fit_on_texts(["a b 차"])
+    return [
+        fitted.to_json().encode(),
+        json.dumps(fitted.to_json()).encode(),
+        *(pickle.dumps(fitted, at) for at in (0, 2, 4)),
+    ]
+
+
+TARGETS = {
+    "scanner": (
+        scanner,
+        lambda: [bytes([first, first]) + "It's 한글|é\u0301 👩🏽‍💻 Σ 漢 1".encode() for first in (4, 12, 127)],
+    ),
+    "model": (
+        model,
+        lambda: [
+            path.read_bytes() for path in sorted(_FIXTURES.glob("*.lexarray")) if path.stem[-3:] not in ("gru", "mlp")
+        ],
+    ),
+    "vectors": (vectors, _vector_seeds),
+    "tokenizer": (tokenizer, _tokenizer_seeds),
+    "corpus": (
+        corpus,
+        lambda: [b'\0label,text\na,"b ""c"""\n', b'\1a\t"b\n', b'\2[{"text": "a", "label": 1}]', b'\3{"text": 1}\n'],
+    ),
+}

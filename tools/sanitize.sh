@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Runs the tests with the core under AddressSanitizer and UBSan, then the threaded counting under
+# ThreadSanitizer. Needs Linux and GCC. Training is left out of the latter: its threads share rows on purpose.
+set -euo pipefail
+source "$(dirname "$0")/instrumented.sh"
+
+instrument address g++ "-fsanitize=address,undefined -fno-sanitize-recover=all"
+# Python does not free everything at exit, and C++ exceptions need their library loaded with the sanitizer.
+LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
+    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+    "$BIN/pytest" -q -n 2 --dist loadfile --capture=sys
+
+instrument thread g++ -fsanitize=thread
+LD_PRELOAD="$(g++ -print-file-name=libtsan.so)" TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1 \
+    "$BIN/python" -m pytest -q --capture=sys tests/words/test_scanner.py tests/arrays/test_processes.py \
+    tests/learning/test_update_steps.py -k "threads or internal_block"
