@@ -1,0 +1,84 @@
+"""The docs' code, the examples, and the shape of the package."""
+
+import ast
+import doctest
+import importlib
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tomllib
+
+import pytest
+from support import ROOT, lexarray
+
+import lexarray as lx
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PACKAGE = ROOT / "src" / "lexarray"
+LAYERS = {"_core": 0, "base": 0, "words": 1, "arrays": 2, "learning": 3}
+
+
+def code_blocks(page):
+    return re.findall(r"(?<!-->\n)^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", filter(code_blocks, PAGES), ids=lambda page: page.name)
+def test_the_docs_code_runs(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for language, code in code_blocks(page):
+        if language == "sh":
+            for line in re.findall(r"^lexarray (.*)", code, re.MULTILINE):
+                lexarray(*shlex.split(line, comments=True))
+        elif code.startswith(">>>"):
+            example = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
+            assert doctest.DocTestRunner().run(example, clear_globs=False).failed == 0
+            names = example.globs
+        else:
+            exec(code, names)
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.MULTILINE)
+            assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)], (page.name, target)
+
+
+def test_docstring_examples():
+    modules = {getattr(lx, name).__module__ for name in lx.__all__}
+    results = [doctest.testmod(importlib.import_module(name)) for name in sorted(modules)]
+    assert sum(result.failed for result in results) == 0 < sum(result.attempted for result in results)
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("tutorial.py", ["words: (2, 10, 11)", "t is 30", "즐겁다", "categorical: (2, 6, 9)", "recurrent: [0 0 1]", "bag of words: [0 0 0]"]),
+        ("keras_model.py", ["positive: [True, False]"]),
+        ("torch_model.py", ["positive: [True, False]"]),
+    ],
+)
+def test_examples(script, expected):
+    environment = os.environ | {"PYTHONUTF8": "1"}
+    done = subprocess.run([sys.executable, ROOT / "examples" / script], capture_output=True, encoding="utf-8", env=environment)
+    assert [line for line in expected if line not in done.stdout] == [], done.stderr
+
+
+def test_imports_point_downwards():
+    for path in PACKAGE.rglob("*.py"):
+        own = LAYERS.get(path.relative_to(PACKAGE).parts[0], 4)
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                for alias in node.names:
+                    package, layer, *_ = *filter(None, getattr(node, "module", "").split(".")), *alias.name.split("."), ""
+                    assert package != "lexarray" or LAYERS.get(layer, 4) <= own, f"{path} imports {layer}"
+
+
+def test_the_version_is_the_same_everywhere():
+    assert lx.__version__ == tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    assert f"## {lx.__version__}" in (ROOT / "CHANGELOG.md").read_text("utf-8")
