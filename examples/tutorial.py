@@ -66,7 +66,7 @@ def keras_style() -> None:
 
 
 def scikit_learn_style() -> None:
-    """scikit-learn's vectorizers, with their answers: they lose the one-letter words 는 and 다. lx.Vectorizer does not."""
+    """scikit-learn's vectorizers lose the one-letter words 는 and 다. lx.Vectorizer keeps them."""
     counter = CountVectorizer()
     print(counter.fit_transform(KOREAN).toarray().tolist(), counter.get_feature_names_out())
     print(TfidfVectorizer().fit_transform(KOREAN).toarray()[0].round(3))

@@ -58,14 +58,26 @@ def test_docstring_examples():
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
-        ("tutorial.py", ["words: (2, 10, 11)", "t is 30", "즐겁다", "categorical: (2, 6, 9)", "recurrent: [0 0 1]", "bag of words: [0 0 0]"]),
+        (
+            "tutorial.py",
+            [
+                "words: (2, 10, 11)",
+                "t is 30",
+                "즐겁다",
+                "categorical: (2, 6, 9)",
+                "recurrent: [0 0 1]",
+                "bag of words: [0 0 0]",
+            ],
+        ),
         ("keras_model.py", ["positive: [True, False]"]),
         ("torch_model.py", ["positive: [True, False]"]),
     ],
 )
 def test_examples(script, expected):
     environment = os.environ | {"PYTHONUTF8": "1"}
-    done = subprocess.run([sys.executable, ROOT / "examples" / script], capture_output=True, encoding="utf-8", env=environment)
+    done = subprocess.run(
+        [sys.executable, ROOT / "examples" / script], capture_output=True, encoding="utf-8", env=environment
+    )
     assert [line for line in expected if line not in done.stdout] == [], done.stderr
 
 
@@ -75,7 +87,11 @@ def test_imports_point_downwards():
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 for alias in node.names:
-                    package, layer, *_ = *filter(None, getattr(node, "module", "").split(".")), *alias.name.split("."), ""
+                    package, layer, *_ = (
+                        *filter(None, getattr(node, "module", "").split(".")),
+                        *alias.name.split("."),
+                        "",
+                    )
                     assert package != "lexarray" or LAYERS.get(layer, 4) <= own, f"{path} imports {layer}"
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes each target of tests/fuzz_targets.py for FUZZ_SECONDS, two at a time, with coverage of both Python and the
+# Fuzzes each target of tests/fuzz_targets.py for FUZZ_SECONDS, FUZZ_JOBS at a time, with coverage of both Python and the
 # core, under AddressSanitizer and UBSan. Needs Linux and Clang. A failing input is left in build/fuzz/.
 set -euo pipefail
 source "$(dirname "$0")/instrumented.sh"
@@ -7,7 +7,7 @@ source "$(dirname "$0")/instrumented.sh"
 instrument fuzz clang++ "-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr,function -fno-sanitize-recover=all"
 runtime="$("$BIN/python" -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so"
 printf '%s\n' ${@:-scanner model vectors tokenizer corpus} |
-    xargs -P 2 -I{} env LD_PRELOAD="$runtime $(clang++ -print-file-name=libstdc++.so)" \
+    xargs -P "${FUZZ_JOBS:-2}" -I{} env LD_PRELOAD="$runtime $(clang++ -print-file-name=libstdc++.so)" \
         ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 OPENBLAS_NUM_THREADS=1 \
         bash -c '"$BIN/python" tools/fuzz.py {} -max_total_time="${FUZZ_SECONDS:-600}" >build/fuzz/{}.log 2>&1
             status=$?; echo "{}: $(tail -n 1 build/fuzz/{}.log)"; exit $status'

@@ -25,6 +25,14 @@ inline Text text_of(nb::handle string) {
 }
 
 inline nb::object string_of(std::string_view utf8) {
+    // Python's decoder starts out as ASCII and reallocates twice for Hangul; this allocates once.
+    if (uint32_t points[64]; utf8.size() <= std::size(points)) {
+        Cursor<uint8_t, true> cursor(Text{utf8.data(), utf8.size(), Text::Form::utf8});
+        uint32_t* end = points;
+        while (cursor.at < cursor.end) *end++ = cursor.next();
+        if (std::find(points, end, not_a_letter) == end)
+            return owned(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, points, end - points));
+    }
     return owned(PyUnicode_DecodeUTF8(utf8.data(), Py_ssize_t(utf8.size()), "surrogatepass"));
 }
 

@@ -41,7 +41,7 @@ def fitted(texts, kind=Tokenizer, **options):
 def assert_same_state(ours, theirs):
     for name in "word_index", "index_word", "word_counts":
         assert list(getattr(ours, name).items()) == list(getattr(theirs, name).items())
-    assert vars(ours) == vars(theirs)
+    assert {name: getattr(ours, name) for name in theirs.__getstate__()} == theirs.__getstate__()
 
 
 def test_k1_k2():

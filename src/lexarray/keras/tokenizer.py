@@ -22,6 +22,7 @@ from lexarray.base.options import MAX_ID, shown
 from lexarray.base.types import Array, Ids, Longs, Texts
 from lexarray.keras.conversion import encoder_for
 from lexarray.keras.matrix import MODES, document_matrix
+from lexarray.keras.numbering import Numbering
 from lexarray.keras.text import text_to_word_sequence
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.columns import refuse_frame, wrap_in_list
@@ -72,37 +73,51 @@ class Tokenizer:
     def fit_on_texts(self, texts: Texts) -> None:
         """Adds the texts, or token lists, to those seen, and numbers all words again."""
         self._refuse_mistakes(texts)
-        counts: dict[Any, int] = {}
-        docs: dict[Any, int] = {}
-        rows, done = iter(texts), 0
-        while chunk := list(itertools.islice(rows, _CHUNK)):
-            words, chunk_counts, chunk_docs = self._count(chunk, done)
-            _add(counts, words, chunk_counts)
-            _add(docs, words, chunk_docs)
-            done += len(chunk)
         # Nothing changes until every text has been read.
+        chunks, rows, done = [], iter(texts), 0
+        while chunk := list(itertools.islice(rows, _CHUNK)):
+            chunks.append(self._count(chunk, done))
+            done += len(chunk)
         self.document_count += done
-        _add(self.word_counts, counts, counts.values())
-        _add(self.word_docs, docs, docs.values())
+        if len(chunks) == 1 and not (self.word_counts or self.word_docs or self.index_docs):
+            # Filling a dictionary takes longer than counting did, and most programs read only word_index.
+            self._unbuilt = numbering = Numbering(*chunks[0], self.oov_token)
+            del self.word_counts, self.word_docs, self.index_docs
+            vars(self).pop("index_word", None)
+        else:
+            for words, counts, docs in chunks:
+                _add(self.word_counts, words, counts.tolist())
+                _add(self.word_docs, words, docs.tolist())
+            words, old_docs = list(self.word_counts), self.word_docs
+            totals = list(self.word_counts.values()), [old_docs.get(word, 0) for word in words]
+            numbering = Numbering(words, np.array(totals[0]), np.array(totals[1]), self.oov_token)
+            self.index_docs.update(numbering.index_docs())
+            self.index_word = numbering.index_word()
+            vars(self).pop("_unbuilt", None)
+        self.word_index = numbering.word_index()
 
-        ranked = sorted(self.word_counts, key=self.word_counts.__getitem__, reverse=True)
-        self.word_index = dict(zip(ranked if self.oov_token is None else [self.oov_token, *ranked], itertools.count(1)))
-        self.index_word = dict(zip(self.word_index.values(), self.word_index, strict=True))
-        numbered = filter(self.word_index.__contains__, self.word_docs)
-        self.index_docs.update({self.word_index[word]: self.word_docs[word] for word in numbered})
+    def __getattr__(self, name: str) -> Any:
+        """Builds a dictionary that the first fit left for later."""
+        if name not in DICTIONARIES or "_unbuilt" not in vars(self):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return vars(self).setdefault(name, getattr(self._unbuilt, name)())
 
-    def _count(self, texts: list[Any], first_row: int) -> tuple[Iterable[Any], Iterable[int], Iterable[int]]:
+    def __getstate__(self) -> dict[str, Any]:
+        dictionaries = {name: getattr(self, name) for name in DICTIONARIES}
+        return {name: value for name, value in vars(self).items() if name != "_unbuilt"} | dictionaries
+
+    def _count(self, texts: list[Any], first_row: int) -> tuple[list[Any], Array, Array]:
         """The distinct words as first seen, their counts, and how many texts hold each."""
         if self._is_native(texts):
             native = Counts.of(texts, self._native_analyzer())
-            return native.tokens, native.occurrences.tolist(), native.text_counts.tolist()
+            return native.tokens, native.occurrences, native.text_counts
         counts: Counter[Any] = Counter()
         docs: Counter[Any] = Counter()
         for row, text in enumerate(texts, first_row):
             words = self._words(text, row)
             counts.update(iter(words))
             docs.update(set(words))
-        return counts, counts.values(), map(docs.__getitem__, counts)
+        return list(counts), np.array(list(counts.values())), np.array([docs[word] for word in counts])
 
     def fit_on_sequences(self, sequences: Any) -> None:
         """Counts the texts that hold each id, as the "tfidf" mode needs."""
