@@ -66,7 +66,7 @@ def run_python(code, *arguments, **options):
 def lexarray(*arguments, fails=False, **options):
     """Runs the command. A failure must be one message with no traceback, which is then returned."""
     command = [sys.executable, "-m", "lexarray", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=240, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert (done.returncode != 0) == fails, done.stderr
     return done.stderr if fails else done.stdout

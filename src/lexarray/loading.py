@@ -1,6 +1,7 @@
 """lx.load: opens whatever `save` wrote."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -37,7 +38,7 @@ def load(path: PathLike, *, unit: Split | Sequence[Split] | None = None, any_kiw
         model = _RESTORERS[kind](dataclasses.replace(state, functions=supplied, any_kiwi=any_kiwi))
     except CannotLoadError:
         raise
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, re.error) as error:
         raise storage.damaged(path, error) from error
     if next(supplied, None) is not None:
         raise ValueError(

@@ -35,7 +35,7 @@ def classifier(tmp_path_factory):
 def test_vectorize_saves_and_reuses_a_model():
     options = "--ngrams 1-2 --min-df 2 --stop-words the,a --remove digits,accents --to bm25".split()
     assert "80 x " in lexarray("vectorize", SAMPLE, "--text", "text", "-o", "x.npz", "--save", "m", *options)
-    lexarray("vectorize", "-", "-o", "y.npz", "--using", "m", input=SAMPLE.read_text("utf-8"), encoding="utf-8")
+    lexarray("vectorize", "-", "-o", "y.npz", "--using", "m", input=SAMPLE.read_text("utf-8"))
     analyzer = lx.Analyzer(ngrams=(1, 2), stop_words=["the", "a"], remove=["digits", "accents"])
     for name in "xy":
         assert_same_matrix(
@@ -192,3 +192,8 @@ def test_predict(classifier):
     assert records[0]["probability"] == pytest.approx(lx.load(classifier).predict_proba(texts)[0, 1], abs=1e-6)
     rows = list(csv.DictReader(io.StringIO(lexarray("predict", classifier, "--to", "csv", input="\n".join(texts)))))
     assert [row["text"] for row in rows] == [texts[0], "'" + texts[1], "'" + texts[2]]
+
+
+def test_piped_output_is_utf8_in_any_locale(classifier):
+    narrow = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert "지루한 영화" in lexarray("predict", classifier, "--to", "csv", input="지루한 영화", env=narrow)

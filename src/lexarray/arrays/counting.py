@@ -67,13 +67,14 @@ class CountingEstimator(Estimator, Generic[Model]):
                 "they are not stored, since pruned tokens are often private. Fit it again on all the texts, or use "
                 "Encoder.extend to append new tokens."
             )
-        if self._piles is not None and self._counted_with != (self._analyzers(), self.buckets):
-            raise ValueError(
-                "The analyzer or buckets changed since the earlier texts were counted. Call fit to start again."
-            )
+        self._require_same_tokens()
         self._add_counts(self.count(texts))
         self._model, self._pruned = None, False
         return self
+
+    def _require_same_tokens(self) -> None:
+        if self._piles is not None and self._counted_with != (self._analyzers(), self.buckets):
+            raise ValueError("The analyzer or buckets changed since the texts were counted. Call fit to start again.")
 
     def _add_counts(self, counts: Sequence[Counts]) -> None:
         piles = self._piles or [[] for _ in counts]
@@ -82,6 +83,7 @@ class CountingEstimator(Estimator, Generic[Model]):
 
     def _fitted(self) -> Model:
         if (model := self._model) is None:
+            self._require_same_tokens()
             model = self._learn([Counts.merge(pile) for pile in self._piles]) if self._piles else self._unlearned()
             if model is None:
                 raise self._not_fitted()

@@ -1,5 +1,6 @@
 """The lexarray command."""
 
+import io
 import os
 import signal
 import sys
@@ -31,6 +32,9 @@ def main() -> None:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
             signal.signal(getattr(signal, name), lambda number, frame: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # What is piped is UTF-8 whatever the locale, and a terminal that lacks a letter shows its escape.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     warnings.showwarning = lambda message, *where, **more: say(f"Warning: {message}")
     try:
         app(prog_name="lexarray")

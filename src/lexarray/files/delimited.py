@@ -59,7 +59,7 @@ def _sniff(head: str, source: Source) -> str:
             candidates.append(delimiter)
     if len(candidates) < 2:
         return candidates[0] if candidates else expected
-    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
+    dialect = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=candidates)
     if dialect is None or dialect.delimiter not in candidates:
         raise source.error(
             f"its separator could be any of {candidates}. Name it with --delimiter (in Python, delimiter=...)."

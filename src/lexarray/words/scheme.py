@@ -111,6 +111,6 @@ class Scheme:
         return struct.pack("4sBBBx", written, len(written), kind, flags)
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=128)
 def shared_alphabet(scheme: Scheme) -> _core.Alphabet:
     return _core.Alphabet()

@@ -1,0 +1,20 @@
+"""Replays what fuzzing has found. A file in fixtures/fuzz is named after its target."""
+
+import pytest
+from fuzz_targets import TARGETS
+from support import ROOT
+
+FINDINGS = sorted((ROOT / "tests" / "fixtures" / "fuzz").iterdir())
+
+
+@pytest.mark.parametrize("path", FINDINGS, ids=lambda path: path.name)
+def test_a_finding_raises_nothing_unexpected(path):
+    target, _ = TARGETS[path.name.partition("-")[0]]
+    target(path.read_bytes())
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_the_targets_take_their_seeds(name):
+    target, seeds = TARGETS[name]
+    for seed in seeds():
+        target(seed)
