@@ -19,7 +19,7 @@ from lexarray.learning.classify.svm import Planes, Solver, by_class
 from lexarray.words.storage import State
 
 _MOST_WEIGHTS = 40_000_000  # n-grams times classes
-_MANY_ROWS = 10_000
+_FEW_ROWS, _MANY_ROWS = 1000, 10_000
 
 
 @dataclass(eq=False)
@@ -46,7 +46,8 @@ class LinearModel:
         # One class among many has too few rows for its naive Bayes ratios to stand alone. Many classes are also
         # usually topics, where a repeated word says more than one seen once.
         trusts, weighting = ((1.0,), Weighting("binary")) if classes == 2 else ((0.0, 0.5), Weighting("log"))
-        solver = Solver(classes, cost, len(analyzers) * len(trusts) * len(masks) + 1, random, report)
+        # With few rows, a class that happens to have more of them would otherwise win every close call.
+        solver = Solver(classes, cost, rows < _FEW_ROWS, len(analyzers) * len(trusts) * len(masks) + 1, random, report)
 
         def trials() -> Iterator[_Trial]:
             most, min_df = settings["max_tokens"] or _MOST_WEIGHTS // classes, 1 if rows < _MANY_ROWS else 2

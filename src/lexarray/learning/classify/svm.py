@@ -9,8 +9,6 @@ import numpy as np
 from lexarray.arrays.weighting import WEIGHTINGS
 from lexarray.base.types import Array, Doubles, Floats, Longs, Sparse
 
-_FEW_ROWS = 1000
-
 
 @dataclass(frozen=True, eq=False)
 class Planes:
@@ -38,8 +36,11 @@ def by_class(margins: Array) -> Array:
 
 @dataclass
 class Solver:
+    """Fits the folds and the final planes alike, so that what is calibrated on the former holds for the latter."""
+
     classes: int
     cost: float
+    balanced: bool  # whether classes weigh equally, whatever their rows
     fits: int
     random: np.random.Generator
     report: Callable[[float, str], None]
@@ -68,8 +69,7 @@ class Solver:
                 C=self.cost,
                 dual=True,
                 tol=0.1,  # liblinear's own default; a tighter one changes no prediction that matters
-                # With few rows, a class that happens to have more of them would otherwise win every close call.
-                class_weight="balanced" if len(targets) < _FEW_ROWS else None,
+                class_weight="balanced" if self.balanced else None,
                 random_state=int(self.random.integers(2**31)),
             )
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
