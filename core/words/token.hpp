@@ -38,8 +38,8 @@ struct Key {
             return all;
         }();
         if (size > inline_size) return {reinterpret_cast<uintptr_t>(bytes), long_mark | size};
-        return {load<uint64_t>(bytes) & masks[size][0], (load<uint64_t>(bytes + 8) & masks[size][1]) | uint64_t(size)
-                                                                                                           << 56};
+        const uint64_t tail = load<uint64_t>(bytes + 8) & masks[size][1];
+        return {load<uint64_t>(bytes) & masks[size][0], tail | uint64_t(size) << 56};
     }
 
     // For bytes with nothing readable after them.

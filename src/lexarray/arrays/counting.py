@@ -62,9 +62,8 @@ class CountingEstimator(Estimator, Generic[Model]):
             return self.fit(texts)
         if self._piles is None and self._model is not None:
             raise ValueError(
-                f"This {type(self).__name__} was loaded or converted, "
-                "and so lacks the counts that partial_fit adds to: "
-                "they are not stored, since pruned tokens are often private. Fit it again on all the texts, or use "
+                f"This {type(self).__name__} was loaded or converted, and so lacks the counts that partial_fit adds "
+                "to: they are not stored, since pruned tokens are often private. Fit it again on all the texts, or use "
                 "Encoder.extend to append new tokens."
             )
         self._require_same_tokens()

@@ -223,8 +223,8 @@ class Encoder(CountingEstimator[_Model]):
             row = np.searchsorted(offsets, np.argmax(values == lacking[0]), side="right") - 1
             raise ValueError(
                 f"The token {options.shown(table.tokens(lacking[:1])[0])} in row {row} is not in the vocabulary, "
-                "and no "
-                'id is reserved for unknown tokens. Add "<unk>" to reserved=, or add the token with .extend(texts).'
+                'and no id is reserved for unknown tokens. Add "<unk>" to reserved=, or add the token with '
+                ".extend(texts)."
             )
         ids[lacking] = unknown
         for first in range(0, len(values), 1 << 16):  # in pieces, since NumPy widens the indices to 64 bits

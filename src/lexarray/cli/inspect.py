@@ -8,7 +8,8 @@ from typer import Option
 
 import lexarray as lx
 from lexarray.base.replacing import write_text
-from lexarray.cli.arguments import Cutting, Files, Html, Reading, Threads, check_outputs
+from lexarray.cli.arguments import Cutting, Files, Html, Reading, Threads
+from lexarray.cli.paths import check_outputs
 from lexarray.cli.terminal import show, watching
 from lexarray.report.tables import printable_json
 

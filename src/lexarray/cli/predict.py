@@ -11,9 +11,10 @@ from typer import Argument, Option
 import lexarray as lx
 from lexarray.base import options
 from lexarray.base.replacing import replacing
-from lexarray.cli.arguments import Reading, Threads, check_outputs, load_model
+from lexarray.cli.arguments import Reading, Threads
+from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import say_notes
-from lexarray.files.outputs import in_batches
+from lexarray.files.corpus import in_batches
 from lexarray.report.predictions import WRITERS, Prediction
 
 _FILE_ENDINGS = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx", ".gz")

@@ -11,7 +11,8 @@ import lexarray as lx
 from lexarray.base import options
 from lexarray.base.replacing import write_text
 from lexarray.base.types import Array
-from lexarray.cli.arguments import Cutting, Files, Html, Reading, Seed, Threads, check_outputs, open_vectors
+from lexarray.cli.arguments import Cutting, Files, Html, Reading, Seed, Threads
+from lexarray.cli.paths import check_outputs, open_vectors
 from lexarray.cli.terminal import say, say_written, show, watching
 from lexarray.learning.classify import labels as labelling
 from lexarray.report.evaluation import score_tables, training_page

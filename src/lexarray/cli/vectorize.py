@@ -13,9 +13,11 @@ from lexarray.arrays.sequences import stacked
 from lexarray.arrays.weighting import WEIGHTINGS
 from lexarray.base import options
 from lexarray.base.replacing import replacing
-from lexarray.cli.arguments import Cutting, Files, Reading, Threads, check_outputs, load_model
+from lexarray.cli.arguments import Cutting, Files, Reading, Threads
+from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import say_written, show, watching
 from lexarray.files import outputs
+from lexarray.files.corpus import in_batches
 from lexarray.files.outputs import Encoded
 from lexarray.report.tables import Table
 
@@ -188,5 +190,5 @@ def _stream(model: Model, corpus: lx.Corpus, target: Path, fitting: bool, client
         batches = _on_cluster(model, corpus, fitting, client)
         return outputs.write_parquet(target, batches, model.transform([]), labels_as)
     with watching("Writing", corpus, corpus.rows(), notes=False) as rows:
-        batches = ((model.transform(texts), labels) for texts, labels in outputs.in_batches(rows))
+        batches = ((model.transform(texts), labels) for texts, labels in in_batches(rows))
         return outputs.write_parquet(target, batches, model.transform([]), labels_as)

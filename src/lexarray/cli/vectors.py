@@ -8,7 +8,8 @@ from typer import Argument, Option
 
 import lexarray as lx
 from lexarray.base import options
-from lexarray.cli.arguments import Cutting, Files, Reading, Seed, Threads, check_outputs, open_vectors
+from lexarray.cli.arguments import Cutting, Files, Reading, Seed, Threads
+from lexarray.cli.paths import check_outputs, open_vectors
 from lexarray.cli.terminal import say_notes, say_written, show
 from lexarray.report.tables import Table
 

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -108,3 +108,19 @@ def read(
     for part in corpus.parts():
         next(part.rows(), None)  # a wrong column or encoding should fail here, not deep inside a fit
     return corpus
+
+
+def in_batches(rows: Iterable[Row], size: int = 4_000_000) -> Iterator[tuple[list[str], list[Any]]]:
+    """Texts and labels in lists of about `size` characters."""
+    texts: list[str] = []
+    labels: list[Any] = []
+    held = 0
+    for text, label in rows:
+        texts.append(text)
+        labels.append(label)
+        held += len(text) + 64
+        if held >= size:
+            yield texts, labels
+            texts, labels, held = [], [], 0
+    if texts:
+        yield texts, labels

@@ -41,23 +41,13 @@ def named_header(rows: list[list[str]], request: Request) -> int | None:
 
 
 def grid_rows(lines: Iterator[Line], source: Source, request: Request, *, is_sheet: bool = False) -> Iterator[Row]:
-    head: list[Line] = []
-    sample: list[list[str]] = []
-    for line in lines:
-        if filled(line[1]):
-            sample.append(line[1])
-        if sample or line[1] == [""]:
-            head.append(line)
-        if len(sample) == HEAD_ROWS or len(head) == 100 * HEAD_ROWS:
-            break
+    head = _head(lines)
+    sample = [cells for _, cells in head if filled(cells)]
     if not sample:
         return
     position = _header_position(sample, source, request)
     if position is None:
-        width = max(len(cells) for cells in sample) if is_sheet else len(sample[0])
-        header = [f"column {at}" if at < width else "" for at in range(width)]
-        header = header if max(map(_used_width, sample)) > 1 else header[:1]
-        needed = _used_width(sample[0])
+        header, needed = _numbered_columns(sample, is_sheet), _used_width(sample[0])
     else:
         header, needed = sample[position], _used_width(sample[position])
         head = head[next(at for at, (_, cells) in enumerate(head) if cells is header) + 1 :]
@@ -66,7 +56,6 @@ def grid_rows(lines: Iterator[Line], source: Source, request: Request, *, is_she
     text, label = request.choose(header, source, sample[position or 0 :])
     needed = max(needed, text + 1, 0 if label is None else label + 1)
 
-    unit = "row" if is_sheet else "line"
     only_column = filled(header) == 1 and needed == 1
     skipped: Counter[str] = Counter()
     blanks = 0
@@ -93,7 +82,7 @@ def grid_rows(lines: Iterator[Line], source: Source, request: Request, *, is_she
                 "Put quotes around a text that holds the separator or a line break; if this is not a row, or a title "
                 "stands above numbered columns, remove it or add --header.",
                 number,
-                unit,
+                "row" if is_sheet else "line",
             )
         if position is not None and not only_column and cells == header:
             skipped["repeat(s) of the header"] += 1
@@ -103,6 +92,25 @@ def grid_rows(lines: Iterator[Line], source: Source, request: Request, *, is_she
         yield cells[text], None if label is None else cells[label]
     for kind, count in skipped.items():
         request.note(source.name, kind, f"skipped {count:,} {kind}")
+
+
+def _head(lines: Iterator[Line]) -> list[Line]:
+    """Takes the lines among which the header must be. Blank ones at the start go, but not an empty cell."""
+    head: list[Line] = []
+    rows = 0
+    for number, cells in lines:
+        rows += bool(filled(cells))
+        if rows or cells == [""]:
+            head.append((number, cells))
+        if rows == HEAD_ROWS or len(head) == 100 * HEAD_ROWS:
+            break
+    return head
+
+
+def _numbered_columns(sample: list[list[str]], is_sheet: bool) -> list[str]:
+    """Names for a table that has no header."""
+    width = max(map(len, sample)) if is_sheet else len(sample[0])
+    return [f"column {at}" for at in range(width if max(map(_used_width, sample)) > 1 else 1)]
 
 
 def _header_position(sample: list[list[str]], source: Source, request: Request) -> int | None:

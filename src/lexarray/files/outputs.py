@@ -12,25 +12,8 @@ from lexarray.arrays.sequences import Sequences, offsets_of
 from lexarray.arrays.weighting import csr
 from lexarray.base.options import whole
 from lexarray.base.types import Array, PathLike, Sparse
-from lexarray.files.request import Row
 
 Encoded: TypeAlias = tuple[Sequences | Sparse, list[Any] | None]  # some rows, and their labels
-
-
-def in_batches(rows: Iterable[Row], size: int = 4_000_000) -> Iterator[tuple[list[str], list[Any]]]:
-    """Texts and labels in lists of about `size` characters."""
-    texts: list[str] = []
-    labels: list[Any] = []
-    held = 0
-    for text, label in rows:
-        texts.append(text)
-        labels.append(label)
-        held += len(text) + 64
-        if held >= size:
-            yield texts, labels
-            texts, labels, held = [], [], 0
-    if texts:
-        yield texts, labels
 
 
 def label_type(types: set[type]) -> type:

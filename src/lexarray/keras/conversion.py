@@ -19,30 +19,34 @@ def encoder_for(analyzer: Analyzer, word_index: Mapping[Any, int], num_words: in
             name = f"<{name}>"
         return name
 
-    # People pass True or 1 as the oov_token too.
-    unknown = oov_token if oov_token is None or isinstance(oov_token, str) else unused(str(oov_token))
+    words = _words_by_id(word_index, num_words, oov_token)
+    reserved, unknown, padding = [], None, PAD
+    if oov_token is not None:
+        # People pass True or 1 as the oov_token too.
+        unknown = words[word_index[oov_token]] = oov_token if isinstance(oov_token, str) else unused(str(oov_token))
+        reserved.append(unknown)
+    # A word that someone gave the id 0 stays a word; only "<pad>" there means padding.
+    if 0 not in words:
+        words[0] = padding = unused(PAD)
+    if words[0] == padding != unknown:
+        reserved.append(padding)
+    for index in range(max(words)):
+        if index not in words:
+            words[index] = unused(f"<unused {index}>")
+            reserved.append(words[index])
+    tokens = [words[index] for index in range(len(words))]
+    return Encoder(analyzer, reserved=reserved, vocabulary=tokens, padding=padding, unknown=unknown).fit([])
+
+
+def _words_by_id(word_index: Mapping[Any, int], num_words: int | None, oov_token: Any) -> dict[int, Any]:
+    """The words whose ids a Tokenizer can give out."""
     words: dict[int, Any] = {}
     for word, index in word_index.items():
-        if word == oov_token or not num_words or index < num_words:
-            word = unknown if word == oov_token else word
-            if words.setdefault(whole("An id in word_index", index, 0, len(word_index) + 10**6), word) != word:
-                raise ValueError(
-                    f"{shown(words[index])} and {shown(word)} share the id {index}, and an Encoder gives each token "
-                    "its own. Remove one of them from word_index."
-                )
-    padding = PAD if words.get(0) == PAD else unused(PAD)
-    # A word that someone gave the id 0 stays a word; only "<pad>" there means padding.
-    gaps = {
-        index: unused(f"<unused {index}>") if index else padding
-        for index in range(max(words, default=0) + 1)
-        if index not in words
-    }
-    tokens = [token for _, token in sorted((words | gaps).items())]
-    reserved = [
-        token
-        for token in dict.fromkeys([*gaps.values(), *[padding] * (tokens[0] == padding), unknown])
-        if token is not None
-    ]
-    return Encoder(
-        analyzer, reserved=reserved, vocabulary=tokens, padding=padding if padding in reserved else PAD, unknown=unknown
-    ).fit([])
+        if num_words and index >= num_words and word != oov_token:
+            continue
+        if words.setdefault(whole("An id in word_index", index, 0, len(word_index) + 10**6), word) != word:
+            raise ValueError(
+                f"{shown(words[index])} and {shown(word)} share the id {index}, and an Encoder gives each token "
+                "its own. Remove one of them from word_index."
+            )
+    return words

@@ -85,16 +85,21 @@ class Tokenizer:
             del self.word_counts, self.word_docs, self.index_docs
             vars(self).pop("index_word", None)
         else:
-            for words, counts, docs in chunks:
-                _add(self.word_counts, words, counts.tolist())
-                _add(self.word_docs, words, docs.tolist())
-            words, old_docs = list(self.word_counts), self.word_docs
-            totals = list(self.word_counts.values()), [old_docs.get(word, 0) for word in words]
-            numbering = Numbering(words, np.array(totals[0]), np.array(totals[1]), self.oov_token)
-            self.index_docs.update(numbering.index_docs())
-            self.index_word = numbering.index_word()
-            vars(self).pop("_unbuilt", None)
+            numbering = self._add_counts(chunks)
         self.word_index = numbering.word_index()
+
+    def _add_counts(self, chunks: list[tuple[list[Any], Array, Array]]) -> Numbering:
+        for words, counts, docs in chunks:
+            _add(self.word_counts, words, counts.tolist())
+            _add(self.word_docs, words, docs.tolist())
+        words = list(self.word_counts)
+        counts = np.array(list(self.word_counts.values()))
+        docs = np.array([self.word_docs.get(word, 0) for word in words])
+        numbering = Numbering(words, counts, docs, self.oov_token)
+        self.index_docs.update(numbering.index_docs())
+        self.index_word = numbering.index_word()
+        vars(self).pop("_unbuilt", None)
+        return numbering
 
     def __getattr__(self, name: str) -> Any:
         """Builds a dictionary that the first fit left for later."""

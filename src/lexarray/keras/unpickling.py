@@ -120,8 +120,7 @@ def _named(name: str) -> _Named:
     if name not in _ROLES:
         raise ValueError(
             f"it refers to {name[:200]!a}, and only a Tokenizer and plain containers are allowed. "
-            "If you trust the file, "
-            "unpickle it where it was made, and save tokenizer.to_json() instead"
+            "If you trust the file, unpickle it where it was made, and save tokenizer.to_json() instead"
         )
     return _Named(_ROLES[name])
 

@@ -79,24 +79,29 @@ class Classifier(Estimator):
         threads: int | None = None,
         progress: bool | None = None,
     ) -> None:
-        self.model, self.seed, self.analyzer, self.max_tokens, self.C = model, seed, analyzer, max_tokens, C
-        self.hidden, self.dim, self.units, self.pooling, self.length, self.keep = (
-            hidden,
-            dim,
-            units,
-            pooling,
-            length,
-            keep,
-        )
-        self.vectors, self.freeze, self.epochs, self.batch_size = vectors, freeze, epochs, batch_size
-        self.optimizer, self.learning_rate, self.dropout = optimizer, learning_rate, dropout
-        self.validation, self.patience, self.device, self.threads, self.progress = (
-            validation,
-            patience,
-            device,
-            threads,
-            progress,
-        )
+        self.model = model
+        self.seed = seed
+        self.analyzer = analyzer
+        self.max_tokens = max_tokens
+        self.C = C
+        self.hidden = hidden
+        self.dim = dim
+        self.units = units
+        self.pooling = pooling
+        self.length = length
+        self.keep = keep
+        self.vectors = vectors
+        self.freeze = freeze
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.optimizer = optimizer
+        self.learning_rate = learning_rate
+        self.dropout = dropout
+        self.validation = validation
+        self.patience = patience
+        self.device = device
+        self.threads = threads
+        self.progress = progress
         self._check()
 
     def _check(self) -> None:

@@ -65,14 +65,9 @@ def numbered(labels: Any, n_texts: int) -> tuple[Array, Longs]:
     targets = np.empty(n_texts, np.int64)
     for at, label in enumerate(classes):
         targets[rows[label]] = at
-    given = getattr(labels, "dtype", None)
-    dtype = (
-        given
-        if isinstance(given, np.dtype) and given.kind in "biufU"
-        else object
-        if isinstance(classes[0], str)
-        else None
-    )
+    dtype = getattr(labels, "dtype", None)
+    if not (isinstance(dtype, np.dtype) and dtype.kind in "biufU"):
+        dtype = object if isinstance(classes[0], str) else None
     return np.array(classes, dtype), targets
 
 
@@ -87,8 +82,7 @@ def _refuse_near_twins(rows: Mapping[Any, list[int]]) -> None:
         if (first := seen.setdefault(spelling(label), label)) != label:
             raise ValueError(
                 f"The labels {shown(first)} ({_rows(rows[first])}) and {shown(label)} ({_rows(rows[label])}) differ "
-                "only "
-                "in letter case or spaces. Spell them alike or, if they are different classes, rename one."
+                "only in letter case or spaces. Spell them alike or, if they are different classes, rename one."
             )
 
 

@@ -49,24 +49,13 @@ class NeuralModel:
         texts, targets, held, split = [texts[at] for at in order], targets[order], held[order], int((~held).sum())
         rows = stacked([front.fit_transform(texts[:split]), front.transform(texts[split:])])
         if isinstance(rows, Sequences) and settings["length"] is None:
-            usual = (
-                np.quantile(rows.lengths[:split], 0.95)
-                if rows.lengths[:split].max() > 200
-                else rows.lengths[:split].max()
-            )
-            settings = settings | {"length": int(np.clip(usual, 1, 1000))}
+            settings = settings | {"length": _usual_length(rows.lengths[:split])}
 
         device = _device(settings)
         with _torch_threads(threads), torch.random.fork_rng([device] if device.type == "cuda" else []):
             torch.manual_seed(settings["seed"])
-            with torch.device("meta"):
-                size = sum(
-                    weights.numel() for weights in _network(front, int(targets.max()) + 1, settings).parameters()
-                )
-            require_memory(
-                (4, size), np.float32, "That is the network with its gradients: lower length, dim or max_tokens."
-            )
-            model = NeuralModel(front.for_use(), _network(front, int(targets.max()) + 1, settings), settings)
+            _require_room(front, settings)
+            model = NeuralModel(front.for_use(), _network(front, settings), settings)
             if (vectors := settings.get("vectors")) is not None:
                 model._start_from(vectors)
             elif settings.get("freeze"):
@@ -167,7 +156,7 @@ class NeuralModel:
             raise ValueError("its vectorizer does not give float32")
         # Built without memory, so that only sizes which the file really holds are ever allocated.
         with torch.device("meta"):
-            network = _network(front, classes, settings)
+            network = _network(front, settings)
         shapes = {name: weights.shape for name, weights in network.state_dict().items()}
         saved = {
             name: torch.from_numpy(state.array(f"network.{name}", np.float32, *shape)) for name, shape in shapes.items()
@@ -176,8 +165,19 @@ class NeuralModel:
         return NeuralModel(front, network.eval(), settings)
 
 
-def _network(front: Encoder | Vectorizer, classes: int, settings: dict[str, Any]) -> nn.Module:
-    outputs = classes if classes > 2 else 1
+def _usual_length(lengths: Longs) -> int:
+    """Short texts stay whole; among long ones, a few outliers do not set the length."""
+    return int(np.clip(np.quantile(lengths, 0.95) if lengths.max() > 200 else lengths.max(), 1, 1000))
+
+
+def _require_room(front: Encoder | Vectorizer, settings: dict[str, Any]) -> None:
+    with torch.device("meta"):
+        size = sum(weights.numel() for weights in _network(front, settings).parameters())
+    require_memory((4, size), np.float32, "That is the network with its gradients: lower length, dim or max_tokens.")
+
+
+def _network(front: Encoder | Vectorizer, settings: dict[str, Any]) -> nn.Module:
+    outputs = settings["classes"] if settings["classes"] > 2 else 1
     if isinstance(front, Vectorizer):
         return BagNetwork(sum(block.width for block in front.blocks_), outputs, settings)
     return SequenceNetwork(len(front.vocabulary_), outputs, settings)
