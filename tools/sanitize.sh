@@ -8,7 +8,9 @@ instrument address g++ "-fsanitize=address,undefined -fno-sanitize-recover=all"
 # Python does not free everything at exit, and C++ exceptions need their library loaded with the sanitizer.
 LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
     ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
-    "$BIN/pytest" -q -n 2 --dist loadfile --capture=sys
+    "$BIN/pytest" -q -n 2 --dist loadfile --capture=sys 2>&1 | tee build/address/log
+# Dask retries the task of a worker that a sanitizer stopped, so the tests alone can pass.
+if grep -E "runtime error|ERROR: AddressSanitizer" build/address/log; then exit 1; fi
 
 instrument thread g++ -fsanitize=thread
 LD_PRELOAD="$(g++ -print-file-name=libtsan.so)" TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1 \

@@ -13,7 +13,11 @@ namespace lexarray {
 namespace nb = nanobind;
 
 template <class T>
-using Vector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using AnyVector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+// An argument whose values are aligned; see its caster below.
+template <class T>
+struct Vector : AnyVector<T> {};
 
 template <class T>
 std::span<const T> view(const Vector<T>& array) {
@@ -59,3 +63,22 @@ auto released(size_t threads, Work work) {
 }
 
 }  // namespace lexarray
+
+// An array that was unpickled in place, as Dask does, may start at any address. Such an array is copied.
+template <class T>
+struct nanobind::detail::type_caster<lexarray::Vector<T>> {
+    using Caster = make_caster<lexarray::AnyVector<T>>;
+    NB_TYPE_CASTER(lexarray::Vector<T>, Caster::Name)
+
+    bool from_python(handle source, auto flags, cleanup_list* cleanup) noexcept {
+        Caster caster;
+        if (!caster.from_python(source, flags, cleanup)) return false;
+        if (caster.value.size() != 0 && reinterpret_cast<uintptr_t>(caster.value.data()) % alignof(T) != 0) {
+            const object copy = steal(PyObject_CallMethod(source.ptr(), "copy", nullptr));
+            if (!copy.is_valid()) PyErr_Clear();
+            if (!copy.is_valid() || !caster.from_python(copy, flags, cleanup)) return false;
+        }
+        value = {std::move(caster.value)};
+        return true;
+    }
+};

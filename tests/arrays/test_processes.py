@@ -1,6 +1,7 @@
 """Threads, forks, interrupts, imports and memory."""
 
 import multiprocessing
+import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -20,6 +21,17 @@ def test_threads_share_a_fitted_object():
         results = list(pool.map(vectorizer.transform, batches))
     for result, texts in zip(results, batches, strict=True):
         assert_same_matrix(result, vectorizer.transform(texts))
+
+
+def test_arrays_unpickled_at_odd_addresses():
+    texts, buffers = zipf_texts(300), []
+    vectorizer, ids = lx.Vectorizer().fit(texts), lx.Encoder().fit_transform(texts)
+    expected = vectorizer.transform(texts)
+    pickled = pickle.dumps((vectorizer.for_use(), ids), 5, buffer_callback=buffers.append)
+    moved, moved_ids = pickle.loads(pickled, buffers=[memoryview(b" " + bytes(each))[1:] for each in buffers])
+    assert not moved_ids.values.flags.aligned
+    assert_same_matrix(moved.transform(texts), expected)
+    assert (moved_ids.pad() == ids.pad()).all()
 
 
 @posix
