@@ -55,32 +55,40 @@ def on_cluster(texts: list[str], workers: int) -> dict[str, float]:
             return lx.dask.transform(lx.dask.fit(lx.Vectorizer(analyzer, weighting="count"), bag), bag).compute()
 
         def hashed(analyzer: lx.Analyzer | None = None) -> Any:
-            return lx.dask.transform(
-                lx.Vectorizer(analyzer, weighting=lx.Weighting("signed", norm="l2"), buckets=2**20), bag
-            ).compute()
+            signed = lx.Weighting("signed", norm="l2")
+            return lx.dask.transform(lx.Vectorizer(analyzer, weighting=signed, buckets=2**20), bag)
+
+        def left(lazy: Any) -> Any:
+            return distributed.wait(lazy.persist())
 
         times = {}
         times["their count"], counted = timed(lambda: dask_ml.CountVectorizer().fit_transform(bag).compute())
         times["their hash"], expected = timed(lambda: dask_ml.HashingVectorizer().transform(bag).compute())
+        times["their left"] = timed(lambda: left(dask_ml.HashingVectorizer().transform(bag)))[0]
         same_rules = lx.Analyzer(SklearnScheme())
         assert sorted(count(same_rules).sum(axis=0)) == sorted(csr_array(counted).sum(axis=0))
-        assert abs(hashed(same_rules) - csr_array(expected)).max() < 1e-6
-        return times | {"our count": timed(count, 5)[0], "our hash": timed(hashed, 5)[0]}
+        assert abs(hashed(same_rules).compute() - csr_array(expected)).max() < 1e-6
+        ours = {"our count": count, "our hash": lambda: hashed().compute(), "our left": lambda: left(hashed())}
+        return times | {name: timed(work, 7)[0] for name, work in ours.items()}
 
 
 def run() -> None:
     streaming()
     texts = list(corpus("imdb"))
-    header("IMDB in 8 partitions, to a matrix on the client", "workers", "Dask-ML", "lexarray", "ratio", "target")
+    header("IMDB in 8 partitions", "workers", "Dask-ML", "lexarray", "ratio", "target")
     for workers in 1, 2:
         times = on_cluster(texts, workers)
-        for title, work in ("counts, fit and transform", "count"), ("hashing", "hash"):
+        for title, work in (
+            ("counts, fit and transform, to a matrix on the client", "count"),
+            ("hashing, to a matrix on the client", "hash"),
+            ("hashing, left on the workers", "left"),
+        ):
             theirs, ours = times[f"their {work}"], times[f"our {work}"]
             row(title, workers, seconds(theirs), seconds(ours), ratio(theirs, ours), "10x")
     part, model = texts[:6250], lx.Vectorizer().fit(texts).for_use()
     header("shipped", "size")
     for title, thing in {
-        "for scale, a partition's texts, which stay where they are": part,
+        "for scale, a partition's texts": part,
         "a partition's counts": lx.Counts.of(part),
         "the fitted TF-IDF model, once to each worker": model,
         "a partition's block of the result": model.transform(part),

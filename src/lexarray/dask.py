@@ -1,5 +1,6 @@
 """Fits and transforms on a Dask cluster, with the results of one machine."""
 
+import functools
 import math
 import uuid
 from collections import deque
@@ -18,11 +19,13 @@ from lexarray.files.outputs import Encoded
 from lexarray.words.counts import Counts
 
 dask = require_extra("dask", "dask", "lexarray.dask")
+cloudpickle = require_extra("cloudpickle", "dask", "lexarray.dask")
 
 __all__ = ["fit", "transform"]
 
 Fitted = TypeVar("Fitted", bound=Encoder | Vectorizer)
 _FAN_IN = 8
+_MERE_SETTINGS = 2048  # pickled bytes
 
 
 def fit(estimator: Fitted, texts: Any, **compute_options: Any) -> Fitted:
@@ -32,8 +35,7 @@ def fit(estimator: Fitted, texts: Any, **compute_options: Any) -> Fitted:
     """
     _require_estimator(estimator)
     partitions = _partitions(texts)
-    counter = _shared(type(estimator)(**estimator.get_params(deep=False)))
-    level = [_task(_count, counter, partition) for partition in partitions]
+    level = _on_each(_count, type(estimator)(**estimator.get_params(deep=False)), partitions)
     while len(level) > 1:
         # Neighbours only, so that first-seen order survives.
         level = [_task(_merge, *level[first : first + _FAN_IN]) for first in range(0, len(level), _FAN_IN)]
@@ -51,8 +53,8 @@ def transform(
     """
     arrays = require_extra("dask.array", "dask", "lexarray.dask")
     _require_estimator(estimator)
-    model, empty = _shared(estimator.for_use()), estimator.transform([])
-    blocks = [_task(_transform, model, partition) for partition in _partitions(texts)]
+    empty = estimator.transform([])
+    blocks = _on_each(_transform, estimator.for_use(), _partitions(texts))
     if isinstance(empty, Sequences):
         longest = _task(max, [_task(_longest, block) for block in blocks]) if length is None else length
         blocks = [_task(_pad, block, longest, side, keep) for block in blocks]
@@ -70,7 +72,7 @@ def transform(
 
 def encoded_files(client: Any, estimator: Encoder | Vectorizer, corpus: Corpus) -> Iterator[Encoded]:
     """Each file's rows and labels in order. Only as many are under way as the cluster can work on."""
-    model = client.compute(_shared(estimator.for_use()))
+    model = client.compute(_shared(_for_tasks(estimator.for_use())))
     ahead = sum(client.nthreads().values()) + 1
     pending: deque[Any] = deque()
     for part in corpus.parts():
@@ -98,10 +100,23 @@ def _partitions(texts: Any) -> list[Any]:
     return list(texts.to_delayed())
 
 
+def _for_tasks(estimator: Encoder | Vectorizer) -> Encoder | Vectorizer:
+    return estimator.on(estimator.threads or 1)  # Dask already runs a task on each core
+
+
 def _shared(estimator: Encoder | Vectorizer) -> Any:
     """The estimator as one key of the graph, which each worker then fetches once."""
-    estimator = estimator.on(estimator.threads or 1)  # Dask already runs a task on each core
     return dask.delayed(estimator, name=f"model-{uuid.uuid4().hex}", traverse=False)
+
+
+def _on_each(function: Any, estimator: Encoder | Vectorizer, partitions: list[Any]) -> list[Any]:
+    """A task `function(estimator, partition)` for each partition."""
+    estimator = _for_tasks(estimator)
+    if len(cloudpickle.dumps(estimator)) <= _MERE_SETTINGS:
+        # A key of its own would draw tasks, and so their texts, to the worker that holds it.
+        return [_task(functools.partial(function, estimator), partition) for partition in partitions]
+    shared = _shared(estimator)
+    return [_task(function, shared, partition) for partition in partitions]
 
 
 def _task(function: Any, *arguments: Any) -> Any:

@@ -69,6 +69,13 @@ def test_transform_is_lazy_and_holds_one_light_model():
         lazy.compute(scheduler="sync")
 
 
+def test_without_a_vocabulary_a_task_depends_on_its_partition_alone(client):
+    vectorizer = lx.Vectorizer(weighting="count", buckets=64)
+    lazy = lx.dask.transform(vectorizer, bag(TEXTS, [100, 200]))
+    assert max(map(len, lazy.dask.get_all_dependencies().values())) == 1
+    assert_same_matrix(lazy.compute(), vectorizer.transform(TEXTS))
+
+
 @pytest.mark.parametrize("suffix", ["npz", "parquet"])
 def test_the_command_line(client, tmp_path, suffix):
     (tmp_path / "more.csv").write_text("label,text\npositive,one more film\n")
