@@ -1,10 +1,10 @@
 """python -m benchmarks [SUITE ...]"""
 
-import importlib
 import os
+import subprocess
 import sys
 
-from benchmarks.harness import DATA, machine
+from benchmarks.harness import DATA, ROOT, machine
 
 QUICK = ["engine", "dropins", "korean", "classifiers", "scale"]
 SLOW = ["vectors", "neural"]
@@ -19,4 +19,5 @@ if __name__ == "__main__":
     print(machine())
     for suite in suites:
         print(f"\n## {suite}", flush=True)
-        importlib.import_module(f"benchmarks.{suite}").run()
+        # A process each: Dask, for one, leaves thread limits in the environment.
+        subprocess.run([sys.executable, "-c", f"from benchmarks.{suite} import run; run()"], cwd=ROOT, check=True)

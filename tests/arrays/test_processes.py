@@ -9,6 +9,7 @@ import pytest
 from support import assert_same_matrix, run_python, zipf_texts
 
 import lexarray as lx
+from lexarray.base.machine import thread_count
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
 
@@ -21,6 +22,13 @@ def test_threads_share_a_fitted_object():
         results = list(pool.map(vectorizer.transform, batches))
     for result, texts in zip(results, batches, strict=True):
         assert_same_matrix(result, vectorizer.transform(texts))
+
+
+def test_a_thread_limit_left_behind_by_a_cluster_is_ignored(monkeypatch):
+    before = thread_count(None)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert thread_count(None) == before
+    run_python("from lexarray.base.machine import thread_count; assert thread_count(None) == 1")
 
 
 def test_arrays_unpickled_at_odd_addresses():

@@ -12,6 +12,9 @@ from lexarray.base.options import whole
 from lexarray.base.types import Array
 
 MAX_THREADS = 1024
+# joblib and Dask set this for their workers, to share the cores out. It is read once, as OpenMP does, because
+# a LocalCluster also leaves it set in the client.
+_SHARE = os.environ.get("OMP_NUM_THREADS", "")
 
 
 def thread_count(threads: int | None) -> int:
@@ -19,9 +22,7 @@ def thread_count(threads: int | None) -> int:
     if threads is not None:
         return whole("threads", threads, 1, MAX_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    # joblib and Dask set this in their workers to share the cores out.
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(cores, int(share))) if share.isdecimal() else cores
+    return max(1, min(cores, int(_SHARE))) if _SHARE.isdecimal() else cores
 
 
 def memory_size() -> float:
