@@ -93,6 +93,12 @@ def corpus(data):
             assert all(isinstance(text, str) for text in lx.read(_file(data[1:], name), **options))
 
 
+def _scanner_seeds():
+    # libFuzzer lengthens its inputs slowly, and the vector paths start at 64 bytes.
+    texts = ["It's 한글|é\u0301 👩🏽‍💻 Σ 漢 1", "Plain words, and one_of_more_than_15_bytes. " * 3 + "한글 낱말 " * 9]
+    return [bytes([first, first]) + text.encode() for first in (4, 12, 127) for text in texts]
+
+
 def _vector_seeds():
     floats = np.arange(10, dtype=np.float32).tobytes()
     fasttext = struct.pack("<14id3i2q", 793712314, 12, 2, 5, 5, 1, 5, 1, 2, 2, 4, 2, 3, 100, 1e-4, 1, 1, 0, 9, -1)
@@ -111,10 +117,7 @@ def _tokenizer_seeds():
 
 
 TARGETS = {
-    "scanner": (
-        scanner,
-        lambda: [bytes([first, first]) + "It's 한글|é\u0301 👩🏽‍💻 Σ 漢 1".encode() for first in (4, 12, 127)],
-    ),
+    "scanner": (scanner, _scanner_seeds),
     "model": (
         model,
         lambda: [
