@@ -19,13 +19,11 @@ from lexarray.files.outputs import Encoded
 from lexarray.words.counts import Counts
 
 dask = require_extra("dask", "dask", "lexarray.dask")
-cloudpickle = require_extra("cloudpickle", "dask", "lexarray.dask")
 
 __all__ = ["fit", "transform"]
 
 Fitted = TypeVar("Fitted", bound=Encoder | Vectorizer)
 _FAN_IN = 8
-_MERE_SETTINGS = 2048  # pickled bytes
 
 
 def fit(estimator: Fitted, texts: Any, **compute_options: Any) -> Fitted:
@@ -109,10 +107,17 @@ def _shared(estimator: Encoder | Vectorizer) -> Any:
     return dask.delayed(estimator, name=f"model-{uuid.uuid4().hex}", traverse=False)
 
 
+def _is_mere_settings(estimator: Encoder | Vectorizer) -> bool:
+    """Whether it is cheap to send with every task. A function as unit may carry a whole model of its own."""
+    has_learned = estimator._model is not None and estimator._unlearned() is None
+    has_vocabulary = isinstance(estimator, Encoder) and estimator.vocabulary is not None
+    return not (has_learned or has_vocabulary or any(callable(one.unit) for one in estimator._analyzers()))
+
+
 def _on_each(function: Any, estimator: Encoder | Vectorizer, partitions: list[Any]) -> list[Any]:
     """A task `function(estimator, partition)` for each partition."""
     estimator = _for_tasks(estimator)
-    if len(cloudpickle.dumps(estimator)) <= _MERE_SETTINGS:
+    if _is_mere_settings(estimator):
         # A key of its own would draw tasks, and so their texts, to the worker that holds it.
         return [_task(functools.partial(function, estimator), partition) for partition in partitions]
     shared = _shared(estimator)

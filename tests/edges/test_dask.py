@@ -1,5 +1,6 @@
 import itertools
 import os
+import threading
 
 import dask
 import dask.bag
@@ -74,6 +75,18 @@ def test_without_a_vocabulary_a_task_depends_on_its_partition_alone(client):
     lazy = lx.dask.transform(vectorizer, bag(TEXTS, [100, 200]))
     assert max(map(len, lazy.dask.get_all_dependencies().values())) == 1
     assert_same_matrix(lazy.compute(), vectorizer.transform(TEXTS))
+
+
+def test_threads_take_a_unit_that_cannot_be_pickled():
+    lock = threading.Lock()
+
+    def unit(text):
+        with lock:
+            return text.split()
+
+    vectorizer = lx.dask.fit(lx.Vectorizer(lx.Analyzer(unit)), bag(TEXTS, [100]), scheduler="threads")
+    matrix = lx.dask.transform(vectorizer, bag(TEXTS, [100])).compute(scheduler="threads")
+    assert_same_matrix(matrix, lx.Vectorizer(lx.Analyzer(unit)).fit_transform(TEXTS))
 
 
 @pytest.mark.parametrize("suffix", ["npz", "parquet"])
