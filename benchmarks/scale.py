@@ -78,13 +78,13 @@ def run() -> None:
     header("IMDB in 8 partitions", "workers", "Dask-ML", "lexarray", "ratio", "target")
     for workers in 1, 2:
         times = on_cluster(texts, workers)
-        for title, work in (
-            ("counts, fit and transform, to a matrix on the client", "count"),
-            ("hashing, to a matrix on the client", "hash"),
-            ("hashing, left on the workers", "left"),
+        for title, work, target in (
+            ("counts, fit and transform, to a matrix on the client", "count", "10x"),
+            ("hashing, to a matrix on the client", "hash", "10x"),
+            ("hashing, left on the workers", "left", "none"),
         ):
             theirs, ours = times[f"their {work}"], times[f"our {work}"]
-            row(title, workers, seconds(theirs), seconds(ours), ratio(theirs, ours), "10x")
+            row(title, workers, seconds(theirs), seconds(ours), ratio(theirs, ours), target)
     part, model = texts[:6250], lx.Vectorizer().fit(texts).for_use()
     header("shipped", "size")
     for title, thing in {
