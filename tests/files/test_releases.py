@@ -1,0 +1,46 @@
+"""What each release saved or pickled opens with the answers that it gave then."""
+
+import json
+import pickle
+
+import pytest
+from fixtures.release import RELEASES, answer, continued
+from support import ROOT
+
+import lexarray as lx
+
+KEPT = sorted(path for path in RELEASES.glob("*/*") if path.suffix != ".json")
+each_file = pytest.mark.parametrize("path", KEPT, ids=lambda path: f"{path.parent.name}/{path.name}")
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+
+def opened(path):
+    if path.suffix == ".pickle":
+        return pickle.loads(path.read_bytes())
+    return lx.load(path, unit=str.split if "function" in path.name else None)
+
+
+def assert_close(ours, expected):
+    if isinstance(expected, dict):
+        assert ours.keys() == expected.keys()
+        assert_close([ours[key] for key in expected], list(expected.values()))
+    elif isinstance(expected, list):
+        for pair in zip(ours, expected, strict=True):
+            assert_close(*pair)
+    else:
+        assert ours == (pytest.approx(expected, abs=1e-5) if isinstance(expected, float) else expected)
+
+
+@each_file
+def test_the_answers_are_the_same_and_stay_so_when_kept_again(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    name = path.name.partition(".")[0]
+    expected = json.loads((path.parent / "answers.json").read_text())[name]
+    ask = continued if name.startswith(("new-", "partial-", "fitted-")) else answer
+    thing = opened(path)
+    assert_close(ask(pickle.loads(pickle.dumps(thing))), expected)
+    assert_close(ask(thing), expected)
+    if path.with_name(f"{name}.lexarray").exists():
+        thing.save(tmp_path / f"{name}.lexarray")
+        assert_close(answer(opened(tmp_path / f"{name}.lexarray")), expected)
