@@ -1,13 +1,12 @@
 """How many cores and how much memory there are to use."""
 
-import contextlib
 import math
 import os
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from lexarray.base import container
 from lexarray.base.options import whole
 from lexarray.base.types import Array
 
@@ -22,15 +21,13 @@ def thread_count(threads: int | None) -> int:
     if threads is not None:
         return whole("threads", threads, 1, MAX_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, int(_SHARE))) if _SHARE.isdecimal() else cores
+    return max(1, math.ceil(min(cores, container.cores(), int(_SHARE) if _SHARE.isdecimal() else cores)))
 
 
 def memory_size() -> float:
     """Bytes of memory: the machine's or the container's. Windows refuses what it lacks by itself."""
     size = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
-    with contextlib.suppress(OSError, ValueError):
-        size = min(size, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return size
+    return min(size, container.memory())
 
 
 def require_memory(shape: tuple[int, ...], dtype: DTypeLike, remedy: str) -> None:
