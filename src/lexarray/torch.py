@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,19 +28,27 @@ def batches(
     labels: Any = None,
     batch_size: int = 32,
     *,
-    shuffle: bool = True,
+    shuffle: bool | None = None,
     length: int | None = None,
     side: str = "right",
     keep: str = "start",
     seed: int = 0,
+    drop_last: bool = False,
+    sampler: Iterable[int] | None = None,
+    batch_sampler: Iterable[list[int]] | None = None,
+    generator: "torch.Generator | None" = None,
     **loader_options: Any,
 ) -> "torch.utils.data.DataLoader[Any]":
     """A DataLoader of (ids, lengths, labels), or of (ids, lengths) if there are no labels.
 
     Args:
         labels: numbers, one for each row.
-        shuffle: draw batches of rows of like length, anew for each epoch. Without it, rows keep their order.
+        shuffle: draw batches of rows of like length, anew for each epoch; the default, unless there is a sampler.
+            Without it, rows keep their order.
         length: cut longer rows to this, keeping their "start" or "end". A batch is as wide as its longest row.
+        seed, generator: what the shuffling draws on. A generator takes the place of the seed.
+        drop_last: leave out the rows that do not fill a batch.
+        sampler, batch_sampler: choose the rows, or whole batches of them, as in DataLoader.
         loader_options: go to DataLoader, such as `num_workers`.
     """
     if not isinstance(sequences, Sequences):
@@ -54,14 +62,21 @@ def batches(
         raise ValueError(f"There are {len(sequences):,} rows and {len(targets):,} labels. Pass one label for each row.")
     sequences[:0].pad(length, side=side, keep=keep)  # checks the options here, not in a worker
     rows = _Rows(sequences, targets, options.whole_or_none("length", length), side, keep)
-    order = _Order(
-        rows.lengths, options.whole("batch_size", batch_size), np.random.default_rng(seed) if shuffle else None
-    )
-    return torch.utils.data.DataLoader(rows, sampler=order, batch_size=None, **loader_options)
+    batch_size, drop_last = options.whole("batch_size", batch_size), options.flag("drop_last", drop_last)
+    if (sampler is not None) + (batch_sampler is not None) + bool(shuffle) > 1:
+        raise ValueError("shuffle, sampler and batch_sampler each decide the order of the rows. Pass only one of them.")
+    if batch_sampler is not None and drop_last:
+        raise ValueError("A batch_sampler decides the batches. Give drop_last to it instead.")
+    if sampler is None and batch_sampler is None and (shuffle is None or shuffle):
+        batch_sampler = _Shuffled(rows.lengths, batch_size, drop_last, seed, generator)
+    if batch_sampler is None:
+        loader_options |= {"sampler": sampler, "batch_size": batch_size, "drop_last": drop_last}
+    loader_options.setdefault("collate_fn", list)  # the rows come as a finished batch
+    return torch.utils.data.DataLoader(rows, batch_sampler=batch_sampler, generator=generator, **loader_options)
 
 
 class _Rows(torch.utils.data.Dataset[Any]):
-    """Indexed by a whole batch at once. It holds only flat arrays, which forked workers share without copying."""
+    """Fetches a whole batch at once. It holds only flat arrays, which forked workers share without copying."""
 
     def __init__(self, sequences: Sequences, labels: Array | None, length: int | None, side: str, keep: str) -> None:
         self.lengths = np.minimum(sequences.lengths, length or options.MAX_ID)
@@ -70,27 +85,40 @@ class _Rows(torch.utils.data.Dataset[Any]):
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def __getitem__(self, rows: list[int]) -> tuple["torch.Tensor", ...]:
+    def __getitem__(self, row: int) -> list["torch.Tensor"]:
+        return [part[0] for part in self.__getitems__([row])]
+
+    def __getitems__(self, chosen: Iterable[int]) -> list["torch.Tensor"]:
+        rows = np.fromiter(chosen, np.int64)
         lengths = self.lengths[rows]
         ids = self._sequences[rows].pad(max(int(lengths.max()), 1), side=self._side, keep=self._keep)
         parts = [torch.from_numpy(ids).long(), torch.from_numpy(lengths)]
         if self._labels is not None:
             labels = torch.from_numpy(self._labels[rows])
             parts.append(labels.float() if labels.is_floating_point() else labels.long())
-        return tuple(parts)
+        return parts
 
 
-class _Order(torch.utils.data.Sampler[list[int]]):
-    def __init__(self, lengths: Array, size: int, random: np.random.Generator | None) -> None:
-        self._lengths, self._size, self._random = lengths, size, random
+class _Shuffled(torch.utils.data.Sampler[list[int]]):
+    def __init__(
+        self, lengths: Array, size: int, drop_last: bool, seed: int, generator: "torch.Generator | None"
+    ) -> None:
+        self._lengths, self._size, self._generator = lengths, size, generator
+        self._spare = len(lengths) % size if drop_last else 0
+        self._random = np.random.default_rng(seed)
 
     def __len__(self) -> int:
-        return math.ceil(len(self._lengths) / self._size)
+        return math.ceil((len(self._lengths) - self._spare) / self._size)
 
     def __iter__(self) -> Iterator[list[int]]:
-        lengths = np.zeros_like(self._lengths) if self._random is None else self._lengths
         # A generator, so that the iterators which DataLoader makes and discards use up no random numbers.
-        yield from (batch.tolist() for batch in length_batches(lengths, self._size, self._random))
+        if self._generator is not None:
+            seed = torch.randint(2**62, (), generator=self._generator, device=self._generator.device)
+            self._random = np.random.default_rng(int(seed))
+        rows = np.arange(len(self._lengths))
+        if self._spare:  # by chance: the short batch would always be that of the longest rows
+            rows = self._random.permutation(rows)[self._spare :]
+        yield from (rows[batch].tolist() for batch in length_batches(self._lengths[rows], self._size, self._random))
 
 
 def embedding(vectors: WordVectors, vocabulary: Any, *, freeze: bool = False) -> "torch.nn.Embedding":

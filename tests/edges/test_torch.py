@@ -49,3 +49,39 @@ def test_sparse():
     matrix = lx.Vectorizer().fit_transform(CAT)
     for given in matrix, matrix.tocoo():
         np.testing.assert_array_equal(lx.torch.sparse(given) @ torch.eye(9), matrix.toarray())
+
+
+def rows_of(loader):
+    return [labels.tolist() for *_, labels in loader]
+
+
+def numbered_batches(**options):
+    return lx.torch.batches(SEQUENCES, range(500), 16, **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"shuffle": False}, {"sampler": range(499, -1, -1)}])
+def test_drop_last_leaves_only_full_batches(options):
+    loader = numbered_batches(drop_last=True, **options)
+    assert list(map(len, rows_of(loader))) == [16] * 31 == [16] * len(loader)
+
+
+def test_drop_last_does_not_always_drop_the_longest_rows():
+    loader = lx.torch.batches([[1] * size for size in range(1, 8)], range(7), 4, drop_last=True)
+    assert {row for _ in range(20) for batch in rows_of(loader) for row in batch} == set(range(7))
+
+
+def test_samplers_choose_the_rows():
+    weighted = torch.utils.data.WeightedRandomSampler([0] * 499 + [1], 20)
+    assert rows_of(numbered_batches(sampler=weighted)) == [[499] * 16, [499] * 4]
+    assert rows_of(numbered_batches(batch_sampler=[[3, 1], (2,)])) == [[3, 1], [2]]
+    shard = torch.utils.data.DistributedSampler(range(500), num_replicas=2, rank=1)
+    loader = numbered_batches(sampler=shard)
+    loader.sampler.set_epoch(3)
+    assert [row for batch in rows_of(loader) for row in batch] == list(shard)
+    with pytest.raises(ValueError, match="only one"):
+        numbered_batches(sampler=weighted, shuffle=True)
+
+
+def test_a_generator_decides_the_order():
+    first, again, other = (rows_of(numbered_batches(generator=torch.Generator().manual_seed(at))) for at in (1, 1, 2))
+    assert first == again != other
