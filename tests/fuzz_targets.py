@@ -1,6 +1,8 @@
-"""What `make fuzz` feeds arbitrary bytes to. A target may refuse them with a ValueError, and nothing else."""
+"""What `make fuzz` feeds arbitrary bytes to. A target may refuse them with a ValueError, and nothing else.
 
-import contextlib
+Each returns whether the input got through.
+"""
+
 import json
 import pickle
 import struct
@@ -28,10 +30,13 @@ def _file(content, name="input"):
     return path
 
 
-@contextlib.contextmanager
-def _may_refuse():
-    with warnings.catch_warnings(action="ignore"), contextlib.suppress(ValueError):
-        yield
+def _accepted(use, *arguments):
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            use(*arguments)
+        except ValueError:
+            return False
+    return True
 
 
 def scanner(data):
@@ -51,8 +56,7 @@ def scanner(data):
         expected = [twin.tokens(text, **options) for text in texts]
         assert analyzer.tokens(texts) == expected
         assert lx.Vectorizer(analyzer, weighting="count", buckets=64).transform(texts).sum() == sum(map(len, expected))
-        with _may_refuse():
-            analyzer.tokens(pa.array(raw.split(b"|")).view(pa.string()))
+        return _accepted(analyzer.tokens, pa.array(raw.split(b"|")).view(pa.string()))
     finally:
         _core.use_instruction_set(sets[0])
 
@@ -64,33 +68,43 @@ def model(data):
         def __eq__(self, other):
             return True
 
+    def use():
+        loaded = lx.load(_file(data))
+        next(getattr(loaded, name) for name in ("transform", "embed", "predict") if hasattr(loaded, name))(_PROBE)
+
     real, storage._checksum = storage._checksum, lambda *arguments: Anything()
     try:
-        with _may_refuse():
-            loaded = lx.load(_file(data))
-            next(getattr(loaded, name) for name in ("transform", "embed", "predict") if hasattr(loaded, name))(_PROBE)
+        return _accepted(use)
     finally:
         storage._checksum = real
 
 
 def vectors(data):
-    for options in {}, {"limit": 1}, {"only": ["a", "zz"]}:
-        with _may_refuse():
-            lx.read_vectors(_file(data), **options).embed(_PROBE)
+    def use(options):
+        lx.read_vectors(_file(data), **options).embed(_PROBE)
+
+    return sum(_accepted(use, options) for options in ({}, {"limit": 1}, {"only": ["a", "zz"]})) == 3
 
 
 def tokenizer(data):
-    with _may_refuse():
+    def use():
         loaded = keras.load_tokenizer(_file(data))
         loaded.texts_to_sequences(_PROBE)
         loaded.fit_on_texts(_PROBE)
 
+    return _accepted(use)
+
 
 def corpus(data):
     name = ["input.csv", "input.tsv", "input.json", "input"][sum(data[:1]) % 4]
-    for options in {}, {"text": 1, "label": 0}, {"text": "text", "label": "label"}:
-        with _may_refuse():
-            assert all(isinstance(text, str) for text in lx.read(_file(data[1:], name), **options))
+
+    def use(options):
+        assert all(isinstance(text, str) for text in lx.read(_file(data[1:], name), **options))
+
+    return (
+        sum(_accepted(use, options) for options in ({}, {"text": 1, "label": 0}, {"text": "text", "label": "label"}))
+        > 0
+    )
 
 
 def _scanner_seeds():

@@ -16,5 +16,10 @@ def test_a_finding_raises_nothing_unexpected(path):
 @pytest.mark.parametrize("name", TARGETS)
 def test_the_targets_take_their_seeds(name):
     target, seeds = TARGETS[name]
-    for seed in seeds():
-        target(seed)
+    assert seeds()
+    assert [seed[:80] for seed in seeds() if not target(seed)] == []
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_the_targets_report_a_refusal(name):
+    assert TARGETS[name][0](b"\xff" * 9) is False

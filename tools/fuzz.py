@@ -16,5 +16,11 @@ corpus.mkdir(parents=True, exist_ok=True)
 for at, seed in enumerate(seeds()):
     (corpus / f"seed{at}").write_bytes(seed)
 options = [f"-artifact_prefix={corpus}-", "-timeout=25", "-rss_limit_mb=4096", "-max_len=8192", *sys.argv[2:]]
-atheris.Setup([sys.argv[0], str(corpus), *options], target)
+
+
+def attempt(data: bytes) -> None:
+    target(data)  # libFuzzer would read a meaning into the result
+
+
+atheris.Setup([sys.argv[0], str(corpus), *options], attempt)
 atheris.Fuzz()
