@@ -23,24 +23,22 @@ def quality(vectors: lx.WordVectors) -> tuple[str, str]:
 def run() -> None:
     texts = [part for page in lx.read(DATA / "enwiki-2015.jsonl.gz") for part in page.split("\n") if part.strip()]
 
-    def ours(method: str, **options: int) -> tuple[float, Any]:
+    def ours(method: str, **options: float) -> tuple[float, Any]:
         return timed(lambda: lx.train_vectors(texts, method, analyzer=WORDS, progress=False, **options), 1)
 
-    header("method", "lexarray", "WordSim-353", "analogies", "gensim", "WordSim-353", "analogies", "ratio", "target")
+    header("method", "lexarray", "WordSim-353", "analogies", "gensim", "WordSim-353", "analogies", "ratio")
     peer_times = {}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "tokens")
         path.write_text("".join(" ".join(re.findall(r"\w+", text.lower())) + "\n" for text in texts), "utf-8")
-        for method, kind, target in (
-            ("skipgram", Word2Vec, "6x"),
-            ("cbow", Word2Vec, "3x"),
-            ("fasttext", FastText, "4x"),
-        ):
-            our_time, vectors = ours(method)
+        for method, kind, rate in ("skipgram", Word2Vec, 0.025), ("cbow", Word2Vec, 0.05), ("fasttext", FastText, 0.05):
+            our_time, vectors = ours(method, learning_rate=rate)
             options = {
                 "corpus_file": str(path),
                 "sg": int(method != "cbow"),
                 "sample": 1e-4,
+                "alpha": rate,
+                "min_alpha": rate / 1e4,  # where ours ends
                 "workers": thread_count(None),
             }
             peer_times[method], peer = timed(lambda kind=kind, options=options: kind(**options).wv, 1)
@@ -53,13 +51,12 @@ def run() -> None:
                 seconds(peer_times[method]),
                 *theirs,
                 ratio(peer_times[method], our_time),
-                target,
             )
     our_time, vectors = ours("glove", window=10)
     share = f"{our_time / peer_times['skipgram']:.2f} of gensim's skip-gram time"
-    row("glove, window 10", seconds(our_time), *quality(vectors), "", "", "", share, "0.7 at most")
+    row("glove, window 10", seconds(our_time), *quality(vectors), "", "", "", share)
     our_time, vectors = ours("lsa")
-    row("lsa", seconds(our_time), *quality(vectors), "", "", "", "", "none")
+    row("lsa", seconds(our_time), *quality(vectors), "", "", "", "")
 
     header("trained on NSMC, as Korean morphemes", "Korean WS-353", "pairs with both words")
     morphemes = lx.Analyzer("korean").tokens(corpus("nsmc"))
