@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
 
 import lexarray as lx
 from benchmarks.harness import corpus, header, peak_megabytes, ratio, row, seconds, timed
-from lexarray.words.peer_schemes import SklearnScheme
+from lexarray.words.schemes.peers import SklearnScheme
 
 
 def compare(title: str, peer: str, peer_time: float, ours: Callable[[int | None], Any], target: str) -> None:

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 import lexarray as lx
 from benchmarks.harness import DATA, corpus, header, ratio, row, seconds, timed
-from lexarray.words.peer_schemes import SklearnScheme
+from lexarray.words.schemes.peers import SklearnScheme
 
 # A child's ru_maxrss starts at its parent's size, so the command reports its own peak.
 COMMAND = """

@@ -7,7 +7,7 @@
 
 #include "arrays/sparse_rows.hpp"
 #include "learning/glove.hpp"
-#include "learning/subwords.hpp"
+#include "learning/char_ngrams.hpp"
 #include "learning/word2vec.hpp"
 #include "python/batch.hpp"
 #include "python/lists.hpp"
@@ -217,13 +217,13 @@ void bind_arrays(nb::module_& module) {
 }
 
 void bind_learning(nb::module_& module) {
-    module.def("subwords", [](const nb::bytes& packed, size_t shortest, size_t longest, uint32_t buckets) {
+    module.def("char_ngrams", [](const nb::bytes& packed, size_t shortest, size_t longest, uint32_t buckets) {
         if (buckets == 0) throw std::invalid_argument("no buckets");
         Buffer<uint32_t> values;
         Buffer<int64_t> offsets(1, 0);
         std::string_view rest(packed.c_str(), packed.size());
         for (size_t end; (end = rest.find(char(gap_byte))) != rest.npos; rest.remove_prefix(end + 1)) {
-            append_subwords(rest.substr(0, end), shortest, longest, buckets, values);
+            append_char_ngrams(rest.substr(0, end), shortest, longest, buckets, values);
             offsets.push_back(int64_t(values.size()));
         }
         return std::pair(to_numpy<int32_t>(std::move(values)), to_numpy<int64_t>(std::move(offsets)));
@@ -233,7 +233,7 @@ void bind_learning(nb::module_& module) {
     module.def(
         "train_word2vec",
         [](const Pair& corpus, const Grid<float>& inputs, const Grid<float>& outputs,
-           const std::optional<Pair>& subwords, const Vector<double>& keep, const Vector<double>& noise, size_t window,
+           const std::optional<Pair>& parts, const Vector<double>& keep, const Vector<double>& noise, size_t window,
            size_t negatives, bool cbow, const Offsets& starts, size_t piece, float first_rate, float last_rate,
            uint64_t seed, size_t threads) {
             const size_t words = outputs.shape(0);
@@ -241,22 +241,22 @@ void bind_learning(nb::module_& module) {
                 view_ragged(corpus.first, corpus.second),
                 matrix_of(inputs),
                 matrix_of(outputs),
-                subwords ? std::optional(view_ragged(subwords->first, subwords->second)) : std::nullopt,
+                parts ? std::optional(view_ragged(parts->first, parts->second)) : std::nullopt,
                 view(keep),
                 Sampler(view(noise)),
                 window,
                 negatives,
                 cbow};
             if (words == 0 || window == 0 || keep.size() != words || noise.size() != words ||
-                inputs.shape(1) != outputs.shape(1) || (subwords ? model.subwords->rows() : inputs.shape(0)) != words)
+                inputs.shape(1) != outputs.shape(1) || (parts ? model.parts->rows() : inputs.shape(0)) != words)
                 throw std::invalid_argument("the arrays do not fit one vocabulary");
             require_below(model.corpus.values, words);
-            if (subwords) require_below(model.subwords->values, inputs.shape(0));
+            if (parts) require_below(model.parts->values, inputs.shape(0));
             return released(threads, [&](Crew& crew) {
                 return train_word2vec(model, view(starts), piece, first_rate, last_rate, seed, crew);
             });
         },
-        "corpus"_a, "inputs"_a.noconvert(), "outputs"_a.noconvert(), "subwords"_a.none(), "keep"_a, "noise"_a,
+        "corpus"_a, "inputs"_a.noconvert(), "outputs"_a.noconvert(), "parts"_a.none(), "keep"_a, "noise"_a,
         "window"_a, "negatives"_a, "cbow"_a, "starts"_a, "piece"_a, "first_rate"_a, "last_rate"_a, "seed"_a,
         "threads"_a);
 

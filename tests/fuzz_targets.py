@@ -16,7 +16,7 @@ import twin
 
 import lexarray as lx
 from lexarray import _core, keras
-from lexarray.words import storage
+from lexarray.base import storage
 
 _FOLDER = tempfile.TemporaryDirectory()
 _FIXTURES = Path(__file__).with_name("fixtures") / "format1"

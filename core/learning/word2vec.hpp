@@ -15,7 +15,7 @@ namespace lexarray {
 struct Word2Vec {
     Ragged corpus;
     Matrix inputs, outputs;
-    std::optional<Ragged> subwords;  // for each word, the input rows whose mean is its vector
+    std::optional<Ragged> parts;  // for each word, the input rows whose mean is its vector
     std::span<const double> keep;    // for each word, the chance that an occurrence is trained on
     Sampler noise;
     size_t window, negatives;
@@ -29,7 +29,7 @@ public:
           stride_(model.inputs.stride),
           random_(random),
           crew_(crew),
-          scratch_((model.subwords ? 2 * ring() : 2) * stride_) {}
+          scratch_((model.parts ? 2 * ring() : 2) * stride_) {}
 
     // Trains on the tokens at [first, last) of the corpus. Their windows reach beyond that range.
     void train(size_t first, size_t last, float rate) {
@@ -91,27 +91,27 @@ private:
         }
     }
 
-    // With subwords, a word's mean is formed once as it enters the window and trained there; when it
+    // With character n-grams, a word's mean is formed once as it enters the window and trained there; when it
     // leaves, each of its rows moves as far as the mean did.
     float* vector_at(size_t at) {
-        return model_.subwords ? &scratch_[at % ring() * 2 * stride_] : model_.inputs.row(words_[at]);
+        return model_.parts ? &scratch_[at % ring() * 2 * stride_] : model_.inputs.row(words_[at]);
     }
 
-    std::span<float* const> subword_rows(size_t at) {
+    std::span<float* const> part_rows(size_t at) {
         rows_.clear();
-        for (const uint32_t row : model_.subwords->row(words_[at])) rows_.push_back(model_.inputs.row(row));
+        for (const uint32_t row : model_.parts->row(words_[at])) rows_.push_back(model_.inputs.row(row));
         return rows_.view();
     }
 
     void enter(size_t at) {
-        if (!model_.subwords) return model_.inputs.fetch(words_[std::min(at + 1, words_.size() - 1)]);
-        average(subword_rows(at), vector_at(at));
+        if (!model_.parts) return model_.inputs.fetch(words_[std::min(at + 1, words_.size() - 1)]);
+        average(part_rows(at), vector_at(at));
         if (at + 1 < words_.size())
-            for (const uint32_t row : model_.subwords->row(words_[at + 1])) model_.inputs.fetch(row);
+            for (const uint32_t row : model_.parts->row(words_[at + 1])) model_.inputs.fetch(row);
     }
 
     void leave(size_t at) {
-        if (model_.subwords) spread(vector_at(at), subword_rows(at));
+        if (model_.parts) spread(vector_at(at), part_rows(at));
     }
 
     void predict_from_mean(float rate) {

@@ -3,6 +3,7 @@
 import importlib
 from types import ModuleType
 
+from lexarray import migrations  # noqa: F401  (old pickles need it)
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import NotFittedError
 from lexarray.arrays.sequences import Sequences
@@ -18,7 +19,7 @@ from lexarray.loading import load
 from lexarray.report.inspection import Inspection, inspect
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.counts import Counts
-from lexarray.words.korean import Korean
+from lexarray.words.schemes.korean import Korean
 from lexarray.words.vocabulary import Vocabulary
 
 __version__ = "0.1.0"

@@ -86,12 +86,12 @@ def pad_lists(rows: tuple[Any, ...], pad_left: bool, keep_end: bool, fill: int, 
 def rows_of_objects(values: _Ids, offsets: _Longs, objects: tuple[Any, ...], skip: object, /) -> list[list[Any]]:
     """Each row as a list of objects[id], without those that are `skip`."""
 
-def subwords(packed: bytes, shortest: int, longest: int, buckets: int, /) -> tuple[_Ids, _Longs]: ...
+def char_ngrams(packed: bytes, shortest: int, longest: int, buckets: int, /) -> tuple[_Ids, _Longs]: ...
 def train_word2vec(
     corpus: tuple[_Ids, _Longs],
     inputs: _Floats,
     outputs: _Floats,
-    subwords: tuple[_Ids, _Longs] | None,
+    parts: tuple[_Ids, _Longs] | None,
     keep: _Doubles,
     noise: _Doubles,
     window: int,

@@ -26,8 +26,8 @@ from lexarray.base.types import Ids, Sparse, Texts
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.columns import refuse_frame, wrap_in_list
 from lexarray.words.counts import Counts
-from lexarray.words.peer_schemes import SKLEARN_PATTERN, SklearnScheme
 from lexarray.words.scanner import MAX_NGRAM, all_tokens
+from lexarray.words.schemes.peers import SKLEARN_PATTERN, SklearnScheme
 from lexarray.words.vocabulary import Vocabulary
 
 __all__ = ["CountVectorizer", "HashingVectorizer", "TfidfVectorizer"]

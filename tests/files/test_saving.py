@@ -11,14 +11,15 @@ from fixtures.make import answer
 from support import CAT, ROOT, assert_same_matrix, run_python
 
 import lexarray as lx
-from lexarray.words import storage
+from lexarray.base import storage
+from lexarray.base.state import FORMAT, CannotLoadError, State
 
 FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("format*/*.lexarray"))
 each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=[f"{path.parent.name}/{path.stem}" for path in FIXTURES])
 
 
 def test_the_current_format_has_fixtures():
-    assert sum(path.parent.name == f"format{storage.FORMAT}" for path in FIXTURES) == 11
+    assert sum(path.parent.name == f"format{FORMAT}" for path in FIXTURES) == 11
 
 
 @each_fixture
@@ -51,9 +52,10 @@ def forgeries(value):
 @each_fixture
 def test_files_with_a_valid_checksum_and_wrong_contents_are_refused_or_usable(path, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda file: None)
-    kind, state = storage.read(path)
-    forged = [storage.State(settings, state.arrays) for settings in forgeries(state.settings)]
-    forged += [storage.State(state.settings, state.arrays | {name: array[:-1]}) for name, array in state.arrays.items()]
+    kind, written, state = storage.read(path)
+    monkeypatch.setattr(storage, "FORMAT", written)
+    forged = [State(settings, state.arrays) for settings in forgeries(state.settings)]
+    forged += [State(state.settings, state.arrays | {name: array[:-1]}) for name, array in state.arrays.items()]
     refused = 0
     for forgery in forged:
         storage.write(tmp_path / "m", kind, forgery)
@@ -61,7 +63,7 @@ def test_files_with_a_valid_checksum_and_wrong_contents_are_refused_or_usable(pa
             assert len(answer(lx.load(tmp_path / "m"))) == 3
         except ValueError as error:
             # An encoder may also be sound and just lack its reserved tokens.
-            assert isinstance(error, storage.CannotLoadError) or "no id is reserved" in str(error)  # noqa: PT017
+            assert isinstance(error, CannotLoadError) or "no id is reserved" in str(error)  # noqa: PT017
             refused += 1
     assert refused > len(forged) / 2
 
@@ -71,7 +73,7 @@ def test_newer_and_foreign_files(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="lexarray did not save it"):
         lx.load(tmp_path / "foreign")
     with monkeypatch.context() as patch:
-        patch.setattr(storage, "FORMAT", storage.FORMAT + 1)
+        patch.setattr(storage, "FORMAT", FORMAT + 1)
         lx.Encoder().fit(CAT).save(tmp_path / "newer")
     with pytest.raises(ValueError, match="Upgrade lexarray"):
         lx.load(tmp_path / "newer")

@@ -46,7 +46,7 @@ def test_word2vec_steps_descend_their_loss(instruction_set, method, negatives):
         corpus=ragged([[3], [0, 1, 2], [3]]),
         inputs=moved_inputs,
         outputs=moved_outputs,
-        subwords=ragged(parts) if method == "fasttext" else None,
+        parts=ragged(parts) if method == "fasttext" else None,
         keep=np.ones(4),
         noise=np.array([0.0, 0, 0, 1]),
         window=1,

@@ -58,7 +58,7 @@ def test_the_tail_of_one_long_text_is_trained_on(method):
 def test_a_tutorials_corpus_trains_or_names_the_option(method):
     vectors = lx.train_vectors(CAT + DOG, method, min_count=1)
     assert vectors.matrix.shape == (12, 100)
-    assert vectors.subwords is None or vectors.subwords.matrix.nbytes < 100_000
+    assert vectors._char_ngrams is None or vectors._char_ngrams.matrix.nbytes < 100_000
     for min_count in 5, 9:
         with pytest.raises(ValueError, match="min_count"):
             lx.train_vectors(CAT + DOG, method, min_count=min_count)

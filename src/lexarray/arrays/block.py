@@ -8,9 +8,9 @@ from numpy.typing import DTypeLike
 from lexarray import _core
 from lexarray.arrays.weighting import RowWriter, Weighting
 from lexarray.base import options
+from lexarray.base.state import State
 from lexarray.base.types import Doubles
 from lexarray.words.analyzer import Analyzer
-from lexarray.words.storage import State
 from lexarray.words.vocabulary import Vocabulary
 
 
@@ -38,11 +38,11 @@ class Block:
 
     def state(self) -> State:
         state = State({"weighting": vars(self.weighting), "mean_length": self.mean_length})
-        state.put("analyzer", self.analyzer.state())
+        state.put("analyzer", self.analyzer._state())
         if isinstance(self.columns, int):
             state.settings["buckets"] = self.columns
         else:
-            state.put("vocabulary", self.columns.state())
+            state.put("vocabulary", self.columns._state())
         if self.weights is not None:
             state.arrays["idf"] = self.weights
         return state
@@ -54,8 +54,8 @@ class Block:
         if "buckets" in state.settings:
             columns = width = options.whole("buckets", state.settings["buckets"])
         else:
-            columns = Vocabulary.restore(state.part("vocabulary"))
+            columns = Vocabulary._restored(state.part("vocabulary"))
             width = len(columns)
         weights = state.array("idf", np.float64, width) if weighting.idf else None
         mean_length = options.number("mean_length", state.settings["mean_length"])
-        return Block(Analyzer.restore(state.part("analyzer")), weighting, columns, weights, mean_length)
+        return Block(Analyzer._restored(state.part("analyzer")), weighting, columns, weights, mean_length)

@@ -13,12 +13,12 @@ from lexarray.arrays.estimator import plain
 from lexarray.arrays.sequences import Sequences
 from lexarray.base import options
 from lexarray.base.machine import thread_count
+from lexarray.base.state import State
 from lexarray.base.types import Array, Ids, Longs, Texts
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.columns import open_texts
 from lexarray.words.counts import Counts, count
 from lexarray.words.scanner import SKIP
-from lexarray.words.storage import State
 from lexarray.words.vocabulary import HashedVocabulary, Vocabulary, tokens_by_id
 
 PAD, UNKNOWN = "<pad>", "<unk>"
@@ -51,7 +51,7 @@ class Encoder(CountingEstimator[_Model]):
     [[2, 1, 3]]
     """
 
-    kind = "Encoder"
+    _kind = "Encoder"
 
     def __init__(
         self,
@@ -121,7 +121,7 @@ class Encoder(CountingEstimator[_Model]):
             return _Model(analyzer, HashedVocabulary(int(self.buckets), self.reserved))
         if (given := self.vocabulary) is None:
             return None
-        if isinstance(given, str) and analyzer.separator == "":
+        if isinstance(given, str) and analyzer._scheme.glue == "":
             given = list(given)
         tokens = options.strings("vocabulary", tokens_by_id(given) if isinstance(given, Mapping) else given)
         vocabulary = Vocabulary(tokens, self.reserved)
@@ -251,21 +251,24 @@ class Encoder(CountingEstimator[_Model]):
             ids = Sequences.from_lists(rows, len(tokens))
         checked = Sequences(ids.values, ids.offsets, len(tokens))
         texts = _core.rows_of_objects(checked.values, checked.offsets, tuple(tokens), SKIP)
-        return list(map(model.analyzer.separator.join, texts))
+        return list(map(model.analyzer._scheme.glue.join, texts))
 
-    def state(self) -> State:
+    def _state(self) -> State:
         model = self._fitted()
         names = "max_tokens", "min_count", "order", "padding", "unknown"
         settings = {name: plain(getattr(self, name)) for name in names} | {"reserved": list(model.vocabulary.reserved)}
         settings["buckets"] = len(model.vocabulary) if isinstance(model.vocabulary, HashedVocabulary) else None
         state = State({"options": settings, "fixed": self.vocabulary is not None})
-        state.put("analyzer", model.analyzer.state())
-        state.put("vocabulary", model.vocabulary.state())
+        state.put("analyzer", model.analyzer._state())
+        state.put("vocabulary", model.vocabulary._state())
         return state
 
     @classmethod
-    def restore(cls, state: State) -> Self:
-        analyzer, vocabulary = Analyzer.restore(state.part("analyzer")), Vocabulary.restore(state.part("vocabulary"))
+    def _restored(cls, state: State) -> Self:
+        analyzer, vocabulary = (
+            Analyzer._restored(state.part("analyzer")),
+            Vocabulary._restored(state.part("vocabulary")),
+        )
         encoder = cls(analyzer, vocabulary=vocabulary if state.settings["fixed"] else None, **state.settings["options"])
         encoder._model = encoder._unlearned() or _Model(analyzer, vocabulary)
         return encoder

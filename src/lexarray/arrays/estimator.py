@@ -3,11 +3,11 @@
 import inspect
 from typing import Any, ClassVar, Self
 
+from lexarray.base import storage
 from lexarray.base.options import choice, shown
+from lexarray.base.state import State
 from lexarray.base.types import PathLike
-from lexarray.words import storage
 from lexarray.words.analyzer import Analyzer, as_analyzer
-from lexarray.words.storage import State
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -17,18 +17,18 @@ class NotFittedError(ValueError, AttributeError):
 class Estimator:
     """Options are attributes, kept as given; what is learned ends in an underscore."""
 
-    kind: ClassVar[str]
+    _kind: ClassVar[str]
 
     def _check(self) -> None:
         """Raises if an option is wrong."""
         raise NotImplementedError
 
-    def state(self) -> State:
+    def _state(self) -> State:
         raise NotImplementedError
 
     def save(self, path: PathLike) -> None:
         """Writes one file, without pickle, that `lx.load` opens. If this fails, the old file stays whole."""
-        storage.write(path, self.kind, self.state())
+        storage.write(path, self._kind, self._state())
 
     @classmethod
     def _defaults(cls) -> dict[str, Any]:

@@ -14,12 +14,12 @@ from lexarray.arrays.estimator import plain
 from lexarray.arrays.weighting import WEIGHTINGS, Weighting
 from lexarray.base import options
 from lexarray.base.machine import thread_count
+from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Ids, Longs, Sparse, Texts
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.columns import open_texts
 from lexarray.words.counts import Counts, count
 from lexarray.words.scanner import shared_batches
-from lexarray.words.storage import State
 from lexarray.words.vocabulary import Vocabulary
 
 # Learning a weight for each bucket takes memory for each bucket.
@@ -45,7 +45,7 @@ class Vectorizer(CountingEstimator[tuple[Block, ...]]):
     [[2.0, 0.0, 1.0], [0.0, 1.0, 0.0]]
     """
 
-    kind = "Vectorizer"
+    _kind = "Vectorizer"
 
     def __init__(
         self,
@@ -211,7 +211,7 @@ class Vectorizer(CountingEstimator[tuple[Block, ...]]):
         self._adopt(tuple(block for block, _ in blocks), counts)
         return _side_by_side(matrices, self._weighting())
 
-    def state(self) -> State:
+    def _state(self) -> State:
         blocks = self._fitted()
         names = "max_tokens", "min_df", "max_df", "sublinear_tf", "buckets"
         settings = {name: plain(getattr(self, name)) for name in names} | {"dtype": np.dtype(self.dtype).name}
@@ -222,7 +222,7 @@ class Vectorizer(CountingEstimator[tuple[Block, ...]]):
         return state
 
     @classmethod
-    def restore(cls, state: State) -> Self:
+    def _restored(cls, state: State) -> Self:
         settings = dict(state.settings["options"])
         if isinstance(settings["weighting"], dict):
             settings["weighting"] = Weighting(**settings["weighting"])

@@ -27,9 +27,9 @@ from lexarray.keras.text import text_to_word_sequence
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.columns import refuse_frame, wrap_in_list
 from lexarray.words.counts import Counts
-from lexarray.words.peer_schemes import KERAS_FILTERS, KerasScheme
 from lexarray.words.scanner import SKIP
-from lexarray.words.scheme import Split
+from lexarray.words.schemes.peers import KERAS_FILTERS, KerasScheme
+from lexarray.words.schemes.scheme import Split
 
 SETTINGS = ("num_words", "filters", "lower", "split", "char_level", "oov_token", "document_count")
 DICTIONARIES = ("word_counts", "word_docs", "index_docs", "index_word", "word_index")

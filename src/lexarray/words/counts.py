@@ -8,19 +8,22 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.base.machine import thread_count
+from lexarray.base.state import Saved, State
 from lexarray.base.types import Ids, Longs, Texts
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.scanner import all_tokens, shared_batches
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Counts:
+class Counts(Saved):
     """Token counts of a corpus. `a + b` is exactly the counts of a's texts followed by b's.
 
     >>> counts = Counts.of(["oak oak elm"]) + Counts.of(["elm ash"])
     >>> counts.most_common(), counts.n_texts
     ([('elm', 2), ('oak', 2), ('ash', 1)], 2)
     """
+
+    _in_state = "table", "occurrences", "text_counts", "n_texts"
 
     table: _core.Table  # the tokens as first seen; empty where hash buckets were counted
     occurrences: Longs
@@ -54,8 +57,15 @@ class Counts:
     def __repr__(self) -> str:
         return f"<Counts: {len(self):,} distinct tokens in {self.n_texts:,} texts>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self.table.packed(), *map(_narrowed, (self.occurrences, self.text_counts)), self.n_texts)
+    def _state(self) -> State:
+        arrays = {"occurrences": _narrowed(self.occurrences), "text_counts": _narrowed(self.text_counts)}
+        return State({"n_texts": self.n_texts}, arrays | {"tokens": np.frombuffer(self.table.packed(), np.uint8)})
+
+    def _restore(self, state: State) -> None:
+        table = _core.Table()
+        table.add_packed(state.packed("tokens"), ())
+        occurrences, text_counts = (state.arrays[name].astype(np.int64) for name in ("occurrences", "text_counts"))
+        Counts.__init__(self, table, occurrences, text_counts, state.settings["n_texts"])
 
     @property
     def ids(self) -> Ids:
@@ -81,12 +91,6 @@ class Counts:
 
 def _narrowed(counts: Longs) -> Any:
     return counts.astype(np.min_scalar_type(counts.max(initial=0)))
-
-
-def _unpickle(packed: bytes, occurrences: Any, text_counts: Any, n_texts: int) -> Counts:
-    table = _core.Table()
-    table.add_packed(packed, ())
-    return Counts(table, occurrences.astype(np.int64), text_counts.astype(np.int64), n_texts)
 
 
 def count(

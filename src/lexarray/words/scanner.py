@@ -2,7 +2,7 @@
 
 import functools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +11,7 @@ from lexarray import _core
 from lexarray.base.options import shown
 from lexarray.base.types import Ids, Longs, Texts
 from lexarray.words.columns import ArrowColumn, open_texts, pieces, read_row
-from lexarray.words.scheme import Scheme, shared_alphabet
+from lexarray.words.schemes.scheme import Scheme, alphabet_for
 
 MAX_NGRAM = 32
 # Characters a thread takes from each batch: enough to repay its start, few enough to stay in cache.
@@ -22,13 +22,13 @@ ReadRow: TypeAlias = Callable[[Any, int], str | list[str]]
 
 
 class Scanner:
-    def __init__(self, scheme: Scheme, ngrams: tuple[int, int] = (1, 1), stop_words: Iterable[str] = ()) -> None:
+    def __init__(self, scheme: Scheme) -> None:
         self.scheme = scheme
-        self._longest = ngrams[1]
+        self._longest = scheme.ngrams[1]
         self._rewrite = scheme.rewrite
         self._in_python = scheme.splits_in_python or self._rewrite is not None
-        alphabet = _core.Alphabet() if scheme.function else shared_alphabet(scheme)
-        self._rules = _core.Rules(alphabet, scheme.cut, *ngrams, _core.pack(scheme.clean_stop_words(list(stop_words))))
+        stop_words = _core.pack(scheme.clean_stop_words(list(scheme.stop_words)))
+        self._rules = _core.Rules(alphabet_for(scheme), scheme.cut, *scheme.ngrams, stop_words)
 
     def start(self, *, counting: bool = False, keeping: bool = False) -> _core.Pass:
         return _core.Pass(self._rules, counting, keeping)

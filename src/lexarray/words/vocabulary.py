@@ -9,13 +9,13 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.base.options import shown, whole
+from lexarray.base.state import Saved, State
 from lexarray.base.types import Ids
-from lexarray.words.peer_schemes import KerasScheme
 from lexarray.words.scanner import Scanner, all_tokens
-from lexarray.words.storage import State, token_array
+from lexarray.words.schemes.peers import KerasScheme
 
 
-class Vocabulary:
+class Vocabulary(Saved):
     """An unchanging list of distinct tokens, where a token's position is its id.
 
     The `reserved` tokens have ids too, but no text produces them. Those that `tokens` lacks go first.
@@ -24,6 +24,8 @@ class Vocabulary:
     >>> len(vocabulary), vocabulary["elm"], "ash" in vocabulary
     (3, 2, False)
     """
+
+    _in_state = "table", "reserved"
 
     table: _core.Table
     reserved: dict[str, int]
@@ -45,7 +47,8 @@ class Vocabulary:
 
     def plus(self, table: _core.Table, ids: Ids) -> "Vocabulary":
         """A copy with these tokens of `table` added at the end."""
-        grown = _unpickle(self.table.packed(), list(self.reserved.values()))
+        grown = Vocabulary.__new__(Vocabulary)
+        grown._fill(self.table.packed(), list(self.reserved.values()))
         grown.table.add_from(table, ids)
         return grown
 
@@ -83,28 +86,26 @@ class Vocabulary:
         return iter(self._tokens)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Vocabulary) and self.__reduce__() == other.__reduce__()
+        return isinstance(other, Vocabulary) and (len(self), self.reserved, self.table.packed()) == (
+            len(other),
+            other.reserved,
+            other.table.packed(),
+        )
 
     def __repr__(self) -> str:
         first = self.table.tokens(np.arange(min(len(self.table), 7), dtype=np.int32))
         return f"<Vocabulary of {len(self):,}: {shown(first)}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self.table.packed(), list(self.reserved.values()))
+    def _state(self) -> State:
+        tokens = np.frombuffer(self.table.packed(), np.uint8)
+        return State({"reserved": list(self.reserved.values())}, {"tokens": tokens})
 
-    def state(self) -> State:
-        return State({"reserved": list(self.reserved.values())}, {"tokens": token_array(self.table)})
-
-    @staticmethod
-    def restore(state: State) -> "Vocabulary":
+    def _restore(self, state: State) -> None:
         packed = state.packed("tokens")
         size = packed.count(b"\xff")
-        vocabulary = _unpickle(
-            packed, sorted(whole("A reserved id", at, 0, size - 1) for at in state.settings["reserved"])
-        )
-        if len(vocabulary) != size or any(vocabulary.table.find(token) >= 0 for token in vocabulary.reserved):
+        self._fill(packed, sorted(whole("A reserved id", at, 0, size - 1) for at in state.settings["reserved"]))
+        if len(self.table) != size or any(self.table.find(token) >= 0 for token in self.reserved):
             raise ValueError("a token is listed twice")
-        return vocabulary
 
 
 class HashedVocabulary(Vocabulary):
@@ -136,12 +137,6 @@ class HashedVocabulary(Vocabulary):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return HashedVocabulary, (self._buckets, list(self.reserved))
-
-
-def _unpickle(packed: bytes, reserved_ids: list[int]) -> Vocabulary:
-    vocabulary = Vocabulary.__new__(Vocabulary)
-    vocabulary._fill(packed, reserved_ids)
-    return vocabulary
 
 
 def tokens_by_id(ids: Mapping[str, Any]) -> list[str]:

@@ -11,6 +11,7 @@ from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.base.machine import thread_count
 from lexarray.base.progress import progress_bar
+from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Texts
 from lexarray.learning.classify import labels as labelling
 from lexarray.learning.classify.linear import LinearModel
@@ -19,7 +20,6 @@ from lexarray.learning.classify.settings import DEFAULTS, resolved
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.columns import pieces
-from lexarray.words.storage import State
 
 MODELS = tuple(DEFAULTS)
 _ALWAYS = ("model", "seed", "threads", "progress")
@@ -48,7 +48,7 @@ class Classifier(Estimator):
     array([1])
     """
 
-    kind = "Classifier"
+    _kind = "Classifier"
     classes_: Array
     _model: Model | None = None
 
@@ -213,7 +213,7 @@ class Classifier(Estimator):
         tags.target_tags.required = True
         return tags
 
-    def state(self) -> State:
+    def _state(self) -> State:
         model = self._fitted()
         checked = self._settings()
         # The fitted model holds the analyzers and the embedding; the device is the next machine's business.
@@ -239,7 +239,7 @@ class Classifier(Estimator):
         return state
 
     @classmethod
-    def restore(cls, state: State) -> Self:
+    def _restored(cls, state: State) -> Self:
         classifier, saved = cls(**state.settings["options"]), state.settings["classes"]
         dtype = options.choice(
             "dtype", saved["dtype"], ["U", "object", *(np.dtype(code).name for code in "?bhiqBHIQefd")]

@@ -10,13 +10,13 @@ import numpy as np
 
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.weighting import Weighting
+from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Longs, Sparse, Texts
 from lexarray.learning.classify.calibration import calibrate
 from lexarray.learning.classify.features import candidate_analyzers
 from lexarray.learning.classify.labels import folds
 from lexarray.learning.classify.model import Evidence, History, Layer, heaviest, softmax
 from lexarray.learning.classify.svm import Planes, Solver, by_class
-from lexarray.words.storage import State
 
 _MOST_WEIGHTS = 40_000_000  # n-grams times classes
 _FEW_ROWS, _MANY_ROWS = 1000, 10_000
@@ -91,12 +91,12 @@ class LinearModel:
 
     def state(self) -> State:
         state = State({"scale": self.scale}, {**vars(self.planes), "shifts": self.shifts})
-        state.put("front", self.front.state())
+        state.put("front", self.front._state())
         return state
 
     @staticmethod
     def restore(state: State, model: str, classes: int) -> "LinearModel":
-        vectorizer = Vectorizer.restore(state.part("front"))
+        vectorizer = Vectorizer._restored(state.part("front"))
         shape = sum(block.width for block in vectorizer.blocks_), classes if classes > 2 else 1
         planes = Planes(
             state.array("weights", np.float32, *shape),

@@ -6,8 +6,8 @@ import numpy as np
 
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.vectorizer import Vectorizer
+from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Texts
-from lexarray.words.storage import State
 
 Evidence: TypeAlias = list[tuple[str, float]]
 History: TypeAlias = list[dict[str, float]]

@@ -15,6 +15,7 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.sequences import Sequences, stacked
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.machine import require_memory
+from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Longs, Sparse, Texts
 from lexarray.learning.classify import epochs
 from lexarray.learning.classify.labels import held_out
@@ -22,7 +23,6 @@ from lexarray.learning.classify.model import Evidence, History, Layer, heaviest
 from lexarray.learning.classify.networks import BagNetwork, SequenceNetwork, by_class
 from lexarray.learning.classify.settings import resolved
 from lexarray.learning.vectors.word_vectors import WordVectors
-from lexarray.words.storage import State
 
 _FEWEST_FOR_VALIDATION = 500  # rows
 _SHAPE = ("hidden", "dim", "units", "pooling", "length", "keep")  # the settings that a fitted network depends on
@@ -143,13 +143,13 @@ class NeuralModel:
             {"shape": shape},
             {f"network.{name}": weights.numpy() for name, weights in self.network.state_dict().items()},
         )
-        state.put("front", self.front.state())
+        state.put("front", self.front._state())
         return state
 
     @staticmethod
     def restore(state: State, model: str, classes: int) -> "NeuralModel":
         settings = resolved(model, state.settings["shape"]) | {"model": model, "classes": classes}
-        front: Encoder | Vectorizer = (Vectorizer if model == "mlp" else Encoder).restore(state.part("front"))
+        front: Encoder | Vectorizer = (Vectorizer if model == "mlp" else Encoder)._restored(state.part("front"))
         if isinstance(front, Encoder) and (settings["length"] is None or front.transform([]).pad_id != 0):
             raise ValueError("its encoder lacks a length or padding")
         if isinstance(front, Vectorizer) and front.dtype != "float32":

@@ -9,7 +9,7 @@ import numpy as np
 
 from lexarray.arrays.sequences import Sequences, offsets_of
 from lexarray.base.types import Floats, Ids
-from lexarray.learning.vectors.subwords import Subwords, hashed_ngrams, mean_rows
+from lexarray.learning.vectors.char_ngrams import CharNgrams, hashed_ngrams, mean_rows
 from lexarray.learning.vectors.word2vec_format import MAX_DIM
 from lexarray.words.scanner import MAX_NGRAM
 
@@ -21,7 +21,7 @@ _END_OF_LINE = "</s>"  # the one word without n-grams
 
 def read(
     file: IO[bytes], decode: Callable[[bytes, str], str], limit: int | None, only: Collection[str] | None
-) -> tuple[list[str], Floats, Subwords | None]:
+) -> tuple[list[str], Floats, CharNgrams | None]:
     """`file` must be on disk: the n-gram table stays there, mapped."""
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if len(data) < _HEADER.size:
@@ -74,7 +74,7 @@ def read(
         needed, places = np.unique(rows.values, return_inverse=True)
         rows.values = places.astype(np.int32)
         matrix = mean_rows(rows, _read_rows(file, start, dim, needed))
-    return words, matrix, Subwords(orders, buckets, table[n_words:]) if has_ngrams else None
+    return words, matrix, CharNgrams(orders, buckets, table[n_words:]) if has_ngrams else None
 
 
 def _read_rows(file: IO[bytes], start: int, dim: int, needed: Ids) -> Floats:

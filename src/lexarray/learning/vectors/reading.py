@@ -53,19 +53,19 @@ def read_vectors(
             if zipped := _starts_with(file, b"\x1f\x8b"):
                 file = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=file)))
             if not _starts_with(file, fasttext_format.MAGIC):
-                words, matrix, subwords = *_read_word2vec(file, decode, limit, wanted), None
+                words, matrix, ngrams = *_read_word2vec(file, decode, limit, wanted), None
             else:
                 if zipped:
                     shutil.copyfileobj(file, file := stack.enter_context(tempfile.TemporaryFile()))
                     file.flush()
-                words, matrix, subwords = fasttext_format.read(file, decode, limit, wanted)
+                words, matrix, ngrams = fasttext_format.read(file, decode, limit, wanted)
         except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(f"{path} cannot be read as word vectors: {error}.") from None
     if analyzer is None:
         # A few capitals, as in <UNK>, do not make a model cased.
         common = [word for word in words[:10_000] if word.isalpha()]
         analyzer = Analyzer(lower=50 * sum(word != word.lower() for word in common) <= len(common))
-    return WordVectors(words, matrix, analyzer=analyzer, subwords=subwords)
+    return WordVectors(words, matrix, analyzer=analyzer, _char_ngrams=ngrams)
 
 
 def _starts_with(file: IO[bytes], magic: bytes) -> bool:

@@ -91,7 +91,7 @@ def train_vectors(
             )
     if not (np.abs(matrix) < 1e6).all():
         raise ValueError(f"Training diverged at learning_rate={rate}. Pass a lower one.")
-    return WordVectors(vocabulary, matrix, analyzer=analyzer, subwords=ngrams, losses=losses)
+    return WordVectors(vocabulary, matrix, analyzer=analyzer, _char_ngrams=ngrams, losses=losses)
 
 
 def _check_size(n_words: int, longest_text: int, min_count: int) -> None:

@@ -7,10 +7,10 @@ import numpy as np
 from lexarray import _core
 from lexarray.arrays.sequences import Sequences, offsets_of
 from lexarray.base.types import Doubles, Floats, Longs
+from lexarray.learning.vectors.char_ngrams import CharNgrams, hashed_ngrams, mean_rows
 from lexarray.learning.vectors.job import Job, aligned_zeros, padded
-from lexarray.learning.vectors.subwords import Subwords, hashed_ngrams, mean_rows
 
-SUBWORD_BUCKETS = 2_000_000  # as in fastText, but only the buckets in use take memory
+NGRAM_BUCKETS = 2_000_000  # as in fastText, but only the buckets in use take memory
 _PIECE = 1024  # tokens; pieces are shuffled anew for each epoch
 _LONGEST_WORD = 400  # letters that give n-grams; a megabyte of them would slow each step on that word
 
@@ -26,11 +26,11 @@ def keep_chances(counts: Longs, sample: float) -> Doubles:
 
 def train(
     job: Job, *, cbow: bool, negative: int, sample: float, words: list[str], orders: tuple[int, int] | None
-) -> tuple[Floats, Subwords | None, list[float]]:
+) -> tuple[Floats, CharNgrams | None, list[float]]:
     n_words, n_tokens = len(job.counts), len(job.corpus.values)
     parts, used = None, None
     if orders is not None:
-        ngrams = hashed_ngrams([word[:_LONGEST_WORD] for word in words], orders, SUBWORD_BUCKETS)
+        ngrams = hashed_ngrams([word[:_LONGEST_WORD] for word in words], orders, NGRAM_BUCKETS)
         used, places = np.unique(ngrams.values, return_inverse=True)
         values = np.insert(places + n_words, ngrams.offsets[:-1], np.arange(n_words))
         parts = Sequences(values, offsets_of(ngrams.lengths + 1))
@@ -68,5 +68,5 @@ def train(
         raise ValueError(f"sample={sample} thinned the corpus until no two words stood together. Pass sample=0.")
     if parts is None or orders is None:
         return inputs[:, : job.dim].copy(), None, losses
-    subwords = Subwords(orders, SUBWORD_BUCKETS, inputs[n_words:, : job.dim].copy(), used)
-    return mean_rows(parts, inputs[:, : job.dim]), subwords, losses
+    char_ngrams = CharNgrams(orders, NGRAM_BUCKETS, inputs[n_words:, : job.dim].copy(), used)
+    return mean_rows(parts, inputs[:, : job.dim]), char_ngrams, losses

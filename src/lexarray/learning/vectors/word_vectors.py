@@ -10,14 +10,13 @@ from numpy.typing import ArrayLike
 
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.weighting import WEIGHTINGS, RowWriter, Weighting
-from lexarray.base import options
+from lexarray.base import options, storage
 from lexarray.base.machine import thread_count, zeros
+from lexarray.base.state import Saved, State
 from lexarray.base.types import Array, Doubles, Floats, PathLike, Texts
 from lexarray.learning.vectors import evaluation, plotting, word2vec_format
-from lexarray.learning.vectors.subwords import Subwords
-from lexarray.words import storage
+from lexarray.learning.vectors.char_ngrams import CharNgrams
 from lexarray.words.analyzer import Analyzer, as_analyzer
-from lexarray.words.storage import State
 from lexarray.words.vocabulary import Vocabulary
 
 
@@ -26,10 +25,10 @@ class Coverage(NamedTuple):
     missing: list[str]
 
 
-class WordVectors:
+class WordVectors(Saved):
     """Row i of `matrix` is the vector of `words[i]`.
 
-    `in` tells whether a word is listed. With subwords, `vectors[word]` works for unlisted words too.
+    `in` tells whether a word is listed. With character n-grams, `vectors[word]` works for unlisted words too.
 
     Args:
         analyzer: how `embed` cuts texts.
@@ -40,7 +39,8 @@ class WordVectors:
     [('dog', 0.7071067690849304)]
     """
 
-    kind = "WordVectors"
+    _kind = "WordVectors"
+    _in_state = "vocabulary", "matrix", "analyzer", "_char_ngrams", "idf", "losses"
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class WordVectors:
         matrix: ArrayLike,
         *,
         analyzer: Analyzer | None = None,
-        subwords: Subwords | None = None,
+        _char_ngrams: CharNgrams | None = None,
         idf: Doubles | None = None,
         losses: Sequence[float] = (),
     ) -> None:
@@ -62,7 +62,7 @@ class WordVectors:
                 f"The matrix needs one row for each of the {len(self):,} words, but has shape {self.matrix.shape}."
             )
         self.analyzer = as_analyzer(analyzer)
-        self.subwords, self.idf, self.losses = subwords, idf, list(losses)
+        self._char_ngrams, self.idf, self.losses = _char_ngrams, idf, list(losses)
 
     @functools.cached_property
     def words(self) -> list[str]:
@@ -82,9 +82,8 @@ class WordVectors:
         return word in self.vocabulary
 
     def __repr__(self) -> str:
-        return (
-            f"<WordVectors: {len(self):,} words of {self.dim} dimensions{', with subwords' if self.subwords else ''}>"
-        )
+        extra = ", with character n-grams" if self._char_ngrams else ""
+        return f"<WordVectors: {len(self):,} words of {self.dim} dimensions{extra}>"
 
     def __getitem__(self, word: str) -> Floats:
         if not isinstance(word, str):
@@ -106,8 +105,8 @@ class WordVectors:
         ids = np.array([self.vocabulary.get(word, -1) for word in words], np.int64)
         found, vectors = ids >= 0, zeros((len(words), self.dim), np.float32, "Look up fewer words at a time.")
         vectors[found] = self.matrix[ids[found]]
-        if self.subwords is not None and len(unseen := np.flatnonzero(~found)):
-            vectors[unseen], found[unseen] = self.subwords.vectors([words[at] for at in unseen.tolist()])
+        if self._char_ngrams is not None and len(unseen := np.flatnonzero(~found)):
+            vectors[unseen], found[unseen] = self._char_ngrams.vectors([words[at] for at in unseen.tolist()])
         return vectors, found
 
     def similar(self, word: str | ArrayLike, k: int = 10) -> list[tuple[str, float]]:
@@ -194,34 +193,34 @@ class WordVectors:
         return plotting.plot(chosen, np.array([self[word] for word in chosen]), path)
 
     def write(self, path: PathLike, format: str = "text") -> None:
-        """Writes word2vec's "text" or "binary" format, gzipped if the name ends in .gz. Subwords are not included."""
+        """Writes word2vec's "text" or "binary" format, gzipped if the name ends in .gz. N-grams are left out."""
         word2vec_format.write(
             path, self.words, self.matrix, options.choice("format", format, ("text", "binary")) == "binary"
         )
 
     def save(self, path: PathLike) -> None:
         """Writes one file with everything. `lx.load` maps its matrix from disk."""
-        storage.write(path, self.kind, self.state())
+        storage.write(path, self._kind, self._state())
 
-    def state(self) -> State:
+    def _state(self) -> State:
         state = State(
             {"losses": self.losses}, {"matrix": self.matrix} | ({} if self.idf is None else {"idf": self.idf})
         )
-        state.put("analyzer", self.analyzer.state())
-        state.put("vocabulary", self.vocabulary.state())
-        if self.subwords is not None:
-            state.put("subwords", self.subwords.state())
+        state.put("analyzer", self.analyzer._state())
+        state.put("vocabulary", self.vocabulary._state())
+        if self._char_ngrams is not None:
+            state.put("subwords", self._char_ngrams.state())
         return state
 
-    @classmethod
-    def restore(cls, state: State) -> "WordVectors":
-        vocabulary = Vocabulary.restore(state.part("vocabulary"))
+    def _restore(self, state: State) -> None:
+        vocabulary = Vocabulary._restored(state.part("vocabulary"))
         matrix = state.array("matrix", np.float32, len(vocabulary), None, mapped=True)
-        return cls(
+        WordVectors.__init__(
+            self,
             vocabulary,
             matrix,
-            analyzer=Analyzer.restore(state.part("analyzer")),
-            subwords=Subwords.restore(state.part("subwords"), matrix.shape[1])
+            analyzer=Analyzer._restored(state.part("analyzer")),
+            _char_ngrams=CharNgrams.restore(state.part("subwords"), matrix.shape[1])
             if "subwords" in state.settings
             else None,
             idf=state.array("idf", np.float64, len(vocabulary)) if "idf" in state.arrays else None,

@@ -5,68 +5,19 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from lexarray import _core
 from lexarray.base.replacing import replacing
+from lexarray.base.state import FORMAT, CannotLoadError, State, too_new
 from lexarray.base.types import Array, PathLike
 
-FORMAT = 1
 _DTYPES = {"U8": "uint8", "I32": "int32", "I64": "int64", "F32": "float32", "F64": "float64"}
 
 
-class CannotLoadError(ValueError):
-    """A file that is not a saved model, is damaged, or needs something that was not supplied."""
-
-
-@dataclass(frozen=True)
-class State:
-    """An object's settings and arrays, on their way to or from a file."""
-
-    settings: dict[str, Any]
-    arrays: dict[str, Array] = field(default_factory=dict)
-    # What `lx.load` was given.
-    functions: Iterator[Callable[[str], Any]] = field(default_factory=lambda: iter(()))
-    any_kiwi: bool = False
-
-    def put(self, name: str, part: "State") -> None:
-        self.settings[name] = part.settings
-        self.arrays.update({f"{name}.{key}": array for key, array in part.arrays.items()})
-
-    def part(self, name: str) -> "State":
-        prefix = f"{name}."
-        arrays = {key.removeprefix(prefix): array for key, array in self.arrays.items() if key.startswith(prefix)}
-        return replace(self, settings=self.settings[name], arrays=arrays)
-
-    def array(self, name: str, dtype: DTypeLike, *shape: int | None, mapped: bool = False) -> Array:
-        """The array, checked against `shape` (None: any length), and read into memory unless `mapped`."""
-        array = self.arrays[name]
-        fits = len(shape) == array.ndim and all(
-            want in (None, got) for want, got in zip(shape, array.shape, strict=True)
-        )
-        if array.dtype != dtype or not fits:
-            raise ValueError(f"{name} is {array.dtype} of shape {array.shape}")
-        if mapped:
-            return array
-        if not np.isfinite(array).all():
-            raise ValueError(f"{name} holds numbers that are not finite")
-        return np.array(array)
-
-    def packed(self, name: str) -> bytes:
-        """Tokens as `_core.pack` writes them."""
-        packed = self.array(name, np.uint8, None).tobytes()
-        packed.replace(b"\xff", b" ").decode("utf-8", "surrogatepass")
-        if packed[-1:] not in (b"", b"\xff"):
-            raise ValueError(f"{name} ends inside a token")
-        return packed
-
-
-def token_array(table: _core.Table) -> Array:
-    return np.frombuffer(table.packed(), np.uint8)
+class NotAModelError(CannotLoadError):
+    """A file that may well be another tool's."""
 
 
 def write(path: PathLike, kind: str, state: State) -> None:
@@ -83,8 +34,8 @@ def write(path: PathLike, kind: str, state: State) -> None:
             raise OSError(errno.EIO, f"Could not save ({error})", os.fspath(path)) from None
 
 
-def read(path: PathLike) -> tuple[str, State]:
-    """The kind of object and its state, with the arrays mapped from the file."""
+def read(path: PathLike) -> tuple[str, int, State]:
+    """The kind of object, the format that it was written in, and its state, with the arrays mapped from the file."""
     from safetensors import SafetensorError, safe_open
 
     with open(path, "rb") as file:
@@ -93,19 +44,15 @@ def read(path: PathLike) -> tuple[str, State]:
             with safe_open(path, "numpy") as opened:
                 metadata = opened.metadata() or {}
         except SafetensorError as error:
-            raise CannotLoadError(
-                f"{path} is not a lexarray model, or it is cut off or damaged ({error}). Copy or save it again. "
-                "Word-vector files open with lx.read_vectors, and Keras tokenizers with lexarray.keras.load_tokenizer."
+            raise NotAModelError(
+                f"{path} is not a lexarray model, or it is cut off or damaged ({error}). Copy or save it again."
             ) from None
         if not {"format", "kind", "settings", "checksum"} <= metadata.keys() or not metadata["format"].isdecimal():
             raise CannotLoadError(f"{path} is a safetensors file, but lexarray did not save it, or it is damaged.")
         if len(metadata["format"]) > 9 or int(metadata["format"]) > FORMAT:
-            raise CannotLoadError(
-                f"{path} has format {metadata['format']}, newer than the format {FORMAT} that this lexarray reads. "
-                "Upgrade lexarray to open it."
-            )
+            raise too_new(path, metadata["format"])
         try:
-            return metadata["kind"], _verified_state(file, metadata)
+            return metadata["kind"], int(metadata["format"]), _verified_state(file, metadata)
         except (ValueError, KeyError, RecursionError) as error:
             raise damaged(path, error) from None
 

@@ -1,14 +1,16 @@
 """A set of token rules, and its translation into tables for the one scanner."""
 
+import dataclasses
 import enum
 import functools
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from lexarray import _core
 from lexarray.base.options import shown
+from lexarray.base.state import CannotLoadError, State
 
 Split: TypeAlias = Callable[[str], Iterable[str]]
 
@@ -46,8 +48,41 @@ _HARD, _COMBINING = 1, 2
 class Scheme:
     """Token rules. A text goes through `rewrite`, then `clean`, and is then cut by `kind` or by `split`."""
 
-    lower: bool = True
+    name: ClassVar[str]  # in saved files
+
+    # An Analyzer's options, checked.
+    lower: bool = field(default=True, repr=False)
+    symbols: bool = field(default=False, repr=False)
+    remove: tuple[str, ...] = field(default=(), repr=False)
+    stop_words: tuple[str, ...] = field(default=(), repr=False)
+    ngrams: tuple[int, int] = field(default=(1, 1), repr=False)
+
     function: Split | None = field(default=None, hash=False)
+
+    def unit_state(self) -> State:
+        """All that `restore_unit` needs: by default, the fields that a subclass adds."""
+        inherited = {one.name for one in dataclasses.fields(Scheme)}
+        names = [one.name for one in dataclasses.fields(self) if one.name not in inherited]
+        return State({name: getattr(self, name) for name in names})
+
+    @classmethod
+    def restore_unit(cls, state: State) -> Any:
+        """What an Analyzer takes as its unit to get this scheme again."""
+        own = {name: value for name, value in state.settings.items() if name not in ("scheme", "function")}
+        return cls(**own, function=restored_function(state))
+
+    def state(self) -> State:
+        state = self.unit_state()
+        state.settings.update(scheme=self.name, function=None)
+        if self.function is not None:
+            state.settings["function"] = getattr(self.function, "__qualname__", type(self.function).__name__)
+            state.functions.append(self.function)
+        return state
+
+    @property
+    def glue(self) -> str:
+        """What stands between tokens when they are written out as a text."""
+        return "" if self.cut in (Cut.CHARS, Cut.CHARS_IN_WORDS) else " "
 
     @property
     def cut(self) -> Cut:
@@ -111,6 +146,22 @@ class Scheme:
         return struct.pack("4sBBBx", written, len(written), kind, flags)
 
 
+def restored_function(state: State) -> Split | None:
+    if (name := state.settings["function"]) is None:
+        return None
+    if not state.functions:
+        raise CannotLoadError(
+            f"This model cuts its texts with the function {shown(name)}, and a saved file holds no code. "
+            "Pass the same function again: lx.load(path, unit=function)."
+        )
+    return state.functions.popleft()
+
+
+def alphabet_for(scheme: Scheme) -> _core.Alphabet:
+    """Schemes that treat each character alike share their tables."""
+    return _core.Alphabet() if scheme.function else _shared(dataclasses.replace(scheme, stop_words=(), ngrams=(1, 1)))
+
+
 @functools.lru_cache(maxsize=128)
-def shared_alphabet(scheme: Scheme) -> _core.Alphabet:
+def _shared(scheme: Scheme) -> _core.Alphabet:
     return _core.Alphabet()

@@ -4,9 +4,10 @@ import functools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 from lexarray.base.options import choice, flag
-from lexarray.words.scheme import Cut, Kind, Scheme
+from lexarray.words.schemes.scheme import Cut, Kind, Scheme
 
 KERAS_FILTERS = '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n'
 SKLEARN_PATTERN = r"(?u)\b\w\w+\b"
@@ -17,12 +18,22 @@ _UNSPACED = (r"\S+", r"[^\s]+")
 
 
 @dataclass(frozen=True, kw_only=True)
-class KerasScheme(Scheme):
+class _PeerScheme(Scheme):
+    def __post_init__(self) -> None:
+        if self.symbols or self.remove:
+            raise ValueError("Keras's and scikit-learn's token rules take neither symbols nor remove.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class KerasScheme(_PeerScheme):
+    name: ClassVar[str] = "keras"
+
     filters: str = KERAS_FILTERS
     separator: str = " "
     char_level: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not (isinstance(self.filters, str) and isinstance(self.separator, str) and self.separator):
             raise TypeError("A tokenizer's filters and split must be strings, and split cannot be empty.")
         flag("char_level", self.char_level)
@@ -55,12 +66,15 @@ def _filter_table(filters: str, separator: str) -> dict[int, str]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SklearnScheme(Scheme):
+class SklearnScheme(_PeerScheme):
+    name: ClassVar[str] = "sklearn"
+
     analyzer: str = "word"
     pattern: str = SKLEARN_PATTERN
     strip_accents: str | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         choice("analyzer", self.analyzer, ("word", "char", "char_wb"))
         if self.strip_accents is not None:
             choice("strip_accents", self.strip_accents, ("ascii", "unicode"))

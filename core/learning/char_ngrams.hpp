@@ -8,7 +8,7 @@
 namespace lexarray {
 
 // Appends the buckets of the n-grams of "<word>".
-inline void append_subwords(std::string_view word, size_t shortest, size_t longest, uint32_t buckets,
+inline void append_char_ngrams(std::string_view word, size_t shortest, size_t longest, uint32_t buckets,
                             Buffer<uint32_t>& out) {
     const std::string text = std::string("<").append(word).append(">");
     const auto continues = [&](size_t at) { return at < text.size() && (text[at] & 0xC0) == 0x80; };

@@ -8,13 +8,13 @@ from lexarray import _core
 from lexarray.arrays.sequences import Sequences
 from lexarray.arrays.weighting import RowWriter, Weighting
 from lexarray.base import options
+from lexarray.base.state import State
 from lexarray.base.types import Floats, Ids
 from lexarray.words.scanner import MAX_NGRAM
-from lexarray.words.storage import State
 
 
 @dataclass(frozen=True, eq=False)
-class Subwords:
+class CharNgrams:
     orders: tuple[int, int]
     buckets: int
     matrix: Floats
@@ -35,17 +35,17 @@ class Subwords:
         return State({"orders": self.orders, "buckets": self.buckets}, arrays)
 
     @staticmethod
-    def restore(state: State, dim: int) -> "Subwords":
+    def restore(state: State, dim: int) -> "CharNgrams":
         buckets = options.whole("buckets", state.settings["buckets"])
         used = state.array("used", np.int32, None) if "used" in state.arrays else None
         if used is not None and (np.diff(used) <= 0).any():
-            raise ValueError("the subword buckets are out of order")
+            raise ValueError("the n-gram buckets are out of order")
         matrix = state.array("matrix", np.float32, buckets if used is None else len(used), dim, mapped=True)
-        return Subwords(options.order_range("subwords", state.settings["orders"], MAX_NGRAM), buckets, matrix, used)
+        return CharNgrams(options.order_range("subwords", state.settings["orders"], MAX_NGRAM), buckets, matrix, used)
 
 
 def hashed_ngrams(words: list[str], orders: tuple[int, int], buckets: int) -> Sequences:
-    return Sequences.trusted(*_core.subwords(_core.pack(words), *orders, buckets), buckets, None)
+    return Sequences.trusted(*_core.char_ngrams(_core.pack(words), *orders, buckets), buckets, None)
 
 
 def mean_rows(rows: Sequences, matrix: Floats) -> Floats:

@@ -6,13 +6,13 @@ import unicodedata
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from lexarray.base.options import choice, flag, shown, strings
+from lexarray.base.state import Saved, State
 from lexarray.words import cleaning, kiwi
-from lexarray.words.native_scheme import NativeScheme
 from lexarray.words.scanner import Scanner
-from lexarray.words.storage import CannotLoadError
+from lexarray.words.schemes.native import NativeScheme
 
 TAGS = (
     "NNG NNP NNB NR NP VV VA VX VCP VCN MM MAG MAJ IC JKS JKC JKG JKO JKB JKV JKQ JX JC EP EF EC ETN ETM XPN XSN "
@@ -29,7 +29,7 @@ _UNREADABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 
 
 @dataclass(frozen=True, init=False)
-class Korean:
+class Korean(Saved):
     """Cuts Korean into morphemes; give it to `Analyzer` as the unit.
 
     Args:
@@ -37,6 +37,8 @@ class Korean:
         tags: keep only these parts of speech: Kiwi's tags, or their starts ("NN", "V").
         user_words: words to keep whole, each a string (a proper noun) or a (word, tag) pair.
     """
+
+    _in_state = "lemmas", "tags", "user_words"
 
     lemmas: bool
     tags: tuple[str, ...] | None
@@ -55,22 +57,12 @@ class Korean:
         object.__setattr__(self, "tags", tags)
         object.__setattr__(self, "user_words", tuple(map(_user_word, user_words)))
 
-    def settings(self) -> dict[str, Any]:
-        return {**vars(self), "kiwi_model": kiwi.model_version()}
+    def _state(self) -> State:
+        return State({name: getattr(self, name) for name in self._in_state} | {"kiwi_model": kiwi.model_version()})
 
-    @classmethod
-    def from_settings(cls, settings: dict[str, Any], any_kiwi: bool = False) -> "Korean":
-        saved, installed = settings["kiwi_model"], kiwi.model_version()
-        if saved != installed and None not in (saved, installed) and not any_kiwi:
-            raise CannotLoadError(
-                f"This model was made with Kiwi's model {shown(saved)}, and {installed} is installed, which may cut "
-                f"words differently. Install that version of kiwipiepy_model with its kiwipiepy, or accept the "
-                "difference with lx.load(path, any_kiwi=True)."
-            )
-        return cls(settings["lemmas"], settings["tags"], settings["user_words"])
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Korean.from_settings, (self.settings(),)
+    def _restore(self, state: State) -> None:
+        state.require_version("kiwi_model", kiwi.model_version(), "Kiwi's model, kiwipiepy_model", "any_kiwi")
+        Korean.__init__(self, *(state.settings[name] for name in self._in_state))
 
 
 def _user_word(entry: Any) -> tuple[str, str]:
@@ -84,7 +76,24 @@ def _user_word(entry: Any) -> tuple[str, str]:
 
 @dataclass(frozen=True, kw_only=True)
 class KoreanScheme(NativeScheme):
-    korean: Korean
+    """Its unit is a Korean, or the word for the default one."""
+
+    name: ClassVar[str] = "korean"
+
+    @functools.cached_property
+    def korean(self) -> Korean:
+        return self.unit if isinstance(self.unit, Korean) else Korean()
+
+    def unit_state(self) -> State:
+        return State(super().unit_state().settings | self.korean._state().settings)
+
+    @classmethod
+    def restore_unit(cls, state: State) -> Any:
+        korean = Korean._restored(state)
+        return "korean" if state.settings["unit"] == "korean" and korean == Korean() else korean
+
+    def clean(self, text: str) -> str:
+        return self._clean(text, keep_words_apart=True)
 
     @property
     def splits_in_python(self) -> bool:

@@ -3,10 +3,13 @@
 import functools
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
+from lexarray.base.options import choice
+from lexarray.base.state import State
 from lexarray.words import cleaning
-from lexarray.words.scheme import Cut, Kind, Scheme
+from lexarray.words.schemes.scheme import Cut, Kind, Scheme, restored_function
 
 _WRITTEN_UNSPACED = ("CJK UNIFIED IDEOGRAPH", "CJK COMPATIBILITY IDEOGRAPH", "HIRAGANA", "HENTAIGANA")
 _HAN_SIGNS = "々〇〻"
@@ -15,9 +18,17 @@ _JOINERS = "\u200c\u200d"
 
 @dataclass(frozen=True, kw_only=True)
 class NativeScheme(Scheme):
-    unit: str = "word"  # "space", "char" or "function"
-    symbols: bool = False
-    remove: frozenset[str] = frozenset()
+    name: ClassVar[str] = "native"
+
+    unit: Any = field(default="word", hash=False)  # as the Analyzer was given it
+
+    def unit_state(self) -> State:
+        return State({"unit": self.unit if isinstance(self.unit, str) else None})
+
+    @classmethod
+    def restore_unit(cls, state: State) -> Any:
+        function = restored_function(state)
+        return choice("unit", state.settings["unit"], ("word", "space", "char")) if function is None else function
 
     @property
     def cut(self) -> Cut:

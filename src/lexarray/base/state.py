@@ -1,0 +1,140 @@
+"""What an object is once it is saved or pickled: settings and arrays, which name no class."""
+
+import functools
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from lexarray.base.options import shown
+from lexarray.base.types import Array
+
+FORMAT = 2
+
+
+class CannotLoadError(ValueError):
+    """A file that is not a saved model, is damaged, or needs something that was not supplied."""
+
+
+@dataclass(frozen=True)
+class State:
+    """An object's settings, as JSON can hold them, and its arrays. Parts nest."""
+
+    settings: dict[str, Any]
+    arrays: dict[str, Array] = field(default_factory=dict)
+    # Users' functions, in the order of their parts. A pickle carries them; `lx.load` is given them.
+    functions: deque[Callable[..., Any]] = field(default_factory=deque)
+    # The options of `lx.load` that accept another version of a dependency.
+    waivers: frozenset[str] = frozenset()
+
+    def put(self, name: str, part: "State") -> None:
+        self.settings[name] = part.settings
+        self.arrays.update({f"{name}.{key}": array for key, array in part.arrays.items()})
+        self.functions.extend(part.functions)
+
+    def part(self, name: str) -> "State":
+        prefix = f"{name}."
+        arrays = {key.removeprefix(prefix): array for key, array in self.arrays.items() if key.startswith(prefix)}
+        return replace(self, settings=self.settings[name], arrays=arrays)
+
+    def array(self, name: str, dtype: DTypeLike, *shape: int | None, mapped: bool = False) -> Array:
+        """The array, checked against `shape` (None: any length), and read into memory unless `mapped`."""
+        array = self.arrays[name]
+        fits = len(shape) == array.ndim and all(
+            want in (None, got) for want, got in zip(shape, array.shape, strict=True)
+        )
+        if array.dtype != dtype or not fits:
+            raise ValueError(f"{name} is {array.dtype} of shape {array.shape}")
+        if mapped:
+            return array
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            raise ValueError(f"{name} holds numbers that are not finite")
+        return np.array(array)
+
+    def packed(self, name: str) -> bytes:
+        """Tokens as `_core.pack` writes them."""
+        packed = self.array(name, np.uint8, None, mapped=True).tobytes()
+        packed.replace(b"\xff", b" ").decode("utf-8", "surrogatepass")
+        if packed[-1:] not in (b"", b"\xff"):
+            raise ValueError(f"{name} ends inside a token")
+        return packed
+
+    def require_version(self, name: str, installed: str | None, package: str, waiver: str) -> None:
+        """Refuses a model whose tokens came from another version of `package`. None is one that is absent."""
+        saved = self.settings[name]
+        if saved != installed and None not in (saved, installed) and waiver not in self.waivers:
+            raise CannotLoadError(
+                f"This model was made with {package} {shown(saved)}, and {installed} is installed, which may give "
+                f"other tokens. Install that version, or accept the difference with lx.load(path, {waiver}=True)."
+            )
+
+    def pickled(self) -> dict[str, Any]:
+        arrays = {name: np.asarray(array) for name, array in self.arrays.items()}
+        return {"settings": self.settings, "arrays": arrays, "functions": list(self.functions)}
+
+    @staticmethod
+    def unpickled(held: dict[str, Any]) -> "State":
+        return State(held["settings"], held["arrays"], deque(held["functions"]))
+
+
+class Saved:
+    """A public class that pickles as its state, so that the classes inside it stay free to change."""
+
+    # The attributes that the state stands for. Any others, such as a subclass's, are pickled as they are.
+    _in_state: ClassVar[tuple[str, ...]] = ()
+
+    def _state(self) -> State:
+        raise NotImplementedError
+
+    def _restore(self, state: State) -> None:
+        """Fills a blank object. The state may come from anyone, so this checks all of it."""
+        raise NotImplementedError
+
+    @classmethod
+    def _restored(cls, state: State) -> Self:
+        restored = cls.__new__(cls)
+        restored._restore(state)
+        return restored
+
+    def _pickled(self) -> dict[str, Any]:
+        return self._state().pickled()
+
+    def _unpickle(self, held: dict[str, Any]) -> None:
+        self._restore(State.unpickled(held))
+
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = {
+            name: value
+            for name, value in vars(self).items()
+            if name not in self._in_state and not isinstance(getattr(type(self), name, None), functools.cached_property)
+        }
+        return {"lexarray_format": FORMAT, "attributes": attributes, **self._pickled()}
+
+    def __setstate__(self, held: dict[str, Any]) -> None:
+        if (written := held.get("lexarray_format", 1)) > FORMAT:
+            raise too_new("This pickle", written)
+        if written < FORMAT:
+            held = upgraded_pickle(self, held)
+        vars(self).update(held["attributes"])
+        self._unpickle(held)
+
+    def __copy__(self) -> Self:
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+
+@functools.singledispatch
+def upgraded_pickle(blank: Saved, held: dict[str, Any]) -> dict[str, Any]:
+    """What an older release's pickle holds, as today's would hold it. `lexarray.migrations` registers each class."""
+    raise CannotLoadError(f"No release of lexarray pickled a {type(blank).__name__} like this one.")
+
+
+def too_new(what: object, written: object) -> CannotLoadError:
+    return CannotLoadError(
+        f"{what} has format {written}, newer than the format {FORMAT} that this lexarray reads. "
+        "Upgrade lexarray to open it."
+    )

@@ -1,0 +1,37 @@
+"""Which scheme a unit stands for, and which one a saved name does."""
+
+import dataclasses
+from typing import Any, TypeAlias
+
+from lexarray.base.options import choice
+from lexarray.base.state import State
+from lexarray.words.schemes.korean import Korean, KoreanScheme
+from lexarray.words.schemes.native import NativeScheme
+from lexarray.words.schemes.peers import KerasScheme, SklearnScheme
+from lexarray.words.schemes.scheme import Scheme, Split
+
+Unit: TypeAlias = str | Korean | Split | Scheme
+
+UNITS = ("word", "space", "char", "korean")
+_SCHEMES = {scheme.name: scheme for scheme in (NativeScheme, KoreanScheme, KerasScheme, SklearnScheme)}
+
+
+def is_unit(value: object) -> bool:
+    return isinstance(value, str | Korean | Scheme) or callable(value)
+
+
+def scheme_for(unit: Any, shared: dict[str, Any]) -> Scheme:
+    """`shared` holds the options that every scheme has."""
+    if isinstance(unit, Scheme):
+        return dataclasses.replace(unit, **shared)
+    if callable(unit):
+        return NativeScheme(unit=unit, function=unit, **shared)
+    if not isinstance(unit, Korean):
+        unit = choice("unit (unless it is a function)", unit, UNITS)
+    return (KoreanScheme if isinstance(unit, Korean) or unit == "korean" else NativeScheme)(unit=unit, **shared)
+
+
+def restored_unit(state: State) -> Unit:
+    """The unit whose scheme wrote this state."""
+    unit: Unit = _SCHEMES[choice("scheme", state.settings["scheme"], _SCHEMES)].restore_unit(state)
+    return unit
