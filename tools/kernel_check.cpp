@@ -25,14 +25,18 @@ std::vector<double> results(const Kernels& kernels, unsigned seed) {
                  mapped.begin() + long(kernels.map_ascii(text.data(), size, table.data(), mapped.data())));
     found.push_back(-1);
 
-    std::vector<uint8_t> folded(size + 1 + overshoot, 0xFF);
-    std::generate_n(folded.begin() + 1, size, [&] { return random() % 3 ? random() % 255 : 0xFF; });
+    std::vector<uint8_t> cleaned(size + 1 + overshoot, 0xFF);
+    std::generate_n(cleaned.begin() + 1, size, [&] { return random() % 3 ? random() % 255 : 0xFF; });
     std::vector<uint32_t> ids(size + 2 + overshoot), spare(ids);
     found.insert(found.end(), ids.begin(),
-                 ids.begin() + long(kernels.find_edges(folded.data(), 1, size + 2, ids.data())));
+                 ids.begin() + long(kernels.find_edges(cleaned.data(), 1, size + 2, ids.data())));
     std::generate(ids.begin(), ids.end(), [&] { return random() % 40; });
     const uint32_t* sorted = kernels.sort(ids.data(), size % 25, spare.data());
     found.insert(found.end(), sorted, sorted + size % 25);
+
+    std::generate(ids.begin(), ids.end(), [&] { return random() % 4; });
+    found.insert(found.end(), spare.begin(),
+                 spare.begin() + long(kernels.find_changes(ids.data(), size, ~(seed % 2), spare.data())));
 
     constexpr size_t stride = 48;
     std::vector<float> cells(30 * stride);

@@ -36,6 +36,17 @@ uint64_t gaps(const uint8_t* bytes) {
     return equal_bits(load32(bytes), 0xFF) | equal_bits(load32(bytes + 32), 0xFF) << 32;
 }
 
+uint64_t changes(const uint32_t* ids, uint32_t bits) {
+    uint64_t same = 0;
+    for (int at = 0; at < 64; at += 8) {
+        const __m256i difference = _mm256_xor_si256(load32(ids + at), load32(ids + at + 1));
+        const __m256i equal =
+            _mm256_cmpeq_epi32(_mm256_and_si256(difference, _mm256_set1_epi32(int(bits))), _mm256_setzero_si256());
+        same |= uint64_t(_mm256_movemask_ps(_mm256_castsi256_ps(equal))) << at;
+    }
+    return ~same;
+}
+
 struct Ids {
     using Vector = __m256i;
     static constexpr int lanes = 8;
@@ -79,7 +90,8 @@ struct Floats {
 
 }  // namespace
 
-const Kernels avx2{"avx2", map_ascii, find_edges<gaps>, Network<Ids>::sort, 1024, Training<Floats>::kernels};
+const Kernels avx2{
+    "avx2", map_ascii, find_edges<gaps>, Network<Ids>::sort, 1024, find_changes<changes>, Training<Floats>::kernels};
 
 }  // namespace lexarray::simd
 #endif

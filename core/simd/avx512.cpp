@@ -41,6 +41,15 @@ uint32_t* compress_bits(uint64_t bits, uint32_t base, uint32_t* out) {
     return out;
 }
 
+uint64_t changes(const uint32_t* ids, uint32_t bits) {
+    uint64_t changed = 0;
+    for (int at = 0; at < 64; at += 16) {
+        const __m512i difference = _mm512_xor_si512(_mm512_loadu_si512(ids + at), _mm512_loadu_si512(ids + at + 1));
+        changed |= uint64_t(_mm512_test_epi32_mask(difference, _mm512_set1_epi32(int(bits)))) << at;
+    }
+    return changed;
+}
+
 struct Ids {
     using Vector = __m512i;
     static constexpr int lanes = 16;
@@ -79,8 +88,13 @@ struct Floats {
 
 }  // namespace
 
-const Kernels avx512{"avx512",           map_ascii, find_edges<gaps, compress_bits>,
-                     Network<Ids>::sort, 4096,      Training<Floats>::kernels};
+const Kernels avx512{"avx512",
+                     map_ascii,
+                     find_edges<gaps, compress_bits>,
+                     Network<Ids>::sort,
+                     4096,
+                     find_changes<changes, compress_bits>,
+                     Training<Floats>::kernels};
 
 }  // namespace lexarray::simd
 #endif

@@ -58,6 +58,9 @@ struct Kernels {
     uint32_t* (*sort)(uint32_t* ids, size_t size, uint32_t* spare);
     size_t longest_sort;
 
+    // Lists each place `at` below `size` where ids[at] differs from ids[at + 1] in one of the `bits`.
+    size_t (*find_changes)(const uint32_t* ids, size_t size, uint32_t bits, uint32_t* places);
+
     TrainingKernels training;
 };
 

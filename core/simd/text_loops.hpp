@@ -53,6 +53,24 @@ size_t find_edges(const uint8_t* bytes, size_t first, size_t last, uint32_t* edg
     return size_t(out - edges);
 }
 
+// One bit for each of 64 ids that differs from the next in one of the `bits`.
+inline uint64_t changes_one_by_one(const uint32_t* ids, uint32_t bits) {
+    uint64_t changed = 0;
+    for (int at = 0; at < 64; ++at) changed |= uint64_t(((ids[at] ^ ids[at + 1]) & bits) != 0) << at;
+    return changed;
+}
+
+template <uint64_t Changes(const uint32_t*, uint32_t) = changes_one_by_one,
+          uint32_t* Write(uint64_t, uint32_t, uint32_t*) = write_bits>
+size_t find_changes(const uint32_t* ids, size_t size, uint32_t bits, uint32_t* places) {
+    uint32_t* out = places;
+    for (size_t at = 0; at < size; at += 64) {
+        const uint64_t present = size - at >= 64 ? ~uint64_t{0} : (uint64_t{1} << (size - at)) - 1;
+        out = Write(Changes(ids + at, bits) & present, uint32_t(at), out);
+    }
+    return size_t(out - places);
+}
+
 // Each id goes to the place given by how many ids belong before it.
 inline uint32_t* sort_by_rank(uint32_t* ids, size_t size, uint32_t* spare) {
     for (size_t at = 0; at < size; ++at) {
