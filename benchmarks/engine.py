@@ -80,7 +80,7 @@ def ids(title: str, texts: list[str], cutter: Any, analyzer: lx.Analyzer, same_r
     assert all(ours.tolist() == theirs.ids for text, ours, theirs in pairs if text.isascii())
     del expected
     encoder = lx.Encoder(analyzer, max_tokens=20_000).fit(texts)
-    compare(title, "tokenizers", peer_time, lambda threads: encoder.on(threads).transform(texts), "3x")
+    compare(title, "tokenizers", peer_time, lambda threads: encoder.set_params(threads=threads).transform(texts), "3x")
 
 
 def one_text(texts: list[str]) -> None:

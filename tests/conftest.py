@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from lexarray import _core
-from lexarray.words import scanner
+from lexarray.words import batches
 
 os.environ.setdefault("KERAS_BACKEND", "torch")
 settings.register_profile(
@@ -37,4 +37,4 @@ def instruction_set(request):
 @pytest.fixture
 def batch_size(monkeypatch):
     """Call it to set how many characters a thread takes from each batch."""
-    return lambda size: monkeypatch.setattr(scanner, "BATCH_SIZE", size)
+    return lambda size: monkeypatch.setattr(batches, "BATCH_SIZE", size)

@@ -72,6 +72,11 @@ def ranked(rows):
     return sorted(counts, key=lambda token: (-counts[token], token))
 
 
+def counts(rows):
+    """Each token's occurrences, as first seen, and the number of rows that hold it."""
+    return Counter(token for row in rows for token in row), Counter(token for row in rows for token in set(row))
+
+
 def matrix(rows, columns, weighting, sublinear=False):
     holding = Counter(token for row in rows for token in set(row))
     mean_length = sum(map(len, rows)) / len(rows)

@@ -4,7 +4,7 @@
 set -euo pipefail
 source "$(dirname "$0")/instrumented.sh"
 
-instrument address g++ "-fsanitize=address,undefined -fno-sanitize-recover=all"
+instrument address g++ "-fsanitize=address,undefined -fno-sanitize-recover=all -DLEXARRAY_PLAIN_MEMORY"
 # Python does not free everything at exit, and C++ exceptions need their library loaded with the sanitizer.
 LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
     ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
@@ -12,7 +12,7 @@ LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.
 # Dask retries the task of a worker that a sanitizer stopped, so the tests alone can pass.
 if grep -E "runtime error|ERROR: AddressSanitizer" build/address/log; then exit 1; fi
 
-instrument thread g++ -fsanitize=thread
+instrument thread g++ "-fsanitize=thread -DLEXARRAY_PLAIN_MEMORY"
 LD_PRELOAD="$(g++ -print-file-name=libtsan.so)" TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1 \
     "$BIN/python" -m pytest -q --capture=sys tests/words/test_scanner.py tests/arrays/test_processes.py \
     tests/learning/test_update_steps.py -k "threads or internal_block"

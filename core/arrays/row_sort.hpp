@@ -19,7 +19,7 @@ public:
         return ids_.data();
     }
 
-    // The result has room for one more id after its end.
+    // The result has room for simd::overshoot more ids after its end.
     uint32_t* sort(size_t size) {
         spare_.reserve(size + simd::overshoot);
         if (size <= kernels_.longest_sort) return kernels_.sort(ids_.data(), size, spare_.data());

@@ -3,28 +3,14 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
-#include <cstring>
 #include <new>
 #include <span>
 #include <type_traits>
 #include <utility>
 
-#if defined(__linux__)
-#include <sys/mman.h>
-#endif
+#include "base/memory.hpp"
 
 namespace lexarray {
-
-// Faulting in small pages costs as much as scanning the text that fills them.
-inline void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
-#if defined(__linux__) && defined(MADV_HUGEPAGE)
-    if (bytes < (size_t{2} << 20)) return;
-    // Whole pages, so that the mapping stays in one piece and realloc can move it uncopied.
-    const uintptr_t address = reinterpret_cast<uintptr_t>(start), first = address & ~uintptr_t{4095};
-    madvise(reinterpret_cast<void*>(first), bytes + (address - first), MADV_HUGEPAGE);
-#endif
-}
 
 template <class T>
 class Buffer {
@@ -39,7 +25,7 @@ public:
         swap(other);
         return *this;
     }
-    ~Buffer() { std::free(data_); }
+    ~Buffer() { memory::release(data_, bytes_); }
 
     T* data() { return data_; }
     const T* data() const { return data_; }
@@ -56,7 +42,7 @@ public:
     void clear() { size_ = 0; }
     void set_end(const T* end) { size_ = size_t(end - data_); }
     void reserve(size_t count) {
-        if (count > capacity_) reallocate(std::max(count, capacity_ * 2));
+        if (count > capacity_) grow(count);
     }
     // Room for `count` more items; the caller writes some and calls set_end.
     T* spare(size_t count) {
@@ -80,30 +66,27 @@ public:
         std::copy_n(items, count, spare(count));
         size_ += count;
     }
-    // The caller owns the result and frees it with std::free.
-    T* release() {
-        reallocate(std::max<size_t>(size_, 1));
-        size_ = capacity_ = 0;
-        return std::exchange(data_, nullptr);
-    }
+    void shrink_to_fit() { reallocate(std::max<size_t>(size_, 1) * sizeof(T)); }
 
 private:
     void swap(Buffer& other) noexcept {
         std::swap(data_, other.data_);
         std::swap(size_, other.size_);
         std::swap(capacity_, other.capacity_);
+        std::swap(bytes_, other.bytes_);
     }
-    void reallocate(size_t capacity) {
-        if (capacity > size_t(PTRDIFF_MAX) / sizeof(T)) throw std::bad_alloc();
-        void* moved = std::realloc(data_, capacity * sizeof(T));
-        if (!moved) throw std::bad_alloc();
-        data_ = static_cast<T*>(moved);
-        capacity_ = capacity;
-        prefer_huge_pages(moved, capacity * sizeof(T));
+    void grow(size_t count) {
+        if (count > size_t(PTRDIFF_MAX) / 2 / sizeof(T)) throw std::bad_alloc();
+        reallocate(memory::rounded(std::max(count, capacity_ * 2) * sizeof(T)));
+    }
+    void reallocate(size_t bytes) {
+        data_ = static_cast<T*>(memory::resize(data_, bytes_, bytes));
+        bytes_ = bytes;
+        capacity_ = bytes / sizeof(T);
     }
 
     T* data_ = nullptr;
-    size_t size_ = 0, capacity_ = 0;
+    size_t size_ = 0, capacity_ = 0, bytes_ = 0;
 };
 
 }  // namespace lexarray

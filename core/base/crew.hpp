@@ -1,4 +1,4 @@
-// Threads that live for one step, so that nothing is left running across a fork.
+// The threads of one call. They start when first needed and end with it, so none is running across a fork.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +7,7 @@
 #include <condition_variable>
 #include <exception>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -15,12 +16,26 @@ namespace lexarray {
 
 class Crew {
 public:
-    // `check` runs now and then on the constructing thread, and throws to stop the work.
+    // Gets an item, and the number of the worker that runs it: below size(), and 0 for the owner.
+    using Task = std::function<void(size_t item, size_t worker)>;
+
+    // `check` runs now and then on the owner, the constructing thread, and throws to stop the work.
     explicit Crew(
         size_t threads, std::function<void()> check = [] {})
         : threads_(std::max<size_t>(threads, 1)), check_(std::move(check)) {}
 
-    // How many threads are worth starting for `work`, if each should get at least `grain`.
+    ~Crew() {
+        if (helpers_.empty()) return;
+        announce([&] { dismissed_ = true; });
+        for (std::thread& helper : helpers_) helper.join();
+    }
+
+    // The nanoseconds in which two or more threads of a crew had work, for the benchmarks.
+    static inline std::atomic<int64_t> time_together{0};
+
+    size_t size() const { return threads_; }
+
+    // How many threads are worth using for `work`, if each should get at least `grain`.
     size_t share(size_t work, size_t grain) const { return std::clamp<size_t>(work / grain, 1, threads_); }
 
     // Loops call this between blocks of work.
@@ -31,48 +46,117 @@ public:
         next_check_ = Clock::now() + patience;
     }
 
-    // Runs task(0) ... task(count - 1) at once, and rethrows the first failure.
-    void run(size_t count, const std::function<void(size_t)>& task) {
-        if (count == 1) return task(0);
-        std::vector<std::thread> helpers;
-        helpers.reserve(count);
-        size_t finished = 0;
-        std::condition_variable changed;
-        try {
-            while (helpers.size() + 1 < count)
-                helpers.emplace_back([&, index = helpers.size() + 1] {
-                    // Allocates this thread's exception state now; later there may be no memory for it.
-                    [[maybe_unused]] volatile int pending = std::uncaught_exceptions();
-                    guard([&] { task(index); });
-                    std::lock_guard lock(mutex_);
-                    ++finished;
-                    changed.notify_one();
-                });
-        } catch (const std::exception&) {
-            // The system has no more threads to give: this one does their tasks.
+    // Runs the task on each item below `count`, and rethrows the first failure. Items start in order, each on
+    // whichever thread is free. The owner does `errand` first, while the others begin.
+    void each(size_t count, const Task& task, const std::function<void()>& errand = {}) {
+        Job job{count, task};
+        if (std::min(count, threads_) <= 1) {
+            work(job, 0);
+            return errand ? errand() : void();
         }
-        guard([&] {
-            task(0);
-            for (size_t index = helpers.size() + 1; index < count; ++index) task(index);
-            for (;; poll()) {
-                std::unique_lock lock(mutex_);
-                if (changed.wait_for(lock, patience, [&] { return finished == helpers.size(); })) break;
-            }
+        hire(std::min(count, threads_) - 1);
+        announce([&] {
+            job_ = &job;
+            begin_work();
         });
-        for (std::thread& helper : helpers) helper.join();
+        guard([&] {
+            if (errand) errand();
+            work(job, 0);
+        });
+        std::unique_lock lock(mutex_);
+        job_ = nullptr;
+        end_work();
+        linger(lock, [&] { return working_ == 0; });
+        while (!finished_.wait_for(lock, patience, [&] { return working_ == 0; })) {
+            lock.unlock();
+            guard([&] { poll(); });
+            lock.lock();
+        }
         if (failure_) std::rethrow_exception(failure_);
     }
 
-    // Runs task(begin, end) over equal parts of [0, size).
+    // Runs task(begin, end) over [0, size), in one part for each thread.
     void split(size_t size, size_t grain, const std::function<void(size_t, size_t)>& task) {
         const size_t parts = share(size, grain);
-        run(parts, [&](size_t part) { task(size * part / parts, size * (part + 1) / parts); });
+        each(parts, [&](size_t part, size_t) { task(size * part / parts, size * (part + 1) / parts); });
+    }
+
+    // Runs task(begin, end) over [0, size), in blocks of `block` that start at its multiples.
+    void blocks(size_t size, size_t block, const std::function<void(size_t, size_t)>& task) {
+        each((size + block - 1) / block,
+             [&](size_t at, size_t) { task(at * block, std::min(size, (at + 1) * block)); });
     }
 
 private:
     using Clock = std::chrono::steady_clock;
-    static constexpr std::chrono::milliseconds patience{50};
+    static constexpr std::chrono::microseconds patience{50'000}, wakefulness{500};
     struct Stopped {};
+    struct Job {
+        size_t count;
+        const Task& task;
+        std::atomic<size_t> next{0};
+    };
+
+    void work(Job& job, size_t worker) {
+        for (size_t item; (item = job.next++) < job.count;) {
+            if (item > 0) poll();
+            job.task(item, worker);
+        }
+    }
+
+    // These two need the mutex.
+    void begin_work() {
+        if (++working_ == 2) together_since_ = Clock::now();
+    }
+    void end_work() {
+        if (working_ == 2) time_together += (Clock::now() - together_since_) / std::chrono::nanoseconds(1);
+        if (--working_ == 0) finished_.notify_one();
+    }
+
+    void hire(size_t wanted) {
+        try {
+            while (helpers_.size() < wanted)
+                helpers_.emplace_back([this, index = helpers_.size() + 1] { help(index); });
+        } catch (const std::exception&) {
+            // The system has no more threads to give: those that there are do the work.
+        }
+    }
+
+    void help(size_t worker) {
+        // Allocates this thread's exception state now; later there may be no memory for it.
+        [[maybe_unused]] volatile int pending = std::uncaught_exceptions();
+        std::unique_lock lock(mutex_);
+        for (size_t heard = 0; !dismissed_;) {
+            linger(lock, [&] { return announcements_ != heard; });
+            announced_.wait(lock, [&] { return announcements_ != heard; });
+            heard = announcements_;
+            if (!job_) continue;
+            Job& job = *job_;
+            begin_work();
+            lock.unlock();
+            guard([&] { work(job, worker); });
+            lock.lock();
+            end_work();
+        }
+    }
+
+    // Waking a core that went to sleep takes longer than most waits between two steps.
+    template <class IsOver>
+    static void linger(std::unique_lock<std::mutex>& lock, IsOver is_over) {
+        if (is_over()) return;
+        lock.unlock();
+        for (const auto end = Clock::now() + wakefulness; !is_over() && Clock::now() < end;) std::this_thread::yield();
+        lock.lock();
+    }
+
+    template <class Change>
+    void announce(Change change) {
+        std::unique_lock lock(mutex_);
+        change();
+        ++announcements_;
+        lock.unlock();
+        announced_.notify_all();
+    }
 
     template <class Work>
     void guard(Work work) {
@@ -91,8 +175,46 @@ private:
     std::thread::id owner_ = std::this_thread::get_id();
     Clock::time_point next_check_ = Clock::now() + patience;
     std::atomic<bool> stopped_{false};
-    std::mutex mutex_;
+    std::vector<std::thread> helpers_;
+
+    std::mutex mutex_;  // for all that follows
+    std::condition_variable announced_, finished_;
+    Job* job_ = nullptr;
+    std::atomic<size_t> announcements_{0}, working_{0};
+    Clock::time_point together_since_;
+    bool dismissed_ = false;
     std::exception_ptr failure_;
+};
+
+// A T for each of a crew's workers, made when that worker first asks for it.
+template <class T>
+class PerWorker {
+public:
+    // Call this before the workers start.
+    void fit(const Crew& crew) { all_.resize(std::max(all_.size(), crew.size())); }
+
+    template <class... Arguments>
+    T& of(size_t worker, const Arguments&... arguments) {
+        if (!all_[worker]) all_[worker] = std::make_unique<Apart>(arguments...);
+        return all_[worker]->value;
+    }
+
+    std::vector<T*> made() {
+        std::vector<T*> values;
+        for (const auto& one : all_)
+            if (one) values.push_back(&one->value);
+        return values;
+    }
+
+    void clear() { all_.clear(); }
+
+private:
+    // On cache lines of its own.
+    struct alignas(128) Apart {
+        explicit Apart(const auto&... arguments) : value(arguments...) {}
+        T value;
+    };
+    std::vector<std::unique_ptr<Apart>> all_;
 };
 
 }  // namespace lexarray

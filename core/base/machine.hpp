@@ -1,6 +1,7 @@
 // The few operations that compilers spell differently.
 #pragma once
 
+#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -20,6 +21,13 @@ T load(const void* from) {
     T value;
     std::memcpy(&value, from, sizeof value);
     return value;
+}
+
+// A cell of a plain array, for the time that threads share it. Apple's library lacks std::atomic_ref.
+template <class T>
+std::atomic<T>& shared(const T& cell) {
+    static_assert(sizeof(std::atomic<T>) == sizeof(T) && std::atomic<T>::is_always_lock_free);
+    return reinterpret_cast<std::atomic<T>&>(const_cast<T&>(cell));
 }
 
 inline void prefetch([[maybe_unused]] const void* address) {

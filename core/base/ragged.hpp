@@ -5,6 +5,10 @@
 #include <cstdint>
 #include <span>
 #include <stdexcept>
+#include <vector>
+
+#include "base/buffer.hpp"
+#include "base/crew.hpp"
 
 namespace lexarray {
 
@@ -12,29 +16,59 @@ namespace lexarray {
 constexpr uint32_t no_id = UINT32_MAX;
 
 inline void require_below(std::span<const uint32_t> ids, size_t limit) {
-    if (std::any_of(ids.begin(), ids.end(), [=](uint32_t id) { return id >= limit; }))
-        throw std::invalid_argument("an id lies outside the vocabulary");
+    uint32_t largest = 0;
+    for (const uint32_t id : ids) largest = std::max(largest, id);
+    if (!ids.empty() && largest >= limit) throw std::invalid_argument("an id lies outside the vocabulary");
 }
 
+// Row i is values[offsets[i] ... offsets[i + 1]).
 struct Ragged {
-    Ragged(std::span<const uint32_t> ids, std::span<const int64_t> starts) : values(ids), offsets(starts) {
+    // For arrays from outside.
+    static Ragged checked(std::span<const uint32_t> values, std::span<const int64_t> offsets) {
         if (offsets.empty() || offsets.front() != 0 || size_t(offsets.back()) != values.size() ||
             !std::is_sorted(offsets.begin(), offsets.end()))
             throw std::invalid_argument("offsets must rise from 0 to the number of values");
+        return {values, offsets};
     }
+
     size_t rows() const { return offsets.size() - 1; }
+    size_t total() const { return size_t(offsets.back() - offsets.front()); }
     std::span<const uint32_t> row(size_t at) const {
         return values.subspan(size_t(offsets[at]), size_t(offsets[at + 1] - offsets[at]));
     }
-    // The first row of `part`, when the rows are cut into `parts` with about as many values each.
-    size_t cut(size_t part, size_t parts) const {
-        if (part == parts) return rows();
-        const auto target = int64_t(values.size() / parts * part);
-        return size_t(std::lower_bound(offsets.begin(), offsets.end(), target) - offsets.begin());
+    Ragged slice(size_t first, size_t last) const { return {values, offsets.subspan(first, last - first + 1)}; }
+
+    // The first row of each run that holds about `size` values or rows, and then the number of rows.
+    std::vector<size_t> cuts(size_t size) const {
+        std::vector<size_t> firsts{0};
+        for (size_t row = 0; row < rows(); firsts.push_back(row)) {
+            const auto from = offsets.begin() + ptrdiff_t(row), limit = from + ptrdiff_t(std::min(size, rows() - row));
+            row = size_t(std::lower_bound(from + 1, limit, *from + int64_t(size)) - offsets.begin());
+        }
+        return firsts;
     }
 
     std::span<const uint32_t> values;
     std::span<const int64_t> offsets;
+};
+
+// The same, owning its memory.
+struct IdRows {
+    Ragged view() const { return {values.view(), offsets.view()}; }
+    void clear() {
+        values.clear();
+        offsets.resize(1);
+    }
+
+    Buffer<uint32_t> values;
+    Buffer<int64_t> offsets{1, 0};
+};
+
+// Takes the ids of a pass, a batch of rows at a time and in order.
+struct Collector {
+    virtual ~Collector() = default;
+    // No id is `width` or more, unless it is no_id.
+    virtual void add(const Ragged& ids, size_t width, Crew& crew) = 0;
 };
 
 }  // namespace lexarray

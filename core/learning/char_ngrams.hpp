@@ -9,7 +9,7 @@ namespace lexarray {
 
 // Appends the buckets of the n-grams of "<word>".
 inline void append_char_ngrams(std::string_view word, size_t shortest, size_t longest, uint32_t buckets,
-                            Buffer<uint32_t>& out) {
+                               Buffer<uint32_t>& out) {
     const std::string text = std::string("<").append(word).append(">");
     const auto continues = [&](size_t at) { return at < text.size() && (text[at] & 0xC0) == 0x80; };
     for (size_t first = 0; first < text.size(); ++first) {

@@ -33,7 +33,7 @@ inline Buffer<WordPair> count_pairs(const Ragged& corpus, size_t words, size_t w
 
     std::vector<Buffer<WordPair>> rows(words);
     std::atomic<size_t> next{0};
-    crew.run(crew.share(places.size(), 1 << 16), [&](size_t) {
+    crew.each(crew.share(places.size(), 1 << 16), [&](size_t, size_t) {
         Buffer<double> sums(words, 0.0);
         Buffer<uint32_t> seen(words + 1);
         for (size_t word; (word = next++) < words;) {

@@ -15,8 +15,8 @@ namespace lexarray {
 struct Word2Vec {
     Ragged corpus;
     Matrix inputs, outputs;
-    std::optional<Ragged> parts;  // for each word, the input rows whose mean is its vector
-    std::span<const double> keep;    // for each word, the chance that an occurrence is trained on
+    std::optional<Ragged> parts;   // for each word, the input rows whose mean is its vector
+    std::span<const double> keep;  // for each word, the chance that an occurrence is trained on
     Sampler noise;
     size_t window, negatives;
     bool cbow;
@@ -161,7 +161,7 @@ inline std::pair<double, size_t> train_word2vec(const Word2Vec& model, std::span
     const size_t tokens = model.corpus.values.size(), parts = crew.share(starts.size(), 8);
     std::vector<std::pair<double, size_t>> results(parts);
     std::atomic<size_t> next{0};
-    crew.run(parts, [&](size_t part) {
+    crew.each(parts, [&](size_t part, size_t) {
         Word2VecWorker worker(model, Random(seed, part), crew);
         for (size_t at; (at = next++) < starts.size();) {
             const size_t first = std::min(size_t(starts[at]), tokens);

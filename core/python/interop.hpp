@@ -6,7 +6,7 @@
 
 #include "base/buffer.hpp"
 #include "base/crew.hpp"
-#include "base/ragged.hpp"
+#include "base/indexing.hpp"
 
 namespace lexarray {
 
@@ -19,6 +19,19 @@ using AnyVector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cp
 template <class T>
 struct Vector : AnyVector<T> {};
 
+using Ids = Vector<int32_t>;
+using Offsets = Vector<int64_t>;
+template <class T>
+using Grid = nb::ndarray<T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+// A column of a table that lexarray made itself, and that is therefore aligned.
+template <class T>
+using Column = nb::ndarray<const T, nb::ndim<1>, nb::device::cpu>;
+
+template <class T>
+Strided<T> view_column(const Column<T>& column) {
+    return {column.data(), column.size(), ptrdiff_t(column.stride(0))};
+}
+
 template <class T>
 std::span<const T> view(const Vector<T>& array) {
     return {array.data(), array.size()};
@@ -30,16 +43,17 @@ inline std::span<const uint32_t> view_ids(const Vector<int32_t>& array) {
 }
 
 inline Ragged view_ragged(const Vector<int32_t>& values, const Vector<int64_t>& offsets) {
-    return {view_ids(values), view(offsets)};
+    return Ragged::checked(view_ids(values), view(offsets));
 }
 
 // Hands the buffer's memory to a NumPy array of `As`, uncopied.
 template <class As, class T>
 nb::object to_numpy(Buffer<T>&& buffer) {
     const size_t size = buffer.size() * sizeof(T) / sizeof(As);
-    T* data = buffer.release();
-    const nb::capsule owner(data, [](void* memory) noexcept { std::free(memory); });
-    return nb::cast(nb::ndarray<nb::numpy, As, nb::ndim<1>>(data, {size}, owner));
+    buffer.shrink_to_fit();
+    auto held = std::make_unique<Buffer<T>>(std::move(buffer));
+    const nb::capsule owner(held.get(), [](void* memory) noexcept { delete static_cast<Buffer<T>*>(memory); });
+    return nb::cast(nb::ndarray<nb::numpy, As, nb::ndim<1>>(held.release()->data(), {size}, owner));
 }
 
 inline nb::object owned(PyObject* result) {

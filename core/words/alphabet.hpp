@@ -4,14 +4,16 @@
 #include <array>
 #include <atomic>
 #include <memory>
+#include <stdexcept>
+#include <vector>
 
+#include "base/machine.hpp"
 #include "simd/kernels.hpp"
-#include "words/table.hpp"
 #include "words/text.hpp"
 
 namespace lexarray {
 
-// Mirrors lexarray.words.kinds.Kind, which explains each value.
+// Mirrors lexarray.words.schemes.scheme.Kind, which explains each value.
 enum class Kind : uint8_t { gap, part, drop, mark, trail, inner, joiner, quote, solo, symbol, flag, space };
 
 struct Letter {
@@ -49,7 +51,7 @@ public:
         pages_[index].store(owned_.back().get(), std::memory_order_release);
     }
 
-    // A letter whose page is absent, which only a buffer changed under us can hold, is dropped.
+    // A letter whose page is absent is hard, and writes nothing.
     const Letter& operator[](uint32_t point) const {
         const Page* page = pages_[point / page_size].load(std::memory_order_acquire);
         return (page ? *page : invalid_)[point % page_size];
@@ -87,20 +89,14 @@ public:
     }
 
 private:
-    static constexpr Page invalid_{};
+    static constexpr Page invalid_ = [] {
+        Page page{};
+        for (Letter& letter : page) letter.flags = Letter::hard;
+        return page;
+    }();
     std::array<std::atomic<const Page*>, page_count + 1> pages_{};
     std::vector<std::unique_ptr<Page>> owned_;
     uint8_t ascii_[128] = {};
-};
-
-struct Rules {
-    // Mirrors lexarray.words.kinds.Cut.
-    enum class Cut : uint8_t { words, long_words, chars, chars_in_words };
-
-    std::shared_ptr<Alphabet> alphabet;
-    Cut cut;
-    size_t shortest, longest;  // n-gram orders
-    Table stop_words;
 };
 
 }  // namespace lexarray

@@ -1,32 +1,36 @@
 // Rewrites a text as cleaned UTF-8 with gap bytes between its tokens.
 #pragma once
 
-#include "words/rules.hpp"
+#include "base/buffer.hpp"
+#include "base/crew.hpp"
+#include "words/alphabet.hpp"
 
 namespace lexarray {
 
 template <class Source>
-class Folder {
+class Cleaner {
 public:
-    Folder(Source source, const Alphabet& alphabet, Buffer<uint8_t>& bytes)
+    Cleaner(Source source, const Alphabet& alphabet, Buffer<uint8_t>& bytes)
         : source_(source), alphabet_(alphabet), bytes_(bytes) {}
 
-    // `bytes` ends in a gap byte when this starts.
-    void run(const simd::Kernels& kernels, Crew& crew) {
+    // `bytes` ends in a gap byte when this starts. Returns the flags of all the letters together.
+    unsigned run(const simd::Kernels& kernels, Crew& crew) {
         for (size_t stretches = 1; source_.at < source_.end; ++stretches) {
-            if (const Letter* letter = fold_plain(kernels)) fold_special(*letter);
+            if (const Letter* letter = write_plain(kernels)) write_special(*letter);
             if (stretches % 1024 == 0) crew.poll();
         }
+        return flags_;
     }
 
 private:
-    // Folds letters that mean the same anywhere, and returns the first that depends on its neighbours.
-    const Letter* fold_plain(const simd::Kernels& kernels) {
+    // Writes letters that mean the same anywhere, and returns the first that depends on its neighbours.
+    const Letter* write_plain(const simd::Kernels& kernels) {
         Source source = source_;  // a copy stays in registers across the byte stores
         const Alphabet& alphabet = alphabet_;
         const auto* stop = source.at + std::min<ptrdiff_t>(source.end - source.at, 4096);
         uint8_t* out = bytes_.spare(size_t(stop - source.at) * 4 + simd::overshoot);
         const Letter* special = nullptr;
+        unsigned flags = flags_;
         while (source.at < stop) {
             if constexpr (Source::bytewise)
                 if (stop - source.at >= 4 && !(load<uint32_t>(source.at) & 0x80808080)) {
@@ -36,6 +40,7 @@ private:
                     if (source.at == stop) break;
                 }
             const Letter& letter = alphabet[source.next()];
+            flags |= letter.flags;
             if (letter.kind > Kind::mark) {
                 special = &letter;
                 break;
@@ -46,10 +51,11 @@ private:
         }
         bytes_.set_end(out);
         source_ = source;
+        flags_ = flags;
         return special;
     }
 
-    void fold_special(const Letter& letter) {
+    void write_special(const Letter& letter) {
         const bool in_word = bytes_.back() != gap_byte;
         switch (letter.kind) {
             case Kind::trail:
@@ -96,6 +102,7 @@ private:
         while (source_.at < source_.end) {
             Source ahead = source_;
             const Letter& letter = alphabet_[ahead.next()];
+            flags_ |= letter.flags;
             if (letter.kind != Kind::drop) return letter;
             source_ = ahead;
         }
@@ -111,6 +118,7 @@ private:
     Source source_;
     const Alphabet& alphabet_;
     Buffer<uint8_t>& bytes_;
+    unsigned flags_ = 0;
 };
 
 }  // namespace lexarray

@@ -1,28 +1,35 @@
 // Cuts texts into tokens. Every token, an n-gram too, is a span of one buffer: none is built alone.
 #pragma once
 
-#include "words/folder.hpp"
+#include "words/cleaner.hpp"
+#include "words/numbering.hpp"
+#include "words/scheme.hpp"
 
 namespace lexarray {
 
 class Scanner {
 public:
-    // Gets at most Probes::capacity tokens at a time, with 16 readable bytes after each.
-    using Sink = std::function<void(const uint8_t* bytes, std::span<const Span> tokens)>;
+    // The tokens' ids are appended to `ids`.
+    struct Job {
+        Crew& crew;
+        Numbering& numbering;
+        size_t worker;
+        Buffer<uint32_t>& ids;
+    };
 
-    explicit Scanner(const Rules& rules) : rules_(rules) {}
+    explicit Scanner(const Scheme& scheme) : scheme_(scheme) {}
 
-    // Sends the tokens to `sink` in order, and writes the running total after each text to `ends`.
-    void scan(std::span<const Text> texts, Crew& crew, const Sink& sink, int64_t* ends) {
-        crew_ = &crew;
-        sink_ = &sink;
-        sent_ = 0;
+    // Writes the size of the job's ids after each text to `ends`, and returns the number of texts done.
+    // Unless they are `prepared`, it stops before one that the alphabet cannot clean as it stands.
+    size_t scan(std::span<const Text> texts, bool prepared, const Job& job, int64_t* ends) {
+        job_ = &job;
         bytes_.clear();
         tokens_.clear();
-        for (const Text& text : texts) {
-            if (&text != &texts.back()) fetch((&text)[1]);
-            scan_text(text);
-            *ends++ = int64_t(sent_ + tokens_.size());
+        size_t done = 0;
+        for (; done < texts.size(); ++done) {
+            if (done + 1 < texts.size()) fetch(texts[done + 1]);
+            if (!scan_text(texts[done], prepared)) break;
+            ends[done] = int64_t(job.ids.size() + tokens_.size());
             // Short texts share a block; a full buffer is emptied while it is still in the cache.
             if (bytes_.size() > 8192) {
                 flush();
@@ -30,10 +37,11 @@ public:
             }
         }
         flush();
+        return done;
     }
 
 private:
-    using Cut = Rules::Cut;
+    using Cut = Scheme::Cut;
 
     // Python's strings lie scattered, so the processor cannot guess where the next one starts.
     static void fetch(const Text& text) {
@@ -41,23 +49,27 @@ private:
             prefetch(static_cast<const char*>(text.data) + at);
     }
 
-    void scan_text(const Text& text) {
+    bool scan_text(const Text& text, bool prepared) {
         bytes_.push_back(gap_byte);
         const size_t first = bytes_.size();
         units_.clear();
         if (text.form == Text::Form::tokens) {
             copy_tokens(text);
         } else {
-            with_cursor(text, [&](auto cursor) { Folder(cursor, *rules_.alphabet, bytes_).run(kernels_, *crew_); });
-            rules_.cut == Cut::chars ? find_chars(first) : find_words(first);
-            if (rules_.cut == Cut::long_words) drop_single_letters();
-            if (rules_.cut == Cut::chars_in_words) return send_chars_in_words();
+            const Alphabet& alphabet = *scheme_.alphabet;
+            const unsigned flags = with_cursor(
+                text, [&](auto cursor) { return Cleaner(cursor, alphabet, bytes_).run(kernels_, job_->crew); });
+            if (flags && !prepared && alphabet.survey(text, [](size_t) {}) != Alphabet::Need::nothing) return false;
+            scheme_.cut == Cut::chars ? find_chars(first) : find_words(first);
+            if (scheme_.cut == Cut::long_words) drop_single_letters();
+            if (scheme_.cut == Cut::chars_in_words) return send_chars_in_words(), true;
         }
-        if (rules_.stop_words.size() > 0) drop_stop_words();
-        const bool spaced = rules_.cut != Cut::chars;
-        if (rules_.longest > 1 && (spaced || rules_.stop_words.size() > 0 || text.form == Text::Form::tokens))
+        if (scheme_.stop_words.size() > 0) drop_stop_words();
+        const bool spaced = scheme_.cut != Cut::chars;
+        if (scheme_.longest > 1 && (spaced || scheme_.stop_words.size() > 0 || text.form == Text::Form::tokens))
             join_units(spaced);
-        send_ngrams(units_.view(), rules_.shortest, rules_.longest);
+        send_ngrams(units_.view(), scheme_.shortest, scheme_.longest);
+        return true;
     }
 
     void copy_tokens(const Text& text) {
@@ -111,7 +123,7 @@ private:
     void drop_stop_words() {
         bytes_.spare(16);
         keep_units([&](Span unit) {
-            return rules_.stop_words.find(Key::of(bytes_.data() + unit.begin, unit.size())) == no_id;
+            return scheme_.stop_words.find(Key::of(bytes_.data() + unit.begin, unit.size())) == no_id;
         });
     }
 
@@ -141,7 +153,7 @@ private:
             bytes_.set_end(out + word.size() + 2);
             units_.clear();
             find_chars(first);
-            send_ngrams(units_.view(), std::min(rules_.shortest, units_.size()), rules_.longest);
+            send_ngrams(units_.view(), std::min(scheme_.shortest, units_.size()), scheme_.longest);
         }
     }
 
@@ -160,20 +172,18 @@ private:
 
     void flush() {
         bytes_.spare(16);
-        for (size_t first = 0; first < tokens_.size(); first += Probes::capacity)
-            (*sink_)(bytes_.data(), tokens_.view().subspan(first, std::min(Probes::capacity, tokens_.size() - first)));
-        sent_ += tokens_.size();
+        uint32_t* ids = job_->ids.spare(tokens_.size());
+        job_->numbering.number(bytes_.data(), tokens_.view(), ids, job_->worker);
+        job_->ids.set_end(ids + tokens_.size());
         tokens_.clear();
-        crew_->poll();
+        job_->crew.poll();
     }
 
-    const Rules& rules_;
+    const Scheme& scheme_;
     const simd::Kernels& kernels_ = simd::active();
-    Crew* crew_ = nullptr;
-    const Sink* sink_ = nullptr;
+    const Job* job_ = nullptr;
     Buffer<uint8_t> bytes_;
     Buffer<Span> units_, words_, tokens_;
-    size_t sent_ = 0;
 };
 
 }  // namespace lexarray

@@ -1,49 +1,201 @@
-// How often each id occurs, and in how many texts.
+// How often each id occurs, in how many texts, and where first.
 #pragma once
 
 #include <stdexcept>
 
-#include "base/buffer.hpp"
 #include "base/machine.hpp"
+#include "base/ragged.hpp"
 
 namespace lexarray {
 
-class Tally {
+// There is one table for all threads, which add to it atomically. Each keeps the ids that it meets most often
+// in a small cache of its own, so that they do not queue for the common words.
+class Tally final : public Collector {
 public:
-    // Row i is ids[ends[i - 1] ... ends[i]), and every id is below `width`.
-    void add(std::span<const uint32_t> ids, std::span<const int64_t> ends, size_t width) {
-        if (ends.size() > UINT32_MAX - texts_)
+    struct Figures {
+        int64_t occurrences;  // until `take`, only those after the first in a text
+        int64_t texts;
+        int64_t first;  // how many tokens came before the first occurrence
+    };
+
+    void add(const Ragged& ids, size_t width, Crew& crew) override {
+        if (ids.rows() > UINT32_MAX - texts_)
             throw std::length_error("more than 4,294,967,295 texts in one call; use partial_fit on pieces");
-        entries_.resize(width, Entry{});
-        Entry* entries = entries_.data();
-        const bool far = width > 1 << 15;  // past the cache
-        const uint32_t *id = ids.data(), *last = id + ids.size();
-        for (const int64_t end : ends) {
-            const uint32_t text = ++texts_;
-            for (const uint32_t* stop = ids.data() + end; id < stop; ++id) {
-                if (far && last - id > 32) prefetch(entries + id[32]);
-                Entry& entry = entries[*id];
-                entry.count += 1;
-                entry.texts += entry.last_text != text;
-                entry.last_text = text;
-            }
-        }
+        widen(width, crew);
+        workers_.fit(crew);
+        const std::vector<size_t> cuts = ids.cuts(1 << 14);
+        crew.each(cuts.size() - 1, [&](size_t at, size_t worker) {
+            const Ragged chunk = ids.slice(cuts[at], cuts[at + 1]);
+            const int64_t before = tokens_ + chunk.offsets[0] - ids.offsets[0];
+            workers_.of(worker).add(chunk, uint32_t(texts_ + cuts[at]), before, {figures_.data(), figures_.size()},
+                                    crew);
+        });
+        texts_ += ids.rows();
+        tokens_ += int64_t(ids.total());
     }
 
-    void add_to(int64_t* counts, int64_t* texts) const {
-        for (size_t id = 0; id < entries_.size(); ++id) {
-            counts[id] += entries_[id].count;
-            texts[id] += entries_[id].texts;
-        }
+    size_t texts() const { return texts_; }
+    int64_t tokens() const { return tokens_; }
+
+    Buffer<Figures> take(size_t width, Crew& crew) {
+        widen(width, crew);
+        const std::vector<Worker*> workers = workers_.made();
+        crew.each(workers.size(), [&](size_t at, size_t) { workers[at]->flush(figures_.data()); });
+        workers_.clear();
+        crew.split(figures_.size(), 1 << 15, [&](size_t begin, size_t end) {
+            for (size_t id = begin; id < end; ++id) figures_[id].occurrences += figures_[id].texts;
+        });
+        return std::exchange(figures_, {});
     }
 
 private:
-    struct Entry {
-        int64_t count;
-        uint32_t texts, last_text;
+    class Worker {
+    public:
+        // `text` texts and `before` tokens came before these.
+        void add(const Ragged& ids, uint32_t text, int64_t before, std::span<Figures> figures, Crew& crew) {
+            if (ids.total() > UINT32_MAX) throw std::length_error("more than 4,294,967,295 tokens in one text");
+            if ((cached_tokens_ += ids.total()) > UINT32_MAX) {
+                flush(figures.data());
+                cached_tokens_ = ids.total();
+            }
+            cache_.resize(spares + std::min(figures.size(), cache_size), Cached{no_id, 0, 0});
+            const std::span all = ids.values.subspan(size_t(ids.offsets[0]), ids.total());
+            size_t row = 0;
+            for (size_t first = 0; first < all.size(); first += block) {
+                const size_t size = std::min(block, all.size() - first);
+                // Each token's text, written eight at a time, so that short texts cost no wrong guess.
+                uint32_t texts[block + 8];
+                for (size_t at = 0;; ++row) {
+                    const size_t end = size_t(ids.offsets[row + 1] - ids.offsets[0]) - first,
+                                 stop = std::min(end, size);
+                    do std::fill_n(texts + at, 8, uint32_t(text + row + 1));
+                    while ((at += 8) < stop);
+                    if ((at = stop) == size) break;
+                }
+                for (size_t at = first + block; at < std::min(first + 2 * block, all.size()); ++at)
+                    prefetch(cache_.data() + spares + all[at] % cache_size);
+                add_block(all.subspan(first, size), texts, before + int64_t(first), figures);
+                if (first % (256 * block) == 255 * block) crew.poll();
+            }
+            // Only between texts: an id must not move while its last text is being counted.
+            for (const uint32_t id : rising_) {
+                Cached& cached = cache_[spares + id % cache_size];
+                flush(cached, figures.data());
+                cached.id = id;
+            }
+            rising_.clear();
+        }
+
+        void flush(Figures* figures) {
+            for (size_t at = spares; at < cache_.size(); ++at) flush(cache_[at], figures);
+        }
+
+    private:
+        static constexpr size_t cache_size = 1 << 15, block = 256, spares = 16;
+        struct Cached {
+            uint32_t id, last_text;
+            uint64_t counts;  // the texts, above the occurrences
+        };
+        struct Seen {
+            uint32_t id, text;
+        };
+
+        void add_block(std::span<const uint32_t> ids, const uint32_t* texts, int64_t before,
+                       std::span<Figures> figures) {
+            Cached* cache = cache_.data();
+            uint32_t places[block];
+            uint8_t missed[block];
+            size_t misses = 0;
+            // A miss is counted in a spare entry, which leaves the second loop no branch to guess.
+            for_each_where(
+                ids.size(), [&](size_t at) { return cache[places[at] = spares + ids[at] % cache_size].id != ids[at]; },
+                [&](size_t at) {
+                    prefetch(&figures[ids[at]]);
+                    places[at] = misses % spares;
+                    missed[misses++] = uint8_t(at);
+                });
+            for (size_t at = 0; at < ids.size(); ++at) {
+                Cached& cached = cache[places[at]];
+                // Any difference carries into bit 32. A compiler would make a branch of the plain comparison.
+                cached.counts += ((uint64_t(cached.last_text ^ texts[at]) + UINT32_MAX) >> 32 << 32) + 1;
+                cached.last_text = texts[at];
+            }
+            // Nothing overlaps with an atomic addition, so those come last.
+            int64_t* counters[block];
+            for (size_t miss = 0; miss < misses; ++miss) {
+                const size_t at = missed[miss];
+                Figures& figure = figures[ids[at]];
+                counters[miss] = is_first_in_text(ids[at], texts[at]) ? &figure.texts : &figure.occurrences;
+            }
+            for (size_t miss = 0; miss < misses; ++miss) {
+                const uint32_t id = ids[missed[miss]];
+                lower(figures[id].first, before + missed[miss]);
+                const int64_t count = shared(*counters[miss]).fetch_add(1, std::memory_order_relaxed);
+                if (count % 32 == 31 || cache[spares + id % cache_size].id == no_id) rising_.push_back(id);
+            }
+        }
+
+        // A set that needs no clearing: what belongs to an earlier text counts as empty.
+        bool is_first_in_text(uint32_t id, uint32_t text) {
+            seen_count_ = (text == seen_text_ ? seen_count_ : 0) + 1;
+            seen_text_ = text;
+            if (seen_count_ * 8 > seen_.size()) grow_seen();
+            Seen& seen = place_in(seen_, id);
+            const bool is_first = seen.text != text;
+            seen_count_ -= !is_first;
+            seen = {id, text};
+            return is_first;
+        }
+
+        Seen& place_in(Buffer<Seen>& set, uint32_t id) const {
+            size_t at = size_t(id * hash_multiplier >> 24) & (set.size() - 1);
+            while (set[at].text == seen_text_ && set[at].id != id) at = (at + 1) & (set.size() - 1);
+            return set[at];
+        }
+
+        void grow_seen() {
+            Buffer<Seen> grown(std::max<size_t>(seen_.size() * 2, 512), Seen{});
+            for (const Seen& seen : seen_)
+                if (seen.text == seen_text_) place_in(grown, seen.id) = seen;
+            seen_ = std::move(grown);
+        }
+
+        static void lower(int64_t& first, int64_t place) {
+            int64_t known = shared(first).load(std::memory_order_relaxed);
+            while (place < known && !shared(first).compare_exchange_weak(known, place, std::memory_order_relaxed)) {
+            }
+        }
+
+        static void flush(Cached& cached, Figures* figures) {
+            if (cached.counts == 0) return;
+            const auto texts = uint32_t(cached.counts >> 32), repeats = uint32_t(cached.counts) - texts;
+            shared(figures[cached.id].texts).fetch_add(texts, std::memory_order_relaxed);
+            if (repeats) shared(figures[cached.id].occurrences).fetch_add(repeats, std::memory_order_relaxed);
+            cached.counts = 0;
+        }
+
+        static constexpr uint64_t hash_multiplier = 0x9E3779B97F4A7C15;
+        Buffer<Cached> cache_;
+        size_t cached_tokens_ = 0;
+        Buffer<uint32_t> rising_;  // ids that have missed the cache often enough to enter it
+        Buffer<Seen> seen_;
+        size_t seen_count_ = 0;
+        uint32_t seen_text_ = 0;
     };
-    Buffer<Entry> entries_;
-    uint32_t texts_ = 0;
+
+    void widen(size_t width, Crew& crew) {
+        const size_t old = figures_.size();
+        if (width <= old) return;
+        figures_.resize(width);
+        crew.split(width - old, 1 << 15, [&](size_t begin, size_t end) {
+            std::fill(figures_.data() + old + begin, figures_.data() + old + end, Figures{0, 0, INT64_MAX});
+        });
+    }
+
+    Buffer<Figures> figures_;
+    PerWorker<Worker> workers_;
+    size_t texts_ = 0;
+    int64_t tokens_ = 0;
 };
 
 }  // namespace lexarray

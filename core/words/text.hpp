@@ -14,7 +14,7 @@ constexpr uint32_t not_a_letter = 0x110000;
 struct Text {
     // `tokens` is UTF-8 already cut up, with a gap byte after each token.
     enum class Form : uint8_t { ascii, latin1, ucs2, ucs4, utf8, tokens };
-    // Offsets into a folded text take 32 bits, and a character can grow to eleven bytes there.
+    // Offsets into a cleaned text take 32 bits, and a character can grow to eleven bytes there.
     static constexpr size_t max_size = 350'000'000;
 
     const void* data;

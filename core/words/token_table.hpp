@@ -1,16 +1,16 @@
-// Tokens numbered in the order they were added: an open-addressing index over a dense key array.
+// Tokens numbered in the order they were added: an index over a dense array of keys.
 #pragma once
 
+#include <numeric>
 #include <stdexcept>
 
-#include "base/buffer.hpp"
-#include "base/crew.hpp"
 #include "base/ragged.hpp"
+#include "words/slots.hpp"
 #include "words/token.hpp"
 
 namespace lexarray {
 
-class Table {
+class TokenTable {
 public:
     static constexpr size_t max_size = INT32_MAX;
 
@@ -20,45 +20,171 @@ public:
         const Key& key = keys_[id + 1];
         return {key.is_long() ? long_bytes_.data() + key.low : reinterpret_cast<const char*>(&key), key.size()};
     }
+    bool is_hidden(size_t id) const { return std::binary_search(hidden_.begin(), hidden_.end(), id); }
+    void fetch(size_t id) const { prefetch(keys_.data() + id + 1); }
 
-    bool spelled_before(size_t first, size_t second) const {
-        const Key &a = keys_[first + 1], &b = keys_[second + 1];
-        if (a.is_long() || b.is_long()) return token(first) < token(second);
-        return a.low != b.low ? swap_bytes(a.low) < swap_bytes(b.low) : swap_bytes(a.high) < swap_bytes(b.high);
+    uint32_t find(Key key, uint32_t hash) const {
+        size_t at = slots_.home(hash);
+        return search(key, hash, at);
     }
-
-    uint32_t find(Key key, uint32_t hash) const { return slots_[place(key, hash)].id; }
     uint32_t find(Key key) const { return find(key, hash_of(key)); }
 
-    // Writes the id of each probed token, or `missing`, and lists the places of the missing ones.
-    size_t find(const Probes& probes, size_t count, uint32_t missing, uint32_t* __restrict ids,
-                uint32_t* __restrict missed) const {
-        const Slot* slots = slots_.data();
+    // Writes the id of each token, of which there are at most Probes::capacity. For one that does not lie in
+    // its home slot, that is settle(key, hash).
+    template <class Settle>
+    void find(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* __restrict ids, Settle settle) const {
+        Probes probes;
+        approach(tokens.size(), probes,
+                 [=](size_t at) { return Key::of(bytes + tokens[at].begin, tokens[at].size()); });
+        const uint64_t* slots = slots_.data();
         const Key* keys = keys_.data();
-        const unsigned shift = shift_;
-        // Most tokens are short and lie in their own slot. Those are settled first, with no branch to guess.
+        const unsigned shift = slots_.shift();
+        // Most tokens are short and at home. Those are settled first, with no branch to guess.
         // A long token never passes here: its probe holds an address, and its stored key an offset.
-        size_t misses = 0;
+        uint8_t rest[Probes::capacity];
+        size_t left = 0;
         for_each_where(
-            count,
+            tokens.size(),
             [&](size_t at) {
-                const uint32_t id = ids[at] = slots[probes.hashes[at] >> shift].id;
-                const Key& stored = keys[uint32_t(id + 1)];
-                return ((stored.low ^ probes.lows[at]) | (stored.high ^ probes.highs[at])) != 0;
+                const auto entry = uint32_t(shared(slots[probes.hashes[at] >> shift]).load(std::memory_order_acquire));
+                ids[at] = entry - 1;
+                return ((keys[entry].low ^ probes.lows[at]) | (keys[entry].high ^ probes.highs[at])) != 0;
             },
             [&](size_t at) {
-                const uint32_t id = find(probes.key(at), probes.hashes[at]);
-                ids[at] = id == no_id ? missing : id;
-                if (id == no_id) missed[misses++] = uint32_t(at);
+                rest[left++] = uint8_t(at);
+                if (const Key& stored = keys[uint32_t(ids[at] + 1)]; stored.is_long())
+                    prefetch(&long_bytes_[stored.low]);
             });
-        return misses;
+        for (const size_t at : std::span(rest, left)) ids[at] = settle(probes.key(at), probes.hashes[at]);
+    }
+
+    // Calls use(at, key, hash) for key_of(0 ... count - 1), in blocks whose cache misses overlap.
+    template <class KeyOf, class Use>
+    void visit(size_t count, KeyOf key_of, Use use) const {
+        Probes probes;
+        for (size_t first = 0; first < count; first += Probes::capacity) {
+            const size_t size = std::min(Probes::capacity, count - first);
+            approach(size, probes, [&](size_t at) { return key_of(first + at); });
+            for (size_t at = 0; at < size; ++at) use(first + at, probes.key(at), probes.hashes[at]);
+        }
+    }
+
+    uint32_t add(Key key, uint32_t hash) {
+        size_t at = slots_.home(hash);
+        if (const uint32_t found = search(key, hash, at); found != no_id) return found;
+        const uint32_t id = add_key(key);
+        slots_.set(at, Slots::slot(hash, id));
+        if (size() > Slots::room(slots_.size())) reserve(size());
+        return id;
+    }
+
+    // Gives the token an id under which `find` will never report it.
+    void add_hidden(Key key) { hidden_.push_back(add_key(key)); }
+
+    // The id here of each of other's tokens, which is added if it is new.
+    Buffer<uint32_t> add_all(const TokenTable& other, Crew& crew) {
+        reserve(other.size());
+        Buffer<uint32_t> ids(other.size());
+        visit(
+            other.size(), [&](size_t id) { return other.key(id); },
+            [&](size_t id, Key key, uint32_t hash) {
+                ids[id] = add(key, hash);
+                if (id % block == 0) crew.poll();
+            });
+        return ids;
+    }
+
+    // The id here of each of other's tokens.
+    Buffer<uint32_t> find_all(const TokenTable& other, Crew& crew) const {
+        Buffer<uint32_t> ids(other.size());
+        crew.blocks(other.size(), block, [&](size_t begin, size_t end) {
+            visit(
+                end - begin, [&](size_t at) { return other.key(begin + at); },
+                [&](size_t at, Key key, uint32_t hash) { ids[begin + at] = find(key, hash); });
+        });
+        return ids;
+    }
+
+    // Appends other's tokens `ids`, which must be distinct and not here yet.
+    void append(const TokenTable& other, std::span<const uint32_t> ids, Crew& crew) {
+        const size_t first = size(), parts = crew.share(ids.size(), block);
+        require_room(first + ids.size());
+        slots_.reserve(first + ids.size(), parts,
+                       [&](auto part) { crew.each(parts, [&](size_t at, size_t) { part(at); }); });
+        keys_.reserve(keys_.size() + ids.size());
+        Key* copied = keys_.end();
+        std::vector<size_t> places(ids.size() / block + 2, 0);
+        places[0] = long_bytes_.size();
+        crew.blocks(ids.size(), block, [&](size_t begin, size_t end) {
+            size_t bytes = 0;
+            for (size_t at = begin; at < end; ++at) {
+                copied[at] = other.key(ids[at]);
+                bytes += copied[at].is_long() ? copied[at].size() : 0;
+            }
+            places[begin / block + 1] = bytes;
+        });
+        std::partial_sum(places.begin(), places.end(), places.begin());
+        long_bytes_.resize(places.back());
+        crew.blocks(ids.size(), block, [&](size_t begin, size_t end) {
+            size_t place = places[begin / block];
+            const auto key_of = [&](size_t at) {
+                const Key& ahead = copied[std::min(begin + at + 16, end - 1)];
+                prefetch(ahead.long_bytes());  // harmless for a short one
+                return copied[begin + at];
+            };
+            visit(end - begin, key_of, [&](size_t at, Key key, uint32_t hash) {
+                const auto id = uint32_t(first + begin + at);
+                place = store(id, key, place);
+                for (size_t to = slots_.home(hash); slots_[to] != 0 || !slots_.take(to, Slots::slot(hash, id));)
+                    to = slots_.after(to);
+            });
+        });
+        keys_.set_end(copied + ids.size());
+    }
+
+    void reserve(size_t tokens) {
+        slots_.reserve(tokens, 1, [](auto part) { part(0); });
+    }
+
+private:
+    friend class Interning;
+    static constexpr size_t block = 1 << 13, cached_slots = 1 << 16;
+
+    static void require_room(size_t tokens) {
+        if (tokens > max_size)
+            throw std::length_error("more than 2,147,483,647 distinct tokens; hash them with buckets=");
+    }
+
+    Key key(size_t id) const {
+        const auto [low, high] = keys_[id + 1];
+        return {keys_[id + 1].is_long() ? low + reinterpret_cast<uintptr_t>(long_bytes_.data()) : low, high};
+    }
+
+    uint32_t add_key(Key key) {
+        require_room(size() + 1);
+        keys_.reserve(keys_.size() + 1);
+        const size_t place = long_bytes_.size();
+        if (key.is_long()) long_bytes_.resize(place + key.size());
+        keys_.resize(keys_.size() + 1);
+        store(uint32_t(size() - 1), key, place);
+        return uint32_t(size() - 1);
+    }
+
+    // A long token's bytes go to `place`. Returns the place after them.
+    size_t store(uint32_t id, Key key, size_t place) {
+        Key& stored = keys_[size_t(id) + 1];
+        stored.high = key.high;
+        stored.low = key.is_long() ? place : key.low;
+        if (!key.is_long()) return place;
+        std::memcpy(&long_bytes_[place], key.long_bytes(), key.size());
+        return place + key.size();
     }
 
     // Fills `probes` with key_of(0 ... count - 1), fetching ahead what finding them will read.
     template <class KeyOf>
     void approach(size_t count, Probes& probes, KeyOf key_of) const {
-        const Slot* slots = slots_.data();
-        const unsigned shift = shift_;
+        const uint64_t* slots = slots_.data();
+        const unsigned shift = slots_.shift();
         for (size_t at = 0; at < count; ++at) {
             const auto [low, high] = key_of(at);
             const uint32_t hash = hash_of({low, high});
@@ -67,116 +193,39 @@ public:
             probes.highs[at] = high;
             probes.hashes[at] = hash;
         }
-        if (size() < cached_size) return;
-        for (size_t at = 0; at < count; ++at) {
-            const Slot slot = slots[probes.hashes[at] >> shift];
-            prefetch(keys_.data() + uint32_t(slot.id + 1));
-        }
+        if (slots_.size() <= cached_slots) return;
+        const Key* keys = keys_.data();
+        for (size_t at = 0; at < count; ++at)
+            prefetch(keys + uint32_t(shared(slots[probes.hashes[at] >> shift]).load(std::memory_order_relaxed)));
     }
 
-    uint32_t add(Key key, uint32_t hash) {
-        Slot& slot = slots_[place(key, hash)];
-        if (slot.id != no_id) return slot.id;
-        const uint32_t id = add_hidden(key);
-        slot = {hash, id};
-        if (size() * 2 > slots_.size()) reserve(size());
-        return id;
-    }
-
-    // Gives the token an id under which `find` will never report it.
-    uint32_t add_hidden(Key key) {
-        if (size() == max_size)
-            throw std::length_error("more than 2,147,483,647 distinct tokens; hash them with buckets=");
-        Key* stored = keys_.spare(1);
-        stored->high = key.high;
-        stored->low = key.is_long() ? long_bytes_.size() : key.low;
-        if (key.is_long()) long_bytes_.append(key.long_bytes(), key.size());
-        keys_.set_end(stored + 1);
-        return uint32_t(size() - 1);
-    }
-
-    // Adds other's tokens id_of(0 ... count - 1), and writes their ids here to `ids`.
-    template <class IdOf>
-    void add_from(const Table& other, size_t count, IdOf id_of, uint32_t* ids, Crew& crew) {
-        visit(other, count, id_of, crew, [&](size_t at, Key key, uint32_t hash) { ids[at] = add(key, hash); });
-    }
-
-    // The id here of each of other's tokens.
-    Buffer<uint32_t> find_all(const Table& other, Crew& crew) const {
-        Buffer<uint32_t> ids(other.size());
-        visit(other, other.size(), std::identity(), crew,
-              [&](size_t at, Key key, uint32_t hash) { ids[at] = find(key, hash); });
-        return ids;
-    }
-
-    void add_from(const Table& other, uint32_t* ids, Crew& crew) {
-        add_from(other, other.size(), std::identity(), ids, crew);
-    }
-
-    void reserve(size_t tokens) {
-        // Small tables stay emptier, since a collision costs more than their memory does.
-        const size_t wanted = std::min(std::bit_ceil(tokens * (tokens < 16384 ? 8 : 2)), size_t{1} << 32);
-        if (wanted <= slots_.size()) return;
-        Buffer<Slot> slots(wanted, Slot{0, no_id});
-        const auto shift = unsigned(32 - std::countr_zero(wanted));
-        // A hash's top bits are its place, so this reads and writes in order.
-        for (const Slot& slot : slots_) {
-            if (slot.id == no_id) continue;
-            size_t at = slot.hash >> shift;
-            while (slots[at].id != no_id) at = (at + 1) & (wanted - 1);
-            slots[at] = slot;
-        }
-        slots_ = std::move(slots);
-        shift_ = shift;
-    }
-
-    void clear() {
-        if (size() > 0) std::fill(slots_.begin(), slots_.end(), Slot{0, no_id});
-        keys_.resize(1);
-        long_bytes_.clear();
-    }
-
-private:
-    struct Slot {
-        uint32_t hash, id;
-    };
-    static constexpr size_t cached_size = 1 << 15;
-
-    Key key(size_t id) const {
-        const auto [low, high] = keys_[id + 1];
-        return {keys_[id + 1].is_long() ? low + reinterpret_cast<uintptr_t>(long_bytes_.data()) : low, high};
-    }
-
-    template <class IdOf, class Visit>
-    void visit(const Table& other, size_t count, IdOf id_of, Crew& crew, Visit use) const {
-        Probes probes;
-        for (size_t first = 0; first < count; first += Probes::capacity) {
-            const size_t size = std::min(Probes::capacity, count - first);
-            approach(size, probes, [&](size_t at) { return other.key(id_of(first + at)); });
-            for (size_t at = 0; at < size; ++at) use(first + at, probes.key(at), probes.hashes[at]);
-            if (first % 32768 == 0) crew.poll();
-        }
-    }
-
-    // The slot that holds the token, or the empty one where it would go.
-    size_t place(Key key, uint32_t hash) const {
-        for (size_t at = hash >> shift_;; at = (at + 1) & (slots_.size() - 1)) {
-            const Slot slot = slots_[at];
-            if (slot.id == no_id) return at;
-            if (slot.hash != hash) continue;
-            const Key& stored = keys_[slot.id + 1];
+    // The token's id, searching from slot `at` on. That is left at its slot, or at the empty one where it would go.
+    uint32_t search(Key key, uint32_t hash, size_t& at) const {
+        for (;; at = slots_.after(at)) {
+            const uint64_t slot = slots_[at];
+            if (slot == 0) return no_id;
+            if (Slots::hash_in(slot) != hash) continue;
+            const Key& stored = keys_[uint32_t(slot)];
             if (stored.high != key.high) continue;
-            if (key.is_long() ? std::memcmp(&long_bytes_[stored.low], key.long_bytes(), key.size()) == 0
-                              : stored.low == key.low)
-                return at;
+            if (key.is_long() ? same_long_bytes(&long_bytes_[stored.low], key) : stored.low == key.low)
+                return Slots::id_in(slot);
         }
     }
 
-    Buffer<Slot> slots_{16, Slot{0, no_id}};
-    unsigned shift_ = 28;
+    static bool same_long_bytes(const char* bytes, Key key) {
+        const size_t size = key.size();
+        if (size > 32) return std::memcmp(bytes, key.long_bytes(), size) == 0;
+        uint64_t differing = 0;
+        for (const size_t at : {size_t{0}, size_t{8}, size - 16, size - 8})
+            differing |= load<uint64_t>(bytes + at) ^ load<uint64_t>(key.long_bytes() + at);
+        return differing == 0;
+    }
+
+    Slots slots_;
     // Token i has key i + 1. An empty slot thus leads to key 0, which equals no token.
     Buffer<Key> keys_{1, Key{1, 0}};
     Buffer<char> long_bytes_;
+    std::vector<uint32_t> hidden_;
 };
 
 }  // namespace lexarray

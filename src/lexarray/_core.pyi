@@ -1,7 +1,7 @@
 """The private C++ core. Ids are int32, with -1 for none; offsets and counts are int64."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,70 +11,102 @@ _Longs: TypeAlias = NDArray[np.int64]
 _Bytes: TypeAlias = NDArray[np.uint8]
 _Floats: TypeAlias = NDArray[np.float32]
 _Doubles: TypeAlias = NDArray[np.float64]
+_Number = TypeVar("_Number", np.int64, np.float64)
 
 def pack(tokens: list[str], /) -> bytes:
     """UTF-8, surrogates allowed, with a byte 0xFF after each token."""
 
-class Table:
+class TokenTable:
     """Tokens numbered as added. Add only until it is shared: other threads read it without the GIL."""
 
     def __len__(self) -> int: ...
     def add_packed(self, packed: bytes, hidden: Sequence[int], /) -> None:
         """Tokens that get one of the sorted `hidden` ids are never found."""
-    def add_from(self, other: Table, ids: _Ids, /) -> _Ids: ...
-    def packed(self) -> bytes: ...
+    def add_all(self, other: TokenTable, /) -> _Ids: ...
+    def append(self, other: TokenTable, ids: _Ids, threads: int, /) -> None:
+        """Those tokens of `other` must be distinct, and not here yet."""
+    def packed(self, ids: _Ids | None = None) -> bytes: ...
     def tokens(self, ids: _Ids, /) -> list[str]: ...
     def find(self, token: str, /) -> int: ...
-    def find_all(self, other: Table, /) -> _Ids: ...
+    def find_all(self, other: TokenTable, threads: int, /) -> _Ids: ...
     def rank(self, ids: _Ids, counts: _Longs | None, threads: int) -> _Ids:
         """`ids` by falling count, then by spelling."""
 
-class Alphabet:
-    """What to do with each character. `Batch.prepare` fills it on demand."""
+def gather(values: NDArray[_Number], places: _Ids, threads: int) -> NDArray[_Number]: ...
+def places_within(values: _Longs, least: float, most: float, threads: int, /) -> _Ids: ...
+def places_of(ids: _Ids, size: int, threads: int, /) -> _Ids:
+    """For each id below `size`, its place in the distinct `ids`, or -1."""
 
-class Rules:
-    def __init__(self, alphabet: Alphabet, cut: int, shortest: int, longest: int, stop_words: bytes, /) -> None: ...
+class Alphabet:
+    """What to do with each character. A pass fills it on demand."""
+
+class Scheme:
+    def __init__(self, alphabet: Alphabet, cut: int, shortest: int, longest: int, stop_words: TokenTable, /) -> None:
+        """Empties `stop_words`."""
 
 class Batch:
-    def __init__(self, first_row: int, /) -> None: ...
+    def __init__(self, first_row: int, chunk_size: int, size: int, /) -> None: ...
     def __len__(self) -> int: ...
-    def pull(self, items: Iterator[Any], convert: Callable[[Any, int], str | bytes], size: int, /) -> None: ...
+    def is_full(self) -> bool: ...
+    def pull(self, items: Iterator[Any], convert: Callable[[Any, int], str | bytes], /) -> None: ...
     def borrow(
-        self, validity: _Bytes, index: _Bytes, width: int, data: list[_Bytes], first: int, last: int, size: int, /
+        self, owner: object, validity: _Bytes, index: _Bytes, width: int, data: list[_Bytes], first: int, last: int, /
     ) -> None: ...
-    def prepare(
-        self, rules: Rules, page: Callable[[int], bytes], clean: Callable[[str], str], threads: int, /
-    ) -> None: ...
+
+class Numbering:
+    """Gives tokens their ids, for one pass."""
+
+    @property
+    def width(self) -> int: ...
+    def id_of(self, token: str, /) -> int: ...
+
+class Interning(Numbering):
+    """Each new token gets a free id; which one depends on the threads."""
+
+    def take_table(self) -> TokenTable:
+        """It lists its tokens, but finds none, and nothing may be added to it."""
+
+class LookingUp(Numbering):
+    def __init__(self, vocabulary: TokenTable, missing: int, /) -> None: ...
+
+class Hashing(Numbering):
+    def __init__(self, buckets: int, first: int, with_sign: bool, /) -> None: ...
+
+class IdRows:
+    """Rows of ids that have not left the core."""
+
+    def renumber(self, new_ids: _Ids, threads: int, /) -> None: ...
+    def take(self) -> tuple[_Ids, _Longs]: ...
+
+class Collector:
+    """Takes a pass's ids, a batch at a time."""
+
+class Tally(Collector):
+    @property
+    def texts(self) -> int: ...
+    @property
+    def tokens(self) -> int: ...
+    def take(self, width: int, threads: int, /) -> _Longs:
+        """Three numbers for each id: its occurrences, the texts that hold it, and the tokens before its first."""
 
 class Pass:
     """One reading of a corpus, for use by one thread."""
 
-    def __init__(self, rules: Rules, counting: bool, keeping: bool) -> None: ...
-    def intern(self, batch: Batch, threads: int, /) -> None: ...
-    def look_up(self, batch: Batch, vocabulary: Table, missing: int, threads: int, /) -> None: ...
-    def hash(self, batch: Batch, buckets: int, first: int, with_sign: bool, threads: int, /) -> None: ...
-    def take_table(self) -> Table: ...
-    def take_ids(self) -> tuple[_Ids, _Longs]:
-        """The values and offsets kept since the last call."""
-    def take_counts(self) -> tuple[_Longs, _Longs]:
-        """For each id: its occurrences, and the texts that hold it."""
+    def __init__(self, scheme: Scheme, numbering: Numbering, collector: Collector | None, keeping: bool) -> None: ...
+    def run(
+        self, batches: Iterator[Batch], page: Callable[[int], bytes], clean: Callable[[str], str], threads: int, /
+    ) -> None:
+        """`batches` is read on this thread. The two functions may be called from any."""
+    def finish(self) -> IdRows: ...
 
-class Rows32:
+class Rows32(Collector):
     """A CSR matrix under construction, for use by one thread."""
 
-    def __init__(self, width: int, /) -> None: ...
-    def append(
-        self,
-        values: _Ids,
-        offsets: _Longs,
-        columns: _Ids | None,
-        term: int,
-        norm: int,
-        weights: _Doubles | None,
-        base: float,
-        slope: float,
-        threads: int,
+    def __init__(
+        self, width: int, term: int, norm: int, weights: _Doubles | None, base: float, slope: float
     ) -> None: ...
+    def append(self, values: _Ids, offsets: _Longs, columns: _Ids | None, threads: int) -> None: ...
+    def consume(self, ids: IdRows, columns: _Ids, threads: int, /) -> None: ...
     def take(self) -> tuple[NDArray[np.floating[Any]], _Ids, _Longs]: ...
 
 class Rows64(Rows32): ...
@@ -120,6 +152,9 @@ def train_glove(
     threads: int,
 ) -> tuple[float, int]:
     """Returns the summed loss and the number of steps."""
+
+def seconds_together() -> float:
+    """For how long, in all calls so far, two or more threads of one call had work."""
 
 def instruction_sets() -> list[str]: ...
 def use_instruction_set(name: str, /) -> None: ...

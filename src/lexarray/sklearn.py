@@ -7,7 +7,6 @@ have nothing left to do. Were scikit-learn to stop calling any of them, results 
 
 import itertools
 import numbers
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,17 +16,19 @@ from sklearn.feature_extraction import text as original
 from sklearn.utils.validation import check_is_fitted
 
 from lexarray import _core
-from lexarray.arrays.block import Block
+from lexarray.arrays.block import Block, hashed_columns
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.weighting import RowWriter, Weighting
 from lexarray.base.machine import thread_count
 from lexarray.base.options import MAX_ID, shown, strings
 from lexarray.base.types import Ids, Sparse, Texts
+from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer
+from lexarray.words.batches import ReadRow
 from lexarray.words.columns import refuse_frame, wrap_in_list
 from lexarray.words.counts import Counts
-from lexarray.words.scanner import MAX_NGRAM, all_tokens
 from lexarray.words.schemes.peers import SKLEARN_PATTERN, SklearnScheme
+from lexarray.words.schemes.scheme import MAX_NGRAM
 from lexarray.words.vocabulary import Vocabulary
 
 __all__ = ["CountVectorizer", "HashingVectorizer", "TfidfVectorizer"]
@@ -63,25 +64,19 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
     def _count_vocab(self, raw_documents: Texts, fixed_vocab: bool) -> tuple[dict[str, int], Sparse]:
         if not _is_native(self, CountVectorizer):
             return super()._count_vocab(raw_documents, fixed_vocab)  # type: ignore[no-any-return]
-        threads, analyzer = thread_count(None), _native_analyzer(self)
-        scan, kept = analyzer.scanner.start(counting=not fixed_vocab, keeping=True), []
-        for batch in _batches(self, analyzer, raw_documents, threads):
-            scan.intern(batch, threads)
-            kept.append(scan.take_ids())
-        table = scan.take_table()
+        threads, scheme = thread_count(None), _native_analyzer(self)._scheme
+        documents, read = _opened(self, raw_documents)
         if fixed_vocab:
-            vocabulary = self.vocabulary_
-            columns = np.fromiter(map(vocabulary.get, all_tokens(table), itertools.repeat(-1)), np.int32, len(table))
+            vocabulary, (tokens, rows) = self.vocabulary_, passes.intern(documents, scheme, threads, read)
+            columns = np.fromiter(map(vocabulary.get, tokens, itertools.repeat(-1)), np.int32, len(tokens))
         else:
-            counts = Counts(table, *scan.take_counts(), sum(len(offsets) - 1 for _, offsets in kept))
+            ((counts, rows),) = passes.count(documents, [scheme], threads, keep=True, read=read)
             ids = self._features(counts, threads)
-            columns = np.full(len(table), -1, np.int32)
-            columns[ids] = np.arange(len(ids))
-            ids.sort()  # the original's dictionary is in first-seen order
-            vocabulary = dict(zip(table.tokens(ids), columns[ids].tolist(), strict=True))
+            columns = _core.places_of(ids, len(counts), threads)
+            ids = counts._as_first_seen(ids)  # the order of the original's dictionary
+            vocabulary = dict(zip(counts._table.tokens(ids), columns[ids].tolist(), strict=True))
         writer = RowWriter(len(vocabulary), Weighting(), self.dtype, threads)
-        writer.drain(kept, columns)
-        return vocabulary, _sparse_type(writer.finish())
+        return vocabulary, _sparse_type(writer.matrix_of(rows, columns))
 
     def _features(self, counts: Counts, threads: int) -> Ids:
         """The ids of the tokens that are kept, in alphabetical order."""
@@ -92,13 +87,13 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
         )
         if most < least:
             raise ValueError("max_df corresponds to < documents than min_df")
-        ids = counts.table.rank(counts.ids[(counts.text_counts >= least) & (counts.text_counts <= most)], None, threads)
+        ids = counts._table.rank(_core.places_within(counts._text_counts, least, most, threads), None, threads)
         if not len(ids):
             raise ValueError("After pruning, no terms remain. Try a lower min_df or a higher max_df.")
         if self.max_features is None or len(ids) <= self.max_features:
             return ids
         # Ties fall as NumPy's unstable sort leaves them, so it must see the very array that the original's does.
-        totals = (counts.text_counts if self.binary else counts.occurrences)[ids].astype(
+        totals = (counts._text_counts if self.binary else counts._occurrences)[ids].astype(
             np.zeros(1, self.dtype).sum().dtype
         )
         return ids[np.sort(np.argsort(-totals)[: self.max_features])]
@@ -137,12 +132,10 @@ class HashingVectorizer(original.HashingVectorizer, auto_wrap_output_keys=None):
         usual = isinstance(self.n_features, numbers.Integral) and 0 < int(self.n_features) < MAX_ID
         if not (usual and self.norm in (None, "l1", "l2") and _is_native(self, HashingVectorizer)):
             return super().transform(X)
-        threads, analyzer = thread_count(None), _native_analyzer(self)
-        block = Block(analyzer, self._weighting(), int(self.n_features))
-        scan, writer = analyzer.scanner.start(keeping=True), block.writer(self._result_type(), threads)
-        for batch in _batches(self, analyzer, X, threads):
-            block.number(scan, batch, threads)
-            writer.add(*scan.take_ids())
+        threads, scheme, weighting = thread_count(None), _native_analyzer(self)._scheme, self._weighting()
+        columns, (documents, read) = hashed_columns(self.n_features, weighting), _opened(self, X)
+        writer = RowWriter(len(columns), weighting, self._result_type(), threads)
+        passes.number(documents, [passes.Route(scheme, columns, collector=writer.collector)], threads, read)
         matrix = writer.finish()
         return _sparse_type(matrix) if matrix.shape[0] else super().transform([])
 
@@ -212,7 +205,9 @@ def _any_analyzer(vectorizer: Any, base: type) -> Analyzer:
     return Analyzer(SklearnScheme(function=vectorizer.build_analyzer()), lower=False)
 
 
-def _batches(vectorizer: Any, analyzer: Analyzer, documents: Texts, threads: int) -> Iterator[_core.Batch]:
+def _opened(vectorizer: Any, documents: Texts) -> tuple[Texts, ReadRow]:
+    """The documents as the engine takes them, and what decodes one that is not a str as the original does."""
+
     def read(document: Any, row: int) -> str:
         try:
             text = vectorizer.decode(document)
@@ -233,4 +228,4 @@ def _batches(vectorizer: Any, analyzer: Analyzer, documents: Texts, threads: int
     # A pandas column with nothing missing can be read from its Arrow buffers.
     elif getattr(documents, "hasnans", True):
         documents = iter(documents)
-    return analyzer.scanner.batches(documents, threads, read)
+    return documents, read

@@ -13,7 +13,7 @@ from lexarray.arrays.sequences import Sequences
 from lexarray.base import options
 from lexarray.base.types import Array, Sparse
 from lexarray.learning.vectors.word_vectors import WordVectors
-from lexarray.words.vocabulary import Vocabulary
+from lexarray.words.lexicon import Lexicon
 
 if TYPE_CHECKING:
     import torch
@@ -126,7 +126,7 @@ def embedding(vectors: WordVectors, vocabulary: Any, *, freeze: bool = False) ->
     padding = 0 if hasattr(vocabulary, "word_index") else None
     if isinstance(vocabulary, Encoder):
         padding = vocabulary.vocabulary_.reserved.get(vocabulary.padding)
-    elif isinstance(vocabulary, Vocabulary):
+    elif isinstance(vocabulary, Lexicon):
         padding = vocabulary.reserved.get(PAD)
     weights = torch.from_numpy(vectors.matrix_for(vocabulary))
     layer: torch.nn.Embedding = torch.nn.Embedding.from_pretrained(weights, freeze=freeze, padding_idx=padding)  # type: ignore[no-untyped-call]

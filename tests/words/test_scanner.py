@@ -1,5 +1,6 @@
 """The core against its Python twin."""
 
+import pickle
 import sys
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import twin
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.utils import murmurhash3_32
 from support import TRICKY, any_texts, assert_same_matrix, ngram_ranges, zipf_texts
 
 import lexarray as lx
@@ -88,10 +90,63 @@ def test_rows_of_every_length_are_sorted_and_summed(instruction_set, width):
         random.choice(random.integers(width, size=size + 1), size) for size in [*range(140), 1024, 1025, 4096, 9000]
     ]
     ids = lx.Sequences.from_lists(rows)
-    writer = _core.Rows64(width)
-    writer.append(ids.values, ids.offsets, None, 0, 0, None, 0, 0, 2)
+    writer = _core.Rows64(width, 0, 0, None, 0, 0)
+    writer.append(ids.values, ids.offsets, None, 2)
     data, indices, indptr = writer.take()
     for at, row in enumerate(rows):
         columns, counts = np.unique(row, return_counts=True)
         assert indices[indptr[at] : indptr[at + 1]].tolist() == columns.tolist()
         assert data[indptr[at] : indptr[at + 1]].tolist() == counts.tolist()
+
+
+def crowded_texts():
+    """Most tokens are new to every thread at once, many are long, and the common ones turn up late."""
+    random = np.random.default_rng(0)
+    rare = [f"{'a_long_start_of_it' * (at % 3 == 0)}{at}" for at in range(90_000)]
+    rows = [[rare[at] for at in first + random.integers(400, size=60)] for first in range(0, 89_600, 20)]
+    rows += [[f"late{at}" for at in random.zipf(1.3, 50) % 5000] + rare[row : row + 3] for row in range(4000)]
+    return [*rows, [], [*rare, *rare[::7]]]
+
+
+@pytest.mark.parametrize(("threads", "size"), [(1, 1 << 21), (2, 1 << 21), (5, 1 << 16), (32, 1 << 13)])
+def test_counts_equal_the_twin_on_any_threads(batch_size, threads, size):
+    batch_size(size)
+    rows = crowded_texts()
+    texts, (occurrences, holders) = list(map(" ".join, rows)), twin.counts(rows)
+    counts = lx.Counts.of(texts, threads=threads)
+    assert list(zip(counts.tokens, counts.occurrences.tolist(), strict=True)) == list(occurrences.items())
+    assert dict(zip(counts.tokens, counts.text_counts.tolist(), strict=True)) == holders
+    assert [token for token, _ in counts.most_common()] == twin.ranked(rows)
+    assert pickle.dumps(counts) == pickle.dumps(lx.Counts.of(texts[:999], threads=1) + lx.Counts.of(texts[999:]))
+    encoder = lx.Encoder(max_tokens=70_000, threads=threads)
+    ids = encoder.fit_transform(texts)
+    places = {token: at for at, token in enumerate(encoder.vocabulary_)}
+    assert ids.tolist() == encoder.transform(texts).tolist() == [[places.get(one, 1) for one in row] for row in rows]
+
+
+def test_hashed_counts_equal_the_twin_on_threads(batch_size):
+    batch_size(1 << 16)
+    rows, buckets = crowded_texts(), 2**18
+    (counts,) = lx.Vectorizer(buckets=buckets, threads=4).count(list(map(" ".join, rows)))
+    bucket_of = {token: abs(murmurhash3_32(token)) % buckets for token in twin.counts(rows)[0]}
+    for ours, expected in zip(
+        (counts.occurrences, counts.text_counts),
+        twin.counts([[bucket_of[one] for one in row] for row in rows]),
+        strict=True,
+    ):
+        assert {at: ours[at] for at in np.flatnonzero(ours)} == expected
+
+
+def test_threads_clean_texts_and_fetch_letters_as_they_meet_them(batch_size):
+    batch_size(1 << 12)
+    options = {"remove": ["digits", "punctuation"], "symbols": True, "lower": False}
+    texts = [f"{text} e\u0301 {chr(0x3400 + 7 * at)}" if at % 3 else text for at, text in enumerate(zipf_texts(3000))]
+    assert lx.Analyzer(**options).tokens(texts, threads=6) == [twin.tokens(text, **options) for text in texts]
+
+
+def test_a_failure_on_any_of_the_threads_is_raised(batch_size):
+    batch_size(1 << 12)
+    texts = [text.encode() for text in zipf_texts(3000)]
+    for row in 0, 1234, 2999:
+        with pytest.raises(ValueError, match=f"row {row} is not valid UTF-8"):
+            lx.Counts.of(pa.array([*texts[:row], b"\xff", *texts[row + 1 :]]).view(pa.string()), threads=6)

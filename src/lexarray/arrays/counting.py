@@ -121,7 +121,7 @@ def refuse_empty(counts: Counts) -> None:
     """Raises if there was nothing to learn from, whatever the pruning options."""
     if counts.n_texts == 0:
         raise ValueError("There are no texts to fit on: the corpus is empty. If it is a generator, it may be used up.")
-    if not counts.occurrences.any():
+    if not counts._n_tokens:
         raise ValueError(
             f"None of the {counts.n_texts:,} texts has a token. Check that this is the column of texts, and that "
             "the analyzer's stop_words, remove and ngrams leave something; symbols=True keeps punctuation and emoji."

@@ -15,11 +15,13 @@ from lexarray.base import options
 from lexarray.base.machine import thread_count
 from lexarray.base.state import State
 from lexarray.base.types import Array, Ids, Longs, Texts
+from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.columns import open_texts
-from lexarray.words.counts import Counts, count
-from lexarray.words.scanner import SKIP
-from lexarray.words.vocabulary import HashedVocabulary, Vocabulary, tokens_by_id
+from lexarray.words.counts import Counts
+from lexarray.words.lexicon import Buckets, Lexicon
+from lexarray.words.packing import SKIP
+from lexarray.words.vocabulary import Vocabulary, tokens_by_id
 
 PAD, UNKNOWN = "<pad>", "<unk>"
 
@@ -27,7 +29,7 @@ PAD, UNKNOWN = "<pad>", "<unk>"
 @dataclass(frozen=True)
 class _Model:
     analyzer: Analyzer
-    vocabulary: Vocabulary
+    vocabulary: Lexicon
 
 
 class Encoder(CountingEstimator[_Model]):
@@ -102,7 +104,7 @@ class Encoder(CountingEstimator[_Model]):
             )
 
     @property
-    def vocabulary_(self) -> Vocabulary:
+    def vocabulary_(self) -> Lexicon:
         """The tokens and their ids. Its length is the number of rows that an embedding needs."""
         return self._fitted().vocabulary
 
@@ -113,12 +115,12 @@ class Encoder(CountingEstimator[_Model]):
         if self.buckets is not None or self.vocabulary is not None:
             open_texts(texts)
             texts = []
-        return count(texts, self._analyzers(), thread_count(self.threads))
+        return [Counts.of(texts, self.analyzer, threads=self.threads)]
 
     def _unlearned(self) -> _Model | None:
         analyzer = as_analyzer(self.analyzer)
         if self.buckets is not None:
-            return _Model(analyzer, HashedVocabulary(int(self.buckets), self.reserved))
+            return _Model(analyzer, Buckets(int(self.buckets), self.reserved))
         if (given := self.vocabulary) is None:
             return None
         if isinstance(given, str) and analyzer._scheme.glue == "":
@@ -146,12 +148,12 @@ class Encoder(CountingEstimator[_Model]):
 
     def _grown(self, vocabulary: Vocabulary, counts: Counts) -> tuple[Vocabulary, int]:
         """The vocabulary with the new tokens of `counts` appended, and how many found no room."""
-        eligible = (counts.occurrences >= self.min_count) & (vocabulary.ids_of(counts.table) < 0)
-        eligible[[at for token in vocabulary.reserved if (at := counts.table.find(token)) >= 0]] = False
+        threads = thread_count(self.threads)
+        eligible = (counts._occurrences >= self.min_count) & vocabulary._lacks(counts._table, threads)
         room = None if self.max_tokens is None else max(self.max_tokens - len(vocabulary), 0)
-        ids = counts.ranked(eligible, room, thread_count(self.threads))
-        grown = vocabulary.plus(counts.table, np.sort(ids) if self.order == "first-seen" else ids)
-        return grown, int(eligible.sum()) - len(ids)
+        ids = counts._ranked(np.flatnonzero(eligible).astype(np.int32), room, threads)
+        ids = counts._as_first_seen(ids) if self.order == "first-seen" else ids
+        return vocabulary._plus(counts._table, ids, threads), int(eligible.sum()) - len(ids)
 
     def _omits_tokens(self, model: _Model, counts: Sequence[Counts]) -> bool:
         return len(counts[0]) > len(model.vocabulary) - len(model.vocabulary.reserved)
@@ -161,9 +163,9 @@ class Encoder(CountingEstimator[_Model]):
         if not self.__sklearn_is_fitted__():
             return self.fit(texts)
         model = self._fitted()
-        if isinstance(model.vocabulary, HashedVocabulary):
+        if not isinstance(model.vocabulary, Vocabulary):
             raise ValueError("Hashing gives every token an id already, so there is nothing to extend. Call transform.")
-        counts = count(texts, [model.analyzer], thread_count(self.threads))
+        counts = [Counts.of(texts, model.analyzer, threads=self.threads)]
         vocabulary, left_out = self._grown(model.vocabulary, counts[0])
         if left_out:
             warnings.warn(
@@ -175,71 +177,60 @@ class Encoder(CountingEstimator[_Model]):
             self.vocabulary = vocabulary
         elif self._piles is not None:
             self._add_counts(counts)
-            self._pruned |= bool((vocabulary.ids_of(counts[0].table) < 0).any())
+            self._pruned |= bool((vocabulary._ids_of(counts[0]._table, 1) < 0).any())
         self._model = replace(model, vocabulary=vocabulary)
         return self
 
     def transform(self, texts: Texts) -> Sequences:
         model, threads = self._fitted(), thread_count(self.threads)
-        scanner, vocabulary = model.analyzer.scanner, model.vocabulary
+        scheme, vocabulary = model.analyzer._scheme, model.vocabulary
         unknown = self._unknown_id(vocabulary)
-        scan = scanner.start(keeping=True)
-        if unknown < 0 and self.unknown is not None and not isinstance(vocabulary, HashedVocabulary):
+        if unknown < 0 and self.unknown is not None and isinstance(vocabulary, Vocabulary):
             # The error names the token, so this needs the spelling of those without an id.
-            for batch in scanner.batches(texts, threads):
-                scan.intern(batch, threads)
-            return self._renumbered(vocabulary, scan.take_table(), *scan.take_ids())
-        for batch in scanner.batches(texts, threads):
-            if isinstance(vocabulary, HashedVocabulary):
-                vocabulary.hash_into(scan, batch, threads)
-            else:
-                scan.look_up(batch, vocabulary.table, unknown, threads)
-        return self._sequences(vocabulary, *scan.take_ids())
+            return self._renumbered(vocabulary, *passes.count(texts, [scheme], threads, keep=True)[0])
+        (rows,) = passes.number(texts, [passes.Route(scheme, vocabulary, unknown)], threads)
+        return self._sequences(vocabulary, *rows.take())
 
     def fit_transform(self, texts: Texts, y: object = None) -> Sequences:
         """As `fit` and then `transform`, but each text is read and analysed once."""
         self._check()
         if self.buckets is not None or self.vocabulary is not None:
             return self.fit([]).transform(texts)
-        scanner, threads = self._analyzers()[0].scanner, thread_count(self.threads)
-        scan = scanner.start(counting=True, keeping=True)
-        for batch in scanner.batches(texts, threads):
-            scan.intern(batch, threads)
-        values, offsets = scan.take_ids()
-        counts = Counts(scan.take_table(), *scan.take_counts(), len(offsets) - 1)
+        ((counts, rows),) = passes.count(texts, [self._analyzers()[0]._scheme], thread_count(self.threads), keep=True)
         model = self._learn([counts])
-        sequences = self._renumbered(model.vocabulary, counts.table, values, offsets)
+        assert isinstance(model.vocabulary, Vocabulary)
+        sequences = self._renumbered(model.vocabulary, counts, rows)
         self._adopt(model, [counts])
         return sequences
 
-    def _unknown_id(self, vocabulary: Vocabulary) -> int:
+    def _unknown_id(self, vocabulary: Lexicon) -> int:
         return -1 if self.unknown is None else vocabulary.reserved.get(self.unknown, -1)
 
-    def _renumbered(self, vocabulary: Vocabulary, table: _core.Table, values: Ids, offsets: Longs) -> Sequences:
-        """Sequences from ids into `table`, which are overwritten."""
-        ids, unknown = vocabulary.ids_of(table), self._unknown_id(vocabulary)
+    def _renumbered(self, vocabulary: Vocabulary, counts: Counts, rows: _core.IdRows) -> Sequences:
+        """Sequences from ids into `counts`."""
+        threads = thread_count(self.threads)
+        ids, unknown = vocabulary._ids_of(counts._table, threads), self._unknown_id(vocabulary)
         lacking = np.flatnonzero(ids < 0).astype(np.int32)
         if len(lacking) and unknown < 0 and self.unknown is not None:
-            row = np.searchsorted(offsets, np.argmax(values == lacking[0]), side="right") - 1
+            first = counts._as_first_seen(lacking)[:1]
+            row = np.searchsorted(rows.take()[1], counts._firsts[first[0]], side="right") - 1
             raise ValueError(
-                f"The token {options.shown(table.tokens(lacking[:1])[0])} in row {row} is not in the vocabulary, "
+                f"The token {options.shown(counts._table.tokens(first)[0])} in row {row} is not in the vocabulary, "
                 'and no id is reserved for unknown tokens. Add "<unk>" to reserved=, or add the token with '
                 ".extend(texts)."
             )
         ids[lacking] = unknown
-        for first in range(0, len(values), 1 << 16):  # in pieces, since NumPy widens the indices to 64 bits
-            piece = values[first : first + (1 << 16)]
-            ids.take(piece, out=piece, mode="clip")
-        return self._sequences(vocabulary, values, offsets)
+        rows.renumber(ids, threads)
+        return self._sequences(vocabulary, *rows.take())
 
-    def _sequences(self, vocabulary: Vocabulary, values: Ids, offsets: Longs) -> Sequences:
-        sequences = Sequences.trusted(values, offsets, len(vocabulary), vocabulary.reserved.get(self.padding))
+    def _sequences(self, vocabulary: Lexicon, values: Ids, offsets: Longs) -> Sequences:
+        sequences = Sequences._trusted(values, offsets, len(vocabulary), vocabulary.reserved.get(self.padding))
         return sequences.keep(values >= 0) if self.unknown is None else sequences
 
     def decode(self, ids: Sequences | Array | Iterable[Sequence[int]]) -> list[str]:
         """A text for each row of ids, from Sequences, a padded array or lists. Padding is skipped."""
         model = self._fitted()
-        tokens: list[Any] = list(model.vocabulary)
+        tokens: list[Any] = list(model.vocabulary.tokens)
         if (pad := model.vocabulary.reserved.get(self.padding)) is not None:
             tokens[pad] = SKIP
         if not isinstance(ids, Sequences):
@@ -257,10 +248,13 @@ class Encoder(CountingEstimator[_Model]):
         model = self._fitted()
         names = "max_tokens", "min_count", "order", "padding", "unknown"
         settings = {name: plain(getattr(self, name)) for name in names} | {"reserved": list(model.vocabulary.reserved)}
-        settings["buckets"] = len(model.vocabulary) if isinstance(model.vocabulary, HashedVocabulary) else None
+        settings["buckets"] = len(model.vocabulary) if isinstance(model.vocabulary, Buckets) else None
         state = State({"options": settings, "fixed": self.vocabulary is not None})
         state.put("analyzer", model.analyzer._state())
-        state.put("vocabulary", model.vocabulary._state())
+        listed = (
+            model.vocabulary if isinstance(model.vocabulary, Vocabulary) else Vocabulary((), model.vocabulary.reserved)
+        )
+        state.put("vocabulary", listed._state())
         return state
 
     @classmethod

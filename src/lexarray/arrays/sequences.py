@@ -37,7 +37,7 @@ class Sequences:
         self.pad_id = options.whole_or_none("pad_id", pad_id, 0)
 
     @classmethod
-    def trusted(cls, values: Ids, offsets: Longs, width: int, pad_id: int | None) -> "Sequences":
+    def _trusted(cls, values: Ids, offsets: Longs, width: int, pad_id: int | None) -> "Sequences":
         """Skips the checks, for arrays that the core made."""
         sequences = cls.__new__(cls)
         sequences.values, sequences.offsets, sequences.width, sequences.pad_id = values, offsets, width, pad_id
@@ -75,7 +75,7 @@ class Sequences:
         )
 
     def _like(self, values: Ids, offsets: Longs) -> "Sequences":
-        return self.trusted(values, offsets, self.width, self.pad_id)
+        return self._trusted(values, offsets, self.width, self.pad_id)
 
     def keep(self, mask: Array) -> "Sequences":
         """The same rows with only the values where `mask` is true."""

@@ -8,18 +8,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from lexarray.arrays.block import Block
+from lexarray import _core
+from lexarray.arrays.block import Block, hashed_columns
 from lexarray.arrays.counting import CountingEstimator, refuse_empty
 from lexarray.arrays.estimator import plain
 from lexarray.arrays.weighting import WEIGHTINGS, Weighting
 from lexarray.base import options
 from lexarray.base.machine import thread_count
 from lexarray.base.state import State
-from lexarray.base.types import Array, Doubles, Ids, Longs, Sparse, Texts
+from lexarray.base.types import Array, Doubles, Ids, Sparse, Texts
+from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.columns import open_texts
-from lexarray.words.counts import Counts, count
-from lexarray.words.scanner import shared_batches
+from lexarray.words.counts import Counts
+from lexarray.words.lexicon import Buckets
 from lexarray.words.vocabulary import Vocabulary
 
 # Learning a weight for each bucket takes memory for each bucket.
@@ -79,7 +81,7 @@ class Vectorizer(CountingEstimator[tuple[Block, ...]]):
         _text_limit("min_df", self.min_df, 1)
         _text_limit("max_df", self.max_df, 1)
         options.whole_or_none(
-            "buckets", self.buckets, 1, MAX_WEIGHTED_BUCKETS if weighting.is_learned else options.MAX_ID
+            "buckets", self.buckets, 1, MAX_WEIGHTED_BUCKETS if weighting._is_learned else options.MAX_ID
         )
         thread_count(self.threads)
         whole_cells = weighting.term in ("count", "binary", "signed") and not (weighting.idf or weighting.norm)
@@ -135,7 +137,11 @@ class Vectorizer(CountingEstimator[tuple[Block, ...]]):
         names: list[str] = []
         for index, (block, unit) in enumerate(zip(blocks, units, strict=True)):
             prefix = "" if len(blocks) == 1 else f"{unit}__" if units.count(unit) == 1 else f"{unit}{index}__"
-            tokens = (f"bucket{at}" for at in range(block.columns)) if isinstance(block.columns, int) else block.columns
+            tokens = (
+                (f"bucket{at}" for at in range(block.width))
+                if isinstance(block.columns, Buckets)
+                else block.columns.tokens
+            )
             names += [prefix + token for token in tokens]
         return np.array(names, dtype=object)
 
@@ -143,27 +149,31 @@ class Vectorizer(CountingEstimator[tuple[Block, ...]]):
         if self._unlearned():
             open_texts(texts)
             texts = []
-        return count(texts, self._analyzers(), thread_count(self.threads), self.buckets)
+        return [counts for counts, _ in self._count(texts, keep=False)]
+
+    def _count(self, texts: Texts, keep: bool) -> list[tuple[Counts, _core.IdRows]]:
+        schemes, buckets = [one._scheme for one in self._analyzers()], Buckets(self.buckets) if self.buckets else None
+        return passes.count(texts, schemes, thread_count(self.threads), buckets=buckets, keep=keep)
 
     def _unlearned(self) -> tuple[Block, ...] | None:
-        if self.buckets is None or (weighting := self._weighting()).is_learned:
+        if self.buckets is None or (weighting := self._weighting())._is_learned:
             return None
-        return tuple(Block(analyzer, weighting, int(self.buckets)) for analyzer in self._analyzers())
+        return tuple(
+            Block(analyzer, weighting, hashed_columns(self.buckets, weighting)) for analyzer in self._analyzers()
+        )
 
     def _learn(self, counts: Sequence[Counts]) -> tuple[Block, ...]:
         return tuple(block for block, _ in self._blocks(counts))
 
     def _blocks(self, counts: Sequence[Counts]) -> list[tuple[Block, Ids]]:
         """Each analyzer's block, and the ids in its counts of the block's columns."""
-        refuse_empty(max(counts, key=lambda part: part.occurrences.any()))
-        weighting, blocks = self._weighting(), []
+        refuse_empty(max(counts, key=lambda part: part._n_tokens))
+        weighting, threads, blocks = self._weighting(), thread_count(self.threads), []
         for analyzer, part in zip(self._analyzers(), counts, strict=True):
-            ids = part.ids if self.buckets else self._chosen(part)
-            columns = len(ids) if self.buckets else Vocabulary().plus(part.table, ids)
-            weights = weighting.column_weights(part.text_counts[ids], part.n_texts)
-            blocks.append(
-                (Block(analyzer, weighting, columns, weights, int(part.occurrences.sum()) / part.n_texts), ids)
-            )
+            ids = part._ids if self.buckets else self._chosen(part)
+            columns = Buckets(len(ids)) if self.buckets else Vocabulary()._plus(part._table, ids, threads)
+            weights = weighting._column_weights(_core.gather(part._text_counts, ids, threads), part.n_texts, threads)
+            blocks.append((Block(analyzer, weighting, columns, weights, part._n_tokens / part.n_texts), ids))
         if not any(len(ids) for _, ids in blocks):
             raise ValueError(
                 f"No token is left: min_df={self.min_df} and max_df={self.max_df} pruned them all from the "
@@ -176,21 +186,21 @@ class Vectorizer(CountingEstimator[tuple[Block, ...]]):
             _text_limit("min_df", self.min_df, counts.n_texts),
             _text_limit("max_df", self.max_df, counts.n_texts),
         )
-        eligible = (counts.text_counts >= least) & (counts.text_counts <= most)
-        return counts.ranked(eligible, self.max_tokens, thread_count(self.threads))
+        threads = thread_count(self.threads)
+        return counts._ranked(_core.places_within(counts._text_counts, least, most, threads), self.max_tokens, threads)
 
     def _omits_tokens(self, model: tuple[Block, ...], counts: Sequence[Counts]) -> bool:
-        return any(block.width < len(part.table) for block, part in zip(model, counts, strict=True))
+        return any(block.width < len(part._table) for block, part in zip(model, counts, strict=True))
 
     def transform(self, texts: Texts) -> Sparse:
         """A scipy.sparse.csr_array with a row for each text and sorted indices."""
         blocks, threads = self._fitted(), thread_count(self.threads)
-        scanners = [block.analyzer.scanner for block in blocks]
-        scans = [scanner.start(keeping=True) for scanner in scanners]
         writers = [block.writer(self.dtype, threads) for block in blocks]
-        for index, batch in shared_batches(scanners, texts, threads):
-            blocks[index].number(scans[index], batch, threads)
-            writers[index].add(*scans[index].take_ids())
+        routes = [
+            passes.Route(block.analyzer._scheme, block.columns, collector=writer.collector)
+            for block, writer in zip(blocks, writers, strict=True)
+        ]
+        passes.number(texts, routes, threads)
         return _side_by_side([writer.finish() for writer in writers], blocks[0].weighting)
 
     def fit_transform(self, texts: Texts, y: object = None) -> Sparse:
@@ -199,15 +209,12 @@ class Vectorizer(CountingEstimator[tuple[Block, ...]]):
         if self._unlearned():
             return self.fit([]).transform(texts)
         threads = thread_count(self.threads)
-        kept: list[list[tuple[Ids, Longs]]] = [[] for _ in self._analyzers()]
-        counts = count(texts, self._analyzers(), threads, self.buckets, kept)
-        blocks, matrices = self._blocks(counts), []
-        for (block, ids), part, batches in zip(blocks, counts, kept, strict=True):
-            columns = np.full(len(part), -1, np.int32)
-            columns[ids] = np.arange(len(ids), dtype=np.int32)
-            writer = block.writer(self.dtype, threads)
-            writer.drain(batches, columns)
-            matrices.append(writer.finish())
+        counts, kept = zip(*self._count(texts, keep=True), strict=True)
+        blocks = self._blocks(counts)
+        matrices = [
+            block.writer(self.dtype, threads).matrix_of(rows, _core.places_of(ids, len(part), threads))
+            for (block, ids), part, rows in zip(blocks, counts, kept, strict=True)
+        ]
         self._adopt(tuple(block for block, _ in blocks), counts)
         return _side_by_side(matrices, self._weighting())
 

@@ -44,12 +44,18 @@ class Weighting:
             raise ValueError('term="signed" takes no idf. Use term="count" with it.')
 
     @property
-    def is_learned(self) -> bool:
+    def _is_learned(self) -> bool:
         return self.idf is not None or self.term == "bm25"
 
-    def column_weights(self, text_counts: Longs, n_texts: int) -> Doubles | None:
+    def _column_weights(self, text_counts: Longs, n_texts: int, threads: int = 1) -> Doubles | None:
         if self.idf is None:
             return None
+        # Most columns share their count with many others, so each count's weight is worked out once.
+        if (most := int(text_counts.max(initial=0))) < len(text_counts):
+            return _core.gather(self._idf(np.arange(most + 1), n_texts), text_counts.astype(np.int32), threads)
+        return self._idf(text_counts, n_texts)
+
+    def _idf(self, text_counts: Longs, n_texts: int) -> Doubles:
         if self.idf == "bm25":
             return np.log1p((n_texts - text_counts + 0.5) / (text_counts + 0.5))
         smoothing = int(self.idf == "smooth")
@@ -78,23 +84,23 @@ class RowWriter:
         weights: Doubles | None = None,
         mean_length: float = 1,
     ) -> None:
-        self._width, self._dtype = width, np.dtype(dtype)
-        self._rows = (_core.Rows32 if self._dtype == np.float32 else _core.Rows64)(width)
+        self._width, self._dtype, self._threads = width, np.dtype(dtype), threads
         base, slope = weighting.k1 * (1 - weighting.b), weighting.k1 * weighting.b / (mean_length or 1)
-        self._settings = _TERMS.index(weighting.term), _NORMS.index(weighting.norm), weights, base, slope, threads
+        weights = None if weights is None else np.require(weights, np.float64, ["ALIGNED", "C"])
+        rows = _core.Rows32 if self._dtype == np.float32 else _core.Rows64
+        self.collector = rows(width, _TERMS.index(weighting.term), _NORMS.index(weighting.norm), weights, base, slope)
 
     def add(self, values: Ids, offsets: Longs, columns: Ids | None = None) -> None:
         """Each id counts towards columns[id], or towards its own column. Those outside the matrix are left out."""
-        self._rows.append(values, offsets, columns, *self._settings)
+        self.collector.append(values, offsets, columns, self._threads)
 
-    def drain(self, batches: list[tuple[Ids, Longs]], columns: Ids) -> None:
-        """Adds the batches and empties their list, so that they are freed as the matrix grows."""
-        batches.reverse()
-        while batches:
-            self.add(*batches.pop(), columns)
+    def matrix_of(self, ids: _core.IdRows, columns: Ids) -> Sparse:
+        """As `add` and `finish`, but the ids are used up: the matrix grows in their memory."""
+        self.collector.consume(ids, columns, self._threads)
+        return self.finish()
 
     def finish(self) -> Sparse:
-        data, indices, indptr = self._rows.take()
+        data, indices, indptr = self.collector.take()
         return csr(data.astype(self._dtype, copy=False), indices, indptr, self._width)
 
 

@@ -24,10 +24,11 @@ from lexarray.keras.conversion import encoder_for
 from lexarray.keras.matrix import MODES, document_matrix
 from lexarray.keras.numbering import Numbering
 from lexarray.keras.text import text_to_word_sequence
+from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.columns import refuse_frame, wrap_in_list
 from lexarray.words.counts import Counts
-from lexarray.words.scanner import SKIP
+from lexarray.words.packing import SKIP
 from lexarray.words.schemes.peers import KERAS_FILTERS, KerasScheme
 from lexarray.words.schemes.scheme import Split
 
@@ -168,7 +169,7 @@ class Tokenizer:
             )
         ids, values, offsets = interned
         values = np.array([-1 if found is SKIP else found for found in ids], np.int32)[values]
-        kept = Sequences.trusted(values, offsets, MAX_ID, 0).keep(values >= 0)
+        kept = Sequences._trusted(values, offsets, MAX_ID, 0).keep(values >= 0)
         return self._matrix(kept.values, kept.offsets, mode, sparse)
 
     def sequences_to_matrix(self, sequences: Any, mode: str = "binary", sparse: bool = False) -> Any:
@@ -222,8 +223,8 @@ class Tokenizer:
         """The id of each distinct word and the texts as positions among those, if the core can do that."""
         if not (self._is_native(texts) and self._inherits("texts_to_sequences_generator")):
             return None
-        words, values, offsets = self._native_analyzer().scanner.intern(texts, thread_count(None))
-        return self._ids(words), values, offsets
+        words, rows = passes.intern(texts, self._native_analyzer()._scheme, thread_count(None))
+        return self._ids(words), *rows.take()
 
     def _words(self, text: Any, row: int) -> Any:
         try:

@@ -11,6 +11,7 @@ import numpy as np
 
 from lexarray.base.state import State
 from lexarray.words.counts import Counts
+from lexarray.words.lexicon import Buckets
 from lexarray.words.schemes.korean import Korean
 from lexarray.words.vocabulary import Vocabulary
 
@@ -47,7 +48,7 @@ _STAND_INS: dict[str, dict[str, Any]] = {
     "lexarray.words.counts": {"_unpickle": _counts},
     "lexarray.words.korean": {"Korean": _OldKorean},
     "lexarray.words.peer_schemes": {"KerasScheme": OldKerasScheme, "SklearnScheme": OldSklearnScheme},
-    "lexarray.words.vocabulary": {"_unpickle": _vocabulary},
+    "lexarray.words.vocabulary": {"_unpickle": _vocabulary, "HashedVocabulary": Buckets},
 }
 
 # Those of the modules that still exist were imported above.

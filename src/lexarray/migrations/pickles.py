@@ -5,6 +5,7 @@ The public objects inside one have been upgraded already. Inner ones are read by
 
 from typing import Any
 
+from lexarray.arrays.block import Block, hashed_columns
 from lexarray.base.state import State, upgraded_pickle
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.migrations.files import analyzer_from_format_1
@@ -48,3 +49,11 @@ def _word_vectors(blank: WordVectors, old: Held) -> Held:
 
 def _present(**values: Any) -> Held:
     return {name: value for name, value in values.items() if value is not None}
+
+
+def _block(block: Block, old: Held) -> None:
+    hashed = isinstance(old["columns"], int)
+    vars(block).update(old | ({"columns": hashed_columns(old["columns"], old["weighting"])} if hashed else {}))
+
+
+Block.__setstate__ = _block  # type: ignore[attr-defined]

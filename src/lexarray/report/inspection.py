@@ -20,10 +20,11 @@ from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.report import page
 from lexarray.report.charts import Axis, bar_chart, line_chart
 from lexarray.report.tables import Table, as_text, visible
+from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
-from lexarray.words.columns import is_missing, open_texts, read_row
-from lexarray.words.counts import Counts
-from lexarray.words.vocabulary import HashedVocabulary, Vocabulary
+from lexarray.words.columns import is_missing, open_texts, portions, read_row
+from lexarray.words.counts import Counts, piled
+from lexarray.words.vocabulary import Vocabulary
 
 PERCENTS = (90, 95, 99)
 
@@ -122,12 +123,13 @@ def inspect(
 
     rows = texts.texts_noting(note) if isinstance(texts, Corpus) and labels is None else open_texts(texts)
     fingerprints = array.array("q")
-    scan, parts = analyzer.scanner.start(counting=True, keeping=True), [np.zeros(0, np.int64)]
-    for batch in analyzer.scanner.batches(_fingerprinted(rows, fingerprints), threads):
-        scan.intern(batch, threads)
-        parts.append(np.diff(scan.take_ids()[1]))
-    lengths = np.sort(np.concatenate(parts))
-    counts = Counts(scan.take_table(), *scan.take_counts(), len(lengths))
+    pile: list[Counts] = []
+    parts = [np.zeros(0, np.int64)]
+    for _, portion in portions(_fingerprinted(rows, fingerprints)):
+        ((counts, ids),) = passes.count(portion, [analyzer._scheme], threads, keep=True)
+        pile = piled(pile, counts)
+        parts.append(np.diff(ids.take()[1]))
+    counts, lengths = Counts.merge(pile), np.sort(np.concatenate(parts))
     if not len(lengths):
         raise ValueError("There are no texts to inspect: the corpus is empty.")
     for label in () if labels is None else labels:
@@ -137,13 +139,12 @@ def inspect(
             f"There are {len(lengths):,} texts and {label_counts.total():,} labels. Pass one label for each text."
         )
 
-    total, covered = int(lengths.sum()), np.cumsum(np.sort(counts.occurrences)[::-1])
-    unknown = np.zeros(len(counts), bool) if known is None else known.ids_of(counts.table) < 0
+    total, covered = int(lengths.sum()), np.cumsum(np.sort(counts._occurrences)[::-1])
+    unknown = np.zeros(len(counts), bool) if known is None else known._ids_of(counts._table, threads) < 0
     sizes = np.unique(np.geomspace(1, len(counts), 100).round().astype(int)).tolist() if total else []
 
     def commonest(eligible: Array) -> list[tuple[str, int]]:
-        ids = counts.ranked(eligible, top, threads)
-        return list(zip(counts.table.tokens(ids), counts.occurrences[ids].tolist(), strict=True))
+        return counts._named(counts._ranked(counts._ids[eligible], top, threads))
 
     length_for = {percent: int(lengths[math.ceil(len(lengths) * percent / 100) - 1]) for percent in PERCENTS}
     return Inspection(
@@ -153,13 +154,13 @@ def inspect(
         labels={} if set(label_counts) == {"(missing)"} else dict(label_counts.most_common()),
         tokens=total,
         distinct_tokens=len(counts),
-        commonest=commonest(counts.occurrences > 0),
+        commonest=commonest(counts._occurrences > 0),
         vocabulary_for={
             percent: int(np.searchsorted(covered * 100, total * percent)) + (total > 0) for percent in PERCENTS
         },
         length_for=length_for,
         longest=int(lengths[-1]),
-        unknown_share=None if known is None else int(counts.occurrences[unknown].sum()) / max(total, 1),
+        unknown_share=None if known is None else int(counts._occurrences[unknown].sum()) / max(total, 1),
         commonest_unknown=commonest(unknown),
         coverage_curve=[(size, float(covered[size - 1] / total)) for size in sizes],
         length_histogram=_histogram(lengths, min(int(lengths[-1]), length_for[99] * 5 // 4)),
@@ -191,7 +192,7 @@ def _reader_of(model: Any) -> tuple[Analyzer, Vocabulary]:
     if isinstance(model, Encoder):
         analyzer, known = as_analyzer(model.analyzer), model.vocabulary_
     else:
-        analyzer, known = model.blocks_[0].analyzer, model.blocks_[0].columns  # type: ignore[assignment]
-    if isinstance(known, int | HashedVocabulary):
+        analyzer, known = model.blocks_[0].analyzer, model.blocks_[0].columns
+    if not isinstance(known, Vocabulary):
         raise ValueError("This model hashes its tokens, so none is unknown to it. Inspect without it.")
     return analyzer, known

@@ -9,9 +9,9 @@ from lexarray.base import options
 from lexarray.base.machine import thread_count
 from lexarray.base.state import Saved, State
 from lexarray.base.types import Texts
-from lexarray.words.scanner import MAX_NGRAM, Scanner
+from lexarray.words import passes
 from lexarray.words.schemes.registry import Unit, is_unit, restored_unit, scheme_for
-from lexarray.words.schemes.scheme import Scheme
+from lexarray.words.schemes.scheme import MAX_NGRAM, Scheme
 
 REMOVABLE = ("punctuation", "digits", "html", "accents")
 _OPTIONS = ("lower", "symbols", "remove", "stop_words", "ngrams")
@@ -71,11 +71,7 @@ class Analyzer(Saved):
 
     def tokens(self, texts: Texts, *, threads: int | None = None) -> list[list[str]]:
         """The tokens of each text. N-grams follow the single tokens, shortest first."""
-        return self.scanner.tokens(texts, thread_count(threads))
-
-    @functools.cached_property
-    def scanner(self) -> Scanner:
-        return Scanner(self._scheme)
+        return passes.tokens(texts, self._scheme, thread_count(threads))
 
     @functools.cached_property
     def _scheme(self) -> Scheme:

@@ -122,20 +122,26 @@ def read_row(item: Any, row: int) -> str | list[str]:
     raise TypeError(f"Row {row} is {shown(item)} ({type(item).__name__}), not a text. {remedy}.")
 
 
-def pieces(texts: Texts, size: int = 4_000_000) -> Iterator[tuple[int, Any]]:
-    """Cuts the texts into pieces of about `size` characters that can be read twice, each with its first row."""
+def rereadable(texts: Texts) -> Iterator[tuple[int, Any]]:
+    """The texts in as few parts as can each be read twice, with their first rows."""
+    rows = open_texts(texts)
+    return iter([(0, rows)]) if isinstance(rows, list | tuple | ArrowColumn) else portions(rows)
+
+
+def portions(texts: Texts, size: int = 4_000_000) -> Iterator[tuple[int, Any]]:
+    """Cuts the texts into portions of about `size` characters that can be read twice, each with its first row."""
     rows = open_texts(texts)
     if isinstance(rows, ArrowColumn):
         for first in range(0, len(rows), 16384):
             yield first, rows[first : first + 16384]
         return
-    piece: list[Any] = []
+    portion: list[Any] = []
     first = held = 0
     for row, item in enumerate(rows):
-        piece.append(read_row(item, row))
-        held += len(piece[-1]) + 64
+        portion.append(read_row(item, row))
+        held += len(portion[-1]) + 64
         if held >= size:
-            yield first, piece
-            piece, first, held = [], row + 1, 0
-    if piece:
-        yield first, piece
+            yield first, portion
+            portion, first, held = [], row + 1, 0
+    if portion:
+        yield first, portion

@@ -1,118 +1,126 @@
 """How often tokens occur, in a form that adds up across batches, processes and machines."""
 
+import functools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lexarray import _core
 from lexarray.base.machine import thread_count
 from lexarray.base.state import Saved, State
-from lexarray.base.types import Ids, Longs, Texts
-from lexarray.words.analyzer import Analyzer, as_analyzer
-from lexarray.words.scanner import all_tokens, shared_batches
+from lexarray.base.types import Array, Ids, Longs, Texts
+from lexarray.words.packing import table_of, token_array
+
+if TYPE_CHECKING:
+    from lexarray.words.analyzer import Analyzer
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Counts(Saved):
-    """Token counts of a corpus. `a + b` is exactly the counts of a's texts followed by b's.
+    """Token counts of a corpus, from `Counts.of`. `a + b` is exactly the counts of a's texts followed by b's.
 
     >>> counts = Counts.of(["oak oak elm"]) + Counts.of(["elm ash"])
     >>> counts.most_common(), counts.n_texts
     ([('elm', 2), ('oak', 2), ('ash', 1)], 2)
     """
 
-    _in_state = "table", "occurrences", "text_counts", "n_texts"
+    _in_state = "_table", "_occurrences", "_text_counts", "_firsts", "_n_tokens", "n_texts"
 
-    table: _core.Table  # the tokens as first seen; empty where hash buckets were counted
-    occurrences: Longs
-    text_counts: Longs  # how many texts hold each token
-    n_texts: int
+    def __init__(self, table: _core.TokenTable, figures: Longs, n_texts: int, n_tokens: int) -> None:
+        # These go by the table's ids, which depend on the threads. What is public goes as first seen.
+        self._table = table  # empty where hash buckets were counted
+        self._occurrences, self._text_counts, self._firsts = figures.T
+        self.n_texts, self._n_tokens = n_texts, n_tokens
 
     @staticmethod
-    def of(texts: Texts, analyzer: Analyzer | None = None, *, threads: int | None = None) -> "Counts":
-        return count(texts, [as_analyzer(analyzer)], thread_count(threads))[0]
+    def of(texts: Texts, analyzer: "Analyzer | None" = None, *, threads: int | None = None) -> "Counts":
+        """Counts the tokens of `texts`, which are read once."""
+        from lexarray.words.analyzer import as_analyzer  # these two make Counts, and so import this module
+        from lexarray.words.passes import count
+
+        return count(texts, [as_analyzer(analyzer)._scheme], thread_count(threads))[0][0]
 
     @staticmethod
     def merge(parts: Iterable["Counts"]) -> "Counts":
+        """The sum of the parts, in their order."""
         parts = list(parts)
         if len(parts) == 1:
             return parts[0]
-        table = _core.Table()
-        places = [table.add_from(part.table, part.ids) if len(part.table) else part.ids for part in parts]
-        size = max([len(table), *map(len, parts)])
-        occurrences, text_counts = np.zeros(size, np.int64), np.zeros(size, np.int64)
-        for part, place in zip(parts, places, strict=True):
-            occurrences[place] += part.occurrences
-            text_counts[place] += part.text_counts
-        return Counts(table, occurrences, text_counts, sum(part.n_texts for part in parts))
+        table = _core.TokenTable()
+        places = [table.add_all(part._table) if len(part._table) else part._ids for part in parts]
+        figures = np.zeros((3, max([len(table), *map(len, parts)])), np.int64)
+        occurrences, text_counts, firsts = figures
+        n_tokens = before = sum(part._n_tokens for part in parts)
+        for part, place in zip(reversed(parts), reversed(places), strict=True):
+            before -= part._n_tokens
+            occurrences[place] += part._occurrences
+            text_counts[place] += part._text_counts
+            firsts[place] = np.minimum(part._firsts, part._n_tokens) + before
+        return Counts(table, figures.T, sum(part.n_texts for part in parts), n_tokens)
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts.merge([self, other]) if isinstance(other, Counts) else NotImplemented
 
     def __len__(self) -> int:
-        return len(self.occurrences)
+        return len(self._occurrences)
 
     def __repr__(self) -> str:
         return f"<Counts: {len(self):,} distinct tokens in {self.n_texts:,} texts>"
 
-    def _state(self) -> State:
-        arrays = {"occurrences": _narrowed(self.occurrences), "text_counts": _narrowed(self.text_counts)}
-        return State({"n_texts": self.n_texts}, arrays | {"tokens": np.frombuffer(self.table.packed(), np.uint8)})
-
-    def _restore(self, state: State) -> None:
-        table = _core.Table()
-        table.add_packed(state.packed("tokens"), ())
-        occurrences, text_counts = (state.arrays[name].astype(np.int64) for name in ("occurrences", "text_counts"))
-        Counts.__init__(self, table, occurrences, text_counts, state.settings["n_texts"])
-
-    @property
-    def ids(self) -> Ids:
-        return np.arange(len(self), dtype=np.int32)
-
     @property
     def tokens(self) -> list[str]:
         """In the order first seen, which is that of `occurrences` and `text_counts`."""
-        return all_tokens(self.table)
+        return self._table.tokens(self._order[: len(self._table)])
+
+    @functools.cached_property
+    def occurrences(self) -> Longs:
+        """How often each token occurs."""
+        return np.take(self._occurrences, self._order)
+
+    @functools.cached_property
+    def text_counts(self) -> Longs:
+        """How many texts hold each token."""
+        return np.take(self._text_counts, self._order)
 
     def most_common(self, limit: int | None = None) -> list[tuple[str, int]]:
-        ids = self.ranked(np.ones(len(self), bool), limit, thread_count(None))
-        return list(zip(self.table.tokens(ids), self.occurrences[ids].tolist(), strict=True))
+        """The commonest tokens and their counts; ties go by spelling."""
+        return self._named(self._ranked(self._ids, limit, thread_count(None)))
 
-    def ranked(self, eligible: np.typing.NDArray[np.bool_], limit: int | None, threads: int) -> Ids:
-        """The ids of the `limit` commonest eligible tokens, by falling count and then by spelling."""
-        ids = np.flatnonzero(eligible).astype(np.int32)
+    def _named(self, ids: Ids) -> list[tuple[str, int]]:
+        return list(zip(self._table.tokens(ids), self._occurrences[ids].tolist(), strict=True))
+
+    @property
+    def _ids(self) -> Ids:
+        return np.arange(len(self), dtype=np.int32)
+
+    @functools.cached_property
+    def _order(self) -> Ids:
+        return np.argsort(self._firsts).astype(np.int32) if len(self._table) else self._ids
+
+    def _as_first_seen(self, ids: Ids) -> Ids:
+        return ids[np.argsort(self._firsts[ids])]
+
+    def _ranked(self, ids: Ids, limit: int | None, threads: int) -> Ids:
+        """The `limit` commonest of these ids, by falling count and then by spelling."""
         if limit is not None and 0 < limit < len(ids):
-            counts = self.occurrences[ids]
+            counts = _core.gather(self._occurrences, ids, threads)
             ids = ids[counts >= np.partition(counts, -limit)[-limit]]
-        return self.table.rank(ids, self.occurrences, threads)[:limit]
+        return self._table.rank(ids, self._occurrences, threads)[:limit]
+
+    def _state(self) -> State:
+        tokens = token_array(self._table, self._order[: len(self._table)])
+        arrays = {"occurrences": _narrowed(self.occurrences), "text_counts": _narrowed(self.text_counts)}
+        return State({"n_texts": self.n_texts}, arrays | {"tokens": tokens})
+
+    def _restore(self, state: State) -> None:
+        occurrences, text_counts = state.arrays["occurrences"], state.arrays["text_counts"]
+        figures = np.array([occurrences, text_counts, np.arange(len(occurrences))], np.int64)
+        table = table_of(state.packed("tokens"))
+        Counts.__init__(self, table, figures.T, state.settings["n_texts"], int(figures[0].sum()))
 
 
-def _narrowed(counts: Longs) -> Any:
+def _narrowed(counts: Longs) -> Array:
     return counts.astype(np.min_scalar_type(counts.max(initial=0)))
-
-
-def count(
-    texts: Texts,
-    analyzers: Sequence[Analyzer],
-    threads: int,
-    buckets: int | None = None,
-    kept: Sequence[list[tuple[Ids, Longs]]] | None = None,
-) -> list[Counts]:
-    """Counts for each analyzer from one reading. Its list in `kept` gets each batch's ids into those counts."""
-    scanners = [analyzer.scanner for analyzer in analyzers]
-    scans = [scanner.start(counting=True, keeping=kept is not None) for scanner in scanners]
-    n_texts = 0
-    for index, batch in shared_batches(scanners, texts, threads):
-        if buckets is None:
-            scans[index].intern(batch, threads)
-        else:
-            scans[index].hash(batch, buckets, 0, False, threads)
-        if kept is not None:
-            kept[index].append(scans[index].take_ids())
-        n_texts += len(batch) * (index == 0)
-    return [Counts(scan.take_table(), *scan.take_counts(), n_texts) for scan in scans]
 
 
 def piled(pile: Sequence[Counts], counts: Counts) -> list[Counts]:

@@ -9,13 +9,13 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.base.options import shown, whole
-from lexarray.base.state import Saved, State
-from lexarray.base.types import Ids
-from lexarray.words.scanner import Scanner, all_tokens
-from lexarray.words.schemes.peers import KerasScheme
+from lexarray.base.state import State
+from lexarray.base.types import Array, Ids
+from lexarray.words.lexicon import Lexicon
+from lexarray.words.packing import all_tokens, table_of, token_array
 
 
-class Vocabulary(Saved):
+class Vocabulary(Lexicon):
     """An unchanging list of distinct tokens, where a token's position is its id.
 
     The `reserved` tokens have ids too, but no text produces them. Those that `tokens` lacks go first.
@@ -25,10 +25,7 @@ class Vocabulary(Saved):
     (3, 2, False)
     """
 
-    _in_state = "table", "reserved"
-
-    table: _core.Table
-    reserved: dict[str, int]
+    _in_state = "_table", "reserved"
 
     def __init__(self, tokens: Iterable[str] = (), reserved: Iterable[str] = ()) -> None:
         listed, reserved = list(tokens), list(reserved)
@@ -41,20 +38,23 @@ class Vocabulary(Saved):
         self._fill(_core.pack(listed), [at for at, token in enumerate(listed) if token in hidden])
 
     def _fill(self, packed: bytes, reserved_ids: list[int]) -> None:
-        self.table = _core.Table()
-        self.table.add_packed(packed, reserved_ids)
-        self.reserved = dict(zip(self.table.tokens(np.array(reserved_ids, np.int32)), reserved_ids, strict=True))
+        self._table = table_of(packed, reserved_ids)
+        self.reserved = dict(zip(self._table.tokens(np.array(reserved_ids, np.int32)), reserved_ids, strict=True))
 
-    def plus(self, table: _core.Table, ids: Ids) -> "Vocabulary":
-        """A copy with these tokens of `table` added at the end."""
+    def _plus(self, table: _core.TokenTable, ids: Ids, threads: int) -> "Vocabulary":
+        """A copy with these tokens of `table`, which it lacks, added at the end."""
         grown = Vocabulary.__new__(Vocabulary)
-        grown._fill(self.table.packed(), list(self.reserved.values()))
-        grown.table.add_from(table, ids)
+        grown._fill(self._table.packed(), list(self.reserved.values()))
+        grown._table.append(table, ids, threads)
         return grown
 
-    def ids_of(self, table: _core.Table) -> Ids:
+    def _ids_of(self, table: _core.TokenTable, threads: int) -> Ids:
         """The id here of each token of `table`, or -1. Reserved tokens are not found."""
-        return self.table.find_all(table)
+        return self._table.find_all(table, threads)
+
+    def _lacks(self, table: _core.TokenTable, threads: int) -> Array:
+        """Which tokens of `table` are not here, reserved or otherwise."""
+        return table_of(self._table.packed()).find_all(table, threads) < 0
 
     @property
     def tokens(self) -> list[str]:
@@ -63,80 +63,40 @@ class Vocabulary(Saved):
 
     @functools.cached_property
     def _tokens(self) -> tuple[str, ...]:
-        return tuple(all_tokens(self.table))
+        return tuple(all_tokens(self._table))
 
-    def get(self, token: str, default: int | None = None) -> int | None:
-        found = self.reserved.get(token, self.table.find(str(token))) if isinstance(token, str) else -1
-        return found if found >= 0 else default
+    def _numbering(self, missing: int) -> _core.Numbering:
+        return _core.LookingUp(self._table, missing)
 
-    def __getitem__(self, token: str) -> int:
-        if not isinstance(token, str):
-            raise TypeError(f"A vocabulary maps tokens to ids. For the token of an id, use .tokens[{shown(token)}].")
-        if (found := self.get(token)) is None:
-            raise KeyError(token)
-        return found
-
-    def __contains__(self, token: Any) -> bool:
-        return self.get(token) is not None
+    def _find(self, token: str) -> int:
+        return self._table.find(token)
 
     def __len__(self) -> int:
-        return len(self.table)
+        return len(self._table)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._tokens)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Vocabulary) and (len(self), self.reserved, self.table.packed()) == (
+        return isinstance(other, Vocabulary) and (len(self), self.reserved, self._table.packed()) == (
             len(other),
             other.reserved,
-            other.table.packed(),
+            other._table.packed(),
         )
 
     def __repr__(self) -> str:
-        first = self.table.tokens(np.arange(min(len(self.table), 7), dtype=np.int32))
+        first = self._table.tokens(np.arange(min(len(self._table), 7), dtype=np.int32))
         return f"<Vocabulary of {len(self):,}: {shown(first)}>"
 
     def _state(self) -> State:
-        tokens = np.frombuffer(self.table.packed(), np.uint8)
-        return State({"reserved": list(self.reserved.values())}, {"tokens": tokens})
+        return State({"reserved": list(self.reserved.values())}, {"tokens": token_array(self._table)})
 
     def _restore(self, state: State) -> None:
         packed = state.packed("tokens")
         size = packed.count(b"\xff")
         self._fill(packed, sorted(whole("A reserved id", at, 0, size - 1) for at in state.settings["reserved"]))
-        if len(self.table) != size or any(self.table.find(token) >= 0 for token in self.reserved):
+        if len(self._table) != size or any(self._table.find(token) >= 0 for token in self.reserved):
             raise ValueError("a token is listed twice")
-
-
-class HashedVocabulary(Vocabulary):
-    """Gives every token an id by hashing it, and so lists none."""
-
-    def __init__(self, buckets: int, reserved: Iterable[str]) -> None:
-        super().__init__(reserved=reserved)
-        self._buckets = buckets
-
-    @property
-    def _tokens(self) -> tuple[str, ...]:
-        raise ValueError(
-            "Hashing keeps no tokens, so ids cannot be turned back into them. Leave out buckets= for that."
-        )
-
-    def hash_into(self, scan: _core.Pass, batch: _core.Batch, threads: int) -> None:
-        scan.hash(batch, self._buckets - len(self.reserved), len(self.reserved), False, threads)
-
-    def get(self, token: str, default: int | None = None) -> int | None:
-        if not isinstance(token, str) or token in self.reserved:
-            return super().get(token, default)
-        verbatim = Scanner(KerasScheme(lower=False))
-        scan = verbatim.start(keeping=True)
-        self.hash_into(scan, next(verbatim.batches([[token]], 1)), 1)
-        return int(scan.take_ids()[0][0])
-
-    def __len__(self) -> int:
-        return self._buckets
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return HashedVocabulary, (self._buckets, list(self.reserved))
 
 
 def tokens_by_id(ids: Mapping[str, Any]) -> list[str]:

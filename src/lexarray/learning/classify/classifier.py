@@ -19,7 +19,7 @@ from lexarray.learning.classify.model import Evidence, History, Model, softmax
 from lexarray.learning.classify.settings import DEFAULTS, resolved
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.analyzer import Analyzer, as_analyzer
-from lexarray.words.columns import pieces
+from lexarray.words.columns import portions
 
 MODELS = tuple(DEFAULTS)
 _ALWAYS = ("model", "seed", "threads", "progress")
@@ -122,7 +122,7 @@ class Classifier(Estimator):
     def fit(self, texts: Texts, labels: Any = None) -> Self:
         """Learns from texts and their labels, which are strings or numbers. A Corpus brings its own labels."""
         kind = _model_type(self.model)
-        rows = [text or "" for _, piece in pieces(texts) for text in piece]
+        rows = [text or "" for _, portion in portions(texts) for text in portion]
         classes, targets = labelling.numbered(_labels_of(texts, labels), len(rows))
         with progress_bar("Training", 1, self.progress) as report:
             model = kind.fit(
@@ -139,7 +139,7 @@ class Classifier(Estimator):
     def predict_proba(self, texts: Texts) -> Doubles:
         """A row for each text, with the probability of each of `classes_`."""
         model, threads = self._fitted(), thread_count(self.threads)
-        scores = [model.scores(piece, threads) for _, piece in pieces(texts)]
+        scores = [model.scores(portion, threads) for _, portion in portions(texts)]
         return softmax(np.concatenate([np.empty((0, len(self.classes_))), *scores]))
 
     def predict(self, texts: Texts) -> Array:
@@ -163,8 +163,8 @@ class Classifier(Estimator):
         model, threads, k = self._fitted(), thread_count(self.threads), options.whole("k", k)
         return [
             evidence
-            for _, piece in pieces(texts)
-            for evidence in model.evidence(piece, model.scores(piece, threads).argmax(axis=1), k, threads)
+            for _, portion in portions(texts)
+            for evidence in model.evidence(portion, model.scores(portion, threads).argmax(axis=1), k, threads)
         ]
 
     def strongest(self, k: int = 10) -> dict[Any, Evidence]:

@@ -83,5 +83,5 @@ def _scales(inside: Longs, holding: Longs, rows: int, trust: float) -> Doubles:
     """The naive Bayes ratios to the power `trust`, times the idf to the power 1 - `trust`."""
     within, without = inside + 1.0, holding - inside + 1.0
     ratios = np.abs(np.log(within / within.sum()) - np.log(without / without.sum()))
-    scales: Doubles = ratios**trust * np.asarray(WEIGHTINGS["tfidf"].column_weights(holding, rows)) ** (1 - trust)
+    scales: Doubles = ratios**trust * np.asarray(WEIGHTINGS["tfidf"]._column_weights(holding, rows)) ** (1 - trust)
     return scales

@@ -10,7 +10,7 @@ from lexarray.arrays.weighting import RowWriter, Weighting
 from lexarray.base import options
 from lexarray.base.state import State
 from lexarray.base.types import Floats, Ids
-from lexarray.words.scanner import MAX_NGRAM
+from lexarray.words.schemes.scheme import MAX_NGRAM
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class CharNgrams:
 
 
 def hashed_ngrams(words: list[str], orders: tuple[int, int], buckets: int) -> Sequences:
-    return Sequences.trusted(*_core.char_ngrams(_core.pack(words), *orders, buckets), buckets, None)
+    return Sequences._trusted(*_core.char_ngrams(_core.pack(words), *orders, buckets), buckets, None)
 
 
 def mean_rows(rows: Sequences, matrix: Floats) -> Floats:

@@ -11,7 +11,7 @@ from lexarray.arrays.sequences import Sequences, offsets_of
 from lexarray.base.types import Floats, Ids
 from lexarray.learning.vectors.char_ngrams import CharNgrams, hashed_ngrams, mean_rows
 from lexarray.learning.vectors.word2vec_format import MAX_DIM
-from lexarray.words.scanner import MAX_NGRAM
+from lexarray.words.schemes.scheme import MAX_NGRAM
 
 MAGIC = struct.pack("<i", 793712314)
 _HEADER = struct.Struct("<14id3i2q")
@@ -62,12 +62,12 @@ def read(
         ids |= {word: -1 for word in only if word not in ids}
     words = list(ids)[:limit]
     own = np.array([ids[word] for word in words], np.int32)
-    rows = Sequences.trusted(own[:0], np.zeros(len(words) + 1, np.int64), 0, None)
+    rows = Sequences._trusted(own[:0], np.zeros(len(words) + 1, np.int64), 0, None)
     if has_ngrams:
         rows = hashed_ngrams(words, orders, buckets)
         rows = rows.keep(np.repeat([word != _END_OF_LINE for word in words], rows.lengths).astype(bool))
     values = np.insert(rows.values.astype(np.int64) + n_words, rows.offsets[:-1], own)
-    rows = Sequences.trusted(values, offsets_of(rows.lengths + 1), shape[0], None).keep(values >= 0)
+    rows = Sequences._trusted(values, offsets_of(rows.lengths + 1), shape[0], None).keep(values >= 0)
     if limit is None and only is None:
         matrix = mean_rows(rows, table)
     else:

@@ -17,7 +17,7 @@ def train(job: Job) -> tuple[Floats, Doubles | None]:
         return writer.finish()
 
     job.report(0, "decomposing")
-    idf = WEIGHTINGS["tfidf"].column_weights(np.bincount(rows(Weighting(), None).indices), len(job.corpus))
+    idf = WEIGHTINGS["tfidf"]._column_weights(np.bincount(rows(Weighting(), None).indices), len(job.corpus))
     matrix = rows(WEIGHTINGS["tfidf"], idf)
     if min(matrix.shape) > 2 * job.dim + 1:
         start = job.random.standard_normal(min(matrix.shape))

@@ -14,7 +14,8 @@ from lexarray.learning.vectors.job import Job
 from lexarray.learning.vectors.word2vec_format import MAX_DIM
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.analyzer import Analyzer
-from lexarray.words.scanner import MAX_NGRAM
+from lexarray.words.schemes.scheme import MAX_NGRAM
+from lexarray.words.vocabulary import Vocabulary
 
 # The epochs and the learning rate that each method's authors use.
 _USUAL = {"skipgram": (5, 0.025), "cbow": (5, 0.05), "fasttext": (5, 0.05), "glove": (15, 0.05), "lsa": (1, 0.0)}
@@ -71,6 +72,7 @@ def train_vectors(
     with progress_bar("Training", 1, progress) as report:
         report(0, "reading")
         corpus, vocabulary = encoder.fit_transform(texts), encoder.vocabulary_
+        assert isinstance(vocabulary, Vocabulary)
         _check_size(len(vocabulary), int(corpus.lengths.max()) if method != "lsa" else 2, min_count)
         # A small corpus needs more passes to make as many steps.
         epochs = epochs or usual_epochs * int(np.clip(1e6 / len(corpus.values), 1, 20))

@@ -16,7 +16,9 @@ from lexarray.base.state import Saved, State
 from lexarray.base.types import Array, Doubles, Floats, PathLike, Texts
 from lexarray.learning.vectors import evaluation, plotting, word2vec_format
 from lexarray.learning.vectors.char_ngrams import CharNgrams
+from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
+from lexarray.words.lexicon import Lexicon
 from lexarray.words.vocabulary import Vocabulary
 
 
@@ -135,20 +137,22 @@ class WordVectors(Saved):
             return []
         best = np.argpartition(-cosines, k - 1)[:k].astype(np.int32)
         best = best[np.lexsort((best, -cosines[best]))]
-        return list(zip(self.vocabulary.table.tokens(best), cosines[best].tolist(), strict=True))
+        return list(zip(self.vocabulary._table.tokens(best), cosines[best].tolist(), strict=True))
 
     def embed(self, texts: Texts, *, threads: int | None = None) -> Floats:
         """A row for each text: the mean of its words' vectors or, for LSA, its projection. Zeros if none is known."""
         threads = thread_count(threads)
-        tokens, values, offsets = self.analyzer.scanner.intern(texts, threads)
+        ((counts, rows),) = passes.count(texts, [self.analyzer._scheme], threads, keep=True)
+        tokens = counts.tokens  # in an order that the threads do not decide, or the sums would round differently
         vectors, found = self.look_up(tokens)
         if self.idf is None:
             writer = RowWriter(len(tokens), Weighting(norm="l1"), np.float32, threads)
         else:
             weights = self.idf[[self.vocabulary.get(token, 0) or 0 for token in tokens]]
             writer = RowWriter(len(tokens), WEIGHTINGS["tfidf"], np.float32, threads, weights)
-        writer.add(values, offsets, np.where(found, np.arange(len(tokens)), -1).astype(np.int32))
-        return np.asarray(writer.finish() @ vectors)
+        columns = np.empty(len(tokens), np.int32)
+        columns[counts._order] = np.where(found, np.arange(len(tokens)), -1)
+        return np.asarray(writer.matrix_of(rows, columns) @ vectors)
 
     def matrix_for(self, vocabulary: Any) -> Floats:
         """The weights of an embedding layer: row i is the vector of id i. Other rows, padding included, are zero.
@@ -240,6 +244,8 @@ def _token_ids(vocabulary: Any) -> tuple[dict[str, int], int]:
         return ids, max(ids.values(), default=-1) + 1
     if isinstance(vocabulary, Encoder):
         vocabulary = vocabulary.vocabulary_
-    if not isinstance(vocabulary, Vocabulary):
+    if not isinstance(vocabulary, Lexicon):
         vocabulary = Vocabulary(options.strings("vocabulary", vocabulary))
-    return {token: at for at, token in enumerate(vocabulary) if token not in vocabulary.reserved}, len(vocabulary)
+    return {token: at for at, token in enumerate(vocabulary.tokens) if token not in vocabulary.reserved}, len(
+        vocabulary
+    )

@@ -10,8 +10,7 @@ from typing import Any, ClassVar
 
 from lexarray.base.options import choice, flag, shown, strings
 from lexarray.base.state import Saved, State
-from lexarray.words import cleaning, kiwi
-from lexarray.words.scanner import Scanner
+from lexarray.words import cleaning, kiwi, passes
 from lexarray.words.schemes.native import NativeScheme
 
 TAGS = (
@@ -142,8 +141,8 @@ class KoreanScheme(NativeScheme):
 
     @functools.cached_property
     def _symbols_of(self) -> cleaning.Memo[str, list[str]]:
-        scanner = Scanner(NativeScheme(symbols=True))
-        return cleaning.Memo(lambda run: scanner.tokens([run], 1)[0])
+        scheme = NativeScheme(symbols=True)
+        return cleaning.Memo(lambda run: passes.tokens([run], scheme, 1)[0])
 
 
 def _pieces(text: str) -> Iterator[tuple[str, bool]]:

@@ -11,12 +11,15 @@ from typing import Any, ClassVar, TypeAlias
 from lexarray import _core
 from lexarray.base.options import shown
 from lexarray.base.state import CannotLoadError, State
+from lexarray.words.packing import table_of
+
+MAX_NGRAM = 32
 
 Split: TypeAlias = Callable[[str], Iterable[str]]
 
 
 class Kind(enum.IntEnum):
-    """What a character is to the scanner. Mirrored in core/words/rules.hpp."""
+    """What a character is to the scanner. Mirrored in core/words/alphabet.hpp."""
 
     GAP = 0  # separates tokens
     PART = 1  # part of a token
@@ -33,7 +36,7 @@ class Kind(enum.IntEnum):
 
 
 class Cut(enum.IntEnum):
-    """What the tokens are. Mirrored in core/words/rules.hpp."""
+    """What the tokens are. Mirrored in core/words/scheme.hpp."""
 
     WORDS = 0
     LONG_WORDS = 1  # of two characters or more
@@ -78,6 +81,20 @@ class Scheme:
             state.settings["function"] = getattr(self.function, "__qualname__", type(self.function).__name__)
             state.functions.append(self.function)
         return state
+
+    @functools.cached_property
+    def compiled(self) -> _core.Scheme:
+        stop_words = table_of(_core.pack(self.clean_stop_words(list(self.stop_words))))
+        # Schemes that treat each character alike share their tables.
+        alphabet = (
+            _core.Alphabet() if self.function else _alphabet(dataclasses.replace(self, stop_words=(), ngrams=(1, 1)))
+        )
+        return _core.Scheme(alphabet, self.cut, *self.ngrams, stop_words)
+
+    @functools.cached_property
+    def density(self) -> int:
+        """About how many tokens a text has for each of its words."""
+        return (self.ngrams[1] - self.ngrams[0] + 1) * (1 if self.glue else 3)
 
     @property
     def glue(self) -> str:
@@ -157,11 +174,6 @@ def restored_function(state: State) -> Split | None:
     return state.functions.popleft()
 
 
-def alphabet_for(scheme: Scheme) -> _core.Alphabet:
-    """Schemes that treat each character alike share their tables."""
-    return _core.Alphabet() if scheme.function else _shared(dataclasses.replace(scheme, stop_words=(), ngrams=(1, 1)))
-
-
 @functools.lru_cache(maxsize=128)
-def _shared(scheme: Scheme) -> _core.Alphabet:
+def _alphabet(scheme: Scheme) -> _core.Alphabet:
     return _core.Alphabet()

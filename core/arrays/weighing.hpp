@@ -1,0 +1,161 @@
+// Turns a few rows of ids into sorted columns and their weighted cells.
+#pragma once
+
+#include <cmath>
+#include <optional>
+
+#include "arrays/row_sort.hpp"
+#include "base/machine.hpp"
+#include "base/ragged.hpp"
+
+namespace lexarray {
+
+// A cell is term(count) * its column's weight, and the row is then scaled by `norm`.
+struct Weighting {
+    // These mirror lexarray.arrays.weighting.
+    enum class Term : uint8_t { count, binary, logarithm, saturating, signed_count };
+    enum class Norm : uint8_t { none, l1, l2 };
+
+    Term term;
+    Norm norm;
+    std::span<const double> weights;  // empty: all 1
+    // `saturating` is count / (count + base + slope * the text's tokens).
+    double base, slope;
+};
+
+// An id's column is columns[id], or the id itself if there are none. A column outside the matrix is skipped.
+using Columns = std::optional<std::span<const uint32_t>>;
+
+// Each step is one loop over all the rows where it can be: a loop for each row would end in a wrong guess, and
+// keep the cache misses of short rows from overlapping.
+template <class Value>
+class Weigher {
+public:
+    Weigher(const Weighting& weighting, size_t width)
+        : weighting_(weighting),
+          signs_(weighting.term == Term::signed_count),
+          limit_(uint32_t(width << signs_)),
+          sorter_(limit_) {}
+
+    // Appends to `indices` and `data`, and writes their size after each row to `ends`.
+    void add(const Ragged& ids, Columns columns, int64_t* ends) {
+        const std::vector<size_t> cuts = ids.cuts(step);
+        for (size_t at = 0; at + 1 < cuts.size(); ++at)
+            add_step(ids.slice(cuts[at], cuts[at + 1]), columns, ends + cuts[at]);
+    }
+
+    Buffer<uint32_t> indices;
+    Buffer<Value> data;
+
+private:
+    using Term = Weighting::Term;
+    static constexpr size_t step = 1 << 10;  // ids, few enough to stay in the nearest cache
+
+    void add_step(const Ragged& ids, Columns columns, int64_t* ends) {
+        if (ids.total() > UINT32_MAX - simd::overshoot)
+            throw std::length_error("more than 4,294,967,167 tokens in one text");
+        const size_t first = indices.size();
+        find_runs(ids, select(ids.values.subspan(size_t(ids.offsets[0]), ids.total()), columns), ends);
+        cells_.resize(indices.size() - first);
+        data.resize(indices.size());
+        write_terms(ids, ends, first);
+        if (const double* weights = weighting_.weights.data(); !weighting_.weights.empty()) {
+            const uint32_t* column = indices.data() + first;
+            double* __restrict cells = cells_.data();
+            for (size_t at = 0, size = cells_.size(); at < size; ++at) cells[at] *= weights[column[at]];
+        }
+        write_cells(ids.rows(), ends, first);
+    }
+
+    // Returns each id's column.
+    const uint32_t* select(std::span<const uint32_t> ids, Columns columns) {
+        if (!columns) return ids.data();
+        selected_.resize(ids.size());
+        uint32_t* __restrict out = selected_.data();
+        const uint32_t* map = columns->data();
+        const size_t size = columns->size();
+        for (size_t at = 0; at < ids.size(); ++at) out[at] = ids[at] < size ? map[ids[at]] : no_id;
+        return out;
+    }
+
+    // Writes each row's distinct columns to `indices`, and how often each occurs to `cells_`.
+    void find_runs(const Ragged& ids, const uint32_t* row, int64_t* ends) {
+        uint32_t* const begin = indices.spare(ids.total());
+        cells_.reserve(ids.total());
+        size_t found = 0;
+        for (size_t at = 0; at < ids.rows(); ++at) {
+            const size_t size = ids.row(at).size();
+            // The next step's ids arrive while these are sorted.
+            const size_t ahead = size_t(ids.offsets[at]) + ids.total();
+            for (size_t id = ahead; id < std::min(ahead + size, ids.values.size()); id += 16) prefetch(&ids.values[id]);
+            if (size > 0) found += add_runs(std::exchange(row, row + size), size, begin + found, cells_.data() + found);
+            ends[at] = int64_t(indices.size() + found);
+        }
+        indices.set_end(begin + found);
+    }
+
+    size_t add_runs(const uint32_t* row, size_t size, uint32_t* __restrict columns, double* __restrict counts) {
+        // Ids outside the matrix become `limit_`, which sorts last.
+        std::transform(row, row + size, sorter_.room(size),
+                       [limit = limit_](uint32_t id) { return std::min(id, limit); });
+        uint32_t* sorted = sorter_.sort(size);
+        sorted[size] = limit_;  // so that those end no run
+        lasts_.reserve(size + simd::overshoot);
+        uint32_t* lasts = lasts_.data() + 1;
+        lasts[-1] = UINT32_MAX;
+        // With signs, an id is twice its column, plus 1 if it counts as -1.
+        const size_t runs = kernels_.find_changes(sorted, size, ~uint32_t(signs_), lasts);
+        for (size_t run = 0; run < runs; ++run) {
+            columns[run] = sorted[lasts[run]] >> signs_;
+            counts[run] = double(lasts[run] - lasts[run - 1]);
+        }
+        if (!signs_) return runs;
+        negatives_.reserve(size + 1);
+        uint32_t* negatives = negatives_.data();  // before each place
+        negatives[0] = 0;
+        for (size_t at = 0; at < size; ++at) negatives[at + 1] = negatives[at] + (sorted[at] & 1);
+        for (size_t run = 0; run < runs; ++run)
+            counts[run] -= 2 * double(negatives[lasts[run] + 1] - negatives[uint32_t(lasts[run - 1] + 1)]);
+        return runs;
+    }
+
+    void write_terms(const Ragged& ids, const int64_t* ends, size_t first) {
+        if (weighting_.term == Term::binary) std::fill(cells_.begin(), cells_.end(), 1.0);
+        if (weighting_.term == Term::logarithm)
+            for_each_where(
+                cells_.size(), [&](size_t at) { return cells_[at] != 1; },
+                [&](size_t at) { cells_[at] = 1 + std::log(cells_[at]); });
+        if (weighting_.term != Term::saturating) return;
+        for (size_t row = 0, at = 0; row < ids.rows(); ++row) {
+            const double damping = weighting_.base + weighting_.slope * double(ids.row(row).size());
+            for (; at < size_t(ends[row]) - first; ++at) cells_[at] /= cells_[at] + damping;
+        }
+    }
+
+    void write_cells(size_t rows, const int64_t* ends, size_t first) {
+        const double* cells = cells_.data();
+        Value* out = data.data() + first;
+        if (weighting_.norm == Weighting::Norm::none) {
+            for (size_t at = 0; at < cells_.size(); ++at) out[at] = Value(cells[at]);
+            return;
+        }
+        const bool squared = weighting_.norm == Weighting::Norm::l2;
+        for (size_t row = 0, begin = 0, end; row < rows; ++row, begin = end) {
+            end = size_t(ends[row]) - first;
+            double length = 0;
+            for (size_t at = begin; at < end; ++at) length += squared ? cells[at] * cells[at] : std::abs(cells[at]);
+            const double scale = length > 0 ? 1 / (squared ? std::sqrt(length) : length) : 1;
+            for (size_t at = begin; at < end; ++at) out[at] = Value(cells[at] * scale);
+        }
+    }
+
+    const Weighting& weighting_;
+    const simd::Kernels& kernels_ = simd::active();
+    unsigned signs_;
+    uint32_t limit_;
+    RowSorter sorter_;
+    Buffer<uint32_t> selected_, lasts_, negatives_;
+    Buffer<double> cells_;
+};
+
+}  // namespace lexarray

@@ -1,0 +1,22 @@
+// The private module lexarray._core, a file for each layer. Its calls are described in src/lexarray/_core.pyi.
+#pragma once
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "python/interop.hpp"
+
+namespace lexarray {
+
+using namespace nb::literals;
+
+void bind_base(nb::module_& module);
+void bind_tables(nb::module_& module);
+void bind_passes(nb::module_& module);
+void bind_arrays(nb::module_& module);
+void bind_learning(nb::module_& module);
+
+}  // namespace lexarray

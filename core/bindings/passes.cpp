@@ -1,0 +1,87 @@
+#include "bindings/module.hpp"
+#include "python/feed.hpp"
+#include "words/interning.hpp"
+#include "words/pass.hpp"
+#include "words/tally.hpp"
+
+namespace lexarray {
+namespace {
+
+void bind_schemes(nb::module_& module) {
+    nb::class_<Alphabet>(module, "Alphabet").def(nb::init<>());
+
+    nb::class_<Scheme>(module, "Scheme")
+        .def("__init__", [](Scheme* self, std::shared_ptr<Alphabet> alphabet, uint8_t cut, size_t shortest,
+                            size_t longest, TokenTable& stop_words) {
+            if (shortest < 1 || cut > uint8_t(Scheme::Cut::chars_in_words))
+                throw std::invalid_argument("malformed scheme");
+            new (self) Scheme{std::move(alphabet), Scheme::Cut(cut), shortest, longest, std::exchange(stop_words, {})};
+        });
+}
+
+void bind_numberings(nb::module_& module) {
+    nb::class_<Numbering>(module, "Numbering")
+        .def_prop_ro("width", &Numbering::width)
+        .def("id_of", [](Numbering& numbering, const nb::str& token) {
+            Buffer<uint8_t> bytes;
+            append_utf8(token, bytes);
+            bytes.spare(16);
+            const Span span{0, uint32_t(bytes.size())};
+            uint32_t id;
+            numbering.open(Crew(1));
+            numbering.number(bytes.data(), {&span, 1}, &id, 0);
+            numbering.close();
+            return int32_t(id);
+        });
+    nb::class_<Interning, Numbering>(module, "Interning").def(nb::init<>()).def("take_table", &Interning::take_table);
+    nb::class_<LookingUp, Numbering>(module, "LookingUp")
+        .def(nb::init<const TokenTable&, int32_t>(), nb::keep_alive<1, 2>());
+    nb::class_<Hashing, Numbering>(module, "Hashing").def(nb::init<uint32_t, uint32_t, bool>());
+}
+
+}  // namespace
+
+void bind_passes(nb::module_& module) {
+    bind_schemes(module);
+    bind_numberings(module);
+
+    nb::class_<PythonBatch>(module, "Batch")
+        .def(nb::init<size_t, size_t, size_t>())
+        .def("__len__", &PythonBatch::rows)
+        .def("is_full", &PythonBatch::is_full)
+        .def("pull", &PythonBatch::pull)
+        .def("borrow",
+             [](PythonBatch& batch, nb::object owner, const Vector<uint8_t>& validity, const Vector<uint8_t>& index,
+                size_t width, const std::vector<Vector<uint8_t>>& data, size_t first, size_t last) {
+                 std::vector<std::span<const uint8_t>> buffers;
+                 for (const auto& buffer : data) buffers.push_back(view(buffer));
+                 batch.borrow(std::move(owner), view(validity), view(index), width, buffers, first, last);
+             });
+
+    nb::class_<Tally, Collector>(module, "Tally")
+        .def(nb::init<>())
+        .def_prop_ro("texts", &Tally::texts)
+        .def_prop_ro("tokens", &Tally::tokens)
+        .def("take", [](Tally& tally, size_t width, size_t threads) {
+            return to_numpy<int64_t>(released(threads, [&](Crew& crew) { return tally.take(width, crew); }));
+        });
+
+    nb::class_<Pass>(module, "Pass")
+        .def(
+            "__init__",
+            [](Pass* self, const Scheme& scheme, Numbering& numbering, Collector* collector, bool keeping) {
+                if (dynamic_cast<Tally*>(collector) && dynamic_cast<LookingUp*>(&numbering))
+                    throw std::invalid_argument("a look-up cannot be counted");
+                new (self) Pass(scheme, numbering, collector, keeping);
+            },
+            "scheme"_a, "numbering"_a, "collector"_a.none(), "keeping"_a, nb::keep_alive<1, 2>(),
+            nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>())
+        .def("run",
+             [](Pass& pass, nb::handle batches, nb::handle page, nb::handle clean, size_t threads) {
+                 PythonFeed feed(batches, *pass.scheme().alphabet, page, clean);
+                 released(threads, [&](Crew& crew) { pass.run(feed, crew); });
+             })
+        .def("finish", &Pass::finish);
+}
+
+}  // namespace lexarray

@@ -1,0 +1,73 @@
+// The ways for a token to get its id.
+#pragma once
+
+#include "words/murmur.hpp"
+#include "words/shortcut.hpp"
+
+namespace lexarray {
+
+// The workers of one pass call `number` at once, between an `open` and a `close`.
+class Numbering {
+public:
+    virtual ~Numbering() = default;
+
+    virtual void open(const Crew&) {}
+    // Each token has 16 readable bytes after it.
+    virtual void number(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* ids, size_t worker) = 0;
+    virtual void close() {}
+    // Work that speeds up later batches. It may run beside copy_final.
+    virtual void tidy() {}
+
+    // No id is this large, apart from no_id.
+    virtual size_t width() const = 0;
+    // Copies ids that were given out before the last `close`, which may have changed some.
+    virtual void copy_final(std::span<const uint32_t> ids, uint32_t* to) const {
+        std::copy(ids.begin(), ids.end(), to);
+    }
+};
+
+// Its place in a vocabulary, or `missing`.
+class LookingUp final : public Numbering {
+public:
+    LookingUp(const TokenTable& vocabulary, uint32_t missing) : vocabulary_(vocabulary), missing_(missing) {}
+
+    void tidy() override { shortcut_.update(vocabulary_); }
+    void number(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* ids, size_t) override {
+        shortcut_.find(bytes, tokens, ids, [&](std::span<const Span> block, uint32_t* out) {
+            vocabulary_.find(bytes, block, out, [&](Key key, uint32_t hash) {
+                const uint32_t id = vocabulary_.find(key, hash);
+                return id == no_id ? missing_ : id;
+            });
+        });
+    }
+    size_t width() const override { return vocabulary_.size(); }
+
+private:
+    const TokenTable& vocabulary_;
+    uint32_t missing_;
+    Shortcut shortcut_;
+};
+
+// `first` plus its bucket or, if `with_sign`, twice the bucket plus 1 for a negative hash.
+class Hashing final : public Numbering {
+public:
+    Hashing(uint32_t buckets, uint32_t first, bool with_sign)
+        : buckets_(buckets), first_(first), with_sign_(with_sign) {
+        if (buckets == 0 || size_t(buckets) + first > INT32_MAX) throw std::invalid_argument("malformed buckets");
+    }
+
+    void number(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* __restrict ids, size_t) override {
+        for (const Span token : tokens) {
+            const int64_t hash = murmur3(bytes + token.begin, token.size());
+            const uint32_t bucket = uint32_t(std::abs(hash)) % buckets_;
+            *ids++ = with_sign_ ? bucket * 2 + (hash < 0) : bucket + first_;
+        }
+    }
+    size_t width() const override { return with_sign_ ? size_t(buckets_) * 2 : size_t(buckets_) + first_; }
+
+private:
+    uint32_t buckets_, first_;
+    bool with_sign_;
+};
+
+}  // namespace lexarray

@@ -1,0 +1,19 @@
+// A set of token rules, as the scanner needs it. Python's Scheme makes it.
+#pragma once
+
+#include "words/alphabet.hpp"
+#include "words/token_table.hpp"
+
+namespace lexarray {
+
+struct Scheme {
+    // Mirrors lexarray.words.schemes.scheme.Cut.
+    enum class Cut : uint8_t { words, long_words, chars, chars_in_words };
+
+    std::shared_ptr<Alphabet> alphabet;
+    Cut cut;
+    size_t shortest, longest;  // n-gram orders
+    TokenTable stop_words;
+};
+
+}  // namespace lexarray

@@ -1,0 +1,76 @@
+"""The one path from texts to ids. Whatever counts tokens calls `count`, and whatever needs their ids `number`."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lexarray import _core
+from lexarray.base.types import Texts
+from lexarray.words.batches import ReadRow, batches
+from lexarray.words.columns import read_row, rereadable
+from lexarray.words.counts import Counts
+from lexarray.words.lexicon import Buckets, Lexicon
+from lexarray.words.packing import SKIP, all_tokens
+from lexarray.words.schemes.scheme import Scheme
+
+
+class Route(NamedTuple):
+    """How texts are cut, what gives the tokens their ids, and where those go."""
+
+    scheme: Scheme
+    lexicon: Lexicon
+    missing: int = -1  # the id of a token that the lexicon lacks
+    collector: _core.Collector | None = None  # takes the ids as they come, instead of their being returned
+
+
+def number(texts: Texts, routes: Sequence[Route], threads: int, read: ReadRow = read_row) -> list[_core.IdRows]:
+    """The texts' ids on each route, from one reading."""
+    passes = [
+        _core.Pass(scheme.compiled, lexicon._numbering(missing), collector, collector is None)
+        for scheme, lexicon, missing, collector in routes
+    ]
+    return _run(texts, [route.scheme for route in routes], passes, threads, read)
+
+
+def count(
+    texts: Texts,
+    schemes: Sequence[Scheme],
+    threads: int,
+    *,
+    buckets: Buckets | None = None,
+    keep: bool = False,
+    read: ReadRow = read_row,
+) -> list[tuple[Counts, _core.IdRows]]:
+    """The counts under each scheme, from one reading. With `keep`, also the texts as ids into those counts."""
+    numberings = [_core.Interning() if buckets is None else buckets._numbering(-1) for _ in schemes]
+    tallies = [_core.Tally() for _ in schemes]
+    passes = [
+        _core.Pass(scheme.compiled, numbering, tally, keep)
+        for scheme, numbering, tally in zip(schemes, numberings, tallies, strict=True)
+    ]
+    kept, counted = _run(texts, schemes, passes, threads, read), []
+    for numbering, tally in zip(numberings, tallies, strict=True):
+        figures = tally.take(numbering.width, threads).reshape(-1, 3)
+        table = numbering.take_table() if isinstance(numbering, _core.Interning) else _core.TokenTable()
+        counted.append(Counts(table, figures, tally.texts, tally.tokens))
+    return list(zip(counted, kept, strict=True))
+
+
+def intern(texts: Texts, scheme: Scheme, threads: int, read: ReadRow = read_row) -> tuple[list[str], _core.IdRows]:
+    """`count` without the counts: the distinct tokens in no fixed order, and the texts as ids into them."""
+    numbering = _core.Interning()
+    (ids,) = _run(texts, [scheme], [_core.Pass(scheme.compiled, numbering, None, True)], threads, read)
+    return all_tokens(numbering.take_table()), ids
+
+
+def tokens(texts: Texts, scheme: Scheme, threads: int) -> list[list[str]]:
+    distinct, ids = intern(texts, scheme, threads)
+    return _core.rows_of_objects(*ids.take(), tuple(distinct), SKIP)
+
+
+def _run(
+    texts: Texts, schemes: Sequence[Scheme], passes: Sequence[_core.Pass], threads: int, read: ReadRow
+) -> list[_core.IdRows]:
+    for row, part in rereadable(texts) if len(passes) > 1 else [(0, texts)]:
+        for scheme, one in zip(schemes, passes, strict=True):
+            one.run(batches(part, scheme, threads, read, row), scheme.page, scheme.clean, threads)
+    return [one.finish() for one in passes]
