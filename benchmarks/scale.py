@@ -85,7 +85,7 @@ def run() -> None:
         ):
             theirs, ours = times[f"their {work}"], times[f"our {work}"]
             row(title, workers, seconds(theirs), seconds(ours), ratio(theirs, ours), target)
-    part, model = texts[:6250], lx.Vectorizer().fit(texts).for_use()
+    part, model = texts[:6250], lx.Vectorizer().fit(texts)._without_counts()
     header("shipped", "size")
     for title, thing in {
         "for scale, a partition's texts": part,

@@ -2,7 +2,6 @@
 
 import ast
 import doctest
-import importlib
 import os
 import re
 import shlex
@@ -50,8 +49,9 @@ def test_links_between_pages_lead_somewhere():
 
 
 def test_docstring_examples():
-    modules = {getattr(lx, name).__module__ for name in lx.__all__}
-    results = [doctest.testmod(importlib.import_module(name)) for name in sorted(modules)]
+    finder, runner = doctest.DocTestFinder(), doctest.DocTestRunner()
+    examples = [found for name in lx.__all__ for found in finder.find(getattr(lx, name), name, False, vars(lx).copy())]
+    results = list(map(runner.run, examples))
     assert sum(result.failed for result in results) == 0 < sum(result.attempted for result in results)
 
 

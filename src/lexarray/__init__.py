@@ -12,13 +12,15 @@ from lexarray.arrays.weighting import Weighting
 from lexarray.files.corpus import Corpus, read
 from lexarray.files.outputs import read_batches
 from lexarray.learning.classify.classifier import Classifier
+from lexarray.learning.vectors.evaluation import Score
 from lexarray.learning.vectors.reading import read_vectors
 from lexarray.learning.vectors.training import train_vectors
-from lexarray.learning.vectors.word_vectors import WordVectors
+from lexarray.learning.vectors.word_vectors import Coverage, WordVectors
 from lexarray.loading import load
 from lexarray.report.inspection import Inspection, inspect
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.counts import Counts
+from lexarray.words.lexicon import Buckets
 from lexarray.words.schemes.korean import Korean
 from lexarray.words.vocabulary import Vocabulary
 
@@ -26,13 +28,16 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Analyzer",
+    "Buckets",
     "Classifier",
     "Corpus",
     "Counts",
+    "Coverage",
     "Encoder",
     "Inspection",
     "Korean",
     "NotFittedError",
+    "Score",
     "Sequences",
     "Vectorizer",
     "Vocabulary",
@@ -45,6 +50,11 @@ __all__ = [
     "read_vectors",
     "train_vectors",
 ]
+
+# A pickle names a class by its module, and only this one is promised to stay.
+for _public in map(globals().get, __all__):
+    if isinstance(_public, type):
+        _public.__module__ = __name__
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -52,7 +52,7 @@ def transform(
     arrays = require_extra("dask.array", "dask", "lexarray.dask")
     _require_estimator(estimator)
     empty = estimator.transform([])
-    blocks = _on_each(_transform, estimator.for_use(), _partitions(texts))
+    blocks = _on_each(_transform, estimator._without_counts(), _partitions(texts))
     if isinstance(empty, Sequences):
         longest = _task(max, [_task(_longest, block) for block in blocks]) if length is None else length
         blocks = [_task(_pad, block, longest, side, keep) for block in blocks]
@@ -70,7 +70,7 @@ def transform(
 
 def encoded_files(client: Any, estimator: Encoder | Vectorizer, corpus: Corpus) -> Iterator[Encoded]:
     """Each file's rows and labels in order. Only as many are under way as the cluster can work on."""
-    model = client.compute(_shared(_for_tasks(estimator.for_use())))
+    model = client.compute(_shared(_for_tasks(estimator._without_counts())))
     ahead = sum(client.nthreads().values()) + 1
     pending: deque[Any] = deque()
     for part in corpus.parts():
@@ -99,7 +99,7 @@ def _partitions(texts: Any) -> list[Any]:
 
 
 def _for_tasks(estimator: Encoder | Vectorizer) -> Encoder | Vectorizer:
-    return estimator.on(estimator.threads or 1)  # Dask already runs a task on each core
+    return estimator._on(estimator.threads or 1)  # Dask already runs a task on each core
 
 
 def _shared(estimator: Encoder | Vectorizer) -> Any:
@@ -109,9 +109,9 @@ def _shared(estimator: Encoder | Vectorizer) -> Any:
 
 def _is_mere_settings(estimator: Encoder | Vectorizer) -> bool:
     """Whether it is cheap to send with every task. A function as unit may carry a whole model of its own."""
-    has_learned = estimator._model is not None and estimator._unlearned() is None
-    has_vocabulary = isinstance(estimator, Encoder) and estimator.vocabulary is not None
-    return not (has_learned or has_vocabulary or any(callable(one.unit) for one in estimator._analyzers()))
+    plan = estimator._plan() if estimator._model is None else estimator._model.plan
+    has_tokens = (estimator._model is not None and plan.learns) or estimator.get_params().get("vocabulary") is not None
+    return not (has_tokens or any(one._scheme.function for one in plan.analyzers))
 
 
 def _on_each(function: Any, estimator: Encoder | Vectorizer, partitions: list[Any]) -> list[Any]:

@@ -10,13 +10,13 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import storage
 from lexarray.base.options import shown
-from lexarray.base.state import CannotLoadError, State
+from lexarray.base.state import CannotLoadError, Saved, State
 from lexarray.base.types import PathLike
 from lexarray.learning.classify.classifier import Classifier
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.schemes.scheme import Split
 
-_KINDS: dict[str, Any] = {saved._kind: saved for saved in (Encoder, Vectorizer, WordVectors, Classifier)}
+_KINDS: dict[str, type[Saved]] = {saved._kind: saved for saved in (Encoder, Vectorizer, WordVectors, Classifier)}
 
 
 def load(path: PathLike, *, unit: Split | Sequence[Split] | None = None, any_kiwi: bool = False) -> Any:

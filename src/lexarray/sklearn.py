@@ -59,7 +59,7 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
     def _converted(self, weighting: Weighting, weights: Any, dtype: Any) -> Vectorizer:
         vocabulary = Vocabulary(strings("The vocabulary", self.get_feature_names_out()))
         block = Block(_any_analyzer(self, CountVectorizer), weighting, vocabulary, weights)
-        return Vectorizer.of_blocks([block], weighting=weighting, dtype=dtype)
+        return Vectorizer._converted(block, weighting=weighting, dtype=dtype)
 
     def _count_vocab(self, raw_documents: Texts, fixed_vocab: bool) -> tuple[dict[str, int], Sparse]:
         if not _is_native(self, CountVectorizer):

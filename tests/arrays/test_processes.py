@@ -35,7 +35,7 @@ def test_arrays_unpickled_at_odd_addresses():
     texts, buffers = zipf_texts(300), []
     vectorizer, ids = lx.Vectorizer().fit(texts), lx.Encoder().fit_transform(texts)
     expected = vectorizer.transform(texts)
-    pickled = pickle.dumps((vectorizer.for_use(), ids), 5, buffer_callback=buffers.append)
+    pickled = pickle.dumps((vectorizer, ids), 5, buffer_callback=buffers.append)
     moved, moved_ids = pickle.loads(pickled, buffers=[memoryview(b" " + bytes(each))[1:] for each in buffers])
     assert not moved_ids.values.flags.aligned
     assert_same_matrix(moved.transform(texts), expected)

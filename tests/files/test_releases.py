@@ -1,5 +1,6 @@
 """What each release saved or pickled opens with the answers that it gave then."""
 
+import io
 import json
 import pickle
 
@@ -44,3 +45,35 @@ def test_the_answers_are_the_same_and_stay_so_when_kept_again(path, tmp_path, mo
     if path.with_name(f"{name}.lexarray").exists():
         thing.save(tmp_path / f"{name}.lexarray")
         assert_close(answer(opened(tmp_path / f"{name}.lexarray")), expected)
+
+
+@each_file
+def test_a_pickle_names_only_public_classes(path):
+    named = set()
+
+    class Watcher(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add((module, name))
+            return super().find_class(module, name)
+
+    Watcher(io.BytesIO(pickle.dumps(opened(path)))).load()
+    ours = {(module, name) for module, name in named if module.partition(".")[0] in ("lexarray", "torch")}
+    public = {(module.__name__, name) for module in (lx, lx.keras, lx.sklearn) for name in module.__all__}
+    assert set() < ours <= public
+
+
+class Tagged(lx.Vectorizer):
+    def __init__(self, tag):
+        super().__init__(min_df=2)
+        self.tag = tag
+
+
+def test_a_subclass_pickles_with_its_own_attributes():
+    again = pickle.loads(pickle.dumps(Tagged("mine").fit(["oak elm", "oak"])))
+    assert (type(again), again.tag, again.vocabulary_.tokens) == (Tagged, "mine", ["oak"])
+
+
+def test_a_pickle_from_a_later_release_is_refused():
+    blank, held = lx.Analyzer.__new__(lx.Analyzer), lx.Analyzer().__getstate__()
+    with pytest.raises(ValueError, match="Upgrade lexarray"):
+        blank.__setstate__(held | {"lexarray_format": held["lexarray_format"] + 1})

@@ -22,18 +22,19 @@ class Block:
     weights: Doubles | None = None
     mean_length: float = 1.0
 
-    @property
-    def width(self) -> int:
-        return len(self.columns)
+    def names(self) -> list[str]:
+        if isinstance(self.columns, Buckets):
+            return [f"bucket{at}" for at in range(len(self.columns))]
+        return self.columns.tokens
 
     def writer(self, dtype: DTypeLike, threads: int) -> RowWriter:
-        return RowWriter(self.width, self.weighting, dtype, threads, self.weights, self.mean_length)
+        return RowWriter(len(self.columns), self.weighting, dtype, threads, self.weights, self.mean_length)
 
     def state(self) -> State:
         state = State({"weighting": vars(self.weighting), "mean_length": self.mean_length})
         state.put("analyzer", self.analyzer._state())
         if isinstance(self.columns, Buckets):
-            state.settings["buckets"] = self.width
+            state.settings["buckets"] = len(self.columns)
         else:
             state.put("vocabulary", self.columns._state())
         if self.weights is not None:

@@ -1,120 +1,197 @@
 """The life cycle of an estimator that is learned from token counts."""
 
 import copy
+import dataclasses
 from collections.abc import Sequence
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 from lexarray.arrays.estimator import Estimator
+from lexarray.base.machine import thread_count
+from lexarray.base.state import State
 from lexarray.base.types import Texts
-from lexarray.words.analyzer import Analyzer
+from lexarray.words.columns import open_texts
 from lexarray.words.counts import Counts, piled
 
-Model = TypeVar("Model")
+
+class Plan(Protocol):
+    """An estimator's options, checked and frozen. Its fields have the options' names."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @classmethod
+    def checked(cls, given: dict[str, Any]) -> Self: ...
+
+    @property
+    def learns(self) -> bool:
+        """Whether a model needs texts, or follows from the options alone."""
+
+    def count(self, texts: Texts, threads: int) -> list[Counts]:
+        """One for each analyzer."""
+
+    def counts_as(self, other: Self) -> bool:
+        """Whether the two plans' counts can be added up."""
 
 
-class CountingEstimator(Estimator, Generic[Model]):
-    """Holds the counts of every text seen, one pile for each analyzer, and the model that follows from them."""
+class Model(Protocol):
+    """All that a fitted estimator answers from."""
+
+    @property
+    def plan(self) -> Any: ...
+
+    @classmethod
+    def learned(cls, plan: Any, counts: Sequence[Counts], threads: int) -> Self:
+        """A plan that learns nothing needs no counts."""
+
+    def omits(self, counts: Sequence[Counts]) -> bool:
+        """Whether it pruned some of the tokens that it was learned from."""
+
+    def state(self) -> State: ...
+
+    @classmethod
+    def restore(cls, state: State) -> Self: ...
+
+
+PlanType = TypeVar("PlanType", bound=Plan)
+ModelType = TypeVar("ModelType", bound=Model)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Counted(Generic[PlanType]):
+    """The counts of every text seen, one pile for each analyzer, which `partial_fit` adds to."""
+
+    plan: PlanType
+    piles: list[list[Counts]]
+    is_private: bool = False  # it holds tokens that a finished fit pruned
+
+    def plus(self, plan: PlanType, counts: Sequence[Counts], is_private: bool = False) -> "_Counted[PlanType]":
+        piles = [piled(pile, part) for pile, part in zip(self.piles, counts, strict=True)]
+        return _Counted(plan, piles, is_private)
+
+
+class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
+    """Its options make a plan, and the plan and the counts make a model."""
+
+    _plan_type: type[PlanType]
+    _model_type: type[ModelType]
+    _in_state = "_model", "_counted", "_ready_made"
 
     threads: int | None
-    buckets: int | None
+    _model: ModelType | None = None  # None after `partial_fit`, until it is asked for
+    _counted: _Counted[PlanType] | None = None
+    _ready_made: ModelType | None = None  # for use without a fit, if the options leave nothing to learn
 
-    _model: Model | None = None
-    _piles: list[list[Counts]] | None = None
-    _counted_with: object = None
-    _pruned = False
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._plan_type.__dataclass_fields__:
+            vars(self).pop("_ready_made", None)
+        super().__setattr__(name, value)
 
-    def _analyzers(self) -> list[Analyzer]:
-        raise NotImplementedError
+    def _plan(self) -> PlanType:
+        return self._plan_type.checked({name: getattr(self, name) for name in self._plan_type.__dataclass_fields__})
+
+    def _check(self) -> None:
+        thread_count(self.threads)
+        self._plan()
 
     def count(self, texts: Texts) -> list[Counts]:
         """The counts that `fit` would learn from, one for each analyzer. Counts of shards can be added up."""
-        raise NotImplementedError
+        return self._count(self._plan(), texts)
 
-    def _learn(self, counts: Sequence[Counts]) -> Model:
-        raise NotImplementedError
-
-    def _unlearned(self) -> Model | None:
-        """The model, if the options leave nothing to learn."""
-        raise NotImplementedError
-
-    def _omits_tokens(self, model: Model, counts: Sequence[Counts]) -> bool:
-        raise NotImplementedError
+    def _count(self, plan: PlanType, texts: Texts) -> list[Counts]:
+        if not plan.learns:
+            open_texts(texts)  # for its errors
+        return plan.count(texts if plan.learns else [], thread_count(self.threads))
 
     def fit(self, texts: Texts, y: object = None) -> Self:
         """Learns from `texts`, which are read once, and forgets earlier ones. `y` is ignored."""
-        self._check()
-        return self.fit_counts(self.count(texts))
+        plan = self._plan()
+        return self._fit(plan, self._count(plan, texts))
 
     def fit_counts(self, counts: Sequence[Counts]) -> Self:
         """Learns from what `count` returned, or from sums of it."""
-        self._adopt(self._unlearned() or self._learn(counts), counts)
-        return self
+        return self._fit(self._plan(), counts)
 
-    def _adopt(self, model: Model, counts: Sequence[Counts]) -> None:
-        self._model, self._piles = model, [[part] for part in counts]
-        self._counted_with = self._analyzers(), self.buckets
-        self._pruned = self._omits_tokens(model, counts)
+    def _fit(self, plan: PlanType, counts: Sequence[Counts]) -> Self:
+        return self._adopt(self._model_type.learned(plan, counts, thread_count(self.threads)), counts)
+
+    def _adopt(self, model: ModelType, counts: Sequence[Counts]) -> Self:
+        counted = _Counted(model.plan, [[part] for part in counts], model.omits(counts))
+        self._model, self._counted = model, counted if model.plan.learns else None
+        return self
 
     def partial_fit(self, texts: Texts, y: object = None) -> Self:
         """Adds `texts` to those seen. The result is that of one `fit` on them all, so ids may move."""
-        self._check()
-        if self._unlearned() is not None:
+        plan, counted = self._plan(), self._counted
+        if not plan.learns:
             return self.fit(texts)
-        if self._piles is None and self._model is not None:
+        if counted is None and self._model is not None:
             raise ValueError(
                 f"This {type(self).__name__} was loaded or converted, and so lacks the counts that partial_fit adds "
                 "to: they are not stored, since pruned tokens are often private. Fit it again on all the texts, or use "
                 "Encoder.extend to append new tokens."
             )
-        self._require_same_tokens()
-        self._add_counts(self.count(texts))
-        self._model, self._pruned = None, False
+        if counted is not None and not plan.counts_as(counted.plan):
+            raise ValueError("The analyzer or buckets changed since the texts were counted. Call fit to start again.")
+        counts = self._count(plan, texts)
+        self._model = self._ready_made = None
+        self._counted = (counted or _Counted(plan, [[] for _ in counts])).plus(plan, counts)
         return self
 
-    def _require_same_tokens(self) -> None:
-        if self._piles is not None and self._counted_with != (self._analyzers(), self.buckets):
-            raise ValueError("The analyzer or buckets changed since the texts were counted. Call fit to start again.")
-
-    def _add_counts(self, counts: Sequence[Counts]) -> None:
-        piles = self._piles or [[] for _ in counts]
-        self._piles = [piled(pile, part) for pile, part in zip(piles, counts, strict=True)]
-        self._counted_with = self._analyzers(), self.buckets
-
-    def _fitted(self) -> Model:
-        if (model := self._model) is None:
-            self._require_same_tokens()
-            model = self._learn([Counts.merge(pile) for pile in self._piles]) if self._piles else self._unlearned()
-            if model is None:
-                raise self._not_fitted()
-            self._model = model
+    def _fitted(self) -> ModelType:
+        if (model := self._model or self._ready_made) is not None:
+            return model
+        if (counted := self._counted) is not None:
+            counts = list(map(Counts.merge, counted.piles))
+            self._model = model = self._model_type.learned(counted.plan, counts, thread_count(self.threads))
+        elif not (plan := self._plan()).learns:
+            self._ready_made = model = self._model_type.learned(plan, [], 1)
+        else:
+            raise self._not_fitted()
         return model
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self._model is not None or self._piles is not None or self._unlearned() is not None
+        return self._model is not None or self._counted is not None or not self._plan().learns
 
-    def for_use(self) -> Self:
+    def _without_counts(self) -> Self:
         """A fitted copy without the counts, which only `partial_fit` needs and which can be large."""
         light = copy.copy(self)
-        light._model, light._piles = self._fitted(), None
+        light._model, light._counted = self._fitted(), None
         return light
 
-    def on(self, threads: int) -> Self:
+    def _on(self, threads: int) -> Self:
         """A copy that runs on this many threads."""
         twin = copy.copy(self)
         twin.threads = threads
         return twin
 
-    def __getstate__(self) -> dict[str, Any]:
-        # Pipelines get pickled to disk, so tokens that `fit` pruned stay out, as they do of saved files.
-        return vars(self) | {"_piles": None} if self._pruned else vars(self)
-
-    def __copy__(self) -> Self:
-        twin = type(self).__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
-
     def __deepcopy__(self, memo: object) -> Self:
-        return self.__copy__()  # models and counts are replaced, never changed
+        return copy.copy(self)  # models and counts are replaced, never changed
+
+    def _state(self) -> State:
+        return self._fitted().state()
+
+    def _restore(self, state: State) -> None:
+        self._take(self._model_type.restore(state))
+
+    def _take(self, model: ModelType) -> Self:
+        """Makes a blank object the owner of a model, with that model's options."""
+        vars(self).update(options_of(model.plan), threads=None, _model=model)
+        return self
+
+    def _pickled(self) -> dict[str, Any]:
+        held: dict[str, Any] = {"model": self._model and self._model.state().pickled(), "counted": None}
+        # Pipelines get pickled to disk, so tokens that `fit` pruned stay out, as they do of saved files.
+        if (counted := self._counted) is not None and not counted.is_private:
+            held["counted"] = {"options": options_of(counted.plan), "piles": counted.piles}
+        return held
+
+    def _unpickle(self, held: dict[str, Any]) -> None:
+        self._model = held["model"] and self._model_type.restore(State.unpickled(held["model"]))
+        if (counted := held["counted"]) is not None:
+            self._counted = _Counted(self._plan_type.checked(counted["options"]), counted["piles"])
+
+
+def options_of(plan: Plan) -> dict[str, Any]:
+    return {name: getattr(plan, name) for name in plan.__dataclass_fields__}
 
 
 def refuse_empty(counts: Counts) -> None:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from lexarray.base import storage
 from lexarray.base.options import choice, shown
-from lexarray.base.state import State
+from lexarray.base.state import Saved
 from lexarray.base.types import PathLike
 from lexarray.words.analyzer import Analyzer, as_analyzer
 
@@ -14,16 +14,16 @@ class NotFittedError(ValueError, AttributeError):
     """An object was used before `fit`."""
 
 
-class Estimator:
-    """Options are attributes, kept as given; what is learned ends in an underscore."""
+class Estimator(Saved):
+    """Options are attributes, kept as given. A fit freezes them: changing one changes nothing before the next.
+
+    Only `threads` takes effect at once, since no result depends on it.
+    """
 
     _kind: ClassVar[str]
 
     def _check(self) -> None:
         """Raises if an option is wrong."""
-        raise NotImplementedError
-
-    def _state(self) -> State:
         raise NotImplementedError
 
     def save(self, path: PathLike) -> None:
@@ -35,8 +35,9 @@ class Estimator:
         return {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The options; with `deep`, also the analyzer's, named as in `analyzer__ngrams`."""
         params = {name: getattr(self, name) for name in self._defaults()}
-        if deep and isinstance(analyzer := params["analyzer"], Analyzer):
+        if deep and isinstance(analyzer := params.get("analyzer"), Analyzer):
             params |= {f"analyzer__{name}": value for name, value in analyzer.get_params().items()}
         return params
 
@@ -50,7 +51,8 @@ class Estimator:
             changed[choice(f"An option of {type(self).__name__}", name, changed)] = value
         if nested:
             changed["analyzer"] = as_analyzer(changed["analyzer"]).replace(**nested)
-        vars(self).update(type(self)(**changed).get_params(deep=False))
+        for name, value in type(self)(**changed).get_params(deep=False).items():
+            setattr(self, name, value)
         return self
 
     def __repr__(self) -> str:
@@ -73,8 +75,3 @@ class Estimator:
             transformer_tags=TransformerTags(preserves_dtype=[]),
             input_tags=InputTags(two_d_array=False, string=True),
         )
-
-
-def plain(value: Any) -> Any:
-    """An option as JSON can hold it: NumPy's numbers become Python's."""
-    return value.item() if hasattr(value, "item") else value

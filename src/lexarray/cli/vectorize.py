@@ -86,7 +86,7 @@ def vectorize(
                 written.append(labels_path)
         if save:
             model.save(save)
-    width = len(model.vocabulary_) if isinstance(model, lx.Encoder) else sum(block.width for block in model.blocks_)
+    width = model._fitted().width
     facts = [
         ("rows", rows),
         ("vocabulary", width),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lexarray.base import options
+from lexarray.base.state import Saved, State
 from lexarray.base.types import PathLike
 from lexarray.files.folder import Folder
 from lexarray.files.formats import ALIASES, READERS, format_of
@@ -14,8 +15,10 @@ from lexarray.files.request import Column, Request, Row
 from lexarray.files.source import Source
 
 
-class Corpus:
+class Corpus(Saved):
     """The texts of one or more files. Each iteration reads them again, so they need not fit in memory."""
+
+    _in_state = "_sources", "_request", "_format", "_current"
 
     def __init__(self, sources: Sequence[Source | Folder], request: Request, format: str | None) -> None:
         self._sources, self._request, self._format = sources, request, format
@@ -58,6 +61,18 @@ class Corpus:
     def parts(self) -> list["Corpus"]:
         """A corpus for each file."""
         return [Corpus([source], self._request, self._format) for source in self._sources]
+
+    def _state(self) -> State:
+        """Where the texts lie and how to read them; not the texts."""
+        request = {name: value for name, value in vars(self._request).items() if name != "notes"}
+        sources = [source.settings() for source in self._sources]
+        return State({"sources": sources, "options": request | {"format": self._format}})
+
+    def _restore(self, state: State) -> None:
+        request = dict(state.settings["options"])
+        sources = [(Folder if "named" in one else Source).from_settings(one) for one in state.settings["sources"]]
+        format = request.pop("format")
+        Corpus.__init__(self, sources, Request(**request), format)
 
     def __repr__(self) -> str:
         return f"<Corpus of {options.shown([source.name for source in self._sources])}>"

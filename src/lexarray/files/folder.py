@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from lexarray.files.request import Request, Row
 from lexarray.files.source import MAX_LINE, ReadError, Source
@@ -18,6 +19,15 @@ class Folder:
     def __init__(self, path: Path, encoding: str, named: bool) -> None:
         self.name, self._path, self._encoding, self._named = os.fspath(path), path.absolute(), encoding, named
         self.size, self.position = 1 << 20, 0
+
+    def settings(self) -> dict[str, Any]:
+        return {"name": self.name, "path": os.fspath(self._path), "encoding": self._encoding, "named": self._named}
+
+    @staticmethod
+    def from_settings(settings: dict[str, Any]) -> "Folder":
+        folder = Folder(Path(settings["path"]), settings["encoding"], settings["named"])
+        folder.name = settings["name"]
+        return folder
 
     def rows(self, request: Request) -> Iterator[Row]:
         subfolders, loose = _listed(self._path)

@@ -50,8 +50,15 @@ class Source:
             weakref.finalize(self, _remove, self.path, os.getpid())
             shutil.copyfileobj(stream, copy)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_open": None}
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_open"} | {"path": os.fspath(self.path)}
+
+    @staticmethod
+    def from_settings(settings: dict[str, Any]) -> "Source":
+        """Touches no file: it may lie on another machine."""
+        source = Source.__new__(Source)
+        vars(source).update(settings, path=Path(settings["path"]), _open=None)
+        return source
 
     @property
     def position(self) -> int:

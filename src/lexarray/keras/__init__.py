@@ -15,3 +15,5 @@ __all__ = [
     "to_categorical",
     "tokenizer_from_json",
 ]
+
+Tokenizer.__module__ = __name__  # the name that a pickle gives it

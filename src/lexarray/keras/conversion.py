@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lexarray.arrays.encoder import PAD, Encoder
+from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.encoder_plan import PAD
 from lexarray.base.options import shown, whole
 from lexarray.words.analyzer import Analyzer
 

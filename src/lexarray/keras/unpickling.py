@@ -16,6 +16,7 @@ _TOKENIZER_MODULES = (
     "keras.src.legacy.preprocessing.text",
     "tf_keras.src.preprocessing.text",
     "tensorflow.python.keras.preprocessing.text",
+    "lexarray.keras",
     "lexarray.keras.tokenizer",
 )
 _ROLES = {

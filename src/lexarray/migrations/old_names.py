@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+import lexarray.arrays.encoder  # noqa: F401
 from lexarray.base.state import State
 from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Buckets
@@ -44,6 +45,7 @@ def _counts(packed: bytes, occurrences: Any, text_counts: Any, n_texts: int) -> 
 
 
 _STAND_INS: dict[str, dict[str, Any]] = {
+    "lexarray.arrays.encoder": {"_Model": Attributes},
     "lexarray.learning.vectors.subwords": {"Subwords": Attributes},
     "lexarray.words.counts": {"_unpickle": _counts},
     "lexarray.words.korean": {"Korean": _OldKorean},

@@ -3,14 +3,21 @@
 The public objects inside one have been upgraded already. Inner ones are read by their attributes alone.
 """
 
+import os
 from typing import Any
 
-from lexarray.arrays.block import Block, hashed_columns
+import numpy as np
+
+from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.state import State, upgraded_pickle
+from lexarray.files.corpus import Corpus
+from lexarray.learning.classify.classifier import Classifier
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.migrations.files import analyzer_from_format_1
 from lexarray.migrations.old_names import OldKerasScheme, OldSklearnScheme
 from lexarray.words.analyzer import Analyzer
+from lexarray.words.lexicon import Buckets
 from lexarray.words.schemes.korean import Korean
 
 Held = dict[str, Any]
@@ -47,13 +54,97 @@ def _word_vectors(blank: WordVectors, old: Held) -> Held:
     return _held(state, old, "vocabulary", "matrix", "analyzer", "subwords", "idf", "losses", "words", "_lengths")
 
 
+@upgraded_pickle.register
+def _corpus(blank: Corpus, old: Held) -> Held:
+    def source(one: Held) -> Held:
+        kept = ("name", "path", "encoding", "named", "suffix", "is_spooled", *["size"] * ("path" in one))
+        renamed = {name.removeprefix("_"): value for name, value in one.items()}
+        return {name: renamed[name] for name in kept if name in renamed} | {"path": os.fspath(renamed["path"])}
+
+    names = "text", "label", "header", "delimiter", "quotes", "sheet"
+    options = {name: getattr(old["_request"], name) for name in names} | {"format": old["_format"]}
+    state = State({"sources": [source(vars(one)) for one in old["_sources"]], "options": options})
+    return _held(state, old, "_sources", "_request", "_format", "_current", "labels")
+
+
+@upgraded_pickle.register
+def _encoder(blank: Encoder, old: Held) -> Held:
+    options = _plain(old, "max_tokens", "min_count", "order", "padding", "unknown")
+    state = None
+    if (model := old.get("_model")) is not None:
+        reserved, hashed = list(model.vocabulary.reserved), isinstance(model.vocabulary, Buckets)
+        options |= {"reserved": reserved, "buckets": len(model.vocabulary) if hashed else None}
+        state = State({"options": options, "fixed": old["vocabulary"] is not None})
+        state.put("analyzer", model.analyzer._state())
+        state.put("vocabulary", model.vocabulary._state())
+    return _counting(old, state)
+
+
+@upgraded_pickle.register
+def _vectorizer(blank: Vectorizer, old: Held) -> Held:
+    options = _plain(old, "weighting", "max_tokens", "min_df", "max_df", "sublinear_tf", "buckets")
+    state = None
+    if (blocks := old.get("_model")) is not None:
+        weighting = options["weighting"] if isinstance(options["weighting"], str) else vars(options["weighting"])
+        options |= {"weighting": weighting, "dtype": np.dtype(old["dtype"]).name}
+        state = State({"options": options, "blocks": len(blocks)})
+        for index, block in enumerate(blocks):
+            state.put(f"block{index}", _block(block))
+    return _counting(old, state)
+
+
+def _block(block: Any) -> State:
+    state = State({"weighting": vars(block.weighting), "mean_length": block.mean_length}, _present(idf=block.weights))
+    state.put("analyzer", block.analyzer._state())
+    if isinstance(block.columns, int):
+        state.settings["buckets"] = block.columns
+    else:
+        state.put("vocabulary", block.columns._state())
+    return state
+
+
+def _counting(old: Held, model: State | None) -> Held:
+    inner = "_model", "_piles", "_counted_with", "_pruned"
+    attributes = {name: value for name, value in old.items() if name not in inner}
+    counted = None
+    if old.get("_piles") is not None:
+        analyzers, buckets = old["_counted_with"]
+        analyzer = analyzers if len(analyzers) > 1 else analyzers[0]
+        counted = {"options": attributes | {"analyzer": analyzer, "buckets": buckets}, "piles": old["_piles"]}
+    return {"attributes": attributes, "model": model and model.pickled(), "counted": counted}
+
+
+@upgraded_pickle.register
+def _classifier(blank: Classifier, old: Held) -> Held:
+    attributes = {name: value for name, value in old.items() if name not in ("_model", "_fitted_as", "classes_")}
+    if (model := old.get("_model")) is None:
+        return {"attributes": attributes, "model": None}
+    classes = old["classes_"]
+    saved = "model seed max_tokens C hidden dim units pooling length keep epochs batch_size optimizer learning_rate"
+    state = State(
+        {
+            "options": _present(**_plain(old, *saved.split(), "dropout", "validation", "patience")),
+            "model": old["_fitted_as"],
+            "own_analyzer": old["analyzer"] is not None,
+            "classes": {"labels": classes.tolist(), "dtype": "U" if classes.dtype.kind == "U" else classes.dtype.name},
+            "history": model.history,
+        }
+    )
+    if old["_fitted_as"] == "linear":
+        fitted = State({"scale": model.scale}, vars(model.planes) | {"shifts": model.shifts})
+    else:
+        shape = "hidden", "dim", "units", "pooling", "length", "keep"
+        weights = {f"network.{name}": tensor.numpy() for name, tensor in model.network.state_dict().items()}
+        fitted = State({"shape": {name: model.settings[name] for name in shape if name in model.settings}}, weights)
+    fitted.put("front", model.front._state())
+    state.put("fitted", fitted)
+    return {"attributes": attributes, "model": state.pickled()}
+
+
+def _plain(old: Held, *names: str) -> Held:
+    """These options as JSON can hold them: NumPy's numbers become Python's."""
+    return {name: old[name].item() if isinstance(old[name], np.generic) else old[name] for name in names}
+
+
 def _present(**values: Any) -> Held:
     return {name: value for name, value in values.items() if value is not None}
-
-
-def _block(block: Block, old: Held) -> None:
-    hashed = isinstance(old["columns"], int)
-    vars(block).update(old | ({"columns": hashed_columns(old["columns"], old["weighting"])} if hashed else {}))
-
-
-Block.__setstate__ = _block  # type: ignore[attr-defined]

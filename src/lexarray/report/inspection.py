@@ -190,9 +190,9 @@ def _reader_of(model: Any) -> tuple[Analyzer, Vocabulary]:
     if not isinstance(model, Encoder | Vectorizer):
         raise TypeError(f"model must be a fitted lexarray model, not {options.shown(model)}.")
     if isinstance(model, Encoder):
-        analyzer, known = as_analyzer(model.analyzer), model.vocabulary_
+        analyzer, known = model._fitted().plan.analyzer, model.vocabulary_
     else:
-        analyzer, known = model.blocks_[0].analyzer, model.blocks_[0].columns
+        analyzer, known = model._fitted().blocks[0].analyzer, model._fitted().blocks[0].columns
     if not isinstance(known, Vocabulary):
         raise ValueError("This model hashes its tokens, so none is unknown to it. Inspect without it.")
     return analyzer, known

@@ -49,8 +49,11 @@ class Classifier(Estimator):
     """
 
     _kind = "Classifier"
+    _in_state = "classes_", "_model", "_fitted_with"
+
     classes_: Array
     _model: Model | None = None
+    _fitted_with: dict[str, Any]  # what is saved of the options
 
     def __init__(
         self,
@@ -128,8 +131,15 @@ class Classifier(Estimator):
             model = kind.fit(
                 rows, targets, self._settings() | {"classes": len(classes)}, thread_count(self.threads), report
             )
-        self._model, self.classes_, self._fitted_as = model, classes, self.model
+        self._model, self.classes_, self._fitted_with = model, classes, self._saved_options()
         return self
+
+    def _saved_options(self) -> dict[str, Any]:
+        # The fitted model holds the analyzers and the embedding; the device is the next machine's business.
+        left_out, checked = ("analyzer", "vectors", "freeze", "device", "threads", "progress"), self._settings()
+        given = [name for name, value in self.get_params(deep=False).items() if value is not None]
+        kept = {name: checked[name] for name in given if name not in left_out}
+        return {"options": kept, "model": self.model, "own_analyzer": self.analyzer is not None}
 
     def _fitted(self) -> Model:
         if self._model is None:
@@ -215,44 +225,38 @@ class Classifier(Estimator):
 
     def _state(self) -> State:
         model = self._fitted()
-        checked = self._settings()
-        # The fitted model holds the analyzers and the embedding; the device is the next machine's business.
-        kept = {
-            name: checked[name]
-            for name, value in self.get_params(deep=False).items()
-            if value is not None and name not in ("analyzer", "vectors", "freeze", "device", "threads", "progress")
-        }
         classes = {
             "labels": self.classes_.tolist(),
             "dtype": "U" if self.classes_.dtype.kind == "U" else self.classes_.dtype.name,
         }
-        state = State(
-            {
-                "options": kept,
-                "model": self._fitted_as,
-                "classes": classes,
-                "history": model.history,
-                "own_analyzer": self.analyzer is not None,
-            }
-        )
+        state = State(self._fitted_with | {"classes": classes, "history": model.history})
         state.put("fitted", model.state())
         return state
 
-    @classmethod
-    def _restored(cls, state: State) -> Self:
-        classifier, saved = cls(**state.settings["options"]), state.settings["classes"]
+    def _restore(self, state: State) -> None:
+        Classifier.__init__(self, **state.settings["options"])
+        self._restore_model(state)
+        if state.settings["own_analyzer"]:
+            self.analyzer = self.front_.analyzer
+
+    def _restore_model(self, state: State) -> None:
+        saved, kind = state.settings["classes"], options.choice("model", state.settings["model"], MODELS)
         dtype = options.choice(
             "dtype", saved["dtype"], ["U", "object", *(np.dtype(code).name for code in "?bhiqBHIQefd")]
         )
-        classifier.classes_ = np.array(labelling.listed(saved["labels"], len(saved["labels"])), dtype)
-        count = options.whole("The number of classes", len(classifier.classes_), 2, labelling.MAX_CLASSES)
-        classifier._fitted_as = options.choice("model", state.settings["model"], MODELS)
-        model = _model_type(classifier._fitted_as).restore(state.part("fitted"), classifier._fitted_as, count)
+        self.classes_ = np.array(labelling.listed(saved["labels"], len(saved["labels"])), dtype)
+        count = options.whole("The number of classes", len(self.classes_), 2, labelling.MAX_CLASSES)
+        model = _model_type(kind).restore(state.part("fitted"), kind, count)
         model.history = [{name: float(value) for name, value in entry.items()} for entry in state.settings["history"]]
-        classifier._model = model
-        if state.settings["own_analyzer"]:
-            classifier.analyzer = model.front.analyzer
-        return classifier
+        self._model = model
+        self._fitted_with = {name: state.settings[name] for name in ("options", "model", "own_analyzer")}
+
+    def _pickled(self) -> dict[str, Any]:
+        return {"model": None if self._model is None else self._state().pickled()}
+
+    def _unpickle(self, held: dict[str, Any]) -> None:
+        if held["model"] is not None:
+            self._restore_model(State.unpickled(held["model"]))
 
 
 def _model_type(model: str) -> Any:

@@ -55,7 +55,9 @@ class LinearModel:
                 if analyzer is analyzers[0] or any(analyzer.tokens(texts[:100])):
                     front = Vectorizer(analyzer, weighting=weighting, max_tokens=most, min_df=min_df, threads=threads)
                     matrix = front.fit_transform(texts)
-                    yield from (_Trial.run(front.for_use(), matrix, trust, targets, masks, solver) for trust in trusts)
+                    yield from (
+                        _Trial.run(front._without_counts(), matrix, trust, targets, masks, solver) for trust in trusts
+                    )
 
         best = functools.reduce(lambda best, other: other if other.beats(best) else best, trials())
         history = [{"validation_accuracy": float(best.right.mean())}] if masks else []
@@ -64,14 +66,14 @@ class LinearModel:
         )
 
     def scores(self, texts: Texts, threads: int) -> Doubles:
-        return self.scale * self.planes.margins(self.front.on(threads).transform(texts)) + self.shifts
+        return self.scale * self.planes.margins(self.front._on(threads).transform(texts)) + self.shifts
 
     @functools.cached_property
     def _names(self) -> Array:
         return self.front.get_feature_names_out()
 
     def evidence(self, texts: list[Any], classes: Array, k: int, threads: int) -> list[Evidence]:
-        matrix = self.front.on(threads).transform(texts)
+        matrix = self.front._on(threads).transform(texts)
         found = []
         for row, (chosen, lengths) in enumerate(zip(classes, self.planes.lengths(matrix), strict=True)):
             cells = slice(matrix.indptr[row], matrix.indptr[row + 1])
@@ -97,7 +99,7 @@ class LinearModel:
     @staticmethod
     def restore(state: State, model: str, classes: int) -> "LinearModel":
         vectorizer = Vectorizer._restored(state.part("front"))
-        shape = sum(block.width for block in vectorizer.blocks_), classes if classes > 2 else 1
+        shape = vectorizer._fitted().width, classes if classes > 2 else 1
         planes = Planes(
             state.array("weights", np.float32, *shape),
             state.array("squares", np.float32, *shape),

@@ -55,7 +55,7 @@ class NeuralModel:
         with _torch_threads(threads), torch.random.fork_rng([device] if device.type == "cuda" else []):
             torch.manual_seed(settings["seed"])
             _require_room(front, settings)
-            model = NeuralModel(front.for_use(), _network(front, settings), settings)
+            model = NeuralModel(front._without_counts(), _network(front, settings), settings)
             if (vectors := settings.get("vectors")) is not None:
                 model._start_from(vectors)
             elif settings.get("freeze"):
@@ -100,7 +100,7 @@ class NeuralModel:
         return by_class(self.network(ids_in, extents, amounts.requires_grad_(explained))), arrays[0], amounts
 
     def scores(self, texts: Texts, threads: int) -> Doubles:
-        rows = self.front.on(threads).transform(texts)
+        rows = self.front._on(threads).transform(texts)
         lengths = _lengths(rows)
         scores = np.empty((len(lengths), self.settings["classes"]))
         with _torch_threads(threads), torch.no_grad():
@@ -114,7 +114,7 @@ class NeuralModel:
 
     def evidence(self, texts: list[Any], classes: Array, k: int, threads: int) -> list[Evidence]:
         """Gradient times input: how much the score would fall without each token, to first order."""
-        rows, found = self.front.on(threads).transform(texts), []
+        rows, found = self.front._on(threads).transform(texts), []
         with _torch_threads(threads), torch.enable_grad():
             for row, chosen in enumerate(classes):
                 scores, ids, amounts = self._run(rows[[row]], explained=True)
@@ -132,7 +132,7 @@ class NeuralModel:
             return None
         reserved = len(self.front.vocabulary_.reserved)
         matrix = self.network.embedding.weight.detach().numpy()[reserved:].copy()
-        return WordVectors(self._names[reserved:], matrix, analyzer=self.front.analyzer)
+        return WordVectors(self._names[reserved:], matrix, analyzer=self.front._fitted().plan.analyzer)
 
     def layers(self) -> list[Layer]:
         return [Layer(name, tuple(weights.shape), weights.numel()) for name, weights in self.network.named_parameters()]
@@ -179,7 +179,7 @@ def _require_room(front: Encoder | Vectorizer, settings: dict[str, Any]) -> None
 def _network(front: Encoder | Vectorizer, settings: dict[str, Any]) -> nn.Module:
     outputs = settings["classes"] if settings["classes"] > 2 else 1
     if isinstance(front, Vectorizer):
-        return BagNetwork(sum(block.width for block in front.blocks_), outputs, settings)
+        return BagNetwork(front._fitted().width, outputs, settings)
     return SequenceNetwork(len(front.vocabulary_), outputs, settings)
 
 

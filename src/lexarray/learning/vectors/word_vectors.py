@@ -23,6 +23,8 @@ from lexarray.words.vocabulary import Vocabulary
 
 
 class Coverage(NamedTuple):
+    """The share of a vocabulary's tokens that have vectors, and those that have none."""
+
     share: float
     missing: list[str]
 

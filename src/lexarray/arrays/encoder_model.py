@@ -1,0 +1,147 @@
+"""A fitted Encoder: its plan, and the id of each token."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from lexarray import _core
+from lexarray.arrays.counting import options_of, refuse_empty
+from lexarray.arrays.encoder_plan import EncoderPlan
+from lexarray.arrays.sequences import Sequences
+from lexarray.base.options import shown
+from lexarray.base.state import State
+from lexarray.base.types import Texts
+from lexarray.words import passes
+from lexarray.words.analyzer import Analyzer
+from lexarray.words.counts import Counts
+from lexarray.words.lexicon import Buckets, Lexicon
+from lexarray.words.packing import SKIP
+from lexarray.words.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class EncoderModel:
+    plan: EncoderPlan
+    lexicon: Lexicon
+
+    @classmethod
+    def learned(cls, plan: EncoderPlan, counts: Sequence[Counts], threads: int) -> Self:
+        if plan.buckets is not None:
+            return cls(plan, Buckets(plan.buckets, plan.reserved))
+        if plan.vocabulary is not None:
+            return cls(plan, plan.vocabulary)
+        vocabulary, _ = _grown(Vocabulary(reserved=plan.reserved), plan, counts[0], threads)
+        if len(vocabulary) == len(plan.reserved):
+            refuse_empty(counts[0])
+            raise ValueError(
+                f"No token is left: the commonest occurs {counts[0]._occurrences.max():,} times, and min_count is "
+                f"{plan.min_count:,}. Lower min_count, or fit on more texts."
+            )
+        return cls(plan, vocabulary)
+
+    @classmethod
+    def learned_from(cls, plan: EncoderPlan, texts: Texts, threads: int) -> tuple[Self, Counts, Sequences]:
+        """The model, the counts and the texts' ids, from one reading."""
+        ((counts, rows),) = passes.count(texts, [plan.analyzer._scheme], threads, keep=True)
+        model = cls.learned(plan, [counts], threads)
+        return model, counts, model._renumbered(counts, rows, threads)
+
+    def extended(self, pruning: EncoderPlan, texts: Texts, threads: int) -> tuple[Self, Counts, int]:
+        """The model with the new tokens that `pruning` allows, the texts' counts, and how many found no room."""
+        if not isinstance(self.lexicon, Vocabulary):
+            raise ValueError("Hashing gives every token an id already, so there is nothing to extend. Call transform.")
+        plan = replace(self.plan, max_tokens=pruning.max_tokens, min_count=pruning.min_count, order=pruning.order)
+        (counts,) = plan.count(texts, threads)
+        vocabulary, left_out = _grown(self.lexicon, plan, counts, threads)
+        return type(self)(plan if plan.learns else replace(plan, vocabulary=vocabulary), vocabulary), counts, left_out
+
+    def omits(self, counts: Sequence[Counts]) -> bool:
+        return len(counts[0]) > len(self.lexicon) - len(self.lexicon.reserved)
+
+    def knows_all(self, counts: Counts) -> bool:
+        return not isinstance(self.lexicon, Vocabulary) or bool((self.lexicon._ids_of(counts._table, 1) >= 0).all())
+
+    @property
+    def width(self) -> int:
+        return len(self.lexicon)
+
+    @property
+    def pad_id(self) -> int | None:
+        return self.lexicon.reserved.get(self.plan.padding)
+
+    @property
+    def _unknown_id(self) -> int:
+        return -1 if self.plan.unknown is None else self.lexicon.reserved.get(self.plan.unknown, -1)
+
+    @property
+    def _refuses_unknown(self) -> bool:
+        return self._unknown_id < 0 and self.plan.unknown is not None and isinstance(self.lexicon, Vocabulary)
+
+    def transform(self, texts: Texts, threads: int) -> Sequences:
+        scheme = self.plan.analyzer._scheme
+        if self._refuses_unknown:  # the error names the token, so this needs the spelling of those without an id
+            return self._renumbered(*passes.count(texts, [scheme], threads, keep=True)[0], threads)
+        return self._sequences(*passes.number(texts, [passes.Route(scheme, self.lexicon, self._unknown_id)], threads))
+
+    def _renumbered(self, counts: Counts, rows: _core.IdRows, threads: int) -> Sequences:
+        """Sequences from ids into `counts`."""
+        assert isinstance(self.lexicon, Vocabulary)
+        ids = self.lexicon._ids_of(counts._table, threads)
+        lacking = np.flatnonzero(ids < 0).astype(np.int32)
+        if len(lacking) and self._refuses_unknown:
+            first = counts._as_first_seen(lacking)[:1]
+            row = np.searchsorted(rows.take()[1], counts._firsts[first[0]], side="right") - 1
+            raise ValueError(
+                f"The token {shown(counts._table.tokens(first)[0])} in row {row} is not in the vocabulary, "
+                'and no id is reserved for unknown tokens. Add "<unk>" to reserved=, or add the token with '
+                ".extend(texts)."
+            )
+        ids[lacking] = self._unknown_id
+        rows.renumber(ids, threads)
+        return self._sequences(rows)
+
+    def _sequences(self, rows: _core.IdRows) -> Sequences:
+        sequences = Sequences._trusted(*rows.take(), len(self.lexicon), self.pad_id)
+        return sequences.keep(sequences.values >= 0) if self.plan.unknown is None else sequences
+
+    def decode(self, ids: Sequences) -> list[str]:
+        spellings = self._spellings
+        checked = Sequences(ids.values, ids.offsets, len(spellings))
+        rows = _core.rows_of_objects(checked.values, checked.offsets, spellings, SKIP)
+        return list(map(self.plan.analyzer._scheme.glue.join, rows))
+
+    @functools.cached_property
+    def _spellings(self) -> tuple[Any, ...]:
+        pad_id = self.pad_id
+        return tuple(SKIP if at == pad_id else token for at, token in enumerate(self.lexicon.tokens))
+
+    def state(self) -> State:
+        settings = options_of(self.plan)
+        state = State({"options": settings, "fixed": settings.pop("vocabulary") is not None})
+        state.put("analyzer", settings.pop("analyzer")._state())
+        if isinstance(self.lexicon, Vocabulary):
+            state.put("vocabulary", self.lexicon._state())
+        return state
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        analyzer, settings = Analyzer._restored(state.part("analyzer")), state.settings["options"]
+        plan = EncoderPlan.checked(settings | {"analyzer": analyzer, "vocabulary": None})
+        if plan.buckets is not None:
+            return cls.learned(plan, [], 1)
+        vocabulary = Vocabulary._restored(state.part("vocabulary"))
+        if vocabulary.reserved.keys() != set(plan.reserved):
+            raise ValueError("its options and its vocabulary reserve different tokens")
+        return cls(replace(plan, vocabulary=vocabulary) if state.settings["fixed"] else plan, vocabulary)
+
+
+def _grown(vocabulary: Vocabulary, plan: EncoderPlan, counts: Counts, threads: int) -> tuple[Vocabulary, int]:
+    """The vocabulary with the new tokens of `counts` appended, and how many found no room."""
+    eligible = np.flatnonzero((counts._occurrences >= plan.min_count) & vocabulary._lacks(counts._table, threads))
+    room = None if plan.max_tokens is None else max(plan.max_tokens - len(vocabulary), 0)
+    ids = counts._ranked(eligible.astype(np.int32), room, threads)
+    ids = counts._as_first_seen(ids) if plan.order == "first-seen" else ids
+    return vocabulary._plus(counts._table, ids, threads), len(eligible) - len(ids)

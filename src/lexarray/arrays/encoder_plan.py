@@ -1,0 +1,81 @@
+"""An Encoder's options, checked and frozen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from lexarray.base import options
+from lexarray.base.types import Texts
+from lexarray.words.analyzer import Analyzer, as_analyzer
+from lexarray.words.counts import Counts
+from lexarray.words.vocabulary import Vocabulary, tokens_by_id
+
+PAD, UNKNOWN = "<pad>", "<unk>"
+
+
+@dataclass(frozen=True, eq=False)
+class EncoderPlan:
+    analyzer: Analyzer
+    max_tokens: int | None
+    min_count: int
+    order: str
+    reserved: tuple[str, ...]
+    vocabulary: Vocabulary | None
+    buckets: int | None
+    padding: str
+    unknown: str | None
+
+    @classmethod
+    def checked(cls, given: dict[str, Any]) -> Self:
+        analyzer, reserved = as_analyzer(given["analyzer"]), options.strings("reserved", given["reserved"])
+        max_tokens, buckets = (
+            options.whole_or_none(f"{name}, which counts the {len(reserved)} reserved,", given[name], len(reserved) + 1)
+            for name in ("max_tokens", "buckets")
+        )
+        min_count = options.whole("min_count", given["min_count"])
+        order = options.choice("order", given["order"], ("frequency", "first-seen"))
+        for name, usual in ("padding", (PAD,)), ("unknown", (UNKNOWN, None)):
+            if given[name] not in (*reserved, *usual):
+                raise ValueError(f"{name}={options.shown(given[name])} must be a reserved token. Add it to reserved=.")
+        if buckets is not None and given["vocabulary"] is not None:
+            raise ValueError("buckets and vocabulary each decide the ids. Pass only one of them.")
+        if buckets is not None and (max_tokens is not None or min_count != 1):
+            raise ValueError(
+                "Hashing keeps no tokens, so max_tokens and min_count cannot apply. Leave them out, or buckets."
+            )
+        vocabulary = None
+        if given["vocabulary"] is not None:
+            vocabulary = _given_vocabulary(given["vocabulary"], analyzer, reserved)
+            if len(vocabulary) > (max_tokens or options.MAX_ID):
+                raise ValueError(
+                    f"The vocabulary has {len(vocabulary):,} ids, more than max_tokens. Shorten it, "
+                    "or leave max_tokens out."
+                )
+        return cls(
+            analyzer, max_tokens, min_count, order, reserved, vocabulary, buckets, given["padding"], given["unknown"]
+        )
+
+    @property
+    def analyzers(self) -> list[Analyzer]:
+        return [self.analyzer]
+
+    @property
+    def learns(self) -> bool:
+        return self.buckets is None and self.vocabulary is None
+
+    def count(self, texts: Texts, threads: int) -> list[Counts]:
+        return [Counts.of(texts, self.analyzer, threads=threads)]
+
+    def counts_as(self, other: Self) -> bool:
+        return self.analyzer == other.analyzer
+
+
+def _given_vocabulary(given: Any, analyzer: Analyzer, reserved: tuple[str, ...]) -> Vocabulary:
+    if isinstance(given, Vocabulary) and given.reserved.keys() == set(reserved) and len(given):
+        return given
+    if isinstance(given, str) and not analyzer._scheme.glue:
+        given = list(given)
+    tokens = options.strings("vocabulary", tokens_by_id(given) if isinstance(given, Mapping) else given)
+    if not tokens:
+        raise ValueError("The vocabulary is empty. List its tokens, or pass vocabulary=None to learn them.")
+    return Vocabulary(tokens, reserved)

@@ -1,0 +1,126 @@
+"""A fitted Vectorizer: its plan, and a block of columns for each analyzer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from lexarray import _core
+from lexarray.arrays.block import Block, hashed_columns
+from lexarray.arrays.counting import options_of, refuse_empty
+from lexarray.arrays.vectorizer_plan import VectorizerPlan
+from lexarray.arrays.weighting import Weighting
+from lexarray.base.state import State
+from lexarray.base.types import Ids, Sparse, Texts
+from lexarray.words import passes
+from lexarray.words.analyzer import Analyzer
+from lexarray.words.counts import Counts
+from lexarray.words.lexicon import Lexicon
+from lexarray.words.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class VectorizerModel:
+    plan: VectorizerPlan
+    blocks: tuple[Block, ...]
+
+    @classmethod
+    def of_blocks(cls, blocks: Sequence[Block], options: dict[str, Any]) -> Self:
+        return cls(VectorizerPlan.checked(options | {"analyzer": [block.analyzer for block in blocks]}), tuple(blocks))
+
+    @classmethod
+    def learned(cls, plan: VectorizerPlan, counts: Sequence[Counts], threads: int) -> Self:
+        if plan.buckets is not None and not plan.learns:
+            columns = hashed_columns(plan.buckets, plan.cells)
+            return cls(plan, tuple(Block(analyzer, plan.cells, columns) for analyzer in plan.analyzers))
+        return cls(plan, tuple(block for block, _ in _blocks(plan, counts, threads)))
+
+    @classmethod
+    def learned_from(cls, plan: VectorizerPlan, texts: Texts, threads: int) -> tuple[Self, Sequence[Counts], Sparse]:
+        """The model, the counts and the texts' matrix, from one reading."""
+        counts, kept = zip(*plan.count_keeping(texts, threads), strict=True)
+        blocks = _blocks(plan, counts, threads)
+        matrices = [
+            block.writer(plan.dtype, threads).matrix_of(rows, _core.places_of(ids, len(part), threads))
+            for (block, ids), part, rows in zip(blocks, counts, kept, strict=True)
+        ]
+        return cls(plan, tuple(block for block, _ in blocks)), counts, _side_by_side(matrices, plan.cells)
+
+    @property
+    def width(self) -> int:
+        return sum(len(block.columns) for block in self.blocks)
+
+    def omits(self, counts: Sequence[Counts]) -> bool:
+        return any(len(block.columns) < len(part._table) for block, part in zip(self.blocks, counts, strict=True))
+
+    def transform(self, texts: Texts, threads: int) -> Sparse:
+        writers = [block.writer(self.plan.dtype, threads) for block in self.blocks]
+        routes = [
+            passes.Route(block.analyzer._scheme, block.columns, collector=writer.collector)
+            for block, writer in zip(self.blocks, writers, strict=True)
+        ]
+        passes.number(texts, routes, threads)
+        return _side_by_side([writer.finish() for writer in writers], self.blocks[0].weighting)
+
+    def names(self) -> list[str]:
+        units = [block.analyzer.unit if isinstance(block.analyzer.unit, str) else "unit" for block in self.blocks]
+        names: list[str] = []
+        for index, (block, unit) in enumerate(zip(self.blocks, units, strict=True)):
+            prefix = "" if len(units) == 1 else f"{unit}__" if units.count(unit) == 1 else f"{unit}{index}__"
+            names += [prefix + name for name in block.names()]
+        return names
+
+    def state(self) -> State:
+        settings = {name: value for name, value in options_of(self.plan).items() if name != "analyzer"}
+        if isinstance(self.plan.weighting, Weighting):
+            settings["weighting"] = vars(self.plan.weighting)
+        state = State({"options": settings, "blocks": len(self.blocks)})
+        for index, block in enumerate(self.blocks):
+            state.put(f"block{index}", block.state())
+        return state
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        settings = dict(state.settings["options"])
+        if isinstance(settings["weighting"], dict):
+            settings["weighting"] = Weighting(**settings["weighting"])
+        blocks = [Block.restore(state.part(f"block{at}")) for at in range(state.settings["blocks"])]
+        return cls.of_blocks(blocks, settings)
+
+
+def _blocks(plan: VectorizerPlan, counts: Sequence[Counts], threads: int) -> list[tuple[Block, Ids]]:
+    """Each analyzer's block, and the ids in its counts of the block's columns."""
+    refuse_empty(max(counts, key=lambda part: part._n_tokens))
+    blocks = [_block(plan, analyzer, part, threads) for analyzer, part in zip(plan.analyzers, counts, strict=True)]
+    if not any(len(ids) for _, ids in blocks):
+        raise ValueError(
+            f"No token is left: min_df={plan.min_df} and max_df={plan.max_df} pruned them all from the "
+            f"{counts[0].n_texts:,} texts. Lower min_df or raise max_df (an int counts texts; a float is a share)."
+        )
+    return blocks
+
+
+def _block(plan: VectorizerPlan, analyzer: Analyzer, counts: Counts, threads: int) -> tuple[Block, Ids]:
+    columns: Lexicon
+    if plan.buckets is not None:
+        ids, columns = counts._ids, hashed_columns(len(counts), plan.cells)
+    else:
+        eligible = _core.places_within(counts._text_counts, *plan.text_limits(counts.n_texts), threads)
+        ids = counts._ranked(eligible, plan.max_tokens, threads)
+        columns = Vocabulary()._plus(counts._table, ids, threads)
+    weights = plan.cells._column_weights(_core.gather(counts._text_counts, ids, threads), counts.n_texts, threads)
+    return Block(analyzer, plan.cells, columns, weights, counts._n_tokens / counts.n_texts), ids
+
+
+def _side_by_side(matrices: list[Sparse], weighting: Weighting) -> Sparse:
+    if len(matrices) == 1:
+        return matrices[0]
+    from scipy.sparse import hstack
+
+    matrix = hstack(matrices, format="csr")
+    if weighting.norm:
+        filled = np.maximum(sum(np.diff(part.indptr) > 0 for part in matrices), 1)
+        lengths = np.sqrt(filled) if weighting.norm == "l2" else filled
+        matrix.data /= np.repeat(lengths.astype(matrix.dtype), np.diff(matrix.indptr))
+    return matrix

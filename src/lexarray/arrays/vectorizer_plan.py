@@ -1,0 +1,109 @@
+"""A Vectorizer's options, checked and frozen."""
+
+import dataclasses
+import functools
+import numbers
+from typing import Any, Self
+
+import numpy as np
+
+from lexarray import _core
+from lexarray.arrays.weighting import WEIGHTINGS, Weighting
+from lexarray.base import options
+from lexarray.base.types import Texts
+from lexarray.words import passes
+from lexarray.words.analyzer import Analyzer, as_analyzer
+from lexarray.words.counts import Counts
+from lexarray.words.lexicon import Buckets
+
+# Learning a weight for each bucket takes memory for each bucket.
+MAX_WEIGHTED_BUCKETS = 2**26
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class VectorizerPlan:
+    analyzer: Analyzer | list[Analyzer]
+    weighting: str | Weighting
+    max_tokens: int | None
+    min_df: float
+    max_df: float
+    sublinear_tf: bool
+    buckets: int | None
+    dtype: str
+
+    @classmethod
+    def checked(cls, given: dict[str, Any]) -> Self:
+        several = isinstance(given["analyzer"], list | tuple)
+        analyzers = list(map(as_analyzer, given["analyzer"] if several else [given["analyzer"]]))
+        if not analyzers:
+            raise ValueError("The list of analyzers is empty. Pass at least one, or None for words.")
+        weighting, dtype = given["weighting"], given["dtype"]
+        plan = cls(
+            analyzers if len(analyzers) > 1 else analyzers[0],
+            weighting if isinstance(weighting, Weighting) else options.choice("weighting", weighting, WEIGHTINGS),
+            options.whole_or_none("max_tokens", given["max_tokens"]),
+            _text_limit("min_df", given["min_df"]),
+            _text_limit("max_df", given["max_df"]),
+            options.flag("sublinear_tf", given["sublinear_tf"]),
+            options.whole_or_none("buckets", given["buckets"]),
+            dtype if isinstance(dtype, str) else np.dtype(dtype).name,
+        )
+        plan._refuse_conflicts()
+        return plan
+
+    def _refuse_conflicts(self) -> None:
+        cells = self.cells
+        if cells._is_learned:
+            options.whole_or_none("buckets", self.buckets, 1, MAX_WEIGHTED_BUCKETS)
+        are_whole = cells.term in ("count", "binary", "signed") and not (cells.idf or cells.norm)
+        options.choice("dtype", self.dtype, ("float32", "float64", "int32", "int64")[: 4 if are_whole else 2])
+        if self.buckets is not None and self._prunes:
+            raise ValueError(
+                "Hashing keeps no tokens, so max_tokens, min_df and max_df cannot apply. Leave them out, or buckets."
+            )
+        if self.buckets is None and cells.term == "signed":
+            raise ValueError('term="signed" takes its signs from the hash. Pass buckets= too.')
+
+    @property
+    def _prunes(self) -> bool:
+        return self.max_tokens is not None or self.min_df != 1 or self.max_df != 1 or isinstance(self.max_df, int)
+
+    @property
+    def analyzers(self) -> list[Analyzer]:
+        return self.analyzer if isinstance(self.analyzer, list) else [self.analyzer]
+
+    @functools.cached_property
+    def cells(self) -> Weighting:
+        """The weighting, with `sublinear_tf` worked in."""
+        weighting = self.weighting if isinstance(self.weighting, Weighting) else WEIGHTINGS[self.weighting]
+        if not self.sublinear_tf or weighting.term == "binary":
+            return weighting
+        if weighting.term != "count":
+            raise ValueError(f"sublinear_tf applies to plain counts, not to {weighting.term}. Leave it out.")
+        return dataclasses.replace(weighting, term="log")
+
+    def text_limits(self, n_texts: int) -> tuple[float, float]:
+        """The fewest and the most texts that may hold a column's token."""
+        least, most = (limit * (1 if isinstance(limit, int) else n_texts) for limit in (self.min_df, self.max_df))
+        return least, most
+
+    @property
+    def learns(self) -> bool:
+        return self.buckets is None or self.cells._is_learned
+
+    def count(self, texts: Texts, threads: int) -> list[Counts]:
+        return [counts for counts, _ in self.count_keeping(texts, threads, keep=False)]
+
+    def count_keeping(self, texts: Texts, threads: int, keep: bool = True) -> list[tuple[Counts, _core.IdRows]]:
+        schemes, buckets = [one._scheme for one in self.analyzers], Buckets(self.buckets) if self.buckets else None
+        return passes.count(texts, schemes, threads, buckets=buckets, keep=keep)
+
+    def counts_as(self, other: Self) -> bool:
+        return (self.analyzers, self.buckets) == (other.analyzers, other.buckets)
+
+
+def _text_limit(name: str, value: Any) -> float:
+    """An int is a number of texts, and a float a share of them."""
+    if isinstance(value, numbers.Integral):
+        return options.whole(name, value, int(name == "max_df"), 2**63 - 1)
+    return options.number(f"{name}, unless it is a whole number of texts,", value, 0, 1)
