@@ -4,8 +4,8 @@ import importlib
 from types import ModuleType
 
 from lexarray import migrations  # noqa: F401  (old pickles need it)
+from lexarray.arrays.conventions import NotFittedError
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.estimator import NotFittedError
 from lexarray.arrays.sequences import Sequences
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.weighting import Weighting

@@ -32,6 +32,7 @@ def fit(estimator: Fitted, texts: Any, **compute_options: Any) -> Fitted:
     Each partition is counted where it lies, and only counts travel. `compute_options` go to `dask.compute`.
     """
     _require_estimator(estimator)
+    estimator._check()  # here, not on a worker
     partitions = _partitions(texts)
     level = _on_each(_count, type(estimator)(**estimator.get_params(deep=False)), partitions)
     while len(level) > 1:

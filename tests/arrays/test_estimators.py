@@ -2,8 +2,16 @@
 
 import pickle
 
+import numpy as np
 import pytest
+import sklearn
 from fixtures.release import LABELS, TEXTS, answer
+from sklearn.base import clone
+from sklearn.exceptions import FitFailedWarning, NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.validation import check_is_fitted
 
 import lexarray as lx
 
@@ -51,3 +59,62 @@ def test_nothing_inner_looks_public():
     things = [lx.Encoder(), lx.Vectorizer(), lx.Classifier(), lx.Analyzer(), lx.Korean(), lx.Counts.of(["a"])]
     things += [lx.Vocabulary(), lx.Sequences([], [0]), lx.WordVectors(["a"], [[1]])]
     assert [(type(thing), name) for thing in things for name in inner & set(dir(thing))] == []
+
+
+@pytest.mark.parametrize("use", [lx.Encoder().transform, lx.Vectorizer().transform, lx.Classifier().predict])
+def test_not_being_fitted_is_scikit_learns_error_too(use):
+    with pytest.raises(NotFittedError, match=r"Call \.fit first") as caught:
+        use(["a"])
+    for error in caught.value, pickle.loads(pickle.dumps(caught.value)):
+        assert isinstance(error, lx.NotFittedError)
+        assert isinstance(error, NotFittedError)
+    with pytest.raises(NotFittedError):
+        check_is_fitted(use.__self__)
+
+
+@pytest.mark.filterwarnings("ignore:One or more of the test scores")
+@pytest.mark.parametrize(
+    ("model", "name", "values"),
+    [
+        (make_pipeline(lx.Vectorizer(), LogisticRegression()), "vectorizer__max_df", [1.5, 1.0]),
+        (make_pipeline(lx.Vectorizer(), LogisticRegression()), "vectorizer__analyzer__ngrams", [(2, 1), (1, 2)]),
+        (make_pipeline(lx.Vectorizer(), LogisticRegression()), "vectorizer__analyzer", ["words", "char"]),
+        (lx.Classifier(), "epochs", [3, None]),
+        (lx.Classifier(), "analyzer__lower", ["no", False]),
+    ],
+)
+def test_a_wrong_candidate_fails_alone(model, name, values):
+    with pytest.warns(FitFailedWarning):
+        search = GridSearchCV(model, {name: values}, cv=2).fit(TEXTS * 2, LABELS * 2)
+    assert np.isnan(search.cv_results_["mean_test_score"]).tolist() == [True, False]
+    assert search.best_params_ == {name: values[1]}
+
+
+def test_options_may_conflict_on_their_way_and_names_are_checked_at_once():
+    vectorizer = lx.Vectorizer(min_df=2).set_params(buckets=8, analyzer__ngrams=(2, 1))
+    assert vectorizer.set_params(min_df=1, analyzer__ngrams=(1, 1)).fit_transform(TEXTS).shape == (8, 8)
+    for name in "min_dff", "analyzer__ngram":
+        with pytest.raises(ValueError, match="Did you mean"):
+            vectorizer.set_params(**{name: 1})
+
+
+def test_arguments_may_be_called_x_and_y():
+    classifier = lx.Classifier().fit(X=TEXTS, y=LABELS)
+    assert classifier.score(TEXTS, y=LABELS) == 1
+    assert classifier.predict(X=TEXTS).tolist() == LABELS
+    assert lx.Vectorizer().fit(X=TEXTS, y=LABELS).transform(X=TEXTS).shape[0] == 8
+    assert len(lx.Encoder().partial_fit(X=TEXTS).fit_transform(X=TEXTS, y=None)) == 8
+    with pytest.raises(TypeError, match="multiple values"):
+        classifier.score(TEXTS, labels=LABELS, y=LABELS)
+
+
+def test_metadata_is_routed_past_a_vectorizer_and_to_a_classifiers_score():
+    wrong, weights = ["yes"] * 8, np.array([label == "no" for label in LABELS]) + 1.0
+    with sklearn.config_context(enable_metadata_routing=True):
+        weighted = LogisticRegression().set_fit_request(sample_weight=True)
+        assert make_pipeline(lx.Vectorizer(), weighted).fit(TEXTS, LABELS, sample_weight=weights).predict(TEXTS).size
+        assert make_pipeline(lx.Classifier()).fit(TEXTS, LABELS).score(TEXTS, wrong) == 5 / 8
+        asking = make_pipeline(clone(lx.Classifier().set_score_request(sample_weight=True))).fit(TEXTS, LABELS)
+        assert asking.score(TEXTS, wrong, sample_weight=weights) == pytest.approx(5 / 11)
+        with pytest.raises(ValueError, match="set_score_request"):
+            cross_validate(lx.Classifier(), TEXTS, LABELS, cv=2, params={"sample_weight": weights})

@@ -5,6 +5,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
+from lexarray.arrays.conventions import with_xy
 from lexarray.arrays.estimator import Estimator
 from lexarray.base.machine import thread_count
 from lexarray.base.state import State
@@ -101,6 +102,7 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
             open_texts(texts)  # for its errors
         return plan.count(texts if plan.learns else [], thread_count(self.threads))
 
+    @with_xy
     def fit(self, texts: Texts, y: object = None) -> Self:
         """Learns from `texts`, which are read once, and forgets earlier ones. `y` is ignored."""
         plan = self._plan()
@@ -118,6 +120,7 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
         self._model, self._counted = model, counted if model.plan.learns else None
         return self
 
+    @with_xy
     def partial_fit(self, texts: Texts, y: object = None) -> Self:
         """Adds `texts` to those seen. The result is that of one `fit` on them all, so ids may move."""
         plan, counted = self._plan(), self._counted

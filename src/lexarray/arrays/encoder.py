@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import Self
 
+from lexarray.arrays.conventions import with_xy
 from lexarray.arrays.counting import CountingEstimator
 from lexarray.arrays.encoder_model import EncoderModel
 from lexarray.arrays.encoder_plan import PAD, UNKNOWN, EncoderPlan
@@ -88,10 +89,12 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         self._model = model
         return self
 
+    @with_xy
     def transform(self, texts: Texts) -> Sequences:
         """The ids of each text."""
         return self._fitted().transform(texts, thread_count(self.threads))
 
+    @with_xy
     def fit_transform(self, texts: Texts, y: object = None) -> Sequences:
         """As `fit` and then `transform`, but each text is read and analysed once."""
         if not (plan := self._plan()).learns:

@@ -3,15 +3,12 @@
 import inspect
 from typing import Any, ClassVar, Self
 
+from lexarray.arrays.conventions import NotFittedError
 from lexarray.base import storage
 from lexarray.base.options import choice, shown
 from lexarray.base.state import Saved
 from lexarray.base.types import PathLike
 from lexarray.words.analyzer import Analyzer, as_analyzer
-
-
-class NotFittedError(ValueError, AttributeError):
-    """An object was used before `fit`."""
 
 
 class Estimator(Saved):
@@ -21,6 +18,7 @@ class Estimator(Saved):
     """
 
     _kind: ClassVar[str]
+    _metadata: ClassVar[dict[str, tuple[str, ...]]] = {}  # what scikit-learn may route to each method
 
     def _check(self) -> None:
         """Raises if an option is wrong."""
@@ -42,16 +40,15 @@ class Estimator(Saved):
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Changes options for the next `fit`. An analyzer's options are named as in `analyzer__ngrams`."""
+        """Changes options for the next `fit`, which checks them. An analyzer's are named as in `analyzer__ngrams`."""
         nested = {
             name.removeprefix("analyzer__"): params.pop(name) for name in list(params) if name.startswith("analyzer__")
         }
-        changed = self.get_params(deep=False)
-        for name, value in params.items():
-            changed[choice(f"An option of {type(self).__name__}", name, changed)] = value
+        for name in params:
+            choice(f"An option of {type(self).__name__}", name, self._defaults())
         if nested:
-            changed["analyzer"] = as_analyzer(changed["analyzer"]).replace(**nested)
-        for name, value in type(self)(**changed).get_params(deep=False).items():
+            params["analyzer"] = as_analyzer(params.get("analyzer", vars(self)["analyzer"]), False)._unchecked(nested)
+        for name, value in params.items():
             setattr(self, name, value)
         return self
 
@@ -65,6 +62,25 @@ class Estimator(Saved):
 
     def _not_fitted(self) -> NotFittedError:
         return NotFittedError(f"This {type(self).__name__} is not fitted yet. Call .fit first, or lx.load a saved one.")
+
+    def get_metadata_routing(self) -> Any:
+        """What scikit-learn's metadata routing may pass to each method."""
+        from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+
+        if (requested := vars(self).get("_metadata_request")) is not None:
+            return get_routing_for_object(requested)
+        request = MetadataRequest(type(self).__name__)
+        for method, names in self._metadata.items():
+            for name in names:
+                getattr(request, method).add_request(param=name, alias=None)
+        return request
+
+    def _request(self, method: str, **aliases: bool | str | None) -> Self:
+        request = self.get_metadata_routing()
+        for name, alias in aliases.items():
+            getattr(request, method).add_request(param=name, alias=alias)
+        self._metadata_request = request  # the name under which scikit-learn's clone copies it
+        return self
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from lexarray.arrays.block import Block
+from lexarray.arrays.conventions import with_xy
 from lexarray.arrays.counting import CountingEstimator
 from lexarray.arrays.vectorizer_model import VectorizerModel
 from lexarray.arrays.vectorizer_plan import VectorizerPlan
@@ -87,10 +88,12 @@ class Vectorizer(CountingEstimator[VectorizerPlan, VectorizerModel]):
         """The token of each column. With several analyzers, a name starts with its analyzer's, as in "char__ab"."""
         return np.array(self._fitted().names(), dtype=object)
 
+    @with_xy
     def transform(self, texts: Texts) -> Sparse:
         """A scipy.sparse.csr_array with a row for each text and sorted indices."""
         return self._fitted().transform(texts, thread_count(self.threads))
 
+    @with_xy
     def fit_transform(self, texts: Texts, y: object = None) -> Sparse:
         """As `fit` and then `transform`, but each text is read and analysed once."""
         if not (plan := self._plan()).learns:

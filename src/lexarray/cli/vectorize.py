@@ -60,6 +60,7 @@ def vectorize(
         dtype=dtype,
     )
     model = (_loaded(using, to, settings) if using else _new(to or "tfidf", settings)).set_params(threads=threads)
+    model._check()
     padding = _given(length=length, side=side, keep=keep)
     streamed = _check_format(output, model, padding)
     labels_path = output.with_suffix(".labels.npy")

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import lexarray.arrays.encoder  # noqa: F401
+from lexarray.arrays.conventions import NotFittedError
 from lexarray.base.state import State
 from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Buckets
@@ -46,6 +47,7 @@ def _counts(packed: bytes, occurrences: Any, text_counts: Any, n_texts: int) -> 
 
 _STAND_INS: dict[str, dict[str, Any]] = {
     "lexarray.arrays.encoder": {"_Model": Attributes},
+    "lexarray.arrays.estimator": {"NotFittedError": NotFittedError},
     "lexarray.learning.vectors.subwords": {"Subwords": Attributes},
     "lexarray.words.counts": {"_unpickle": _counts},
     "lexarray.words.korean": {"Korean": _OldKorean},

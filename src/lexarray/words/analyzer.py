@@ -67,7 +67,7 @@ class Analyzer(Saved):
             stop_words=tuple(sorted(set(options.strings("stop_words", () if stop_words is None else stop_words)))),
             ngrams=options.order_range("ngrams", ngrams, MAX_NGRAM),
         )
-        _ = self._scheme  # refuses a unit, or options, that make no scheme
+        vars(self)["_scheme"] = scheme_for(self.unit, self._options())
 
     def tokens(self, texts: Texts, *, threads: int | None = None) -> list[list[str]]:
         """The tokens of each text. N-grams follow the single tokens, shortest first."""
@@ -75,17 +75,30 @@ class Analyzer(Saved):
 
     @functools.cached_property
     def _scheme(self) -> Scheme:
-        return scheme_for(self.unit, self._options())
+        return self.replace()._scheme  # only an unchecked analyzer lacks it, and this checks
 
     def _options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _OPTIONS}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The options, by name."""
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some options changed."""
         return type(self)(**self.get_params() | changes)
+
+    def _unchecked(self, changes: dict[str, Any]) -> Self:
+        """As `replace`, but a wrong value raises only on use: in a grid search, that fails one candidate alone."""
+        settings = self.get_params()
+        for name in changes:
+            options.choice("An option of Analyzer", name, settings)
+        try:
+            return self.replace(**changes)
+        except (TypeError, ValueError):
+            wrong = type(self).__new__(type(self))
+            vars(wrong).update(settings | changes)
+            return wrong
 
     def __repr__(self) -> str:
         default = Analyzer().get_params()
@@ -109,12 +122,12 @@ class Analyzer(Saved):
         Analyzer.__init__(self, restored_unit(state.part("unit")), **{name: saved[name] for name in _OPTIONS})
 
 
-def as_analyzer(value: Any) -> Analyzer:
+def as_analyzer(value: Any, check: bool = True) -> Analyzer:
     """An `analyzer=` argument: None, an Analyzer, or anything that is a unit."""
     if value is None:
         return _DEFAULT
     if isinstance(value, Analyzer):
-        return value
+        return value if "_scheme" in vars(value) or not check else value.replace()
     if is_unit(value):
         return Analyzer(value)
     raise TypeError(f'analyzer must be an Analyzer, such as lx.Analyzer("char"), not {options.shown(value)}.')

@@ -1,10 +1,11 @@
 """Texts and labels in, a model that labels texts out."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from lexarray.arrays.conventions import with_xy
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import Estimator
 from lexarray.arrays.vectorizer import Vectorizer
@@ -49,6 +50,7 @@ class Classifier(Estimator):
     """
 
     _kind = "Classifier"
+    _metadata: ClassVar = {"score": ("sample_weight",)}
     _in_state = "classes_", "_model", "_fitted_with"
 
     classes_: Array
@@ -122,8 +124,10 @@ class Classifier(Estimator):
             "seed": options.whole("seed", self.seed, 0, 2**63 - 1),
         }
 
+    @with_xy
     def fit(self, texts: Texts, labels: Any = None) -> Self:
         """Learns from texts and their labels, which are strings or numbers. A Corpus brings its own labels."""
+        self._check()
         kind = _model_type(self.model)
         rows = [text or "" for _, portion in portions(texts) for text in portion]
         classes, targets = labelling.numbered(_labels_of(texts, labels), len(rows))
@@ -146,20 +150,27 @@ class Classifier(Estimator):
             raise self._not_fitted()
         return self._model
 
+    @with_xy
     def predict_proba(self, texts: Texts) -> Doubles:
         """A row for each text, with the probability of each of `classes_`."""
         model, threads = self._fitted(), thread_count(self.threads)
         scores = [model.scores(portion, threads) for _, portion in portions(texts)]
         return softmax(np.concatenate([np.empty((0, len(self.classes_))), *scores]))
 
+    @with_xy
     def predict(self, texts: Texts) -> Array:
         best = self.predict_proba(texts).argmax(axis=1)
         predicted: Array = self.classes_[best]
         return predicted
 
-    def score(self, texts: Texts, labels: Any = None) -> float:
+    @with_xy
+    def score(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> float:
         """The share of texts that get their label."""
-        return float(np.mean(np.equal(*self.compare(texts, labels))))
+        return float(np.average(np.equal(*self.compare(texts, labels)), weights=sample_weight))
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Whether, or under which name, scikit-learn's metadata routing passes weights to `score`."""
+        return self._request("score", sample_weight=sample_weight)
 
     def compare(self, texts: Texts, labels: Any = None) -> tuple[Array, Array]:
         """The true and the predicted label of each text. True labels that can never match are an error."""
