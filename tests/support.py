@@ -23,6 +23,8 @@ TRICKY = [
     *"ab AB z09_'’-.,!$<>&\t\n\r\0\x1c\x85\xa0\xad\u3000éÉßΣσςİıǅΩÅ™ﬁ²٣½一漢々ひがカーㅋ한글",
     *"\u1112\u1161\u11ab\u0301\u0316\u0338\u0345\u093f\u094d\u0915\u09c7\u09be\u3099\u200c\u200d\ufe0f\u20e3",
     *"😀👩❤\U0001f3fd\U0001f1f0\U0001f1f7\U000e0067\U00010400\ud800\udfff\U0010ffff",
+    *"‘ʼ´\u2060\ufeff\u200b\u3164ไ©Ａ１，ｶﾞﾻ\u0307iℹم",
+    "1\ufe0f\u20e3",
     "the ",
     "It's a long run of plain ASCII, which the vector loops take 64 bytes at a time. ",
     "sixteen_letters_",

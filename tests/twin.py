@@ -9,9 +9,52 @@ from collections import Counter
 ACCENT_RANGES = [(0x300, 0x337), (0x339, 0x36F), (0x1AB0, 0x1AFF), (0x1DC0, 0x1DFF), (0xFE20, 0xFE2F)]
 
 
-def clean(text, unit, lower, remove):
-    text = unicodedata.normalize("NFC", text)
+RULES = ("apostrophes", "dotted-i", "invisibles", "keycaps", "ligatures", "widths")
+NEVER_SHOWN = [(0xAD, 0xAD), (0x34F, 0x34F), (0x61C, 0x61C), (0x200E, 0x200F), (0x202A, 0x202E), (0x2060, 0x2064)]
+NEVER_SHOWN += [(0x2066, 0x206F), (0xFEFF, 0xFEFF)]
+UNSPACED = [(0xE00, 0x109F), (0x1780, 0x17FF), (0x1950, 0x1B7F), (0x3040, 0x30FF), (0x3400, 0x9FFF), (0xA980, 0xAADF)]
+PLAIN = [(0, 0x52F), (0x1100, 0x11FF), (0x1E00, 0x1FFF), (0x3130, 0x318F), (0xAC00, 0xD7A3)]
+
+
+def within(char, ranges):
+    return char != "" and any(low <= ord(char) <= high for low, high in ranges)
+
+
+def respelled(char, unify):
+    if char < "\xa0":
+        return char
+    kind, *parts = unicodedata.decomposition(char).split() or [""]
+    if char in "\u3164\uffa0":
+        return " " if "invisibles" in unify else char
+    if "widths" in unify and kind in ("<wide>", "<narrow>"):
+        return chr(int(parts[0], 16))
+    if "ligatures" in unify and "\ufb00" <= char <= "\ufb06":
+        return unicodedata.normalize("NFKC", char)
+    if "apostrophes" in unify and char in "‘’ʼ´":
+        return "'"
+    return "" if "invisibles" in unify and within(char, NEVER_SHOWN) else char
+
+
+def without_idle_marks(text):
+    def space(run):
+        before, after = text[max(run.start() - 1, 0) : run.start()], text[run.end() : run.end() + 1]
+        return run[0] if within(before, UNSPACED) or within(after, UNSPACED) else ""
+
+    def joiners(run):
+        before, after = spaced[max(run.start() - 1, 0) : run.start()], spaced[run.start() + 1 : run.start() + 2]
+        in_keycap = run[0][0] in "\ufe0e\ufe0f" and after == "\u20e3"
+        return "" if within(before, PLAIN) and before not in "©®" and not in_keycap else run[0]
+
+    spaced = re.sub("\u200b+", space, text)
+    return re.sub("[\u200c\u200d\ufe0e\ufe0f]+", joiners, spaced)
+
+
+def clean(text, unit, lower, remove, unify, symbols=False):
+    text = "".join(respelled(char, unify) for char in unicodedata.normalize("NFC", text))
+    if "keycaps" in unify and (unit == "word" or (unit == "space" and symbols)):
+        text = re.sub("[0-9]\ufe0f?\u20e3|ℹ\ufe0f", lambda emoji: f" {emoji[0]} " if symbols else " ", text)
     text = text.lower() if lower else text
+    text = text.replace("İ".lower(), "i") if lower and "dotted-i" in unify else text
     if "accents" in remove:
         parts = unicodedata.normalize("NFD", text)
         text = "".join(c for c in parts if not any(low <= ord(c) <= high for low, high in ACCENT_RANGES))
@@ -21,7 +64,8 @@ def clean(text, unit, lower, remove):
             kept.append(" " if unit == "word" and char not in "'’_" else "")
         elif not ("digits" in remove and unicodedata.category(char) == "Nd"):
             kept.append(char)
-    return unicodedata.normalize("NFC", "".join(kept))
+    text = "".join(kept)
+    return unicodedata.normalize("NFC", without_idle_marks(text) if "invisibles" in unify else text)
 
 
 def role(char, unit, symbols):
@@ -51,8 +95,8 @@ def role(char, unit, symbols):
     return " " if unit == "word" else "w"
 
 
-def tokens(text, unit="word", lower=True, symbols=False, remove=(), stop_words=(), ngrams=(1, 1)):
-    text = clean(text, unit, lower, remove)
+def tokens(text, unit="word", lower=True, symbols=False, remove=(), unify=RULES, stop_words=(), ngrams=(1, 1)):
+    text = clean(text, unit, lower, remove, unify, symbols)
     if unit == "char":
         units = list(text)
     elif unit == "space" and not symbols:
@@ -61,7 +105,7 @@ def tokens(text, unit="word", lower=True, symbols=False, remove=(), stop_words=(
         grammar = "[wm](?:[wmt]|[qj][wm])*|s(?:[mt]|js)*|(?:ff?|h)[mt]*" + "|q[mt]*" * symbols
         roles = "".join(role(char, unit, symbols) for char in text)
         units = [text[found.start() : found.end()] for found in re.finditer(grammar, roles)]
-    stopped = {clean(word, None, lower, remove) for word in stop_words}
+    stopped = {clean(word, None, lower, remove, unify) for word in stop_words}
     units = [token for token in units if token not in stopped]
     glue = "" if unit == "char" else " "
     return [glue.join(units[at : at + n]) for n in range(ngrams[0], ngrams[1] + 1) for at in range(len(units) - n + 1)]

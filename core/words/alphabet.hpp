@@ -17,7 +17,8 @@ namespace lexarray {
 enum class Kind : uint8_t { gap, part, drop, mark, trail, inner, joiner, quote, solo, symbol, flag, space };
 
 struct Letter {
-    static constexpr uint8_t hard = 1, combining = 2;
+    // Mirrors lexarray.words.schemes.scheme.Context.
+    static constexpr uint8_t hard = 1, combining = 2, wary = 4, plain = 8;
 
     uint8_t bytes[4];  // what is written for it: UTF-8, or a gap byte
     uint8_t size;
@@ -69,6 +70,7 @@ public:
                 if constexpr (cursor.bytewise)
                     if (cursor.end - cursor.at >= 8 && !(load<uint64_t>(cursor.at) & 0x8080808080808080)) {
                         cursor.at += 8;
+                        previous |= Letter::wary;
                         continue;
                     }
                 const uint32_t point = cursor.next();
@@ -79,10 +81,11 @@ public:
                     complete = false;
                     continue;
                 }
-                // Two combining marks in a row may need reordering.
+                // `previous` holds the flags that would matter on this letter.
                 const Letter& letter = (*page)[point % page_size];
                 seen |= letter.flags & (previous | Letter::hard);
-                previous = letter.size ? letter.flags : previous;
+                if (letter.size)
+                    previous = (letter.flags & Letter::combining) | (letter.flags & Letter::plain ? Letter::wary : 0);
             }
             return !complete ? Need::pages : seen ? Need::cleaning : Need::nothing;
         });

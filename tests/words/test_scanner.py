@@ -21,6 +21,7 @@ analyzer_options = st.fixed_dictionaries(
         "lower": st.booleans(),
         "symbols": st.booleans(),
         "remove": st.sets(st.sampled_from(["punctuation", "digits", "accents"])),
+        "unify": st.just(twin.RULES) | st.sets(st.sampled_from(twin.RULES)),
         "stop_words": st.sets(st.sampled_from(["The", "a", "한", "é", "sixteen_letters_"])),
         "ngrams": ngram_ranges,
     }

@@ -46,6 +46,7 @@ class EncoderPlan:
         vocabulary = None
         if given["vocabulary"] is not None:
             vocabulary = _given_vocabulary(given["vocabulary"], analyzer, reserved)
+            analyzer = analyzer._sparing(vocabulary)
             if len(vocabulary) > (max_tokens or options.MAX_ID):
                 raise ValueError(
                     f"The vocabulary has {len(vocabulary):,} ids, more than max_tokens. Shorten it, "

@@ -43,6 +43,10 @@ class Cutting:
     lower: Annotated[bool | None, Option(help="Make everything lower case (the default).")] = None
     symbols: Annotated[bool | None, Option(help="Make each punctuation mark and emoji a token.")] = None
     remove: Annotated[list[str] | None, Option(help="punctuation, digits, html or accents; commas between.")] = None
+    unify: Annotated[
+        list[str] | None,
+        Option(help="Which look-alike spellings are one, such as widths; or none."),
+    ] = None
     stop_words: Annotated[list[str] | None, Option(help="Words with commas between, or a file with one a line.")] = None
     ngrams: Annotated[str | None, Option(help="The shortest and longest n-gram, such as 1-2.")] = None
     user_words: Annotated[list[str] | None, Option(help="Korean words to keep whole; given as stop words are.")] = None
@@ -51,8 +55,10 @@ class Cutting:
     def analyzer(self) -> lx.Analyzer | None:
         """None if no option was given."""
         settings: dict[str, Any] = {name: value for name, value in vars(self).items() if value not in (None, [])}
-        for name in settings.keys() & {"remove", "tags", "stop_words", "user_words"}:
+        for name in settings.keys() & {"remove", "unify", "tags", "stop_words", "user_words"}:
             settings[name] = [word for item in settings[name] for word in _listed(item, name.endswith("_words"))]
+        if settings.get("unify") == ["none"]:
+            settings["unify"] = []
         if self.ngrams is not None:
             ends = self.ngrams.replace(",", " ").replace("-", " ").split()
             if len(ends) not in (1, 2) or not all(map(str.isdecimal, ends)):

@@ -5,6 +5,9 @@ from typing import Any
 
 Settings = dict[str, Any]
 
+# What format 1 did, in terms of the options that came later.
+ANALYZER_DEFAULTS_1: Settings = {"unify": []}
+
 
 def upgraded(written: int, settings: Settings) -> Settings:
     """Each part is upgraded wherever it lies: an Encoder may be the front of a Classifier."""
@@ -23,6 +26,7 @@ def _from_format_1(settings: Any, name: str = "") -> Any:
 
 def analyzer_from_format_1(settings: Settings) -> Settings:
     shared = {name: settings[name] for name in ("lower", "symbols", "remove", "stop_words", "ngrams")}
+    shared |= ANALYZER_DEFAULTS_1
     scheme = next((name for name in ("korean", "keras", "sklearn") if name in settings), "native")
     own = dict(settings.get(scheme, {}))
     own.pop("lower", None)

@@ -14,7 +14,7 @@ from lexarray.base.state import State, upgraded_pickle
 from lexarray.files.corpus import Corpus
 from lexarray.learning.classify.classifier import Classifier
 from lexarray.learning.vectors.word_vectors import WordVectors
-from lexarray.migrations.files import analyzer_from_format_1
+from lexarray.migrations.files import ANALYZER_DEFAULTS_1, analyzer_from_format_1
 from lexarray.migrations.old_names import OldKerasScheme, OldSklearnScheme
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.lexicon import Buckets
@@ -106,6 +106,7 @@ def _block(block: Any) -> State:
 def _counting(old: Held, model: State | None) -> Held:
     inner = "_model", "_piles", "_counted_with", "_pruned"
     attributes = {name: value for name, value in old.items() if name not in inner}
+    attributes["analyzer"] = _with_old_rules(old["analyzer"])
     counted = None
     if old.get("_piles") is not None:
         analyzers, buckets = old["_counted_with"]
@@ -117,6 +118,8 @@ def _counting(old: Held, model: State | None) -> Held:
 @upgraded_pickle.register
 def _classifier(blank: Classifier, old: Held) -> Held:
     attributes = {name: value for name, value in old.items() if name not in ("_model", "_fitted_as", "classes_")}
+    if old["analyzer"] is not None:  # None lets the classifier choose
+        attributes["analyzer"] = _with_old_rules(old["analyzer"])
     if (model := old.get("_model")) is None:
         return {"attributes": attributes, "model": None}
     classes = old["classes_"]
@@ -139,6 +142,15 @@ def _classifier(blank: Classifier, old: Held) -> Held:
     fitted.put("front", model.front._state())
     state.put("fitted", fitted)
     return {"attributes": attributes, "model": state.pickled()}
+
+
+def _with_old_rules(analyzer: Any) -> Any:
+    """None or a bare unit meant the default rules of that time."""
+    if isinstance(analyzer, list | tuple):
+        return list(map(_with_old_rules, analyzer))
+    if isinstance(analyzer, Analyzer):
+        return analyzer
+    return Analyzer("word" if analyzer is None else analyzer, **ANALYZER_DEFAULTS_1)
 
 
 def _plain(old: Held, *names: str) -> Held:

@@ -9,12 +9,12 @@ from lexarray.base import options
 from lexarray.base.machine import thread_count
 from lexarray.base.state import Saved, State
 from lexarray.base.types import Texts
-from lexarray.words import passes
+from lexarray.words import passes, unifying
 from lexarray.words.schemes.registry import Unit, is_unit, restored_unit, scheme_for
 from lexarray.words.schemes.scheme import MAX_NGRAM, Scheme
 
 REMOVABLE = ("punctuation", "digits", "html", "accents")
-_OPTIONS = ("lower", "symbols", "remove", "stop_words", "ngrams")
+_OPTIONS = ("lower", "symbols", "remove", "unify", "stop_words", "ngrams")
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False)
@@ -27,6 +27,8 @@ class Analyzer(Saved):
         lower: make everything lower case.
         symbols: make each punctuation mark and emoji a token.
         remove: any of "punctuation", "digits", "html" and "accents".
+        unify: which spellings count as one: by default "apostrophes", "dotted-i", "invisibles", "keycaps",
+            "ligatures" and "widths".
         stop_words: tokens to leave out, before n-grams are formed.
         ngrams: the shortest and the longest run of tokens.
 
@@ -40,6 +42,7 @@ class Analyzer(Saved):
     lower: bool
     symbols: bool
     remove: tuple[str, ...]
+    unify: tuple[str, ...]
     stop_words: tuple[str, ...]
     ngrams: tuple[int, int]
 
@@ -50,10 +53,10 @@ class Analyzer(Saved):
         lower: bool = True,
         symbols: bool = False,
         remove: Iterable[str] = (),
+        unify: Iterable[str] = unifying.RULES,
         stop_words: Iterable[str] = (),
         ngrams: tuple[int, int] = (1, 1),
     ) -> None:
-        removed = options.strings("remove", [remove] if isinstance(remove, str) else remove)
         if isinstance(stop_words, str):
             raise TypeError(
                 f"stop_words must be a list of words, not {options.shown(stop_words)}. No lists are built in; "
@@ -63,7 +66,8 @@ class Analyzer(Saved):
             unit=str(unit) if isinstance(unit, str) else unit,
             lower=options.flag("lower", lower),
             symbols=options.flag("symbols", symbols),
-            remove=tuple(sorted({options.choice("Each item of remove", item, REMOVABLE) for item in removed})),
+            remove=_subset("remove", remove, REMOVABLE),
+            unify=_subset("unify", unify, unifying.RULES),
             stop_words=tuple(sorted(set(options.strings("stop_words", () if stop_words is None else stop_words)))),
             ngrams=options.order_range("ngrams", ngrams, MAX_NGRAM),
         )
@@ -87,6 +91,11 @@ class Analyzer(Saved):
     def replace(self, **changes: Any) -> Self:
         """A copy with some options changed."""
         return type(self)(**self.get_params() | changes)
+
+    def _sparing(self, tokens: Iterable[str]) -> Self:
+        """For tokens that were chosen elsewhere: without the `unify` rules that would respell one of them."""
+        rules = unifying.sparing(self.unify, tokens) if self.unify else ()
+        return self if rules == self.unify else self.replace(unify=rules)
 
     def _unchecked(self, changes: dict[str, Any]) -> Self:
         """As `replace`, but a wrong value raises only on use: in a grid search, that fails one candidate alone."""
@@ -120,6 +129,11 @@ class Analyzer(Saved):
     def _restore(self, state: State) -> None:
         saved = state.settings["options"]
         Analyzer.__init__(self, restored_unit(state.part("unit")), **{name: saved[name] for name in _OPTIONS})
+
+
+def _subset(name: str, chosen: Iterable[str], allowed: tuple[str, ...]) -> tuple[str, ...]:
+    items = options.strings(name, [chosen] if isinstance(chosen, str) else chosen)
+    return tuple(sorted({options.choice(f"Each item of {name}", item, allowed) for item in items}))
 
 
 def as_analyzer(value: Any, check: bool = True) -> Analyzer:

@@ -64,7 +64,7 @@ def read_vectors(
     if analyzer is None:
         # A few capitals, as in <UNK>, do not make a model cased.
         common = [word for word in words[:10_000] if word.isalpha()]
-        analyzer = Analyzer(lower=50 * sum(word != word.lower() for word in common) <= len(common))
+        analyzer = Analyzer(lower=50 * sum(word != word.lower() for word in common) <= len(common))._sparing(words)
     return WordVectors(words, matrix, analyzer=analyzer, _char_ngrams=ngrams)
 
 

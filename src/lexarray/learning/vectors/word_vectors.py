@@ -65,7 +65,7 @@ class WordVectors(Saved):
             raise ValueError(
                 f"The matrix needs one row for each of the {len(self):,} words, but has shape {self.matrix.shape}."
             )
-        self.analyzer = as_analyzer(analyzer)
+        self.analyzer = Analyzer()._sparing(self.vocabulary) if analyzer is None else as_analyzer(analyzer)
         self._char_ngrams, self.idf, self.losses = _char_ngrams, idf, list(losses)
 
     @functools.cached_property

@@ -92,7 +92,7 @@ class KoreanScheme(NativeScheme):
         return "korean" if state.settings["unit"] == "korean" and korean == Korean() else korean
 
     def clean(self, text: str) -> str:
-        return self._clean(text, keep_words_apart=True)
+        return self._clean(text, words_apart=True, emoji_apart=True)
 
     @property
     def splits_in_python(self) -> bool:

@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 
 from lexarray.base.options import choice
 from lexarray.base.state import State
-from lexarray.words import cleaning
-from lexarray.words.schemes.scheme import Cut, Kind, Scheme, restored_function
+from lexarray.words import cleaning, unifying
+from lexarray.words.schemes.scheme import Context, Cut, Kind, Scheme, restored_function
 
 _WRITTEN_UNSPACED = ("CJK UNIFIED IDEOGRAPH", "CJK COMPATIBILITY IDEOGRAPH", "HIRAGANA", "HENTAIGANA")
 _HAN_SIGNS = "々〇〻"
@@ -64,23 +64,36 @@ class NativeScheme(Scheme):
         return Kind.SOLO if self.symbols and category[0] == "P" else other
 
     def clean(self, text: str) -> str:
-        return self._clean(text, keep_words_apart=self.unit == "word")
+        by_word = self.unit == "word"
+        return self._clean(text, words_apart=by_word, emoji_apart=by_word or (self.unit == "space" and self.symbols))
 
-    def _clean(self, text: str, keep_words_apart: bool = False) -> str:
-        text = cleaning.normalize(text)
+    def _clean(self, text: str, words_apart: bool = False, emoji_apart: bool = False) -> str:
+        """A text that is still to be cut gets spaces where these ask for them; a token gets none."""
+        in_ascii = text.isascii()
+        if not in_ascii:
+            text = unifying.respeller(self.unify)(cleaning.normalize(text))
+            if emoji_apart and "keycaps" in self.unify:
+                text = unifying.keycaps_apart(text, keep=self.symbols)
         if self.lower:
-            text = text.lower()
+            text = unifying.without_dot(text.lower()) if "dotted-i" in self.unify else text.lower()
         if "accents" in self.remove:
             text = cleaning.strip_accents(text)
         if (digits := "digits" in self.remove) | (punctuation := "punctuation" in self.remove):
-            text = text.translate(cleaning.removal_table(digits, punctuation, keep_words_apart))
-        return cleaning.normalize(text)
+            text = text.translate(cleaning.removal_table(digits, punctuation, words_apart))
+        if in_ascii:
+            return text
+        return cleaning.normalize(unifying.without_idle_marks(text) if "invisibles" in self.unify else text)
 
-    def needs_context(self, char: str) -> bool:
-        return super().needs_context(char) or cleaning.may_compose(char)
-
-    def is_reordered(self, char: str) -> bool:
-        return unicodedata.combining(char) > 0
+    def context(self, char: str, cleaned: str) -> Context:
+        respelled = unifying.respeller(self.unify)(char)[:1]
+        is_hard = cleaning.may_compose(respelled) or unifying.needs_context(char, self.unify)
+        return Context(
+            super().context(char, cleaned)
+            | Context.ALWAYS * is_hard
+            | Context.COMBINING * (unicodedata.combining(char) > 0)
+            | Context.WARY * unifying.is_idle_after_plain(char, self.unify)
+            | Context.PLAIN * unifying.is_plain(cleaned)
+        )
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         cleaned = list(map(self._cleaned.__getitem__, tokens))

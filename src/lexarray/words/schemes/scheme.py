@@ -44,7 +44,14 @@ class Cut(enum.IntEnum):
     CHARS_IN_WORDS = 3  # of each word, with a space on either side
 
 
-_HARD, _COMBINING = 1, 2
+class Context(enum.IntFlag):
+    """When a text that holds a character must be cleaned by Python. Mirrored in core/words/alphabet.hpp."""
+
+    NEVER = 0
+    ALWAYS = 1
+    COMBINING = 2  # after another such character
+    WARY = 4  # after a PLAIN one
+    PLAIN = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +64,7 @@ class Scheme:
     lower: bool = field(default=True, repr=False)
     symbols: bool = field(default=False, repr=False)
     remove: tuple[str, ...] = field(default=(), repr=False)
+    unify: tuple[str, ...] = field(default=(), repr=False)
     stop_words: tuple[str, ...] = field(default=(), repr=False)
     ngrams: tuple[int, int] = field(default=(1, 1), repr=False)
 
@@ -119,15 +127,12 @@ class Scheme:
         raise NotImplementedError
 
     def clean(self, text: str) -> str:
-        """The scanner does this itself, a character at a time, for texts with no `needs_context` character."""
+        """The scanner does this itself, a character at a time, unless a character's `context` forbids it."""
         return text.lower() if self.lower else text
 
-    def needs_context(self, char: str) -> bool:
-        return self.lower and char == "Σ"  # lowers to ς at the end of a word
-
-    def is_reordered(self, char: str) -> bool:
-        """Whether cleaning may swap this with another such character next to it."""
-        return False
+    def context(self, char: str, cleaned: str) -> Context:
+        """`cleaned` is what the character becomes by itself."""
+        return Context.ALWAYS if self.lower and char == "Σ" else Context.NEVER  # lowers to ς at the end of a word
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         """For texts that come as token lists."""
@@ -155,9 +160,9 @@ class Scheme:
 
     def _letter(self, char: str) -> bytes:
         cleaned = self.clean(char)
-        flags = _COMBINING * self.is_reordered(char)
-        if len(cleaned) > 1 or self.needs_context(char):
-            cleaned, flags = char, flags | _HARD
+        flags = self.context(char, cleaned)
+        if len(cleaned) > 1 or flags & Context.ALWAYS:
+            cleaned, flags = char, flags | Context.ALWAYS
         kind = self.kind(cleaned) if cleaned else Kind.DROP
         written = b"\xff" if kind is Kind.GAP else cleaned.encode("utf-8", "surrogatepass")
         return struct.pack("4sBBBx", written, len(written), kind, flags)
