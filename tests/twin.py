@@ -95,7 +95,9 @@ def role(char, unit, symbols):
     return " " if unit == "word" else "w"
 
 
-def tokens(text, unit="word", lower=True, symbols=False, remove=(), unify=RULES, stop_words=(), ngrams=(1, 1)):
+def tokens(
+    text, unit="word", lower=True, symbols=False, remove=(), unify=RULES, stop_words=(), min_length=1, ngrams=(1, 1)
+):
     text = clean(text, unit, lower, remove, unify, symbols)
     if unit == "char":
         units = list(text)
@@ -106,7 +108,7 @@ def tokens(text, unit="word", lower=True, symbols=False, remove=(), unify=RULES,
         roles = "".join(role(char, unit, symbols) for char in text)
         units = [text[found.start() : found.end()] for found in re.finditer(grammar, roles)]
     stopped = {clean(word, None, lower, remove, unify) for word in stop_words}
-    units = [token for token in units if token not in stopped]
+    units = [token for token in units if token not in stopped and len(token) >= min_length]
     glue = "" if unit == "char" else " "
     return [glue.join(units[at : at + n]) for n in range(ngrams[0], ngrams[1] + 1) for at in range(len(units) - n + 1)]
 

@@ -12,10 +12,11 @@ void bind_schemes(nb::module_& module) {
 
     nb::class_<Scheme>(module, "Scheme")
         .def("__init__", [](Scheme* self, std::shared_ptr<Alphabet> alphabet, uint8_t cut, size_t shortest,
-                            size_t longest, TokenTable& stop_words) {
+                            size_t longest, size_t min_length, TokenTable& stop_words) {
             if (shortest < 1 || cut > uint8_t(Scheme::Cut::chars_in_words))
                 throw std::invalid_argument("malformed scheme");
-            new (self) Scheme{std::move(alphabet), Scheme::Cut(cut), shortest, longest, std::exchange(stop_words, {})};
+            new (self) Scheme{std::move(alphabet),          Scheme::Cut(cut), shortest, longest, min_length,
+                              std::exchange(stop_words, {})};
         });
 }
 

@@ -62,9 +62,10 @@ private:
             if (flags & ~Letter::plain && !prepared && alphabet.survey(text, [](size_t) {}) != Alphabet::Need::nothing)
                 return false;
             scheme_.cut == Cut::chars ? find_chars(first) : find_words(first);
-            if (scheme_.cut == Cut::long_words) drop_single_letters();
+            if (scheme_.cut == Cut::long_words) drop_shorter(2);
             if (scheme_.cut == Cut::chars_in_words) return send_chars_in_words(), true;
         }
+        if (scheme_.min_length > 1) drop_shorter(scheme_.min_length);
         if (scheme_.stop_words.size() > 0) drop_stop_words();
         const bool spaced = scheme_.cut != Cut::chars;
         if (scheme_.longest > 1 && (spaced || scheme_.stop_words.size() > 0 || text.form == Text::Form::tokens))
@@ -116,9 +117,16 @@ private:
         units_.set_end(out);
     }
 
-    void drop_single_letters() {
+    void drop_shorter(size_t length) {
+        const uint8_t* bytes = bytes_.data();
         static constexpr uint8_t size_by_lead[16] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4};
-        keep_units([bytes = bytes_.data()](Span unit) { return unit.size() > size_by_lead[bytes[unit.begin] >> 4]; });
+        if (length == 2)
+            return keep_units([=](Span unit) { return unit.size() > size_by_lead[bytes[unit.begin] >> 4]; });
+        keep_units([=](Span unit) {
+            size_t at = unit.begin;  // of the last character that the unit needs
+            for (size_t passed = 1; passed < length && at < unit.end; ++passed) at += size_by_lead[bytes[at] >> 4];
+            return at < unit.end;
+        });
     }
 
     void drop_stop_words() {

@@ -13,6 +13,7 @@ struct Scheme {
     std::shared_ptr<Alphabet> alphabet;
     Cut cut;
     size_t shortest, longest;  // n-gram orders
+    size_t min_length;         // of a word, in characters
     TokenTable stop_words;
 };
 

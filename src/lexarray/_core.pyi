@@ -41,7 +41,9 @@ class Alphabet:
     """What to do with each character. A pass fills it on demand."""
 
 class Scheme:
-    def __init__(self, alphabet: Alphabet, cut: int, shortest: int, longest: int, stop_words: TokenTable, /) -> None:
+    def __init__(
+        self, alphabet: Alphabet, cut: int, shortest: int, longest: int, min_length: int, stop_words: TokenTable, /
+    ) -> None:
         """Empties `stop_words`."""
 
 class Batch:

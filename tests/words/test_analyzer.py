@@ -2,6 +2,7 @@ import pickle
 import unicodedata
 
 import pytest
+from sklearn.feature_extraction.text import CountVectorizer
 
 import lexarray as lx
 
@@ -91,6 +92,8 @@ def test_a_function_that_returns_no_tokens_is_named(function, message):
         ({"ngrams": 2}, r"\(1, 2\)"),
         ({"ngrams": (3, 1)}, r"\(1, 3\)"),
         ({"ngrams": (1, 10**9)}, "from 1 to 32"),
+        ({"min_length": 0}, "from 1"),
+        ({"unit": "char", "min_length": 2}, "ngrams="),
         ({"lower": "no"}, "True or False"),
     ],
 )
@@ -104,3 +107,17 @@ def test_an_analyzer_is_a_value():
     analyzer.tokens(["used"])
     assert pickle.loads(pickle.dumps(analyzer)) == analyzer != analyzer.replace(lower=False)
     assert repr(analyzer) == "Analyzer('char', ngrams=(1, 2))"
+
+
+def test_short_words_go_before_ngrams_are_formed():
+    analyzer = lx.Analyzer(min_length=2, ngrams=(1, 2))
+    assert analyzer.tokens(["물 한 모금 a day", ["", "한", "모금", "day"]]) == [["모금", "day", "모금 day"]] * 2
+
+
+def test_an_analyzer_serves_as_another_librarys_tokenizer():
+    analyzer = lx.Analyzer(stop_words=["the"])
+    assert (analyzer("The 물 don’t"), analyzer(None)) == (["물", "don't"], [])
+    theirs = pickle.loads(pickle.dumps(CountVectorizer(tokenizer=analyzer, token_pattern=None)))
+    assert theirs.fit(["물 한 잔"]).get_feature_names_out().tolist() == ["물", "잔", "한"]
+    with pytest.raises(TypeError, match=r"\.tokens"):
+        analyzer(["two", "texts"])

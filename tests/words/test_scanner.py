@@ -23,9 +23,10 @@ analyzer_options = st.fixed_dictionaries(
         "remove": st.sets(st.sampled_from(["punctuation", "digits", "accents"])),
         "unify": st.just(twin.RULES) | st.sets(st.sampled_from(twin.RULES)),
         "stop_words": st.sets(st.sampled_from(["The", "a", "한", "é", "sixteen_letters_"])),
+        "min_length": st.sampled_from([1, 1, 2, 3]),
         "ngrams": ngram_ranges,
     }
-)
+).map(lambda options: options | {"min_length": 1} if options["unit"] == "char" else options)
 
 
 @given(any_texts, analyzer_options, st.sampled_from([1, 50, 1 << 20]))

@@ -48,6 +48,7 @@ class Cutting:
         Option(help="Which look-alike spellings are one, such as widths; or none."),
     ] = None
     stop_words: Annotated[list[str] | None, Option(help="Words with commas between, or a file with one a line.")] = None
+    min_length: Annotated[int | None, Option(help="Leave out words of fewer characters.")] = None
     ngrams: Annotated[str | None, Option(help="The shortest and longest n-gram, such as 1-2.")] = None
     user_words: Annotated[list[str] | None, Option(help="Korean words to keep whole; given as stop words are.")] = None
     tags: Annotated[list[str] | None, Option(help="Korean parts of speech to keep, such as NN,VA.")] = None

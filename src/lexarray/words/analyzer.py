@@ -10,11 +10,12 @@ from lexarray.base.machine import thread_count
 from lexarray.base.state import Saved, State
 from lexarray.base.types import Texts
 from lexarray.words import passes, unifying
+from lexarray.words.columns import is_missing
 from lexarray.words.schemes.registry import Unit, is_unit, restored_unit, scheme_for
 from lexarray.words.schemes.scheme import MAX_NGRAM, Scheme
 
 REMOVABLE = ("punctuation", "digits", "html", "accents")
-_OPTIONS = ("lower", "symbols", "remove", "unify", "stop_words", "ngrams")
+_OPTIONS = ("lower", "symbols", "remove", "unify", "stop_words", "min_length", "ngrams")
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False)
@@ -30,6 +31,7 @@ class Analyzer(Saved):
         unify: which spellings count as one: by default "apostrophes", "dotted-i", "invisibles", "keycaps",
             "ligatures" and "widths".
         stop_words: tokens to leave out, before n-grams are formed.
+        min_length: leave out words of fewer characters, too.
         ngrams: the shortest and the longest run of tokens.
 
     >>> Analyzer(ngrams=(1, 2)).tokens(["The cat sat"])
@@ -44,6 +46,7 @@ class Analyzer(Saved):
     remove: tuple[str, ...]
     unify: tuple[str, ...]
     stop_words: tuple[str, ...]
+    min_length: int
     ngrams: tuple[int, int]
 
     def __init__(
@@ -55,6 +58,7 @@ class Analyzer(Saved):
         remove: Iterable[str] = (),
         unify: Iterable[str] = unifying.RULES,
         stop_words: Iterable[str] = (),
+        min_length: int = 1,
         ngrams: tuple[int, int] = (1, 1),
     ) -> None:
         if isinstance(stop_words, str):
@@ -69,6 +73,7 @@ class Analyzer(Saved):
             remove=_subset("remove", remove, REMOVABLE),
             unify=_subset("unify", unify, unifying.RULES),
             stop_words=tuple(sorted(set(options.strings("stop_words", () if stop_words is None else stop_words)))),
+            min_length=options.whole("min_length", min_length),
             ngrams=options.order_range("ngrams", ngrams, MAX_NGRAM),
         )
         vars(self)["_scheme"] = scheme_for(self.unit, self._options())
@@ -76,6 +81,12 @@ class Analyzer(Saved):
     def tokens(self, texts: Texts, *, threads: int | None = None) -> list[list[str]]:
         """The tokens of each text. N-grams follow the single tokens, shortest first."""
         return passes.tokens(texts, self._scheme, thread_count(threads))
+
+    def __call__(self, text: str) -> list[str]:
+        """The tokens of one text, as another library's `tokenizer=` or `analyzer=` needs them."""
+        if not (isinstance(text, str) or is_missing(text)):
+            raise TypeError(f"An analyzer is called with one text, not {options.shown(text)}. For many, use .tokens.")
+        return passes.tokens([text], self._scheme, 1)[0]
 
     @functools.cached_property
     def _scheme(self) -> Scheme:

@@ -20,6 +20,7 @@ _UNSPACED = (r"\S+", r"[^\s]+")
 @dataclass(frozen=True, kw_only=True)
 class _PeerScheme(Scheme):
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.symbols or self.remove:
             raise ValueError("Keras's and scikit-learn's token rules take neither symbols nor remove.")
 

@@ -66,9 +66,14 @@ class Scheme:
     remove: tuple[str, ...] = field(default=(), repr=False)
     unify: tuple[str, ...] = field(default=(), repr=False)
     stop_words: tuple[str, ...] = field(default=(), repr=False)
+    min_length: int = field(default=1, repr=False)
     ngrams: tuple[int, int] = field(default=(1, 1), repr=False)
 
     function: Split | None = field(default=None, hash=False)
+
+    def __post_init__(self) -> None:
+        if self.min_length > 1 and not self.glue:
+            raise ValueError("min_length applies to words, and these tokens are characters. Use ngrams= for those.")
 
     def unit_state(self) -> State:
         """All that `restore_unit` needs: by default, the fields that a subclass adds."""
@@ -94,10 +99,9 @@ class Scheme:
     def compiled(self) -> _core.Scheme:
         stop_words = table_of(_core.pack(self.clean_stop_words(list(self.stop_words))))
         # Schemes that treat each character alike share their tables.
-        alphabet = (
-            _core.Alphabet() if self.function else _alphabet(dataclasses.replace(self, stop_words=(), ngrams=(1, 1)))
-        )
-        return _core.Scheme(alphabet, self.cut, *self.ngrams, stop_words)
+        by_character = dataclasses.replace(self, stop_words=(), min_length=1, ngrams=(1, 1))
+        alphabet = _core.Alphabet() if self.function else _alphabet(by_character)
+        return _core.Scheme(alphabet, self.cut, *self.ngrams, self.min_length, stop_words)
 
     @functools.cached_property
     def density(self) -> int:
