@@ -1,5 +1,6 @@
 #include "bindings/module.hpp"
 #include "python/feed.hpp"
+#include "python/splitter.hpp"
 #include "words/interning.hpp"
 #include "words/pass.hpp"
 #include "words/tally.hpp"
@@ -67,6 +68,8 @@ void bind_passes(nb::module_& module) {
             return to_numpy<int64_t>(released(threads, [&](Crew& crew) { return tally.take(width, crew); }));
         });
 
+    nb::class_<PythonSplitter>(module, "Splitter").def(nb::init<nb::callable>());
+
     nb::class_<Pass>(module, "Pass")
         .def(
             "__init__",
@@ -77,6 +80,9 @@ void bind_passes(nb::module_& module) {
             },
             "scheme"_a, "numbering"_a, "collector"_a.none(), "keeping"_a, nb::keep_alive<1, 2>(),
             nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>())
+        .def(
+            "split_words", [](Pass& pass, PythonSplitter& splitter, size_t most) { pass.split_words(splitter, most); },
+            nb::keep_alive<1, 2>())
         .def("run",
              [](Pass& pass, nb::handle batches, nb::handle page, nb::handle clean, size_t threads) {
                  PythonFeed feed(batches, *pass.scheme().alphabet, page, clean);

@@ -49,6 +49,7 @@ public:
     }
 
     const TokenTable& table() const { return table_; }
+    size_t long_bytes() const { return bytes_.taken; }
 
     // Starts anew. The table can list its tokens but finds none: its index, half of its memory, is let go.
     TokenTable take_table() {

@@ -1,9 +1,11 @@
 // One reading of a corpus: texts in, ids out. While the crew scans a batch, its owner fetches the next.
 #pragma once
 
+#include <optional>
+
 #include "base/staging.hpp"
 #include "words/batch.hpp"
-#include "words/numbering.hpp"
+#include "words/pieces.hpp"
 #include "words/scanner.hpp"
 
 namespace lexarray {
@@ -14,12 +16,19 @@ public:
     Pass(const Scheme& scheme, Numbering& numbering, Collector* collector, bool keeping)
         : scheme_(scheme), numbering_(numbering), collector_(collector), keeping_(keeping) {}
 
+    // Makes the tokens the words' pieces. The pieces of up to `most_words` words are remembered.
+    void split_words(Splitter& splitter, size_t most_words) {
+        splitter_ = &splitter;
+        pieces_.emplace(splitter, most_words_ = most_words);
+    }
+
     // A later call goes on where this one ended.
     void run(Feed& feed, Crew& crew) {
         workers_.fit(crew);
+        if (pieces_) return run_with_pieces(feed, crew);
         for (Batch *batch = feed.next(), *next; batch; batch = next) {
             const size_t first_row = kept_.view().rows();
-            scan(*batch, feed, numbering_, kept_, crew, [&] { next = feed.next(); });
+            scan(*batch, feed, Scanner::Part::all, numbering_, kept_, crew, [&] { next = feed.next(); });
             deliver(first_row, crew);
         }
     }
@@ -28,21 +37,46 @@ public:
 
     IdRows finish() {
         workers_.clear();
+        pieces_.reset();
         return std::exchange(kept_, {});
     }
 
 private:
+    using Errand = std::function<void()>;
     struct Worker {
         explicit Worker(const Scheme& scheme) : scanner(scheme) {}
         Scanner scanner;
         Buffer<uint32_t> ids;
+        Buffer<uint8_t> spellings;
     };
 
-    void scan(Batch& batch, Feed& feed, Numbering& numbering, IdRows& to, Crew& crew,
-              const std::function<void()>& errand) {
+    // A batch's new words are split while the next batch is scanned, so its ids come one step late.
+    void run_with_pieces(Feed& feed, Crew& crew) {
+        IdRows waiting, scanned;
+        const auto split = [&] {
+            pieces_->split_words_aside();
+            if (scheme_.longest == 1) pieces_->number(numbering_, crew);
+        };
+        for (Batch *batch = feed.next(), *next; batch; batch = next) {
+            scan(*batch, feed, Scanner::Part::words, pieces_->words(), scanned, crew, [&] {
+                split();
+                next = feed.next();
+            });
+            expand(waiting, crew);
+            std::swap(waiting, scanned);
+            pieces_->set_new_words_aside();
+            if (next && !pieces_->is_full()) continue;
+            split();
+            expand(waiting, crew);
+            if (pieces_->is_full()) pieces_.emplace(*splitter_, most_words_);
+        }
+    }
+
+    void scan(Batch& batch, Feed& feed, Scanner::Part part, Numbering& numbering, IdRows& to, Crew& crew,
+              const Errand& errand) {
         const auto scan_chunk = [&](size_t first, size_t last, size_t index, int64_t* ends) {
             Worker& worker = workers_.of(index, scheme_);
-            const Scanner::Job job{crew, numbering, index, worker.ids};
+            const Scanner::Job job{part, crew, numbering, index, worker.ids};
             const std::span<const Text> texts(batch.texts.data() + first, last - first);
             if (const size_t done = worker.scanner.scan(texts, false, job, ends); done < texts.size()) {
                 feed.prepare(batch, first + done, last);
@@ -52,10 +86,44 @@ private:
         make_rows(batch.cuts, numbering, to, crew, scan_chunk, errand);
     }
 
+    // Delivers the tokens of these rows of words, and empties them.
+    void expand(IdRows& rows, Crew& crew) {
+        const Ragged words = rows.view();
+        const auto copy_ids = [&](size_t first, size_t last, size_t index, int64_t* ends) {
+            Buffer<uint32_t>& ids = workers_.of(index, scheme_).ids;
+            for (size_t row = first; row < last; ++row) {
+                pieces_->append_ids(words.row(row), ids);
+                *ends++ = int64_t(ids.size());
+            }
+        };
+        const auto form_ngrams = [&](size_t first, size_t last, size_t index, int64_t* ends) {
+            Worker& worker = workers_.of(index, scheme_);
+            std::vector<Text> texts;
+            worker.spellings.clear();
+            for (size_t row = first; row < last; ++row) {
+                const size_t begin = worker.spellings.size();
+                pieces_->append_spellings(words.row(row), worker.spellings);
+                texts.push_back({nullptr, worker.spellings.size() - begin, Text::Form::tokens});
+                if (texts.back().size > Text::max_size * 4)
+                    throw std::length_error("the pieces of one text are too long");
+            }
+            const uint8_t* start = worker.spellings.data();
+            for (Text& text : texts) text.data = std::exchange(start, start + text.size);
+            worker.scanner.scan(texts, true, {Scanner::Part::ngrams, crew, numbering_, index, worker.ids}, ends);
+        };
+        const size_t first_row = kept_.view().rows();
+        if (scheme_.longest == 1)
+            make_rows(words.cuts(1 << 14), numbering_, kept_, crew, copy_ids);
+        else
+            make_rows(words.cuts(1 << 12), numbering_, kept_, crew, form_ngrams);
+        deliver(first_row, crew);
+        rows.clear();
+    }
+
     // make(first row, last row, worker, ends) appends to that worker's ids.
     template <class Make>
     void make_rows(std::span<const size_t> cuts, Numbering& numbering, IdRows& to, Crew& crew, Make make,
-                   const std::function<void()>& errand) {
+                   const Errand& errand = {}) {
         for (Worker* worker : workers_.made()) worker->ids.clear();
         Staging staging(cuts, to.offsets);
         numbering.open(crew);
@@ -84,6 +152,9 @@ private:
     Numbering& numbering_;
     Collector* collector_;
     bool keeping_;
+    Splitter* splitter_ = nullptr;
+    size_t most_words_ = 0;
+    std::optional<Pieces> pieces_;
     PerWorker<Worker> workers_;
     IdRows kept_;
     size_t chunks_done_ = 0;

@@ -9,8 +9,12 @@ namespace lexarray {
 
 class Scanner {
 public:
+    // With pieces, one scan finds the words that are kept, and another forms the n-grams of their pieces.
+    enum class Part : uint8_t { all, words, ngrams };
+
     // The tokens' ids are appended to `ids`.
     struct Job {
+        Part part;
         Crew& crew;
         Numbering& numbering;
         size_t worker;
@@ -65,8 +69,9 @@ private:
             if (scheme_.cut == Cut::long_words) drop_shorter(2);
             if (scheme_.cut == Cut::chars_in_words) return send_chars_in_words(), true;
         }
-        if (scheme_.min_length > 1) drop_shorter(scheme_.min_length);
-        if (scheme_.stop_words.size() > 0) drop_stop_words();
+        if (job_->part != Part::ngrams && scheme_.min_length > 1) drop_shorter(scheme_.min_length);
+        if (job_->part != Part::ngrams && scheme_.stop_words.size() > 0) drop_stop_words();
+        if (job_->part == Part::words) return send_ngrams(units_.view(), 1, 1), true;
         const bool spaced = scheme_.cut != Cut::chars;
         if (scheme_.longest > 1 && (spaced || scheme_.stop_words.size() > 0 || text.form == Text::Form::tokens))
             join_units(spaced);
@@ -75,10 +80,14 @@ private:
     }
 
     void copy_tokens(const Text& text) {
-        auto begin = uint32_t(bytes_.size());
+        const size_t first = bytes_.size();
         bytes_.append(static_cast<const uint8_t*>(text.data), text.size);
-        for (uint32_t at = begin; at < bytes_.size(); ++at)
-            if (bytes_[at] == gap_byte) units_.push_back({std::exchange(begin, at + 1), at});
+        auto begin = uint32_t(first);
+        for_each_where(
+            text.size, [bytes = bytes_.data() + first](size_t at) { return bytes[at] == gap_byte; },
+            [&](size_t at) {
+                units_.push_back({std::exchange(begin, uint32_t(first + at + 1)), uint32_t(first + at)});
+            });
     }
 
     void find_words(size_t first) {

@@ -91,10 +91,16 @@ class Tally(Collector):
     def take(self, width: int, threads: int, /) -> _Longs:
         """Three numbers for each id: its occurrences, the texts that hold it, and the tokens before its first."""
 
+class Splitter:
+    def __init__(self, function: Callable[[bytes], tuple[bytes, _Ids]], /) -> None:
+        """The function takes packed words, and returns their packed pieces and how many each word has."""
+
 class Pass:
     """One reading of a corpus, for use by one thread."""
 
     def __init__(self, scheme: Scheme, numbering: Numbering, collector: Collector | None, keeping: bool) -> None: ...
+    def split_words(self, splitter: Splitter, most_words: int, /) -> None:
+        """Makes the tokens the words' pieces. Up to `most_words` words are remembered, and so split only once."""
     def run(
         self, batches: Iterator[Batch], page: Callable[[int], bytes], clean: Callable[[str], str], threads: int, /
     ) -> None:

@@ -19,12 +19,15 @@ from lexarray.words.schemes.scheme import Split
 _KINDS: dict[str, type[Saved]] = {saved._kind: saved for saved in (Encoder, Vectorizer, WordVectors, Classifier)}
 
 
-def load(path: PathLike, *, unit: Split | Sequence[Split] | None = None, any_kiwi: bool = False) -> Any:
+def load(
+    path: PathLike, *, unit: Split | Sequence[Split] | None = None, any_kiwi: bool = False, any_stemmer: bool = False
+) -> Any:
     """Opens a saved Encoder, Vectorizer, WordVectors or Classifier. No code in the file is run.
 
     Args:
         unit: the function that the model's analyzer had as its unit; a list, if several analyzers had one.
         any_kiwi: open a Korean model although another version of Kiwi's model is installed.
+        any_stemmer: open a model that stems although another version of PyStemmer is installed.
     """
     functions: deque[Any] = deque([] if unit is None else unit if isinstance(unit, list | tuple) else [unit])
     if not all(map(callable, functions)):
@@ -38,7 +41,7 @@ def load(path: PathLike, *, unit: Split | Sequence[Split] | None = None, any_kiw
         ) from None
     if kind not in _KINDS:
         raise CannotLoadError(f"{path} holds a {shown(kind)}, which this lexarray does not know. Upgrade lexarray.")
-    waivers = frozenset(name for name, given in {"any_kiwi": any_kiwi}.items() if given)
+    waivers = frozenset(name for name, given in {"any_kiwi": any_kiwi, "any_stemmer": any_stemmer}.items() if given)
     try:
         model = _KINDS[kind]._restored(
             State(migrations.upgraded(written, state.settings), state.arrays, functions, waivers)

@@ -49,6 +49,7 @@ class Cutting:
     ] = None
     stop_words: Annotated[list[str] | None, Option(help="Words with commas between, or a file with one a line.")] = None
     min_length: Annotated[int | None, Option(help="Leave out words of fewer characters.")] = None
+    stem: Annotated[str | None, Option(help="Cut words to their stems in this language, such as english.")] = None
     ngrams: Annotated[str | None, Option(help="The shortest and longest n-gram, such as 1-2.")] = None
     user_words: Annotated[list[str] | None, Option(help="Korean words to keep whole; given as stop words are.")] = None
     tags: Annotated[list[str] | None, Option(help="Korean parts of speech to keep, such as NN,VA.")] = None

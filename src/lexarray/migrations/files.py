@@ -6,7 +6,7 @@ from typing import Any
 Settings = dict[str, Any]
 
 # What format 1 did, in terms of the options that came later.
-ANALYZER_DEFAULTS_1: Settings = {"unify": [], "min_length": 1}
+ANALYZER_DEFAULTS_1: Settings = {"unify": [], "min_length": 1, "stem": None}
 
 
 def upgraded(written: int, settings: Settings) -> Settings:

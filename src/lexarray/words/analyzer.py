@@ -9,13 +9,13 @@ from lexarray.base import options
 from lexarray.base.machine import thread_count
 from lexarray.base.state import Saved, State
 from lexarray.base.types import Texts
-from lexarray.words import passes, unifying
+from lexarray.words import passes, stemming, unifying
 from lexarray.words.columns import is_missing
 from lexarray.words.schemes.registry import Unit, is_unit, restored_unit, scheme_for
 from lexarray.words.schemes.scheme import MAX_NGRAM, Scheme
 
 REMOVABLE = ("punctuation", "digits", "html", "accents")
-_OPTIONS = ("lower", "symbols", "remove", "unify", "stop_words", "min_length", "ngrams")
+_OPTIONS = ("lower", "symbols", "remove", "unify", "stop_words", "min_length", "stem", "ngrams")
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False)
@@ -32,6 +32,7 @@ class Analyzer(Saved):
             "ligatures" and "widths".
         stop_words: tokens to leave out, before n-grams are formed.
         min_length: leave out words of fewer characters, too.
+        stem: one of Snowball's languages, such as "english". The words that are left become their stems.
         ngrams: the shortest and the longest run of tokens.
 
     >>> Analyzer(ngrams=(1, 2)).tokens(["The cat sat"])
@@ -47,6 +48,7 @@ class Analyzer(Saved):
     unify: tuple[str, ...]
     stop_words: tuple[str, ...]
     min_length: int
+    stem: str | None
     ngrams: tuple[int, int]
 
     def __init__(
@@ -59,6 +61,7 @@ class Analyzer(Saved):
         unify: Iterable[str] = unifying.RULES,
         stop_words: Iterable[str] = (),
         min_length: int = 1,
+        stem: str | None = None,
         ngrams: tuple[int, int] = (1, 1),
     ) -> None:
         if isinstance(stop_words, str):
@@ -74,6 +77,7 @@ class Analyzer(Saved):
             unify=_subset("unify", unify, unifying.RULES),
             stop_words=tuple(sorted(set(options.strings("stop_words", () if stop_words is None else stop_words)))),
             min_length=options.whole("min_length", min_length),
+            stem=None if stem is None else options.choice("stem", stem, stemming.languages()),
             ngrams=options.order_range("ngrams", ngrams, MAX_NGRAM),
         )
         vars(self)["_scheme"] = scheme_for(self.unit, self._options())

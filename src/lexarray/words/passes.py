@@ -12,6 +12,9 @@ from lexarray.words.lexicon import Buckets, Lexicon
 from lexarray.words.packing import SKIP, all_tokens
 from lexarray.words.schemes.scheme import Scheme
 
+# The words whose pieces a pass remembers. Past that it forgets them all, so that its memory stays bounded.
+MOST_SPLIT_WORDS = 1 << 20
+
 
 class Route(NamedTuple):
     """How texts are cut, what gives the tokens their ids, and where those go."""
@@ -70,6 +73,9 @@ def tokens(texts: Texts, scheme: Scheme, threads: int) -> list[list[str]]:
 def _run(
     texts: Texts, schemes: Sequence[Scheme], passes: Sequence[_core.Pass], threads: int, read: ReadRow
 ) -> list[_core.IdRows]:
+    for scheme, one in zip(schemes, passes, strict=True):
+        if (splitter := scheme.splitter()) is not None:
+            one.split_words(splitter, MOST_SPLIT_WORDS)
     for row, part in rereadable(texts) if len(passes) > 1 else [(0, texts)]:
         for scheme, one in zip(schemes, passes, strict=True):
             one.run(batches(part, scheme, threads, read, row), scheme.page, scheme.clean, threads)

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, TypeAlias
 from lexarray import _core
 from lexarray.base.options import shown
 from lexarray.base.state import CannotLoadError, State
+from lexarray.words import stemming
 from lexarray.words.packing import table_of
 
 MAX_NGRAM = 32
@@ -67,13 +68,14 @@ class Scheme:
     unify: tuple[str, ...] = field(default=(), repr=False)
     stop_words: tuple[str, ...] = field(default=(), repr=False)
     min_length: int = field(default=1, repr=False)
+    stem: str | None = field(default=None, repr=False)
     ngrams: tuple[int, int] = field(default=(1, 1), repr=False)
 
     function: Split | None = field(default=None, hash=False)
 
     def __post_init__(self) -> None:
-        if self.min_length > 1 and not self.glue:
-            raise ValueError("min_length applies to words, and these tokens are characters. Use ngrams= for those.")
+        if (self.min_length > 1 or self.stem) and not self.glue:
+            raise ValueError("min_length and stem apply to words, not characters. Leave them out, or use ngrams=.")
 
     def unit_state(self) -> State:
         """All that `restore_unit` needs: by default, the fields that a subclass adds."""
@@ -84,12 +86,14 @@ class Scheme:
     @classmethod
     def restore_unit(cls, state: State) -> Any:
         """What an Analyzer takes as its unit to get this scheme again."""
-        own = {name: value for name, value in state.settings.items() if name not in ("scheme", "function")}
+        own = {name: value for name, value in state.settings.items() if name not in ("scheme", "function", "stemmer")}
         return cls(**own, function=restored_function(state))
 
     def state(self) -> State:
         state = self.unit_state()
         state.settings.update(scheme=self.name, function=None)
+        if self.stem is not None:
+            state.settings["stemmer"] = stemming.version()
         if self.function is not None:
             state.settings["function"] = getattr(self.function, "__qualname__", type(self.function).__name__)
             state.functions.append(self.function)
@@ -99,9 +103,13 @@ class Scheme:
     def compiled(self) -> _core.Scheme:
         stop_words = table_of(_core.pack(self.clean_stop_words(list(self.stop_words))))
         # Schemes that treat each character alike share their tables.
-        by_character = dataclasses.replace(self, stop_words=(), min_length=1, ngrams=(1, 1))
+        by_character = dataclasses.replace(self, stop_words=(), min_length=1, stem=None, ngrams=(1, 1))
         alphabet = _core.Alphabet() if self.function else _alphabet(by_character)
         return _core.Scheme(alphabet, self.cut, *self.ngrams, self.min_length, stop_words)
+
+    def splitter(self) -> _core.Splitter | None:
+        """The step from a word to its pieces, if there is one. It comes after stop words and before n-grams."""
+        return None if self.stem is None else stemming.splitter(self.stem)
 
     @functools.cached_property
     def density(self) -> int:

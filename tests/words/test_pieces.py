@@ -1,0 +1,118 @@
+"""The step from a word to its pieces: with Snowball's stems, and with a rule that gives none or several."""
+
+import dataclasses
+import pickle
+from collections import Counter
+
+import numpy as np
+import pytest
+import Stemmer
+import twin
+from hypothesis import given
+from support import any_texts, assert_same_matrix, ngram_ranges, zipf_texts
+
+import lexarray as lx
+from lexarray import _core
+from lexarray.words import passes
+from lexarray.words.schemes.native import NativeScheme
+
+WORDS = (
+    "running cats generously häuser continuation niños книгами kitaplarımızdan taloissa κεφαλαίων والكتاب लड़कियों "
+    "புத்தகங்கள் cărților házakban ing s 한글 \U00010400 " + "nationalizations" * 40
+)
+
+
+def stemmed(texts, language, **options):
+    stem = Stemmer.Stemmer(language).stemWord
+    return [[stem(word) or word for word in twin.tokens(text, **options)] for text in texts]
+
+
+def with_ngrams(row, ngrams):
+    return [" ".join(row[at : at + n]) for n in range(ngrams[0], ngrams[1] + 1) for at in range(len(row) - n + 1)]
+
+
+@pytest.mark.parametrize("language", Stemmer.algorithms())
+def test_each_language_gives_snowballs_stems(language):
+    assert lx.Analyzer(stem=language).tokens([WORDS, ""]) == stemmed([WORDS, ""], language)
+
+
+@given(any_texts, ngram_ranges)
+def test_any_text_is_stemmed_before_ngrams_are_formed(texts, ngrams):
+    texts = [f"{text} ponies" for text in texts]
+    expected = [with_ngrams(row, ngrams) for row in stemmed(texts, "english")]
+    assert lx.Analyzer(stem="english", ngrams=ngrams).tokens(texts) == expected
+
+
+def test_stop_words_and_lengths_go_by_the_word_as_written():
+    analyzer = lx.Analyzer(stem="english", stop_words=["was", "run"], min_length=4, ngrams=(1, 2))
+    assert analyzer.tokens(["Run was running the Dogs", ["running", "Dogs"]]) == [["run", "dog", "run dog"]] * 2
+    assert lx.Analyzer("space", stem="english").tokens([["", "\ud800s", "a\0bats"]]) == [["", "\ud800s", "a\0bat"]]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"stem": "English"}, "Did you mean 'english'"), ({"stem": "english", "unit": "char"}, "words")],
+)
+def test_a_wrong_language_or_unit_is_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        lx.Analyzer(**options)
+
+
+def test_another_snowball_is_noticed(tmp_path, monkeypatch):
+    vectorizer = lx.Vectorizer(lx.Analyzer(stem="english")).fit([WORDS])
+    vectorizer.save(tmp_path / "m")
+    lx.Vectorizer().fit([WORDS]).save(tmp_path / "plain")
+    pickled = pickle.dumps(vectorizer)
+    assert lx.load(tmp_path / "m").analyzer == vectorizer.analyzer
+    monkeypatch.setattr(Stemmer, "version", lambda: "9.9")
+    for reopen in lambda: lx.load(tmp_path / "m"), lambda: pickle.loads(pickled):
+        with pytest.raises(ValueError, match=r"PyStemmer.*9\.9 is installed.*any_stemmer=True"):
+            reopen()
+    assert_same_matrix(lx.load(tmp_path / "m", any_stemmer=True).transform([WORDS]), vectorizer.transform([WORDS]))
+    assert lx.load(tmp_path / "plain").transform([WORDS]).nnz
+
+
+def pairs_of(word):
+    return [word[at : at + 2] for at in range(0, len(word) - 1, 2)]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Pairs(NativeScheme):
+    """A word's pieces are its pairs of letters. A word of one letter has none."""
+
+    seen: Counter = dataclasses.field(default_factory=Counter, compare=False)
+
+    def splitter(self):
+        def split(packed):
+            words = [word.decode() for word in packed.split(b"\xff")[:-1]]
+            self.seen.update(words)
+            pieces = list(map(pairs_of, words))
+            return _core.pack([one for some in pieces for one in some]), np.array(list(map(len, pieces)), np.int32)
+
+        return _core.Splitter(split)
+
+
+@pytest.mark.parametrize("ngrams", [(1, 1), (1, 3)])
+@pytest.mark.parametrize(("threads", "size", "most"), [(1, 1 << 21, 1 << 20), (4, 1 << 14, 1 << 20), (3, 1 << 14, 900)])
+def test_pieces_equal_the_twin_on_any_threads(batch_size, monkeypatch, ngrams, threads, size, most):
+    batch_size(size)
+    monkeypatch.setattr(passes, "MOST_SPLIT_WORDS", most)
+    texts, scheme = zipf_texts(4000, words=9000), Pairs()
+    rows = [with_ngrams([one for word in text.split() for one in pairs_of(word)], ngrams) for text in texts]
+    analyzer = lx.Analyzer(scheme, ngrams=ngrams)
+    assert analyzer.tokens(texts, threads=threads) == rows
+    assert (max(scheme.seen.values()) == 1) == (most > 9000)
+    counts, (occurrences, holders) = lx.Counts.of(texts, analyzer, threads=threads), twin.counts(rows)
+    assert list(zip(counts.tokens, counts.occurrences, strict=True)) == list(occurrences.items())
+    assert dict(zip(counts.tokens, counts.text_counts, strict=True)) == holders
+    for options in {"max_tokens": 150}, {"buckets": 99}:
+        expected = lx.Encoder(**options).fit_transform(rows)
+        encoder = lx.Encoder(analyzer, threads=threads, **options)
+        assert encoder.fit_transform(texts) == encoder.transform(iter(texts)) == expected
+
+
+def test_several_analyzers_stem_from_one_reading_of_a_stream(monkeypatch):
+    texts, analyzers = zipf_texts(2000), [lx.Analyzer(stem="english"), lx.Analyzer(stem="french", ngrams=(2, 2))]
+    expected = lx.Vectorizer(analyzers).fit_transform(texts)
+    monkeypatch.setattr("lexarray.words.columns.portions.__defaults__", (20_000,))
+    assert_same_matrix(lx.Vectorizer(analyzers).fit_transform(iter(texts)), expected)
