@@ -1,6 +1,7 @@
 import copy
 import os
 import pickle
+import re
 import string
 
 import numpy as np
@@ -170,3 +171,35 @@ def test_pickles_hold_no_token_that_fit_pruned():
 def test_mistakes_say_what_to_change(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "tokens",
+    [["<unk>", "the", "cat"], ["the", "cat", "<pad>"], ["<s>", "</s>", "the", "cat"], {"cat": 1, "the": 0}],
+    ids=str,
+)
+def test_a_vocabulary_that_states_its_ids_keeps_them(tokens):
+    ids = tokens if isinstance(tokens, dict) else {token: at for at, token in enumerate(tokens)}
+    encoder = lx.Encoder(vocabulary=tokens)
+    assert {token: encoder.vocabulary_[token] for token in ids} == ids
+    unknown, pad = encoder.vocabulary_["<unk>"], encoder.vocabulary_["<pad>"]
+    assert encoder.transform(["the shy cat", ""]).pad().tolist() == [[ids["the"], unknown, ids["cat"]], [pad] * 3]
+
+
+@pytest.mark.parametrize(
+    "start",
+    [("[PAD]", "[UNK]"), ("", "[UNK]"), ("<PAD>", "<OOV>"), ("<pad>", "UNK"), ("_PAD", "_UNK"), ("xxpad", "xxunk")],
+    ids=str,
+)
+def test_other_special_tokens_get_an_error_whose_remedy_works(start):
+    tokens = [*start, "the", "cat"]
+    with pytest.raises(ValueError, match="special tokens of its own") as caught:
+        lx.Encoder(vocabulary=tokens)
+    remedy = re.search(r"name its own: (.*)\. If", str(caught.value))[1]
+    encoder = eval(f"lx.Encoder(vocabulary=tokens, {remedy})")
+    assert encoder.transform(["the shy cat", ""]).pad().tolist() == [[2, 1, 3], [0, 0, 0]]
+
+
+def test_a_plain_list_of_words_follows_the_reserved_tokens():
+    words = ["pad", "unknown", "<br>", "end", "_"]
+    assert lx.Encoder(vocabulary=words).vocabulary_.tokens == ["<pad>", "<unk>", *words]

@@ -1,14 +1,14 @@
 """An Encoder's options, checked and frozen."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from lexarray.arrays.given_tokens import with_reserved
 from lexarray.base import options
 from lexarray.base.types import Texts
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.counts import Counts
-from lexarray.words.vocabulary import Vocabulary, tokens_by_id
+from lexarray.words.vocabulary import Vocabulary
 
 PAD, UNKNOWN = "<pad>", "<unk>"
 
@@ -43,9 +43,9 @@ class EncoderPlan:
             raise ValueError(
                 "Hashing keeps no tokens, so max_tokens and min_count cannot apply. Leave them out, or buckets."
             )
-        vocabulary = None
+        vocabulary, roles = None, {role: given[role] for role in ("padding", "unknown")}
         if given["vocabulary"] is not None:
-            vocabulary = _given_vocabulary(given["vocabulary"], analyzer, reserved)
+            vocabulary = with_reserved(given["vocabulary"], analyzer, reserved, roles)
             analyzer = analyzer._sparing(vocabulary)
             if len(vocabulary) > (max_tokens or options.MAX_ID):
                 raise ValueError(
@@ -69,14 +69,3 @@ class EncoderPlan:
 
     def counts_as(self, other: Self) -> bool:
         return self.analyzer == other.analyzer
-
-
-def _given_vocabulary(given: Any, analyzer: Analyzer, reserved: tuple[str, ...]) -> Vocabulary:
-    if isinstance(given, Vocabulary) and given.reserved.keys() == set(reserved) and len(given):
-        return given
-    if isinstance(given, str) and not analyzer._scheme.glue:
-        given = list(given)
-    tokens = options.strings("vocabulary", tokens_by_id(given) if isinstance(given, Mapping) else given)
-    if not tokens:
-        raise ValueError("The vocabulary is empty. List its tokens, or pass vocabulary=None to learn them.")
-    return Vocabulary(tokens, reserved)

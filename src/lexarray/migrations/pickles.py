@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.given_tokens import listed_tokens
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.state import State, upgraded_pickle
 from lexarray.files.corpus import Corpus
@@ -19,6 +20,7 @@ from lexarray.migrations.old_names import OldKerasScheme, OldSklearnScheme
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.lexicon import Buckets
 from lexarray.words.schemes.korean import Korean
+from lexarray.words.vocabulary import Vocabulary
 
 Held = dict[str, Any]
 
@@ -69,6 +71,9 @@ def _corpus(blank: Corpus, old: Held) -> Held:
 
 @upgraded_pickle.register
 def _encoder(blank: Encoder, old: Held) -> Held:
+    if (given := old["vocabulary"]) is not None:  # the reserved tokens that it lacked always went first
+        tokens = listed_tokens(given, _with_old_rules(old["analyzer"]))
+        old = old | {"vocabulary": Vocabulary(tokens, old["reserved"])}
     options = _plain(old, "max_tokens", "min_count", "order", "padding", "unknown")
     state = None
     if (model := old.get("_model")) is not None:

@@ -2,8 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -97,12 +96,3 @@ class Vocabulary(Lexicon):
         self._fill(packed, sorted(whole("A reserved id", at, 0, size - 1) for at in state.settings["reserved"]))
         if len(self._table) != size or any(self._table.find(token) >= 0 for token in self.reserved):
             raise ValueError("a token is listed twice")
-
-
-def tokens_by_id(ids: Mapping[str, Any]) -> list[str]:
-    """The tokens of a token-to-id mapping whose ids run from 0 without a gap."""
-    if sorted(ids.values()) != list(range(len(ids))):
-        raise ValueError(
-            "A vocabulary given as a dict must use each id from 0 up once. Add the missing ids, or pass a list."
-        )
-    return sorted(ids, key=ids.__getitem__)
