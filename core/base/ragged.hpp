@@ -58,10 +58,26 @@ struct IdRows {
     void clear() {
         values.clear();
         offsets.resize(1);
+        seams.clear();
+    }
+
+    // Joins each of the `rows`, counted from row `first`, to the next.
+    void join(size_t first, std::span<const size_t> rows) {
+        if (rows.empty()) return;
+        int64_t *const ends = offsets.data() + first + 1, *out = ends;
+        for (const int64_t& end : std::span(ends, offsets.end()))
+            if (!rows.empty() && rows.front() == size_t(&end - ends)) {
+                seams.push_back(end);
+                rows = rows.subspan(1);
+            } else {
+                *out++ = end;
+            }
+        offsets.set_end(out);
     }
 
     Buffer<uint32_t> values;
     Buffer<int64_t> offsets{1, 0};
+    Buffer<int64_t> seams;  // the places in `values` where two texts of one row meet
 };
 
 // Takes the ids of a pass, a batch of rows at a time and in order.

@@ -51,6 +51,7 @@ void bind_base(nb::module_& module) {
                      renumber({rows.values.data(), rows.values.size()}, view_ids(new_ids), crew);
                  });
              })
+        .def("take_seams", [](IdRows& rows) { return to_numpy<int64_t>(std::exchange(rows.seams, {})); })
         .def("take", [](IdRows& rows) {
             IdRows taken = std::exchange(rows, {});
             return std::pair(to_numpy<int32_t>(std::move(taken.values)), to_numpy<int64_t>(std::move(taken.offsets)));

@@ -14,9 +14,10 @@ public:
     PythonBatch(size_t first_row, size_t chunk_size, size_t size)
         : first_row_(first_row), chunk_size_(chunk_size), size_(size) {}
 
-    size_t rows() const { return texts.size(); }
+    size_t rows() const { return texts.size() - seams.size(); }
 
-    // convert(item, row) makes anything that is not a str into one, or into packed tokens.
+    // convert(item, row) makes anything that is not a str into one, into packed tokens, or into a tuple of those,
+    // with a seam between each two.
     void pull(nb::handle iterator, nb::handle convert) {
         if (!PyIter_Check(iterator.ptr())) throw nb::type_error("expected an iterator");
         while (!is_full()) {
@@ -26,7 +27,14 @@ public:
                 break;
             }
             if (!PyUnicode_Check(item.ptr())) item = convert(item, first_row_ + rows());
-            add_object(std::move(item));
+            if (!PyTuple_Check(item.ptr())) {
+                add_object(std::move(item));
+                continue;
+            }
+            for (size_t at = 0; at < nb::len(item); ++at) {
+                if (at > 0) seams.push_back(texts.size() - 1);
+                add_object(item[at]);
+            }
         }
     }
 
@@ -61,7 +69,8 @@ public:
     }
 
     [[noreturn]] void refuse(size_t at, const char* problem) const {
-        throw std::invalid_argument("The text in row " + std::to_string(first_row_ + at) + " " + problem + ".");
+        const size_t row = first_row_ + at - size_t(std::lower_bound(seams.begin(), seams.end(), at) - seams.begin());
+        throw std::invalid_argument("The text in row " + std::to_string(row) + " " + problem + ".");
     }
 
 private:

@@ -12,6 +12,8 @@ struct Batch {
     std::vector<Text> texts;
     // A chunk is what one thread scans at a time. This has the first text of each, and then the number of texts.
     std::vector<size_t> cuts{0};
+    // The texts whose row goes on in the next text. No n-gram crosses such a seam.
+    std::vector<size_t> seams;
 };
 
 class Feed {

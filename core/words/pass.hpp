@@ -29,7 +29,7 @@ public:
         for (Batch *batch = feed.next(), *next; batch; batch = next) {
             const size_t first_row = kept_.view().rows();
             scan(*batch, feed, Scanner::Part::all, numbering_, kept_, crew, [&] { next = feed.next(); });
-            deliver(first_row, crew);
+            deliver(first_row, batch->seams, crew);
         }
     }
 
@@ -53,6 +53,7 @@ private:
     // A batch's new words are split while the next batch is scanned, so its ids come one step late.
     void run_with_pieces(Feed& feed, Crew& crew) {
         IdRows waiting, scanned;
+        std::vector<size_t> seams;  // of the rows that wait
         const auto split = [&] {
             pieces_->split_words_aside();
             if (scheme_.longest == 1) pieces_->number(numbering_, crew);
@@ -62,12 +63,13 @@ private:
                 split();
                 next = feed.next();
             });
-            expand(waiting, crew);
+            expand(waiting, seams, crew);
             std::swap(waiting, scanned);
+            seams = batch->seams;
             pieces_->set_new_words_aside();
             if (next && !pieces_->is_full()) continue;
             split();
-            expand(waiting, crew);
+            expand(waiting, seams, crew);
             if (pieces_->is_full()) pieces_.emplace(*splitter_, most_words_);
         }
     }
@@ -87,7 +89,7 @@ private:
     }
 
     // Delivers the tokens of these rows of words, and empties them.
-    void expand(IdRows& rows, Crew& crew) {
+    void expand(IdRows& rows, std::vector<size_t>& seams, Crew& crew) {
         const Ragged words = rows.view();
         const auto copy_ids = [&](size_t first, size_t last, size_t index, int64_t* ends) {
             Buffer<uint32_t>& ids = workers_.of(index, scheme_).ids;
@@ -116,8 +118,9 @@ private:
             make_rows(words.cuts(1 << 14), numbering_, kept_, crew, copy_ids);
         else
             make_rows(words.cuts(1 << 12), numbering_, kept_, crew, form_ngrams);
-        deliver(first_row, crew);
+        deliver(first_row, seams, crew);
         rows.clear();
+        seams.clear();
     }
 
     // make(first row, last row, worker, ends) appends to that worker's ids.
@@ -142,7 +145,8 @@ private:
         staging.join(crew, copy, [&] { (chunks_done_ += cuts.size() - 1) > 3 ? numbering.tidy() : void(); });
     }
 
-    void deliver(size_t first_row, Crew& crew) {
+    void deliver(size_t first_row, std::span<const size_t> seams, Crew& crew) {
+        kept_.join(first_row, seams);
         const Ragged all = kept_.view();
         if (collector_) collector_->add(all.slice(first_row, all.rows()), numbering_.width(), crew);
         if (!keeping_) kept_.clear();

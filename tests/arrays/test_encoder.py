@@ -203,3 +203,42 @@ def test_other_special_tokens_get_an_error_whose_remedy_works(start):
 def test_a_plain_list_of_words_follows_the_reserved_tokens():
     words = ["pad", "unknown", "<br>", "end", "_"]
     assert lx.Encoder(vocabulary=words).vocabulary_.tokens == ["<pad>", "<unk>", *words]
+
+
+@pytest.mark.parametrize(
+    "analyzer",
+    [
+        None,
+        lx.Analyzer(remove=["punctuation", "html"], min_length=2),
+        lx.Analyzer(stem="english"),
+        lx.Analyzer(str.split),
+    ],
+    ids=["plain", "cleaning", "stems", "function"],
+)
+@pytest.mark.parametrize("options", [{}, {"unknown": None}, {"buckets": 999}, {"vocabulary": ["hi"]}], ids=str)
+def test_a_token_list_can_hold_reserved_tokens(analyzer, options):
+    rows = [["<bos>", "Hi", "[EOS]"], "hi", [], ["[EOS]", "[EOS]"], ["hi", "<unk>", "hi"]]
+    encoder = lx.Encoder(analyzer, reserved=["<pad>", "<unk>", "<bos>", "[EOS]"], **options)
+    ids = encoder.fit_transform(rows)
+    hi = encoder.vocabulary_["hi"]
+    assert ids.tolist() == [[2, hi, 3], [hi], [], [3, 3], [hi, 1, hi]]
+    assert encoder.fit(rows).transform(iter(rows)) == ids
+    assert len(encoder.vocabulary_) == options.get("buckets", 5)
+    assert not {0, 2, 3} & set(encoder.transform(["<bos> [EOS] <pad>", ["<pad>", "<BOS>"]]).values)
+
+
+def test_no_ngram_crosses_a_reserved_token_and_a_list_stays_one_text(batch_size):
+    batch_size(200)
+    encoder = lx.Encoder(lx.Analyzer(ngrams=(1, 2)), reserved=["<pad>", "<sep>"], threads=3)
+    rows = [["a", "b", "<sep>", "a"], "b a"] * 300
+    assert encoder.decode(encoder.fit_transform(rows)) == ["a b a b <sep> a", "b a b a"] * 300
+    (counts,) = encoder.count(rows)
+    assert (counts.tokens, counts.text_counts.tolist()) == (["a", "b", "a b", "b a"], [600, 600, 300, 300])
+    for bad, error in ([["new"]], ValueError), ([5], TypeError):
+        with pytest.raises(error, match="ow 600 "):
+            encoder.transform(rows + bad)
+
+
+def test_reserved_tokens_in_lists_can_be_plain_words():
+    encoder = lx.Encoder(reserved=["<unk>", "<eos>"], reserved_in_lists=False).fit(["hi"])
+    assert encoder.transform([["hi", "<eos>"]]).tolist() == [[2, 0]]

@@ -30,6 +30,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         padding: the reserved token whose id pads short rows.
         unknown: the reserved token that stands for tokens without an id. If it is not reserved, they raise
             an error. None leaves them out, as Keras does, so that positions shift.
+        reserved_in_lists: a reserved token in a token list gets its id, unless it is the padding.
         threads: by default, all cores.
 
     >>> encoder = Encoder().fit(["red fox", "red hen"])
@@ -51,6 +52,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         buckets: int | None = None,
         padding: str = PAD,
         unknown: str | None = UNKNOWN,
+        reserved_in_lists: bool = True,
         threads: int | None = None,
     ) -> None:
         self.analyzer = analyzer
@@ -63,6 +65,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         self.buckets = buckets
         self.padding = padding
         self.unknown = unknown
+        self.reserved_in_lists = reserved_in_lists
         self.threads = threads
         self._check()
 

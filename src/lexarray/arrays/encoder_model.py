@@ -16,9 +16,11 @@ from lexarray.base.state import State
 from lexarray.base.types import Texts
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer
+from lexarray.words.batches import Reading
 from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Buckets, Lexicon
 from lexarray.words.packing import SKIP
+from lexarray.words.reserved import ReservedTokens
 from lexarray.words.vocabulary import Vocabulary
 
 
@@ -45,9 +47,13 @@ class EncoderModel:
     @classmethod
     def learned_from(cls, plan: EncoderPlan, texts: Texts, threads: int) -> tuple[Self, Counts, Sequences]:
         """The model, the counts and the texts' ids, from one reading."""
-        ((counts, rows),) = passes.count(texts, [plan.analyzer._scheme], threads, keep=True)
+        reserved = ReservedTokens(plan.spellable)
+        ((counts, rows),) = passes.count(
+            texts, [plan.analyzer._scheme], threads, keep=True, reading=Reading(reserved=reserved)
+        )
         model = cls.learned(plan, [counts], threads)
-        return model, counts, model._renumbered(counts, rows, threads)
+        model._renumber(counts, rows, threads)
+        return model, counts, model._sequences(rows, reserved)
 
     def extended(self, pruning: EncoderPlan, texts: Texts, threads: int) -> tuple[Self, Counts, int]:
         """The model with the new tokens that `pruning` allows, the texts' counts, and how many found no room."""
@@ -81,13 +87,17 @@ class EncoderModel:
         return self._unknown_id < 0 and self.plan.unknown is not None and isinstance(self.lexicon, Vocabulary)
 
     def transform(self, texts: Texts, threads: int) -> Sequences:
-        scheme = self.plan.analyzer._scheme
+        scheme, reserved = self.plan.analyzer._scheme, ReservedTokens(self.plan.spellable)
+        reading = Reading(reserved=reserved)
         if self._refuses_unknown:  # the error names the token, so this needs the spelling of those without an id
-            return self._renumbered(*passes.count(texts, [scheme], threads, keep=True)[0], threads)
-        return self._sequences(*passes.number(texts, [passes.Route(scheme, self.lexicon, self._unknown_id)], threads))
+            ((counts, rows),) = passes.count(texts, [scheme], threads, keep=True, reading=reading)
+            self._renumber(counts, rows, threads)
+        else:
+            (rows,) = passes.number(texts, [passes.Route(scheme, self.lexicon, self._unknown_id)], threads, reading)
+        return self._sequences(rows, reserved)
 
-    def _renumbered(self, counts: Counts, rows: _core.IdRows, threads: int) -> Sequences:
-        """Sequences from ids into `counts`."""
+    def _renumber(self, counts: Counts, rows: _core.IdRows, threads: int) -> None:
+        """Turns ids into `counts` into the vocabulary's."""
         assert isinstance(self.lexicon, Vocabulary)
         ids = self.lexicon._ids_of(counts._table, threads)
         lacking = np.flatnonzero(ids < 0).astype(np.int32)
@@ -101,10 +111,9 @@ class EncoderModel:
             )
         ids[lacking] = self._unknown_id
         rows.renumber(ids, threads)
-        return self._sequences(rows)
 
-    def _sequences(self, rows: _core.IdRows) -> Sequences:
-        sequences = Sequences._trusted(*rows.take(), len(self.lexicon), self.pad_id)
+    def _sequences(self, rows: _core.IdRows, reserved: ReservedTokens) -> Sequences:
+        sequences = Sequences._trusted(*reserved.put_back(rows, self.lexicon.reserved), len(self.lexicon), self.pad_id)
         return sequences.keep(sequences.values >= 0) if self.plan.unknown is None else sequences
 
     def decode(self, ids: Sequences) -> list[str]:

@@ -6,8 +6,11 @@ from typing import Any, Self
 from lexarray.arrays.given_tokens import with_reserved
 from lexarray.base import options
 from lexarray.base.types import Texts
+from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
+from lexarray.words.batches import Reading
 from lexarray.words.counts import Counts
+from lexarray.words.reserved import ReservedTokens
 from lexarray.words.vocabulary import Vocabulary
 
 PAD, UNKNOWN = "<pad>", "<unk>"
@@ -24,6 +27,7 @@ class EncoderPlan:
     buckets: int | None
     padding: str
     unknown: str | None
+    reserved_in_lists: bool
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:
@@ -52,8 +56,9 @@ class EncoderPlan:
                     f"The vocabulary has {len(vocabulary):,} ids, more than max_tokens. Shorten it, "
                     "or leave max_tokens out."
                 )
+        in_lists = options.flag("reserved_in_lists", given["reserved_in_lists"])
         return cls(
-            analyzer, max_tokens, min_count, order, reserved, vocabulary, buckets, given["padding"], given["unknown"]
+            analyzer, max_tokens, min_count, order, reserved, vocabulary, buckets, **roles, reserved_in_lists=in_lists
         )
 
     @property
@@ -64,8 +69,14 @@ class EncoderPlan:
     def learns(self) -> bool:
         return self.buckets is None and self.vocabulary is None
 
+    @property
+    def spellable(self) -> list[str]:
+        """The reserved tokens that a token list can hold."""
+        return [token for token in self.reserved if self.reserved_in_lists and token != self.padding]
+
     def count(self, texts: Texts, threads: int) -> list[Counts]:
-        return [Counts.of(texts, self.analyzer, threads=threads)]
+        reading = Reading(reserved=ReservedTokens(self.spellable, remember=False))
+        return [counts for counts, _ in passes.count(texts, [self.analyzer._scheme], threads, reading=reading)]
 
     def counts_as(self, other: Self) -> bool:
         return self.analyzer == other.analyzer

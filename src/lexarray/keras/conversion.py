@@ -36,7 +36,9 @@ def encoder_for(analyzer: Analyzer, word_index: Mapping[Any, int], num_words: in
             words[index] = unused(f"<unused {index}>")
             reserved.append(words[index])
     tokens = [words[index] for index in range(len(words))]
-    return Encoder(analyzer, reserved=reserved, vocabulary=tokens, padding=padding, unknown=unknown).fit([])
+    return Encoder(
+        analyzer, reserved=reserved, vocabulary=tokens, padding=padding, unknown=unknown, reserved_in_lists=False
+    ).fit([])
 
 
 def _words_by_id(word_index: Mapping[Any, int], num_words: int | None, oov_token: Any) -> dict[int, Any]:

@@ -7,6 +7,7 @@ Settings = dict[str, Any]
 
 # What format 1 did, in terms of the options that came later.
 ANALYZER_DEFAULTS_1: Settings = {"unify": [], "min_length": 1, "stem": None}
+ENCODER_DEFAULTS_1: Settings = {"reserved_in_lists": False}
 
 
 def upgraded(written: int, settings: Settings) -> Settings:
@@ -21,6 +22,8 @@ def _from_format_1(settings: Any, name: str = "") -> Any:
         return settings
     if name == "analyzer":
         return analyzer_from_format_1(settings)
+    if "fixed" in settings:  # an Encoder
+        settings = settings | {"options": settings["options"] | ENCODER_DEFAULTS_1}
     return {key: _from_format_1(value, key) for key, value in settings.items()}
 
 

@@ -15,7 +15,7 @@ from lexarray.base.state import State, upgraded_pickle
 from lexarray.files.corpus import Corpus
 from lexarray.learning.classify.classifier import Classifier
 from lexarray.learning.vectors.word_vectors import WordVectors
-from lexarray.migrations.files import ANALYZER_DEFAULTS_1, analyzer_from_format_1
+from lexarray.migrations.files import ANALYZER_DEFAULTS_1, ENCODER_DEFAULTS_1, analyzer_from_format_1
 from lexarray.migrations.old_names import OldKerasScheme, OldSklearnScheme
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.lexicon import Buckets
@@ -74,7 +74,7 @@ def _encoder(blank: Encoder, old: Held) -> Held:
     if (given := old["vocabulary"]) is not None:  # the reserved tokens that it lacked always went first
         tokens = listed_tokens(given, _with_old_rules(old["analyzer"]))
         old = old | {"vocabulary": Vocabulary(tokens, old["reserved"])}
-    options = _plain(old, "max_tokens", "min_count", "order", "padding", "unknown")
+    options = _plain(old, "max_tokens", "min_count", "order", "padding", "unknown") | ENCODER_DEFAULTS_1
     state = None
     if (model := old.get("_model")) is not None:
         reserved, hashed = list(model.vocabulary.reserved), isinstance(model.vocabulary, Buckets)
@@ -82,7 +82,7 @@ def _encoder(blank: Encoder, old: Held) -> Held:
         state = State({"options": options, "fixed": old["vocabulary"] is not None})
         state.put("analyzer", model.analyzer._state())
         state.put("vocabulary", model.vocabulary._state())
-    return _counting(old, state)
+    return _counting(old | ENCODER_DEFAULTS_1, state)
 
 
 @upgraded_pickle.register

@@ -4,12 +4,13 @@ import functools
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from lexarray import _core
 from lexarray.base.options import shown
 from lexarray.base.types import Texts
-from lexarray.words.columns import ArrowColumn, open_texts
+from lexarray.words.columns import ArrowColumn, open_texts, read_row
+from lexarray.words.reserved import ReservedTokens
 from lexarray.words.schemes.scheme import Scheme
 
 # Characters for each thread in a batch of single words: enough that little time goes into waking threads.
@@ -18,19 +19,28 @@ _CHUNKS = 64  # in that, so that threads end at nearly the same time
 
 # Makes an item that is not a str into a text or a token list. It is given the row's number too.
 ReadRow: TypeAlias = Callable[[Any, int], str | list[str]]
+_Packed: TypeAlias = bytes | tuple[bytes, ...]  # the tuple has a token list's parts
+_Convert: TypeAlias = Callable[[Any, int], str | _Packed]
 
 
-def batches(texts: Texts, scheme: Scheme, threads: int, read: ReadRow, row: int = 0) -> Iterator[_core.Batch]:
+class Reading(NamedTuple):
+    """What to do with the rows that are not a str."""
+
+    read: ReadRow = read_row
+    reserved: ReservedTokens | None = None
+
+
+def batches(texts: Texts, scheme: Scheme, threads: int, reading: Reading, row: int = 0) -> Iterator[_core.Batch]:
     """Reads `texts` once. `row` numbers the first."""
-    rows = open_texts(texts)
-    in_python = scheme.splits_in_python or scheme.rewrite is not None
+    rows, convert = open_texts(texts), functools.partial(_convert, scheme, reading)
     fill: Callable[[_core.Batch], None]
-    if isinstance(rows, ArrowColumn) and not in_python:
+    if scheme.splits_in_python or scheme.rewrite is not None:
+        converted = (item if isinstance(item, str) else convert(item, at) for at, item in enumerate(rows, row))
+        fill = functools.partial(_pull, _python_steps(converted, scheme, threads), _pack_tokens)
+    elif isinstance(rows, ArrowColumn):
         fill = functools.partial(_borrow, deque(rows.chunks()))
-    elif in_python:
-        fill = functools.partial(_pull, _python_steps(iter(rows), scheme, threads, read, row), _pack_tokens)
     else:
-        fill = functools.partial(_pull, iter(rows), functools.partial(_convert, scheme, read))
+        fill = functools.partial(_pull, iter(rows), convert)
     chunk = max(BATCH_SIZE // _CHUNKS // scheme.density, 1)
     # The first batch is small, since the other threads wait for it. They scan while each later one is read.
     for chunks in itertools.chain([_CHUNKS // 16, _CHUNKS // 2], itertools.repeat(_CHUNKS)):
@@ -42,7 +52,7 @@ def batches(texts: Texts, scheme: Scheme, threads: int, read: ReadRow, row: int 
         row += len(batch)
 
 
-def _pull(items: Iterator[Any], convert: Callable[[Any, int], str | bytes], batch: _core.Batch) -> None:
+def _pull(items: Iterator[Any], convert: _Convert, batch: _core.Batch) -> None:
     batch.pull(items, convert)
 
 
@@ -55,25 +65,25 @@ def _borrow(chunks: deque[tuple[Any, range]], batch: _core.Batch) -> None:
             chunks.appendleft((buffers, rest))
 
 
-def _convert(scheme: Scheme, read: ReadRow, item: Any, row: int) -> str | bytes:
-    text = read(item, row)
-    return text if isinstance(text, str) else _core.pack(scheme.clean_tokens(text))
+def _convert(scheme: Scheme, reading: Reading, item: Any, row: int) -> str | _Packed:
+    if isinstance(text := reading.read(item, row), str):
+        return text
+    if reading.reserved is None or len(parts := reading.reserved.parts(text, row)) == 1:
+        return _core.pack(scheme.clean_tokens(text))
+    return tuple(_core.pack(scheme.clean_tokens(part)) for part in parts)
 
 
-def _python_steps(
-    items: Iterator[Any], scheme: Scheme, threads: int, read: ReadRow, row: int
-) -> Iterator[str | list[str]]:
-    rows = (item if isinstance(item, str) else read(item, at) for at, item in enumerate(items, row))
+def _python_steps(rows: Iterator[str | _Packed], scheme: Scheme, threads: int) -> Iterator[str | list[str] | _Packed]:
     rewrite = scheme.rewrite or str
     if not scheme.splits_in_python:
-        yield from (rewrite(text) if isinstance(text, str) else scheme.clean_tokens(text) for text in rows)
+        yield from (rewrite(text) if isinstance(text, str) else text for text in rows)
         return
     # The splitter may read ahead. Token lists wait here for their turn, and None holds a text's.
-    waiting: deque[list[str] | None] = deque()
+    waiting: deque[_Packed | None] = deque()
 
     def texts() -> Iterator[str]:
         for text in rows:
-            waiting.append(None if isinstance(text, str) else scheme.clean_tokens(text))
+            waiting.append(None if isinstance(text, str) else text)
             if isinstance(text, str):
                 yield rewrite(text)
 
@@ -84,7 +94,9 @@ def _python_steps(
     yield from (given for given in waiting if given is not None)
 
 
-def _pack_tokens(tokens: list[str], row: int) -> bytes:
+def _pack_tokens(tokens: list[str] | _Packed, row: int) -> _Packed:
+    if not isinstance(tokens, list):
+        return tokens
     try:
         return _core.pack(tokens)
     except TypeError:

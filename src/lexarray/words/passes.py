@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from lexarray import _core
 from lexarray.base.types import Texts
-from lexarray.words.batches import ReadRow, batches
-from lexarray.words.columns import read_row, rereadable
+from lexarray.words.batches import Reading, batches
+from lexarray.words.columns import rereadable
 from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Buckets, Lexicon
 from lexarray.words.packing import SKIP, all_tokens
@@ -14,6 +14,7 @@ from lexarray.words.schemes.scheme import Scheme
 
 # The words whose pieces a pass remembers. Past that it forgets them all, so that its memory stays bounded.
 MOST_SPLIT_WORDS = 1 << 20
+_USUAL = Reading()
 
 
 class Route(NamedTuple):
@@ -25,13 +26,13 @@ class Route(NamedTuple):
     collector: _core.Collector | None = None  # takes the ids as they come, instead of their being returned
 
 
-def number(texts: Texts, routes: Sequence[Route], threads: int, read: ReadRow = read_row) -> list[_core.IdRows]:
+def number(texts: Texts, routes: Sequence[Route], threads: int, reading: Reading = _USUAL) -> list[_core.IdRows]:
     """The texts' ids on each route, from one reading."""
     passes = [
         _core.Pass(scheme.compiled, lexicon._numbering(missing), collector, collector is None)
         for scheme, lexicon, missing, collector in routes
     ]
-    return _run(texts, [route.scheme for route in routes], passes, threads, read)
+    return _run(texts, [route.scheme for route in routes], passes, threads, reading)
 
 
 def count(
@@ -41,7 +42,7 @@ def count(
     *,
     buckets: Buckets | None = None,
     keep: bool = False,
-    read: ReadRow = read_row,
+    reading: Reading = _USUAL,
 ) -> list[tuple[Counts, _core.IdRows]]:
     """The counts under each scheme, from one reading. With `keep`, also the texts as ids into those counts."""
     numberings = [_core.Interning() if buckets is None else buckets._numbering(-1) for _ in schemes]
@@ -50,7 +51,7 @@ def count(
         _core.Pass(scheme.compiled, numbering, tally, keep)
         for scheme, numbering, tally in zip(schemes, numberings, tallies, strict=True)
     ]
-    kept, counted = _run(texts, schemes, passes, threads, read), []
+    kept, counted = _run(texts, schemes, passes, threads, reading), []
     for numbering, tally in zip(numberings, tallies, strict=True):
         figures = tally.take(numbering.width, threads).reshape(-1, 3)
         table = numbering.take_table() if isinstance(numbering, _core.Interning) else _core.TokenTable()
@@ -58,10 +59,10 @@ def count(
     return list(zip(counted, kept, strict=True))
 
 
-def intern(texts: Texts, scheme: Scheme, threads: int, read: ReadRow = read_row) -> tuple[list[str], _core.IdRows]:
+def intern(texts: Texts, scheme: Scheme, threads: int, reading: Reading = _USUAL) -> tuple[list[str], _core.IdRows]:
     """`count` without the counts: the distinct tokens in no fixed order, and the texts as ids into them."""
     numbering = _core.Interning()
-    (ids,) = _run(texts, [scheme], [_core.Pass(scheme.compiled, numbering, None, True)], threads, read)
+    (ids,) = _run(texts, [scheme], [_core.Pass(scheme.compiled, numbering, None, True)], threads, reading)
     return all_tokens(numbering.take_table()), ids
 
 
@@ -71,12 +72,12 @@ def tokens(texts: Texts, scheme: Scheme, threads: int) -> list[list[str]]:
 
 
 def _run(
-    texts: Texts, schemes: Sequence[Scheme], passes: Sequence[_core.Pass], threads: int, read: ReadRow
+    texts: Texts, schemes: Sequence[Scheme], passes: Sequence[_core.Pass], threads: int, reading: Reading
 ) -> list[_core.IdRows]:
     for scheme, one in zip(schemes, passes, strict=True):
         if (splitter := scheme.splitter()) is not None:
             one.split_words(splitter, MOST_SPLIT_WORDS)
     for row, part in rereadable(texts) if len(passes) > 1 else [(0, texts)]:
         for scheme, one in zip(schemes, passes, strict=True):
-            one.run(batches(part, scheme, threads, read, row), scheme.page, scheme.clean, threads)
+            one.run(batches(part, scheme, threads, reading, row), scheme.page, scheme.clean, threads)
     return [one.finish() for one in passes]
