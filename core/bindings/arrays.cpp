@@ -1,3 +1,4 @@
+#include "arrays/framing.hpp"
 #include "arrays/sparse_rows.hpp"
 #include "bindings/module.hpp"
 #include "python/lists.hpp"
@@ -43,6 +44,12 @@ void bind_rows(nb::module_& module, const char* name) {
 void bind_arrays(nb::module_& module) {
     bind_rows<float>(module, "Rows32");
     bind_rows<double>(module, "Rows64");
+
+    module.def("frame", [](const Ids& values, const Offsets& offsets, int32_t start, int32_t end, size_t threads) {
+        return released(threads, [&](Crew& crew) {
+            return framed(view_ragged(values, offsets), uint32_t(start), uint32_t(end), crew);
+        });
+    });
 
     module.def(
         "pad",

@@ -121,6 +121,9 @@ class Rows32(Collector):
 
 class Rows64(Rows32): ...
 
+def frame(values: _Ids, offsets: _Longs, start: int, end: int, threads: int, /) -> IdRows:
+    """Each row between these two ids, of which either may be -1."""
+
 def pad(values: _Ids, offsets: _Longs, pad_left: bool, keep_end: bool, fill: int, out: _Ids) -> None: ...
 def pad_lists(rows: tuple[Any, ...], pad_left: bool, keep_end: bool, fill: int, out: _Ids) -> bool:
     """False unless the rows are lists of ints that fit."""

@@ -242,3 +242,44 @@ def test_no_ngram_crosses_a_reserved_token_and_a_list_stays_one_text(batch_size)
 def test_reserved_tokens_in_lists_can_be_plain_words():
     encoder = lx.Encoder(reserved=["<unk>", "<eos>"], reserved_in_lists=False).fit(["hi"])
     assert encoder.transform([["hi", "<eos>"]]).tolist() == [[2, 0]]
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(["a", "b", "new"]), max_size=6), max_size=5),
+    st.sampled_from([("<s>", "</s>"), ("<s>", None), (None, "</s>"), ("<s>", "<s>"), (None, None)]),
+    st.integers(2, 9),
+    st.sampled_from(["left", "right"]),
+    st.sampled_from(["start", "end"]),
+)
+def test_start_and_end_survive_cutting_and_the_mask_follows_the_tokens(rows, frame, length, side, keep):
+    encoder = lx.Encoder(start=frame[0], end=frame[1], unknown=None).fit(["a a b"])
+    before, after = ([encoder.vocabulary_[token]] if token else [] for token in frame)
+    known = [[encoder.vocabulary_[token] for token in row if token != "new"] for row in rows]
+    ids = encoder.transform(map(" ".join, rows))
+    assert ids.tolist() == [before + row + after for row in known]
+    room = length - len(before + after)
+    cut = [before + (row[:room] if keep == "start" else row[max(len(row) - room, 0) :]) + after for row in known]
+    expected = np.array(twin.padded(cut, length, side, keep)).astype(int).reshape(-1, length)
+    for same in ids, pickle.loads(pickle.dumps(ids[::-1]))[::-1]:
+        np.testing.assert_array_equal(same.pad(length, side=side, keep=keep), expected)
+    np.testing.assert_array_equal(ids.one_hot(length, side=side, keep=keep).argmax(axis=2), expected)
+    np.testing.assert_array_equal(ids.mask(length, side=side, keep=keep), expected != 0, strict=True)
+    np.testing.assert_array_equal(ids.mask(side=side), ids.pad(side=side) != 0)
+
+
+def test_start_and_end_are_reserved_and_saved(tmp_path):
+    encoder = lx.Encoder(lx.Analyzer("space"), start="<s>", end="</s>", max_tokens=5)
+    ids = encoder.fit_transform(["a a b </s>"] * 70_000)
+    assert encoder.vocabulary_.tokens == ["<pad>", "<unk>", "<s>", "</s>", "a"]
+    assert ids.tolist() == [[2, 4, 4, 1, 1, 3]] * 70_000
+    encoder.save(tmp_path / "m")
+    assert lx.load(tmp_path / "m").transform(["a b a"]).pad(3).tolist() == [[2, 4, 3]]
+    assert lx.Encoder(buckets=9, end="</s>").transform([""]).tolist() == [[2]]
+    with pytest.raises(ValueError, match="counts the start and end tokens"):
+        ids.pad(1)
+    with pytest.raises(TypeError, match="<s>"):
+        lx.Encoder(start=True)
+
+
+def test_the_mask_needs_no_padding_id():
+    assert lx.Encoder(reserved=()).fit_transform(["a a", "a"]).mask().tolist() == [[True, True], [True, False]]

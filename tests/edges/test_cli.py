@@ -197,3 +197,13 @@ def test_predict(classifier):
 def test_piped_output_is_utf8_in_any_locale(classifier):
     narrow = os.environ | {"PYTHONIOENCODING": "ascii"}
     assert "지루한 영화" in lexarray("predict", classifier, "--to", "csv", input="지루한 영화", env=narrow)
+
+
+def test_vectorize_stems_and_frames_ids(tmp_path):
+    (tmp_path / "in.txt").write_text("A running dog runs ＯＮ\n", "utf-8")
+    flags = "--to", "ids", "--stem", "english", "--min-length", 2, "--unify", "none", "--start", "<s>", "--end", "</s>"
+    lexarray("vectorize", tmp_path / "in.txt", *flags, "-o", tmp_path / "x.parquet", "--save", tmp_path / "m")
+    ((ids, _),) = lx.read_batches(tmp_path / "x.parquet")
+    assert lx.load(tmp_path / "m").decode(ids) == ["<s> run dog run ｏｎ </s>"]
+    lexarray("vectorize", tmp_path / "in.txt", "--using", tmp_path / "m", "--length", 3, "-o", tmp_path / "x.npy")
+    assert np.load(tmp_path / "x.npy").tolist() == ids.pad(3).tolist() == [[2, 4, 3]]

@@ -41,8 +41,8 @@ def test_any_partitioning_gives_one_machines_result(client, cuts):
             lx.dask.transform(vectorizer, bag(TEXTS, cuts)).compute(), lx.Vectorizer(**options).fit_transform(TEXTS)
         )
     encoder, local = (
-        lx.dask.fit(lx.Encoder(order="first-seen"), bag(TEXTS, cuts)),
-        lx.Encoder(order="first-seen").fit_transform(TEXTS),
+        lx.dask.fit(lx.Encoder(order="first-seen", end="</s>"), bag(TEXTS, cuts)),
+        lx.Encoder(order="first-seen", end="</s>").fit_transform(TEXTS),
     )
     for padding in {}, {"length": 5, "side": "left", "keep": "end"}:
         np.testing.assert_array_equal(

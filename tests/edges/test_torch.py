@@ -85,3 +85,9 @@ def test_samplers_choose_the_rows():
 def test_a_generator_decides_the_order():
     first, again, other = (rows_of(numbered_batches(generator=torch.Generator().manual_seed(at))) for at in (1, 1, 2))
     assert first == again != other
+
+
+def test_cutting_keeps_the_end_token():
+    ids = lx.Encoder(start="<s>", end="</s>").fit_transform(["a a a a", ""])
+    ((padded, lengths),) = lx.torch.batches(ids, shuffle=False, length=3)
+    assert (padded.tolist(), lengths.tolist()) == ([[2, 4, 3], [2, 3, 0]], [3, 2])

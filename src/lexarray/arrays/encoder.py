@@ -30,6 +30,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         padding: the reserved token whose id pads short rows.
         unknown: the reserved token that stands for tokens without an id. If it is not reserved, they raise
             an error. None leaves them out, as Keras does, so that positions shift.
+        start, end: tokens that open and close each row, and survive its cutting. They are reserved for you.
         reserved_in_lists: a reserved token in a token list gets its id, unless it is the padding.
         threads: by default, all cores.
 
@@ -52,6 +53,8 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         buckets: int | None = None,
         padding: str = PAD,
         unknown: str | None = UNKNOWN,
+        start: str | None = None,
+        end: str | None = None,
         reserved_in_lists: bool = True,
         threads: int | None = None,
     ) -> None:
@@ -65,6 +68,8 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         self.buckets = buckets
         self.padding = padding
         self.unknown = unknown
+        self.start = start
+        self.end = end
         self.reserved_in_lists = reserved_in_lists
         self.threads = threads
         self._check()

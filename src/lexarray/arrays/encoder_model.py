@@ -53,7 +53,7 @@ class EncoderModel:
         )
         model = cls.learned(plan, [counts], threads)
         model._renumber(counts, rows, threads)
-        return model, counts, model._sequences(rows, reserved)
+        return model, counts, model._sequences(rows, reserved, threads)
 
     def extended(self, pruning: EncoderPlan, texts: Texts, threads: int) -> tuple[Self, Counts, int]:
         """The model with the new tokens that `pruning` allows, the texts' counts, and how many found no room."""
@@ -80,7 +80,10 @@ class EncoderModel:
 
     @property
     def _unknown_id(self) -> int:
-        return -1 if self.plan.unknown is None else self.lexicon.reserved.get(self.plan.unknown, -1)
+        return self._id_of(self.plan.unknown)
+
+    def _id_of(self, reserved: str | None) -> int:
+        return -1 if reserved is None else self.lexicon.reserved.get(reserved, -1)
 
     @property
     def _refuses_unknown(self) -> bool:
@@ -94,7 +97,7 @@ class EncoderModel:
             self._renumber(counts, rows, threads)
         else:
             (rows,) = passes.number(texts, [passes.Route(scheme, self.lexicon, self._unknown_id)], threads, reading)
-        return self._sequences(rows, reserved)
+        return self._sequences(rows, reserved, threads)
 
     def _renumber(self, counts: Counts, rows: _core.IdRows, threads: int) -> None:
         """Turns ids into `counts` into the vocabulary's."""
@@ -112,9 +115,11 @@ class EncoderModel:
         ids[lacking] = self._unknown_id
         rows.renumber(ids, threads)
 
-    def _sequences(self, rows: _core.IdRows, reserved: ReservedTokens) -> Sequences:
+    def _sequences(self, rows: _core.IdRows, reserved: ReservedTokens, threads: int) -> Sequences:
         sequences = Sequences._trusted(*reserved.put_back(rows, self.lexicon.reserved), len(self.lexicon), self.pad_id)
-        return sequences.keep(sequences.values >= 0) if self.plan.unknown is None else sequences
+        if self.plan.unknown is None:
+            sequences = sequences.keep(sequences.values >= 0)
+        return sequences._framed(self._id_of(self.plan.start), self._id_of(self.plan.end), threads)
 
     def decode(self, ids: Sequences) -> list[str]:
         spellings = self._spellings

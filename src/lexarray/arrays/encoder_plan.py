@@ -27,11 +27,15 @@ class EncoderPlan:
     buckets: int | None
     padding: str
     unknown: str | None
+    start: str | None
+    end: str | None
     reserved_in_lists: bool
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:
         analyzer, reserved = as_analyzer(given["analyzer"]), options.strings("reserved", given["reserved"])
+        frame: dict[str, Any] = {name: _token(name, given[name]) for name in ("start", "end")}
+        reserved = tuple(dict.fromkeys([*reserved, *(token for token in frame.values() if token is not None)]))
         max_tokens, buckets = (
             options.whole_or_none(f"{name}, which counts the {len(reserved)} reserved,", given[name], len(reserved) + 1)
             for name in ("max_tokens", "buckets")
@@ -58,7 +62,16 @@ class EncoderPlan:
                 )
         in_lists = options.flag("reserved_in_lists", given["reserved_in_lists"])
         return cls(
-            analyzer, max_tokens, min_count, order, reserved, vocabulary, buckets, **roles, reserved_in_lists=in_lists
+            analyzer,
+            max_tokens,
+            min_count,
+            order,
+            reserved,
+            vocabulary,
+            buckets,
+            **roles,
+            **frame,
+            reserved_in_lists=in_lists,
         )
 
     @property
@@ -80,3 +93,9 @@ class EncoderPlan:
 
     def counts_as(self, other: Self) -> bool:
         return self.analyzer == other.analyzer
+
+
+def _token(name: str, value: object) -> str | None:
+    if value is not None and not isinstance(value, str):
+        raise TypeError(f'{name} must be a token, such as "<s>", not {options.shown(value)}.')
+    return None if value is None else str(value)

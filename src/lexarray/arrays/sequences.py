@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from lexarray import _core
 from lexarray.arrays.weighting import csr
 from lexarray.base import options
-from lexarray.base.machine import zeros
+from lexarray.base.machine import require_memory, zeros
 from lexarray.base.types import Array, Ids, Longs, Sparse
 
 
@@ -20,12 +20,24 @@ class Sequences:
     Args:
         width: how many ids exist; by default one more than the largest here.
         pad_id: the id that `pad` fills with, or None if no id is reserved for that.
+        opened, closed: each row's first id is a start token, and its last an end token, which cutting keeps.
 
     >>> Sequences.from_lists([[5, 6, 7], [8]]).pad(2, side="left", keep="end").tolist()
     [[6, 7], [0, 8]]
     """
 
-    def __init__(self, values: ArrayLike, offsets: ArrayLike, width: int | None = None, pad_id: int | None = 0) -> None:
+    opened = closed = False
+
+    def __init__(
+        self,
+        values: ArrayLike,
+        offsets: ArrayLike,
+        width: int | None = None,
+        pad_id: int | None = 0,
+        *,
+        opened: bool = False,
+        closed: bool = False,
+    ) -> None:
         given = _integers("ids", values)
         self.offsets: Longs = np.ascontiguousarray(_integers("offsets", offsets), np.int64)
         if self.offsets[:1].tolist() != [0] or self.offsets[-1] != len(given) or (self.lengths < 0).any():
@@ -35,6 +47,9 @@ class Sequences:
             raise ValueError(f"Ids must be from 0 to {self.width - 1}, but run from {given.min()} to {given.max()}.")
         self.values: Ids = np.ascontiguousarray(given, np.int32)
         self.pad_id = options.whole_or_none("pad_id", pad_id, 0)
+        self.opened, self.closed = options.flag("opened", opened), options.flag("closed", closed)
+        if (opened or closed) and (self.lengths < opened + closed).any():
+            raise ValueError("A row is too short to hold its start and end tokens. Leave out opened and closed.")
 
     @classmethod
     def _trusted(cls, values: Ids, offsets: Longs, width: int, pad_id: int | None) -> "Sequences":
@@ -45,11 +60,13 @@ class Sequences:
 
     @classmethod
     def from_lists(cls, rows: Iterable[Sequence[int]], width: int | None = None, pad_id: int | None = 0) -> "Sequences":
+        """From a list of ids for each row."""
         rows = list(rows)
         return cls(np.array(list(itertools.chain.from_iterable(rows))), offsets_of(list(map(len, rows))), width, pad_id)
 
     @property
     def lengths(self) -> Longs:
+        """The number of ids in each row."""
         return np.diff(self.offsets)
 
     def __len__(self) -> int:
@@ -75,12 +92,25 @@ class Sequences:
         )
 
     def _like(self, values: Ids, offsets: Longs) -> "Sequences":
-        return self._trusted(values, offsets, self.width, self.pad_id)
+        like = self._trusted(values, offsets, self.width, self.pad_id)
+        like.opened, like.closed = self.opened, self.closed
+        return like
+
+    def _framed(self, start: int, end: int, threads: int) -> "Sequences":
+        """With these ids around each row. Either may be -1, for none."""
+        if start < 0 and end < 0:
+            return self
+        framed = self._like(*_core.frame(self.values, self.offsets, start, end, threads).take())
+        framed.opened, framed.closed = start >= 0, end >= 0
+        return framed
 
     def keep(self, mask: Array) -> "Sequences":
         """The same rows with only the values where `mask` is true."""
         dropped = np.flatnonzero(~mask)
-        return self._like(self.values[mask], self.offsets - np.searchsorted(dropped, self.offsets))
+        kept = self._like(self.values[mask], self.offsets - np.searchsorted(dropped, self.offsets))
+        kept.opened = self.opened and bool(mask[self.offsets[:-1]].all())
+        kept.closed = self.closed and bool(mask[self.offsets[1:] - 1].all())
+        return kept
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Sequences):
@@ -95,6 +125,7 @@ class Sequences:
         raise TypeError("Rows of different lengths are not an array. Call .pad() first.")
 
     def tolist(self) -> list[list[int]]:
+        """A list of ids for each row."""
         return [row.tolist() for row in self]
 
     def to_arrow(self) -> Any:
@@ -109,7 +140,7 @@ class Sequences:
     def pad(self, length: int | None = None, *, side: str = "right", keep: str = "start") -> Ids:
         """An (n, length) array. Short rows are filled on `side`; of long ones the "start" or "end" is kept.
 
-        `length` is by default that of the longest row.
+        `length` is by default that of the longest row. A start or end token survives the cut, and counts towards it.
         """
         length = self._length(length)
         if self.pad_id is None and (self.lengths < length).any():
@@ -118,6 +149,13 @@ class Sequences:
                 "Encoder's reserved=, or use .one_hot(), which pads with zeros."
             )
         return self._padded(length, side, keep, self.pad_id or 0)
+
+    def mask(self, length: int | None = None, *, side: str = "right", keep: str = "start") -> NDArray[np.bool_]:
+        """True where `pad`, with the same arguments, has a token, and false where it has padding."""
+        length, (left, _) = self._length(length), _sides(side, keep)
+        require_memory((len(self), length), np.bool_, "Pass a shorter length, or mask one batch at a time.")
+        places = np.arange(length, dtype=np.int32)
+        return (places[::-1] if left else places) < self.lengths[:, np.newaxis]
 
     def one_hot(
         self,
@@ -147,15 +185,30 @@ class Sequences:
         return dense
 
     def _length(self, length: int | None) -> int:
-        return int(self.lengths.max(initial=0)) if length is None else options.whole("length", length, 0)
+        name = "length, which counts the start and end tokens," if self.opened or self.closed else "length"
+        return (
+            int(self.lengths.max(initial=0))
+            if length is None
+            else options.whole(name, length, self.opened + self.closed)
+        )
 
     def _padded(self, length: int, side: str, keep: str, fill: int) -> Ids:
-        left = options.choice("side", side, ("left", "right")) == "left"
-        end = options.choice("keep", keep, ("start", "end")) == "end"
+        left, end = _sides(side, keep)
         remedy = "Pass a shorter length, or pad one batch at a time; the Sequences themselves are the sparse form."
         padded = zeros((len(self), length), np.int32, remedy)
         _core.pad(self.values, self.offsets, left, end, fill, padded)
+        if self.opened if end else self.closed:
+            cut = np.flatnonzero(self.lengths > length)
+            places = self.offsets[cut] if end else self.offsets[cut + 1] - 1
+            padded[cut, np.full_like(cut, 0 if end else -1)] = self.values[places]
         return padded
+
+
+def _sides(side: str, keep: str) -> tuple[bool, bool]:
+    """Whether padding goes on the left, and whether a row's end is kept."""
+    return options.choice("side", side, ("left", "right")) == "left", options.choice(
+        "keep", keep, ("start", "end")
+    ) == "end"
 
 
 def stacked(parts: Sequence[Sequences | Sparse]) -> Sequences | Sparse:

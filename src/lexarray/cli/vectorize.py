@@ -33,6 +33,8 @@ def vectorize(
     max_tokens: Annotated[int | None, Option(help="Keep this many of the commonest tokens.")] = None,
     min_count: Annotated[int | None, Option(help="For ids: the fewest occurrences of a token.")] = None,
     order: Annotated[str | None, Option(help="For ids: frequency or first-seen.")] = None,
+    start: Annotated[str | None, Option(help="For ids: a token that opens each row, such as <s>.")] = None,
+    end: Annotated[str | None, Option(help="For ids: a token that closes each row.")] = None,
     min_df: Annotated[str | None, Option(help="The fewest texts that hold a token; 0.01 is a share.")] = None,
     max_df: Annotated[str | None, Option(help="The most texts that hold a token; 0.9 is a share.")] = None,
     sublinear_tf: Annotated[bool | None, Option("--sublinear-tf", help="Use 1 + ln(count).")] = None,
@@ -53,6 +55,8 @@ def vectorize(
         max_tokens=max_tokens,
         min_count=min_count,
         order=order,
+        start=start,
+        end=end,
         min_df=_count_or_share("--min-df", min_df),
         max_df=_count_or_share("--max-df", max_df),
         sublinear_tf=sublinear_tf,
@@ -122,7 +126,8 @@ def _new(to: str, settings: dict[str, Any]) -> Model:
     model: Model = lx.Encoder() if to == "ids" else lx.Vectorizer(weighting=to)
     if unused := [name for name in settings if name not in model.get_params()]:
         raise ValueError(
-            f"--to {to} has no use for {_flags(unused)}. Ids are pruned by --min-count, and matrices by --min-df."
+            f"--to {to} has no use for {_flags(unused)}. --min-count, --order, --start and --end are for --to ids; "
+            "--min-df, --max-df, --sublinear-tf and --dtype are for matrices."
         )
     return model.set_params(**settings)
 
@@ -146,7 +151,10 @@ def _check_format(output: Path, model: Model, padding: dict[str, Any]) -> bool:
         )
     if padding and suffix != ".npy":
         raise ValueError(f"Only ids in a .npy file are padded. Leave out {_flags(padding)}.")
-    lx.Sequences.from_lists([]).pad(**padding)
+    if padding:  # fails before the work, not after it
+        assert isinstance(model, lx.Encoder)
+        plan = model._plan()
+        lx.Sequences([], [0], opened=plan.start is not None, closed=plan.end is not None).pad(**padding)
     return suffix == ".parquet"
 
 

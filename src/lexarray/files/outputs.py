@@ -58,9 +58,10 @@ def write_parquet(path: Path, batches: Iterable[Encoded], empty: Sequences | Spa
             columns["label"] = pa.array([None if label is None else labels_as(label) for label in labels or ()], kind)
         return pa.table(columns)
 
-    layout = (
-        {"width": empty.width, "pad_id": empty.pad_id} if isinstance(empty, Sequences) else {"width": empty.shape[1]}
-    )
+    if isinstance(empty, Sequences):
+        layout = {name: getattr(empty, name) for name in ("width", "pad_id", "opened", "closed")}
+    else:
+        layout = {"width": empty.shape[1]}
     schema = table(empty, None).schema.with_metadata({"lexarray": json.dumps(layout)})
     written = 0
     with (
@@ -87,12 +88,7 @@ def read_batches(path: PathLike, size: int = 8192) -> Iterator[Encoded]:
         for batch in file.iter_batches(whole("size", size)):
             labels = batch["label"].to_pylist() if "label" in batch.schema.names else None
             ids = batch["ids" if "pad_id" in layout else "indices"]
-            rows = Sequences(
-                np.array(ids.flatten()),
-                offsets_of(np.array(ids.value_lengths())),
-                layout["width"],
-                layout.get("pad_id"),
-            )
+            rows = Sequences(np.array(ids.flatten()), offsets_of(np.array(ids.value_lengths())), **layout)
             if "pad_id" in layout:
                 yield rows, labels
             else:

@@ -7,7 +7,7 @@ Settings = dict[str, Any]
 
 # What format 1 did, in terms of the options that came later.
 ANALYZER_DEFAULTS_1: Settings = {"unify": [], "min_length": 1, "stem": None}
-ENCODER_DEFAULTS_1: Settings = {"reserved_in_lists": False}
+ENCODER_DEFAULTS_1: Settings = {"start": None, "end": None, "reserved_in_lists": False}
 
 
 def upgraded(written: int, settings: Settings) -> Settings:
