@@ -1,3 +1,5 @@
+import pickle
+
 import bm25s
 import numpy as np
 import pytest
@@ -104,6 +106,10 @@ def test_indices_widen_past_two_to_the_31(monkeypatch):
         (lambda: lx.Vectorizer(max_df=1.5), "from 0 to 1"),
         (lambda: lx.Vectorizer(dtype="int32"), "'float32', 'float64', not"),
         (lambda: lx.Vectorizer(buckets=8, min_df=2), "Hashing"),
+        (lambda: lx.Vectorizer(vocabulary=["a"]).transform(["a"]), "not fitted"),
+        (lambda: lx.Vectorizer(vocabulary=["a"], min_df=2), "decides the columns"),
+        (lambda: lx.Vectorizer(vocabulary=["a", "a"]), "more than once"),
+        (lambda: lx.Vectorizer(["word", "char"], vocabulary=["a"]), "one analyzer"),
         (lambda: lx.Vectorizer(buckets=2**30), "67,108,864"),
         (lambda: lx.Vectorizer().fit(["a"]).set_params(analyzer__unit="char").partial_fit(["a"]), "changed"),
     ],
@@ -111,3 +117,25 @@ def test_indices_widen_past_two_to_the_31(monkeypatch):
 def test_mistakes_say_what_to_change(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("form", [list, iter, lx.Vocabulary, lambda tokens: dict(map(reversed, enumerate(tokens)))])
+def test_a_given_vocabulary_agrees_with_scikit_learn(form, tmp_path):
+    tokens = ["absent", *twin.ranked(TOKENS)[40::-2]]
+    expected = sparse.csr_array(TfidfVectorizer(analyzer=list, vocabulary=tokens).fit_transform(TOKENS))
+    vectorizer = lx.Vectorizer(vocabulary=form(tokens))
+    assert_same_matrix(vectorizer.fit_transform(TEXTS), expected, 1e-6)
+    assert max(twin.ranked(TOKENS)[99:], key=len).encode() not in pickle.dumps(vectorizer)
+    vectorizer.save(tmp_path / "m")
+    pieces = clone(vectorizer).partial_fit(TEXTS[:9]).partial_fit(TEXTS[9:])
+    for other in lx.load(tmp_path / "m"), clone(lx.load(tmp_path / "m")).fit(TEXTS), pieces:
+        assert other.get_feature_names_out().tolist() == tokens
+        assert_same_matrix(other.transform(TEXTS), expected, 1e-6)
+
+
+def test_counts_of_given_tokens_need_no_fit():
+    ids = lx.Encoder().fit(["oak oak elm"]).vocabulary_
+    assert lx.Vectorizer(weighting="count", vocabulary=ids).transform(["elm ash elm"]).toarray().tolist() == [
+        [0, 0, 0, 2]
+    ]
+    assert lx.Vectorizer(weighting="binary", vocabulary=["elm"]).fit_transform(["ash"]).shape == (1, 1)

@@ -207,3 +207,15 @@ def test_vectorize_stems_and_frames_ids(tmp_path):
     assert lx.load(tmp_path / "m").decode(ids) == ["<s> run dog run ｏｎ </s>"]
     lexarray("vectorize", tmp_path / "in.txt", "--using", tmp_path / "m", "--length", 3, "-o", tmp_path / "x.npy")
     assert np.load(tmp_path / "x.npy").tolist() == ids.pad(3).tolist() == [[2, 4, 3]]
+
+
+def test_vectorize_takes_a_file_of_tokens(tmp_path):
+    (tmp_path / "in.txt").write_text("the shy cat\ncat\n")
+    (tmp_path / "vocab.txt").write_bytes(b"\xef\xbb\xbf[PAD]\r\n[UNK]\r\ncat\r\nthe\r\n\r\n")
+    command = "vectorize", tmp_path / "in.txt", "--vocabulary", tmp_path / "vocab.txt"
+    lexarray(*command, "--to", "count", "-o", tmp_path / "x.npz")
+    assert load_npz(tmp_path / "x.npz").toarray().tolist() == [[0, 0, 1, 1], [0, 0, 1, 0]]
+    command += "--to", "ids", "-o", tmp_path / "x.npy"
+    assert "padding='[PAD]'" in lexarray(*command, fails=True)
+    lexarray(*command, "--reserved", "[PAD],[UNK]", "--padding", "[PAD]", "--unknown", "[UNK]")
+    assert np.load(tmp_path / "x.npy").tolist() == [[3, 1, 2], [2, 0, 0]]

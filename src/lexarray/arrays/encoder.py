@@ -8,6 +8,7 @@ from lexarray.arrays.conventions import with_xy
 from lexarray.arrays.counting import CountingEstimator
 from lexarray.arrays.encoder_model import EncoderModel
 from lexarray.arrays.encoder_plan import PAD, UNKNOWN, EncoderPlan
+from lexarray.arrays.given_tokens import kept_whole
 from lexarray.arrays.sequences import Sequences
 from lexarray.base.machine import thread_count
 from lexarray.base.types import Array, Texts
@@ -63,8 +64,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         self.min_count = min_count
         self.order = order
         self.reserved = reserved
-        one_shot = isinstance(vocabulary, Iterable) and iter(vocabulary) is vocabulary
-        self.vocabulary = list(vocabulary or ()) if one_shot else vocabulary
+        self.vocabulary = kept_whole(vocabulary)
         self.buckets = buckets
         self.padding = padding
         self.unknown = unknown

@@ -1,7 +1,7 @@
 """A `vocabulary=` that the user gives, whose positions a trained model may depend on."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from lexarray.base.options import shown, strings
@@ -16,6 +16,11 @@ def _spelled_as_special(names: str) -> re.Pattern[str]:
 
 _ROLES = {"padding": _spelled_as_special("pad|padding"), "unknown": _spelled_as_special("unk|unknown|oov")}
 _OTHER_SPECIAL = re.compile(r"(?i)[<\[_]+[|/]?(?:s|bos|eos|sos|cls|sep|mask|start|end|go|endoftext)\|?[>\]_]+")
+
+
+def kept_whole(given: Iterable[str] | None) -> Iterable[str] | None:
+    """As it is, unless it can be read only once."""
+    return list(given) if isinstance(given, Iterator) else given
 
 
 def listed_tokens(given: Any, analyzer: Analyzer) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """Texts to sparse matrices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from lexarray.arrays.block import Block
 from lexarray.arrays.conventions import with_xy
 from lexarray.arrays.counting import CountingEstimator
+from lexarray.arrays.given_tokens import kept_whole
 from lexarray.arrays.vectorizer_model import VectorizerModel
 from lexarray.arrays.vectorizer_plan import VectorizerPlan
 from lexarray.arrays.weighting import Weighting
@@ -19,7 +20,7 @@ from lexarray.words.vocabulary import Vocabulary
 
 
 class Vectorizer(CountingEstimator[VectorizerPlan, VectorizerModel]):
-    """Turns each text into a sparse row with one column for each token. Columns go by falling count.
+    """Turns each text into a sparse row with one column for each token. Learned ones go by falling count.
 
     Args:
         analyzer: how texts are cut; by default into lower-case words. A list of analyzers puts their columns
@@ -29,6 +30,7 @@ class Vectorizer(CountingEstimator[VectorizerPlan, VectorizerModel]):
         max_tokens: keep only this many of the commonest tokens.
         min_df, max_df: keep tokens that at least and at most this many texts hold. A float is a share of the texts.
         sublinear_tf: use 1 + ln(count) for the count.
+        vocabulary: the tokens of the columns, in order, instead of learning them. Only an idf is then learned.
         buckets: hash tokens into this many columns instead of learning them.
         dtype: "float32" or "float64"; for counts also "int32" or "int64".
         threads: by default, all cores.
@@ -48,6 +50,7 @@ class Vectorizer(CountingEstimator[VectorizerPlan, VectorizerModel]):
         min_df: float = 1,
         max_df: float = 1.0,
         sublinear_tf: bool = False,
+        vocabulary: Iterable[str] | None = None,
         buckets: int | None = None,
         dtype: DTypeLike = "float32",
         threads: int | None = None,
@@ -58,6 +61,7 @@ class Vectorizer(CountingEstimator[VectorizerPlan, VectorizerModel]):
         self.min_df = min_df
         self.max_df = max_df
         self.sublinear_tf = sublinear_tf
+        self.vocabulary = kept_whole(vocabulary)
         self.buckets = buckets
         self.dtype = dtype
         self.threads = threads

@@ -1,8 +1,8 @@
 """A fitted Vectorizer: its plan, and a block of columns for each analyzer."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -11,13 +11,17 @@ from lexarray.arrays.block import Block, hashed_columns
 from lexarray.arrays.counting import options_of, refuse_empty
 from lexarray.arrays.vectorizer_plan import VectorizerPlan
 from lexarray.arrays.weighting import Weighting
+from lexarray.base.options import flag
 from lexarray.base.state import State
-from lexarray.base.types import Ids, Sparse, Texts
+from lexarray.base.types import Ids, Longs, Sparse, Texts
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Lexicon
 from lexarray.words.vocabulary import Vocabulary
+
+# A block, and a function that gives the column of each of the ids that were counted, or -1.
+_Learned: TypeAlias = tuple[Block, Callable[[], Ids]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +31,13 @@ class VectorizerModel:
 
     @classmethod
     def of_blocks(cls, blocks: Sequence[Block], options: dict[str, Any]) -> Self:
-        return cls(VectorizerPlan.checked(options | {"analyzer": [block.analyzer for block in blocks]}), tuple(blocks))
+        plan = VectorizerPlan.checked(options | {"analyzer": [block.analyzer for block in blocks], "vocabulary": None})
+        return cls(plan, tuple(blocks))
 
     @classmethod
     def learned(cls, plan: VectorizerPlan, counts: Sequence[Counts], threads: int) -> Self:
-        if plan.buckets is not None and not plan.learns:
-            columns = hashed_columns(plan.buckets, plan.cells)
+        if not plan.learns:
+            columns = plan.vocabulary or hashed_columns(plan.buckets or 0, plan.cells)
             return cls(plan, tuple(Block(analyzer, plan.cells, columns) for analyzer in plan.analyzers))
         return cls(plan, tuple(block for block, _ in _blocks(plan, counts, threads)))
 
@@ -42,8 +47,8 @@ class VectorizerModel:
         counts, kept = zip(*plan.count_keeping(texts, threads), strict=True)
         blocks = _blocks(plan, counts, threads)
         matrices = [
-            block.writer(plan.dtype, threads).matrix_of(rows, _core.places_of(ids, len(part), threads))
-            for (block, ids), part, rows in zip(blocks, counts, kept, strict=True)
+            block.writer(plan.dtype, threads).matrix_of(rows, column_of_each())
+            for (block, column_of_each), rows in zip(blocks, kept, strict=True)
         ]
         return cls(plan, tuple(block for block, _ in blocks)), counts, _side_by_side(matrices, plan.cells)
 
@@ -52,6 +57,8 @@ class VectorizerModel:
         return sum(len(block.columns) for block in self.blocks)
 
     def omits(self, counts: Sequence[Counts]) -> bool:
+        if self.plan.vocabulary is not None and counts:
+            return bool((self.plan.vocabulary._ids_of(counts[0]._table, 1) < 0).any())
         return any(len(block.columns) < len(part._table) for block, part in zip(self.blocks, counts, strict=True))
 
     def transform(self, texts: Texts, threads: int) -> Sparse:
@@ -72,10 +79,12 @@ class VectorizerModel:
         return names
 
     def state(self) -> State:
-        settings = {name: value for name, value in options_of(self.plan).items() if name != "analyzer"}
+        settings = {
+            name: value for name, value in options_of(self.plan).items() if name not in ("analyzer", "vocabulary")
+        }
         if isinstance(self.plan.weighting, Weighting):
             settings["weighting"] = vars(self.plan.weighting)
-        state = State({"options": settings, "blocks": len(self.blocks)})
+        state = State({"options": settings, "blocks": len(self.blocks), "given": self.plan.vocabulary is not None})
         for index, block in enumerate(self.blocks):
             state.put(f"block{index}", block.state())
         return state
@@ -86,14 +95,18 @@ class VectorizerModel:
         if isinstance(settings["weighting"], dict):
             settings["weighting"] = Weighting(**settings["weighting"])
         blocks = [Block.restore(state.part(f"block{at}")) for at in range(state.settings["blocks"])]
-        return cls.of_blocks(blocks, settings)
+        model = cls.of_blocks(blocks, settings)
+        if not flag("given", state.settings["given"]):
+            return model
+        if len(blocks) > 1 or not isinstance(blocks[0].columns, Vocabulary):
+            raise ValueError("it has no one vocabulary")
+        return replace(model, plan=replace(model.plan, vocabulary=blocks[0].columns))
 
 
-def _blocks(plan: VectorizerPlan, counts: Sequence[Counts], threads: int) -> list[tuple[Block, Ids]]:
-    """Each analyzer's block, and the ids in its counts of the block's columns."""
+def _blocks(plan: VectorizerPlan, counts: Sequence[Counts], threads: int) -> list[_Learned]:
     refuse_empty(max(counts, key=lambda part: part._n_tokens))
     blocks = [_block(plan, analyzer, part, threads) for analyzer, part in zip(plan.analyzers, counts, strict=True)]
-    if not any(len(ids) for _, ids in blocks):
+    if not any(len(block.columns) for block, _ in blocks):
         raise ValueError(
             f"No token is left: min_df={plan.min_df} and max_df={plan.max_df} pruned them all from the "
             f"{counts[0].n_texts:,} texts. Lower min_df or raise max_df (an int counts texts; a float is a share)."
@@ -101,16 +114,21 @@ def _blocks(plan: VectorizerPlan, counts: Sequence[Counts], threads: int) -> lis
     return blocks
 
 
-def _block(plan: VectorizerPlan, analyzer: Analyzer, counts: Counts, threads: int) -> tuple[Block, Ids]:
-    columns: Lexicon
+def _block(plan: VectorizerPlan, analyzer: Analyzer, counts: Counts, threads: int) -> _Learned:
+    def block_of(columns: Lexicon, text_counts: Longs) -> Block:
+        weights = plan.cells._column_weights(text_counts, counts.n_texts, threads)
+        return Block(analyzer, plan.cells, columns, weights, counts._n_tokens / counts.n_texts)
+
     if plan.buckets is not None:
-        ids, columns = counts._ids, hashed_columns(len(counts), plan.cells)
-    else:
-        eligible = _core.places_within(counts._text_counts, *plan.text_limits(counts.n_texts), threads)
-        ids = counts._ranked(eligible, plan.max_tokens, threads)
-        columns = Vocabulary()._plus(counts._table, ids, threads)
-    weights = plan.cells._column_weights(_core.gather(counts._text_counts, ids, threads), counts.n_texts, threads)
-    return Block(analyzer, plan.cells, columns, weights, counts._n_tokens / counts.n_texts), ids
+        return block_of(hashed_columns(len(counts), plan.cells), counts._text_counts), lambda: counts._ids
+    if plan.vocabulary is not None:
+        places, text_counts = plan.vocabulary._ids_of(counts._table, threads), np.zeros(len(plan.vocabulary), np.int64)
+        text_counts[places[places >= 0]] = counts._text_counts[places >= 0]
+        return block_of(plan.vocabulary, text_counts), lambda: places
+    eligible = _core.places_within(counts._text_counts, *plan.text_limits(counts.n_texts), threads)
+    ids = counts._ranked(eligible, plan.max_tokens, threads)
+    block = block_of(Vocabulary()._plus(counts._table, ids, threads), _core.gather(counts._text_counts, ids, threads))
+    return block, lambda: _core.places_of(ids, len(counts), threads)
 
 
 def _side_by_side(matrices: list[Sparse], weighting: Weighting) -> Sparse:

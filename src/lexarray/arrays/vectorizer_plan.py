@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from lexarray import _core
+from lexarray.arrays.given_tokens import listed_tokens
 from lexarray.arrays.weighting import WEIGHTINGS, Weighting
 from lexarray.base import options
 from lexarray.base.types import Texts
@@ -15,6 +16,7 @@ from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Buckets
+from lexarray.words.vocabulary import Vocabulary
 
 # Learning a weight for each bucket takes memory for each bucket.
 MAX_WEIGHTED_BUCKETS = 2**26
@@ -30,6 +32,7 @@ class VectorizerPlan:
     sublinear_tf: bool
     buckets: int | None
     dtype: str
+    vocabulary: Vocabulary | None
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:
@@ -37,6 +40,12 @@ class VectorizerPlan:
         analyzers = list(map(as_analyzer, given["analyzer"] if several else [given["analyzer"]]))
         if not analyzers:
             raise ValueError("The list of analyzers is empty. Pass at least one, or None for words.")
+        if (vocabulary := given["vocabulary"]) is not None:
+            if len(analyzers) > 1:
+                raise ValueError("A vocabulary lists the columns of one analyzer. Use a Vectorizer for each.")
+            if not (isinstance(vocabulary, Vocabulary) and len(vocabulary)):
+                vocabulary = Vocabulary(listed_tokens(vocabulary, analyzers[0]))
+            analyzers = [analyzers[0]._sparing(vocabulary)]
         weighting, dtype = given["weighting"], given["dtype"]
         plan = cls(
             analyzers if len(analyzers) > 1 else analyzers[0],
@@ -47,6 +56,7 @@ class VectorizerPlan:
             options.flag("sublinear_tf", given["sublinear_tf"]),
             options.whole_or_none("buckets", given["buckets"]),
             dtype if isinstance(dtype, str) else np.dtype(dtype).name,
+            vocabulary,
         )
         plan._refuse_conflicts()
         return plan
@@ -60,6 +70,10 @@ class VectorizerPlan:
         if self.buckets is not None and self._prunes:
             raise ValueError(
                 "Hashing keeps no tokens, so max_tokens, min_df and max_df cannot apply. Leave them out, or buckets."
+            )
+        if self.vocabulary is not None and (self._prunes or self.buckets is not None):
+            raise ValueError(
+                "A vocabulary decides the columns. Leave it out, or buckets, max_tokens, min_df and max_df."
             )
         if self.buckets is None and cells.term == "signed":
             raise ValueError('term="signed" takes its signs from the hash. Pass buckets= too.')
@@ -89,7 +103,7 @@ class VectorizerPlan:
 
     @property
     def learns(self) -> bool:
-        return self.buckets is None or self.cells._is_learned
+        return self.cells._is_learned or (self.buckets is None and self.vocabulary is None)
 
     def count(self, texts: Texts, threads: int) -> list[Counts]:
         return [counts for counts, _ in self.count_keeping(texts, threads, keep=False)]

@@ -19,6 +19,7 @@ from lexarray.cli.terminal import say_written, show, watching
 from lexarray.files import outputs
 from lexarray.files.corpus import in_batches
 from lexarray.files.outputs import Encoded
+from lexarray.files.source import Source
 from lexarray.report.tables import Table
 
 Model = lx.Encoder | lx.Vectorizer
@@ -38,6 +39,10 @@ def vectorize(
     min_df: Annotated[str | None, Option(help="The fewest texts that hold a token; 0.01 is a share.")] = None,
     max_df: Annotated[str | None, Option(help="The most texts that hold a token; 0.9 is a share.")] = None,
     sublinear_tf: Annotated[bool | None, Option("--sublinear-tf", help="Use 1 + ln(count).")] = None,
+    vocabulary: Annotated[Path | None, Option(help="A file of the tokens to use, one a line, in order.")] = None,
+    reserved: Annotated[list[str] | None, Option(help="For ids: the reserved tokens, with commas between.")] = None,
+    padding: Annotated[str | None, Option(help="For ids: the reserved token that pads.")] = None,
+    unknown: Annotated[str | None, Option(help="For ids: the reserved token for words without an id.")] = None,
     buckets: Annotated[int | None, Option(help="Hash tokens into this many columns or ids.")] = None,
     dtype: Annotated[str | None, Option(help="float32 (the default) or float64.")] = None,
     length: Annotated[int | None, Option(help="Pad or cut ids to this; by default the longest text's.")] = None,
@@ -60,15 +65,19 @@ def vectorize(
         min_df=_count_or_share("--min-df", min_df),
         max_df=_count_or_share("--max-df", max_df),
         sublinear_tf=sublinear_tf,
+        vocabulary=None if vocabulary is None else _tokens_in(vocabulary),
+        reserved=[token for item in reserved for token in item.split(",")] if reserved else None,
+        padding=padding,
+        unknown=unknown,
         buckets=buckets,
         dtype=dtype,
     )
     model = (_loaded(using, to, settings) if using else _new(to or "tfidf", settings)).set_params(threads=threads)
     model._check()
-    padding = _given(length=length, side=side, keep=keep)
-    streamed = _check_format(output, model, padding)
+    shaping = _given(length=length, side=side, keep=keep)
+    streamed = _check_format(output, model, shaping)
     labels_path = output.with_suffix(".labels.npy")
-    check_outputs([output, save, None if streamed else labels_path], [*files, using])
+    check_outputs([output, save, None if streamed else labels_path], [*files, using, vocabulary])
     if scheduler and "-" in files:
         raise ValueError("A cluster's workers cannot read standard input. Give files that they can all open.")
     corpus = reading.open(files)
@@ -83,7 +92,7 @@ def vectorize(
             shape = f"{rows:,} rows"
         else:
             result, labels = _in_memory(model, corpus, using is None, client)
-            array = result.pad(**padding) if isinstance(result, lx.Sequences) else result
+            array = result.pad(**shaping) if isinstance(result, lx.Sequences) else result
             outputs.write_array(target, array)
             rows, shape = array.shape[0], " x ".join(f"{size:,}" for size in array.shape)
             if reading.label is not None or any(label is not None for label in labels or ()):
@@ -112,6 +121,14 @@ def _flags(names: Iterable[str]) -> str:
     )
 
 
+def _tokens_in(path: Path) -> list[str]:
+    """Each line is an id, so an empty one counts too."""
+    lines = [line.rstrip("\r\n") for line in Source(path).lines()]
+    while lines[-1:] == [""]:
+        lines.pop()
+    return lines
+
+
 def _count_or_share(flag: str, value: str | None) -> float | None:
     try:
         return None if value is None else int(value) if value.isdecimal() else float(value)
@@ -126,8 +143,8 @@ def _new(to: str, settings: dict[str, Any]) -> Model:
     model: Model = lx.Encoder() if to == "ids" else lx.Vectorizer(weighting=to)
     if unused := [name for name in settings if name not in model.get_params()]:
         raise ValueError(
-            f"--to {to} has no use for {_flags(unused)}. --min-count, --order, --start and --end are for --to ids; "
-            "--min-df, --max-df, --sublinear-tf and --dtype are for matrices."
+            f"--to {to} has no use for {_flags(unused)}. Ids are pruned by --min-count, and matrices by --min-df; "
+            "--help says which options are for ids."
         )
     return model.set_params(**settings)
 

@@ -24,6 +24,8 @@ def _from_format_1(settings: Any, name: str = "") -> Any:
         return analyzer_from_format_1(settings)
     if "fixed" in settings:  # an Encoder
         settings = settings | {"options": settings["options"] | ENCODER_DEFAULTS_1}
+    if "blocks" in settings:  # a Vectorizer
+        settings = settings | {"given": False}
     return {key: _from_format_1(value, key) for key, value in settings.items()}
 
 

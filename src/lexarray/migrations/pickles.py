@@ -92,10 +92,10 @@ def _vectorizer(blank: Vectorizer, old: Held) -> Held:
     if (blocks := old.get("_model")) is not None:
         weighting = options["weighting"] if isinstance(options["weighting"], str) else vars(options["weighting"])
         options |= {"weighting": weighting, "dtype": np.dtype(old["dtype"]).name}
-        state = State({"options": options, "blocks": len(blocks)})
+        state = State({"options": options, "blocks": len(blocks), "given": False})
         for index, block in enumerate(blocks):
             state.put(f"block{index}", _block(block))
-    return _counting(old, state)
+    return _counting(old | {"vocabulary": None}, state)
 
 
 def _block(block: Any) -> State:
