@@ -11,23 +11,22 @@ from sklearn.feature_extraction import text as sklearn_text
 
 import lexarray as lx
 from benchmarks.harness import corpus, header, ratio, row, seconds, timed
+from lexarray.keras.tokenizer import DICTIONARIES
 
 
-def compare(
-    title: str, work: Callable[[Any], Any], theirs: Any, ours: Any, agree: Callable[[Any, Any], bool], target: str
-) -> None:
+def compare(title: str, work: Callable[[Any], Any], theirs: Any, ours: Any, agree: Callable[[Any, Any], bool]) -> None:
     peer_time, expected = timed(lambda: work(theirs))
     assert agree(work(ours), expected)
     del expected
     our_time = timed(lambda: work(ours), 5)[0]
-    row(title, seconds(peer_time), seconds(our_time), ratio(peer_time, our_time), target)
+    row(title, seconds(peer_time), seconds(our_time), ratio(peer_time, our_time))
 
 
-def on_corpus(name: str, texts: list[str], targets: list[str]) -> None:
-    def tokenize(module: Any) -> Any:
+def on_corpus(name: str, texts: list[str]) -> None:
+    def tokenize(module: Any, read: tuple[str, ...] = ("word_index",)) -> Any:
         tokenizer = module.Tokenizer()
         tokenizer.fit_on_texts(texts)
-        return tokenizer.texts_to_sequences(texts), tokenizer.word_index
+        return tokenizer.texts_to_sequences(texts), [getattr(tokenizer, name) for name in read]
 
     compare(
         f"{name}, `fit_on_texts`, `texts_to_sequences`, `word_index`",
@@ -35,7 +34,13 @@ def on_corpus(name: str, texts: list[str], targets: list[str]) -> None:
         keras_text,
         lx.keras,
         operator.eq,
-        targets[0],
+    )
+    compare(
+        f"{name}, the same, and the four other dictionaries",
+        lambda module: tokenize(module, DICTIONARIES),
+        keras_text,
+        lx.keras,
+        operator.eq,
     )
     compare(
         f"{name}, `TfidfVectorizer().fit_transform`",
@@ -43,7 +48,6 @@ def on_corpus(name: str, texts: list[str], targets: list[str]) -> None:
         sklearn_text,
         lx.sklearn,
         lambda ours, theirs: abs(ours - theirs).max() < 1e-12,
-        targets[1],
     )
     tokenizers = keras_text.Tokenizer(1000), lx.keras.Tokenizer(1000)
     for tokenizer in tokenizers:
@@ -55,14 +59,12 @@ def on_corpus(name: str, texts: list[str], targets: list[str]) -> None:
         keras.utils,
         lx.keras,
         np.array_equal,
-        targets[2],
     )
     compare(
         f"{name}, `texts_to_matrix`, 1,000 words, binary",
         lambda one: one.texts_to_matrix(texts),
         *tokenizers,
         np.array_equal,
-        targets[3],
     )
     short = [[text[:60]] for text in texts[:50_000]]
     compare(
@@ -70,11 +72,10 @@ def on_corpus(name: str, texts: list[str], targets: list[str]) -> None:
         lambda one: list(map(one.texts_to_sequences, short)),
         *tokenizers,
         operator.eq,
-        "1x",
     )
 
 
 def run() -> None:
-    header("work", "original", "lexarray", "ratio", "target")
-    on_corpus("IMDB", list(corpus("imdb")), ["15x", "15x", "3x", "10x"])
-    on_corpus("NSMC", list(corpus("nsmc")), ["6x", "6x", "none", "none"])
+    header("work", "original", "lexarray", "ratio")
+    on_corpus("IMDB", list(corpus("imdb")))
+    on_corpus("NSMC", list(corpus("nsmc")))

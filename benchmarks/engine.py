@@ -1,34 +1,48 @@
 """Vectorizer and Encoder against scikit-learn, Polars and Hugging Face tokenizers."""
 
+import hashlib
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
+import Stemmer
 import tokenizers
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
 
 import lexarray as lx
-from benchmarks.harness import corpus, header, peak_megabytes, ratio, row, seconds, timed
+from benchmarks.harness import corpus, header, in_turns, peak_megabytes, ratio, row, seconds, timed
+from lexarray.base.machine import thread_count
 from lexarray.words.schemes.peers import SklearnScheme
 
+_BLOCK = bytes(50_000_000)
 
-def compare(title: str, peer: str, peer_time: float, ours: Callable[[int | None], Any], target: str) -> None:
-    all_cores, one = (timed(partial(ours, threads), 7)[0] for threads in (None, 1))
+
+def plain_work(threads: int) -> None:
+    """What the machine gives to threads that share nothing: the ceiling for any speed-up."""
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(lambda block: hashlib.sha256(block).digest(), [_BLOCK] * thread_count(None)))
+
+
+def compare(title: str, peer: str, peer_time: float, ours: Callable[[int], Any]) -> None:
+    works = [partial(work, threads) for work in (ours, plain_work) for threads in (1, thread_count(None))]
+    (one, _), (every, alone), (plain_one, _), (plain_every, _) = in_turns(works, 21)
     row(
         title,
         f"{peer}, {seconds(peer_time)}",
-        seconds(all_cores),
-        ratio(peer_time, all_cores),
-        target,
-        ratio(peer_time, one),
+        seconds(every),
+        ratio(peer_time, every),
+        seconds(one),
+        f"{one / every:.2f}x ({plain_one / plain_every:.2f}x)",
+        f"{alone:.0%}",
     )
 
 
-def tfidf(title: str, texts: list[str], unit: str, ngrams: tuple[int, int], min_df: int, target: str) -> None:
-    peer = TfidfVectorizer(analyzer=unit, ngram_range=ngrams, min_df=min_df)
+def tfidf(title: str, texts: list[str], unit: str, ngrams: tuple[int, int], min_df: int) -> None:
+    peer = TfidfVectorizer(analyzer=unit, ngram_range=ngrams, min_df=min_df, dtype=np.float32)
     peer_time, expected = timed(lambda: peer.fit_transform(texts))
     same_rules = lx.Vectorizer(lx.Analyzer(SklearnScheme(analyzer=unit), ngrams=ngrams), min_df=min_df)
     matrix = same_rules.fit_transform(texts)[:, np.argsort(same_rules.get_feature_names_out())]
@@ -40,15 +54,14 @@ def tfidf(title: str, texts: list[str], unit: str, ngrams: tuple[int, int], min_
         "scikit-learn",
         peer_time,
         lambda threads: lx.Vectorizer(analyzer, min_df=min_df, threads=threads).fit_transform(texts),
-        target,
     )
 
 
 def hashing(texts: list[str]) -> None:
-    peer_time, expected = timed(lambda: HashingVectorizer().transform(texts))
+    peer_time, expected = timed(lambda: HashingVectorizer(dtype=np.float32).transform(texts))
     ours = partial(lx.Vectorizer, weighting=lx.Weighting("signed", norm="l2"), buckets=2**20)
     assert abs(ours(lx.Analyzer(SklearnScheme())).transform(texts) - csr_array(expected)).max() < 1e-6
-    compare("IMDB, hashing", "scikit-learn", peer_time, lambda threads: ours(threads=threads).transform(texts), "20x")
+    compare("IMDB, hashing", "scikit-learn", peer_time, lambda threads: ours(threads=threads).transform(texts))
 
 
 def counts(texts: list[str]) -> None:
@@ -65,7 +78,6 @@ def counts(texts: list[str]) -> None:
         "Polars",
         peer_time,
         lambda threads: lx.Vectorizer(weighting="count", threads=threads).fit_transform(texts),
-        "6x",
     )
 
 
@@ -80,11 +92,15 @@ def ids(title: str, texts: list[str], cutter: Any, analyzer: lx.Analyzer, same_r
     assert all(ours.tolist() == theirs.ids for text, ours, theirs in pairs if text.isascii())
     del expected
     encoder = lx.Encoder(analyzer, max_tokens=20_000).fit(texts)
-    compare(title, "tokenizers", peer_time, lambda threads: encoder.set_params(threads=threads).transform(texts), "3x")
+    compare(title, "tokenizers", peer_time, lambda threads: encoder.set_params(threads=threads).transform(texts))
 
 
 def one_text(texts: list[str]) -> None:
-    peer, ours, text = TfidfVectorizer().fit(texts), lx.Vectorizer().fit(texts), ["This movie was really quite good."]
+    peer, ours, text = (
+        TfidfVectorizer(dtype=np.float32).fit(texts),
+        lx.Vectorizer().fit(texts),
+        ["This movie was really quite good."],
+    )
     assert peer.transform(text).nnz == ours.transform(text).nnz
     peer_time, our_time = (
         timed(lambda model=model: [model.transform(text) for _ in range(2000)], 7)[0] / 2000 for model in (peer, ours)
@@ -94,25 +110,38 @@ def one_text(texts: list[str]) -> None:
         f"scikit-learn, {seconds(peer_time)}",
         seconds(our_time),
         ratio(peer_time, our_time),
-        "5x",
-        "",
+        *[""] * 3,
     )
 
 
+def stems(texts: list[str]) -> None:
+    stemming, stem = lx.Analyzer(stem="english"), Stemmer.Stemmer("english").stemWords
+    assert stemming.tokens(texts) == list(map(stem, lx.Analyzer().tokens(texts)))
+    header("IMDB, word TF-IDF", "plain words", "English stems", "cost")
+    for threads in thread_count(None), 1:
+        works = [
+            partial(lx.Vectorizer(analyzer, threads=threads).fit_transform, texts) for analyzer in (None, stemming)
+        ]
+        (plain, _), (stemmed, _) = in_turns(works, 21)
+        row(f"`threads={threads}`", seconds(plain), seconds(stemmed), f"{stemmed / plain:.2f}x")
+
+
 def memory(title: str, ngrams: tuple[int, int], min_df: int) -> None:
-    setup = "from sklearn.feature_extraction.text import TfidfVectorizer; texts = list(corpus('imdb'))"
-    theirs = peak_megabytes(setup, f"TfidfVectorizer(ngram_range={ngrams}, min_df={min_df}).fit_transform(texts)")
+    setup = "import numpy as np; from sklearn.feature_extraction.text import TfidfVectorizer"
+    setup += "; texts = list(corpus('imdb'))"
+    peer = f"TfidfVectorizer(ngram_range={ngrams}, min_df={min_df}, dtype=np.float32)"
+    theirs = peak_megabytes(setup, f"{peer}.fit_transform(texts)")
     ours = peak_megabytes(setup, f"lx.Vectorizer(lx.Analyzer(ngrams={ngrams}), min_df={min_df}).fit_transform(texts)")
-    row(title, f"{theirs:.0f} MB", f"{ours:.0f} MB", f"{ours / theirs:.0%}", "60% at most")
+    row(title, f"{theirs:.0f} MB", f"{ours:.0f} MB", f"{ours / theirs:.0%}")
 
 
 def run() -> None:
     imdb, nsmc = list(corpus("imdb")), list(corpus("nsmc"))
-    header("work", "peer", "lexarray", "ratio", "target", "ratio on one thread")
-    tfidf("IMDB, word TF-IDF, `fit_transform`", imdb, "word", (1, 1), 1, "20x")
-    tfidf("IMDB, word 1-2-grams, `min_df=2`", imdb, "word", (1, 2), 2, "15x")
-    tfidf("NSMC, word TF-IDF", nsmc, "word", (1, 1), 1, "12x")
-    tfidf("NSMC, character 1-3-grams, `min_df=2`", nsmc, "char", (1, 3), 2, "20x")
+    header("work", "peer", "lexarray", "ratio", "on one thread", "speed-up (plain work's)", "only one works")
+    tfidf("IMDB, word TF-IDF, `fit_transform`", imdb, "word", (1, 1), 1)
+    tfidf("IMDB, word 1-2-grams, `min_df=2`", imdb, "word", (1, 2), 2)
+    tfidf("NSMC, word TF-IDF", nsmc, "word", (1, 1), 1)
+    tfidf("NSMC, character 1-3-grams, `min_df=2`", nsmc, "char", (1, 3), 2)
     hashing(imdb)
     counts(imdb)
     cutters, spaces = tokenizers.pre_tokenizers, lx.Analyzer("space")
@@ -122,6 +151,7 @@ def run() -> None:
     )
     ids("IMDB, texts to ids, 20,000 words split on spaces", imdb, cutters.WhitespaceSplit(), spaces, spaces)
     one_text(imdb)
-    header("peak memory above the texts", "scikit-learn", "lexarray", "share", "target")
+    stems(imdb)
+    header("peak memory above the texts", "scikit-learn", "lexarray", "share")
     memory("IMDB, word TF-IDF", (1, 1), 1)
     memory("IMDB, word 1-2-grams, `min_df=2`", (1, 2), 2)

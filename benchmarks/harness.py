@@ -9,7 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from lexarray import _core
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("LEXARRAY_DATA", ROOT.parent / "shared" / "data"))
-PEERS = "scikit-learn keras polars tokenizers gensim fasttext kiwipiepy konlpy dask dask-ml torch".split()
+PEERS = "scikit-learn keras polars tokenizers gensim fasttext kiwipiepy konlpy dask dask-ml torch pystemmer".split()
 
 
 def corpus(name: str, *splits: str) -> lx.Corpus:
@@ -35,6 +35,22 @@ def timed(work: Callable[[], Any], runs: int = 3) -> tuple[float, Any]:
         result = work()
         times.append(time.perf_counter() - start)
     return statistics.median(times), result
+
+
+def in_turns(works: Sequence[Callable[[], Any]], runs: int) -> list[tuple[float, float]]:
+    """For each work, its median time and the median share of that in which no two of our threads worked.
+
+    They take turns, so that a slow second on the machine hits them all.
+    """
+    samples: list[list[tuple[float, float]]] = [[] for _ in works]
+    for _ in range(runs):
+        for work, taken in zip(works, samples, strict=True):
+            before = _core.seconds_together()
+            duration = timed(work, 1)[0]
+            taken.append((duration, 1 - (_core.seconds_together() - before) / duration))
+    return [
+        (statistics.median(one for one, _ in taken), statistics.median(one for _, one in taken)) for taken in samples
+    ]
 
 
 def status_megabytes(field: str) -> float:

@@ -10,6 +10,7 @@ from typing import Any
 
 import dask.bag
 import distributed
+import numpy as np
 from dask_ml.feature_extraction import text as dask_ml
 from scipy.sparse import csr_array
 
@@ -40,9 +41,9 @@ def streaming() -> None:
             Path(folder, "in.jsonl").write_bytes(once * copies)
             results.append(streamed(Path(folder, "in.jsonl")))
     (time_one, peak_one), (time_ten, peak_ten) = results
-    header("`vectorize -o OUT.parquet`", "IMDB once", "ten times", "ratio", "target")
-    row("time", seconds(time_one), seconds(time_ten), ratio(time_ten, time_one), "11x at most")
-    row("peak memory", f"{peak_one:.0f} MB", f"{peak_ten:.0f} MB", f"{peak_ten / peak_one:.2f}x", "1.5x at most")
+    header("`vectorize -o OUT.parquet`", "IMDB once", "ten times", "ratio")
+    row("time", seconds(time_one), seconds(time_ten), ratio(time_ten, time_one))
+    row("peak memory", f"{peak_one:.0f} MB", f"{peak_ten:.0f} MB", f"{peak_ten / peak_one:.2f}x")
 
 
 def on_cluster(texts: list[str], workers: int) -> dict[str, float]:
@@ -61,10 +62,12 @@ def on_cluster(texts: list[str], workers: int) -> dict[str, float]:
         def left(lazy: Any) -> Any:
             return distributed.wait(lazy.persist())
 
-        times = {}
-        times["their count"], counted = timed(lambda: dask_ml.CountVectorizer().fit_transform(bag).compute())
-        times["their hash"], expected = timed(lambda: dask_ml.HashingVectorizer().transform(bag).compute())
-        times["their left"] = timed(lambda: left(dask_ml.HashingVectorizer().transform(bag)))[0]
+        times, their_hashing = {}, dask_ml.HashingVectorizer(dtype=np.float32)
+        times["their count"], counted = timed(
+            lambda: dask_ml.CountVectorizer(dtype=np.float32).fit_transform(bag).compute()
+        )
+        times["their hash"], expected = timed(lambda: their_hashing.transform(bag).compute())
+        times["their left"] = timed(lambda: left(their_hashing.transform(bag)))[0]
         same_rules = lx.Analyzer(SklearnScheme())
         assert sorted(count(same_rules).sum(axis=0)) == sorted(csr_array(counted).sum(axis=0))
         assert abs(hashed(same_rules).compute() - csr_array(expected)).max() < 1e-6
@@ -75,16 +78,16 @@ def on_cluster(texts: list[str], workers: int) -> dict[str, float]:
 def run() -> None:
     streaming()
     texts = list(corpus("imdb"))
-    header("IMDB in 8 partitions", "workers", "Dask-ML", "lexarray", "ratio", "target")
+    header("IMDB in 8 partitions", "workers", "Dask-ML", "lexarray", "ratio")
     for workers in 1, 2:
         times = on_cluster(texts, workers)
-        for title, work, target in (
-            ("counts, fit and transform, to a matrix on the client", "count", "10x"),
-            ("hashing, to a matrix on the client", "hash", "10x"),
-            ("hashing, left on the workers", "left", "none"),
+        for title, work in (
+            ("counts, fit and transform, to a matrix on the client", "count"),
+            ("hashing, to a matrix on the client", "hash"),
+            ("hashing, left on the workers", "left"),
         ):
             theirs, ours = times[f"their {work}"], times[f"our {work}"]
-            row(title, workers, seconds(theirs), seconds(ours), ratio(theirs, ours), target)
+            row(title, workers, seconds(theirs), seconds(ours), ratio(theirs, ours))
     part, model = texts[:6250], lx.Vectorizer().fit(texts)._without_counts()
     header("shipped", "size")
     for title, thing in {
