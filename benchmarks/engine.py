@@ -1,6 +1,6 @@
 """Vectorizer and Encoder against scikit-learn, Polars and Hugging Face tokenizers."""
 
-import hashlib
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -18,13 +18,13 @@ from benchmarks.harness import corpus, header, in_turns, peak_megabytes, ratio, 
 from lexarray.base.machine import thread_count
 from lexarray.words.schemes.peers import SklearnScheme
 
-_BLOCK = bytes(50_000_000)
+_BLOCK = np.random.default_rng(0).zipf(1.5, 500_000).astype(np.uint8).tobytes()
 
 
 def plain_work(threads: int) -> None:
     """What the machine gives to threads that share nothing: the ceiling for any speed-up."""
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(lambda block: hashlib.sha256(block).digest(), [_BLOCK] * thread_count(None)))
+        list(pool.map(zlib.compress, [_BLOCK] * thread_count(None)))
 
 
 def compare(title: str, peer: str, peer_time: float, ours: Callable[[int], Any]) -> None:

@@ -37,7 +37,7 @@ public:
     Buffer<int64_t> indptr{1, 0};
 
 private:
-    static constexpr size_t batch_size = 1 << 19, chunk_size = 1 << 13;  // in ids; the batch is for each thread
+    static constexpr size_t batch_size = 1 << 18, chunk_size = 1 << 13;  // in ids; the batch is for each thread
     using Worker = Weigher<Value>;
 
     void append_batch(const Ragged& ids, Columns columns, Crew& crew) {

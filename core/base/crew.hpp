@@ -46,15 +46,24 @@ public:
         next_check_ = Clock::now() + patience;
     }
 
-    // Runs the task on each item below `count`, and rethrows the first failure. Items start in order, each on
-    // whichever thread is free. The owner does `errand` first, while the others begin.
+    // Runs the task on each item below `count`, and rethrows the first failure. The owner does `errand` first,
+    // while the others begin. Each thread starts on a run of items of its own, so that in one step after another
+    // it mostly meets what is in its own cache, and then helps with the others' runs.
     void each(size_t count, const Task& task, const std::function<void()>& errand = {}) {
-        Job job{count, task};
-        if (std::min(count, threads_) <= 1) {
-            work(job, 0);
+        const size_t threads = std::min(count, threads_);
+        if (threads <= 1) {
+            for (size_t item = 0; item < count; ++item) {
+                if (item > 0) poll();
+                task(item, 0);
+            }
             return errand ? errand() : void();
         }
-        hire(std::min(count, threads_) - 1);
+        Job job{task, std::vector<Run>(threads)};
+        for (size_t at = 0; at < threads; ++at) {
+            job.runs[at].next = count * at / threads;
+            job.runs[at].end = count * (at + 1) / threads;
+        }
+        hire(threads - 1);
         announce([&] {
             job_ = &job;
             begin_work();
@@ -91,16 +100,19 @@ private:
     using Clock = std::chrono::steady_clock;
     static constexpr std::chrono::microseconds patience{50'000}, wakefulness{500};
     struct Stopped {};
+    struct alignas(128) Run {
+        std::atomic<size_t> next;
+        size_t end;
+    };
     struct Job {
-        size_t count;
         const Task& task;
-        std::atomic<size_t> next{0};
+        std::vector<Run> runs;
     };
 
     void work(Job& job, size_t worker) {
-        for (size_t item; (item = job.next++) < job.count;) {
-            if (item > 0) poll();
-            job.task(item, worker);
+        for (size_t turn = 0; turn < job.runs.size(); ++turn) {
+            Run& run = job.runs[(worker + turn) % job.runs.size()];
+            for (size_t item; run.next < run.end && (item = run.next++) < run.end; poll()) job.task(item, worker);
         }
     }
 

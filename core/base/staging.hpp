@@ -31,21 +31,12 @@ public:
     // copy(worker, begin, size, place) moves a chunk from a worker's buffer to its place in the result.
     template <class Copy>
     void join(Crew& crew, Copy copy, const std::function<void()>& errand = {}) {
-        const auto copy_chunks = [&](size_t first, size_t last) {
-            for (size_t at = first; at < last; ++at) {
-                const Chunk& chunk = chunks_[at];
-                copy(chunk.worker, chunk.begin, chunk.size, chunk.place);
-                for (size_t row = cuts_[at]; row < cuts_[at + 1]; ++row)
-                    ends_[row] += int64_t(chunk.place - chunk.begin);
-            }
+        const auto copy_chunk = [&](size_t at, size_t) {
+            const Chunk& chunk = chunks_[at];
+            copy(chunk.worker, chunk.begin, chunk.size, chunk.place);
+            for (size_t row = cuts_[at]; row < cuts_[at + 1]; ++row) ends_[row] += int64_t(chunk.place - chunk.begin);
         };
-        // Threads start far apart, so that two of them seldom fault in the same huge page.
-        const size_t threads = crew.share(chunks_.size(), 4), turns = threads > 1 ? 4 : 1, parts = threads * turns;
-        const auto copy_part = [&](size_t at, size_t) {
-            const size_t part = at % threads * turns + at / threads;
-            copy_chunks(chunks_.size() * part / parts, chunks_.size() * (part + 1) / parts);
-        };
-        crew.each(parts, copy_part, errand);
+        crew.each(chunks_.size(), copy_chunk, errand);
     }
 
 private:

@@ -60,6 +60,10 @@ private:
             }
             cache_.resize(spares + std::min(figures.size(), cache_size), Cached{no_id, 0, 0});
             const std::span all = ids.values.subspan(size_t(ids.offsets[0]), ids.total());
+            // A hit in the cache is not an id's first occurrence, unless this thread has been further ahead.
+            if (before < furthest_)
+                for (size_t at = 0; at < all.size(); ++at) lower(figures[all[at]].first, before + int64_t(at));
+            furthest_ = std::max(furthest_, before);
             size_t row = 0;
             for (size_t first = 0; first < all.size(); first += block) {
                 const size_t size = std::min(block, all.size() - first);
@@ -177,6 +181,7 @@ private:
         static constexpr uint64_t hash_multiplier = 0x9E3779B97F4A7C15;
         Buffer<Cached> cache_;
         size_t cached_tokens_ = 0;
+        int64_t furthest_ = 0;
         Buffer<uint32_t> rising_;  // ids that have missed the cache often enough to enter it
         Buffer<Seen> seen_;
         size_t seen_count_ = 0;

@@ -32,6 +32,8 @@ def with_xy(method: Method) -> Method:
 
     @functools.wraps(method)
     def renaming(*arguments: Any, **named: Any) -> Any:
+        if not named:
+            return method(*arguments)
         renamed = {ours: named.pop(theirs) for theirs, ours in names.items() if theirs in named}
         return method(*arguments, **named, **renamed)
 

@@ -74,18 +74,18 @@ class EncoderModel:
     def width(self) -> int:
         return len(self.lexicon)
 
-    @property
+    @functools.cached_property
     def pad_id(self) -> int | None:
         return self.lexicon.reserved.get(self.plan.padding)
 
-    @property
+    @functools.cached_property
     def _unknown_id(self) -> int:
         return self._id_of(self.plan.unknown)
 
     def _id_of(self, reserved: str | None) -> int:
         return -1 if reserved is None else self.lexicon.reserved.get(reserved, -1)
 
-    @property
+    @functools.cached_property
     def _refuses_unknown(self) -> bool:
         return self._unknown_id < 0 and self.plan.unknown is not None and isinstance(self.lexicon, Vocabulary)
 

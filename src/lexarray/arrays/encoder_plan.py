@@ -1,5 +1,6 @@
 """An Encoder's options, checked and frozen."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -82,10 +83,10 @@ class EncoderPlan:
     def learns(self) -> bool:
         return self.buckets is None and self.vocabulary is None
 
-    @property
-    def spellable(self) -> list[str]:
+    @functools.cached_property
+    def spellable(self) -> frozenset[str]:
         """The reserved tokens that a token list can hold."""
-        return [token for token in self.reserved if self.reserved_in_lists and token != self.padding]
+        return frozenset(self.reserved) - {self.padding} if self.reserved_in_lists else frozenset()
 
     def count(self, texts: Texts, threads: int) -> list[Counts]:
         reading = Reading(reserved=ReservedTokens(self.spellable, remember=False))

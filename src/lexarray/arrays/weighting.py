@@ -86,7 +86,6 @@ class RowWriter:
     ) -> None:
         self._width, self._dtype, self._threads = width, np.dtype(dtype), threads
         base, slope = weighting.k1 * (1 - weighting.b), weighting.k1 * weighting.b / (mean_length or 1)
-        weights = None if weights is None else np.require(weights, np.float64, ["ALIGNED", "C"])
         rows = _core.Rows32 if self._dtype == np.float32 else _core.Rows64
         self.collector = rows(width, _TERMS.index(weighting.term), _NORMS.index(weighting.norm), weights, base, slope)
 

@@ -21,7 +21,9 @@ def thread_count(threads: int | None) -> int:
     if threads is not None:
         return whole("threads", threads, 1, MAX_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, math.ceil(min(cores, container.cores(), int(_SHARE) if _SHARE.isdecimal() else cores)))
+    if cores > (quota := container.cores()):
+        cores = math.ceil(quota)
+    return max(1, min(cores, int(_SHARE))) if _SHARE.isdecimal() else cores
 
 
 def memory_size() -> float:

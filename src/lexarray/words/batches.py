@@ -16,6 +16,8 @@ from lexarray.words.schemes.scheme import Scheme
 # Characters for each thread in a batch of single words: enough that little time goes into waking threads.
 BATCH_SIZE = 1 << 21
 _CHUNKS = 64  # in that, so that threads end at nearly the same time
+# The first batch is small, since the other threads wait for it. They scan while each later one is read.
+_FIRST_CHUNKS = 4, 32
 
 # Makes an item that is not a str into a text or a token list. It is given the row's number too.
 ReadRow: TypeAlias = Callable[[Any, int], str | list[str]]
@@ -42,8 +44,7 @@ def batches(texts: Texts, scheme: Scheme, threads: int, reading: Reading, row: i
     else:
         fill = functools.partial(_pull, iter(rows), convert)
     chunk = max(BATCH_SIZE // _CHUNKS // scheme.density, 1)
-    # The first batch is small, since the other threads wait for it. They scan while each later one is read.
-    for chunks in itertools.chain([_CHUNKS // 16, _CHUNKS // 2], itertools.repeat(_CHUNKS)):
+    for chunks in itertools.chain(_FIRST_CHUNKS, itertools.repeat(_CHUNKS)):
         fill(batch := _core.Batch(row, chunk, chunk * chunks * min(threads, 16)))
         if batch:
             yield batch

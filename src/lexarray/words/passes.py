@@ -1,7 +1,7 @@
 """The one path from texts to ids. Whatever counts tokens calls `count`, and whatever needs their ids `number`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from lexarray import _core
 from lexarray.base.types import Texts
@@ -15,6 +15,7 @@ from lexarray.words.schemes.scheme import Scheme
 # The words whose pieces a pass remembers. Past that it forgets them all, so that its memory stays bounded.
 MOST_SPLIT_WORDS = 1 << 20
 _USUAL = Reading()
+_Pass: TypeAlias = tuple[Scheme, _core.Pass]
 
 
 class Route(NamedTuple):
@@ -29,10 +30,10 @@ class Route(NamedTuple):
 def number(texts: Texts, routes: Sequence[Route], threads: int, reading: Reading = _USUAL) -> list[_core.IdRows]:
     """The texts' ids on each route, from one reading."""
     passes = [
-        _core.Pass(scheme.compiled, lexicon._numbering(missing), collector, collector is None)
+        _pass(scheme, lexicon._numbering(missing), collector, collector is None)
         for scheme, lexicon, missing, collector in routes
     ]
-    return _run(texts, [route.scheme for route in routes], passes, threads, reading)
+    return _run(texts, passes, threads, reading)
 
 
 def count(
@@ -48,10 +49,10 @@ def count(
     numberings = [_core.Interning() if buckets is None else buckets._numbering(-1) for _ in schemes]
     tallies = [_core.Tally() for _ in schemes]
     passes = [
-        _core.Pass(scheme.compiled, numbering, tally, keep)
+        _pass(scheme, numbering, tally, keep)
         for scheme, numbering, tally in zip(schemes, numberings, tallies, strict=True)
     ]
-    kept, counted = _run(texts, schemes, passes, threads, reading), []
+    kept, counted = _run(texts, passes, threads, reading), []
     for numbering, tally in zip(numberings, tallies, strict=True):
         figures = tally.take(numbering.width, threads).reshape(-1, 3)
         table = numbering.take_table() if isinstance(numbering, _core.Interning) else _core.TokenTable()
@@ -62,7 +63,7 @@ def count(
 def intern(texts: Texts, scheme: Scheme, threads: int, reading: Reading = _USUAL) -> tuple[list[str], _core.IdRows]:
     """`count` without the counts: the distinct tokens in no fixed order, and the texts as ids into them."""
     numbering = _core.Interning()
-    (ids,) = _run(texts, [scheme], [_core.Pass(scheme.compiled, numbering, None, True)], threads, reading)
+    (ids,) = _run(texts, [_pass(scheme, numbering, None, True)], threads, reading)
     return all_tokens(numbering.take_table()), ids
 
 
@@ -71,13 +72,15 @@ def tokens(texts: Texts, scheme: Scheme, threads: int) -> list[list[str]]:
     return _core.rows_of_objects(*ids.take(), tuple(distinct), SKIP)
 
 
-def _run(
-    texts: Texts, schemes: Sequence[Scheme], passes: Sequence[_core.Pass], threads: int, reading: Reading
-) -> list[_core.IdRows]:
-    for scheme, one in zip(schemes, passes, strict=True):
-        if (splitter := scheme.splitter()) is not None:
-            one.split_words(splitter, MOST_SPLIT_WORDS)
+def _pass(scheme: Scheme, numbering: _core.Numbering, collector: _core.Collector | None, keep: bool) -> _Pass:
+    started = _core.Pass(scheme.compiled, numbering, collector, keep)
+    if (splitter := scheme.splitter()) is not None:
+        started.split_words(splitter, MOST_SPLIT_WORDS)
+    return scheme, started
+
+
+def _run(texts: Texts, passes: Sequence[_Pass], threads: int, reading: Reading) -> list[_core.IdRows]:
     for row, part in rereadable(texts) if len(passes) > 1 else [(0, texts)]:
-        for scheme, one in zip(schemes, passes, strict=True):
+        for scheme, one in passes:
             one.run(batches(part, scheme, threads, reading, row), scheme.page, scheme.clean, threads)
-    return [one.finish() for one in passes]
+    return [one.finish() for _, one in passes]

@@ -1,6 +1,6 @@
 """Reserved tokens in token lists. They pass by the analyzer, which would clean them, and are put back as ids."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from lexarray.base.types import Ids, Longs
 class ReservedTokens:
     """For one reading of some texts."""
 
-    def __init__(self, tokens: Collection[str], remember: bool = True) -> None:
-        self._tokens, self._remember = frozenset(tokens), remember
+    def __init__(self, tokens: frozenset[str], remember: bool = True) -> None:
+        self._tokens, self._remember = tokens, remember
         self._found: list[str] = []
         self._rows: list[int] = []
 
@@ -27,8 +27,8 @@ class ReservedTokens:
         return [tokens[before + 1 : after] for before, after in zip([-1, *places], [*places, None], strict=True)]
 
     def put_back(self, rows: _core.IdRows, ids: Mapping[str, int]) -> tuple[Ids, Longs]:
-        seams, (values, offsets) = rows.take_seams(), rows.take()
         if not self._found:
-            return values, offsets
+            return rows.take()
+        seams, (values, offsets) = rows.take_seams(), rows.take()
         found = [ids[token] for token in self._found]
         return np.insert(values, seams, found), offsets + np.searchsorted(self._rows, np.arange(len(offsets)))

@@ -150,7 +150,7 @@ class WordVectors(Saved):
         if self.idf is None:
             writer = RowWriter(len(tokens), Weighting(norm="l1"), np.float32, threads)
         else:
-            weights = self.idf[[self.vocabulary.get(token, 0) or 0 for token in tokens]]
+            weights = self.idf[[self.vocabulary.get(token, 0) or 0 for token in tokens]].astype(np.float64)
             writer = RowWriter(len(tokens), WEIGHTINGS["tfidf"], np.float32, threads, weights)
         columns = np.empty(len(tokens), np.int32)
         columns[counts._order] = np.where(found, np.arange(len(tokens)), -1)

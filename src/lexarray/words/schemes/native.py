@@ -84,10 +84,10 @@ class NativeScheme(Scheme):
             return text
         return cleaning.normalize(unifying.without_idle_marks(text) if "invisibles" in self.unify else text)
 
-    def context(self, char: str, cleaned: str) -> Context:
+    def context(self, char: str, cleaned: str) -> int:
         respelled = unifying.respeller(self.unify)(char)[:1]
         is_hard = cleaning.may_compose(respelled) or unifying.needs_context(char, self.unify)
-        return Context(
+        return (
             super().context(char, cleaned)
             | Context.ALWAYS * is_hard
             | Context.COMBINING * (unicodedata.combining(char) > 0)

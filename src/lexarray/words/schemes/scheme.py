@@ -45,8 +45,8 @@ class Cut(enum.IntEnum):
     CHARS_IN_WORDS = 3  # of each word, with a space on either side
 
 
-class Context(enum.IntFlag):
-    """When a text that holds a character must be cleaned by Python. Mirrored in core/words/alphabet.hpp."""
+class Context(enum.IntEnum):
+    """Bits that say when a character's text must be cleaned by Python. Mirrored in core/words/alphabet.hpp."""
 
     NEVER = 0
     ALWAYS = 1
@@ -142,7 +142,7 @@ class Scheme:
         """The scanner does this itself, a character at a time, unless a character's `context` forbids it."""
         return text.lower() if self.lower else text
 
-    def context(self, char: str, cleaned: str) -> Context:
+    def context(self, char: str, cleaned: str) -> int:
         """`cleaned` is what the character becomes by itself."""
         return Context.ALWAYS if self.lower and char == "Σ" else Context.NEVER  # lowers to ς at the end of a word
 
