@@ -17,14 +17,13 @@ namespace lexarray {
 enum class Kind : uint8_t { gap, part, drop, mark, trail, inner, joiner, quote, solo, symbol, flag, space };
 
 struct Letter {
-    // Mirrors lexarray.words.schemes.scheme.Context.
-    static constexpr uint8_t hard = 1, combining = 2, wary = 4, plain = 8;
+    static constexpr uint8_t hard = 1;  // lexarray.words.schemes.scheme.Context.ALWAYS
 
     uint8_t bytes[4];  // what is written for it: UTF-8, or a gap byte
     uint8_t size;
     Kind kind;
-    uint8_t flags;
-    uint8_t unused;
+    // Python must clean the text if `flags` has `hard`, or a bit of the letter before's `warns`.
+    uint8_t flags, warns;
 };
 
 class Alphabet {
@@ -64,13 +63,13 @@ public:
     Need survey(const Text& text, Lack lack) const {
         if (text.form == Text::Form::ascii || text.form == Text::Form::tokens) return Need::nothing;
         return with_cursor(text, [&](auto cursor) {
-            unsigned seen = 0, previous = 0;
+            unsigned seen = 0, previous = 0xFF;
             bool complete = true;
             while (cursor.at < cursor.end) {
                 if constexpr (cursor.bytewise)
                     if (cursor.end - cursor.at >= 8 && !(load<uint64_t>(cursor.at) & 0x8080808080808080)) {
                         cursor.at += 8;
-                        previous |= Letter::wary;
+                        previous = 0xFF;
                         continue;
                     }
                 const uint32_t point = cursor.next();
@@ -81,11 +80,9 @@ public:
                     complete = false;
                     continue;
                 }
-                // `previous` holds the flags that would matter on this letter.
                 const Letter& letter = (*page)[point % page_size];
                 seen |= letter.flags & (previous | Letter::hard);
-                if (letter.size)
-                    previous = (letter.flags & Letter::combining) | (letter.flags & Letter::plain ? Letter::wary : 0);
+                previous = letter.size ? letter.warns : previous;
             }
             return !complete ? Need::pages : seen ? Need::cleaning : Need::nothing;
         });

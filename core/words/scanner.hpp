@@ -63,8 +63,7 @@ private:
             const Alphabet& alphabet = *scheme_.alphabet;
             const unsigned flags = with_cursor(
                 text, [&](auto cursor) { return Cleaner(cursor, alphabet, bytes_).run(kernels_, job_->crew); });
-            if (flags & ~Letter::plain && !prepared && alphabet.survey(text, [](size_t) {}) != Alphabet::Need::nothing)
-                return false;
+            if (flags && !prepared && alphabet.survey(text, [](size_t) {}) != Alphabet::Need::nothing) return false;
             scheme_.cut == Cut::chars ? find_chars(first) : find_words(first);
             if (scheme_.cut == Cut::long_words) drop_shorter(2);
             if (scheme_.cut == Cut::chars_in_words) return send_chars_in_words(), true;

@@ -15,14 +15,16 @@ _NEVER_SHOWN = "\xad\u034f\u061c\u200e\u200f\ufeff" + "".join(
     map(chr, (*range(0x202A, 0x202F), *range(0x2060, 0x2065), *range(0x2066, 0x2070)))
 )
 # Thai, Lao, Tibetan, Myanmar, Khmer, Tai, Balinese, Javanese, kana and Han: there U+200B parts words.
-_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u1950-\u1b7f\u3040-\u30ff\u3400-\u9fff\ua980-\uaadf"
+_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u1950-\u1b7f\u3040-\u30ff\u3400-\u9fff\ua980-\uaadf]")
+ZERO_WIDTH_SPACE = "\u200b"
 # Latin, Greek, Cyrillic and Hangul, in which joiners spell nothing. © and ® can be emoji.
 _PLAIN = re.compile("[\x00-\xa8\xaa-\xad\xaf-\u052f\u1100-\u11ff\u1e00-\u1fff\u3130-\u318f\uac00-\ud7a3]")
-_MAY_SPELL = "\u200c\u200d\ufe0e\ufe0f"
-_IDLE_SPACE = re.compile(f"\u200b(?<![{_UNSPACED}\u200b]\u200b)\u200b*+(?![{_UNSPACED}])")
-_IDLE_JOINER = re.compile(f"[{_MAY_SPELL}](?<={_PLAIN.pattern}.)(?!(?<=[\ufe0e\ufe0f])\u20e3)[{_MAY_SPELL}]*+")
+JOINERS = "\u200c\u200d\ufe0e\ufe0f"  # and the selectors of text and emoji style
+_IDLE_SPACE = re.compile(f"\u200b(?<!{_UNSPACED.pattern}.)(?<!\u200b.)\u200b*+(?!{_UNSPACED.pattern})")
+_IDLE_JOINER = re.compile(f"[{JOINERS}](?<={_PLAIN.pattern}.)(?!(?<=[\ufe0e\ufe0f])\u20e3)[{JOINERS}]*+")
 # The emoji that start with a digit or a letter.
 _KEYCAP = re.compile("[0-9]\ufe0f?\u20e3|\u2139\ufe0f")
+KEYCAP_SIGNS = "\u20e3\u2139"
 _DOTTED_I = "i\u0307"  # what İ lowers to
 
 
@@ -62,23 +64,20 @@ def without_dot(lowered: str) -> str:
 
 def without_idle_marks(text: str) -> str:
     """Drops the invisible characters that spell something only in other scripts, or in emoji."""
-    return _IDLE_JOINER.sub("", _IDLE_SPACE.sub("", text))
+    text = _IDLE_SPACE.sub("", text) if ZERO_WIDTH_SPACE in text else text
+    return _IDLE_JOINER.sub("", text) if any(map(text.__contains__, JOINERS)) else text
 
 
 def keycaps_apart(text: str, keep: bool) -> str:
-    return _KEYCAP.sub(r" \g<0> " if keep else " ", text)
-
-
-def needs_context(char: str, rules: tuple[str, ...]) -> bool:
-    return ("invisibles" in rules and char == "\u200b") or ("keycaps" in rules and char in "\u20e3\u2139")
+    return _KEYCAP.sub(r" \g<0> " if keep else " ", text) if any(map(text.__contains__, KEYCAP_SIGNS)) else text
 
 
 def is_plain(char: str) -> bool:
     return _PLAIN.fullmatch(char) is not None
 
 
-def is_idle_after_plain(char: str, rules: tuple[str, ...]) -> bool:
-    return "invisibles" in rules and char in _MAY_SPELL
+def is_unspaced(char: str) -> bool:
+    return _UNSPACED.fullmatch(char) is not None
 
 
 def sparing(rules: tuple[str, ...], tokens: Iterable[str]) -> tuple[str, ...]:

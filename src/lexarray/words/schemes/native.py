@@ -84,16 +84,18 @@ class NativeScheme(Scheme):
             return text
         return cleaning.normalize(unifying.without_idle_marks(text) if "invisibles" in self.unify else text)
 
-    def context(self, char: str, cleaned: str) -> int:
-        respelled = unifying.respeller(self.unify)(char)[:1]
-        is_hard = cleaning.may_compose(respelled) or unifying.needs_context(char, self.unify)
-        return (
-            super().context(char, cleaned)
-            | Context.ALWAYS * is_hard
-            | Context.COMBINING * (unicodedata.combining(char) > 0)
-            | Context.WARY * unifying.is_idle_after_plain(char, self.unify)
-            | Context.PLAIN * unifying.is_plain(cleaned)
-        )
+    def context(self, char: str, cleaned: str) -> tuple[int, int]:
+        flags, warns = super().context(char, cleaned)
+        if cleaning.may_compose(unifying.respeller(self.unify)(char)[:1]):
+            flags |= Context.ALWAYS
+        if unicodedata.combining(char):  # two in a row may change places
+            flags, warns = flags | Context.COMBINING, warns | Context.COMBINING
+        if "keycaps" in self.unify and char in unifying.KEYCAP_SIGNS:
+            flags |= Context.ALWAYS
+        if "invisibles" in self.unify:
+            flags |= Context.JOINER * (char in unifying.JOINERS) | Context.SPACE * (char == unifying.ZERO_WIDTH_SPACE)
+            warns |= Context.JOINER * unifying.is_plain(cleaned) | Context.SPACE * (not unifying.is_unspaced(cleaned))
+        return flags, warns
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         cleaned = list(map(self._cleaned.__getitem__, tokens))

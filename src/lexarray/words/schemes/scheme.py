@@ -46,13 +46,14 @@ class Cut(enum.IntEnum):
 
 
 class Context(enum.IntEnum):
-    """Bits that say when a character's text must be cleaned by Python. Mirrored in core/words/alphabet.hpp."""
+    """Bits that say when a character's text must be cleaned by Python."""
 
     NEVER = 0
     ALWAYS = 1
-    COMBINING = 2  # after another such character
-    WARY = 4  # after a PLAIN one
-    PLAIN = 8
+    # These count only after a character that warns of the same.
+    COMBINING = 2
+    JOINER = 4
+    SPACE = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,9 +143,9 @@ class Scheme:
         """The scanner does this itself, a character at a time, unless a character's `context` forbids it."""
         return text.lower() if self.lower else text
 
-    def context(self, char: str, cleaned: str) -> int:
-        """`cleaned` is what the character becomes by itself."""
-        return Context.ALWAYS if self.lower and char == "Σ" else Context.NEVER  # lowers to ς at the end of a word
+    def context(self, char: str, cleaned: str) -> tuple[int, int]:
+        """The character's own bits, and those that it warns of. `cleaned` is what it becomes by itself."""
+        return Context.ALWAYS * (self.lower and char == "Σ"), Context.NEVER  # Σ lowers to ς at the end of a word
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         """For texts that come as token lists."""
@@ -172,12 +173,14 @@ class Scheme:
 
     def _letter(self, char: str) -> bytes:
         cleaned = self.clean(char)
-        flags = self.context(char, cleaned)
+        flags, warns = self.context(char, cleaned)
         if len(cleaned) > 1 or flags & Context.ALWAYS:
             cleaned, flags = char, flags | Context.ALWAYS
+        elif flags & Context.SPACE:
+            cleaned = char  # the table is for where it stays
         kind = self.kind(cleaned) if cleaned else Kind.DROP
         written = b"\xff" if kind is Kind.GAP else cleaned.encode("utf-8", "surrogatepass")
-        return struct.pack("4sBBBx", written, len(written), kind, flags)
+        return struct.pack("4sBBBB", written, len(written), kind, flags, warns)
 
 
 def restored_function(state: State) -> Split | None:
