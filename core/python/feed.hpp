@@ -18,24 +18,24 @@ public:
     }
 
     Batch* next() override {
-        const nb::gil_scoped_acquire held;
-        previous_ = std::move(current_);
-        current_ = nb::steal(PyIter_Next(batches_.ptr()));
-        if (PyErr_Occurred()) throw nb::python_error();
-        if (!current_.is_valid()) return nullptr;
-        PythonBatch& batch = nb::cast<PythonBatch&>(current_);
-        batch.seal();
-        return &batch;
+        PythonBatch* batch = nullptr;
+        with_gil([&] {
+            previous_ = std::move(current_);
+            current_ = nb::steal(PyIter_Next(batches_.ptr()));
+            if (PyErr_Occurred()) throw nb::python_error();
+            if (current_.is_valid()) batch = &nb::cast<PythonBatch&>(current_);
+        });
+        if (batch) batch->seal();
+        return batch;
     }
 
     void prepare(Batch& texts, size_t first, size_t last) override {
         auto& batch = static_cast<PythonBatch&>(texts);
         const std::vector<size_t> unclean = survey(batch, first, last);
         if (unclean.empty()) return;
-        {
-            const nb::gil_scoped_acquire held;
+        with_gil([&] {
             for (const size_t at : unclean) batch.replace(at, clean_);
-        }
+        });
         for (const size_t at : unclean) survey(batch, at, at + 1);  // cleaning may have brought new letters
     }
 
@@ -53,8 +53,9 @@ private:
                 if (need == Need::cleaning) unclean.push_back(at);
             }
             if (lacking.empty()) return unclean;
-            const nb::gil_scoped_acquire held;
-            for (const size_t index : lacking) fetch(index);
+            with_gil([&] {
+                for (const size_t index : lacking) fetch(index);
+            });
         }
     }
 

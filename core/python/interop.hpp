@@ -7,6 +7,7 @@
 #include "base/buffer.hpp"
 #include "base/crew.hpp"
 #include "base/indexing.hpp"
+#include "python/gil.hpp"
 
 namespace lexarray {
 
@@ -68,11 +69,8 @@ inline void check_signals() {
 // Runs work(crew) without the GIL. Ctrl-C stops it.
 template <class Work>
 auto released(size_t threads, Work work) {
-    Crew crew(threads, [] {
-        const nb::gil_scoped_acquire held;
-        check_signals();
-    });
-    const nb::gil_scoped_release free;
+    Crew crew(threads, [] { with_gil(check_signals); });
+    const WithoutGil free;
     return work(crew);
 }
 

@@ -14,11 +14,13 @@ public:
     explicit PythonSplitter(nb::callable function) : function_(std::move(function)) {}
 
     void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts) override {
-        const nb::gil_scoped_acquire held;
-        const nb::object result = function_(owned(PyBytes_FromStringAndSize(words.data(), Py_ssize_t(words.size()))));
-        const auto [packed, sizes] = nb::cast<std::pair<nb::bytes, Ids>>(result);
-        pieces.append(static_cast<const uint8_t*>(packed.data()), packed.size());
-        counts.append(view_ids(sizes).data(), sizes.size());
+        with_gil([&] {
+            const nb::object result =
+                function_(owned(PyBytes_FromStringAndSize(words.data(), Py_ssize_t(words.size()))));
+            const auto [packed, sizes] = nb::cast<std::pair<nb::bytes, Ids>>(result);
+            pieces.append(static_cast<const uint8_t*>(packed.data()), packed.size());
+            counts.append(view_ids(sizes).data(), sizes.size());
+        });
     }
 
 private:

@@ -105,3 +105,17 @@ def test_a_missing_extra_says_how_to_install_it(module, call, extra):
             print(error)
     """
     assert f'pip install "lexarray[{extra}]"' in run_python(code)
+
+
+@pytest.mark.parametrize("text", ["plain words ", "ΟΔΟΣ needs Python "])
+def test_python_exits_cleanly_while_daemon_threads_work(text):
+    code = f"""
+        import threading, time, lexarray as lx
+        def work():
+            while True:
+                lx.Encoder(threads=2).fit([{text!r} * 50] * 20_000)
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.5)
+        print("done")
+    """
+    assert run_python(code) == "done"
