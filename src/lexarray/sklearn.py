@@ -24,7 +24,7 @@ from lexarray.base.options import MAX_ID, shown, strings
 from lexarray.base.types import Ids, Sparse, Texts
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer
-from lexarray.words.batches import Reading
+from lexarray.words.batches import RowReader
 from lexarray.words.columns import refuse_frame, wrap_in_list
 from lexarray.words.counts import Counts
 from lexarray.words.schemes.peers import SKLEARN_PATTERN, SklearnScheme
@@ -65,12 +65,12 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
         if not _is_native(self, CountVectorizer):
             return super()._count_vocab(raw_documents, fixed_vocab)  # type: ignore[no-any-return]
         threads, scheme = thread_count(None), _native_analyzer(self)._scheme
-        documents, reading = _opened(self, raw_documents)
+        documents, reader = _opened(self, raw_documents)
         if fixed_vocab:
-            vocabulary, (tokens, rows) = self.vocabulary_, passes.intern(documents, scheme, threads, reading)
+            vocabulary, (tokens, rows) = self.vocabulary_, passes.intern(documents, scheme, threads, reader)
             columns = np.fromiter(map(vocabulary.get, tokens, itertools.repeat(-1)), np.int32, len(tokens))
         else:
-            ((counts, rows),) = passes.count(documents, [scheme], threads, keep=True, reading=reading)
+            ((counts, rows),) = passes.count(documents, [scheme], threads, keep=True, reader=reader)
             ids = self._features(counts, threads)
             columns = _core.places_of(ids, len(counts), threads)
             ids = counts._as_first_seen(ids)  # the order of the original's dictionary
@@ -133,9 +133,9 @@ class HashingVectorizer(original.HashingVectorizer, auto_wrap_output_keys=None):
         if not (usual and self.norm in (None, "l1", "l2") and _is_native(self, HashingVectorizer)):
             return super().transform(X)
         threads, scheme, weighting = thread_count(None), _native_analyzer(self)._scheme, self._weighting()
-        columns, (documents, reading) = hashed_columns(self.n_features, weighting), _opened(self, X)
+        columns, (documents, reader) = hashed_columns(self.n_features, weighting), _opened(self, X)
         writer = RowWriter(len(columns), weighting, self._result_type(), threads)
-        passes.number(documents, [passes.Route(scheme, columns, collector=writer.collector)], threads, reading)
+        passes.number(documents, [passes.Route(scheme, columns, collector=writer.collector)], threads, reader)
         matrix = writer.finish()
         return _sparse_type(matrix) if matrix.shape[0] else super().transform([])
 
@@ -205,7 +205,7 @@ def _any_analyzer(vectorizer: Any, base: type) -> Analyzer:
     return Analyzer(SklearnScheme(function=vectorizer.build_analyzer()), lower=False)
 
 
-def _opened(vectorizer: Any, documents: Texts) -> tuple[Texts, Reading]:
+def _opened(vectorizer: Any, documents: Texts) -> tuple[Texts, RowReader]:
     """The documents as the engine takes them, and what decodes one that is not a str as the original does."""
 
     def read(document: Any, row: int) -> str:
@@ -228,4 +228,4 @@ def _opened(vectorizer: Any, documents: Texts) -> tuple[Texts, Reading]:
     # A pandas column with nothing missing can be read from its Arrow buffers.
     elif getattr(documents, "hasnans", True):
         documents = iter(documents)
-    return documents, Reading(read)
+    return documents, RowReader(read)

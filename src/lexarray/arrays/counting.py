@@ -14,7 +14,7 @@ from lexarray.words.columns import open_texts
 from lexarray.words.counts import Counts, piled
 
 
-class Plan(Protocol):
+class CountingPlan(Protocol):
     """An estimator's options, checked and frozen. Its fields have the options' names."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
@@ -33,7 +33,7 @@ class Plan(Protocol):
         """Whether the two plans' counts can be added up."""
 
 
-class Model(Protocol):
+class CountingModel(Protocol):
     """All that a fitted estimator answers from."""
 
     @property
@@ -52,8 +52,8 @@ class Model(Protocol):
     def restore(cls, state: State) -> Self: ...
 
 
-PlanType = TypeVar("PlanType", bound=Plan)
-ModelType = TypeVar("ModelType", bound=Model)
+PlanType = TypeVar("PlanType", bound=CountingPlan)
+ModelType = TypeVar("ModelType", bound=CountingModel)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -193,7 +193,7 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
             self._counted = _Counted(self._plan_type.checked(counted["options"]), counted["piles"])
 
 
-def options_of(plan: Plan) -> dict[str, Any]:
+def options_of(plan: CountingPlan) -> dict[str, Any]:
     return {name: getattr(plan, name) for name in plan.__dataclass_fields__}
 
 

@@ -16,7 +16,7 @@ from lexarray.base.state import State
 from lexarray.base.types import Texts
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer
-from lexarray.words.batches import Reading
+from lexarray.words.batches import RowReader
 from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Buckets, Lexicon
 from lexarray.words.packing import SKIP
@@ -49,7 +49,7 @@ class EncoderModel:
         """The model, the counts and the texts' ids, from one reading."""
         reserved = ReservedTokens(plan.spellable)
         ((counts, rows),) = passes.count(
-            texts, [plan.analyzer._scheme], threads, keep=True, reading=Reading(reserved=reserved)
+            texts, [plan.analyzer._scheme], threads, keep=True, reader=RowReader(reserved=reserved)
         )
         model = cls.learned(plan, [counts], threads)
         model._renumber(counts, rows, threads)
@@ -91,12 +91,12 @@ class EncoderModel:
 
     def transform(self, texts: Texts, threads: int) -> Sequences:
         scheme, reserved = self.plan.analyzer._scheme, ReservedTokens(self.plan.spellable)
-        reading = Reading(reserved=reserved)
+        reader = RowReader(reserved=reserved)
         if self._refuses_unknown:  # the error names the token, so this needs the spelling of those without an id
-            ((counts, rows),) = passes.count(texts, [scheme], threads, keep=True, reading=reading)
+            ((counts, rows),) = passes.count(texts, [scheme], threads, keep=True, reader=reader)
             self._renumber(counts, rows, threads)
         else:
-            (rows,) = passes.number(texts, [passes.Route(scheme, self.lexicon, self._unknown_id)], threads, reading)
+            (rows,) = passes.number(texts, [passes.Route(scheme, self.lexicon, self._unknown_id)], threads, reader)
         return self._sequences(rows, reserved, threads)
 
     def _renumber(self, counts: Counts, rows: _core.IdRows, threads: int) -> None:

@@ -9,7 +9,7 @@ from lexarray.base import options
 from lexarray.base.types import Texts
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
-from lexarray.words.batches import Reading
+from lexarray.words.batches import RowReader
 from lexarray.words.counts import Counts
 from lexarray.words.reserved import ReservedTokens
 from lexarray.words.vocabulary import Vocabulary
@@ -89,8 +89,8 @@ class EncoderPlan:
         return frozenset(self.reserved) - {self.padding} if self.reserved_in_lists else frozenset()
 
     def count(self, texts: Texts, threads: int) -> list[Counts]:
-        reading = Reading(reserved=ReservedTokens(self.spellable, remember=False))
-        return [counts for counts, _ in passes.count(texts, [self.analyzer._scheme], threads, reading=reading)]
+        reader = RowReader(reserved=ReservedTokens(self.spellable, remember=False))
+        return [counts for counts, _ in passes.count(texts, [self.analyzer._scheme], threads, reader=reader)]
 
     def counts_as(self, other: Self) -> bool:
         return self.analyzer == other.analyzer

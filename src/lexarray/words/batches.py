@@ -25,16 +25,16 @@ _Packed: TypeAlias = bytes | tuple[bytes, ...]  # the tuple has a token list's p
 _Convert: TypeAlias = Callable[[Any, int], str | _Packed]
 
 
-class Reading(NamedTuple):
+class RowReader(NamedTuple):
     """What to do with the rows that are not a str."""
 
     read: ReadRow = read_row
     reserved: ReservedTokens | None = None
 
 
-def batches(texts: Texts, scheme: Scheme, threads: int, reading: Reading, row: int = 0) -> Iterator[_core.Batch]:
+def batches(texts: Texts, scheme: Scheme, threads: int, reader: RowReader, row: int = 0) -> Iterator[_core.Batch]:
     """Reads `texts` once. `row` numbers the first."""
-    rows, convert = open_texts(texts), functools.partial(_convert, scheme, reading)
+    rows, convert = open_texts(texts), functools.partial(_convert, scheme, reader)
     fill: Callable[[_core.Batch], None]
     if scheme.splits_in_python or scheme.rewrite is not None:
         converted = (item if isinstance(item, str) else convert(item, at) for at, item in enumerate(rows, row))
@@ -66,10 +66,10 @@ def _borrow(chunks: deque[tuple[Any, range]], batch: _core.Batch) -> None:
             chunks.appendleft((buffers, rest))
 
 
-def _convert(scheme: Scheme, reading: Reading, item: Any, row: int) -> str | _Packed:
-    if isinstance(text := reading.read(item, row), str):
+def _convert(scheme: Scheme, reader: RowReader, item: Any, row: int) -> str | _Packed:
+    if isinstance(text := reader.read(item, row), str):
         return text
-    if reading.reserved is None or len(parts := reading.reserved.parts(text, row)) == 1:
+    if reader.reserved is None or len(parts := reader.reserved.parts(text, row)) == 1:
         return _core.pack(scheme.clean_tokens(text))
     return tuple(_core.pack(scheme.clean_tokens(part)) for part in parts)
 

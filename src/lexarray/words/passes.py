@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from lexarray import _core
 from lexarray.base.types import Texts
-from lexarray.words.batches import Reading, batches
+from lexarray.words.batches import RowReader, batches
 from lexarray.words.columns import rereadable
 from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Buckets, Lexicon
@@ -14,7 +14,7 @@ from lexarray.words.schemes.scheme import Scheme
 
 # The words whose pieces a pass remembers. Past that it forgets them all, so that its memory stays bounded.
 MOST_SPLIT_WORDS = 1 << 20
-_USUAL = Reading()
+_USUAL = RowReader()
 _Pass: TypeAlias = tuple[Scheme, _core.Pass]
 
 
@@ -27,13 +27,13 @@ class Route(NamedTuple):
     collector: _core.Collector | None = None  # takes the ids as they come, instead of their being returned
 
 
-def number(texts: Texts, routes: Sequence[Route], threads: int, reading: Reading = _USUAL) -> list[_core.IdRows]:
+def number(texts: Texts, routes: Sequence[Route], threads: int, reader: RowReader = _USUAL) -> list[_core.IdRows]:
     """The texts' ids on each route, from one reading."""
     passes = [
         _pass(scheme, lexicon._numbering(missing), collector, collector is None)
         for scheme, lexicon, missing, collector in routes
     ]
-    return _run(texts, passes, threads, reading)
+    return _run(texts, passes, threads, reader)
 
 
 def count(
@@ -43,7 +43,7 @@ def count(
     *,
     buckets: Buckets | None = None,
     keep: bool = False,
-    reading: Reading = _USUAL,
+    reader: RowReader = _USUAL,
 ) -> list[tuple[Counts, _core.IdRows]]:
     """The counts under each scheme, from one reading. With `keep`, also the texts as ids into those counts."""
     numberings = [_core.Interning() if buckets is None else buckets._numbering(-1) for _ in schemes]
@@ -52,7 +52,7 @@ def count(
         _pass(scheme, numbering, tally, keep)
         for scheme, numbering, tally in zip(schemes, numberings, tallies, strict=True)
     ]
-    kept, counted = _run(texts, passes, threads, reading), []
+    kept, counted = _run(texts, passes, threads, reader), []
     for numbering, tally in zip(numberings, tallies, strict=True):
         figures = tally.take(numbering.width, threads).reshape(-1, 3)
         table = numbering.take_table() if isinstance(numbering, _core.Interning) else _core.TokenTable()
@@ -60,10 +60,10 @@ def count(
     return list(zip(counted, kept, strict=True))
 
 
-def intern(texts: Texts, scheme: Scheme, threads: int, reading: Reading = _USUAL) -> tuple[list[str], _core.IdRows]:
+def intern(texts: Texts, scheme: Scheme, threads: int, reader: RowReader = _USUAL) -> tuple[list[str], _core.IdRows]:
     """`count` without the counts: the distinct tokens in no fixed order, and the texts as ids into them."""
     numbering = _core.Interning()
-    (ids,) = _run(texts, [_pass(scheme, numbering, None, True)], threads, reading)
+    (ids,) = _run(texts, [_pass(scheme, numbering, None, True)], threads, reader)
     return all_tokens(numbering.take_table()), ids
 
 
@@ -79,8 +79,8 @@ def _pass(scheme: Scheme, numbering: _core.Numbering, collector: _core.Collector
     return scheme, started
 
 
-def _run(texts: Texts, passes: Sequence[_Pass], threads: int, reading: Reading) -> list[_core.IdRows]:
+def _run(texts: Texts, passes: Sequence[_Pass], threads: int, reader: RowReader) -> list[_core.IdRows]:
     for row, part in rereadable(texts) if len(passes) > 1 else [(0, texts)]:
         for scheme, one in passes:
-            one.run(batches(part, scheme, threads, reading, row), scheme.page, scheme.clean, threads)
+            one.run(batches(part, scheme, threads, reader, row), scheme.page, scheme.clean, threads)
     return [one.finish() for _, one in passes]

@@ -20,8 +20,8 @@ TAGS = (
 ).split()
 _TAG_PREFIXES = sorted({tag[:size] for tag in TAGS for size in (1, 2, len(tag))})
 
-# Kiwi's time grows faster than a text's length, so long texts go to it in pieces.
-_PIECE = 4000
+# Kiwi's time grows faster than a text's length, so long texts go to it in stretches.
+_STRETCH = 4000
 _LAST_BREAK = re.compile(r".*[.!?\n]\s|.*\s", re.DOTALL)
 # Kiwi cannot return surrogates, and control characters mean nothing to it.
 _UNREADABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
@@ -109,17 +109,17 @@ class KoreanScheme(NativeScheme):
         ends_text: deque[bool] = deque()
         failures: list[BaseException] = []
 
-        def pieces() -> Iterator[str]:
+        def stretches() -> Iterator[str]:
             try:
                 for text in texts:
-                    for piece, is_last in _pieces(_UNREADABLE.sub(" ", self.clean(text))):
+                    for stretch, is_last in _stretches(_UNREADABLE.sub(" ", self.clean(text))):
                         ends_text.append(is_last)
-                        yield piece
+                        yield stretch
             except BaseException as error:  # Kiwi pulls from C++, where an exception is not safe
                 failures.append(error)
 
         tokens: list[str] = []
-        for morphemes in analyse(pieces()) if threads > 1 else map(analyse, pieces()):
+        for morphemes in analyse(stretches()) if threads > 1 else map(analyse, stretches()):
             tokens += self._tokens(morphemes)
             if ends_text.popleft():
                 yield tokens
@@ -145,11 +145,11 @@ class KoreanScheme(NativeScheme):
         return cleaning.Memo(lambda run: passes.tokens([run], scheme, 1)[0])
 
 
-def _pieces(text: str) -> Iterator[tuple[str, bool]]:
+def _stretches(text: str) -> Iterator[tuple[str, bool]]:
     start = 0
-    while len(text) - start > _PIECE:
-        found = _LAST_BREAK.match(text, start + _PIECE // 2, start + _PIECE)
-        end = found.end() if found else start + _PIECE
+    while len(text) - start > _STRETCH:
+        found = _LAST_BREAK.match(text, start + _STRETCH // 2, start + _STRETCH)
+        end = found.end() if found else start + _STRETCH
         yield text[start:end], False
         start = end
     yield text[start:], True

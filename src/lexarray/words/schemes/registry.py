@@ -5,7 +5,6 @@ from typing import Any, TypeAlias
 
 from lexarray.base.options import choice
 from lexarray.base.state import State
-from lexarray.words import stemming
 from lexarray.words.schemes.korean import Korean, KoreanScheme
 from lexarray.words.schemes.native import NativeScheme
 from lexarray.words.schemes.peers import KerasScheme, SklearnScheme
@@ -34,7 +33,5 @@ def scheme_for(unit: Any, shared: dict[str, Any]) -> Scheme:
 
 def restored_unit(state: State) -> Unit:
     """The unit whose scheme wrote this state."""
-    if "stemmer" in state.settings:
-        state.require_version("stemmer", stemming.version(), "PyStemmer", "any_stemmer")
-    unit: Unit = _SCHEMES[choice("scheme", state.settings["scheme"], _SCHEMES)].restore_unit(state)
+    unit: Unit = _SCHEMES[choice("scheme", state.settings["scheme"], _SCHEMES)].restore(state)
     return unit

@@ -100,6 +100,13 @@ class Scheme:
             state.functions.append(self.function)
         return state
 
+    @classmethod
+    def restore(cls, state: State) -> Any:
+        """The unit whose scheme wrote this state."""
+        if "stemmer" in state.settings:
+            state.require_version("stemmer", stemming.version(), "PyStemmer", "any_stemmer")
+        return cls.restore_unit(state)
+
     @functools.cached_property
     def compiled(self) -> _core.Scheme:
         stop_words = table_of(_core.pack(self.clean_stop_words(list(self.stop_words))))
