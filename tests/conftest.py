@@ -1,4 +1,7 @@
+import gzip
+import io
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -38,3 +41,28 @@ def instruction_set(request):
 def batch_size(monkeypatch):
     """Call it to set how many characters a thread takes from each batch."""
     return lambda size: monkeypatch.setattr(batches, "BATCH_SIZE", size)
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Call it with a name and contents to get a file, which is gzipped if its name says so."""
+
+    def write(name, content):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        content = content.encode() if isinstance(content, str) else content
+        (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def piped(monkeypatch):
+    """Call it with contents to put them on standard input."""
+
+    def piped(content):
+        content = content.encode() if isinstance(content, str) else content
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+        return "-"
+
+    return piped
