@@ -7,6 +7,7 @@ import secrets
 import stat
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Self
 
 from lexarray.base.types import PathLike
 
@@ -38,14 +39,46 @@ def write_text(path: PathLike, text: str) -> None:
 @contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Gives a temporary path, which becomes `path` if the block succeeds and is removed if not."""
-    target, temporary = _temporary_beside(path)
-    try:
-        mode = stat.S_IMODE((target if target.exists() else temporary).stat().st_mode)
+    with Replacements() as files:
+        yield files.new(path)
+
+
+class Replacements:
+    """Files that belong together: each is written in full before any takes its name."""
+
+    def __init__(self) -> None:
+        self._pending: list[tuple[Path, Path, int]] = []
+        self._outdated: list[Path] = []
+
+    def new(self, path: PathLike) -> Path:
+        """Where to write what is to become `path`."""
+        target, temporary = _temporary_beside(path)
+        self._pending.append(
+            (target, temporary, stat.S_IMODE((target if target.exists() else temporary).stat().st_mode))
+        )
         temporary.chmod(0o600)
-        yield temporary
-        with temporary.open("r+b") as written:
-            os.fsync(written.fileno())
-        temporary.chmod(mode)
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
+        return temporary
+
+    def remove(self, path: Path) -> None:
+        self._outdated.append(path)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        try:
+            if failure is None:
+                self._put_in_place()
+        finally:
+            for _, temporary, _ in self._pending:
+                temporary.unlink(missing_ok=True)
+
+    def _put_in_place(self) -> None:
+        for _, temporary, mode in self._pending:
+            with temporary.open("r+b") as written:
+                os.fsync(written.fileno())
+            temporary.chmod(mode)
+        for path in self._outdated:
+            path.unlink(missing_ok=True)
+        for target, temporary, _ in self._pending:
+            temporary.replace(target)
