@@ -1,5 +1,6 @@
 """Keras's text preprocessing, id for id, without Keras. docs/migration.md lists the few differences."""
 
+from lexarray.keras import preprocessing, utils
 from lexarray.keras.loading import load_tokenizer, tokenizer_from_json
 from lexarray.keras.padding import pad_sequences, to_categorical
 from lexarray.keras.text import hashing_trick, one_hot, text_to_word_sequence
@@ -11,9 +12,11 @@ __all__ = [
     "load_tokenizer",
     "one_hot",
     "pad_sequences",
+    "preprocessing",
     "text_to_word_sequence",
     "to_categorical",
     "tokenizer_from_json",
+    "utils",
 ]
 
 Tokenizer.__module__ = __name__  # the name that a pickle gives it

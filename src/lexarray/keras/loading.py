@@ -1,11 +1,15 @@
 """Opens saved Keras tokenizers."""
 
+import itertools
 import json
+import lzma
+import re
 import warnings
-from pathlib import Path
+import zlib
 from typing import Any
 
 from lexarray.base.types import PathLike
+from lexarray.base.unpacking import unpacked
 from lexarray.keras.tokenizer import DICTIONARIES, SETTINGS, Tokenizer
 from lexarray.keras.unpickling import pickled_attributes
 
@@ -18,7 +22,17 @@ _SETTING_TYPES: dict[str, Any] = {
     "oov_token": str | int | float | None,
     "document_count": int,
 }
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError)
+_MALFORMED = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    RecursionError,
+    OverflowError,
+    zlib.error,
+    lzma.LZMAError,
+)
+MAX_SIZE = 2**30  # bytes, after decompression
 
 
 def tokenizer_from_json(json_string: str | bytes) -> Tokenizer:
@@ -43,14 +57,27 @@ def tokenizer_from_json(json_string: str | bytes) -> Tokenizer:
 
 def load_tokenizer(path: PathLike) -> Tokenizer:
     """Opens a tokenizer that was saved as JSON or pickled, by any Keras. No code in the file is run."""
-    data = Path(path).read_bytes()
     try:
+        data = _contents(path)
         if data.removeprefix(b"\xef\xbb\xbf").lstrip()[:1] in (b"{", b'"'):
             return tokenizer_from_json(data)
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about escapes in old pickles
             return _from_attributes(pickled_attributes(data))
     except _MALFORMED as error:
         raise ValueError(f"{path} cannot be opened as a Keras tokenizer, in JSON or pickled: {error}.") from None
+
+
+def _contents(path: PathLike) -> bytes:
+    with open(path, "rb") as raw, unpacked(raw, "") as (file, _):
+        data = b"".join(itertools.islice(iter(lambda: file.read(1 << 20), b""), MAX_SIZE // 2**20 + 1))
+    # Two more of joblib's compressions, the first of them its default.
+    if re.match(rb"\x78[\x01\x5e\x9c\xda]", data):
+        data = zlib.decompressobj().decompress(data, MAX_SIZE + 1)
+    elif data.startswith(b"\x5d\0\0"):
+        data = lzma.LZMADecompressor(memlimit=MAX_SIZE).decompress(data, MAX_SIZE + 1)
+    if len(data) > MAX_SIZE:
+        raise ValueError(f"it is larger than the limit of {MAX_SIZE:,} bytes")
+    return data
 
 
 def _from_attributes(attributes: dict[str, Any]) -> Tokenizer:

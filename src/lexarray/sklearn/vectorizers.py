@@ -31,8 +31,6 @@ from lexarray.words.schemes.peers import SKLEARN_PATTERN, SklearnScheme
 from lexarray.words.schemes.scheme import MAX_NGRAM
 from lexarray.words.vocabulary import Vocabulary
 
-__all__ = ["CountVectorizer", "HashingVectorizer", "TfidfVectorizer"]
-
 # If a subclass replaces one of these, only the original code gives its answer.
 _STEPS = (
     "decode build_analyzer build_preprocessor build_tokenizer _white_spaces _word_ngrams _char_ngrams "

@@ -1,0 +1,5 @@
+"""The padding of `keras.preprocessing.sequence`."""
+
+from lexarray.keras.padding import pad_sequences
+
+__all__ = ["pad_sequences"]

@@ -1,0 +1,16 @@
+"""All of `sklearn.feature_extraction.text`, with our vectorizers in place of its own."""
+
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, strip_accents_ascii, strip_accents_unicode, strip_tags
+
+from lexarray.sklearn import CountVectorizer, HashingVectorizer, TfidfTransformer, TfidfVectorizer
+
+__all__ = [
+    "ENGLISH_STOP_WORDS",
+    "CountVectorizer",
+    "HashingVectorizer",
+    "TfidfTransformer",
+    "TfidfVectorizer",
+    "strip_accents_ascii",
+    "strip_accents_unicode",
+    "strip_tags",
+]
