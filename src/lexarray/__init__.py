@@ -11,6 +11,7 @@ from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.weighting import Weighting
 from lexarray.files.corpus import Corpus, read
 from lexarray.files.outputs import read_batches
+from lexarray.files.rows import Row
 from lexarray.learning.classify.classifier import Classifier
 from lexarray.learning.vectors.evaluation import Score
 from lexarray.learning.vectors.reading import read_vectors
@@ -37,6 +38,7 @@ __all__ = [
     "Inspection",
     "Korean",
     "NotFittedError",
+    "Row",
     "Score",
     "Sequences",
     "Vectorizer",

@@ -14,7 +14,7 @@ from lexarray.arrays.sequences import Sequences
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.options import require_extra, shown
 from lexarray.base.types import Ids, Texts
-from lexarray.files.corpus import Corpus
+from lexarray.files.corpus import Corpus, texts_beside
 from lexarray.files.outputs import Encoded
 from lexarray.words.counts import Counts
 
@@ -23,6 +23,7 @@ dask = require_extra("dask", "dask", "lexarray.dask")
 __all__ = ["fit", "transform"]
 
 Fitted = TypeVar("Fitted", bound=Encoder | Vectorizer)
+_Counted = tuple[list[Counts], list[str]]  # and what the reading passed over
 _FAN_IN = 8
 
 
@@ -33,12 +34,15 @@ def fit(estimator: Fitted, texts: Any, **compute_options: Any) -> Fitted:
     """
     _require_estimator(estimator)
     estimator._check()  # here, not on a worker
-    partitions = _partitions(texts)
+    partitions = _partitions(texts, warns=False)
     level = _on_each(_count, type(estimator)(**estimator.get_params(deep=False)), partitions)
     while len(level) > 1:
         # Neighbours only, so that first-seen order survives.
         level = [_task(_merge, *level[first : first + _FAN_IN]) for first in range(0, len(level), _FAN_IN)]
-    estimator.fit_counts(dask.compute(level[0], **compute_options)[0])
+    counts, notes = dask.compute(level[0], **compute_options)[0]
+    if isinstance(texts, Corpus):
+        texts._report(notes)
+    estimator.fit_counts(counts)
     return estimator
 
 
@@ -74,12 +78,28 @@ def encoded_files(client: Any, estimator: Encoder | Vectorizer, corpus: Corpus) 
     model = client.compute(_shared(_for_tasks(estimator._without_counts())))
     ahead = sum(client.nthreads().values()) + 1
     pending: deque[Any] = deque()
-    for part in corpus.parts():
+    notes: list[str] = []
+
+    def finished() -> Encoded:
+        rows, labels, more = pending.popleft().result()
+        notes.extend(more)
+        return rows, labels
+
+    for part in _parts(corpus, warns=False):
         pending.append(client.submit(_encode_file, model, part, pure=False))
         if len(pending) > ahead:
-            yield pending.popleft().result()
+            yield finished()
     while pending:
-        yield pending.popleft().result()
+        yield finished()
+    corpus._report(notes)
+
+
+def _parts(corpus: Corpus, warns: bool) -> list[Corpus]:
+    """A worker's warning does not reach the user, so where a result can carry the notes back, it does."""
+    parts = corpus.parts()
+    for part in parts:
+        part._warns = warns
+    return parts
 
 
 def _require_estimator(estimator: object) -> None:
@@ -87,9 +107,9 @@ def _require_estimator(estimator: object) -> None:
         raise TypeError(f"Expected an lx.Encoder or lx.Vectorizer, not {shown(estimator)}. A drop-in has .to_native().")
 
 
-def _partitions(texts: Any) -> list[Any]:
+def _partitions(texts: Any, warns: bool = True) -> list[Any]:
     if isinstance(texts, Corpus):
-        return [dask.delayed(part, name=f"file-{uuid.uuid4().hex}", traverse=False) for part in texts.parts()]
+        return [dask.delayed(part, name=f"file-{uuid.uuid4().hex}", traverse=False) for part in _parts(texts, warns)]
     if not hasattr(texts, "to_delayed"):
         raise TypeError(
             f"Expected a Dask bag or series, not {type(texts).__name__}. Use dask.bag.from_sequence(texts)."
@@ -129,21 +149,22 @@ def _task(function: Any, *arguments: Any) -> Any:
     return dask.delayed(function, pure=False)(*arguments)
 
 
-def _count(estimator: Encoder | Vectorizer, texts: Texts) -> list[Counts]:
-    return estimator.count(texts)
+def _count(estimator: Encoder | Vectorizer, texts: Texts) -> _Counted:
+    return estimator.count(texts), texts.notes if isinstance(texts, Corpus) else []
 
 
-def _merge(*parts: list[Counts]) -> list[Counts]:
-    return [Counts.merge(same_analyzer) for same_analyzer in zip(*parts, strict=True)]
+def _merge(*parts: _Counted) -> _Counted:
+    counts = [Counts.merge(same_analyzer) for same_analyzer in zip(*(counts for counts, _ in parts), strict=True)]
+    return counts, [note for _, notes in parts for note in notes]
 
 
 def _transform(estimator: Encoder | Vectorizer, texts: Texts) -> Any:
     return estimator.transform(texts)
 
 
-def _encode_file(estimator: Encoder | Vectorizer, corpus: Corpus) -> Encoded:
+def _encode_file(estimator: Encoder | Vectorizer, corpus: Corpus) -> tuple[Any, list[Any], list[str]]:
     labels: list[Any] = []
-    return estimator.transform(corpus.texts_noting(labels.append)), labels
+    return estimator.transform(texts_beside(corpus._batches(labels=True), labels)), labels, corpus.notes
 
 
 def _longest(sequences: Sequences) -> int:

@@ -1,5 +1,7 @@
 import itertools
 import os
+import subprocess
+import sys
 import threading
 
 import dask
@@ -100,6 +102,17 @@ def test_the_command_line(client, tmp_path, suffix):
         ((matrix, labels),) = lx.read_batches(tmp_path / "x.parquet")
     assert_same_matrix(matrix, lx.Vectorizer().fit_transform(lx.read(files)))
     assert labels == lx.read(files).labels
+
+
+def test_what_workers_skip_gives_one_warning(client, write, tmp_path):
+    files = [write(name, "text,n\nfine,1\nso, so,2\n") for name in ("a.csv", "b.csv")]
+    with pytest.warns(UserWarning, match=r"(?s)a\.csv.*line 3.*b\.csv.*line 3") as caught:
+        lx.dask.fit(lx.Vectorizer(), lx.read(files, bad_rows="skip"))
+    options = "--bad-rows", "skip", "-o", tmp_path / "x.npz", "--scheduler", client.scheduler.address
+    done = subprocess.run(
+        [sys.executable, "-m", "lexarray", "vectorize", *files, *options], capture_output=True, text=True
+    )
+    assert (len(caught), done.stderr.count("Warning"), done.stderr.count("bad row")) == (1, 1, 2)
 
 
 def test_a_worker_killed_mid_run(client, tmp_path):

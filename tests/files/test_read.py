@@ -1,56 +1,26 @@
+import bz2
 import csv
 import gzip
-import io
+import itertools
 import json
+import lzma
 import pickle
+import tarfile
+import warnings
 
-import openpyxl
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tables import parquet, table, workbook, zipped
 
 import lexarray as lx
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*skipped")
 
 TEXTS = ['He said "no", twice; really', "두 줄\n짜리", "", "NA", "null", "007", "1e5", "=1+1", "a\x85b\u2028c | d"]
 LABELS = ["a", "b", "a", "b", "a", "b", "a", "b", "a"]
 ROWS = [list(row) for row in zip(LABELS, TEXTS, strict=True)]
 HEADER = ["label", "text"]
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(name, content):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        content = content.encode() if isinstance(content, str) else content
-        (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
-        return tmp_path / name
-
-    return write
-
-
-def table(rows, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows(rows)
-    return text.getvalue()
-
-
-def workbook(**sheets):
-    book, content = openpyxl.Workbook(), io.BytesIO()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(content)
-    return content.getvalue()
-
-
-def parquet(**columns):
-    content = io.BytesIO()
-    pq.write_table(pa.table(columns), content)
-    return content.getvalue()
 
 
 RECORDS = [{"label": label, "text": text or None} for label, text in ROWS]
@@ -63,6 +33,18 @@ FILES = {
     "titles.csv": table([["Text"], [], ["Exported in May", ""], HEADER, *ROWS[:3], [], ["", ""], *ROWS[3:], []]),
     "trailing.csv": table([[*row, "", ""] for row in [HEADER, *ROWS]]),
     "joined.csv": table([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
+    "marks.csv": "\ufeff" + table([HEADER, *ROWS[:2]]) + "\ufeff" + table([HEADER, *ROWS[2:]]),
+    "quoted-marks.csv": "".join("\ufeff" + table([HEADER, row], quoting=csv.QUOTE_ALL) for row in ROWS),
+    "mac.csv": table([HEADER, *ROWS], lineterminator="\r", quoting=csv.QUOTE_ALL),
+    "windows.csv": table([HEADER, *ROWS], lineterminator="\r\r\n"),
+    "indexed.csv": table([["", *HEADER], *([at, *row] for at, row in enumerate(ROWS))]),
+    "preamble.csv": table([["Exported", "in May"], [], HEADER, *ROWS]),
+    "csv.txt": table([HEADER, *ROWS]),
+    "one.zip": zipped({"data/t.csv": table([HEADER, *ROWS]), "__MACOSX/._t.csv": "", "README.md": "About"}),
+    "book.zip": zipped({"t.xlsx": workbook(data=[HEADER, *ROWS])}),
+    "t.csv.bz2": bz2.compress(table([HEADER, *ROWS]).encode()),
+    "t.parquet.xz": lzma.compress(parquet(label=LABELS, text=TEXTS)),
+    "lists.json": json.dumps([HEADER, *ROWS]),
     "lines.jsonl": "\r\n\r\n".join(json.dumps(record, ensure_ascii=False) for record in RECORDS),
     "lines.json.gz": "\n".join(json.dumps({key.title(): value for key, value in record.items()}) for record in RECORDS),
     "array.json": json.dumps(RECORDS, indent=1),
@@ -74,10 +56,11 @@ FILES = {
 
 @pytest.mark.parametrize("name", FILES)
 @pytest.mark.parametrize("columns", [{}, {"text": "TEXT", "label": "label "}], ids=["obvious", "named"])
-def test_every_form_gives_the_clean_result(write, name, columns):
-    corpus = lx.read(write(name, FILES[name]), **columns)
-    assert list(corpus) == list(pickle.loads(pickle.dumps(corpus))) == TEXTS
-    assert corpus.labels == LABELS
+def test_every_form_gives_the_clean_result(write, piped, name, columns):
+    path = write(name, FILES[name])
+    for corpus in lx.read(path, **columns), lx.read(piped(path.read_bytes()), **columns):
+        assert list(corpus) == list(pickle.loads(pickle.dumps(corpus))) == TEXTS
+        assert corpus.labels == LABELS
 
 
 @given(st.lists(st.text("ab ,;|\t\"'\n\r한", max_size=8), min_size=1, max_size=6), st.sampled_from(",;\t|"))
@@ -96,7 +79,7 @@ def test_json_arrays_stream_across_buffer_ends(write, texts, indent):
 
 def test_numbered_columns_have_no_header_unless_told(write):
     path = write("t.csv", table([HEADER, *ROWS]))
-    assert list(lx.read(path, text=1)) == ["text", *TEXTS]
+    assert list(lx.read(path, text=1, header=False)) == ["text", *TEXTS]
     assert (
         lx.read(write("titled.csv", table([["Title"], ["v1", "v2"], *ROWS])), text=1, label=0, header=True).labels
         == LABELS
@@ -104,7 +87,7 @@ def test_numbered_columns_have_no_header_unless_told(write):
 
 
 def test_quotes_in_raw_tab_files_are_text(write):
-    texts = ["plain"] * 300 + ['"opens', "between", 'closes"']
+    texts = ["plain"] * 300 + ['"opens', "between", 'closes"', 'a 5" disk']
     assert list(lx.read(write("raw", "".join(f"ham\t{text}\n" for text in texts)), text=1)) == texts
 
 
@@ -114,10 +97,8 @@ def test_lines_keep_empty_rows_and_odd_characters(write):
 
 def test_a_lone_column(write):
     assert list(lx.read(write("t.csv", 'review\nso good\n\n"a, b"\n""\n\n'))) == ["so good", "", "a, b", ""]
-    with pytest.warns(UserWarning, match="'utterance', as the header"):
-        assert list(lx.read(write("t.csv", "utterance\nso good\n"))) == ["so good"]
-    with pytest.warns(UserWarning, match="as a text"):
-        assert list(lx.read(write("t.csv", "so bad\nso good\n"))) == ["so bad", "so good"]
+    assert list(lx.read(write("t.csv", "so bad\nso good\n"))) == ["so bad", "so good"]
+    assert list(lx.read(write("t.csv", "\ufefftext\ntext\n\ufefftext\nso good\n"))) == ["text", "so good"]
 
 
 def test_json_numbers_stay_as_typed_in_texts_and_are_numbers_in_labels(write):
@@ -136,6 +117,98 @@ def test_folders_and_several_files(write, tmp_path):
         lx.read(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("content", "options", "texts"),
+    [
+        ("a\rb\nc\n", {}, ["a\rb", "c"]),
+        ("a\r\nb\rc\r\n", {}, ["a", "b\rc"]),
+        ("a\rb\r", {}, ["a", "b"]),
+        ("text,n\nso\rgood,1\nbad,2\n", {}, ["so\rgood", "bad"]),
+        ("text\tn\nso\rgood\t1\n", {}, ["so\rgood"]),
+    ],
+)
+def test_a_lone_carriage_return_is_text_unless_it_ends_every_line(write, content, options, texts):
+    assert list(lx.read(write("t", content), **options)) == texts
+
+
+def test_rows_have_their_places_and_other_cells(write):
+    path = write("t.csv", 'Title\n,id,text,label,id\n0,007,"two\nlines",a,x\n\n1,8,next,b,y\n')
+    first, second = lx.read(path).rows()
+    assert (first.source, first.number, second.number, tuple(second)) == (str(path), 3, 6, ("next", "b"))
+    assert first.cells == {"": "0", "id": "007", "text": "two\nlines", "label": "a", "id 4": "x"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.csv", "body,title\nwarm soup,Lunch\ntea,\n"),
+        ("t.jsonl", '{"title": "Lunch", "body": "warm soup"}\n{"body": "tea"}'),
+        ("t.parquet", parquet(title=["Lunch", None], body=["warm soup", "tea"])),
+    ],
+)
+def test_several_text_columns_are_joined(write, name, content):
+    assert list(lx.read(write(name, content), text=["title", "body"])) == ["Lunch warm soup", "tea"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ('id,text\n1,"say \\"hi\\", twice"\n2,"C:\\\\"\n', {"escape": "\\"}),
+        ('"text","n"\n"1","say ""hi"", twice",5\n"2","C:\\",6\n', {"row_names": True}),
+        ('"text"\n"1" "say \\"hi\\", twice"\n"2" "C:\\\\"\n', {"row_names": True, "escape": "\\", "delimiter": " "}),
+    ],
+    ids=["spark", "r-row-names", "r-defaults"],
+)
+def test_other_tools_dialects_are_named_and_then_read(write, content, options):
+    with pytest.raises(ValueError, match=f"--{next(iter(options))[:3]}|--escape"):
+        list(lx.read(write("t.csv", content)))
+    assert list(lx.read(write("t.csv", content), **options)) == ['say "hi", twice', "C:\\"]
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [
+        ("t.csv", b'"so good, really",a\n', b"one, too many,a\n"),
+        ("t.csv", b'"so good, really",a\n', b'"never closed,a\n'),
+        ("t.csv", b"so good,a\n", b'"never closed,a\n'),
+        ("t.csv", b"so good,a\n", b"caf\xe9,a\n"),
+        ("t.tsv", b'"so ""good"""\ta\n', b'"so" bad\ta\n'),
+        ("t.jsonl", b'{"text": "so good", "label": "a"}\n', b'{"text": "cut\n'),
+        ("t.jsonl", b'{"text": "so good", "label": "a"}\n', b'{"text": "x", "label": {"odd": 1}}\n'),
+    ],
+)
+@pytest.mark.parametrize("above", [0, 5000])
+def test_bad_rows_are_skipped_and_listed_only_if_asked(write, name, good, bad, above):
+    top = {"t.csv": b"text,label\n", "t.tsv": b"text\tlabel\n", "t.jsonl": b""}[name]
+    path, line = write(name, top + good * above + bad + good * (9999 - above)), above + 1 + bool(top)
+    with pytest.raises(ValueError, match=f"line {line}:"):
+        list(lx.read(path).rows())
+    corpus = lx.read(path, bad_rows="skip")
+    with pytest.warns(UserWarning, match=f"1 bad row.*line {line}$"):
+        assert len(list(corpus)) == len(corpus.labels) == 9999
+    assert len(set(corpus)) == len(corpus.bad_rows) == 1
+
+
+def test_skipping_every_row_is_an_error(write):
+    with pytest.raises(ValueError, match=r"Every row is bad.*--row-names"):
+        list(lx.read(write("t.csv", "text,n\n1,a b,5\n2,c d,6\n"), bad_rows="skip"))
+
+
+def test_what_was_skipped_gives_one_warning(write):
+    corpus = lx.read([write(name, FILES["titles.csv"]) for name in ("a.csv", "b.csv")])
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert list(corpus) == list(corpus) == TEXTS * 2
+        assert list(lx.read(write("clean.csv", FILES["plain.csv"] + "\r\n"))) == TEXTS
+    assert [str(one.message).splitlines() for one in caught] == [corpus.notes]
+    assert len(corpus.notes) == 4
+
+
+def test_a_file_that_changes_is_decided_again(write):
+    corpus = lx.read(write("t.csv", "text,n\na,1\n"))
+    write("t.csv", "n;other;text\n1;x;b\n")
+    assert list(corpus) == ["b"]
+
+
 def test_decoding_errors_name_the_line_and_the_usual_encodings(write):
     path = write("t.csv", ("text,n\n" + "fine,1\n" * 20_000 + "한글,2\n").encode("cp949"))
     with pytest.raises(ValueError, match=r"line 20002.*--encoding cp949.*--encoding cp1252"):
@@ -152,14 +225,22 @@ def test_decoding_errors_name_the_line_and_the_usual_encodings(write):
         ("t.csv", "review,comment\na,b\n", {}, "not clear which column"),
         ("t.csv", "Text,TEXT\na,b\n", {"text": "text"}, "several columns"),
         ("t.csv", "label,text\na,b\n", {"text": "body"}, "no column is named 'body'"),
-        ("t.csv", "label,text\na,b\n", {"text": 2}, "no column 2"),
+        ("t.csv", "label,text\na,b\n", {"text": 2, "header": True}, "no column 2"),
         ("t.csv", "label,text\na,b\na,so, so\n", {}, "line 3: it has 3 cell"),
         ("t.csv", "label,text\na,b\nstray\n", {}, "line 3: it has 1 cell"),
         ("t.csv", 'label,text\na,"open\nb,c\n', {}, "line 2: a quoted cell"),
         ("t.csv", "text\na\n", {"encoding": "nope"}, "no encoding"),
         ("t.csv", "text\nhello world\n".encode("utf-16-le"), {}, "UTF-16"),
         ("t.jsonl", '{"text": "a"}\n{"text": \n', {}, "line 2: this is not valid JSON"),
-        ("t.jsonl", '{"text": "a"}\n{"other": "b"}\n', {}, "line 2.*has no 'text'"),
+        ("t.jsonl", '{"text": "a"}\n7\n', {}, "line 2: 7 is not a record"),
+        ("t.csv.zst", b"\x28\xb5\x2f\xfd" + bytes(range(99)), {"encoding": "latin-1"}, "Zstandard"),
+        ("t", b"7z\xbc\xaf\x27\x1c", {}, "7-Zip"),
+        ("t", tarfile.TarInfo("t.csv").tobuf(), {}, "tar archive"),
+        ("t", pickle.dumps(TEXTS), {}, "a pickle"),
+        ("t.zip", zipped({"train.csv": "", "test.csv": ""}), {}, "'train.csv', 'test.csv'"),
+        ("t.ods", zipped({"mimetype": "", "content.xml": ""}), {}, "not an .xlsx"),
+        ("t.bz2", bz2.compress(b"some text\n" * 999)[:-9], {}, "bzip2 data is cut off"),
+        ("t", gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"a")))), {}, "limit of 3"),
         ("t.jsonl", '{"text": ' + "[" * 100_000, {}, "nested too deeply"),
         ("t.json", '[{"text": "a"},\n{"text": "b"}', {}, "cut off"),
         ("t.txt", gzip.compress(b"some text\n" * 999)[:-9], {}, "gzip data is cut off"),
@@ -167,7 +248,7 @@ def test_decoding_errors_name_the_line_and_the_usual_encodings(write):
         ("t.xlsx", workbook(a=[HEADER], b=[HEADER]), {}, "--sheet"),
         ("t.parquet", FILES["columns.parquet"][:-9], {}, "not a readable Parquet"),
     ],
-    ids=range(20),
+    ids=itertools.count(),
 )
 def test_what_is_ambiguous_or_malformed_is_named(write, name, content, options, message):
     with pytest.raises(ValueError, match=message):

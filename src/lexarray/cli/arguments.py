@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import inspect
-import os
 import typing
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +12,9 @@ from typer import Argument, Option
 
 import lexarray as lx
 from lexarray.base.options import shown
+from lexarray.cli import word_lists
+from lexarray.files.corpus import opened
+from lexarray.files.request import checked
 
 Files = Annotated[list[str], Argument(help="Files or folders of texts; - for standard input.", show_default=False)]
 Threads = Annotated[int | None, Option(help="By default, all cores.")]
@@ -22,19 +24,37 @@ Html = Annotated[Path | None, Option("--html", help="Also write a self-contained
 
 @dataclasses.dataclass
 class Reading:
-    text: Annotated[str | None, Option(help="The column of texts: a name, or a number from 0.")] = None
-    label: Annotated[str | None, Option(help="The column of labels: a name, or a number from 0.")] = None
+    text: Annotated[
+        list[str] | None, Option(help="The column of texts: a name, or a number from 0. Repeat to join.")
+    ] = None
+    label: Annotated[list[str] | None, Option(help="The column of labels. Repeat for several columns of 0 and 1.")] = (
+        None
+    )
+    no_label: Annotated[bool, Option("--no-label", help="Read no labels, whatever the columns are called.")] = False
+    label_separator: Annotated[str | None, Option(help="What parts the labels within one cell.")] = None
     encoding: Annotated[str, Option(help="Such as cp949 or cp1252. It is never guessed.")] = "utf-8"
     header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None
+    skip: Annotated[int | None, Option(help="How many lines stand above the table.")] = None
+    row_names: Annotated[bool, Option("--row-names", help="Rows start with a name that the header lacks.")] = False
     delimiter: Annotated[str | None, Option(help="A table's separator: one character, or tab.")] = None
     quotes: Annotated[bool | None, Option(help="Whether double quotes enclose cells.")] = None
+    escape: Annotated[str | None, Option(help="What stands before a quote inside a cell, if it is not doubled.")] = None
     sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None
-    format: Annotated[str | None, Option("--input-format", help="csv, tsv, json, parquet, xlsx or lines.")] = None
+    format: Annotated[
+        str | None, Option("--input-format", help="csv, tsv, json, parquet, xlsx, fasttext or lines.")
+    ] = None
+    bad_rows: Annotated[str, Option(help="error, or skip to leave them out and list them.")] = "error"
 
-    def open(self, files: list[str]) -> lx.Corpus:
-        columns = {role: int(name) for role in ("text", "label") if (name := getattr(self, role) or "").isdecimal()}
-        settings: dict[str, Any] = vars(self) | columns
-        return lx.read(files, **settings)
+    def open(self, files: list[str], labels: bool = True, live: bool = False) -> lx.Corpus:
+        """Without `labels`, only a column that was named is looked for."""
+        settings = {name: value for name, value in vars(self).items() if name not in ("encoding", "no_label")}
+        for role in "text", "label":
+            settings[role] = [int(name) if name.isdecimal() else name for name in settings[role] or ()]
+        if self.no_label and self.label:
+            raise ValueError("--label and --no-label contradict each other. Leave one out.")
+        if self.no_label or not (labels or self.label):
+            settings["label"] = False
+        return opened(files, self.encoding, checked(**settings), live)
 
 
 @dataclasses.dataclass
@@ -54,11 +74,17 @@ class Cutting:
     user_words: Annotated[list[str] | None, Option(help="Korean words to keep whole; given as stop words are.")] = None
     tags: Annotated[list[str] | None, Option(help="Korean parts of speech to keep, such as NN,VA.")] = None
 
-    def analyzer(self) -> lx.Analyzer | None:
+    def files(self) -> list[str]:
+        return list(filter(word_lists.is_file, [*(self.stop_words or ()), *(self.user_words or ())]))
+
+    def analyzer(self, encoding: str) -> lx.Analyzer | None:
         """None if no option was given."""
         settings: dict[str, Any] = {name: value for name, value in vars(self).items() if value not in (None, [])}
-        for name in settings.keys() & {"remove", "unify", "tags", "stop_words", "user_words"}:
-            settings[name] = [word for item in settings[name] for word in _listed(item, name.endswith("_words"))]
+        for name in settings.keys() & {"remove", "unify", "tags"}:
+            settings[name] = [word.strip() for item in settings[name] for word in item.split(",") if word.strip()]
+        for name in settings.keys() & {"stop_words", "user_words"}:
+            entries = (entry for item in settings[name] for entry in word_lists.entries(item, encoding))
+            settings[name] = [(word, tag) if tag and name == "user_words" else word for word, tag in entries]
         if settings.get("unify") == ["none"]:
             settings["unify"] = []
         if self.ngrams is not None:
@@ -73,17 +99,6 @@ class Cutting:
                 raise ValueError("--user-words and --tags are for Korean morphemes. Add --unit korean.")
             settings["unit"] = lx.Korean(**korean)
         return lx.Analyzer(**settings) if settings else None
-
-
-def _listed(item: str, may_be_file: bool) -> list[str]:
-    # A mistyped file name must not become a stop word.
-    if may_be_file and (os.path.isfile(item) or os.sep in item or item.endswith(".txt")):
-        return [line.strip() for line in lx.read(item, format="lines") if line.strip()]
-    if may_be_file and item == "english":
-        raise ValueError(
-            "No lists of words are built in. Give a file with one word a line, or words with commas between."
-        )
-    return [word.strip() for word in item.split(",") if word.strip()]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -11,6 +11,7 @@ from lexarray.base.replacing import write_text
 from lexarray.cli.arguments import Cutting, Files, Html, Reading, Threads
 from lexarray.cli.paths import check_outputs
 from lexarray.cli.terminal import show, watching
+from lexarray.files.corpus import texts_beside
 from lexarray.report.tables import printable_json
 
 
@@ -25,11 +26,14 @@ def inspect(
     threads: Threads = None,
 ) -> None:
     """Report on a corpus: which vocabulary size and padding length it needs."""
-    check_outputs([html], [*files, using])
+    check_outputs([html], [*files, using, *cutting.files()])
     corpus, model = reading.open(files), lx.load(using) if using else None
     labels: list[Any] = []
-    with watching("Reading", corpus, corpus.texts_noting(labels.append)) as texts:
-        report = lx.inspect(texts, cutting.analyzer(), labels=labels, model=model, top=top, threads=threads)
+    with watching("Reading", corpus) as batches:
+        texts = texts_beside(batches, labels)
+        report = lx.inspect(
+            texts, cutting.analyzer(reading.encoding), labels=labels, model=model, top=top, threads=threads
+        )
     if html:
         write_text(html, report.to_html(", ".join(Path(name).name for name in files)))
     if as_json:

@@ -1,22 +1,54 @@
 """The files that a command is told to write, and the models that it is told to open."""
 
 import os
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import lexarray as lx
 from lexarray.base.replacing import check_writable
+from lexarray.files.folder import Folder
+from lexarray.files.request import folded
+from lexarray.files.writing import format_named
+
+_OTHER_FORMATS = "csv tsv txt vec json jsonl parquet xlsx xls npy npz html zip zst kv onnx h5 keras pt".split()
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
     """Fails before the work, not after it, and never lets an output replace an input or another output."""
-    taken = {os.path.realpath(path) for path in inputs if path is not None}
-    for output in filter(None, outputs):
-        if os.path.realpath(output) in taken:
+    given = list(filter(None, outputs))
+    # Only the file system knows which names are one file: links, and on some systems other letter cases.
+    taken: set[object] = {_identity(path) for path in _files_in(inputs)} if any(map(_identity, given)) else set()
+    for output in given:
+        own = {_identity(output), folded(os.path.realpath(output))} - {None}
+        if own & taken:
             raise ValueError(f"{output} is also an input or another output of this command. Write to a different file.")
-        taken.add(os.path.realpath(output))
+        taken |= own
         check_writable(output)
+
+
+def _files_in(inputs: Iterable[str | Path | None]) -> Iterator[str | Path | int]:
+    for path in filter(None, inputs):
+        if os.path.isdir(path):
+            yield from (file for file, _ in Folder(Path(path), "utf-8", "strict", named=False).files()[0])
+        else:
+            yield sys.stdin.fileno() if path == "-" else path
+
+
+def _identity(path: str | Path | int) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
+
+
+def check_model_name(path: Path | None, others: str = "") -> None:
+    """Refuses a name that promises another format than the one that `save` writes."""
+    if path is not None and (format_named(path)[0] in _OTHER_FORMATS or format_named(path)[1]):
+        wanted = path.with_name(path.name.partition(".")[0] + ".lexarray")
+        raise ValueError(f"A model is saved in lexarray's own format, not as {path.name}. Write to {wanted}{others}.")
 
 
 def load_model(path: Path, *kinds: type) -> Any:
@@ -27,11 +59,11 @@ def load_model(path: Path, *kinds: type) -> Any:
     return model
 
 
-def open_vectors(path: Path) -> lx.WordVectors:
+def open_vectors(path: Path, encoding: str = "utf-8", errors: str = "strict") -> lx.WordVectors:
     """Saved vectors, a saved classifier's embedding, or another tool's file."""
     with path.open("rb") as file:
         if file.read(10)[4:] != b'\0\0\0\0{"':  # how a safetensors file starts
-            return lx.read_vectors(path)
+            return lx.read_vectors(path, encoding=encoding, errors=errors)
     saved = load_model(path, lx.WordVectors, lx.Classifier)
     if isinstance(saved, lx.Classifier) and not hasattr(saved, "vectors_"):
         raise ValueError(f"{path} is a classifier without an embedding. Train vectors with lexarray embed.")

@@ -1,6 +1,9 @@
 """lexarray predict"""
 
+import contextlib
+import difflib
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,11 +16,15 @@ from lexarray.base import options
 from lexarray.base.replacing import replacing
 from lexarray.cli.arguments import Reading, Threads
 from lexarray.cli.paths import check_outputs, load_model
-from lexarray.cli.terminal import say_notes
-from lexarray.files.corpus import in_batches
-from lexarray.report.predictions import WRITERS, Prediction
+from lexarray.cli.terminal import say
+from lexarray.files import writing
+from lexarray.files.corpus import gathered
+from lexarray.files.pipe import Pipe
+from lexarray.files.rows import Batch
+from lexarray.report.predictions import write_table
 
-_FILE_ENDINGS = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx", ".gz")
+FORMATS = ("table", *writing.TEXT_WRITERS, "parquet", "xlsx")
+_FILE_ENDING = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?|gz|bz2|xz|zip|zst)\Z", re.IGNORECASE)
 
 
 def predict(
@@ -28,48 +35,124 @@ def predict(
     ] = None,
     to: Annotated[
         str | None,
-        Option("--to", "--format", help="table, jsonl or csv. By default as --output's name says, or table."),
+        Option("--to", "--format", help=f"{', '.join(FORMATS)}. By default as --output's name says, or table."),
     ] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write here instead of printing.")] = None,
     threads: Threads = None,
 ) -> None:
-    """Label texts, each with its probability."""
+    """Label texts: each row of the input, with its label and that label's probability added."""
     inputs = inputs or ["-"]
-    from_files = _are_files(inputs)
-    named = output.suffix.lower()[1:] if output else ""
-    writer = WRITERS[options.choice("--to", to or (named if named in WRITERS else "table"), WRITERS)]
+    from_files, (format, packing) = _are_files(inputs), _format_of(output, to)
+    if not from_files and reading != Reading():
+        raise ValueError(f"{options.shown(inputs[0])} is not a file, so the options for reading one do not apply.")
     check_outputs([output], [model, *inputs] if from_files else [model])
     classifier: lx.Classifier = load_model(model, lx.Classifier).set_params(threads=threads)
-    corpus = reading.open(inputs) if from_files else None
-    if corpus is None and reading != Reading():
-        raise ValueError(f"{options.shown(inputs[0])} is not a file, so the options for reading one do not apply.")
-    predictions = _predictions(classifier, corpus.rows() if corpus else ((text, None) for text in inputs))
-    if output is None:
-        writer(predictions, classifier.classes_.tolist(), sys.stdout)
-    else:
-        with (
-            replacing(output) as temporary,
-            temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-        ):
-            writer(predictions, classifier.classes_.tolist(), file)
-    if corpus:
-        say_notes(corpus)
+    rows = _Rows(reading, inputs, from_files, live=output is None, with_cells=format != "table")
+
+    def answers() -> Iterator[tuple[Batch, list[Any], list[float]]]:
+        for batch in rows.batches():
+            shares = classifier.predict_proba(batch.texts)
+            yield batch, classifier.classes_[shares.argmax(axis=1)].tolist(), shares.max(axis=1).round(6).tolist()
+
+    with contextlib.ExitStack() as stack:
+        target = stack.enter_context(replacing(output)) if output else None
+        file = sys.stdout
+        if target and format not in ("parquet", "xlsx"):
+            file = stack.enter_context(writing.text_file(target, packing, format))
+        if format == "table":
+            lines = (zip(batch.texts, labels, shares, strict=True) for batch, labels, shares in answers())
+            write_table(lines, classifier.classes_.tolist(), file)
+            return
+        own = rows.names()
+        added = _free("label", own), _free("probability", own)
+        names, labelled = [*own, *added], (rows.joined(added, *answer) for answer in answers())
+        if target and format == "parquet":
+            example = dict(zip(added, (classifier.classes_.tolist()[0], 0.5), strict=True))
+            types = rows.types() | writing.arrow_types([[example]], {})
+            writing.write_parquet(labelled, {name: types.get(name, "string") for name in names}, target)
+        elif target and format == "xlsx":
+            writing.write_workbook(labelled, names, target)
+        else:
+            writing.TEXT_WRITERS[format](labelled, names, file)
+
+
+class _Rows:
+    """What is to be labelled: files, a pipe, or the texts on the command line."""
+
+    def __init__(self, reading: Reading, inputs: list[str], from_files: bool, live: bool, with_cells: bool) -> None:
+        self._corpus = reading.open(inputs, labels=False, live=live) if from_files else None
+        self._texts, self._with_cells = inputs, with_cells
+        self._layouts = list(map(self._corpus._layout, range(len(inputs)))) if self._corpus else []
+        self._is_live = self._corpus is not None and isinstance(self._corpus._sources[0], Pipe)
+        self._names: dict[str, None] = {}
+
+    def batches(self) -> Iterable[Batch]:
+        if self._corpus is None:
+            return [Batch("", (), self._texts, [], [{"text": text} for text in self._texts])]
+        return gathered(self._corpus._batches(cells=self._with_cells), 0 if self._is_live else 1_000_000)
+
+    def names(self) -> list[str]:
+        """Every column. Any record may bring a new one, so this reads all that can be read twice."""
+        self._names = {name: None for layout in self._layouts for name in layout.names}
+        if not self._is_live:
+            self._names |= {name: None for batch in self.batches() for cells in batch.cells for name in cells}
+        return list(self._names)
+
+    def types(self) -> dict[str, Any]:
+        is_uniform = self._layouts and all(layout.types == self._layouts[0].types for layout in self._layouts)
+        return writing.arrow_types(
+            (batch.cells for batch in self.batches()), self._layouts[0].types if is_uniform else {}
+        )
+
+    def joined(self, added: tuple[str, str], batch: Batch, *answers: list[Any]) -> writing.Rows:
+        if self._is_live and (taken := next((name for cells in batch.cells for name in added if name in cells), None)):
+            raise ValueError(f"A later record has a field {taken!r} of its own. Write to a file, with -o.")
+        return [
+            cells | dict(zip(added, answer, strict=True)) for cells, *answer in zip(batch.cells, *answers, strict=True)
+        ]
+
+
+def _free(name: str, taken: list[str]) -> str:
+    """A name for an added column that leaves the user's own alone."""
+    free, lowered = name, {one.strip().lower() for one in taken}
+    while free in lowered:
+        free = f"predicted_{free}"
+    if free != name:
+        say(f"Note: the input has a column {name!r}, so the added one is {free!r}.")
+    return free
+
+
+def _format_of(output: Path | None, to: str | None) -> tuple[str, str | None]:
+    named, packing = writing.format_named(output) if output else ("", None)
+    format = options.choice("--to", to, FORMATS) if to else "table" if named in ("", "txt") else named
+    # JSON Lines often goes by the name of JSON.
+    is_false = named in (*FORMATS, "xls", "zip", "zst") and named != format and (named, format) != ("json", "jsonl")
+    if format not in FORMATS or is_false or (format in ("parquet", "xlsx") and (packing or not output)):
+        raise ValueError(
+            f"Predictions cannot be written to {output or 'standard output'}{f' as {to}' if to else ''}. "
+            "Give -o a name that ends in .parquet or .xlsx, or in .csv, .tsv, .jsonl, .json or .txt, which .gz, .bz2 "
+            "or .xz may follow."
+        )
+    return format, packing
 
 
 def _are_files(inputs: list[str]) -> bool:
     """A mistyped file name must not be classified as a text."""
     files = [name == "-" or os.path.exists(name) for name in inputs]
     for name, is_file in zip(inputs, files, strict=True):
-        if not is_file and (any(files) or (" " not in name and name.lower().endswith(_FILE_ENDINGS))):
+        if not is_file and (any(files) or _looks_like_path(name)):
             raise ValueError(
                 f"There is no file {options.shown(name)}. Give only files or only texts; any text can be piped in."
             )
     return all(files)
 
 
-def _predictions(classifier: lx.Classifier, rows: Iterable[tuple[str, Any]]) -> Iterator[Prediction]:
-    for texts, _ in in_batches(rows, 1_000_000):
-        shares = classifier.predict_proba(texts)
-        yield from zip(
-            texts, classifier.classes_[shares.argmax(axis=1)].tolist(), shares.max(axis=1).tolist(), strict=True
-        )
+def _looks_like_path(text: str) -> bool:
+    if "://" in text or len(text) > 1000:
+        return False
+    if _FILE_ENDING.search(text) or (os.path.dirname(text).strip("/.") and os.path.isdir(os.path.dirname(text))):
+        return True
+    if any(map(str.isspace, text)):
+        return False
+    folders = [entry.name for entry in os.scandir() if entry.is_dir()]
+    return bool(re.search(r"[^\W\d][/\\]|[/\\][^\W\d]", text) or difflib.get_close_matches(text, folders, 1, 0.85))

@@ -1,17 +1,14 @@
 """What the commands print."""
 
 import contextlib
-import itertools
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
 
 from lexarray.base.progress import progress_bar
 from lexarray.files.corpus import Corpus
+from lexarray.files.rows import Batch
 from lexarray.report.tables import Table, printable
-
-Item = TypeVar("Item")
 
 
 def say(message: str) -> None:
@@ -26,24 +23,18 @@ def show(*tables: Table) -> None:
 
 
 @contextlib.contextmanager
-def watching(title: str, corpus: Corpus, items: Iterable[Item], notes: bool = True) -> Iterator[Iterator[Item]]:
-    """`items`, which come from reading `corpus`, with a progress bar. Afterwards, says what was skipped."""
+def watching(title: str, corpus: Corpus) -> Iterator[Iterator[Batch]]:
+    """One reading of the corpus, labels included, with a progress bar."""
     with progress_bar(title, 1) as update:
 
-        def watched() -> Iterator[Item]:
-            for count, item in zip(itertools.count(), items):
-                if count % 512 == 0:
-                    update(corpus.progress, f"{count:,} rows")
-                yield item
+        def watched() -> Iterator[Batch]:
+            count = 0
+            for batch in corpus._batches(labels=True):
+                update(corpus.progress, f"{count:,} rows")
+                count += len(batch.texts)
+                yield batch
 
         yield watched()
-    if notes:
-        say_notes(corpus)
-
-
-def say_notes(corpus: Corpus) -> None:
-    for note in corpus.notes:
-        say(f"Note: {note}")
 
 
 def say_written(*paths: Path | None) -> None:

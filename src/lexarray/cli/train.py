@@ -9,11 +9,13 @@ from typer import Option
 
 import lexarray as lx
 from lexarray.base import options
-from lexarray.base.replacing import write_text
+from lexarray.base.replacing import Replacements
 from lexarray.base.types import Array
 from lexarray.cli.arguments import Cutting, Files, Html, Reading, Seed, Threads
-from lexarray.cli.paths import check_outputs, open_vectors
+from lexarray.cli.paths import check_model_name, check_outputs, open_vectors
 from lexarray.cli.terminal import say, say_written, show, watching
+from lexarray.files.cells import alike, as_text, spelled_label
+from lexarray.files.corpus import texts_beside
 from lexarray.learning.classify import labels as labelling
 from lexarray.report.evaluation import score_tables, training_page
 from lexarray.report.tables import Table
@@ -45,13 +47,14 @@ def train(
 ) -> None:
     """Train a classifier, and score it on held-out texts."""
     started = time.perf_counter()
-    check_outputs([output, html], [*files, *(test or ()), vectors])
+    check_outputs([output, html], [*files, *(test or ()), vectors, *cutting.files()])
+    check_model_name(output)
     widths = None if hidden is None else hidden.replace(",", " ").split()
     if not all(map(str.isdecimal, widths or ())):
         raise ValueError(f"--hidden takes widths such as 64,32, not {options.shown(hidden)}.")
     classifier = lx.Classifier(
         model,
-        analyzer=cutting.analyzer(),
+        analyzer=cutting.analyzer(reading.encoding),
         max_tokens=max_tokens,
         hidden=None if widths is None else list(map(int, widths)),
         dim=dim,
@@ -74,9 +77,16 @@ def train(
     if test:
         training, (test_texts, test_labels) = np.arange(len(texts)), _labelled(reading, test)
         # The same label is a string in a CSV file and a number in JSON.
-        by_name = {str(label): label for label in classes.tolist()}
+        by_name = {spelled_label(as_text(label)): label for label in classes.tolist()}
         test_labels = np.array(
-            labelling.listed([by_name.get(str(label), label) for label in test_labels], len(test_texts)), object
+            labelling.listed(
+                [
+                    by_name.get(spelled_label(str(label).lower() if isinstance(label, bool) else str(label)), label)
+                    for label in test_labels
+                ],
+                len(test_texts),
+            ),
+            object,
         )
         labelling.check_against(test_labels.tolist(), classes.tolist())
     else:
@@ -95,10 +105,12 @@ def train(
         say("Note: there are too few texts to hold some out, so the model is not scored. Give some with --test.")
     if not test:
         classifier.fit(texts, labels)  # what is saved has learned from the held-out texts too
-    classifier.save(output)
-    if html:
-        explained = random.permutation(texts)[:500].tolist()
-        write_text(html, training_page(output.name, classifier, scores, explained, curve if len(curve) > 1 else []))
+    with Replacements() as written:
+        classifier.save(written.new(output))
+        if html:
+            explained = random.permutation(texts)[:500].tolist()
+            page = training_page(output.name, classifier, scores, explained, curve if len(curve) > 1 else [])
+            written.new(html).write_text(page, "utf-8")
     facts = [("model", model), ("trained on texts", len(texts)), ("parameters", classifier.n_parameters_)]
     show(*scores, Table("Saved classifier", ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
     say_written(output, html)
@@ -107,8 +119,8 @@ def train(
 def _labelled(reading: Reading, files: list[str]) -> tuple[Array, Array]:
     corpus = reading.open(files)
     labels: list[Any] = []
-    with watching("Reading", corpus, corpus.texts_noting(labels.append)) as stream:
-        texts = list(stream)
-    if texts and reading.label is None and all(label is None for label in labels):
+    with watching("Reading", corpus) as batches:
+        texts = list(texts_beside(batches, labels))
+    if texts and corpus._as_labels(labels) is None:
         raise ValueError(f"{files[0]} has no obvious column of labels. Name it with --label NAME, or --label NUMBER.")
-    return np.array(texts, object), np.fromiter(labels, object, len(labels))
+    return np.array(texts, object), np.fromiter(alike(labels), object, len(labels))

@@ -1,6 +1,7 @@
 """lexarray vectorize"""
 
 import contextlib
+import filecmp
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -12,14 +13,15 @@ import lexarray as lx
 from lexarray.arrays.sequences import stacked
 from lexarray.arrays.weighting import WEIGHTINGS
 from lexarray.base import options
-from lexarray.base.replacing import replacing
+from lexarray.base.replacing import Replacements
+from lexarray.cli import word_lists
 from lexarray.cli.arguments import Cutting, Files, Reading, Threads
-from lexarray.cli.paths import check_outputs, load_model
+from lexarray.cli.paths import check_model_name, check_outputs, load_model
 from lexarray.cli.terminal import say_written, show, watching
 from lexarray.files import outputs
-from lexarray.files.corpus import in_batches
+from lexarray.files.corpus import gathered, texts_beside
 from lexarray.files.outputs import Encoded
-from lexarray.files.source import Source
+from lexarray.files.rows import Batch
 from lexarray.report.tables import Table
 
 Model = lx.Encoder | lx.Vectorizer
@@ -56,7 +58,7 @@ def vectorize(
     """Turn texts into a sparse matrix or padded ids."""
     started = time.perf_counter()
     settings = _given(
-        analyzer=cutting.analyzer(),
+        analyzer=cutting.analyzer(reading.encoding),
         max_tokens=max_tokens,
         min_count=min_count,
         order=order,
@@ -65,7 +67,7 @@ def vectorize(
         min_df=_count_or_share("--min-df", min_df),
         max_df=_count_or_share("--max-df", max_df),
         sublinear_tf=sublinear_tf,
-        vocabulary=None if vocabulary is None else _tokens_in(vocabulary),
+        vocabulary=None if vocabulary is None else _tokens_in(vocabulary, reading.encoding),
         reserved=[token for item in reserved for token in item.split(",")] if reserved else None,
         padding=padding,
         unknown=unknown,
@@ -76,8 +78,9 @@ def vectorize(
     model._check()
     shaping = _given(length=length, side=side, keep=keep)
     streamed = _check_format(output, model, shaping)
-    labels_path = output.with_suffix(".labels.npy")
-    check_outputs([output, save, None if streamed else labels_path], [*files, using, vocabulary])
+    beside = [] if streamed else [output.with_suffix(".labels.npy"), output.with_suffix(".classes.npy")]
+    check_outputs([output, save, *beside], [*files, using, vocabulary, *cutting.files()])
+    check_model_name(save)
     if scheduler and "-" in files:
         raise ValueError("A cluster's workers cannot read standard input. Give files that they can all open.")
     corpus = reading.open(files)
@@ -85,8 +88,8 @@ def vectorize(
     with contextlib.ExitStack() as stack:
         client = stack.enter_context(_client(scheduler)) if scheduler else None
         written: list[Path | None] = [output, save]
-        # Every file is written in full before any takes its name.
-        target = stack.enter_context(replacing(output))
+        together = stack.enter_context(Replacements())
+        target = together.new(output)
         if streamed:
             rows = _stream(model, corpus, target, using is None, client)
             shape = f"{rows:,} rows"
@@ -95,11 +98,9 @@ def vectorize(
             array = result.pad(**shaping) if isinstance(result, lx.Sequences) else result
             outputs.write_array(target, array)
             rows, shape = array.shape[0], " x ".join(f"{size:,}" for size in array.shape)
-            if reading.label is not None or any(label is not None for label in labels or ()):
-                outputs.write_array(stack.enter_context(replacing(labels_path)), outputs.label_array(labels or []))
-                written.append(labels_path)
+            written += _write_labels(corpus._as_labels(labels or []), output, beside, together)
         if save:
-            model.save(save)
+            model.save(together.new(save))
     width = model._fitted().width
     facts = [
         ("rows", rows),
@@ -121,9 +122,9 @@ def _flags(names: Iterable[str]) -> str:
     )
 
 
-def _tokens_in(path: Path) -> list[str]:
+def _tokens_in(path: Path, encoding: str) -> list[str]:
     """Each line is an id, so an empty one counts too."""
-    lines = [line.rstrip("\r\n") for line in Source(path).lines()]
+    lines = word_lists.lines_of(path, encoding)
     while lines[-1:] == [""]:
         lines.pop()
     return lines
@@ -175,6 +176,22 @@ def _check_format(output: Path, model: Model, padding: dict[str, Any]) -> bool:
     return suffix == ".parquet"
 
 
+def _write_labels(labels: list[Any] | None, output: Path, paths: list[Path], together: Replacements) -> list[Path]:
+    """Removes what an earlier run left that this one has no use for, and returns the files that it wrote."""
+    # OUT.npz and OUT.npy share their labels.
+    twin, written = output.with_suffix(".npy" if output.suffix.lower() == ".npz" else ".npz"), []
+    for path, array in zip(paths, (None, None) if labels is None else outputs.label_arrays(labels), strict=True):
+        if array is None:
+            together.remove(path)
+        else:
+            outputs.write_array(new := together.new(path), array)
+            written.append(path)
+        is_changed = path.exists() and (array is None or not filecmp.cmp(path, new, shallow=False))
+        if is_changed and twin.exists():
+            raise ValueError(f"{path} holds other labels, which belong to {twin}. Remove that, or choose another name.")
+    return written
+
+
 def _client(address: str) -> Any:
     distributed = options.require_extra("distributed", "dask", "--scheduler")
     try:
@@ -199,22 +216,27 @@ def _in_memory(model: Model, corpus: lx.Corpus, fitting: bool, client: Any) -> E
         return stacked(parts), [label for labels in part_labels for label in labels]
     labels: list[Any] = []
     work: Callable[[Any], Any] = model.fit_transform if fitting else model.transform
-    with watching("Vectorizing", corpus, corpus.texts_noting(labels.append)) as texts:
-        return work(texts), labels
+    with watching("Vectorizing", corpus) as batches:
+        return work(texts_beside(batches, labels)), labels
 
 
 def _stream(model: Model, corpus: lx.Corpus, target: Path, fitting: bool, client: Any) -> int:
     """Reads once to fit and to learn the labels' type, and again to write."""
-    label_types: set[type] = set()
-    with watching("Counting", corpus, corpus.texts_noting(lambda label: label_types.add(type(label)))) as texts:
+    kinds = outputs.LabelKinds()
+
+    def texts_of(batches: Iterable[Batch]) -> Iterator[str]:
+        for batch in batches:
+            kinds.see(batch.labels)
+            yield from batch.texts
+
+    with watching("Counting", corpus) as batches:
+        texts = texts_of(batches)
         if fitting and client is None:
             model.fit(texts)
         for _ in texts:  # whatever fitting did not need to read
             pass
-    labels_as = outputs.label_type(label_types) if label_types - {type(None)} else None
     if client is not None:
-        batches = _on_cluster(model, corpus, fitting, client)
-        return outputs.write_parquet(target, batches, model.transform([]), labels_as)
-    with watching("Writing", corpus, corpus.rows(), notes=False) as rows:
-        batches = ((model.transform(texts), labels) for texts, labels in in_batches(rows))
-        return outputs.write_parquet(target, batches, model.transform([]), labels_as)
+        return outputs.write_parquet(target, _on_cluster(model, corpus, fitting, client), model.transform([]), kinds)
+    with watching("Writing", corpus) as batches:
+        encoded = ((model.transform(batch.texts), batch.labels) for batch in gathered(batches, 4_000_000))
+        return outputs.write_parquet(target, encoded, model.transform([]), kinds)

@@ -9,14 +9,19 @@ from typer import Argument, Option
 import lexarray as lx
 from lexarray.base import options
 from lexarray.cli.arguments import Cutting, Files, Reading, Seed, Threads
-from lexarray.cli.paths import check_outputs, open_vectors
-from lexarray.cli.terminal import say_notes, say_written, show
+from lexarray.cli.paths import check_model_name, check_outputs, open_vectors
+from lexarray.cli.terminal import say_written, show
+from lexarray.files.writing import format_named
 from lexarray.report.tables import Table
+
+_WORD2VEC = {"txt": "text", "vec": "text", "bin": "binary"}
 
 
 def embed(
     files: Files,
-    output: Annotated[Path, Option("--output", "-o", help="Where to save the vectors.")],
+    output: Annotated[
+        Path, Option("--output", "-o", help="Where to save the vectors; .txt, .vec and .bin are word2vec's formats.")
+    ],
     reading: Reading,
     cutting: Cutting,
     method: Annotated[str, Option(help="skipgram, cbow, fasttext, glove or lsa.")] = "skipgram",
@@ -28,20 +33,22 @@ def embed(
     sample: Annotated[float, Option(help="Words above this share are thinned out; 0 keeps all.")] = 1e-4,
     epochs: Annotated[int | None, Option(help="By default 5, 15 for GloVe, and more for a small corpus.")] = None,
     learning_rate: Annotated[float | None, Option(help="By default the method's usual one.")] = None,
-    write: Annotated[str | None, Option(help="Write word2vec's text or binary format instead of a model.")] = None,
+    write: Annotated[str | None, Option(help="Write word2vec's text or binary format, whatever the name.")] = None,
     seed: Seed = 0,
     threads: Threads = None,
 ) -> None:
     """Train word vectors."""
     started = time.perf_counter()
-    check_outputs([output], files)
-    if write is not None:
-        options.choice("--write", write, ("text", "binary"))
-    corpus = reading.open(files)
+    check_outputs([output], [*files, *cutting.files()])
+    named, packing = format_named(output)
+    write = _WORD2VEC.get(named) if write is None else options.choice("--write", write, ("text", "binary"))
+    if write is None or packing not in (None, ".gz"):
+        check_model_name(output, ", or for word2vec's formats to .txt, .vec or .bin, which .gz may follow")
+    corpus = reading.open(files, labels=False)
     vectors = lx.train_vectors(
         corpus,
         method,
-        analyzer=cutting.analyzer(),
+        analyzer=cutting.analyzer(reading.encoding),
         dim=dim,
         window=window,
         negative=negative,
@@ -53,7 +60,6 @@ def embed(
         seed=seed,
         threads=threads,
     )
-    say_notes(corpus)
     if write is None:
         vectors.save(output)
     else:
@@ -71,9 +77,11 @@ def similar(
     model: Annotated[Path, Argument(help="Saved vectors, or a word2vec, GloVe or fastText file.")],
     word: Annotated[str, Argument(help="The word whose neighbours to list.")],
     k: Annotated[int, Option("-k", "--top", help="How many.")] = 10,
+    encoding: Annotated[str, Option(help="That of the words in another tool's file.")] = "utf-8",
+    errors: Annotated[str, Option(help="For words that are not in it: strict, replace or ignore.")] = "strict",
 ) -> None:
     """List the words nearest to a word."""
-    vectors = open_vectors(model)
+    vectors = open_vectors(model, encoding, errors)
     # As typed, "Paris" or 즐거워 is not in a vocabulary that holds "paris" or 즐겁다.
     tokens = vectors.analyzer.tokens([word])[0]
     if word not in vectors and tokens and " " not in word.strip() and (len(tokens) == 1 or tokens[0] in vectors):

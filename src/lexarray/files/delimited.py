@@ -1,107 +1,95 @@
 """CSV, TSV and their kin."""
 
-import contextlib
-import csv
-import io
+import dataclasses
 import itertools
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
-from lexarray.files.grid import HEAD_ROWS, Line, filled, grid_rows, named_header
-from lexarray.files.request import Request, Row
-from lexarray.files.source import MAX_LINE, Source
+from lexarray.base.options import shown
+from lexarray.files import quoting, separators
+from lexarray.files.evidence import Sample, has_column_word, holds_names, is_name, sampled
+from lexarray.files.grid import AS_LINES, grid_layout
+from lexarray.files.layout import Layout, Skipped, question
+from lexarray.files.request import Request
+from lexarray.files.source import Head, ReadError, Source
+from lexarray.files.splitting import Broken, Dialect, NumberedRows, split_rows
 
 DELIMITERS = ",\t;|"
-_WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
-_EXCEL_HINT = re.compile(r"sep=(.)[\r\n]", re.IGNORECASE)
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?', re.IGNORECASE)
 
 
-def delimited_rows(source: Source, request: Request) -> Iterator[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    head = source.head()
-    hint = _EXCEL_HINT.match(head)
-    delimiter = request.delimiter or (hint[1] if hint else header_delimiter(head, request) or _sniff(head, source))
-    quotes = request.quotes if request.quotes is not None else delimiter != "\t" or _tabs_are_quoted(source)
-    lines = _parse(source, delimiter, quotes, _is_spaced(head, delimiter))
-    yield from grid_rows(itertools.islice(lines, 1 if hint else 0, None), source, request)
+def delimited_layout(source: Source, request: Request, head: Head, suffix: str) -> Layout | None:
+    """None if the file is no table."""
+    is_tsv, skip, marks = suffix in (".tsv", ".tab"), request.skip or 0, request.delimiter or DELIMITERS
+    if head.lines and (hint := _EXCEL_HINT.fullmatch(head.lines[0])):
+        head, skip, marks = Head(head.lines[1:], head.is_whole), skip + 1, request.delimiter or hint[1]
+    is_table = bool(request.format or request.columns) or len(marks) == 1 or is_tsv or suffix == ".csv"
+    or_lines = "" if is_table else f" {AS_LINES}"
+    shared = source.ending(), request.quotes is not False, request.escape
+    tried = {mark: _tried(head, Dialect(mark, *shared), skip) for mark in marks}
 
+    samples = {mark: sample for mark, (_, sample) in tried.items()}
+    spaced = {mark for mark, (dialect, _) in tried.items() if dialect.spaced}
+    found = [marks] if len(marks) == 1 else separators.fitting(samples, spaced, request, is_table)
+    if separators.LONE in found:
+        remedy = "For a title, add --skip 1 (in Python, skip=1). For a column, add --skip 0 and its --delimiter."
+        raise question(source, "its first line could be a title, or name its only column", samples[","].rows, remedy)
+    if is_tsv and ("\t" in found or not found):
+        found = ["\t"]
+    if len(found) > 1:
+        remedy = f"Name it with --delimiter (in Python, delimiter=...).{or_lines}"
+        raise question(source, f"its separator could be any of {found}", samples[found[0]].rows, remedy)
+    if not found and not is_table and not _is_lone_column(samples[","], head, request, source):
+        return None
 
-def _reader(lines: Iterable[str], delimiter: str, quotes: bool = True, **options: Any) -> Any:
-    return csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE, **options)
+    dialect, sample = tried[found[0] if found else ","]
+    if dialect.delimiter == "\t" and request.quotes is None and not request.escape:
+        quotes = quoting.tabs_are_quoted(source, dialect, skip, sample)
+        dialect, sample = _tried(head, dataclasses.replace(dialect, quotes=quotes), skip)
 
+    def read(source: Source, skipped: Skipped) -> Iterator[NumberedRows]:
+        return split_rows(source.lines(skip), dialect, skip + 1)
 
-def _head_rows(head: str, delimiter: str) -> list[list[str]]:
-    return list(itertools.islice(filter(filled, _reader(io.StringIO(head, newline=""), delimiter)), HEAD_ROWS))
-
-
-def header_delimiter(head: str, request: Request) -> str | None:
-    """The separator under which a header with the wanted names appears. That is evidence, where sniffing is a guess."""
-    found = []
-    for delimiter in DELIMITERS:
-        rows = _head_rows(head, delimiter)
-        if (at := named_header(rows, request)) is not None:
-            found.append((len(rows[at]), delimiter))
-    width, delimiter = max(found, key=lambda pair: pair[0], default=(0, ","))
-    return delimiter if width > 1 else None
-
-
-def _sniff(head: str, source: Source) -> str:
-    import clevercsv
-
-    expected = "\t" if source.suffix in (".tsv", ".tab") else ","
-    sample = "".join(itertools.islice(io.StringIO(head, newline=""), HEAD_ROWS))[:20_000]
-    # A table has its separator in most rows. Asking about the others only invites a wrong answer for a lone column.
-    candidates = []
-    for delimiter in DELIMITERS:
-        widths = [len(cells) for cells in _head_rows(sample, delimiter)]
-        if 2 * sum(width > 1 for width in widths) > len(widths) and len(set(widths[len(widths) // 2 : -1])) <= 3:
-            candidates.append(delimiter)
-    if len(candidates) < 2:
-        return candidates[0] if candidates else expected
-    dialect = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=candidates)
-    if dialect is None or dialect.delimiter not in candidates:
-        raise source.error(
-            f"its separator could be any of {candidates}. Name it with --delimiter (in Python, delimiter=...)."
-        )
-    return str(dialect.delimiter)
-
-
-def _is_spaced(head: str, delimiter: str) -> bool:
-    """Whether every separator is followed by a space, as in typed files: a, "b, c"."""
-    rows = [cells for cells in _head_rows(head, delimiter) if len(cells) > 1]
-    return delimiter != "\t" and bool(rows) and all(cells[1].startswith(" ") or not cells[1] for cells in rows)
-
-
-def _tabs_are_quoted(source: Source) -> bool:
-    """Tab-separated files come both ways. One stray quote anywhere decides, so this reads the whole file."""
-    stray_quote = False
-    widths: set[int] = set()
-    for line in source.lines():
-        if '"' in line and not stray_quote:
-            cells = line.rstrip("\r\n").split("\t")
-            stray_quote = any('"' in cell and not _WHOLLY_QUOTED.fullmatch(cell) for cell in cells)
-        if line.strip() and (widths or "\t" in line):
-            widths.add(line.count("\t"))
-    if not stray_quote:
-        return True
-    if len(widths) == 1:
-        return False  # every line is a whole row, so quotes could only merge rows
-    with contextlib.suppress(csv.Error):
-        return sum(1 for _ in _reader(source.lines(), "\t", strict=True)) > 0
-    return False
-
-
-def _parse(source: Source, delimiter: str, quotes: bool, spaced: bool) -> Iterator[Line]:
-    reader = _reader(source.lines(), delimiter, quotes, strict=True, skipinitialspace=spaced)
-    start = 1
     try:
-        for cells in reader:
-            yield start, cells
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise source.error(
-            f"a quoted cell in this row is not closed properly ({error}). Close it, and double each quote inside it; "
-            "or, if quotes in this file are just text, add --no-quotes (in Python, quotes=False).",
-            start,
-        ) from None
+        return grid_layout("csv", read, sample, request, source)
+    except ReadError as error:
+        raise ReadError(f"{error}{or_lines}") from None
+
+
+def _tried(head: Head, dialect: Dialect, skip: int) -> tuple[Dialect, Sample]:
+    """The first rows under a dialect, which learns here whether a space follows its separator."""
+
+    def rows(dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
+        batches = (head.lines[at : at + 50] for at in range(0, len(head.lines), 50))
+        for number, cells in itertools.chain.from_iterable(split_rows(batches, dialect, skip + 1)):
+            yield number, cells.line.split(dialect.delimiter) if isinstance(cells, Broken) else cells
+            if isinstance(cells, Broken) and cells.never_closes and not head.is_whole:
+                return
+
+    sample = sampled(rows(dialect))
+    spaces = [cells[1][0] == " " for cells in sample.rows if len(cells) > 1 and cells[1]]
+    if dialect.delimiter not in " \t" and 2 * sum(spaces) > len(spaces) and spaces[0]:
+        dialect = dataclasses.replace(dialect, spaced=True)
+        sample = sampled(rows(dialect))
+    return dialect, sample
+
+
+def _is_lone_column(sample: Sample, head: Head, request: Request, source: Source) -> bool:
+    """Whether a file that nothing else calls a table is one column, not lines of text."""
+    if not sample.rows:
+        return False
+    rows, lines = sample.rows, [line.rstrip("\r") for line in head.lines[: sample.numbers[-1]]]
+    fits = all(len(cells) == 1 for cells in rows)
+    is_quoted = fits and quoting.lines_may_be_quoted(lines)
+    for at in range(min(len(rows), 4)) if fits and request.header is not False else ():
+        # Among single words, a usual name may be just one more.
+        stands_out = is_quoted or request.header or not all(is_name(cells[0]) for cells in rows[at + 1 :])
+        if holds_names(rows[at], request) and (at == 0 or sample.set_off[at]) and stands_out:
+            return True
+    first = rows[0][0]
+    may_be_name = len(rows[0]) == 1 < len(rows) and is_name(first) and (has_column_word(first) or first == "0")
+    if is_quoted or (may_be_name and request.header is None):
+        problem = "its quotes could be text or enclose cells" if is_quoted else f"{shown(first)} could be a header"
+        remedy = f"If this is a table of one column, add --input-format csv, with --header if it has one. {AS_LINES}"
+        raise question(source, problem, lines, remedy)
+    return False

@@ -1,56 +1,64 @@
 """A folder of text files, with a subfolder for each label."""
 
 import os
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from lexarray.files.request import Request, Row
-from lexarray.files.source import MAX_LINE, ReadError, Source
+from lexarray.files.layout import Columns, Layout, Records, Skipped
+from lexarray.files.request import Request
+from lexarray.files.source import MAX_LINE, ReadError, Source, codec_of
 
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx")
 
 
-class Folder:
+class Folder(Source):
     """Each file is one text. With `named`, a folder that has no subfolders is itself a label."""
 
-    def __init__(self, path: Path, encoding: str, named: bool) -> None:
-        self.name, self._path, self._encoding, self._named = os.fspath(path), path.absolute(), encoding, named
-        self.size, self.position = 1 << 20, 0
+    size = 1 << 20
+    position = 0
+
+    def __init__(self, path: Path, encoding: str, errors: str, named: bool) -> None:
+        self.name, self.path, self.named = os.fspath(path), path.absolute(), named
+        self.encoding, self.errors = codec_of(encoding), errors
 
     def settings(self) -> dict[str, Any]:
-        return {"name": self.name, "path": os.fspath(self._path), "encoding": self._encoding, "named": self._named}
+        return super().settings() | {"named": self.named}
 
-    @staticmethod
-    def from_settings(settings: dict[str, Any]) -> "Folder":
-        folder = Folder(Path(settings["path"]), settings["encoding"], settings["named"])
-        folder.name = settings["name"]
-        return folder
-
-    def rows(self, request: Request) -> Iterator[Row]:
-        subfolders, loose = _listed(self._path)
-        if subfolders and loose:
-            request.note(self.name, "loose", f"skipped {len(loose):,} file(s) beside the label folders")
+    def files(self) -> tuple[list[tuple[Path, str | None]], int]:
+        """Each text's file and label, and how many files lie beside the labels' folders."""
+        subfolders, loose = _listed(self.path)
         files: list[tuple[Path, str | None]] = []
-        for folder in subfolders or [self._path]:
+        for folder in subfolders or [self.path]:
             deeper, texts = _listed(folder)
             if deeper:
                 raise ReadError(
                     f"{folder} has subfolders of its own, and a label's folder holds only texts. Pass {folder} itself."
                 )
-            # macOS gives Hangul names in decomposed form.
-            label = unicodedata.normalize("NFC", folder.name) if subfolders or self._named else None
-            files += [(path, label) for path in texts]
+            files += [(path, folder.name if subfolders or self.named else None) for path in texts]
+        return files, len(loose) if subfolders else 0
+
+    def layout(self, request: Request) -> Layout:
+        for path, _ in self.files()[0][:1]:
+            self._text(path)
+        labels = {} if request.label is None else {"label": ("label",)}
+        return Layout("folder", Columns([("text",)], labels), self._records, ("file", "text"), "file")
+
+    def _records(self, source: Source, skipped: Skipped, with_cells: bool) -> Iterator[Records]:
+        files, skipped.counts["skipped {:,} file(s) beside the label folders"] = self.files()
         for done, (path, label) in enumerate(files):
-            source = Source(path, self._encoding)
-            if source.suffix in _TABLES:
-                raise source.error("in a folder each file is one text, and this is a table. Pass the files themselves.")
-            if len(text := source.head(MAX_LINE + 1)) > MAX_LINE:
-                raise source.error(f"it is longer than the limit of {MAX_LINE:,} characters. Split it.")
             self.position = self.size * done // len(files)
-            yield text.replace("\r\n", "\n").removesuffix("\n"), label
+            record = {"file": os.path.join(self.name, path.relative_to(self.path)), "text": self._text(path)}
+            yield [done + 1], [record if label is None else record | {"label": label}]
+
+    def _text(self, path: Path) -> str:
+        source = Source(path, self.encoding, self.errors)
+        if set(_TABLES) & {suffix.lower() for suffix in path.suffixes[-2:]} and path.suffix.lower() != ".txt":
+            raise source.error("in a folder each file is one text, and this is a table. Pass the files themselves.")
+        if len(text := source.start(MAX_LINE + 1)) > MAX_LINE:
+            raise source.error(f"it is longer than the limit of {MAX_LINE:,} characters. Split it.")
+        return text.replace("\r\n", "\n").removesuffix("\n")
 
 
 def _listed(folder: Path) -> tuple[list[Path], list[Path]]:

@@ -1,139 +1,129 @@
-"""From the rows of a CSV file or a sheet to texts and labels: finds the header and checks each row."""
+"""Tables whose rows are lists of cells: CSV and its kin, sheets, and JSON's lists."""
 
-import itertools
-import warnings
-from collections import Counter
-from collections.abc import Iterator
-from typing import TypeAlias
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
 from lexarray.base.options import shown
-from lexarray.files.request import TEXT_NAMES, Request, Row, folded, which_column
-from lexarray.files.source import Source
+from lexarray.files.evidence import Sample, as_words, filled, used_width
+from lexarray.files.header import header_row
+from lexarray.files.layout import Columns, Layout, Records, Skipped, choose
+from lexarray.files.request import Request
+from lexarray.files.source import MAX_LINE, Source
+from lexarray.files.splitting import Broken, NumberedRows, Restart
 
-Line: TypeAlias = tuple[int, list[str]]  # where a row starts, and its cells
+GridReader = Callable[[Source, Skipped], Iterator[NumberedRows]]
 
-HEAD_ROWS = 100  # the header must be among the first of these that are not empty
-
-
-def filled(cells: list[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
-
-
-def _used_width(cells: list[str]) -> int:
-    return max((at + 1 for at, cell in enumerate(cells) if cell.strip()), default=0)
+AS_LINES = 'If each line is one whole text, add --input-format lines (in Python, format="lines").'
+_ESCAPE = r"""If quotes inside a cell are written \", as by Spark, add --escape '\' (in Python, escape="\\")."""
 
 
-def named_header(rows: list[list[str]], request: Request) -> int | None:
-    """The position of the row that holds the names asked for or, with none, a usual name for texts."""
-    names = request.names
-    found = []
-    for at, cells in enumerate(rows):
-        spelled = {folded(cell) for cell in cells if len(cell) < 1000}
-        if spelled.issuperset(names) if names else spelled & TEXT_NAMES:
-            found.append(at)
-    if not found:
-        return None
-    # A title may be the very name of a column.
-    at = next((at for at in found if filled(rows[at]) > 1), found[0])
-    if not names and any(filled(above) >= filled(rows[at]) for above in rows[:at]):
-        return None  # those are data, so this is a row that happens to hold such a word
-    return at
-
-
-def grid_rows(lines: Iterator[Line], source: Source, request: Request, *, is_sheet: bool = False) -> Iterator[Row]:
-    head = _head(lines)
-    sample = [cells for _, cells in head if filled(cells)]
-    if not sample:
-        return
-    position = _header_position(sample, source, request)
-    if position is None:
-        header, needed = _numbered_columns(sample, is_sheet), _used_width(sample[0])
+def grid_layout(format: str, read: GridReader, sample: Sample, request: Request, source: Source) -> Layout:
+    unit = "row" if format == "xlsx" else "line"
+    if not sample.rows:
+        return Layout(format, Columns([(0,)], {}), lambda *_: iter(()), unit=unit)
+    at = header_row(sample, request, source)
+    rows = sample.rows[at or 0 :]
+    if at is not None:
+        header, names = rows[0], [""] * request.row_names + rows[0]
     else:
-        header, needed = sample[position], _used_width(sample[position])
-        head = head[next(at for at, (_, cells) in enumerate(head) if cells is header) + 1 :]
-        if position:
-            request.note(source.name, "titles", f"skipped {position:,} row(s) above the header")
-    text, label = request.choose(header, source, sample[position or 0 :])
-    needed = max(needed, text + 1, 0 if label is None else label + 1)
-
-    only_column = filled(header) == 1 and needed == 1
-    skipped: Counter[str] = Counter()
-    blanks = 0
-    for number, cells in itertools.chain(head, lines):
-        if not any(map(str.strip, cells)):
-            # In a lone column an empty row is an empty cell; blank lines at the very end are not.
-            if not only_column:
-                skipped["empty row(s)"] += 1
-            elif cells and not is_sheet:
-                yield from [("", None)] * blanks
-                blanks = 0
-                yield cells[0], None
-            else:
-                blanks += 1
-            continue
-        if blanks:
-            yield from itertools.repeat(("", None), blanks)
-            blanks = 0
-        if is_sheet:
-            cells += [""] * (needed - len(cells))
-        elif len(cells) < needed or (len(cells) > len(header) and filled(cells[len(header) :])):
-            raise source.error(
-                f"it has {len(cells)} cell(s) where the table has {max(needed, _used_width(header))}: {shown(cells)}. "
-                "Put quotes around a text that holds the separator or a line break; if this is not a row, or a title "
-                "stands above numbered columns, remove it or add --header.",
-                number,
-                "row" if is_sheet else "line",
-            )
-        if position is not None and not only_column and cells == header:
-            skipped["repeat(s) of the header"] += 1
-            continue
-        if position is not None and len(cells) > needed and filled(cells[needed:]):
-            skipped["row end(s) in unnamed columns"] += 1
-        yield cells[text], None if label is None else cells[label]
-    for kind, count in skipped.items():
-        request.note(source.name, kind, f"skipped {count:,} {kind}")
-
-
-def _head(lines: Iterator[Line]) -> list[Line]:
-    """Takes the lines among which the header must be. Blank ones at the start go, but not an empty cell."""
-    head: list[Line] = []
-    rows = 0
-    for number, cells in lines:
-        rows += bool(filled(cells))
-        if rows or cells == [""]:
-            head.append((number, cells))
-        if rows == HEAD_ROWS or len(head) == 100 * HEAD_ROWS:
-            break
-    return head
-
-
-def _numbered_columns(sample: list[list[str]], is_sheet: bool) -> list[str]:
-    """Names for a table that has no header."""
-    width = max(map(len, sample)) if is_sheet else len(sample[0])
-    return [f"column {at}" for at in range(width if max(map(_used_width, sample)) > 1 else 1)]
-
-
-def _header_position(sample: list[list[str]], source: Source, request: Request) -> int | None:
-    numbered = isinstance(request.text, int) and not request.names
-    if request.header is False or (numbered and not request.header):
-        if request.names:
-            raise source.error("without a header, columns have no names. Give their numbers, counting from 0.")
-        return None
-    if (position := named_header(sample, request)) is not None:
-        return position
-    if request.names:
-        # The row with some of the names gives the better message.
-        return next((at for at, cells in enumerate(sample) if set(map(folded, cells)) & set(request.names)), 0)
-    usual = Counter(map(filled, sample)).most_common(1)[0][0]
-    if request.header:
-        return next(at for at, cells in enumerate(sample) if filled(cells) >= min(usual, 2))
-    if max(map(_used_width, sample)) > 1:
-        raise which_column(source, "it is not clear which column holds the texts", "text", sample)
-    first = sample[0][0].strip()
-    is_name = first.isidentifier() and any(" " in cells[0].strip() for cells in sample)
-    warnings.warn(
-        f"{source.name}: took the first row, {shown(first)}, as {'the header' if is_name else 'a text'}. "
-        "Say which it is with --header or --no-header (in Python, header=True or False).",
-        stacklevel=2,
+        width = 1 if max(map(used_width, rows)) == 1 else max(map(len, rows)) if format == "xlsx" else len(rows[0])
+        header, names = None, [f"column {place}" for place in range(width)]
+    columns = choose([(name, (place,)) for place, name in enumerate(names)], request, source, rows)
+    needed = max(
+        used_width(names if header else rows[0]), *(place + 1 for (place,) in [*columns.text, *columns.label.values()])
     )
-    return 0 if is_name else None
+    grid = _Grid(
+        header=header,
+        above=0 if at is None else at + 1,
+        width=len(names),
+        needed=needed,
+        is_lone=filled(names) == 1 and needed == 1,
+        is_ragged=format == "xlsx",
+    )
+    return Layout(format, columns, functools.partial(grid.records, read), _distinct(names), unit)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    taken: dict[str, None] = {}
+    for at, name in enumerate(names):
+        name = name if name.strip() or at == 0 else f"column {at}"
+        while name in taken:
+            name = f"{name} {at}"
+        taken[name] = None
+    return list(taken)
+
+
+@dataclass(frozen=True)
+class _Grid:
+    header: list[str] | None
+    above: int  # the rows, other than empty ones, down to the header
+    width: int
+    needed: int
+    is_lone: bool
+    is_ragged: bool  # a sheet leaves out the empty cells at the end of a row
+
+    def records(self, read: GridReader, source: Source, skipped: Skipped, with_cells: bool) -> Iterator[Records]:
+        above, has_begun = self.above, self.above > 0
+        blanks: list[int] = []  # these count only if a row follows them
+        plain_width = self.width if self.width == self.needed else -1
+        first_name = self.header[0] if self.header else None
+        skipped.counts["skipped {:,} row(s) above the header"] += max(above - 1, 0)
+        for rows in read(source, skipped):
+            numbers, kept = [], []
+            for number, cells in rows:
+                if above:
+                    above -= isinstance(cells, Broken) or filled(as_words(cells)) > 0
+                    continue
+                first = cells[0] if type(cells) is list and len(cells) == plain_width else None
+                if not (type(first) is str and first.strip() and first != first_name):
+                    if not isinstance(cells, Broken) and not filled(as_words(cells)):
+                        if not (self.is_lone and cells and not self.is_ragged):
+                            blanks += [number] * has_begun
+                            continue
+                    elif not self._is_row(number, cells, skipped):
+                        continue
+                    cells = [*cells, *[None] * (self.needed - len(cells))]
+                if blanks and self.is_lone:  # there an empty row is an empty cell
+                    numbers += blanks
+                    kept += [[""]] * len(blanks)
+                elif blanks:
+                    skipped.counts["skipped {:,} empty row(s)"] += len(blanks)
+                blanks, has_begun = blanks and [], True
+                numbers.append(number)
+                kept.append(cells)
+            yield numbers, kept
+
+    def _is_row(self, number: int, cells: list[Any] | Broken, skipped: Skipped) -> bool:
+        if isinstance(cells, Broken):
+            skipped.bad_row(number, _broken(cells))
+            return False
+        words = as_words(cells)
+        if self.header and (not self.is_lone or isinstance(cells, Restart)) and words == self.header:
+            skipped.counts["skipped {:,} repeat(s) of the header"] += 1
+            return False
+        if not self.is_ragged and (len(cells) < self.needed or filled(words[self.width :])):
+            skipped.bad_row(number, self._misfit(words))
+            return False
+        if self.header and filled(words[self.needed :]):
+            skipped.counts["skipped {:,} row end(s) in unnamed columns"] += 1
+        return True
+
+    def _misfit(self, cells: list[str]) -> str:
+        hints = ["Put quotes around a text that holds the separator or a line break."]
+        if self.is_lone:
+            hints.append(AS_LINES)
+        if self.header and len(cells) == self.width + 1:
+            hints.append("If each row starts with a name of its own, as R writes it, add --row-names (row_names=True).")
+        if any('\\"' in cell or cell.endswith("\\") for cell in cells):
+            hints.append(_ESCAPE)
+        return f"it has {len(cells)} cell(s) where the table has {self.needed}: {shown(cells)}. {' '.join(hints)}"
+
+
+def _broken(row: Broken) -> str:
+    limit = f", within the limit of {MAX_LINE:,} characters" * row.never_closes
+    return (
+        f"a quoted cell in this row is not closed properly{limit}. Close it, and double each quote inside it. "
+        f"If quotes in this file are just text, add --no-quotes (in Python, quotes=False). {_ESCAPE}"
+    )

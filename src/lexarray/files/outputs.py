@@ -10,24 +10,61 @@ import numpy as np
 
 from lexarray.arrays.sequences import Sequences, offsets_of
 from lexarray.arrays.weighting import csr
+from lexarray.base.machine import zeros
 from lexarray.base.options import whole
 from lexarray.base.types import Array, PathLike, Sparse
+from lexarray.files.cells import alike
 
 Encoded: TypeAlias = tuple[Sequences | Sparse, list[Any] | None]  # some rows, and their labels
 
 
-def label_type(types: set[type]) -> type:
-    """The one type that can hold labels of these types."""
-    present = types - {type(None)}
-    return float if present == {int, float} else present.pop() if present in ({int}, {float}, {bool}) else str
+def label_arrays(labels: list[Any]) -> tuple[Array, Array | None]:
+    """Arrays that load without pickle: the labels or, for lists of them, a 0/1 matrix and the label of each column.
+
+    If a single label is missing, all are strings and that one is empty.
+    """
+    if any(isinstance(label, list) for label in labels):
+        columns = {label: at for at, label in enumerate(sorted({label for row in labels for label in row or ()}))}
+        matrix = zeros((len(labels), len(columns)), np.uint8, "Write to a .parquet file.")
+        for at, row in enumerate(labels):
+            matrix[at, [columns[label] for label in row or ()]] = 1
+        return matrix, np.array(list(columns))
+    if None in labels or not labels:
+        return np.array(["" if label is None else str(label) for label in labels], str), None
+    return np.array(labels), None
 
 
-def label_array(labels: list[Any]) -> Array:
-    """An array that loads without pickle. If a label is missing, all are strings and that one is empty."""
-    types = set(map(type, labels))
-    if label_type(types) is str or type(None) in types:
-        return np.array(["" if label is None else str(label) for label in labels], str)
-    return np.array(labels)
+class LabelKinds:
+    """Learns from one reading how labels become `alike`, so that the next can write each batch by itself."""
+
+    def __init__(self) -> None:
+        self._examples: dict[object, Any] = {}
+
+    def see(self, labels: list[Any]) -> None:
+        distinct = (
+            labels
+            if list in set(map(type, labels))
+            else (label for _, label in set(zip(map(type, labels), labels, strict=True)))
+        )
+        for label in distinct:
+            for one in label if isinstance(label, list) else [label]:
+                kind = type(label), type(one), isinstance(one, str) and type(alike([one, 0])[0])
+                self._examples.setdefault(kind, [one] if isinstance(label, list) else one)
+            if label == []:
+                self._examples[list] = []
+
+    def arrow_type(self) -> Any:
+        """None if there are no labels."""
+        import pyarrow as pa
+
+        kind = pa.array(self.alike(list(self._examples.values()))).type
+        return None if kind == pa.null() else kind
+
+    def alike(self, labels: list[Any]) -> list[Any]:
+        together = alike([*labels, *self._examples.values()])
+        # Arrow does not mix truth values with numbers.
+        has_numbers = any(type(label) in (int, float) for label in together)
+        return [int(label) if has_numbers and isinstance(label, bool) else label for label in together[: len(labels)]]
 
 
 def write_array(path: Path, array: Array | Sparse) -> None:
@@ -40,7 +77,7 @@ def write_array(path: Path, array: Array | Sparse) -> None:
             save_npz(file, array, compressed=False)  # deflating takes ten times as long as vectorizing
 
 
-def write_parquet(path: Path, batches: Iterable[Encoded], empty: Sequences | Sparse, labels_as: type | None) -> int:
+def write_parquet(path: Path, batches: Iterable[Encoded], empty: Sequences | Sparse, kinds: LabelKinds) -> int:
     """Writes a row for each text, one batch at a time, and returns their number. `empty` is a batch of no rows."""
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -53,9 +90,8 @@ def write_parquet(path: Path, batches: Iterable[Encoded], empty: Sequences | Spa
             columns = {
                 name: pa.LargeListArray.from_arrays(rows.indptr.astype(np.int64), part) for name, part in parts.items()
             }
-        if labels_as is not None:
-            kind = {int: pa.int64(), float: pa.float64(), bool: pa.bool_(), str: pa.string()}[labels_as]
-            columns["label"] = pa.array([None if label is None else labels_as(label) for label in labels or ()], kind)
+        if (kind := kinds.arrow_type()) is not None:
+            columns["label"] = pa.array(kinds.alike(labels or []), kind)
         return pa.table(columns)
 
     if isinstance(empty, Sequences):

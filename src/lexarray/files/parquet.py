@@ -1,27 +1,50 @@
 """Parquet files of texts."""
 
+import contextlib
 from collections.abc import Iterator
+from typing import Any
 
-from lexarray.files.request import Request, Row
+from lexarray.files.layout import Layout, Records, Skipped, Steps, choose
+from lexarray.files.request import Request
 from lexarray.files.source import Source
 
 
-def parquet_rows(source: Source, request: Request) -> Iterator[Row]:
+def parquet_layout(source: Source, request: Request) -> Layout:
+    with _opened(source) as file:
+        schema = file.schema_arrow
+        own = [field for field in schema if not field.name.startswith("__index_level_")]
+        fields = [(field.name, (field.name,)) for field in own] + [pair for field in own for pair in _inside(field)]
+        # Only for messages, so the cost of reading it waits for one.
+        sample = (row for batch in file.iter_batches(4) for row in batch.to_pylist())
+        columns = choose(fields, request, source, sample)
+    wanted = list({steps[0]: None for steps in [*columns.text, *columns.label.values()]})
+
+    def records(source: Source, skipped: Skipped, with_cells: bool) -> Iterator[Records]:
+        first = 1
+        with _opened(source) as file:
+            for batch in file.iter_batches(1024, columns=None if with_cells else wanted, use_threads=False):
+                yield range(first, first + len(batch)), batch.to_pylist()
+                first += len(batch)
+
+    return Layout("parquet", columns, records, schema.names, "row", dict(zip(schema.names, schema.types, strict=True)))
+
+
+def _inside(field: Any, outer: Steps = ()) -> Iterator[tuple[str, Steps]]:
+    steps = *outer, field.name
+    for inner in getattr(field.type, "fields", ()):
+        yield ".".join((*steps, inner.name)), (*steps, inner.name)
+        yield from _inside(inner, steps)
+
+
+@contextlib.contextmanager
+def _opened(source: Source) -> Iterator[Any]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    try:
-        with source.binary() as stream, pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False) as file:
-            names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
-            sample = (row for batch in file.iter_batches(4) for row in batch.to_pylist())
-            text, label = request.choose(names, source, sample)
-            wanted = [names[at] for at in (text, label) if at is not None]
-            for batch in file.iter_batches(1024, columns=wanted, use_threads=False):
-                texts = batch[wanted[0]].cast(pa.large_string()).fill_null("").to_pylist()
-                yield from zip(
-                    texts, [None] * len(texts) if label is None else batch[wanted[1]].to_pylist(), strict=True
-                )
-    except pa.ArrowNotImplementedError as error:
-        raise source.error(f"the column cannot be read as text ({error}). Choose another with --text.") from None
-    except (pa.ArrowException, OSError) as error:
-        raise source.error(f"this is not a readable Parquet file of texts ({error}). Copy or write it again.") from None
+    with source.binary() as (stream, _):
+        try:
+            with pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False) as file:
+                yield file
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            problem = f"this is not a readable Parquet file of texts ({error}). Copy or write it again."
+            raise source.error(problem) from None

@@ -1,93 +1,66 @@
-"""What the user asked to read, and which columns that means."""
+"""What the user asked to read."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from lexarray.base.options import shown
-from lexarray.files.source import ReadError, Source
+from lexarray.base import options
 
-Column: TypeAlias = str | int | None
-Row: TypeAlias = tuple[str, Any]  # a text and its label, or None
+Column: TypeAlias = str | int
 
-TEXT_NAMES = frozenset(
-    "text texts document sentence review message comment content body tweet sms 텍스트 문장 리뷰 댓글 "
-    "내용 본문 문서".split()
-)
-LABEL_NAMES = frozenset("label labels class category sentiment target 라벨 레이블 분류".split())
+FORMATS = ("csv", "json", "parquet", "xlsx", "fasttext", "lines")
+ALIASES = {"tsv": "csv", "tab": "csv", "jsonl": "json", "ndjson": "json"}
 
 
 @dataclass(frozen=True)
 class Request:
-    text: Column = None
-    label: Column = None
+    """The options of `lx.read`, checked. No columns means the obvious one, and `label=None` means no labels."""
+
+    text: tuple[Column, ...] = ()
+    label: tuple[Column, ...] | None = ()
+    label_separator: str | None = None
     header: bool | None = None
+    skip: int | None = None
+    row_names: bool = False
     delimiter: str | None = None
     quotes: bool | None = None
+    escape: str | None = None
     sheet: str | int | None = None
-    # What was passed over, keyed by kind so that a second reading does not say it twice.
-    notes: dict[tuple[str, str], str] = field(default_factory=dict)
+    format: str | None = None
+    bad_rows: str = "error"
 
     @property
-    def names(self) -> list[str]:
+    def columns(self) -> tuple[Column, ...]:
+        return *self.text, *(self.label or ())
+
+    @property
+    def names(self) -> set[str]:
         """The columns that were asked for by name, folded."""
-        return [folded(column) for column in (self.text, self.label) if isinstance(column, str)]
+        return {folded(column) for column in self.columns if isinstance(column, str)}
 
-    def note(self, source: str, kind: str, message: str) -> None:
-        self.notes[source, kind] = f"{source}: {message}"
 
-    def choose(self, names: Sequence[str], source: Source, sample: Iterable[Any]) -> tuple[int, int | None]:
-        """The positions of the text and the label among a file's column names."""
-        filled = [at for at, name in enumerate(names) if name.strip()]
-        text = _find(self.text, "text", TEXT_NAMES, names, source, sample)
-        label = _find(self.label, "label", LABEL_NAMES, names, source, sample)
-        if text is None:
-            if len(filled) != 1:
-                raise which_column(source, "it is not clear which column holds the texts", "text", sample)
-            text = filled[0]
-        if text == label and self.label is not None:
-            raise which_column(source, "the texts and the labels cannot be the same column", "label", sample)
-        return text, None if label == text else label
+def checked(text: Any = None, label: Any = None, **given: Any) -> Request:
+    if given.get("delimiter") in ("tab", "\\t") or (given.get("format") in ("tsv", "tab") and not given["delimiter"]):
+        given["delimiter"] = "\t"
+    if (format := given.get("format")) is not None:
+        given["format"] = ALIASES.get(format, options.choice("format", format, [*FORMATS, *ALIASES]))
+    for name in "delimiter", "escape":
+        if (mark := given.get(name)) is not None and (not isinstance(mark, str) or len(mark) != 1 or mark in '"\r\n'):
+            raise ValueError(f"{name} must be one character, or the word tab, not {options.shown(mark)}.")
+    if (mark := given.get("label_separator")) is not None and not (isinstance(mark, str) and mark):
+        raise ValueError(f"label_separator must be what stands between labels, such as ',', not {options.shown(mark)}.")
+    for name in "header", "quotes":
+        if given.get(name) is not None and not isinstance(given[name], bool):  # pandas's header=0 means True
+            raise TypeError(f"{name} must be True or False, not {options.shown(given[name])}. For titles, use skip=.")
+    options.choice("bad_rows", given.get("bad_rows", "error"), ("error", "skip"))
+    given["skip"] = options.whole_or_none("skip", given.get("skip"), 0)
+    return Request(_columns("text", text), None if label is False else _columns("label", label), **given)
+
+
+def _columns(role: str, given: Any) -> tuple[Column, ...]:
+    listed = [] if given is None else given if isinstance(given, list | tuple) else [given]
+    return tuple(one if isinstance(one, str) else options.whole(f"{role}, unless a name,", one, 0) for one in listed)
 
 
 def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).lstrip("\ufeff").casefold().split())
-
-
-def _find(
-    wanted: Column, role: str, usual: frozenset[str], names: Sequence[str], source: Source, sample: Iterable[Any]
-) -> int | None:
-    if isinstance(wanted, int):
-        if wanted >= len(names):
-            raise which_column(source, f"there is no column {wanted}, as it has {len(names)}", role, sample)
-        return wanted
-    found = [
-        at
-        for at, name in enumerate(names)
-        if (folded(name) in usual if wanted is None else folded(name) == folded(wanted))
-    ]
-    if len(found) > 1:
-        found = [at for at in found if names[at] == wanted]
-    if len(found) == 1:
-        return found[0]
-    if wanted is None:
-        return None
-    several = folded(wanted) in map(folded, names)
-    raise which_column(
-        source, f"{'several columns are' if several else 'no column is'} named {shown(wanted)}", role, sample
-    )
-
-
-def which_column(source: Source, problem: str, role: str, sample: Iterable[Any]) -> ReadError:
-    rows = "".join(f"\n  {_preview(row)}" for row, _ in zip(sample, range(4), strict=False))
-    return source.error(
-        f"{problem}. It begins:{rows}\nChoose one with --{role} NAME, or with --{role} NUMBER counting from 0 "
-        f"(in Python, {role}=...)."
-    )
-
-
-def _preview(row: Any) -> str:
-    if isinstance(row, dict):
-        return " | ".join(f"{shown(key)}: {shown(cell)}" for key, cell in list(row.items())[:20])
-    return " | ".join(map(shown, row[:20])) if isinstance(row, list) else shown(row)

@@ -1,63 +1,64 @@
-"""One input file as bytes or lines."""
+"""One input file as bytes, text or lines."""
 
 import codecs
 import contextlib
-import gzip
-import io
-import itertools
+import functools
 import os
 import shutil
 import sys
 import tempfile
 import weakref
-import zlib
 from collections.abc import Iterator
-from pathlib import Path
-from typing import IO, Any, cast
+from pathlib import Path, PurePath
+from typing import IO, Any, NamedTuple
 
 from lexarray.base.options import shown
 from lexarray.base.types import PathLike
+from lexarray.base.unpacking import PackingError, unpacked
 
 MAX_LINE = 2**27  # characters, after decompression
+HEAD_LINES, HEAD_SIZE = 10_000, 2**18  # how much of a file decides how it is read
+BOM = "\ufeff"
 
 
 class ReadError(ValueError):
     """A file cannot be read as asked. The message says where, and what to change."""
 
 
+class Head(NamedTuple):
+    lines: list[str]
+    is_whole: bool
+
+
 class Source:
     """A file that can be read many times. Standard input ("-") and pipes are copied to disk for that."""
 
-    def __init__(self, path: PathLike, encoding: str = "utf-8") -> None:
-        self.name = "standard input" if path == "-" else os.fspath(path)
-        self.path = Path(path).absolute()
-        try:
-            "".encode(encoding)
-        except LookupError:
-            raise ReadError(f"There is no encoding {shown(encoding)}. Try utf-8, cp949, cp1252 or utf-16.") from None
-        self.encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        self.suffix = Path(self.path.name.lower().removesuffix(".gz")).suffix
-        self.is_spooled = path == "-" or not self.path.is_file()
-        if self.is_spooled:
-            with contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
-                self._spool(stream)
-        self.size = self.path.stat().st_size
-        self._open: IO[bytes] | None = None
+    _open: IO[bytes] | None = None
 
-    def _spool(self, stream: IO[bytes]) -> None:
-        with tempfile.NamedTemporaryFile(prefix="lexarray-", delete=False) as copy:
-            self.path = Path(copy.name)
-            weakref.finalize(self, _remove, self.path, os.getpid())
-            shutil.copyfileobj(stream, copy)
+    def __init__(self, path: PathLike, encoding: str = "utf-8", errors: str = "strict", taken: bytes = b"") -> None:
+        """`taken` is what has been read from a pipe already."""
+        self.name = "standard input" if path == "-" else os.fspath(path)
+        self.path, self.encoding, self.errors = Path(path).absolute(), codec_of(encoding), errors
+        if path == "-" or not self.path.is_file():
+            with (
+                contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream,
+                tempfile.NamedTemporaryFile(prefix="lexarray-", delete=False) as copy,
+            ):
+                self.path = Path(copy.name)
+                weakref.finalize(self, _remove, self.path, os.getpid())
+                copy.write(taken)
+                shutil.copyfileobj(stream, copy)
+        self.size = self.path.stat().st_size
 
     def settings(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_open"} | {"path": os.fspath(self.path)}
+        kept = {name: getattr(self, name) for name in ("name", "encoding", "errors", "size")}
+        return kept | {"path": os.fspath(self.path)}
 
-    @staticmethod
-    def from_settings(settings: dict[str, Any]) -> "Source":
+    @classmethod
+    def from_settings(cls, settings: dict[str, Any]) -> "Source":
         """Touches no file: it may lie on another machine."""
-        source = Source.__new__(Source)
-        vars(source).update(settings, path=Path(settings["path"]), _open=None)
+        source = cls.__new__(cls)
+        vars(source).update(settings, path=Path(settings["path"]))
         return source
 
     @property
@@ -65,53 +66,106 @@ class Source:
         """How many of its `size` bytes the latest reading has taken."""
         return 0 if self._open is None else self.size if self._open.closed else self._open.tell()
 
+    def version(self) -> object:
+        """Changes when the file does."""
+        status = self.path.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns
+
     def error(self, problem: str, line: int | None = None, unit: str = "line") -> ReadError:
         return ReadError(f"{self.name}: {problem}" if line is None else f"{self.name}, {unit} {line}: {problem}")
 
-    @contextlib.contextmanager
-    def binary(self) -> Iterator[IO[bytes]]:
-        with open(self.path, "rb") as file:
-            self._open = file
-            try:
-                yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if file.peek(2)[:2] == b"\x1f\x8b" else file
-            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-                raise self.error(f"the gzip data is cut off or damaged ({error}). Copy it again.") from None
+    def _raw(self) -> IO[bytes]:
+        return open(self.path, "rb")
 
     @contextlib.contextmanager
-    def text(self) -> Iterator[IO[str]]:
+    def binary(self) -> Iterator[tuple[IO[bytes], str]]:
+        """The unpacked contents, and the suffix of their name."""
         try:
-            with self.binary() as file, io.TextIOWrapper(file, self.encoding, newline="") as text:
-                yield text
+            with self._raw() as self._open, unpacked(self._open, self.name) as (file, name):
+                yield file, PurePath(name).suffix
+        except PackingError as error:
+            raise self.error(f"{error}.") from None
+
+    def _blocks(self) -> Iterator[bytes]:
+        with self.binary() as (file, _):
+            yield from iter(functools.partial(file.read, 1 << 16), b"")
+
+    def chunks(self) -> Iterator[str]:
+        decoder = codecs.getincrementaldecoder(self.encoding)(self.errors)
+        try:
+            yield from map(decoder.decode, self._blocks())
+            yield decoder.decode(b"", final=True)
         except UnicodeError as error:
             raise self._undecodable(error) from None
 
-    def lines(self) -> Iterator[str]:
-        """Each line with its ending, which is LF, CRLF or CR and nothing else."""
-        with self.text() as text:
-            for number in itertools.count(1):
-                if not (line := text.readline(MAX_LINE + 1)):
-                    return
-                if len(line) > MAX_LINE:
-                    raise self.error(f"it is longer than the limit of {MAX_LINE:,} characters. Split it.", number)
-                yield line
+    def start(self, size: int) -> str:
+        """At least `size` characters, if there are as many."""
+        taken, chunks = [], self.chunks()
+        while size > 0 and (chunk := next(chunks, None)) is not None:
+            taken.append(chunk)
+            size -= len(chunk)
+        return "".join(taken)
 
-    def head(self, size: int = 1 << 16) -> str:
-        with self.text() as text:
-            return text.read(size)
+    def ending(self) -> str:
+        """What ends a line: LF, unless the file has CR in its place. Any other CR is text."""
+        if "\n" not in (start := self.start(1)):
+            start = self.start(1 << 20)
+        first, found, rest = start.partition("\n")
+        pieces = first.rstrip("\r").split('"')
+        breaks = sum(piece.count("\r") for piece in pieces[::2])
+        # Excel for Mac ends rows with CR and keeps LF inside cells, and editors add a last LF.
+        is_in_cell = breaks > 0 and len(pieces) % 2 == 0 and "\r" in rest.replace("\r\n", "")
+        return "\r" if ("\r" in first and not found) or is_in_cell or (breaks > 2 and not rest) else "\n"
+
+    def lines(self, skip: int = 0) -> Iterator[list[str]]:
+        """The lines after the first `skip`, some at a time, without their `ending`. The CR of a CRLF stays."""
+        ending, held, size, done = self.ending(), [""], 0, 0
+        for chunk in self.chunks():
+            *lines, last = chunk.split(ending)
+            if size + len(lines[0] if lines else last) > MAX_LINE:
+                raise self.error(f"it is longer than the limit of {MAX_LINE:,} characters. Split it.", done + 1)
+            if lines:
+                lines[0] = "".join([*held, lines[0]])
+                held, size, done = [], 0, done + len(lines)
+                if done > skip:
+                    yield lines[skip - done :]
+            held.append(last)
+            size += len(last)
+        if size and done >= skip:
+            yield ["".join(held)]
+
+    def head(self, skip: int = 0) -> Head:
+        taken: list[str] = []
+        size = 0
+        for lines in self.lines(skip):
+            taken += lines
+            size += sum(map(len, lines))
+            if len(taken) > HEAD_LINES or (size > HEAD_SIZE and len(taken) > 10):
+                return Head(taken, is_whole=False)
+        return Head(taken, is_whole=True)
 
     def _undecodable(self, error: UnicodeError) -> ReadError:
-        """A text stream knows only the failure's place in its buffer, so this reads up to it again."""
+        """A decoder knows only the failure's place in its block, so this reads up to it again."""
         decoder, line = codecs.getincrementaldecoder(self.encoding)(), 1
-        with self.binary() as file, contextlib.suppress(UnicodeError):
+        with self.binary() as (file, _), contextlib.suppress(UnicodeError):
             while chunk := file.readline(1 << 16):
                 line += decoder.decode(chunk).count("\n")
         found = f" ({error.object[error.start : error.end]!r})" if isinstance(error, UnicodeDecodeError) else ""
-        return self.error(
-            f"the bytes here{found} are not {self.encoding.removesuffix('-sig')}. Name the file's encoding: "
-            "--encoding cp949 for Korean Windows, --encoding cp1252 for Western Windows, --encoding utf-16 for "
-            "Excel's Unicode text (in Python, encoding=...).",
-            line,
-        )
+        return self.error(f"the bytes here{found} are not {self.encoding.removesuffix('-sig')}. {ENCODINGS}", line)
+
+
+ENCODINGS = (
+    "Name the file's encoding: --encoding cp949 for Korean Windows, --encoding cp1252 for Western Windows, "
+    "--encoding utf-16 for Excel's Unicode text (in Python, encoding=...)."
+)
+
+
+def codec_of(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise ReadError(f"There is no encoding {shown(encoding)}. Try utf-8, cp949, cp1252 or utf-16.") from None
+    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
 def _remove(path: Path, owner: int) -> None:

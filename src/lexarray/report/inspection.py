@@ -14,7 +14,8 @@ from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.base.machine import thread_count
 from lexarray.base.types import Array, Longs, Texts
-from lexarray.files.corpus import Corpus
+from lexarray.files.cells import alike
+from lexarray.files.corpus import Corpus, texts_beside
 from lexarray.learning.classify.classifier import Classifier
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.report import page
@@ -116,12 +117,11 @@ def inspect(
         raise ValueError("A model brings its own analyzer. Pass only one of analyzer and model.")
     analyzer, known = (as_analyzer(analyzer), None) if model is None else _reader_of(model)
     threads, top = thread_count(threads), options.whole("top", top)
-    label_counts: Counter[str] = Counter()
-
-    def note(label: Any) -> None:
-        label_counts["(missing)" if is_missing(label) or label == "" else str(label)] += 1
-
-    rows = texts.texts_noting(note) if isinstance(texts, Corpus) and labels is None else open_texts(texts)
+    rows: Iterable[Any]
+    if isinstance(texts, Corpus) and labels is None:
+        rows = texts_beside(texts._batches(labels=True), labels := [])
+    else:
+        rows = open_texts(texts)
     fingerprints = array.array("q")
     pile: list[Counts] = []
     parts = [np.zeros(0, np.int64)]
@@ -132,12 +132,10 @@ def inspect(
     counts, lengths = Counts.merge(pile), np.sort(np.concatenate(parts))
     if not len(lengths):
         raise ValueError("There are no texts to inspect: the corpus is empty.")
-    for label in () if labels is None else labels:
-        note(label)
-    if labels is not None and label_counts.total() != len(lengths):
-        raise ValueError(
-            f"There are {len(lengths):,} texts and {label_counts.total():,} labels. Pass one label for each text."
-        )
+    listed = [] if labels is None else [None if is_missing(label) else label for label in labels]
+    if labels is not None and len(listed) != len(lengths):
+        raise ValueError(f"There are {len(lengths):,} texts and {len(listed):,} labels. Pass one label for each text.")
+    label_counts = _label_counts(listed)
 
     total, covered = int(lengths.sum()), np.cumsum(np.sort(counts._occurrences)[::-1])
     unknown = np.zeros(len(counts), bool) if known is None else known._ids_of(counts._table, threads) < 0
@@ -165,6 +163,13 @@ def inspect(
         coverage_curve=[(size, float(covered[size - 1] / total)) for size in sizes],
         length_histogram=_histogram(lengths, min(int(lengths[-1]), length_for[99] * 5 // 4)),
     )
+
+
+def _label_counts(labels: list[Any]) -> Counter[str]:
+    """Each label of a list counts."""
+    flat = (one for label in alike(labels) for one in (label or [None] if isinstance(label, list) else [label]))
+    counts = Counter(label if isinstance(label, int | float | None) else str(label) or None for label in flat)
+    return Counter({"(missing)" if label is None else str(label): count for label, count in counts.items()})
 
 
 def _fingerprinted(rows: Iterable[Any], fingerprints: "array.array[int]") -> Iterator[Any]:

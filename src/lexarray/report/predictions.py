@@ -1,53 +1,19 @@
-"""Writes predictions row by row, so that users' text stays text in a terminal and in a spreadsheet."""
+"""Predictions as a table for people to read."""
 
-import csv
-import json
-from collections.abc import Callable, Iterable
-from typing import IO, Any, TypeAlias
+from collections.abc import Iterable
+from typing import IO, Any
 
-from lexarray.report.tables import printable, printable_json, shortened
-
-Prediction: TypeAlias = tuple[str, Any, float]  # the text, its label, and that label's probability
+from lexarray.report.tables import printable, shortened
 
 
-def _write_table(predictions: Iterable[Prediction], classes: list[Any], file: IO[str]) -> None:
+def write_table(batches: Iterable[Iterable[tuple[str, Any, float]]], classes: list[Any], file: IO[str]) -> None:
+    """Each item is a text, its label and that label's probability. Only a terminal gets long texts cut."""
     from rich.cells import cell_len, set_cell_size
 
-    width = max(cell_len(printable(label)) for label in ["label", *classes])
+    width, is_cut = max(cell_len(printable(label)) for label in ["label", *classes]), file.isatty()
     file.write(f"{'label':<{width}}  probability  text\n")
-    for text, label, probability in predictions:
-        file.write(
-            f"{set_cell_size(printable(label), width)}  {probability:>11.3f}  {printable(shortened(text, 80))}\n"
-        )
-
-
-def _write_jsonl(predictions: Iterable[Prediction], classes: list[Any], file: IO[str]) -> None:
-    for text, label, probability in predictions:
-        record = {"label": label, "probability": round(probability, 6), "text": text}
-        file.write(printable_json(json.dumps(record, ensure_ascii=False)) + "\n")
-
-
-def _write_csv(predictions: Iterable[Prediction], classes: list[Any], file: IO[str]) -> None:
-    on_terminal = file.isatty()
-
-    def inert(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        # A spreadsheet computes a cell that starts like a formula, unless an apostrophe stands first.
-        if value.startswith(("\t", "\r")) or value.lstrip().startswith(tuple("=+-@＝＋－＠")):
-            value = "'" + value
-        return printable(value) if on_terminal else value
-
-    # Quoting every text keeps one with a semicolon or a tab in one cell, whatever the spreadsheet splits on.
-    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    file.write("label,probability,text\n")
-    for text, label, probability in predictions:
-        plain_number = isinstance(label, str) and label.lstrip("+-").isdecimal()
-        writer.writerow([label if plain_number else inert(label), round(probability, 6), inert(text)])
-
-
-WRITERS: dict[str, Callable[[Iterable[Prediction], list[Any], IO[str]], None]] = {
-    "table": _write_table,
-    "jsonl": _write_jsonl,
-    "csv": _write_csv,
-}
+    for predictions in batches:
+        for text, label, probability in predictions:
+            text = printable(shortened(text, 80) if is_cut else text)
+            file.write(f"{set_cell_size(printable(label), width)}  {probability:>11.3f}  {text}\n")
+        file.flush()

@@ -1,0 +1,96 @@
+"""Which of a table's first rows is its header. Where the rows allow two answers, this asks."""
+
+from collections import Counter
+
+from lexarray.files import evidence
+from lexarray.files.evidence import Rows, Sample, filled, heads_an_index, holds_names, is_surely_header
+from lexarray.files.layout import question, which_column
+from lexarray.files.request import Request, folded
+from lexarray.files.source import Source
+
+_MOST_TITLES = 20  # above a header that has no more cells than they have
+_EITHER = "Say which with --header or --no-header (in Python, header=True or False)."
+_SKIP = "Say how many lines stand above the table with --skip N (in Python, skip=N)."
+
+
+def header_row(sample: Sample, request: Request, source: Source) -> int | None:
+    """The header's position in the sample, or None if there is none."""
+    if request.header is False:
+        if request.names:
+            raise source.error("without a header, columns have no names. Give their numbers, counting from 0.")
+        return None
+    start = 0 if request.skip is not None else _table_start(sample, request, source)
+    if request.header or request.names:
+        return start
+    rows, is_lone = sample.rows[start:], max(map(evidence.used_width, sample.rows)) == 1
+    is_named = holds_names(rows[0], request) and not evidence.may_be_data(rows)
+    if not request.text and is_named:
+        return start
+    if not request.text and not is_lone:
+        raise which_column(source, "it is not clear which column holds the texts", "text", sample.rows)
+    if start or (is_lone and request.skip is None and any(holds_names(cells, request) for cells in rows[1:4])):
+        raise question(source, "the first row could be data or a title", sample.rows, f"{_EITHER} {_SKIP}")
+    if is_named or evidence.may_be_header(rows, request):
+        raise question(source, "the first row could be data or a header", rows, _EITHER)
+    return None
+
+
+def _table_start(sample: Sample, request: Request, source: Source) -> int:
+    """The first row below any titles."""
+    rows = sample.rows
+    holders = [
+        at for at, cells in enumerate(rows) if holds_names(cells, request) and (request.names or not request.text)
+    ]
+    if not holders and request.names:  # the row with some of the names gives the better message
+        return next((at for at, cells in enumerate(rows) if request.names & set(map(folded, cells))), 0)
+    fuller = next((at for at in holders if filled(rows[at]) > 1), 0)
+    if fuller and holders[0] < fuller and all(filled(cells) == 1 for cells in rows[:fuller]):
+        # A title may be the very name of a column, and so may a cell.
+        is_sure = is_surely_header(rows[fuller:]) or any(sample.set_off[1 : fuller + 1])
+        if not (heads_an_index(rows[holders[0] :]) and is_surely_header(rows[holders[0] :])):
+            holders = [fuller] * (is_sure and fuller + 1 < len(rows))
+    if holders and (holders[0] == 0 or _has_only_titles_above(sample, holders[0], request)):
+        return holders[0]
+    start = _first_full(rows)
+    looks_named = holds_names(rows[start], request) and not request.columns and not evidence.may_be_data(rows[start:])
+    is_doubtful = looks_named or (request.header and not _could_head_titled_table(sample, start, request))
+    if request.names or (start and is_doubtful):
+        raise question(source, "the header could be the first row, or stand below a title", rows, _SKIP)
+    return start
+
+
+def _has_only_titles_above(sample: Sample, at: int, request: Request) -> bool:
+    """For a row that holds the wanted names. No one sign is enough."""
+    rows, is_set_off = sample.rows, any(sample.set_off[1 : at + 1]) and at <= _MOST_TITLES
+    if at + 1 == len(rows) and len(request.names) < 2 and not is_surely_header(rows[at:]):
+        return False
+    if any(heads_an_index(rows[above:]) and not sample.set_off[above + 1] for above in range(at)):
+        return False
+    if filled(rows[at]) == 1 and not heads_an_index(rows[at:]):
+        return at <= _MOST_TITLES and (bool(request.names) or (is_set_off and not evidence.is_name(rows[0][0])))
+    signs = (
+        bool(request.names),
+        len(request.names) > 1 or is_surely_header(rows[at:]),
+        is_set_off,
+        all(filled(cells) < filled(rows[at]) for cells in rows[:at]),
+        all(filled(cells) == 1 for cells in rows[:at]),
+    )
+    return sum(signs) >= 2 and (bool(request.names) or not evidence.may_be_data(rows[at:]))
+
+
+def _could_head_titled_table(sample: Sample, at: int, request: Request) -> bool:
+    """For a row without a known name. What would be its title may instead head a table of one column."""
+    rows = sample.rows
+    needs_columns = any(column != 0 for column in request.columns)
+    return (
+        (sample.set_off[at] or (needs_columns and all(filled(cells) == 1 for cells in rows[:at])))
+        and at + 1 < len(rows)
+        and evidence.may_be_header(rows[at:], request)
+    )
+
+
+def _first_full(rows: Rows) -> int:
+    """The first row that has too many cells for a title."""
+    counts = Counter(map(filled, rows[len(rows) // 2 :]))
+    usual = max(counts, key=lambda size: (counts[size], size))
+    return next(at for at, cells in enumerate(rows) if filled(cells) >= usual or heads_an_index(rows[at:]))

@@ -1,0 +1,183 @@
+"""Writes rows of named cells in the format that a file's name says. Users' text stays text."""
+
+import contextlib
+import csv
+import datetime
+import decimal
+import io
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+from lexarray.base.options import shown
+from lexarray.base.unpacking import COMPRESSORS
+from lexarray.files.cells import as_text
+from lexarray.report.tables import printable, printable_json
+
+Rows: TypeAlias = list[dict[str, Any]]
+
+SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?")
+# What XML cannot hold, a CR, which it would lose, and a text that looks like their escapes.
+_NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+
+
+def format_named(path: Path) -> tuple[str, str | None]:
+    """The suffix that gives the format, without its dot, and the one that gives the compression."""
+    packing = path.suffix.lower() if path.suffix.lower() in COMPRESSORS else None
+    named = (path.with_suffix("") if packing else path).suffix.lower()[1:]
+    return {"ndjson": "jsonl", "tab": "tsv", "pq": "parquet"}.get(named, named), packing
+
+
+@contextlib.contextmanager
+def text_file(path: Path, packing: str | None, format: str) -> Iterator[IO[str]]:
+    # Without the mark, Excel reads a CSV file in the system's old encoding.
+    encoding = "utf-8-sig" if format in ("csv", "tsv") else "utf-8"
+    with path.open("wb") as raw:
+        packed = COMPRESSORS[packing](raw, "wb") if packing else raw
+        with io.TextIOWrapper(packed, encoding, "backslashreplace", newline="") as file:
+            yield file
+
+
+def _plain(cell: Any) -> Any:
+    """As JSON can hold it."""
+    if isinstance(cell, dict):
+        return {str(key): _plain(value) for key, value in cell.items()}
+    if isinstance(cell, list | tuple):
+        return list(map(_plain, cell))
+    if isinstance(cell, float):
+        return float(cell) if math.isfinite(cell) else None
+    return cell if isinstance(cell, str | int | None) else _flat(cell)
+
+
+def _flat(cell: Any) -> str:
+    """As one cell of a table can hold it."""
+    if isinstance(cell, dict | list | tuple):
+        return json.dumps(_plain(cell), ensure_ascii=False)
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    return as_text(cell) if isinstance(cell, float | bool | datetime.datetime | None) else str(cell)
+
+
+def _encodable(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _write_delimited(delimiter: str, batches: Iterable[Rows], names: list[str], file: IO[str]) -> None:
+    on_terminal = file.isatty()
+
+    def inert(cell: Any) -> Any:
+        if type(cell) is int or (type(cell) is float and math.isfinite(cell)):
+            return cell
+        text = _flat(cell)
+        # A spreadsheet computes a cell that starts like a formula, unless an apostrophe stands first.
+        is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(tuple("=+-@＝＋－＠"))
+        text = "'" + text if is_formula and not _NUMBER.fullmatch(text[:100]) else text
+        return printable(text) if on_terminal else text
+
+    # Quoting every text keeps one with a semicolon or a tab in one cell, whatever the spreadsheet splits on.
+    writer = csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    if all(re.fullmatch(r"\w+", name) for name in names):
+        file.write(delimiter.join(names) + "\n")
+    else:
+        writer.writerow(map(inert, names))
+    for rows in batches:
+        writer.writerows([inert(row.get(name)) for name in names] for row in rows)
+        file.flush()
+
+
+def _json_line(row: dict[str, Any]) -> str:
+    return printable_json(json.dumps(_plain(row), ensure_ascii=False))
+
+
+def _write_jsonl(batches: Iterable[Rows], names: list[str], file: IO[str]) -> None:
+    for rows in batches:
+        file.writelines(_json_line(row) + "\n" for row in rows)
+        file.flush()
+
+
+def _write_json(batches: Iterable[Rows], names: list[str], file: IO[str]) -> None:
+    file.write("[")
+    for at, row in enumerate(row for rows in batches for row in rows):
+        file.write(f"{',' if at else ''}\n{_json_line(row)}")
+    file.write("\n]\n")
+
+
+TEXT_WRITERS: dict[str, Callable[[Iterable[Rows], list[str], IO[str]], None]] = {
+    "csv": lambda *arguments: _write_delimited(",", *arguments),
+    "tsv": lambda *arguments: _write_delimited("\t", *arguments),
+    "jsonl": _write_jsonl,
+    "json": _write_json,
+}
+
+
+def arrow_types(batches: Iterable[Rows], known: Mapping[str, Any]) -> dict[str, Any]:
+    """For each column, the type that holds all its cells. Where no other does, that is text."""
+    import pyarrow as pa
+
+    def joined(name: str, cells: list[Any]) -> Any:
+        try:
+            kinds = pa.array(cells).type, types.get(name, pa.null())
+            return pa.unify_schemas([pa.schema([("", kind)]) for kind in kinds], promote_options="permissive")[0].type
+        except (pa.ArrowException, OverflowError, UnicodeError):
+            return pa.string()
+
+    types: dict[str, Any] = {}
+    for rows in batches:
+        for name in {name: None for row in rows for name in row if name not in known}:
+            types[name] = joined(name, [row.get(name) for row in rows])
+    # Parquet has no place for an object without fields.
+    return {name: pa.string() if "struct<>" in str(kind) else kind for name, kind in types.items()} | dict(known)
+
+
+def write_parquet(batches: Iterable[Rows], types: Mapping[str, Any], path: Path) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def array(cells: list[Any], kind: Any) -> Any:
+        if kind == pa.string():
+            cells = [None if cell is None else _encodable(_flat(cell)) for cell in cells]
+        return pa.array(cells, kind)
+
+    schema = pa.schema([(_encodable(name), kind) for name, kind in types.items()])
+    with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
+        for rows in batches:
+            arrays = [array([row.get(name) for row in rows], kind) for name, kind in types.items()]
+            writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
+
+
+def write_workbook(batches: Iterable[Rows], names: list[str], path: Path) -> None:
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
+
+    def refuse(problem: str) -> ValueError:
+        return ValueError(f"{problem}, which is Excel's limit. Write to .csv or .parquet instead.")
+
+    def stored(value: Any) -> Any:
+        is_number = (
+            isinstance(value, int | float | decimal.Decimal) and abs(float(min(value, 1e16))) < 1e15
+        )  # Excel keeps 15 digits
+        is_date = isinstance(value, datetime.date | datetime.time) and getattr(value, "tzinfo", None) is None
+        if value is None or is_number or (is_date and getattr(value, "year", 1900) >= 1900):
+            return value
+        text = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", _encodable(_flat(value)))
+        if len(text) > SHEET_CELL:
+            raise refuse(f"The cell {shown(text)} is longer than {SHEET_CELL:,} characters")
+        cell = WriteOnlyCell(sheet, text)
+        cell.data_type = "s"  # not a formula or an error, whatever it starts with
+        return cell
+
+    if len(names) > SHEET_COLUMNS:
+        raise refuse(f"There are more than {SHEET_COLUMNS:,} columns")
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    with contextlib.closing(sheet):
+        sheet.append(list(map(stored, names)))
+        for number, row in enumerate((row for rows in batches for row in rows), 2):
+            if number > SHEET_ROWS:
+                raise refuse(f"There are more than {SHEET_ROWS:,} rows")
+            sheet.append([stored(row.get(name)) for name in names])
+    book.save(path)

@@ -1,0 +1,95 @@
+"""What the commands write, and what they never write over."""
+
+import json
+import os
+
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+from support import SAMPLE, lexarray
+
+import lexarray as lx
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def records(labels):
+    return "\n".join(json.dumps({"text": "a b", "label": label}) for label in labels)
+
+
+def test_labels_are_replaced_with_their_matrix(write):
+    lexarray("vectorize", write("lists.jsonl", records([["b", "a"], "b"])), "-o", "x.npz")
+    assert (np.load("x.labels.npy").tolist(), np.load("x.classes.npy").tolist()) == ([[1, 1], [0, 1]], ["a", "b"])
+    lexarray("vectorize", write("plain.txt", "a b\n"), "-o", "x.npz")
+    assert sorted(os.listdir()) == ["lists.jsonl", "plain.txt", "x.npz"]
+
+
+def test_another_outputs_labels_are_left_alone(write):
+    lexarray("vectorize", SAMPLE, "-o", "x.npz")
+    assert "belong to x.npz" in lexarray("vectorize", write("t.txt", "a b\n"), "--to", "ids", "-o", "x.npy", fails=True)
+    lexarray("vectorize", SAMPLE, "--to", "ids", "-o", "x.npy")
+    assert len(np.load("x.labels.npy")) == 80
+
+
+@pytest.mark.parametrize("labels", [[1, "2 ", None], [1, "other"], [1, 2.5], [["a"], "b", [], None], [True, False]])
+def test_streamed_labels_are_the_corpuss(write, labels):
+    path = write("t.jsonl", records(labels))
+    lexarray("vectorize", path, "-o", "x.parquet")
+    assert next(lx.read_batches("x.parquet"))[1] == lx.read(path).labels
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "embed - -o in.txt",
+        "embed texts -o texts/a/1.txt",
+        "embed SAMPLE --stop-words in.txt -o in.txt",
+        "embed in.txt -o linked.txt",
+        "inspect SAMPLE --unit korean --user-words in.txt --html in.txt",
+        "train SAMPLE -o new --html NEW",
+    ],
+)
+def test_an_output_never_replaces_an_input(write, arguments):
+    files = [write(name, "word\n") for name in ("in.txt", "texts/a/1.txt")]
+    os.link("in.txt", "linked.txt")  # one file under two names, as two letter cases are on macOS
+    with files[0].open() as stdin:
+        words = [SAMPLE if word == "SAMPLE" else word for word in arguments.split()]
+        assert "also an input" in lexarray(*words, stdin=stdin, fails=True)
+    assert [file.read_text() for file in files] == ["word\n"] * 2
+
+
+@pytest.mark.parametrize("name", ["v.txt", "v.vec.gz", "v.bin"])
+def test_embed_writes_the_format_that_the_name_says(name):
+    lexarray("embed", SAMPLE, "-o", name, "--dim", 4, "--epochs", 1)
+    assert KeyedVectors.load_word2vec_format(name, binary=name == "v.bin").vector_size == 4
+
+
+@pytest.mark.parametrize(
+    "arguments", ["embed -o v.npy", "embed -o v.txt.xz", "train -o m.csv", "vectorize -o x.npz --save m.json"]
+)
+def test_a_model_does_not_take_another_formats_name(arguments):
+    assert ".lexarray" in lexarray(*arguments.split(), SAMPLE, fails=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding"),
+    [
+        ("영화\tNNG\t12\n정말\tMAG\t3\n", "utf-8"),
+        ("영화\r\n정말\r\n", "cp949"),
+        ("영화,12\n정말 MAG\n", "cp949"),
+        ("영화, 정말\n", "utf-8"),
+    ],
+)
+def test_word_lists_as_people_keep_them(write, content, encoding):
+    corpus, words = write("t.txt", "정말 좋은 영화\n".encode("cp949")), write("stop.txt", content.encode(encoding))
+    report = json.loads(lexarray("inspect", corpus, "--encoding", "cp949", "--stop-words", words, "--json"))
+    assert report["commonest"] == [["좋은", 1]]
+
+
+def test_user_words_keep_their_tags(write):
+    options = "--unit", "korean", "--user-words", write("words.txt", "핵노잼각\tNNG\t7\n"), "--save", "m"
+    lexarray("vectorize", write("t.txt", "핵노잼각이다\n"), *options, "-o", "x.npz")
+    assert lx.load("m").analyzer.unit.user_words == (("핵노잼각", "NNG"),)

@@ -1,0 +1,162 @@
+import csv
+import datetime
+import io
+import json
+import os
+import queue
+import subprocess
+import sys
+import threading
+
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support import SAMPLE, lexarray
+from tables import table, workbook
+
+import lexarray as lx
+
+LONG = "wonderful, I loved it " * 9 + "정말 재미있어요"
+ROWS = [["007", LONG, "x"], ["-8", "", "y"], ["9", "awful\nand dull _x0041_", "z"]]
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "m"
+    lx.Classifier().fit(lx.read(SAMPLE)).save(path)
+    return path
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("o.csv", lambda path: pd.read_csv(path, dtype=str)),
+        ("o.CSV.gz", lambda path: pd.read_csv(path, dtype=str)),
+        ("o.tsv.xz", lambda path: pd.read_csv(path, dtype=str, sep="\t")),
+        ("o.jsonl", lambda path: pd.read_json(path, lines=True, dtype=False)),
+        ("o.json", lambda path: pd.read_json(path, dtype=False)),
+        ("o.parquet", pd.read_parquet),
+        ("o.xlsx", lambda path: pd.DataFrame(row.cells for row in lx.read(path).rows())),
+    ],
+)
+def test_the_output_is_the_input_with_two_more_columns(write, model, name, read):
+    lexarray("predict", model, write("t.csv", table([["id", "text", "note"], *ROWS])), "-o", name)
+    frame, texts = read(name).fillna(""), [text for _, text, _ in ROWS]
+    assert list(frame) == ["id", "text", "note", "label", "probability"]
+    assert frame.to_numpy()[:, :3].tolist() == ROWS
+    assert frame["label"].tolist() == lx.load(model).predict(texts).tolist()
+    assert list(map(float, frame["probability"])) == pytest.approx(lx.load(model).predict_proba(texts).max(1), abs=1e-6)
+
+
+def test_the_users_own_label_column_stays(write, model):
+    path = write("t.csv", "text,Label,category\nwonderful,mine,x\n")
+    (record,) = map(json.loads, lexarray("predict", model, path, "--to", "jsonl").splitlines())
+    assert (record["Label"], record["predicted_label"]) == ("mine", "positive")
+
+
+def test_types_survive(write, model, tmp_path):
+    when = datetime.datetime(2020, 1, 2, 3, 4)
+    columns = pa.table({"n": pa.array([1], pa.int8()), "when": [when], "text": ["dull"], "tags": [["a"]]})
+    pq.write_table(columns, "t.parquet")
+    lexarray("predict", model, "t.parquet", "-o", "o.parquet")
+    assert pq.read_table("o.parquet").select(range(4)).equals(pq.read_table("t.parquet"))
+    lexarray(
+        "predict", model, write("t.xlsx", workbook(a=[["n", "when", "text"], [1.5, when, "dull"]])), "-o", "o.xlsx"
+    )
+    assert list(openpyxl.load_workbook("o.xlsx").active.values)[1][:4] == (1.5, when, "dull", "negative")
+
+
+def test_records_with_different_fields_share_their_columns(write, model):
+    records = [{"text": "dull", "n": 1}] * 150 + [{"text": "fine", "n": "two", "more": {"a": 1.5}}]
+    lexarray("predict", model, write("t.jsonl", "\n".join(map(json.dumps, records))), "-o", "o.parquet")
+    written = pq.read_table("o.parquet").to_pydict()
+    assert (written["n"][-2:], written["more"][-2:]) == (["1", "two"], [None, {"a": 1.5}])
+
+
+def test_users_text_stays_text_in_spreadsheets(write, model, tmp_path):
+    path = write("t.csv", table([["=name", "text"], ["@SUM(A1)", "=1+1 지루해"], ["#N/A", "+cmd\x07"]]))
+    lexarray("predict", model, path, "-o", "o.csv")
+    lexarray("predict", model, path, "-o", "o.xlsx")
+    written = (tmp_path / "o.csv").read_text("utf-8")
+    assert written.startswith("\ufeff")  # so that Excel reads Korean
+    assert [row[:2] for row in csv.reader(io.StringIO(written[1:]))][:2] == [
+        ["'=name", "text"],
+        ["'@SUM(A1)", "'=1+1 지루해"],
+    ]
+    assert {cell.data_type for row in openpyxl.load_workbook("o.xlsx").active for cell in row[:2]} == {"s"}
+    assert list(lx.read("o.xlsx")) == ["=1+1 지루해", "+cmd\x07"]
+
+
+def test_a_table_in_a_file_has_whole_texts(model, tmp_path):
+    lexarray("predict", model, LONG, "-o", "o.txt")
+    assert LONG in (tmp_path / "o.txt").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fine", "-o", "o.xls"], "cannot be written"),
+        (["fine", "-o", "o.xlsx", "--to", "csv"], "cannot be written"),
+        (["fine", "--to", "parquet"], "cannot be written"),
+        (["x" * 40_000, "-o", "o.xlsx"], "Excel's limit"),
+        (["data/tikets"], "no file"),
+        (["tikets"], "no file"),
+        (["tickets/last year"], "no file"),
+        (["my reviews.csv"], "no file"),
+    ],
+    ids=range(8),
+)
+def test_a_mistake_writes_nothing(model, arguments, message):
+    os.mkdir("tickets")
+    assert message in lexarray("predict", model, *arguments, fails=True)
+    assert os.listdir() == ["tickets"]
+
+
+def test_repeated_text_options_join_their_columns(write, model):
+    printed = lexarray("predict", model, write("t.csv", "a,b\nwarm,soup\n"), "--text", "a", "--text", "b")
+    assert printed.endswith("  warm soup\n")
+
+
+def test_a_piped_table_is_a_table(model):
+    assert lexarray("predict", model, input=SAMPLE.read_text("utf-8")) == lexarray("predict", model, SAMPLE)
+
+
+class Conversation:
+    def __init__(self, model, *options):
+        command = [sys.executable, "-m", "lexarray", "predict", model, "--to", "jsonl", *options]
+        self.run = subprocess.Popen(command, stdin=-1, stdout=-1, stderr=subprocess.STDOUT, encoding="utf-8")
+        self.lines = queue.Queue()
+        threading.Thread(target=lambda: list(map(self.lines.put, self.run.stdout)), daemon=True).start()
+
+    def ask(self, line):
+        print(line, file=self.run.stdin, flush=True)
+        try:
+            return self.lines.get(timeout=120)
+        except queue.Empty:
+            self.run.kill()
+            raise
+
+
+@pytest.mark.parametrize("spell", [str, lambda text: json.dumps({"text": text})], ids=["lines", "jsonl"])
+def test_a_pipe_is_answered_line_by_line(model, spell):
+    talk = Conversation(model)
+    with talk.run:
+        for text in "wonderful, I loved it", "너무 지루해", "awful":
+            assert json.loads(talk.ask(spell(text)))["text"] == text
+        talk.run.stdin.close()
+        assert talk.run.wait() == 0
+
+
+def test_a_pipe_that_turns_out_to_be_a_table_stops(model):
+    talk = Conversation(model)
+    with talk.run:
+        talk.ask("warm soup;joy")
+        assert "--input-format" in talk.ask("cold tea;anger")
+        assert talk.run.wait() == 1

@@ -1,0 +1,97 @@
+import json
+import unicodedata
+
+import pytest
+from tables import parquet, table, workbook
+
+import lexarray as lx
+
+NFD = unicodedata.normalize("NFD", "긍정")
+
+
+def records(labels):
+    return "\n".join(json.dumps({"text": "a b", "label": label}) for label in labels)
+
+
+def typed(labels):
+    return [(type(label), label) for label in labels]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "labels"),
+    [
+        ("t.csv", "text,label\na,1\nb,1.0\nc,2 \nd,2\ne,007\nf,1.10\n", ["1", "1", "2", "2", "007", "1.10"]),
+        ("t.csv", f"text,label\na,긍정\nb,{NFD}\nc,\xa0긍정\n", ["긍정"] * 3),
+        ("t.csv", "text,label\na,nan\nb,NaN\nc,\nd,#N/A\ne,NA\n", [None, None, None, None, "NA"]),
+        ("t.jsonl", records([1, "1", "2 ", "1.0"]), [1, 1, 2, 1]),
+        ("t.jsonl", records([1, 1.0, "other", "1"]), ["1", "1", "other", "1"]),
+        (
+            "t.jsonl",
+            records([0.12345678901234568, -1.2345678901234567e-05, float("nan")]),
+            [0.12345678901234568, -1.2345678901234567e-05, None],
+        ),
+        ("t.parquet", parquet(text=["a", "b"], label=[1.5, float("nan")]), [1.5, None]),
+        ("t.xlsx", workbook(a=[["text", "label"], ["a", 1], ["b", 1.0], ["c", "1 "]]), ["1"] * 3),
+    ],
+    ids=range(8),
+)
+def test_what_reads_as_one_label_is_one(write, name, content, labels):
+    assert typed(lx.read(write(name, content)).labels) == typed(labels)
+
+
+def test_labels_are_alike_across_files(write):
+    assert lx.read([write("a.csv", "text,label\na,1\n"), write("b.jsonl", records([1, 2]))]).labels == [1, 1, 2]
+
+
+LISTS = [["tea", "green"], ["tea"], []]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("t.jsonl", records(LISTS), {}),
+        ("t.jsonl", records([["tea", "green", "tea"], "tea ", []]), {}),
+        ("t.parquet", parquet(text=list("abc"), label=LISTS), {}),
+        ("t.csv", "text,label\na,tea | green\nb,tea\nc,\n", {"label_separator": "|"}),
+        ("t.csv", table([["text", "label"], *zip("abc", LISTS, strict=True)]), {"label_separator": ","}),
+        ("t.csv", "text,tea,green\na,1,1.0\nb,TRUE,0\nc,0,\n", {"label": ["tea", "green"]}),
+        ("t.txt", "__label__tea __label__green a\nb __label__tea\nc\n", {}),
+    ],
+    ids=range(7),
+)
+def test_lists_of_labels(write, name, content, options):
+    assert lx.read(write(name, content), **options).labels == LISTS
+
+
+def test_columns_of_labels_hold_only_marks(write):
+    with pytest.raises(ValueError, match=r"line 2.*'green' has 'maybe'"):
+        list(lx.read(write("t.csv", "text,tea,green\na,1,maybe\n"), label=["tea", "green"]).rows())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "__label__tea green leaves\n__label__soup warm, thick\n",
+        "\ufeff__label__tea\tgreen leaves\r\n\r\n__label__soup\twarm, thick\r\n",
+        "green leaves __label__tea\nwarm, thick __label__soup",
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*skipped")
+def test_fasttext_files(piped, content):
+    assert list(map(tuple, lx.read(piped(content)).rows())) == [("green leaves", "tea"), ("warm, thick", "soup")]
+
+
+def test_a_table_of_fasttext_labels_is_a_table(write):
+    assert list(lx.read(write("t", "label\ttext\n__label__a\tone\n__label__b\ttwo\n"))) == ["one", "two"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("t.csv", "text,label,category\na,x,y\n"), ("t.jsonl", '{"text": "a", "label": "x", "Sentiment": "y"}')],
+)
+def test_two_usual_label_columns_ask_those_who_want_labels(write, name, content):
+    path = write(name, content)
+    with pytest.raises(ValueError, match=r"(?s)--label NAME.*--no-label"):
+        lx.Classifier().fit(lx.read(path))
+    assert list(lx.read(path)) == ["a"]
+    assert (lx.read(path, label="label").labels, lx.read(path, label=False).labels) == (["x"], None)

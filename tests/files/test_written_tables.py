@@ -1,0 +1,109 @@
+"""Random tables from the libraries that people write them with give their rows or an error, never other rows."""
+
+import csv
+import io
+import os
+import random
+
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import lexarray as lx
+from lexarray.files.splitting import Dialect, split_rows
+
+LIKE_HEADERS = "text label review sms category id 0 1 Text 리뷰 utterance a,text label;text x|text a\ttext sep=;".split(
+    " "
+)
+ODD = [
+    '"',
+    '"quoted"',
+    'a 5" disk',
+    "two\nlines",
+    "a\tb\nc",
+    "so, so",
+    "a;b",
+    "=) nice",
+    "_x1080_",
+    "[1]",
+    "NA",
+    "007",
+    "",
+]
+PLAIN = ["warm soup", "the tea was cold", "정말 재미있어요", "does it float?", "great phone", "ok"]
+WRITERS = {
+    "pandas.csv": lambda frame, path, mark, index: frame.to_csv(path, sep=mark, index=index),
+    "pandas-excel.csv": lambda frame, path, mark, index: frame.to_csv(
+        path, sep=mark, index=index, encoding="utf-8-sig", lineterminator="\r\n", quoting=csv.QUOTE_ALL
+    ),
+    "polars.csv": lambda frame, path, mark, index: polars(frame).write_csv(path, separator=mark),
+    "pandas.json": lambda frame, path, mark, index: frame.to_json(path, orient="columns" if index else "records"),
+    "polars.jsonl": lambda frame, path, mark, index: polars(frame).write_ndjson(path),
+    "pandas.parquet": lambda frame, path, mark, index: frame.to_parquet(path, index=index),
+    "polars.parquet": lambda frame, path, mark, index: polars(frame).write_parquet(path),
+    "openpyxl.xlsx": lambda frame, path, mark, index: frame.to_excel(path, index=index, engine="openpyxl"),
+    "xlsxwriter.xlsx": lambda frame, path, mark, index: frame.to_excel(path, index=index, engine="xlsxwriter"),
+}
+
+
+def polars(frame):
+    return pl.DataFrame(frame.to_dict("list"))
+
+
+def random_frame(draw):
+    """The frame, and the names of its texts and labels."""
+    text, label = draw.choice(["text", "review", "utterance", "0", "said it"]), draw.choice(["label", "intent", "1"])
+    names = [text, *draw.sample([label, "id", "channel"], draw.randint(0, 3))]
+    draw.shuffle(names)
+    cells = {text: LIKE_HEADERS + ODD + PLAIN * draw.choice([1, 9]), "id": ["1", "22", "3"]}
+    rows = [
+        [draw.choice(cells.get(name, LIKE_HEADERS[:11])) for name in names] for _ in range(draw.choice([1, 2, 3, 9]))
+    ]
+    # A repeat of the header is skipped by rule, and a sheet cannot end in an empty row.
+    rows = [row for row in rows if row != names or len(names) == 1]
+    rows += [[draw.choice(PLAIN) if name == text else "5" for name in names]] * (not rows or not any(rows[-1]))
+    return pd.DataFrame(rows, columns=names), text, label if label in names else None
+
+
+@pytest.mark.filterwarnings("ignore:.*skipped")
+@pytest.mark.parametrize("writer", WRITERS)
+def test_rows_come_back_or_there_is_an_error(tmp_path, piped, writer):
+    draw, path = random.Random(writer), tmp_path / writer
+    tables = int(os.environ.get("LEXARRAY_EXAMPLES", "150")) // (1 if writer.endswith("csv") else 5)
+    read_by_name = 0
+    for _ in range(tables):
+        (frame, text, label), index = random_frame(draw), draw.random() < 0.4
+        WRITERS[writer](frame, path, draw.choice(",,\t;|"), index)
+        shift = index and writer.endswith(("csv", "xlsx")) and "polars" not in writer
+        by_number = {"text": list(frame).index(text) + shift, "label": label and list(frame).index(label) + shift}
+        requests = [
+            {"text": text, "label": label},
+            by_number | {"header": True},
+            *[{}] * (len(frame.columns) > 1 or text in ("text", "review")),
+        ]
+        for options in requests:
+            for place in path, piped(path.read_bytes()):
+                try:
+                    corpus = lx.read(place, **options)
+                    texts, labels = list(corpus), corpus.labels
+                except ValueError:
+                    continue
+                assert texts == frame[text].tolist(), (frame.to_csv(), options, path.read_bytes()[:300])
+                assert labels == (frame[label].tolist() if label and (options or label == "label") else None)
+                read_by_name += options is requests[0]
+    assert read_by_name > 0.9 * 2 * tables
+
+
+@given(
+    st.lists(st.lists(st.text('ab ,"\n\r\\한', max_size=6), min_size=2, max_size=3), max_size=8),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.integers(1, 4),
+)
+def test_splitting_undoes_the_csv_module_wherever_batches_end(rows, quoting, size):
+    text = io.StringIO()
+    csv.writer(text, quoting=quoting).writerows(rows)
+    lines = text.getvalue().split("\n")[:-1]
+    batches = [lines[at : at + size] for at in range(0, len(lines), size)]
+    assert [cells for found in split_rows(batches, Dialect(",")) for _, cells in found] == rows
