@@ -20,7 +20,12 @@ _KINDS: dict[str, type[Saved]] = {saved._kind: saved for saved in (Encoder, Vect
 
 
 def load(
-    path: PathLike, *, unit: Split | Sequence[Split] | None = None, any_kiwi: bool = False, any_stemmer: bool = False
+    path: PathLike,
+    *,
+    unit: Split | Sequence[Split] | None = None,
+    any_kiwi: bool = False,
+    any_stemmer: bool = False,
+    mmap: bool = False,
 ) -> Any:
     """Opens a saved Encoder, Vectorizer, WordVectors or Classifier. No code in the file is run.
 
@@ -28,12 +33,13 @@ def load(
         unit: the function that the model's analyzer had as its unit; a list, if several analyzers had one.
         any_kiwi: open a Korean model although another version of Kiwi's model is installed.
         any_stemmer: open a model that stems although another version of PyStemmer is installed.
+        mmap: leave word vectors in the file, where processes share them. It then must not be written to.
     """
     functions: deque[Any] = deque([] if unit is None else unit if isinstance(unit, list | tuple) else [unit])
     if not all(map(callable, functions)):
         raise TypeError(f"unit must be the function that the model was made with, not {shown(unit)}.")
     try:
-        kind, written, state = storage.read(path)
+        kind, written, state = storage.read(path, mmap)
     except storage.NotAModelError as error:
         raise CannotLoadError(
             f"{error} Word-vector files open with lx.read_vectors, and Keras tokenizers with "

@@ -1,11 +1,15 @@
 import gzip
+import re
 import struct
+import unicodedata
 
+import gensim
 import numpy as np
 import pytest
 from gensim.models import FastText, KeyedVectors
 from gensim.models.fasttext import save_facebook_model
-from support import CAT, KO
+from support import CAT, KO, lexarray
+from tables import zipped
 
 import lexarray as lx
 
@@ -96,3 +100,79 @@ def test_fasttext_models_give_unseen_words_their_vectors(tmp_path, version, zipp
     for ours in whole, part, lx.load(tmp_path / "saved"):
         np.testing.assert_allclose([ours[word] for word in words], theirs.wv[words], atol=1e-6)
     np.testing.assert_allclose(lx.read_vectors(tmp_path / "m", limit=3).matrix, whole.matrix[:3], atol=1e-6)
+
+
+def test_loaded_vectors_outlive_their_file(tmp_path):
+    model = FastText([text.split() for text in CAT + KO], vector_size=8, min_count=1, bucket=5000, epochs=1)
+    save_facebook_model(model, str(tmp_path / "v.bin"))
+    lx.read_vectors(tmp_path / "v.bin").save(tmp_path / "v")
+    opened = [lx.load(tmp_path / "v"), *(lx.read_vectors(tmp_path / "v.bin", limit=limit) for limit in (None, 2))]
+    assert isinstance(lx.load(tmp_path / "v", mmap=True).matrix, np.memmap)
+    for name in "v", "v.bin":
+        (tmp_path / name).write_bytes(bytes((tmp_path / name).stat().st_size))
+    for vectors in opened:
+        for word in vectors.words[0], "unseen":
+            np.testing.assert_allclose(vectors[word], model.wv[word], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("words", "text"),
+    [
+        (["我们", "喜欢", "电影", "电"], "我们喜欢电影。"),
+        (["我们", "喜欢", "电影", "电"], "我们 喜欢 电影"),
+        (["映画", "が", "面白かった", "面白"], "映画が面白かった"),
+        (["ฉัน", "ชอบ", "หนัง", "ฉ"], "ฉันชอบหนัง"),
+        (["new", "t恤", "好看", "t"], "New T恤好看"),
+        ([unicodedata.normalize("NFD", word) for word in ("영화", "café", "좋다", "차")], "영화 Café 좋다"),
+    ],
+)
+def test_texts_find_words_that_another_tokenizer_chose(tmp_path, words, text):
+    lx.WordVectors(words, np.eye(4)).write(tmp_path / "v.txt")
+    lx.read_vectors(tmp_path / "v.txt").save(tmp_path / "v")
+    np.testing.assert_allclose(lx.load(tmp_path / "v").embed([text]), [[1 / 3, 1 / 3, 1 / 3, 0]])
+
+
+@pytest.mark.parametrize("blank", ["", " ", "\t"])
+@pytest.mark.parametrize("place", [0, 5])
+def test_gensims_blank_words(tmp_path, blank, place):
+    words, theirs = [*WORDS[:place], blank, *WORDS[place + 1 :]], KeyedVectors(7)
+    theirs.add_vectors(words, VECTORS.matrix)
+    theirs.save_word2vec_format(str(tmp_path / "v"))
+    assert_same(lx.read_vectors(tmp_path / "v"), words)
+
+
+@pytest.mark.parametrize("cut", range(2, 8))
+@pytest.mark.parametrize("last", ["-0.654321", "1.25e-05"])
+def test_a_file_cut_inside_its_last_number(write, last, cut):
+    with pytest.raises(ValueError, match="cut off"):
+        lx.read_vectors(write("v", f"a 0.123456 0.234567\nb 0.345678 {last}\n"[:-cut]))
+
+
+@pytest.mark.parametrize("format", ["%.18e", "%.3f", "%d"])
+def test_a_matrix_without_words(tmp_path, format):
+    np.savetxt(tmp_path / "v", VECTORS.matrix, format)
+    with pytest.raises(ValueError, match="without words"):
+        lx.read_vectors(tmp_path / "v")
+
+
+def test_numbers_can_be_words(write):
+    assert lx.read_vectors(write("v.zip", zipped({"v.txt": "7 0.5 1.5\n12 2.5 3.5\n"}))).words == ["7", "12"]
+
+
+@pytest.mark.parametrize("opener", [lx.load, lx.read_vectors])
+def test_gensims_own_files_get_advice_that_works(tmp_path, monkeypatch, opener):
+    monkeypatch.chdir(tmp_path)
+    theirs = KeyedVectors(7)
+    theirs.add_vectors(WORDS, VECTORS.matrix)
+    theirs.save("v.kv")
+    with pytest.raises(ValueError, match="gensim's own") as refusal:
+        opener("v.kv")
+    eval(re.search(r"gensim\.models\S+", str(refusal.value))[0].rstrip(","), {"gensim": gensim, "path": "v.kv"})
+    assert_same(lx.read_vectors("vectors.txt"))
+
+
+def test_similar_names_its_own_options_for_bad_bytes(write):
+    path = write("v.txt", b"a 1 2\ncaf\xe9 1 3\n")
+    assert "--errors replace" in lexarray("similar", path, "a", fails=True)
+    assert "caf\ufffd" in lexarray("similar", path, "a", "--errors", "replace")
+    assert "café" in lexarray("similar", path, "a", "--encoding", "cp1252")

@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from lexarray.base.foreign import advice_for
 from lexarray.base.replacing import replacing
 from lexarray.base.state import FORMAT, CannotLoadError, State, too_new
 from lexarray.base.types import Array, PathLike
@@ -26,7 +27,7 @@ def write(path: PathLike, kind: str, state: State) -> None:
 
     arrays = {name: np.ascontiguousarray(array) for name, array in state.arrays.items()}
     metadata = {"format": str(FORMAT), "kind": kind, "settings": json.dumps(state.settings, allow_nan=False)}
-    metadata["checksum"] = _checksum(metadata, arrays, lambda name: [arrays[name].reshape(-1).view(np.uint8).data])
+    metadata["checksum"] = _checksum(metadata, arrays, lambda name: [_bytes(arrays[name])])
     with replacing(path) as temporary:
         try:
             save_file(arrays, temporary, metadata)
@@ -34,8 +35,8 @@ def write(path: PathLike, kind: str, state: State) -> None:
             raise OSError(errno.EIO, f"Could not save ({error})", os.fspath(path)) from None
 
 
-def read(path: PathLike) -> tuple[str, int, State]:
-    """The kind of object, the format that it was written in, and its state, with the arrays mapped from the file."""
+def read(path: PathLike, mapped: bool = False) -> tuple[str, int, State]:
+    """The kind of object, the format that it was written in, and its state, whose arrays may be `mapped`."""
     from safetensors import SafetensorError, safe_open
 
     with open(path, "rb") as file:
@@ -44,6 +45,8 @@ def read(path: PathLike) -> tuple[str, int, State]:
             with safe_open(path, "numpy") as opened:
                 metadata = opened.metadata() or {}
         except SafetensorError as error:
+            if advice := advice_for(file.read(512)):
+                raise CannotLoadError(f"{path} is not a lexarray model. {advice}.") from None
             raise NotAModelError(
                 f"{path} is not a lexarray model, or it is cut off or damaged ({error}). Copy or save it again."
             ) from None
@@ -52,7 +55,7 @@ def read(path: PathLike) -> tuple[str, int, State]:
         if len(metadata["format"]) > 9 or int(metadata["format"]) > FORMAT:
             raise too_new(path, metadata["format"])
         try:
-            return metadata["kind"], int(metadata["format"]), _verified_state(file, metadata)
+            return metadata["kind"], int(metadata["format"]), _verified_state(file, metadata, mapped)
         except (ValueError, KeyError, RecursionError) as error:
             raise damaged(path, error) from None
 
@@ -61,11 +64,12 @@ def damaged(path: PathLike, error: Exception) -> CannotLoadError:
     return CannotLoadError(f"{path} is damaged ({error}). Copy or save it again.")
 
 
-def _verified_state(file: BinaryIO, metadata: dict[str, str]) -> State:
+def _verified_state(file: BinaryIO, metadata: dict[str, str], mapped: bool) -> State:
     start = 8 + int.from_bytes(file.read(8), "little")
     header = json.loads(file.read(start - 8))
     del header["__metadata__"]
-    whole = np.memmap(file, np.uint8, "c")
+    file.seek(0)
+    whole = np.memmap(file, np.uint8, "c") if mapped else np.fromfile(file, np.uint8)
     extents = {name: range(*(start + offset for offset in entry["data_offsets"])) for name, entry in header.items()}
     arrays = {
         name: whole[extent.start : extent.stop].view(_DTYPES[header[name]["dtype"]]).reshape(header[name]["shape"])
@@ -78,9 +82,13 @@ def _verified_state(file: BinaryIO, metadata: dict[str, str]) -> State:
         for first in extents[name][:: 1 << 20]:
             yield file.read(min(1 << 20, extents[name].stop - first))
 
-    if _checksum(metadata, arrays, chunks) != metadata["checksum"]:
+    if _checksum(metadata, arrays, chunks if mapped else lambda name: [_bytes(arrays[name])]) != metadata["checksum"]:
         raise ValueError("its checksum does not match")
     return State(json.loads(metadata["settings"]), arrays)
+
+
+def _bytes(array: Array) -> memoryview:
+    return array.reshape(-1).view(np.uint8).data
 
 
 def _checksum(

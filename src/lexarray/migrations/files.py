@@ -26,6 +26,8 @@ def _from_format_1(settings: Any, name: str = "") -> Any:
         settings = settings | {"options": settings["options"] | ENCODER_DEFAULTS_1}
     if "blocks" in settings:  # a Vectorizer
         settings = settings | {"given": False}
+    if "losses" in settings:  # WordVectors
+        settings = settings | {"matches": False}
     return {key: _from_format_1(value, key) for key, value in settings.items()}
 
 

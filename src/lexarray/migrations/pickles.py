@@ -13,6 +13,7 @@ from lexarray.arrays.given_tokens import listed_tokens
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.state import State, upgraded_pickle
 from lexarray.files.corpus import Corpus
+from lexarray.files.request import checked
 from lexarray.learning.classify.classifier import Classifier
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.migrations.files import ANALYZER_DEFAULTS_1, ENCODER_DEFAULTS_1, analyzer_from_format_1
@@ -47,7 +48,7 @@ def _analyzer(blank: Analyzer, old: Held) -> Held:
 
 @upgraded_pickle.register
 def _word_vectors(blank: WordVectors, old: Held) -> Held:
-    state = State({"losses": old["losses"]}, _present(matrix=old["matrix"], idf=old["idf"]))
+    state = State({"losses": old["losses"], "matches": False}, _present(matrix=old["matrix"], idf=old["idf"]))
     state.put("analyzer", old["analyzer"]._state())
     state.put("vocabulary", old["vocabulary"]._state())
     if (ngrams := old["subwords"]) is not None:
@@ -59,12 +60,15 @@ def _word_vectors(blank: WordVectors, old: Held) -> Held:
 @upgraded_pickle.register
 def _corpus(blank: Corpus, old: Held) -> Held:
     def source(one: Held) -> Held:
-        kept = ("name", "path", "encoding", "named", "suffix", "is_spooled", *["size"] * ("path" in one))
         renamed = {name.removeprefix("_"): value for name, value in one.items()}
-        return {name: renamed[name] for name in kept if name in renamed} | {"path": os.fspath(renamed["path"])}
+        kept = {name: renamed[name] for name in ("name", "encoding", "named", "size") if name in renamed}
+        return kept | {"path": os.fspath(renamed["path"]), "errors": "strict"}
 
-    names = "text", "label", "header", "delimiter", "quotes", "sheet"
-    options = {name: getattr(old["_request"], name) for name in names} | {"format": old["_format"]}
+    given = {name: vars(old["_request"])[name] for name in ("text", "label", "header", "delimiter", "quotes", "sheet")}
+    if isinstance(given["text"], int) and not isinstance(given["label"], str):  # numbers meant that there is no header
+        given["header"] = bool(given["header"])
+    given |= {name: None if given[name] is None else bool(given[name]) for name in ("header", "quotes")}
+    options = vars(checked(**given, format=old["_format"]))
     state = State({"sources": [source(vars(one)) for one in old["_sources"]], "options": options})
     return _held(state, old, "_sources", "_request", "_format", "_current", "labels")
 

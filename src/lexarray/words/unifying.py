@@ -15,12 +15,12 @@ _NEVER_SHOWN = "\xad\u034f\u061c\u200e\u200f\ufeff" + "".join(
     map(chr, (*range(0x202A, 0x202F), *range(0x2060, 0x2065), *range(0x2066, 0x2070)))
 )
 # Thai, Lao, Tibetan, Myanmar, Khmer, Tai, Balinese, Javanese, kana and Han: there U+200B parts words.
-_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u1950-\u1b7f\u3040-\u30ff\u3400-\u9fff\ua980-\uaadf]")
+UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u1950-\u1b7f\u3040-\u30ff\u3400-\u9fff\ua980-\uaadf]")
 ZERO_WIDTH_SPACE = "\u200b"
 # Latin, Greek, Cyrillic and Hangul, in which joiners spell nothing. © and ® can be emoji.
 _PLAIN = re.compile("[\x00-\xa8\xaa-\xad\xaf-\u052f\u1100-\u11ff\u1e00-\u1fff\u3130-\u318f\uac00-\ud7a3]")
 JOINERS = "\u200c\u200d\ufe0e\ufe0f"  # and the selectors of text and emoji style
-_IDLE_SPACE = re.compile(f"\u200b(?<!{_UNSPACED.pattern}.)(?<!\u200b.)\u200b*+(?!{_UNSPACED.pattern})")
+_IDLE_SPACE = re.compile(f"\u200b(?<!{UNSPACED.pattern}.)(?<!\u200b.)\u200b*+(?!{UNSPACED.pattern})")
 _IDLE_JOINER = re.compile(f"[{JOINERS}](?<={_PLAIN.pattern}.)(?!(?<=[\ufe0e\ufe0f])\u20e3)[{JOINERS}]*+")
 # The emoji that start with a digit or a letter.
 _KEYCAP = re.compile("[0-9]\ufe0f?\u20e3|\u2139\ufe0f")
@@ -77,7 +77,7 @@ def is_plain(char: str) -> bool:
 
 
 def is_unspaced(char: str) -> bool:
-    return _UNSPACED.fullmatch(char) is not None
+    return UNSPACED.fullmatch(char) is not None
 
 
 def sparing(rules: tuple[str, ...], tokens: Iterable[str]) -> tuple[str, ...]:

@@ -132,7 +132,7 @@ class NeuralModel:
             return None
         reserved = len(self.front.vocabulary_.reserved)
         matrix = self.network.embedding.weight.detach().numpy()[reserved:].copy()
-        return WordVectors(self._names[reserved:], matrix, analyzer=self.front._fitted().plan.analyzer)
+        return WordVectors(self._names[reserved:], matrix, analyzer=self.front._fitted().plan.analyzer, _matches=False)
 
     def layers(self) -> list[Layer]:
         return [Layer(name, tuple(weights.shape), weights.numel()) for name, weights in self.network.named_parameters()]

@@ -2,12 +2,14 @@
 
 import mmap
 import struct
+import tempfile
 from collections.abc import Callable, Collection
 from typing import IO
 
 import numpy as np
 
 from lexarray.arrays.sequences import Sequences, offsets_of
+from lexarray.base.machine import zeros
 from lexarray.base.types import Floats, Ids
 from lexarray.learning.vectors.char_ngrams import CharNgrams, hashed_ngrams, mean_rows
 from lexarray.learning.vectors.word2vec_format import MAX_DIM
@@ -20,9 +22,13 @@ _END_OF_LINE = "</s>"  # the one word without n-grams
 
 
 def read(
-    file: IO[bytes], decode: Callable[[bytes, str], str], limit: int | None, only: Collection[str] | None
+    file: IO[bytes],
+    decode: Callable[[bytes, str], str],
+    limit: int | None,
+    only: Collection[str] | None,
+    keep_mapped: bool,
 ) -> tuple[list[str], Floats, CharNgrams | None]:
-    """`file` must be on disk: the n-gram table stays there, mapped."""
+    """`file` must be on disk. With `keep_mapped`, the n-gram table stays there."""
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if len(data) < _HEADER.size:
             raise _cut_off()
@@ -74,7 +80,27 @@ def read(
         needed, places = np.unique(rows.values, return_inverse=True)
         rows.values = places.astype(np.int32)
         matrix = mean_rows(rows, _read_rows(file, start, dim, needed))
-    return words, matrix, CharNgrams(orders, buckets, table[n_words:]) if has_ngrams else None
+    if not has_ngrams:
+        return words, matrix, None
+    ngrams: Floats = table[n_words:]
+    if not keep_mapped:  # a mapping shows what is later written to its file, and crashes if that is shorter
+        file.seek(start + 4 * dim * n_words)
+        ngrams = _own_copy(file, (buckets, dim), in_memory=limit is None and only is None)
+    return words, matrix, CharNgrams(orders, buckets, ngrams)
+
+
+def _own_copy(file: IO[bytes], shape: tuple[int, int], in_memory: bool) -> Floats:
+    """Out of memory, it lies in a temporary file that has no name."""
+    size = 4 * shape[0] * shape[1]
+    if in_memory:
+        table: Floats = zeros(shape, np.float32, "Pass mmap=True.")
+        file.readinto(table)  # type: ignore[attr-defined]
+        return table
+    with tempfile.TemporaryFile() as copy:
+        for done in range(0, size, 1 << 20):
+            copy.write(file.read(min(1 << 20, size - done)))
+        copy.flush()
+        return np.memmap(copy, np.float32, "r", 0, shape)
 
 
 def _read_rows(file: IO[bytes], start: int, dim: int, needed: Ids) -> Floats:

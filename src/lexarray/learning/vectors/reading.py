@@ -1,18 +1,19 @@
 """lx.read_vectors: other tools' files of word vectors."""
 
+import codecs
 import contextlib
-import gzip
 import shutil
 import tempfile
 import warnings
-import zlib
 from collections.abc import Callable, Collection, Iterable
-from typing import IO, cast
+from typing import IO
 
 import numpy as np
 
 from lexarray.base import options
+from lexarray.base.foreign import advice_for
 from lexarray.base.types import Floats, PathLike
+from lexarray.base.unpacking import start_of, unpacked
 from lexarray.learning.vectors import fasttext_format, word2vec_format
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.analyzer import Analyzer
@@ -26,16 +27,19 @@ def read_vectors(
     analyzer: Analyzer | None = None,
     encoding: str = "utf-8",
     errors: str = "strict",
+    mmap: bool = False,
 ) -> WordVectors:
-    """Reads word2vec text or binary, GloVe text, or fastText .vec or .bin; gzipped or not.
+    """Reads word2vec text or binary, GloVe text, or fastText .vec or .bin; packed or not.
 
     Args:
         limit: stop after this many words.
         only: keep just these words; a Vocabulary will do. A fastText .bin gives vectors to unseen ones too.
         analyzer: how `embed` cuts texts. By default into words, lower-cased if nearly all of the file's words are.
         encoding, errors: how words are decoded, as in `bytes.decode`.
+        mmap: leave a fastText .bin's n-gram table in its file, which then must not be written to.
     """
     limit = options.whole_or_none("limit", limit)
+    encoding, errors = _decoding(encoding, errors)
     wanted = None if only is None else dict.fromkeys(options.strings("only", only))
 
     def decode(word: bytes, place: str) -> str:
@@ -44,23 +48,25 @@ def read_vectors(
         except UnicodeError:
             raise ValueError(
                 f"{place} has the word {options.shown(word)}, which is not {encoding}. "
-                'Pass encoding=..., or errors="replace"'
+                'Pass encoding=... or errors="replace" to lx.read_vectors; lexarray similar takes --encoding and '
+                "--errors replace"
             ) from None
 
-    with contextlib.ExitStack() as stack:
-        file: IO[bytes] = stack.enter_context(open(path, "rb"))
-        try:
-            if zipped := _starts_with(file, b"\x1f\x8b"):
-                file = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=file)))
-            if not _starts_with(file, fasttext_format.MAGIC):
+    try:
+        with open(path, "rb") as raw, unpacked(raw, "") as (file, _), contextlib.ExitStack() as stack:
+            if advice := advice_for(start := start_of(file)):
+                raise ValueError(advice[0].lower() + advice[1:])
+            if start[4:10] == b'\0\0\0\0{"':
+                raise ValueError("it is a safetensors file. If lexarray saved it, open it with lx.load")
+            if not start.startswith(fasttext_format.MAGIC):
                 words, matrix, ngrams = *_read_word2vec(file, decode, limit, wanted), None
             else:
-                if zipped:
+                if is_private := file is not raw:
                     shutil.copyfileobj(file, file := stack.enter_context(tempfile.TemporaryFile()))
                     file.flush()
-                words, matrix, ngrams = fasttext_format.read(file, decode, limit, wanted)
-        except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise ValueError(f"{path} cannot be read as word vectors: {error}.") from None
+                words, matrix, ngrams = fasttext_format.read(file, decode, limit, wanted, mmap or is_private)
+    except ValueError as error:
+        raise ValueError(f"{path} cannot be read as word vectors: {error}.") from None
     if analyzer is None:
         # A few capitals, as in <UNK>, do not make a model cased.
         common = [word for word in words[:10_000] if word.isalpha()]
@@ -68,10 +74,12 @@ def read_vectors(
     return WordVectors(words, matrix, analyzer=analyzer, _char_ngrams=ngrams)
 
 
-def _starts_with(file: IO[bytes], magic: bytes) -> bool:
-    start = file.read(len(magic))
-    file.seek(0)
-    return start == magic
+def _decoding(encoding: str, errors: str) -> tuple[str, str]:
+    try:
+        codecs.lookup_error(errors)
+        return codecs.lookup(encoding).name, errors
+    except LookupError as error:
+        raise ValueError(f'{error}. Try encoding="utf-8" or "cp949", and errors="strict" or "replace".') from None
 
 
 def _read_word2vec(

@@ -80,7 +80,7 @@ def train_vectors(
         job = Job(corpus, np.bincount(corpus.values), dim, window, epochs, rate, random, thread_count(threads), report)
         if method == "lsa":
             matrix, idf = lsa.train(job)
-            return WordVectors(vocabulary, matrix, analyzer=analyzer, idf=idf)
+            return WordVectors(vocabulary, matrix, analyzer=analyzer, idf=idf, _matches=False)
         if method == "glove":
             (matrix, losses), ngrams = glove.train(job, x_max), None
         else:
@@ -94,7 +94,7 @@ def train_vectors(
             )
     if not (np.abs(matrix) < 1e6).all():
         raise ValueError(f"Training diverged at learning_rate={rate}. Pass a lower one.")
-    return WordVectors(vocabulary, matrix, analyzer=analyzer, _char_ngrams=ngrams, losses=losses)
+    return WordVectors(vocabulary, matrix, analyzer=analyzer, _char_ngrams=ngrams, losses=losses, _matches=False)
 
 
 def _check_size(n_words: int, longest_text: int, min_count: int) -> None:

@@ -60,9 +60,9 @@ def entries(file: IO[bytes]) -> tuple[int, Iterator[Entry]]:
         head = list(itertools.islice(lines, 50))
         dim = Counter(_trailing_numbers(line) for _, line in head).most_common(1)[0][0] if head else 0
         if not 0 < dim <= MAX_DIM:
-            raise ValueError(
-                "its lines are not a word and then numbers, with spaces between. A saved model opens with lx.load"
-            )
+            raise ValueError("its lines are not a word and then numbers, with spaces between")
+        if _has_no_words([line.split() for _, line in head]):
+            raise ValueError("it is a matrix without words. Use lx.WordVectors(words, numpy.loadtxt(path))")
         return dim, _text_entries(itertools.chain(head, lines), dim)
     count, dim = map(int, header.groups())
     if not 0 < dim <= MAX_DIM:
@@ -70,11 +70,19 @@ def entries(file: IO[bytes]) -> tuple[int, Iterator[Entry]]:
     start = file.tell()
     sample = file.read(1 << 16)
     file.seek(start)
-    is_text = _trailing_numbers(sample.lstrip().partition(b"\n")[0]) >= dim and not re.search(
+    is_text = _trailing_numbers(b"word " + sample.lstrip().partition(b"\n")[0]) >= dim and not re.search(
         rb"[\x00-\x08]", sample[: 4 * dim + 8]
     )
     is_text = is_text or not re.search("[\x00-\x08\ufffd]", sample[:4096].decode(errors="replace")[:-1])
     return dim, _counted(_text_entries(_lines(file, 2), dim) if is_text else _binary_entries(file, dim), count)
+
+
+def _has_no_words(rows: list[list[bytes]]) -> bool:
+    """Whole numbers can be words, such as the ids of a graph's nodes, but then none comes twice."""
+    firsts = [row[0] for row in rows]
+    is_ids = all(map(bytes.isdigit, firsts)) and len(set(firsts)) == len(firsts)
+    has_fractions = not all(cell.lstrip(b"-").isdigit() for row in rows for cell in row[1:])
+    return all(map(_NUMBER.fullmatch, firsts)) and not (is_ids and has_fractions) and firsts[0] not in (b"nan", b"inf")
 
 
 def _counted(rows: Iterator[Entry], count: int) -> Iterator[Entry]:
@@ -102,15 +110,31 @@ def _trailing_numbers(line: bytes) -> int:
 
 
 def _text_entries(lines: Iterator[tuple[int, bytes]], dim: int) -> Iterator[Entry]:
+    earlier: list[bytes] = []
     for number, line in lines:
         # From the right, since a word may hold spaces.
         word, *numbers = line.rsplit(None, dim)
-        if len(numbers) < dim or (b" " in word and _DECIMAL.fullmatch(word.split()[-1])):
+        if len(numbers) == dim - 1 and line[:1].isspace():  # gensim writes words that are blank or empty
+            word, numbers = line[: line.index(word) - 1], [word, *numbers]
+        if not line[-1:].isspace() and numbers and _is_shorter(numbers[-1], earlier + numbers):
+            raise ValueError(
+                f"it may be cut off inside its last number, on line {number}. Copy it again or, if it is whole, "
+                "end that line with a line break"
+            )
+        earlier = numbers
+        if len(numbers) < dim or (b" " in word.strip() and _DECIMAL.fullmatch(word.split()[-1])):
             raise ValueError(
                 f"the row on line {number} ({shown(line.split()[0].decode(errors='replace'))}) has "
                 f"{_trailing_numbers(line)} numbers, not {dim}. The file may be cut off: copy it again"
             )
         yield f"the row on line {number}", word, functools.partial(np.array, numbers, np.float32)
+
+
+def _is_shorter(number: bytes, others: list[bytes]) -> bool:
+    def digits(number: bytes) -> int:
+        return len(number.partition(b".")[2]) if b"." in number else len(number.lstrip(b"+-")) - 100
+
+    return digits(number) < max(map(digits, others)) or not _NUMBER.fullmatch(number)
 
 
 def _binary_entries(file: IO[bytes], dim: int) -> Iterator[Entry]:

@@ -1,6 +1,7 @@
 """A vector for each word, and what can be asked of them."""
 
 import functools
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from lexarray.base.state import Saved, State
 from lexarray.base.types import Array, Doubles, Floats, PathLike, Texts
 from lexarray.learning.vectors import evaluation, plotting, word2vec_format
 from lexarray.learning.vectors.char_ngrams import CharNgrams
+from lexarray.learning.vectors.matching import Matcher
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.lexicon import Lexicon
@@ -44,7 +46,7 @@ class WordVectors(Saved):
     """
 
     _kind = "WordVectors"
-    _in_state = "vocabulary", "matrix", "analyzer", "_char_ngrams", "idf", "losses"
+    _in_state = "vocabulary", "matrix", "analyzer", "_char_ngrams", "idf", "losses", "_matches"
 
     def __init__(
         self,
@@ -55,6 +57,7 @@ class WordVectors(Saved):
         _char_ngrams: CharNgrams | None = None,
         idf: Doubles | None = None,
         losses: Sequence[float] = (),
+        _matches: bool = True,
     ) -> None:
         plain = isinstance(words, Vocabulary) and not words.reserved
         self.vocabulary = (
@@ -67,10 +70,24 @@ class WordVectors(Saved):
             )
         self.analyzer = Analyzer()._sparing(self.vocabulary) if analyzer is None else as_analyzer(analyzer)
         self._char_ngrams, self.idf, self.losses = _char_ngrams, idf, list(losses)
+        self._matches = _matches  # whether another tokenizer than the analyzer chose the words
 
     @functools.cached_property
     def words(self) -> list[str]:
         return self.vocabulary.tokens
+
+    @functools.cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.vocabulary.tokens if self._matches else [])
+
+    def _id(self, word: str) -> int:
+        """-1 if it is not listed, as it is spelled or composed."""
+        if (at := self.vocabulary.get(word)) is not None:
+            return at
+        if not (self._matches and isinstance(word, str)) or word.isascii():
+            return -1
+        composed = unicodedata.normalize("NFC", word)
+        return self._matcher.composed.get(composed, -1) if (at := self.vocabulary.get(composed)) is None else at
 
     @property
     def dim(self) -> int:
@@ -83,7 +100,7 @@ class WordVectors(Saved):
         return iter(self.vocabulary)
 
     def __contains__(self, word: object) -> bool:
-        return word in self.vocabulary
+        return isinstance(word, str) and self._id(word) >= 0
 
     def __repr__(self) -> str:
         extra = ", with character n-grams" if self._char_ngrams else ""
@@ -106,7 +123,7 @@ class WordVectors(Saved):
 
     def look_up(self, words: Sequence[str]) -> tuple[Floats, Array]:
         """A row for each word, zeros if it has no vector, and a mask of those that have one."""
-        ids = np.array([self.vocabulary.get(word, -1) for word in words], np.int64)
+        ids = np.fromiter(map(self._id, words), np.int64, len(words))
         found, vectors = ids >= 0, zeros((len(words), self.dim), np.float32, "Look up fewer words at a time.")
         vectors[found] = self.matrix[ids[found]]
         if self._char_ngrams is not None and len(unseen := np.flatnonzero(~found)):
@@ -133,7 +150,7 @@ class WordVectors(Saved):
 
     def _nearest(self, vector: Floats, k: int, excluded: list[str]) -> list[tuple[str, float]]:
         cosines = np.clip(self.matrix @ evaluation.unit_rows(vector[np.newaxis])[0] / self._lengths, -1, 1)
-        skipped = [self.vocabulary[word] for word in set(excluded) if word in self]
+        skipped = list(set(map(self._id, excluded)) - {-1})
         cosines[skipped] = -np.inf
         if (k := min(options.whole("k", k), len(self) - len(skipped))) == 0:
             return []
@@ -144,13 +161,15 @@ class WordVectors(Saved):
     def embed(self, texts: Texts, *, threads: int | None = None) -> Floats:
         """A row for each text: the mean of its words' vectors or, for LSA, its projection. Zeros if none is known."""
         threads = thread_count(threads)
-        ((counts, rows),) = passes.count(texts, [self.analyzer._scheme], threads, keep=True)
+        ((counts, rows),) = passes.count(
+            self._matcher.cut(texts, self.analyzer), [self.analyzer._scheme], threads, keep=True
+        )
         tokens = counts.tokens  # in an order that the threads do not decide, or the sums would round differently
         vectors, found = self.look_up(tokens)
         if self.idf is None:
             writer = RowWriter(len(tokens), Weighting(norm="l1"), np.float32, threads)
         else:
-            weights = self.idf[[self.vocabulary.get(token, 0) or 0 for token in tokens]].astype(np.float64)
+            weights = self.idf[list(map(self._id, tokens))].astype(np.float64)
             writer = RowWriter(len(tokens), WEIGHTINGS["tfidf"], np.float32, threads, weights)
         columns = np.empty(len(tokens), np.int32)
         columns[counts._order] = np.where(found, np.arange(len(tokens)), -1)
@@ -205,12 +224,13 @@ class WordVectors(Saved):
         )
 
     def save(self, path: PathLike) -> None:
-        """Writes one file with everything. `lx.load` maps its matrix from disk."""
+        """Writes one file with everything, which `lx.load` opens."""
         storage.write(path, self._kind, self._state())
 
     def _state(self) -> State:
         state = State(
-            {"losses": self.losses}, {"matrix": self.matrix} | ({} if self.idf is None else {"idf": self.idf})
+            {"losses": self.losses, "matches": self._matches},
+            {"matrix": self.matrix} | ({} if self.idf is None else {"idf": self.idf}),
         )
         state.put("analyzer", self.analyzer._state())
         state.put("vocabulary", self.vocabulary._state())
@@ -231,6 +251,7 @@ class WordVectors(Saved):
             else None,
             idf=state.array("idf", np.float64, len(vocabulary)) if "idf" in state.arrays else None,
             losses=list(map(float, state.settings["losses"])),
+            _matches=bool(state.settings["matches"]),
         )
 
 

@@ -1,0 +1,20 @@
+"""Files that are often mistaken for ours, or for word vectors, and what opens each."""
+
+import re
+
+_ADVICE = {
+    rb"(?s)\x80[\x02-\x05].{0,100}gensim": (
+        "It is gensim's own pickle, which lexarray never runs. Convert it with "
+        "gensim.models.KeyedVectors.load(path).save_word2vec_format('vectors.txt'), adding .wv after load(path) for a "
+        "whole model, and open that file with lx.read_vectors"
+    ),
+    rb"(?s)(\x80[\x02-\x05]|c).{0,100}Tokenizer|\W{1,4}class_name\W+Tokenizer": (
+        "It is a Keras tokenizer: open it with lexarray.keras.load_tokenizer"
+    ),
+    rb"\x80[\x02-\x05]": "It is a pickle, which lexarray never runs. If you trust it, open it with pickle.load",
+    rb"\x93NUMPY": "It is a NumPy array, which has no words. Use lx.WordVectors(words, numpy.load(path))",
+}
+
+
+def advice_for(start: bytes) -> str | None:
+    return next((advice for pattern, advice in _ADVICE.items() if re.match(pattern, start)), None)
