@@ -6,7 +6,7 @@ import sys
 
 from benchmarks.harness import DATA, ROOT, machine
 
-QUICK = ["engine", "dropins", "korean", "classifiers", "scale"]
+QUICK = ["engine", "dropins", "files", "korean", "classifiers", "scale"]
 SLOW = ["vectors", "neural"]
 
 if __name__ == "__main__":
