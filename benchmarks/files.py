@@ -1,5 +1,6 @@
 """Whole commands on files, and reading alone."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -26,6 +27,7 @@ def whole_command(table: Path) -> None:
     def run(*arguments: object) -> None:
         subprocess.run([sys.executable, *map(str, arguments)], cwd=table.parent, capture_output=True, check=True)
 
+    compileall.compile_dir(Path(lx.__file__).parent, quiet=1)  # as pip does, but not for an editable install
     theirs = timed(lambda: run("-c", SCRIPT, table), 5)[0]
     ours = timed(lambda: run("-m", "lexarray", "vectorize", table, "-o", "ours.npz"), 7)[0]
     assert np.array_equal(*(np.load(table.with_name(f"{side}.labels.npy")) for side in ("ours", "theirs")))

@@ -1,4 +1,5 @@
 #include "bindings/module.hpp"
+#include "python/cells.hpp"
 #include "simd/kernels.hpp"
 
 namespace lexarray {
@@ -57,6 +58,9 @@ void bind_base(nb::module_& module) {
             return std::pair(to_numpy<int32_t>(std::move(taken.values)), to_numpy<int64_t>(std::move(taken.offsets)));
         });
     module.def("seconds_together", [] { return double(Crew::time_together) / 1e9; });
+    nb::class_<CellSplitter>(module, "CellSplitter")
+        .def(nb::init<Py_UCS4, bool, bool>())
+        .def("add_rows", &CellSplitter::add_rows);
     bind_indexing(module);
     bind_instruction_sets(module);
 }

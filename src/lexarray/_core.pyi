@@ -166,6 +166,11 @@ def train_glove(
 ) -> tuple[float, int]:
     """Returns the summed loss and the number of steps."""
 
+class CellSplitter:
+    def __init__(self, delimiter: int, quotes: bool, strict: bool, /) -> None: ...
+    def add_rows(self, lines: list[str], at: int, end: int, first: int, rows: list[tuple[int, Any]], /) -> int:
+        """Returns the position of the first line that is not a whole, well-formed row."""
+
 def seconds_together() -> float:
     """For how long, in all calls so far, two or more threads of one call had work."""
 

@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lexarray as lx
-from lexarray.files.splitting import Dialect, split_rows
+from lexarray import _core
+from lexarray.files.splitting import Broken, Dialect, _Splitter, split_rows
 
 LIKE_HEADERS = "text label review sms category id 0 1 Text 리뷰 utterance a,text label;text x|text a\ttext sep=;".split(
     " "
@@ -107,3 +108,15 @@ def test_splitting_undoes_the_csv_module_wherever_batches_end(rows, quoting, siz
     lines = text.getvalue().split("\n")[:-1]
     batches = [lines[at : at + size] for at in range(0, len(lines), size)]
     assert [cells for found in split_rows(batches, Dialect(",")) for _, cells in found] == rows
+
+
+@given(st.text('a,;"\r 한😀\ufeff', max_size=12), st.sampled_from(",;한"), st.booleans(), st.booleans())
+def test_the_native_splitter_agrees_with_python_or_leaves_the_line_to_it(line, delimiter, quotes, strict):
+    dialect, rows = Dialect(delimiter, quotes=quotes, strict=strict and quotes), []
+    twin = _Splitter(iter(()), dialect)
+    twin.lines = [line]
+    expected = twin.row(0)[0]
+    if _core.CellSplitter(ord(delimiter), quotes, dialect.strict).add_rows([line], 0, 1, 1, rows):
+        assert rows == [(1, expected)]
+    else:
+        assert isinstance(expected, Broken) or line.startswith("\ufeff") or line.rstrip("\r").endswith(" ")

@@ -1,10 +1,13 @@
 """The lexarray command."""
 
+import atexit
+import gc
 import io
 import os
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -14,12 +17,16 @@ from lexarray.cli import inspect, predict, train, vectorize, vectors
 from lexarray.cli.arguments import with_groups
 from lexarray.cli.terminal import say
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _command in vectorize.vectorize, inspect.inspect, vectors.embed, vectors.similar, train.train, predict.predict:
-    app.command(no_args_is_help=True)(with_groups(_command))
+COMMANDS: list[Callable[..., None]] = [
+    vectorize.vectorize,
+    inspect.inspect,
+    vectors.embed,
+    vectors.similar,
+    train.train,
+    predict.predict,
+]
 
 
-@app.callback(invoke_without_command=True)
 def _top(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
     """Text in, arrays out."""
     if version:
@@ -27,7 +34,19 @@ def _top(version: Annotated[bool, typer.Option("--version", help="Show the versi
         raise typer.Exit
 
 
+def _app(arguments: list[str]) -> typer.Typer:
+    """With only the command that is asked for, since each takes time to build."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(invoke_without_command=True)(_top)
+    for command in [one for one in COMMANDS if [one.__name__] == arguments[:1]] or COMMANDS:
+        app.command(no_args_is_help=True)(with_groups(command))
+    return app
+
+
 def main() -> None:
+    # Imports make many objects that stay. Looking them over, again and again and at exit, takes a sixth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # Leaving by an exception removes half-written files.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
@@ -37,7 +56,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     warnings.showwarning = lambda message, *where, **more: say(f"Warning: {message}")
     try:
-        app(prog_name="lexarray")
+        _app(sys.argv[1:])(prog_name="lexarray")
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
+from lexarray import _core
 from lexarray.files.source import BOM, MAX_LINE
 
 NumberedRows: TypeAlias = list[tuple[int, Any]]  # where each row starts, and its cells or why it is Broken
@@ -36,21 +37,15 @@ class Restart(list[str]):
 
 def split_rows(batches: Iterable[list[str]], dialect: Dialect, first: int = 1) -> Iterator[NumberedRows]:
     splitter = _Splitter(iter(batches), dialect)
-    delimiter, is_plain = dialect.delimiter, not (dialect.spaced or dialect.escape)
+    native = _core.CellSplitter(ord(dialect.delimiter), dialect.quotes, dialect.strict)
     while lines := splitter.lines or next(splitter.batches, []):
         splitter.lines = lines
         rows: NumberedRows = []
         at, end = 0, len(lines)
-        while at < end:
-            line = lines[at]
-            if is_plain and '"' not in line and BOM not in line:
-                line = line.rstrip("\r\n")
-                rows.append((first + at, line.split(delimiter) if line else []))
-                at += 1
-            else:
-                cells, after = splitter.row(at)
-                rows.append((first + at, cells))
-                at = after
+        while (at := at if dialect.spaced or dialect.escape else native.add_rows(lines, at, end, first, rows)) < end:
+            cells, after = splitter.row(at)
+            rows.append((first + at, cells))
+            at = after
         splitter.lines, first = lines[at:], first + at
         yield rows
 
@@ -70,6 +65,8 @@ class _Splitter:
     def row(self, at: int) -> tuple[list[str] | Broken, int]:
         """The row that starts at a line, and the line after it."""
         line = self.lines[at].removeprefix(BOM)
+        if not line.rstrip("\r\n"):
+            return [], at + 1
         cells, after = self._quoted(line, at) if self._dialect.quotes else (self._plain(line.rstrip("\r\n")), at + 1)
         if isinstance(cells, Broken):
             # Going back after each of many long bad rows would take quadratic time.

@@ -1,7 +1,6 @@
 """The process's Kiwi analysers: loaded on first use, and never carried across a fork."""
 
 import ctypes
-import importlib.metadata
 import os
 import threading
 from typing import Any
@@ -28,6 +27,8 @@ def kiwi_for(user_words: tuple[tuple[str, str], ...]) -> Any:
 
 def model_version() -> str | None:
     """The version of Kiwi's installed model, if there is one."""
+    import importlib.metadata
+
     try:
         return importlib.metadata.version("kiwipiepy_model")
     except importlib.metadata.PackageNotFoundError:

@@ -1,7 +1,6 @@
 """Snowball's stems, from PyStemmer."""
 
 import functools
-import importlib.metadata
 import re
 
 import numpy as np
@@ -25,6 +24,8 @@ def version() -> str:
 
 @functools.cache
 def _installed_version() -> str:
+    import importlib.metadata  # which takes longer than most of lexarray
+
     return importlib.metadata.version("PyStemmer")
 
 
