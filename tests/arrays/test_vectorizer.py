@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from support import SAMPLE, any_texts, assert_same_matrix, ngram_ranges, zipf_texts
 
 import lexarray as lx
-from lexarray.arrays.weighting import csr
+from lexarray.arrays.sparse_rows import csr
 
 TEXTS = zipf_texts(400)
 TOKENS = lx.Analyzer().tokens(TEXTS)

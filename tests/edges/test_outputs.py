@@ -6,6 +6,7 @@ import os
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
+from scipy.sparse import save_npz
 from support import SAMPLE, lexarray
 
 import lexarray as lx
@@ -25,6 +26,12 @@ def test_labels_are_replaced_with_their_matrix(write):
     assert (np.load("x.labels.npy").tolist(), np.load("x.classes.npy").tolist()) == ([[1, 1], [0, 1]], ["a", "b"])
     lexarray("vectorize", write("plain.txt", "a b\n"), "-o", "x.npz")
     assert sorted(os.listdir()) == ["lists.jsonl", "plain.txt", "x.npz"]
+
+
+def test_a_matrix_is_written_as_scipy_writes_it():
+    lexarray("vectorize", SAMPLE, "-o", "x.npz")
+    save_npz("y.npz", lx.Vectorizer().fit_transform(lx.read(SAMPLE)))
+    np.testing.assert_equal(dict(np.load("x.npz")), dict(np.load("y.npz")))
 
 
 def test_another_outputs_labels_are_left_alone(write):

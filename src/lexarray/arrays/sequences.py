@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from lexarray import _core
-from lexarray.arrays.weighting import csr
+from lexarray.arrays.sparse_rows import csr
 from lexarray.base import options
 from lexarray.base.machine import require_memory, zeros
 from lexarray.base.types import Array, Ids, Longs, Sparse

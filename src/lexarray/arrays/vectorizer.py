@@ -10,6 +10,7 @@ from lexarray.arrays.block import Block
 from lexarray.arrays.conventions import with_xy
 from lexarray.arrays.counting import CountingEstimator
 from lexarray.arrays.given_tokens import kept_whole
+from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.arrays.vectorizer_model import VectorizerModel
 from lexarray.arrays.vectorizer_plan import VectorizerPlan
 from lexarray.arrays.weighting import Weighting
@@ -95,13 +96,18 @@ class Vectorizer(CountingEstimator[VectorizerPlan, VectorizerModel]):
     @with_xy
     def transform(self, texts: Texts) -> Sparse:
         """A scipy.sparse.csr_array with a row for each text and sorted indices."""
-        return self._fitted().transform(texts, thread_count(self.threads))
+        return self._rows(texts, fitting=False).matrix()
 
     @with_xy
     def fit_transform(self, texts: Texts, y: object = None) -> Sparse:
         """As `fit` and then `transform`, but each text is read and analysed once."""
+        return self._rows(texts, fitting=True).matrix()
+
+    def _rows(self, texts: Texts, fitting: bool) -> SparseRows:
+        if not fitting:
+            return self._fitted().transform(texts, thread_count(self.threads))
         if not (plan := self._plan()).learns:
-            return self.fit([]).transform(texts)
+            return self.fit([])._rows(texts, fitting=False)
         model, counts, matrix = VectorizerModel.learned_from(plan, texts, thread_count(self.threads))
         self._adopt(model, counts)
         return matrix

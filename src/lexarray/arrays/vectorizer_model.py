@@ -9,11 +9,12 @@ import numpy as np
 from lexarray import _core
 from lexarray.arrays.block import Block, hashed_columns
 from lexarray.arrays.counting import options_of, refuse_empty
+from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.arrays.vectorizer_plan import VectorizerPlan
 from lexarray.arrays.weighting import Weighting
 from lexarray.base.options import flag
 from lexarray.base.state import State
-from lexarray.base.types import Ids, Longs, Sparse, Texts
+from lexarray.base.types import Ids, Longs, Texts
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.counts import Counts
@@ -42,12 +43,14 @@ class VectorizerModel:
         return cls(plan, tuple(block for block, _ in _blocks(plan, counts, threads)))
 
     @classmethod
-    def learned_from(cls, plan: VectorizerPlan, texts: Texts, threads: int) -> tuple[Self, Sequence[Counts], Sparse]:
+    def learned_from(
+        cls, plan: VectorizerPlan, texts: Texts, threads: int
+    ) -> tuple[Self, Sequence[Counts], SparseRows]:
         """The model, the counts and the texts' matrix, from one reading."""
         counts, kept = zip(*plan.count_keeping(texts, threads), strict=True)
         blocks = _blocks(plan, counts, threads)
         matrices = [
-            block.writer(plan.dtype, threads).matrix_of(rows, column_of_each())
+            block.writer(plan.dtype, threads).add_all(rows, column_of_each()).take()
             for (block, column_of_each), rows in zip(blocks, kept, strict=True)
         ]
         return cls(plan, tuple(block for block, _ in blocks)), counts, _side_by_side(matrices, plan.cells)
@@ -61,14 +64,14 @@ class VectorizerModel:
             return bool((self.plan.vocabulary._ids_of(counts[0]._table, 1) < 0).any())
         return any(len(block.columns) < len(part._table) for block, part in zip(self.blocks, counts, strict=True))
 
-    def transform(self, texts: Texts, threads: int) -> Sparse:
+    def transform(self, texts: Texts, threads: int) -> SparseRows:
         writers = [block.writer(self.plan.dtype, threads) for block in self.blocks]
         routes = [
             passes.Route(block.analyzer._scheme, block.columns, collector=writer.collector)
             for block, writer in zip(self.blocks, writers, strict=True)
         ]
         passes.number(texts, routes, threads)
-        return _side_by_side([writer.finish() for writer in writers], self.blocks[0].weighting)
+        return _side_by_side([writer.take() for writer in writers], self.blocks[0].weighting)
 
     def names(self) -> list[str]:
         units = [block.analyzer.unit if isinstance(block.analyzer.unit, str) else "unit" for block in self.blocks]
@@ -131,14 +134,14 @@ def _block(plan: VectorizerPlan, analyzer: Analyzer, counts: Counts, threads: in
     return block, lambda: _core.places_of(ids, len(counts), threads)
 
 
-def _side_by_side(matrices: list[Sparse], weighting: Weighting) -> Sparse:
+def _side_by_side(matrices: list[SparseRows], weighting: Weighting) -> SparseRows:
     if len(matrices) == 1:
         return matrices[0]
     from scipy.sparse import hstack
 
-    matrix = hstack(matrices, format="csr")
+    matrix = hstack([part.matrix() for part in matrices], format="csr")
     if weighting.norm:
         filled = np.maximum(sum(np.diff(part.indptr) > 0 for part in matrices), 1)
         lengths = np.sqrt(filled) if weighting.norm == "l2" else filled
         matrix.data /= np.repeat(lengths.astype(matrix.dtype), np.diff(matrix.indptr))
-    return matrix
+    return SparseRows.of(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])

@@ -1,13 +1,15 @@
 """How counts become the cells of a sparse matrix."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from lexarray import _core
+from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base import options
-from lexarray.base.types import Array, Doubles, Ids, Longs, Sparse
+from lexarray.base.types import Doubles, Ids, Longs, Sparse
 
 # In the order of the enums in core/arrays/sparse_rows.hpp.
 _TERMS = ("count", "binary", "log", "bm25", "signed")
@@ -93,22 +95,14 @@ class RowWriter:
         """Each id counts towards columns[id], or towards its own column. Those outside the matrix are left out."""
         self.collector.append(values, offsets, columns, self._threads)
 
-    def matrix_of(self, ids: _core.IdRows, columns: Ids) -> Sparse:
-        """As `add` and `finish`, but the ids are used up: the matrix grows in their memory."""
+    def add_all(self, ids: _core.IdRows, columns: Ids) -> Self:
+        """As `add`, but the ids are used up: the matrix grows in their memory."""
         self.collector.consume(ids, columns, self._threads)
-        return self.finish()
+        return self
+
+    def take(self) -> SparseRows:
+        data, indices, indptr = self.collector.take()
+        return SparseRows.of(data.astype(self._dtype, copy=False), indices, indptr, self._width)
 
     def finish(self) -> Sparse:
-        data, indices, indptr = self.collector.take()
-        return csr(data.astype(self._dtype, copy=False), indices, indptr, self._width)
-
-
-def csr(data: Array, indices: Array, indptr: Longs, width: int) -> Sparse:
-    """A matrix on these arrays, whose rows are sorted. Indices take 32 bits where that is enough."""
-    from scipy.sparse import csr_array
-
-    index = np.int32 if max(len(data), width, len(indptr)) <= options.MAX_ID else np.int64
-    parts = data, indices.astype(index, copy=False), indptr.astype(index, copy=False)
-    matrix = csr_array(parts, shape=(len(indptr) - 1, width), copy=False)
-    matrix.has_canonical_format = True
-    return matrix
+        return self.take().matrix()

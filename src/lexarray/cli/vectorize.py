@@ -3,7 +3,7 @@
 import contextlib
 import filecmp
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -215,9 +215,11 @@ def _in_memory(model: Model, corpus: lx.Corpus, fitting: bool, client: Any) -> E
         parts, part_labels = zip(*_on_cluster(model, corpus, fitting, client), strict=True)
         return stacked(parts), [label for labels in part_labels for label in labels]
     labels: list[Any] = []
-    work: Callable[[Any], Any] = model.fit_transform if fitting else model.transform
     with watching("Vectorizing", corpus) as batches:
-        return work(texts_beside(batches, labels)), labels
+        texts = texts_beside(batches, labels)
+        if isinstance(model, lx.Vectorizer):
+            return model._rows(texts, fitting), labels
+        return model.fit_transform(texts) if fitting else model.transform(texts), labels
 
 
 def _stream(model: Model, corpus: lx.Corpus, target: Path, fitting: bool, client: Any) -> int:

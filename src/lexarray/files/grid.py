@@ -67,7 +67,7 @@ class _Grid:
     def records(self, read: GridReader, source: Source, skipped: Skipped, with_cells: bool) -> Iterator[Records]:
         above, has_begun = self.above, self.above > 0
         blanks: list[int] = []  # these count only if a row follows them
-        plain_width = self.width if self.width == self.needed else -1
+        width, spare = self.width, slice(self.needed, None) if self.needed < self.width else None
         first_name = self.header[0] if self.header else None
         skipped.counts["skipped {:,} row(s) above the header"] += max(above - 1, 0)
         for rows in read(source, skipped):
@@ -76,8 +76,8 @@ class _Grid:
                 if above:
                     above -= isinstance(cells, Broken) or filled(as_words(cells)) > 0
                     continue
-                first = cells[0] if type(cells) is list and len(cells) == plain_width else None
-                if not (type(first) is str and first.strip() and first != first_name):
+                first = cells[0] if type(cells) is list and len(cells) == width else None
+                if not (type(first) is str and first.strip() and first != first_name) or (spare and any(cells[spare])):
                     if not isinstance(cells, Broken) and not filled(as_words(cells)):
                         if not (self.is_lone and cells and not self.is_ragged):
                             blanks += [number] * has_begun

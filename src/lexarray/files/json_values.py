@@ -16,7 +16,8 @@ _NOT_BLANK = re.compile(r"[^\s\ufeff]")
 
 def is_json_lines(source: Source) -> bool:
     """Whether values end with their lines. Otherwise the file is one array, or has values that span lines."""
-    start = source.start(1 << 20).lstrip()
+    if (start := source.start(1).lstrip()).count("\n") < 2:
+        start = source.start(1 << 20).lstrip()
     first, _, rest = start.partition(source.ending())
     if not rest.strip():
         return not start.startswith("[")

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lexarray.arrays.sequences import Sequences, offsets_of
-from lexarray.arrays.weighting import csr
+from lexarray.arrays.sparse_rows import SparseRows, csr
 from lexarray.base.machine import zeros
 from lexarray.base.options import whole
 from lexarray.base.types import Array, PathLike, Sparse
@@ -67,14 +67,14 @@ class LabelKinds:
         return [int(label) if has_numbers and isinstance(label, bool) else label for label in together[: len(labels)]]
 
 
-def write_array(path: Path, array: Array | Sparse) -> None:
+def write_array(path: Path, array: Array | Sparse | SparseRows) -> None:
     with path.open("wb") as file:
         if isinstance(array, np.ndarray):
             np.save(file, array, allow_pickle=False)
         else:
-            from scipy.sparse import save_npz
-
-            save_npz(file, array, compressed=False)  # deflating takes ten times as long as vectorizing
+            # As scipy.sparse.save_npz writes it. Deflating would take ten times as long as vectorizing.
+            parts = {name: getattr(array, name) for name in SparseRows._fields}
+            np.savez(file, **parts, format=b"csr", _is_array=True)
 
 
 def write_parquet(path: Path, batches: Iterable[Encoded], empty: Sequences | Sparse, kinds: LabelKinds) -> int:

@@ -74,7 +74,7 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
             ids = counts._as_first_seen(ids)  # the order of the original's dictionary
             vocabulary = dict(zip(counts._table.tokens(ids), columns[ids].tolist(), strict=True))
         writer = RowWriter(len(vocabulary), Weighting(), self.dtype, threads)
-        return vocabulary, _sparse_type(writer.matrix_of(rows, columns))
+        return vocabulary, _sparse_type(writer.add_all(rows, columns).finish())
 
     def _features(self, counts: Counts, threads: int) -> Ids:
         """The ids of the tokens that are kept, in alphabetical order."""

@@ -173,7 +173,7 @@ class WordVectors(Saved):
             writer = RowWriter(len(tokens), WEIGHTINGS["tfidf"], np.float32, threads, weights)
         columns = np.empty(len(tokens), np.int32)
         columns[counts._order] = np.where(found, np.arange(len(tokens)), -1)
-        return np.asarray(writer.matrix_of(rows, columns) @ vectors)
+        return np.asarray(writer.add_all(rows, columns).finish() @ vectors)
 
     def matrix_for(self, vocabulary: Any) -> Floats:
         """The weights of an embedding layer: row i is the vector of id i. Other rows, padding included, are zero.

@@ -1,0 +1,36 @@
+"""A sparse matrix as its arrays, for work that need not wait for SciPy's import."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lexarray.base import options
+from lexarray.base.types import Array, Longs, Sparse
+
+
+class SparseRows(NamedTuple):
+    """CSR, with each row sorted. The fields have SciPy's names."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+    shape: tuple[int, int]
+
+    @staticmethod
+    def of(data: Array, indices: Array, indptr: Longs, width: int) -> "SparseRows":
+        """Indices take 32 bits where that is enough."""
+        index = np.int32 if max(len(data), width, len(indptr)) <= options.MAX_ID else np.int64
+        return SparseRows(
+            data, indices.astype(index, copy=False), indptr.astype(index, copy=False), (len(indptr) - 1, width)
+        )
+
+    def matrix(self) -> Sparse:
+        from scipy.sparse import csr_array
+
+        matrix = csr_array((self.data, self.indices, self.indptr), shape=self.shape, copy=False)
+        matrix.has_canonical_format = True
+        return matrix
+
+
+def csr(data: Array, indices: Array, indptr: Longs, width: int) -> Sparse:
+    return SparseRows.of(data, indices, indptr, width).matrix()
