@@ -46,7 +46,7 @@ def scanner(data):
         "lower": bool(first & 4),
         "symbols": bool(first & 8),
         "remove": [name for bit, name in ((16, "punctuation"), (32, "digits"), (64, "accents")) if first & bit],
-        "unify": twin.RULES[: 6 * (second < 200)],
+        "unify": twin.RULES * (second < 200),
         "stop_words": ["a"] * (first >> 7),
         "ngrams": (1, 1 + second % 3),
     }

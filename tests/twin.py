@@ -9,7 +9,7 @@ from collections import Counter
 ACCENT_RANGES = [(0x300, 0x337), (0x339, 0x36F), (0x1AB0, 0x1AFF), (0x1DC0, 0x1DFF), (0xFE20, 0xFE2F)]
 
 
-RULES = ("apostrophes", "dotted-i", "invisibles", "keycaps", "ligatures", "widths")
+RULES = ("apostrophes", "dotted-i", "invisibles", "keycaps", "ligatures", "spaces", "widths")
 NEVER_SHOWN = [(0xAD, 0xAD), (0x34F, 0x34F), (0x61C, 0x61C), (0x200E, 0x200F), (0x202A, 0x202E), (0x2060, 0x2064)]
 NEVER_SHOWN += [(0x2066, 0x206F), (0xFEFF, 0xFEFF)]
 UNSPACED = [(0xE00, 0x109F), (0x1780, 0x17FF), (0x1950, 0x1B7F), (0x3040, 0x30FF), (0x3400, 0x9FFF), (0xA980, 0xAADF)]
@@ -26,6 +26,8 @@ def respelled(char, unify):
     kind, *parts = unicodedata.decomposition(char).split() or [""]
     if char in "\u3164\uffa0":
         return " " if "invisibles" in unify else char
+    if "spaces" in unify and unicodedata.category(char) == "Zs" and char not in "\u1680\u3000":
+        return " "
     if "widths" in unify and kind in ("<wide>", "<narrow>"):
         return chr(int(parts[0], 16))
     if "ligatures" in unify and "\ufb00" <= char <= "\ufb06":

@@ -75,3 +75,7 @@ def test_a_learned_vocabulary_switches_no_rule_off(analyzer):
     texts = ["top1️⃣ 👩\u200d💻 ภาษา\u200bไทย می\u200cروم", *(typed for _, typed, _ in TWINS)]
     learned = lx.Encoder(analyzer).fit(texts)
     assert lx.Encoder(analyzer, vocabulary=learned.vocabulary_.tokens).transform(texts) == learned.transform(texts)
+
+
+def test_a_no_break_space_is_a_space_among_characters():
+    assert lx.Analyzer("char")("a\xa0b\u202fc") == list("a b c") != lx.Analyzer("char", unify=())("a\xa0b\u202fc")

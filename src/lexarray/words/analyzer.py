@@ -29,7 +29,7 @@ class Analyzer(Saved):
         symbols: make each punctuation mark and emoji a token.
         remove: any of "punctuation", "digits", "html" and "accents".
         unify: which spellings count as one: by default "apostrophes", "dotted-i", "invisibles", "keycaps",
-            "ligatures" and "widths".
+            "ligatures", "spaces" and "widths".
         stop_words: tokens to leave out, before n-grams are formed.
         min_length: leave out words of fewer characters, too.
         stem: one of Snowball's languages, such as "english". The words that are left become their stems.

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 
-RULES = ("apostrophes", "dotted-i", "invisibles", "keycaps", "ligatures", "widths")
+RULES = ("apostrophes", "dotted-i", "invisibles", "keycaps", "ligatures", "spaces", "widths")
 
 # Soft hyphen, grapheme joiner, word joiner, byte-order mark, and the controls of direction.
 _NEVER_SHOWN = "\xad\u034f\u061c\u200e\u200f\ufeff" + "".join(
@@ -43,6 +43,8 @@ def _replacements(rule: str) -> dict[str, str]:
             return dict.fromkeys(_NEVER_SHOWN, "") | dict.fromkeys("\u3164\uffa0", " ")  # Hangul's fillers are blanks
         case "ligatures":
             return _decomposed(range(0xFB00, 0xFB07)) | {"ﬅ": "st"}
+        case "spaces":
+            return dict.fromkeys(["\xa0", *map(chr, range(0x2000, 0x200B)), "\u202f", "\u205f"], " ")
         case "widths":
             return _decomposed([0x3000, *range(0xFF01, 0xFFA0), *range(0xFFA1, 0xFFEF)])
     return {}
