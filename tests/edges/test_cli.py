@@ -211,7 +211,7 @@ def test_vectorize_stems_and_frames_ids(tmp_path):
 
 def test_vectorize_takes_a_file_of_tokens(tmp_path):
     (tmp_path / "in.txt").write_text("the shy cat\ncat\n")
-    (tmp_path / "vocab.txt").write_bytes(b"\xef\xbb\xbf[PAD]\r\n[UNK]\r\ncat\r\nthe\r\n\r\n")
+    (tmp_path / "vocab.txt").write_bytes(b"\xef\xbb\xbf[PAD]\r\n[UNK]\r\ncat \r\nthe\r\n \r\n")
     command = "vectorize", tmp_path / "in.txt", "--vocabulary", tmp_path / "vocab.txt"
     lexarray(*command, "--to", "count", "-o", tmp_path / "x.npz")
     assert load_npz(tmp_path / "x.npz").toarray().tolist() == [[0, 0, 1, 1], [0, 0, 1, 0]]

@@ -54,6 +54,11 @@ def test_items_of_a_nested_list_take_the_label_of_what_holds_them(write):
     assert pairs(path, text="posts.text") == [PAIRS[0], ("more", "a"), PAIRS[1], ("more", "b")]
 
 
+def test_a_stray_value_after_a_document_is_a_bad_row(write):
+    with pytest.raises(ValueError, match="line 2: True is not a record"):
+        list(lx.read(write("t.json", '{"text": ["a", "b"]}\ntrue')))
+
+
 def test_a_list_inside_a_record_does_not_replace_it(write):
     marked = [record | {"entities": [{"text": "soup"}]} for record in RECORDS]
     assert pairs(write("t.jsonl", "\n".join(map(json.dumps, marked)))) == PAIRS

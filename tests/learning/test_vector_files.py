@@ -65,11 +65,12 @@ def test_text_files_as_people_have_them(tmp_path, header, rows):
         (b"2 2\na " + bytes(8) + b"b " + bytes(5), "row 2 is cut off"),
         (b"999999999999 300\n", "cut off"),
         (b"1 999999999\n", "limit"),
+        (b"a 1 2\rb 3 4\r", "CR alone"),
         (b"just some words\n", "not a word and then numbers"),
         (gzip.compress(b"a 1 2\n" * 999)[:-9], "cannot be read"),
         (struct.pack("<2i", 793712314, 12), "cut off"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_broken_files_name_the_row(tmp_path, content, message):
     (tmp_path / "v").write_bytes(content)

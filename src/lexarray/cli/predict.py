@@ -81,7 +81,9 @@ class _Rows:
 
     def __init__(self, reading: Reading, inputs: list[str], from_files: bool, live: bool, with_cells: bool) -> None:
         self._corpus = reading.open(inputs, labels=False, live=live) if from_files else None
-        self._texts, self._with_cells = inputs, with_cells
+        # Under an ASCII locale, Python leaves the other bytes of an argument undecoded.
+        self._texts = [text.encode(errors="surrogateescape").decode(errors="replace") for text in inputs]
+        self._with_cells = with_cells
         self._layouts = list(map(self._corpus._layout, range(len(inputs)))) if self._corpus else []
         self._is_live = self._corpus is not None and isinstance(self._corpus._sources[0], Pipe)
         self._names: dict[str, None] = {}

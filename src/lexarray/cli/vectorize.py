@@ -67,7 +67,7 @@ def vectorize(
         min_df=_count_or_share("--min-df", min_df),
         max_df=_count_or_share("--max-df", max_df),
         sublinear_tf=sublinear_tf,
-        vocabulary=None if vocabulary is None else _tokens_in(vocabulary, reading.encoding),
+        vocabulary=None if vocabulary is None else _tokens_in(vocabulary, reading.encoding, cutting.unit),
         reserved=[token for item in reserved for token in item.split(",")] if reserved else None,
         padding=padding,
         unknown=unknown,
@@ -122,9 +122,9 @@ def _flags(names: Iterable[str]) -> str:
     )
 
 
-def _tokens_in(path: Path, encoding: str) -> list[str]:
-    """Each line is an id, so an empty one counts too."""
-    lines = word_lists.lines_of(path, encoding)
+def _tokens_in(path: Path, encoding: str, unit: str | None) -> list[str]:
+    """Each line is an id, so an empty one counts too. Only characters' tokens start or end with a space."""
+    lines = [line if unit == "char" else line.strip() for line in word_lists.lines_of(path, encoding)]
     while lines[-1:] == [""]:
         lines.pop()
     return lines

@@ -64,7 +64,10 @@ def _fields(sample: list[dict[str, Any]], request: Request) -> list[tuple[str, S
 
 def _unfolded(unfold: Unfolder, read: GridReader, source: Source, skipped: Skipped) -> Iterator[NumberedRows]:
     records = (
-        (number, record) for values in read(source, skipped) for number, value in values for record in unfold(value)
+        (number, record)
+        for values in read(source, skipped)
+        for number, value in values
+        for record in (unfold(value) if isinstance(value, dict) else [value])
     )
     return iter(lambda: list(itertools.islice(records, 1000)), [])
 

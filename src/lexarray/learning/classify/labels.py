@@ -72,8 +72,12 @@ def numbered(labels: Any, n_texts: int) -> tuple[Array, Longs]:
 
 
 def spelling(label: Any) -> Any:
-    """What two labels share if they differ only in case or spaces."""
-    return " ".join(unicodedata.normalize("NFC", label).casefold().split()) if isinstance(label, str) else label
+    """What two labels share if they differ only in case, spaces, width or a final period."""
+    return (
+        " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+        if isinstance(label, str)
+        else label
+    )
 
 
 def _refuse_near_twins(rows: Mapping[Any, list[int]]) -> None:
@@ -82,7 +86,8 @@ def _refuse_near_twins(rows: Mapping[Any, list[int]]) -> None:
         if (first := seen.setdefault(spelling(label), label)) != label:
             raise ValueError(
                 f"The labels {shown(first)} ({_rows(rows[first])}) and {shown(label)} ({_rows(rows[label])}) differ "
-                "only in letter case or spaces. Spell them alike or, if they are different classes, rename one."
+                "only in letter case, spaces, width or a period. Spell them alike or, if "
+                "they are different classes, rename one."
             )
 
 

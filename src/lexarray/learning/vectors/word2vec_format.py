@@ -101,6 +101,12 @@ def _lines(file: IO[bytes], first: int) -> Iterator[tuple[int, bytes]]:
     for number, line in enumerate(iter(lambda: file.readline(MAX_ROW + 1), b""), first):
         if len(line) > MAX_ROW:
             raise ValueError(f"line {number} is longer than the limit of {MAX_ROW:,} bytes")
+        if (
+            b"\r" in line
+            and len(line.strip().partition(b"\r")[2].split()) > 1
+            and _trailing_numbers(line.partition(b"\r")[0])
+        ):
+            raise ValueError("its lines end in CR alone. Convert them to LF")
         if not line.isspace():
             yield number, line
 
