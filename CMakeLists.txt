@@ -11,7 +11,7 @@ find_package(Threads REQUIRED)
 
 nanobind_add_module(_core NOMINSIZE NOSTRIP
   core/bindings/module.cpp core/bindings/base.cpp core/bindings/tables.cpp core/bindings/passes.cpp
-  core/bindings/arrays.cpp core/bindings/learning.cpp
+  core/bindings/arrays.cpp core/bindings/learning.cpp core/bindings/linear.cpp
   core/simd/dispatch.cpp core/simd/portable.cpp core/simd/sse2.cpp core/simd/avx2.cpp core/simd/avx512.cpp
   core/simd/neon.cpp)
 target_include_directories(_core PRIVATE core)
@@ -20,6 +20,11 @@ target_link_libraries(_core PRIVATE Threads::Threads)
 separate_arguments(extra_flags NATIVE_COMMAND "${LEXARRAY_FLAGS}")
 target_compile_options(_core PRIVATE ${extra_flags})
 target_link_options(_core PRIVATE ${extra_flags})
+
+# The solver marks its loops over lanes for the vectoriser. No OpenMP library is linked.
+if(NOT MSVC)
+  set_source_files_properties(core/bindings/linear.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+endif()
 
 # Only these two files may use wider instructions; dispatch.cpp calls them where they exist.
 if(CMAKE_OSX_ARCHITECTURES)

@@ -6,6 +6,8 @@ import string
 import unicodedata
 from collections import Counter
 
+import numpy as np
+
 ACCENT_RANGES = [(0x300, 0x337), (0x339, 0x36F), (0x1AB0, 0x1AFF), (0x1DC0, 0x1DFF), (0xFE20, 0xFE2F)]
 
 
@@ -159,3 +161,13 @@ def pair_counts(rows, window):
                 if other != at and word <= row[other]:
                     counts[word, row[other]] += 1 / abs(other - at)
     return counts
+
+
+def descend(rows, order, weights, duals, targets, costs, hinge):
+    """One step of dual coordinate descent for each row in `order`, in place. `rows` end with their constant 1."""
+    for at in order:
+        slack = 1 / (2 * costs[at])
+        moved = duals[at] + (targets[at] - rows[at] @ weights - duals[at] * slack) / (rows[at] @ rows[at] + slack)
+        moved[(moved * targets[at] < 0) & hinge] = 0
+        weights += np.outer(rows[at], moved - duals[at])
+        duals[at] = moved

@@ -7,4 +7,5 @@ NB_MODULE(_core, module) {
     lexarray::bind_passes(module);
     lexarray::bind_arrays(module);
     lexarray::bind_learning(module);
+    lexarray::bind_linear(module);
 }

@@ -18,5 +18,6 @@ void bind_tables(nb::module_& module);
 void bind_passes(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_learning(nb::module_& module);
+void bind_linear(nb::module_& module);
 
 }  // namespace lexarray

@@ -1,4 +1,4 @@
-// The update steps of word vectors, written once over a vector type. Private to each including file.
+// The update steps of word vectors and linear models, written once over a vector type. Private to each including file.
 //
 // `F` supplies: Vector, lanes, all, load, store, add, multiply, multiply_add, divide, clamp,
 // inverse_root and sum.
@@ -121,7 +121,41 @@ struct Training {
         return difference;
     }
 
-    static constexpr TrainingKernels kernels{contrast<>, average, spread, regress};
+    static constexpr size_t parts = row_multiple / F::lanes;
+
+    static void weighted_sum(const float* rows, const uint32_t* ids, const float* values, size_t size, float* sum) {
+        // Separate sums, so that an addition need not wait for the one before.
+        constexpr size_t ways = parts < 4 ? 4 : 2;
+        Vector sums[ways][parts];
+        for (auto& way : sums)
+            for (Vector& part : way) part = F::all(0);
+        const auto add = [&](Vector* to, size_t at) {
+            const float* const row = rows + ids[at] * row_multiple;
+            for (size_t part = 0; part < parts; ++part)
+                to[part] = F::multiply_add(F::load(row + part * F::lanes), F::all(values[at]), to[part]);
+        };
+        size_t at = 0;
+        for (; at + ways <= size; at += ways)
+            for (size_t way = 0; way < ways; ++way) add(sums[way], at + way);
+        for (; at < size; ++at) add(sums[0], at);
+        for (size_t part = 0; part < parts; ++part) {
+            for (size_t way = 1; way < ways; ++way) sums[0][part] = F::add(sums[0][part], sums[way][part]);
+            F::store(sum + part * F::lanes, sums[0][part]);
+        }
+    }
+
+    static void weighted_move(float* rows, const uint32_t* ids, const float* values, size_t size, const float* move) {
+        Vector moves[parts];
+        for (size_t part = 0; part < parts; ++part) moves[part] = F::load(move + part * F::lanes);
+        for (size_t at = 0; at < size; ++at) {
+            float* const row = rows + ids[at] * row_multiple;
+            const Vector value = F::all(values[at]);
+            for (size_t part = 0; part < parts; ++part)
+                F::store(row + part * F::lanes, F::multiply_add(moves[part], value, F::load(row + part * F::lanes)));
+        }
+    }
+
+    static constexpr TrainingKernels kernels{contrast<>, average, spread, regress, weighted_sum, weighted_move};
 };
 
 }  // namespace

@@ -166,6 +166,26 @@ def train_glove(
 ) -> tuple[float, int]:
     """Returns the summed loss and the number of steps."""
 
+_Sparse: TypeAlias = tuple[_Floats, _Ids, _Longs]  # values, columns and offsets
+
+def unit_rows(sparse: _Sparse, scales: _Floats, threads: int, /) -> _Floats:
+    """The values times their columns' scales, with each row then of length 1."""
+
+class Examples:
+    """Rows of sparse columns, then dense ones, then a constant 1. Weights have 1, 4, 8 or 16 outputs side by side."""
+
+    def __init__(self, sparse: _Sparse, width: int, dense: _Floats, /) -> None: ...
+    def descend(
+        self, order: _Ids, weights: _Floats, duals: _Floats, targets: _Floats, costs: _Floats, hinge: bool
+    ) -> _Floats:
+        """One step for each of these rows. Returns how far each was from its optimum, or minus its room to spare."""
+
+    def margins(self, rows: _Ids, weights: _Floats, /) -> _Floats: ...
+
+class Weights:
+    def __init__(self, sparse: _Sparse, outputs: int, /) -> None: ...
+    def multiply(self, rows: _Sparse, squared: bool, threads: int, /) -> NDArray[np.float64]: ...
+
 class CellSplitter:
     def __init__(self, delimiter: int, quotes: bool, strict: bool, /) -> None: ...
     def add_rows(self, lines: list[str], at: int, end: int, first: int, rows: list[tuple[int, Any]], /) -> int:

@@ -24,6 +24,10 @@ class SparseRows(NamedTuple):
             data, indices.astype(index, copy=False), indptr.astype(index, copy=False), (len(indptr) - 1, width)
         )
 
+    def arrays(self) -> tuple[Array, Array, Longs]:
+        """As the core takes them."""
+        return self.data, self.indices.astype(np.int32, copy=False), self.indptr.astype(np.int64, copy=False)
+
     def matrix(self) -> Sparse:
         from scipy.sparse import csr_array
 

@@ -1,0 +1,177 @@
+// Linear models: dual coordinate descent for several outputs at once, and the product that applies them.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "base/machine.hpp"
+#include "base/ragged.hpp"
+#include "simd/kernels.hpp"
+
+namespace lexarray {
+
+struct SparseCells {
+    std::span<const float> of(size_t row) const {
+        return values.subspan(size_t(columns.offsets[row]), columns.row(row).size());
+    }
+
+    Ragged columns;
+    std::span<const float> values;
+};
+
+// The values times their columns' scales, with each row then of length 1.
+inline Buffer<float> unit_rows(const SparseCells& cells, std::span<const float> scales, Crew& crew) {
+    Buffer<float> scaled(cells.values.size());
+    const auto cuts = cells.columns.cuts(1 << 16);
+    crew.each(cuts.size() - 1, [&](size_t part, size_t) {
+        for (size_t row = cuts[part]; row < cuts[part + 1]; ++row) {
+            const auto ids = cells.columns.row(row);
+            require_below(ids, scales.size());
+            float *const out = scaled.data() + cells.columns.offsets[row], sum = 0;
+            for (size_t at = 0; at < ids.size(); ++at) {
+                out[at] = cells.of(row)[at] * scales[ids[at]];
+                sum += out[at] * out[at];
+            }
+            const float factor = sum > 0 ? 1 / std::sqrt(sum) : 0;
+            for (size_t at = 0; at < ids.size(); ++at) out[at] *= factor;
+        }
+    });
+    return scaled;
+}
+
+// Training rows: `width` sparse columns, then `dense_width` dense ones, then a constant 1.
+// Weights have a row for each of these columns, with `Lanes` outputs side by side, which the vector units take at once.
+class Examples {
+public:
+    Examples(SparseCells sparse, size_t width, const float* dense, size_t dense_width)
+        : sparse_(sparse), dense_(dense), last_columns_(dense_width + 1), squares_(rows()) {
+        if (width + dense_width >= no_id) throw std::invalid_argument("too many columns");
+        require_below(sparse.columns.values, width);
+        std::iota(last_columns_.begin(), last_columns_.end(), uint32_t(width));
+        for (size_t row = 0; row < rows(); ++row) {
+            float sum = 0;
+            for_each_part(row, [&](const uint32_t*, const float* values, size_t size) {
+                sum += std::transform_reduce(values, values + size, values, 0.0f);
+            });
+            squares_[row] = sum;
+        }
+    }
+
+    size_t rows() const { return sparse_.columns.rows(); }
+    size_t columns() const { return size_t(last_columns_.end()[-1]) + 1; }
+
+    template <size_t Lanes>
+    std::array<float, Lanes> margins(size_t row, const float* weights) const {
+        std::array<float, Lanes> sums{};
+        for_each_part(row, [&](const uint32_t* ids, const float* values, size_t size) {
+            std::array<float, Lanes> part{};
+            if constexpr (Lanes == simd::row_multiple) {
+                kernels_.weighted_sum(weights, ids, values, size, part.data());
+            } else {
+                for (size_t at = 0; at < size; ++at)
+#pragma omp simd
+                    for (size_t lane = 0; lane < Lanes; ++lane) part[lane] += weights[ids[at] * Lanes + lane] * values[at];
+            }
+            for (size_t lane = 0; lane < Lanes; ++lane) sums[lane] += part[lane];
+        });
+        return sums;
+    }
+
+    // The arrays of a descent. All but `weights` have a row for each example.
+    struct Descent {
+        float *weights, *duals;
+        const float *targets, *costs;
+        bool hinge;  // a margin past its target, which is 1 or -1, is no error
+    };
+
+    // Minimises |weights|^2 / 2 + the sum of cost * error^2 in one row's duals (Hsieh et al. 2008). Returns how far they
+    // were from that. If they are and stay zero, that is negative: the room that its margins have to spare.
+    template <size_t Lanes>
+    float step(size_t row, const Descent& descent) const {
+        const auto found = margins<Lanes>(row, descent.weights);
+        float moves[Lanes], worst = -INFINITY;
+        for (size_t lane = 0, cell = row * Lanes; lane < Lanes; ++lane, ++cell) {
+            const float dual = descent.duals[cell], target = descent.targets[cell], slack = 0.5f / descent.costs[cell];
+            const float error = target - found[lane] - dual * slack;
+            float moved = dual + error / (squares_[row] + slack);
+            if (descent.hinge && moved * target < 0) moved = 0;
+            worst = std::max(worst, descent.hinge && dual == 0 ? error * target : std::abs(error));
+            moves[lane] = moved - dual;
+            descent.duals[cell] = moved;
+        }
+        if (worst <= 0) return worst;
+        for_each_part(row, [&](const uint32_t* ids, const float* values, size_t size) {
+            if constexpr (Lanes == simd::row_multiple) {
+                kernels_.weighted_move(descent.weights, ids, values, size, moves);
+            } else {
+                for (size_t at = 0; at < size; ++at) {
+                    float *const cells = descent.weights + ids[at] * Lanes, value = values[at];
+#pragma omp simd
+                    for (size_t lane = 0; lane < Lanes; ++lane) cells[lane] += moves[lane] * value;
+                }
+            }
+        });
+        return worst;
+    }
+
+    void fetch(size_t row) const {
+        const size_t first = size_t(sparse_.columns.offsets[row]), size = std::min<size_t>(sparse_.of(row).size(), 128);
+        for (size_t at = first; at < first + size; at += 16) {
+            prefetch(&sparse_.columns.values[at]);
+            prefetch(&sparse_.values[at]);
+        }
+    }
+
+private:
+    // Calls use(columns, values, size) for the sparse cells, the dense ones and the constant.
+    template <class Use>
+    void for_each_part(size_t row, Use use) const {
+        const size_t dense_width = last_columns_.size() - 1;
+        const float one = 1;
+        use(sparse_.columns.row(row).data(), sparse_.of(row).data(), sparse_.of(row).size());
+        if (dense_width) use(last_columns_.data(), dense_ + row * dense_width, dense_width);
+        use(&last_columns_[dense_width], &one, 1);
+    }
+
+    SparseCells sparse_;
+    const float* dense_;
+    Buffer<uint32_t> last_columns_;
+    Buffer<float> squares_;
+    const simd::TrainingKernels& kernels_ = simd::active().training;
+};
+
+// A sparse matrix with a row for each column of the texts' matrix.
+class Weights {
+public:
+    Weights(SparseCells cells, size_t outputs) : cells_(cells), outputs_(outputs) {
+        require_below(cells.columns.values, outputs);
+    }
+
+    size_t outputs() const { return outputs_; }
+
+    // Writes rows times this, or with `squared` their squares times this.
+    void multiply(const SparseCells& rows, bool squared, double* out, Crew& crew) const {
+        require_below(rows.columns.values, cells_.columns.rows());
+        const auto cuts = rows.columns.cuts(std::max<size_t>((1 << 18) / outputs_, 1 << 12));
+        crew.each(cuts.size() - 1, [&](size_t part, size_t) {
+            for (size_t row = cuts[part]; row < cuts[part + 1]; ++row) {
+                double* const sums = out + row * outputs_;
+                std::fill_n(sums, outputs_, 0.0);
+                const float* value = rows.of(row).data();
+                for (const uint32_t column : rows.columns.row(row)) {
+                    const double amount = squared ? double(*value) * *value : *value;
+                    const float* weight = cells_.of(column).data();
+                    for (const uint32_t output : cells_.columns.row(column)) sums[output] += amount * *weight++;
+                    ++value;
+                }
+            }
+        });
+    }
+
+private:
+    SparseCells cells_;
+    size_t outputs_;
+};
+
+}  // namespace lexarray

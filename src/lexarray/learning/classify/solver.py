@@ -1,0 +1,96 @@
+"""Fits linear outputs by dual coordinate descent: the squared hinge loss of an SVM, or ridge regression."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from lexarray import _core
+from lexarray.arrays.sparse_rows import SparseRows
+from lexarray.base.types import Floats, Ids
+
+Result = TypeVar("Result")
+
+LANES = 16  # outputs that are fitted together: their weights for one column fill a cache line
+_MOST_EPOCHS = 1000
+
+
+class Examples:
+    """Training rows: sparse columns, perhaps dense ones after them, and last a constant 1, whose weight is the bias."""
+
+    def __init__(self, rows: SparseRows, dense: Floats | None = None) -> None:
+        dense = np.empty((rows.shape[0], 0), np.float32) if dense is None else dense
+        self.rows, self.columns = rows.shape[0], rows.shape[1] + dense.shape[1] + 1
+        self._native = _core.Examples(rows.arrays(), rows.shape[1], dense)
+
+
+@dataclass
+class Descent:
+    """Minimises |weights|² / 2 + the sum of cost * error², for up to `LANES` outputs.
+
+    With `hinge`, the targets are 1 and -1, and a margin beyond its target is no error.
+    """
+
+    examples: Examples
+    targets: Floats
+    costs: Floats
+    hinge: bool
+    random: np.random.Generator
+
+    def __post_init__(self) -> None:
+        self._outputs = self.targets.shape[1]
+        lanes = next(size for size in (1, 4, 8, LANES) if size >= self._outputs)
+        # Spare lanes repeat the last output, which keeps no row busy by itself.
+        spread = np.minimum(np.arange(lanes), self._outputs - 1)
+        self.targets, self.costs = (
+            np.ascontiguousarray(np.broadcast_to(part, self.targets.shape)[:, spread], np.float32)
+            for part in (self.targets, self.costs)
+        )
+        self._duals = np.zeros_like(self.targets)
+        self._weights = _aligned_zeros(self.examples.columns, lanes)
+
+    @property
+    def weights(self) -> Floats:
+        return self._weights[:, : self._outputs]
+
+    def margins(self, rows: Ids) -> Floats:
+        return self.examples._native.margins(rows, self._weights).reshape(-1, self._duals.shape[1])[:, : self._outputs]
+
+    def run(self, rows: Ids, tolerance: float, stop: threading.Event | None = None) -> None:
+        """Fits these rows, which include those of any earlier run, until their errors are that near the optimum's."""
+        active = rows
+        for _ in range(_MOST_EPOCHS):
+            order = self.random.permutation(active)
+            gaps = self.examples._native.descend(
+                order, self._weights, self._duals, self.targets, self.costs, self.hinge
+            )
+            # The root mean square, since the largest of many gaps says little about the weights.
+            gap = float(np.sqrt(np.square(np.maximum(gaps, 0)).sum() / max(np.count_nonzero(gaps > 0), 1)))
+            if (gap <= tolerance and len(active) == len(rows)) or (stop is not None and stop.is_set()):
+                return
+            # Rows with room to spare sit out, until all are checked again at the end.
+            active = rows if gap <= tolerance else order[gaps > -gap]
+
+
+def _aligned_zeros(rows: int, lanes: int) -> Floats:
+    """So that no row of weights lies across two cache lines."""
+    memory = np.zeros(rows * lanes + LANES, np.float32)
+    start = -memory.ctypes.data % 64 // 4
+    return memory[start : start + rows * lanes].reshape(rows, lanes)
+
+
+def in_threads(tasks: Iterable[Callable[[threading.Event], Result]], threads: int) -> Iterator[Result]:
+    """Each task's result, in order. Tasks are given an event that says to give up, as after Ctrl-C."""
+    stop = threading.Event()
+    if threads == 1:
+        yield from (task(stop) for task in tasks)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            yield from pool.map(lambda task: task(stop), tasks)
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
