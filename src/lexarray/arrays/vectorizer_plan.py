@@ -109,7 +109,8 @@ class VectorizerPlan:
         return [counts for counts, _ in self.count_keeping(texts, threads, keep=False)]
 
     def count_keeping(self, texts: Texts, threads: int, keep: bool = True) -> list[tuple[Counts, _core.IdRows]]:
-        schemes, buckets = [one._scheme for one in self.analyzers], Buckets(self.buckets) if self.buckets else None
+        schemes = [one._scheme for one in self.analyzers]
+        buckets = Buckets(self.buckets) if self.buckets and self.learns else None  # each bucket's count takes memory
         return passes.count(texts, schemes, threads, buckets=buckets, keep=keep)
 
     def counts_as(self, other: Self) -> bool:
