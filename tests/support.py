@@ -52,6 +52,16 @@ def zipf_texts(count, seed=0, words=3000, length=40):
     return [" ".join(vocabulary[at % words] for at in random.zipf(1.2, random.integers(length))) for _ in range(count)]
 
 
+def noisy_topics(rows, classes, seed, signal=0.25):
+    """Texts of 12 words, of which a share come from their class's own eight."""
+    names, random = np.random.default_rng(0), np.random.default_rng(seed)
+    words = np.array(["".join(names.choice(list("abcdefghijklmnopqrstuvwxyz"), 5)) for _ in range(8 * classes + 200)])
+    labels = np.arange(rows) % classes
+    own = labels[:, None] * 8 + random.integers(8, size=(rows, 12))
+    ids = np.where(random.random((rows, 12)) < signal, own, random.integers(len(words), size=(rows, 12)))
+    return [" ".join(row) for row in words[ids]], labels
+
+
 def assert_same_matrix(ours, theirs, tolerance=0.0):
     assert ours.shape == theirs.shape
     assert ours.nnz == 0 == theirs.nnz or abs(ours - theirs).max() <= tolerance

@@ -13,6 +13,7 @@ from lexarray.files.corpus import Corpus, read
 from lexarray.files.outputs import read_batches
 from lexarray.files.rows import Row
 from lexarray.learning.classify.classifier import Classifier
+from lexarray.learning.classify.regressor import Regressor
 from lexarray.learning.vectors.evaluation import Score
 from lexarray.learning.vectors.reading import read_vectors
 from lexarray.learning.vectors.training import train_vectors
@@ -38,6 +39,7 @@ __all__ = [
     "Inspection",
     "Korean",
     "NotFittedError",
+    "Regressor",
     "Row",
     "Score",
     "Sequences",

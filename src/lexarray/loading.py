@@ -13,10 +13,13 @@ from lexarray.base.options import shown
 from lexarray.base.state import CannotLoadError, Saved, State
 from lexarray.base.types import PathLike
 from lexarray.learning.classify.classifier import Classifier
+from lexarray.learning.classify.regressor import Regressor
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.schemes.scheme import Split
 
-_KINDS: dict[str, type[Saved]] = {saved._kind: saved for saved in (Encoder, Vectorizer, WordVectors, Classifier)}
+_KINDS: dict[str, type[Saved]] = {
+    saved._kind: saved for saved in (Encoder, Vectorizer, WordVectors, Classifier, Regressor)
+}
 
 
 def load(
@@ -27,7 +30,7 @@ def load(
     any_stemmer: bool = False,
     mmap: bool = False,
 ) -> Any:
-    """Opens a saved Encoder, Vectorizer, WordVectors or Classifier. No code in the file is run.
+    """Opens a saved Encoder, Vectorizer, WordVectors, Classifier or Regressor. No code in the file is run.
 
     Args:
         unit: the function that the model's analyzer had as its unit; a list, if several analyzers had one.
@@ -50,7 +53,7 @@ def load(
     waivers = frozenset(name for name, given in {"any_kiwi": any_kiwi, "any_stemmer": any_stemmer}.items() if given)
     try:
         model = _KINDS[kind]._restored(
-            State(migrations.upgraded(written, state.settings), state.arrays, functions, waivers)
+            migrations.upgraded(written, State(state.settings, state.arrays, functions, waivers))
         )
     except CannotLoadError:
         raise

@@ -117,4 +117,10 @@ def test_metadata_is_routed_past_a_vectorizer_and_to_a_classifiers_score():
         asking = make_pipeline(clone(lx.Classifier().set_score_request(sample_weight=True))).fit(TEXTS, LABELS)
         assert asking.score(TEXTS, wrong, sample_weight=weights) == pytest.approx(5 / 11)
         with pytest.raises(ValueError, match="set_score_request"):
-            cross_validate(lx.Classifier(), TEXTS, LABELS, cv=2, params={"sample_weight": weights})
+            cross_validate(
+                lx.Classifier().set_fit_request(sample_weight=True),
+                TEXTS,
+                LABELS,
+                cv=2,
+                params={"sample_weight": weights},
+            )

@@ -7,22 +7,12 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
-from support import ORDERED, SAMPLE, run_python
+from support import ORDERED, SAMPLE, noisy_topics, run_python
 
 import lexarray as lx
 
 MODELS = ["linear", "mlp", "embedding", "rnn", "lstm", "gru"]
 TEXTS, LABELS = list(lx.read(SAMPLE)), lx.read(SAMPLE).labels
-
-
-def noisy_topics(rows, classes, seed, signal=0.25):
-    """Texts of 12 words, of which a share come from their class's own eight."""
-    names, random = np.random.default_rng(0), np.random.default_rng(seed)
-    words = np.array(["".join(names.choice(list("abcdefghijklmnopqrstuvwxyz"), 5)) for _ in range(8 * classes + 200)])
-    labels = np.arange(rows) % classes
-    own = labels[:, None] * 8 + random.integers(8, size=(rows, 12))
-    ids = np.where(random.random((rows, 12)) < signal, own, random.integers(len(words), size=(rows, 12)))
-    return [" ".join(row) for row in words[ids]], labels
 
 
 @pytest.mark.parametrize(("rows", "classes"), [(50, 2), (60, 20), (1000, 20), (2000, 2)])

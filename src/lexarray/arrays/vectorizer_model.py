@@ -25,6 +25,10 @@ from lexarray.words.vocabulary import Vocabulary
 _Learned: TypeAlias = tuple[Block, Callable[[], Ids]]
 
 
+class NoTokenLeftError(ValueError):
+    """Pruning removed every column."""
+
+
 @dataclass(frozen=True, eq=False)
 class VectorizerModel:
     plan: VectorizerPlan
@@ -110,7 +114,7 @@ def _blocks(plan: VectorizerPlan, counts: Sequence[Counts], threads: int) -> lis
     refuse_empty(max(counts, key=lambda part: part._n_tokens))
     blocks = [_block(plan, analyzer, part, threads) for analyzer, part in zip(plan.analyzers, counts, strict=True)]
     if not any(len(block.columns) for block, _ in blocks):
-        raise ValueError(
+        raise NoTokenLeftError(
             f"No token is left: min_df={plan.min_df} and max_df={plan.max_df} pruned them all from the "
             f"{counts[0].n_texts:,} texts. Lower min_df or raise max_df (an int counts texts; a float is a share)."
         )

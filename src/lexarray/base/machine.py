@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,6 +15,7 @@ MAX_THREADS = 1024
 # joblib and Dask set this for their workers, to share the cores out. It is read once, as OpenMP does, because
 # a LocalCluster also leaves it set in the client.
 _SHARE = os.environ.get("OMP_NUM_THREADS", "")
+_inherited_torch = False
 
 
 def thread_count(threads: int | None) -> int:
@@ -24,6 +26,20 @@ def thread_count(threads: int | None) -> int:
     if cores > (quota := container.cores()):
         cores = math.ceil(quota)
     return max(1, min(cores, int(_SHARE))) if _SHARE.isdecimal() else cores
+
+
+def openmp_threads(threads: int) -> int:
+    """How many PyTorch may use. A forked child lacks its parent's OpenMP threads, and would wait for them."""
+    return 1 if _inherited_torch else threads
+
+
+def _note_fork() -> None:
+    global _inherited_torch
+    _inherited_torch = "torch" in sys.modules
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
 
 
 def memory_size() -> float:

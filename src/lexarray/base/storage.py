@@ -14,7 +14,15 @@ from lexarray.base.replacing import replacing
 from lexarray.base.state import FORMAT, CannotLoadError, State, too_new
 from lexarray.base.types import Array, PathLike
 
-_DTYPES = {"U8": "uint8", "I32": "int32", "I64": "int64", "F32": "float32", "F64": "float64"}
+_DTYPES = {
+    "U8": "uint8",
+    "U16": "uint16",
+    "F16": "float16",
+    "I32": "int32",
+    "I64": "int64",
+    "F32": "float32",
+    "F64": "float64",
+}
 
 
 class NotAModelError(CannotLoadError):

@@ -1,7 +1,14 @@
-"""Brings the settings of a saved file up to today's format."""
+"""Brings the state in a saved file up to today's format."""
 
+import dataclasses
+from collections import deque
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
+
+from lexarray.base.state import State
+from lexarray.learning.classify.planes import Planes, SparseWeights
 
 Settings = dict[str, Any]
 
@@ -10,11 +17,42 @@ ANALYZER_DEFAULTS_1: Settings = {"unify": [], "min_length": 1, "stem": None}
 ENCODER_DEFAULTS_1: Settings = {"start": None, "end": None, "reserved_in_lists": False}
 
 
-def upgraded(written: int, settings: Settings) -> Settings:
+def upgraded(written: int, state: State) -> State:
     """Each part is upgraded wherever it lies: an Encoder may be the front of a Classifier."""
     for step in _STEPS[written - 1 :]:
-        settings = step(settings)
-    return settings
+        state = step(state)
+    return state
+
+
+def _state_from_format_1(state: State) -> State:
+    state = dataclasses.replace(state, settings=_from_format_1(state.settings))
+    return classifier_from_format_1(state) if "classes" in state.settings else state
+
+
+def classifier_from_format_1(state: State) -> State:
+    """Its front has today's form already."""
+    settings = state.settings | {"target": state.settings["classes"] | {"kind": "class"}}
+    old, new = state.part("fitted"), dataclasses.replace(state, settings=settings, arrays={})
+    fitted = (
+        State({"shape": old.settings["shape"], "shortcut": False, "front": old.settings["front"]}, old.arrays)
+        if settings["model"] != "linear"
+        else _linear_from_format_1(old)
+    )
+    new.put("fitted", dataclasses.replace(fitted, functions=deque()))
+    return new
+
+
+def _linear_from_format_1(old: State) -> State:
+    """Its weights were dense, each class had its own squares, and no text fell back on the prior."""
+    weights, squares = (SparseWeights.of(old.array(name, np.float32, None, None)) for name in ("weights", "squares"))
+    shifts = old.array("shifts", np.float64, None)
+    scales = np.full(len(shifts), float(old.settings["scale"]))
+    state = State({"enough": 0}, {"scales": scales, "shifts": shifts, "prior": np.zeros(len(shifts))})
+    features = State({})
+    features.put("front", dataclasses.replace(old.part("front"), functions=deque()))
+    state.put("features", features)
+    state.put("planes", Planes(weights, squares, old.arrays["biases"]).state())
+    return state
 
 
 def _from_format_1(settings: Any, name: str = "") -> Any:
@@ -42,4 +80,4 @@ def analyzer_from_format_1(settings: Settings) -> Settings:
     return {"options": shared, "unit": {"scheme": scheme, "function": settings.get("function"), **own}}
 
 
-_STEPS: list[Callable[[Settings], Settings]] = [_from_format_1]
+_STEPS: list[Callable[[State], State]] = [_state_from_format_1]

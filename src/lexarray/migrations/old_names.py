@@ -48,6 +48,7 @@ def _counts(packed: bytes, occurrences: Any, text_counts: Any, n_texts: int) -> 
 _STAND_INS: dict[str, dict[str, Any]] = {
     "lexarray.arrays.encoder": {"_Model": Attributes},
     "lexarray.arrays.estimator": {"NotFittedError": NotFittedError},
+    "lexarray.learning.classify.svm": {"Planes": Attributes},
     "lexarray.learning.vectors.subwords": {"Subwords": Attributes},
     "lexarray.words.counts": {"_unpickle": _counts},
     "lexarray.words.korean": {"Korean": _OldKorean},

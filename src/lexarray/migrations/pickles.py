@@ -16,7 +16,12 @@ from lexarray.files.corpus import Corpus
 from lexarray.files.request import checked
 from lexarray.learning.classify.classifier import Classifier
 from lexarray.learning.vectors.word_vectors import WordVectors
-from lexarray.migrations.files import ANALYZER_DEFAULTS_1, ENCODER_DEFAULTS_1, analyzer_from_format_1
+from lexarray.migrations.files import (
+    ANALYZER_DEFAULTS_1,
+    ENCODER_DEFAULTS_1,
+    analyzer_from_format_1,
+    classifier_from_format_1,
+)
 from lexarray.migrations.old_names import OldKerasScheme, OldSklearnScheme
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.lexicon import Buckets
@@ -148,9 +153,9 @@ def _classifier(blank: Classifier, old: Held) -> Held:
         shape = "hidden", "dim", "units", "pooling", "length", "keep"
         weights = {f"network.{name}": tensor.numpy() for name, tensor in model.network.state_dict().items()}
         fitted = State({"shape": {name: model.settings[name] for name in shape if name in model.settings}}, weights)
-    fitted.put("front", model.front._state())
+    fitted.put("front", vars(model)["front"]._state())
     state.put("fitted", fitted)
-    return {"attributes": attributes, "model": state.pickled()}
+    return {"attributes": attributes, "model": classifier_from_format_1(state).pickled()}
 
 
 def _with_old_rules(analyzer: Any) -> Any:

@@ -4,7 +4,7 @@ import array
 import dataclasses
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ from lexarray.base.machine import thread_count
 from lexarray.base.types import Array, Longs, Texts
 from lexarray.files.cells import alike
 from lexarray.files.corpus import Corpus, texts_beside
-from lexarray.learning.classify.classifier import Classifier
+from lexarray.learning.classify.learner import Learner
+from lexarray.learning.classify.linear import LinearModel
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.report import page
 from lexarray.report.charts import Axis, bar_chart, line_chart
@@ -105,7 +106,7 @@ def inspect(
     analyzer: Analyzer | None = None,
     *,
     labels: Iterable[Any] | None = None,
-    model: Encoder | Vectorizer | WordVectors | Classifier | None = None,
+    model: Encoder | Vectorizer | WordVectors | Learner | None = None,
     top: int = 15,
     threads: int | None = None,
 ) -> Inspection:
@@ -138,7 +139,7 @@ def inspect(
     label_counts = _label_counts(listed)
 
     total, covered = int(lengths.sum()), np.cumsum(np.sort(counts._occurrences)[::-1])
-    unknown = np.zeros(len(counts), bool) if known is None else known._ids_of(counts._table, threads) < 0
+    unknown = np.zeros(len(counts), bool) if known is None else known(counts, threads) < 0
     sizes = np.unique(np.geomspace(1, len(counts), 100).round().astype(int)).tolist() if total else []
 
     def commonest(eligible: Array) -> list[tuple[str, int]]:
@@ -187,11 +188,13 @@ def _histogram(lengths: Longs, reach: int) -> list[tuple[int, int, int]]:
     return [(at * step, (at + 1) * step, count) for at, count in enumerate(counts.tolist())]
 
 
-def _reader_of(model: Any) -> tuple[Analyzer, Vocabulary]:
-    """How a model cuts texts, and the tokens it knows. Of several analyzers, the first."""
-    model = model.front_ if isinstance(model, Classifier) else model
+def _reader_of(model: Any) -> tuple[Analyzer, Callable[[Counts, int], Array]]:
+    """How a model cuts texts, and its ids for counted tokens, or -1. Of several analyzers, the first."""
+    if isinstance(model, Learner) and isinstance(fitted := model._fitted(), LinearModel):
+        return fitted.features.analyzers[0], fitted.features.ids_of
+    model = model.front_ if isinstance(model, Learner) else model
     if isinstance(model, WordVectors):
-        return model.analyzer, model.vocabulary
+        return model.analyzer, lambda counts, threads: model.vocabulary._ids_of(counts._table, threads)
     if not isinstance(model, Encoder | Vectorizer):
         raise TypeError(f"model must be a fitted lexarray model, not {options.shown(model)}.")
     if isinstance(model, Encoder):
@@ -200,4 +203,4 @@ def _reader_of(model: Any) -> tuple[Analyzer, Vocabulary]:
         analyzer, known = model._fitted().blocks[0].analyzer, model._fitted().blocks[0].columns
     if not isinstance(known, Vocabulary):
         raise ValueError("This model hashes its tokens, so none is unknown to it. Inspect without it.")
-    return analyzer, known
+    return analyzer, lambda counts, threads: known._ids_of(counts._table, threads)

@@ -1,23 +1,119 @@
-"""Which n-grams the linear model looks at, by a rule on the training texts' size and script."""
+"""The n-grams that a linear model has weights for."""
 
-import re
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from lexarray.arrays.sparse_rows import SparseRows
+from lexarray.arrays.vectorizer import Vectorizer
+from lexarray.arrays.vectorizer_model import NoTokenLeftError
+from lexarray.arrays.weighting import RowWriter, Weighting
+from lexarray.base.options import MAX_ID
+from lexarray.base.state import State
+from lexarray.base.types import Array, Ids, Longs, Texts
+from lexarray.learning.classify.recipes import Recipe
+from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer
+from lexarray.words.counts import Counts
+from lexarray.words.packing import all_tokens
+from lexarray.words.vocabulary import Vocabulary
 
-# Thai, Lao, Hangul, kana and Han: words there carry endings, or have no spaces between them.
-_DENSE_SCRIPT = re.compile("[\u0e00-\u0eff\u1100-\u11ff\u3040-\u9fff\uac00-\ud7a3]")
 
+@dataclass(frozen=True, eq=False)
+class Features:
+    """The columns of `front`. An n-gram that one text had is never spelled: if such n-grams are needed, all are hashed,
+    and `buckets` lists the columns that training met.
+    """
 
-def candidate_analyzers(texts: list[Any]) -> list[Analyzer]:
-    """The likeliest first. The others replace it only if validation shows them to be clearly better."""
-    sample = texts[:: max(len(texts) // 1000, 1)]
-    # Longer n-grams are rarer, and need more rows before they help.
-    orders = (1, 2) if len(texts) < 300 else (2, 1) if len(texts) < 5000 else (3, 1)
-    words = [Analyzer(symbols=longest > 1, ngrams=(1, longest)) for longest in orders]
-    if all(isinstance(text, str) for text in sample):
-        starts = "".join(text[:200] for text in sample)
-        short = sum(map(len, sample)) < 400 * len(sample)
-        if short or 5 * len(_DENSE_SCRIPT.findall(starts)) > len(starts):
-            return [Analyzer("char", ngrams=(1, 4)), *words]
-    return words
+    front: Vectorizer
+    buckets: Ids | None
+
+    @staticmethod
+    def learn(texts: list[Any], recipe: Recipe, max_tokens: int | None, threads: int) -> tuple["Features", SparseRows]:
+        """From distinct texts, whose rows come with it."""
+        analyzers = recipe.analyzers if len(recipe.analyzers) > 1 else recipe.analyzers[0]
+        front = Vectorizer(analyzers, weighting=Weighting(recipe.term), threads=threads)
+        if recipe.min_df > 1:
+            front.set_params(
+                min_df=recipe.min_df, max_tokens=max_tokens and max(max_tokens // len(recipe.analyzers), 1)
+            )
+            try:
+                rows = front._rows(texts, fitting=True)
+                return Features(front._without_counts(), None), rows
+            except NoTokenLeftError:
+                front.set_params(min_df=1, max_tokens=None)
+        rows = front.set_params(buckets=MAX_ID // len(recipe.analyzers))._rows(texts, fitting=True)
+        buckets, places, counts = np.unique(rows.indices, return_inverse=True, return_counts=True)
+        if not len(buckets):
+            Vectorizer(analyzers).fit(texts)  # for its error, which says why there are no tokens
+        rows = SparseRows.of(rows.data, places, rows.indptr, len(buckets))
+        if max_tokens is not None and max_tokens < len(buckets):
+            kept = np.sort(np.argsort(-counts, kind="stable")[:max_tokens])
+            buckets, matrix = buckets[kept], rows.matrix()[:, kept]
+            rows = SparseRows.of(matrix.data, matrix.indices, matrix.indptr, len(kept))
+        return Features(front._without_counts(), buckets.astype(np.int32)), rows
+
+    @functools.cached_property
+    def analyzers(self) -> list[Analyzer]:
+        return [block.analyzer for block in self.front._fitted().blocks]
+
+    @functools.cached_property
+    def _starts(self) -> list[int]:
+        """Of each analyzer's columns in the front, and their end."""
+        return list(np.cumsum([0, *(len(block.columns) for block in self.front._fitted().blocks)]).tolist())
+
+    @functools.cached_property
+    def bounds(self) -> list[int]:
+        """Of each analyzer's n-grams among all."""
+        return self._starts if self.buckets is None else list(np.searchsorted(self.buckets, self._starts).tolist())
+
+    def __len__(self) -> int:
+        return self.bounds[-1]
+
+    def ids(self, texts: Texts, threads: int) -> Iterator[tuple[Ids, Longs]]:
+        """For each analyzer, each token's n-gram or -1, and where the texts start. `texts` can be read twice."""
+        for block, start in zip(self.front._fitted().blocks, self._starts, strict=False):
+            (found,) = passes.number(texts, [passes.Route(block.analyzer._scheme, block.columns)], threads)
+            ids, offsets = found.take()
+            if self.buckets is not None:
+                ids = self.places(ids + start)
+            elif start:
+                ids = np.where(ids < 0, ids, ids + start)
+            yield ids, offsets
+
+    def ids_of(self, counts: Counts, threads: int) -> Ids:
+        """The n-gram of each token that was counted with the first analyzer, or -1."""
+        columns = self.front._fitted().blocks[0].columns
+        if isinstance(columns, Vocabulary):
+            return columns._ids_of(counts._table, threads)
+        return self.places(np.array([columns[token] for token in all_tokens(counts._table)], np.int32))
+
+    def places(self, columns: Array) -> Ids:
+        """The n-gram of each of the hashing front's columns, or -1."""
+        assert self.buckets is not None
+        places = np.minimum(self.buckets.searchsorted(columns), len(self.buckets) - 1).astype(np.int32)
+        return np.where(self.buckets[places] == columns, places, -1)
+
+    def rows(self, ids: Ids, offsets: Longs, threads: int) -> SparseRows:
+        writer = RowWriter(len(self), self.front._fitted().blocks[0].weighting, np.float32, threads)
+        writer.add(ids, offsets)
+        return writer.take()
+
+    def state(self) -> State:
+        state = State({}, {} if self.buckets is None else {"buckets": self.buckets})
+        state.put("front", self.front._state())
+        return state
+
+    @staticmethod
+    def restore(state: State) -> "Features":
+        front = Vectorizer._restored(state.part("front"))
+        buckets = state.array("buckets", np.int32, None) if front.buckets is not None else None
+        if front._fitted().width > MAX_ID or (
+            buckets is not None
+            and not (len(buckets) and (np.diff(buckets, prepend=-1) > 0).all() and buckets[-1] < front._fitted().width)
+        ):
+            raise ValueError("its buckets are out of order, or too many")
+        return Features(front, buckets)

@@ -1,5 +1,7 @@
-"""Checks labels and numbers their classes."""
+"""Checks what a model is to learn: labels, lists of labels, numbers, and the rows' weights."""
 
+import math
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -7,87 +9,166 @@ from typing import Any
 
 import numpy as np
 
+from lexarray.base.machine import zeros
 from lexarray.base.options import shown
-from lexarray.base.types import Array, Longs
+from lexarray.base.types import Array, Doubles, Longs
 from lexarray.words.columns import is_missing
 
 MAX_CLASSES = 10_000
+_SEVERAL = (list, tuple, set, frozenset, np.ndarray)
+_FRACTION = re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
-def listed(labels: Any, n_texts: int) -> list[Any]:
-    """The labels as Python's own strings and numbers, one for each text and none missing."""
+def column_of(labels: Any, n_texts: int, name: str = "labels") -> list[Any]:
+    """Python's own values, one for each text."""
     if isinstance(labels, str | Mapping) or not isinstance(labels, Iterable) or getattr(labels, "ndim", 1) != 1:
-        raise TypeError(f"labels must be a list or column with one label for each text, not {shown(labels)}.")
-    convert = next(
-        (getattr(labels, name) for name in ("tolist", "to_pylist", "to_list") if hasattr(labels, name)), None
-    )
-    values = [label.item() if isinstance(label, np.generic) else label for label in (convert() if convert else labels)]
+        raise TypeError(f"{name} must be a list or column with one for each text, not {shown(labels)}.")
+    convert = next((getattr(labels, way) for way in ("tolist", "to_pylist", "to_list") if hasattr(labels, way)), None)
+    # NumPy would turn its dates into integers.
+    is_dated = getattr(getattr(labels, "dtype", None), "kind", "") in ("m", "M")
+    values = list(convert() if convert and not is_dated else labels)
+    if not set(map(type, values)) <= {str, int, float}:
+        values = list(map(_own, values))
     if len(values) != n_texts:
-        raise ValueError(f"There are {n_texts:,} texts and {len(values):,} labels. Pass one label for each text.")
-    missing = [
-        row for row, label in enumerate(values) if (not label.strip() if isinstance(label, str) else is_missing(label))
-    ]
-    if missing:
-        raise ValueError(f"The label is missing in {_rows(missing)}. Fill it in, or leave those texts out.")
-    for row, label in enumerate(values):
-        if not isinstance(label, str | int | float):
-            raise TypeError(
-                f"The label in row {row} is {shown(label)}. Each must be one string or number: use str(label)."
-            )
-        if isinstance(label, str) != isinstance(values[0], str):
-            raise TypeError(
-                f"Labels mix strings and numbers: {shown(values[0])} in row 0, {shown(label)} in row {row}. "
-                "Use one kind."
-            )
+        raise ValueError(f"There are {n_texts:,} texts and {len(values):,} {name}. Pass one for each text.")
     return values
 
 
-def numbered(labels: Any, n_texts: int) -> tuple[Array, Longs]:
-    """The sorted classes, and each text's position among them."""
-    values = listed(labels, n_texts)
-    rows: defaultdict[Any, list[int]] = defaultdict(list)
-    for row, label in enumerate(values):
-        rows[label].append(row)
-    if not rows:
-        raise ValueError("There are no texts to fit on: the corpus is empty. If it is a generator, it may be used up.")
-    _refuse_near_twins(rows)
-    if len(rows) == 1:
+def _own(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) and value.dtype.kind not in "mM" else value
+
+
+def has_lists(values: list[Any]) -> bool:
+    return any(issubclass(kind, _SEVERAL) for kind in set(map(type, values)))
+
+
+def check_single(values: list[Any], rows: list[int] | None = None) -> None:
+    """Each must be a string or each a finite number. `rows` says where each came from."""
+    places = rows or range(len(values))
+    kinds = set(map(type, values))
+    if kinds == {int} or (kinds == {str} and all(map(str.strip, set(values)))):
+        return
+    missing = [
+        places[at]
+        for at, label in enumerate(values)
+        if (not label.strip() if isinstance(label, str) else is_missing(label))
+    ]
+    if missing:
+        raise ValueError(f"The label is missing in {_rows(missing)}. Fill it in, or leave those texts out.")
+    for row, label in zip(places, values, strict=True):
+        if not isinstance(label, str | int | float) or (isinstance(label, float) and math.isinf(label)):
+            raise (ValueError if isinstance(label, float) else TypeError)(
+                f"The label in row {row} is {shown(label)}. Each must be a string or a finite number: use str(label)."
+            )
+        if isinstance(label, str) != isinstance(values[0], str):
+            raise TypeError(
+                f"Labels mix strings and numbers: {shown(values[0])} in row {places[0]}, {shown(label)} in row {row}. "
+                "Use one kind."
+            )
+
+
+def numbered(values: list[Any], dtype: Any = None) -> tuple[Array, Longs]:
+    """The sorted classes, and each text's position among them. `dtype` is that of the user's array."""
+    check_single(values)
+    if is_measured(values):
         raise ValueError(
-            f"There is only one class: every label, in rows 0 to {n_texts - 1:,}, is {shown(values[0])}. Add texts of "
-            "another class, or check that this is the column of labels."
+            f"There are {len(set(values)):,} different labels in {len(values):,} rows, such as {shown(values[0])}, "
+            "which look like ids or measurements. To estimate numbers, use lx.Regressor, or lexarray train --regress. "
+            "Otherwise check that this is the column of labels."
         )
-    if len(rows) > MAX_CLASSES or (len(rows) > 100 and len(rows) > 0.9 * n_texts):
+    classes, places = _classes(values, None, dtype)
+    if len(classes) == 1:
         raise ValueError(
-            f"There are {len(rows):,} different labels in {n_texts:,} rows, which look like ids or measurements. Check "
-            f"that this is the column of labels; there can be {MAX_CLASSES:,} classes at most."
+            f"There is only one class: every label, in rows 0 to {len(values) - 1:,}, is {shown(values[0])}. Add texts "
+            "of another class, or check that this is the column of labels."
         )
-    classes = sorted(rows)
-    targets = np.empty(n_texts, np.int64)
-    for at, label in enumerate(classes):
-        targets[rows[label]] = at
-    dtype = getattr(labels, "dtype", None)
+    return classes, places
+
+
+def is_measured(values: list[Any]) -> bool:
+    """Whether there are too many different labels for classes: fewer will do if they have fractions."""
+    distinct = set(values)
+    if len(distinct) > 100 and len(distinct) > 0.9 * len(values):
+        return True
+    fractions = [
+        label
+        for label in distinct
+        if (_FRACTION.fullmatch(label) if isinstance(label, str) else isinstance(label, float) and label % 1)
+    ]
+    # Strings such as 3.1 and 10.2 are as often the codes of classes.
+    is_many = 2 * len(distinct) > len(values) or (len(distinct) > 100 and isinstance(values[0], float))
+    return len(distinct) > 2 and is_many and 2 * len(fractions) > len(distinct)
+
+
+def as_lists(values: list[Any]) -> list[list[Any]]:
+    lists = [list(map(_own, row)) if isinstance(row, _SEVERAL) else [row] for row in values]
+    check_single([label for row in lists for label in row], [at for at, row in enumerate(lists) for _ in row])
+    return lists
+
+
+def marked(values: list[Any]) -> tuple[Array, Array]:
+    """The sorted labels of these lists, and a mask with a row for each list and a column for each label."""
+    lists = as_lists(values)
+    flat, rows = [label for row in lists for label in row], [at for at, row in enumerate(lists) for _ in row]
+    if not flat:
+        raise ValueError("Every list of labels is empty. Check that this is the column of labels.")
+    if len(set(map(len, lists))) == 1 < len(lists[0]) and set(flat) <= {0, 1}:
+        raise ValueError(
+            "These lists hold only 0 and 1. If each place stands for a label, pass numpy.array(labels); otherwise "
+            "name the labels with strings."
+        )
+    classes, places = _classes(flat, rows, None)
+    mask = zeros((len(lists), len(classes)), bool, "That is a mark for each text and label: use fewer.")
+    mask[rows, places] = True
+    return classes, mask
+
+
+def matrix_of(labels: Any, n_texts: int) -> Array | None:
+    """A mask, if `labels` is a 0/1 matrix with a column for each label, as scikit-learn has them."""
+    if len(getattr(labels, "shape", ())) != 2 or labels.shape[1] < 2:
+        return None
+    matrix = np.asarray(labels.toarray() if hasattr(labels, "toarray") else labels)
+    if len(matrix) != n_texts or not np.isin(matrix, (0, 1)).all() or matrix.shape[1] > MAX_CLASSES:
+        raise ValueError(
+            f"A matrix of labels needs a row for each of the {n_texts:,} texts, up to {MAX_CLASSES:,} columns, and "
+            f"only 0 and 1; this one has the shape {matrix.shape}. Otherwise pass a list of labels for each text."
+        )
+    return matrix.astype(bool)
+
+
+def _classes(values: list[Any], rows: list[int] | None, dtype: Any) -> tuple[Array, Longs]:
+    classes = sorted(set(values))
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"There are {len(classes):,} different labels, and there can be {MAX_CLASSES:,} classes at most. Check "
+            "that this is the column of labels."
+        )
+    if len(set(map(spelling, classes))) < len(classes):
+        _refuse_near_twins(values, rows)
     if not (isinstance(dtype, np.dtype) and dtype.kind in "biufU"):
         dtype = object if isinstance(classes[0], str) else None
-    return np.array(classes, dtype), targets
+    places = {label: at for at, label in enumerate(classes)}
+    return np.array(classes, dtype), np.fromiter(map(places.__getitem__, values), np.int64, len(values))
 
 
 def spelling(label: Any) -> Any:
     """What two labels share if they differ only in case, spaces, width or a final period."""
-    return (
-        " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
-        if isinstance(label, str)
-        else label
-    )
+    if not isinstance(label, str):
+        return label
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".") or label
 
 
-def _refuse_near_twins(rows: Mapping[Any, list[int]]) -> None:
+def _refuse_near_twins(values: list[Any], places: list[int] | None) -> None:
+    rows: defaultdict[Any, list[int]] = defaultdict(list)
+    for row, label in zip(places or range(len(values)), values, strict=True):
+        rows[label].append(row)
     seen: dict[Any, Any] = {}
     for label in rows:
         if (first := seen.setdefault(spelling(label), label)) != label:
             raise ValueError(
                 f"The labels {shown(first)} ({_rows(rows[first])}) and {shown(label)} ({_rows(rows[label])}) differ "
-                "only in letter case, spaces, width or a period. Spell them alike or, if "
-                "they are different classes, rename one."
+                "only in letter case, spaces, width or a period. Spell them alike or, if they are different classes, "
+                "rename one."
             )
 
 
@@ -96,37 +177,43 @@ def _rows(rows: list[int]) -> str:
     return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:5]))}{more}, counting from 0"
 
 
-def folds(targets: Longs, count: int, random: np.random.Generator) -> Longs:
-    """A fold for each row, with every class spread evenly. A class's only row gets -1: it must be trained on."""
-    order = random.permutation(len(targets))
-    order = order[np.argsort(targets[order], kind="stable")]
-    fold = np.empty(len(targets), np.int64)
-    fold[order] = np.arange(len(targets)) % count
-    return np.where(np.bincount(targets)[targets] > 1, fold, -1)
+def numbers_of(values: list[Any], name: str = "label") -> Doubles:
+    """Strings that spell numbers count, since a CSV file's cells are text."""
 
-
-def held_out(targets: Longs, share: float, random: np.random.Generator) -> Array:
-    """A mask of about `share` of each class's rows, which leaves each class at least one."""
-    mask = np.zeros(len(targets), bool)
-    order = random.permutation(len(targets))
-    for rows in np.split(order[np.argsort(targets[order], kind="stable")], np.cumsum(np.bincount(targets))[:-1]):
-        mask[rows[: min(round(share * len(rows)), len(rows) - 1)]] = True
-    return mask
-
-
-def check_against(labels: list[Any], classes: list[Any]) -> None:
-    """Refuses test labels that would count as errors only because of how they are written."""
-    if not labels:
-        raise ValueError("There are no texts to score: the corpus is empty.")
-    known, by_spelling = set(classes), {spelling(str(label)): label for label in classes}
-    for label in dict.fromkeys(labels):
-        if label not in known and (twin := by_spelling.get(spelling(str(label)))) is not None:
-            rows = [row for row, other in enumerate(labels) if other == label]
-            raise ValueError(
-                f"The label {shown(label)} ({_rows(rows)}) was {shown(twin)} in training. Write them alike."
-            )
-    if known.isdisjoint(labels):
+    def number(row: int, value: Any) -> float:
+        try:
+            if abs(found := float(value)) < 1e100 and isinstance(value, str | int | float):
+                return found
+        except (TypeError, ValueError, OverflowError):
+            pass
         raise ValueError(
-            f"None of the labels, such as {shown(labels[0])}, is among the model's {shown(classes)}. "
+            f"The {name} in row {row} is {shown(value)}, not a finite number. Correct it, or leave it out."
+        )
+
+    return np.array([number(row, value) for row, value in enumerate(values)], np.float64)
+
+
+def weights_of(sample_weight: Any, n_texts: int) -> Doubles:
+    if sample_weight is None:
+        return np.ones(n_texts)
+    weights = numbers_of(column_of(sample_weight, n_texts, "sample weights"), "sample weight")
+    if (weights < 0).any() or not weights.any():
+        raise ValueError("Sample weights must be 0 or more, and not all 0.")
+    return weights
+
+
+def check_against(rows: list[list[Any]], classes: list[Any]) -> None:
+    """Refuses test labels that would count as errors only because of how they are written."""
+    known, by_spelling = set(classes), {spelling(str(label)): label for label in classes}
+    labels = dict.fromkeys(label for row in rows for label in row)
+    for label in labels:
+        if label not in known and (twin := by_spelling.get(spelling(str(label)))) is not None:
+            places = [at for at, row in enumerate(rows) if label in row]
+            raise ValueError(
+                f"The label {shown(label)} ({_rows(places)}) was {shown(twin)} in training. Write them alike."
+            )
+    if labels and known.isdisjoint(labels):
+        raise ValueError(
+            f"None of the labels, such as {shown(next(iter(labels)))}, is among the model's {shown(classes)}. "
             "Check their column."
         )

@@ -1,142 +1,165 @@
-"""The linear model: picks its n-grams, fits the SVM, and calibrates it on held-out rows."""
+"""The fitted linear model."""
 
 import functools
-import math
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from lexarray.arrays.vectorizer import Vectorizer
-from lexarray.arrays.weighting import Weighting
+from lexarray.base import options
 from lexarray.base.state import State
-from lexarray.base.types import Array, Doubles, Longs, Sparse, Texts
-from lexarray.learning.classify.calibration import calibrate
-from lexarray.learning.classify.features import candidate_analyzers
-from lexarray.learning.classify.labels import folds
-from lexarray.learning.classify.model import Evidence, History, Layer, heaviest, softmax
-from lexarray.learning.classify.svm import Planes, Solver, by_class
+from lexarray.base.types import Array, Doubles, Floats, Ids, Longs, Texts
+from lexarray.learning.classify.calibration import Calibration
+from lexarray.learning.classify.explaining import Evidence, TokenWeights
+from lexarray.learning.classify.features import Features
+from lexarray.learning.classify.model import History, Layer
+from lexarray.learning.classify.planes import Planes
+from lexarray.learning.classify.targets import Target
+from lexarray.words import passes
+from lexarray.words.analyzer import Analyzer
+from lexarray.words.vocabulary import Vocabulary
 
-_MOST_WEIGHTS = 40_000_000  # n-grams times classes
-_FEW_ROWS, _MANY_ROWS = 1000, 10_000
+_WORDS_AT_LEAST, _WORDS_FOR_A_CLASS = 1000, 40  # that `strongest` chooses from, where the n-grams are not words
+_WORD_TEXTS = 20_000  # in which those are counted
+
+
+@dataclass(frozen=True, eq=False)
+class Fallback:
+    """Rows are normalised, so one known n-gram would speak for a whole text. Such a text gets the prior instead."""
+
+    prior: Doubles
+    enough: float  # the share of known n-grams from which the model's own scores count in full; 0 for always
+
+    @staticmethod
+    def learn(features: Features, texts: list[Any], holding: Floats, prior: Doubles, threads: int) -> "Fallback":
+        """Enough is a part of the share of a training text's n-grams that another text had too."""
+        ids, _ = next(features.ids(texts[:: max(len(texts) // 200, 1)], threads))
+        return Fallback(prior, max(0.4 * float(((ids >= 0) & (holding[ids] > 1)).sum()) / max(len(ids), 1), 0.01))
+
+    def applied(self, scores: Doubles, is_known: Array, offsets: Longs) -> Doubles:
+        known = np.concatenate([[0], is_known.cumsum()])[offsets]
+        shares = (known[1:] - known[:-1]) / np.maximum(offsets[1:] - offsets[:-1], 1)
+        if len(doubtful := (shares < self.enough).nonzero()[0]):
+            trust = (shares[doubtful, np.newaxis] / self.enough) ** 2
+            scores[doubtful] = trust * scores[doubtful] + (1 - trust) * self.prior
+        return scores
 
 
 @dataclass(eq=False)
 class LinearModel:
-    front: Vectorizer
+    target: Target
+    features: Features
     planes: Planes
-    scale: float
-    shifts: Doubles
+    calibration: Calibration
+    fallback: Fallback
+    words: Vocabulary | None  # None if the n-grams themselves are to be named
     history: History = field(default_factory=list)
 
-    @staticmethod
-    def fit(
-        texts: list[Any], targets: Longs, settings: dict[str, Any], threads: int, report: Callable[[float, str], None]
-    ) -> "LinearModel":
-        rows, classes = len(targets), int(targets.max()) + 1
-        analyzers = [settings["analyzer"]] if settings["analyzer"] else candidate_analyzers(texts)
-        # With many rows the rule is reliable, one fold is enough to calibrate on, and each fit is costly.
-        analyzers = analyzers if rows < _MANY_ROWS else analyzers[:1]
-        random = np.random.default_rng(settings["seed"])
-        fold = folds(targets, 5, random)
-        checked = 5 if rows < max(2000, 2 * _MANY_ROWS / classes) else 1
-        masks = [fold == at for at in range(checked) if (fold == at).any()]
-        cost = settings["C"] or min(1, math.sqrt(25_000 / rows))
-        # One class among many has too few rows for its naive Bayes ratios to stand alone. Many classes are also
-        # usually topics, where a repeated word says more than one seen once.
-        trusts, weighting = ((1.0,), Weighting("binary")) if classes == 2 else ((0.0, 0.5), Weighting("log"))
-        # With few rows, a class that happens to have more of them would otherwise win every close call.
-        solver = Solver(classes, cost, rows < _FEW_ROWS, len(analyzers) * len(trusts) * len(masks) + 1, random, report)
-
-        def trials() -> Iterator[_Trial]:
-            most, min_df = settings["max_tokens"] or _MOST_WEIGHTS // classes, 1 if rows < _MANY_ROWS else 2
-            for analyzer in analyzers:
-                if analyzer is analyzers[0] or any(analyzer.tokens(texts[:100])):
-                    front = Vectorizer(analyzer, weighting=weighting, max_tokens=most, min_df=min_df, threads=threads)
-                    matrix = front.fit_transform(texts)
-                    yield from (
-                        _Trial.run(front._without_counts(), matrix, trust, targets, masks, solver) for trust in trusts
-                    )
-
-        best = functools.reduce(lambda best, other: other if other.beats(best) else best, trials())
-        history = [{"validation_accuracy": float(best.right.mean())}] if masks else []
-        return LinearModel(
-            best.vectorizer, solver.fit(best.matrix, targets, 1, best.trust), best.scale, best.shifts, history
-        )
-
-    def scores(self, texts: Texts, threads: int) -> Doubles:
-        return self.scale * self.planes.margins(self.front._on(threads).transform(texts)) + self.shifts
+    @property
+    def front(self) -> Vectorizer:
+        return self.features.front
 
     @functools.cached_property
-    def _names(self) -> Array:
-        return self.front.get_feature_names_out()
+    def _is_telling(self) -> Array:
+        """For each n-gram, and last for an unknown one. Any text has spaces."""
+        telling = np.append(np.ones(len(self.features), bool), False)
+        if self.features.analyzers[0].unit == "char":
+            telling[next(self.features.ids([" ", "\n", "\t"], 1))[0]] = False
+        return telling
 
-    def evidence(self, texts: list[Any], classes: Array, k: int, threads: int) -> list[Evidence]:
-        matrix = self.front._on(threads).transform(texts)
-        found = []
-        for row, (chosen, lengths) in enumerate(zip(classes, self.planes.lengths(matrix), strict=True)):
-            cells = slice(matrix.indptr[row], matrix.indptr[row + 1])
-            columns = matrix.indices[cells]
-            weights = by_class(self.planes.weights[columns] / lengths)[:, chosen] * matrix.data[cells] * self.scale
-            found.append(heaviest(self._names, columns, weights, k))
+    def scores(self, texts: Texts, threads: int) -> Doubles:
+        ids = list(self.features.ids(texts, threads))
+        margins = self.planes.margins([self.features.rows(*part, threads) for part in ids], threads)
+        return self.fallback.applied(
+            self.calibration(self.target.scores_of(margins)), self._is_telling[ids[0][0]], ids[0][1]
+        )
+
+    def _output_of(self, column: int) -> tuple[int, float]:
+        """The output behind a score, and how much the score rises with it."""
+        output = min(column, self.target.outputs - 1)
+        unit = np.zeros(self.target.outputs)
+        unit[output] = 1
+        return output, float(self.target.scores_of(unit)[column] * self.calibration.scales[column])
+
+    def token_weights(self, text: Any, column: int) -> list[TokenWeights]:
+        ids, (output, slope) = list(self.features.ids([text], 1)), self._output_of(column)
+        parts = [self.features.rows(*part, 1) for part in ids]
+        lengths, found = self.planes.lengths(parts, 1)[0], []
+        for analyzer, (own, _), rows in zip(self.features.analyzers, ids, parts, strict=True):
+            weights = (
+                self.planes.weights.column(output, rows.indices)
+                * rows.data
+                * slope
+                / lengths[min(output, len(lengths) - 1)]
+            )
+            by_id = dict(zip(rows.indices.tolist(), weights.tolist(), strict=True))
+            tokens = analyzer.tokens([text], threads=1)[0]
+            found.append(
+                TokenWeights(
+                    analyzer, {token: by_id[at] for token, at in zip(tokens, own.tolist(), strict=True) if at >= 0}
+                )
+            )
         return found
 
-    def strongest(self, k: int) -> list[Evidence]:
-        return [
-            heaviest(self._names, np.arange(len(weights)), weights, k) for weights in by_class(self.planes.weights).T
-        ]
+    def strongest(self, k: int, signs: tuple[int, ...] = (1,)) -> list[Evidence]:
+        """For each score and sign, the words that move it furthest."""
+        from scipy.sparse import csr_array
+
+        weights = self.planes.weights
+        matrix = csr_array((weights.values, weights.outputs, weights.offsets), (len(self.features), weights.width))
+        if self.words is None:
+            names, pulls = self.front._fitted().names(), matrix
+            names = [name.partition("__")[2] for name in names] if len(self.features.analyzers) > 1 else names
+        else:
+            names = self.words.tokens
+            parts = [self.features.rows(*part, 1) for part in self.features.ids([f" {word} " for word in names], 1)]
+            # A word counts as much as it would in a text, where the other words set the row's length.
+            pulls = sum(rows.matrix() for rows in parts) @ matrix
+        unit, pulls, found = np.sqrt(self.planes.squares.values.mean() * 100), pulls.tocsc(), []
+        for column in range(self.target.width):
+            output, slope = self._output_of(column)
+            cells = slice(pulls.indptr[output], pulls.indptr[output + 1])
+            ids, sizes = pulls.indices[cells], pulls.data[cells] * slope / unit
+            for sign in signs:
+                best = np.argsort(-sign * sizes, kind="stable")[:k]
+                found.append([(names[ids[at]], float(sizes[at])) for at in best.tolist() if sign * sizes[at] > 0])
+        return found
 
     def layers(self) -> list[Layer]:
-        weights = self.planes.weights
-        return [Layer("n-gram weights", weights.shape, weights.size + len(self.planes.biases))]
+        shape = len(self.features), self.target.outputs
+        return [Layer("n-gram weights", shape, (shape[0] + 1) * shape[1])]
 
     def state(self) -> State:
-        state = State({"scale": self.scale}, {**vars(self.planes), "shifts": self.shifts})
-        state.put("front", self.front._state())
+        state = State({"enough": self.fallback.enough}, {"prior": self.fallback.prior, **self.calibration._asdict()})
+        state.put("features", self.features.state())
+        state.put("planes", self.planes.state())
+        if self.words is not None:
+            state.put("words", self.words._state())
         return state
 
     @staticmethod
-    def restore(state: State, model: str, classes: int) -> "LinearModel":
-        vectorizer = Vectorizer._restored(state.part("front"))
-        shape = vectorizer._fitted().width, classes if classes > 2 else 1
-        planes = Planes(
-            state.array("weights", np.float32, *shape),
-            state.array("squares", np.float32, *shape),
-            state.array("biases", np.float64, shape[1]),
-        )
+    def restore(state: State, target: Target) -> "LinearModel":
+        features = Features.restore(state.part("features"))
+        scales, shifts, prior = (state.array(name, np.float64, target.width) for name in ("scales", "shifts", "prior"))
         return LinearModel(
-            vectorizer, planes, float(state.settings["scale"]), state.array("shifts", np.float64, classes)
+            target,
+            features,
+            Planes.restore(state.part("planes"), len(features), target.outputs),
+            Calibration(scales, shifts),
+            Fallback(prior, options.number("enough", state.settings["enough"], 0, 1)),
+            Vocabulary._restored(state.part("words")) if "words" in state.settings else None,
         )
 
 
-@dataclass(frozen=True, eq=False)
-class _Trial:
-    """One choice of n-grams and scaling, and how it does on rows that its planes did not see."""
-
-    vectorizer: Vectorizer
-    matrix: Sparse
-    trust: float
-    scale: float
-    shifts: Doubles
-    losses: Doubles  # of each held-out row
-    right: Array
-
-    @staticmethod
-    def run(
-        vectorizer: Vectorizer, matrix: Sparse, trust: float, targets: Longs, masks: list[Array], solver: Solver
-    ) -> "_Trial":
-        parts = [
-            solver.fit(matrix[~held], targets[~held], vectorizer.min_df, trust).margins(matrix[held]) for held in masks
-        ]
-        margins = np.concatenate([np.empty((0, solver.classes)), *parts])
-        truth = np.concatenate([targets[:0], *(targets[held] for held in masks)])
-        scale, shifts = calibrate(margins, truth)
-        shares = softmax(scale * margins + shifts)
-        losses = -np.log(np.maximum(shares[np.arange(len(truth)), truth], 1e-30))
-        return _Trial(vectorizer, matrix, trust, scale, shifts, losses, shares.argmax(axis=1) == truth)
-
-    def beats(self, other: "_Trial") -> bool:
-        """By more than one standard error, so that noise does not overrule the likelier choice."""
-        gains = other.losses - self.losses
-        return len(gains) > 1 and bool(gains.mean() > gains.std() / math.sqrt(len(gains)))
+def common_words(features: Features, texts: list[Any], classes: int, threads: int) -> Vocabulary | None:
+    """Those of two texts or more, unless the model's own n-grams are spelled and are words."""
+    first = features.analyzers[0]
+    if features.buckets is None and all(analyzer.unit != "char" for analyzer in features.analyzers):
+        return None
+    words = Analyzer(lower=first.lower) if first.unit == "char" else first
+    ((counts, _),) = passes.count(texts[:: max(len(texts) // _WORD_TEXTS, 1)], [words._scheme], threads)
+    ids: Ids = counts._ranked(
+        counts._ids[counts._text_counts > 1], max(_WORDS_AT_LEAST, _WORDS_FOR_A_CLASS * classes), threads
+    )
+    return Vocabulary()._plus(counts._table, ids, threads)

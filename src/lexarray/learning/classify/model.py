@@ -1,5 +1,7 @@
-"""What a Classifier needs of a fitted model."""
+"""What an estimator gives a model to learn from, and what it needs of a fitted one."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -7,10 +9,26 @@ import numpy as np
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.state import State
-from lexarray.base.types import Array, Doubles, Texts
+from lexarray.base.types import Array, Doubles, Longs, Texts
+from lexarray.learning.classify.explaining import TokenWeights
+from lexarray.learning.classify.targets import Target
 
-Evidence: TypeAlias = list[tuple[str, float]]
 History: TypeAlias = list[dict[str, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    texts: list[Any]
+    target: Target
+    truth: Array
+    weights: Doubles  # above 0, with a mean of 1
+    groups: Longs  # of equal texts
+    seed: int
+    threads: int
+    report: Callable[[float, str], None]
+
+    def random(self, *stream: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, *stream])
 
 
 class Layer(NamedTuple):
@@ -20,32 +38,18 @@ class Layer(NamedTuple):
 
 
 class Model(Protocol):
+    target: Target
     history: History
 
     @property
     def front(self) -> Encoder | Vectorizer: ...
 
     def scores(self, texts: Texts, threads: int) -> Doubles:
-        """A row for each text whose softmax is its probabilities."""
+        """A row for each text, with the target's columns."""
 
-    def evidence(self, texts: list[Any], classes: Array, k: int, threads: int) -> list[Evidence]:
-        """For each text, the `k` tokens that add most to the score of its class in `classes`."""
-
-    def strongest(self, k: int) -> list[Evidence] | None:
-        """For each class its strongest tokens, if a token has a weight of its own."""
+    def token_weights(self, text: Any, column: int) -> list[TokenWeights]:
+        """What each token of a text adds to one of its scores."""
 
     def layers(self) -> list[Layer]: ...
 
     def state(self) -> State: ...
-
-
-def softmax(scores: Doubles) -> Doubles:
-    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-    shares: Doubles = powers / powers.sum(axis=1, keepdims=True)
-    return shares
-
-
-def heaviest(names: Any, ids: Array, weights: Array, k: int) -> Evidence:
-    """The `k` ids with the highest weights, named."""
-    best = np.argsort(-weights, kind="stable")[:k]
-    return [(names[at], weight) for at, weight in zip(ids[best].tolist(), weights[best].tolist(), strict=True)]

@@ -2,10 +2,13 @@
 
 import itertools
 import math
-from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from lexarray.learning.classify.settings import EmbeddingSettings, NetworkSettings, RecurrentSettings
+
+_CELLS = {"rnn": nn.RNN, "lstm": nn.LSTM, "gru": nn.GRU}
 
 
 def dense_layers(widths: list[int], dropout: float) -> nn.Sequential:
@@ -18,12 +21,12 @@ def dense_layers(widths: list[int], dropout: float) -> nn.Sequential:
 class BagNetwork(nn.Module):
     """Dense layers on sparse rows: the first sums the weights of only the columns that a row has."""
 
-    def __init__(self, columns: int, outputs: int, settings: dict[str, Any]) -> None:
+    def __init__(self, columns: int, outputs: int, settings: NetworkSettings) -> None:
         super().__init__()
-        widths = [*settings["hidden"], outputs]
+        widths = [*settings.hidden, outputs]
         self.columns = nn.EmbeddingBag(columns, widths[0], mode="sum", include_last_offset=True)
         self.bias = nn.Parameter(torch.zeros(widths[0]))
-        self.dense = dense_layers(widths, settings["dropout"])
+        self.dense = dense_layers(widths, settings.dropout)
         nn.init.xavier_uniform_(self.columns.weight)
 
     def forward(self, ids: Tensor, offsets: Tensor, amounts: Tensor) -> Tensor:
@@ -32,22 +35,26 @@ class BagNetwork(nn.Module):
 
 
 class SequenceNetwork(nn.Module):
-    """An embedding, perhaps a recurrent layer, pooling over the positions that hold tokens, and dense layers."""
+    """An embedding, perhaps a recurrent layer, pooling over the positions that hold tokens, and dense layers.
 
-    def __init__(self, tokens: int, outputs: int, settings: dict[str, Any]) -> None:
+    A `shortcut` adds a linear function of the mean embedding, which needs far fewer rows to learn than the rest.
+    """
+
+    def __init__(self, tokens: int, outputs: int, model: str, settings: EmbeddingSettings, shortcut: bool) -> None:
         super().__init__()
-        self.pooling, width = settings["pooling"], settings["dim"]
+        self.pooling, width = settings.pooling, settings.dim
         self.embedding = nn.Embedding(tokens, width, padding_idx=0)
         nn.init.uniform_(self.embedding.weight[1:], -0.05, 0.05)
         self.recurrent = None
-        if cell := {"rnn": nn.RNN, "lstm": nn.LSTM, "gru": nn.GRU}.get(settings["model"]):
-            self.recurrent, width = cell(width, settings["units"], batch_first=True), settings["units"]
+        self.shortcut = nn.Linear(width, outputs) if shortcut else None
+        if isinstance(settings, RecurrentSettings):
+            self.recurrent, width = _CELLS[model](width, settings.units, batch_first=True), settings.units
         if self.pooling == "flatten":
-            width *= settings["length"]
-        self.dense = dense_layers([width, *settings["hidden"], outputs], settings["dropout"])
+            width *= settings.length or 1
+        self.dense = dense_layers([width, *settings.hidden, outputs], settings.dropout)
 
     def forward(self, ids: Tensor, lengths: Tensor, amounts: Tensor) -> Tensor:
-        states = self.embedding(ids) * amounts.unsqueeze(2)
+        states = embedded = self.embedding(ids) * amounts.unsqueeze(2)
         if self.recurrent is not None:
             # Padding comes after the tokens, so it cannot reach the states that are pooled.
             states = self.recurrent(states)[0]
@@ -61,9 +68,4 @@ class SequenceNetwork(nn.Module):
         else:
             pooled = states[torch.arange(len(ids), device=ids.device), lengths - 1]
         scores: Tensor = self.dense(pooled.masked_fill((lengths == 0).unsqueeze(1), 0))
-        return scores
-
-
-def by_class(outputs: Tensor) -> Tensor:
-    """A column for each class, where two classes share one output."""
-    return torch.cat([-outputs, outputs], 1) / 2 if outputs.shape[1] == 1 else outputs
+        return scores if self.shortcut is None else scores + self.shortcut(nn.functional.normalize(embedded.sum(1)))

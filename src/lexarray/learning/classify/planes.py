@@ -1,87 +1,120 @@
-"""A linear SVM on n-grams that are scaled by their naive Bayes log-count ratios (Wang and Manning 2012)."""
+"""A linear model's weights, of which only those that matter are kept."""
 
-import warnings
-from collections.abc import Callable
+import functools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from lexarray.arrays.weighting import WEIGHTINGS
-from lexarray.base.types import Array, Doubles, Floats, Longs, Sparse
+from lexarray import _core
+from lexarray.arrays.sequences import offsets_of
+from lexarray.arrays.sparse_rows import SparseRows
+from lexarray.base import options
+from lexarray.base.state import State
+from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
+
+_NEGLIGIBLE = 0.15  # of the root mean square of an output's weights. Together those make up under 1% of its squares.
+
+
+@dataclass(frozen=True, eq=False)
+class SparseWeights:
+    """A row for each n-gram, which lists the outputs that it has a weight for."""
+
+    values: Floats
+    outputs: Ids
+    offsets: Longs
+    width: int
+
+    @staticmethod
+    def of(matrix: Any) -> "SparseWeights":
+        """From a dense matrix or a sparse one."""
+        from scipy.sparse import csr_array
+
+        rows = csr_array(matrix, dtype=np.float32)
+        return SparseWeights(rows.data, rows.indices.astype(np.int32), rows.indptr.astype(np.int64), rows.shape[1])
+
+    @functools.cached_property
+    def _native(self) -> _core.Weights:
+        return _core.Weights((self.values, self.outputs, self.offsets), self.width)
+
+    def times(self, rows: SparseRows, threads: int, squared: bool = False) -> Doubles:
+        return self._native.multiply(rows.arrays(), squared, threads).reshape(-1, self.width)
+
+    def column(self, output: int, ngrams: Array) -> Doubles:
+        """These n-grams' weights for one output."""
+        counts = self.offsets[ngrams + 1] - self.offsets[ngrams]
+        places = np.repeat(self.offsets[ngrams] - offsets_of(counts)[:-1], counts) + np.arange(counts.sum())
+        own = self.values[places] * (self.outputs[places] == output)
+        return np.bincount(np.repeat(np.arange(len(ngrams)), counts), own, len(ngrams)).astype(np.float64)
+
+    def state(self) -> State:
+        """In the narrowest types that lose nothing."""
+        with np.errstate(over="ignore"):
+            halves = self.values.astype(np.float16)
+        index = np.uint8 if self.width < 256 else np.uint16
+        arrays = {"outputs": self.outputs.astype(index), "counts": np.diff(self.offsets).astype(index)}
+        return State(
+            {"width": self.width}, arrays | {"values": halves if (halves == self.values).all() else self.values}
+        )
+
+    @staticmethod
+    def restore(state: State, ngrams: int, widths: set[int]) -> "SparseWeights":
+        if (width := options.whole("width", state.settings["width"])) not in widths:
+            raise ValueError(f"it has weights for {width} outputs")
+        index = np.uint8 if width < 256 else np.uint16
+        offsets = offsets_of(state.array("counts", index, ngrams))
+        kind = np.float16 if state.arrays["values"].dtype == np.float16 else np.float32
+        values, outputs = state.array("values", kind, offsets[-1]), state.array("outputs", index, offsets[-1])
+        if outputs.max(initial=0) >= width:
+            raise ValueError("a weight is for an output that it lacks")
+        return SparseWeights(values.astype(np.float32), outputs.astype(np.int32), offsets, width)
 
 
 @dataclass(frozen=True, eq=False)
 class Planes:
-    """One classifier a column: each class against the rest, or just the second of two.
+    """N-grams are scaled and rows then normalised, so x has the margins x · weights / sqrt(x² · squares) + biases.
 
-    Each scales the n-grams its own way and then normalises the row, so its margin for a row x is
-    x . weights / sqrt(x² . squares) + bias.
+    `squares` has one column for all outputs, or one for each.
     """
 
-    weights: Floats
-    squares: Floats
+    weights: SparseWeights
+    squares: SparseWeights
     biases: Doubles
 
-    def lengths(self, matrix: Sparse) -> Doubles:
-        return np.sqrt(np.maximum((matrix**2) @ self.squares, 1e-30), dtype=np.float64)  # type: ignore[no-any-return]
+    def lengths(self, parts: list[SparseRows], threads: int) -> Doubles:
+        """`parts` add up to the rows."""
+        squares = functools.reduce(np.add, (self.squares.times(rows, threads, squared=True) for rows in parts))
+        return np.asarray(np.sqrt(np.maximum(squares, 1e-30)))
 
-    def margins(self, matrix: Sparse) -> Doubles:
-        return by_class(matrix @ self.weights / self.lengths(matrix) + self.biases)
+    def margins(self, parts: list[SparseRows], threads: int) -> Doubles:
+        margins = self.weights.times(parts[0], threads)
+        for rows in parts[1:]:
+            margins += self.weights.times(rows, threads)
+        margins /= self.lengths(parts, threads)
+        margins += self.biases
+        return margins
 
+    def state(self) -> State:
+        state = State({}, {"biases": self.biases})
+        state.put("weights", self.weights.state())
+        state.put("squares", self.squares.state())
+        return state
 
-def by_class(margins: Array) -> Array:
-    """A column for each class, where two classes share one plane."""
-    return margins * [-0.5, 0.5] if margins.shape[-1] == 1 else margins
-
-
-@dataclass
-class Solver:
-    """Fits the folds and the final planes alike, so that what is calibrated on the former holds for the latter."""
-
-    classes: int
-    cost: float
-    balanced: bool  # whether classes weigh equally, whatever their rows
-    fits: int
-    random: np.random.Generator
-    report: Callable[[float, str], None]
-    solved: int = 0
-
-    def fit(self, matrix: Sparse, targets: Longs, min_df: float, trust: float) -> Planes:
-        from scipy.sparse import csr_array
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.preprocessing import normalize
-        from sklearn.svm import LinearSVC
-
-        positives = range(self.classes) if self.classes > 2 else [1]
-        weights, squares = (np.empty((matrix.shape[1], len(positives)), np.float32) for _ in range(2))
-        biases = np.empty(len(positives))
-        holding = np.bincount(matrix.indices, minlength=matrix.shape[1])
-        for plane, positive in enumerate(positives):
-            self.report(self.solved / (self.fits * len(positives)), "")
-            inside = np.bincount(matrix[targets == positive].indices, minlength=len(holding))
-            scales = _scales(inside, holding, len(targets), trust)
-            scales[holding < min_df] = 0  # these rows alone would not have had the n-gram
-            scaled = normalize(
-                csr_array((scales[matrix.indices] * matrix.data, matrix.indices, matrix.indptr), matrix.shape),
-                copy=False,
-            )
-            svm = LinearSVC(
-                C=self.cost,
-                dual=True,
-                tol=0.1,  # liblinear's own default; a tighter one changes no prediction that matters
-                class_weight="balanced" if self.balanced else None,
-                random_state=int(self.random.integers(2**31)),
-            )
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                svm.fit(scaled, targets == positive)
-            weights[:, plane], squares[:, plane], biases[plane] = svm.coef_[0] * scales, scales**2, svm.intercept_[0]
-            self.solved += 1
-        return Planes(weights, squares, biases)
+    @staticmethod
+    def restore(state: State, ngrams: int, outputs: int) -> "Planes":
+        return Planes(
+            SparseWeights.restore(state.part("weights"), ngrams, {outputs}),
+            SparseWeights.restore(state.part("squares"), ngrams, {1, outputs}),
+            state.array("biases", np.float64, outputs),
+        )
 
 
-def _scales(inside: Longs, holding: Longs, rows: int, trust: float) -> Doubles:
-    """The naive Bayes ratios to the power `trust`, times the idf to the power 1 - `trust`."""
-    within, without = inside + 1.0, holding - inside + 1.0
-    ratios = np.abs(np.log(within / within.sum()) - np.log(without / without.sum()))
-    scales: Doubles = ratios**trust * np.asarray(WEIGHTINGS["tfidf"]._column_weights(holding, rows)) ** (1 - trust)
-    return scales
+def pruned(weights: Floats, scales: Floats) -> Any:
+    """Some outputs' weights for unscaled n-grams, as a sparse matrix with the precision of float16."""
+    from scipy.sparse import csr_array
+
+    present = np.maximum(np.count_nonzero(weights, axis=0), 1)
+    limits = _NEGLIGIBLE * np.sqrt(np.einsum("ij,ij->j", weights, weights) / present).astype(np.float32)
+    ngrams, outputs = np.divmod(np.flatnonzero(np.abs(weights) > limits), weights.shape[1])
+    values = np.clip(weights[ngrams, outputs] * scales[ngrams], -6e4, 6e4).astype(np.float16).astype(np.float32)
+    return csr_array((values, outputs, offsets_of(np.bincount(ngrams, minlength=len(weights)))), weights.shape)

@@ -1,34 +1,66 @@
 """Which options each model takes, their defaults and their checks."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
+from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.learning.vectors.word_vectors import WordVectors
+from lexarray.words.analyzer import as_analyzer
 
 RECURRENT = ("rnn", "lstm", "gru")
-
-_COMMON = {"analyzer": None, "max_tokens": None}
-_TRAINED = {
-    "max_tokens": 20_000,
-    "epochs": None,
-    "batch_size": 32,
-    "optimizer": "adam",
-    "learning_rate": 0.001,
-    "dropout": 0.0,
-    "validation": None,
-    "patience": 2,
-    "device": None,
-}
-_EMBEDDED = {"dim": 64, "length": None, "keep": "start", "vectors": None, "freeze": False, "hidden": ()}
-DEFAULTS: dict[str, dict[str, Any]] = {
-    "linear": _COMMON | {"C": None},
-    "mlp": _COMMON | _TRAINED | {"hidden": (64, 32)},
-    "embedding": _COMMON | _TRAINED | _EMBEDDED | {"pooling": "mean", "hidden": (64,)},
-    **dict.fromkeys(RECURRENT, _COMMON | _TRAINED | _EMBEDDED | {"pooling": "max", "units": 64}),
-}
 MAX_WIDTH, MAX_LAYERS, MAX_LENGTH = 65_536, 100, 1_000_000
+
+
+@dataclass(frozen=True)
+class LinearSettings:
+    analyzer: Any = None
+    max_tokens: int | None = None
+    C: float | None = None
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    analyzer: Any = None
+    max_tokens: int | None = None
+    hidden: tuple[int, ...] = (64, 32)
+    epochs: int | None = None
+    batch_size: int = 32
+    optimizer: str = "adam"
+    learning_rate: float = 0.001
+    dropout: float = 0.0
+    validation: float | None = None
+    patience: int = 2
+    device: str | None = None
+
+
+@dataclass(frozen=True)
+class EmbeddingSettings(NetworkSettings):
+    hidden: tuple[int, ...] = (64,)
+    dim: int = 64
+    pooling: str = "mean"
+    length: int | None = None
+    keep: str = "start"
+    vectors: WordVectors | None = None
+    freeze: bool = False
+
+
+@dataclass(frozen=True)
+class RecurrentSettings(EmbeddingSettings):
+    hidden: tuple[int, ...] = ()
+    pooling: str = "max"
+    units: int = 64
+
+
+MODELS: dict[str, Any] = {
+    "linear": LinearSettings,
+    "mlp": NetworkSettings,
+    "embedding": EmbeddingSettings,
+    **dict.fromkeys(RECURRENT, RecurrentSettings),
+}
 
 
 def _widths(name: str, value: Any) -> tuple[int, ...]:
@@ -66,20 +98,27 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
 }
 
 
-def resolved(model: str, given: dict[str, Any]) -> dict[str, Any]:
-    """The model's checked settings. An option that it has no use for is an error, not ignored."""
-    settings = dict(DEFAULTS[options.choice("model", model, DEFAULTS)])
-    for name, value in given.items():
-        if value is None:
-            continue
-        if name not in settings:
-            users = ", ".join(repr(other) for other, taken in DEFAULTS.items() if name in taken)
-            raise ValueError(f"model={model!r} has no use for {name}. Leave it out, or choose one of {users}.")
-        settings[name] = _CHECKS[name](name, value) if name in _CHECKS else value
-    if "pooling" in settings:
-        options.choice("pooling", settings["pooling"], ("mean", "max", "last" if model in RECURRENT else "flatten"))
-    if (vectors := settings.get("vectors")) is not None:
-        if given.get("dim") not in (None, vectors.dim):
-            raise ValueError(f"dim={given['dim']}, but the vectors have {vectors.dim} dimensions. Leave dim out.")
-        settings |= {"dim": vectors.dim, "analyzer": settings["analyzer"] or vectors.analyzer}
-    return settings
+def checked(model: str, given: dict[str, Any]) -> Any:
+    """The model's settings. An option that it has no use for is an error, not ignored."""
+    kind, given = (
+        MODELS[options.choice("model", model, MODELS)],
+        {name: one for name, one in given.items() if one is not None},
+    )
+    for name in given.keys() - _names(kind):
+        users = ", ".join(repr(other) for other in MODELS if name in _names(MODELS[other]))
+        raise ValueError(f"model={model!r} has no use for {name}. Leave it out, or choose one of {users}.")
+    settings = kind(**{name: _CHECKS[name](name, one) if name in _CHECKS else one for name, one in given.items()})
+    if not isinstance(settings, EmbeddingSettings):
+        Vectorizer(settings.analyzer)
+        return settings
+    as_analyzer(settings.analyzer)
+    options.choice("pooling", settings.pooling, ("mean", "max", "last" if model in RECURRENT else "flatten"))
+    if (vectors := settings.vectors) is None:
+        return settings
+    if given.get("dim", vectors.dim) != vectors.dim:
+        raise ValueError(f"dim={given['dim']}, but the vectors have {vectors.dim} dimensions. Leave dim out.")
+    return dataclasses.replace(settings, dim=vectors.dim, analyzer=settings.analyzer or vectors.analyzer)
+
+
+def _names(kind: Any) -> set[str]:
+    return {field.name for field in dataclasses.fields(kind)}

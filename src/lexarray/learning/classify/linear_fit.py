@@ -1,0 +1,197 @@
+"""Trains the linear model: an SVM or ridge regression, whose cost and calibration come from held-out rows."""
+
+import dataclasses
+import functools
+import itertools
+import math
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lexarray import _core
+from lexarray.arrays.sparse_rows import SparseRows
+from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
+from lexarray.learning.classify import splits
+from lexarray.learning.classify.calibration import Calibration
+from lexarray.learning.classify.features import Features
+from lexarray.learning.classify.linear import Fallback, LinearModel, common_words
+from lexarray.learning.classify.model import Job
+from lexarray.learning.classify.planes import Planes, SparseWeights, pruned
+from lexarray.learning.classify.recipes import Recipe, recipe_for
+from lexarray.learning.classify.settings import LinearSettings
+from lexarray.learning.classify.solver import LANES, Descent, Examples, in_threads
+from lexarray.learning.classify.targets import LabelSet
+from lexarray.words.analyzer import as_analyzer
+
+_FOLDS = 5
+_ENOUGH_HELD = 2000  # rows, for a cost and a calibration
+_TOLERANCE, _TRIAL_TOLERANCE = 0.06, 0.15
+
+
+def fit_linear(job: Job, settings: LinearSettings) -> LinearModel:
+    copies = splits.numbered([text if isinstance(text, str) else tuple(text) for text in job.texts])
+    distinct = [job.texts[at] for at in np.unique(copies, return_index=True)[1].tolist()]
+    recipe = recipe_for(distinct, job.target)
+    if (given := settings.analyzer) is not None:
+        analyzers = list(map(as_analyzer, given if isinstance(given, list | tuple) else [given]))
+        recipe = dataclasses.replace(recipe, analyzers=analyzers, shares=[1.0] * len(analyzers))
+    if settings.C is not None:
+        recipe = dataclasses.replace(recipe, costs=(settings.C,))
+    features, rows = Features.learn(distinct, recipe, settings.max_tokens, job.threads)
+    if features.buckets is not None:
+        recipe = dataclasses.replace(recipe, min_df=1)
+    if len(distinct) < len(copies):
+        matrix = rows.matrix()[copies]
+        rows = SparseRows.of(matrix.data, matrix.indices, matrix.indptr, len(features))
+
+    trainer = _Trainer(job, recipe, rows, features.bounds)
+    held, margins = trainer.validate()
+    truth, weights = job.truth[held], job.weights[held]
+    cost, calibration = _best(job, dict(zip(recipe.costs, margins, strict=True)), truth, weights)
+    scores = calibration(job.target.scores_of(margins[recipe.costs.index(cost)]))
+    target = job.target.tuned(scores, truth, weights)
+    measured = np.average(target.row_measures(scores, truth), weights=weights) if len(held) else None
+    del margins, scores
+    if features.buckets is not None and job.target.hinge and len(held):
+        # With few rows, margins still grow fast with their number, and the folds had fewer.
+        calibration = calibration._replace(scales=calibration.scales * math.sqrt(1 - 1 / _FOLDS))
+    planes = trainer.planes(cost)
+    return LinearModel(
+        target,
+        features,
+        planes,
+        calibration,
+        Fallback.learn(features, distinct, trainer.holding, target.prior(job.truth, job.weights), job.threads),
+        common_words(features, distinct, target.width, job.threads),
+        [] if measured is None else [{"C": cost, f"validation_{target.measure}": float(measured)}],
+    )
+
+
+def _best(job: Job, margins: dict[float, Floats], truth: Array, weights: Doubles) -> tuple[float, Calibration]:
+    """The cost with the lowest loss. A later one must win by a standard error, so that noise does not decide."""
+
+    def tried(cost: float, stop: threading.Event) -> tuple[float, Calibration, Doubles]:
+        scores = job.target.scores_of(margins[cost])
+        calibration = job.target.calibrate(scores, truth, weights)
+        return (
+            cost,
+            calibration,
+            job.target.row_losses(calibration(scores), truth) * weights if len(margins) > 1 else weights,
+        )
+
+    best, *others = in_threads([functools.partial(tried, cost) for cost in margins], job.threads)
+    for other in others:
+        gains = best[2] - other[2]
+        if len(gains) > 1 and gains.mean() > gains.std() / math.sqrt(len(gains)):
+            best = other
+    return best[:2]
+
+
+@dataclass
+class _Trainer:
+    """Fits the folds and the final planes alike, so that what is calibrated on the former holds for the latter."""
+
+    job: Job
+    recipe: Recipe
+    rows: SparseRows
+    bounds: list[int]
+
+    def __post_init__(self) -> None:
+        self._sides = self.job.target.sides(self.job.truth) if self.recipe.trust else np.empty((len(self.job.truth), 0))
+        self._marks = self.rows._replace(data=np.ones_like(self.rows.data)).matrix()
+        self._counts = self._counted(slice(None))
+        self.holding: Floats = self._counts[0]
+
+    def validate(self) -> tuple[Ids, Floats]:
+        """Some rows and, for each cost, their margins under weights that were fitted without them."""
+        job, costs, outputs = self.job, self.recipe.costs, self.job.target.outputs
+        fold = splits.folds(job.groups, job.target.strata(job.truth), _FOLDS, job.random(0))
+        # Each label's threshold needs rows of its own.
+        wanted = max(_ENOUGH_HELD, 1500 * min(outputs, 30) * isinstance(job.target, LabelSet))
+        masks = [fold == at for at in range(min(_FOLDS, math.ceil(wanted * _FOLDS / len(fold)))) if (fold == at).any()]
+        # Every pair of a cost and an output is a lane, so few outputs try all costs in one descent.
+        pairs = np.arange(len(costs) * outputs)
+        lanes = [pairs[at] for at in _blocks(len(pairs))]
+        held = [np.flatnonzero(mask).astype(np.int32) for mask in masks]
+        margins = np.empty((sum(map(len, held)), len(pairs)), np.float32)
+        first, steps = 0, len(masks) * len(lanes) + len(_blocks(outputs))
+        for at, rows in enumerate(held):
+            examples, kept = self._examples(self._scales(rows)), np.flatnonzero(~masks[at]).astype(np.int32)
+
+            def tried(
+                some: Longs, stop: threading.Event, examples: Examples = examples, kept: Ids = kept, rows: Ids = rows
+            ) -> Floats:
+                descent = self._descent(examples, some % outputs, np.array(costs)[some // outputs])
+                descent.run(kept, _TRIAL_TOLERANCE, stop)
+                return descent.margins(rows)
+
+            for done, part in enumerate(in_threads([functools.partial(tried, some) for some in lanes], job.threads)):
+                margins[first : first + len(rows), lanes[done]] = part
+                job.report((at * len(lanes) + done + 1) / steps, "")
+            first += len(rows)
+        self._progress = len(masks) * len(lanes), steps
+        return np.concatenate([np.empty(0, np.int32), *held]), margins.reshape(
+            len(margins), len(costs), outputs
+        ).swapaxes(0, 1)
+
+    def planes(self, cost: float) -> Planes:
+        from scipy.sparse import hstack
+
+        scales = self._scales(np.empty(0, np.int32))
+        examples, outputs = self._examples(scales), np.arange(self.job.target.outputs)
+
+        def fitted(some: Longs, stop: threading.Event) -> tuple[Any, Floats]:
+            descent = self._descent(examples, some, np.array([cost]))
+            descent.run(np.arange(examples.rows, dtype=np.int32), _TOLERANCE, stop)
+            return pruned(descent.weights[:-1], scales), descent.weights[-1].copy()
+
+        parts = []
+        for part in in_threads(
+            [functools.partial(fitted, outputs[at]) for at in _blocks(len(outputs))], self.job.threads
+        ):
+            parts.append(part)
+            self.job.report((self._progress[0] + len(parts)) / self._progress[1], "")
+        weights = SparseWeights.of(hstack([matrix for matrix, _ in parts], format="csr"))
+        squares = SparseWeights.of((scales**2).astype(np.float16).astype(np.float32)[:, np.newaxis])
+        return Planes(weights, squares, np.concatenate([biases for _, biases in parts], dtype=np.float64))
+
+    def _descent(self, examples: Examples, outputs: Longs, costs: Doubles) -> Descent:
+        job = self.job
+        aims, random = job.target.aims(job.truth, outputs), job.random(1, int(outputs[0]))
+        each = (job.weights[:, np.newaxis] * costs).astype(np.float32)
+        if isinstance(job.target, LabelSet):  # a rare label's few texts count for more
+            present = np.maximum((aims > 0).sum(axis=0), 1)
+            each = each * np.where(aims > 0, np.maximum(len(aims) / present - 1, 1) ** 0.25, 1).astype(np.float32)
+        return Descent(examples, aims, each, job.target.hinge, random)
+
+    def _examples(self, scales: Floats) -> Examples:
+        return Examples(self.rows._replace(data=_core.unit_rows(self.rows.arrays(), scales, self.job.threads)))
+
+    def _counted(self, rows: Any) -> Floats:
+        """How many of these rows hold each n-gram: in all, and then on each side."""
+        marks = self._marks if isinstance(rows, slice) else self._marks[rows]
+        columns = np.column_stack([np.ones(marks.shape[0]), self._sides[rows]]).astype(np.float32)
+        return np.ascontiguousarray((marks.T @ columns).T)
+
+    def _scales(self, held: Ids) -> Floats:
+        """Naive Bayes log-count ratios (Wang and Manning 2012) to the power `trust`, times the idf to the rest."""
+        counts, trust = self._counts - self._counted(held) if len(held) else self._counts, self.recipe.trust
+        holding, scales = counts[0], np.zeros(counts.shape[1], np.float32)
+        for inside in counts[1:]:
+            within, without = inside + 1, holding - inside + 1
+            np.maximum(scales, np.abs(np.log(within / without * (without.sum() / within.sum()))), out=scales)
+        idf = 1 + np.log((self.rows.shape[0] - len(held) + 1) / (holding + 1))
+        scales = np.maximum(scales, 0.01) ** trust * idf ** (1 - trust)
+        scales[holding < self.recipe.min_df] = 0  # these rows alone would not have had the n-gram
+        for (first, last), share in zip(itertools.pairwise(self.bounds), self.recipe.shares, strict=True):
+            if energy := float((scales[first:last] ** 2 * holding[first:last]).sum()):
+                scales[first:last] *= math.sqrt(share / energy)
+        return np.asarray(scales * (16 / (scales.max() or 1)), np.float32)  # where float16 is precise
+
+
+def _blocks(lanes: int) -> list[slice]:
+    """Even parts. They do not depend on the threads, so neither does the result."""
+    count = math.ceil(lanes / LANES)
+    return [slice(lanes * at // count, lanes * (at + 1) // count) for at in range(count)]

@@ -1,0 +1,45 @@
+"""Holds rows out. Equal texts stay together, or a model would be scored on what it has seen."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lexarray.base.types import Array, Longs
+
+
+def numbered(keys: Sequence[Any]) -> Longs:
+    """The same number for equal keys, counting from 0 as they first come."""
+    numbers: dict[Any, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
+
+
+def groups_of(texts: Sequence[Any]) -> Longs:
+    """The same number for texts that differ at most in letter case, and in spaces at their ends."""
+    return numbered([hash(text.lower().strip() if isinstance(text, str) else tuple(text)) for text in texts])
+
+
+def folds(groups: Longs, strata: Longs, count: int, random: np.random.Generator) -> Longs:
+    """A fold for each row, with every stratum spread evenly. A stratum's only group gets -1: it must be trained on."""
+    own, order, inverse = _shuffled(groups, strata, random)
+    fold = np.empty(len(own), np.int64)
+    fold[order] = np.arange(len(own)) % count
+    spread: Longs = np.where(np.bincount(own)[own] > 1, fold, -1)[inverse]
+    return spread
+
+
+def held_out(groups: Longs, strata: Longs, share: float, random: np.random.Generator) -> Array:
+    """A mask of about `share` of each stratum's groups, which leaves each stratum at least one."""
+    own, order, inverse = _shuffled(groups, strata, random)
+    mask = np.zeros(len(own), bool)
+    for members in np.split(order, np.cumsum(np.bincount(own))[:-1]):
+        mask[members[: min(round(share * len(members)), len(members) - 1)]] = True
+    held: Array = mask[inverse]
+    return held
+
+
+def _shuffled(groups: Longs, strata: Longs, random: np.random.Generator) -> tuple[Longs, Longs, Longs]:
+    """Each group's stratum, the groups by stratum and at random within it, and each row's group."""
+    _, firsts, inverse = np.unique(groups, return_index=True, return_inverse=True)
+    own, order = strata[firsts], random.permutation(len(firsts))
+    return own, order[np.argsort(own[order], kind="stable")], inverse
