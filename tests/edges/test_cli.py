@@ -150,7 +150,7 @@ def test_inspect_counts(tmp_path):
 
 
 def test_users_text_stays_text_in_terminals_and_pages(tmp_path):
-    rows = [{"text": f"{HOSTILE} {at % 2} 한글", "label": HOSTILE if at % 2 else "plain"} for at in range(20)]
+    rows = [{"text": f"{HOSTILE} {at % 2} 한글 {at}", "label": HOSTILE if at % 2 else "plain"} for at in range(20)]
     (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, rows)))
     printed = [
         lexarray("inspect", "t.jsonl", "--unit", "space", "--html", "a.html"),

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 import lexarray
-from lexarray.cli import inspect, predict, train, vectorize, vectors
+from lexarray.cli import evaluate, inspect, predict, train, vectorize, vectors
 from lexarray.cli.arguments import with_groups
 from lexarray.cli.terminal import say
 
@@ -23,6 +23,7 @@ COMMANDS: list[Callable[..., None]] = [
     vectors.embed,
     vectors.similar,
     train.train,
+    evaluate.evaluate,
     predict.predict,
 ]
 

@@ -64,8 +64,8 @@ def open_vectors(path: Path, encoding: str = "utf-8", errors: str = "strict") ->
     with path.open("rb") as file:
         if file.read(10)[4:] != b'\0\0\0\0{"':  # how a safetensors file starts
             return lx.read_vectors(path, encoding=encoding, errors=errors)
-    saved = load_model(path, lx.WordVectors, lx.Classifier)
-    if isinstance(saved, lx.Classifier) and not hasattr(saved, "vectors_"):
-        raise ValueError(f"{path} is a classifier without an embedding. Train vectors with lexarray embed.")
+    saved = load_model(path, lx.WordVectors, lx.Classifier, lx.Regressor)
+    if not isinstance(saved, lx.WordVectors) and not hasattr(saved, "vectors_"):
+        raise ValueError(f"{path} is a model without an embedding. Train vectors with lexarray embed.")
     vectors: lx.WordVectors = getattr(saved, "vectors_", saved)
     return vectors

@@ -5,7 +5,7 @@ import difflib
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +14,7 @@ from typer import Argument, Option
 import lexarray as lx
 from lexarray.base import options
 from lexarray.base.replacing import replacing
+from lexarray.cli.answers import Answers
 from lexarray.cli.arguments import Reading, Threads
 from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import say
@@ -28,7 +29,7 @@ _FILE_ENDING = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?|gz|bz2|xz
 
 
 def predict(
-    model: Annotated[Path, Argument(help="A saved classifier.")],
+    model: Annotated[Path, Argument(help="A saved classifier or regressor.")],
     reading: Reading,
     inputs: Annotated[
         list[str] | None, Argument(help="Files, or the texts themselves. By default standard input.")
@@ -38,37 +39,40 @@ def predict(
         Option("--to", "--format", help=f"{', '.join(FORMATS)}. By default as --output's name says, or table."),
     ] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write here instead of printing.")] = None,
+    top: Annotated[int | None, Option(help="Give this many of the likeliest labels.")] = None,
+    min_probability: Annotated[float | None, Option(help="Leave out labels that are less likely.")] = None,
+    explain: Annotated[bool, Option("--explain", help="Add the words that weighed most.")] = False,
     threads: Threads = None,
 ) -> None:
-    """Label texts: each row of the input, with its label and that label's probability added."""
+    """Label texts: each row of the input, with its label and probability, or its number, added."""
     inputs = inputs or ["-"]
     from_files, (format, packing) = _are_files(inputs), _format_of(output, to)
     if not from_files and reading != Reading():
         raise ValueError(f"{options.shown(inputs[0])} is not a file, so the options for reading one do not apply.")
     check_outputs([output], [model, *inputs] if from_files else [model])
-    classifier: lx.Classifier = load_model(model, lx.Classifier).set_params(threads=threads)
+    answers = Answers(
+        load_model(model, lx.Classifier, lx.Regressor).set_params(threads=threads), top, min_probability, explain
+    )
     rows = _Rows(reading, inputs, from_files, live=output is None, with_cells=format != "table")
 
-    def answers() -> Iterator[tuple[Batch, list[Any], list[float]]]:
-        for batch in rows.batches():
-            shares = classifier.predict_proba(batch.texts)
-            yield batch, classifier.classes_[shares.argmax(axis=1)].tolist(), shares.max(axis=1).round(6).tolist()
-
+    example = answers.example()
     with contextlib.ExitStack() as stack:
         target = stack.enter_context(replacing(output)) if output else None
         file = sys.stdout
         if target and format not in ("parquet", "xlsx"):
             file = stack.enter_context(writing.text_file(target, packing, format))
         if format == "table":
-            lines = (zip(batch.texts, labels, shares, strict=True) for batch, labels, shares in answers())
-            write_table(lines, classifier.classes_.tolist(), file)
+            lines = (zip(batch.texts, answers.of(batch.texts), strict=True) for batch in rows.batches())
+            write_table(lines, list(example), answers.classes, file)
             return
         own = rows.names()
-        added = _free("label", own), _free("probability", own)
-        names, labelled = [*own, *added], (rows.joined(added, *answer) for answer in answers())
+        added = [_free(name, own) for name in example]
+        names, labelled = (
+            [*own, *added],
+            (rows.joined(batch, added, answers.of(batch.texts)) for batch in rows.batches()),
+        )
         if target and format == "parquet":
-            example = dict(zip(added, (classifier.classes_.tolist()[0], 0.5), strict=True))
-            types = rows.types() | writing.arrow_types([[example]], {})
+            types = rows.types() | writing.arrow_types([[dict(zip(added, example.values(), strict=True))]], {})
             writing.write_parquet(labelled, {name: types.get(name, "string") for name in names}, target)
         elif target and format == "xlsx":
             writing.write_workbook(labelled, names, target)
@@ -106,11 +110,12 @@ class _Rows:
             (batch.cells for batch in self.batches()), self._layouts[0].types if is_uniform else {}
         )
 
-    def joined(self, added: tuple[str, str], batch: Batch, *answers: list[Any]) -> writing.Rows:
+    def joined(self, batch: Batch, added: list[str], answers: writing.Rows) -> writing.Rows:
         if self._is_live and (taken := next((name for cells in batch.cells for name in added if name in cells), None)):
             raise ValueError(f"A later record has a field {taken!r} of its own. Write to a file, with -o.")
         return [
-            cells | dict(zip(added, answer, strict=True)) for cells, *answer in zip(batch.cells, *answers, strict=True)
+            cells | dict(zip(added, answer.values(), strict=True))
+            for cells, answer in zip(batch.cells, answers, strict=True)
         ]
 
 

@@ -10,23 +10,27 @@ from typer import Option
 import lexarray as lx
 from lexarray.base import options
 from lexarray.base.replacing import Replacements
-from lexarray.base.types import Array
+from lexarray.base.types import Longs
 from lexarray.cli.arguments import Cutting, Files, Html, Reading, Seed, Threads
+from lexarray.cli.evaluate import compared, labelled
 from lexarray.cli.paths import check_model_name, check_outputs, open_vectors
-from lexarray.cli.terminal import say, say_written, show, watching
-from lexarray.files.cells import alike, as_text, spelled_label
-from lexarray.files.corpus import texts_beside
+from lexarray.cli.terminal import say, say_written, show
 from lexarray.learning.classify import labels as labelling
-from lexarray.report.evaluation import score_tables, training_page
+from lexarray.learning.classify import splits
+from lexarray.report.evaluation import score_tables
+from lexarray.report.examples import example_cards
 from lexarray.report.tables import Table
+from lexarray.report.training import model_page
 
 
 def train(
     files: Files,
-    output: Annotated[Path, Option("--output", "-o", help="Where to save the classifier.")],
+    output: Annotated[Path, Option("--output", "-o", help="Where to save the model.")],
     reading: Reading,
     cutting: Cutting,
     model: Annotated[str, Option(help="linear, mlp, embedding, rnn, lstm or gru.")] = "linear",
+    regress: Annotated[bool, Option("--regress", help="Take the labels for numbers to estimate, not classes.")] = False,
+    class_weight: Annotated[str | None, Option(help="balanced, so that each class weighs the same in all.")] = None,
     test: Annotated[list[str] | None, Option(help="Score on this file. By default a fifth is held out.")] = None,
     max_tokens: Annotated[int | None, Option(help="The size of the vocabulary.")] = None,
     hidden: Annotated[str | None, Option(help="Widths of the dense layers, such as 64,32.")] = None,
@@ -45,15 +49,15 @@ def train(
     seed: Seed = 0,
     threads: Threads = None,
 ) -> None:
-    """Train a classifier, and score it on held-out texts."""
+    """Train a classifier or a regressor, and score it on held-out texts."""
     started = time.perf_counter()
     check_outputs([output, html], [*files, *(test or ()), vectors, *cutting.files()])
     check_model_name(output)
     widths = None if hidden is None else hidden.replace(",", " ").split()
     if not all(map(str.isdecimal, widths or ())):
         raise ValueError(f"--hidden takes widths such as 64,32, not {options.shown(hidden)}.")
-    classifier = lx.Classifier(
-        model,
+    settings: dict[str, Any] = dict(  # noqa: C408
+        model=model,
         analyzer=cutting.analyzer(reading.encoding),
         max_tokens=max_tokens,
         hidden=None if widths is None else list(map(int, widths)),
@@ -71,56 +75,60 @@ def train(
         seed=seed,
         threads=threads,
     )
-    texts, labels = _labelled(reading, files)
-    classes, targets = labelling.numbered(labels, len(texts))
-    random = np.random.default_rng(seed)
-    if test:
-        training, (test_texts, test_labels) = np.arange(len(texts)), _labelled(reading, test)
-        # The same label is a string in a CSV file and a number in JSON.
-        by_name = {spelled_label(as_text(label)): label for label in classes.tolist()}
-        test_labels = np.array(
-            labelling.listed(
-                [
-                    by_name.get(spelled_label(str(label).lower() if isinstance(label, bool) else str(label)), label)
-                    for label in test_labels
-                ],
-                len(test_texts),
-            ),
-            object,
-        )
-        labelling.check_against(test_labels.tolist(), classes.tolist())
-    else:
-        held = labelling.held_out(targets, 0.2, random)
-        training, test_texts, test_labels = np.flatnonzero(~held), texts[held], labels[held]
+    learner: lx.Classifier | lx.Regressor = lx.Classifier(**settings, class_weight=class_weight)
+    texts, labels = labelled(reading, files)
+    if regress or _are_measurements(labels):
+        if class_weight:
+            raise ValueError("These labels are numbers to estimate, which have no classes. Leave out --class-weight.")
+        learner = lx.Regressor(**settings)
+    target, truth, weights = learner._encoded(labels, len(texts))
+    groups, strata = splits.groups_of(texts), target.strata(truth)
 
-    scores, curve = [], []
-    if len(test_texts):
+    def without(share: float, rows: Longs) -> Longs:
+        return rows[~splits.held_out(groups[rows], strata[rows], share, np.random.default_rng(seed))]
+
+    training = every = np.arange(len(texts))
+    if test:
+        test_texts, test_labels = labelled(reading, test)
+    else:
+        training = without(0.2, every)
+        test_texts, test_labels = (_picked(part, np.setdiff1d(every, training)) for part in (texts, labels))
+
+    scores, examples, curve = [], [], []
+    if test_texts:
         # The linear model has no epochs, so its learning curve is over the number of rows.
         for left_out in (0.875, 0.75, 0.5, 0) if html and model == "linear" else (0,):
-            rows = training[~labelling.held_out(targets[training], left_out, np.random.default_rng(seed))]
-            true, predicted = classifier.fit(texts[rows], labels[rows]).compare(test_texts, test_labels)
-            curve.append((len(rows), float(np.mean(true == predicted))))
-        scores = score_tables(true, predicted)
+            rows = without(left_out, training)
+            true, predicted = compared(
+                learner._fit_rows(_picked(texts, rows), target, truth[rows], weights[rows]), test_texts, test_labels
+            )
+            curve.append((len(rows), next(iter(target.metrics(true, predicted, np.ones(len(true))).values()))))
+        scores = score_tables(learner, true, predicted)
+        examples = example_cards(learner, test_texts, true, predicted) if html else []
     else:
         say("Note: there are too few texts to hold some out, so the model is not scored. Give some with --test.")
     if not test:
-        classifier.fit(texts, labels)  # what is saved has learned from the held-out texts too
+        learner._fit_rows(texts, target, truth, weights)  # what is saved has learned from the held-out texts too
     with Replacements() as written:
-        classifier.save(written.new(output))
+        learner.save(written.new(output))
         if html:
-            explained = random.permutation(texts)[:500].tolist()
-            page = training_page(output.name, classifier, scores, explained, curve if len(curve) > 1 else [])
+            page = model_page(output.name, learner, scores, examples, texts[:: len(texts) // 500 + 1], curve)
             written.new(html).write_text(page, "utf-8")
-    facts = [("model", model), ("trained on texts", len(texts)), ("parameters", classifier.n_parameters_)]
-    show(*scores, Table("Saved classifier", ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
+    facts = [("model", model), ("trained on texts", len(texts)), ("parameters", learner.n_parameters_)]
+    title = f"Saved {type(learner).__name__.lower()}"
+    show(*scores, Table(title, ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
     say_written(output, html)
 
 
-def _labelled(reading: Reading, files: list[str]) -> tuple[Array, Array]:
-    corpus = reading.open(files)
-    labels: list[Any] = []
-    with watching("Reading", corpus) as batches:
-        texts = list(texts_beside(batches, labels))
-    if texts and corpus._as_labels(labels) is None:
-        raise ValueError(f"{files[0]} has no obvious column of labels. Name it with --label NAME, or --label NUMBER.")
-    return np.array(texts, object), np.fromiter(alike(labels), object, len(labels))
+def _are_measurements(labels: list[Any]) -> bool:
+    """Numbers with fractions that cannot be classes have only one reading. Whole ones may be ids."""
+    if labelling.has_lists(labels) or not labelling.is_measured(labels):
+        return False
+    try:
+        return bool((labelling.numbers_of([label for label in labels if label is not None]) % 1).any())
+    except ValueError:
+        return False
+
+
+def _picked(items: list[Any], rows: Longs) -> list[Any]:
+    return [items[at] for at in rows.tolist()]

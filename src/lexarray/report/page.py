@@ -12,13 +12,18 @@ _STYLE = """
 .lexarray h2 { font-size: 1em; margin: 0 0 .6em }
 .lexarray .cards { display: flex; flex-wrap: wrap; gap: 1em; align-items: flex-start; margin-bottom: 1em }
 .lexarray section { background: #fff; border: 1px solid #dde1e7; border-radius: 6px; padding: 1em;
-  flex: 1 1 15em; overflow-x: auto }
+  flex: 1 1 auto; min-width: 13em; max-width: 100%; box-sizing: border-box; overflow-x: auto }
+.lexarray section.texts { flex-basis: 26em }
+.lexarray ul { list-style: none; margin: 0; padding: 0 }
+.lexarray li { padding: .45em 0; border-bottom: 1px solid #eef0f3; overflow-wrap: anywhere }
+.lexarray li span { border-radius: 3px }
+.lexarray small { display: block; color: #5b6675 }
 .lexarray section.chart { flex-basis: 26em; max-width: 40em }
 .lexarray table { border-collapse: collapse; width: 100% }
 .lexarray th, .lexarray td { text-align: left; padding: .2em .5em; border-bottom: 1px solid #eef0f3;
-  white-space: pre-wrap }
+  white-space: pre-wrap; overflow-wrap: anywhere }
 .lexarray th { color: #5b6675; font-weight: 600 }
-.lexarray .n { text-align: right; font-variant-numeric: tabular-nums }
+.lexarray .n { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }
 .lexarray svg { width: 100%; font-size: 12px }
 """
 

@@ -1,0 +1,73 @@
+"""lexarray evaluate"""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from typer import Argument, Option
+
+import lexarray as lx
+from lexarray.base.replacing import write_text
+from lexarray.cli.arguments import Files, Html, Reading, Threads
+from lexarray.cli.paths import check_outputs, load_model
+from lexarray.cli.terminal import show, watching
+from lexarray.files.cells import alike, as_text, spelled_label
+from lexarray.files.corpus import texts_beside
+from lexarray.learning.classify.learner import Learner
+from lexarray.learning.classify.targets import LabelSet
+from lexarray.report.evaluation import score_tables
+from lexarray.report.examples import example_cards
+from lexarray.report.training import model_page
+
+
+def evaluate(
+    model: Annotated[Path, Argument(help="A saved classifier or regressor.")],
+    files: Files,
+    reading: Reading,
+    as_json: Annotated[bool, Option("--json", help="Print the main figures as JSON instead of tables.")] = False,
+    html: Html = None,
+    threads: Threads = None,
+) -> None:
+    """Score a saved model on labelled texts."""
+    check_outputs([html], [model, *files])
+    learner = load_model(model, lx.Classifier, lx.Regressor).set_params(threads=threads)
+    texts, labels = labelled(reading, files)
+    true, predicted = compared(learner, texts, labels)
+    tables = score_tables(learner, true, predicted)
+    if html:
+        examples = example_cards(learner, texts, true, predicted)
+        write_text(html, model_page(model.name, learner, tables, examples, texts[:: len(texts) // 500 + 1], []))
+    if as_json:
+        print(json.dumps(learner._fitted().target.metrics(true, predicted, np.ones(len(true))) | {"texts": len(true)}))
+    else:
+        show(*tables)
+
+
+def labelled(reading: Reading, files: list[str]) -> tuple[list[str], list[Any]]:
+    corpus = reading.open(files)
+    labels: list[Any] = []
+    with watching("Reading", corpus) as batches:
+        texts = list(texts_beside(batches, labels))
+    if not texts:
+        raise ValueError(f"{files[0]} has no rows.")
+    if corpus._as_labels(labels) is None:
+        raise ValueError(f"{files[0]} has no obvious column of labels. Name it with --label NAME, or --label NUMBER.")
+    return texts, alike(labels)
+
+
+def compared(learner: Learner, texts: list[str], labels: list[Any]) -> tuple[list[Any], list[Any]]:
+    """As `compare`, for a file's labels: the same one is a string in CSV and a number in JSON."""
+
+    def name(label: Any) -> Any:
+        return spelled_label(as_text(label).lower() if str(label).lower() in ("true", "false") else as_text(label))
+
+    def known(label: Any) -> Any:
+        return list(map(known, label)) if isinstance(label, list) else classes.get(name(label), label)
+
+    classes = {name(label): label for label in learner.classes_.tolist()} if isinstance(learner, lx.Classifier) else {}
+    given: Any = list(map(known, labels))
+    if isinstance(target := learner._fitted().target, LabelSet) and target.as_matrix:
+        raise ValueError("This model learned from a 0/1 matrix, whose columns have no names. Score it in Python.")
+    true, predicted = learner.compare(texts, given)
+    return true.tolist(), predicted.tolist()

@@ -1,0 +1,66 @@
+"""train, evaluate and predict, for each kind of target."""
+
+import json
+
+import pyarrow.parquet as pq
+import pytest
+from support import SAMPLE, lexarray, noisy_topics
+from tables import table
+
+import lexarray as lx
+
+TEXTS, CLASSES = noisy_topics(300, 15, 1, 0.4)
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def answers(*options):
+    return json.loads(lexarray("predict", "m", TEXTS[4], "--to", "jsonl", *options))
+
+
+def test_classes(write, tmp_path):
+    path = write("t.csv", table([["text", "label"], *zip(TEXTS, CLASSES, strict=True)]))
+    assert "Most confused pairs" in lexarray("train", path, "-o", "m", "--class-weight", "balanced", "--html", "p.html")
+    assert all(
+        part in (tmp_path / "p.html").read_text("utf-8") for part in ("Examples", "<span style", "Strongest for 4")
+    )
+    # The labels were text in training, and are numbers here.
+    test = write(
+        "t.jsonl", "\n".join(json.dumps({"text": text, "label": at % 15 if at else 1}) for at, text in enumerate(TEXTS))
+    )
+    assert json.loads(lexarray("evaluate", "m", test, "--json", "--html", "e.html"))["accuracy"] == 299 / 300
+    assert "Most confident mistakes" in (tmp_path / "e.html").read_text("utf-8")
+    (first, _), (second, share) = lx.load("m").top([TEXTS[4]], 2)[0]
+    cells = answers("--top", 2, "--explain")
+    assert (cells["label"], cells["label_2"], cells["probability_2"]) == (first, second, round(share, 6))
+    assert cells["words"][0] in TEXTS[4].split()
+    assert answers("--min-probability", 1)["label"] is None
+    assert "because of: " + cells["words"][0] in lexarray("predict", "m", TEXTS[4], "--top", 2, "--explain")
+
+
+def test_lists_of_labels(write):
+    rows = (f"__label__a{label % 3} __label__b{label % 5} {text}\n" for text, label in zip(TEXTS, CLASSES, strict=True))
+    path = write("t.txt", "".join(rows))
+    assert "macro F1" in lexarray("train", path, "-o", "m", "--html", "p.html")
+    assert "micro F1" in lexarray("evaluate", "m", path)
+    assert sorted(answers()["label"]) == lx.load("m").predict([TEXTS[4]])[0] == ["a1", "b4"]
+    assert (len(answers("--top", 3)["label"]), answers("--min-probability", 1)["label"]) == (3, [])
+    lexarray("predict", "m", path, "-o", "o.parquet")
+    assert sorted(pq.read_table("o.parquet")["predicted_label"][4].as_py()) == ["a1", "b4"]
+
+
+@pytest.mark.parametrize(("step", "options"), [(0, ["--regress"]), (0.001, [])], ids=["asked", "measurements"])
+def test_numbers(write, step, options):
+    path = write("t.csv", table([["text", "label"], *((text, at % 15 + at * step) for at, text in enumerate(TEXTS))]))
+    assert "RMSE" in lexarray("train", path, "-o", "m", "--html", "p.html", *options)
+    assert json.loads(lexarray("evaluate", "m", path, "--json"))["R²"] > 0.8
+    assert answers()["value"] == pytest.approx(lx.load("m").predict([TEXTS[4]])[0], rel=1e-6)
+    assert "do not apply" in lexarray("predict", "m", "soup", "--top", 2, fails=True)
+
+
+def test_evaluate_needs_a_model_that_predicts():
+    lx.Encoder().fit(TEXTS).save("m")
+    assert "Classifier or Regressor" in lexarray("evaluate", "m", SAMPLE, fails=True)
