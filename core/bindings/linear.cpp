@@ -44,7 +44,8 @@ void for_each_row(const Examples& examples, const Ids& chosen, size_t lanes, Use
     released(1, [&](Crew& crew) {
         with_lanes(lanes, [&](auto fixed) {
             for (size_t at = 0; at < rows.size(); ++at) {
-                if (at + 1 < rows.size()) examples.fetch(rows[at + 1]);
+                if (at + 8 < rows.size()) examples.fetch_place(rows[at + 8]);
+                if (at + 2 < rows.size()) examples.fetch_cells(rows[at + 2]);
                 if (at % 1024 == 1023) crew.poll();
                 use(at, rows[at], fixed);
             }
@@ -72,8 +73,12 @@ void bind_examples(nb::module_& module) {
                 require_shape(targets, rows, lanes);
                 require_shape(costs, rows, lanes);
                 const Examples::Descent descent{weights.data(), duals.data(), targets.data(), costs.data(), hinge};
+                const float* const duals_read = duals.data();
                 Buffer<float> gaps(order.size());
                 for_each_row(self.view, order, lanes, [&](size_t at, size_t row, auto fixed) {
+                    if (at + 4 < order.size())
+                        for (const float* cells : {descent.targets, descent.costs, duals_read})
+                            prefetch(cells + view_ids(order)[at + 4] * lanes);
                     gaps[at] = self.view.step<fixed()>(row, descent);
                 });
                 return to_numpy<float>(std::move(gaps));

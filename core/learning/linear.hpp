@@ -69,9 +69,16 @@ public:
             if constexpr (Lanes == simd::row_multiple) {
                 kernels_.weighted_sum(weights, ids, values, size, part.data());
             } else {
-                for (size_t at = 0; at < size; ++at)
+                // Two sums, so that an addition need not wait for the one before.
+                std::array<float, Lanes> odd{};
+                const auto add = [&](std::array<float, Lanes>& to, size_t at) {
 #pragma omp simd
-                    for (size_t lane = 0; lane < Lanes; ++lane) part[lane] += weights[ids[at] * Lanes + lane] * values[at];
+                    for (size_t lane = 0; lane < Lanes; ++lane)
+                        to[lane] += weights[ids[at] * Lanes + lane] * values[at];
+                };
+                for (size_t at = 1; at < size; at += 2) add(part, at - 1), add(odd, at);
+                if (size % 2) add(part, size - 1);
+                for (size_t lane = 0; lane < Lanes; ++lane) part[lane] += odd[lane];
             }
             for (size_t lane = 0; lane < Lanes; ++lane) sums[lane] += part[lane];
         });
@@ -85,8 +92,8 @@ public:
         bool hinge;  // a margin past its target, which is 1 or -1, is no error
     };
 
-    // Minimises |weights|^2 / 2 + the sum of cost * error^2 in one row's duals (Hsieh et al. 2008). Returns how far they
-    // were from that. If they are and stay zero, that is negative: the room that its margins have to spare.
+    // Minimises |weights|^2 / 2 + the sum of cost * error^2 in one row's duals (Hsieh et al. 2008). Returns how far
+    // they were from that. If they are and stay zero, that is negative: the room that its margins have to spare.
     template <size_t Lanes>
     float step(size_t row, const Descent& descent) const {
         const auto found = margins<Lanes>(row, descent.weights);
@@ -115,8 +122,13 @@ public:
         return worst;
     }
 
-    void fetch(size_t row) const {
-        const size_t first = size_t(sparse_.columns.offsets[row]), size = std::min<size_t>(sparse_.of(row).size(), 128);
+    // Rows come in random order, so each must be asked for ahead: first its place, and later its cells.
+    void fetch_place(size_t row) const {
+        prefetch(&sparse_.columns.offsets[row]);
+        prefetch(&squares_[row]);
+    }
+    void fetch_cells(size_t row) const {
+        const size_t first = size_t(sparse_.columns.offsets[row]), size = std::min<size_t>(sparse_.of(row).size(), 256);
         for (size_t at = first; at < first + size; at += 16) {
             prefetch(&sparse_.columns.values[at]);
             prefetch(&sparse_.values[at]);

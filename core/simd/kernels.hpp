@@ -43,7 +43,8 @@ struct TrainingKernels {
     float (*regress)(float* word, float* context, const float* word_trainable, const float* context_trainable,
                      size_t stride, float target, float weight, float rate);
 
-    // For rows of `row_multiple` floats: writes the sum of rows[ids[at]] * values[at], and adds move * values[at] to each.
+    // For rows of `row_multiple` floats: writes the sum of rows[ids[at]] * values[at], and adds move * values[at] to
+    // each.
     void (*weighted_sum)(const float* rows, const uint32_t* ids, const float* values, size_t size, float* sum);
     void (*weighted_move)(float* rows, const uint32_t* ids, const float* values, size_t size, const float* move);
 };

@@ -5,6 +5,7 @@ import functools
 import itertools
 import math
 import threading
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,7 +48,16 @@ def fit_linear(job: Job, settings: LinearSettings) -> LinearModel:
         rows = SparseRows.of(matrix.data, matrix.indices, matrix.indptr, len(features))
 
     trainer = _Trainer(job, recipe, rows, features.bounds)
-    held, margins = trainer.validate()
+    planes: Planes | None = None
+    if job.threads > 1 and len(recipe.costs) * job.target.outputs <= LANES:
+        # Validation is then one descent at a time, so another thread fits the likeliest cost meanwhile.
+        both: list[Callable[[threading.Event], Any]] = [
+            trainer.validate,
+            functools.partial(trainer.planes, recipe.costs[0]),
+        ]
+        (held, margins), planes = in_threads(both, 2)
+    else:
+        held, margins = trainer.validate()
     truth, weights = job.truth[held], job.weights[held]
     cost, calibration = _best(job, dict(zip(recipe.costs, margins, strict=True)), truth, weights)
     scores = calibration(job.target.scores_of(margins[recipe.costs.index(cost)]))
@@ -57,7 +67,8 @@ def fit_linear(job: Job, settings: LinearSettings) -> LinearModel:
     if features.buckets is not None and job.target.hinge and len(held):
         # With few rows, margins still grow fast with their number, and the folds had fewer.
         calibration = calibration._replace(scales=calibration.scales * math.sqrt(1 - 1 / _FOLDS))
-    planes = trainer.planes(cost)
+    if planes is None or cost != recipe.costs[0]:
+        planes = trainer.planes(cost)
     return LinearModel(
         target,
         features,
@@ -102,9 +113,10 @@ class _Trainer:
         self._sides = self.job.target.sides(self.job.truth) if self.recipe.trust else np.empty((len(self.job.truth), 0))
         self._marks = self.rows._replace(data=np.ones_like(self.rows.data)).matrix()
         self._counts = self._counted(slice(None))
+        self._done, self._steps = 0, 2
         self.holding: Floats = self._counts[0]
 
-    def validate(self) -> tuple[Ids, Floats]:
+    def validate(self, stop: threading.Event | None = None) -> tuple[Ids, Floats]:
         """Some rows and, for each cost, their margins under weights that were fitted without them."""
         job, costs, outputs = self.job, self.recipe.costs, self.job.target.outputs
         fold = splits.folds(job.groups, job.target.strata(job.truth), _FOLDS, job.random(0))
@@ -116,7 +128,7 @@ class _Trainer:
         lanes = [pairs[at] for at in _blocks(len(pairs))]
         held = [np.flatnonzero(mask).astype(np.int32) for mask in masks]
         margins = np.empty((sum(map(len, held)), len(pairs)), np.float32)
-        first, steps = 0, len(masks) * len(lanes) + len(_blocks(outputs))
+        first, self._steps = 0, len(masks) * len(lanes) + len(_blocks(outputs))
         for at, rows in enumerate(held):
             examples, kept = self._examples(self._scales(rows)), np.flatnonzero(~masks[at]).astype(np.int32)
 
@@ -127,16 +139,14 @@ class _Trainer:
                 descent.run(kept, _TRIAL_TOLERANCE, stop)
                 return descent.margins(rows)
 
-            for done, part in enumerate(in_threads([functools.partial(tried, some) for some in lanes], job.threads)):
+            for done, part in enumerate(self._run([functools.partial(tried, some) for some in lanes], stop)):
                 margins[first : first + len(rows), lanes[done]] = part
-                job.report((at * len(lanes) + done + 1) / steps, "")
             first += len(rows)
-        self._progress = len(masks) * len(lanes), steps
         return np.concatenate([np.empty(0, np.int32), *held]), margins.reshape(
             len(margins), len(costs), outputs
         ).swapaxes(0, 1)
 
-    def planes(self, cost: float) -> Planes:
+    def planes(self, cost: float, stop: threading.Event | None = None) -> Planes:
         from scipy.sparse import hstack
 
         scales = self._scales(np.empty(0, np.int32))
@@ -147,15 +157,17 @@ class _Trainer:
             descent.run(np.arange(examples.rows, dtype=np.int32), _TOLERANCE, stop)
             return pruned(descent.weights[:-1], scales), descent.weights[-1].copy()
 
-        parts = []
-        for part in in_threads(
-            [functools.partial(fitted, outputs[at]) for at in _blocks(len(outputs))], self.job.threads
-        ):
-            parts.append(part)
-            self.job.report((self._progress[0] + len(parts)) / self._progress[1], "")
+        parts = list(self._run([functools.partial(fitted, outputs[at]) for at in _blocks(len(outputs))], stop))
         weights = SparseWeights.of(hstack([matrix for matrix, _ in parts], format="csr"))
         squares = SparseWeights.of((scales**2).astype(np.float16).astype(np.float32)[:, np.newaxis])
         return Planes(weights, squares, np.concatenate([biases for _, biases in parts], dtype=np.float64))
+
+    def _run(self, tasks: list[Any], stop: threading.Event | None) -> Iterator[Any]:
+        """With `stop`, this is itself a task, and starts no threads."""
+        for result in in_threads(tasks, self.job.threads) if stop is None else (task(stop) for task in tasks):
+            self._done += 1
+            self.job.report(min(self._done / self._steps, 1), "")
+            yield result
 
     def _descent(self, examples: Examples, outputs: Longs, costs: Doubles) -> Descent:
         job = self.job

@@ -1,7 +1,7 @@
 """Fits linear outputs by dual coordinate descent: the squared hinge loss of an SVM, or ridge regression."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
@@ -82,10 +82,10 @@ def _aligned_zeros(rows: int, lanes: int) -> Floats:
     return memory[start : start + rows * lanes].reshape(rows, lanes)
 
 
-def in_threads(tasks: Iterable[Callable[[threading.Event], Result]], threads: int) -> Iterator[Result]:
+def in_threads(tasks: Sequence[Callable[[threading.Event], Result]], threads: int) -> Iterator[Result]:
     """Each task's result, in order. Tasks are given an event that says to give up, as after Ctrl-C."""
     stop = threading.Event()
-    if threads == 1:
+    if threads == 1 or len(tasks) == 1:
         yield from (task(stop) for task in tasks)
         return
     with ThreadPoolExecutor(threads) as pool:
