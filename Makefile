@@ -22,7 +22,7 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks $(SUITES)
 
 bench-slow: $(VENV)/.installed-bench
-	$(BIN)/python -m benchmarks vectors neural
+	$(BIN)/python -m benchmarks vectors neural many_classes
 
 sanitize: $(VENV)/.installed-test
 	BIN=$(BIN) tools/sanitize.sh
