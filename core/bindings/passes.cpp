@@ -68,7 +68,8 @@ void bind_passes(nb::module_& module) {
             return to_numpy<int64_t>(released(threads, [&](Crew& crew) { return tally.take(width, crew); }));
         });
 
-    nb::class_<PythonSplitter>(module, "Splitter").def(nb::init<nb::callable>());
+    nb::class_<Splitter>(module, "Splitter");
+    nb::class_<PythonSplitter, Splitter>(module, "PythonSplitter").def(nb::init<nb::callable>());
 
     nb::class_<Pass>(module, "Pass")
         .def(
@@ -81,7 +82,7 @@ void bind_passes(nb::module_& module) {
             "scheme"_a, "numbering"_a, "collector"_a.none(), "keeping"_a, nb::keep_alive<1, 2>(),
             nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>())
         .def(
-            "split_words", [](Pass& pass, PythonSplitter& splitter, size_t most) { pass.split_words(splitter, most); },
+            "split_words", [](Pass& pass, Splitter& splitter, size_t most) { pass.split_words(splitter, most); },
             nb::keep_alive<1, 2>())
         .def("run",
              [](Pass& pass, nb::handle batches, nb::handle page, nb::handle clean, size_t threads) {

@@ -13,7 +13,7 @@ class PythonSplitter final : public Splitter {
 public:
     explicit PythonSplitter(nb::callable function) : function_(std::move(function)) {}
 
-    void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts) override {
+    void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, Crew&) override {
         with_gil([&] {
             const nb::object result =
                 function_(owned(PyBytes_FromStringAndSize(words.data(), Py_ssize_t(words.size()))));

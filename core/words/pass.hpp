@@ -55,7 +55,7 @@ private:
         IdRows waiting, scanned;
         std::vector<size_t> seams;  // of the rows that wait
         const auto split = [&] {
-            pieces_->split_words_aside();
+            pieces_->split_words_aside(crew);
             if (scheme_.longest == 1) pieces_->number(numbering_, crew);
         };
         for (Batch *batch = feed.next(), *next; batch; batch = next) {
@@ -67,6 +67,7 @@ private:
             std::swap(waiting, scanned);
             seams = batch->seams;
             pieces_->set_new_words_aside();
+            if (splitter_->is_threaded()) pieces_->split_words_aside(crew);
             if (next && !pieces_->is_full()) continue;
             split();
             expand(waiting, seams, crew);

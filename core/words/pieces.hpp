@@ -13,8 +13,10 @@ public:
     virtual ~Splitter() = default;
 
     // Words and pieces have a gap byte after each. Appends the pieces, and for each word how many it has, which
-    // may be none. Only the crew's owner calls this, while the others scan.
-    virtual void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts) = 0;
+    // may be none. Only the crew's owner calls this.
+    virtual void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, Crew& crew) = 0;
+    // Whether `split` gives the crew work. One that does not is called while the others scan.
+    virtual bool is_threaded() const { return false; }
 };
 
 class Pieces {
@@ -33,11 +35,11 @@ public:
             aside_.append(words_.table().token(words_aside_)).push_back(char(gap_byte));
     }
 
-    void split_words_aside() {
+    void split_words_aside(Crew& crew) {
         if (aside_.empty()) return;
         auto begin = uint32_t(bytes_.size());
         Buffer<uint32_t> counts;
-        splitter_.split(std::exchange(aside_, {}), bytes_, counts);
+        splitter_.split(std::exchange(aside_, {}), bytes_, counts, crew);
         if (bytes_.size() > Text::max_size * 4) throw std::length_error("the pieces of one batch's words are too long");
         const uint32_t first = begin;
         for_each_where(

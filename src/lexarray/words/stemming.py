@@ -2,11 +2,11 @@
 
 import functools
 import re
+from collections.abc import Callable
 
 import numpy as np
 import Stemmer
 
-from lexarray import _core
 from lexarray.base.types import Ids
 
 _SURROGATE = re.compile(b"\xed[\xa0-\xbf]")  # which PyStemmer refuses
@@ -29,16 +29,16 @@ def _installed_version() -> str:
     return importlib.metadata.version("PyStemmer")
 
 
-def splitter(language: str) -> _core.Splitter:
+def stemmer(language: str) -> Callable[[bytes], tuple[bytes, Ids]]:
     """For one pass: a stemmer has state, and cannot be shared."""
-    stemmer = Stemmer.Stemmer(language, 0)  # without its cache, since no word comes twice
+    snowball = Stemmer.Stemmer(language, 0)  # without its cache, since no word comes twice
 
     def stems_of(packed: bytes) -> tuple[bytes, Ids]:
         words = packed.split(b"\xff")
         readable = [b"" if _SURROGATE.search(word) else word for word in words] if _SURROGATE.search(packed) else words
-        stems = stemmer.stemWords(readable)
+        stems = snowball.stemWords(readable)
         if stems.index(b"") < len(words) - 1:  # those stay as they are, as does one that is all ending: Porter's "s"
             stems = [stem or word for stem, word in zip(stems, words, strict=True)]
         return b"\xff".join(stems), np.ones(len(words) - 1, np.int32)
 
-    return _core.Splitter(stems_of)
+    return stems_of

@@ -110,14 +110,16 @@ class Scheme:
     @functools.cached_property
     def compiled(self) -> _core.Scheme:
         stop_words = table_of(_core.pack(self.clean_stop_words(list(self.stop_words))))
-        # Schemes that treat each character alike share their tables.
+        return _core.Scheme(self.alphabet(), self.cut, *self.ngrams, self.min_length, stop_words)
+
+    def alphabet(self) -> _core.Alphabet:
+        """Schemes that treat each character alike share their tables."""
         by_character = dataclasses.replace(self, stop_words=(), min_length=1, stem=None, ngrams=(1, 1))
-        alphabet = _core.Alphabet() if self.function else _alphabet(by_character)
-        return _core.Scheme(alphabet, self.cut, *self.ngrams, self.min_length, stop_words)
+        return _core.Alphabet() if self.function else _alphabet(by_character)
 
     def splitter(self) -> _core.Splitter | None:
         """The step from a word to its pieces, if there is one. It comes after stop words and before n-grams."""
-        return None if self.stem is None else stemming.splitter(self.stem)
+        return None if self.stem is None else _core.PythonSplitter(stemming.stemmer(self.stem))
 
     @functools.cached_property
     def density(self) -> int:
