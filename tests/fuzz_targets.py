@@ -3,16 +3,19 @@
 Each returns whether the input got through.
 """
 
+import functools
 import json
 import pickle
 import struct
 import tempfile
+import unicodedata
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import twin
+from twin_korean import Twin
 
 import lexarray as lx
 from lexarray import _core, keras
@@ -60,6 +63,27 @@ def scanner(data):
         return _accepted(analyzer.tokens, pa.array(raw.split(b"|")).view(pa.string()))
     finally:
         _core.use_instruction_set(sets[0])
+
+
+_korean_twin = functools.cache(Twin)
+
+
+def korean(data):
+    flags, text = sum(data[:1]), data[1:].decode("utf-8", "surrogateescape")
+    user_words = (("시간낭비", "NNG"), ("쩌리", "VV"), ("a가", "NNP"))[: 3 * (flags & 1)]
+    unit = lx.Korean(lemmas=False, user_words=user_words, engine="native", split_affixes=bool(flags & 2))
+    analyzer = lx.Analyzer(unit, lower=False, unify=(), symbols=bool(flags & 4))
+    tokens = analyzer(text)
+    if len(text) < 100:  # the twin is slow
+        expected = _korean_twin(user_words).morphemes(
+            unicodedata.normalize("NFC", text), bool(flags & 4), bool(flags & 2)
+        )
+        assert tokens == [form for form, _ in expected]
+    others = analyzer.replace(lower=True, stop_words=tokens[:2], min_length=1 + flags % 3, ngrams=(1, 2))
+    others.tokens([text * (1 + 40 * (flags > 250)), tokens], threads=2)
+    if flags & 8:
+        _accepted(lambda: lx.Korean(user_words=[(word, "VV") for word in text.split()[:2]], engine="native").pos(text))
+    return _accepted(analyzer.tokens, pa.array([data[1:]]).view(pa.string()))
 
 
 def model(data):
@@ -133,6 +157,13 @@ def _tokenizer_seeds():
 
 TARGETS = {
     "scanner": (scanner, _scanner_seeds),
+    "korean": (
+        korean,
+        lambda: [
+            bytes([flags]) + "불친절한 LG전자는 3.5% 시간낭비했다ㅋㅋ www.a.kr👩‍🔬 쩌렸네".encode()
+            for flags in (0, 5, 7)
+        ],
+    ),
     "model": (
         model,
         lambda: [

@@ -23,7 +23,7 @@ from lexarray.report.inspection import Inspection, inspect
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Buckets
-from lexarray.words.schemes.korean import Korean
+from lexarray.words.morphemes.options import Korean
 from lexarray.words.vocabulary import Vocabulary
 
 __version__ = "0.1.0"

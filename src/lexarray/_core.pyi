@@ -93,7 +93,42 @@ class Tally(Collector):
     def take(self, width: int, threads: int, /) -> _Longs:
         """Three numbers for each id: its occurrences, the texts that hold it, and the tokens before its first."""
 
-class Splitter:
+class Splitter: ...
+
+class KoreanModel:
+    def __init__(
+        self,
+        script_starts: NDArray[np.uint32],
+        script_kinds: NDArray[np.uint8],
+        fields: NDArray[np.int16],
+        sizes: NDArray[np.uint8],
+        letters: NDArray[np.uint16],
+        patterns: list[Any],
+        ngrams: NDArray[np.int8],
+        links: NDArray[np.int16],
+        classes: int,
+        first_user_entry: int,
+        tags: int,
+        /,
+    ) -> None: ...
+
+class MorphemeSplitter(Splitter):
+    def __init__(
+        self,
+        model: KoreanModel,
+        roles: list[int],
+        joins: list[int],
+        endings: list[str],
+        symbols: bool,
+        stops_stems: bool,
+        min_length: int,
+        stop_words: TokenTable,
+        /,
+    ) -> None: ...
+    def split(self, words: bytes, /) -> tuple[bytes, _Ids]:
+        """The packed pieces of packed words, and how many each has."""
+
+class PythonSplitter(Splitter):
     def __init__(self, function: Callable[[bytes], tuple[bytes, _Ids]], /) -> None:
         """The function takes packed words, and returns their packed pieces and how many each word has."""
 

@@ -104,6 +104,17 @@ def test_the_command_line(client, tmp_path, suffix):
     assert labels == lx.read(files).labels
 
 
+def test_native_korean_morphemes_equal_a_local_run(client):
+    texts, analyzer = (
+        list(lx.read(SAMPLE)),
+        lx.Analyzer(lx.Korean(engine="native", user_words=["정말재미"]), ngrams=(1, 2)),
+    )
+    vectorizer = lx.dask.fit(lx.Vectorizer(analyzer), bag(texts, [30, 55]))
+    assert_same_matrix(
+        lx.dask.transform(vectorizer, bag(texts, [9])).compute(), lx.Vectorizer(analyzer).fit_transform(texts)
+    )
+
+
 def test_what_workers_skip_gives_one_warning(client, write, tmp_path):
     files = [write(name, "text,n\nfine,1\nso, so,2\n") for name in ("a.csv", "b.csv")]
     with pytest.warns(UserWarning, match=r"(?s)a\.csv.*line 3.*b\.csv.*line 3") as caught:

@@ -96,6 +96,12 @@ def test_word_lists_as_people_keep_them(write, content, encoding):
     assert report["commonest"] == [["좋은", 1]]
 
 
+def test_the_native_engine_and_a_built_in_list(write):
+    options = "--unit", "korean", "--engine", "native", "--stop-words", "korean,정말", "--json"
+    report = json.loads(lexarray("inspect", write("t.txt", "영화가 정말 깨끗하다\n"), *options))
+    assert sorted(token for token, _ in report["commonest"]) == ["깨끗하다", "영화"]
+
+
 def test_user_words_keep_their_tags(write):
     options = "--unit", "korean", "--user-words", write("words.txt", "핵노잼각\tNNG\t7\n"), "--save", "m"
     lexarray("vectorize", write("t.txt", "핵노잼각이다\n"), *options, "-o", "x.npz")

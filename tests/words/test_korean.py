@@ -57,14 +57,14 @@ def test_one_thread_equals_many_and_rows_stay_aligned():
 
 
 def test_fit_transform_analyses_each_text_once(monkeypatch):
-    real, seen = kiwi.kiwi_for(()), []
+    real, seen = kiwi.lease().get(), []
 
     class Spy:
         def tokenize(self, text, **options):
             seen.append(text)
             return real.tokenize(text, **options)
 
-    monkeypatch.setattr(kiwi, "kiwi_for", lambda words: Spy())
+    monkeypatch.setattr(kiwi.Lease, "get", lambda self: Spy())
     lx.Vectorizer(KOREAN, threads=1).fit_transform(["하나", "둘"])
     assert seen == ["하나", "둘"]
 

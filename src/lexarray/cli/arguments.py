@@ -15,6 +15,7 @@ from lexarray.base.options import shown
 from lexarray.cli import word_lists
 from lexarray.files.corpus import opened
 from lexarray.files.request import checked
+from lexarray.words.stop_lists import STOP_LISTS
 
 Files = Annotated[list[str], Argument(help="Files or folders of texts; - for standard input.", show_default=False)]
 Threads = Annotated[int | None, Option(help="By default, all cores.")]
@@ -67,12 +68,16 @@ class Cutting:
         list[str] | None,
         Option(help="Which look-alike spellings are one, such as widths; or none."),
     ] = None
-    stop_words: Annotated[list[str] | None, Option(help="Words with commas between, or a file with one a line.")] = None
+    stop_words: Annotated[
+        list[str] | None, Option(help="Words with commas between, a file of them, or english or korean.")
+    ] = None
     min_length: Annotated[int | None, Option(help="Leave out words of fewer characters.")] = None
     stem: Annotated[str | None, Option(help="Cut words to their stems in this language, such as english.")] = None
     ngrams: Annotated[str | None, Option(help="The shortest and longest n-gram, such as 1-2.")] = None
     user_words: Annotated[list[str] | None, Option(help="Korean words to keep whole; given as stop words are.")] = None
     tags: Annotated[list[str] | None, Option(help="Korean parts of speech to keep, such as NN,VA.")] = None
+    engine: Annotated[str | None, Option(help="For Korean: kiwi (the default), or native, which is built in.")] = None
+    split_affixes: Annotated[bool | None, Option("--split-affixes", help="For Korean: part prefixes and roots.")] = None
 
     def files(self) -> list[str]:
         return list(filter(word_lists.is_file, [*(self.stop_words or ()), *(self.user_words or ())]))
@@ -85,6 +90,8 @@ class Cutting:
         for name in settings.keys() & {"stop_words", "user_words"}:
             entries = (entry for item in settings[name] for entry in word_lists.entries(item, encoding))
             settings[name] = [(word, tag) if tag and name == "user_words" else word for word, tag in entries]
+        for name in STOP_LISTS.keys() & {word for item in self.stop_words or () for word in item.split(",")}:
+            settings["stop_words"] = [word for word in settings["stop_words"] if word != name] + STOP_LISTS[name]
         if settings.get("unify") == ["none"]:
             settings["unify"] = []
         if self.ngrams is not None:
@@ -94,9 +101,13 @@ class Cutting:
                     f"--ngrams takes the shortest and longest length, such as 1-2, not {shown(self.ngrams)}."
                 )
             settings["ngrams"] = int(ends[0]), int(ends[-1])
-        if korean := {name: settings.pop(name) for name in ("user_words", "tags") if name in settings}:
+        if korean := {
+            name: settings.pop(name) for name in ("user_words", "tags", "engine", "split_affixes") if name in settings
+        }:
             if self.unit != "korean":
-                raise ValueError("--user-words and --tags are for Korean morphemes. Add --unit korean.")
+                raise ValueError(
+                    "--user-words, --tags, --engine and --split-affixes are for Korean morphemes. Add --unit korean."
+                )
             settings["unit"] = lx.Korean(**korean)
         return lx.Analyzer(**settings) if settings else None
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from lexarray.files.source import BOM, ReadError, Source
-from lexarray.words.schemes.korean import TAGS
+from lexarray.words.morphemes.tags import TAGS
 
 # As analyzers' dictionaries have it: the word, and then a tag, a count or both.
 _ENTRY = re.compile(rf"(.+?)(?:\t|[,; /](?=(?:{'|'.join(TAGS)})\b)|(?<=\D)[,;](?=-?[\d.]+\Z))\s*([A-Z][A-Z_-]+\b)?.*")
@@ -30,10 +30,6 @@ def lines_of(path: str | Path, encoding: str) -> list[str]:
 
 def entries(item: str, encoding: str) -> list[tuple[str, str | None]]:
     """Each word, with its tag if it has one."""
-    if item == "english":
-        raise ValueError(
-            "No lists of words are built in. Give a file with one word a line, or words with commas between."
-        )
     found: list[tuple[str, str | None]] = []
     for line in map(str.strip, lines_of(item, encoding)) if is_file(item) else [item]:
         if is_file(item) and (entry := _ENTRY.fullmatch(line[:1000])):

@@ -14,6 +14,13 @@ Settings = dict[str, Any]
 
 # What format 1 did, in terms of the options that came later.
 ANALYZER_DEFAULTS_1: Settings = {"unify": [], "min_length": 1, "stem": None}
+KOREAN_DEFAULTS_1: Settings = {
+    "engine": "kiwi",
+    "split_affixes": True,
+    "stop_stems": False,
+    "sees_case": False,
+    "user_score": 0,
+}
 ENCODER_DEFAULTS_1: Settings = {"start": None, "end": None, "reserved_in_lists": False}
 
 
@@ -75,6 +82,8 @@ def analyzer_from_format_1(settings: Settings) -> Settings:
     scheme = next((name for name in ("korean", "keras", "sklearn") if name in settings), "native")
     own = dict(settings.get(scheme, {}))
     own.pop("lower", None)
+    if scheme == "korean":
+        own |= KOREAN_DEFAULTS_1
     if scheme in ("native", "korean"):
         own["unit"] = settings["unit"]
     return {"options": shared, "unit": {"scheme": scheme, "function": settings.get("function"), **own}}

@@ -12,9 +12,10 @@ import numpy as np
 import lexarray.arrays.encoder  # noqa: F401
 from lexarray.arrays.conventions import NotFittedError
 from lexarray.base.state import State
+from lexarray.migrations.files import KOREAN_DEFAULTS_1
 from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Buckets
-from lexarray.words.schemes.korean import Korean
+from lexarray.words.morphemes.options import Korean
 from lexarray.words.vocabulary import Vocabulary
 
 
@@ -33,7 +34,7 @@ class OldSklearnScheme(Attributes):
 class _OldKorean:
     @staticmethod
     def from_settings(settings: dict[str, Any]) -> Korean:
-        return Korean._restored(State(settings))
+        return Korean._restored(State(KOREAN_DEFAULTS_1 | settings))
 
 
 def _vocabulary(packed: bytes, reserved_ids: list[int]) -> Vocabulary:

@@ -19,13 +19,14 @@ from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.migrations.files import (
     ANALYZER_DEFAULTS_1,
     ENCODER_DEFAULTS_1,
+    KOREAN_DEFAULTS_1,
     analyzer_from_format_1,
     classifier_from_format_1,
 )
 from lexarray.migrations.old_names import OldKerasScheme, OldSklearnScheme
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.lexicon import Buckets
-from lexarray.words.schemes.korean import Korean
+from lexarray.words.morphemes.options import Korean
 from lexarray.words.vocabulary import Vocabulary
 
 Held = dict[str, Any]
@@ -164,6 +165,8 @@ def _with_old_rules(analyzer: Any) -> Any:
         return list(map(_with_old_rules, analyzer))
     if isinstance(analyzer, Analyzer):
         return analyzer
+    if isinstance(analyzer, str) and analyzer == "korean":
+        analyzer = Korean(**KOREAN_DEFAULTS_1)
     return Analyzer("word" if analyzer is None else analyzer, **ANALYZER_DEFAULTS_1)
 
 

@@ -13,6 +13,7 @@ from lexarray.words import passes, stemming, unifying
 from lexarray.words.columns import is_missing
 from lexarray.words.schemes.registry import Unit, is_unit, restored_unit, scheme_for
 from lexarray.words.schemes.scheme import MAX_NGRAM, Scheme
+from lexarray.words.stop_lists import STOP_LISTS
 
 REMOVABLE = ("punctuation", "digits", "html", "accents")
 _OPTIONS = ("lower", "symbols", "remove", "unify", "stop_words", "min_length", "stem", "ngrams")
@@ -30,7 +31,7 @@ class Analyzer(Saved):
         remove: any of "punctuation", "digits", "html" and "accents".
         unify: which spellings count as one: by default "apostrophes", "dotted-i", "invisibles", "keycaps",
             "ligatures", "spaces" and "widths".
-        stop_words: tokens to leave out, before n-grams are formed.
+        stop_words: tokens to leave out, before n-grams are formed; or "english" or "korean", for a short list.
         min_length: leave out words of fewer characters, too.
         stem: one of Snowball's languages, such as "english". The words that are left become their stems.
         ngrams: the shortest and the longest run of tokens.
@@ -65,10 +66,11 @@ class Analyzer(Saved):
         ngrams: tuple[int, int] = (1, 1),
     ) -> None:
         if isinstance(stop_words, str):
-            raise TypeError(
-                f"stop_words must be a list of words, not {options.shown(stop_words)}. No lists are built in; "
-                "one for English is sklearn.feature_extraction.text.ENGLISH_STOP_WORDS."
-            )
+            if stop_words not in STOP_LISTS:
+                raise TypeError(
+                    f'stop_words must be a list of words, "english" or "korean", not {options.shown(stop_words)}.'
+                )
+            stop_words = STOP_LISTS[stop_words]
         vars(self).update(
             unit=str(unit) if isinstance(unit, str) else unit,
             lower=options.flag("lower", lower),

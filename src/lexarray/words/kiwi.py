@@ -1,28 +1,54 @@
-"""The process's Kiwi analysers: loaded on first use, and never carried across a fork."""
+"""The process's Kiwi analysers: loaded on first use, freed after the last, and never carried across a fork."""
 
 import ctypes
 import os
 import threading
-from typing import Any
+import weakref
+from typing import Any, TypeAlias
 
 from lexarray.base.machine import thread_count
 from lexarray.base.options import require_extra
 
-_loaded: dict[tuple[tuple[str, str], ...], Any] = {}
+UserWords: TypeAlias = tuple[tuple[str, str], ...]
+
+
+class Lease:
+    """Keeps one Kiwi loaded for as long as it lives."""
+
+    def __init__(self, user_words: UserWords, score: float) -> None:
+        self._user_words, self._score = user_words, score
+        self._kiwi: Any = None
+
+    def get(self) -> Any:
+        global _latest
+        with _loading:
+            _latest = self  # so that an analyzer made anew for each text does not load anew
+            if self._kiwi is None:
+                self._kiwi = self._load()
+            return self._kiwi
+
+    def _load(self) -> Any:
+        try:
+            kiwipiepy = require_extra("kiwipiepy", "ko", "Kiwi's engine for Korean morphemes")
+        except ModuleNotFoundError as error:
+            other = 'Or use the one that is built in: lx.Korean(engine="native"), or --unit korean --engine native.'
+            raise ModuleNotFoundError(f"{error}\n{other}", name=error.name) from error
+        # The multi-word dictionary would join 자연어 처리 into one token.
+        kiwi = kiwipiepy.Kiwi(num_workers=thread_count(None), load_multi_dict=False)
+        for word, tag in self._user_words:
+            kiwi.add_user_word(word, tag, self._score)
+        kiwi.tokenize("")  # builds the model now, under the lock
+        return kiwi
+
+
+_leases: "weakref.WeakValueDictionary[tuple[UserWords, float], Lease]" = weakref.WeakValueDictionary()
+_latest: Lease | None = None
 _loading = threading.Lock()
 
 
-def kiwi_for(user_words: tuple[tuple[str, str], ...]) -> Any:
+def lease(user_words: UserWords = (), score: float = 0) -> Lease:
     with _loading:
-        if user_words not in _loaded:
-            kiwipiepy = require_extra("kiwipiepy", "ko", "Korean morphemes")
-            # The multi-word dictionary would join 자연어 처리 into one token.
-            kiwi = kiwipiepy.Kiwi(num_workers=thread_count(None), load_multi_dict=False)
-            for word, tag in user_words:
-                kiwi.add_user_word(word, tag)
-            kiwi.tokenize("")  # builds the model now, under the lock
-            _loaded[user_words] = kiwi
-        return _loaded[user_words]
+        return _leases.setdefault((user_words, score * bool(user_words)), Lease(user_words, score))
 
 
 def model_version() -> str | None:
@@ -39,9 +65,9 @@ def _abandon_inherited() -> None:
     """A child has none of a Kiwi's threads, so both using it and freeing it would wait for ever."""
     global _loading
     _loading = threading.Lock()
-    for kiwi in _loaded.values():
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(kiwi))
-    _loaded.clear()
+    for one in _leases.values():
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(one._kiwi))
+        one._kiwi = None
 
 
 if hasattr(os, "register_at_fork"):

@@ -5,7 +5,10 @@ from typing import Any, TypeAlias
 
 from lexarray.base.options import choice
 from lexarray.base.state import State
-from lexarray.words.schemes.korean import Korean, KoreanScheme
+from lexarray.words.morphemes.options import Korean
+from lexarray.words.schemes.korean import KoreanScheme
+from lexarray.words.schemes.korean_kiwi import KiwiScheme
+from lexarray.words.schemes.korean_native import NativeKoreanScheme
 from lexarray.words.schemes.native import NativeScheme
 from lexarray.words.schemes.peers import KerasScheme, SklearnScheme
 from lexarray.words.schemes.scheme import Scheme, Split
@@ -26,9 +29,10 @@ def scheme_for(unit: Any, shared: dict[str, Any]) -> Scheme:
         return dataclasses.replace(unit, **shared)
     if callable(unit):
         return NativeScheme(unit=unit, function=unit, **shared)
-    if not isinstance(unit, Korean):
-        unit = choice("unit (unless it is a function)", unit, UNITS)
-    return (KoreanScheme if isinstance(unit, Korean) or unit == "korean" else NativeScheme)(unit=unit, **shared)
+    if isinstance(unit, Korean):
+        return (KiwiScheme if unit.engine == "kiwi" else NativeKoreanScheme)(unit=unit, **shared)
+    unit = choice("unit (unless it is a function)", unit, UNITS)
+    return (KiwiScheme if unit == "korean" else NativeScheme)(unit=unit, **shared)
 
 
 def restored_unit(state: State) -> Unit:

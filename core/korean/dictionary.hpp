@@ -1,0 +1,109 @@
+// The spellings that morphemes are known to have, as a trie whose edges lie in one hash table.
+#pragma once
+
+#include <stdexcept>
+
+#include "base/buffer.hpp"
+#include "base/machine.hpp"
+#include "korean/word.hpp"
+
+namespace lexarray::korean {
+
+// One reading of a spelling. `left` and `right` are its classes towards its neighbours.
+struct Entry {
+    int16_t score;
+    uint16_t left, right, pattern;
+    uint32_t next;  // of the same spelling, or 0
+};
+
+class Dictionary {
+public:
+    // The first entries have no spelling. They stand for unknown words: of Hangul by length, and then by script.
+    static constexpr size_t longest_unknown = 10, unknowns = longest_unknown + size_t(Script::url);
+    static uint32_t unknown(Script script, size_t size) {
+        return uint32_t(script == Script::hangul ? std::min(size, longest_unknown) - 1
+                                                 : longest_unknown - 1 + size_t(script));
+    }
+
+    // `fields` has each entry's score, left, right and pattern, and `letters` the spellings, of `sizes` each.
+    Dictionary(std::span<const int16_t> fields, std::span<const uint8_t> sizes, std::span<const uint16_t> letters)
+        : entries_(sizes.size()) {
+        if (sizes.size() < unknowns || fields.size() != 4 * sizes.size() || sizes.size() >= 1 << 21 ||
+            letters.size() >= 1 << 22)
+            throw std::invalid_argument("the dictionary is malformed or too large");
+        // Sorted spellings share their starts with their neighbours, and any others are counted too generously.
+        size_t edges = 0, at = 0;
+        for (size_t id = 0; id < sizes.size(); at += sizes[id++]) {
+            if (at + sizes[id] > letters.size()) throw std::invalid_argument("a spelling is cut off");
+            size_t shared = 0;
+            while (id && shared < std::min(sizes[id], sizes[id - 1]) &&
+                   letters[at + shared] == letters[at - sizes[id - 1] + shared])
+                ++shared;
+            edges += sizes[id] - shared;
+        }
+        slots_.resize(root_slots + edges * 2 + 1, 0);
+        for (size_t id = sizes.size(); id-- > 0; at -= sizes[id]) {
+            const int16_t* own = &fields[4 * id];
+            entries_[id] = {own[0], uint16_t(own[1]), uint16_t(own[2]), uint16_t(own[3]), 0};
+            if (sizes[id] > 0) add(letters.subspan(at - sizes[id], sizes[id]), uint32_t(id));
+        }
+    }
+
+    size_t size() const { return entries_.size(); }
+    const Entry& operator[](size_t id) const { return entries_[id]; }
+
+    // Calls use(end, entry) for each spelling from `begin` on, the shorter first, with the first of its entries.
+    template <class Use>
+    void find(const Word& word, size_t begin, Use use) const {
+        size_t node = word.keys[begin];
+        for (size_t end = begin + 1;; ++end) {
+            const uint64_t slot = slots_[node];
+            if ((slot & entry_bits) && word.is_boundary(end)) use(end, uint32_t(slot & entry_bits));
+            if (end == word.size() || !(slot & has_children) || !slots_[node = place(node, word.keys[end])]) return;
+        }
+    }
+
+    // Asks ahead for the slots that `find` most likely needs, so that their cache misses overlap.
+    void fetch(const Word& word) const {
+        for (size_t at = 0; at + 1 < word.size(); ++at) {
+            const size_t second = home(edge(word.keys[at], word.keys[at + 1]));
+            prefetch(&slots_[second]);
+            if (at + 2 < word.size()) prefetch(&slots_[home(edge(second, word.keys[at + 2]))]);
+        }
+    }
+
+private:
+    // A slot holds its parent and letter, whether it has children, and its first entry. First letters have their own.
+    static constexpr size_t root_slots = 1 << 16;
+    static constexpr uint64_t has_children = 1 << 21, entry_bits = has_children - 1;
+    static uint64_t edge(size_t parent, uint16_t letter) { return (uint64_t(parent + 1) << 16 | letter) << 22; }
+
+    size_t home(uint64_t key) const {
+        return root_slots + ((((key >> 22) * 0x9E3779B97F4A7C15) >> 32) * (slots_.size() - root_slots) >> 32);
+    }
+
+    // The edge's slot, or the empty one where it would go.
+    size_t place(size_t parent, uint16_t letter) const {
+        const uint64_t key = edge(parent, letter);
+        size_t at = home(key);
+        while (slots_[at] && (slots_[at] ^ key) >> 22) at = at + 1 < slots_.size() ? at + 1 : root_slots;
+        return at;
+    }
+
+    void add(std::span<const uint16_t> letters, uint32_t id) {
+        size_t node = letters[0];
+        for (const uint16_t letter : letters.subspan(1)) {
+            slots_[node] |= has_children;
+            const size_t child = place(node, letter);
+            slots_[child] |= edge(node, letter);
+            node = child;
+        }
+        entries_[id].next = slots_[node] & entry_bits;
+        slots_[node] = (slots_[node] & ~entry_bits) | id;
+    }
+
+    Buffer<Entry> entries_;
+    Buffer<uint64_t> slots_;
+};
+
+}  // namespace lexarray::korean

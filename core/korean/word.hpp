@@ -1,0 +1,90 @@
+// What stands between two spaces, as the morpheme lattice sees it.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "words/text.hpp"
+
+namespace lexarray::korean {
+
+// Mirrors lexarray.words.morphemes.model.SCRIPTS. No character is a `url`: that is what a web address's atom is.
+enum class Script : uint8_t { hangul, latin, digit, han, jamo, letter, symbol, flag, attached, url };
+
+// The script of each range of code points. It is part of the model, so that no Python's Unicode changes a token.
+struct Scripts {
+    Script of(uint32_t point) const {
+        if (point - 0xAC00 < 11172) return Script::hangul;
+        return Script(kinds[size_t(std::upper_bound(starts.begin(), starts.end(), point) - starts.begin()) - 1]);
+    }
+
+    std::span<const uint32_t> starts;  // from 0
+    std::span<const uint8_t> kinds;
+};
+
+// An atom is what no morpheme ends inside: a syllable, a run of one other script, a number, a symbol or an address.
+class Word {
+public:
+    static constexpr size_t max_size = 4096;  // characters; a longer word is analysed in stretches
+
+    // Takes the next stretch off `utf8`.
+    void read(std::string_view& utf8, const Scripts& table) {
+        Cursor<uint8_t, true> cursor(Text{utf8.data(), utf8.size(), Text::Form::utf8});
+        const uint8_t* const first = cursor.at;
+        keys.clear(), scripts.clear(), offsets_.assign(1, 0);
+        while (cursor.at < cursor.end && size() < max_size) {
+            const uint32_t point = cursor.next();
+            keys.push_back(uint16_t(point - 'A' < 26 ? point + 32 : std::min<uint32_t>(point, 0xFFFF)));
+            scripts.push_back(table.of(point));
+            offsets_.push_back(uint32_t(cursor.at - first));
+        }
+        bytes_ = utf8.substr(0, offsets_.back());
+        utf8.remove_prefix(bytes_.size());
+        atom_ends.assign(size(), 0);
+        for (size_t at = 0; at < size(); at = atom_ends[at]) atom_ends[at] = uint16_t(atom_end(at));
+    }
+
+    size_t size() const { return keys.size(); }
+    bool is_boundary(size_t at) const { return at == size() || atom_ends[at] != 0; }
+    std::string_view spelling(size_t begin, size_t end) const {
+        return bytes_.substr(offsets_[begin], offsets_[end] - offsets_[begin]);
+    }
+
+    std::vector<uint16_t> keys;  // the characters, with ASCII in lower case
+    std::vector<Script> scripts;
+    std::vector<uint16_t> atom_ends;  // 0 inside an atom
+
+private:
+    bool starts_with(size_t at, std::string_view ascii) const {
+        return size() - at > ascii.size() && std::equal(ascii.begin(), ascii.end(), keys.begin() + ptrdiff_t(at));
+    }
+
+    size_t atom_end(size_t at) {
+        const Script own = scripts[at];
+        size_t end = at + 1;
+        if (own == Script::latin &&
+            (starts_with(at, "http://") || starts_with(at, "https://") || starts_with(at, "www."))) {
+            while (end < size() && keys[end] < 0x7F) ++end;
+            scripts[at] = Script::url;
+            return end;
+        }
+        for (; end < size(); ++end) {
+            const Script next = scripts[end];
+            const bool is_in_number = own == Script::digit &&
+                                      (keys[end] == '.' || keys[end] == ',' || keys[end] == ':') && end + 1 < size() &&
+                                      scripts[end + 1] == Script::digit;
+            const bool goes_on = own == Script::symbol ? keys[end - 1] == 0x200D
+                                 : own == Script::flag ? end == at + 1
+                                                       : own != Script::hangul;
+            if (next != Script::attached && !is_in_number && !(next == own && goes_on)) break;
+        }
+        return end;
+    }
+
+    std::string_view bytes_;
+    std::vector<uint32_t> offsets_;
+};
+
+}  // namespace lexarray::korean

@@ -1,0 +1,1 @@
+"""Korean morphemes: the options, the tags, and the two engines."""

@@ -1,0 +1,70 @@
+"""Korean morphemes from the core, which analyses each distinct word once."""
+
+import dataclasses
+import functools
+
+from lexarray import _core
+from lexarray.base.types import Ids
+from lexarray.words import stemming
+from lexarray.words.morphemes import model
+from lexarray.words.morphemes.options import UNREADABLE
+from lexarray.words.morphemes.tags import JOINS, STEMS, TAGS
+from lexarray.words.packing import table_of
+from lexarray.words.schemes.korean import KoreanScheme
+from lexarray.words.schemes.scheme import Kind
+
+# As in core/korean/morphemes.hpp.
+_IS_KEPT, _IS_STEM, _NO_TAG, _WHOLE_MARK = 1, 2, 0xFF, "\x01"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class NativeKoreanScheme(KoreanScheme):
+    """The scanner cuts at spaces. Stop words and the least length apply to morphemes, so the splitter has them."""
+
+    def kind(self, char: str) -> Kind:
+        return Kind.GAP if char.isspace() or UNREADABLE.match(char) else Kind.PART
+
+    @functools.cached_property
+    def compiled(self) -> _core.Scheme:
+        return _core.Scheme(self.alphabet(), self.cut, *self.ngrams, 1, _core.TokenTable())
+
+    def clean_tokens(self, tokens: list[str]) -> list[str]:
+        return [_WHOLE_MARK + token for token in super().clean_tokens(tokens)]
+
+    def splitter(self) -> _core.Splitter:
+        if self.stem is None:
+            return self._splitter
+        stems_of = stemming.stemmer(self.stem)
+
+        def stemmed(words: bytes) -> tuple[bytes, Ids]:
+            pieces, counts = self._splitter.split(words)
+            return stems_of(pieces)[0] if pieces else pieces, counts
+
+        return _core.PythonSplitter(stemmed)
+
+    def tagged(self, text: str) -> list[tuple[str, str]]:
+        pieces = self._tagger.split(_core.pack(UNREADABLE.sub(" ", self.clean(text)).split()))[0]
+        return [(form, tag) for piece in pieces.split(b"\xff")[:-1] for form, tag in [piece.decode().split(" ")]]
+
+    @functools.cached_property
+    def _splitter(self) -> _core.MorphemeSplitter:
+        return self._made([""] * len(TAGS))
+
+    @functools.cached_property
+    def _tagger(self) -> _core.MorphemeSplitter:
+        return self._made([f" {tag}" for tag in TAGS])
+
+    def _made(self, marks: list[str]) -> _core.MorphemeSplitter:
+        korean, joins = self.korean, {} if self.korean.split_affixes else JOINS
+        # Nothing crosses a space, so each part of a name is kept whole by itself.
+        user_words = tuple((part, tag) for word, tag in self.user_words for part in word.split())
+        return _core.MorphemeSplitter(
+            model.loaded(vars(korean)["_version"], user_words),
+            [_IS_KEPT * tag.startswith(korean.tags or "") | _IS_STEM * (tag in STEMS) for tag in TAGS],
+            [TAGS.index(joins[one, other]) if (one, other) in joins else _NO_TAG for one in TAGS for other in TAGS],
+            ["다" * (korean.lemmas and tag in STEMS) + mark for tag, mark in zip(TAGS, marks, strict=True)],
+            self.symbols,
+            korean.stop_stems,
+            self.min_length,
+            table_of(_core.pack(self.clean_stop_words(list(self.stop_words)))),
+        )
