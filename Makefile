@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 SOURCES := pyproject.toml CMakeLists.txt $(shell find core -type f)
 DEMO := build/demo
 
-.PHONY: demo test bench bench-slow sanitize fuzz neon clean
+.PHONY: demo test bench bench-slow sanitize fuzz neon korean-model clean
 
 demo: $(VENV)/.installed
 	mkdir -p $(DEMO)
@@ -22,7 +22,7 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks $(SUITES)
 
 bench-slow: $(VENV)/.installed-bench
-	$(BIN)/python -m benchmarks vectors neural many_classes
+	$(BIN)/python -m benchmarks vectors neural many_classes korean_vectors
 
 sanitize: $(VENV)/.installed-test
 	BIN=$(BIN) tools/sanitize.sh
@@ -32,6 +32,9 @@ fuzz: $(VENV)/.installed-fuzz
 
 neon:
 	tools/neon.sh
+
+korean-model: $(VENV)/.installed-test
+	$(BIN)/python -m tools.korean
 
 clean:
 	rm -rf build dist
