@@ -24,6 +24,7 @@ from lexarray.learning.classify.solver import LANES, Descent, Examples
 from lexarray.learning.vectors.evaluation import unit_rows
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.analyzer import Analyzer
+from lexarray.words.morphemes.choosing import is_korean, native_morphemes
 
 _FEWEST_FOR_VALIDATION = 500  # rows
 _USUAL_TOKENS = 20_000
@@ -73,7 +74,9 @@ def fit_network(model: str, job: Job, settings: NetworkSettings) -> NeuralModel:
 
 def _front(job: Job, settings: NetworkSettings) -> Encoder | Vectorizer:
     analyzer, is_bag = settings.analyzer, not isinstance(settings, EmbeddingSettings)
-    if analyzer is None and is_dense_script(job.texts):  # there, what stands between spaces is a phrase
+    if analyzer is None and is_korean(job.texts[:: len(job.texts) // 1000 + 1]):
+        analyzer = native_morphemes()
+    elif analyzer is None and is_dense_script(job.texts):  # there, what stands between spaces is a phrase
         analyzer = Analyzer("char", ngrams=(1, 2 if is_bag else 1))
     return (Vectorizer if is_bag else Encoder)(
         analyzer, max_tokens=settings.max_tokens or _USUAL_TOKENS, threads=job.threads

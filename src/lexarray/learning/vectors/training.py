@@ -14,6 +14,7 @@ from lexarray.learning.vectors.job import Job
 from lexarray.learning.vectors.word2vec_format import MAX_DIM
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.analyzer import Analyzer, as_analyzer
+from lexarray.words.morphemes.choosing import with_analyzer
 from lexarray.words.schemes.scheme import MAX_NGRAM
 from lexarray.words.vocabulary import Vocabulary
 
@@ -46,6 +47,7 @@ def train_vectors(
 
     Args:
         method: "skipgram", "cbow", "fasttext" (skip-gram with character n-grams), "glove" or "lsa".
+        analyzer: how texts are cut; by default into words, and Korean into morphemes.
         dim: the length of a vector.
         window: how many words on each side count as context. It never crosses into another text.
         negative: noise words for each prediction (skipgram, cbow, fasttext).
@@ -67,7 +69,7 @@ def train_vectors(
     rate = usual_rate if learning_rate is None else options.number("learning_rate", learning_rate, 1e-9, 10)
     orders, x_max = options.order_range("subwords", subwords, MAX_NGRAM), options.number("x_max", x_max, 1e-3)
     random = np.random.default_rng(options.whole("seed", seed, 0, 2**64 - 1))
-    analyzer = as_analyzer(analyzer)
+    texts, analyzer = with_analyzer(texts) if analyzer is None else (texts, as_analyzer(analyzer))
     encoder = Encoder(analyzer, max_tokens=max_tokens, min_count=min_count, reserved=(), unknown=None, threads=threads)
 
     with progress_bar("Training", 1, progress) as report:
