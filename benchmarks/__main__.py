@@ -7,7 +7,7 @@ import sys
 from benchmarks.harness import DATA, ROOT, machine
 
 QUICK = ["engine", "dropins", "files", "korean", "classifiers", "scale"]
-SLOW = ["vectors", "neural", "many_classes"]
+SLOW = ["vectors", "neural", "many_classes", "korean_vectors"]
 
 if __name__ == "__main__":
     os.environ.setdefault("KERAS_BACKEND", "torch")

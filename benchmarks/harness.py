@@ -18,7 +18,9 @@ from lexarray import _core
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("LEXARRAY_DATA", ROOT.parent / "shared" / "data"))
-PEERS = "scikit-learn keras polars tokenizers gensim fasttext kiwipiepy konlpy dask dask-ml torch pystemmer".split()
+PEERS = """
+    scikit-learn keras polars tokenizers gensim fasttext kiwipiepy konlpy mecab-ko dask dask-ml torch pystemmer
+""".split()
 
 
 def corpus(name: str, *splits: str) -> lx.Corpus:

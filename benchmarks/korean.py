@@ -1,29 +1,75 @@
-"""Korean morphemes against Kiwi alone and KoNLPy's Okt, which needs Java."""
+"""The two engines for Korean morphemes, beside mecab-ko and KoNLPy's Okt, which needs Java."""
 
-import statistics
-
-from konlpy.tag import Okt
+import multiprocessing
+import subprocess
+import sys
+from typing import Any
 
 import lexarray as lx
-from benchmarks.harness import corpus, header, ratio, row, timed
-from lexarray.words.kiwi import kiwi_for
+from benchmarks.harness import DATA, ROOT, corpus, header, peak_megabytes, ratio, row, seconds, timed
+from benchmarks.korean_scores import agreement, klue
+from lexarray.base.machine import thread_count
+from lexarray.words.morphemes import model
+
+ENGINES = "native", "kiwi"
+FIRST_USE = "lx.Analyzer(lx.Korean(engine={!r}))('영화가 정말 재미있어요')"
+
+
+def analyzer(engine: str, **options: Any) -> lx.Analyzer:
+    return lx.Analyzer(lx.Korean(engine=engine, **options))
+
+
+def spaced_by_mecab(texts: list[str]) -> list[str]:
+    import mecab_ko
+
+    return list(map(mecab_ko.Tagger("-Owakati").parse, texts))
+
+
+def speed() -> None:
+    from konlpy.tag import Okt
+
+    texts, spaced, cores = list(corpus("nsmc", "test")), lx.Vectorizer(lx.Analyzer("space")), thread_count(None)
+    ours = timed(lambda: lx.Vectorizer(analyzer("native")).fit_transform(texts), 7)[0]
+    times = {"Kiwi": timed(lambda: lx.Vectorizer(analyzer("kiwi")).fit_transform(texts))[0]}
+    times["mecab-ko, one process"] = timed(lambda: spaced.fit_transform(spaced_by_mecab(texts)))[0]
+    with multiprocessing.get_context("spawn").Pool(cores) as pool:
+        parts = [texts[len(texts) * at // cores : len(texts) * (at + 1) // cores] for at in range(cores)]
+        times["mecab-ko, a process a core"] = timed(
+            lambda: spaced.fit_transform(text for part in pool.map(spaced_by_mecab, parts) for text in part)
+        )[0]
+    as_unit = lx.Vectorizer(lx.Analyzer(Okt().morphs, lower=False))
+    times["Okt, on a fifth of them"] = 5 * timed(lambda: as_unit.fit_transform(texts[::5]), 1)[0]
+    header("NSMC's 50,000 test reviews, to TF-IDF", "reviews a second", "the native engine beside it")
+    row("native", f"{len(texts) / ours:,.0f}", "")
+    for name, duration in times.items():
+        row(name, f"{len(texts) / duration:,.0f}", ratio(duration, ours))
+
+
+def quality() -> None:
+    header("", "native", "Kiwi")
+    for name in "nsmc", "ynat":
+        train, test = corpus(name, "train"), corpus(name, "test")
+        tokens = [(analyzer(engine).tokens(train), analyzer(engine).tokens(test)) for engine in ENGINES]
+        row(f"F1 against Kiwi's tokens, {name.upper()}'s test set", f"{agreement(tokens[0][1], tokens[1][1]):.1%}", "")
+        classifier = lx.Classifier(analyzer=lx.Analyzer(ngrams=(1, 2)), progress=False)
+        scores = (classifier.fit(seen, train.labels).score(held, test.labels) for seen, held in tokens)
+        row(f"`Classifier` on morpheme 1-2-grams, {name.upper()}", *(f"{score:.2%}" for score in scores))
+    sentences, expected = klue(DATA / "eval" / "klue-dp-dev.tsv")
+    found = (analyzer(engine, lemmas=False, split_affixes=True).tokens(sentences) for engine in ENGINES)
+    row("F1 against KLUE's annotators", *(f"{agreement(tokens, expected):.1%}" for tokens in found))
+
+
+def costs() -> None:
+    def first_use(engine: str) -> float:
+        code = f"from benchmarks.harness import *; print(timed(lambda: {FIRST_USE.format(engine)}, 1)[0])"
+        return sorted(float(subprocess.check_output([sys.executable, "-c", code], cwd=ROOT)) for _ in range(3))[1]
+
+    row("first use", *(seconds(first_use(engine)) for engine in ENGINES))
+    row("memory", *(f"{peak_megabytes('', FIRST_USE.format(engine)):.0f} MB" for engine in ENGINES))
+    row("model", f"{model.path_of(model.VERSION).stat().st_size / 1e6:.1f} MB", "")
 
 
 def run() -> None:
-    texts, kiwi = list(corpus("nsmc", "test"))[:20_000], kiwi_for(())
-    vectorizer = lx.Vectorizer(lx.Analyzer("korean"))
-    # In turns, so that a slow minute on the machine hits both.
-    pairs = [
-        (timed(lambda: sum(map(len, kiwi.tokenize(texts))), 1)[0], timed(lambda: vectorizer.fit_transform(texts), 1)[0])
-        for _ in range(5)
-    ]
-    alone, ours = map(statistics.median, zip(*pairs, strict=True))
-    okt = Okt()
-    okt_time = timed(lambda: [okt.morphs(text) for text in texts])[0]
-    header("20,000 NSMC reviews", "reviews a second", "lexarray's speed beside it", "target")
-    row("lexarray, texts to TF-IDF", f"{len(texts) / ours:,.0f}", "", "")
-    row("Kiwi's batch call alone, tokens left unread", f"{len(texts) / alone:,.0f}", f"{alone / ours:.0%}", "90%")
-    row("KoNLPy's `Okt().morphs`", f"{len(texts) / okt_time:,.0f}", ratio(okt_time, ours), "4x")
-
-    as_unit = lx.Analyzer(okt.morphs, lower=False)
-    assert as_unit.tokens(texts[:500]) == [okt.morphs(text) for text in texts[:500]]
+    speed()
+    quality()
+    costs()

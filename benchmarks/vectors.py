@@ -8,7 +8,7 @@ from typing import Any
 from gensim.models import FastText, Word2Vec
 
 import lexarray as lx
-from benchmarks.harness import DATA, corpus, header, ratio, row, seconds, timed
+from benchmarks.harness import DATA, header, ratio, row, seconds, timed
 from lexarray.base.machine import thread_count
 from lexarray.words.schemes.peers import SklearnScheme
 
@@ -57,11 +57,3 @@ def run() -> None:
     row("glove, window 10", seconds(our_time), *quality(vectors), "", "", "", share)
     our_time, vectors = ours("lsa")
     row("lsa", seconds(our_time), *quality(vectors), "", "", "", "")
-
-    header("trained on NSMC, as Korean morphemes", "Korean WS-353", "pairs with both words")
-    morphemes = lx.Analyzer("korean").tokens(corpus("nsmc"))
-    for method in "skipgram", "fasttext":
-        score = lx.train_vectors(morphemes, method, progress=False).evaluate_similarity(
-            DATA / "eval" / "WS353_korean.csv"
-        )
-        row(method, f"{score.value:.3f}", f"{score.used} of {score.total}")
