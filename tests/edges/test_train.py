@@ -61,6 +61,13 @@ def test_numbers(write, step, options):
     assert "do not apply" in lexarray("predict", "m", "soup", "--top", 2, fails=True)
 
 
+def test_a_page_colours_the_words_behind_morphemes(write, tmp_path):
+    rows = [(f"{word} {at}", word[0]) for at in range(20) for word in ("재밌었어요", "지루했어요")]
+    options = "--unit", "korean", "--engine", "native", "--html", "p.html"
+    lexarray("train", write("t.csv", table([["text", "label"], *rows])), "-o", "m", *options)
+    assert "지루했어요</span>" in (tmp_path / "p.html").read_text("utf-8")
+
+
 def test_evaluate_needs_a_model_that_predicts():
     lx.Encoder().fit(TEXTS).save("m")
     assert "Classifier or Regressor" in lexarray("evaluate", "m", SAMPLE, fails=True)

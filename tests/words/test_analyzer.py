@@ -88,7 +88,7 @@ def test_a_function_that_returns_no_tokens_is_named(function, message):
     [
         ({"unit": "words"}, "Did you mean 'word'"),
         ({"remove": ["emoji"]}, "'accents'"),
-        ({"stop_words": "english"}, "ENGLISH_STOP_WORDS"),
+        ({"stop_words": "french"}, "a list of words"),
         ({"ngrams": 2}, r"\(1, 2\)"),
         ({"ngrams": (3, 1)}, r"\(1, 3\)"),
         ({"ngrams": (1, 10**9)}, "from 1 to 32"),

@@ -86,6 +86,7 @@ def test_the_english_list_keeps_negation():
 
 def test_a_kiwi_that_is_no_longer_used_is_freed():
     for word in "하나둘", "셋넷":
-        assert word in lx.Analyzer(lx.Korean(user_words=[word]))(f"{word}이다")
+        korean = lx.Korean(user_words=[word])
+        assert word == lx.Analyzer(korean)(f"{word}이다")[0] == korean.morphs(f"{word}이다")[0]
     gc.collect()
     assert {words[0][0] for words, _ in kiwi._leases if words} & {"하나둘", "셋넷"} == {"셋넷"}

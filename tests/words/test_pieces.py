@@ -89,7 +89,7 @@ class Pairs(NativeScheme):
             pieces = list(map(pairs_of, words))
             return _core.pack([one for some in pieces for one in some]), np.array(list(map(len, pieces)), np.int32)
 
-        return _core.Splitter(split)
+        return _core.PythonSplitter(split)
 
 
 @pytest.mark.parametrize("ngrams", [(1, 1), (1, 3)])

@@ -10,6 +10,7 @@ from lexarray.learning.classify.explaining import WORD
 from lexarray.learning.classify.learner import Learner
 from lexarray.learning.classify.targets import Labelled, OneClass
 from lexarray.report.tables import printable, shortened
+from lexarray.words.analyzer import Analyzer
 
 _SHOWN, _LONGEST = 12, 500  # texts in a card, and characters of each
 
@@ -40,9 +41,12 @@ def example_cards(learner: Learner, texts: list[str], true: list[Any], predicted
         names = [[f"{value:.4g}" for value in pair] for pair in zip(true, predicted, strict=True)]
         notes, legend = [given for _, given in names], "Blue words raise the number, and orange ones lower it."
 
+    given = learner.front_._fitted().plan.analyzer
+    analyzer = (given[0] if isinstance(given, list) else given).replace(ngrams=(1, 1))
+
     def card(title: str, rows: Any) -> str:
         items = "".join(
-            f"<li>{_coloured(texts[at], learner._word_weights(texts[at], columns[at]))}"
+            f"<li>{_coloured(texts[at], learner._word_weights(texts[at], columns[at]), analyzer)}"
             f"<small>true: {_safe(shortened(names[at][0]))} · predicted: {_safe(shortened(notes[at], 80))}</small></li>"
             for at in rows[:_SHOWN]
         )
@@ -61,13 +65,17 @@ def _safe(text: str) -> str:
     return html.escape(printable(text))
 
 
-def _coloured(text: str, weights: dict[str, float]) -> str:
+def _coloured(text: str, weights: dict[str, float], analyzer: Analyzer) -> str:
     each: defaultdict[str, float] = defaultdict(float)
     for phrase, weight in weights.items():
         for part in (parts := phrase.lower().split()):
             each[part] += weight / len(parts)
     text, at, parts = shortened(" ".join(text.split()), _LONGEST), 0, []
-    found = [(word, each.get(word[0].lower().replace("’", "'"), 0)) for word in WORD.finditer(text)]
+    words = list(WORD.finditer(text))
+    # Weights from characters are by word already. Others are by token, such as a stem or a morpheme.
+    tokens = analyzer.tokens([word[0] for word in words], threads=1)
+    keys = [["".join(some)] if analyzer.unit == "char" else some for some in tokens]
+    found = [(word, sum(each.get(key.lower(), 0) for key in some)) for word, some in zip(words, keys, strict=True)]
     most = max((abs(weight) for _, weight in found), default=0) or 1
     for word, weight in found:
         if abs(weight) > 0.1 * most:

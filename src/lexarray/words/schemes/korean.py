@@ -1,16 +1,18 @@
 """What the two engines for Korean morphemes share."""
 
+import dataclasses
 import functools
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from lexarray import _core
 from lexarray.base.state import State
 from lexarray.words.morphemes.options import Korean
 from lexarray.words.morphemes.tags import TYPED_JAMO
 from lexarray.words.schemes.native import NativeScheme
+from lexarray.words.schemes.scheme import Scheme
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class KoreanScheme(NativeScheme):
     """Its unit is a Korean, or the word for the default one."""
 
@@ -30,6 +32,10 @@ class KoreanScheme(NativeScheme):
 
     def clean(self, text: str) -> str:
         return self._clean(text, words_apart=True, emoji_apart=True)
+
+    def alphabet(self) -> _core.Alphabet:
+        # The cache of tables must not keep a Korean, and so its analyser, alive.
+        return Scheme.alphabet(dataclasses.replace(self, unit="korean"))
 
     def clean_stop_words(self, words: list[str]) -> list[str]:
         return [word.translate(TYPED_JAMO) for word in super().clean_stop_words(words)]
