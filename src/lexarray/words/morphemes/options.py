@@ -1,5 +1,6 @@
 """lx.Korean"""
 
+import copy
 import functools
 import re
 from collections.abc import Iterable, Mapping
@@ -109,7 +110,8 @@ class Korean(Saved):
     def _tagger(self) -> Any:
         from lexarray.words.analyzer import Analyzer  # which takes a Korean, and so imports this module
 
-        return Analyzer(self, lower=False, symbols=True)._scheme
+        # Of a copy, or a cycle would keep the model loaded until Python next collects.
+        return Analyzer(copy.copy(self), lower=False, symbols=True)._scheme
 
     def _state(self) -> State:
         version = (

@@ -33,7 +33,7 @@ class KiwiScheme(KoreanScheme):
     def _prepared(self) -> Callable[[str], str]:
         """Cleans a text for Kiwi. Under `sees_case` it keeps its letter case, except in user words."""
         if not (self.lower and self.korean.sees_case):
-            return self.clean
+            return dataclasses.replace(self).clean  # its own would be a cycle, and keep Kiwi loaded
         clean = dataclasses.replace(self, lower=False).clean
         cased = sorted({word for word, _ in self.user_words if word != word.upper()}, key=len, reverse=True)
         if not cased:
@@ -45,7 +45,8 @@ class KiwiScheme(KoreanScheme):
         return ([token for token, _ in tagged] for tagged in self._analysed(texts, threads))
 
     def tagged(self, text: str) -> list[tuple[str, str]]:
-        return next(self._analysed(iter([text]), 1))
+        (tagged,) = self._analysed(iter([text]), 1)
+        return tagged
 
     def _analysed(self, texts: Iterator[str], threads: int) -> Iterator[list[tuple[str, str]]]:
         analyse = functools.partial(self._lease.get().tokenize, compatible_jamo=True)

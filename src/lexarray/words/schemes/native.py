@@ -1,5 +1,6 @@
 """lexarray's own token rules."""
 
+import dataclasses
 import functools
 import unicodedata
 from collections.abc import Callable
@@ -103,7 +104,8 @@ class NativeScheme(Scheme):
 
     @functools.cached_property
     def _cleaned(self) -> cleaning.Memo[str, str]:
-        return cleaning.Memo(lambda token: self._clean(self.rewrite(token).strip() if self.rewrite else token))
+        twin = dataclasses.replace(self)  # without a cycle, what a scheme has loaded is freed with it
+        return cleaning.Memo(lambda token: twin._clean(twin.rewrite(token).strip() if twin.rewrite else token))
 
     def clean_stop_words(self, words: list[str]) -> list[str]:
         return list(map(self._clean, words))
