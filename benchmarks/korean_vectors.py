@@ -32,9 +32,7 @@ def run() -> None:
     )
     for title, work in {
         "`train_vectors`, which picks native morphemes": lambda: lx.train_vectors(texts, progress=False),
-        "the same on what stands between spaces": lambda: lx.train_vectors(
-            texts, analyzer=lx.Analyzer(), progress=False
-        ),
+        "the same on plain words": lambda: lx.train_vectors(texts, analyzer=lx.Analyzer(), progress=False),
         "gensim on Kiwi's tokens": lambda: with_gensim(texts),
     }.items():
         duration, vectors = timed(work, 1)
