@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import lexarray as lx
 from lexarray import _core
 from lexarray.words import batches
 
@@ -28,6 +29,31 @@ def data():
     if not folder.is_dir():
         pytest.skip("the public corpora are absent; set LEXARRAY_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def reviews(data):
+    """IMDB and NSMC."""
+    names = [f"{name}-{part}.jsonl.gz" for name in ("imdb", "nsmc") for part in ("train", "test")]
+    return list(lx.read([data / name for name in names], label=False))
+
+
+@pytest.fixture(scope="session")
+def hub():
+    """Call it with a model and one of its files to get that file's path."""
+    failures = []
+
+    def fetch(model, name):
+        import huggingface_hub
+
+        try:
+            if not failures:
+                return Path(huggingface_hub.hf_hub_download(model, name))
+        except Exception as error:  # the client's own errors, and those of the HTTP library under it
+            failures.append(type(error).__name__)
+        pytest.skip(f"the Hugging Face hub cannot be reached ({failures[0]})")
+
+    return fetch
 
 
 @pytest.fixture(params=_core.instruction_sets())

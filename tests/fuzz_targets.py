@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import twin
+from tokenizer_files import CHARACTER_MAP, character_map, families
 from twin_korean import Twin
 
 import lexarray as lx
@@ -120,6 +121,50 @@ def tokenizer(data):
     return _accepted(use)
 
 
+_SUBWORD_PROBE = ["Ab  c's 한글 é\u0301™ 12 <s>\n中 " + "ab" * 30, " a\t b ", ""]
+
+
+def subwords(data):
+    """A tokenizer.json, and after a NUL byte a text. Cutting it into chunks must not change its ids."""
+    source, _, text = data.partition(b"\0")
+    texts = [*_SUBWORD_PROBE, text.decode("utf-8", "surrogateescape")[:900]]
+
+    def use():
+        encoder = lx.read_tokenizer(_file(source), special_in_text=len(text) % 2 == 1)
+        whole = list(map(encoder.encode, texts))
+        assert encoder.transform(iter(texts)).tolist() == whole
+        encoder.decode(whole)
+
+    learned = lx.Encoder(lx.Analyzer("space"), subwords="bpe", max_tokens=290).fit(texts)
+    assert learned.transform([text[::-1] for text in texts]).values.min() > 1
+    return _accepted(use)
+
+
+def _subword_seeds():
+    """Each family, with a vocabulary small enough for changes to hit the other parts."""
+    tokens = ["<unk>", "a", "b", "ab", "##b", "▁", "▁a", "Ġ", "Ġa", "한"]
+    vocab = {token: at for at, token in enumerate(tokens)}
+    small = {
+        "BPE": {"vocab": vocab, "merges": [["a", "b"], "▁ a", ["Ġ", "a"]]},
+        "WordPiece": {"vocab": vocab, "unk_token": "<unk>"},
+        "Unigram": {"vocab": [[token, -1.5 - at] for at, token in enumerate(tokens)]},
+    }
+    added = [{"id": 10, "content": "<s>", "special": True, "lstrip": True}, {"id": 11, "content": "  "}]
+    framing = {"type": "BertProcessing", "cls": ["<s>", 10], "sep": ["<s>", 10]}
+    seeds = []
+    for family in families().values():
+        spec = family | {
+            "model": family["model"] | small[family["model"]["type"]],
+            "added_tokens": added,
+            "post_processor": framing,
+        }
+        source = json.dumps(spec, ensure_ascii=False).replace(
+            CHARACTER_MAP["precompiled_charsmap"], character_map({"\t": " "})["precompiled_charsmap"]
+        )
+        seeds.append(source.encode() + "\0a b ▁한 ab".encode())
+    return seeds
+
+
 def corpus(data):
     name = ["input.csv", "input.tsv", "input.json", "input"][sum(data[:1]) % 4]
 
@@ -172,6 +217,7 @@ TARGETS = {
     ),
     "vectors": (vectors, _vector_seeds),
     "tokenizer": (tokenizer, _tokenizer_seeds),
+    "subwords": (subwords, _subword_seeds),
     "corpus": (
         corpus,
         lambda: [b'\0label,text\na,"b ""c"""\n', b'\1a\t"b\n', b'\2[{"text": "a", "label": 1}]', b'\3{"text": 1}\n'],

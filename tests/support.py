@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "examples" / "reviews.csv"
+# Comparisons on whole corpora and on all of Unicode take every 29th item, unless LEXARRAY_WHOLE is set.
+SAMPLING = 1 if os.environ.get("LEXARRAY_WHOLE") else 29
 
 CAT = ["The cat sat on the mat.", "The dog ate my homework."]
 DOG = ["The dog sat on the table.", "The dog is my Poodle."]

@@ -45,10 +45,9 @@ void bind_arrays(nb::module_& module) {
     bind_rows<float>(module, "Rows32");
     bind_rows<double>(module, "Rows64");
 
-    module.def("frame", [](const Ids& values, const Offsets& offsets, int32_t start, int32_t end, size_t threads) {
-        return released(threads, [&](Crew& crew) {
-            return framed(view_ragged(values, offsets), uint32_t(start), uint32_t(end), crew);
-        });
+    module.def("frame", [](const Ids& values, const Offsets& offsets, const std::vector<uint32_t>& start,
+                           const std::vector<uint32_t>& end, size_t threads) {
+        return released(threads, [&](Crew& crew) { return framed(view_ragged(values, offsets), start, end, crew); });
     });
 
     module.def(

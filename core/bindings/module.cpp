@@ -6,6 +6,7 @@ NB_MODULE(_core, module) {
     lexarray::bind_tables(module);
     lexarray::bind_passes(module);
     lexarray::bind_korean(module);
+    lexarray::bind_subwords(module);
     lexarray::bind_arrays(module);
     lexarray::bind_learning(module);
     lexarray::bind_linear(module);

@@ -17,6 +17,7 @@ void bind_base(nb::module_& module);
 void bind_tables(nb::module_& module);
 void bind_passes(nb::module_& module);
 void bind_korean(nb::module_& module);
+void bind_subwords(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_learning(nb::module_& module);
 void bind_linear(nb::module_& module);

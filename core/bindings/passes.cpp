@@ -12,13 +12,19 @@ void bind_schemes(nb::module_& module) {
     nb::class_<Alphabet>(module, "Alphabet").def(nb::init<>());
 
     nb::class_<Scheme>(module, "Scheme")
-        .def("__init__", [](Scheme* self, std::shared_ptr<Alphabet> alphabet, uint8_t cut, size_t shortest,
-                            size_t longest, size_t min_length, TokenTable& stop_words) {
-            if (shortest < 1 || cut > uint8_t(Scheme::Cut::chars_in_words))
-                throw std::invalid_argument("malformed scheme");
-            new (self) Scheme{std::move(alphabet),          Scheme::Cut(cut), shortest, longest, min_length,
-                              std::exchange(stop_words, {})};
-        });
+        .def("__init__",
+             [](Scheme* self, std::shared_ptr<Alphabet> alphabet, uint8_t cut, size_t shortest, size_t longest,
+                size_t min_length, TokenTable& stop_words, const std::optional<Vector<uint8_t>>& endings) {
+                 if (shortest < 1 || cut > uint8_t(Scheme::Cut::chunks))
+                     throw std::invalid_argument("malformed scheme");
+                 new (self) Scheme{std::move(alphabet),
+                                   Scheme::Cut(cut),
+                                   shortest,
+                                   longest,
+                                   min_length,
+                                   std::exchange(stop_words, {}),
+                                   Chunks(endings ? view(*endings) : std::span<const uint8_t>())};
+             });
 }
 
 void bind_numberings(nb::module_& module) {
@@ -68,6 +74,14 @@ void bind_passes(nb::module_& module) {
             return to_numpy<int64_t>(released(threads, [&](Crew& crew) { return tally.take(width, crew); }));
         });
 
+    module.def("expand",
+               [](const Ids& values, const Offsets& offsets, const Ids& pieces, const Ids& counts, size_t threads) {
+                   return released(threads, [&](Crew& crew) {
+                       WordIds ids;
+                       ids.add(view_ids(pieces), view_ids(counts));
+                       return ids.expanded(view_ragged(values, offsets), crew);
+                   });
+               });
     nb::class_<Splitter>(module, "Splitter");
     nb::class_<PythonSplitter, Splitter>(module, "PythonSplitter").def(nb::init<nb::callable>());
 
@@ -82,8 +96,12 @@ void bind_passes(nb::module_& module) {
             "scheme"_a, "numbering"_a, "collector"_a.none(), "keeping"_a, nb::keep_alive<1, 2>(),
             nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>())
         .def(
-            "split_words", [](Pass& pass, Splitter& splitter, size_t most) { pass.split_words(splitter, most); },
+            "split_words",
+            [](Pass& pass, Splitter& splitter, size_t most, bool has_ids) {
+                pass.split_words({splitter, most, has_ids});
+            },
             nb::keep_alive<1, 2>())
+        .def("frame", &Pass::frame)
         .def("run",
              [](Pass& pass, nb::handle batches, nb::handle page, nb::handle clean, size_t threads) {
                  PythonFeed feed(batches, *pass.scheme().alphabet, page, clean);

@@ -4,7 +4,8 @@
 #include <string>
 
 #include "korean/lattice.hpp"
-#include "words/pieces.hpp"
+#include "words/splitter.hpp"
+#include "words/token_table.hpp"
 
 namespace lexarray::korean {
 
@@ -49,27 +50,12 @@ public:
     bool is_threaded() const override { return true; }
 
     void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, Crew& crew) override {
-        std::vector<Part> parts;
-        while (!words.empty()) {
-            const size_t size = std::min(words.find(char(gap_byte), 4096), words.size() - 1) + 1;
-            parts.push_back({words.substr(0, size), {}, {}});
-            words.remove_prefix(size);
-        }
-        PerWorker<Scratch> scratch;
-        scratch.fit(crew);
-        crew.each(parts.size(), [&](size_t at, size_t worker) { split_part(parts[at], scratch.of(worker), crew); });
-        for (const Part& part : parts) {
-            pieces.append(reinterpret_cast<const uint8_t*>(part.pieces.data()), part.pieces.size());
-            counts.append(part.counts.data(), part.counts.size());
-        }
+        const auto split_run = [&](Part& part, Scratch& scratch) { split_part(part, scratch, crew); };
+        split_runs<std::string, Scratch>(words, pieces, counts, crew, split_run);
     }
 
 private:
-    struct Part {
-        std::string_view words;
-        std::string pieces;
-        std::vector<uint32_t> counts;
-    };
+    using Part = WordRun<std::string>;
     struct Scratch {
         Word word, next;
         Lattice lattice;

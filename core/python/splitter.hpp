@@ -4,7 +4,7 @@
 #include <nanobind/stl/pair.h>
 
 #include "python/interop.hpp"
-#include "words/pieces.hpp"
+#include "words/splitter.hpp"
 
 namespace lexarray {
 

@@ -16,10 +16,17 @@ public:
     Pass(const Scheme& scheme, Numbering& numbering, Collector* collector, bool keeping)
         : scheme_(scheme), numbering_(numbering), collector_(collector), keeping_(keeping) {}
 
-    // Makes the tokens the words' pieces. The pieces of up to `most_words` words are remembered.
-    void split_words(Splitter& splitter, size_t most_words) {
-        splitter_ = &splitter;
-        pieces_.emplace(splitter, most_words_ = most_words);
+    // Makes the tokens the words' pieces.
+    void split_words(const Pieces::Options& options) {
+        if (options.has_ids && (scheme_.longest > 1 || collector_)) throw std::invalid_argument("these need spellings");
+        pieces_.emplace(splitting_.emplace(options));
+    }
+
+    // Puts these ids around each row of pieces, which spares a copy of them all.
+    void frame(std::vector<uint32_t> start, std::vector<uint32_t> end) {
+        if (!splitting_ || !splitting_->has_ids) throw std::invalid_argument("only a splitter's own ids are framed");
+        start_ = std::move(start);
+        end_ = std::move(end);
     }
 
     // A later call goes on where this one ended.
@@ -67,11 +74,11 @@ private:
             std::swap(waiting, scanned);
             seams = batch->seams;
             pieces_->set_new_words_aside();
-            if (splitter_->is_threaded()) pieces_->split_words_aside(crew);
+            if (splitting_->splitter.is_threaded()) pieces_->split_words_aside(crew);
             if (next && !pieces_->is_full()) continue;
             split();
             expand(waiting, seams, crew);
-            if (pieces_->is_full()) pieces_.emplace(*splitter_, most_words_);
+            if (pieces_->is_full()) pieces_.emplace(*splitting_);
         }
     }
 
@@ -95,7 +102,10 @@ private:
         const auto copy_ids = [&](size_t first, size_t last, size_t index, int64_t* ends) {
             Buffer<uint32_t>& ids = workers_.of(index, scheme_).ids;
             for (size_t row = first; row < last; ++row) {
-                pieces_->append_ids(words.row(row), ids);
+                if (!start_.empty() && !std::ranges::binary_search(seams, row - 1))
+                    ids.append(start_.data(), start_.size());
+                pieces_->ids().append(words.row(row), ids);
+                if (!end_.empty() && !std::ranges::binary_search(seams, row)) ids.append(end_.data(), end_.size());
                 *ends++ = int64_t(ids.size());
             }
         };
@@ -157,9 +167,9 @@ private:
     Numbering& numbering_;
     Collector* collector_;
     bool keeping_;
-    Splitter* splitter_ = nullptr;
-    size_t most_words_ = 0;
+    std::optional<Pieces::Options> splitting_;
     std::optional<Pieces> pieces_;
+    std::vector<uint32_t> start_, end_;
     PerWorker<Worker> workers_;
     IdRows kept_;
     size_t chunks_done_ = 0;

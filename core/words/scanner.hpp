@@ -59,6 +59,10 @@ private:
         units_.clear();
         if (text.form == Text::Form::tokens) {
             copy_tokens(text);
+        } else if (scheme_.cut == Cut::chunks) {
+            if (!Chunks::write(text, bytes_)) return false;
+            find_words(first);
+            scheme_.chunks.join(bytes_, units_);
         } else {
             const Alphabet& alphabet = *scheme_.alphabet;
             const unsigned flags = with_cursor(

@@ -2,19 +2,21 @@
 #pragma once
 
 #include "words/alphabet.hpp"
+#include "words/chunks.hpp"
 #include "words/token_table.hpp"
 
 namespace lexarray {
 
 struct Scheme {
     // Mirrors lexarray.words.schemes.scheme.Cut.
-    enum class Cut : uint8_t { words, long_words, chars, chars_in_words };
+    enum class Cut : uint8_t { words, long_words, chars, chars_in_words, chunks };
 
     std::shared_ptr<Alphabet> alphabet;
     Cut cut;
     size_t shortest, longest;  // n-gram orders
     size_t min_length;         // of a word, in characters
     TokenTable stop_words;
+    Chunks chunks;
 };
 
 }  // namespace lexarray

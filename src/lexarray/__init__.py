@@ -7,6 +7,7 @@ from lexarray import migrations  # noqa: F401  (old pickles need it)
 from lexarray.arrays.conventions import NotFittedError
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.sequences import Sequences
+from lexarray.arrays.tokenizer_reading import read_tokenizer
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.weighting import Weighting
 from lexarray.files.corpus import Corpus, read
@@ -51,6 +52,7 @@ __all__ = [
     "load",
     "read",
     "read_batches",
+    "read_tokenizer",
     "read_vectors",
     "train_vectors",
 ]

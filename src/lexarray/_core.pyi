@@ -11,6 +11,7 @@ _Longs: TypeAlias = NDArray[np.int64]
 _Bytes: TypeAlias = NDArray[np.uint8]
 _Floats: TypeAlias = NDArray[np.float32]
 _Doubles: TypeAlias = NDArray[np.float64]
+_Bounds: TypeAlias = Sequence[int]  # the code points at which a set's ranges begin and end in turn
 _Number = TypeVar("_Number", np.int64, np.float64)
 
 def pack(tokens: list[str], /) -> bytes:
@@ -42,9 +43,17 @@ class Alphabet:
 
 class Scheme:
     def __init__(
-        self, alphabet: Alphabet, cut: int, shortest: int, longest: int, min_length: int, stop_words: TokenTable, /
+        self,
+        alphabet: Alphabet,
+        cut: int,
+        shortest: int,
+        longest: int,
+        min_length: int,
+        stop_words: TokenTable,
+        endings: _Bytes | None,
+        /,
     ) -> None:
-        """Empties `stop_words`."""
+        """Empties `stop_words`. `endings` is for chunks."""
 
 class Batch:
     def __init__(self, first_row: int, chunk_size: int, size: int, /) -> None: ...
@@ -128,6 +137,108 @@ class MorphemeSplitter(Splitter):
     def split(self, words: bytes, /) -> tuple[bytes, _Ids]:
         """The packed pieces of packed words, and how many each has."""
 
+class Pattern:
+    def __init__(self, steps: list[tuple[int, ...]], sets: list[_Bounds], /) -> None: ...
+
+class Rewrite:
+    """A step of a normalizer."""
+
+class Respell(Rewrite):
+    def __init__(self, touched: _Bounds, entries: bytes, /) -> None: ...
+
+class NormalForm(Rewrite):
+    def __init__(
+        self,
+        touched: _Bounds,
+        decomposed: _Bounds,
+        entries: bytes,
+        ranks: NDArray[np.uint32],
+        compositions: NDArray[np.uint32],
+        /,
+    ) -> None: ...
+
+class Replace(Rewrite):
+    def __init__(self, pattern: Pattern, content: str, surrounds: bool, /) -> None: ...
+
+class Strip(Rewrite):
+    def __init__(self, left: _Bounds, right: _Bounds, least_place: int, /) -> None: ...
+
+class Prepend(Rewrite):
+    def __init__(self, prefix: str, once: bool, least_place: int, /) -> None: ...
+
+class CharacterMap(Rewrite):
+    def __init__(self, packed: bytes, grapheme: Pattern, joining: _Bounds, /) -> None: ...
+    def begins_key(self, text: str, /) -> bool: ...
+
+class Rewriting:
+    def __init__(self, steps: list[Rewrite], touched: _Bounds, /) -> None: ...
+    def apply(self, text: str, /) -> str: ...
+
+class SubwordModel:
+    """A packed token's id is its place; an empty one is never found. `unknown` may be -1."""
+
+class WholeWords(SubwordModel):
+    def __init__(self, tokens: bytes, unknown: int, /) -> None: ...
+
+class WordPiece(SubwordModel):
+    def __init__(self, tokens: bytes, unknown: int, prefix: str, longest_word: int, /) -> None: ...
+
+class Unigram(SubwordModel):
+    def __init__(self, tokens: bytes, unknown: int, byte_ids: _Ids, scores: _Doubles, /) -> None: ...
+
+class Merging(SubwordModel):
+    def __init__(
+        self,
+        tokens: bytes,
+        unknown: int,
+        byte_ids: _Ids,
+        merges: _Ids,
+        prefix: str,
+        suffix: str,
+        fuses_unknown: bool,
+        prefers_whole: bool,
+        /,
+    ) -> None: ...
+
+class AddedTokens:
+    def __init__(
+        self, tokens: bytes, ids: list[int], flags: list[int], spaces: _Bounds, word_letters: _Bounds, /
+    ) -> None: ...
+
+class Tokenizer:
+    def __init__(
+        self,
+        typed: AddedTokens,
+        normalizer: Rewriting,
+        normalized: AddedTokens,
+        marker: Rewriting,
+        splits: list[tuple[Pattern, int, bool]],
+        byte_letters: str,
+        model: SubwordModel,
+        /,
+    ) -> None: ...
+    def endings(self, blank: _Bounds, clinging: _Bounds, /) -> _Bytes: ...
+
+class ShortTexts:
+    """Its calls give None for anything but strings of up to `most` characters in all."""
+
+    def __init__(self, tokenizer: Tokenizer, most: int, start: list[int], end: list[int], /) -> None: ...
+    def one(self, text: object) -> list[int] | None: ...
+    def few(self, texts: object) -> tuple[_Ids, _Longs] | None: ...
+
+class SubwordSplitter(Splitter):
+    def __init__(self, tokenizer: Tokenizer, tokens: TokenTable, chunks: bool, /) -> None: ...
+    def number(self, words: bytes, threads: int, /) -> tuple[_Ids, _Ids]:
+        """The ids of the packed words' pieces, and how many each word has."""
+
+def learn_merges(
+    words: TokenTable, counts: _Longs, taken: TokenTable, prefix: str, room: int, min_count: int, longest: int, /
+) -> tuple[bytes, _Ids]:
+    """The new tokens, packed, and for each merge the places among them of its two parts and of its result."""
+
+def expand(values: _Ids, offsets: _Longs, pieces: _Ids, counts: _Ids, threads: int, /) -> IdRows:
+    """The rows with each value replaced by its pieces, of which value i has counts[i]."""
+
 class PythonSplitter(Splitter):
     def __init__(self, function: Callable[[bytes], tuple[bytes, _Ids]], /) -> None:
         """The function takes packed words, and returns their packed pieces and how many each word has."""
@@ -136,8 +247,9 @@ class Pass:
     """One reading of a corpus, for use by one thread."""
 
     def __init__(self, scheme: Scheme, numbering: Numbering, collector: Collector | None, keeping: bool) -> None: ...
-    def split_words(self, splitter: Splitter, most_words: int, /) -> None:
+    def split_words(self, splitter: Splitter, most_words: int, own_ids: bool, /) -> None:
         """Makes the tokens the words' pieces. Up to `most_words` words are remembered, and so split only once."""
+    def frame(self, start: list[int], end: list[int], /) -> None: ...
     def run(
         self, batches: Iterator[Batch], page: Callable[[int], bytes], clean: Callable[[str], str], threads: int, /
     ) -> None:
@@ -156,8 +268,8 @@ class Rows32(Collector):
 
 class Rows64(Rows32): ...
 
-def frame(values: _Ids, offsets: _Longs, start: int, end: int, threads: int, /) -> IdRows:
-    """Each row between these two ids, of which either may be -1."""
+def frame(values: _Ids, offsets: _Longs, start: list[int], end: list[int], threads: int, /) -> IdRows:
+    """Each row between these ids."""
 
 def pad(values: _Ids, offsets: _Longs, pad_left: bool, keep_end: bool, fill: int, out: _Ids) -> None: ...
 def pad_lists(rows: tuple[Any, ...], pad_left: bool, keep_end: bool, fill: int, out: _Ids) -> bool:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Self
 
 from lexarray.arrays.conventions import with_xy
@@ -11,8 +12,11 @@ from lexarray.arrays.encoder_plan import PAD, UNKNOWN, EncoderPlan
 from lexarray.arrays.given_tokens import kept_whole
 from lexarray.arrays.sequences import Sequences
 from lexarray.base.machine import thread_count
-from lexarray.base.types import Array, Texts
+from lexarray.base.options import flag, shown
+from lexarray.base.replacing import write_text
+from lexarray.base.types import Array, PathLike, Texts
 from lexarray.words.analyzer import Analyzer
+from lexarray.words.columns import is_missing
 from lexarray.words.lexicon import Lexicon
 
 
@@ -32,7 +36,10 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         unknown: the reserved token that stands for tokens without an id. If it is not reserved, they raise
             an error. None leaves them out, as Keras does, so that positions shift.
         start, end: tokens that open and close each row, and survive its cutting. They are reserved for you.
+            A list gives several.
         reserved_in_lists: a reserved token in a token list gets its id, unless it is the padding.
+        subwords: "bpe" learns `max_tokens` pieces, 30,000 by default, that spell every token of the analyzer. A piece
+            needs `min_count` occurrences.
         threads: by default, all cores.
 
     >>> encoder = Encoder().fit(["red fox", "red hen"])
@@ -54,9 +61,10 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         buckets: int | None = None,
         padding: str = PAD,
         unknown: str | None = UNKNOWN,
-        start: str | None = None,
-        end: str | None = None,
+        start: str | Sequence[str] | None = None,
+        end: str | Sequence[str] | None = None,
         reserved_in_lists: bool = True,
+        subwords: str | None = None,
         threads: int | None = None,
     ) -> None:
         self.analyzer = analyzer
@@ -71,6 +79,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         self.start = start
         self.end = end
         self.reserved_in_lists = reserved_in_lists
+        self.subwords = subwords
         self.threads = threads
         self._check()
 
@@ -101,7 +110,19 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
     @with_xy
     def transform(self, texts: Texts) -> Sequences:
         """The ids of each text."""
-        return self._fitted().transform(texts, thread_count(self.threads))
+        model = self._fitted()
+        if (short := model.short_texts) is not None and (arrays := short.few(texts)) is not None:
+            return model.as_framed(*arrays)
+        return model.transform(texts, thread_count(self.threads))
+
+    def encode(self, text: str) -> list[int]:
+        """The ids of one text, as a list."""
+        model = self._model or self._fitted()
+        if (short := model.short_texts) is not None and (ids := short.one(text)) is not None:
+            return ids
+        if not (isinstance(text, str) or is_missing(text)):
+            raise TypeError(f"encode takes one text, not {shown(text)}. For many, use .transform.")
+        return model.transform([text], 1).tolist()[0]
 
     @with_xy
     def fit_transform(self, texts: Texts, y: object = None) -> Sequences:
@@ -112,8 +133,19 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         self._adopt(model, [counts])
         return sequences
 
-    def decode(self, ids: Sequences | Array | Iterable[Sequence[int]]) -> list[str]:
-        """A text for each row of ids, from Sequences, a padded array or lists. Padding is skipped."""
+    def write(self, path: PathLike) -> None:
+        """Writes a tokenizer.json, from which Hugging Face's tokenizers gives the same ids, or says why none can."""
+        from lexarray.arrays.tokenizer_writing import tokenizer_json  # which few programs need
+
+        if Path(path).suffix.lower() != ".json":
+            raise ValueError(f"write makes a tokenizer.json, not {Path(path).name}. Use that name, or .save.")
+        write_text(path, tokenizer_json(self._fitted()))
+
+    def decode(self, ids: Sequences | Array | Iterable[Sequence[int]], *, reserved: bool = True) -> list[str]:
+        """A text for each row of ids, from Sequences, a padded array or lists.
+
+        Padding is skipped. Without `reserved`, so are the other reserved tokens, such as those that open a row.
+        """
         model = self._fitted()
         if not isinstance(ids, Sequences):
             rows = list(ids.tolist() if hasattr(ids, "tolist") else ids)
@@ -122,4 +154,4 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
                     "decode takes one row of ids for each text. Wrap a single row in a list: decode([ids])."
                 )
             ids = Sequences.from_lists(rows, len(model.lexicon))
-        return model.decode(ids)
+        return model.decode(ids, flag("reserved", reserved))

@@ -9,11 +9,11 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.arrays.counting import options_of, refuse_empty
-from lexarray.arrays.encoder_plan import EncoderPlan
+from lexarray.arrays.encoder_plan import EncoderPlan, listed
 from lexarray.arrays.sequences import Sequences
 from lexarray.base.options import shown
 from lexarray.base.state import State
-from lexarray.base.types import Texts
+from lexarray.base.types import Ids, Longs, Texts
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.batches import RowReader
@@ -21,13 +21,19 @@ from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Buckets, Lexicon
 from lexarray.words.packing import SKIP
 from lexarray.words.reserved import ReservedTokens
+from lexarray.words.schemes.subword import SubwordScheme
+from lexarray.words.subwords.learned import USUAL_TOKENS, LearnedPieces
+from lexarray.words.subwords.tokenizer import Tokenizer
 from lexarray.words.vocabulary import Vocabulary
+
+_FEW = 1000  # characters, up to which encoding each word anew is quicker than a pass
 
 
 @dataclass(frozen=True, eq=False)
 class EncoderModel:
     plan: EncoderPlan
     lexicon: Lexicon
+    pieces: LearnedPieces | None = None  # whose vocabulary is the lexicon
 
     @classmethod
     def learned(cls, plan: EncoderPlan, counts: Sequence[Counts], threads: int) -> Self:
@@ -35,6 +41,10 @@ class EncoderModel:
             return cls(plan, Buckets(plan.buckets, plan.reserved))
         if plan.vocabulary is not None:
             return cls(plan, plan.vocabulary)
+        if plan.subwords is not None:
+            refuse_empty(counts[0])
+            pieces = LearnedPieces.of(counts[0], plan.reserved, plan.max_tokens or USUAL_TOKENS, plan.min_count)
+            return cls(plan, pieces.vocabulary, pieces)
         vocabulary, _ = _grown(Vocabulary(reserved=plan.reserved), plan, counts[0], threads)
         if len(vocabulary) == len(plan.reserved):
             refuse_empty(counts[0])
@@ -52,11 +62,15 @@ class EncoderModel:
             texts, [plan.analyzer._scheme], threads, keep=True, reader=RowReader(reserved=reserved)
         )
         model = cls.learned(plan, [counts], threads)
+        if model.pieces is not None:
+            return model, counts, model._in_pieces(counts._table, rows, reserved, threads)
         model._renumber(counts, rows, threads)
         return model, counts, model._sequences(rows, reserved, threads)
 
     def extended(self, pruning: EncoderPlan, texts: Texts, threads: int) -> tuple[Self, Counts, int]:
         """The model with the new tokens that `pruning` allows, the texts' counts, and how many found no room."""
+        if self.pieces is not None:
+            raise ValueError("Subwords spell every word already, so there is nothing to extend. Call transform.")
         if not isinstance(self.lexicon, Vocabulary):
             raise ValueError("Hashing gives every token an id already, so there is nothing to extend. Call transform.")
         plan = replace(self.plan, max_tokens=pruning.max_tokens, min_count=pruning.min_count, order=pruning.order)
@@ -65,12 +79,12 @@ class EncoderModel:
         return type(self)(plan if plan.learns else replace(plan, vocabulary=vocabulary), vocabulary), counts, left_out
 
     def omits(self, counts: Sequence[Counts]) -> bool:
-        return len(counts[0]) > len(self.lexicon) - len(self.lexicon.reserved)
+        return self.pieces is not None or len(counts[0]) > len(self.lexicon) - len(self.lexicon.reserved)
 
     def knows_all(self, counts: Counts) -> bool:
         return not isinstance(self.lexicon, Vocabulary) or bool((self.lexicon._ids_of(counts._table, 1) >= 0).all())
 
-    @property
+    @functools.cached_property
     def width(self) -> int:
         return len(self.lexicon)
 
@@ -80,23 +94,62 @@ class EncoderModel:
 
     @functools.cached_property
     def _unknown_id(self) -> int:
-        return self._id_of(self.plan.unknown)
+        return -1 if self.plan.unknown is None else self.lexicon.reserved.get(self.plan.unknown, -1)
 
-    def _id_of(self, reserved: str | None) -> int:
-        return -1 if reserved is None else self.lexicon.reserved.get(reserved, -1)
+    @functools.cached_property
+    def frame(self) -> tuple[list[int], list[int]]:
+        """The ids that open and close each row."""
+        start, end = (
+            [self.lexicon.reserved[token] for token in listed(one)] for one in (self.plan.start, self.plan.end)
+        )
+        return start, end
+
+    @functools.cached_property
+    def tokenizer(self) -> Tokenizer | None:
+        """The tokenizer that was read, if this gives its very ids."""
+        scheme = self.plan.analyzer._scheme
+        if not (isinstance(scheme, SubwordScheme) and isinstance(self.lexicon, Vocabulary)):
+            return None
+        own = scheme.tokenizer
+        is_same = (scheme.ngrams, self.plan.unknown, self.lexicon._table.packed()) == (
+            (1, 1),
+            own.unknown,
+            own.table.packed(),
+        )
+        return own if is_same else None
+
+    @property
+    def has_subwords(self) -> bool:
+        return self.pieces is not None or isinstance(self.plan.analyzer._scheme, SubwordScheme)
 
     @functools.cached_property
     def _refuses_unknown(self) -> bool:
         return self._unknown_id < 0 and self.plan.unknown is not None and isinstance(self.lexicon, Vocabulary)
 
+    @functools.cached_property
+    def short_texts(self) -> _core.ShortTexts | None:
+        return None if self.tokenizer is None else _core.ShortTexts(self.tokenizer.native, _FEW, *self.frame)
+
+    def as_framed(self, values: Ids, offsets: Longs) -> Sequences:
+        sequences = Sequences._trusted(values, offsets, self.width, self.pad_id)
+        start, end = self.frame
+        sequences.opened, sequences.closed = len(start), len(end)
+        return sequences
+
     def transform(self, texts: Texts, threads: int) -> Sequences:
         scheme, reserved = self.plan.analyzer._scheme, ReservedTokens(self.plan.spellable)
         reader = RowReader(reserved=reserved)
+        if self.pieces is not None:
+            return self._in_pieces(*passes.intern_to_table(texts, scheme, threads, reader), reserved, threads)
+        route = passes.Route(scheme, self.lexicon, self._unknown_id)
+        if self.tokenizer is not None:
+            rows = passes.number_own(texts, route, self.frame, threads, reader)
+            return self.as_framed(*reserved.put_back(rows, self.lexicon.reserved))
         if self._refuses_unknown:  # the error names the token, so this needs the spelling of those without an id
             ((counts, rows),) = passes.count(texts, [scheme], threads, keep=True, reader=reader)
             self._renumber(counts, rows, threads)
         else:
-            (rows,) = passes.number(texts, [passes.Route(scheme, self.lexicon, self._unknown_id)], threads, reader)
+            (rows,) = passes.number(texts, [route], threads, reader)
         return self._sequences(rows, reserved, threads)
 
     def _renumber(self, counts: Counts, rows: _core.IdRows, threads: int) -> None:
@@ -119,18 +172,41 @@ class EncoderModel:
         sequences = Sequences._trusted(*reserved.put_back(rows, self.lexicon.reserved), len(self.lexicon), self.pad_id)
         if self.plan.unknown is None:
             sequences = sequences.keep(sequences.values >= 0)
-        return sequences._framed(self._id_of(self.plan.start), self._id_of(self.plan.end), threads)
+        return sequences._framed(*self.frame, threads)
 
-    def decode(self, ids: Sequences) -> list[str]:
-        spellings = self._spellings
+    def _in_pieces(
+        self, words: _core.TokenTable, rows: _core.IdRows, reserved: ReservedTokens, threads: int
+    ) -> Sequences:
+        """`rows` has ids into `words`. The reserved tokens count as further words, of one piece each."""
+        assert self.pieces is not None
+        own, (ids, counts) = self.lexicon.reserved, self.pieces.ids_of(words, threads)
+        values, offsets = reserved.put_back(rows, {token: at for at, token in enumerate(own, len(words))})
+        ids, counts = (
+            np.append(ids, np.fromiter(own.values(), np.int32)),
+            np.append(counts, np.ones(len(own), np.int32)),
+        )
+        values, offsets = _core.expand(values, offsets, ids, counts, threads).take()
+        return Sequences._trusted(values, offsets, len(self.lexicon), self.pad_id)._framed(*self.frame, threads)
+
+    def spelled(self, texts: Texts, threads: int) -> list[list[str]]:
+        """The tokens behind each text's ids, without the reserved ones."""
+        ids = self.transform(texts, threads)
+        return _core.rows_of_objects(ids.values, ids.offsets, self._unreserved_spellings, SKIP)
+
+    def decode(self, ids: Sequences, reserved: bool) -> list[str]:
+        spellings = self._spellings if reserved else self._unreserved_spellings
         checked = Sequences(ids.values, ids.offsets, len(spellings))
         rows = _core.rows_of_objects(checked.values, checked.offsets, spellings, SKIP)
-        return list(map(self.plan.analyzer._scheme.glue.join, rows))
+        return list(map(self.plan.analyzer._scheme.text_of, map(self.pieces.words_of, rows) if self.pieces else rows))
 
     @functools.cached_property
     def _spellings(self) -> tuple[Any, ...]:
         pad_id = self.pad_id
         return tuple(SKIP if at == pad_id else token for at, token in enumerate(self.lexicon.tokens))
+
+    @functools.cached_property
+    def _unreserved_spellings(self) -> tuple[Any, ...]:
+        return tuple(SKIP if token in self.lexicon.reserved else token for token in self.lexicon.tokens)
 
     def state(self) -> State:
         settings = options_of(self.plan)
@@ -138,6 +214,8 @@ class EncoderModel:
         state.put("analyzer", settings.pop("analyzer")._state())
         if isinstance(self.lexicon, Vocabulary):
             state.put("vocabulary", self.lexicon._state())
+        if self.pieces is not None:
+            state.arrays["merges"] = self.pieces.merges
         return state
 
     @classmethod
@@ -149,6 +227,8 @@ class EncoderModel:
         vocabulary = Vocabulary._restored(state.part("vocabulary"))
         if vocabulary.reserved.keys() != set(plan.reserved):
             raise ValueError("its options and its vocabulary reserve different tokens")
+        if plan.subwords is not None:
+            return cls(plan, vocabulary, LearnedPieces(vocabulary, state.array("merges", np.int32, None, 3)))
         return cls(replace(plan, vocabulary=vocabulary) if state.settings["fixed"] else plan, vocabulary)
 
 

@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from lexarray.arrays.given_tokens import with_reserved
 from lexarray.base import options
@@ -12,9 +12,12 @@ from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.batches import RowReader
 from lexarray.words.counts import Counts
 from lexarray.words.reserved import ReservedTokens
+from lexarray.words.subwords import learned
+from lexarray.words.subwords.models import BYTE_TOKENS
 from lexarray.words.vocabulary import Vocabulary
 
 PAD, UNKNOWN = "<pad>", "<unk>"
+Frame: TypeAlias = str | tuple[str, ...] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +31,16 @@ class EncoderPlan:
     buckets: int | None
     padding: str
     unknown: str | None
-    start: str | None
-    end: str | None
+    start: Frame
+    end: Frame
     reserved_in_lists: bool
+    subwords: str | None
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:
         analyzer, reserved = as_analyzer(given["analyzer"]), options.strings("reserved", given["reserved"])
-        frame: dict[str, Any] = {name: _token(name, given[name]) for name in ("start", "end")}
-        reserved = tuple(dict.fromkeys([*reserved, *(token for token in frame.values() if token is not None)]))
+        frame: dict[str, Any] = {name: _frame(name, given[name]) for name in ("start", "end")}
+        reserved = tuple(dict.fromkeys([*reserved, *listed(frame["start"]), *listed(frame["end"])]))
         max_tokens, buckets = (
             options.whole_or_none(f"{name}, which counts the {len(reserved)} reserved,", given[name], len(reserved) + 1)
             for name in ("max_tokens", "buckets")
@@ -52,6 +56,9 @@ class EncoderPlan:
             raise ValueError(
                 "Hashing keeps no tokens, so max_tokens and min_count cannot apply. Leave them out, or buckets."
             )
+        if (subwords := given["subwords"]) is not None:
+            subwords = options.choice("subwords", subwords, ("bpe",))
+            _check_subwords(given, reserved)
         vocabulary, roles = None, {role: given[role] for role in ("padding", "unknown")}
         if given["vocabulary"] is not None:
             vocabulary = with_reserved(given["vocabulary"], analyzer, reserved, roles)
@@ -73,6 +80,7 @@ class EncoderPlan:
             **roles,
             **frame,
             reserved_in_lists=in_lists,
+            subwords=subwords,
         )
 
     @property
@@ -96,7 +104,23 @@ class EncoderPlan:
         return self.analyzer == other.analyzer
 
 
-def _token(name: str, value: object) -> str | None:
+def listed(frame: Frame) -> tuple[str, ...]:
+    return (frame,) if isinstance(frame, str) else frame or ()
+
+
+def _frame(name: str, value: object) -> Frame:
+    if isinstance(value, list | tuple):
+        return options.strings(name, value)
     if value is not None and not isinstance(value, str):
-        raise TypeError(f'{name} must be a token, such as "<s>", not {options.shown(value)}.')
+        raise TypeError(f'{name} must be a token, such as "<s>", or a list of them, not {options.shown(value)}.')
     return None if value is None else str(value)
+
+
+def _check_subwords(given: dict[str, Any], reserved: tuple[str, ...]) -> None:
+    for name, usual in ("vocabulary", None), ("buckets", None), ("order", "frequency"):
+        if given[name] is not usual and (usual is None or given[name] != usual):
+            raise ValueError(f"subwords and {name} each decide the ids. Pass only one of them.")
+    name = f"max_tokens, which counts the {len(reserved)} reserved and a token for each byte,"
+    options.whole_or_none(name, given["max_tokens"], len(reserved) + learned.FIXED_TOKENS)
+    for token in {*BYTE_TOKENS, learned.PREFIX[0]}.intersection(reserved):
+        raise ValueError(f"Subwords need the token {token!r} for themselves. Reserve another.")

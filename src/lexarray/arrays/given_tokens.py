@@ -18,6 +18,10 @@ _ROLES = {"padding": _spelled_as_special("pad|padding"), "unknown": _spelled_as_
 _OTHER_SPECIAL = re.compile(r"(?i)[<\[_]+[|/]?(?:s|bos|eos|sos|cls|sep|mask|start|end|go|endoftext)\|?[>\]_]+")
 
 
+def looks_like_padding(token: str) -> bool:
+    return _ROLES["padding"].fullmatch(token) is not None
+
+
 def kept_whole(given: Iterable[str] | None) -> Iterable[str] | None:
     """As it is, unless it can be read only once."""
     return list(given) if isinstance(given, Iterator) else given

@@ -20,13 +20,13 @@ class Sequences:
     Args:
         width: how many ids exist; by default one more than the largest here.
         pad_id: the id that `pad` fills with, or None if no id is reserved for that.
-        opened, closed: each row's first id is a start token, and its last an end token, which cutting keeps.
+        opened, closed: how many start tokens each row begins with, and how many end tokens it has. Cutting keeps them.
 
     >>> Sequences.from_lists([[5, 6, 7], [8]]).pad(2, side="left", keep="end").tolist()
     [[6, 7], [0, 8]]
     """
 
-    opened = closed = False
+    opened = closed = 0
 
     def __init__(
         self,
@@ -35,8 +35,8 @@ class Sequences:
         width: int | None = None,
         pad_id: int | None = 0,
         *,
-        opened: bool = False,
-        closed: bool = False,
+        opened: int = 0,
+        closed: int = 0,
     ) -> None:
         given = _integers("ids", values)
         self.offsets: Longs = np.ascontiguousarray(_integers("offsets", offsets), np.int64)
@@ -47,8 +47,8 @@ class Sequences:
             raise ValueError(f"Ids must be from 0 to {self.width - 1}, but run from {given.min()} to {given.max()}.")
         self.values: Ids = np.ascontiguousarray(given, np.int32)
         self.pad_id = options.whole_or_none("pad_id", pad_id, 0)
-        self.opened, self.closed = options.flag("opened", opened), options.flag("closed", closed)
-        if (opened or closed) and (self.lengths < opened + closed).any():
+        self.opened, self.closed = _count("opened", opened), _count("closed", closed)
+        if (self.lengths < self.opened + self.closed).any():
             raise ValueError("A row is too short to hold its start and end tokens. Leave out opened and closed.")
 
     @classmethod
@@ -96,20 +96,20 @@ class Sequences:
         like.opened, like.closed = self.opened, self.closed
         return like
 
-    def _framed(self, start: int, end: int, threads: int) -> "Sequences":
-        """With these ids around each row. Either may be -1, for none."""
-        if start < 0 and end < 0:
+    def _framed(self, start: list[int], end: list[int], threads: int) -> "Sequences":
+        """With these ids around each row."""
+        if not start and not end:
             return self
         framed = self._like(*_core.frame(self.values, self.offsets, start, end, threads).take())
-        framed.opened, framed.closed = start >= 0, end >= 0
+        framed.opened, framed.closed = len(start), len(end)
         return framed
 
     def keep(self, mask: Array) -> "Sequences":
         """The same rows with only the values where `mask` is true."""
         dropped = np.flatnonzero(~mask)
         kept = self._like(self.values[mask], self.offsets - np.searchsorted(dropped, self.offsets))
-        kept.opened = self.opened and bool(mask[self.offsets[:-1]].all())
-        kept.closed = self.closed and bool(mask[self.offsets[1:] - 1].all())
+        kept.opened = self.opened * all(mask[self.offsets[:-1] + at].all() for at in range(self.opened))
+        kept.closed = self.closed * all(mask[self.offsets[1:] - 1 - at].all() for at in range(self.closed))
         return kept
 
     def __eq__(self, other: object) -> bool:
@@ -197,11 +197,14 @@ class Sequences:
         remedy = "Pass a shorter length, or pad one batch at a time; the Sequences themselves are the sparse form."
         padded = zeros((len(self), length), np.int32, remedy)
         _core.pad(self.values, self.offsets, left, end, fill, padded)
-        if self.opened if end else self.closed:
+        for at in range(self.opened) if end else range(-self.closed, 0):
             cut = np.flatnonzero(self.lengths > length)
-            places = self.offsets[cut] if end else self.offsets[cut + 1] - 1
-            padded[cut, np.full_like(cut, 0 if end else -1)] = self.values[places]
+            padded[cut, np.full_like(cut, at)] = self.values[self.offsets[cut + (not end)] + at]
         return padded
+
+
+def _count(name: str, value: object) -> int:
+    return options.whole(name, int(value) if isinstance(value, bool | np.bool_) else value, 0)
 
 
 def _sides(side: str, keep: str) -> tuple[bool, bool]:

@@ -11,6 +11,7 @@ _ADVICE = {
     rb"(?s)(\x80[\x02-\x05]|c).{0,100}Tokenizer|\W{1,4}class_name\W+Tokenizer": (
         "It is a Keras tokenizer: open it with lexarray.keras.load_tokenizer"
     ),
+    rb'(?s)\s*\{.{0,400}"(added_tokens|pre_tokenizer)"': "It is a tokenizer.json: open it with lx.read_tokenizer",
     rb"\x80[\x02-\x05]": "It is a pickle, which lexarray never runs. If you trust it, open it with pickle.load",
     rb"\x93NUMPY": "It is a NumPy array, which has no words. Use lx.WordVectors(words, numpy.load(path))",
 }

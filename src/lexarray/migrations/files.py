@@ -21,7 +21,7 @@ KOREAN_DEFAULTS_1: Settings = {
     "sees_case": False,
     "user_score": 0,
 }
-ENCODER_DEFAULTS_1: Settings = {"start": None, "end": None, "reserved_in_lists": False}
+ENCODER_DEFAULTS_1: Settings = {"start": None, "end": None, "reserved_in_lists": False, "subwords": None}
 
 
 def upgraded(written: int, state: State) -> State:

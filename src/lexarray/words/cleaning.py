@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 APOSTROPHES = "'’"
 
 # Only the marks that Latin, Greek and Cyrillic letters take. U+0338 is left: it turns = into ≠.
-_ACCENTS = re.compile("[\u0300-\u0337\u0339-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\ufe20-\ufe2f]")
+ACCENTS = re.compile("[\u0300-\u0337\u0339-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\ufe20-\ufe2f]")
 _POSSIBLE_MARK_RUN = re.compile(r"[^\w\s\x00-\x7f]{64,}")
 # An unclosed comment or script runs to the end, as in a browser, which also keeps this linear.
 _MARKUP = re.compile(
@@ -69,7 +69,7 @@ def is_punctuation(char: str) -> bool:
 
 
 def strip_accents(text: str) -> str:
-    return text if text.isascii() else _ACCENTS.sub("", normalize(text, "NFD"))
+    return text if text.isascii() else ACCENTS.sub("", normalize(text, "NFD"))
 
 
 def strip_html(text: str) -> str:

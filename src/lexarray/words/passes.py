@@ -36,6 +36,15 @@ def number(texts: Texts, routes: Sequence[Route], threads: int, reader: RowReade
     return _run(texts, passes, threads, reader)
 
 
+def number_own(
+    texts: Texts, route: Route, frame: tuple[list[int], list[int]], threads: int, reader: RowReader
+) -> _core.IdRows:
+    """`number` where the lexicon's ids are the splitter's, so that no piece is looked up. `frame` encloses each row."""
+    started = _pass(route.scheme, route.lexicon._numbering(route.missing), None, True, own_ids=True)
+    started[1].frame(*frame)
+    return _run(texts, [started], threads, reader)[0]
+
+
 def count(
     texts: Texts,
     schemes: Sequence[Scheme],
@@ -62,9 +71,16 @@ def count(
 
 def intern(texts: Texts, scheme: Scheme, threads: int, reader: RowReader = _USUAL) -> tuple[list[str], _core.IdRows]:
     """`count` without the counts: the distinct tokens in no fixed order, and the texts as ids into them."""
+    table, ids = intern_to_table(texts, scheme, threads, reader)
+    return all_tokens(table), ids
+
+
+def intern_to_table(
+    texts: Texts, scheme: Scheme, threads: int, reader: RowReader
+) -> tuple[_core.TokenTable, _core.IdRows]:
     numbering = _core.Interning()
     (ids,) = _run(texts, [_pass(scheme, numbering, None, True)], threads, reader)
-    return all_tokens(numbering.take_table()), ids
+    return numbering.take_table(), ids
 
 
 def tokens(texts: Texts, scheme: Scheme, threads: int) -> list[list[str]]:
@@ -72,10 +88,12 @@ def tokens(texts: Texts, scheme: Scheme, threads: int) -> list[list[str]]:
     return _core.rows_of_objects(*ids.take(), tuple(distinct), SKIP)
 
 
-def _pass(scheme: Scheme, numbering: _core.Numbering, collector: _core.Collector | None, keep: bool) -> _Pass:
+def _pass(
+    scheme: Scheme, numbering: _core.Numbering, collector: _core.Collector | None, keep: bool, own_ids: bool = False
+) -> _Pass:
     started = _core.Pass(scheme.compiled, numbering, collector, keep)
     if (splitter := scheme.splitter()) is not None:
-        started.split_words(splitter, MOST_SPLIT_WORDS)
+        started.split_words(splitter, MOST_SPLIT_WORDS, own_ids)
     return scheme, started
 
 

@@ -24,8 +24,9 @@ _IDLE_SPACE = re.compile(f"\u200b(?<!{UNSPACED.pattern}.)(?<!\u200b.)\u200b*+(?!
 _IDLE_JOINER = re.compile(f"[{JOINERS}](?<={_PLAIN.pattern}.)(?!(?<=[\ufe0e\ufe0f])\u20e3)[{JOINERS}]*+")
 # The emoji that start with a digit or a letter.
 _KEYCAP = re.compile("[0-9]\ufe0f?\u20e3|\u2139\ufe0f")
+KEYCAPS = (*(f"{digit}{style}\u20e3" for digit in range(10) for style in ("", "\ufe0f")), "\u2139\ufe0f")
 KEYCAP_SIGNS = "\u20e3\u2139"
-_DOTTED_I = "i\u0307"  # what İ lowers to
+DOTTED_I = "i\u0307"  # what İ lowers to
 
 
 def _decomposed(points: Iterable[int]) -> dict[str, str]:
@@ -50,18 +51,21 @@ def _replacements(rule: str) -> dict[str, str]:
     return {}
 
 
+def replacements(rules: tuple[str, ...]) -> dict[str, str]:
+    """The part of the rules that looks at one character at a time."""
+    return {char: spelling for rule in rules for char, spelling in _replacements(rule).items()}
+
+
 @functools.cache
 def respeller(rules: tuple[str, ...]) -> Callable[[str], str]:
-    """The part of the rules that looks at one character at a time."""
-    table = {char: spelling for rule in rules for char, spelling in _replacements(rule).items()}
-    if not table:
+    if not (table := replacements(rules)):
         return str
     # Far faster than str.translate on texts that hold few of them.
     return functools.partial(re.compile(f"[{''.join(table)}]").sub, lambda found: table[found[0]])
 
 
 def without_dot(lowered: str) -> str:
-    return lowered.replace(_DOTTED_I, "i")
+    return lowered.replace(DOTTED_I, "i")
 
 
 def without_idle_marks(text: str) -> str:

@@ -26,7 +26,7 @@ class NativeKoreanScheme(KoreanScheme):
 
     @functools.cached_property
     def compiled(self) -> _core.Scheme:
-        return _core.Scheme(self.alphabet(), self.cut, *self.ngrams, 1, _core.TokenTable())
+        return _core.Scheme(self.alphabet(), self.cut, *self.ngrams, 1, _core.TokenTable(), None)
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         return [_WHOLE_MARK + token for token in super().clean_tokens(tokens)]

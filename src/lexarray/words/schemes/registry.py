@@ -12,11 +12,12 @@ from lexarray.words.schemes.korean_native import NativeKoreanScheme
 from lexarray.words.schemes.native import NativeScheme
 from lexarray.words.schemes.peers import KerasScheme, SklearnScheme
 from lexarray.words.schemes.scheme import Scheme, Split
+from lexarray.words.schemes.subword import SubwordScheme
 
 Unit: TypeAlias = str | Korean | Split | Scheme
 
 UNITS = ("word", "space", "char", "korean")
-_SCHEMES = {scheme.name: scheme for scheme in (NativeScheme, KoreanScheme, KerasScheme, SklearnScheme)}
+_SCHEMES = {scheme.name: scheme for scheme in (NativeScheme, KoreanScheme, KerasScheme, SklearnScheme, SubwordScheme)}
 
 
 def is_unit(value: object) -> bool:

@@ -43,6 +43,7 @@ class Cut(enum.IntEnum):
     LONG_WORDS = 1  # of two characters or more
     CHARS = 2
     CHARS_IN_WORDS = 3  # of each word, with a space on either side
+    CHUNKS = 4  # of the text as it is, for a splitter
 
 
 class Context(enum.IntEnum):
@@ -110,7 +111,7 @@ class Scheme:
     @functools.cached_property
     def compiled(self) -> _core.Scheme:
         stop_words = table_of(_core.pack(self.clean_stop_words(list(self.stop_words))))
-        return _core.Scheme(self.alphabet(), self.cut, *self.ngrams, self.min_length, stop_words)
+        return _core.Scheme(self.alphabet(), self.cut, *self.ngrams, self.min_length, stop_words, None)
 
     def alphabet(self) -> _core.Alphabet:
         """Schemes that treat each character alike share their tables."""
@@ -130,6 +131,9 @@ class Scheme:
     def glue(self) -> str:
         """What stands between tokens when they are written out as a text."""
         return "" if self.cut in (Cut.CHARS, Cut.CHARS_IN_WORDS) else " "
+
+    def text_of(self, tokens: list[str]) -> str:
+        return self.glue.join(tokens)
 
     @property
     def cut(self) -> Cut:

@@ -1,0 +1,65 @@
+// Encodes texts that are too short to repay a pass, or leaving the GIL, which guards its buffers.
+#pragma once
+
+#include "base/ragged.hpp"
+#include "python/strings.hpp"
+#include "subwords/tokenizer.hpp"
+
+namespace lexarray {
+
+// Both calls return None for anything but strings of up to `most` characters in all.
+class ShortTexts {
+public:
+    ShortTexts(const subwords::Tokenizer& tokenizer, size_t most, std::vector<uint32_t> start,
+               std::vector<uint32_t> end)
+        : tokenizer_(tokenizer), most_(most), start_(std::move(start)), end_(std::move(end)) {}
+
+    // A list of ids.
+    nb::object one(nb::handle text) {
+        if (!PyUnicode_Check(text.ptr()) || text_of(text).size > most_) return nb::none();
+        // Making the list may run Python's collector, and so another call.
+        Buffer<uint32_t> ids = std::move(spare_ids_);
+        ids.clear();
+        encode(text, ids);
+        nb::object list = owned(PyList_New(Py_ssize_t(ids.size())));
+        for (size_t at = 0; at < ids.size(); ++at)
+            PyList_SET_ITEM(list.ptr(), Py_ssize_t(at), owned(PyLong_FromLong(long(ids[at]))).release().ptr());
+        spare_ids_ = std::move(ids);
+        return list;
+    }
+
+    // Values and offsets, for a list.
+    nb::object few(nb::handle texts) {
+        if (!PyList_CheckExact(texts.ptr())) return nb::none();
+        const std::span items(PySequence_Fast_ITEMS(texts.ptr()), size_t(PyList_GET_SIZE(texts.ptr())));
+        size_t size = 0;
+        for (PyObject* item : items)
+            if (!PyUnicode_Check(item) || (size += text_of(item).size + 1) > most_) return nb::none();
+        IdRows rows;
+        rows.values.reserve(size / 2 + 16);
+        for (PyObject* item : items) {
+            encode(item, rows.values);
+            rows.offsets.push_back(int64_t(rows.values.size()));
+        }
+        return nb::make_tuple(to_numpy<int32_t>(std::move(rows.values)), to_numpy<int64_t>(std::move(rows.offsets)));
+    }
+
+private:
+    void encode(nb::handle text, Buffer<uint32_t>& ids) {
+        scratch_.matching.choices.clear();  // a failure may have left some
+        if (!scratch_.recent) scratch_.recent = std::make_unique<subwords::RecentWords>();
+        scratch_.text.clear();
+        subwords::append(text_of(text), scratch_.text);
+        ids.append(start_.data(), start_.size());
+        tokenizer_.encode(subwords::letters_of(scratch_.text), subwords::Place::start, ids, scratch_);
+        ids.append(end_.data(), end_.size());
+    }
+
+    const subwords::Tokenizer& tokenizer_;
+    size_t most_;
+    std::vector<uint32_t> start_, end_;
+    subwords::Tokenizer::Scratch scratch_;
+    Buffer<uint32_t> spare_ids_;
+};
+
+}  // namespace lexarray

@@ -1,0 +1,89 @@
+// The two ways in which a tokenizer cuts a text: at the tokens that were added to it, and by patterns.
+#pragma once
+
+#include "subwords/pattern.hpp"
+#include "subwords/trie.hpp"
+
+namespace lexarray::subwords {
+
+class AddedTokens {
+public:
+    // Mirrors lexarray.words.subwords.added.Flag.
+    static constexpr uint8_t is_text = 1, single_word = 2, strips_left = 4, strips_right = 8;
+
+    AddedTokens(std::string_view tokens, std::vector<uint32_t> ids, std::vector<uint8_t> flags, CharSet spaces,
+                CharSet word_letters)
+        : trie_(tokens),
+          ids_(std::move(ids)),
+          flags_(std::move(flags)),
+          spaces_(std::move(spaces)),
+          word_letters_(std::move(word_letters)) {
+        if (ids_.size() != trie_.size() || flags_.size() != trie_.size())
+            throw std::invalid_argument("malformed tokens");
+    }
+
+    // Appends each token's id, and calls between(stretch, whether it starts the text) for the rest, in order.
+    template <class Between>
+    void cut(Letters text, Buffer<uint32_t>& ids, Pulse& pulse, Between between) const {
+        size_t done = 0;
+        for (size_t at = 0; !ids_.empty() && at < text.size(); pulse.beat()) {
+            const auto [size, found] = trie_.longest(Trie::root, text.substr(at));
+            const uint8_t flags = size ? flags_[found] : 0;
+            size_t begin = at, end = at + size;
+            if (flags & is_text) {
+                at = end;
+            } else if (size == 0 || (flags & single_word && (is_word(text, begin - 1) || is_word(text, end)))) {
+                ++at;
+            } else {
+                while (flags & strips_left && begin > done && spaces_.has(text[begin - 1])) --begin;
+                while (flags & strips_right && end < text.size() && spaces_.has(text[end])) ++end;
+                if (begin > done) between(text.substr(done, begin - done), done == 0);
+                ids.push_back(ids_[found]);
+                at = done = end;
+            }
+        }
+        if (done < text.size()) between(text.substr(done), done == 0);
+    }
+
+private:
+    bool is_word(Letters text, size_t at) const { return at < text.size() && word_letters_.has(text[at]); }
+
+    Trie trie_;
+    std::vector<uint32_t> ids_;
+    std::vector<uint8_t> flags_;
+    CharSet spaces_, word_letters_;
+};
+
+struct Split {
+    // What becomes of the matches. Mirrors lexarray.words.subwords.splits.BEHAVIORS.
+    enum class Behavior : uint8_t { removed, isolated, merged_with_previous, merged_with_next, contiguous };
+
+    // Appends the parts of the text, none of them empty.
+    void cut(Letters text, std::vector<Letters>& parts, Matching& work) const {
+        size_t done = 0;
+        bool after_match = false;
+        const auto take = [&](size_t end, bool is_match) {
+            const bool joins = done > 0 && (behavior == Behavior::contiguous ? is_match == after_match
+                                            : behavior == Behavior::merged_with_previous
+                                                ? is_match && !after_match
+                                                : behavior == Behavior::merged_with_next && after_match && !is_match);
+            if (joins)
+                parts.back() = {parts.back().data(), parts.back().size() + end - done};
+            else if (!is_match || behavior != Behavior::removed)
+                parts.emplace_back(text.data() + done, end - done);
+            after_match = is_match;
+            done = end;
+        };
+        pattern->find_all(text, work, [&](size_t begin, size_t end) {
+            if (begin > done) take(begin, inverted);
+            take(end, !inverted);
+        });
+        if (done < text.size()) take(text.size(), inverted);
+    }
+
+    std::shared_ptr<Pattern> pattern;
+    Behavior behavior;
+    bool inverted;
+};
+
+}  // namespace lexarray::subwords

@@ -1,0 +1,144 @@
+// From one word to the ids of its pieces: whole words, WordPiece and Unigram. BPE is in merging.hpp.
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include "subwords/trie.hpp"
+
+namespace lexarray::subwords {
+
+// What the models need while they work on a word.
+struct Workbench {
+    struct Path {
+        double score;
+        uint32_t size, id;  // of its last piece
+    };
+    struct Link {
+        uint32_t before, after;
+    };
+    Buffer<Path> paths;
+    Buffer<uint32_t> symbols;
+    Buffer<uint64_t> queue;
+    Buffer<Link> links;
+};
+
+class Model {
+public:
+    // `byte_ids` has the token that stands for each byte of an unknown letter, or no_id; or it is empty.
+    Model(std::string_view tokens, uint32_t unknown, std::vector<uint32_t> byte_ids = {})
+        : trie_(tokens), unknown_(unknown), byte_ids_(std::move(byte_ids)) {
+        if (!byte_ids_.empty() && byte_ids_.size() != 256) throw std::invalid_argument("malformed byte tokens");
+    }
+    virtual ~Model() = default;
+
+    // Appends the ids of a word that is not empty.
+    virtual void encode(Letters word, Buffer<uint32_t>& ids, Workbench& bench, Pulse& pulse) const = 0;
+
+protected:
+    uint32_t unknown() const {
+        if (unknown_ != no_id) return unknown_;
+        throw std::invalid_argument(
+            "A text has a word that this tokenizer cannot spell, and its vocabulary lacks the token for unknown words. "
+            "Add that to its file.");
+    }
+
+    Trie trie_;
+    uint32_t unknown_;
+    std::vector<uint32_t> byte_ids_;
+};
+
+class WholeWords final : public Model {
+public:
+    using Model::Model;
+
+    void encode(Letters word, Buffer<uint32_t>& ids, Workbench&, Pulse&) const override {
+        const uint32_t id = trie_.find(word);
+        ids.push_back(id == no_id ? unknown() : id);
+    }
+};
+
+// The longest piece first. A word with a part that no piece spells is unknown as a whole.
+class WordPiece final : public Model {
+public:
+    WordPiece(std::string_view tokens, uint32_t unknown, Letters prefix, size_t longest_word)
+        : Model(tokens, unknown), continuing_(trie_.after(Trie::root, prefix)), longest_word_(longest_word) {}
+
+    void encode(Letters word, Buffer<uint32_t>& ids, Workbench&, Pulse& pulse) const override {
+        if (word.size() > longest_word_) return ids.push_back(unknown());
+        const size_t first = ids.size();
+        for (Trie::Node from = Trie::root; !word.empty(); from = continuing_) {
+            const auto [size, id] = trie_.longest(from, word);
+            if (size == 0) return ids.resize(first), ids.push_back(unknown());
+            ids.push_back(id);
+            word.remove_prefix(size);
+            pulse.beat();
+        }
+    }
+
+private:
+    Trie::Node continuing_;
+    size_t longest_word_;
+};
+
+// The pieces whose scores add up to the most; of equal ways, the one whose last piece is the longest.
+class Unigram final : public Model {
+public:
+    Unigram(std::string_view tokens, uint32_t unknown, std::vector<uint32_t> byte_ids, std::span<const double> scores)
+        : Model(tokens, unknown, std::move(byte_ids)), scores_(scores.begin(), scores.end()) {
+        if (scores_.empty() || scores_.size() != trie_.size()) throw std::invalid_argument("malformed scores");
+        if (!std::ranges::all_of(scores_, [](double score) { return std::abs(score) < 1e290; }))
+            throw std::invalid_argument("a score in its vocab is not a finite number");
+        unknown_score_ = std::ranges::min(scores_) - 10;
+        scores_.insert(scores_.begin(), impossible);
+    }
+
+    void encode(Letters word, Buffer<uint32_t>& ids, Workbench& bench, Pulse& pulse) const override {
+        Buffer<Workbench::Path>& paths = bench.paths;  // the best way to each place
+        paths.clear();
+        paths.resize(word.size() + 1, {impossible, 0, no_id});
+        paths[0].score = 0;
+        for (size_t at = 0; at < word.size(); ++at, pulse.beat(4)) {
+            // A branch would be guessed wrong half of the time, so a worse way is written to a spare place.
+            const auto offer = [before = paths[at].score, all = paths.data(), at](size_t size, uint32_t id,
+                                                                                  double score) {
+                all[(at + size) & -size_t(before + score > all[at + size].score)] = {before + score, uint32_t(size),
+                                                                                     id};
+            };
+            bool is_spelled = false;
+            trie_.for_each_start(Trie::root, word.substr(at), [&](size_t size, uint32_t id) {
+                is_spelled |= (size == 1) & (id != no_id);
+                offer(size, id, scores_[uint32_t(id + 1)]);
+            });
+            if (!is_spelled) offer(1, unknown_, unknown_score_);
+        }
+        const size_t first = ids.size();
+        for (size_t end = word.size(), begin; end > 0; end = begin) {
+            begin = end - paths[end].size;
+            if (paths[end].id != unknown_) {
+                ids.push_back(paths[end].id);
+                continue;
+            }
+            while (begin > 0 && paths[begin].id == unknown_) begin -= paths[begin].size;
+            write_unknown_backwards(word.substr(begin, end - begin), ids);
+        }
+        std::reverse(ids.begin() + first, ids.end());
+    }
+
+private:
+    static constexpr double impossible = -std::numeric_limits<double>::infinity();
+
+    void write_unknown_backwards(Letters run, Buffer<uint32_t>& ids) const {
+        const uint32_t unknown_id = unknown();
+        if (const uint32_t id = trie_.find(run); id != no_id) return ids.push_back(id);
+        const std::string bytes = byte_ids_.empty() ? "" : utf8_of(run);
+        if (bytes.empty() || std::ranges::any_of(bytes, [&](uint8_t byte) { return byte_ids_[byte] == no_id; }))
+            return ids.push_back(unknown_id);
+        for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte) ids.push_back(byte_ids_[uint8_t(*byte)]);
+    }
+
+    std::vector<double> scores_;  // for no_id, and then for each id
+    double unknown_score_;
+};
+
+}  // namespace lexarray::subwords

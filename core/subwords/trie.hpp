@@ -1,0 +1,120 @@
+// Tokens by their bytes, to find all that a text begins with. It is a double array, laid out depth first, so that
+// the nodes of one token and of one script share cache lines.
+#pragma once
+
+#include "base/ragged.hpp"
+#include "subwords/letters.hpp"
+
+namespace lexarray::subwords {
+
+class Trie {
+public:
+    using Node = uint32_t;
+    static constexpr Node nowhere = 0, root = 1;
+
+    // A packed token's id is its place; of equal ones, the last. Empty ones are never found.
+    explicit Trie(std::string_view packed) {
+        std::vector<Token> tokens;
+        for_each_packed(packed, [&](std::string_view token) { tokens.emplace_back(token, size_++); });
+        std::erase_if(tokens, [](const Token& token) { return token.first.empty(); });
+        std::ranges::sort(tokens);
+        build(tokens);
+    }
+
+    uint32_t size() const { return size_; }
+    uint32_t id(Node node) const { return cells_[node].id; }
+
+    Node after(Node node, char32_t letter) const {
+        return letter < 0x80 ? child(node, letter) : after_wide(node, letter);
+    }
+    Node after(Node node, Letters letters) const {
+        for (size_t at = 0; at < letters.size() && node != nowhere; ++at) node = after(node, letters[at]);
+        return node;
+    }
+    uint32_t find(Letters token) const { return id(after(root, token)); }
+
+    // Calls use(size, id) for each start of `text` that some token has after what leads to `node`, shortest first.
+    // The id is no_id unless a token ends there.
+    template <class Use>
+    void for_each_start(Node node, Letters text, Use use) const {
+        for (size_t size = 0; size < text.size() && (node = after(node, text[size++])) != nowhere;) use(size, id(node));
+    }
+
+    // The size and id of the longest token among those; the size is 0 if there is none.
+    std::pair<size_t, uint32_t> longest(Node node, Letters text) const {
+        uint64_t found = no_id;
+        for_each_start(node, text, [&](size_t size, uint32_t id) {
+            found = std::max(found, (uint64_t(size) << 32 | id) & -uint64_t(id != no_id));
+        });
+        return {size_t(found >> 32), uint32_t(found)};
+    }
+
+private:
+    using Token = std::pair<std::string_view, uint32_t>;
+    static constexpr uint32_t vacant = UINT32_MAX, block = 256, open_blocks = 4;
+    // The child for a byte lies at `base` xor that byte.
+    struct Cell {
+        uint32_t parent = vacant, base = 0, id = no_id;
+    };
+
+    Node child(Node node, uint32_t byte) const {
+        const Node next = cells_[node].base ^ byte;
+        return cells_[next].parent == node ? next : nowhere;
+    }
+
+    Node after_wide(Node node, char32_t letter) const {
+        if (letter >= 0x10000) node = child(child(node, 0xF0 | (letter >> 18 & 7)), 0x80 | (letter >> 12 & 0x3F));
+        if (letter >= 0x800 && letter < 0x10000) node = child(node, 0xE0 | letter >> 12);
+        return child(child(node, (letter < 0x800 ? 0xC0 : 0x80) | (letter >> 6 & 0x3F)), 0x80 | (letter & 0x3F));
+    }
+
+    void build(std::span<const Token> tokens) {
+        struct Branch {
+            Node node;
+            size_t depth;
+            std::span<const Token> tokens;
+        };
+        cells_.resize(block, {});
+        cells_[nowhere].parent = cells_[root].parent = vacant - 1;
+        std::vector<Branch> waiting{{root, 0, tokens}};
+        std::vector<uint8_t> bytes;
+        while (!waiting.empty()) {
+            auto [node, depth, rest] = waiting.back();
+            waiting.pop_back();
+            for (; !rest.empty() && rest[0].first.size() == depth; rest = rest.subspan(1))
+                cells_[node].id = rest[0].second;
+            bytes.clear();
+            for (size_t first = 0, last = 1; first < rest.size(); ++last)
+                if (last == rest.size() || rest[last].first[depth] != rest[first].first[depth]) {
+                    bytes.push_back(uint8_t(rest[first].first[depth]));
+                    waiting.push_back({bytes.back(), depth + 1, rest.subspan(first, last - first)});
+                    first = last;
+                }
+            if (bytes.empty()) continue;
+            const uint32_t base = base_for(bytes);
+            cells_[node].base = base;
+            for (Branch& branch : std::span(waiting).last(bytes.size())) cells_[branch.node ^= base].parent = node;
+        }
+    }
+
+    // The first at which these children find room in the last few blocks, or else in a new one.
+    uint32_t base_for(std::span<const uint8_t> bytes) {
+        if (cells_.size() > open_blocks * block)
+            first_vacant_ = std::max(first_vacant_, cells_.size() - open_blocks * block);
+        while (first_vacant_ < cells_.size() && cells_[first_vacant_].parent != vacant) ++first_vacant_;
+        for (size_t at = first_vacant_; at < cells_.size(); ++at) {
+            const auto base = uint32_t(at ^ bytes[0]);
+            if (std::ranges::all_of(bytes, [&](uint8_t byte) { return cells_[base ^ byte].parent == vacant; }))
+                return base;
+        }
+        if (cells_.size() > vacant / 2) throw std::length_error("its tokens are too long in all");
+        cells_.resize(cells_.size() + block, {});
+        return uint32_t(cells_.size() - block);
+    }
+
+    Buffer<Cell> cells_;
+    size_t first_vacant_ = 0;
+    uint32_t size_ = 0;
+};
+
+}  // namespace lexarray::subwords

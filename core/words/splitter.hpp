@@ -1,0 +1,58 @@
+// What takes a word to its pieces: a stem, subwords or morphemes.
+#pragma once
+
+#include <string_view>
+
+#include "base/buffer.hpp"
+#include "base/crew.hpp"
+#include "words/text.hpp"
+
+namespace lexarray {
+
+class Splitter {
+public:
+    virtual ~Splitter() = default;
+
+    // Words and pieces have a gap byte after each. Appends the pieces, and for each word how many it has, which
+    // may be none. Only the crew's owner calls this.
+    virtual void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, Crew& crew) = 0;
+    // The same with ids for pieces, if the splitter has a vocabulary of its own.
+    virtual void number(std::string_view, Buffer<uint32_t>&, Buffer<uint32_t>&, Crew&) {
+        throw std::invalid_argument("this splitter has no ids");
+    }
+    // Whether these give the crew work. One that does not is called while the others scan.
+    virtual bool is_threaded() const { return false; }
+};
+
+// Some of the words, for one thread to split at a time.
+template <class Held>
+struct WordRun {
+    std::string_view words;
+    Held pieces;
+    std::vector<uint32_t> counts;
+};
+
+// Shares the words out. split_run(run, scratch) fills a run's pieces and counts; each thread has a Scratch.
+template <class Held, class Scratch, class Piece, class SplitRun>
+void split_runs(std::string_view words, Buffer<Piece>& pieces, Buffer<uint32_t>& counts, Crew& crew,
+                SplitRun split_run) {
+    std::vector<WordRun<Held>> runs;
+    while (!words.empty()) {
+        const size_t size = std::min(words.find(char(gap_byte), 4096), words.size() - 1) + 1;
+        runs.push_back({words.substr(0, size), {}, {}});
+        words.remove_prefix(size);
+    }
+    PerWorker<Scratch> scratch;
+    scratch.fit(crew);
+    crew.each(runs.size(), [&](size_t at, size_t worker) {
+        WordRun<Held> run = std::move(runs[at]);  // away from the cache line of the next thread's
+        split_run(run, scratch.of(worker));
+        runs[at] = std::move(run);
+    });
+    for (const WordRun<Held>& run : runs) {
+        pieces.append(reinterpret_cast<const Piece*>(run.pieces.data()), run.pieces.size());
+        counts.append(run.counts.data(), run.counts.size());
+    }
+}
+
+}  // namespace lexarray

@@ -1,0 +1,65 @@
+"""A pretrained model's files, from a folder or, when the user names one, from the Hugging Face hub."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from lexarray.base.options import require_extra, shown
+from lexarray.base.types import PathLike
+
+_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_FILE_ENDINGS = ".json", ".lexarray", ".txt", ".model", ".onnx", ".safetensors", ".bin", ".vec", ".gz", ".pkl"
+
+
+def is_hub_name(model: PathLike) -> bool:
+    """What could be a mistyped path is not, so that it is never sent anywhere."""
+    if not isinstance(model, str) or not _NAME.fullmatch(model) or model.lower().endswith(_FILE_ENDINGS):
+        return False
+    return not os.path.lexists(model.partition("/")[0])
+
+
+class Repository:
+    """A folder, or a model on the hub at a `revision`."""
+
+    def __init__(self, model: PathLike, revision: str | None = None) -> None:
+        self.name, self.revision, self.is_remote = os.fspath(model), revision, is_hub_name(model)
+        if not self.is_remote and not Path(model).expanduser().is_dir():
+            raise FileNotFoundError(
+                f"There is no file or folder {shown(self.name)}. Check the path. A name on the hub, such as "
+                "'google-bert/bert-base-uncased', must be a str that no local file or folder shares its start with."
+            )
+        if revision is not None and not self.is_remote:
+            raise ValueError(f"{self.name} is a folder, which has no revisions. Leave out revision.")
+
+    def file(self, name: str) -> Path | None:
+        """None if the model has no such file."""
+        if not self.is_remote:
+            path = Path(self.name).expanduser() / name
+            return path if path.is_file() else None
+        hub = require_extra("huggingface_hub", "hub", f"{shown(self.name)} is no local path, and the hub")
+        try:
+            return Path(hub.hf_hub_download(self.name, name, revision=self.revision))
+        except Exception as error:  # the client's own errors, and those of the HTTP library under it
+            if _is_absent(hub, error):
+                return None
+            raise self._failure(hub, name, error) from error
+
+    def _failure(self, hub: Any, name: str, error: Exception) -> OSError:
+        if isinstance(error, hub.errors.RepositoryNotFoundError | hub.errors.RevisionNotFoundError):
+            return FileNotFoundError(
+                f"{shown(self.name)} is no local path, and the hub has no such model or revision that you may read. "
+                "Check the name; for a private or gated model, run `hf auth login`."
+            )
+        return OSError(
+            f"{shown(self.name)} is no local path, and its {name} could not be fetched from the hub "
+            f"({type(error.__cause__ or error).__name__}). Check the name and the network, or pass a folder that "
+            "holds the model."
+        )
+
+
+def _is_absent(hub: Any, error: Exception) -> bool:
+    """Whether the hub said so. A mirror may give a bare 404, which the client takes for a failed connection."""
+    if isinstance(error, hub.errors.LocalEntryNotFoundError):
+        return getattr(getattr(error.__cause__, "response", None), "status_code", None) == 404
+    return isinstance(error, hub.errors.EntryNotFoundError)

@@ -1,0 +1,71 @@
+"""The objects in a tokenizer.json, read so that nothing in them is passed over."""
+
+from collections.abc import Iterator
+from typing import Any, Self, TypeVar
+
+from lexarray.base.options import shown
+
+MOST_STEPS = 2000
+Value = TypeVar("Value")
+_NEEDED: Any = object()
+
+
+class UnsupportedError(ValueError):
+    """A part that tokenizers may well know, and that lexarray does not implement. The message names it."""
+
+
+class Part:
+    """As a context, it refuses the keys that were not asked for: they might have changed the ids."""
+
+    def __init__(self, role: str, fields: Any) -> None:
+        if not isinstance(fields, dict):
+            raise ValueError(f"its {role} is {shown(fields)}, not an object")
+        self.role, self._unread = role, dict(fields)
+        self.kind = self.get("type", str, "")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type | None, *details: object) -> None:
+        if failure is None and self._unread:
+            raise self.unsupported(f"the option {shown(next(iter(self._unread)))}")
+
+    def holds(self, key: str, kind: type) -> bool:
+        return type(self._unread.get(key)) is kind
+
+    def get(self, key: str, kind: type[Value], default: Value = _NEEDED) -> Value:
+        """A value that is null counts as absent."""
+        value: Value = self._unread.pop(key, None)
+        if value is None and default is not _NEEDED:
+            return default
+        if type(value) is not kind:
+            raise ValueError(f"the {key} of its {self.role} is {shown(value)}")
+        return value
+
+    def letter(self, key: str) -> str:
+        if len(letter := self.get(key, str)) != 1:
+            raise ValueError(f"the {key} of its {self.role} is {shown(letter)}, not one character")
+        return letter
+
+    def ignore(self, *keys: str) -> None:
+        """For what concerns only offsets, pairs of texts or batches."""
+        for key in keys:
+            self._unread.pop(key, None)
+
+    def unsupported(self, detail: str = "") -> UnsupportedError:
+        if not self.kind:
+            return UnsupportedError(f"{detail} of its {self.role}" if detail else f"a {self.role} without a type")
+        return UnsupportedError(f"{detail} of " * bool(detail) + f"the {self.role} {shown(self.kind)}")
+
+
+def steps_in(role: str, fields: Any, members: str) -> Iterator[Part]:
+    """The part, or each part of a Sequence, whose list is named `members`."""
+    waiting, seen = [] if fields is None else [fields], 0
+    while waiting:
+        if (seen := seen + 1) > MOST_STEPS:
+            raise UnsupportedError(f"a {role} of more than {MOST_STEPS:,} steps")
+        if (part := Part(role, waiting.pop())).kind != "Sequence":
+            yield part
+            continue
+        with part:
+            waiting += reversed(part.get(members, list))

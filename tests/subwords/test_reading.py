@@ -1,0 +1,238 @@
+"""What read_tokenizer takes and refuses, and the Encoder that it gives."""
+
+import json
+import pickle
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from sklearn.base import clone
+from support import run_python
+from tokenizer_files import bpe, byte_level, families, metaspace, part, peer, replace, spec, split, unigram, word_piece
+
+import lexarray as lx
+from lexarray.base import hub as hub_files
+from lexarray.words.subwords import tokenizer
+
+FAMILIES = families()
+BERT = FAMILIES["bert"]
+TEXTS = ["a cat, ab ab ab ab ab ab ab ab", "", "한글 st"]
+
+
+@pytest.fixture
+def read(write):
+    return lambda spec, **options: lx.read_tokenizer(write("tokenizer.json", json.dumps(spec)), **options)
+
+
+def special_ids(spec):
+    return [one["id"] for one in spec["added_tokens"] if one["special"] and "unk" not in one["content"].lower()]
+
+
+@pytest.mark.parametrize(("name", "text"), [("bert", "[SEP]"), ("gpt2", "a<|endoftext|>"), ("xlm", "c ab c")])
+def test_a_text_spells_a_special_token_only_when_asked_to(read, name, text):
+    special = set(special_ids(FAMILIES[name]))
+    for texts in [text], [text] * 999:
+        assert special.isdisjoint(read(FAMILIES[name], framed=False).transform(texts)[0].tolist())
+        assert special & set(read(FAMILIES[name], framed=False, special_in_text=True).transform(texts)[0].tolist())
+
+
+def test_merges_do_not_lead_a_text_to_a_special_token(read):
+    model = bpe(0, True)
+    made = next(
+        left + right for left, right in model["merges"] if (left + right).isascii() and (left + right).isalpha()
+    )
+    encoder = read(spec(model, [], [byte_level()], [[made, "special"]]))
+    assert model["vocab"][made] not in encoder.encode(made)
+    assert encoder.decode([encoder.encode(made)]) == [made]
+
+
+def test_nothing_is_cut_unless_asked_and_then_the_closing_token_stays(read):
+    ids, (_, start, end) = read(BERT).transform(TEXTS), special_ids(BERT)
+    assert ids.lengths[0] > BERT["truncation"]["max_length"]
+    assert ids.pad(8)[0].tolist() == peer(BERT)(TEXTS)[0]
+    assert ids.pad(4)[1].tolist() == [start, end, 0, 0]
+    assert ids.mask(4)[1].tolist() == [True, True, False, False]
+
+
+def test_several_opening_and_closing_tokens_all_survive_cutting(read):
+    pieces = [{"SpecialToken": {"id": "x", "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}]
+    named = {"x": {"id": "x", "ids": special_ids(BERT)[1:], "tokens": ["[CLS]", "[SEP]"]}}
+    both = BERT | {
+        "post_processor": part("TemplateProcessing", single=pieces + pieces[:1], pair=pieces, special_tokens=named)
+    }
+    for texts in TEXTS, TEXTS * 99:
+        ids, frame = read(both).transform(texts), special_ids(BERT)[1:]
+        assert ids.pad(5)[0].tolist() == [*frame, ids[0][2], *frame]
+        assert ids.pad(5, keep="end")[0].tolist() == [*frame, ids[0][-3], *frame]
+
+
+def test_a_model_without_padding_pads_with_its_end_of_text(read):
+    encoder = read(FAMILIES["gpt2"])
+    assert encoder.transform(TEXTS).pad(2)[1].tolist() == special_ids(FAMILIES["gpt2"]) * 2
+    assert encoder.decode(encoder.transform(TEXTS).pad()) == TEXTS
+    assert read(FAMILIES["gpt2"], padding="!").transform([""]).pad(1).tolist() == [[encoder.vocabulary_["!"]]]
+    with pytest.raises(ValueError, match="not one of this tokenizer's tokens"):
+        read(FAMILIES["gpt2"], padding="<pad>")
+
+
+def test_token_lists_are_words_between_which_reserved_tokens_may_stand(read):
+    encoder, (_, start, end) = read(BERT), special_ids(BERT)
+    words = encoder.encode("Cats ab")[1:-1]
+    assert encoder.transform([["Cats", "", "ab", "[SEP]", "Cats ab"], None]).tolist() == [
+        [start, *words, end, *words, end],
+        [start, end],
+    ]
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_it_saves_pickles_and_clones(read, tmp_path, name):
+    encoder = read(FAMILIES[name])
+    encoder.save(tmp_path / "saved")
+    expected, pickled = encoder.transform(TEXTS), pickle.dumps(encoder)
+    assert clone(encoder).fit([]).transform(TEXTS) == expected
+    del encoder
+    for again in lx.load(tmp_path / "saved"), pickle.loads(pickled):
+        assert again.transform(TEXTS * 99)[:3] == expected == again.transform(TEXTS)
+
+
+def test_its_analyzer_gives_a_vectorizer_subwords_and_takes_no_other_rules(read):
+    analyzer = read(BERT).analyzer
+    first, second, *_ = pieces = analyzer("Cats, ab")
+    assert f"{first} {second}" in lx.Vectorizer(analyzer.replace(ngrams=(1, 2))).fit(["Cats, ab"]).vocabulary_
+    assert "," in pieces
+    with pytest.raises(ValueError, match="Leave out stop_words"):
+        analyzer.replace(stop_words=["a"])
+
+
+def test_bad_texts_are_refused_as_elsewhere(read):
+    with pytest.raises(ValueError, match="row 1 is not valid UTF-8"):
+        read(BERT).transform(pa.array([b"a", b"b\xff"]).view(pa.string()))
+    with pytest.raises(TypeError, match="one text"):
+        read(BERT).encode(["a"])
+    assert read(FAMILIES["gpt2"]).encode("\ud800") == read(FAMILIES["gpt2"]).transform(iter(["\ud800"])).tolist()[0]
+
+
+def test_ids_without_a_token_and_repeated_tokens_keep_the_others_in_place(read):
+    gapped = spec(part("WordLevel", vocab={"<unk>": 0, "a": 3, "<unused 1>": 4}, unk_token="<unk>"))
+    assert read(gapped).transform(["a", "<unused 1>", "<unused 2>"]).tolist() == [[3], [4], [0]]
+    twice = spec(part("Unigram", vocab=[["<unk>", 0.0], ["a", -1.0], ["a", -1.0], ["b", -1.0]], unk_id=0))
+    assert read(twice).encode("ab") == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("changes", "name"),
+    [
+        ({"normalizer": part("ByteLevel")}, "the normalizer 'ByteLevel'"),
+        ({"normalizer": part("NFC", form="fast")}, "the option 'form' of the normalizer 'NFC'"),
+        ({"pre_tokenizer": part("UnicodeScripts")}, "the pre_tokenizer 'UnicodeScripts'"),
+        ({"pre_tokenizer": part("Sequence", pretokenizers=[part("Digits"), metaspace()])}, "after Digits"),
+        ({"pre_tokenizer": byte_level()}, "ByteLevel of the model 'WordPiece'"),
+        ({"model": bpe(dropout=0.1), "added_tokens": [], "post_processor": None}, "dropout"),
+        ({"model": word_piece() | {"type": "Morfessor"}}, "the model 'Morfessor'"),
+        ({"post_processor": part("Reverse")}, "the post_processor 'Reverse'"),
+        ({"decoder": part("CTC")}, "the decoder 'CTC'"),
+        ({"version": "3.0"}, "version '3.0'"),
+        ({"stemmer": {}}, "'stemmer'"),
+        *(
+            ({"pre_tokenizer": split(Regex=pattern)}, "regular expression")
+            for pattern in (r"\bx", "a+?", "a++", "^a", r"\p{Runic}", "[a&&b]", "(a", "(?i:é)", "(" * 99)
+        ),
+        ({"normalizer": replace("", Regex="a*")}, "empty text"),
+        ({"normalizer": part("Sequence", normalizers=[part("NFC")] * 2001)}, "more than 2,000 steps"),
+        ({"normalizer": replace("", Regex=r"\p{L}" * 2000)}, "of this size"),
+        ({"model": word_piece() | {"vocab": {"a": 4_000_000}}}, "ids run to"),
+        ({"model": word_piece() | {"vocab": {"a" * 5000: 0}}}, "over 4,096 characters"),
+        ({"model": word_piece() | {"vocab": {"a": 0, "b": 0}}}, "two tokens with one id"),
+    ],
+)
+def test_a_part_that_is_not_implemented_is_refused_by_name(read, changes, name):
+    with pytest.raises(ValueError, match="does not implement") as refusal:
+        read(BERT | changes)
+    assert name in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (json.dumps(BERT)[:-99], "not JSON"),
+        ("", "not JSON"),
+        ("[PAD]\n[UNK]\n", "not JSON"),
+        ("[" * 100_000, "damaged"),
+        (b"\n\x0e\n\x05<unk>\x15\xff", "not JSON"),
+        ('{"do_lower_case": true}', "no model"),
+        ('{"class_name": "Tokenizer", "config": {}}', "lexarray.keras.load_tokenizer"),
+        (json.dumps(BERT | {"post_processor": part("BertProcessing", cls=["x", 10**9], sep=["y", 0])}), "no token has"),
+        (json.dumps(BERT | {"added_tokens": [{"id": 7, "content": "new!"}]}), "'new!' has the id 7"),
+        (json.dumps(spec(bpe() | {"merges": ["x y z"]})), "merge 'x y z'"),
+        (json.dumps(spec(unigram() | {"vocab": [["a", float("nan")]]})), "not a finite number"),
+        (json.dumps(spec(unigram(), [part("Precompiled", precompiled_charsmap="AAEAAAAA")])), "cut off"),
+    ],
+    ids=lambda value: repr(value[:20]),
+)
+def test_a_damaged_or_other_file_gets_its_cause(write, content, cause):
+    with pytest.raises(ValueError, match=r"tokenizer\.json") as refusal:
+        lx.read_tokenizer(write("file.json", content))
+    assert cause in str(refusal.value)
+
+
+def test_a_huge_file_is_refused_unread(read, monkeypatch):
+    monkeypatch.setattr(tokenizer, "MOST_BYTES", 1000)
+    with pytest.raises(ValueError, match="a file of over"):
+        read(spec(word_piece(9)))
+
+
+def test_a_tokenizer_that_would_run_away_on_a_text_stops(read):
+    with pytest.raises(ValueError, match="more than linear time"):
+        read(spec(word_piece(), [], [split(Regex="(?:a+)+b")])).transform(["a" * 60])
+    with pytest.raises(ValueError, match="64 times as long"):
+        read(spec(word_piece(), [replace("aa", String="a")] * 40)).transform(["a" * 60])
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_a_word_of_a_megabyte_gives_the_ids_of_tokenizers(read, name):
+    texts = [
+        "".join(np.random.default_rng(0).choice(list("abcst"), 1 << 20)),
+        "a" + "\u0301\u0316" * 20_000,
+        " " * 200_000,
+    ]
+    assert read(FAMILIES[name], special_in_text=True).transform(texts).tolist() == peer(FAMILIES[name])(
+        texts, truncation=None
+    )
+
+
+def test_a_folder_and_other_ways_to_save_the_file_give_the_same(write, read):
+    expected = read(BERT).transform(TEXTS)
+    assert lx.read_tokenizer(write("model/tokenizer.json", json.dumps(BERT)).parent).transform(TEXTS) == expected
+    for encoding in "utf-8-sig", "utf-16":
+        saved = json.dumps(BERT, indent=2, ensure_ascii=False).replace("\n", "\r\n").encode(encoding)
+        assert lx.read_tokenizer(write("Other.JSON", saved)).transform(TEXTS) == expected
+    with pytest.raises(FileNotFoundError, match=r"has no tokenizer\.json"):
+        lx.read_tokenizer(write("old/vocab.txt", "a").parent)
+    with pytest.raises(ValueError, match=r"lx\.read_tokenizer"):
+        lx.load(write("tokenizer.json", json.dumps(BERT)))
+
+
+@pytest.mark.parametrize("name", ["tokenizer.json", "./bert", "models/bert", "a/b/c", "~/bert", "C:\\bert", ""])
+def test_a_mistyped_path_never_goes_to_the_hub(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "models").mkdir()
+    monkeypatch.setattr(hub_files, "require_extra", pytest.fail)
+    with pytest.raises(FileNotFoundError, match=r"There is no file|has no tokenizer"):
+        lx.read_tokenizer(name)
+
+
+def test_without_the_hub_or_its_client_the_error_says_what_to_do(tmp_path):
+    code = """
+        import os, sys
+        os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_CACHE=sys.argv[1])
+        import lexarray as lx
+        for _ in range(2):
+            try:
+                lx.read_tokenizer("someone/something")
+            except (OSError, ImportError) as error:
+                print(error)
+            sys.modules["huggingface_hub"] = None
+    """
+    offline, bare = run_python(code, tmp_path).splitlines()
+    assert "Check the name and the network" in offline
+    assert 'pip install "lexarray[hub]"' in bare

@@ -1,0 +1,232 @@
+"""The ids of tokenizers that were read, against tokenizers and the twins."""
+
+import json
+import os
+import random
+
+import pyarrow as pa
+import pytest
+import twin_subwords
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from support import SAMPLING, TRICKY
+from tokenizer_files import (
+    CASED,
+    CHARACTER_MAP,
+    LETTERS,
+    LLAMA3,
+    bert,
+    bpe,
+    byte_level,
+    character_map,
+    every_code_point,
+    families,
+    metaspace,
+    part,
+    peer,
+    random_unicode,
+    replace,
+    spec,
+    split,
+    unigram,
+    word_level,
+    word_piece,
+)
+
+import lexarray as lx
+from lexarray.words import passes
+from lexarray.words.schemes.subword import SubwordScheme
+from lexarray.words.subwords.tokenizer import tokenizer_of
+
+FAMILIES = families()
+UNCUT = {"padding": None, "truncation": None}
+BEHAVIORS = st.sampled_from(["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"])
+PATTERNS = [
+    LLAMA3,
+    CASED,
+    r"\s+",
+    r" ?[^\s,]+",
+    r"\w+ ",
+    r"[,.] ?",
+    r"(?<=a) |b(?! )",
+    r"(?:ab|a)+c?",
+    r"\A.|\S\z",
+    r"[^ ]+| ",
+]
+normalizers = st.sampled_from(
+    [
+        *map(part, ["NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt"]),
+        *(bert(lower, accents) for lower, accents in [(True, None), (False, None), (True, False)]),
+        *(part("Strip", strip_left=left, strip_right=right) for left, right in [(True, True), (False, True)]),
+        part("Prepend", prepend="▁"),
+        CHARACTER_MAP,
+        character_map({" \u0301": "a", "\u0600": " "}),
+        *(
+            replace(new, String=old)
+            for old, new in [(" ", "▁"), ("''", "."), ("a ", "b"), (".", " "), ("st", ""), ("1", "")]
+        ),
+        *(
+            replace(new, Regex=old)
+            for old, new in [(" {2,}", " "), (r"\s+", " "), (r"\s+", "▁"), (r"[\n\t]+", ""), (r"\W", " ")]
+        ),
+    ]
+)
+splits = (
+    st.sampled_from(
+        [*map(part, ["BertPreTokenizer", "Whitespace", "WhitespaceSplit"]), part("CharDelimiterSplit", delimiter=" ")]
+    )
+    | st.builds(lambda each: part("Digits", individual_digits=each), st.booleans())
+    | st.builds(lambda behavior: part("Punctuation", behavior=behavior), BEHAVIORS)
+    | st.builds(split, BEHAVIORS, st.booleans(), Regex=st.sampled_from(PATTERNS))
+    | st.builds(split, BEHAVIORS, st.booleans(), String=st.sampled_from([" ", "▁", "a ", "."]))
+)
+markings = st.sampled_from([[], [], [part("WhitespaceSplit"), metaspace()]]) | st.builds(
+    lambda *options: [metaspace(*options)], st.sampled_from(["always", "first", "never"]), st.booleans()
+)
+MODELS = [
+    word_piece(),
+    word_level(),
+    unigram(),
+    unigram(1, True),
+    bpe(),
+    bpe(1, False, False, unk_token="<unk>", fuse_unk=True),
+    bpe(2, byte_fallback=True, continuing_subword_prefix="##"),
+    bpe(3, unk_token="<unk>", end_of_word_suffix="</w>", ignore_merges=True),
+]
+BYTE_MODELS = [bpe(0, True), bpe(1, True, ignore_merges=True), bpe(2, True, end_of_word_suffix="</w>")]
+added_tokens = st.lists(
+    st.tuples(
+        st.sampled_from(["<s>", "  ", "a b", "AB", "1", "한.", " c"]),
+        st.sets(st.sampled_from(["single_word", "lstrip", "rstrip", "normalized", "special"])),
+    ),
+    max_size=3,
+    unique_by=lambda token: token[0],
+).map(lambda tokens: [[content, *flags] for content, flags in tokens])
+specs = st.builds(
+    spec,
+    st.sampled_from(MODELS),
+    st.lists(normalizers, max_size=3),
+    st.builds(list.__add__, markings, st.lists(splits, max_size=2)),
+    added_tokens,
+) | st.builds(
+    spec,
+    st.sampled_from(BYTE_MODELS),
+    st.lists(normalizers, max_size=2),
+    st.just([byte_level(True)])
+    | st.builds(lambda first, regex: [*first, byte_level(False, regex)], st.lists(splits, max_size=2), st.booleans()),
+    added_tokens,
+)
+
+
+def tricky_texts(count, seed=0):
+    draw = random.Random(seed)
+    odd = [one for one in TRICKY if not "\ud800" <= one[0] <= "\udfff"] + [
+        "<s>",
+        "a b",
+        "'S",
+        "'ſ",
+        "\u0600",
+        "e\u0301",
+        "\r\n",
+    ]
+    usual = [*LETTERS, *"     "]
+    return [
+        "".join(draw.choice(odd if draw.random() < 0.2 else usual) for _ in range(draw.randrange(25)))
+        for _ in range(count)
+    ]
+
+
+TEXTS = tricky_texts(400)
+
+
+@pytest.fixture
+def read(write):
+    return lambda spec, **options: lx.read_tokenizer(write("tokenizer.json", json.dumps(spec)), **options)
+
+
+def differing(texts, ours, theirs):
+    return [(text, own, other) for text, own, other in zip(texts, ours, theirs, strict=True) if own != other][:2]
+
+
+@given(specs)
+def test_any_pipeline_gives_the_ids_of_tokenizers(read, spec):
+    try:
+        theirs = peer(spec)(TEXTS)
+    except Exception:  # it raises no narrower kind
+        assume(False)
+    encoder = read(spec, special_in_text=True)
+    assert not differing(TEXTS, map(encoder.encode, TEXTS), theirs)
+    assert not differing(TEXTS, encoder.transform(TEXTS).tolist(), theirs)
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_each_family_gives_the_ids_and_texts_of_tokenizers(read, name):
+    texts = TEXTS + every_code_point(23) + random_unicode(3000) + ["ab" * 300, "한" * 200 + "a" * 77]
+    encoder, theirs = read(FAMILIES[name], special_in_text=True), peer(FAMILIES[name])
+    ids = encoder.transform(texts)
+    assert not differing(texts, ids.tolist(), theirs(texts, **UNCUT))
+    assert len(encoder._fitted().tokenizer.endings), "it is cut into chunks"
+    assert not differing(texts, encoder.decode(ids, reserved=False), map(theirs.compiled.decode, ids.tolist()))
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_the_format_that_tokenizers_now_saves_is_read(write, read, name):
+    import tokenizers
+
+    saved = tokenizers.Tokenizer.from_str(json.dumps(FAMILIES[name])).to_str()
+    assert json.loads(saved)["version"] == "2.0"
+    assert lx.read_tokenizer(write("new.json", saved)).transform(TEXTS) == read(FAMILIES[name]).transform(TEXTS)
+
+
+@pytest.mark.parametrize("name", ["bert", "gpt2", "xlm"])
+def test_ids_do_not_depend_on_threads_batches_or_the_kind_of_column(
+    read, batch_size, monkeypatch, instruction_set, name
+):
+    encoder, texts = read(FAMILIES[name]), tricky_texts(3000, 1)
+    expected = list(map(encoder.encode, texts))
+    batch_size(3000)
+    monkeypatch.setattr(passes, "MOST_SPLIT_WORDS", 500)
+    for threads, column in (1, texts), (4, iter(texts)), (3, pa.array(texts)):
+        assert encoder.set_params(threads=threads).transform(column).tolist() == expected
+    spelled = lx.Encoder(encoder.analyzer, reserved=()).fit(texts)
+    tokens = encoder.vocabulary_.tokens
+    assert spelled.decode(spelled.transform(texts)) == [
+        encoder.analyzer._scheme.text_of([tokens[at] for at in ids[name == "bert" : len(ids) - (name == "bert")]])
+        for ids in expected
+    ]
+
+
+@given(st.text("abcst", min_size=1, max_size=20) | st.text("ab", min_size=40, max_size=150))
+def test_the_models_equal_their_twins(word):
+    def pieces(model):
+        tokenizer = tokenizer_of(json.dumps(spec(model)).encode(), False)
+        return lx.Analyzer(SubwordScheme(tokenizer=tokenizer), lower=False, unify=())(word)
+
+    assert pieces(MODELS[0]) == (twin_subwords.word_pieces(word, MODELS[0]["vocab"]) if len(word) <= 20 else ["[UNK]"])
+    assert pieces(MODELS[4]) == twin_subwords.merged(list(word), MODELS[4]["merges"])
+    whole = {token: round(score) for token, score in MODELS[2]["vocab"]}
+    assert pieces(MODELS[2] | {"vocab": list(map(list, whole.items()))}) == twin_subwords.best_pieces(word, whole)
+
+
+def test_graphemes_end_where_tokenizers_ends_them(read):
+    # An unassigned control, and marks newer than the other tables.
+    texts = ["\ufff4\u200c\u0301", "\u2065\u200c\u0301", "A\u05c8", "A\u1ade", "\u0600A\u0301"]
+    source = spec(BYTE_MODELS[0], [CHARACTER_MAP], [byte_level(True)])
+    assert read(source).transform(texts).tolist() == peer(source)(texts)
+
+
+HUB = """
+    google-bert/bert-base-uncased google-bert/bert-base-cased google-bert/bert-base-multilingual-cased
+    sentence-transformers/all-MiniLM-L6-v2 sentence-transformers/all-mpnet-base-v2 openai-community/gpt2
+    FacebookAI/roberta-base FacebookAI/xlm-roberta-base google-t5/t5-small
+""".split()
+
+
+@pytest.mark.parametrize("name", os.environ.get("LEXARRAY_TOKENIZERS", " ".join(HUB)).split())
+def test_pretrained_tokenizers_give_the_same_ids(hub, request, name):
+    theirs, step = peer(hub(name, "tokenizer.json")), SAMPLING
+    encoder = lx.read_tokenizer(name, special_in_text=True)
+    texts = every_code_point(step) + random_unicode(200_000 // step) + TEXTS + ["a <mask> [SEP]</s><|endoftext|>  b"]
+    assert not differing(texts, encoder.transform(texts).tolist(), theirs(texts, **UNCUT))
+    texts = request.getfixturevalue("reviews")[::step]
+    assert not differing(texts, lx.read_tokenizer(name).transform(texts).tolist(), theirs(texts, **UNCUT))

@@ -1,0 +1,232 @@
+"""Small tokenizer.json files of every family, and what tokenizers makes of them."""
+
+import base64
+import itertools
+import json
+import random
+import struct
+
+from lexarray.words.subwords.characters import BYTE_LETTERS
+
+LETTERS = "abcst'AB1 .,\n\t한글é\u0301▁中#"
+BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
+LLAMA3 = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|"
+LLAMA3 += r"[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+CASED = r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lo}\p{M}]*[\p{Ll}\p{Lo}\p{M}]+(?i:'s|'t)?|\p{Lu}+\p{Ll}*|\d{1,3}|\s+(?!\S)|\s+"
+
+
+def part(kind, **options):
+    return {"type": kind, **options}
+
+
+def replace(content, **pattern):
+    return part("Replace", pattern=pattern, content=content)
+
+
+def split(behavior="Isolated", invert=False, **pattern):
+    return part("Split", pattern=pattern, behavior=behavior, invert=invert)
+
+
+def metaspace(scheme="always", split=True):
+    return part("Metaspace", replacement="▁", prepend_scheme=scheme, split=split)
+
+
+def byte_level(prefix=False, regex=True):
+    return part("ByteLevel", add_prefix_space=prefix, trim_offsets=True, use_regex=regex)
+
+
+def bert(lower=True, accents=None):
+    return part("BertNormalizer", clean_text=True, handle_chinese_chars=True, strip_accents=accents, lowercase=lower)
+
+
+def character_map(table):
+    """SentencePiece's double array, with a block for each node."""
+    units, replacements = [0] * 256, b""
+
+    def fill(node, label, keys):
+        nonlocal replacements
+        base = len(units)
+        units.extend([0] * 256)
+        units[node] = (base ^ node) << 10 | (b"" in keys) << 8 | label
+        if b"" in keys:
+            units[base], replacements = 1 << 31 | len(replacements), replacements + keys[b""].encode() + b"\0"
+        for byte in sorted({key[0] for key in keys if key}):
+            fill(base ^ byte, byte, {key[1:]: new for key, new in keys.items() if key[:1] == bytes([byte])})
+
+    fill(0, 0, {key.encode(): new for key, new in table.items()})
+    packed = struct.pack(f"<{len(units) + 1}I", 4 * len(units), *units) + replacements
+    return part("Precompiled", precompiled_charsmap=base64.b64encode(packed).decode())
+
+
+CHARACTER_MAP = character_map(
+    {"\t": " ", "\xa0": " ", "\r": "", "e\u0301": "é", "A": "a", "™": "tm", "\u200c": " ", "ﬁ": "st"}
+)
+
+
+def random_tokens(seed, letters=LETTERS, count=400):
+    draw = random.Random(seed)
+    return list(
+        dict.fromkeys([*letters, *("".join(draw.choices(letters, k=draw.randint(2, 4))) for _ in range(count))])
+    )
+
+
+def word_piece(seed=0):
+    tokens = ["[PAD]", "[UNK]", *random_tokens(seed), *("##" + token for token in random_tokens(seed + 1))]
+    vocab = {token: at for at, token in enumerate(dict.fromkeys(tokens))}
+    return part(
+        "WordPiece", vocab=vocab, unk_token="[UNK]", continuing_subword_prefix="##", max_input_chars_per_word=20
+    )
+
+
+def word_level(seed=0):
+    return part(
+        "WordLevel", vocab={token: at for at, token in enumerate(["<unk>", *random_tokens(seed)])}, unk_token="<unk>"
+    )
+
+
+def unigram(seed=0, byte_fallback=False):
+    draw = random.Random(seed)
+    tokens = ["<unk>", *BYTES * byte_fallback, *random_tokens(seed, LETTERS + "▁▁aa", 900)]
+    scores = [-draw.random() * 9 for _ in range(5)]  # few, so that cuts tie
+    return part(
+        "Unigram", vocab=[[token, draw.choice(scores)] for token in tokens], unk_id=0, byte_fallback=byte_fallback
+    )
+
+
+def bpe(seed=0, bytewise=False, crosses_spaces=True, **options):
+    draw, prefix, suffix = (
+        random.Random(seed),
+        options.get("continuing_subword_prefix", ""),
+        options.get("end_of_word_suffix", ""),
+    )
+    usual = [BYTE_LETTERS[byte] for byte in LETTERS.encode()] if bytewise else list(LETTERS)
+    pool = [mark + letter + end for letter in usual for mark, end in itertools.product(["", prefix], ["", suffix])]
+    tokens = dict.fromkeys(["<unk>", *BYTES * options.get("byte_fallback", 0), *BYTE_LETTERS * bytewise, *pool])
+    merges = []
+    for _ in range(1500):
+        left, right = draw.choice(pool), draw.choice(pool)
+        fits = right.startswith(prefix) and right != prefix and not (suffix and left.endswith(suffix))
+        if (
+            fits
+            and (made := left + right[len(prefix) :]) not in tokens
+            and len(made) < 8
+            and (crosses_spaces or "▁" not in right)
+        ):
+            tokens[made] = None
+            merges.append([left, right])
+            pool += [made] * (draw.random() < 0.1)
+    return part("BPE", vocab={token: at for at, token in enumerate(tokens)}, merges=merges, **options)
+
+
+def spec(model, normalizers=(), pre_tokenizers=(), added=(), **others):
+    """Each added token is its content, and then the names of its flags."""
+    ids = (
+        dict(model["vocab"])
+        if isinstance(model["vocab"], dict)
+        else {one[0]: at for at, one in enumerate(model["vocab"])}
+    )
+    flags = "single_word", "lstrip", "rstrip", "normalized", "special"
+    entries = [
+        {"id": ids.setdefault(content, len(ids)), "content": content, **{flag: flag in own for flag in flags}}
+        for content, *own in added
+    ]
+    return {
+        "version": "1.0",
+        "added_tokens": sorted(entries, key=lambda entry: entry["id"]),
+        "normalizer": part("Sequence", normalizers=list(normalizers)) if normalizers else None,
+        "pre_tokenizer": part("Sequence", pretokenizers=list(pre_tokenizers)) if pre_tokenizers else None,
+        "model": model,
+        **others,
+    }
+
+
+def families():
+    framed = spec(
+        word_piece(),
+        [bert()],
+        [part("BertPreTokenizer")],
+        [["[PAD]", "special"], ["[UNK]", "special"], ["[CLS]", "special"], ["[SEP]", "special"]],
+        decoder=part("WordPiece", prefix="##", cleanup=True),
+        truncation={"max_length": 8, "strategy": "LongestFirst", "stride": 0, "direction": "Right"},
+    )
+    start, end = ([one["content"], one["id"]] for one in framed["added_tokens"][2:])
+    bytes_back, marks_back = byte_level(), part("Metaspace", replacement="▁", prepend_scheme="always")
+    llama_back = [
+        replace(" ", String="▁"),
+        part("ByteFallback"),
+        part("Fuse"),
+        part("Strip", content=" ", start=1, stop=0),
+    ]
+    return {
+        "bert": framed | {"post_processor": part("BertProcessing", cls=start, sep=end)},
+        "gpt2": spec(bpe(0, True), [], [byte_level()], [["<|endoftext|>", "special"]], decoder=bytes_back),
+        "llama3": spec(
+            bpe(1, True, ignore_merges=True),
+            [part("NFC")],
+            [split(Regex=LLAMA3), byte_level(regex=False)],
+            decoder=bytes_back,
+        ),
+        "llama2": spec(
+            bpe(2, False, False, byte_fallback=True, fuse_unk=True, unk_token="<unk>"),
+            [part("Prepend", prepend="▁"), replace("▁", String=" ")],
+            decoder=part("Sequence", decoders=llama_back),
+        ),
+        "xlm": spec(
+            unigram(),
+            [CHARACTER_MAP],
+            [part("WhitespaceSplit"), metaspace()],
+            [["<unk>", "special"], ["ab", "special"]],
+            decoder=marks_back,
+        ),
+        "t5": spec(
+            unigram(1),
+            [CHARACTER_MAP, replace(" ", Regex=" {2,}")],
+            [metaspace()],
+            [["<unk>", "special"]],
+            decoder=marks_back,
+        ),
+    }
+
+
+def peer(source):
+    """A function from texts to tokenizers' ids. `source` is a spec, or a file."""
+    import tokenizers
+
+    text = json.dumps(source) if isinstance(source, dict) else source.read_text("utf-8")
+    compiled = tokenizers.Tokenizer.from_str(text).compile()
+
+    def ids(texts, **options):
+        return [one.ids for one in compiled.encode_batch(texts, **options)]
+
+    ids.compiled = compiled
+    return ids
+
+
+def every_code_point(step=1):
+    """Each between letters, after a space and before one, 16 to a text. A sample stays in the first two planes."""
+    chars = [chr(point) for point in range(0, 0x110000 if step == 1 else 0x20000, step) if not 0xD800 <= point < 0xE000]
+    return ["".join(f"a{char}b {char} " for char in chars[at : at + 16]) for at in range(0, len(chars), 16)]
+
+
+def random_unicode(count, seed=0):
+    draw = random.Random(seed)
+    blocks = [
+        (0, 0x80),
+        (0x20, 0x21),
+        (0x61, 0x7B),
+        (0x80, 0x250),
+        (0x300, 0x400),
+        (0x600, 0x700),
+        (0x900, 0xA00),
+        (0x1100, 0x1200),
+    ]
+    blocks += [
+        (0x2000, 0x2200),
+        (0x3000, 0x3200),
+        (0xAC00, 0xAC40),
+        (0xFB00, 0x10000),
+        (0x1F1E0, 0x1F400),
+        (0x200C, 0x200E),
+        (0xE000, 0x20000),
+    ]
+    return ["".join(chr(draw.randrange(*draw.choice(blocks))) for _ in range(draw.randrange(30))) for _ in range(count)]
