@@ -9,7 +9,7 @@ from typer import Option
 import lexarray as lx
 from lexarray.base.replacing import write_text
 from lexarray.cli.arguments import Cutting, Files, Html, Reading, Threads
-from lexarray.cli.paths import check_outputs
+from lexarray.cli.paths import check_outputs, is_tokenizer, model_files
 from lexarray.cli.terminal import show, watching
 from lexarray.files.corpus import texts_beside
 from lexarray.report.tables import printable_json
@@ -19,15 +19,20 @@ def inspect(
     files: Files,
     reading: Reading,
     cutting: Cutting,
-    using: Annotated[Path | None, Option(help="Report the tokens that this saved model does not know.")] = None,
+    using: Annotated[
+        str | None, Option(help="Cut as this saved model, tokenizer.json or owner/name on the hub does.")
+    ] = None,
     top: Annotated[int, Option(help="How many of the commonest tokens to list.")] = 15,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
     html: Html = None,
     threads: Threads = None,
 ) -> None:
     """Report on a corpus: which vocabulary size and padding length it needs."""
-    check_outputs([html], [*files, using, *cutting.files()])
-    corpus, model = reading.open(files), lx.load(using) if using else None
+    check_outputs([html], [*files, *model_files(using), *cutting.files()])
+    corpus, model = (
+        reading.open(files),
+        (lx.read_tokenizer if is_tokenizer(using) else lx.load)(using) if using else None,
+    )
     labels: list[Any] = []
     with watching("Reading", corpus) as batches:
         texts = texts_beside(batches, labels)

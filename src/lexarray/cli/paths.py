@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import lexarray as lx
+from lexarray.base.hub import is_hub_name
 from lexarray.base.replacing import check_writable
 from lexarray.files.folder import Folder
 from lexarray.files.request import folded
@@ -57,6 +58,16 @@ def load_model(path: Path, *kinds: type) -> Any:
         wanted = " or ".join(kind.__name__ for kind in kinds)
         raise ValueError(f"{path} holds a saved {type(model).__name__}, and this command needs a saved {wanted}.")
     return model
+
+
+def is_tokenizer(name: str) -> bool:
+    """A tokenizer.json, its folder, or a name on the hub. That needs its owner, or any slip would go to the hub."""
+    return name.lower().endswith(".json") or os.path.isdir(name) or ("/" in name and is_hub_name(name))
+
+
+def model_files(name: str | None) -> list[Path]:
+    """What no output may replace."""
+    return [] if name is None else [Path(name, "tokenizer.json") if os.path.isdir(name) else Path(name)]
 
 
 def open_vectors(path: Path, encoding: str = "utf-8", errors: str = "strict") -> lx.WordVectors:

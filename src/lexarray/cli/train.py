@@ -13,7 +13,7 @@ from lexarray.base.replacing import Replacements
 from lexarray.base.types import Longs
 from lexarray.cli.arguments import Cutting, Files, Html, Reading, Seed, Threads
 from lexarray.cli.evaluate import compared, labelled
-from lexarray.cli.paths import check_model_name, check_outputs, open_vectors
+from lexarray.cli.paths import check_model_name, check_outputs, model_files, open_vectors
 from lexarray.cli.terminal import say, say_written, show
 from lexarray.learning.classify import labels as labelling
 from lexarray.learning.classify import splits
@@ -33,6 +33,8 @@ def train(
     class_weight: Annotated[str | None, Option(help="balanced, so that each class weighs the same in all.")] = None,
     test: Annotated[list[str] | None, Option(help="Score on this file. By default a fifth is held out.")] = None,
     max_tokens: Annotated[int | None, Option(help="The size of the vocabulary.")] = None,
+    subwords: Annotated[str | None, Option(help="For a neural model: bpe, to learn --max-tokens pieces.")] = None,
+    tokenizer: Annotated[str | None, Option(help="For a neural model: a tokenizer.json, or a hub name.")] = None,
     hidden: Annotated[str | None, Option(help="Widths of the dense layers, such as 64,32.")] = None,
     dim: Annotated[int | None, Option(help="The width of the embedding.")] = None,
     units: Annotated[int | None, Option(help="The width of the recurrent layer.")] = None,
@@ -51,7 +53,7 @@ def train(
 ) -> None:
     """Train a classifier or a regressor, and score it on held-out texts."""
     started = time.perf_counter()
-    check_outputs([output, html], [*files, *(test or ()), vectors, *cutting.files()])
+    check_outputs([output, html], [*files, *(test or ()), vectors, *model_files(tokenizer), *cutting.files()])
     check_model_name(output)
     widths = None if hidden is None else hidden.replace(",", " ").split()
     if not all(map(str.isdecimal, widths or ())):
@@ -75,6 +77,13 @@ def train(
         seed=seed,
         threads=threads,
     )
+    if subwords and tokenizer:
+        raise ValueError("--subwords and --tokenizer each decide the tokens. Leave one out.")
+    if subwords:
+        analyzer = settings.pop("analyzer")
+        settings["encoder"] = lx.Encoder(analyzer, max_tokens=settings.pop("max_tokens"), subwords=subwords)
+    elif tokenizer:
+        settings["encoder"] = lx.read_tokenizer(tokenizer)
     learner: lx.Classifier | lx.Regressor = lx.Classifier(**settings, class_weight=class_weight)
     texts, labels = labelled(reading, files)
     if regress or _are_measurements(labels):

@@ -10,13 +10,15 @@ from typing import Annotated, Any
 from typer import Option
 
 import lexarray as lx
+from lexarray.arrays.encoder_plan import listed
 from lexarray.arrays.sequences import stacked
+from lexarray.arrays.tokenizer_writing import require_writable, tokenizer_json
 from lexarray.arrays.weighting import WEIGHTINGS
 from lexarray.base import options
 from lexarray.base.replacing import Replacements
 from lexarray.cli import word_lists
 from lexarray.cli.arguments import Cutting, Files, Reading, Threads
-from lexarray.cli.paths import check_model_name, check_outputs, load_model
+from lexarray.cli.paths import check_model_name, check_outputs, is_tokenizer, load_model, model_files
 from lexarray.cli.terminal import say_written, show, watching
 from lexarray.files import outputs
 from lexarray.files.corpus import gathered, texts_beside
@@ -35,6 +37,7 @@ def vectorize(
     to: Annotated[str | None, Option(help="tfidf (the default), count, binary, freq, bm25 or ids.")] = None,
     max_tokens: Annotated[int | None, Option(help="Keep this many of the commonest tokens.")] = None,
     min_count: Annotated[int | None, Option(help="For ids: the fewest occurrences of a token.")] = None,
+    subwords: Annotated[str | None, Option(help="bpe: give ids of pieces, of which it learns --max-tokens.")] = None,
     order: Annotated[str | None, Option(help="For ids: frequency or first-seen.")] = None,
     start: Annotated[str | None, Option(help="For ids: a token that opens each row, such as <s>.")] = None,
     end: Annotated[str | None, Option(help="For ids: a token that closes each row.")] = None,
@@ -50,8 +53,8 @@ def vectorize(
     length: Annotated[int | None, Option(help="Pad or cut ids to this; by default the longest text's.")] = None,
     side: Annotated[str | None, Option(help="Pad on the right (the default) or left.")] = None,
     keep: Annotated[str | None, Option(help="Keep the start (the default) or end of long texts.")] = None,
-    save: Annotated[Path | None, Option(help="Save the fitted model here.")] = None,
-    using: Annotated[Path | None, Option(help="Use a saved model instead of fitting.")] = None,
+    save: Annotated[Path | None, Option(help="Save the fitted model here; for ids, also as a tokenizer.json.")] = None,
+    using: Annotated[str | None, Option(help="A saved model, a tokenizer.json, or owner/name on the hub.")] = None,
     scheduler: Annotated[str | None, Option(help="Run on this Dask cluster, a file to a task.")] = None,
     threads: Threads = None,
 ) -> None:
@@ -61,6 +64,7 @@ def vectorize(
         analyzer=cutting.analyzer(reading.encoding),
         max_tokens=max_tokens,
         min_count=min_count,
+        subwords=subwords,
         order=order,
         start=start,
         end=end,
@@ -74,13 +78,19 @@ def vectorize(
         buckets=buckets,
         dtype=dtype,
     )
-    model = (_loaded(using, to, settings) if using else _new(to or "tfidf", settings)).set_params(threads=threads)
+    model = (
+        _loaded(using, to, settings) if using else _new(to or ("ids" if subwords else "tfidf"), settings)
+    ).set_params(threads=threads)
     model._check()
     shaping = _given(length=length, side=side, keep=keep)
     streamed = _check_format(output, model, shaping)
     beside = [] if streamed else [output.with_suffix(".labels.npy"), output.with_suffix(".classes.npy")]
-    check_outputs([output, save, *beside], [*files, using, vocabulary, *cutting.files()])
-    check_model_name(save)
+    check_outputs([output, save, *beside], [*files, *model_files(using), vocabulary, *cutting.files()])
+    as_json = save is not None and save.suffix.lower() == ".json"
+    if as_json and isinstance(model, lx.Encoder):
+        require_writable(model._plan())
+    else:
+        check_model_name(save)
     if scheduler and "-" in files:
         raise ValueError("A cluster's workers cannot read standard input. Give files that they can all open.")
     corpus = reading.open(files)
@@ -99,7 +109,9 @@ def vectorize(
             outputs.write_array(target, array)
             rows, shape = array.shape[0], " x ".join(f"{size:,}" for size in array.shape)
             written += _write_labels(corpus._as_labels(labels or []), output, beside, together)
-        if save:
+        if save and as_json and isinstance(model, lx.Encoder):
+            together.new(save).write_text(tokenizer_json(model._fitted()), "utf-8")
+        elif save:
             model.save(together.new(save))
     width = model._fitted().width
     facts = [
@@ -150,8 +162,8 @@ def _new(to: str, settings: dict[str, Any]) -> Model:
     return model.set_params(**settings)
 
 
-def _loaded(path: Path, to: str | None, settings: dict[str, Any]) -> Model:
-    model: Model = load_model(path, lx.Encoder, lx.Vectorizer)
+def _loaded(path: str, to: str | None, settings: dict[str, Any]) -> Model:
+    model: Model = lx.read_tokenizer(path) if is_tokenizer(path) else load_model(Path(path), lx.Encoder, lx.Vectorizer)
     if settings:
         raise ValueError(f"The model given with --using has its own settings. Leave out {_flags(settings)}.")
     if to not in (None, made := "ids" if isinstance(model, lx.Encoder) else model.weighting):
@@ -172,7 +184,7 @@ def _check_format(output: Path, model: Model, padding: dict[str, Any]) -> bool:
     if padding:  # fails before the work, not after it
         assert isinstance(model, lx.Encoder)
         plan = model._plan()
-        lx.Sequences([], [0], opened=plan.start is not None, closed=plan.end is not None).pad(**padding)
+        lx.Sequences([], [0], opened=len(listed(plan.start)), closed=len(listed(plan.end))).pad(**padding)
     return suffix == ".parquet"
 
 

@@ -11,6 +11,7 @@ from lexarray.learning.classify.learner import Learner
 from lexarray.learning.classify.targets import Labelled, OneClass
 from lexarray.report.tables import printable, shortened
 from lexarray.words.analyzer import Analyzer
+from lexarray.words.schemes.subword import SubwordScheme
 
 _SHOWN, _LONGEST = 12, 500  # texts in a card, and characters of each
 
@@ -43,6 +44,8 @@ def example_cards(learner: Learner, texts: list[str], true: list[Any], predicted
 
     given = learner.front_._fitted().plan.analyzer
     analyzer = (given[0] if isinstance(given, list) else given).replace(ngrams=(1, 1))
+    if isinstance(analyzer._scheme, SubwordScheme):  # its weights are by word already
+        analyzer = Analyzer("space")
 
     def card(title: str, rows: Any) -> str:
         items = "".join(

@@ -2,6 +2,7 @@
 
 import array
 import dataclasses
+import functools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -26,9 +27,12 @@ from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.columns import is_missing, open_texts, portions, read_row
 from lexarray.words.counts import Counts, piled
+from lexarray.words.schemes.peers import KerasScheme
 from lexarray.words.vocabulary import Vocabulary
 
 PERCENTS = (90, 95, 99)
+
+_AS_GIVEN = Analyzer(KerasScheme(), lower=False, unify=())  # leaves the tokens of a list as they are
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -118,6 +122,9 @@ def inspect(
         raise ValueError("A model brings its own analyzer. Pass only one of analyzer and model.")
     analyzer, known = (as_analyzer(analyzer), None) if model is None else _reader_of(model)
     threads, top = thread_count(threads), options.whole("top", top)
+    cut: Callable[[Any], Any] = iter
+    if isinstance(front := getattr(model, "front_", model), Encoder) and front._fitted().pieces is not None:
+        analyzer, cut = _AS_GIVEN, functools.partial(front._fitted().spelled, threads=threads)
     rows: Iterable[Any]
     if isinstance(texts, Corpus) and labels is None:
         rows = texts_beside(texts._batches(labels=True), labels := [])
@@ -127,7 +134,7 @@ def inspect(
     pile: list[Counts] = []
     parts = [np.zeros(0, np.int64)]
     for _, portion in portions(_fingerprinted(rows, fingerprints)):
-        ((counts, ids),) = passes.count(portion, [analyzer._scheme], threads, keep=True)
+        ((counts, ids),) = passes.count(cut(portion), [analyzer._scheme], threads, keep=True)
         pile = piled(pile, counts)
         parts.append(np.diff(ids.take()[1]))
     counts, lengths = Counts.merge(pile), np.sort(np.concatenate(parts))

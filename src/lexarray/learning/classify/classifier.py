@@ -32,6 +32,8 @@ class Classifier(Learner):
         dim, units: the widths of the embedding and of the recurrent layer.
         pooling: "mean" or "max"; "flatten" for "embedding"; "last" for the recurrent models.
         length, keep: longer texts are cut to this many tokens, keeping their "start" or "end".
+        encoder: for a neural model, an Encoder to take the ids from, such as one of subwords. A fitted one is used
+            as it is, and a copy of any other is fitted on the training rows.
         vectors, freeze: WordVectors that the embedding starts from, and whether it stays so.
         epochs, batch_size, optimizer, learning_rate, dropout: "adam", "rmsprop" or "sgd", and how it runs.
         validation: the share of rows to hold out; by default a tenth, from 500 rows.

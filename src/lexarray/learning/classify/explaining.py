@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from lexarray.arrays.encoder import Encoder
+from lexarray.base.types import Array
 from lexarray.words.analyzer import Analyzer
 
 Evidence: TypeAlias = list[tuple[str, float]]
@@ -40,6 +42,23 @@ def _from_characters(text: str, analyzer: Analyzer, weights: dict[str, float]) -
         each = np.array([weights.get(ngram, 0) / counts[ngram] for ngram in ngrams])
         shares += np.convolve(each / np.maximum(np.convolve(is_shown, window, "valid"), 1), window)
     return [(word[0], float(shares[word.start() : word.end()].sum())) for word in WORD.finditer(spelled)]
+
+
+def from_pieces(text: Any, encoder: Encoder, ids: Array, weights: Array) -> dict[str, float]:
+    """Each word gets the weights of its subwords. A piece weighs the same wherever it occurs."""
+    model = encoder._fitted()
+    if model.pieces is not None:
+        words = model.plan.analyzer.tokens([text], threads=1)[0]
+        rows: list[Any] = [[word] for word in words]
+    else:
+        rows = re.findall(r"\s*\S+", text) if isinstance(text, str) else [[word] for word in text or ()]
+        words = [max(WORD.findall("".join(row)), key=len, default="") for row in rows]
+    pieces = encoder._on(1).transform(rows)
+    each = np.bincount(ids, weights, model.width) / np.maximum(np.bincount(pieces.values, None, model.width), 1)
+    total: defaultdict[str, float] = defaultdict(float)
+    for word, own in zip(words, pieces, strict=True):
+        total[word] += float(each[own].sum())
+    return {word: weight for word, weight in total.items() if weight}
 
 
 @functools.lru_cache(8)

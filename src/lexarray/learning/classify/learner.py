@@ -42,6 +42,7 @@ class Learner(Estimator):
     _: dataclasses.KW_ONLY
     seed: int = 0
     analyzer: Analyzer | Sequence[Analyzer] | None = None
+    encoder: Encoder | None = None
     max_tokens: int | None = None
     C: float | None = None
     hidden: Sequence[int] | None = None
@@ -119,14 +120,14 @@ class Learner(Estimator):
 
     def _saved_options(self) -> dict[str, Any]:
         # The fitted model holds the analyzers and the embedding; the device is the next machine's business.
-        left_out = "analyzer", "vectors", "freeze", "device"
+        left_out = "analyzer", "encoder", "vectors", "freeze", "device"
         checked = vars(self._settings()).items()
         kept = {name: value for name, value in checked if getattr(self, name) is not None and name not in left_out}
         return {
             "options": kept | {"model": self.model, "seed": int(self.seed)},
             "model": self.model,
             "own_analyzer": self.analyzer is not None,
-        }
+        } | ({} if self.encoder is None else {"own_encoder": True})
 
     def _fitted(self) -> Model:
         if not self.__sklearn_is_fitted__():
@@ -223,7 +224,7 @@ class Learner(Estimator):
         """The embedding that was learned."""
         vectors: WordVectors | None = getattr(self._fitted(), "vectors", lambda: None)()
         if vectors is None:
-            raise AttributeError('Only "embedding" and the recurrent models learn word vectors.')
+            raise AttributeError('Only "embedding" and the recurrent models learn word vectors, and not with subwords.')
         return vectors
 
     def summary(self) -> str:
@@ -252,6 +253,8 @@ class Learner(Estimator):
         self._restore_model(state)
         if state.settings["own_analyzer"]:
             self.analyzer = self.front_.analyzer
+        if state.settings.get("own_encoder") and isinstance(self.front_, Encoder):
+            self.encoder = self.front_
 
     def _restore_model(self, state: State) -> None:
         target = restored_target(state.settings["target"], self._targets)
@@ -263,7 +266,9 @@ class Learner(Estimator):
         )
         model.history = [{name: float(value) for name, value in entry.items()} for entry in state.settings["history"]]
         self._model = model
-        self._fitted_with = {name: state.settings[name] for name in ("options", "model", "own_analyzer")}
+        self._fitted_with = {
+            name: value for name, value in state.settings.items() if name not in ("target", "history", "fitted")
+        }
 
     def _pickled(self) -> dict[str, Any]:
         return {"model": self._state().pickled() if self.__sklearn_is_fitted__() else None}

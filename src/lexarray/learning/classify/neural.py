@@ -13,17 +13,19 @@ from torch import Tensor, nn
 from lexarray.arrays.batching import length_batches
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.sequences import Sequences
+from lexarray.arrays.sparse_rows import csr
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.base.machine import openmp_threads
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Longs, Sparse, Texts
-from lexarray.learning.classify.explaining import TokenWeights
+from lexarray.learning.classify.explaining import TokenWeights, from_pieces
 from lexarray.learning.classify.model import History, Layer
 from lexarray.learning.classify.networks import BagNetwork, SequenceNetwork
 from lexarray.learning.classify.settings import EmbeddingSettings, NetworkSettings, checked
 from lexarray.learning.classify.targets import Target
 from lexarray.learning.vectors.word_vectors import WordVectors
+from lexarray.words.analyzer import Analyzer
 
 _SHAPE = ("hidden", "dim", "units", "pooling", "length", "keep")  # the settings that a fitted network depends on
 
@@ -63,7 +65,7 @@ class NeuralModel:
         )
 
     def scores(self, texts: Texts, threads: int) -> Doubles:
-        rows = self.front._on(threads).transform(texts)
+        rows = network_rows(self.front._on(threads).transform(texts), self.settings)
         lengths = lengths_of(rows)
         scores = np.empty((len(lengths), self.target.width))
         with torch_threads(threads), torch.no_grad():
@@ -80,14 +82,20 @@ class NeuralModel:
 
     def token_weights(self, text: Any, column: int) -> list[TokenWeights]:
         """Gradient times input: how much the score would fall without each token, to first order."""
-        rows, plan = self.front._on(1).transform([text]), self.front._fitted().plan
+        rows, plan = network_rows(self.front._on(1).transform([text]), self.settings), self.front._fitted().plan
         with torch_threads(1), torch.enable_grad():
             scores, ids, amounts = self.run(rows, explained=True)
             weights = (torch.autograd.grad(scores[0, column], amounts)[0] * amounts).detach().numpy()
         found = [
             TokenWeights(one, {}) for one in (plan.analyzer if isinstance(plan.analyzer, list) else [plan.analyzer])
         ]
-        real = ids >= (len(self.front.vocabulary_.reserved) if isinstance(self.front, Encoder) else 0)
+        real = np.ones(ids.shape, bool)
+        if isinstance(self.front, Encoder):
+            model = self.front._fitted()
+            ids = ids - _shift(model.pad_id)
+            real = ~np.isin(ids, [-1, *model.lexicon.reserved.values()])
+            if model.has_subwords:
+                return [TokenWeights(Analyzer(), from_pieces(text, self.front, ids[real], weights[real]))]
         distinct, places = np.unique(ids[real], return_inverse=True)
         for at, weight in zip(distinct.tolist(), np.bincount(places, weights[real]).tolist(), strict=True):
             found[self._tokens[at][0]].weights[self._tokens[at][1]] = weight
@@ -96,9 +104,14 @@ class NeuralModel:
     def vectors(self) -> WordVectors | None:
         if not isinstance(self.network, SequenceNetwork) or not isinstance(self.front, Encoder):
             return None
-        reserved, analyzer = len(self.front.vocabulary_.reserved), self.front._fitted().plan.analyzer
-        matrix = self.network.embedding.weight.detach().numpy()[reserved:].copy()
-        return WordVectors(self.front.vocabulary_.tokens[reserved:], matrix, analyzer=analyzer, _matches=False)
+        if (model := self.front._fitted()).has_subwords:
+            return None
+        tokens, words = (
+            model.lexicon.tokens,
+            np.setdiff1d(np.arange(model.width), list(model.lexicon.reserved.values())),
+        )
+        matrix = self.network.embedding.weight.detach().numpy()[words + _shift(model.pad_id)]
+        return WordVectors([tokens[at] for at in words], matrix, analyzer=model.plan.analyzer, _matches=False)
 
     def layers(self) -> list[Layer]:
         return [Layer(name, tuple(weights.shape), weights.numel()) for name, weights in self.network.named_parameters()]
@@ -115,9 +128,10 @@ class NeuralModel:
     @staticmethod
     def restore(state: State, model: str, target: Target) -> "NeuralModel":
         settings = checked(model, state.settings["shape"])
-        front: Encoder | Vectorizer = (Vectorizer if model == "mlp" else Encoder)._restored(state.part("front"))
-        if isinstance(front, Encoder) and (settings.length is None or front.transform([]).pad_id != 0):
-            raise ValueError("its encoder lacks a length or padding")
+        is_bag = model == "mlp" and "blocks" in state.settings["front"]
+        front: Encoder | Vectorizer = (Vectorizer if is_bag else Encoder)._restored(state.part("front"))
+        if isinstance(settings, EmbeddingSettings) and settings.length is None:
+            raise ValueError("its network lacks a length")
         if isinstance(front, Vectorizer) and front.dtype != "float32":
             raise ValueError("its vectorizer does not give float32")
         # Built without memory, so that only sizes which the file really holds are ever allocated.
@@ -134,9 +148,31 @@ class NeuralModel:
 def network_for(
     front: Encoder | Vectorizer, target: Target, model: str, settings: NetworkSettings, shortcut: bool
 ) -> nn.Module:
+    width = front._fitted().width + (_shift(front._fitted().pad_id) if isinstance(front, Encoder) else 0)
     if isinstance(settings, EmbeddingSettings):
-        return SequenceNetwork(front._fitted().width, target.outputs, model, settings, shortcut)
-    return BagNetwork(front._fitted().width, target.outputs, settings)
+        return SequenceNetwork(width, target.outputs, model, settings, shortcut)
+    return BagNetwork(width, target.outputs, settings)
+
+
+def _shift(pad_id: int | None) -> int:
+    """The networks pad with 0, so the ids of an encoder that does not move up by one."""
+    return int(pad_id != 0)
+
+
+def network_rows(rows: Sequences | Sparse, settings: NetworkSettings) -> Sequences | Sparse:
+    """What the front gave, as the network takes it. Ids for dense layers become counts, scaled to length 1."""
+    if not isinstance(rows, Sequences):
+        return rows
+    if _shift(rows.pad_id):
+        rows = rows._like(rows.values + 1, rows.offsets)
+        rows.width, rows.pad_id = rows.width + 1, 0
+    if isinstance(settings, EmbeddingSettings):
+        return rows
+    bags = csr(np.ones(len(rows.values), np.float32), rows.values.copy(), rows.offsets.copy(), rows.width)
+    bags.has_canonical_format = bags.has_sorted_indices = False
+    bags.sum_duplicates()
+    bags.data /= np.repeat(np.sqrt(bags.power(2).sum(axis=1)), np.diff(bags.indptr))
+    return bags
 
 
 def lengths_of(rows: Sequences | Sparse) -> Longs:

@@ -17,7 +17,7 @@ from lexarray.base.types import Array, Floats, Longs
 from lexarray.learning.classify import epochs, splits
 from lexarray.learning.classify.model import Job
 from lexarray.learning.classify.networks import SequenceNetwork
-from lexarray.learning.classify.neural import NeuralModel, lengths_of, network_for, torch_threads
+from lexarray.learning.classify.neural import NeuralModel, lengths_of, network_for, network_rows, torch_threads
 from lexarray.learning.classify.recipes import is_dense_script
 from lexarray.learning.classify.settings import EmbeddingSettings, NetworkSettings
 from lexarray.learning.classify.solver import LANES, Descent, Examples
@@ -40,14 +40,16 @@ def fit_network(model: str, job: Job, settings: NetworkSettings) -> NeuralModel:
         job, texts=[job.texts[at] for at in order], truth=job.truth[order], weights=job.weights[order]
     )
     held, front = held[order], _front(job, settings)
-    rows = stacked([front.fit_transform(job.texts[:split]), front.transform(job.texts[split:])])
+    first = (front.transform if front.__sklearn_is_fitted__() else front.fit_transform)(job.texts[:split])
+    rows = network_rows(stacked([first, front.transform(job.texts[split:])]), settings)
     vectors = None
     if isinstance(settings, EmbeddingSettings):
         if (vectors := settings.vectors) is None and settings.freeze:
             raise ValueError("freeze=True would keep a random embedding. Pass vectors= too, or leave freeze out.")
-        length = settings.length or _usual_length(rows.lengths[:split])
+        length = settings.length or max(_usual_length(rows.lengths[:split]), rows.opened + rows.closed)
         settings = dataclasses.replace(settings, length=length, vectors=None)
 
+    settings = dataclasses.replace(settings, encoder=None)
     device, shape = _device(settings.device), (front, job.target, model, settings, vectors is not None)
     with torch_threads(job.threads), torch.random.fork_rng([device] if device.type == "cuda" else []):
         torch.manual_seed(job.seed)
@@ -73,6 +75,8 @@ def fit_network(model: str, job: Job, settings: NetworkSettings) -> NeuralModel:
 
 
 def _front(job: Job, settings: NetworkSettings) -> Encoder | Vectorizer:
+    if settings.encoder is not None:
+        return settings.encoder._on(job.threads)
     analyzer, is_bag = settings.analyzer, not isinstance(settings, EmbeddingSettings)
     if analyzer is None and is_korean(job.texts[:: len(job.texts) // 1000 + 1]):
         analyzer = native_morphemes()

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.learning.vectors.word_vectors import WordVectors
@@ -25,6 +26,7 @@ class LinearSettings:
 @dataclass(frozen=True)
 class NetworkSettings:
     analyzer: Any = None
+    encoder: Encoder | None = None
     max_tokens: int | None = None
     hidden: tuple[int, ...] = (64, 32)
     epochs: int | None = None
@@ -77,6 +79,14 @@ def _vectors(name: str, value: Any) -> WordVectors:
     return value
 
 
+def _encoder(name: str, value: Any) -> Encoder:
+    if not isinstance(value, Encoder):
+        raise TypeError(f'{name} must be an Encoder, such as lx.Encoder(subwords="bpe"), not {options.shown(value)}.')
+    if value.buckets is not None:
+        raise ValueError("A network needs an encoder that knows its tokens. Leave out buckets.")
+    return value
+
+
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "max_tokens": functools.partial(options.whole, least=3),
     "C": functools.partial(options.number, least=1e-9),
@@ -86,6 +96,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "length": functools.partial(options.whole, most=MAX_LENGTH),
     "keep": functools.partial(options.choice, allowed=("start", "end")),
     "vectors": _vectors,
+    "encoder": _encoder,
     "freeze": options.flag,
     "epochs": options.whole,
     "batch_size": options.whole,
@@ -107,6 +118,10 @@ def checked(model: str, given: dict[str, Any]) -> Any:
     for name in given.keys() - _names(kind):
         users = ", ".join(repr(other) for other in MODELS if name in _names(MODELS[other]))
         raise ValueError(f"model={model!r} has no use for {name}. Leave it out, or choose one of {users}.")
+    for name in given.keys() & {"analyzer", "max_tokens", "vectors"} if "encoder" in given else ():
+        raise ValueError(f"An encoder decides the tokens itself. Leave out {name}, or encoder.")
+    if isinstance(given.get("analyzer"), Encoder):
+        raise TypeError("analyzer takes an Analyzer. Give an Encoder to a neural model, as encoder=.")
     settings = kind(**{name: _CHECKS[name](name, one) if name in _CHECKS else one for name, one in given.items()})
     if not isinstance(settings, EmbeddingSettings):
         Vectorizer(settings.analyzer)
