@@ -20,11 +20,21 @@ ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("LEXARRAY_DATA", ROOT.parent / "shared" / "data"))
 PEERS = """
     scikit-learn keras polars tokenizers gensim fasttext kiwipiepy konlpy mecab-ko dask dask-ml torch pystemmer
+    tokie gigatoken
 """.split()
 
 
 def corpus(name: str, *splits: str) -> lx.Corpus:
     return lx.read([DATA / f"{name}-{split}.jsonl.gz" for split in splits or ("train", "test")])
+
+
+def environment(name: str, *requirements: str) -> Path:
+    """The Python of an environment under build/, for peers whose versions clash with those here."""
+    python = ROOT / "build" / "peers" / name / "bin" / "python"
+    if not python.exists():
+        subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True, stdout=sys.stderr)
+    return python
 
 
 def timed(work: Callable[[], Any], runs: int = 3) -> tuple[float, Any]:
