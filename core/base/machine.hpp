@@ -68,4 +68,15 @@ inline uint64_t swap_bytes(uint64_t value) {
 #endif
 }
 
+// Takes the line from any other core that holds it, which a later store would have to wait for.
+inline void prefetch_to_write(const void* address) {
+#if defined(__GNUC__) && defined(__x86_64__)
+    asm("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
+#elif defined(__GNUC__)
+    __builtin_prefetch(address, 1);
+#else
+    prefetch(address);
+#endif
+}
+
 }  // namespace lexarray

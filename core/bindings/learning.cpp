@@ -40,10 +40,9 @@ void bind_learning(nb::module_& module) {
                                  window,
                                  negatives,
                                  cbow};
-            if (words == 0 || window == 0 || keep.size() != words || noise.size() != words ||
+            if (words == 0 || window == 0 || (cbow && parts) || keep.size() != words || noise.size() != words ||
                 inputs.shape(1) != outputs.shape(1) || (parts ? model.parts->rows() : inputs.shape(0)) != words)
                 throw std::invalid_argument("the arrays do not fit one vocabulary");
-            require_below(model.corpus.values, words);
             if (parts) require_below(model.parts->values, inputs.shape(0));
             return released(threads, [&](Crew& crew) {
                 return train_word2vec(model, view(starts), piece, first_rate, last_rate, seed, crew);

@@ -13,7 +13,7 @@ struct Matrix {
     }
     float* row(size_t at) const { return data + at * stride; }
     void fetch(size_t at) const {
-        for (size_t cell = 0; cell < stride; cell += simd::row_multiple) prefetch(row(at) + cell);
+        for (size_t cell = 0; cell < stride; cell += simd::row_multiple) prefetch_to_write(row(at) + cell);
     }
 
     float* data;

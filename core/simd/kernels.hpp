@@ -24,6 +24,7 @@ struct Contrast {
     float* const* outputs;
     size_t output_count;
     bool first_is_positive;  // all other outputs are noise
+    float* const* truths;    // if not null, each input's own positive output, which is no noise to it
     size_t stride;
     float rate;
 };
@@ -35,8 +36,8 @@ struct TrainingKernels {
 
     // Writes the mean of the rows twice: one to be trained, and one after it to remember its start.
     void (*average)(float* const* rows, size_t count, size_t stride, float* mean);
-    // Moves each row as far as such a mean has moved.
-    void (*spread)(const float* mean, float* const* rows, size_t count, size_t stride);
+    // Moves each row as far as such a mean has moved, and leaves that move in its place.
+    void (*spread)(float* mean, float* const* rows, size_t count, size_t stride);
 
     // One AdaGrad step of weight * (word . context - target)^2 / 2; returns the difference. Each row
     // is followed by its sums of squared gradients. `trainable` is 1 for cells that move, else 0.

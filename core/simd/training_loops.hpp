@@ -25,9 +25,16 @@ struct Training {
 
     // With the number of outputs fixed, they and their gradients stay in registers.
     template <size_t Outputs = max_outputs>
-    static void contrast(const Contrast& step, double* exp_losses) {
+    static void contrast_any(const Contrast& step, double* exp_losses) {
         if constexpr (Outputs > 1)
-            if (step.output_count < Outputs) return contrast<Outputs - 1>(step, exp_losses);
+            if (step.output_count < Outputs) return contrast_any<Outputs - 1>(step, exp_losses);
+        step.truths&& step.first_is_positive ? contrast<Outputs, true>(step, exp_losses)
+                                             : contrast<Outputs, false>(step, exp_losses);
+    }
+
+    // With `Own`, the first output is each input's own.
+    template <size_t Outputs, bool Own>
+    static void contrast(const Contrast& step, double* exp_losses) {
         const size_t inputs = step.input_count, stride = step.stride, pairs = inputs * Outputs;
         const float first_sign = step.first_is_positive ? -1.0f : 1.0f;
         float* outputs[Outputs];
@@ -36,6 +43,7 @@ struct Training {
         // A pair's loss is log(1 + exp(margin)).
         float margins[max_inputs * max_outputs + F::lanes], odds[max_inputs * max_outputs + F::lanes];
         for (size_t in = 0; in < inputs; ++in) {
+            if (Own) outputs[0] = step.truths[in];
             Vector sums[Outputs];
             for (Vector& sum : sums) sum = F::all(0);
             for (size_t cell = 0; cell < stride; cell += F::lanes) {
@@ -45,6 +53,8 @@ struct Training {
             }
             for (size_t out = 0; out < Outputs; ++out) margins[in * Outputs + out] = F::sum(sums[out]);
             margins[in * Outputs] *= first_sign;
+            for (size_t out = Own; step.truths && out < Outputs; ++out)
+                if (outputs[out] == step.truths[in]) margins[in * Outputs + out] = -16;
         }
         F::store(margins + pairs, F::all(0));
         float* const moves = margins;
@@ -70,7 +80,12 @@ struct Training {
                 float* const place = step.inputs[in] + cell;
                 const Vector input = F::load(place);
                 Vector moved = input;
-                for (size_t out = 0; out < Outputs; ++out) {
+                if (Own) {
+                    const Vector move = F::all(moves[in * Outputs]), truth = F::load(step.truths[in] + cell);
+                    moved = F::multiply_add(move, truth, moved);
+                    F::store(step.truths[in] + cell, F::multiply_add(move, input, truth));
+                }
+                for (size_t out = Own; out < Outputs; ++out) {
                     const Vector move = F::all(moves[in * Outputs + out]);
                     moved = F::multiply_add(move, before[out], moved);
                     change[out] = F::multiply_add(move, input, change[out]);
@@ -78,26 +93,31 @@ struct Training {
                 F::store(place, moved);
             }
             // Loaded again, since one row may stand twice among the outputs.
-            for (size_t out = 0; out < Outputs; ++out)
+            for (size_t out = Own; out < Outputs; ++out)
                 F::store(outputs[out] + cell, F::add(F::load(outputs[out] + cell), change[out]));
         }
     }
 
+    // These two go row by row, since the length of a row is the loop that the processor can predict.
     static void average(float* const* rows, size_t count, size_t stride, float* mean) {
         const Vector share = F::all(1.0f / float(count));
-        for (size_t cell = 0; cell < stride; cell += F::lanes) {
-            Vector sum = F::all(0);
-            for (size_t row = 0; row < count; ++row) sum = F::multiply_add(F::load(rows[row] + cell), share, sum);
-            F::store(mean + cell, sum);
-            F::store(mean + stride + cell, sum);
+        for (size_t cell = 0; cell < stride; cell += F::lanes)
+            F::store(mean + cell, F::multiply(F::load(rows[0] + cell), share));
+        for (size_t row = 1; row < count; ++row) {
+            const float* const cells = rows[row];
+            for (size_t cell = 0; cell < stride; cell += F::lanes)
+                F::store(mean + cell, F::multiply_add(F::load(cells + cell), share, F::load(mean + cell)));
         }
+        for (size_t cell = 0; cell < stride; cell += F::lanes) F::store(mean + stride + cell, F::load(mean + cell));
     }
 
-    static void spread(const float* mean, float* const* rows, size_t count, size_t stride) {
-        for (size_t cell = 0; cell < stride; cell += F::lanes) {
-            const Vector move = F::multiply_add(F::load(mean + stride + cell), F::all(-1), F::load(mean + cell));
-            for (size_t row = 0; row < count; ++row)
-                F::store(rows[row] + cell, F::add(F::load(rows[row] + cell), move));
+    static void spread(float* mean, float* const* rows, size_t count, size_t stride) {
+        for (size_t cell = 0; cell < stride; cell += F::lanes)
+            F::store(mean + cell, F::multiply_add(F::load(mean + stride + cell), F::all(-1), F::load(mean + cell)));
+        for (size_t row = 0; row < count; ++row) {
+            float* const cells = rows[row];
+            for (size_t cell = 0; cell < stride; cell += F::lanes)
+                F::store(cells + cell, F::add(F::load(cells + cell), F::load(mean + cell)));
         }
     }
 
@@ -155,7 +175,7 @@ struct Training {
         }
     }
 
-    static constexpr TrainingKernels kernels{contrast<>, average, spread, regress, weighted_sum, weighted_move};
+    static constexpr TrainingKernels kernels{contrast_any<>, average, spread, regress, weighted_sum, weighted_move};
 };
 
 }  // namespace

@@ -106,3 +106,23 @@ def test_pair_counts_equal_the_twin(rows, window):
 def test_pair_counts_do_not_depend_on_threads():
     corpus = ragged(np.random.default_rng(0).integers(500, size=(3000, 70)).tolist())
     np.testing.assert_array_equal(_core.count_pairs(corpus, 500, 5, 1, 1), _core.count_pairs(corpus, 500, 5, 1, 3))
+
+
+def test_cbows_lanes_each_take_their_own_step(instruction_set):
+    """Five texts of two words. Each word predicts the other, and word 0 is all the noise, though not to itself."""
+    random = np.random.default_rng(0)
+    inputs, outputs = random.normal(0, 0.4, (2, 10, 32)).astype(np.float32)
+    others = np.arange(10) ^ 1
+
+    def loss(inputs, outputs):
+        noise = 7 * np.logaddexp(0, inputs @ outputs[0])[others != 0].sum()
+        return np.logaddexp(0, -(inputs * outputs[others]).sum(axis=1)).sum() + noise
+
+    moved_inputs, moved_outputs, rate = inputs.copy(), outputs.copy(), 1e-4
+    corpus, noise = ragged(np.arange(10).reshape(5, 2).tolist()), np.eye(10)[0]
+    settings = np.ones(10), noise, 1, 7, True, np.array([0]), 10, rate, rate, 0, 1
+    assert _core.train_word2vec(corpus, moved_inputs, moved_outputs, None, *settings)[1] == 10
+    slopes = gradient(lambda matrix: loss(matrix, outputs), inputs)
+    np.testing.assert_allclose((inputs - moved_inputs) / rate, slopes, atol=0.05)
+    slopes = gradient(lambda matrix: loss(inputs, matrix), outputs)
+    np.testing.assert_allclose((outputs - moved_outputs) / rate, slopes, atol=0.05)
