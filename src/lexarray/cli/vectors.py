@@ -25,7 +25,8 @@ def embed(
     reading: Reading,
     cutting: Cutting,
     method: Annotated[str, Option(help="skipgram, cbow, fasttext, glove or lsa.")] = "skipgram",
-    dim: Annotated[int, Option(help="The length of a vector.")] = 100,
+    start_from: Annotated[Path | None, Option(help="Word vectors to go on from.")] = None,
+    dim: Annotated[int | None, Option(help="The length of a vector; by default 100.")] = None,
     window: Annotated[int, Option(help="Words of context on each side.")] = 5,
     negative: Annotated[int, Option(help="Noise words for each prediction.")] = 5,
     min_count: Annotated[int, Option(help="Rarer words are left out.")] = 5,
@@ -39,7 +40,7 @@ def embed(
 ) -> None:
     """Train word vectors."""
     started = time.perf_counter()
-    check_outputs([output], [*files, *cutting.files()])
+    check_outputs([output], [*files, start_from, *cutting.files()])
     named, packing = format_named(output)
     write = _WORD2VEC.get(named) if write is None else options.choice("--write", write, ("text", "binary"))
     if write is None or packing not in (None, ".gz"):
@@ -49,6 +50,7 @@ def embed(
         corpus,
         method,
         analyzer=cutting.analyzer(reading.encoding),
+        start_from=open_vectors(start_from) if start_from else None,
         dim=dim,
         window=window,
         negative=negative,

@@ -10,13 +10,13 @@ from lexarray.base.machine import thread_count
 from lexarray.base.progress import progress_bar
 from lexarray.base.types import Texts
 from lexarray.learning.vectors import glove, lsa, word2vec
+from lexarray.learning.vectors.continuing import Start
 from lexarray.learning.vectors.job import Job
 from lexarray.learning.vectors.word2vec_format import MAX_DIM
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.morphemes.choosing import with_analyzer
 from lexarray.words.schemes.scheme import MAX_NGRAM
-from lexarray.words.vocabulary import Vocabulary
 
 # The epochs and the learning rate that each method's authors use.
 _USUAL = {"skipgram": (5, 0.025), "cbow": (5, 0.05), "fasttext": (5, 0.05), "glove": (15, 0.05), "lsa": (1, 0.0)}
@@ -29,7 +29,8 @@ def train_vectors(
     method: str = "skipgram",
     *,
     analyzer: Analyzer | None = None,
-    dim: int = 100,
+    start_from: WordVectors | None = None,
+    dim: int | None = None,
     window: int = 5,
     negative: int = 5,
     min_count: int = 5,
@@ -48,7 +49,9 @@ def train_vectors(
     Args:
         method: "skipgram", "cbow", "fasttext" (skip-gram with character n-grams), "glove" or "lsa".
         analyzer: how texts are cut; by default into words, and Korean into morphemes.
-        dim: the length of a vector.
+        start_from: vectors to go on from (skipgram, cbow, fasttext). The result has all their words, and then the
+            new ones, to which alone `min_count` and `max_tokens` apply. Theirs is the default analyzer.
+        dim: the length of a vector; by default 100, or that of `start_from`.
         window: how many words on each side count as context. It never crosses into another text.
         negative: noise words for each prediction (skipgram, cbow, fasttext).
         min_count, max_tokens: rarer words, and those past this many, are left out of the texts.
@@ -63,7 +66,11 @@ def train_vectors(
     The result's `losses` holds the mean loss of each epoch.
     """
     usual_epochs, usual_rate = _USUAL[options.choice("method", method, METHODS)]
-    dim, window = options.whole("dim", dim, 1, MAX_DIM), options.whole("window", window, 1, MAX_WINDOW)
+    if start_from is not None:
+        _check_start(start_from, method, dim)
+        dim, analyzer = start_from.dim, analyzer or start_from.analyzer
+    dim = 100 if dim is None else options.whole("dim", dim, 1, MAX_DIM)
+    window = options.whole("window", window, 1, MAX_WINDOW)
     negative, sample = options.whole("negative", negative, 1, MAX_NEGATIVE), options.number("sample", sample, 0, 1)
     epochs = options.whole_or_none("epochs", epochs, 1, 1_000_000)
     rate = usual_rate if learning_rate is None else options.number("learning_rate", learning_rate, 1e-9, 10)
@@ -74,15 +81,18 @@ def train_vectors(
 
     with progress_bar("Training", 1, progress) as report:
         report(0, "reading")
-        corpus, vocabulary = encoder.fit_transform(texts), encoder.vocabulary_
-        assert isinstance(vocabulary, Vocabulary)
-        _check_size(len(vocabulary), int(corpus.lengths.max()) if method != "lsa" else 2, min_count)
+        if start_from is None:
+            start, corpus, words = None, encoder.fit_transform(texts), encoder.vocabulary_.tokens
+        else:
+            start, corpus = Start.read(start_from, texts, analyzer, min_count, max_tokens, thread_count(threads))
+            words = start.words
+        _check_size(len(words), int(corpus.lengths.max()) if method != "lsa" else 2, min_count if start is None else 1)
         # A small corpus needs more passes to make as many steps.
         epochs = epochs or usual_epochs * int(np.clip(1e6 / len(corpus.values), 1, 20))
         job = Job(corpus, np.bincount(corpus.values), dim, window, epochs, rate, random, thread_count(threads), report)
         if method == "lsa":
             matrix, idf = lsa.train(job)
-            return WordVectors(vocabulary, matrix, analyzer=analyzer, idf=idf, _matches=False)
+            return WordVectors(words, matrix, analyzer=analyzer, idf=idf, _matches=False)
         if method == "glove":
             (matrix, losses), ngrams = glove.train(job, x_max), None
         else:
@@ -91,12 +101,24 @@ def train_vectors(
                 cbow=method == "cbow",
                 negative=negative,
                 sample=sample,
-                words=vocabulary.tokens,
+                words=words,
                 orders=orders if method == "fasttext" else None,
+                start=start,
             )
     if not (np.abs(matrix) < 1e6).all():
         raise ValueError(f"Training diverged at learning_rate={rate}. Pass a lower one.")
-    return WordVectors(vocabulary, matrix, analyzer=analyzer, _char_ngrams=ngrams, losses=losses, _matches=False)
+    if start is not None:
+        return start.merged(matrix, ngrams, analyzer, losses)
+    return WordVectors(words, matrix, analyzer=analyzer, _char_ngrams=ngrams, losses=losses, _matches=False)
+
+
+def _check_start(vectors: object, method: str, dim: int | None) -> None:
+    if not isinstance(vectors, WordVectors):
+        raise TypeError(f"start_from must be WordVectors, as from lx.read_vectors(path), not {options.shown(vectors)}.")
+    if method in ("glove", "lsa"):
+        raise ValueError(f'"{method}" fits the counts of one corpus. Go on with "skipgram", "cbow" or "fasttext".')
+    if dim not in (None, vectors.dim):
+        raise ValueError(f"dim={dim}, but start_from has {vectors.dim} dimensions. Leave dim out.")
 
 
 def _check_size(n_words: int, longest_text: int, min_count: int) -> None:

@@ -139,6 +139,11 @@ class WordVectors(Saved):
             raise TypeError(f"similar takes one word, or a vector of {self.dim} numbers, not {options.shown(word)}.")
         return self._nearest(vector.astype(np.float32), k, [])
 
+    def similarity(self, a: str, b: str) -> float:
+        """The cosine of two words' vectors."""
+        first, second = evaluation.unit_rows(np.stack([self[a], self[b]]))
+        return float(np.clip(first @ second, -1, 1))
+
     def analogy(self, a: str, b: str, c: str, k: int = 1) -> list[tuple[str, float]]:
         """`a` is to `b` as `c` is to what? ("man", "king", "woman") should give "queen"."""
         first, second, third = evaluation.unit_rows(np.stack([self[a], self[b], self[c]]))
