@@ -1,6 +1,7 @@
 #include "bindings/module.hpp"
 #include "learning/char_ngrams.hpp"
 #include "learning/glove.hpp"
+#include "learning/table_means.hpp"
 #include "learning/word2vec.hpp"
 #include "words/text.hpp"
 
@@ -50,6 +51,18 @@ void bind_learning(nb::module_& module) {
         },
         "corpus"_a, "inputs"_a.noconvert(), "outputs"_a.noconvert(), "parts"_a.none(), "keep"_a, "noise"_a, "window"_a,
         "negatives"_a, "cbow"_a, "starts"_a, "piece"_a, "first_rate"_a, "last_rate"_a, "seed"_a, "threads"_a);
+
+    module.def("mean_table_rows", [](const Pair& texts, size_t most, const Ids& rows, const Vector<float>& weights,
+                                     const Grid<const uint8_t>& table, size_t cell_bytes, size_t threads) {
+        const bool is_typed = cell_bytes == 1 || cell_bytes == 2 || cell_bytes == 4;
+        if (!is_typed || (table.shape(1) | reinterpret_cast<uintptr_t>(table.data())) % cell_bytes ||
+            rows.size() != weights.size())
+            throw std::invalid_argument("the arrays do not fit one table");
+        const TokenRows model{table.data(), table.shape(0), table.shape(1) / cell_bytes,
+                              cell_bytes,   view_ids(rows), view(weights)};
+        const Ragged ids = view_ragged(texts.first, texts.second);
+        return to_numpy<float>(released(threads, [&](Crew& crew) { return mean_table_rows(ids, most, model, crew); }));
+    });
 
     module.def("count_pairs", [](const Pair& corpus, size_t words, size_t window, uint64_t seed, size_t threads) {
         return to_numpy<uint32_t>(released(threads, [&](Crew& crew) {

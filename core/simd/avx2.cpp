@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 #include "simd/sort_loops.hpp"
+#include "simd/table_loops.hpp"
 #include "simd/text_loops.hpp"
 #include "simd/training_loops.hpp"
 
@@ -90,8 +91,14 @@ struct Floats {
 
 }  // namespace
 
-const Kernels avx2{
-    "avx2", map_ascii, find_edges<gaps>, Network<Ids>::sort, 1024, find_changes<changes>, Training<Floats>::kernels};
+const Kernels avx2{"avx2",
+                   map_ascii,
+                   find_edges<gaps>,
+                   Network<Ids>::sort,
+                   1024,
+                   find_changes<changes>,
+                   Training<Floats>::kernels,
+                   sum_table_rows};
 
 }  // namespace lexarray::simd
 #endif

@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 #include "simd/sort_loops.hpp"
+#include "simd/table_loops.hpp"
 #include "simd/text_loops.hpp"
 #include "simd/training_loops.hpp"
 
@@ -94,7 +95,8 @@ const Kernels avx512{"avx512",
                      Network<Ids>::sort,
                      4096,
                      find_changes<changes, compress_bits>,
-                     Training<Floats>::kernels};
+                     Training<Floats>::kernels,
+                     sum_table_rows};
 
 }  // namespace lexarray::simd
 #endif

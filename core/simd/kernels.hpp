@@ -29,6 +29,13 @@ struct Contrast {
     float rate;
 };
 
+struct TableRows {
+    const uint8_t* const* rows;
+    const float* weights;
+    size_t count, dimensions;
+    size_t cell_bytes;  // 4 for float32, 2 for float16, 1 for int8
+};
+
 struct TrainingKernels {
     // One gradient step of the logistic loss over every pair of an input and an output row.
     // Writes exp(loss) of each input, so that the caller can take one logarithm for many.
@@ -68,6 +75,9 @@ struct Kernels {
     size_t (*find_changes)(const uint32_t* ids, size_t size, uint32_t bits, uint32_t* places);
 
     TrainingKernels training;
+
+    // Writes the sum of the rows times their weights.
+    void (*sum_table_rows)(const TableRows& table, float* sum);
 };
 
 extern const Kernels portable, sse2, avx2, avx512, neon;

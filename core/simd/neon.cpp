@@ -1,6 +1,7 @@
 #if defined(__aarch64__) || defined(_M_ARM64)
 #include <arm_neon.h>
 
+#include "simd/table_loops.hpp"
 #include "simd/text_loops.hpp"
 #include "simd/training_loops.hpp"
 
@@ -49,7 +50,8 @@ struct Floats {
 
 }  // namespace
 
-const Kernels neon{"neon", map_ascii, find_edges<gaps>, sort_by_rank, 24, find_changes<>, Training<Floats>::kernels};
+const Kernels neon{"neon", map_ascii,      find_edges<gaps>,          sort_by_rank,
+                   24,     find_changes<>, Training<Floats>::kernels, sum_table_rows};
 
 }  // namespace lexarray::simd
 #endif

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "simd/table_loops.hpp"
 #include "simd/text_loops.hpp"
 #include "simd/training_loops.hpp"
 
@@ -29,7 +30,7 @@ struct Floats {
 
 }  // namespace
 
-const Kernels portable{"portable", map_bytes,      find_edges<gaps>,         sort_by_rank,
-                       24,         find_changes<>, Training<Floats>::kernels};
+const Kernels portable{"portable", map_bytes,      find_edges<gaps>,          sort_by_rank,
+                       24,         find_changes<>, Training<Floats>::kernels, sum_table_rows};
 
 }  // namespace lexarray::simd

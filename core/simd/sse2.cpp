@@ -1,6 +1,7 @@
 #if defined(__x86_64__) || defined(_M_X64)
 #include <emmintrin.h>
 
+#include "simd/table_loops.hpp"
 #include "simd/text_loops.hpp"
 #include "simd/training_loops.hpp"
 
@@ -37,7 +38,8 @@ struct Floats {
 }  // namespace
 
 // SSE2 has neither a byte shuffle nor an unsigned minimum, so mapping and sorting stay scalar.
-const Kernels sse2{"sse2", map_bytes, find_edges<gaps>, sort_by_rank, 24, find_changes<>, Training<Floats>::kernels};
+const Kernels sse2{"sse2", map_bytes,      find_edges<gaps>,          sort_by_rank,
+                   24,     find_changes<>, Training<Floats>::kernels, sum_table_rows};
 
 }  // namespace lexarray::simd
 #endif

@@ -15,6 +15,7 @@ from lexarray.files.outputs import read_batches
 from lexarray.files.rows import Row
 from lexarray.learning.classify.classifier import Classifier
 from lexarray.learning.classify.regressor import Regressor
+from lexarray.learning.embed.embedder import Embedder
 from lexarray.learning.vectors.evaluation import Score
 from lexarray.learning.vectors.reading import read_vectors
 from lexarray.learning.vectors.training import train_vectors
@@ -36,6 +37,7 @@ __all__ = [
     "Corpus",
     "Counts",
     "Coverage",
+    "Embedder",
     "Encoder",
     "Inspection",
     "Korean",

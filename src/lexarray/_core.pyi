@@ -313,6 +313,20 @@ def train_glove(
 ) -> tuple[float, int]:
     """Returns the summed loss and the number of steps."""
 
+def mean_table_rows(
+    texts: tuple[_Ids, _Longs],
+    most: int,
+    rows: _Ids,
+    weights: _Floats,
+    table: NDArray[np.uint8],
+    cell_bytes: int,
+    threads: int,
+) -> _Floats:
+    """For each text, the mean of table[rows[id]] * weights[id] over its first `most` ids, but for those with row -1.
+
+    The table's bytes are float32, float16 or int8, as `cell_bytes` says.
+    """
+
 _Sparse: TypeAlias = tuple[_Floats, _Ids, _Longs]  # values, columns and offsets
 
 def unit_rows(sparse: _Sparse, scales: _Floats, threads: int, /) -> _Floats:

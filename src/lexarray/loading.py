@@ -14,11 +14,12 @@ from lexarray.base.state import CannotLoadError, Saved, State
 from lexarray.base.types import PathLike
 from lexarray.learning.classify.classifier import Classifier
 from lexarray.learning.classify.regressor import Regressor
+from lexarray.learning.embed.embedder import Embedder
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.schemes.scheme import Split
 
 _KINDS: dict[str, type[Saved]] = {
-    saved._kind: saved for saved in (Encoder, Vectorizer, WordVectors, Classifier, Regressor)
+    saved._kind: saved for saved in (Encoder, Vectorizer, WordVectors, Embedder, Classifier, Regressor)
 }
 
 
@@ -26,14 +27,17 @@ def load(
     path: PathLike,
     *,
     unit: Split | Sequence[Split] | None = None,
+    embedder: Any = None,
     any_kiwi: bool = False,
     any_stemmer: bool = False,
     mmap: bool = False,
 ) -> Any:
-    """Opens a saved Encoder, Vectorizer, WordVectors, Classifier or Regressor. No code in the file is run.
+    """Opens whatever `save` wrote. No code in the file is run.
 
     Args:
         unit: the function that the model's analyzer had as its unit; a list, if several analyzers had one.
+        embedder: the object with `.encode` that it was made with; or the folder or hub name where its pretrained
+            model lies now. Other weights are refused.
         any_kiwi: open a Korean model although another version of Kiwi's model is installed.
         any_stemmer: open a model that stems although another version of PyStemmer is installed.
         mmap: leave word vectors in the file, where processes share them. It then must not be written to.
@@ -51,9 +55,10 @@ def load(
     if kind not in _KINDS:
         raise CannotLoadError(f"{path} holds a {shown(kind)}, which this lexarray does not know. Upgrade lexarray.")
     waivers = frozenset(name for name, given in {"any_kiwi": any_kiwi, "any_stemmer": any_stemmer}.items() if given)
+    embedders = [] if embedder is None else [embedder]
     try:
         model = _KINDS[kind]._restored(
-            migrations.upgraded(written, State(state.settings, state.arrays, functions, waivers))
+            migrations.upgraded(written, State(state.settings, state.arrays, functions, waivers, embedders))
         )
     except CannotLoadError:
         raise
@@ -63,4 +68,6 @@ def load(
         raise ValueError(
             f"{path} holds its own token rules, and takes fewer functions than it was given. Leave out unit=."
         )
+    if embedders:
+        raise ValueError(f"{path} needs no embedding model from outside. Leave out embedder.")
     return model

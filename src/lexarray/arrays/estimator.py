@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from lexarray.arrays.conventions import NotFittedError
 from lexarray.base import storage
-from lexarray.base.options import choice, shown
+from lexarray.base.options import choice, flag, shown
 from lexarray.base.state import Saved
 from lexarray.base.types import PathLike
 from lexarray.words.analyzer import Analyzer, as_analyzer
@@ -91,3 +91,16 @@ class Estimator(Saved):
             transformer_tags=TransformerTags(preserves_dtype=[]),
             input_tags=InputTags(two_d_array=False, string=True),
         )
+
+
+class MayEmbed(Estimator):
+    """An estimator that may depend on a pretrained model's files."""
+
+    def save(self, path: PathLike, *, whole: bool = False) -> None:
+        """Writes one file, without pickle, that `lx.load` opens. If this fails, the old file stays whole.
+
+        Of a pretrained model it records the name, revision and checksums. With `whole` it holds the model too, and
+        opens on a machine without a network.
+        """
+        state = self._state()
+        storage.write(path, self._kind, state.whole() if flag("whole", whole) else state)

@@ -45,13 +45,13 @@ def read_tokenizer(
         path = found
     elif revision is not None:
         raise ValueError(f"{source} is a file, which has no revisions. Leave out revision.")
-    tokenizer = _tokenizer_in(path, options.flag("special_in_text", special_in_text))
+    with path.open("rb") as file:
+        tokenizer = tokenizer_from(file.read(MOST_BYTES + 1), path, options.flag("special_in_text", special_in_text))
     return encoder_for(tokenizer, options.flag("framed", framed), padding).set_params(threads=threads).fit([])
 
 
-def _tokenizer_in(path: Path, special_in_text: bool) -> Tokenizer:
-    with path.open("rb") as file:
-        source = file.read(MOST_BYTES + 1)
+def tokenizer_from(source: bytes, path: PathLike, special_in_text: bool = False) -> Tokenizer:
+    """`path` names the file in errors."""
     try:
         return tokenizer_of(source, special_in_text)
     except UnsupportedError as error:

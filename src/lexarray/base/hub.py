@@ -39,11 +39,17 @@ class Repository:
             return path if path.is_file() else None
         hub = require_extra("huggingface_hub", "hub", f"{shown(self.name)} is no local path, and the hub")
         try:
-            return Path(hub.hf_hub_download(self.name, name, revision=self.revision))
+            path = Path(hub.hf_hub_download(self.name, name, revision=self.revision))
         except Exception as error:  # the client's own errors, and those of the HTTP library under it
-            if _is_absent(hub, error):
+            if _is_absent(hub, error) or self._is_known_absent(hub, name):
                 return None
             raise self._failure(hub, name, error) from error
+        self.revision = path.parents[name.count("/")].name  # the commit, so that all files come from one
+        return path
+
+    def _is_known_absent(self, hub: Any, name: str) -> bool:
+        """The client's cache remembers that too, for when there is no network."""
+        return not isinstance(hub.try_to_load_from_cache(self.name, name, revision=self.revision), str | None)
 
     def _failure(self, hub: Any, name: str, error: Exception) -> OSError:
         if isinstance(error, hub.errors.RepositoryNotFoundError | hub.errors.RevisionNotFoundError):

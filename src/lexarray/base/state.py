@@ -29,11 +29,20 @@ class State:
     functions: deque[Callable[..., Any]] = field(default_factory=deque)
     # The options of `lx.load` that accept another version of a dependency.
     waivers: frozenset[str] = frozenset()
+    # The embedding model, if it is an object or lies elsewhere now. It travels as the functions do.
+    embedders: list[Any] = field(default_factory=list)
+    # Arrays that can be fetched again, and so are only read to save the object whole.
+    bulk: dict[str, Callable[[], Array]] = field(default_factory=dict)
 
     def put(self, name: str, part: "State") -> None:
         self.settings[name] = part.settings
         self.arrays.update({f"{name}.{key}": array for key, array in part.arrays.items()})
         self.functions.extend(part.functions)
+        self.embedders.extend(part.embedders)
+        self.bulk.update({f"{name}.{key}": read for key, read in part.bulk.items()})
+
+    def whole(self) -> "State":
+        return replace(self, arrays=self.arrays | {name: read() for name, read in self.bulk.items()}, bulk={})
 
     def part(self, name: str) -> "State":
         prefix = f"{name}."
@@ -73,11 +82,14 @@ class State:
 
     def pickled(self) -> dict[str, Any]:
         arrays = {name: np.asarray(array) for name, array in self.arrays.items()}
-        return {"settings": self.settings, "arrays": arrays, "functions": list(self.functions)}
+        held = {"settings": self.settings, "arrays": arrays, "functions": list(self.functions)}
+        return held | ({"embedders": self.embedders} if self.embedders else {})
 
     @staticmethod
     def unpickled(held: dict[str, Any]) -> "State":
-        return State(held["settings"], held["arrays"], deque(held["functions"]))
+        return State(
+            held["settings"], held["arrays"], deque(held["functions"]), embedders=list(held.get("embedders", ()))
+        )
 
 
 class Saved:

@@ -39,7 +39,7 @@ class Tokenizer:
             entries = file.get("added_tokens", list, [])
             self.padding = file.get("padding", dict, {}).get("pad_token")
             self.padding = file.get("role_to_token", dict, {}).get("pad_token", self.padding)
-            file.ignore("truncation")
+            self.truncation = file.get("truncation", dict, {}).get("max_length")  # only static embedders heed it
         self._compile(stages, entries)
 
     def _compile(self, stages: dict[str, Any], entries: list[Any]) -> None:

@@ -1,0 +1,22 @@
+"""Runs Python tasks that leave the GIL, on threads that end with the call."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+
+def in_threads(tasks: Sequence[Callable[[threading.Event], Result]], threads: int) -> Iterator[Result]:
+    """Each task's result, in order. Tasks are given an event that says to give up, as after Ctrl-C."""
+    stop = threading.Event()
+    if threads == 1 or len(tasks) == 1:
+        yield from (task(stop) for task in tasks)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            yield from pool.map(lambda task: task(stop), tasks)
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)

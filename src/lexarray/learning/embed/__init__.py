@@ -1,0 +1,1 @@
+"""Pretrained models that give each text a vector."""

@@ -1,0 +1,114 @@
+"""Reads what kind of model a folder holds, as sentence-transformers and model2vec lay theirs out."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.tokenizer_reading import encoder_for, tokenizer_from
+from lexarray.base.options import shown
+from lexarray.base.state import State
+from lexarray.base.types import Floats
+from lexarray.learning.embed.backend import Backend, checked_prompts
+from lexarray.learning.embed.model_files import ModelFiles
+from lexarray.learning.vectors.evaluation import unit_rows
+
+_MOST_MODULES = 100
+
+
+@dataclass(frozen=True)
+class Module:
+    kind: str
+    folder: str
+    files: ModelFiles
+
+    def path(self, name: str) -> str:
+        return posixpath.normpath(posixpath.join(self.folder, name))
+
+    def json(self, name: str) -> dict[str, Any]:
+        return dict(self.files.json(self.path(name)))
+
+    def unsupported(self, what: str) -> ValueError:
+        return ValueError(
+            f"{self.files.name} needs {what}, which lexarray does not implement. Open it with its own library, and "
+            "pass that object to lx.Embedder."
+        )
+
+
+def modules_of(files: ModelFiles) -> list[Module]:
+    """Empty if the model does not list them. Their types are only compared, never imported."""
+    entries = files.json("modules.json", list)
+    if len(entries) > _MOST_MODULES:
+        raise files.damaged("modules.json", f"it lists over {_MOST_MODULES} modules")
+    if any(entry["path"].startswith("/") or re.search(r"\.\.|[:\\]", entry["path"]) for entry in entries):
+        raise files.damaged("modules.json", "it names a folder outside the model")
+    return [Module(re.sub(r"^sentence_transformers\.(.*\.)?", "", one["type"]), one["path"], files) for one in entries]
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    weights: Floats
+    biases: Floats
+    has_tanh: bool
+
+    @staticmethod
+    def of(module: Module, dim: int) -> "Dense":
+        config = module.json("config.json")
+        activation = config.get("activation_function", "Tanh").rpartition(".")[2]
+        if activation not in ("Tanh", "Identity") or config.get("use_residual"):
+            raise module.unsupported(f"a dense layer with {shown(activation)} or a residual")
+        tensors = module.files.tensors(name := module.path("model.safetensors"))
+        weights = tensors["linear.weight"].astype(np.float32)
+        biases = tensors.get("linear.bias", np.zeros(len(weights))).astype(np.float32)
+        if weights.shape != (biases.size, dim) or biases.ndim != 1 or not biases.size:
+            raise module.files.damaged(name, f"its shapes do not fit vectors of {dim} numbers")
+        return Dense(weights, biases, activation == "Tanh")
+
+    def __call__(self, vectors: Floats) -> Floats:
+        # A product for each row, whose rounding then does not depend on the others.
+        outputs: Floats = (vectors[:, np.newaxis] @ self.weights.T)[:, 0] + self.biases
+        return np.tanh(outputs) if self.has_tanh else outputs
+
+
+class Pretrained(Backend):
+    """What static models and transformers share: the tokenizer, the prompts, and the modules after the pooling."""
+
+    def __init__(self, first: Module, framed: bool) -> None:
+        self.files, self.name = first.files, first.files.name
+        self.tokenizer = tokenizer_from(self.files.needed(path := first.path("tokenizer.json")), f"{self.name}/{path}")
+        self._encoder: Encoder = encoder_for(self.tokenizer, framed, None).fit([])
+        self.config = self.files.json("config_sentence_transformers.json")
+        self.prompts = checked_prompts(self.config.get("prompts") or {})
+        if (usual := self.config.get("default_prompt_name")) is not None:
+            self.usual_prompt = self.prompts[usual]
+
+    def _finish_with(self, modules: list[Module], dim: int) -> None:
+        self._head: list[Any] = []
+        if modules and modules[-1].kind == "Normalize":
+            self.normalizes, modules = True, modules[:-1]
+        for module in modules:
+            if module.kind == "Dense":
+                self._head.append(dense := Dense.of(module, dim))
+                dim = len(dense.biases)
+            elif module.kind == "Normalize":
+                self._head.append(unit_rows)
+            elif module.kind != "Dropout":
+                raise module.unsupported(f"the module {shown(module.kind)}")
+        self._dim = dim
+
+    def _finished(self, vectors: Floats) -> Floats:
+        for step in self._head:
+            vectors = step(vectors)
+        return vectors
+
+    @property
+    def dim(self) -> int:
+        return self._dim
+
+    def state(self) -> State:
+        state = self.files.state()
+        state.settings["kind"] = "files"
+        return state

@@ -1,0 +1,202 @@
+"""Models with ONNX weights, against a NumPy twin."""
+
+import pickle
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from embedding_models import TEXTS, graph, ids_of, modules, states, transformer, unit
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import lexarray as lx
+from lexarray.learning.embed.transformer import windows
+
+POOLS = {
+    "mean": lambda rows: rows.mean(axis=0),
+    "cls": lambda rows: rows[0],
+    "max": lambda rows: rows.max(axis=0),
+    "lasttoken": lambda rows: rows[-1],
+    "weightedmean": lambda rows: np.average(rows, 0, np.arange(len(rows)) + 1),
+    "mean_sqrt_len_tokens": lambda rows: rows.sum(axis=0) / len(rows) ** 0.5,
+}
+LONG = "good soup bad tea cat dog the a fine awful"
+
+
+def expected(texts, pooling="mean"):
+    return np.array([POOLS[pooling](states(ids_of(text))) for text in texts])
+
+
+def close(ours, theirs):
+    assert ours.dtype == np.float32
+    assert_allclose(ours, theirs, atol=1e-5)
+
+
+@pytest.mark.parametrize("pooling", POOLS)
+def test_the_models_own_pooling_is_used_unless_one_is_given(tmp_path, pooling):
+    folder = transformer(tmp_path, **{"1_Pooling/config.json": {"pooling_mode": pooling}})
+    close(lx.Embedder(folder).transform(TEXTS), expected(TEXTS, pooling))
+    close(lx.Embedder(folder, pooling="max", normalize=True).transform(TEXTS), unit(expected(TEXTS, "max")))
+
+
+def test_several_poolings_are_joined_and_dense_layers_follow(tmp_path):
+    weights, biases = np.linspace(-1, 1, 36, dtype=np.float32).reshape(3, 12), np.float32([1, 0, -1])
+    files = {
+        "modules.json": modules("Transformer", "Pooling", "Dense", "Normalize"),
+        "1_Pooling/config.json": {"pooling_mode_mean_tokens": True, "pooling_mode_cls_token": True},
+        "2_Dense/config.json": {"activation_function": "torch.nn.modules.activation.Tanh"},
+        "2_Dense/model.safetensors": {"linear.weight": weights, "linear.bias": biases},
+    }
+    joined = np.hstack([expected(TEXTS, "cls"), expected(TEXTS)])
+    close(lx.Embedder(transformer(tmp_path, **files)).transform(TEXTS), unit(np.tanh(joined @ weights.T + biases)))
+
+
+def test_a_model_that_states_no_pooling_gets_the_normalised_mean_or_its_graphs_own(tmp_path):
+    close(lx.Embedder(transformer(tmp_path / "a", **{"modules.json": None})).transform(TEXTS), unit(expected(TEXTS)))
+    own = transformer(tmp_path / "b", **{"modules.json": None, "onnx/model.onnx": graph(output="sentence_embedding")})
+    close(lx.Embedder(own).transform(TEXTS), unit(expected(TEXTS, "max")))
+
+
+def test_a_long_text_is_averaged_over_even_windows_or_cut(tmp_path):
+    folder, words = transformer(tmp_path), LONG.split()
+    halves = expected([" ".join(words[:5]), " ".join(words[5:])]).mean(axis=0)
+    close(lx.Embedder(folder).transform(["tea", LONG]), [expected(["tea"])[0], halves])
+    close(lx.Embedder(folder, long_texts="cut").transform([LONG]), expected([" ".join(words[:6])]))
+    close(lx.Embedder(folder, max_length=12).transform([LONG]), expected([LONG]))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tokenizer_config.json": {"model_max_length": 8}, "config.json": {"max_position_embeddings": 16}},
+        {"tokenizer_config.json": {"model_max_length": 1e30}, "config.json": {"max_position_embeddings": 8}},
+        {"config.json": {"model_type": "xlm-roberta", "max_position_embeddings": 10}},
+    ],
+)
+def test_without_a_stated_window_the_tokenizer_and_the_positions_bound_it(tmp_path, files):
+    folder = transformer(tmp_path, **files, **{"sentence_bert_config.json": None})
+    close(lx.Embedder(folder, long_texts="cut").transform([LONG]), expected([" ".join(LONG.split()[:6])]))
+
+
+@given(st.lists(st.integers(0, 40), min_size=1), st.integers(1, 9))
+def test_windows_hold_each_token_once(lengths, room):
+    owners, firsts, sizes = windows(np.array(lengths), room, False)
+    for text, length in enumerate(lengths):
+        own = owners == text
+        assert [
+            at for first, size in zip(firsts[own], sizes[own], strict=True) for at in range(first, first + size)
+        ] == list(range(length))
+        assert sizes[own].max() <= min(room, sizes[own].min() + 1)
+
+
+def test_prompts_are_the_models_or_the_users_and_open_every_window(tmp_path):
+    config = {"prompts": {"query": "query: ", "passage": "the ", "other": "a "}, "default_prompt_name": "other"}
+    folder = transformer(tmp_path, **{"config_sentence_transformers.json": config})
+    embedder = lx.Embedder(folder)
+    for name, prompt in (None, "a "), ("query", "query: "), ("document", "the "):
+        close(embedder.transform(["tea", ""], prompt_name=name), expected([prompt + "tea", prompt]))
+    close(lx.Embedder(folder, prompt="").transform(["tea"]), expected(["tea"]))
+    close(lx.Embedder(folder, prompts={"query": "dog "}).transform(["tea"], prompt_name="query"), expected(["dog tea"]))
+    close(embedder.transform([LONG])[0], expected(["a good soup bad tea cat", "a dog the a fine awful"]).mean(axis=0))
+    with pytest.raises(ValueError, match="Did you mean 'query'"):
+        embedder.transform(["tea"], prompt_name="qeury")
+    with pytest.raises(ValueError, match="Raise max_length"):
+        lx.Embedder(folder, prompt=LONG).transform(["tea"])
+
+
+def test_a_prompt_can_be_left_out_of_the_pooling(tmp_path):
+    folder = transformer(tmp_path, **{"1_Pooling/config.json": {"pooling_mode": "mean", "include_prompt": False}})
+    close(lx.Embedder(folder, prompt="query: ").transform(["tea"])[0], states(ids_of("query: tea"))[3:].mean(axis=0))
+
+
+@pytest.mark.parametrize("quantized", [False, True])
+def test_a_row_depends_neither_on_its_neighbours_nor_on_the_threads(tmp_path, quantized):
+    folder = transformer(tmp_path, **{"onnx/model_quantized.onnx": graph(quantized=True)})
+    texts = [" ".join(np.random.default_rng(at).choice(LONG.split(), at % 20)) for at in range(300)]
+    embedder = lx.Embedder(folder, quantized=quantized, threads=3)
+    close(embedder.transform(texts), [embedder.transform([text])[0] for text in texts])
+    assert np.array_equal(embedder.transform(texts), lx.Embedder(folder, threads=1).transform(texts)) != quantized
+
+
+def test_it_takes_every_kind_of_texts(tmp_path):
+    embedder = lx.Embedder(transformer(tmp_path))
+    gaps = [text or None for text in TEXTS]
+    for texts in iter(TEXTS), np.array(TEXTS), pd.Series(gaps), pl.Series(gaps), [text.split() for text in TEXTS]:
+        close(embedder.transform(texts), expected(TEXTS))
+    assert embedder.transform([]).shape == (0, embedder.dim) == (0, 6)
+    assert not np.allclose(*embedder.transform(["[SEP]", "\ud800 " * 9]))
+    with pytest.raises(TypeError, match="Wrap it in a list"):
+        embedder.transform("tea")
+
+
+def test_weights_beside_the_graph_are_read_and_no_other_file_is(tmp_path, monkeypatch):
+    import onnx
+
+    folder = transformer(tmp_path)
+    for location in "model.onnx_data", "secret":
+        settings = {"save_as_external_data": True, "location": location, "size_threshold": 100}
+        onnx.save(onnx.load_from_string(graph()), folder / "onnx" / "model.onnx", **settings)
+        monkeypatch.chdir(folder / "onnx")
+        if location == "secret":
+            with pytest.raises(ValueError, match=r"model\.onnx.* is damaged"):
+                lx.Embedder(folder)
+        else:
+            close(lx.Embedder(folder).transform(TEXTS), expected(TEXTS))
+
+
+DENSE = {"modules.json": modules("Transformer", "Pooling", "Dense")}
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"onnx/model.onnx": None, "pytorch_model.bin": pickle.dumps(print)}, "neither onnx/model.onnx nor"),
+        ({"onnx/model.onnx": graph()[:200]}, "is damaged"),
+        ({"onnx/model.onnx": graph(output="logits")}, "not vectors"),
+        ({"onnx/model.onnx": graph(np.zeros((3, 6), np.float32))}, "belong together"),
+        ({"tokenizer.json": None}, "has no 'tokenizer.json'"),
+        ({"tokenizer.json": b"{"}, "not a tokenizer.json"),
+        ({"modules.json": b"[" * 100_000}, "is damaged"),
+        ({"modules.json": [{"type": 3}]}, "are damaged"),
+        ({"modules.json": [{"path": "../..", "type": "sentence_transformers.models.Transformer"}]}, "outside the"),
+        ({"modules.json": [{"path": "", "type": "custom.Transformer"}]}, "the module 'custom.Transformer'"),
+        ({"modules.json": modules("Transformer", "Pooling", "LayerNorm")}, "the module 'LayerNorm'"),
+        ({"1_Pooling/config.json": None}, "has no '1_Pooling/config.json'"),
+        ({"1_Pooling/config.json": {"pooling_mode": "median"}}, "the pooling 'median'"),
+        (DENSE | {"2_Dense/pytorch_model.bin": pickle.dumps(print)}, "pickle are never opened"),
+        (DENSE | {"2_Dense/model.safetensors": {"linear.weight": np.ones((2, 5), np.float32)}}, "do not fit"),
+    ],
+)
+def test_a_model_that_cannot_be_followed_exactly_is_refused(tmp_path, files, message):
+    with pytest.raises((ValueError, FileNotFoundError), match=message):
+        lx.Embedder(transformer(tmp_path, **files))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"quantized": True}, "no 8-bit weights"),
+        ({"providers": ["NoSuchExecutionProvider"]}, "onnxruntime-gpu"),
+        ({"max_length": 99}, "lower max_length"),
+        ({"long_texts": "truncate"}, "'average', 'cut'"),
+        ({"revision": "main"}, "no revisions"),
+    ],
+)
+def test_an_option_that_the_model_cannot_meet_is_an_error(tmp_path, options, message):
+    with pytest.raises((ValueError, FileNotFoundError), match=message):
+        lx.Embedder(transformer(tmp_path), **options).transform([LONG + " " + LONG])
+
+
+def test_vectors_that_are_not_finite_are_an_error(tmp_path):
+    table = np.where(np.arange(17)[:, None] == 7, np.nan, np.ones((17, 6))).astype(np.float32)
+    with pytest.raises(ValueError, match="not finite for row 1"):
+        lx.Embedder(transformer(tmp_path, **{"onnx/model.onnx": graph(table)})).transform(["soup", "tea"])
+
+
+def test_a_missing_extra_is_named(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(ModuleNotFoundError, match=r"lexarray\[embed\]"):
+        lx.Embedder(transformer(tmp_path))
