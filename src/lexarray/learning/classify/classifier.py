@@ -26,6 +26,8 @@ class Classifier(Learner):
         model: "linear", an SVM on n-grams; or, on PyTorch, "mlp", "embedding", "rnn", "lstm" or "gru".
         class_weight: "balanced", so that each class weighs the same in all, or a dict of the labels' weights.
         analyzer: how texts are cut. By default that suits their script and length.
+        embedder: for the linear model, an Embedder or what one takes, such as a hub name. Its vectors stand beside the
+            n-grams, which helps most with few rows.
         max_tokens: the size of the vocabulary.
         C: the linear model's cost of an error; lower is smoother. By default held-out rows choose it.
         hidden: the widths of the dense layers.

@@ -1,8 +1,10 @@
 """What Classifier and Regressor share: the options, fitting, scoring in batches, and saving."""
 
+import copy
 import dataclasses
 import functools
 import importlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
@@ -10,7 +12,7 @@ import numpy as np
 
 from lexarray.arrays.conventions import with_xy
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.estimator import Estimator
+from lexarray.arrays.estimator import MayEmbed
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.base.machine import thread_count
@@ -33,7 +35,7 @@ _BATCH_CELLS = 1 << 21  # scores that are computed at a time
 
 
 @dataclasses.dataclass(eq=False, repr=False)
-class Learner(Estimator):
+class Learner(MayEmbed):
     _targets: ClassVar[tuple[type[Target], ...]]
     _metadata: ClassVar = {"fit": ("sample_weight",), "score": ("sample_weight",)}
     _in_state = "_model", "_fitted_with"
@@ -42,6 +44,7 @@ class Learner(Estimator):
     _: dataclasses.KW_ONLY
     seed: int = 0
     analyzer: Analyzer | Sequence[Analyzer] | None = None
+    embedder: Any = None
     encoder: Encoder | None = None
     max_tokens: int | None = None
     C: float | None = None
@@ -120,7 +123,7 @@ class Learner(Estimator):
 
     def _saved_options(self) -> dict[str, Any]:
         # The fitted model holds the analyzers and the embedding; the device is the next machine's business.
-        left_out = "analyzer", "encoder", "vectors", "freeze", "device"
+        left_out = "analyzer", "embedder", "encoder", "vectors", "freeze", "device"
         checked = vars(self._settings()).items()
         kept = {name: value for name, value in checked if getattr(self, name) is not None and name not in left_out}
         return {
@@ -186,15 +189,15 @@ class Learner(Estimator):
     def _word_weights(self, text: Any, column: int) -> dict[str, float]:
         model = self._fitted()
         unit = model.target.spread if isinstance(model.target, Number) else 1
-        return {
-            word: weight * unit
-            for word, weight in in_words(text or "", model.token_weights(text or "", column)).items()
-        }
+        weights = Counter(in_words(text or "", model.token_weights(text or "", column)))
+        if isinstance(model, LinearModel):
+            weights.update(model.meaning_weights(text or "", column, thread_count(self.threads)))
+        return {word: weight * unit for word, weight in weights.items()}
 
     def _strongest(self, k: int, signs: tuple[int, ...]) -> list[Evidence]:
         if not isinstance(model := self._fitted(), LinearModel):
             raise ValueError("In a neural model a token's weight depends on the text. Use .explain(texts).")
-        return model.strongest(options.whole("k", k), signs)
+        return model.strongest(options.whole("k", k), signs, thread_count(self.threads))
 
     def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
         """Whether, or under which name, scikit-learn's metadata routing passes weights to `fit`."""
@@ -255,6 +258,8 @@ class Learner(Estimator):
             self.analyzer = self.front_.analyzer
         if state.settings.get("own_encoder") and isinstance(self.front_, Encoder):
             self.encoder = self.front_
+        if isinstance(model := self._fitted(), LinearModel) and model.meaning is not None:
+            self.embedder = copy.copy(model.meaning.embedder)
 
     def _restore_model(self, state: State) -> None:
         target = restored_target(state.settings["target"], self._targets)

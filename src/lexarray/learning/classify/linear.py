@@ -13,6 +13,7 @@ from lexarray.base.types import Array, Doubles, Floats, Ids, Longs, Texts
 from lexarray.learning.classify.calibration import Calibration
 from lexarray.learning.classify.explaining import Evidence, TokenWeights
 from lexarray.learning.classify.features import Features
+from lexarray.learning.classify.meaning import Meaning
 from lexarray.learning.classify.model import History, Layer
 from lexarray.learning.classify.planes import Planes
 from lexarray.learning.classify.targets import Target
@@ -22,6 +23,7 @@ from lexarray.words.vocabulary import Vocabulary
 
 _WORDS_AT_LEAST, _WORDS_FOR_A_CLASS = 1000, 40  # that `strongest` chooses from, where the n-grams are not words
 _WORD_TEXTS = 20_000  # in which those are counted
+_WORD_SHARE = 0.1  # of a short text's vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +39,16 @@ class Fallback:
         ids, _ = next(features.ids(texts[:: max(len(texts) // 200, 1)], threads))
         return Fallback(prior, max(0.4 * float(((ids >= 0) & (holding[ids] > 1)).sum()) / max(len(ids), 1), 0.01))
 
-    def applied(self, scores: Doubles, is_known: Array, offsets: Longs) -> Doubles:
+    def trust(self, is_known: Array, offsets: Longs) -> Doubles:
+        """In each text's n-grams, from 0 to 1."""
         known = np.concatenate([[0], is_known.cumsum()])[offsets]
         shares = (known[1:] - known[:-1]) / np.maximum(offsets[1:] - offsets[:-1], 1)
-        if len(doubtful := (shares < self.enough).nonzero()[0]):
-            trust = (shares[doubtful, np.newaxis] / self.enough) ** 2
-            scores[doubtful] = trust * scores[doubtful] + (1 - trust) * self.prior
+        return np.asarray(np.minimum(shares / self.enough, 1) ** 2 if self.enough else np.ones(len(shares)))
+
+    def applied(self, scores: Doubles, trust: Doubles) -> Doubles:
+        if len(doubtful := (trust < 1).nonzero()[0]):
+            own = trust[doubtful, np.newaxis]
+            scores[doubtful] = own * scores[doubtful] + (1 - own) * self.prior
         return scores
 
 
@@ -55,6 +61,7 @@ class LinearModel:
     fallback: Fallback
     words: Vocabulary | None  # None if the n-grams themselves are to be named
     history: History = field(default_factory=list)
+    meaning: Meaning | None = None
 
     @property
     def front(self) -> Vectorizer:
@@ -71,9 +78,28 @@ class LinearModel:
     def scores(self, texts: Texts, threads: int) -> Doubles:
         ids = list(self.features.ids(texts, threads))
         margins = self.planes.margins([self.features.rows(*part, threads) for part in ids], threads)
-        return self.fallback.applied(
-            self.calibration(self.target.scores_of(margins)), self._is_telling[ids[0][0]], ids[0][1]
-        )
+        trust = self.fallback.trust(self._is_telling[ids[0][0]], ids[0][1])
+        if (meaning := self._used_meaning) is not None:
+            # A vector says something about any text that is not blank, so only the n-grams are doubted.
+            margins = (margins - self.planes.biases) * trust[:, np.newaxis] + self.planes.biases
+            margins += meaning.margins(texts, threads)
+            trust = np.array(
+                [bool("".join(text).strip() if isinstance(text, list) else (text or "").strip()) for text in texts],
+                np.float64,
+            )
+        return self.fallback.applied(self.calibration(self.target.scores_of(margins)), trust)
+
+    @functools.cached_property
+    def _used_meaning(self) -> Meaning | None:
+        """None too if held-out rows chose the n-grams alone."""
+        return self.meaning if self.meaning is not None and self.meaning.weights.any() else None
+
+    def meaning_weights(self, text: Any, column: int, threads: int) -> dict[str, float]:
+        """What each word adds to a score through the text's vector."""
+        if (meaning := self._used_meaning) is None:
+            return {}
+        output, slope = self._output_of(column)
+        return {word: weight * slope for word, weight in meaning.word_weights(text, output, threads).items()}
 
     def _output_of(self, column: int) -> tuple[int, float]:
         """The output behind a score, and how much the score rises with it."""
@@ -102,7 +128,7 @@ class LinearModel:
             )
         return found
 
-    def strongest(self, k: int, signs: tuple[int, ...] = (1,)) -> list[Evidence]:
+    def strongest(self, k: int, signs: tuple[int, ...], threads: int) -> list[Evidence]:
         """For each score and sign, the words that move it furthest."""
         from scipy.sparse import csr_array
 
@@ -116,7 +142,11 @@ class LinearModel:
             parts = [self.features.rows(*part, 1) for part in self.features.ids([f" {word} " for word in names], 1)]
             # A word counts as much as it would in a text, where the other words set the row's length.
             pulls = sum(rows.matrix() for rows in parts) @ matrix
-        unit, pulls, found = np.sqrt(self.planes.squares.values.mean() * 100), pulls.tocsc(), []
+        unit = np.sqrt(self.planes.squares.values.mean() * 100)
+        if (meaning := self._used_meaning) is not None and names:
+            alone = meaning.margins(names, threads)
+            pulls = pulls + csr_array((alone - alone.mean(axis=0)) * unit * _WORD_SHARE)
+        pulls, found = pulls.tocsc(), []
         for column in range(self.target.width):
             output, slope = self._output_of(column)
             cells = slice(pulls.indptr[output], pulls.indptr[output + 1])
@@ -128,7 +158,10 @@ class LinearModel:
 
     def layers(self) -> list[Layer]:
         shape = len(self.features), self.target.outputs
-        return [Layer("n-gram weights", shape, (shape[0] + 1) * shape[1])]
+        layers = [Layer("n-gram weights", shape, (shape[0] + 1) * shape[1])]
+        if self.meaning is not None:
+            layers.append(Layer("vector weights", self.meaning.weights.shape, self.meaning.weights.size))
+        return layers
 
     def state(self) -> State:
         state = State({"enough": self.fallback.enough}, {"prior": self.fallback.prior, **self.calibration._asdict()})
@@ -136,6 +169,8 @@ class LinearModel:
         state.put("planes", self.planes.state())
         if self.words is not None:
             state.put("words", self.words._state())
+        if self.meaning is not None:
+            state.put("meaning", self.meaning.state())
         return state
 
     @staticmethod
@@ -149,13 +184,14 @@ class LinearModel:
             Calibration(scales, shifts),
             Fallback(prior, options.number("enough", state.settings["enough"], 0, 1)),
             Vocabulary._restored(state.part("words")) if "words" in state.settings else None,
+            meaning=Meaning.restore(state.part("meaning"), target.outputs) if "meaning" in state.settings else None,
         )
 
 
-def common_words(features: Features, texts: list[Any], classes: int, threads: int) -> Vocabulary | None:
-    """Those of two texts or more, unless the model's own n-grams are spelled and are words."""
+def common_words(features: Features, texts: list[Any], classes: int, threads: int, always: bool) -> Vocabulary | None:
+    """Those of two texts or more. Unless `always`, none if the model's own n-grams are spelled and are words."""
     first = features.analyzers[0]
-    if features.buckets is None and all(analyzer.unit != "char" for analyzer in features.analyzers):
+    if not always and features.buckets is None and all(analyzer.unit != "char" for analyzer in features.analyzers):
         return None
     words = Analyzer(lower=first.lower) if first.unit == "char" else first
     ((counts, _),) = passes.count(texts[:: max(len(texts) // _WORD_TEXTS, 1)], [words._scheme], threads)

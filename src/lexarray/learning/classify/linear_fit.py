@@ -7,28 +7,37 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lexarray import _core
 from lexarray.arrays.sparse_rows import SparseRows
+from lexarray.base.tasks import in_threads
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
 from lexarray.learning.classify import splits
 from lexarray.learning.classify.calibration import Calibration
 from lexarray.learning.classify.features import Features
 from lexarray.learning.classify.linear import Fallback, LinearModel, common_words
+from lexarray.learning.classify.meaning import Centred, Meaning
 from lexarray.learning.classify.model import Job
 from lexarray.learning.classify.planes import Planes, SparseWeights, pruned
-from lexarray.learning.classify.recipes import Recipe, recipe_for
+from lexarray.learning.classify.recipes import Recipe, recipe_for, with_vectors
 from lexarray.learning.classify.settings import LinearSettings
-from lexarray.learning.classify.solver import LANES, Descent, Examples, in_threads
+from lexarray.learning.classify.solver import LANES, Descent, Examples
 from lexarray.learning.classify.targets import LabelSet
+from lexarray.learning.embed.embedder import as_embedder
 from lexarray.words.analyzer import as_analyzer
 
 _FOLDS = 5
 _ENOUGH_HELD = 2000  # rows, for a cost and a calibration
 _TOLERANCE, _TRIAL_TOLERANCE = 0.06, 0.15
+_EMBEDDING_SHARE = 0.9  # of the time
+
+
+class _Choice(NamedTuple):
+    mix: float
+    cost: float
 
 
 def fit_linear(job: Job, settings: LinearSettings) -> LinearModel:
@@ -40,6 +49,7 @@ def fit_linear(job: Job, settings: LinearSettings) -> LinearModel:
         recipe = dataclasses.replace(recipe, analyzers=analyzers, shares=[1.0] * len(analyzers))
     if settings.C is not None:
         recipe = dataclasses.replace(recipe, costs=(settings.C,))
+    embedder = None if settings.embedder is None else as_embedder(settings.embedder)
     features, rows = Features.learn(distinct, recipe, settings.max_tokens, job.threads)
     if features.buckets is not None:
         recipe = dataclasses.replace(recipe, min_df=1)
@@ -47,57 +57,88 @@ def fit_linear(job: Job, settings: LinearSettings) -> LinearModel:
         matrix = rows.matrix()[copies]
         rows = SparseRows.of(matrix.data, matrix.indices, matrix.indptr, len(features))
 
-    trainer = _Trainer(job, recipe, rows, features.bounds)
-    planes: Planes | None = None
-    if job.threads > 1 and len(recipe.costs) * job.target.outputs <= LANES:
+    centred = None
+    if embedder is not None:
+        report, recipe = job.report, with_vectors(recipe)
+        vectors = embedder._embedded(
+            distinct, job.threads, lambda done: report(_EMBEDDING_SHARE * done / len(distinct), "embedding")
+        )
+        centred = Centred.of(vectors[copies])
+        job = dataclasses.replace(job, report=lambda done, note: report(1 - (1 - done) * (1 - _EMBEDDING_SHARE), note))
+
+    trainer = _Trainer(job, recipe, rows, features.bounds, None if centred is None else centred.vectors)
+    choices = list(itertools.starmap(_Choice, itertools.product(recipe.mixes, recipe.costs)))
+    fitted: tuple[Planes, Floats] | None = None
+    if job.threads > 1 and len(recipe.costs) * job.target.outputs <= LANES and centred is None:
         # Validation is then one descent at a time, so another thread fits the likeliest cost meanwhile.
         both: list[Callable[[threading.Event], Any]] = [
             trainer.validate,
-            functools.partial(trainer.planes, recipe.costs[0]),
+            functools.partial(trainer.planes, choices[0]),
         ]
-        (held, margins), planes = in_threads(both, 2)
+        (held, margins), fitted = in_threads(both, 2)
     else:
         held, margins = trainer.validate()
     truth, weights = job.truth[held], job.weights[held]
-    cost, calibration = _best(job, dict(zip(recipe.costs, margins, strict=True)), truth, weights)
-    scores = calibration(job.target.scores_of(margins[recipe.costs.index(cost)]))
+    choice, calibration = _best(job, dict(zip(choices, margins, strict=True)), truth, weights)
+    scores = calibration(job.target.scores_of(margins[choices.index(choice)]))
     target = job.target.tuned(scores, truth, weights)
     measured = np.average(target.row_measures(scores, truth), weights=weights) if len(held) else None
     del margins, scores
     if features.buckets is not None and job.target.hinge and len(held):
         # With few rows, margins still grow fast with their number, and the folds had fewer.
         calibration = calibration._replace(scales=calibration.scales * math.sqrt(1 - 1 / _FOLDS))
-    if planes is None or cost != recipe.costs[0]:
-        planes = trainer.planes(cost)
+    planes, dense = fitted if fitted is not None and choice == choices[0] else trainer.planes(choice)
+    meaning = None if embedder is None or centred is None else Meaning(embedder, centred.centre, dense * centred.scale)
+    chosen = {"C": choice.cost} | ({} if meaning is None else {"mix": choice.mix})
     return LinearModel(
         target,
         features,
         planes,
         calibration,
         Fallback.learn(features, distinct, trainer.holding, target.prior(job.truth, job.weights), job.threads),
-        common_words(features, distinct, target.width, job.threads),
-        [] if measured is None else [{"C": cost, f"validation_{target.measure}": float(measured)}],
+        common_words(features, distinct, target.width, job.threads, meaning is not None),
+        [] if measured is None else [chosen | {f"validation_{target.measure}": float(measured)}],
+        meaning,
     )
 
 
-def _best(job: Job, margins: dict[float, Floats], truth: Array, weights: Doubles) -> tuple[float, Calibration]:
-    """The cost with the lowest loss. A later one must win by a standard error, so that noise does not decide."""
+class _Trial(NamedTuple):
+    choice: _Choice
+    calibration: Calibration
+    losses: Doubles  # of the held-out rows
 
-    def tried(cost: float, stop: threading.Event) -> tuple[float, Calibration, Doubles]:
-        scores = job.target.scores_of(margins[cost])
+
+def _best(job: Job, margins: dict[_Choice, Floats], truth: Array, weights: Doubles) -> tuple[_Choice, Calibration]:
+    """A cost must beat the likelier ones, and a mix the better of n-grams and vectors alone."""
+
+    def tried(choice: _Choice, stop: threading.Event) -> _Trial:
+        scores = job.target.scores_of(margins[choice])
         calibration = job.target.calibrate(scores, truth, weights)
-        return (
-            cost,
-            calibration,
-            job.target.row_losses(calibration(scores), truth) * weights if len(margins) > 1 else weights,
-        )
+        losses = job.target.row_losses(calibration(scores), truth) * weights if len(margins) > 1 else weights
+        return _Trial(choice, calibration, losses)
 
-    best, *others = in_threads([functools.partial(tried, cost) for cost in margins], job.threads)
-    for other in others:
-        gains = best[2] - other[2]
-        if len(gains) > 1 and gains.mean() > gains.std() / math.sqrt(len(gains)):
-            best = other
-    return best[:2]
+    trials = in_threads([functools.partial(tried, choice) for choice in margins], job.threads)
+    mixes = [functools.reduce(_winner, own) for _, own in itertools.groupby(trials, lambda one: one.choice.mix)]
+    if len(mixes) == 1 or not len(truth):
+        return mixes[0][:2]
+    vectors, ngrams = (next(one for one in mixes if one.choice.mix == mix) for mix in (1, 0))
+    # Only few rows leave it in doubt, and from few rows vectors usually learn more.
+    better, worse = (ngrams, vectors) if _is_lower(ngrams.losses, vectors.losses) else (vectors, ngrams)
+    guessed = job.target.row_losses(np.tile(job.target.prior(truth, weights), (len(truth), 1)), truth) * weights
+    # Of so many mixes one often wins by luck, so a part that is no better than guessing stays out.
+    if not _is_lower(worse.losses, guessed):
+        return better[:2]
+    return _winner(better, min(mixes, key=lambda one: one.losses.sum()))[:2]
+
+
+def _winner(holder: _Trial, challenger: _Trial) -> _Trial:
+    return challenger if _is_lower(challenger.losses, holder.losses) else holder
+
+
+def _is_lower(losses: Doubles, others: Doubles) -> bool:
+    """By a standard error, so that noise does not decide."""
+    gains = others - losses
+    return len(gains) > 1 and bool(gains.mean() > gains.std() / math.sqrt(len(gains)))
 
 
 @dataclass
@@ -108,6 +149,7 @@ class _Trainer:
     recipe: Recipe
     rows: SparseRows
     bounds: list[int]
+    vectors: Floats | None
 
     def __post_init__(self) -> None:
         self._sides = self.job.target.sides(self.job.truth) if self.recipe.trust else np.empty((len(self.job.truth), 0))
@@ -127,40 +169,47 @@ class _Trainer:
         pairs = np.arange(len(costs) * outputs)
         lanes = [pairs[at] for at in _blocks(len(pairs))]
         held = [np.flatnonzero(mask).astype(np.int32) for mask in masks]
-        margins = np.empty((sum(map(len, held)), len(pairs)), np.float32)
-        first, self._steps = 0, len(masks) * len(lanes) + len(_blocks(outputs))
+        mixes = self.recipe.mixes
+        margins = np.empty((sum(map(len, held)), len(mixes), len(pairs)), np.float32)
+        first, self._steps = 0, len(masks) * len(mixes) * len(lanes) + len(_blocks(outputs))
+
+        def tried(examples: Examples, kept: Ids, rows: Ids, some: Longs, stop: threading.Event) -> Floats:
+            descent = self._descent(examples, some % outputs, np.array(costs)[some // outputs])
+            descent.run(kept, _TRIAL_TOLERANCE, stop)
+            return descent.margins(rows)
+
         for at, rows in enumerate(held):
-            examples, kept = self._examples(self._scales(rows)), np.flatnonzero(~masks[at]).astype(np.int32)
-
-            def tried(
-                some: Longs, stop: threading.Event, examples: Examples = examples, kept: Ids = kept, rows: Ids = rows
-            ) -> Floats:
-                descent = self._descent(examples, some % outputs, np.array(costs)[some // outputs])
-                descent.run(kept, _TRIAL_TOLERANCE, stop)
-                return descent.margins(rows)
-
-            for done, part in enumerate(self._run([functools.partial(tried, some) for some in lanes], stop)):
-                margins[first : first + len(rows), lanes[done]] = part
+            scales, kept = self._scales(rows), np.flatnonzero(~masks[at]).astype(np.int32)
+            # Few outputs leave threads idle, which then take the other mixes.
+            for together in _blocks(len(mixes), math.ceil(job.threads / len(lanes))):
+                places = itertools.product(range(len(mixes))[together], lanes)
+                each = [self._examples(scales, mix) for mix in mixes[together]]
+                tasks = [functools.partial(tried, examples, kept, rows, some) for examples in each for some in lanes]
+                for part, (mix, some) in zip(self._run(tasks, stop), places, strict=True):
+                    margins[first : first + len(rows), mix, some] = part
             first += len(rows)
-        return np.concatenate([np.empty(0, np.int32), *held]), margins.reshape(
-            len(margins), len(costs), outputs
-        ).swapaxes(0, 1)
+        by_choice = margins.reshape(len(margins), len(mixes) * len(costs), outputs).swapaxes(0, 1)
+        return np.concatenate([np.empty(0, np.int32), *held]), by_choice
 
-    def planes(self, cost: float, stop: threading.Event | None = None) -> Planes:
+    def planes(self, choice: _Choice, stop: threading.Event | None = None) -> tuple[Planes, Floats]:
+        """With the weights of the vectors."""
         from scipy.sparse import hstack
 
-        scales = self._scales(np.empty(0, np.int32))
-        examples, outputs = self._examples(scales), np.arange(self.job.target.outputs)
+        scales, ngrams = self._scales(np.empty(0, np.int32)), self.rows.shape[1]
+        examples, outputs = self._examples(scales, choice.mix), np.arange(self.job.target.outputs)
 
         def fitted(some: Longs, stop: threading.Event) -> tuple[Any, Floats]:
-            descent = self._descent(examples, some, np.array([cost]))
+            descent = self._descent(examples, some, np.array([choice.cost]))
             descent.run(np.arange(examples.rows, dtype=np.int32), _TOLERANCE, stop)
-            return pruned(descent.weights[:-1], scales), descent.weights[-1].copy()
+            return pruned(descent.weights[:ngrams], scales * math.sqrt(1 - choice.mix)), descent.weights[ngrams:].copy()
 
         parts = list(self._run([functools.partial(fitted, outputs[at]) for at in _blocks(len(outputs))], stop))
         weights = SparseWeights.of(hstack([matrix for matrix, _ in parts], format="csr"))
         squares = SparseWeights.of((scales**2).astype(np.float16).astype(np.float32)[:, np.newaxis])
-        return Planes(weights, squares, np.concatenate([biases for _, biases in parts], dtype=np.float64))
+        rest = np.hstack([rest for _, rest in parts])
+        dense = np.zeros((0 if self.vectors is None else self.vectors.shape[1], len(outputs)), np.float32)
+        dense[: len(rest) - 1] = rest[:-1] * math.sqrt(choice.mix)
+        return Planes(weights, squares, rest[-1].astype(np.float64)), dense
 
     def _run(self, tasks: list[Any], stop: threading.Event | None) -> Iterator[Any]:
         """With `stop`, this is itself a task, and starts no threads."""
@@ -178,8 +227,14 @@ class _Trainer:
             each = each * np.where(aims > 0, np.maximum(len(aims) / present - 1, 1) ** 0.25, 1).astype(np.float32)
         return Descent(examples, aims, each, job.target.hinge, random)
 
-    def _examples(self, scales: Floats) -> Examples:
-        return Examples(self.rows._replace(data=_core.unit_rows(self.rows.arrays(), scales, self.job.threads)))
+    def _examples(self, scales: Floats, mix: float) -> Examples:
+        rows = self.rows._replace(data=_core.unit_rows(self.rows.arrays(), scales, self.job.threads))
+        if self.vectors is None or not mix:
+            return Examples(rows)
+        np.multiply(rows.data, math.sqrt(1 - mix), out=rows.data)
+        if mix == 1:
+            rows = SparseRows.of(rows.data[:0], rows.indices[:0], np.zeros_like(rows.indptr), rows.shape[1])
+        return Examples(rows, self.vectors * math.sqrt(mix))
 
     def _counted(self, rows: Any) -> Floats:
         """How many of these rows hold each n-gram: in all, and then on each side."""
@@ -203,7 +258,7 @@ class _Trainer:
         return np.asarray(scales * (16 / (scales.max() or 1)), np.float32)  # where float16 is precise
 
 
-def _blocks(lanes: int) -> list[slice]:
-    """Even parts. They do not depend on the threads, so neither does the result."""
-    count = math.ceil(lanes / LANES)
+def _blocks(lanes: int, most: int = LANES) -> list[slice]:
+    """Even parts. Those of lanes do not depend on the threads, so neither does the result."""
+    count = math.ceil(lanes / most)
     return [slice(lanes * at // count, lanes * (at + 1) // count) for at in range(count)]

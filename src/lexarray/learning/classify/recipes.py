@@ -1,7 +1,7 @@
 """What the linear model does when it is told nothing, by rules on the training texts' number, length and script."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from lexarray.learning.classify.targets import LabelSet, Number, Target
@@ -10,6 +10,8 @@ from lexarray.words.analyzer import Analyzer
 # Thai, Lao, Hangul, kana and Han: words there carry endings, or have no spaces between them.
 _DENSE_SCRIPT = re.compile("[\u0e00-\u0eff\u1100-\u11ff\u3040-\u9fff\uac00-\ud7a3]")
 _FEW_ROWS, _FEW_FOR_A_CLASS = 1000, 30
+# The first is for when no row can be held out, as with one example a class.
+MIXES = 0.8, 1.0, 0.5, 0.2, 0.05, 0.0
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Recipe:
     min_df: int
     trust: float  # in naive Bayes ratios, against the idf
     costs: tuple[float, ...]  # to choose from, the likeliest first
+    mixes: tuple[float, ...] = (0.0,)  # likewise: the share of a row's squared length that an embedder's vector has
 
 
 def is_dense_script(texts: list[Any]) -> bool:
@@ -68,3 +71,7 @@ def recipe_for(texts: list[Any], target: Target) -> Recipe:
         trust,
         costs,
     )
+
+
+def with_vectors(recipe: Recipe) -> Recipe:
+    return replace(recipe, mixes=MIXES)

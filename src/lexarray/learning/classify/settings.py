@@ -9,6 +9,7 @@ from typing import Any
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
+from lexarray.learning.embed.embedder import Embedder, check_model
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.analyzer import as_analyzer
 
@@ -21,6 +22,7 @@ class LinearSettings:
     analyzer: Any = None
     max_tokens: int | None = None
     C: float | None = None
+    embedder: Any = None
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,12 @@ def _vectors(name: str, value: Any) -> WordVectors:
     return value
 
 
+def _embedder(name: str, value: Any) -> Any:
+    if not isinstance(value, Embedder):
+        check_model(value)
+    return value
+
+
 def _encoder(name: str, value: Any) -> Encoder:
     if not isinstance(value, Encoder):
         raise TypeError(f'{name} must be an Encoder, such as lx.Encoder(subwords="bpe"), not {options.shown(value)}.')
@@ -97,6 +105,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "keep": functools.partial(options.choice, allowed=("start", "end")),
     "vectors": _vectors,
     "encoder": _encoder,
+    "embedder": _embedder,
     "freeze": options.flag,
     "epochs": options.whole,
     "batch_size": options.whole,

@@ -1,18 +1,13 @@
 """Fits linear outputs by dual coordinate descent: the squared hinge loss of an SVM, or ridge regression."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from lexarray import _core
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base.types import Floats, Ids
-
-Result = TypeVar("Result")
 
 LANES = 16  # outputs that are fitted together: their weights for one column fill a cache line
 _MOST_EPOCHS = 1000
@@ -80,17 +75,3 @@ def _aligned_zeros(rows: int, lanes: int) -> Floats:
     memory = np.zeros(rows * lanes + LANES, np.float32)
     start = -memory.ctypes.data % 64 // 4
     return memory[start : start + rows * lanes].reshape(rows, lanes)
-
-
-def in_threads(tasks: Sequence[Callable[[threading.Event], Result]], threads: int) -> Iterator[Result]:
-    """Each task's result, in order. Tasks are given an event that says to give up, as after Ctrl-C."""
-    stop = threading.Event()
-    if threads == 1 or len(tasks) == 1:
-        yield from (task(stop) for task in tasks)
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            yield from pool.map(lambda task: task(stop), tasks)
-        finally:
-            stop.set()
-            pool.shutdown(cancel_futures=True)

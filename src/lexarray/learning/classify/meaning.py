@@ -1,0 +1,66 @@
+"""The part of a linear model that weighs a pretrained model's vectors."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lexarray.base.state import State
+from lexarray.base.types import Doubles, Floats, Texts
+from lexarray.learning.classify.explaining import WORD
+from lexarray.learning.embed.embedder import Embedder
+from lexarray.learning.vectors.evaluation import unit_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Centred:
+    """Directions less their mean, and then of length 1 on average, as the rows of n-grams are."""
+
+    vectors: Floats
+    centre: Floats
+    scale: float
+
+    @staticmethod
+    def of(vectors: Floats) -> "Centred":
+        vectors = unit_rows(vectors)
+        centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+        vectors -= centre
+        length = float(np.sqrt(np.einsum("ij,ij->", vectors, vectors, dtype=np.float64) / len(vectors)))
+        # Equal vectors differ by rounding alone, which must not be blown up.
+        scale = 1 / length if length > 1e-5 * np.linalg.norm(centre) else 0.0
+        vectors *= scale
+        return Centred(vectors, centre, scale)
+
+
+@dataclass(frozen=True, eq=False)
+class Meaning:
+    """A text with the vector v adds (v / |v| - centre) · weights to the margins."""
+
+    embedder: Embedder
+    centre: Floats
+    weights: Floats
+
+    def margins(self, texts: Texts, threads: int) -> Doubles:
+        vectors = unit_rows(self.embedder._embedded(texts, threads)) - self.centre
+        # A product for each row, whose rounding then does not depend on the others.
+        return np.asarray((vectors[:, np.newaxis] @ self.weights)[:, 0], np.float64)
+
+    def word_weights(self, text: Any, output: int, threads: int) -> dict[str, float]:
+        """Roughly what each word adds to the text's margin, by the vector that it has alone."""
+        words = Counter(WORD.findall(text.lower()) if isinstance(text, str) else text)
+        margins = self.margins(list(words), threads)[:, output].tolist()
+        return {word: margin * words[word] / words.total() for word, margin in zip(words, margins, strict=True)}
+
+    def state(self) -> State:
+        state = State({}, {"centre": self.centre, "weights": self.weights})
+        state.put("embedder", self.embedder._state())
+        return state
+
+    @staticmethod
+    def restore(state: State, outputs: int) -> "Meaning":
+        embedder = Embedder._restored(state.part("embedder"))
+        dim = embedder.dim
+        return Meaning(
+            embedder, state.array("centre", np.float32, dim), state.array("weights", np.float32, dim, outputs)
+        )
