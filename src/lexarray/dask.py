@@ -16,13 +16,15 @@ from lexarray.base.options import require_extra, shown
 from lexarray.base.types import Ids, Texts
 from lexarray.files.corpus import Corpus, texts_beside
 from lexarray.files.outputs import Encoded
+from lexarray.learning.embed.embedder import Embedder
 from lexarray.words.counts import Counts
 
 dask = require_extra("dask", "dask", "lexarray.dask")
 
 __all__ = ["fit", "transform"]
 
-Fitted = TypeVar("Fitted", bound=Encoder | Vectorizer)
+Fitted = TypeVar("Fitted", bound=Encoder | Vectorizer | Embedder)
+_Transformer = Encoder | Vectorizer | Embedder
 _Counted = tuple[list[Counts], list[str]]  # and what the reading passed over
 _FAN_IN = 8
 
@@ -33,6 +35,8 @@ def fit(estimator: Fitted, texts: Any, **compute_options: Any) -> Fitted:
     Each partition is counted where it lies, and only counts travel. `compute_options` go to `dask.compute`.
     """
     _require_estimator(estimator)
+    if isinstance(estimator, Embedder):
+        return estimator
     estimator._check()  # here, not on a worker
     partitions = _partitions(texts, warns=False)
     level = _on_each(_count, type(estimator)(**estimator.get_params(deep=False)), partitions)
@@ -47,9 +51,9 @@ def fit(estimator: Fitted, texts: Any, **compute_options: Any) -> Fitted:
 
 
 def transform(
-    estimator: Encoder | Vectorizer, texts: Any, *, length: int | None = None, side: str = "right", keep: str = "start"
+    estimator: _Transformer, texts: Any, *, length: int | None = None, side: str = "right", keep: str = "start"
 ) -> Any:
-    """A lazy Dask array with a block for each partition: sparse for a Vectorizer, padded ids for an Encoder.
+    """A lazy Dask array with a block for each partition: a Vectorizer's, an Embedder's, or padded ids.
 
     `length`, `side` and `keep` are those of `Sequences.pad`. Without `length`, every partition is encoded
     before the first is padded, since the longest text decides.
@@ -57,13 +61,13 @@ def transform(
     arrays = require_extra("dask.array", "dask", "lexarray.dask")
     _require_estimator(estimator)
     empty = estimator.transform([])
-    blocks = _on_each(_transform, estimator._without_counts(), _partitions(texts))
+    blocks = _on_each(_transform, estimator, _partitions(texts))
     if isinstance(empty, Sequences):
         longest = _task(max, [_task(_longest, block) for block in blocks]) if length is None else length
         blocks = [_task(_pad, block, longest, side, keep) for block in blocks]
         width, empty = math.nan if length is None else length, empty.pad(length, side=side, keep=keep)
     elif (length, side, keep) != (None, "right", "start"):
-        raise ValueError("length, side and keep pad an Encoder's ids. A Vectorizer takes none of them.")
+        raise ValueError("length, side and keep pad an Encoder's ids. A matrix takes none of them.")
     else:
         width = empty.shape[1]
     # One graph for all blocks: an array for each would copy the graph that they share as many times.
@@ -73,9 +77,9 @@ def transform(
     return arrays.Array(graph, name, ((math.nan,) * len(blocks), (width,)), meta=empty)
 
 
-def encoded_files(client: Any, estimator: Encoder | Vectorizer, corpus: Corpus) -> Iterator[Encoded]:
+def encoded_files(client: Any, estimator: _Transformer, corpus: Corpus) -> Iterator[Encoded]:
     """Each file's rows and labels in order. Only as many are under way as the cluster can work on."""
-    model = client.compute(_shared(_for_tasks(estimator._without_counts())))
+    model = client.compute(_shared(_for_tasks(estimator)))
     ahead = sum(client.nthreads().values()) + 1
     pending: deque[Any] = deque()
     notes: list[str] = []
@@ -103,8 +107,10 @@ def _parts(corpus: Corpus, warns: bool) -> list[Corpus]:
 
 
 def _require_estimator(estimator: object) -> None:
-    if not isinstance(estimator, Encoder | Vectorizer):
-        raise TypeError(f"Expected an lx.Encoder or lx.Vectorizer, not {shown(estimator)}. A drop-in has .to_native().")
+    if not isinstance(estimator, _Transformer):
+        raise TypeError(
+            f"Expected an lx.Encoder, Vectorizer or Embedder, not {shown(estimator)}. A drop-in has .to_native()."
+        )
 
 
 def _partitions(texts: Any, warns: bool = True) -> list[Any]:
@@ -119,11 +125,13 @@ def _partitions(texts: Any, warns: bool = True) -> list[Any]:
     return list(texts.to_delayed())
 
 
-def _for_tasks(estimator: Encoder | Vectorizer) -> Encoder | Vectorizer:
+def _for_tasks(estimator: _Transformer) -> _Transformer:
+    if not isinstance(estimator, Embedder) and estimator._model is not None:
+        estimator = estimator._without_counts()
     return estimator._on(estimator.threads or 1)  # Dask already runs a task on each core
 
 
-def _shared(estimator: Encoder | Vectorizer) -> Any:
+def _shared(estimator: _Transformer) -> Any:
     """The estimator as one key of the graph, which each worker then fetches once."""
     return dask.delayed(estimator, name=f"model-{uuid.uuid4().hex}", traverse=False)
 
@@ -135,10 +143,10 @@ def _is_mere_settings(estimator: Encoder | Vectorizer) -> bool:
     return not (has_tokens or any(one._scheme.function for one in plan.analyzers))
 
 
-def _on_each(function: Any, estimator: Encoder | Vectorizer, partitions: list[Any]) -> list[Any]:
+def _on_each(function: Any, estimator: _Transformer, partitions: list[Any]) -> list[Any]:
     """A task `function(estimator, partition)` for each partition."""
     estimator = _for_tasks(estimator)
-    if _is_mere_settings(estimator):
+    if not isinstance(estimator, Embedder) and _is_mere_settings(estimator):
         # A key of its own would draw tasks, and so their texts, to the worker that holds it.
         return [_task(functools.partial(function, estimator), partition) for partition in partitions]
     shared = _shared(estimator)
@@ -158,11 +166,11 @@ def _merge(*parts: _Counted) -> _Counted:
     return counts, [note for _, notes in parts for note in notes]
 
 
-def _transform(estimator: Encoder | Vectorizer, texts: Texts) -> Any:
+def _transform(estimator: _Transformer, texts: Texts) -> Any:
     return estimator.transform(texts)
 
 
-def _encode_file(estimator: Encoder | Vectorizer, corpus: Corpus) -> tuple[Any, list[Any], list[str]]:
+def _encode_file(estimator: _Transformer, corpus: Corpus) -> tuple[Any, list[Any], list[str]]:
     labels: list[Any] = []
     return estimator.transform(texts_beside(corpus._batches(labels=True), labels)), labels, corpus.notes
 

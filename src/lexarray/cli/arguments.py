@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import os
 import typing
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,7 @@ from typer import Argument, Option
 import lexarray as lx
 from lexarray.base.options import shown
 from lexarray.cli import word_lists
+from lexarray.cli.paths import embedder_name, open_embedder
 from lexarray.files.corpus import opened
 from lexarray.files.request import checked
 from lexarray.words.stop_lists import STOP_LISTS
@@ -20,6 +22,8 @@ from lexarray.words.stop_lists import STOP_LISTS
 Files = Annotated[list[str], Argument(help="Files or folders of texts; - for standard input.", show_default=False)]
 Threads = Annotated[int | None, Option(help="By default, all cores.")]
 Seed = Annotated[int, Option(help="Seed of the random numbers.")]
+Moved = Annotated[str | None, Option("--embedder", help="Where the model's embedder lies now: a folder or hub name.")]
+Whole = Annotated[bool, Option("--whole", help="Save the embedder's weights too, for a machine without a network.")]
 Html = Annotated[Path | None, Option("--html", help="Also write a self-contained web page.")]
 
 
@@ -56,6 +60,36 @@ class Reading:
         if self.no_label or not (labels or self.label):
             settings["label"] = False
         return opened(files, self.encoding, checked(**settings), live)
+
+
+@dataclasses.dataclass
+class Embedding:
+    embedder: Annotated[
+        str | None, Option(help="A pretrained model: a folder, owner/name on the hub, or a file of word vectors.")
+    ] = None
+    quantized: Annotated[bool | None, Option("--quantized", help="Use its 8-bit weights, which are faster.")] = None
+    long_texts: Annotated[str | None, Option(help="Beyond its window: average (the default) or cut.")] = None
+    prompt: Annotated[str | None, Option(help="What to put before each text.")] = None
+    provider: Annotated[str | None, Option(help="onnxruntime's, such as CUDAExecutionProvider.")] = None
+
+    def files(self) -> list[Path]:
+        """What no output may replace."""
+        path = Path(self.embedder or "")
+        return [] if self.embedder is None else [path, *path.glob("*.*"), *path.glob("*/*.*")]
+
+    def open(self) -> lx.Embedder | None:
+        settings = {name: value for name, value in vars(self).items() if value is not None}
+        if settings.pop("embedder", None) is None:
+            if settings:
+                raise ValueError("--quantized, --long-texts, --prompt and --provider need a model. Add --embedder.")
+            return None
+        assert self.embedder is not None
+        settings |= {"providers": [settings.pop("provider")]} if self.provider else {}
+        return (
+            open_embedder(self.embedder).set_params(**settings).fit()
+            if os.path.isfile(self.embedder)
+            else lx.Embedder(embedder_name(self.embedder), **settings)
+        )
 
 
 @dataclasses.dataclass
@@ -115,7 +149,9 @@ class Cutting:
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Shows Typer the fields of each dataclass parameter as options, and passes the command the dataclass."""
     own = inspect.signature(command).parameters
-    groups = {name: kind for name, kind in typing.get_type_hints(command).items() if kind in (Reading, Cutting)}
+    groups = {
+        name: kind for name, kind in typing.get_type_hints(command).items() if kind in (Reading, Cutting, Embedding)
+    }
 
     @functools.wraps(command)
     def run(**values: Any) -> None:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import lexarray as lx
 from lexarray.base.replacing import write_text
-from lexarray.cli.arguments import Files, Html, Reading, Threads
+from lexarray.cli.arguments import Files, Html, Moved, Reading, Threads
 from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import show, watching
 from lexarray.files.cells import alike, as_text, spelled_label
@@ -27,11 +27,12 @@ def evaluate(
     reading: Reading,
     as_json: Annotated[bool, Option("--json", help="Print the main figures as JSON instead of tables.")] = False,
     html: Html = None,
+    embedder: Moved = None,
     threads: Threads = None,
 ) -> None:
     """Score a saved model on labelled texts."""
     check_outputs([html], [model, *files])
-    learner = load_model(model, lx.Classifier, lx.Regressor).set_params(threads=threads)
+    learner = load_model(model, lx.Classifier, lx.Regressor, embedder=embedder).set_params(threads=threads)
     texts, labels = labelled(reading, files)
     true, predicted = compared(learner, texts, labels)
     tables = score_tables(learner, true, predicted)

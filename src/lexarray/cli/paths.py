@@ -52,8 +52,8 @@ def check_model_name(path: Path | None, others: str = "") -> None:
         raise ValueError(f"A model is saved in lexarray's own format, not as {path.name}. Write to {wanted}{others}.")
 
 
-def load_model(path: Path, *kinds: type) -> Any:
-    model = lx.load(path)
+def load_model(path: Path, *kinds: type, embedder: str | None = None) -> Any:
+    model = lx.load(path, embedder=embedder and embedder_name(embedder))
     if not isinstance(model, kinds):
         wanted = " or ".join(kind.__name__ for kind in kinds)
         raise ValueError(f"{path} holds a saved {type(model).__name__}, and this command needs a saved {wanted}.")
@@ -70,11 +70,26 @@ def model_files(name: str | None) -> list[Path]:
     return [] if name is None else [Path(name, "tokenizer.json") if os.path.isdir(name) else Path(name)]
 
 
+def embedder_name(name: str) -> str | Path:
+    """A name on the hub needs its owner, or any slip would go to the hub."""
+    return name if "/" in name else Path(name)
+
+
+def open_embedder(name: str) -> lx.Embedder:
+    """A saved Embedder, or a file of word vectors."""
+    saved = load_model(Path(name), lx.Embedder, lx.WordVectors) if _is_saved(Path(name)) else lx.read_vectors(name)
+    return saved if isinstance(saved, lx.Embedder) else lx.Embedder(saved)
+
+
+def _is_saved(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(10)[4:] == b'\0\0\0\0{"'  # how a safetensors file starts
+
+
 def open_vectors(path: Path, encoding: str = "utf-8", errors: str = "strict") -> lx.WordVectors:
     """Saved vectors, a saved classifier's embedding, or another tool's file."""
-    with path.open("rb") as file:
-        if file.read(10)[4:] != b'\0\0\0\0{"':  # how a safetensors file starts
-            return lx.read_vectors(path, encoding=encoding, errors=errors)
+    if not _is_saved(path):
+        return lx.read_vectors(path, encoding=encoding, errors=errors)
     saved = load_model(path, lx.WordVectors, lx.Classifier, lx.Regressor)
     if not isinstance(saved, lx.WordVectors) and not hasattr(saved, "vectors_"):
         raise ValueError(f"{path} is a model without an embedding. Train vectors with lexarray embed.")

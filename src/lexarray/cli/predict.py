@@ -15,7 +15,7 @@ import lexarray as lx
 from lexarray.base import options
 from lexarray.base.replacing import replacing
 from lexarray.cli.answers import Answers
-from lexarray.cli.arguments import Reading, Threads
+from lexarray.cli.arguments import Moved, Reading, Threads
 from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import say
 from lexarray.files import writing
@@ -42,6 +42,7 @@ def predict(
     top: Annotated[int | None, Option(help="Give this many of the likeliest labels.")] = None,
     min_probability: Annotated[float | None, Option(help="Leave out labels that are less likely.")] = None,
     explain: Annotated[bool, Option("--explain", help="Add the words that weighed most.")] = False,
+    embedder: Moved = None,
     threads: Threads = None,
 ) -> None:
     """Label texts: each row of the input, with its label and probability, or its number, added."""
@@ -51,7 +52,10 @@ def predict(
         raise ValueError(f"{options.shown(inputs[0])} is not a file, so the options for reading one do not apply.")
     check_outputs([output], [model, *inputs] if from_files else [model])
     answers = Answers(
-        load_model(model, lx.Classifier, lx.Regressor).set_params(threads=threads), top, min_probability, explain
+        load_model(model, lx.Classifier, lx.Regressor, embedder=embedder).set_params(threads=threads),
+        top,
+        min_probability,
+        explain,
     )
     rows = _Rows(reading, inputs, from_files, live=output is None, with_cells=format != "table")
 

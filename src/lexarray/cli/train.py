@@ -11,7 +11,7 @@ import lexarray as lx
 from lexarray.base import options
 from lexarray.base.replacing import Replacements
 from lexarray.base.types import Longs
-from lexarray.cli.arguments import Cutting, Files, Html, Reading, Seed, Threads
+from lexarray.cli.arguments import Cutting, Embedding, Files, Html, Reading, Seed, Threads, Whole
 from lexarray.cli.evaluate import compared, labelled
 from lexarray.cli.paths import check_model_name, check_outputs, model_files, open_vectors
 from lexarray.cli.terminal import say, say_written, show
@@ -28,6 +28,7 @@ def train(
     output: Annotated[Path, Option("--output", "-o", help="Where to save the model.")],
     reading: Reading,
     cutting: Cutting,
+    embedding: Embedding,
     model: Annotated[str, Option(help="linear, mlp, embedding, rnn, lstm or gru.")] = "linear",
     regress: Annotated[bool, Option("--regress", help="Take the labels for numbers to estimate, not classes.")] = False,
     class_weight: Annotated[str | None, Option(help="balanced, so that each class weighs the same in all.")] = None,
@@ -47,13 +48,16 @@ def train(
     batch_size: Annotated[int | None, Option(help="Texts in one step.")] = None,
     optimizer: Annotated[str | None, Option(help="adam, rmsprop or sgd.")] = None,
     learning_rate: Annotated[float | None, Option(help="By default 0.001.")] = None,
+    whole: Whole = False,
     html: Html = None,
     seed: Seed = 0,
     threads: Threads = None,
 ) -> None:
     """Train a classifier or a regressor, and score it on held-out texts."""
     started = time.perf_counter()
-    check_outputs([output, html], [*files, *(test or ()), vectors, *model_files(tokenizer), *cutting.files()])
+    check_outputs(
+        [output, html], [*files, *(test or ()), vectors, *model_files(tokenizer), *cutting.files(), *embedding.files()]
+    )
     check_model_name(output)
     widths = None if hidden is None else hidden.replace(",", " ").split()
     if not all(map(str.isdecimal, widths or ())):
@@ -77,6 +81,8 @@ def train(
         seed=seed,
         threads=threads,
     )
+    if (embedder := embedding.open()) is not None:
+        settings["embedder"] = embedder._remembering()  # it is fitted and scored several times
     if subwords and tokenizer:
         raise ValueError("--subwords and --tokenizer each decide the tokens. Leave one out.")
     if subwords:
@@ -119,7 +125,7 @@ def train(
     if not test:
         learner._fit_rows(texts, target, truth, weights)  # what is saved has learned from the held-out texts too
     with Replacements() as written:
-        learner.save(written.new(output))
+        learner.save(written.new(output), whole=whole)
         if html:
             page = model_page(output.name, learner, scores, examples, texts[:: len(texts) // 500 + 1], curve)
             written.new(html).write_text(page, "utf-8")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from typer import Option
 
 import lexarray as lx
@@ -15,9 +16,10 @@ from lexarray.arrays.sequences import stacked
 from lexarray.arrays.tokenizer_writing import require_writable, tokenizer_json
 from lexarray.arrays.weighting import WEIGHTINGS
 from lexarray.base import options
+from lexarray.base.machine import thread_count
 from lexarray.base.replacing import Replacements
 from lexarray.cli import word_lists
-from lexarray.cli.arguments import Cutting, Files, Reading, Threads
+from lexarray.cli.arguments import Cutting, Embedding, Files, Reading, Threads, Whole
 from lexarray.cli.paths import check_model_name, check_outputs, is_tokenizer, load_model, model_files
 from lexarray.cli.terminal import say_written, show, watching
 from lexarray.files import outputs
@@ -26,14 +28,22 @@ from lexarray.files.outputs import Encoded
 from lexarray.files.rows import Batch
 from lexarray.report.tables import Table
 
-Model = lx.Encoder | lx.Vectorizer
+Model = lx.Encoder | lx.Vectorizer | lx.Embedder
+_BATCH = {
+    lx.Encoder: 4_000_000,
+    lx.Vectorizer: 4_000_000,
+    lx.Embedder: 500_000,
+}  # characters that are streamed at a time
 
 
 def vectorize(
     files: Files,
-    output: Annotated[Path, Option("--output", "-o", help=".npz for a matrix, .npy for ids, or .parquet to stream.")],
+    output: Annotated[
+        Path, Option("--output", "-o", help=".npz for a matrix, .npy for ids or vectors, .parquet to stream.")
+    ],
     reading: Reading,
     cutting: Cutting,
+    embedding: Embedding,
     to: Annotated[str | None, Option(help="tfidf (the default), count, binary, freq, bm25 or ids.")] = None,
     max_tokens: Annotated[int | None, Option(help="Keep this many of the commonest tokens.")] = None,
     min_count: Annotated[int | None, Option(help="For ids: the fewest occurrences of a token.")] = None,
@@ -55,10 +65,11 @@ def vectorize(
     keep: Annotated[str | None, Option(help="Keep the start (the default) or end of long texts.")] = None,
     save: Annotated[Path | None, Option(help="Save the fitted model here; for ids, also as a tokenizer.json.")] = None,
     using: Annotated[str | None, Option(help="A saved model, a tokenizer.json, or owner/name on the hub.")] = None,
+    whole: Whole = False,
     scheduler: Annotated[str | None, Option(help="Run on this Dask cluster, a file to a task.")] = None,
     threads: Threads = None,
 ) -> None:
-    """Turn texts into a sparse matrix or padded ids."""
+    """Turn texts into a sparse matrix, padded ids, or a pretrained model's vectors."""
     started = time.perf_counter()
     settings = _given(
         analyzer=cutting.analyzer(reading.encoding),
@@ -78,14 +89,19 @@ def vectorize(
         buckets=buckets,
         dtype=dtype,
     )
-    model = (
+    if embedding.embedder and (unused := settings | _given(to=to, using=using)):
+        raise ValueError(f"An embedder cuts and weighs texts by itself. Leave out {_flags(unused)}.")
+    model: Model = embedding.open() or (
         _loaded(using, to, settings) if using else _new(to or ("ids" if subwords else "tfidf"), settings)
-    ).set_params(threads=threads)
-    model._check()
+    )
+    model.set_params(threads=threads)._check()
+    fitting = using is None and not isinstance(model, lx.Embedder)
     shaping = _given(length=length, side=side, keep=keep)
     streamed = _check_format(output, model, shaping)
     beside = [] if streamed else [output.with_suffix(".labels.npy"), output.with_suffix(".classes.npy")]
-    check_outputs([output, save, *beside], [*files, *model_files(using), vocabulary, *cutting.files()])
+    check_outputs(
+        [output, save, *beside], [*files, *model_files(using), vocabulary, *cutting.files(), *embedding.files()]
+    )
     as_json = save is not None and save.suffix.lower() == ".json"
     if as_json and isinstance(model, lx.Encoder):
         require_writable(model._plan())
@@ -101,22 +117,23 @@ def vectorize(
         together = stack.enter_context(Replacements())
         target = together.new(output)
         if streamed:
-            rows = _stream(model, corpus, target, using is None, client)
+            rows = _stream(model, corpus, target, fitting, client)
             shape = f"{rows:,} rows"
         else:
-            result, labels = _in_memory(model, corpus, using is None, client)
+            result, labels = _in_memory(model, corpus, fitting, client)
             array = result.pad(**shaping) if isinstance(result, lx.Sequences) else result
             outputs.write_array(target, array)
             rows, shape = array.shape[0], " x ".join(f"{size:,}" for size in array.shape)
             written += _write_labels(corpus._as_labels(labels or []), output, beside, together)
         if save and as_json and isinstance(model, lx.Encoder):
             together.new(save).write_text(tokenizer_json(model._fitted()), "utf-8")
+        elif save and isinstance(model, lx.Embedder):
+            model.save(together.new(save), whole=whole)
         elif save:
             model.save(together.new(save))
-    width = model._fitted().width
     facts = [
         ("rows", rows),
-        ("vocabulary", width),
+        ("dimensions", model.dim) if isinstance(model, lx.Embedder) else ("vocabulary", model._fitted().width),
         ("shape", shape),
         ("time", f"{time.perf_counter() - started:.1f} s"),
     ]
@@ -163,23 +180,30 @@ def _new(to: str, settings: dict[str, Any]) -> Model:
 
 
 def _loaded(path: str, to: str | None, settings: dict[str, Any]) -> Model:
-    model: Model = lx.read_tokenizer(path) if is_tokenizer(path) else load_model(Path(path), lx.Encoder, lx.Vectorizer)
+    model: Model = (
+        lx.read_tokenizer(path)
+        if is_tokenizer(path)
+        else load_model(Path(path), lx.Encoder, lx.Vectorizer, lx.Embedder)
+    )
     if settings:
         raise ValueError(f"The model given with --using has its own settings. Leave out {_flags(settings)}.")
-    if to not in (None, made := "ids" if isinstance(model, lx.Encoder) else model.weighting):
+    made = (
+        model.weighting if isinstance(model, lx.Vectorizer) else "ids" if isinstance(model, lx.Encoder) else "vectors"
+    )
+    if to not in (None, made):
         raise ValueError(f"{path} makes {made}, not {to}. Leave out --to, or fit a new model.")
     return model
 
 
 def _check_format(output: Path, model: Model, padding: dict[str, Any]) -> bool:
     """Whether the output is streamed."""
-    suffix, usual = output.suffix.lower(), ".npy" if isinstance(model, lx.Encoder) else ".npz"
+    suffix, usual = output.suffix.lower(), ".npz" if isinstance(model, lx.Vectorizer) else ".npy"
     if suffix not in (usual, ".parquet"):
-        what = "Padded ids go" if usual == ".npy" else "A sparse matrix goes"
+        what = "Ids and vectors go" if usual == ".npy" else "A sparse matrix goes"
         raise ValueError(
             f"{what} to a {usual} file, or to .parquet. Write to {output.with_suffix(usual)}, or change --to."
         )
-    if padding and suffix != ".npy":
+    if padding and (suffix != ".npy" or isinstance(model, lx.Embedder)):
         raise ValueError(f"Only ids in a .npy file are padded. Leave out {_flags(padding)}.")
     if padding:  # fails before the work, not after it
         assert isinstance(model, lx.Encoder)
@@ -217,7 +241,7 @@ def _client(address: str) -> Any:
 def _on_cluster(model: Model, corpus: lx.Corpus, fitting: bool, client: Any) -> Iterator[Encoded]:
     from lexarray import dask
 
-    if fitting:
+    if fitting and not isinstance(model, lx.Embedder):
         dask.fit(model, corpus)
     return dask.encoded_files(client, model, corpus)
 
@@ -225,8 +249,12 @@ def _on_cluster(model: Model, corpus: lx.Corpus, fitting: bool, client: Any) -> 
 def _in_memory(model: Model, corpus: lx.Corpus, fitting: bool, client: Any) -> Encoded:
     if client is not None:
         parts, part_labels = zip(*_on_cluster(model, corpus, fitting, client), strict=True)
-        return stacked(parts), [label for labels in part_labels for label in labels]
+        return np.concatenate(parts) if isinstance(model, lx.Embedder) else stacked(parts), [
+            label for labels in part_labels for label in labels
+        ]
     labels: list[Any] = []
+    if isinstance(model, lx.Embedder):  # slow enough that its own progress is the one to show
+        return model.transform(list(texts_beside(corpus._batches(labels=True), labels))), labels
     with watching("Vectorizing", corpus) as batches:
         texts = texts_beside(batches, labels)
         if isinstance(model, lx.Vectorizer):
@@ -252,5 +280,7 @@ def _stream(model: Model, corpus: lx.Corpus, target: Path, fitting: bool, client
     if client is not None:
         return outputs.write_parquet(target, _on_cluster(model, corpus, fitting, client), model.transform([]), kinds)
     with watching("Writing", corpus) as batches:
-        encoded = ((model.transform(batch.texts), batch.labels) for batch in gathered(batches, 4_000_000))
+        if isinstance(model, lx.Embedder):
+            model = model._on(thread_count(model.threads))
+        encoded = ((model.transform(batch.texts), batch.labels) for batch in gathered(batches, _BATCH[type(model)]))
         return outputs.write_parquet(target, encoded, model.transform([]), kinds)

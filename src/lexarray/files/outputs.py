@@ -12,10 +12,10 @@ from lexarray.arrays.sequences import Sequences, offsets_of
 from lexarray.arrays.sparse_rows import SparseRows, csr
 from lexarray.base.machine import zeros
 from lexarray.base.options import whole
-from lexarray.base.types import Array, PathLike, Sparse
+from lexarray.base.types import Array, Floats, PathLike, Sparse
 from lexarray.files.cells import alike
 
-Encoded: TypeAlias = tuple[Sequences | Sparse, list[Any] | None]  # some rows, and their labels
+Encoded: TypeAlias = tuple[Sequences | Sparse | Floats, list[Any] | None]  # some rows, and their labels
 
 
 def label_arrays(labels: list[Any]) -> tuple[Array, Array | None]:
@@ -85,6 +85,8 @@ def write_parquet(path: Path, batches: Iterable[Encoded], empty: Sequences | Spa
     def table(rows: Sequences | Sparse, labels: list[Any] | None) -> Any:
         if isinstance(rows, Sequences):
             columns = {"ids": rows.to_arrow()}
+        elif isinstance(rows, np.ndarray):
+            columns = {"vector": pa.FixedSizeListArray.from_arrays(rows.reshape(-1), rows.shape[1])}
         else:
             parts = {"indices": rows.indices.astype(np.int32, copy=False), "values": rows.data}
             columns = {
@@ -113,7 +115,7 @@ def write_parquet(path: Path, batches: Iterable[Encoded], empty: Sequences | Spa
 def read_batches(path: PathLike, size: int = 8192) -> Iterator[Encoded]:
     """Reads what `lexarray vectorize -o OUT.parquet` wrote, at most `size` rows at a time.
 
-    Each batch is a pair: `Sequences` or a scipy.sparse.csr_array, and a list of labels or None.
+    Each batch is a pair: `Sequences`, a scipy.sparse.csr_array or an array of vectors, and a list of labels or None.
     """
     import pyarrow.parquet as pq
 
@@ -123,6 +125,9 @@ def read_batches(path: PathLike, size: int = 8192) -> Iterator[Encoded]:
         layout = json.loads(metadata[b"lexarray"])
         for batch in file.iter_batches(whole("size", size)):
             labels = batch["label"].to_pylist() if "label" in batch.schema.names else None
+            if "vector" in batch.schema.names:
+                yield np.array(batch["vector"].flatten()).reshape(-1, layout["width"]), labels
+                continue
             ids = batch["ids" if "pad_id" in layout else "indices"]
             rows = Sequences(np.array(ids.flatten()), offsets_of(np.array(ids.value_lengths())), **layout)
             if "pad_id" in layout:
