@@ -54,6 +54,13 @@ def picked(rows: Rows, places: Sequence[int]) -> Rows:
     return [rows[0][at] for at in places], [rows[1][at] for at in places]
 
 
+def ten_a_class(rows: Rows, seed: int) -> Rows:
+    """A row with several labels counts for its first."""
+    labels = np.array([label[0] if isinstance(label, list) else label for label in rows[1]])
+    order = np.random.default_rng(seed).permutation(len(labels))
+    return picked(rows, np.concatenate([order[labels[order] == one][:10] for one in np.unique(labels)]))
+
+
 def megabytes(model: Any) -> float:
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder, "model"))
@@ -141,12 +148,7 @@ def one_text(train: Rows, texts: list[str]) -> None:
 def run() -> None:
     header("data", "`Classifier()`", "calibration error", "file", "scikit-learn", "ratio", "fastText")
     train, test = official("banking77")
-    labels, draws = np.array(train[1]), []
-    for seed in range(3):
-        order = np.random.default_rng(seed).permutation(len(labels))
-        draws.append(
-            (picked(train, np.concatenate([order[labels[order] == one][:10] for one in np.unique(labels)])), test)
-        )
+    draws = [(ten_a_class(train, seed), test) for seed in range(3)]
     classes(
         "Banking77, ten rows a class, three draws", draws, lr=1, epoch=100, wordNgrams=1, minn=3, maxn=5, bucket=200_000
     )

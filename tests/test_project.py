@@ -28,6 +28,10 @@ def code_blocks(page):
 def test_the_docs_code_runs(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+    run_code(page)
+
+
+def run_code(page):
     names = {}
     for language, code in code_blocks(page):
         if language == "sh":
@@ -39,6 +43,16 @@ def test_the_docs_code_runs(page, tmp_path, monkeypatch):
             names = example.globs
         else:
             exec(code, names)
+
+
+def test_the_page_on_embeddings_runs(hub, tmp_path, monkeypatch, capsys):
+    hub("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    page = tmp_path / "page.md"
+    page.write_text((ROOT / "docs" / "embeddings.md").read_text("utf-8").replace("<!-- needs the hub -->", ""), "utf-8")
+    run_code(page)
+    assert "['positive' 'negative']" in capsys.readouterr().out
 
 
 def test_links_between_pages_lead_somewhere():
