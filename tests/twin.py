@@ -129,7 +129,8 @@ def counts(rows):
 
 def matrix(rows, columns, weighting, sublinear=False):
     holding = Counter(token for row in rows for token in set(row))
-    mean_length = sum(map(len, rows)) / len(rows)
+    filled = sum(map(bool, rows))
+    mean_length = sum(map(len, rows)) / filled
     result = []
     for row in rows:
         cells = [float(row.count(token)) for token in columns]
@@ -141,7 +142,7 @@ def matrix(rows, columns, weighting, sublinear=False):
             elif weighting == "tfidf":
                 cells[at] *= 1 + math.log((1 + len(rows)) / (1 + holding[token]))
             elif weighting == "bm25":
-                idf = math.log(1 + (len(rows) - holding[token] + 0.5) / (holding[token] + 0.5))
+                idf = math.log(1 + (filled - holding[token] + 0.5) / (holding[token] + 0.5))
                 cells[at] = idf * count / (count + 1.2 * (0.25 + 0.75 * len(row) / mean_length))
         length = {"tfidf": math.hypot(*cells), "freq": sum(cells)}.get(weighting)
         result.append([cell / (length or 1) for cell in cells])

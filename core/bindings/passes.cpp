@@ -69,6 +69,7 @@ void bind_passes(nb::module_& module) {
     nb::class_<Tally, Collector>(module, "Tally")
         .def(nb::init<>())
         .def_prop_ro("texts", &Tally::texts)
+        .def_prop_ro("empty_texts", &Tally::empty_texts)
         .def_prop_ro("tokens", &Tally::tokens)
         .def("take", [](Tally& tally, size_t width, size_t threads) {
             return to_numpy<int64_t>(released(threads, [&](Crew& crew) { return tally.take(width, crew); }));

@@ -31,10 +31,12 @@ public:
                                     crew);
         });
         texts_ += ids.rows();
+        for (size_t row = 0; row < ids.rows(); ++row) empty_texts_ += ids.offsets[row] == ids.offsets[row + 1];
         tokens_ += int64_t(ids.total());
     }
 
     size_t texts() const { return texts_; }
+    size_t empty_texts() const { return empty_texts_; }
     int64_t tokens() const { return tokens_; }
 
     Buffer<Figures> take(size_t width, Crew& crew) {
@@ -199,7 +201,7 @@ private:
 
     Buffer<Figures> figures_;
     PerWorker<Worker> workers_;
-    size_t texts_ = 0;
+    size_t texts_ = 0, empty_texts_ = 0;
     int64_t tokens_ = 0;
 };
 

@@ -43,10 +43,10 @@ def test_tfidf_agrees_with_scikit_learn(options):
     assert_same_matrix(matrix[:, np.argsort(ours.get_feature_names_out())], sparse.csr_array(expected), 1e-6)
 
 
-def test_bm25_agrees_with_bm25s():
+def test_bm25_agrees_with_bm25s_on_the_texts_that_have_tokens():
     ours, theirs = lx.Vectorizer(weighting="bm25"), bm25s.BM25(method="lucene", k1=1.2, b=0.75)
-    matrix = ours.fit_transform(TEXTS).toarray()
-    theirs.index(TOKENS, show_progress=False)
+    matrix = ours.fit_transform(TEXTS).toarray()[list(map(bool, TOKENS))]
+    theirs.index(list(filter(None, TOKENS)), show_progress=False)
     for column, token in enumerate(ours.vocabulary_):
         np.testing.assert_allclose(matrix[:, column], theirs.get_scores([token]), rtol=1e-5)
 

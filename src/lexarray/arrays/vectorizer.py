@@ -27,7 +27,8 @@ class Vectorizer(CountingEstimator[VectorizerPlan, VectorizerModel]):
         analyzer: how texts are cut; by default into lower-case words. A list of analyzers puts their columns
             side by side; each is pruned by itself, and has an equal share of a normalised row.
         weighting: "tfidf", count * (1 + ln((1 + N) / (1 + df))) with rows of length 1; "count"; "binary";
-            "freq", with rows that sum to 1; "bm25", as in Lucene; or a `Weighting`, which has the formulas.
+            "freq", with rows that sum to 1; "bm25", as in Lucene (for queries, use `lx.Index`); or a `Weighting`,
+            which has the formulas.
         max_tokens: keep only this many of the commonest tokens.
         min_df, max_df: keep tokens that at least and at most this many texts hold. A float is a share of the texts.
         sublinear_tf: use 1 + ln(count) for the count.

@@ -123,8 +123,11 @@ def _blocks(plan: VectorizerPlan, counts: Sequence[Counts], threads: int) -> lis
 
 def _block(plan: VectorizerPlan, analyzer: Analyzer, counts: Counts, threads: int) -> _Learned:
     def block_of(columns: Lexicon, text_counts: Longs) -> Block:
-        weights = plan.cells._column_weights(text_counts, counts.n_texts, threads)
-        return Block(analyzer, plan.cells, columns, weights, counts._n_tokens / counts.n_texts)
+        filled = counts.n_texts - counts._n_empty  # Lucene counts no others
+        weights = plan.cells._column_weights(
+            text_counts, filled if plan.cells.idf == "bm25" else counts.n_texts, threads
+        )
+        return Block(analyzer, plan.cells, columns, weights, counts._n_tokens / max(filled, 1))
 
     if plan.buckets is not None:
         return block_of(hashed_columns(len(counts), plan.cells), counts._text_counts), lambda: counts._ids

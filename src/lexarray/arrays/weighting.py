@@ -27,6 +27,8 @@ class Weighting:
     idf: None 1; "smooth" 1 + ln((1 + N) / (1 + df)); "plain" 1 + ln(N / df);
         "bm25" ln(1 + (N - df + 0.5) / (df + 0.5)).
     norm: None, "l1" or "l2".
+
+    As in Lucene, BM25's N and mean L leave out texts without tokens. To answer queries with it, use `lx.Index`.
     """
 
     term: str = "count"
@@ -56,6 +58,10 @@ class Weighting:
         if (most := int(text_counts.max(initial=0))) < len(text_counts):
             return _core.gather(self._idf(np.arange(most + 1), n_texts), text_counts.astype(np.int32), threads)
         return self._idf(text_counts, n_texts)
+
+    def _damping(self, mean_length: float) -> tuple[float, float]:
+        """BM25 divides a count by itself plus the first, plus the second times the text's length."""
+        return self.k1 * (1 - self.b), self.k1 * self.b / (mean_length or 1)
 
     def _idf(self, text_counts: Longs, n_texts: int) -> Doubles:
         if self.idf == "bm25":
@@ -87,7 +93,7 @@ class RowWriter:
         mean_length: float = 1,
     ) -> None:
         self._width, self._dtype, self._threads = width, np.dtype(dtype), threads
-        base, slope = weighting.k1 * (1 - weighting.b), weighting.k1 * weighting.b / (mean_length or 1)
+        base, slope = weighting._damping(mean_length)
         rows = _core.Rows32 if self._dtype == np.float32 else _core.Rows64
         self.collector = rows(width, _TERMS.index(weighting.term), _NORMS.index(weighting.norm), weights, base, slope)
 

@@ -43,7 +43,7 @@ def _vocabulary(packed: bytes, reserved_ids: list[int]) -> Vocabulary:
 
 def _counts(packed: bytes, occurrences: Any, text_counts: Any, n_texts: int) -> Counts:
     arrays = {"tokens": np.frombuffer(packed, np.uint8), "occurrences": occurrences, "text_counts": text_counts}
-    return Counts._restored(State({"n_texts": n_texts}, arrays))
+    return Counts._restored(State({"n_texts": n_texts, "n_empty": 0}, arrays))
 
 
 _STAND_INS: dict[str, dict[str, Any]] = {

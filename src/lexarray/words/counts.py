@@ -24,13 +24,13 @@ class Counts(Saved):
     ([('elm', 2), ('oak', 2), ('ash', 1)], 2)
     """
 
-    _in_state = "_table", "_occurrences", "_text_counts", "_firsts", "_n_tokens", "n_texts"
+    _in_state = "_table", "_occurrences", "_text_counts", "_firsts", "_n_tokens", "_n_empty", "n_texts"
 
-    def __init__(self, table: _core.TokenTable, figures: Longs, n_texts: int, n_tokens: int) -> None:
+    def __init__(self, table: _core.TokenTable, figures: Longs, n_texts: int, n_tokens: int, n_empty: int = 0) -> None:
         # These go by the table's ids, which depend on the threads. What is public goes as first seen.
         self._table = table  # empty where hash buckets were counted
         self._occurrences, self._text_counts, self._firsts = figures.T
-        self.n_texts, self._n_tokens = n_texts, n_tokens
+        self.n_texts, self._n_tokens, self._n_empty = n_texts, n_tokens, n_empty
 
     @staticmethod
     def of(texts: Texts, analyzer: "Analyzer | None" = None, *, threads: int | None = None) -> "Counts":
@@ -56,7 +56,9 @@ class Counts(Saved):
             occurrences[place] += part._occurrences
             text_counts[place] += part._text_counts
             firsts[place] = np.minimum(part._firsts, part._n_tokens) + before
-        return Counts(table, figures.T, sum(part.n_texts for part in parts), n_tokens)
+        return Counts(
+            table, figures.T, sum(part.n_texts for part in parts), n_tokens, sum(part._n_empty for part in parts)
+        )
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts.merge([self, other]) if isinstance(other, Counts) else NotImplemented
@@ -110,13 +112,15 @@ class Counts(Saved):
     def _state(self) -> State:
         tokens = token_array(self._table, self._order[: len(self._table)])
         arrays = {"occurrences": _narrowed(self.occurrences), "text_counts": _narrowed(self.text_counts)}
-        return State({"n_texts": self.n_texts}, arrays | {"tokens": tokens})
+        return State({"n_texts": self.n_texts, "n_empty": self._n_empty}, arrays | {"tokens": tokens})
 
     def _restore(self, state: State) -> None:
         occurrences, text_counts = state.arrays["occurrences"], state.arrays["text_counts"]
         figures = np.array([occurrences, text_counts, np.arange(len(occurrences))], np.int64)
         table = table_of(state.packed("tokens"))
-        Counts.__init__(self, table, figures.T, state.settings["n_texts"], int(figures[0].sum()))
+        Counts.__init__(
+            self, table, figures.T, state.settings["n_texts"], int(figures[0].sum()), state.settings["n_empty"]
+        )
 
 
 def _narrowed(counts: Longs) -> Array:

@@ -65,7 +65,7 @@ def count(
     for numbering, tally in zip(numberings, tallies, strict=True):
         figures = tally.take(numbering.width, threads).reshape(-1, 3)
         table = numbering.take_table() if isinstance(numbering, _core.Interning) else _core.TokenTable()
-        counted.append(Counts(table, figures, tally.texts, tally.tokens))
+        counted.append(Counts(table, figures, tally.texts, tally.tokens, tally.empty_texts))
     return list(zip(counted, kept, strict=True))
 
 
