@@ -96,7 +96,9 @@ def model(data):
 
     def use():
         loaded = lx.load(_file(data))
-        next(getattr(loaded, name) for name in ("transform", "embed", "predict") if hasattr(loaded, name))(_PROBE)
+        next(getattr(loaded, name) for name in ("transform", "embed", "predict", "search") if hasattr(loaded, name))(
+            _PROBE
+        )
 
     real, storage._checksum = storage._checksum, lambda *arguments: Anything()
     try:
@@ -212,7 +214,9 @@ TARGETS = {
     "model": (
         model,
         lambda: [
-            path.read_bytes() for path in sorted(_FIXTURES.glob("*.lexarray")) if path.stem[-3:] not in ("gru", "mlp")
+            path.read_bytes()
+            for path in [*sorted(_FIXTURES.glob("*.lexarray")), _FIXTURES.with_name("format2") / "index.lexarray"]
+            if path.stem[-3:] not in ("gru", "mlp")
         ],
     ),
     "vectors": (vectors, _vector_seeds),

@@ -10,4 +10,5 @@ NB_MODULE(_core, module) {
     lexarray::bind_arrays(module);
     lexarray::bind_learning(module);
     lexarray::bind_linear(module);
+    lexarray::bind_search(module);
 }

@@ -21,5 +21,6 @@ void bind_subwords(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_learning(nb::module_& module);
 void bind_linear(nb::module_& module);
+void bind_search(nb::module_& module);
 
 }  // namespace lexarray

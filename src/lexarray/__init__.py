@@ -22,6 +22,8 @@ from lexarray.learning.vectors.training import train_vectors
 from lexarray.learning.vectors.word_vectors import Coverage, WordVectors
 from lexarray.loading import load
 from lexarray.report.inspection import Inspection, inspect
+from lexarray.search.index import Index
+from lexarray.search.keywords import keywords
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Buckets
@@ -39,6 +41,7 @@ __all__ = [
     "Coverage",
     "Embedder",
     "Encoder",
+    "Index",
     "Inspection",
     "Korean",
     "NotFittedError",
@@ -51,6 +54,7 @@ __all__ = [
     "Weighting",
     "WordVectors",
     "inspect",
+    "keywords",
     "load",
     "read",
     "read_batches",

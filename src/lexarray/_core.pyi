@@ -98,6 +98,8 @@ class Tally(Collector):
     @property
     def texts(self) -> int: ...
     @property
+    def empty_texts(self) -> int: ...
+    @property
     def tokens(self) -> int: ...
     def take(self, width: int, threads: int, /) -> _Longs:
         """Three numbers for each id: its occurrences, the texts that hold it, and the tokens before its first."""
@@ -357,3 +359,44 @@ def seconds_together() -> float:
 
 def instruction_sets() -> list[str]: ...
 def use_instruction_set(name: str, /) -> None: ...
+
+class Postings:
+    """For each token, the rows that hold it and how often."""
+
+    @staticmethod
+    def of(ids: IdRows, width: int, threads: int, /) -> Postings: ...
+    @staticmethod
+    def checked(rows: tuple[_Ids, _Longs], counts: _Ids, row_count: int, threads: int, /) -> Postings: ...
+    def joined(self, other: Postings, places: _Ids, width: int, threads: int, /) -> Postings:
+        """These rows and then the other's, whose tokens get the ids `places`."""
+    def __len__(self) -> int: ...
+    def holding(self, ids: _Ids, /) -> _Longs:
+        """How many rows hold each."""
+    def lengths(self) -> NDArray[np.uint32]: ...
+    def rows(self) -> _Ids: ...
+    def counts(self) -> _Ids: ...
+
+def best_rows(
+    queries: tuple[_Ids, _Longs],
+    segments: list[tuple[Postings, _Ids]],
+    idf: NDArray[np.float64],
+    base: float,
+    slope: float,
+    rows: _Longs,
+    scores: _Floats,
+    threads: int,
+    /,
+) -> None:
+    """Writes each query's hits over the start of its row. Each segment comes with its ids for the queries' tokens."""
+
+def score_rows(
+    queries: tuple[_Ids, _Longs],
+    segments: list[tuple[Postings, _Ids]],
+    idf: NDArray[np.float64],
+    base: float,
+    slope: float,
+    threads: int,
+    /,
+) -> _Floats: ...
+def largest(values: _Floats, offsets: _Longs, k: int, threads: int, /) -> tuple[_Longs, _Longs]:
+    """The places of each row's largest values above 0, and the offsets of those."""

@@ -16,10 +16,11 @@ from lexarray.learning.classify.classifier import Classifier
 from lexarray.learning.classify.regressor import Regressor
 from lexarray.learning.embed.embedder import Embedder
 from lexarray.learning.vectors.word_vectors import WordVectors
+from lexarray.search.index import Index
 from lexarray.words.schemes.scheme import Split
 
 _KINDS: dict[str, type[Saved]] = {
-    saved._kind: saved for saved in (Encoder, Vectorizer, WordVectors, Embedder, Classifier, Regressor)
+    saved._kind: saved for saved in (Encoder, Vectorizer, WordVectors, Embedder, Classifier, Regressor, Index)
 }
 
 

@@ -1,5 +1,6 @@
 """The forms that `texts` may take, and the mistakes that look like them."""
 
+import itertools
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
@@ -120,6 +121,13 @@ def read_row(item: Any, row: int) -> str | list[str]:
         else "Pass the column of texts, or convert it with str()"
     )
     raise TypeError(f"Row {row} is {shown(item)} ({type(item).__name__}), not a text. {remedy}.")
+
+
+def peeked(texts: Texts, count: int) -> tuple[list[Any], Texts]:
+    """The first rows, and all the texts, still to be read once."""
+    rest = iter(rows := open_texts(texts))
+    first = list(itertools.islice(rest, count))
+    return first, texts if isinstance(rows, list | tuple | ArrowColumn) else itertools.chain(first, rest)
 
 
 def rereadable(texts: Texts) -> Iterator[tuple[int, Any]]:

@@ -1,13 +1,12 @@
 """Korean gets morphemes where lexarray picks the analyzer: between spaces, 컴퓨터 and 컴퓨터는 are two words."""
 
-import itertools
 import re
 from collections.abc import Iterable
 from typing import Any
 
 from lexarray.base.types import Texts
 from lexarray.words.analyzer import Analyzer, as_analyzer
-from lexarray.words.columns import ArrowColumn, open_texts
+from lexarray.words.columns import peeked
 from lexarray.words.morphemes.options import Korean
 
 _SAMPLE = 1000  # texts
@@ -24,7 +23,5 @@ def native_morphemes() -> Analyzer:
 
 def with_analyzer(texts: Texts) -> tuple[Texts, Analyzer]:
     """The texts, still to be read once, and the analyzer that suits the first of them."""
-    rest = iter(rows := open_texts(texts))
-    first = list(itertools.islice(rest, _SAMPLE))
-    unread = texts if isinstance(rows, list | ArrowColumn) else itertools.chain(first, rest)
+    first, unread = peeked(texts, _SAMPLE)
     return unread, native_morphemes() if is_korean(first) else as_analyzer(None)

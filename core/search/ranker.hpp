@@ -1,0 +1,231 @@
+// The rows with the highest BM25 scores, by MaxScore (Turtle and Flood 1995) over windows of rows.
+#pragma once
+
+#include <array>
+
+#include "search/postings.hpp"
+
+namespace lexarray {
+
+// A cell's score is its token's idf * count / (count + base + slope * the row's length), as a float. Doubles add
+// those up without rounding, so that no order of tokens, and no cut into segments, changes a sum.
+struct Bm25 {
+    struct Segment {
+        const Postings* postings;
+        std::span<const uint32_t> ids;  // there, of the queries' tokens
+    };
+
+    std::vector<Segment> segments;
+    std::span<const double> idf;
+    double base, slope;
+};
+
+// One thread's.
+class Ranker {
+public:
+    struct Hit {
+        // The heap's top is the hit that leaves first.
+        bool operator<(const Hit& other) const { return score != other.score ? score > other.score : row < other.row; }
+
+        float score;
+        int64_t row;
+    };
+
+    Ranker(const Bm25& model, Crew& crew) : model_(model), crew_(crew) {}
+
+    // The best first. Of equal scores, the lower row.
+    std::span<const Hit> best(std::span<const uint32_t> query, size_t k) {
+        hits_.clear();
+        k_ = k;
+        least_ = 0;
+        for_each_segment(query, [&](int64_t first_row) { search(first_row); });
+        std::sort_heap(hits_.begin(), hits_.end());
+        return hits_;
+    }
+
+    // Writes each row's score.
+    void score_all(std::span<const uint32_t> query, float* scores) {
+        for_each_segment(query, [&](int64_t first_row) {
+            for (size_t first = 0; first < postings_->rows(); first += window) {
+                met_ = 0;
+                for (Term& term : terms_) add_window(term, first);
+                for (size_t at = 0; at < std::min(window, postings_->rows() - first); ++at)
+                    scores[size_t(first_row) + first + at] = float(std::exchange(sums_[at], 0));
+                crew_.poll();
+            }
+        });
+    }
+
+private:
+    using Cell = Postings::Cell;
+    static constexpr size_t window = 16384;
+    static constexpr double rounding = 1 + 1e-6;  // more than a float's
+    struct Term {
+        const Cell *next, *end;
+        double idf, repeats;
+        double reach;  // the most that it and all weaker terms add up to
+    };
+
+    template <class Use>
+    void for_each_segment(std::span<const uint32_t> query, Use use) {
+        tokens_.assign(query.begin(), query.end());
+        std::ranges::sort(tokens_);
+        int64_t first_row = 0;
+        for (const Bm25::Segment& segment : model_.segments) {
+            postings_ = segment.postings;
+            list_terms(segment);
+            use(first_row);
+            first_row += int64_t(postings_->rows());
+        }
+    }
+
+    // The weakest first.
+    void list_terms(const Bm25::Segment& segment) {
+        terms_.clear();
+        for (auto token = tokens_.begin(), end = token; token != tokens_.end(); token = end) {
+            end = std::upper_bound(token, tokens_.end(), *token);
+            const auto cells = postings_->of(segment.ids[*token]);
+            if (cells.empty()) continue;
+            const Postings::Peak peak = postings_->peaks[segment.ids[*token]];
+            const double idf = model_.idf[*token], repeats = double(end - token);
+            const double damping = 1 + model_.base / peak.most_count + model_.slope * peak.least_length_per_count;
+            terms_.push_back(
+                {cells.data(), cells.data() + cells.size(), idf, repeats, rounding * repeats * idf / damping});
+        }
+        std::ranges::sort(terms_, {}, &Term::reach);
+        for (size_t at = 1; at < terms_.size(); ++at) terms_[at].reach += terms_[at - 1].reach;
+    }
+
+    double score(const Term& term, Cell cell) const {
+        const double count = cell.count, damping = model_.base + model_.slope * postings_->lengths[cell.row];
+        return term.repeats * float(count / (count + damping) * term.idf);
+    }
+
+    // A row that holds only the `weak` terms cannot be among the best, so only the others' rows are candidates.
+    void search(int64_t first_row) {
+        if (least_ == 0) raise_bar();
+        for (size_t weak = 0, windows = 0;; ++windows) {
+            while (weak < terms_.size() && terms_[weak].reach <= least_) ++weak;
+            const std::span<Term> strong = std::span(terms_).subspan(weak);
+            uint32_t first = no_id;
+            for (const Term& term : strong)
+                if (term.next != term.end) first = std::min(first, term.next->row);
+            if (first == no_id) return;
+            met_ = 0;
+            for (Term& term : strong) add_window(term, first);
+            size_t count = met_;
+            for (size_t at = 0; at < count; ++at) totals_[at] = std::exchange(sums_[places_[at]], 0);
+            for (size_t at = weak; at-- > 0 && (count = keep_above(least_ - terms_[at].reach, count));)
+                add_to_candidates(terms_[at], first, count);
+            count = keep_above(least_, count);
+            for (size_t at = 0; at < count; ++at) offer({float(totals_[at]), first_row + first + places_[at]});
+            if (hits_.size() == k_) least_ = std::max<double>(least_, hits_.front().score);
+            if (windows % 64 == 63) crew_.poll();
+        }
+    }
+
+    // If k rows reach a score by one term alone, no lower one is among the best.
+    void raise_bar() {
+        for (auto term = terms_.rbegin(); term != terms_.rend(); ++term) {
+            const size_t size = std::min<size_t>(size_t(term->end - term->next), 256);
+            if (size < k_) continue;
+            for (size_t at = 0; at < size; ++at) totals_[at] = score(*term, term->next[at]);
+            std::nth_element(totals_.begin(), totals_.begin() + ptrdiff_t(size - k_),
+                             totals_.begin() + ptrdiff_t(size));
+            least_ = totals_[size - k_] / rounding;
+            return;
+        }
+    }
+
+    // The loops over a window have no branch that depends on a score, since none could be guessed.
+    void add_window(Term& term, size_t first) {
+        const Term own = term;
+        const Cell* cell = own.next;
+        size_t met = met_;
+        for (; cell != own.end && cell->row < first + window; ++cell) {
+            const size_t place = cell->row - first;
+            places_[met] = uint16_t(place);
+            met += sums_[place] == 0;
+            sums_[place] += score(own, *cell);
+        }
+        term.next = cell;
+        met_ = met;
+    }
+
+    size_t keep_above(double bar, size_t count) {
+        size_t kept = 0;
+        for (size_t at = 0; at < count; ++at) {
+            const double total = totals_[at];
+            places_[kept] = places_[at];
+            totals_[kept] = total;
+            kept += total > bar;
+        }
+        return kept;
+    }
+
+    void add_to_candidates(Term& term, uint32_t first, size_t count) {
+        const Term own = term;
+        const size_t left = size_t(own.end - own.next);
+        if (left == 0) return;
+        // Few candidates are looked up; for many, it is quicker to read all the window's cells.
+        if (left * window > 64 * count * std::max(window, postings_->rows() - first)) return look_up(own, first, count);
+        advance(term, first);
+        const Cell *const begin = term.next, *cell = begin;
+        for (; cell != own.end && cell->row < first + window; ++cell) counts_[cell->row - first] = cell->count;
+        term.next = cell;
+        for (size_t at = 0; at < count; ++at) {
+            const uint32_t found = counts_[places_[at]];
+            totals_[at] += score(own, {first + places_[at], std::max(found, 1u)}) * (found != 0);
+        }
+        while (cell != begin) counts_[(--cell)->row - first] = 0;
+    }
+
+    // The candidates' binary searches go in step, so that their cache misses overlap.
+    void look_up(const Term& term, uint32_t first, size_t count) {
+        std::fill_n(found_.begin(), count, 0);
+        for (auto size = uint32_t(term.end - term.next); size > 1; size -= size / 2)
+            for (size_t at = 0; at < count; ++at)
+                found_[at] += size / 2 * (term.next[found_[at] + size / 2].row <= first + places_[at]);
+        for (size_t at = 0; at < count; ++at) {
+            const Cell cell = term.next[found_[at]];
+            totals_[at] += score(term, cell) * (cell.row == first + places_[at]);
+        }
+    }
+
+    void offer(Hit hit) {
+        if (hits_.size() == k_) {
+            if (!(hit < hits_.front())) return;
+            std::pop_heap(hits_.begin(), hits_.end());
+            hits_.pop_back();
+        }
+        hits_.push_back(hit);
+        std::push_heap(hits_.begin(), hits_.end());
+    }
+
+    // To the first cell that is not before the row, in steps that double.
+    static void advance(Term& term, uint32_t row) {
+        size_t step = 8;
+        for (; size_t(term.end - term.next) > step && term.next[step].row < row; step *= 2) term.next += step;
+        size_t size = std::min(step, size_t(term.end - term.next));
+        for (; size > 1; size -= size / 2) term.next += term.next[size / 2 - 1].row < row ? size / 2 : 0;
+        term.next += size && term.next->row < row;
+    }
+
+    const Bm25& model_;
+    Crew& crew_;
+    const Postings* postings_ = nullptr;
+    std::vector<uint32_t> tokens_;
+    std::vector<Term> terms_;
+    std::vector<Hit> hits_;
+    size_t k_ = 0;
+    double least_ = 0;  // the score to beat: later rows lose a tie
+    std::array<double, window> sums_{};
+    std::array<uint32_t, window> counts_{};
+    // The candidates.
+    size_t met_ = 0;
+    std::array<uint16_t, window + 1> places_;
+    std::array<double, window> totals_;
+    std::array<uint32_t, window> found_;
+};
+
+}  // namespace lexarray

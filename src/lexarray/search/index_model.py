@@ -1,0 +1,167 @@
+"""A fitted Index: its options, its segments, and the scoring of queries."""
+
+import dataclasses
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from lexarray import _core
+from lexarray.arrays.weighting import Weighting
+from lexarray.base import options
+from lexarray.base.state import State
+from lexarray.base.types import Array, Doubles, Floats, Ids, Longs, Texts
+from lexarray.learning.embed.backend import as_texts
+from lexarray.learning.embed.embedder import Embedder
+from lexarray.learning.vectors.evaluation import unit_rows
+from lexarray.search import choosing
+from lexarray.search.segment import Segment, piled
+from lexarray.words import passes
+from lexarray.words.analyzer import Analyzer
+from lexarray.words.batches import RowReader
+from lexarray.words.columns import ArrowColumn, open_texts, peeked, portions, read_row
+
+_FUSED_CELLS = 1 << 23  # scores that are held at a time
+
+
+class _Opening(NamedTuple):
+    """An index's first texts, while they are too few to settle its analyzer."""
+
+    texts: tuple[Any, ...]
+    evidence: Counter[str]
+
+
+@dataclass(frozen=True, eq=False)
+class IndexModel:
+    analyzer: Analyzer
+    weighting: Weighting
+    embedder: Embedder | None
+    mix: float
+    keep_texts: bool
+    opening: _Opening | None
+    segments: tuple[Segment, ...] = ()
+
+    @classmethod
+    def empty(
+        cls, analyzer: Analyzer | None, weighting: Weighting, embedder: Embedder | None, mix: float, keep_texts: bool
+    ) -> Self:
+        opening = _Opening((), Counter()) if analyzer is None else None
+        return cls(analyzer or choosing.for_search(None), weighting, embedder, mix, keep_texts, opening)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.segments))
+
+    def plus(self, texts: Texts, threads: int, report: Callable[[float], None]) -> Self:
+        """`report` gets the number of texts that are done."""
+        rows, model = open_texts(texts), self
+        if self.embedder is not None or self.keep_texts:
+            texts = rows = [text or "" for _, portion in portions(rows) for text in portion]
+        if self.opening is not None:
+            first, texts = peeked(texts, choosing.SAMPLE - len(self))
+            model = self._opened_by([read_row(text, at) for at, text in enumerate(first)], threads)
+        if not isinstance(rows, list | tuple | ArrowColumn):
+            texts = _reported(texts, report)
+        new = dataclasses.replace(
+            Segment.of(texts, model.analyzer, threads),
+            vectors=None if self.embedder is None else self._vectors(texts, "document", threads, report),
+            texts=tuple(as_texts(texts, "")) if self.keep_texts else None,
+        )
+        return dataclasses.replace(model, segments=piled(model.segments, new, threads))
+
+    def _opened_by(self, texts: list[Any], threads: int) -> Self:
+        """With the analyzer that one fit of all these would pick. If that is another, the few rows are cut again."""
+        assert self.opening is not None
+        opening = _Opening((*self.opening.texts, *texts), self.opening.evidence + choosing.evidence_in(texts))
+        analyzer, segments = choosing.for_search(choosing.language_of(opening.evidence)), self.segments
+        if analyzer is not self.analyzer and segments:
+            old = functools.reduce(lambda one, other: one.joined(other, threads), segments)
+            new = Segment.of(self.opening.texts, analyzer, threads)
+            segments = (dataclasses.replace(old, tokens=new.tokens, postings=new.postings),)
+        still_open = opening if len(opening.texts) < choosing.SAMPLE else None
+        return dataclasses.replace(self, analyzer=analyzer, segments=segments, opening=still_open)
+
+    def _vectors(self, texts: list[Any], role: str, threads: int, report: Callable[[float], None]) -> Floats:
+        assert self.embedder is not None
+        vectors = unit_rows(self.embedder._embedded(texts, threads, report, role))
+        vectors[[not text.strip() for text in as_texts(texts, "")]] = 0
+        return vectors
+
+    def _scoring(
+        self, queries: Texts, threads: int
+    ) -> tuple[tuple[Ids, Longs], list[tuple[_core.Postings, Ids]], Doubles, float, float]:
+        """The queries' tokens, where each segment has those, their idf, and how a row's length damps a count."""
+        tokens, ids = passes.intern_to_table(queries, self.analyzer._scheme, threads, RowReader())
+        places = [(segment.postings, segment.tokens.find_all(tokens, threads)) for segment in self.segments]
+        holding = sum((postings.holding(own) for postings, own in places), np.zeros(len(tokens), np.int64))
+        filled, length = (sum(segment.figures[at] for segment in self.segments) for at in (1, 2))
+        return (
+            ids.take(),
+            places,
+            self.weighting._idf(holding, filled),
+            *self.weighting._damping(length / max(filled, 1)),
+        )
+
+    def search(self, queries: list[Any], rows: Longs, scores: Floats, threads: int) -> None:
+        """Writes each query's hits over the start of its row."""
+        if self.embedder is None:
+            _core.best_rows(*self._scoring(queries, threads), rows, scores, threads)
+            return
+        if not (count := len(self)):
+            return
+        vectors, size = self._vectors(queries, "query", threads, lambda done: None), max(_FUSED_CELLS // count, 1)
+        for first in range(0, len(queries), size):
+            fused = self._fused(queries[first : first + size], vectors[first : first + size], threads).reshape(-1)
+            places, ends = _core.largest(fused, np.arange(0, len(fused) + 1, count), rows.shape[1], threads)
+            cells = first + places // count, np.arange(len(places)) - ends[places // count]
+            rows[cells], scores[cells] = places % count, fused[places]
+
+    def _fused(self, queries: list[Any], vectors: Floats, threads: int) -> Floats:
+        """BM25 from 0 to the best row's, and the cosine from the worst row's to the best's, each scaled to 1."""
+        words = _core.score_rows(*self._scoring(queries, threads), threads).reshape(len(queries), -1)
+        words *= (1 - self.mix) / np.maximum(words.max(axis=1, keepdims=True), np.float32(1e-30))
+        known = np.concatenate([segment.has_vector for segment in self.segments])
+        cosines: Array = np.hstack([vectors @ one.vectors.T for one in self.segments if one.vectors is not None])
+        best = cosines.max(axis=1, keepdims=True, where=known, initial=-1)
+        worst = cosines.min(axis=1, keepdims=True, where=known, initial=1)
+        # A little below the worst, so that it still counts as a hit, also if it is the only row.
+        worst -= np.float32(1e-4)
+        cosines -= worst
+        cosines *= self.mix * vectors.any(axis=1, keepdims=True) / np.maximum(best - worst, np.float32(1e-4))
+        return np.add(words, cosines, out=words, where=known)
+
+    def state(self) -> State:
+        settings = {"k1": self.weighting.k1, "b": self.weighting.b, "mix": self.mix, "keep_texts": self.keep_texts}
+        # Without a text, nothing has been picked yet.
+        state = State(
+            {"options": settings, "segments": len(self.segments), "open": bool(self.opening and not len(self))}
+        )
+        state.put("analyzer", self.analyzer._state())
+        if self.embedder is not None:
+            state.put("embedder", self.embedder._state())
+        for at, segment in enumerate(self.segments):
+            state.put(f"segment{at}", segment.state())
+        return state
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        saved = state.settings["options"]
+        model = cls.empty(
+            None if options.flag("open", state.settings["open"]) else Analyzer._restored(state.part("analyzer")),
+            Weighting("bm25", "bm25", k1=saved["k1"], b=saved["b"]),
+            Embedder._restored(state.part("embedder")) if "embedder" in state.settings else None,
+            options.number("mix", saved["mix"], 0, 1),
+            options.flag("keep_texts", saved["keep_texts"]),
+        )
+        dim = None if model.embedder is None else model.embedder.dim
+        count = options.whole("The number of segments", state.settings["segments"], 0, 0 if model.opening else 100)
+        segments = (Segment.restore(state.part(f"segment{at}"), dim, model.keep_texts) for at in range(count))
+        return dataclasses.replace(model, segments=tuple(segments))
+
+
+def _reported(texts: Texts, report: Callable[[float], None]) -> Iterator[Any]:
+    for first, portion in portions(texts):
+        yield from portion
+        report(first + len(portion))

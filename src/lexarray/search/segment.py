@@ -1,0 +1,104 @@
+"""A run of an index's rows, with its own tokens. It never changes, so searches may go on while texts are added."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lexarray import _core
+from lexarray.arrays.sequences import offsets_of
+from lexarray.base.machine import thread_count
+from lexarray.base.state import State
+from lexarray.base.types import Array, Floats, Texts
+from lexarray.words import passes
+from lexarray.words.analyzer import Analyzer
+from lexarray.words.batches import RowReader
+from lexarray.words.packing import table_of, token_array
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    tokens: _core.TokenTable
+    postings: _core.Postings
+    vectors: Floats | None = None  # of length 1, or zeros for a blank text
+    texts: tuple[str, ...] | None = None
+
+    @staticmethod
+    def of(texts: Texts, analyzer: Analyzer, threads: int) -> "Segment":
+        listed, ids = passes.intern_to_table(texts, analyzer._scheme, threads, RowReader())
+        tokens = _core.TokenTable()  # which, unlike that list, finds its tokens
+        tokens.append(listed, np.arange(len(listed), dtype=np.int32), threads)
+        return Segment(tokens, _core.Postings.of(ids, len(tokens), threads))
+
+    @functools.cached_property
+    def figures(self) -> tuple[int, int, int]:
+        """How many rows it has, how many of those have tokens, and how many tokens those are."""
+        lengths = self.postings.lengths()
+        return len(lengths), int(np.count_nonzero(lengths)), int(lengths.sum())
+
+    @functools.cached_property
+    def has_vector(self) -> Array:
+        assert self.vectors is not None
+        return np.asarray(self.vectors.any(axis=1))
+
+    def __len__(self) -> int:
+        return self.figures[0]
+
+    @property
+    def size(self) -> int:
+        """What copying it costs."""
+        return len(self.postings) + len(self) + (0 if self.vectors is None else self.vectors.size // 16)
+
+    def joined(self, other: "Segment", threads: int) -> "Segment":
+        tokens = table_of(self.tokens.packed())
+        places = tokens.add_all(other.tokens)
+        return Segment(
+            tokens,
+            self.postings.joined(other.postings, places, len(tokens), threads),
+            None if self.vectors is None or other.vectors is None else np.concatenate([self.vectors, other.vectors]),
+            None if self.texts is None or other.texts is None else self.texts + other.texts,
+        )
+
+    def state(self) -> State:
+        counts = self.postings.counts()
+        arrays: dict[str, Any] = {
+            "tokens": token_array(self.tokens),
+            "holding": self.postings.holding(np.arange(len(self.tokens), dtype=np.int32)).astype(np.int32),
+            "rows": self.postings.rows(),
+            "counts": counts.astype(np.uint8) if counts.view(np.uint32).max(initial=0) < 256 else counts,
+            # A byte for each row, so that no file claims more rows than it is long.
+            "filled": (self.postings.lengths() > 0).view(np.uint8),
+        }
+        if self.vectors is not None:
+            arrays["vectors"] = self.vectors
+        if self.texts is not None:
+            arrays["texts"] = np.frombuffer(_core.pack(list(self.texts)), np.uint8)
+        return State({}, arrays)
+
+    @staticmethod
+    def restore(state: State, dim: int | None, has_texts: bool) -> "Segment":
+        tokens, filled = table_of(packed := state.packed("tokens")), state.array("filled", np.uint8, None)
+        if len(tokens) != packed.count(b"\xff"):
+            raise ValueError("a token is listed twice")
+        offsets = offsets_of(state.array("holding", np.int32, len(tokens)))
+        rows = state.array("rows", np.int32, None, mapped=True)
+        counts = state.array("counts", np.uint8 if state.arrays["counts"].dtype == np.uint8 else np.int32, None)
+        postings = _core.Postings.checked((rows, offsets), counts.astype(np.int32), len(filled), thread_count(None))
+        if not np.array_equal(postings.lengths() > 0, filled):
+            raise ValueError("its rows and its tokens do not fit")
+        texts = None
+        if has_texts:
+            texts = tuple(text.decode("utf-8", "surrogatepass") for text in state.packed("texts").split(b"\xff")[:-1])
+            if len(texts) != len(filled):
+                raise ValueError("it has not one text for each row")
+        vectors = None if dim is None else state.array("vectors", np.float32, len(filled), dim)
+        return Segment(tokens, postings, vectors, texts)
+
+
+def piled(segments: tuple[Segment, ...], new: Segment, threads: int) -> tuple[Segment, ...]:
+    """Only segments of like size are joined. So there are few, and a row is copied a few times in all."""
+    pile = [*segments, new] if len(new) else [*segments]
+    while len(pile) > 1 and 2 * pile[-1].size >= pile[-2].size:
+        pile[-2:] = [pile[-2].joined(pile[-1], threads)]
+    return tuple(pile)

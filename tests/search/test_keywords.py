@@ -1,0 +1,79 @@
+"""Keywords, against scikit-learn and SciPy."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import chi2_contingency
+from sklearn.feature_extraction.text import TfidfVectorizer
+from support import noisy_topics
+
+import lexarray as lx
+from lexarray import _core
+
+
+def words(found):
+    return [word for word, _ in found]
+
+
+@given(st.lists(st.lists(st.integers(-1, 4), max_size=30), max_size=6), st.integers(1, 9))
+def test_the_largest_cells_equal_a_stable_sort(rows, k):
+    offsets, values = np.cumsum([0, *map(len, rows)]), np.array([one for row in rows for one in row], np.float32)
+    places, ends = _core.largest(values, offsets, k, 2)
+    for at, row in enumerate(rows):
+        expected = [place for place in sorted(range(len(row)), key=lambda place: -row[place]) if row[place] > 0]
+        assert (places[ends[at] : ends[at + 1]] - offsets[at]).tolist() == expected[:k]
+
+
+def test_a_texts_weights_are_its_sublinear_tf_idf():
+    texts, peer = noisy_topics(60, 3, 0)[0], TfidfVectorizer(sublinear_tf=True)
+    for found, cells in zip(lx.keywords(texts, k=4), peer.fit_transform(texts).toarray(), strict=True):
+        assert [weight for _, weight in found] == pytest.approx(sorted(cells)[::-1][:4])
+        assert [weight for _, weight in found] == pytest.approx(
+            [cells[peer.vocabulary_[word]] for word in words(found)]
+        )
+
+
+def test_a_labels_weights_are_the_root_of_the_likelihood_ratio():
+    texts, labels = noisy_topics(300, 3, 0)
+    found = lx.keywords(iter(texts), labels, k=8)
+    assert list(found) == [0, 1, 2]
+    assert found == lx.keywords(texts, np.eye(3)[labels], k=8, threads=1)
+    for label, pairs in found.items():
+        for word, weight in pairs:
+            table = np.bincount([2 * (word in text) for text in texts] + (labels == label)).reshape(2, 2)
+            assert weight**2 == pytest.approx(chi2_contingency(table, False, "log-likelihood")[0], rel=1e-5)
+            assert table[1, 1] / table[:, 1].sum() > table[1, 0] / table[:, 0].sum()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("It wasn't the <b>soup</b> that she didn't like in 1999, but all of the other soup", ["soup", "like"]),
+        ("배우들의 연기가 정말 좋았고 연기는 5G 시대였다", ["연기", "배우", "시대"]),
+        ("Le chat est dans la maison avec le chat", ["chat", "maison"]),
+        ("Der Hund ist nicht in dem Haus", ["haus", "hund"]),
+        ("北京。北京", ["北京", "京北"]),
+    ],
+)
+def test_function_words_are_no_keywords(text, expected):
+    assert [words(found) for found in lx.keywords([text, "", None])] == [expected, [], []]
+
+
+def test_a_given_analyzer_decides_alone():
+    assert words(lx.keywords(["the 1 the 1"], k=3, analyzer=lx.Analyzer(ngrams=(1, 2)))[0]) == ["1", "the", "the 1"]
+
+
+def test_a_text_may_have_several_labels_or_none():
+    found = lx.keywords(["rain wind", "rain sun", "sun", "snow", "fog"], [["wet"], ["wet", "hot"], ["hot"], None, ""])
+    assert {label: words(pairs) for label, pairs in found.items()} == {"hot": ["sun"], "wet": ["rain", "wind"]}
+
+
+@pytest.mark.parametrize(("labels", "message"), [(["a", "a"], "two labels or more"), (["a"], "2 texts and 1 labels")])
+def test_labels_that_do_not_fit_are_an_error(labels, message):
+    with pytest.raises(ValueError, match=message):
+        lx.keywords(["rain", "sun"], labels)
+
+
+def test_no_texts_and_no_words_give_nothing():
+    assert (lx.keywords([]), lx.keywords(["the"]), lx.keywords(["", "the"], [0, 1])) == ([], [[]], {0: [], 1: []})
