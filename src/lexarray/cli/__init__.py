@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 import lexarray
-from lexarray.cli import evaluate, inspect, predict, train, vectorize, vectors
+from lexarray.cli import evaluate, inspect, keywords, predict, search, train, vectorize, vectors
 from lexarray.cli.arguments import with_groups
 from lexarray.cli.terminal import say
 
@@ -25,6 +25,9 @@ COMMANDS: list[Callable[..., None]] = [
     train.train,
     evaluate.evaluate,
     predict.predict,
+    search.index,
+    search.search,
+    keywords.keywords,
 ]
 
 

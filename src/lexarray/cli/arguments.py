@@ -27,6 +27,11 @@ Whole = Annotated[bool, Option("--whole", help="Save the embedder's weights too,
 Html = Annotated[Path | None, Option("--html", help="Also write a self-contained web page.")]
 
 
+def typed_text(argument: str) -> str:
+    """Under an ASCII locale, Python leaves the other bytes of an argument undecoded."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
+
+
 @dataclasses.dataclass
 class Reading:
     text: Annotated[

@@ -12,6 +12,7 @@ from lexarray.cli.arguments import Cutting, Files, Html, Reading, Threads
 from lexarray.cli.paths import check_outputs, is_tokenizer, model_files
 from lexarray.cli.terminal import show, watching
 from lexarray.files.corpus import texts_beside
+from lexarray.learning.classify.labels import MAX_CLASSES
 from lexarray.report.tables import printable_json
 
 
@@ -40,7 +41,9 @@ def inspect(
             texts, cutting.analyzer(reading.encoding), labels=labels, model=model, top=top, threads=threads
         )
     if html:
-        write_text(html, report.to_html(", ".join(Path(name).name for name in files)))
+        has_classes = 2 <= len(report.labels.keys() - {"(missing)"}) <= MAX_CLASSES
+        keywords = lx.keywords(corpus, corpus._as_labels(labels) or [], threads=threads) if has_classes else None
+        write_text(html, report.to_html(", ".join(Path(name).name for name in files), keywords))
     if as_json:
         print(printable_json(json.dumps(report.to_dict(), ensure_ascii=False)))
     else:

@@ -15,7 +15,7 @@ import lexarray as lx
 from lexarray.base import options
 from lexarray.base.replacing import replacing
 from lexarray.cli.answers import Answers
-from lexarray.cli.arguments import Moved, Reading, Threads
+from lexarray.cli.arguments import Moved, Reading, Threads, typed_text
 from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import say
 from lexarray.files import writing
@@ -62,26 +62,22 @@ def predict(
     example = answers.example()
     with contextlib.ExitStack() as stack:
         target = stack.enter_context(replacing(output)) if output else None
-        file = sys.stdout
-        if target and format not in ("parquet", "xlsx"):
-            file = stack.enter_context(writing.text_file(target, packing, format))
         if format == "table":
+            file = stack.enter_context(writing.text_file(target, packing, format)) if target else sys.stdout
             lines = (zip(batch.texts, answers.of(batch.texts), strict=True) for batch in rows.batches())
             write_table(lines, list(example), answers.classes, file)
             return
         own = rows.names()
         added = [_free(name, own) for name in example]
-        names, labelled = (
-            [*own, *added],
-            (rows.joined(batch, added, answers.of(batch.texts)) for batch in rows.batches()),
-        )
-        if target and format == "parquet":
-            types = rows.types() | writing.arrow_types([[dict(zip(added, example.values(), strict=True))]], {})
-            writing.write_parquet(labelled, {name: types.get(name, "string") for name in names}, target)
-        elif target and format == "xlsx":
-            writing.write_workbook(labelled, names, target)
+
+        def types() -> dict[str, Any]:
+            return rows.types() | writing.arrow_types([[dict(zip(added, example.values(), strict=True))]], {})
+
+        labelled = (rows.joined(batch, added, answers.of(batch.texts)) for batch in rows.batches())
+        if target:
+            writing.write_table(labelled, [*own, *added], types, target, format, packing)
         else:
-            writing.TEXT_WRITERS[format](labelled, names, file)
+            writing.TEXT_WRITERS[format](labelled, [*own, *added], sys.stdout)
 
 
 class _Rows:
@@ -89,8 +85,7 @@ class _Rows:
 
     def __init__(self, reading: Reading, inputs: list[str], from_files: bool, live: bool, with_cells: bool) -> None:
         self._corpus = reading.open(inputs, labels=False, live=live) if from_files else None
-        # Under an ASCII locale, Python leaves the other bytes of an argument undecoded.
-        self._texts = [text.encode(errors="surrogateescape").decode(errors="replace") for text in inputs]
+        self._texts = list(map(typed_text, inputs))
         self._with_cells = with_cells
         self._layouts = list(map(self._corpus._layout, range(len(inputs)))) if self._corpus else []
         self._is_live = self._corpus is not None and isinstance(self._corpus._sources[0], Pipe)

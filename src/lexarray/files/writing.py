@@ -114,6 +114,36 @@ TEXT_WRITERS: dict[str, Callable[[Iterable[Rows], list[str], IO[str]], None]] = 
 }
 
 
+def table_format(path: Path) -> tuple[str, str | None]:
+    """As `format_named`, for a table that is about to be written."""
+    format, packing = format_named(path)
+    if format not in TEXT_WRITERS and (packing or format not in ("parquet", "xlsx")):
+        raise ValueError(
+            f"A table cannot be written to {path}. Give a name that ends in .parquet or .xlsx, or in .csv, .tsv, "
+            ".jsonl or .json, which .gz, .bz2 or .xz may follow."
+        )
+    return format, packing
+
+
+def write_table(
+    batches: Iterable[Rows],
+    names: list[str],
+    types: Callable[[], Mapping[str, Any]],
+    path: Path,
+    format: str,
+    packing: str | None,
+) -> None:
+    """`types` gives the columns' Arrow types, which only Parquet needs. Those that it leaves out are text."""
+    if format == "parquet":
+        known = types()
+        write_parquet(batches, {name: known.get(name, "string") for name in names}, path)
+    elif format == "xlsx":
+        write_workbook(batches, names, path)
+    else:
+        with text_file(path, packing, format) as file:
+            TEXT_WRITERS[format](batches, names, file)
+
+
 def arrow_types(batches: Iterable[Rows], known: Mapping[str, Any]) -> dict[str, Any]:
     """For each column, the type that holds all its cells. Where no other does, that is text."""
     import pyarrow as pa

@@ -1,8 +1,11 @@
-"""Line and bar charts as inline SVG. They show only numbers and our own words."""
+"""Line and bar charts. Those in SVG show only numbers and our own words."""
 
+import html
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+from lexarray.report.tables import printable, visible
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 520, 280, 58, 500, 14, 236
 _COLOURS = ("#2563b0", "#d9701a")
@@ -74,3 +77,15 @@ def bar_chart(title: str, across: Axis, up: Axis, bars: Sequence[tuple[float, fl
         for left, right, height in bars
     ]
     return _chart(title, across, up, shapes)
+
+
+def word_chart(title: str, weights: Sequence[tuple[str, float]]) -> str:
+    """A bar for each word. This one shows users' text, and escapes it."""
+    most = max((weight for _, weight in weights), default=1)
+    rows = "".join(
+        f'<tr><td>{html.escape(printable(visible(word)))}</td><td class="bar">'
+        f'<div style="width:{100 * weight / most:.0f}%;background:{_COLOURS[0]}"></div></td>'
+        f'<td class="n">{weight:.1f}</td></tr>'
+        for word, weight in weights
+    )
+    return f'<section class="words"><h2>{html.escape(printable(title))}</h2><table>{rows}</table></section>'

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,12 +17,13 @@ from lexarray.base.machine import thread_count
 from lexarray.base.types import Array, Longs, Texts
 from lexarray.files.cells import alike
 from lexarray.files.corpus import Corpus, texts_beside
+from lexarray.learning.classify.explaining import Evidence
 from lexarray.learning.classify.learner import Learner
 from lexarray.learning.classify.linear import LinearModel
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.report import page
-from lexarray.report.charts import Axis, bar_chart, line_chart
-from lexarray.report.tables import Table, as_text, visible
+from lexarray.report.charts import Axis, bar_chart, line_chart, word_chart
+from lexarray.report.tables import Table, as_text, shortened, visible
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.columns import is_missing, open_texts, portions, read_row
@@ -31,6 +32,7 @@ from lexarray.words.schemes.peers import KerasScheme
 from lexarray.words.vocabulary import Vocabulary
 
 PERCENTS = (90, 95, 99)
+_CHARTED_LABELS = 100
 
 _AS_GIVEN = Analyzer(KerasScheme(), lower=False, unify=())  # leaves the tokens of a list as they are
 
@@ -86,7 +88,7 @@ class Inspection:
     def __repr__(self) -> str:
         return as_text(self.tables())
 
-    def _repr_html_(self, title: str = "Corpus") -> str:
+    def _repr_html_(self, title: str = "Corpus", keywords: Mapping[Any, Evidence] | None = None) -> str:
         charts = []
         if self.tokens:
             sizes = Axis("vocabulary size", self.distinct_tokens, logarithmic=True)
@@ -98,11 +100,13 @@ class Inspection:
             charts.append(bar_chart("Lengths", lengths, texts, self.length_histogram))
         cards = [table.to_html() for table in self.tables()]
         split = 3 if self.labels else 2
-        return page.fragment(title, cards[:split], charts, cards[split:])
+        largest = sorted((keywords or {}).items(), key=lambda pair: -self.labels.get(str(pair[0]), 0))[:_CHARTED_LABELS]
+        words = [word_chart(f"Keywords of {shortened(label)}", found) for label, found in largest if found]
+        return page.fragment(title, cards[:split], charts, cards[split:], words)
 
-    def to_html(self, title: str = "Corpus") -> str:
-        """A whole page that needs no other file."""
-        return page.page(title, self._repr_html_(title))
+    def to_html(self, title: str = "Corpus", keywords: Mapping[Any, Evidence] | None = None) -> str:
+        """A whole page that needs no other file. It charts `keywords`, as `lx.keywords` gives them for labels."""
+        return page.page(title, self._repr_html_(title, keywords))
 
 
 def inspect(

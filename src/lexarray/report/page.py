@@ -24,6 +24,9 @@ _STYLE = """
   white-space: pre-wrap; overflow-wrap: anywhere }
 .lexarray th { color: #5b6675; font-weight: 600 }
 .lexarray .n { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }
+.lexarray section.words { flex: 0 1 17.6em }
+.lexarray .bar { width: 40% }
+.lexarray .bar div { height: .75em; border-radius: 2px }
 .lexarray svg { width: 100%; font-size: 12px }
 """
 

@@ -1,0 +1,59 @@
+"""lexarray keywords"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import lexarray as lx
+from lexarray.base.replacing import replacing
+from lexarray.cli.arguments import Cutting, Files, Reading, Threads
+from lexarray.cli.paths import check_outputs
+from lexarray.cli.terminal import say_written, watching
+from lexarray.files import writing
+from lexarray.files.corpus import texts_beside
+from lexarray.report.tables import printable, shortened
+
+_TYPES = {"rank": "int64", "word": "string", "weight": "float64"}
+
+
+def keywords(
+    files: Files,
+    reading: Reading,
+    cutting: Cutting,
+    k: Annotated[int, Option("-k", "--top", help="How many for each label or text.")] = 10,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write a table: .csv, .tsv, .jsonl, .json, .parquet or .xlsx.")
+    ] = None,
+    threads: Threads = None,
+) -> None:
+    """List each label's most telling words or, without labels, each text's."""
+    check_outputs([output], [*files, *cutting.files()])
+    table = None if output is None else writing.table_format(output)
+    labels: list[Any] = []
+    with watching("Reading", corpus := reading.open(files)) as batches:
+        texts = list(texts_beside(batches, labels))
+    given = corpus._as_labels(labels)
+    found: Any = lx.keywords(texts, given, k=k, analyzer=cutting.analyzer(reading.encoding), threads=threads)
+    name, groups = ("row", list(enumerate(found))) if given is None else ("label", list(found.items()))
+    if output is None or table is None:
+        for key, words in groups:
+            print(printable(f"{shortened(key)}: {', '.join(shortened(word) for word, _ in words)}"))
+        return
+    batches_of_rows = (
+        [
+            {name: key, "rank": rank, "word": word, "weight": round(weight, 6)}
+            for key, words in groups[first : first + 8192]
+            for rank, (word, weight) in enumerate(words, 1)
+        ]
+        for first in range(0, len(groups), 8192)
+    )
+    with replacing(output) as target:
+        writing.write_table(
+            batches_of_rows,
+            [name, *_TYPES],
+            lambda: writing.arrow_types([[{name: key} for key, _ in groups]], _TYPES),
+            target,
+            *table,
+        )
+    say_written(output)

@@ -1,0 +1,78 @@
+"""lexarray index, and lexarray search"""
+
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import lexarray as lx
+from lexarray.base import options
+from lexarray.cli.arguments import Cutting, Embedding, Files, Moved, Reading, Threads, Whole, typed_text
+from lexarray.cli.paths import check_model_name, check_outputs, load_model
+from lexarray.cli.terminal import say_written, show
+from lexarray.files import writing
+from lexarray.report import hits
+from lexarray.report.tables import Table
+from lexarray.search.choosing import description_of
+
+
+def index(
+    files: Files,
+    output: Annotated[Path, Option("--output", "-o", help="Where to save the index.")],
+    reading: Reading,
+    cutting: Cutting,
+    embedding: Embedding,
+    add: Annotated[bool, Option("--add", help="Add the texts to the index that --output holds.")] = False,
+    no_texts: Annotated[bool, Option("--no-texts", help="Leave the texts out. Hits then show only rows.")] = False,
+    whole: Whole = False,
+    threads: Threads = None,
+) -> None:
+    """Index texts for search. The index holds the texts themselves."""
+    started = time.perf_counter()
+    check_outputs([output], [*files, *cutting.files(), *embedding.files()])
+    check_model_name(output)
+    analyzer = cutting.analyzer(reading.encoding)
+    if add and (analyzer or no_texts or embedding != Embedding(embedding.embedder)):
+        raise ValueError("The index has its own settings. With --add, leave out those for cutting and embedding.")
+    made: lx.Index = (
+        load_model(output, lx.Index, embedder=embedding.embedder)
+        if add
+        else lx.Index(analyzer, embedder=embedding.open(), keep_texts=not no_texts)
+    )
+    if not len(made.set_params(threads=threads).add(reading.open(files, labels=False))):
+        raise ValueError("There are no texts to index: the corpus is empty.")
+    made.save(output, whole=whole)
+    facts = [("texts", len(made)), ("analyzer", description_of(made.analyzer_))]
+    show(Table("Indexed", ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
+    say_written(output)
+
+
+def search(
+    index: Annotated[Path, Argument(help="A saved index.")],
+    queries: Annotated[
+        list[str] | None, Argument(help="Each in quotes, if it has spaces. By default each line of standard input.")
+    ] = None,
+    k: Annotated[int, Option("-k", "--top", help="How many hits a query.")] = 10,
+    to: Annotated[str, Option("--to", "--format", help="table or jsonl.")] = "table",
+    as_json: Annotated[bool, Option("--json", help="The same as --to jsonl.")] = False,
+    embedder: Moved = None,
+    threads: Threads = None,
+) -> None:
+    """Find the texts that best match each query."""
+    as_json, k = options.choice("--to", to, ("table", "jsonl")) == "jsonl" or as_json, options.whole("-k", k)
+    loaded: lx.Index = load_model(index, lx.Index, embedder=embedder).set_params(threads=threads)
+    texts = loaded.texts_ if loaded.keep_texts else None
+    lines = (line.decode("utf-8-sig").strip() for line in sys.stdin.buffer)
+    for query in map(typed_text, queries) if queries and queries != ["-"] else filter(None, lines):
+        rows, scores = (part[0].tolist() for part in loaded.search(query, min(k, len(loaded) or 1)))
+        found = [
+            hits.Hit.of(row, score, None if texts is None else texts[row], query, loaded.analyzer_)
+            for row, score in zip(rows, scores, strict=True)
+            if row >= 0
+        ]
+        if as_json:
+            writing.TEXT_WRITERS["jsonl"]([[{"query": query, **hit.cells()} for hit in found]], [], sys.stdout)
+        else:
+            print(hits.listing(query, found, bold=sys.stdout.isatty()), flush=True)

@@ -1,0 +1,78 @@
+"""A search's hits, with the words that matched."""
+
+import re
+import unicodedata
+from typing import Any, NamedTuple, TypeAlias
+
+from lexarray.report.tables import printable, shortened
+from lexarray.words.analyzer import Analyzer
+
+Span: TypeAlias = tuple[int, int]
+
+_SHOWN, _BEFORE = 200, 40  # characters of a text, and of those before a match
+_SPACED = re.compile(r"\S+")
+_WORD = re.compile(r"[\w\u0300-\u1fff]+(?:['’.]\w+)*|[^\w\s]")
+
+
+class Hit(NamedTuple):
+    row: int
+    score: float
+    text: str | None
+    matches: list[Span]
+
+    @staticmethod
+    def of(row: int, score: float, text: str | None, query: str, analyzer: Analyzer) -> "Hit":
+        return Hit(row, score, text, _joined(_matches(text or "", query, analyzer)))
+
+    def cells(self) -> dict[str, Any]:
+        own = {} if self.text is None else {"text": self.text, "matches": self.matches}
+        return {"row": self.row, "score": round(self.score, 6), **own}
+
+
+def _matches(text: str, query: str, analyzer: Analyzer) -> list[Span]:
+    if analyzer.unit == "char":
+        size = min(analyzer.ngrams[1], len(query.strip()))
+        wanted = set(analyzer.replace(ngrams=(max(size, 1), max(size, 1)))(query))
+        spans = [(at, at + size) for at in range(len(text) - size + 1)]
+        return [span for span in spans if unicodedata.normalize("NFKC", text[slice(*span)]).lower() in wanted]
+    single = analyzer.replace(ngrams=(1, 1)) if analyzer.ngrams != (1, 1) else analyzer
+    wanted, words = set(single(query)), list((_SPACED if analyzer.unit == "space" else _WORD).finditer(text))
+    tokens = single.tokens([word[0] for word in words], threads=1)
+    return [word.span() for word, own in zip(words, tokens, strict=True) if not wanted.isdisjoint(own)]
+
+
+def _joined(spans: list[Span]) -> list[Span]:
+    """Those that overlap or touch become one."""
+    joined: list[Span] = []
+    for start, end in spans:
+        joined.append((joined.pop()[0] if joined and start <= joined[-1][1] else start, end))
+    return joined
+
+
+def listing(query: str, hits: list[Hit], bold: bool) -> str:
+    """Matches are bold, or else in brackets."""
+    marks = ("\x1b[1m", "\x1b[0m") if bold else ("[", "]")
+    width = max((len(str(hit.row)) for hit in hits), default=0) + 3
+    lines = [f"{hit.row:>{width}}  {hit.score:6.2f}  {_excerpt(hit, *marks)}".rstrip() for hit in hits]
+    heading = [f"{'row':>{width}}   score"] if hits else ["  No text matches."]
+    return "\n".join([printable(shortened(query, _SHOWN)), *heading, *lines, ""])
+
+
+def _excerpt(hit: Hit, opening: str, closing: str) -> str:
+    """Of a long text, the stretch with the most different matches."""
+    text, matches = hit.text or "", hit.matches
+
+    def variety(at: int) -> int:
+        near = (span for span in matches[at : at + _SHOWN] if span[1] <= matches[at][0] + _SHOWN - _BEFORE)
+        return len({text[start:end].lower() for start, end in near})
+
+    best = matches[max(range(len(matches)), key=variety)][0] if matches else 0
+    at = first = max(min(best - _BEFORE, len(text) - _SHOWN), 0)
+    last, parts = first + _SHOWN, ["…"] if first else []
+    for start, end in (span for span in matches if first <= span[0] < last):
+        parts += [_safe(text[at:start]), opening, _safe(text[start : (at := min(end, last))]), closing]
+    return "".join([*parts, _safe(text[at:last]), "…" * (last < len(text))])
+
+
+def _safe(text: str) -> str:
+    return printable(re.sub(r"\s+", " ", text))

@@ -1,0 +1,69 @@
+"""lexarray index, search and keywords."""
+
+import csv
+import json
+
+import pyarrow.parquet as pq
+import pytest
+from support import SAMPLE, lexarray
+
+import lexarray as lx
+from lexarray.report.hits import Hit, listing
+
+
+def test_search_shows_rows_scores_and_the_words_that_matched(write, tmp_path):
+    saved = tmp_path / "index.lexarray"
+    first = write("a.txt", "The dogs were barking\nIt is a cat \x1b[31m with a dog\n")
+    assert "English stems" in lexarray("index", first, "-o", saved)
+    lexarray("index", write("b.txt", "A quiet bird\n"), "-o", saved, "--add")
+    printed = lexarray("search", saved, "barked dog", "zebra", "-k", 5).splitlines()
+    assert [line.split(maxsplit=2)[::2] for line in printed[2:4]] == [
+        ["0", "The [dogs] were [barking]"],
+        ["1", r"It is a cat \x1b[31m with a [dog]"],
+    ]
+    assert "No text matches" in printed[6]
+    (hit,) = map(json.loads, lexarray("search", saved, "--json", input="\ufeffbirds\r\n\n").splitlines())
+    score = pytest.approx(lx.load(saved).search("bird", 1)[1].item(), abs=1e-6)
+    assert hit == {"query": "birds", "row": 2, "score": score, "text": "A quiet bird", "matches": [[8, 12]]}
+
+
+def test_an_index_can_leave_the_texts_out(tmp_path):
+    lexarray("index", SAMPLE, "-o", saved := tmp_path / "index.lexarray", "--no-texts")
+    assert b"A warm, funny film" not in saved.read_bytes()
+    assert json.loads(lexarray("search", saved, "warm", "--to", "jsonl", "-k", 1)).keys() == {"query", "row", "score"}
+    assert "needs a saved Classifier" in lexarray("predict", saved, "warm", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "marked"),
+    [
+        ("새 반도체를 만들었다", "반도체는", "새 [반도체를] 만들었다"),
+        ("我在北京大学读书", "北京大学", "我在[北京大学]读书"),
+        ("The well-known cat’s toy", "known cats", "The well-[known] [cat’s] toy"),
+        ("the cat " + "of it " * 99 + "cat dog" + " of it" * 99, "dog cat", "it [cat] [dog] of"),
+    ],
+)
+def test_matches_are_marked_in_any_script(text, query, marked):
+    hit = Hit.of(0, 1.0, text, query, lx.Index().fit([text]).analyzer_)
+    assert marked in (line := listing(query, [hit], bold=False).splitlines()[2])
+    assert len(line) < 230
+
+
+def test_keywords_are_printed_or_written_by_label_or_by_text(write, tmp_path):
+    corpus = write("a.csv", "label,text\n=1+1,the rain\n=1+1,rain again\ndry,the sun\n")
+    assert lexarray("keywords", corpus).splitlines() == ["=1+1: rain", "dry: sun"]
+    lexarray("keywords", corpus, "-o", tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        assert [row[:3] for row in csv.reader(file)] == [
+            ["label", "rank", "word"],
+            ["'=1+1", "1", "rain"],
+            ["dry", "1", "sun"],
+        ]
+    lexarray("keywords", corpus, "--no-label", "-o", tmp_path / "out.parquet")
+    assert pq.read_table(tmp_path / "out.parquet").to_pylist()[2] == {"row": 2, "rank": 1, "word": "sun", "weight": 1}
+    assert "cannot be written" in lexarray("keywords", corpus, "-o", tmp_path / "out.html", fails=True)
+
+
+def test_the_page_charts_each_labels_keywords(write, tmp_path):
+    lexarray("inspect", write("a.csv", "label,text\n<i>,rain\ndry,sun\n"), "--html", tmp_path / "page.html")
+    assert "Keywords of &lt;i&gt;</h2><table><tr><td>rain</td>" in (tmp_path / "page.html").read_text("utf-8")
