@@ -57,6 +57,7 @@ void bind_passes(nb::module_& module) {
         .def(nb::init<size_t, size_t, size_t>())
         .def("__len__", &PythonBatch::rows)
         .def("is_full", &PythonBatch::is_full)
+        .def("strings", &PythonBatch::strings)
         .def("pull", &PythonBatch::pull)
         .def("borrow",
              [](PythonBatch& batch, nb::object owner, const Vector<uint8_t>& validity, const Vector<uint8_t>& index,

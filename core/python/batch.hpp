@@ -52,6 +52,22 @@ public:
         }
     }
 
+    // Of borrowed rows.
+    nb::list strings() const {
+        nb::list all;
+        for (size_t at = 0; at < texts.size(); ++at) {
+            if (texts[at].form != Text::Form::utf8) throw std::invalid_argument("only borrowed rows are listed");
+            PyObject* text =
+                PyUnicode_DecodeUTF8(static_cast<const char*>(texts[at].data), Py_ssize_t(texts[at].size), nullptr);
+            if (!text && PyErr_ExceptionMatches(PyExc_UnicodeDecodeError)) {
+                PyErr_Clear();
+                refuse(at, "is not valid UTF-8");
+            }
+            all.append(owned(text));
+        }
+        return all;
+    }
+
     bool is_full() const { return held_ >= size_; }
 
     void seal() {

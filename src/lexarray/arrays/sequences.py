@@ -129,13 +129,17 @@ class Sequences:
         return [row.tolist() for row in self]
 
     def to_arrow(self) -> Any:
-        """A pyarrow.LargeListArray on the same memory."""
-        import pyarrow as pa
-
-        return pa.LargeListArray.from_arrays(self.offsets, self.values)
+        """A pyarrow.LargeListArray on the same memory. Polars and others take the Sequences themselves."""
+        arrow = options.require_extra("pyarrow", "parquet", "to_arrow")
+        return arrow.LargeListArray.from_arrays(self.offsets, self.values)
 
     def __arrow_c_array__(self, requested_schema: object = None) -> Any:
-        return self.to_arrow().__arrow_c_array__(requested_schema)
+        import nanoarrow
+
+        made, kind = nanoarrow.c_array_from_buffers, nanoarrow.int32()
+        values = made(kind, len(self.values), [None, self.values.view(np.uint8)])
+        array = made(nanoarrow.large_list(kind), len(self), [None, self.offsets], children=[values])
+        return array.__arrow_c_array__()  # another type is only a wish, and the caller casts
 
     def pad(self, length: int | None = None, *, side: str = "right", keep: str = "start") -> Ids:
         """An (n, length) array. Short rows are filled on `side`; of long ones the "start" or "end" is kept.

@@ -9,6 +9,7 @@ from typing import Any
 import lexarray as lx
 from lexarray.base.hub import is_hub_name
 from lexarray.base.replacing import check_writable
+from lexarray.files.arrow import pyarrow
 from lexarray.files.folder import Folder
 from lexarray.files.request import folded
 from lexarray.files.writing import format_named
@@ -27,6 +28,8 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | 
             raise ValueError(f"{output} is also an input or another output of this command. Write to a different file.")
         taken |= own
         check_writable(output)
+        if format_named(output)[0] == "parquet":
+            pyarrow()
 
 
 def _files_in(inputs: Iterable[str | Path | None]) -> Iterator[str | Path | int]:

@@ -13,6 +13,7 @@ from lexarray.arrays.sparse_rows import SparseRows, csr
 from lexarray.base.machine import zeros
 from lexarray.base.options import whole
 from lexarray.base.types import Array, Floats, PathLike, Sparse
+from lexarray.files.arrow import pyarrow
 from lexarray.files.cells import alike
 
 Encoded: TypeAlias = tuple[Sequences | Sparse | Floats, list[Any] | None]  # some rows, and their labels
@@ -55,8 +56,7 @@ class LabelKinds:
 
     def arrow_type(self) -> Any:
         """None if there are no labels."""
-        import pyarrow as pa
-
+        pa = pyarrow()
         kind = pa.array(self.alike(list(self._examples.values()))).type
         return None if kind == pa.null() else kind
 
@@ -79,8 +79,7 @@ def write_array(path: Path, array: Array | Sparse | SparseRows) -> None:
 
 def write_parquet(path: Path, batches: Iterable[Encoded], empty: Sequences | Sparse, kinds: LabelKinds) -> int:
     """Writes a row for each text, one batch at a time, and returns their number. `empty` is a batch of no rows."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    pa = pyarrow()
 
     def table(rows: Sequences | Sparse, labels: list[Any] | None) -> Any:
         if isinstance(rows, Sequences):
@@ -104,7 +103,7 @@ def write_parquet(path: Path, batches: Iterable[Encoded], empty: Sequences | Spa
     written = 0
     with (
         path.open("wb") as file,
-        pq.ParquetWriter(file, schema, use_dictionary=["label"], write_statistics=False) as writer,
+        pa.parquet.ParquetWriter(file, schema, use_dictionary=["label"], write_statistics=False) as writer,
     ):
         for part in itertools.starmap(table, batches):
             writer.write_table(part)
@@ -117,9 +116,8 @@ def read_batches(path: PathLike, size: int = 8192) -> Iterator[Encoded]:
 
     Each batch is a pair: `Sequences`, a scipy.sparse.csr_array or an array of vectors, and a list of labels or None.
     """
-    import pyarrow.parquet as pq
-
-    with open(path, "rb") as stream, pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False) as file:
+    pa = pyarrow()
+    with open(path, "rb") as stream, pa.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False) as file:
         if b"lexarray" not in (metadata := file.schema_arrow.metadata or {}):
             raise ValueError(f"{path} was not written by lexarray vectorize. For a Parquet file of texts, use lx.read.")
         layout = json.loads(metadata[b"lexarray"])

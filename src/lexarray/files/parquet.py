@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+from lexarray.files.arrow import pyarrow
 from lexarray.files.layout import Layout, Records, Skipped, Steps, choose
 from lexarray.files.request import Request
 from lexarray.files.source import Source
@@ -38,12 +39,10 @@ def _inside(field: Any, outer: Steps = ()) -> Iterator[tuple[str, Steps]]:
 
 @contextlib.contextmanager
 def _opened(source: Source) -> Iterator[Any]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
+    pa = pyarrow()
     with source.binary() as (stream, _):
         try:
-            with pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False) as file:
+            with pa.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False) as file:
                 yield file
         except (pa.ArrowException, OSError, UnicodeError) as error:
             problem = f"this is not a readable Parquet file of texts ({error}). Copy or write it again."

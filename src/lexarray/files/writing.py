@@ -14,6 +14,7 @@ from typing import IO, Any, TypeAlias
 
 from lexarray.base.options import shown
 from lexarray.base.unpacking import COMPRESSORS
+from lexarray.files.arrow import pyarrow
 from lexarray.files.cells import as_text
 from lexarray.report.tables import printable, printable_json
 
@@ -146,7 +147,7 @@ def write_table(
 
 def arrow_types(batches: Iterable[Rows], known: Mapping[str, Any]) -> dict[str, Any]:
     """For each column, the type that holds all its cells. Where no other does, that is text."""
-    import pyarrow as pa
+    pa = pyarrow()
 
     def joined(name: str, cells: list[Any]) -> Any:
         try:
@@ -164,8 +165,7 @@ def arrow_types(batches: Iterable[Rows], known: Mapping[str, Any]) -> dict[str, 
 
 
 def write_parquet(batches: Iterable[Rows], types: Mapping[str, Any], path: Path) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    pa = pyarrow()
 
     def array(cells: list[Any], kind: Any) -> Any:
         if kind == pa.string():
@@ -173,7 +173,7 @@ def write_parquet(batches: Iterable[Rows], types: Mapping[str, Any], path: Path)
         return pa.array(cells, kind)
 
     schema = pa.schema([(_encodable(name), kind) for name, kind in types.items()])
-    with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
+    with path.open("wb") as file, pa.parquet.ParquetWriter(file, schema) as writer:
         for rows in batches:
             arrays = [array([row.get(name) for row in rows], kind) for name, kind in types.items()]
             writer.write_table(pa.Table.from_arrays(arrays, schema=schema))

@@ -18,7 +18,7 @@ from lexarray.learning.embed.embedder import Embedder, as_embedder, check_model
 from lexarray.search.choosing import description_of
 from lexarray.search.index_model import IndexModel
 from lexarray.words.analyzer import Analyzer, as_analyzer
-from lexarray.words.columns import portions
+from lexarray.words.columns import listed
 
 _LARGE_K = "Lower k, or search fewer queries at a time."
 
@@ -99,10 +99,10 @@ class Index(MayEmbed):
         Of equal scores the lower row comes first. Where fewer texts match, the row is -1 and the score 0.
         """
         model, k, threads = self._fitted(), options.whole("k", k), thread_count(self.threads)
-        listed = [queries] if isinstance(queries, str) else [one or "" for _, some in portions(queries) for one in some]
-        require_memory((len(listed), k), np.int64, _LARGE_K)
-        rows, scores = np.full((len(listed), k), -1, np.int64), zeros((len(listed), k), np.float32, _LARGE_K)
-        model.search(listed, rows, scores, threads)
+        queries = [queries] if isinstance(queries, str) else listed(queries)
+        require_memory((len(queries), k), np.int64, _LARGE_K)
+        rows, scores = np.full((len(queries), k), -1, np.int64), zeros((len(queries), k), np.float32, _LARGE_K)
+        model.search(queries, rows, scores, threads)
         return rows, scores
 
     def _fitted(self) -> IndexModel:

@@ -21,8 +21,9 @@ from lexarray.search import choosing
 from lexarray.search.segment import Segment, piled
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer
+from lexarray.words.arrow_column import ArrowColumn
 from lexarray.words.batches import RowReader
-from lexarray.words.columns import ArrowColumn, open_texts, peeked, portions, read_row
+from lexarray.words.columns import listed, open_texts, peeked, portions, read_row
 
 _FUSED_CELLS = 1 << 23  # scores that are held at a time
 
@@ -58,12 +59,11 @@ class IndexModel:
         """`report` gets the number of texts that are done."""
         rows, model = open_texts(texts), self
         if self.embedder is not None or self.keep_texts:
-            texts = rows = [text or "" for _, portion in portions(rows) for text in portion]
+            rows = listed(rows)
         if self.opening is not None:
-            first, texts = peeked(texts, choosing.SAMPLE - len(self))
+            first, rows = peeked(rows, choosing.SAMPLE - len(self))
             model = self._opened_by([read_row(text, at) for at, text in enumerate(first)], threads)
-        if not isinstance(rows, list | tuple | ArrowColumn):
-            texts = _reported(texts, report)
+        texts = rows if isinstance(rows, list | tuple | ArrowColumn) else _reported(rows, report)
         new = dataclasses.replace(
             Segment.of(texts, model.analyzer, threads),
             vectors=None if self.embedder is None else self._vectors(texts, "document", threads, report),

@@ -1,5 +1,9 @@
 """scikit-learn's vectorizers, with the same answers. docs/migration.md lists the few differences."""
 
+from lexarray.base.options import require_extra
+
+require_extra("sklearn", "sklearn", "lexarray.sklearn")
+
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from lexarray.sklearn.conversion import from_original, to_original

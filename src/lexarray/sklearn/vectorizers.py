@@ -43,10 +43,12 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
     """`sklearn.feature_extraction.text.CountVectorizer`, faster. See there for the options."""
 
     def fit_transform(self, raw_documents: Texts, y: object = None) -> Sparse:
+        """Learns the vocabulary, and gives the counts of the texts."""
         _refuse_mistakes(raw_documents)
         return super().fit_transform(raw_documents, y)
 
     def transform(self, raw_documents: Texts) -> Sparse:
+        """The counts of the texts, in the fitted columns."""
         _refuse_mistakes(raw_documents)
         return super().transform(raw_documents)
 
@@ -122,10 +124,12 @@ class HashingVectorizer(original.HashingVectorizer, auto_wrap_output_keys=None):
     """`sklearn.feature_extraction.text.HashingVectorizer`, faster. See there for the options."""
 
     def fit(self, X: Texts, y: object = None) -> Any:
+        """Checks the options. Hashing learns nothing."""
         _refuse_mistakes(X)
         return super().fit(X, y)
 
     def transform(self, X: Texts) -> Sparse:
+        """The hashed counts of the texts."""
         _refuse_mistakes(X)
         usual = isinstance(self.n_features, numbers.Integral) and 0 < int(self.n_features) < MAX_ID
         if not (usual and self.norm in (None, "l1", "l2") and _is_native(self, HashingVectorizer)):

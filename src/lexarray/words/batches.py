@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 from lexarray import _core
 from lexarray.base.options import shown
 from lexarray.base.types import Texts
-from lexarray.words.columns import ArrowColumn, open_texts, read_row
+from lexarray.words.arrow_column import ArrowColumn, borrow
+from lexarray.words.columns import open_texts, read_row
 from lexarray.words.reserved import ReservedTokens
 from lexarray.words.schemes.scheme import Scheme
 
@@ -40,7 +41,7 @@ def batches(texts: Texts, scheme: Scheme, threads: int, reader: RowReader, row: 
         converted = (item if isinstance(item, str) else convert(item, at) for at, item in enumerate(rows, row))
         fill = functools.partial(_pull, _python_steps(converted, scheme, threads), _pack_tokens)
     elif isinstance(rows, ArrowColumn):
-        fill = functools.partial(_borrow, deque(rows.chunks()))
+        fill = functools.partial(borrow, deque(rows.chunks))
     else:
         fill = functools.partial(_pull, iter(rows), convert)
     chunk = max(BATCH_SIZE // _CHUNKS // scheme.density, 1)
@@ -55,15 +56,6 @@ def batches(texts: Texts, scheme: Scheme, threads: int, reader: RowReader, row: 
 
 def _pull(items: Iterator[Any], convert: _Convert, batch: _core.Batch) -> None:
     batch.pull(items, convert)
-
-
-def _borrow(chunks: deque[tuple[Any, range]], batch: _core.Batch) -> None:
-    while chunks and not batch.is_full():
-        (buffers, rows), before = chunks.popleft(), len(batch)
-        validity, index, width, data = buffers
-        batch.borrow(buffers, validity, index, width, data, rows.start, rows.stop)
-        if rest := rows[len(batch) - before :]:
-            chunks.appendleft((buffers, rest))
 
 
 def _convert(scheme: Scheme, reader: RowReader, item: Any, row: int) -> str | _Packed:

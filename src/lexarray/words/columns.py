@@ -9,37 +9,10 @@ from typing import Any
 import numpy as np
 
 from lexarray.base.options import shown
-from lexarray.base.types import Array, Texts
+from lexarray.base.types import Texts
+from lexarray.words.arrow_column import ArrowColumn, rows_of
 
-
-class ArrowColumn:
-    """Arrow strings, which the core reads where they lie."""
-
-    def __init__(self, column: Any) -> None:
-        self._column = column
-
-    def __len__(self) -> int:
-        return len(self._column)
-
-    def __iter__(self) -> Iterator[str | None]:
-        for chunk in self._column.chunks:
-            for first in range(0, len(chunk), 4096):
-                yield from chunk.slice(first, 4096).to_pylist()
-
-    def __getitem__(self, rows: slice) -> "ArrowColumn":
-        return ArrowColumn(self._column[rows])
-
-    def chunks(self) -> Iterator[tuple[tuple[Array, Array, int, list[Array]], range]]:
-        """For each chunk: its validity, index, index width and data, and the rows of those that it uses."""
-        for chunk in self._column.chunks:
-            validity, index, *data = (np.frombuffer(buffer or b"", np.uint8) for buffer in chunk.buffers())
-            yield (
-                (validity, index, _INDEX_WIDTHS[str(chunk.type)], data),
-                range(chunk.offset, chunk.offset + len(chunk)),
-            )
-
-
-_INDEX_WIDTHS = {"string": 4, "large_string": 8, "string_view": 16}
+_ARROW_ROWS = 16_384  # in a portion
 
 
 def wrap_in_list(text: str | bytes) -> str:
@@ -70,7 +43,7 @@ def open_texts(texts: Texts) -> Iterable[Any]:
     if isinstance(texts, np.ndarray) and texts.ndim == 2 and texts.shape[1] == 1:
         raise TypeError(f"Got an array of shape {texts.shape}. Pass its one column: texts[:, 0].")
     if _is_arrow_backed(texts):
-        return _from_arrow(texts)
+        return rows_of(texts.array.__arrow_array__() if type(texts).__module__.startswith("pandas") else texts)
     if not isinstance(texts, Iterable) or getattr(texts, "ndim", None) == 0:
         raise TypeError(f"Expected a list or column of texts, but got {shown(texts)}.")
     return texts
@@ -79,19 +52,10 @@ def open_texts(texts: Texts) -> Iterable[Any]:
 def _is_arrow_backed(texts: Texts) -> bool:
     library = type(texts).__module__.partition(".")[0]
     if library == "pandas":
-        return getattr(texts.dtype, "storage", None) == "pyarrow"
+        return hasattr(texts, "array") and getattr(texts.dtype, "storage", None) == "pyarrow"
     if library == "polars" and str(getattr(texts, "dtype", "")) != "String":
         return False
     return hasattr(texts, "__arrow_c_stream__") or hasattr(texts, "__arrow_c_array__")
-
-
-def _from_arrow(texts: Texts) -> Iterable[Any]:
-    import pyarrow as pa
-
-    if type(texts).__module__.startswith("pandas"):
-        texts = pa.array(texts)
-    column = pa.chunked_array([texts] if isinstance(texts, pa.Array) else texts)
-    return ArrowColumn(column) if str(column.type) in _INDEX_WIDTHS else iter(ArrowColumn(column))
 
 
 def is_missing(item: object) -> bool:
@@ -127,7 +91,7 @@ def peeked(texts: Texts, count: int) -> tuple[list[Any], Texts]:
     """The first rows, and all the texts, still to be read once."""
     rest = iter(rows := open_texts(texts))
     first = list(itertools.islice(rest, count))
-    return first, texts if isinstance(rows, list | tuple | ArrowColumn) else itertools.chain(first, rest)
+    return first, rows if isinstance(rows, list | tuple | ArrowColumn) else itertools.chain(first, rest)
 
 
 def rereadable(texts: Texts) -> Iterator[tuple[int, Any]]:
@@ -140,8 +104,7 @@ def portions(texts: Texts, size: int = 4_000_000) -> Iterator[tuple[int, Any]]:
     """Cuts the texts into portions of about `size` characters that can be read twice, each with its first row."""
     rows = open_texts(texts)
     if isinstance(rows, ArrowColumn):
-        for first in range(0, len(rows), 16384):
-            yield first, rows[first : first + 16384]
+        yield from zip(itertools.count(0, _ARROW_ROWS), rows.parts(_ARROW_ROWS), strict=False)
         return
     portion: list[Any] = []
     first = held = 0
@@ -153,3 +116,8 @@ def portions(texts: Texts, size: int = 4_000_000) -> Iterator[tuple[int, Any]]:
             portion, first, held = [], row + 1, 0
     if portion:
         yield first, portion
+
+
+def listed(texts: Texts) -> list[Any]:
+    """Each row as a text or a token list."""
+    return [row for _, portion in portions(texts) for row in portion]

@@ -28,7 +28,7 @@ from lexarray.learning.classify.model import History, Job, Model
 from lexarray.learning.classify.targets import Number, Target, restored_target
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.analyzer import Analyzer
-from lexarray.words.columns import portions
+from lexarray.words.columns import listed, portions
 
 _OWN = ("model", "seed", "threads", "progress", "class_weight")  # the options that are no model's
 _BATCH_CELLS = 1 << 21  # scores that are computed at a time
@@ -88,7 +88,7 @@ class Learner(MayEmbed):
     def fit(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> Self:
         """Learns from texts and their labels. A Corpus brings its own labels."""
         self._check()
-        rows = [text or "" for _, portion in portions(texts) for text in portion]
+        rows = listed(texts)
         if not rows:
             raise ValueError(
                 "There are no texts to fit on: the corpus is empty. If it is a generator, it may be used up."
@@ -144,6 +144,10 @@ class Learner(MayEmbed):
         size = _BATCH_CELLS // model.target.width
         for _, portion in portions(texts, 1_000_000):
             refuse_cells(portion)
+            if len(portion) <= size:
+                yield portion, model.scores(portion, threads)
+                continue
+            portion = list(portion)
             for first in range(0, len(portion), size):
                 some = portion[first : first + size]
                 yield some, model.scores(some, threads)
@@ -189,9 +193,9 @@ class Learner(MayEmbed):
     def _word_weights(self, text: Any, column: int) -> dict[str, float]:
         model = self._fitted()
         unit = model.target.spread if isinstance(model.target, Number) else 1
-        weights = Counter(in_words(text or "", model.token_weights(text or "", column)))
+        weights = Counter(in_words(text, model.token_weights(text, column)))
         if isinstance(model, LinearModel):
-            weights.update(model.meaning_weights(text or "", column, thread_count(self.threads)))
+            weights.update(model.meaning_weights(text, column, thread_count(self.threads)))
         return {word: weight * unit for word, weight in weights.items()}
 
     def _strongest(self, k: int, signs: tuple[int, ...]) -> list[Evidence]:

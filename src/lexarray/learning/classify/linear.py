@@ -83,10 +83,7 @@ class LinearModel:
             # A vector says something about any text that is not blank, so only the n-grams are doubted.
             margins = (margins - self.planes.biases) * trust[:, np.newaxis] + self.planes.biases
             margins += meaning.margins(texts, threads)
-            trust = np.array(
-                [bool("".join(text).strip() if isinstance(text, list) else (text or "").strip()) for text in texts],
-                np.float64,
-            )
+            trust = np.array([any(map(str.strip, text)) for text in texts], np.float64)
         return self.fallback.applied(self.calibration(self.target.scores_of(margins)), trust)
 
     @functools.cached_property

@@ -144,7 +144,7 @@ class Embedder(MayEmbed):
         backend = self._load()
         prompt, parts = self._prompt(backend, prompt_name), []
         for first, portion in portions(texts, _PORTION):
-            rows = portion if isinstance(portion, list) else [text or "" for text in portion]
+            rows = list(portion)
 
             def report_share(share: float, first: int = first, rows: Sized = rows) -> None:
                 report(first + share * len(rows))

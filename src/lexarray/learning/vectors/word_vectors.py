@@ -74,6 +74,7 @@ class WordVectors(Saved):
 
     @functools.cached_property
     def words(self) -> list[str]:
+        """The words, in the order of their rows."""
         return self.vocabulary.tokens
 
     @functools.cached_property
@@ -91,6 +92,7 @@ class WordVectors(Saved):
 
     @property
     def dim(self) -> int:
+        """The length of a vector."""
         return int(self.matrix.shape[1])
 
     def __len__(self) -> int:

@@ -1,7 +1,9 @@
 """Keras's and scikit-learn's token rules, for the drop-ins and for the native objects made from them."""
 
 import functools
+import itertools
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
@@ -101,9 +103,7 @@ class SklearnScheme(_PeerScheme):
     def rewrite(self) -> Callable[[str], str] | None:
         if self.strip_accents is None:
             return None
-        from sklearn.feature_extraction.text import strip_accents_ascii, strip_accents_unicode
-
-        strip = strip_accents_ascii if self.strip_accents == "ascii" else strip_accents_unicode
+        strip = _only_ascii if self.strip_accents == "ascii" else _without_marks
         return (lambda text: strip(text.lower())) if self.lower else strip
 
     def clean(self, text: str) -> str:
@@ -119,3 +119,13 @@ class SklearnScheme(_PeerScheme):
 
     def split_one(self, text: str) -> list[str]:
         return super().split_one(text) if self.function else re.findall(self.pattern, self.clean(text))
+
+
+def _only_ascii(text: str) -> str:
+    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+
+
+def _without_marks(text: str) -> str:
+    if text.isascii():
+        return text
+    return "".join(itertools.filterfalse(unicodedata.combining, unicodedata.normalize("NFKD", text)))
