@@ -22,6 +22,11 @@ separate_arguments(extra_flags NATIVE_COMMAND "${LEXARRAY_FLAGS}")
 target_compile_options(_core PRIVATE ${extra_flags})
 target_link_options(_core PRIVATE ${extra_flags})
 
+# Without this, an older C++ runtime that another package has loaded crashes on the first lock.
+if(MSVC)
+  target_compile_definitions(_core PRIVATE _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
+endif()
+
 # The solver marks its loops over lanes for the vectoriser. No OpenMP library is linked.
 if(NOT MSVC)
   set_source_files_properties(core/bindings/linear.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)

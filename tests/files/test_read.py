@@ -5,12 +5,14 @@ import itertools
 import json
 import lzma
 import pickle
+import sys
 import tarfile
 import warnings
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import run_python
 from tables import parquet, table, workbook, zipped
 
 import lexarray as lx
@@ -264,6 +266,18 @@ def test_what_is_ambiguous_or_malformed_is_named(write, name, content, options, 
         ("korean-reviews-cp949.csv", {"encoding": "cp949"}, 161),
     ],
 )
-def test_public_files(data, name, options, rows):
+def test_public_files_have_their_known_rows(data, name, options, rows):
     corpus = lx.read(data / name, **options)
     assert (len(list(corpus)), len(corpus.labels), len(set(corpus.labels))) == (rows, rows, 2)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no /dev/stdin")
+def test_dev_stdin_is_copied_even_if_it_is_a_regular_file(write):
+    code = """
+        import sys, lexarray as lx
+        corpus = lx.read("/dev/stdin")
+        open(sys.argv[1], "w").close()
+        print(list(corpus), list(corpus))
+    """
+    with (path := write("texts", "red tea\ngreen tea\n")).open() as file:
+        assert run_python(code, path, stdin=file) == "['red tea', 'green tea'] ['red tea', 'green tea']"

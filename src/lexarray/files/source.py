@@ -39,7 +39,9 @@ class Source:
         """`taken` is what has been read from a pipe already."""
         self.name = "standard input" if path == "-" else os.fspath(path)
         self.path, self.encoding, self.errors = Path(path).absolute(), codec_of(encoding), errors
-        if path == "-" or not self.path.is_file():
+        # These may look like regular files, but on macOS a second opening shares the first one's position.
+        is_descriptor = self.path == Path("/dev/stdin") or self.path.parent == Path("/dev/fd")
+        if path == "-" or is_descriptor or not self.path.is_file():
             with (
                 contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream,
                 tempfile.NamedTemporaryFile(prefix="lexarray-", delete=False) as copy,
