@@ -2,6 +2,8 @@ import csv
 import io
 import json
 import os
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -122,7 +124,7 @@ def size(entry):
         return 0
 
 
-def test_inspect_counts(tmp_path):
+def test_inspect_reports_sizes_empty_texts_and_duplicates(tmp_path):
     (tmp_path / "t.csv").write_text(
         "label,text\n"
         + "x,a a a a\n" * 17
@@ -185,7 +187,7 @@ def test_train_names_the_rows_of_bad_labels(tmp_path):
     assert "row 1" in lexarray("train", "t.csv", "-o", "m", fails=True)
 
 
-def test_predict(classifier):
+def test_predict_labels_arguments_and_standard_input(classifier):
     texts = ["wonderful, I loved it", "=1+1 awful", " @awful"]
     records = list(map(json.loads, lexarray("predict", classifier, *texts, "--to", "jsonl").splitlines()))
     assert [record["label"] for record in records] == ["positive", "negative", "negative"]
@@ -219,3 +221,15 @@ def test_vectorize_takes_a_file_of_tokens(tmp_path):
     assert "padding='[PAD]'" in lexarray(*command, fails=True)
     lexarray(*command, "--reserved", "[PAD],[UNK]", "--padding", "[PAD]", "--unknown", "[UNK]")
     assert np.load(tmp_path / "x.npy").tolist() == [[3, 1, 2], [2, 0, 0]]
+
+
+def test_each_commands_help_groups_its_options_and_has_an_example_that_runs(tmp_path):
+    from typer.testing import CliRunner
+
+    from lexarray import cli
+
+    shutil.copy(SAMPLE, tmp_path / "reviews.csv")
+    for name in (command.__name__ for command in cli.COMMANDS):
+        printed = CliRunner().invoke(cli._app([name, "--help"]), [name, "--help"], env={"COLUMNS": "200"}).output
+        assert ("─ Reading files ─" in printed) == ("--delimiter" in printed)
+        lexarray(*shlex.split(printed.rpartition("Example: lexarray")[2]), cwd=tmp_path)

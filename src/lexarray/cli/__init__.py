@@ -17,18 +17,19 @@ from lexarray.cli import evaluate, inspect, keywords, predict, search, train, ve
 from lexarray.cli.arguments import with_groups
 from lexarray.cli.terminal import say
 
-COMMANDS: list[Callable[..., None]] = [
-    vectorize.vectorize,
-    inspect.inspect,
-    vectors.embed,
-    vectors.similar,
-    train.train,
-    evaluate.evaluate,
-    predict.predict,
-    search.index,
-    search.search,
-    keywords.keywords,
-]
+# Each with the arguments of an example.
+COMMANDS: dict[Callable[..., None], str] = {
+    inspect.inspect: "reviews.csv --html report.html",
+    vectorize.vectorize: "reviews.csv --text text --label label -o reviews.npz",
+    train.train: "reviews.csv --text text --label label -o model.lexarray",
+    evaluate.evaluate: "model.lexarray reviews.csv",
+    predict.predict: 'model.lexarray "A wonderful story" --explain',
+    search.index: "reviews.csv -o index.lexarray",
+    search.search: 'index.lexarray "moving stories" -k 3',
+    keywords.keywords: "reviews.csv --label label -k 5",
+    vectors.embed: "reviews.csv -o vectors.lexarray --min-count 1",
+    vectors.similar: "vectors.lexarray film",
+}
 
 
 def _top(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
@@ -40,10 +41,17 @@ def _top(version: Annotated[bool, typer.Option("--version", help="Show the versi
 
 def _app(arguments: list[str]) -> typer.Typer:
     """With only the command that is asked for, since each takes time to build."""
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    is_help = "--help" in arguments or len(arguments) < 2  # errors stay plain text, which logs and pipes can hold
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="rich" if is_help else None,
+    )
     app.callback(invoke_without_command=True)(_top)
     for command in [one for one in COMMANDS if [one.__name__] == arguments[:1]] or COMMANDS:
-        app.command(no_args_is_help=True)(with_groups(command))
+        example = f"Example: lexarray {command.__name__} {COMMANDS[command]}"
+        app.command(no_args_is_help=True, epilog=example)(with_groups(command))
     return app
 
 

@@ -151,12 +151,13 @@ class Cutting:
         return lx.Analyzer(**settings) if settings else None
 
 
+_PANELS = {Reading: "Reading files", Cutting: "Cutting texts into tokens", Embedding: "Pretrained embeddings"}
+
+
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Shows Typer the fields of each dataclass parameter as options, and passes the command the dataclass."""
+    """Shows Typer the fields of each dataclass parameter as a panel of options. The command gets the dataclass."""
     own = inspect.signature(command).parameters
-    groups = {
-        name: kind for name, kind in typing.get_type_hints(command).items() if kind in (Reading, Cutting, Embedding)
-    }
+    groups = {name: kind for name, kind in typing.get_type_hints(command).items() if kind in _PANELS}
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
@@ -166,7 +167,15 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         command(**built, **values)
 
     parameters = [parameter for name, parameter in own.items() if name not in groups]
-    parameters += [parameter for kind in groups.values() for parameter in inspect.signature(kind).parameters.values()]
+    for kind in groups.values():
+        for parameter in inspect.signature(kind).parameters.values():
+            parameter.annotation.__metadata__[0].rich_help_panel = _PANELS[kind]
+            parameters.append(parameter)
     run.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in parameters])  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def panel(title: str) -> Callable[..., Any]:
+    """`Option`, for those that the help lists under this title."""
+    return functools.partial(Option, rich_help_panel=title)

@@ -11,7 +11,7 @@ import lexarray as lx
 from lexarray.base import options
 from lexarray.base.replacing import Replacements
 from lexarray.base.types import Longs
-from lexarray.cli.arguments import Cutting, Embedding, Files, Html, Reading, Seed, Threads, Whole
+from lexarray.cli.arguments import Cutting, Embedding, Files, Html, Reading, Seed, Threads, Whole, panel
 from lexarray.cli.evaluate import compared, labelled
 from lexarray.cli.paths import check_model_name, check_outputs, model_files, open_vectors
 from lexarray.cli.terminal import say, say_written, show
@@ -21,6 +21,8 @@ from lexarray.report.evaluation import score_tables
 from lexarray.report.examples import example_cards
 from lexarray.report.tables import Table
 from lexarray.report.training import model_page
+
+_Neural = panel("Neural models")
 
 
 def train(
@@ -34,20 +36,20 @@ def train(
     class_weight: Annotated[str | None, Option(help="balanced, so that each class weighs the same in all.")] = None,
     test: Annotated[list[str] | None, Option(help="Score on this file. By default a fifth is held out.")] = None,
     max_tokens: Annotated[int | None, Option(help="The size of the vocabulary.")] = None,
-    subwords: Annotated[str | None, Option(help="For a neural model: bpe, to learn --max-tokens pieces.")] = None,
-    tokenizer: Annotated[str | None, Option(help="For a neural model: a tokenizer.json, or a hub name.")] = None,
-    hidden: Annotated[str | None, Option(help="Widths of the dense layers, such as 64,32.")] = None,
-    dim: Annotated[int | None, Option(help="The width of the embedding.")] = None,
-    units: Annotated[int | None, Option(help="The width of the recurrent layer.")] = None,
-    pooling: Annotated[str | None, Option(help="mean, max, flatten or last.")] = None,
-    length: Annotated[int | None, Option(help="Cut texts to this many tokens.")] = None,
-    keep: Annotated[str | None, Option(help="Keep the start or end of long texts.")] = None,
-    vectors: Annotated[Path | None, Option(help="Word vectors that the embedding starts from.")] = None,
-    freeze: Annotated[bool | None, Option("--freeze", help="Leave those vectors as they are.")] = None,
-    epochs: Annotated[int | None, Option(help="The most epochs.")] = None,
-    batch_size: Annotated[int | None, Option(help="Texts in one step.")] = None,
-    optimizer: Annotated[str | None, Option(help="adam, rmsprop or sgd.")] = None,
-    learning_rate: Annotated[float | None, Option(help="By default 0.001.")] = None,
+    subwords: Annotated[str | None, _Neural(help="bpe, to learn --max-tokens pieces.")] = None,
+    tokenizer: Annotated[str | None, _Neural(help="A tokenizer.json, or a hub name.")] = None,
+    hidden: Annotated[str | None, _Neural(help="Widths of the dense layers, such as 64,32.")] = None,
+    dim: Annotated[int | None, _Neural(help="The width of the embedding.")] = None,
+    units: Annotated[int | None, _Neural(help="The width of the recurrent layer.")] = None,
+    pooling: Annotated[str | None, _Neural(help="mean, max, flatten or last.")] = None,
+    length: Annotated[int | None, _Neural(help="Cut texts to this many tokens.")] = None,
+    keep: Annotated[str | None, _Neural(help="Keep the start or end of long texts.")] = None,
+    vectors: Annotated[Path | None, _Neural(help="Word vectors that the embedding starts from.")] = None,
+    freeze: Annotated[bool | None, _Neural("--freeze", help="Leave those vectors as they are.")] = None,
+    epochs: Annotated[int | None, _Neural(help="The most epochs.")] = None,
+    batch_size: Annotated[int | None, _Neural(help="Texts in one step.")] = None,
+    optimizer: Annotated[str | None, _Neural(help="adam, rmsprop or sgd.")] = None,
+    learning_rate: Annotated[float | None, _Neural(help="By default 0.001.")] = None,
     whole: Whole = False,
     html: Html = None,
     seed: Seed = 0,

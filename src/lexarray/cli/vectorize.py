@@ -19,7 +19,7 @@ from lexarray.base import options
 from lexarray.base.machine import thread_count
 from lexarray.base.replacing import Replacements
 from lexarray.cli import word_lists
-from lexarray.cli.arguments import Cutting, Embedding, Files, Reading, Threads, Whole
+from lexarray.cli.arguments import Cutting, Embedding, Files, Reading, Threads, Whole, panel
 from lexarray.cli.paths import check_model_name, check_outputs, is_tokenizer, load_model, model_files
 from lexarray.cli.terminal import say_written, show, watching
 from lexarray.files import outputs
@@ -34,6 +34,8 @@ _BATCH = {
     lx.Vectorizer: 4_000_000,
     lx.Embedder: 500_000,
 }  # characters that are streamed at a time
+_Ids = panel("Ids")
+_Matrices = panel("Matrices")
 
 
 def vectorize(
@@ -46,23 +48,23 @@ def vectorize(
     embedding: Embedding,
     to: Annotated[str | None, Option(help="tfidf (the default), count, binary, freq, bm25 or ids.")] = None,
     max_tokens: Annotated[int | None, Option(help="Keep this many of the commonest tokens.")] = None,
-    min_count: Annotated[int | None, Option(help="For ids: the fewest occurrences of a token.")] = None,
-    subwords: Annotated[str | None, Option(help="bpe: give ids of pieces, of which it learns --max-tokens.")] = None,
-    order: Annotated[str | None, Option(help="For ids: frequency or first-seen.")] = None,
-    start: Annotated[str | None, Option(help="For ids: a token that opens each row, such as <s>.")] = None,
-    end: Annotated[str | None, Option(help="For ids: a token that closes each row.")] = None,
-    min_df: Annotated[str | None, Option(help="The fewest texts that hold a token; 0.01 is a share.")] = None,
-    max_df: Annotated[str | None, Option(help="The most texts that hold a token; 0.9 is a share.")] = None,
-    sublinear_tf: Annotated[bool | None, Option("--sublinear-tf", help="Use 1 + ln(count).")] = None,
+    min_count: Annotated[int | None, _Ids(help="The fewest occurrences of a token.")] = None,
+    subwords: Annotated[str | None, _Ids(help="bpe: give ids of pieces, of which it learns --max-tokens.")] = None,
+    order: Annotated[str | None, _Ids(help="Frequency or first-seen.")] = None,
+    start: Annotated[str | None, _Ids(help="A token that opens each row, such as <s>.")] = None,
+    end: Annotated[str | None, _Ids(help="A token that closes each row.")] = None,
+    min_df: Annotated[str | None, _Matrices(help="The fewest texts that hold a token; 0.01 is a share.")] = None,
+    max_df: Annotated[str | None, _Matrices(help="The most texts that hold a token; 0.9 is a share.")] = None,
+    sublinear_tf: Annotated[bool | None, _Matrices("--sublinear-tf", help="Use 1 + ln(count).")] = None,
     vocabulary: Annotated[Path | None, Option(help="A file of the tokens to use, one a line, in order.")] = None,
-    reserved: Annotated[list[str] | None, Option(help="For ids: the reserved tokens, with commas between.")] = None,
-    padding: Annotated[str | None, Option(help="For ids: the reserved token that pads.")] = None,
-    unknown: Annotated[str | None, Option(help="For ids: the reserved token for words without an id.")] = None,
+    reserved: Annotated[list[str] | None, _Ids(help="The reserved tokens, with commas between.")] = None,
+    padding: Annotated[str | None, _Ids(help="The reserved token that pads.")] = None,
+    unknown: Annotated[str | None, _Ids(help="The reserved token for words without an id.")] = None,
     buckets: Annotated[int | None, Option(help="Hash tokens into this many columns or ids.")] = None,
-    dtype: Annotated[str | None, Option(help="float32 (the default) or float64.")] = None,
-    length: Annotated[int | None, Option(help="Pad or cut ids to this; by default the longest text's.")] = None,
-    side: Annotated[str | None, Option(help="Pad on the right (the default) or left.")] = None,
-    keep: Annotated[str | None, Option(help="Keep the start (the default) or end of long texts.")] = None,
+    dtype: Annotated[str | None, _Matrices(help="float32 (the default) or float64.")] = None,
+    length: Annotated[int | None, _Ids(help="Pad or cut ids to this; by default the longest text's.")] = None,
+    side: Annotated[str | None, _Ids(help="Pad on the right (the default) or left.")] = None,
+    keep: Annotated[str | None, _Ids(help="Keep the start (the default) or end of long texts.")] = None,
     save: Annotated[Path | None, Option(help="Save the fitted model here; for ids, also as a tokenizer.json.")] = None,
     using: Annotated[str | None, Option(help="A saved model, a tokenizer.json, or owner/name on the hub.")] = None,
     whole: Whole = False,
