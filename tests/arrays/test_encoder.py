@@ -16,7 +16,7 @@ from support import CAT, ORDERED, any_texts, run_python, zipf_texts
 import lexarray as lx
 
 
-def test_n1_first_seen_ids_and_one_hot():
+def test_first_seen_ids_become_one_hot_rows():
     encoder = lx.Encoder(lx.Analyzer("space", lower=False), order="first-seen", reserved=["<pad>"])
     ids = encoder.fit_transform(CAT)
     assert ids.tolist() == [[1, 2, 3, 4, 5, 6], [1, 7, 8, 9, 10]]
@@ -25,13 +25,13 @@ def test_n1_first_seen_ids_and_one_hot():
     assert ids.one_hot(10).sum(axis=2).tolist() == [[1] * 6 + [0] * 4, [1] * 5 + [0] * 5]
 
 
-def test_n2_fixed_characters():
+def test_a_given_alphabet_fixes_the_ids():
     encoder = lx.Encoder(lx.Analyzer("char", lower=False), vocabulary=string.printable, reserved=["<pad>"])
     assert (encoder.vocabulary_["l"], encoder.vocabulary_["t"]) == (22, 30)
     assert encoder.fit_transform(CAT).one_hot(50).shape == (2, 50, 101)
 
 
-def test_n3_hashing_is_the_same_in_every_process():
+def test_hashing_is_the_same_in_every_process():
     encoder = lx.Encoder(buckets=1000)
     ids = encoder.transform(CAT)
     assert ids.one_hot(10).shape == (2, 10, 1000)
@@ -41,14 +41,14 @@ def test_n3_hashing_is_the_same_in_every_process():
     assert run_python(code, env=os.environ | {"PYTHONHASHSEED": "7"}) == str(ids.tolist())
 
 
-def test_n4_every_token_has_a_vector():
+def test_every_token_has_a_vector():
     encoder = lx.Encoder(lx.Analyzer(lower=False), order="first-seen", reserved=())
     vectors = encoder.fit_transform(["An apple a day keeps doctor away said the doctor."]).one_hot(dtype=int)[0]
     spelled = ["".join(map(str, vector)) for vector in vectors]
     assert (spelled[0], spelled[5], spelled[8], spelled[9]) == ("100000000", "000001000", "000000001", "000001000")
 
 
-def test_n5_stacked_and_flat():
+def test_one_hot_rows_are_stacked_or_flat():
     ids = lx.Encoder(reserved=()).fit_transform(ORDERED)
     assert ids.one_hot().shape == (3, 3, 2)
     assert ids.one_hot()[2].tolist() == [[1, 0], [0, 1], [1, 0]]
@@ -109,7 +109,7 @@ def test_a_failed_call_loses_nothing():
     assert encoder.partial_fit(["elm"]).vocabulary_.tokens[2:] == ["elm", "oak"]
 
 
-def test_decode():
+def test_decode_gives_the_text_back_without_padding():
     by_char, by_word = lx.Encoder(lx.Analyzer("char")), lx.Encoder().fit(["go on"])
     assert by_char.decode(by_char.fit_transform(["go on", "no"]).pad(side="left")) == ["go on", "no"]
     assert by_word.decode(by_word.transform(["go far on"])) == by_word.decode([[2, 1, 0, 3]]) == ["go <unk> on"]

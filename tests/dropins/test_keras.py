@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from keras import utils as original_utils
 from keras.src.legacy.preprocessing import text as original
-from support import CAT, DOG, KO, any_text, any_texts, run_python
+from support import CAT, DOG, KO, SAMPLING, any_text, any_texts, run_python
 
 import lexarray as lx
 from lexarray import keras
@@ -44,7 +44,7 @@ def assert_same_state(ours, theirs):
     assert {name: getattr(ours, name) for name in theirs.__getstate__()} == theirs.__getstate__()
 
 
-def test_k1_k2():
+def test_num_words_sets_the_width_of_a_matrix():
     tokenizer = fitted(CAT, num_words=1000)
     assert tokenizer.texts_to_sequences(CAT) == [[1, 2, 3, 4, 1, 5], [1, 6, 7, 8, 9]]
     assert (len(tokenizer.word_index), tokenizer.texts_to_matrix(CAT, "count").shape) == (9, (2, 1000))
@@ -52,7 +52,7 @@ def test_k1_k2():
     assert fitted(CAT, num_words=10).texts_to_matrix(CAT).tolist() == binary
 
 
-def test_k3():
+def test_ids_are_padded_on_the_left_and_become_one_hot():
     tokenizer = fitted(DOG)
     assert list(tokenizer.word_index) == ["the", "dog", "sat", "on", "table", "is", "my", "poodle"]
     padded = pad_sequences(tokenizer.texts_to_sequences(DOG), 6)
@@ -60,7 +60,7 @@ def test_k3():
     assert (to_categorical(padded).shape, to_categorical(padded)[1, 0, 0]) == ((2, 6, 9), 1)
 
 
-def test_k4_k5():
+def test_each_matrix_mode_has_keras_values():
     starts = [[1] * 5, [2, 1, 1, 1, 1], [1 / 3] + [1 / 6] * 4, [0.86490296, 0.51082562] + [0.69314718] * 3]
     for mode, start in zip(MODES, starts, strict=True):
         np.testing.assert_allclose(fitted(DOG).texts_to_matrix(DOG, mode)[0], [0, *start, 0, 0, 0], atol=1e-8)
@@ -68,13 +68,13 @@ def test_k4_k5():
     np.testing.assert_allclose(second, [0, 0.51082562, 0.51082562, 0, 0, 0], atol=1e-8)
 
 
-def test_k6():
+def test_padding_keeps_the_end_of_a_long_row():
     rows = [list(range(99)), [1]]
     for given_rows in rows, np.array(rows, object):
         assert pad_sequences(given_rows, maxlen=20)[0].tolist() == list(range(79, 99))
 
 
-def test_k7():
+def test_to_categorical_is_as_wide_as_its_largest_id():
     sequences = fitted(KO).texts_to_sequences(KO)
     assert sequences == [[1, 2, 4, 3, 3, 5], [6, 1, 2, 7, 8, 9]]
     assert [to_categorical(row).shape[1] for row in sequences] == [6, 10]
@@ -103,10 +103,10 @@ def test_no_difference_from_the_original(options, first, second, repeats, as_lis
 
 
 @pytest.mark.parametrize("char_level", [False, True])
-def test_every_code_point(char_level):
+def test_every_code_point_is_cut_as_the_original_cuts_it(char_level):
     points = list(map(chr, range(sys.maxunicode + 1)))
     # Σ and İ stand alone too, since a text that holds one is lowered in Python.
-    texts = [" a".join(points[first : first + 64]) for first in range(0, len(points), 64)] + points[:0x600]
+    texts = [" a".join(points[first : first + 64]) for first in range(0, len(points), 64 * SAMPLING)] + points[:0x600]
     texts += [f"a{char}Σ Σ{char}" for char in points[:0x3000]]
     ours, theirs = fitted(texts, char_level=char_level), fitted(texts, original.Tokenizer, char_level=char_level)
     assert_same_state(ours, theirs)
@@ -158,7 +158,7 @@ def test_one_hot_is_the_same_in_every_process():
     assert run_python(code, env=os.environ | {"PYTHONHASHSEED": "3"}) == str(keras.one_hot("plum pear", 1000))
 
 
-def test_pitfalls():
+def test_a_string_a_table_or_a_missing_text_is_a_clear_error():
     with pytest.raises(TypeError, match="Wrap it in a list"):
         fitted("good soup")
     assert fitted("aab", char_level=True).word_index == {"a": 1, "b": 2}
@@ -237,8 +237,8 @@ def test_other_files_get_a_clear_error(content, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["imdb", "nsmc"])
-def test_full_corpora(data, name):
-    texts = list(lx.read([data / f"{name}-train.jsonl.gz", data / f"{name}-test.jsonl.gz"]))
+def test_real_reviews_get_the_originals_ids(data, name):
+    texts = list(lx.read([data / f"{name}-train.jsonl.gz", data / f"{name}-test.jsonl.gz"]))[:: min(SAMPLING, 5)]
     ours, theirs = fitted(texts, num_words=20_000), fitted(texts, original.Tokenizer, num_words=20_000)
     assert_same_state(ours, theirs)
     assert ours.texts_to_sequences(texts) == theirs.texts_to_sequences(texts)

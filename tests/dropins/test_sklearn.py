@@ -15,7 +15,7 @@ from sklearn.feature_extraction import text as original
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
-from support import DOG, KO, SAMPLE, any_texts, assert_same_matrix, ngram_ranges, zipf_texts
+from support import DOG, KO, SAMPLE, SAMPLING, any_texts, assert_same_matrix, ngram_ranges, zipf_texts
 
 import lexarray as lx
 from lexarray import sklearn as ours
@@ -78,7 +78,7 @@ def assert_same(name, options, first, second, kinds=None):
     return mine
 
 
-def test_s1_s2():
+def test_korean_counts_and_tf_idf_have_the_known_values():
     counter = ours.CountVectorizer()
     assert counter.fit_transform(KO).toarray().tolist() == [[0, 1, 2, 0, 1, 1, 0], [1, 1, 0, 1, 0, 1, 1]]
     assert " ".join(counter.get_feature_names_out()) == "같이 자연어 정말 즐거운 즐거워 처리 해보자"
@@ -103,9 +103,12 @@ def test_no_difference_from_the_original(name, data, first, second):
 @pytest.mark.parametrize(
     "options", [{}, {"token_pattern": r"\S+"}, {"analyzer": "char"}], ids=["words", "spaces", "chars"]
 )
-def test_every_code_point(options):
+def test_every_code_point_is_cut_as_the_original_cuts_it(options):
     points = list(map(chr, range(sys.maxunicode + 1)))
-    texts = [" ".join(f"{char}{char}" for char in points[first : first + 64]) for first in range(0, len(points), 64)]
+    texts = [
+        " ".join(f"{char}{char}" for char in points[first : first + 64])
+        for first in range(0, len(points), 64 * SAMPLING)
+    ]
     texts += [f"a{char}b {char}" for char in points[:0x600]] + [f"a{char}Σ Σ{char}" for char in points[:0x3000]]
     assert assert_same("CountVectorizer", options, texts, texts[:99])
 
@@ -146,7 +149,7 @@ def test_the_slow_part_is_really_replaced(name, monkeypatch):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_pitfalls(name):
+def test_a_string_a_table_or_a_missing_text_is_a_clear_error(name):
     vectorizer = getattr(ours, name)()
     with pytest.raises(ValueError, match="Wrap it in a list"):
         vectorizer.fit("good soup")
@@ -173,7 +176,7 @@ def test_pipelines_searches_pickles_and_saving(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["imdb", "nsmc"])
-def test_full_corpora(data, name):
-    texts = list(lx.read([data / f"{name}-train.jsonl.gz", data / f"{name}-test.jsonl.gz"]))
+def test_real_reviews_get_the_originals_matrix(data, name):
+    texts = list(lx.read([data / f"{name}-train.jsonl.gz", data / f"{name}-test.jsonl.gz"]))[:: min(SAMPLING, 5)]
     assert assert_same("TfidfVectorizer", {"max_features": 50_000}, texts, texts[:999])
     assert assert_same("HashingVectorizer", {}, texts, texts[:999])

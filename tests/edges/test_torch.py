@@ -38,14 +38,14 @@ def test_unshuffled_batches_keep_their_order():
         lx.torch.batches([[1]], ["spam"])
 
 
-def test_embedding():
+def test_an_embedding_layer_starts_from_the_vectors():
     encoder = lx.Encoder().fit(["a a b"])
     layer = lx.torch.embedding(lx.WordVectors(["b", "a"], [[1, 2], [3, 4]]), encoder.vocabulary_, freeze=True)
     assert layer(torch.from_numpy(encoder.transform(["a b"]).pad(3))).tolist() == [[[3, 4], [1, 2], [0, 0]]]
     assert (layer.padding_idx, layer.weight.requires_grad) == (0, False)
 
 
-def test_sparse():
+def test_a_sparse_tensor_equals_its_matrix():
     matrix = lx.Vectorizer().fit_transform(CAT)
     for given in matrix, matrix.tocoo():
         np.testing.assert_array_equal(lx.torch.sparse(given) @ torch.eye(9), matrix.toarray())

@@ -21,7 +21,7 @@ def answers(*options):
     return json.loads(lexarray("predict", "m", TEXTS[4], "--to", "jsonl", *options))
 
 
-def test_classes(write, tmp_path):
+def test_train_and_evaluate_report_on_classes(write, tmp_path):
     path = write("t.csv", table([["text", "label"], *zip(TEXTS, CLASSES, strict=True)]))
     assert "Most confused pairs" in lexarray("train", path, "-o", "m", "--class-weight", "balanced", "--html", "p.html")
     assert all(
@@ -53,7 +53,7 @@ def test_lists_of_labels(write):
 
 
 @pytest.mark.parametrize(("step", "options"), [(0, ["--regress"]), (0.001, [])], ids=["asked", "measurements"])
-def test_numbers(write, step, options):
+def test_train_learns_numbers_and_predict_gives_them(write, step, options):
     path = write("t.csv", table([["text", "label"], *((text, at % 15 + at * step) for at, text in enumerate(TEXTS))]))
     assert "RMSE" in lexarray("train", path, "-o", "m", "--html", "p.html", *options)
     assert json.loads(lexarray("evaluate", "m", path, "--json"))["R²"] > 0.8

@@ -77,7 +77,7 @@ def test_columns_of_labels_hold_only_marks(write):
     ],
 )
 @pytest.mark.filterwarnings("ignore:.*skipped")
-def test_fasttext_files(piped, content):
+def test_fasttext_lines_give_texts_and_labels(piped, content):
     assert list(map(tuple, lx.read(piped(content)).rows())) == [("green leaves", "tea"), ("warm, thick", "soup")]
 
 

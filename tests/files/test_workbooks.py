@@ -55,7 +55,7 @@ def test_text_that_libraries_take_for_something_else(excel, write, text):
     assert list(lx.read(write("t.xlsx", workbook(a=[["text"], [text]])))) == [text]
 
 
-def test_escapes(excel):
+def test_escaped_characters_are_restored(excel):
     assert excel([["a\rb\x01", "a"], ["_x000D_", "b"]]) == [("a\rb\x01", "a"), ("_x000D_", "b")]
 
 

@@ -47,11 +47,11 @@ def test_each_model_learns_repeats_and_survives_saving(model, tmp_path):
 
 
 @pytest.mark.parametrize("model", ["rnn", "lstm", "gru"])
-def test_m4_a_recurrent_net_learns_word_order(model):
+def test_a_recurrent_net_learns_word_order(model):
     assert lx.Classifier(model).fit(ORDERED, [0, 0, 1]).predict(ORDERED).tolist() == [0, 0, 1]
 
 
-def test_m1_and_m3_have_their_parameter_counts():
+def test_textbook_networks_have_keras_parameter_counts():
     texts, labels = [f"w{at} w{at + 6000}" for at in range(6000)], np.arange(6000) % 2
     quick = {"epochs": 1, "batch_size": 3000, "validation": 0}
     assert lx.Classifier("mlp", max_tokens=8630, **quick).fit(texts, labels).n_parameters_ == 554_497

@@ -29,7 +29,7 @@ def purity(vectors):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("threads", [1, 2])
-def test_quality_floor(method, threads):
+def test_each_method_groups_words_by_topic(method, threads):
     vectors = lx.train_vectors(iter(TEXTS), method, dim=8 if method == "lsa" else 20, threads=threads)
     assert purity(vectors) > 0.95
     assert method == "lsa" or vectors.losses[-1] < vectors.losses[0]
@@ -77,7 +77,7 @@ def test_lsa_embeds_by_projection():
     np.testing.assert_allclose(abs(vectors.embed(TEXTS)), abs(left * strengths)[:, :8], atol=2e-3)
 
 
-def test_korean():
+def test_vectors_are_learned_for_korean_lemmas():
     assert "좋다" in lx.train_vectors(lx.read(SAMPLE), analyzer=lx.Analyzer("korean"), min_count=2, dim=8)
 
 
@@ -108,7 +108,7 @@ def test_matrix_for_follows_the_ids_and_reports_coverage():
 
 
 @pytest.mark.parametrize("separator", ["\t", ",", ";", " "])
-def test_evaluation(tmp_path, separator):
+def test_similarity_and_analogy_files_are_scored(tmp_path, separator):
     pairs = ["# note", "word1 word2 score", "King queen 9", "man woman 5", "", "man 왕 1", "man jester 3"]
     (tmp_path / "pairs").write_text("\r\n".join(pairs).replace(" ", separator), encoding="utf-8-sig")
     assert ROYALS.evaluate_similarity(tmp_path / "pairs") == (pytest.approx(1), 3, 4)
@@ -119,7 +119,7 @@ def test_evaluation(tmp_path, separator):
 
 
 @pytest.mark.filterwarnings("ignore:No installed font", "ignore:Glyph")
-def test_plot(tmp_path):
+def test_a_plot_labels_its_words_and_is_saved(tmp_path):
     figure = ROYALS.plot(["man", "king", "왕"], tmp_path / "words.png")
     assert [label.get_text() for label in figure.axes[0].texts] == ["man", "king", "왕"]
     assert (tmp_path / "words.png").read_bytes().startswith(b"\x89PNG")

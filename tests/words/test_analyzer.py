@@ -27,7 +27,7 @@ def tokens(text, unit="word", **options):
         ("a\0b \ud800 c", ["a", "b", "c"]),
     ],
 )
-def test_words(text, expected):
+def test_words_end_where_readers_expect(text, expected):
     assert tokens(text) == expected
 
 
@@ -35,7 +35,7 @@ def test_symbols_keep_each_emoji_whole():
     assert tokens("Wow!! 👩🏽‍💻🇰🇷🇫🇷❤️ it's", symbols=True) == ["wow", "!", "!", "👩🏽‍💻", "🇰🇷", "🇫🇷", "❤️", "it's"]
 
 
-def test_n6_removing_punctuation_and_digits():
+def test_removing_punctuation_and_digits():
     assert tokens("Call 0800 NOW,  it's free!", "space", remove=["punctuation", "digits"]) == [
         "call",
         "now",
@@ -45,7 +45,7 @@ def test_n6_removing_punctuation_and_digits():
     assert tokens("good,bad it's", remove=["punctuation"]) == ["good", "bad", "its"]
 
 
-def test_n7_ngrams():
+def test_ngrams_follow_the_single_tokens():
     assert tokens("the cat sat", ngrams=(1, 2)) == ["the", "cat", "sat", "the cat", "cat sat"]
     assert tokens("cat", "char", ngrams=(2, 2)) == ["ca", "at"]
 

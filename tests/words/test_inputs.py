@@ -34,7 +34,7 @@ COLUMNS = {
 
 
 @pytest.mark.parametrize("make", COLUMNS.values(), ids=COLUMNS)
-def test_columns(make):
+def test_every_kind_of_column_gives_the_same_tokens(make):
     assert lx.Analyzer().tokens(make(TEXTS)) == TOKENS
     assert lx.Analyzer(remove=["html"]).tokens(make(TEXTS)) == TOKENS
     assert lx.Vectorizer([lx.Analyzer(), lx.Analyzer("char")]).fit_transform(make(TEXTS)).shape[0] == 4

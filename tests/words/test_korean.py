@@ -11,7 +11,7 @@ from lexarray.words import kiwi
 KOREAN = lx.Analyzer("korean")
 
 
-def test_n8_morphemes_are_dictionary_forms():
+def test_morphemes_are_dictionary_forms():
     first, second = KOREAN.tokens(["자연어 처리는 정말 즐거워", "즐거운 자연어 처리"])
     assert first[:5] == ["자연어", "처리", "는", "정말", "즐겁다"]
     assert second[0] == "즐겁다"

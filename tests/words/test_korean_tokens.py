@@ -46,7 +46,7 @@ def test_the_finer_split_is_an_option(engine):
     ],
     ids=["noun", "verb", "dict", "irregular"],
 )
-def test_user_words(engine, user_words, text, expected):
+def test_a_user_word_stays_whole(engine, user_words, text, expected):
     assert expected in lx.Korean(user_words=user_words, engine=engine).pos(text)
 
 
