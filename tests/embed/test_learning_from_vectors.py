@@ -35,7 +35,7 @@ def test_vectors_find_what_no_ngram_shows_and_each_text_is_embedded_once():
         == 1
         > 2 * lx.Classifier(analyzer=WORDS).fit(texts, labels).score(*paraphrases(200, 1))
     )
-    assert classifier.history_[0]["mix"] > 0
+    assert classifier.history_[0]["vector_share"] > 0
     assert_allclose(classifier.predict_proba(["", " ", None]), 0.25)
     assert classifier.explain(["so cdxx so"], 1)[0][0][0] == "cdxx"
 

@@ -129,7 +129,7 @@ def test_adds_pick_the_analyzer_that_one_fit_would():
     index = in_parts(lx.Index(keep_texts=True), texts, [0, 1, 2, 600, 1050])
     assert index.analyzer_ == whole.analyzer_ != WORDS
     assert_same(index.search(["tower", "paris"]), whole.search(["tower", "paris"]))
-    assert index.texts_ == texts
+    assert index.texts_ == tuple(texts)
     assert index._model.opening is None
 
 
@@ -187,7 +187,7 @@ def test_a_saved_index_answers_and_grows_alike(tmp_path, keep_texts):
     assert (b"secret sentence" in (tmp_path / "saved").read_bytes()) == keep_texts
     for other in lx.load(tmp_path / "saved"), pickle.loads(pickle.dumps(index)):
         assert_same(other.add(texts[:9]).search(texts), copy.copy(index).add(texts[:9]).search(texts))
-        assert not keep_texts or other.texts_ == texts + texts[:9]
+        assert not keep_texts or other.texts_ == (*texts, *texts[:9])
     assert pickle.loads(pickle.dumps(lx.Index(b=0.5))).b == 0.5
 
 

@@ -8,10 +8,11 @@ from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 from lexarray.arrays.conventions import with_xy
 from lexarray.arrays.estimator import Estimator
 from lexarray.base.machine import thread_count
+from lexarray.base.piles import piled
 from lexarray.base.state import State
 from lexarray.base.types import Texts
 from lexarray.words.columns import open_texts
-from lexarray.words.counts import Counts, piled
+from lexarray.words.counts import Counts
 
 
 class CountingPlan(Protocol):
@@ -65,7 +66,7 @@ class _Counted(Generic[PlanType]):
     is_private: bool = False  # it holds tokens that a finished fit pruned
 
     def plus(self, plan: PlanType, counts: Sequence[Counts], is_private: bool = False) -> "_Counted[PlanType]":
-        piles = [piled(pile, part) for pile, part in zip(self.piles, counts, strict=True)]
+        piles = [piled(pile, part, len, Counts.__add__) for pile, part in zip(self.piles, counts, strict=True)]
         return _Counted(plan, piles, is_private)
 
 

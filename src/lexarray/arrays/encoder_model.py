@@ -9,7 +9,7 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.arrays.counting import options_of, refuse_empty
-from lexarray.arrays.encoder_plan import EncoderPlan, listed
+from lexarray.arrays.encoder_plan import EncoderPlan, frame_tokens
 from lexarray.arrays.sequences import Sequences
 from lexarray.base.options import shown
 from lexarray.base.state import State
@@ -100,7 +100,7 @@ class EncoderModel:
     def frame(self) -> tuple[list[int], list[int]]:
         """The ids that open and close each row."""
         start, end = (
-            [self.lexicon.reserved[token] for token in listed(one)] for one in (self.plan.start, self.plan.end)
+            [self.lexicon.reserved[token] for token in frame_tokens(one)] for one in (self.plan.start, self.plan.end)
         )
         return start, end
 

@@ -40,7 +40,7 @@ class EncoderPlan:
     def checked(cls, given: dict[str, Any]) -> Self:
         analyzer, reserved = as_analyzer(given["analyzer"]), options.strings("reserved", given["reserved"])
         frame: dict[str, Any] = {name: _frame(name, given[name]) for name in ("start", "end")}
-        reserved = tuple(dict.fromkeys([*reserved, *listed(frame["start"]), *listed(frame["end"])]))
+        reserved = tuple(dict.fromkeys([*reserved, *frame_tokens(frame["start"]), *frame_tokens(frame["end"])]))
         max_tokens, buckets = (
             options.whole_or_none(f"{name}, which counts the {len(reserved)} reserved,", given[name], len(reserved) + 1)
             for name in ("max_tokens", "buckets")
@@ -104,7 +104,7 @@ class EncoderPlan:
         return self.analyzer == other.analyzer
 
 
-def listed(frame: Frame) -> tuple[str, ...]:
+def frame_tokens(frame: Frame) -> tuple[str, ...]:
     return (frame,) if isinstance(frame, str) else frame or ()
 
 

@@ -1,4 +1,4 @@
-"""What Encoder, Vectorizer and Classifier share: scikit-learn's conventions, without importing it."""
+"""What all that has options and can be saved shares: scikit-learn's conventions, without importing it."""
 
 import inspect
 from typing import Any, ClassVar, Self

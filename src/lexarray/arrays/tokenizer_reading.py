@@ -47,7 +47,7 @@ def read_tokenizer(
         raise ValueError(f"{source} is a file, which has no revisions. Leave out revision.")
     with path.open("rb") as file:
         tokenizer = tokenizer_from(file.read(MOST_BYTES + 1), path, options.flag("special_in_text", special_in_text))
-    return encoder_for(tokenizer, options.flag("framed", framed), padding).set_params(threads=threads).fit([])
+    return encoder_of(tokenizer, options.flag("framed", framed), padding).set_params(threads=threads).fit([])
 
 
 def tokenizer_from(source: bytes, path: PathLike, special_in_text: bool = False) -> Tokenizer:
@@ -66,7 +66,7 @@ def tokenizer_from(source: bytes, path: PathLike, special_in_text: bool = False)
         ) from None
 
 
-def encoder_for(tokenizer: Tokenizer, framed: bool, padding: str | None) -> Encoder:
+def encoder_of(tokenizer: Tokenizer, framed: bool, padding: str | None) -> Encoder:
     start, end = ([tokenizer.tokens[at] for at in side if framed] for side in (tokenizer.start, tokenizer.end))
     if padding is None:
         padding = _padding_of(tokenizer)
@@ -74,8 +74,7 @@ def encoder_for(tokenizer: Tokenizer, framed: bool, padding: str | None) -> Enco
         raise ValueError(f"padding={options.shown(padding)} is not one of this tokenizer's tokens. Name one that is.")
     roles = [token for token in (padding, tokenizer.unknown) if token is not None]
     reserved = sorted({*tokenizer.special, *tokenizer.unused, *roles, *start, *end}, key=tokenizer.table.find)
-    vocabulary = Vocabulary.__new__(Vocabulary)
-    vocabulary._fill(tokenizer.table.packed(), list(map(tokenizer.table.find, reserved)))
+    vocabulary = Vocabulary._of_packed(tokenizer.table.packed(), list(map(tokenizer.table.find, reserved)))
     return Encoder(
         Analyzer(SubwordScheme(tokenizer=tokenizer), lower=False, unify=()),
         vocabulary=vocabulary,

@@ -3,7 +3,7 @@
 import json
 
 from lexarray.arrays.encoder_model import EncoderModel
-from lexarray.arrays.encoder_plan import EncoderPlan, listed
+from lexarray.arrays.encoder_plan import EncoderPlan, frame_tokens
 from lexarray.words import describing
 from lexarray.words.describing import Json
 from lexarray.words.schemes.scheme import Kind
@@ -43,7 +43,7 @@ def tokenizer_json(model: EncoderModel) -> str:
 
 
 def _template(model: EncoderModel) -> Json | None:
-    start, end = listed(model.plan.start), listed(model.plan.end)
+    start, end = frame_tokens(model.plan.start), frame_tokens(model.plan.end)
     if not start and not end:
         return None
 

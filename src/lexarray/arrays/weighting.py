@@ -11,7 +11,7 @@ from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base import options
 from lexarray.base.types import Doubles, Ids, Longs, Sparse
 
-# In the order of the enums in core/arrays/sparse_rows.hpp.
+# In the order of the enums in core/arrays/weighing.hpp.
 _TERMS = ("count", "binary", "log", "bm25", "signed")
 _NORMS = (None, "l1", "l2")
 

@@ -19,3 +19,7 @@ _ADVICE = {
 
 def advice_for(start: bytes) -> str | None:
     return next((advice for pattern, advice in _ADVICE.items() if re.match(pattern, start)), None)
+
+
+def is_safetensors(start: bytes) -> bool:
+    return start[4:10] == b'\0\0\0\0{"'

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import lexarray as lx
+from lexarray.base.foreign import is_safetensors
 from lexarray.base.hub import is_hub_name
 from lexarray.base.replacing import check_writable
 from lexarray.files.arrow import pyarrow
@@ -86,7 +87,7 @@ def open_embedder(name: str) -> lx.Embedder:
 
 def _is_saved(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(10)[4:] == b'\0\0\0\0{"'  # how a safetensors file starts
+        return is_safetensors(file.read(10))
 
 
 def open_vectors(path: Path, encoding: str = "utf-8", errors: str = "strict") -> lx.WordVectors:

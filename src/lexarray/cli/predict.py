@@ -22,7 +22,7 @@ from lexarray.files import writing
 from lexarray.files.corpus import gathered
 from lexarray.files.pipe import Pipe
 from lexarray.files.rows import Batch
-from lexarray.report.predictions import write_table
+from lexarray.report.predictions import print_predictions
 
 FORMATS = ("table", *writing.TEXT_WRITERS, "parquet", "xlsx")
 _FILE_ENDING = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?|gz|bz2|xz|zip|zst)\Z", re.IGNORECASE)
@@ -65,7 +65,7 @@ def predict(
         if format == "table":
             file = stack.enter_context(writing.text_file(target, packing, format)) if target else sys.stdout
             lines = (zip(batch.texts, answers.of(batch.texts), strict=True) for batch in rows.batches())
-            write_table(lines, list(example), answers.classes, file)
+            print_predictions(lines, list(example), answers.classes, file)
             return
         own = rows.names()
         added = [_free(name, own) for name in example]

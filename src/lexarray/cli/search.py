@@ -15,7 +15,7 @@ from lexarray.cli.terminal import say_written, show
 from lexarray.files import writing
 from lexarray.report import hits
 from lexarray.report.tables import Table
-from lexarray.search.choosing import description_of
+from lexarray.search.analyzers import description_of
 
 
 def index(

@@ -11,7 +11,7 @@ import numpy as np
 from typer import Option
 
 import lexarray as lx
-from lexarray.arrays.encoder_plan import listed
+from lexarray.arrays.encoder_plan import frame_tokens
 from lexarray.arrays.sequences import stacked
 from lexarray.arrays.tokenizer_writing import require_writable, tokenizer_json
 from lexarray.arrays.weighting import WEIGHTINGS
@@ -210,7 +210,7 @@ def _check_format(output: Path, model: Model, padding: dict[str, Any]) -> bool:
     if padding:  # fails before the work, not after it
         assert isinstance(model, lx.Encoder)
         plan = model._plan()
-        lx.Sequences([], [0], opened=len(listed(plan.start)), closed=len(listed(plan.end))).pad(**padding)
+        lx.Sequences([], [0], opened=len(frame_tokens(plan.start)), closed=len(frame_tokens(plan.end))).pad(**padding)
     return suffix == ".parquet"
 
 
@@ -280,9 +280,11 @@ def _stream(model: Model, corpus: lx.Corpus, target: Path, fitting: bool, client
         for _ in texts:  # whatever fitting did not need to read
             pass
     if client is not None:
-        return outputs.write_parquet(target, _on_cluster(model, corpus, fitting, client), model.transform([]), kinds)
+        return outputs.stream_to_parquet(
+            target, _on_cluster(model, corpus, fitting, client), model.transform([]), kinds
+        )
     with watching("Writing", corpus) as batches:
         if isinstance(model, lx.Embedder):
             model = model._on(thread_count(model.threads))
         encoded = ((model.transform(batch.texts), batch.labels) for batch in gathered(batches, _BATCH[type(model)]))
-        return outputs.write_parquet(target, encoded, model.transform([]), kinds)
+        return outputs.stream_to_parquet(target, encoded, model.transform([]), kinds)

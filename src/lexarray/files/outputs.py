@@ -1,4 +1,4 @@
-"""Writes ids and matrices to files, and reads the streamed kind back."""
+"""Writes ids, matrices and vectors to files, and reads the streamed kind back."""
 
 import itertools
 import json
@@ -77,7 +77,7 @@ def write_array(path: Path, array: Array | Sparse | SparseRows) -> None:
             np.savez(file, **parts, format=b"csr", _is_array=True)
 
 
-def write_parquet(path: Path, batches: Iterable[Encoded], empty: Sequences | Sparse, kinds: LabelKinds) -> int:
+def stream_to_parquet(path: Path, batches: Iterable[Encoded], empty: Sequences | Sparse, kinds: LabelKinds) -> int:
     """Writes a row for each text, one batch at a time, and returns their number. `empty` is a batch of no rows."""
     pa = pyarrow()
 

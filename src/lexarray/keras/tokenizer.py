@@ -134,6 +134,7 @@ class Tokenizer:
         _add(self.index_docs, docs, docs.values())
 
     def texts_to_sequences(self, texts: Texts) -> list[list[int]]:
+        """A list of ids for each text. Other words are left out, or become `oov_token`."""
         self._refuse_mistakes(texts)
         texts = texts if type(texts) is list else list(texts)
         if (interned := self._intern(texts)) is None:
@@ -142,14 +143,17 @@ class Tokenizer:
         return _core.rows_of_objects(values, offsets, tuple(ids), SKIP)
 
     def texts_to_sequences_generator(self, texts: Texts) -> Iterator[list[int]]:
+        """As `texts_to_sequences`, one text at a time."""
         self._refuse_mistakes(texts)
         for row, text in enumerate(texts):
             yield [found for found in self._ids(self._words(text, row)) if found is not SKIP]
 
     def sequences_to_texts(self, sequences: Iterable[Iterable[int]]) -> list[str]:
+        """The words of each list of ids, with spaces between."""
         return list(self.sequences_to_texts_generator(sequences))
 
     def sequences_to_texts_generator(self, sequences: Iterable[Iterable[int]]) -> Iterator[str]:
+        """As `sequences_to_texts`, one list at a time."""
         limit, oov_id = self.num_words or math.inf, self.word_index.get(self.oov_token)
         for sequence in sequences:
             ids = [found if found in self.index_word and found < limit else oov_id for found in sequence]
@@ -173,6 +177,7 @@ class Tokenizer:
         return self._matrix(kept.values, kept.offsets, mode, sparse)
 
     def sequences_to_matrix(self, sequences: Any, mode: str = "binary", sparse: bool = False) -> Any:
+        """As `texts_to_matrix`, from lists of ids."""
         ids = np.fromiter(itertools.chain.from_iterable(sequences), np.int64)
         return self._matrix(ids, offsets_of(list(map(len, sequences))), mode, sparse)
 
@@ -187,6 +192,7 @@ class Tokenizer:
         return document_matrix(ids, offsets, width, mode, self.document_count, self.index_docs, sparse)
 
     def get_config(self) -> dict[str, Any]:
+        """The settings and the counts, as Keras's own gives them."""
         settings = {name: getattr(self, name) for name in SETTINGS}
         return settings | {name: json.dumps(getattr(self, name)) for name in DICTIONARIES}
 

@@ -14,6 +14,7 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.base.machine import thread_count
+from lexarray.base.piles import piled
 from lexarray.base.types import Array, Longs, Texts
 from lexarray.files.cells import alike
 from lexarray.files.corpus import Corpus, texts_beside
@@ -23,11 +24,11 @@ from lexarray.learning.classify.linear import LinearModel
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.report import page
 from lexarray.report.charts import Axis, bar_chart, line_chart, word_chart
-from lexarray.report.tables import Table, as_text, shortened, visible
+from lexarray.report.tables import Table, rendered, shortened, visible
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.columns import is_missing, open_texts, portions, read_row
-from lexarray.words.counts import Counts, piled
+from lexarray.words.counts import Counts
 from lexarray.words.schemes.peers import KerasScheme
 from lexarray.words.vocabulary import Vocabulary
 
@@ -57,9 +58,11 @@ class Inspection:
     length_histogram: list[tuple[int, int, int]]  # from, below, texts; the longest hundredth may be left out
 
     def to_dict(self) -> dict[str, Any]:
+        """The figures, as JSON can hold them."""
         return dataclasses.asdict(self)
 
     def tables(self) -> list[Table]:
+        """The tables that it prints as."""
         facts: list[tuple[str, object]] = [
             ("rows", self.rows),
             ("empty texts", self.empty),
@@ -86,7 +89,7 @@ class Inspection:
         return [table for table in tables if table.rows]
 
     def __repr__(self) -> str:
-        return as_text(self.tables())
+        return rendered(self.tables())
 
     def _repr_html_(self, title: str = "Corpus", keywords: Mapping[Any, Evidence] | None = None) -> str:
         charts = []
@@ -139,7 +142,7 @@ def inspect(
     parts = [np.zeros(0, np.int64)]
     for _, portion in portions(_fingerprinted(rows, fingerprints)):
         ((counts, ids),) = passes.count(cut(portion), [analyzer._scheme], threads, keep=True)
-        pile = piled(pile, counts)
+        pile = piled(pile, counts, len, Counts.__add__)
         parts.append(np.diff(ids.take()[1]))
     counts, lengths = Counts.merge(pile), np.sort(np.concatenate(parts))
     if not len(lengths):

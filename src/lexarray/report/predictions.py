@@ -6,7 +6,7 @@ from typing import IO, Any
 from lexarray.report.tables import printable, shortened
 
 
-def write_table(
+def print_predictions(
     batches: Iterable[Iterable[tuple[str, dict[str, Any]]]], names: list[str], classes: list[Any], file: IO[str]
 ) -> None:
     """Each item is a text and its answers, by these names. Only a terminal gets long texts cut."""

@@ -73,7 +73,7 @@ class Table:
         return f"<section><h2>{html.escape(printable(self.title))}</h2><table>{''.join(rows)}</table></section>"
 
 
-def as_text(tables: Sequence[Table]) -> str:
+def rendered(tables: Sequence[Table]) -> str:
     from rich.console import Console
 
     text = io.StringIO()

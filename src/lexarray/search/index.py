@@ -15,7 +15,7 @@ from lexarray.base.progress import progress_bar
 from lexarray.base.state import State
 from lexarray.base.types import Floats, Longs, Texts
 from lexarray.learning.embed.embedder import Embedder, as_embedder, check_model
-from lexarray.search.choosing import description_of
+from lexarray.search.analyzers import description_of
 from lexarray.search.index_model import IndexModel
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.columns import listed
@@ -116,11 +116,11 @@ class Index(MayEmbed):
         return self._fitted().analyzer
 
     @property
-    def texts_(self) -> list[str]:
+    def texts_(self) -> tuple[str, ...]:
         """Each row's text, with `keep_texts`."""
         if not (model := self._fitted()).keep_texts:
             raise AttributeError("This index holds no texts. Look the rows up in your own, or pass keep_texts=True.")
-        return [text for segment in model.segments for text in segment.texts or ()]
+        return model.texts
 
     def __len__(self) -> int:
         return 0 if self._model is None else len(self._model)

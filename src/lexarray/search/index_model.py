@@ -10,16 +10,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from lexarray import _core
+from lexarray.arrays.dense_rows import unit_rows
 from lexarray.arrays.weighting import Weighting
 from lexarray.base import options
+from lexarray.base.piles import piled
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs, Texts
 from lexarray.learning.embed.backend import as_texts
 from lexarray.learning.embed.embedder import Embedder
-from lexarray.learning.vectors.evaluation import unit_rows
-from lexarray.search import choosing
-from lexarray.search.segment import Segment, piled
-from lexarray.words import passes
+from lexarray.search.analyzers import for_search
+from lexarray.search.segment import Segment
+from lexarray.words import language, passes
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.arrow_column import ArrowColumn
 from lexarray.words.batches import RowReader
@@ -50,10 +51,14 @@ class IndexModel:
         cls, analyzer: Analyzer | None, weighting: Weighting, embedder: Embedder | None, mix: float, keep_texts: bool
     ) -> Self:
         opening = _Opening((), Counter()) if analyzer is None else None
-        return cls(analyzer or choosing.for_search(None), weighting, embedder, mix, keep_texts, opening)
+        return cls(analyzer or for_search(None), weighting, embedder, mix, keep_texts, opening)
 
     def __len__(self) -> int:
         return sum(map(len, self.segments))
+
+    @functools.cached_property
+    def texts(self) -> tuple[str, ...]:
+        return tuple(text for segment in self.segments for text in segment.texts or ())
 
     def plus(self, texts: Texts, threads: int, report: Callable[[float], None]) -> Self:
         """`report` gets the number of texts that are done."""
@@ -61,7 +66,7 @@ class IndexModel:
         if self.embedder is not None or self.keep_texts:
             rows = listed(rows)
         if self.opening is not None:
-            first, rows = peeked(rows, choosing.SAMPLE - len(self))
+            first, rows = peeked(rows, language.SAMPLE - len(self))
             model = self._opened_by([read_row(text, at) for at, text in enumerate(first)], threads)
         texts = rows if isinstance(rows, list | tuple | ArrowColumn) else _reported(rows, report)
         new = dataclasses.replace(
@@ -69,18 +74,21 @@ class IndexModel:
             vectors=None if self.embedder is None else self._vectors(texts, "document", threads, report),
             texts=tuple(as_texts(texts, "")) if self.keep_texts else None,
         )
-        return dataclasses.replace(model, segments=piled(model.segments, new, threads))
+        if not len(new):
+            return model
+        segments = piled(model.segments, new, lambda one: one.size, functools.partial(Segment.joined, threads=threads))
+        return dataclasses.replace(model, segments=tuple(segments))
 
     def _opened_by(self, texts: list[Any], threads: int) -> Self:
         """With the analyzer that one fit of all these would pick. If that is another, the few rows are cut again."""
         assert self.opening is not None
-        opening = _Opening((*self.opening.texts, *texts), self.opening.evidence + choosing.evidence_in(texts))
-        analyzer, segments = choosing.for_search(choosing.language_of(opening.evidence)), self.segments
+        opening = _Opening((*self.opening.texts, *texts), self.opening.evidence + language.evidence_in(texts))
+        analyzer, segments = for_search(language.language_of(opening.evidence)), self.segments
         if analyzer is not self.analyzer and segments:
             old = functools.reduce(lambda one, other: one.joined(other, threads), segments)
             new = Segment.of(self.opening.texts, analyzer, threads)
             segments = (dataclasses.replace(old, tokens=new.tokens, postings=new.postings),)
-        still_open = opening if len(opening.texts) < choosing.SAMPLE else None
+        still_open = opening if len(opening.texts) < language.SAMPLE else None
         return dataclasses.replace(self, analyzer=analyzer, segments=segments, opening=still_open)
 
     def _vectors(self, texts: list[Any], role: str, threads: int, report: Callable[[float], None]) -> Floats:
@@ -96,7 +104,8 @@ class IndexModel:
         tokens, ids = passes.intern_to_table(queries, self.analyzer._scheme, threads, RowReader())
         places = [(segment.postings, segment.tokens.find_all(tokens, threads)) for segment in self.segments]
         holding = sum((postings.holding(own) for postings, own in places), np.zeros(len(tokens), np.int64))
-        filled, length = (sum(segment.figures[at] for segment in self.segments) for at in (1, 2))
+        filled = sum(segment.totals.filled for segment in self.segments)
+        length = sum(segment.totals.tokens for segment in self.segments)
         return (
             ids.take(),
             places,

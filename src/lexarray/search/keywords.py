@@ -15,8 +15,8 @@ from lexarray.base.machine import thread_count
 from lexarray.base.types import Array, Ids, Texts
 from lexarray.learning.classify import labels as labelling
 from lexarray.learning.classify.explaining import Evidence
-from lexarray.search import choosing
-from lexarray.words import passes
+from lexarray.search.analyzers import for_keywords
+from lexarray.words import language, passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.columns import is_missing, peeked
 
@@ -47,8 +47,8 @@ def keywords(
     """
     k, threads, is_chosen = options.whole("k", k), thread_count(threads), analyzer is None
     if is_chosen:
-        first, texts = peeked(texts, choosing.SAMPLE)
-        analyzer = choosing.for_keywords(choosing.language_of(choosing.evidence_in(first)))
+        first, texts = peeked(texts, language.SAMPLE)
+        analyzer = for_keywords(language.language_of(language.evidence_in(first)))
     ((counts, ids),) = passes.count(texts, [as_analyzer(analyzer)._scheme], threads, keep=True)
     order = counts._ranked(counts._ids, None, threads)  # so that no tie depends on the threads
     words = counts._table.tokens(order)

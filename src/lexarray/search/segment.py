@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,12 @@ from lexarray.words.batches import RowReader
 from lexarray.words.packing import table_of, token_array
 
 
+class Totals(NamedTuple):
+    rows: int
+    filled: int  # rows that have tokens
+    tokens: int
+
+
 @dataclass(frozen=True, eq=False)
 class Segment:
     tokens: _core.TokenTable
@@ -26,16 +32,15 @@ class Segment:
 
     @staticmethod
     def of(texts: Texts, analyzer: Analyzer, threads: int) -> "Segment":
-        listed, ids = passes.intern_to_table(texts, analyzer._scheme, threads, RowReader())
-        tokens = _core.TokenTable()  # which, unlike that list, finds its tokens
-        tokens.append(listed, np.arange(len(listed), dtype=np.int32), threads)
+        seen, ids = passes.intern_to_table(texts, analyzer._scheme, threads, RowReader())
+        tokens = _core.TokenTable()  # which, unlike that table, finds its tokens
+        tokens.append(seen, np.arange(len(seen), dtype=np.int32), threads)
         return Segment(tokens, _core.Postings.of(ids, len(tokens), threads))
 
     @functools.cached_property
-    def figures(self) -> tuple[int, int, int]:
-        """How many rows it has, how many of those have tokens, and how many tokens those are."""
+    def totals(self) -> Totals:
         lengths = self.postings.lengths()
-        return len(lengths), int(np.count_nonzero(lengths)), int(lengths.sum())
+        return Totals(len(lengths), int(np.count_nonzero(lengths)), int(lengths.sum()))
 
     @functools.cached_property
     def has_vector(self) -> Array:
@@ -43,7 +48,7 @@ class Segment:
         return np.asarray(self.vectors.any(axis=1))
 
     def __len__(self) -> int:
-        return self.figures[0]
+        return self.totals.rows
 
     @property
     def size(self) -> int:
@@ -94,11 +99,3 @@ class Segment:
                 raise ValueError("it has not one text for each row")
         vectors = None if dim is None else state.array("vectors", np.float32, len(filled), dim)
         return Segment(tokens, postings, vectors, texts)
-
-
-def piled(segments: tuple[Segment, ...], new: Segment, threads: int) -> tuple[Segment, ...]:
-    """Only segments of like size are joined. So there are few, and a row is copied a few times in all."""
-    pile = [*segments, new] if len(new) else [*segments]
-    while len(pile) > 1 and 2 * pile[-1].size >= pile[-2].size:
-        pile[-2:] = [pile[-2].joined(pile[-1], threads)]
-    return tuple(pile)

@@ -1,7 +1,7 @@
 """How often tokens occur, in a form that adds up across batches, processes and machines."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -125,11 +125,3 @@ class Counts(Saved):
 
 def _narrowed(counts: Longs) -> Array:
     return counts.astype(np.min_scalar_type(counts.max(initial=0)))
-
-
-def piled(pile: Sequence[Counts], counts: Counts) -> list[Counts]:
-    """Adds to a pile of unmerged counts. Merging only parts of like size keeps many small additions near linear."""
-    pile = [*pile, counts]
-    while len(pile) > 1 and 2 * len(pile[-1]) >= len(pile[-2]):
-        pile[-2:] = [pile[-2] + pile[-1]]
-    return pile

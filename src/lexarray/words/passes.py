@@ -1,4 +1,4 @@
-"""The one path from texts to ids. Whatever counts tokens calls `count`, and whatever needs their ids `number`."""
+"""The one path from texts to ids. `count` tallies tokens, `number` gives a lexicon's ids, and `intern` new ones."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias

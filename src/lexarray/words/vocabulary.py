@@ -36,14 +36,20 @@ class Vocabulary(Lexicon):
         hidden = set(reserved)
         self._fill(_core.pack(listed), [at for at, token in enumerate(listed) if token in hidden])
 
+    @staticmethod
+    def _of_packed(packed: bytes, reserved_ids: list[int]) -> "Vocabulary":
+        """For tokens that are known to be distinct."""
+        vocabulary = Vocabulary.__new__(Vocabulary)
+        vocabulary._fill(packed, reserved_ids)
+        return vocabulary
+
     def _fill(self, packed: bytes, reserved_ids: list[int]) -> None:
         self._table = table_of(packed, reserved_ids)
         self.reserved = dict(zip(self._table.tokens(np.array(reserved_ids, np.int32)), reserved_ids, strict=True))
 
     def _plus(self, table: _core.TokenTable, ids: Ids, threads: int) -> "Vocabulary":
         """A copy with these tokens of `table`, which it lacks, added at the end."""
-        grown = Vocabulary.__new__(Vocabulary)
-        grown._fill(self._table.packed(), list(self.reserved.values()))
+        grown = Vocabulary._of_packed(self._table.packed(), list(self.reserved.values()))
         grown._table.append(table, ids, threads)
         return grown
 

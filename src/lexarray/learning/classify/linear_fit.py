@@ -41,7 +41,7 @@ class _Choice(NamedTuple):
 
 
 def fit_linear(job: Job, settings: LinearSettings) -> LinearModel:
-    copies = splits.numbered([text if isinstance(text, str) else tuple(text) for text in job.texts])
+    copies = splits.first_seen_numbers([text if isinstance(text, str) else tuple(text) for text in job.texts])
     distinct = [job.texts[at] for at in np.unique(copies, return_index=True)[1].tolist()]
     recipe = recipe_for(distinct, job.target)
     if (given := settings.analyzer) is not None:
@@ -89,7 +89,7 @@ def fit_linear(job: Job, settings: LinearSettings) -> LinearModel:
         calibration = calibration._replace(scales=calibration.scales * math.sqrt(1 - 1 / _FOLDS))
     planes, dense = fitted if fitted is not None and choice == choices[0] else trainer.planes(choice)
     meaning = None if embedder is None or centred is None else Meaning(embedder, centred.centre, dense * centred.scale)
-    chosen = {"C": choice.cost} | ({} if meaning is None else {"mix": choice.mix})
+    chosen = {"C": choice.cost} | ({} if meaning is None else {"vector_share": choice.mix})
     return LinearModel(
         target,
         features,

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from lexarray.arrays.dense_rows import unit_rows
 from lexarray.base.state import State
 from lexarray.base.types import Doubles, Floats, Texts
 from lexarray.learning.classify.explaining import WORD
 from lexarray.learning.embed.embedder import Embedder
-from lexarray.learning.vectors.evaluation import unit_rows
 
 
 @dataclass(frozen=True, eq=False)

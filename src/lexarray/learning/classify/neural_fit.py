@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from lexarray.arrays.dense_rows import unit_rows
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.sequences import Sequences, stacked
 from lexarray.arrays.sparse_rows import SparseRows
@@ -18,13 +19,12 @@ from lexarray.learning.classify import epochs, splits
 from lexarray.learning.classify.model import Job
 from lexarray.learning.classify.networks import SequenceNetwork
 from lexarray.learning.classify.neural import NeuralModel, lengths_of, network_for, network_rows, torch_threads
-from lexarray.learning.classify.recipes import is_dense_script
 from lexarray.learning.classify.settings import EmbeddingSettings, NetworkSettings
 from lexarray.learning.classify.solver import LANES, Descent, Examples
-from lexarray.learning.vectors.evaluation import unit_rows
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.analyzer import Analyzer
-from lexarray.words.morphemes.choosing import is_korean, native_morphemes
+from lexarray.words.language import is_dense_script, is_mostly_korean, sample_of
+from lexarray.words.morphemes.choosing import native_morphemes
 
 _FEWEST_FOR_VALIDATION = 500  # rows
 _USUAL_TOKENS = 20_000
@@ -78,9 +78,9 @@ def _front(job: Job, settings: NetworkSettings) -> Encoder | Vectorizer:
     if settings.encoder is not None:
         return settings.encoder._on(job.threads)
     analyzer, is_bag = settings.analyzer, not isinstance(settings, EmbeddingSettings)
-    if analyzer is None and is_korean(job.texts[:: len(job.texts) // 1000 + 1]):
+    if analyzer is None and is_mostly_korean(sample_of(job.texts)):
         analyzer = native_morphemes()
-    elif analyzer is None and is_dense_script(job.texts):  # there, what stands between spaces is a phrase
+    elif analyzer is None and is_dense_script(sample_of(job.texts)):  # there, what stands between spaces is a phrase
         analyzer = Analyzer("char", ngrams=(1, 2 if is_bag else 1))
     return (Vectorizer if is_bag else Encoder)(
         analyzer, max_tokens=settings.max_tokens or _USUAL_TOKENS, threads=job.threads

@@ -1,14 +1,12 @@
 """What the linear model does when it is told nothing, by rules on the training texts' number, length and script."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 from lexarray.learning.classify.targets import LabelSet, Number, Target
 from lexarray.words.analyzer import Analyzer
+from lexarray.words.language import is_dense_script, sample_of
 
-# Thai, Lao, Hangul, kana and Han: words there carry endings, or have no spaces between them.
-_DENSE_SCRIPT = re.compile("[\u0e00-\u0eff\u1100-\u11ff\u3040-\u9fff\uac00-\ud7a3]")
 _FEW_ROWS, _FEW_FOR_A_CLASS = 1000, 30
 # The first is for when no row can be held out, as with one example a class.
 MIXES = 0.8, 1.0, 0.5, 0.2, 0.05, 0.0
@@ -25,20 +23,15 @@ class Recipe:
     mixes: tuple[float, ...] = (0.0,)  # likewise: the share of a row's squared length that an embedder's vector has
 
 
-def is_dense_script(texts: list[Any]) -> bool:
-    starts = "".join(text[:200] for text in texts[:: max(len(texts) // 1000, 1)] if isinstance(text, str))
-    return 5 * len(_DENSE_SCRIPT.findall(starts)) > len(starts)
-
-
 def recipe_for(texts: list[Any], target: Target) -> Recipe:
     """`texts` are distinct."""
-    sample, each = texts[:: max(len(texts) // 1000, 1)], len(texts) / target.width
+    sample, each = sample_of(texts), len(texts) / target.width
     is_scarce = len(texts) < _FEW_ROWS or each < _FEW_FOR_A_CLASS
     is_two_sided = target.outputs == 1
     are_strings = all(isinstance(text, str) for text in sample)
     is_long = sum(map(len, sample)) >= 400 * len(sample) or not are_strings
 
-    if are_strings and is_dense_script(texts):
+    if are_strings and is_dense_script(sample):
         # A syllable says as much as two or three letters.
         blocks = {Analyzer("char", ngrams=(1, 4 if is_two_sided and not is_long else 3)): 0.75}
         blocks |= {Analyzer(): 0.25} if is_scarce else {}

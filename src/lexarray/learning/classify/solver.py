@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lexarray import _core
+from lexarray.arrays.dense_rows import aligned_zeros
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base.types import Floats, Ids
 
@@ -45,7 +46,7 @@ class Descent:
             for part in (self.targets, self.costs)
         )
         self._duals = np.zeros_like(self.targets)
-        self._weights = _aligned_zeros(self.examples.columns, lanes)
+        self._weights = aligned_zeros(self.examples.columns, lanes, "Lower max_tokens.")
 
     @property
     def weights(self) -> Floats:
@@ -55,7 +56,7 @@ class Descent:
         return self.examples._native.margins(rows, self._weights).reshape(-1, self._duals.shape[1])[:, : self._outputs]
 
     def run(self, rows: Ids, tolerance: float, stop: threading.Event | None = None) -> None:
-        """Fits these rows, which include those of any earlier run, until their errors are that near the optimum's."""
+        """Fits these rows until their errors are that near the optimum's."""
         active = rows
         for _ in range(_MOST_EPOCHS):
             order = self.random.permutation(active)
@@ -68,10 +69,3 @@ class Descent:
                 return
             # Rows with room to spare sit out, until all are checked again at the end.
             active = rows if gap <= tolerance else order[gaps > -gap]
-
-
-def _aligned_zeros(rows: int, lanes: int) -> Floats:
-    """So that no row of weights lies across two cache lines."""
-    memory = np.zeros(rows * lanes + LANES, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return memory[start : start + rows * lanes].reshape(rows, lanes)

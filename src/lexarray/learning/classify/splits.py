@@ -8,7 +8,7 @@ import numpy as np
 from lexarray.base.types import Array, Longs
 
 
-def numbered(keys: Sequence[Any]) -> Longs:
+def first_seen_numbers(keys: Sequence[Any]) -> Longs:
     """The same number for equal keys, counting from 0 as they first come."""
     numbers: dict[Any, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
@@ -16,7 +16,7 @@ def numbered(keys: Sequence[Any]) -> Longs:
 
 def groups_of(texts: Sequence[Any]) -> Longs:
     """The same number for texts that differ at most in letter case, and in spaces at their ends."""
-    return numbered([hash(text.lower().strip() if isinstance(text, str) else tuple(text)) for text in texts])
+    return first_seen_numbers([hash(text.lower().strip() if isinstance(text, str) else tuple(text)) for text in texts])
 
 
 def folds(groups: Longs, strata: Longs, count: int, random: np.random.Generator) -> Longs:

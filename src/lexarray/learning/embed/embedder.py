@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from lexarray.arrays.conventions import with_xy
+from lexarray.arrays.dense_rows import row_lengths
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import MayEmbed
 from lexarray.base import options
@@ -18,11 +19,11 @@ from lexarray.base.state import CannotLoadError, State
 from lexarray.base.types import Array, Floats, Texts
 from lexarray.learning.embed.backend import Backend, Call, Choices
 from lexarray.learning.embed.given import FromObject, FromWordVectors
-from lexarray.learning.embed.layout import Module, Pretrained, modules_of
 from lexarray.learning.embed.model_files import ModelFiles
+from lexarray.learning.embed.modules import Module, modules_of
+from lexarray.learning.embed.pretrained import Pretrained
 from lexarray.learning.embed.static import Static
 from lexarray.learning.embed.transformer import Transformer
-from lexarray.learning.vectors.evaluation import row_lengths
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.columns import open_texts, portions
 

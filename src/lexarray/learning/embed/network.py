@@ -9,7 +9,7 @@ import numpy as np
 
 from lexarray.base import options
 from lexarray.base.types import Array, Floats
-from lexarray.learning.embed.layout import Module
+from lexarray.learning.embed.modules import Module
 
 _USUAL_NAMES = "onnx/model.onnx", "model.onnx"
 _QUANTIZED_NAMES = tuple(

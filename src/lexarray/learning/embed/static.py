@@ -10,7 +10,8 @@ from lexarray import _core
 from lexarray.base import options
 from lexarray.base.types import Floats
 from lexarray.learning.embed.backend import Call, Choices, as_texts
-from lexarray.learning.embed.layout import Module, Pretrained
+from lexarray.learning.embed.modules import Module
+from lexarray.learning.embed.pretrained import Pretrained
 
 _MODEL2VEC_LENGTH = 512
 _TABLE_TYPES = [np.dtype(name) for name in ("float32", "float16", "int8")]

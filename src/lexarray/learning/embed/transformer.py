@@ -12,8 +12,9 @@ from lexarray.base import options
 from lexarray.base.tasks import in_threads
 from lexarray.base.types import Array, Floats, Longs
 from lexarray.learning.embed.backend import POOLINGS, Call, Choices, as_texts
-from lexarray.learning.embed.layout import Module, Pretrained
+from lexarray.learning.embed.modules import Module
 from lexarray.learning.embed.network import Network, graph_name
+from lexarray.learning.embed.pretrained import Pretrained
 
 _UNSTATED_LENGTH = 512
 _POOLED = "sentence_embedding"  # the output of a graph that pools by itself

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from lexarray.arrays.dense_rows import unit_rows
 from lexarray.base.options import shown
 from lexarray.base.types import Array, Floats, PathLike
 from lexarray.words.vocabulary import Vocabulary
@@ -26,16 +27,6 @@ class _Vectors(Protocol):
     matrix: Floats
 
     def look_up(self, words: Sequence[str]) -> tuple[Floats, Array]: ...
-
-
-def row_lengths(matrix: Floats) -> Floats:
-    """Euclidean lengths, but never 0, so that a zero vector has cosine 0 with everything."""
-    lengths: Floats = np.maximum(np.sqrt(np.einsum("ij,ij->i", matrix, matrix)), np.float32(1e-30))
-    return lengths
-
-
-def unit_rows(matrix: Floats) -> Floats:
-    return matrix / row_lengths(matrix)[:, np.newaxis]
 
 
 def similarity(vectors: _Vectors, path: PathLike, encoding: str) -> Score:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lexarray.arrays.dense_rows import aligned_zeros
 from lexarray.arrays.sequences import Sequences
-from lexarray.base.machine import zeros
 from lexarray.base.types import Floats, Longs
 
 
@@ -26,9 +26,12 @@ class Job:
     def seed(self) -> int:
         return int(self.random.integers(2**63))
 
+    def zero_rows(self, rows: int, width: int) -> Floats:
+        return aligned_zeros(rows, width, "Lower dim, or raise min_count.")
+
     def random_rows(self, rows: int, width: int, spread: float) -> Floats:
         """Rows whose first `dim` cells are uniform in ±spread, and the rest zero."""
-        matrix = aligned_zeros(rows, width)
+        matrix = self.zero_rows(rows, width)
         for first in range(0, rows, 8192):
             part = matrix[first : first + 8192, : self.dim]
             part[:] = (self.random.random(part.shape, np.float32) - 0.5) * (2 * spread)
@@ -43,9 +46,3 @@ class Job:
 def padded(width: int) -> int:
     """The core's rows are whole cache lines."""
     return math.ceil(width / 16) * 16
-
-
-def aligned_zeros(rows: int, width: int) -> Floats:
-    cells = zeros((rows + 1, width), np.float32, "Lower dim, or raise min_count.").reshape(-1)
-    start = -cells.ctypes.data % 64 // 4
-    return cells[start : start + rows * width].reshape(rows, width)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from lexarray.arrays.dense_rows import unit_rows
 from lexarray.base.options import require_extra, shown
 from lexarray.base.replacing import replacing
 from lexarray.base.types import Floats, PathLike
-from lexarray.learning.vectors.evaluation import unit_rows
 
 
 def plot(words: Sequence[str], vectors: Floats, path: PathLike | None) -> Any:

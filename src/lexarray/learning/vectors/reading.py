@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 
 from lexarray.base import options
-from lexarray.base.foreign import advice_for
+from lexarray.base.foreign import advice_for, is_safetensors
 from lexarray.base.types import Floats, PathLike
 from lexarray.base.unpacking import start_of, unpacked
 from lexarray.learning.vectors import fasttext_format, word2vec_format
@@ -56,7 +56,7 @@ def read_vectors(
         with open(path, "rb") as raw, unpacked(raw, "") as (file, _), contextlib.ExitStack() as stack:
             if advice := advice_for(start := start_of(file)):
                 raise ValueError(advice[0].lower() + advice[1:])
-            if start[4:10] == b'\0\0\0\0{"':
+            if is_safetensors(start):
                 raise ValueError("it is a safetensors file. If lexarray saved it, open it with lx.load")
             if not start.startswith(fasttext_format.MAGIC):
                 words, matrix, ngrams = *_read_word2vec(file, decode, limit, wanted), None

@@ -9,7 +9,7 @@ from lexarray.arrays.sequences import Sequences, offsets_of
 from lexarray.base.types import Doubles, Floats, Longs
 from lexarray.learning.vectors.char_ngrams import CharNgrams, hashed_ngrams, mean_rows
 from lexarray.learning.vectors.continuing import Start
-from lexarray.learning.vectors.job import Job, aligned_zeros, padded
+from lexarray.learning.vectors.job import Job, padded
 
 NGRAM_BUCKETS = 2_000_000  # as in fastText, but only the buckets in use take memory
 _WARM_UP_CALLS = 10
@@ -46,7 +46,7 @@ def train(
         values = np.insert(places + n_words, ngrams.offsets[:-1], np.arange(n_words))
         parts = Sequences(values, offsets_of(ngrams.lengths + 1))
     inputs = job.random_rows(n_words if parts is None else parts.width, padded(job.dim), 1 / job.dim)
-    outputs = aligned_zeros(n_words, padded(job.dim))
+    outputs = job.zero_rows(n_words, padded(job.dim))
     keep, noise = keep_chances(job.counts, sample), np.power(job.counts, 0.75, dtype=np.float64)
 
     def run(starts: Longs, first_rate: float, last_rate: float) -> tuple[float, int]:

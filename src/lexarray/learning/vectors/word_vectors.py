@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lexarray.arrays.dense_rows import row_lengths, unit_rows
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.weighting import WEIGHTINGS, RowWriter, Weighting
 from lexarray.base import options, storage
@@ -143,20 +144,20 @@ class WordVectors(Saved):
 
     def similarity(self, a: str, b: str) -> float:
         """The cosine of two words' vectors."""
-        first, second = evaluation.unit_rows(np.stack([self[a], self[b]]))
+        first, second = unit_rows(np.stack([self[a], self[b]]))
         return float(np.clip(first @ second, -1, 1))
 
     def analogy(self, a: str, b: str, c: str, k: int = 1) -> list[tuple[str, float]]:
         """`a` is to `b` as `c` is to what? ("man", "king", "woman") should give "queen"."""
-        first, second, third = evaluation.unit_rows(np.stack([self[a], self[b], self[c]]))
+        first, second, third = unit_rows(np.stack([self[a], self[b], self[c]]))
         return self._nearest(second - first + third, k, [a, b, c])
 
     @functools.cached_property
     def _lengths(self) -> Floats:
-        return evaluation.row_lengths(self.matrix)
+        return row_lengths(self.matrix)
 
     def _nearest(self, vector: Floats, k: int, excluded: list[str]) -> list[tuple[str, float]]:
-        cosines = np.clip(self.matrix @ evaluation.unit_rows(vector[np.newaxis])[0] / self._lengths, -1, 1)
+        cosines = np.clip(self.matrix @ unit_rows(vector[np.newaxis])[0] / self._lengths, -1, 1)
         skipped = list(set(map(self._id, excluded)) - {-1})
         cosines[skipped] = -np.inf
         if (k := min(options.whole("k", k), len(self) - len(skipped))) == 0:

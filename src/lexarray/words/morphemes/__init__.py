@@ -1,1 +1,1 @@
-"""Korean morphemes: the options, the tags, and the two engines."""
+"""Korean morphemes: the options, the tags, and the native engine's model."""

@@ -46,7 +46,7 @@ def added_tokens(entries: list[Any], special_in_text: bool) -> list[Added]:
     return sorted({token.content: token for token in tokens if token.content}.values())
 
 
-def all_tokens(model: Model, added: list[Added]) -> list[str | None]:
+def tokens_by_id(model: Model, added: list[Added]) -> list[str | None]:
     """By id. tokenizers numbers the new ones itself, so a file that says otherwise has two readings."""
     tokens, next_id = list(model.tokens), model.size
     for token in added:

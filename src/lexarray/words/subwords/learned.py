@@ -40,8 +40,7 @@ class LearnedPieces:
             min_count,
             _LONGEST_PIECE,
         )
-        vocabulary = Vocabulary.__new__(Vocabulary)
-        vocabulary._fill(_core.pack(fixed) + packed, list(range(len(reserved))))
+        vocabulary = Vocabulary._of_packed(_core.pack(fixed) + packed, list(range(len(reserved))))
         return LearnedPieces(vocabulary, merges.reshape(-1, 3) + len(fixed))
 
     def __post_init__(self) -> None:

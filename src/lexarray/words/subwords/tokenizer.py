@@ -11,7 +11,7 @@ from lexarray import _core
 from lexarray.base.options import shown
 from lexarray.words.packing import table_of
 from lexarray.words.subwords import chunking, decoding
-from lexarray.words.subwords.added import added_tokens, all_tokens, finder
+from lexarray.words.subwords.added import added_tokens, finder, tokens_by_id
 from lexarray.words.subwords.characters import BYTE_LETTERS
 from lexarray.words.subwords.framing import frame_of
 from lexarray.words.subwords.models import Model, score_as_parsed
@@ -49,7 +49,7 @@ class Tokenizer:
         cutting = cutting_of(stages["pre_tokenizer"], stages["piece_normalizer"], parser)
         model = Model(stages["model"], cutting.is_bytewise, () if self.special_in_text else self.special)
         self.kind = model.kind
-        self._name_tokens(all_tokens(model, added))
+        self._name_tokens(tokens_by_id(model, added))
         self.unknown = self.tokens[model.unknown_id] if model.unknown_id >= 0 else None
         self.start, self.end = frame_of(stages["post_processor"], len(self.tokens))
         self._decoders = decoding.decoder_steps(stages["decoder"], parser)

@@ -1,51 +1,18 @@
-"""Reads what kind of model a folder holds, as sentence-transformers and model2vec lay theirs out."""
+"""What static models and transformers share: the tokenizer, the prompts, and the modules after the pooling."""
 
-import posixpath
-import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from lexarray.arrays.dense_rows import unit_rows
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.tokenizer_reading import encoder_for, tokenizer_from
+from lexarray.arrays.tokenizer_reading import encoder_of, tokenizer_from
 from lexarray.base.options import shown
 from lexarray.base.state import State
 from lexarray.base.types import Floats
 from lexarray.learning.embed.backend import Backend, checked_prompts
-from lexarray.learning.embed.model_files import ModelFiles
-from lexarray.learning.vectors.evaluation import unit_rows
-
-_MOST_MODULES = 100
-
-
-@dataclass(frozen=True)
-class Module:
-    kind: str
-    folder: str
-    files: ModelFiles
-
-    def path(self, name: str) -> str:
-        return posixpath.normpath(posixpath.join(self.folder, name))
-
-    def json(self, name: str) -> dict[str, Any]:
-        return dict(self.files.json(self.path(name)))
-
-    def unsupported(self, what: str) -> ValueError:
-        return ValueError(
-            f"{self.files.name} needs {what}, which lexarray does not implement. Open it with its own library, and "
-            "pass that object to lx.Embedder."
-        )
-
-
-def modules_of(files: ModelFiles) -> list[Module]:
-    """Empty if the model does not list them. Their types are only compared, never imported."""
-    entries = files.json("modules.json", list)
-    if len(entries) > _MOST_MODULES:
-        raise files.damaged("modules.json", f"it lists over {_MOST_MODULES} modules")
-    if any(entry["path"].startswith("/") or re.search(r"\.\.|[:\\]", entry["path"]) for entry in entries):
-        raise files.damaged("modules.json", "it names a folder outside the model")
-    return [Module(re.sub(r"^sentence_transformers\.(.*\.)?", "", one["type"]), one["path"], files) for one in entries]
+from lexarray.learning.embed.modules import Module
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +41,10 @@ class Dense:
 
 
 class Pretrained(Backend):
-    """What static models and transformers share: the tokenizer, the prompts, and the modules after the pooling."""
-
     def __init__(self, first: Module, framed: bool) -> None:
         self.files, self.name = first.files, first.files.name
         self.tokenizer = tokenizer_from(self.files.needed(path := first.path("tokenizer.json")), f"{self.name}/{path}")
-        self._encoder: Encoder = encoder_for(self.tokenizer, framed, None).fit([])
+        self._encoder: Encoder = encoder_of(self.tokenizer, framed, None).fit([])
         self.config = self.files.json("config_sentence_transformers.json")
         self.prompts = checked_prompts(self.config.get("prompts") or {})
         if (usual := self.config.get("default_prompt_name")) is not None:

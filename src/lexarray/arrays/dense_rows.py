@@ -1,0 +1,25 @@
+"""Matrices with a vector in each row."""
+
+import numpy as np
+
+from lexarray.base.machine import zeros
+from lexarray.base.types import Floats
+
+_LINE = 16  # floats in a cache line
+
+
+def row_lengths(matrix: Floats) -> Floats:
+    """Euclidean lengths, but never 0, so that a zero vector has cosine 0 with everything."""
+    lengths: Floats = np.maximum(np.sqrt(np.einsum("ij,ij->i", matrix, matrix)), np.float32(1e-30))
+    return lengths
+
+
+def unit_rows(matrix: Floats) -> Floats:
+    return matrix / row_lengths(matrix)[:, np.newaxis]
+
+
+def aligned_zeros(rows: int, width: int, remedy: str) -> Floats:
+    """Starting on a cache line. `remedy` is for when there is not enough memory."""
+    cells = zeros((rows + _LINE // width + 1, width), np.float32, remedy).reshape(-1)
+    start = -cells.ctypes.data // 4 % _LINE
+    return cells[start : start + rows * width].reshape(rows, width)
