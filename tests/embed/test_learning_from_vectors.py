@@ -84,6 +84,13 @@ def test_the_strongest_words_count_their_vectors():
     }
 
 
+def test_a_text_without_a_vector_gets_the_classes_shares_and_explanations_name_a_word_once():
+    vectors = lx.WordVectors(["cats", "dogs", "kittens"], [[1, 0.1], [0.1, 1], [1, 0.2]])
+    classifier = lx.Classifier(analyzer=lx.Analyzer(stem="english"), embedder=vectors).fit(["cats", "dogs"], [0, 1])
+    assert_allclose(classifier.predict_proba(["zzzq"]), 0.5)
+    assert [word for word, _ in classifier.explain(["Cats kittens"])[0]] == ["cat", "kitten"]
+
+
 def test_changing_an_embedder_after_the_fit_changes_no_answer(tmp_path):
     embedder = lx.Embedder(transformer(tmp_path))
     classifier = lx.Classifier(embedder=embedder).fit(["good", "bad"], [1, 0])
@@ -121,6 +128,17 @@ def test_vectorize_writes_vectors_with_their_labels(tmp_path):
     parts, labels = zip(*lx.read_batches(tmp_path / "out.parquet", 7), strict=True)
     assert_array_equal(np.concatenate(parts), vectors)
     assert [label for some in labels for label in some] == corpus.labels
+    lexarray(
+        "vectorize",
+        SAMPLE,
+        "-o",
+        tmp_path / "b.npy",
+        "--using",
+        saved,
+        "--embedder",
+        folder := folder.rename(tmp_path / "moved"),
+    )
+    assert_array_equal(np.load(tmp_path / "b.npy"), vectors)
     assert "Leave out --to" in lexarray(
         "vectorize", SAMPLE, "-o", tmp_path / "a.npy", "--embedder", folder, "--to", "ids", fails=True
     )

@@ -109,6 +109,11 @@ def test_an_object_that_gives_no_matrix_is_an_error(answer):
         lx.Embedder(model).transform(["a", "b"])
 
 
+def test_a_file_is_no_model(write):
+    with pytest.raises(ValueError, match=r"is a file.*read_vectors"):
+        lx.Embedder(write("vectors.txt", "a 1 2"))
+
+
 @pytest.mark.parametrize("model", [3, None, lx.Encoder()])
 def test_what_is_no_model_is_refused(model):
     with pytest.raises(TypeError, match=r"ids, not vectors|a hub name, a folder"):

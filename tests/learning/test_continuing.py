@@ -10,6 +10,9 @@ import lexarray as lx
 TOPICS = ["cat dog cow hen fox".split(), "red blue pink grey tan".split(), "one two six ten nine".split()]
 
 
+pytestmark = pytest.mark.filterwarnings("ignore:Only .* words occur")
+
+
 def sentences(topics, count, seed=0):
     random = np.random.default_rng(seed)
     return [" ".join(random.choice(topics[at % len(topics)], 8)) for at in range(count)]
@@ -41,6 +44,12 @@ def test_training_starts_at_the_old_vectors(method):
     old = trained(sentences(TOPICS, 90), "fasttext", dim=5, subwords=(2, 3))
     new = trained(sentences(TOPICS, 30, seed=1), method, start_from=old, learning_rate=1e-9)
     assert_allclose(new.look_up([*old.words, "cats"])[0], old.look_up([*old.words, "cats"])[0], atol=1e-5)
+
+
+def test_words_of_a_script_without_spaces_keep_their_order_and_count_as_known():
+    old = lx.WordVectors(["我们", "拍照"], np.eye(2))
+    assert list(old._matcher.cut(["我们用 iPhone 拍照!"], old.analyzer)) == [["我们", "用", "iphone", "拍照"]]
+    assert lx.inspect(["我们拍照"], model=old).unknown_share == 0
 
 
 def test_max_tokens_bounds_the_new_words():

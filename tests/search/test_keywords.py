@@ -53,7 +53,7 @@ def test_a_labels_weights_are_the_root_of_the_likelihood_ratio():
         ("배우들의 연기가 정말 좋았고 연기는 5G 시대였다", ["연기", "배우", "시대"]),
         ("Le chat est dans la maison avec le chat", ["chat", "maison"]),
         ("Der Hund ist nicht in dem Haus", ["haus", "hund"]),
-        ("北京。北京", ["北京", "京北"]),
+        ("北京<br />\n北京。", ["北京", "京北"]),
     ],
 )
 def test_function_words_are_no_keywords(text, expected):

@@ -39,6 +39,8 @@ def test_an_index_can_leave_the_texts_out(tmp_path):
     [
         ("새 반도체를 만들었다", "반도체는", "새 [반도체를] 만들었다"),
         ("我在北京大学读书", "北京大学", "我在[北京大学]读书"),
+        ("我的猫很可爱", "猫？狗", "我的[猫]很可爱"),
+        ("ＡＢ是我的书", "ab", "[ＡＢ]是我的书"),
         ("The well-known cat’s toy", "known cats", "The well-[known] [cat’s] toy"),
         ("the cat " + "of it " * 99 + "cat dog" + " of it" * 99, "dog cat", "it [cat] [dog] of"),
     ],

@@ -24,6 +24,11 @@ class Repository:
 
     def __init__(self, model: PathLike, revision: str | None = None) -> None:
         self.name, self.revision, self.is_remote = os.fspath(model), revision, is_hub_name(model)
+        if not self.is_remote and Path(model).expanduser().is_file():
+            raise ValueError(
+                f"{self.name} is a file, and a pretrained model is a folder or a name on the hub. Open word vectors "
+                "with lx.read_vectors, and what lexarray saved with lx.load."
+            )
         if not self.is_remote and not Path(model).expanduser().is_dir():
             raise FileNotFoundError(
                 f"There is no file or folder {shown(self.name)}. Check the path. A name on the hub, such as "

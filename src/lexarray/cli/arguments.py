@@ -82,6 +82,12 @@ class Embedding:
         path = Path(self.embedder or "")
         return [] if self.embedder is None else [path, *path.glob("*.*"), *path.glob("*/*.*")]
 
+    def moved(self) -> str | None:
+        """For a saved model, `--embedder` only says where its embedder lies now."""
+        if self != Embedding(self.embedder):
+            raise ValueError("A saved model has its own settings. Leave out the options of --embedder.")
+        return self.embedder
+
     def open(self) -> lx.Embedder | None:
         settings = {name: value for name, value in vars(self).items() if value is not None}
         if settings.pop("embedder", None) is None:

@@ -8,8 +8,8 @@ from typer import Option
 
 import lexarray as lx
 from lexarray.base.replacing import write_text
-from lexarray.cli.arguments import Cutting, Files, Html, Reading, Threads
-from lexarray.cli.paths import check_outputs, is_tokenizer, model_files
+from lexarray.cli.arguments import Cutting, Files, Html, Moved, Reading, Threads
+from lexarray.cli.paths import check_outputs, is_tokenizer, load_model, model_files
 from lexarray.cli.terminal import show, watching
 from lexarray.files.corpus import texts_beside
 from lexarray.learning.classify.labels import MAX_CLASSES
@@ -26,14 +26,14 @@ def inspect(
     top: Annotated[int, Option(help="How many of the commonest tokens to list.")] = 15,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
     html: Html = None,
+    embedder: Moved = None,
     threads: Threads = None,
 ) -> None:
     """Report on a corpus: which vocabulary size and padding length it needs."""
     check_outputs([html], [*files, *model_files(using), *cutting.files()])
-    corpus, model = (
-        reading.open(files),
-        (lx.read_tokenizer if is_tokenizer(using) else lx.load)(using) if using else None,
-    )
+    corpus, model = reading.open(files), None
+    if using:
+        model = lx.read_tokenizer(using) if is_tokenizer(using) else load_model(Path(using), object, embedder=embedder)
     labels: list[Any] = []
     with watching("Reading", corpus) as batches:
         texts = texts_beside(batches, labels)

@@ -34,10 +34,10 @@ def index(
     check_outputs([output], [*files, *cutting.files(), *embedding.files()])
     check_model_name(output)
     analyzer = cutting.analyzer(reading.encoding)
-    if add and (analyzer or no_texts or embedding != Embedding(embedding.embedder)):
-        raise ValueError("The index has its own settings. With --add, leave out those for cutting and embedding.")
+    if add and (analyzer or no_texts):
+        raise ValueError("The index has its own settings. With --add, leave out --no-texts and those for cutting.")
     made: lx.Index = (
-        load_model(output, lx.Index, embedder=embedding.embedder)
+        load_model(output, lx.Index, embedder=embedding.moved())
         if add
         else lx.Index(analyzer, embedder=embedding.open(), keep_texts=not no_texts)
     )

@@ -91,11 +91,12 @@ def vectorize(
         buckets=buckets,
         dtype=dtype,
     )
-    if embedding.embedder and (unused := settings | _given(to=to, using=using)):
+    if embedding.embedder and (unused := settings | _given(to=to)):
         raise ValueError(f"An embedder cuts and weighs texts by itself. Leave out {_flags(unused)}.")
-    model: Model = embedding.open() or (
-        _loaded(using, to, settings) if using else _new(to or ("ids" if subwords else "tfidf"), settings)
-    )
+    if using:
+        model = _loaded(using, to, settings, embedding.moved())
+    else:
+        model = embedding.open() or _new(to or ("ids" if subwords else "tfidf"), settings)
     model.set_params(threads=threads)._check()
     fitting = using is None and not isinstance(model, lx.Embedder)
     shaping = _given(length=length, side=side, keep=keep)
@@ -181,11 +182,11 @@ def _new(to: str, settings: dict[str, Any]) -> Model:
     return model.set_params(**settings)
 
 
-def _loaded(path: str, to: str | None, settings: dict[str, Any]) -> Model:
+def _loaded(path: str, to: str | None, settings: dict[str, Any], moved: str | None) -> Model:
     model: Model = (
         lx.read_tokenizer(path)
         if is_tokenizer(path)
-        else load_model(Path(path), lx.Encoder, lx.Vectorizer, lx.Embedder)
+        else load_model(Path(path), lx.Encoder, lx.Vectorizer, lx.Embedder, embedder=moved)
     )
     if settings:
         raise ValueError(f"The model given with --using has its own settings. Leave out {_flags(settings)}.")

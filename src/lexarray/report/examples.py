@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.learning.classify.explaining import WORD
+from lexarray.learning.classify.explaining import WORD, tokens_of_words
 from lexarray.learning.classify.learner import Learner
 from lexarray.learning.classify.targets import Labelled, OneClass
 from lexarray.report.tables import printable, shortened
@@ -43,7 +43,7 @@ def example_cards(learner: Learner, texts: list[str], true: list[Any], predicted
         notes, legend = [given for _, given in names], "Blue words raise the number, and orange ones lower it."
 
     given = learner.front_._fitted().plan.analyzer
-    analyzer = (given[0] if isinstance(given, list) else given).replace(ngrams=(1, 1))
+    analyzer = given[0] if isinstance(given, list) else given
     if isinstance(analyzer._scheme, SubwordScheme):  # its weights are by word already
         analyzer = Analyzer("space")
 
@@ -76,8 +76,7 @@ def _coloured(text: str, weights: dict[str, float], analyzer: Analyzer) -> str:
     text, at, parts = shortened(" ".join(text.split()), _LONGEST), 0, []
     words = list(WORD.finditer(text))
     # Weights from characters are by word already. Others are by token, such as a stem or a morpheme.
-    tokens = analyzer.tokens([word[0] for word in words], threads=1)
-    keys = [["".join(some)] if analyzer.unit == "char" else some for some in tokens]
+    keys = tokens_of_words([word[0] for word in words], analyzer)
     found = [(word, sum(each.get(key.lower(), 0) for key in some)) for word, some in zip(words, keys, strict=True)]
     most = max((abs(weight) for _, weight in found), default=0) or 1
     for word, weight in found:

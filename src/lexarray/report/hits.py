@@ -1,9 +1,9 @@
 """A search's hits, with the words that matched."""
 
 import re
-import unicodedata
 from typing import Any, NamedTuple, TypeAlias
 
+from lexarray.learning.classify.explaining import tokens_of_words
 from lexarray.report.tables import printable, shortened
 from lexarray.words.analyzer import Analyzer
 
@@ -30,15 +30,19 @@ class Hit(NamedTuple):
 
 
 def _matches(text: str, query: str, analyzer: Analyzer) -> list[Span]:
-    if analyzer.unit == "char":
-        size = min(analyzer.ngrams[1], len(query.strip()))
-        wanted = set(analyzer.replace(ngrams=(max(size, 1), max(size, 1)))(query))
-        spans = [(at, at + size) for at in range(len(text) - size + 1)]
-        return [span for span in spans if unicodedata.normalize("NFKC", text[slice(*span)]).lower() in wanted]
-    single = analyzer.replace(ngrams=(1, 1)) if analyzer.ngrams != (1, 1) else analyzer
-    wanted, words = set(single(query)), list((_SPACED if analyzer.unit == "space" else _WORD).finditer(text))
-    tokens = single.tokens([word[0] for word in words], threads=1)
-    return [word.span() for word, own in zip(words, tokens, strict=True) if not wanted.isdisjoint(own)]
+    if analyzer.unit != "char":
+        words = list((_SPACED if analyzer.unit == "space" else _WORD).finditer(text))
+        asked, *tokens = tokens_of_words([query, *(word[0] for word in words)], analyzer)
+        wanted = set(asked)
+        return [word.span() for word, own in zip(words, tokens, strict=True) if not wanted.isdisjoint(own)]
+    # The longest n-grams that match at all, or every stray letter would be marked.
+    ngrams, spans = set(analyzer(query)), []
+    for size in range(analyzer.ngrams[1], analyzer.ngrams[0] - 1, -1):
+        stretches = tokens_of_words([text[at : at + size] for at in range(len(text) - size + 1)], analyzer)
+        spans = [(at, at + size) for at, (own,) in enumerate(stretches) if len(own) == size and own in ngrams]
+        if spans:
+            break
+    return spans
 
 
 def _joined(spans: list[Span]) -> list[Span]:

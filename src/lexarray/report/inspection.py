@@ -29,6 +29,7 @@ from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.columns import is_missing, open_texts, portions, read_row
 from lexarray.words.counts import Counts
+from lexarray.words.packing import all_tokens
 from lexarray.words.schemes.peers import KerasScheme
 from lexarray.words.vocabulary import Vocabulary
 
@@ -132,6 +133,8 @@ def inspect(
     cut: Callable[[Any], Any] = iter
     if isinstance(front := getattr(model, "front_", model), Encoder) and front._fitted().pieces is not None:
         analyzer, cut = _AS_GIVEN, functools.partial(front._fitted().spelled, threads=threads)
+    elif isinstance(model, WordVectors):
+        cut = functools.partial(model._matcher.cut, analyzer=analyzer)
     rows: Iterable[Any]
     if isinstance(texts, Corpus) and labels is None:
         rows = texts_beside(texts._batches(labels=True), labels := [])
@@ -208,9 +211,11 @@ def _reader_of(model: Any) -> tuple[Analyzer, Callable[[Counts, int], Array]]:
         return fitted.features.analyzers[0], fitted.features.ids_of
     model = model.front_ if isinstance(model, Learner) else model
     if isinstance(model, WordVectors):
-        return model.analyzer, lambda counts, threads: model.vocabulary._ids_of(counts._table, threads)
+        return model.analyzer, lambda counts, threads: np.fromiter(map(model._id, all_tokens(counts._table)), np.int32)
     if not isinstance(model, Encoder | Vectorizer):
-        raise TypeError(f"model must be a fitted lexarray model, not {options.shown(model)}.")
+        raise TypeError(
+            f"model must be an Encoder, Vectorizer, WordVectors, Classifier or Regressor, not {options.shown(model)}."
+        )
     if isinstance(model, Encoder):
         analyzer, known = model._fitted().plan.analyzer, model.vocabulary_
     else:

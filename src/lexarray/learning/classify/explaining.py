@@ -61,6 +61,12 @@ def from_pieces(text: Any, encoder: Encoder, ids: Array, weights: Array) -> dict
     return {word: weight for word, weight in total.items() if weight}
 
 
+def tokens_of_words(words: list[str], analyzer: Analyzer) -> list[list[str]]:
+    """What each word becomes by itself, such as its stem or its morphemes. Characters are joined again."""
+    tokens = _single(analyzer).tokens(words, threads=1)
+    return [["".join(own)] for own in tokens] if analyzer.unit == "char" else tokens
+
+
 @functools.lru_cache(8)
 def _single(analyzer: Analyzer) -> Analyzer:
     return analyzer.replace(ngrams=(1, 1))

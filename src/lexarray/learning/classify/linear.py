@@ -80,10 +80,10 @@ class LinearModel:
         margins = self.planes.margins([self.features.rows(*part, threads) for part in ids], threads)
         trust = self.fallback.trust(self._is_telling[ids[0][0]], ids[0][1])
         if (meaning := self._used_meaning) is not None:
-            # A vector says something about any text that is not blank, so only the n-grams are doubted.
-            margins = (margins - self.planes.biases) * trust[:, np.newaxis] + self.planes.biases
-            margins += meaning.margins(texts, threads)
-            trust = np.array([any(map(str.strip, text)) for text in texts], np.float64)
+            # Where a text has a vector, only its n-grams are doubted.
+            own, known = meaning.margins(texts, threads)
+            doubted = (margins - self.planes.biases) * trust[:, np.newaxis] + self.planes.biases
+            margins, trust = np.where(known[:, np.newaxis], doubted + own, margins), np.maximum(trust, known)
         return self.fallback.applied(self.calibration(self.target.scores_of(margins)), trust)
 
     @functools.cached_property
@@ -96,7 +96,8 @@ class LinearModel:
         if (meaning := self._used_meaning) is None:
             return {}
         output, slope = self._output_of(column)
-        return {word: weight * slope for word, weight in meaning.word_weights(text, output, threads).items()}
+        weights = meaning.word_weights(text, self.features.analyzers[0], output, threads)
+        return {word: weight * slope for word, weight in weights.items()}
 
     def _output_of(self, column: int) -> tuple[int, float]:
         """The output behind a score, and how much the score rises with it."""
@@ -141,7 +142,7 @@ class LinearModel:
             pulls = sum(rows.matrix() for rows in parts) @ matrix
         unit = np.sqrt(self.planes.squares.values.mean() * 100)
         if (meaning := self._used_meaning) is not None and names:
-            alone = meaning.margins(names, threads)
+            alone = meaning.margins(names, threads)[0]
             pulls = pulls + csr_array((alone - alone.mean(axis=0)) * unit * _WORD_SHARE)
         pulls, found = pulls.tocsc(), []
         for column in range(self.target.width):

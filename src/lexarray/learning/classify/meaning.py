@@ -1,6 +1,6 @@
 """The part of a linear model that weighs a pretrained model's vectors."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +8,10 @@ import numpy as np
 
 from lexarray.arrays.dense_rows import unit_rows
 from lexarray.base.state import State
-from lexarray.base.types import Doubles, Floats, Texts
-from lexarray.learning.classify.explaining import WORD
+from lexarray.base.types import Array, Doubles, Floats, Texts
+from lexarray.learning.classify.explaining import WORD, tokens_of_words
 from lexarray.learning.embed.embedder import Embedder
+from lexarray.words.analyzer import Analyzer
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +42,23 @@ class Meaning:
     centre: Floats
     weights: Floats
 
-    def margins(self, texts: Texts, threads: int) -> Doubles:
-        vectors = unit_rows(self.embedder._embedded(texts, threads)) - self.centre
+    def margins(self, texts: Texts, threads: int) -> tuple[Doubles, Array]:
+        """With a mask of the texts that have a vector. A blank one has none, and one of unknown words may not."""
+        vectors = unit_rows(self.embedder._embedded(texts, threads))
+        known = vectors.any(axis=1) & np.array([any(map(str.strip, text)) for text in texts], bool)
         # A product for each row, whose rounding then does not depend on the others.
-        return np.asarray((vectors[:, np.newaxis] @ self.weights)[:, 0], np.float64)
+        margins = ((vectors - self.centre)[:, np.newaxis] @ self.weights)[:, 0].astype(np.float64)
+        return margins * known[:, np.newaxis], known
 
-    def word_weights(self, text: Any, output: int, threads: int) -> dict[str, float]:
-        """Roughly what each word adds to the text's margin, by the vector that it has alone."""
-        words = Counter(WORD.findall(text.lower()) if isinstance(text, str) else text)
-        margins = self.margins(list(words), threads)[:, output].tolist()
-        return {word: margin * words[word] / words.total() for word, margin in zip(words, margins, strict=True)}
+    def word_weights(self, text: Any, analyzer: Analyzer, output: int, threads: int) -> dict[str, float]:
+        """Roughly what each word adds to the text's margin, by its vector alone. Words go as the analyzer has them."""
+        words = Counter(WORD.findall(text) if isinstance(text, str) else text)
+        margins = self.margins(list(words), threads)[0][:, output].tolist()
+        weights: defaultdict[str, float] = defaultdict(float)
+        for word, tokens, margin in zip(words, tokens_of_words(list(words), analyzer), margins, strict=True):
+            for token in tokens or [word.lower()]:
+                weights[token] += margin * words[word] / words.total() / max(len(tokens), 1)
+        return weights
 
     def state(self) -> State:
         state = State({}, {"centre": self.centre, "weights": self.weights})

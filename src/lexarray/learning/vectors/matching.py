@@ -38,17 +38,19 @@ class Matcher:
             if not isinstance(row, str) or row.isascii() or not UNSPACED.search(row):
                 yield row
                 continue
-            words, rest = self._split(analyzer._scheme.clean(row))
-            yield words + analyzer(rest)
+            stretches = self._split(analyzer._scheme.clean(row))
+            others = iter(analyzer.tokens([text for text, is_word in stretches if not is_word], threads=1))
+            yield [token for text, is_word in stretches for token in ([text] if is_word else next(others))]
 
-    def _split(self, text: str) -> tuple[list[str], str]:
-        words, rest, at = [], [], 0
+    def _split(self, text: str) -> list[tuple[str, bool]]:
+        """The listed words and what lies between them, in order, each with whether it is such a word."""
+        stretches, done, at = [], 0, 0
         while at < len(text):
             # A word such as T恤 must not take the last letter of another.
             is_inside = at > 0 and text[at - 1 : at + 1].isascii() and text[at - 1].isalnum()
             sizes = range(0 if is_inside else self._longest.get(text[at], 0), 0, -1)
-            word = next((found for size in sizes if (found := text[at : at + size]) in self._unspaced), "")
-            words += [word] * bool(word)
-            rest.append(" " if word else text[at])
+            if word := next((found for size in sizes if (found := text[at : at + size]) in self._unspaced), ""):
+                stretches += [(text[done:at], False)] * (done < at) + [(word, True)]
+                done = at + len(word)
             at += len(word) or 1
-        return words, "".join(rest)
+        return [*stretches, (text[done:], False)]

@@ -1,6 +1,7 @@
 """lx.train_vectors: one call for every method."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,7 @@ def train_vectors(
         epochs: by default 5, or 15 for GloVe, and up to 20 times that for a corpus under a million words.
         seed: gives the same vectors every time with `threads=1`.
         learning_rate: by default 0.025 for skipgram, and 0.05 for the others.
-        subwords: the shortest and longest character n-grams (fasttext).
+        subwords: the shortest and longest character n-grams (fasttext). Vectors to start from bring their own.
         x_max: the count from which a pair has full weight (glove).
         progress: whether to show a bar; by default on a terminal.
 
@@ -77,19 +78,22 @@ def train_vectors(
     orders, x_max = options.order_range("subwords", subwords, MAX_NGRAM), options.number("x_max", x_max, 1e-3)
     random = np.random.default_rng(options.whole("seed", seed, 0, 2**64 - 1))
     texts, analyzer = with_analyzer(texts) if analyzer is None else (texts, as_analyzer(analyzer))
-    encoder = Encoder(analyzer, max_tokens=max_tokens, min_count=min_count, reserved=(), unknown=None, threads=threads)
+    min_count, max_tokens = options.whole("min_count", min_count), options.whole_or_none("max_tokens", max_tokens)
+    threads = thread_count(threads)
 
     with progress_bar("Training", 1, progress) as report:
         report(0, "reading")
         if start_from is None:
+            pruning: dict[str, Any] = {"max_tokens": max_tokens, "min_count": min_count}
+            encoder = Encoder(analyzer, **pruning, reserved=(), unknown=None, threads=threads)
             start, corpus, words = None, encoder.fit_transform(texts), encoder.vocabulary_.tokens
         else:
-            start, corpus = Start.read(start_from, texts, analyzer, min_count, max_tokens, thread_count(threads))
+            start, corpus = Start.read(start_from, texts, analyzer, min_count, max_tokens, threads)
             words = start.words
-        _check_size(len(words), int(corpus.lengths.max()) if method != "lsa" else 2, min_count if start is None else 1)
+        _check_size(len(words), int(corpus.lengths.max()) if method != "lsa" else 2, min_count)
         # A small corpus needs more passes to make as many steps.
         epochs = epochs or usual_epochs * int(np.clip(1e6 / len(corpus.values), 1, 20))
-        job = Job(corpus, np.bincount(corpus.values), dim, window, epochs, rate, random, thread_count(threads), report)
+        job = Job(corpus, np.bincount(corpus.values), dim, window, epochs, rate, random, threads, report)
         if method == "lsa":
             matrix, idf = lsa.train(job)
             return WordVectors(words, matrix, analyzer=analyzer, idf=idf, _matches=False)
