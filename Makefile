@@ -3,20 +3,40 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml CMakeLists.txt $(shell find core -type f)
 DEMO := build/demo
+OLDEST := build/oldest
+TORCH := $(shell grep -o -m 1 "torch==[0-9.]*" pyproject.toml)
 
-.PHONY: demo test bench bench-slow sanitize fuzz neon korean-model clean
+.PHONY: demo test test-oldest docs bench bench-slow sanitize fuzz neon korean-model clean
 
 demo: $(VENV)/.installed
 	mkdir -p $(DEMO)
 	$(BIN)/lexarray vectorize examples/reviews.csv --text text --label label -o $(DEMO)/reviews.npz
 	$(BIN)/lexarray train examples/reviews.csv --text text --label label -o $(DEMO)/reviews.lexarray
 	$(BIN)/lexarray predict $(DEMO)/reviews.lexarray "A wonderful, moving story" "너무 지루하고 실망했어요"
+	$(BIN)/lexarray index examples/reviews.csv -o $(DEMO)/index.lexarray
+	$(BIN)/lexarray search $(DEMO)/index.lexarray "moving stories" "지루한 영화" -k 3
 
 test: $(VENV)/.installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+test-oldest:
+	$(PYTHON) -m venv $(OLDEST)
+	$(PYTHON) tools/floors.py > $(OLDEST)/floors.txt
+	$(OLDEST)/bin/pip install --quiet -c $(OLDEST)/floors.txt scikit-build-core nanobind cmake ninja
+	rm -rf $(OLDEST)/wheel
+	PATH="$(abspath $(OLDEST))/bin:$$PATH" pip wheel --quiet --no-deps --no-build-isolation -w $(OLDEST)/wheel \
+		-Cbuild-dir=$(OLDEST)/cmake .
+	$(OLDEST)/bin/pip uninstall --quiet --yes lexarray
+	$(OLDEST)/bin/pip install --quiet --no-compile -c $(OLDEST)/floors.txt "$$(echo $(OLDEST)/wheel/*.whl)[checks]"
+	$(OLDEST)/bin/pytest -q -n 2 --dist loadfile
+
+docs: $(VENV)/.installed-docs
+	rm -rf build/manual && mkdir -p build/manual
+	cp -R README.md CHANGELOG.md LICENSE docs examples build/manual
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/mkdocs build
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks $(SUITES)
@@ -42,11 +62,18 @@ clean:
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+# On Linux, PyPI's torch brings several GB of CUDA. Where PyTorch's own index cannot be reached, that is what comes.
+$(VENV)/.installed-test $(VENV)/.installed-bench: | $(VENV)/.torch
+$(VENV)/.torch: | $(BIN)/python
+	-$(BIN)/python -m pip install --quiet --no-compile --no-deps --retries 0 --timeout 5 \
+		--index-url https://download.pytorch.org/whl/cpu $(TORCH)
+	touch $@
+
 # Editable, so that only a change to the core or the dependencies installs again.
 $(VENV)/.installed: $(SOURCES) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -e .
 	touch $@
 
 $(VENV)/.installed-%: $(SOURCES) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -e ".[$*]"
+	$(BIN)/python -m pip install --quiet --no-compile -e ".[$*]"
 	touch $@ $(VENV)/.installed

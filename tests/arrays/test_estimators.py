@@ -116,7 +116,7 @@ def test_metadata_is_routed_past_a_vectorizer_and_to_a_classifiers_score():
         assert make_pipeline(lx.Classifier()).fit(TEXTS, LABELS).score(TEXTS, wrong) == 5 / 8
         asking = make_pipeline(clone(lx.Classifier().set_score_request(sample_weight=True))).fit(TEXTS, LABELS)
         assert asking.score(TEXTS, wrong, sample_weight=weights) == pytest.approx(5 / 11)
-        with pytest.raises(ValueError, match="set_score_request"):
+        with pytest.raises(ValueError, match="not explicitly set as requested"):
             cross_validate(
                 lx.Classifier().set_fit_request(sample_weight=True),
                 TEXTS,

@@ -15,7 +15,7 @@ from lexarray.learning.classify.solver import Descent, Examples
 def problem(outputs, dense_width, rows=60):
     """The sparse rows, the dense ones, all of them with the constant, the targets and the costs."""
     random = np.random.default_rng(outputs)
-    matrix = sparse.random_array((rows, 40), density=0.15, format="csr", dtype=np.float32, rng=random)
+    matrix = sparse.random_array((rows, 40), density=0.15, format="csr", dtype=np.float32, random_state=random)
     dense = random.normal(size=(rows, dense_width)).astype(np.float32) / 2
     whole = np.hstack([matrix.toarray(), dense, np.ones((rows, 1))])
     targets = np.where(whole @ random.normal(size=(whole.shape[1], outputs)) > 0, 1, -1).astype(np.float32)

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -74,7 +75,11 @@ def write_array(path: Path, array: Array | Sparse | SparseRows) -> None:
         else:
             # As scipy.sparse.save_npz writes it. Deflating would take ten times as long as vectorizing.
             parts = {name: getattr(array, name) for name in SparseRows._fields}
-            np.savez(file, **parts, format=b"csr", _is_array=True)
+            # Not numpy.savez, which in NumPy 2.0 leaves the archive open if the disk is full.
+            with zipfile.ZipFile(file, "w") as archive:
+                for name, part in (parts | {"format": b"csr", "_is_array": True}).items():
+                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                        np.save(member, part, allow_pickle=False)
 
 
 def stream_to_parquet(path: Path, batches: Iterable[Encoded], empty: Sequences | Sparse, kinds: LabelKinds) -> int:
