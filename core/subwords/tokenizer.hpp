@@ -37,9 +37,18 @@ struct Tokenizer {
     Buffer<Ending> endings(const CharSet& blank, const CharSet& clinging) const {
         Scratch scratch;
         Buffer<Ending> found;
+        const auto normalized = [&](Letters text) {
+            return normalizer.apply(text, Place::inside, scratch.normalized, scratch.matching);
+        };
+        const auto blanks = [&](Letters text) {
+            return std::ranges::count_if(text, [&](char32_t one) { return blank.has(one); });
+        };
         for (char32_t letter = 0; letter < 0x10000; ++letter) {
-            const Letters normal = normalizer.apply({&letter, 1}, Place::inside, scratch.normalized, scratch.matching);
-            if (blank.has(letter))
+            // A step that strips a text's end would hide the blanks that the letter becomes inside one.
+            const char32_t followed[] = {letter, U'x'};
+            const auto blanks_inside = blanks(normalized({followed, 2}));
+            const Letters normal = normalized({&letter, 1});
+            if (blank.has(letter) || blanks_inside > blanks(normal))
                 found.push_back(Ending::loose);
             else if (clinging.has(letter))
                 found.push_back(blank.has_any(normal) ? Ending::loose : Ending::clinging);

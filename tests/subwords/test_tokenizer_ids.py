@@ -208,6 +208,13 @@ def test_the_models_equal_their_twins(word):
     assert pieces(MODELS[2] | {"vocab": list(map(list, whole.items()))}) == twin_subwords.best_pieces(word, whole)
 
 
+@pytest.mark.parametrize("step", [part("Nmt"), CHARACTER_MAP, replace("s ", String="t")], ids=["nmt", "map", "replace"])
+def test_a_letter_that_becomes_a_space_is_not_stripped_inside_a_text(read, step):
+    source = spec(BYTE_MODELS[0], [step, part("Strip", strip_left=False, strip_right=True)], [byte_level(True)])
+    texts = ["a\u200d b", "a\u200c b", "cat b"]
+    assert read(source).transform(iter(texts)).tolist() == peer(source)(texts)
+
+
 def test_graphemes_end_where_tokenizers_ends_them(read):
     # An unassigned control, and marks newer than the other tables.
     texts = ["\ufff4\u200c\u0301", "\u2065\u200c\u0301", "A\u05c8", "A\u1ade", "\u0600A\u0301"]
