@@ -6,7 +6,6 @@ import threading
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from embedding_models import Synonyms, transformer, unit
 from hypothesis import given
@@ -134,6 +133,8 @@ def test_adds_pick_the_analyzer_that_one_fit_would():
 
 
 def test_it_takes_every_kind_of_texts_and_queries():
+    import polars as pl  # which crashes under ThreadSanitizer, and so is not imported with this file
+
     texts = ["red tea", None, "green tea", "tea tea"]
     expected = lx.Index().fit(texts).search(texts)
     for kind in iter, tuple, pd.Series, pl.Series, lambda rows: [(text or "").split() for text in rows]:

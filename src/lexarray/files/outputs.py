@@ -77,7 +77,7 @@ def write_array(path: Path, array: Array | Sparse | SparseRows) -> None:
             parts = {name: getattr(array, name) for name in SparseRows._fields}
             # Not numpy.savez, which in NumPy 2.0 leaves the archive open if the disk is full.
             with zipfile.ZipFile(file, "w") as archive:
-                for name, part in (parts | {"format": b"csr", "_is_array": True}).items():
+                for name, part in (parts | {"format": np.array(b"csr"), "_is_array": np.array(True)}).items():
                     with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                         np.save(member, part, allow_pickle=False)
 
