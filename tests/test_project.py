@@ -2,8 +2,11 @@
 
 import ast
 import doctest
+import functools
+import inspect
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -62,7 +65,7 @@ def test_links_between_pages_lead_somewhere():
             assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)], (page.name, target)
 
 
-def test_docstring_examples():
+def test_the_docstrings_examples_hold():
     finder, runner = doctest.DocTestFinder(), doctest.DocTestRunner()
     examples = [found for name in lx.__all__ for found in finder.find(getattr(lx, name), name, False, vars(lx).copy())]
     results = list(map(runner.run, examples))
@@ -87,12 +90,40 @@ def test_docstring_examples():
         ("torch_model.py", ["positive: [True, False]"]),
     ],
 )
-def test_examples(script, expected):
+def test_each_example_prints_what_it_promises(script, expected):
     environment = os.environ | {"PYTHONUTF8": "1"}
     done = subprocess.run(
         [sys.executable, ROOT / "examples" / script], capture_output=True, encoding="utf-8", env=environment
     )
     assert [line for line in expected if line not in done.stdout] == [], done.stderr
+
+
+def public_names():
+    for module in lx, lx.keras, lx.sklearn, lx.torch, lx.dask:
+        for name in module.__all__:
+            if getattr(value := getattr(module, name), "__module__", "").startswith("lexarray"):
+                yield f"{module.__name__}.{name}", value
+
+
+def test_every_public_name_has_a_docstring_and_is_in_the_reference():
+    bare = []
+    for name, value in public_names():
+        bare += [name] * (not value.__doc__ or value.__doc__.startswith(f"{value.__name__}("))
+        own = [kind for kind in getattr(value, "__mro__", ()) if kind.__module__.startswith("lexarray")]
+        for member in {member for kind in own for member in vars(kind) if not member.startswith("_")}:
+            found = inspect.getattr_static(value, member)
+            is_code = callable(found) or isinstance(found, property | functools.cached_property | classmethod)
+            bare += [f"{name}.{member}"] * (is_code and not inspect.getdoc(getattr(value, member)))
+    assert bare == []
+    listed = re.findall(r"^::: (.*)", (ROOT / "docs" / "reference.md").read_text("utf-8"), re.MULTILINE)
+    assert sorted(listed) == sorted(name for name, _ in public_names())
+
+
+def test_the_picture_shows_the_published_figures():
+    drawn = runpy.run_path(str(ROOT / "benchmarks" / "picture.py"))["drawn"]
+    assert drawn((ROOT / "docs" / "benchmarks.md").read_text("utf-8")) == (ROOT / "docs" / "speed.svg").read_text(
+        "utf-8"
+    )
 
 
 def test_imports_point_downwards():

@@ -1,0 +1,16 @@
+"""Prepares docstrings for the API reference."""
+
+import re
+from typing import Any
+
+import griffe
+
+
+class Docstrings(griffe.Extension):
+    """Fences the examples, which Markdown would take for quotations, and hides parameters that are private."""
+
+    def on_instance(self, *, obj: griffe.Object, **others: Any) -> None:
+        if obj.docstring:
+            obj.docstring.value = re.sub(r"^>>>.*(\n.+)*", r"```pycon\n\g<0>\n```", obj.docstring.value, flags=re.M)
+        if isinstance(obj, griffe.Function):
+            obj.parameters = griffe.Parameters(*(one for one in obj.parameters if not one.name.startswith("_")))
