@@ -17,7 +17,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=int(os.environ.get("LEXARRAY_EXAMPLES", "150")),
+    max_examples=int(os.environ.get("LEXARRAY_EXAMPLES", "300" if os.environ.get("LEXARRAY_WHOLE") else "60")),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

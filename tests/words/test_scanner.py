@@ -10,7 +10,7 @@ import twin
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.utils import murmurhash3_32
-from support import TRICKY, any_texts, assert_same_matrix, ngram_ranges, zipf_texts
+from support import SAMPLING, TRICKY, any_texts, assert_same_matrix, ngram_ranges, zipf_texts
 
 import lexarray as lx
 from lexarray import _core
@@ -46,7 +46,7 @@ def test_utf8_input_equals_the_twin(instruction_set, texts, options, kind):
 def test_every_code_point_equals_the_twin(options):
     points = [
         *range(0x3500),
-        *range(0x9F00, 0x20100),
+        *range(0x9F00, 0x20100, SAMPLING),
         *range(0x2F800, 0x2FB00),
         *range(0xE0000, 0xE0200),
         sys.maxunicode,
