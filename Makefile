@@ -5,6 +5,8 @@ SOURCES := pyproject.toml CMakeLists.txt $(shell find core -type f)
 DEMO := build/demo
 OLDEST := build/oldest
 TORCH := $(shell grep -o -m 1 "torch==[0-9.]*" pyproject.toml)
+# Packages are compiled as they are first imported. Without that cache, each process of the tests would do it again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-oldest docs bench bench-slow sanitize fuzz neon korean-model clean
 
