@@ -29,11 +29,6 @@ from lexarray.files.rows import Batch
 from lexarray.report.tables import Table
 
 Model = lx.Encoder | lx.Vectorizer | lx.Embedder
-_BATCH = {
-    lx.Encoder: 4_000_000,
-    lx.Vectorizer: 4_000_000,
-    lx.Embedder: 500_000,
-}  # characters that are streamed at a time
 _Ids = panel("Ids")
 _Matrices = panel("Matrices")
 
@@ -50,7 +45,7 @@ def vectorize(
     max_tokens: Annotated[int | None, Option(help="Keep this many of the commonest tokens.")] = None,
     min_count: Annotated[int | None, _Ids(help="The fewest occurrences of a token.")] = None,
     subwords: Annotated[str | None, _Ids(help="bpe: give ids of pieces, of which it learns --max-tokens.")] = None,
-    order: Annotated[str | None, _Ids(help="Frequency or first-seen.")] = None,
+    order: Annotated[str | None, _Ids(help="frequency or first-seen.")] = None,
     start: Annotated[str | None, _Ids(help="A token that opens each row, such as <s>.")] = None,
     end: Annotated[str | None, _Ids(help="A token that closes each row.")] = None,
     min_df: Annotated[str | None, _Matrices(help="The fewest texts that hold a token; 0.01 is a share.")] = None,
@@ -285,7 +280,8 @@ def _stream(model: Model, corpus: lx.Corpus, target: Path, fitting: bool, client
             target, _on_cluster(model, corpus, fitting, client), model.transform([]), kinds
         )
     with watching("Writing", corpus) as batches:
+        size = 4_000_000  # characters at a time
         if isinstance(model, lx.Embedder):
-            model = model._on(thread_count(model.threads))
-        encoded = ((model.transform(batch.texts), batch.labels) for batch in gathered(batches, _BATCH[type(model)]))
+            model, size = model._on(thread_count(model.threads)), 500_000
+        encoded = ((model.transform(batch.texts), batch.labels) for batch in gathered(batches, size))
         return outputs.stream_to_parquet(target, encoded, model.transform([]), kinds)
