@@ -7,33 +7,73 @@ namespace lexarray {
 namespace {
 
 using Rows = std::pair<Ids, Offsets>;
-using Segments = std::vector<std::pair<const Postings*, Ids>>;
+using Segments = std::vector<std::pair<std::shared_ptr<Postings>, Ids>>;
 
-// Calls use(ranker, query's number, its tokens) for each query, without the GIL.
-template <class Use>
-void for_each_query(const Rows& queries, const Segments& segments, const Vector<double>& idf, double base, double slope,
-                    size_t threads, Use use) {
-    const Ragged tokens = view_ragged(queries.first, queries.second);
-    require_below(tokens.values, idf.size());
-    // A score of 0 would list its row twice in a window.
-    if (!(base >= 0 && slope >= 0 && base + slope < 1e9) ||
-        std::ranges::any_of(view(idf), [](double one) { return !(one > 1e-20); }))
-        throw std::invalid_argument("scores must be above 0");
-    Bm25 model{{}, view(idf), base, slope};
-    for (const auto& [postings, ids] : segments) {
-        if (!postings || ids.size() != idf.size()) throw std::invalid_argument("each token needs an id and an idf");
-        model.segments.push_back({postings, view_ids(ids)});
+// Queries, and all that ranks rows for them. It borrows its arrays and postings.
+class Scoring {
+public:
+    Scoring(Rows queries, Segments segments, Vector<double> idf, double base, double slope)
+        : queries_(std::move(queries)),
+          segments_(std::move(segments)),
+          idf_(std::move(idf)),
+          tokens_(view_ragged(queries_.first, queries_.second)),
+          model_{{}, view(idf_), base, slope} {
+        require_below(tokens_.values, idf_.size());
+        // A score of 0 would list its row twice in a window.
+        if (!(base >= 0 && slope >= 0 && base + slope < 1e9) ||
+            std::ranges::any_of(view(idf_), [](double one) { return !(one > 1e-20); }))
+            throw std::invalid_argument("scores must be above 0");
+        for (const auto& [postings, ids] : segments_) {
+            if (!postings || ids.size() != idf_.size())
+                throw std::invalid_argument("each token needs an id and an idf");
+            model_.segments.push_back({postings.get(), view_ids(ids)});
+        }
     }
-    released(threads, [&](Crew& crew) {
-        PerWorker<Ranker> rankers;
-        rankers.fit(crew);
-        constexpr size_t block = 8;
-        crew.each((tokens.rows() + block - 1) / block, [&](size_t part, size_t worker) {
-            for (size_t query = part * block; query < std::min(part * block + block, tokens.rows()); ++query)
-                use(rankers.of(worker, model, std::ref(crew)), query, tokens.row(query));
+
+    void best(const Grid<int64_t>& rows, const Grid<float>& scores, size_t threads) const {
+        const size_t k = rows.shape(1);
+        if (k == 0 || scores.shape(1) != k || rows.shape(0) != tokens_.rows() || rows.size() != scores.size())
+            throw std::invalid_argument("the results do not fit the queries");
+        for_each_query(threads, [&](Ranker& ranker, size_t query) {
+            size_t at = query * k;
+            for (const Ranker::Hit& hit : ranker.best(tokens_.row(query), k)) {
+                rows.data()[at] = hit.row;
+                scores.data()[at++] = hit.score;
+            }
         });
-    });
-}
+    }
+
+    auto all(size_t threads) const {
+        size_t rows = 0;
+        for (const auto& segment : segments_) rows += segment.first->rows();
+        Buffer<float> scores(tokens_.rows() * rows);
+        for_each_query(threads, [&](Ranker& ranker, size_t query) {
+            ranker.score_all(tokens_.row(query), scores.data() + query * rows);
+        });
+        return to_numpy<float>(std::move(scores));
+    }
+
+private:
+    // Calls use(ranker, query's number) for each query, without the GIL.
+    template <class Use>
+    void for_each_query(size_t threads, Use use) const {
+        released(threads, [&](Crew& crew) {
+            PerWorker<Ranker> rankers;
+            rankers.fit(crew);
+            constexpr size_t block = 8;
+            crew.each((tokens_.rows() + block - 1) / block, [&](size_t part, size_t worker) {
+                for (size_t query = part * block; query < std::min(part * block + block, tokens_.rows()); ++query)
+                    use(rankers.of(worker, model_, std::ref(crew)), query);
+            });
+        });
+    }
+
+    Rows queries_;
+    Segments segments_;
+    Vector<double> idf_;
+    Ragged tokens_;
+    Bm25 model_;
+};
 
 void bind_postings(nb::module_& module) {
     const auto column = [](const Postings& self, uint32_t Postings::Cell::* member) {
@@ -80,31 +120,10 @@ void bind_postings(nb::module_& module) {
 void bind_search(nb::module_& module) {
     bind_postings(module);
 
-    module.def("best_rows", [](const Rows& queries, const Segments& segments, const Vector<double>& idf, double base,
-                               double slope, const Grid<int64_t>& rows, const Grid<float>& scores, size_t threads) {
-        const size_t k = rows.shape(1);
-        if (k == 0 || scores.shape(1) != k || rows.shape(0) + 1 != queries.second.size() ||
-            rows.size() != scores.size())
-            throw std::invalid_argument("the results do not fit the queries");
-        for_each_query(queries, segments, idf, base, slope, threads, [&](Ranker& ranker, size_t query, auto tokens) {
-            size_t at = query * k;
-            for (const Ranker::Hit& hit : ranker.best(tokens, k)) {
-                rows.data()[at] = hit.row;
-                scores.data()[at++] = hit.score;
-            }
-        });
-    });
-
-    module.def("score_rows", [](const Rows& queries, const Segments& segments, const Vector<double>& idf, double base,
-                                double slope, size_t threads) {
-        size_t rows = 0;
-        for (const auto& segment : segments) rows += segment.first ? segment.first->rows() : 0;
-        Buffer<float> scores(view_ragged(queries.first, queries.second).rows() * rows);
-        for_each_query(queries, segments, idf, base, slope, threads, [&](Ranker& ranker, size_t query, auto tokens) {
-            ranker.score_all(tokens, scores.data() + query * rows);
-        });
-        return to_numpy<float>(std::move(scores));
-    });
+    nb::class_<Scoring>(module, "Scoring")
+        .def(nb::init<Rows, Segments, Vector<double>, double, double>())
+        .def("best", &Scoring::best)
+        .def("all", &Scoring::all);
 
     module.def("largest", [](const Vector<float>& values, const Offsets& offsets, size_t k, size_t threads) {
         if (offsets.size() == 0) throw std::invalid_argument("no offsets");

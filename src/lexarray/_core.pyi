@@ -377,27 +377,21 @@ class Postings:
     def rows(self) -> _Ids: ...
     def counts(self) -> _Ids: ...
 
-def best_rows(
-    queries: tuple[_Ids, _Longs],
-    segments: list[tuple[Postings, _Ids]],
-    idf: NDArray[np.float64],
-    base: float,
-    slope: float,
-    rows: _Longs,
-    scores: _Floats,
-    threads: int,
-    /,
-) -> None:
-    """Writes each query's hits over the start of its row. Each segment comes with its ids for the queries' tokens."""
+class Scoring:
+    def __init__(
+        self,
+        queries: tuple[_Ids, _Longs],
+        segments: list[tuple[Postings, _Ids]],
+        idf: NDArray[np.float64],
+        base: float,
+        slope: float,
+        /,
+    ) -> None:
+        """Each segment comes with its ids for the queries' tokens."""
+    def best(self, rows: _Longs, scores: _Floats, threads: int, /) -> None:
+        """Writes each query's hits over the start of its row."""
+    def all(self, threads: int, /) -> _Floats:
+        """Every row's score, for one query after another."""
 
-def score_rows(
-    queries: tuple[_Ids, _Longs],
-    segments: list[tuple[Postings, _Ids]],
-    idf: NDArray[np.float64],
-    base: float,
-    slope: float,
-    threads: int,
-    /,
-) -> _Floats: ...
 def largest(values: _Floats, offsets: _Longs, k: int, threads: int, /) -> tuple[_Longs, _Longs]:
     """The places of each row's largest values above 0, and the offsets of those."""

@@ -15,7 +15,7 @@ from lexarray.arrays.weighting import Weighting
 from lexarray.base import options
 from lexarray.base.piles import piled
 from lexarray.base.state import State
-from lexarray.base.types import Array, Doubles, Floats, Ids, Longs, Texts
+from lexarray.base.types import Array, Floats, Longs, Texts
 from lexarray.learning.embed.backend import as_texts
 from lexarray.learning.embed.embedder import Embedder
 from lexarray.search.analyzers import for_search
@@ -97,26 +97,19 @@ class IndexModel:
         vectors[[not text.strip() for text in as_texts(texts, "")]] = 0
         return vectors
 
-    def _scoring(
-        self, queries: Texts, threads: int
-    ) -> tuple[tuple[Ids, Longs], list[tuple[_core.Postings, Ids]], Doubles, float, float]:
-        """The queries' tokens, where each segment has those, their idf, and how a row's length damps a count."""
+    def _scoring(self, queries: Texts, threads: int) -> _core.Scoring:
         tokens, ids = passes.intern_to_table(queries, self.analyzer._scheme, threads, RowReader())
         places = [(segment.postings, segment.tokens.find_all(tokens, threads)) for segment in self.segments]
         holding = sum((postings.holding(own) for postings, own in places), np.zeros(len(tokens), np.int64))
         filled = sum(segment.totals.filled for segment in self.segments)
         length = sum(segment.totals.tokens for segment in self.segments)
-        return (
-            ids.take(),
-            places,
-            self.weighting._idf(holding, filled),
-            *self.weighting._damping(length / max(filled, 1)),
-        )
+        idf, damping = self.weighting._idf(holding, filled), self.weighting._damping(length / max(filled, 1))
+        return _core.Scoring(ids.take(), places, idf, *damping)
 
     def search(self, queries: list[Any], rows: Longs, scores: Floats, threads: int) -> None:
         """Writes each query's hits over the start of its row."""
         if self.embedder is None:
-            _core.best_rows(*self._scoring(queries, threads), rows, scores, threads)
+            self._scoring(queries, threads).best(rows, scores, threads)
             return
         if not (count := len(self)):
             return
@@ -129,7 +122,7 @@ class IndexModel:
 
     def _fused(self, queries: list[Any], vectors: Floats, threads: int) -> Floats:
         """BM25 from 0 to the best row's, and the cosine from the worst row's to the best's, each scaled to 1."""
-        words = _core.score_rows(*self._scoring(queries, threads), threads).reshape(len(queries), -1)
+        words = self._scoring(queries, threads).all(threads).reshape(len(queries), -1)
         words *= (1 - self.mix) / np.maximum(words.max(axis=1, keepdims=True), np.float32(1e-30))
         known = np.concatenate([segment.has_vector for segment in self.segments])
         cosines: Array = np.hstack([vectors @ one.vectors.T for one in self.segments if one.vectors is not None])
