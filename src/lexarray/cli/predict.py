@@ -133,7 +133,8 @@ def _format_of(output: Path | None, to: str | None) -> tuple[str, str | None]:
     format = options.choice("--to", to, FORMATS) if to else "table" if named in ("", "txt") else named
     # JSON Lines often goes by the name of JSON.
     is_false = named in (*FORMATS, "xls", "zip", "zst") and named != format and (named, format) != ("json", "jsonl")
-    if format not in FORMATS or is_false or (format in ("parquet", "xlsx") and (packing or not output)):
+    is_writable = writing.is_writable(format, packing) if output else format in writing.TEXT_WRITERS
+    if is_false or not (is_writable or format == "table"):
         raise ValueError(
             f"Predictions cannot be written to {output or 'standard output'}{f' as {to}' if to else ''}. "
             "Give -o a name that ends in .parquet or .xlsx, or in .csv, .tsv, .jsonl, .json or .txt, which .gz, .bz2 "

@@ -115,10 +115,15 @@ TEXT_WRITERS: dict[str, Callable[[Iterable[Rows], list[str], IO[str]], None]] = 
 }
 
 
+def is_writable(format: str, packing: str | None) -> bool:
+    """Parquet files and workbooks are packed already."""
+    return format in TEXT_WRITERS or (format in ("parquet", "xlsx") and not packing)
+
+
 def table_format(path: Path) -> tuple[str, str | None]:
     """As `format_named`, for a table that is about to be written."""
     format, packing = format_named(path)
-    if format not in TEXT_WRITERS and (packing or format not in ("parquet", "xlsx")):
+    if not is_writable(format, packing):
         raise ValueError(
             f"A table cannot be written to {path}. Give a name that ends in .parquet or .xlsx, or in .csv, .tsv, "
             ".jsonl or .json, which .gz, .bz2 or .xz may follow."
