@@ -104,7 +104,7 @@ private:
             for (size_t row = first; row < last; ++row) {
                 if (!start_.empty() && !std::ranges::binary_search(seams, row - 1))
                     ids.append(start_.data(), start_.size());
-                pieces_->ids().append(words.row(row), ids);
+                pieces_->ids().append(words, row, ids);
                 if (!end_.empty() && !std::ranges::binary_search(seams, row)) ids.append(end_.data(), end_.size());
                 *ends++ = int64_t(ids.size());
             }

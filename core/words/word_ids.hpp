@@ -32,7 +32,9 @@ public:
         long_ids_.spare(usual_ids);
     }
 
-    void append(std::span<const uint32_t> words, Buffer<uint32_t>& to) const {
+    // Appends one row's. It looks ahead into the next, since many rows are short.
+    void append(const Ragged& rows, size_t row, Buffer<uint32_t>& to) const {
+        const std::span<const uint32_t> words = rows.row(row), onwards = rows.values.subspan(size_t(rows.offsets[row]));
         uint32_t* __restrict out = to.spare(words.size() * (inline_ids + 1));
         if (records_.size() == 0) {
             for (const uint32_t word : words) *out++ = only_ids_[word];
@@ -40,7 +42,7 @@ public:
         }
         const Record* records = records_.data();
         for (size_t at = 0; at < words.size(); ++at) {
-            prefetch(records + words[std::min(at + 12, words.size() - 1)]);
+            prefetch(records + onwards[std::min(at + 48, onwards.size() - 1)]);
             const Record& record = records[words[at]];
             if (record.count <= inline_ids) {
                 std::memcpy(out, &record, sizeof record);
@@ -68,7 +70,7 @@ public:
             Buffer<uint32_t>& ids = made.of(worker);
             const size_t begin = ids.size();
             for (size_t row = first; row < last; ++row) {
-                append(words.row(row), ids);
+                append(words, row, ids);
                 *ends++ = int64_t(ids.size());
             }
             return begin;
