@@ -55,6 +55,7 @@ struct Ragged {
 // The same, owning its memory.
 struct IdRows {
     Ragged view() const { return {values.view(), offsets.view()}; }
+    void end_row() { offsets.push_back(int64_t(values.size())); }
     void clear() {
         values.clear();
         offsets.resize(1);

@@ -1,8 +1,11 @@
 // Encodes texts that are too short to repay a pass, or leaving the GIL, which guards its buffers.
 #pragma once
 
+#include <optional>
+
 #include "base/ragged.hpp"
 #include "python/strings.hpp"
+#include "subwords/recent_words.hpp"
 #include "subwords/tokenizer.hpp"
 
 namespace lexarray {
@@ -23,7 +26,7 @@ public:
         encode(text, ids);
         nb::object list = owned(PyList_New(Py_ssize_t(ids.size())));
         for (size_t at = 0; at < ids.size(); ++at)
-            PyList_SET_ITEM(list.ptr(), Py_ssize_t(at), owned(PyLong_FromLong(long(ids[at]))).release().ptr());
+            PyList_SET_ITEM(list.ptr(), Py_ssize_t(at), number(ids[at]).release().ptr());
         spare_ids_ = std::move(ids);
         return list;
     }
@@ -39,19 +42,28 @@ public:
         rows.values.reserve(size / 2 + 16);
         for (PyObject* item : items) {
             encode(item, rows.values);
-            rows.offsets.push_back(int64_t(rows.values.size()));
+            rows.end_row();
         }
         return nb::make_tuple(to_numpy<int32_t>(std::move(rows.values)), to_numpy<int64_t>(std::move(rows.offsets)));
     }
 
 private:
+    nb::object number(uint32_t id) {
+        if (id >= numbers_.size()) numbers_.resize(size_t(id) + 1);
+        if (!numbers_[id].is_valid()) numbers_[id] = owned(PyLong_FromLong(long(id)));
+        return numbers_[id];
+    }
+
     void encode(nb::handle text, Buffer<uint32_t>& ids) {
         scratch_.matching.choices.clear();  // a failure may have left some
-        if (!scratch_.recent) scratch_.recent = std::make_unique<subwords::RecentWords>();
+        if (!recent_) recent_.emplace();
         scratch_.text.clear();
         subwords::append(text_of(text), scratch_.text);
         ids.append(start_.data(), start_.size());
-        tokenizer_.encode(subwords::letters_of(scratch_.text), subwords::Place::start, ids, scratch_);
+        const auto encode_word = [&](subwords::Letters word) {
+            recent_->append(word, ids, [&] { tokenizer_.encode_word(word, ids, scratch_); });
+        };
+        tokenizer_.cut(subwords::letters_of(scratch_.text), subwords::Place::start, ids, scratch_, encode_word);
         ids.append(end_.data(), end_.size());
     }
 
@@ -59,7 +71,9 @@ private:
     size_t most_;
     std::vector<uint32_t> start_, end_;
     subwords::Tokenizer::Scratch scratch_;
+    std::optional<subwords::RecentWords> recent_;
     Buffer<uint32_t> spare_ids_;
+    std::vector<nb::object> numbers_;  // the ids that Python has been given
 };
 
 }  // namespace lexarray

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "subwords/models.hpp"
-#include "subwords/pair_map.hpp"
+#include "subwords/short_word.hpp"
 
 namespace lexarray::subwords {
 
@@ -13,28 +13,54 @@ public:
         bool fuses_unknown, prefers_whole;
     };
 
-    // `merges` has triples of ids, earliest first: the two tokens and the one that they make.
     Merging(std::string_view tokens, uint32_t unknown, std::vector<uint32_t> byte_ids, std::span<const uint32_t> merges,
             Options options)
         : Model(tokens, unknown, std::move(byte_ids)),
           options_(std::move(options)),
-          continuing_(trie_.after(Trie::root, options_.prefix)) {
+          continuing_(trie_.after(Trie::root, options_.prefix)),
+          merges_(merges) {
         require_below(merges, trie_.size());
-        for (size_t at = 0; at + 2 < merges.size(); at += 3)
-            merges_.add(merges[at], merges[at + 1], 0) = uint64_t(at / 3) << 32 | merges[at + 2];
         for (char32_t letter = 0; letter < common_letters; ++letter)
             for (const bool first : {false, true}) common_ids_[first][letter] = id_of(letter, first, false);
         find_whole_words(tokens);
     }
 
     void encode(Letters word, Buffer<uint32_t>& ids, Workbench& bench, Pulse& pulse) const override {
-        if (const uint32_t id = trie_.find(word); id != no_id && is_whole_[id]) return ids.push_back(id);
+        if (const uint32_t id = trie_.find(word); is_whole(id)) return ids.push_back(id);
         merge(word, ids, bench, pulse);
     }
 
+    // A row for each of up to Trie::most_at_once words. Those that need merging take turns, a merge at a time.
+    void encode_all(std::span<const Letters> words, IdRows& rows, Buffer<ShortWord>& room, Workbench& bench,
+                    Pulse& pulse) const {
+        uint32_t found[Trie::most_at_once];
+        ShortWord *begun[Trie::most_at_once] = {}, *going[Trie::most_at_once];
+        trie_.find_all(words, found);
+        room.resize(words.size());
+        size_t left = 0;
+        for (size_t at = 0; at < words.size(); ++at) {
+            if (is_whole(found[at]) || words[at].size() > ShortWord::most_symbols) continue;
+            spell(words[at], bench.symbols);
+            if (bench.symbols.size() > ShortWord::most_symbols) continue;
+            begun[at] = going[left] = &room[left];
+            going[left++]->start(bench.symbols.view(), merges_);
+        }
+        while (left > 0)
+            for (ShortWord* word : std::span(going, std::exchange(left, 0)))
+                if (word->step(merges_)) going[left++] = word;
+        for (size_t at = 0; at < words.size(); ++at, rows.end_row())
+            if (begun[at])
+                begun[at]->write(rows.values);
+            else if (is_whole(found[at]))
+                rows.values.push_back(found[at]);
+            else
+                merge(words[at], rows.values, bench, pulse);
+    }
+
 private:
-    static constexpr size_t common_letters = 384, short_word = 48;
-    static constexpr uint64_t no_merge = UINT64_MAX;
+    static constexpr size_t common_letters = 384;
+
+    bool is_whole(uint32_t id) const { return id != no_id && is_whole_[id]; }
 
     // Most words are one token. Those whose merges really lead to it are then found by a look-up.
     void find_whole_words(std::string_view tokens) {
@@ -57,6 +83,7 @@ private:
     }
 
     void spell(Letters word, Buffer<uint32_t>& symbols) const {
+        symbols.clear();
         bool after_unknown = false;
         const auto write = [&](uint32_t id) {
             const bool fuses = std::exchange(after_unknown, id == no_id) && options_.fuses_unknown;
@@ -76,42 +103,18 @@ private:
         }
     }
 
-    // Its rank, above the token that it makes.
-    uint64_t merge_of(uint32_t left, uint32_t right) const {
-        const uint64_t* found = merges_.find(left, right);
-        return found ? *found : no_merge;
-    }
-
     void merge(Letters word, Buffer<uint32_t>& ids, Workbench& bench, Pulse& pulse) const {
-        bench.symbols.clear();
         spell(word, bench.symbols);
         if (bench.symbols.size() > UINT32_MAX / 2)
             throw std::length_error("One word is too long to merge. Split its text.");
-        if (bench.symbols.size() > short_word)
+        if (bench.symbols.size() > ShortWord::most_symbols) {
             merge_by_queue(bench, pulse);
-        else if (bench.symbols.size() > 1)
-            merge_by_scanning(bench.symbols);
-        ids.append(bench.symbols.data(), bench.symbols.size());
-    }
-
-    void merge_by_scanning(Buffer<uint32_t>& symbols) const {
-        uint64_t merges[short_word];  // of each symbol and the next
-        size_t pairs = symbols.size() - 1;
-        for (size_t at = 0; at < pairs; ++at) merges[at] = merge_of(symbols[at], symbols[at + 1]);
-        while (pairs > 0) {
-            uint64_t best = no_merge;
-            for (size_t at = 0; at < pairs; ++at) best = std::min(best, (merges[at] & ~uint64_t{UINT32_MAX}) | at);
-            if (best >> 32 == no_merge >> 32) break;
-            const size_t place = uint32_t(best);
-            symbols[place] = uint32_t(merges[place]);
-            for (size_t at = place + 1; at < pairs; ++at) {
-                symbols[at] = symbols[at + 1];
-                merges[at - 1] = merges[at];
-            }
-            if (--pairs > place) merges[place] = merge_of(symbols[place], symbols[place + 1]);
-            if (place > 0) merges[place - 1] = merge_of(symbols[place - 1], symbols[place]);
+            return ids.append(bench.symbols.data(), bench.symbols.size());
         }
-        symbols.resize(pairs + 1);
+        ShortWord merged;
+        merged.start(bench.symbols.view(), merges_);
+        while (merged.step(merges_)) continue;
+        merged.write(ids);
     }
 
     // The queue holds a rank above a place. An entry whose pair has changed since is passed over.
@@ -120,11 +123,11 @@ private:
         const auto size = uint32_t(symbols.size());
         const auto merge_at = [&bench, size, this](uint32_t at) {
             const bool is_pair = at < size && bench.symbols[at] != no_id && bench.links[at].after < size;
-            return is_pair ? merge_of(bench.symbols[at], bench.symbols[bench.links[at].after]) : no_merge;
+            return is_pair ? merges_.find(bench.symbols[at], bench.symbols[bench.links[at].after]) : MergeTable::none;
         };
         const auto offer = [&bench, &merge_at](uint32_t at) {
             const uint64_t merge = merge_at(at);
-            if (merge == no_merge) return;
+            if (merge == MergeTable::none) return;
             bench.queue.push_back(merge >> 32 << 32 | at);
             std::push_heap(bench.queue.begin(), bench.queue.end(), std::greater());
         };
@@ -151,7 +154,7 @@ private:
 
     Options options_;
     Trie::Node continuing_;
-    PairMap<uint64_t> merges_;
+    MergeTable merges_;
     uint32_t common_ids_[2][common_letters];
     std::vector<bool> is_whole_;
 };

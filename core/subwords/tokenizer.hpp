@@ -3,7 +3,6 @@
 
 #include "subwords/cutting.hpp"
 #include "subwords/models.hpp"
-#include "subwords/recent_words.hpp"
 #include "subwords/rewriting.hpp"
 #include "words/chunks.hpp"
 
@@ -16,21 +15,45 @@ struct Tokenizer {
         Matching matching;
         Workbench bench;
         Rewriting::Scratch normalized, marked;
-        Buffer<char32_t> text, bytes;
+        Buffer<char32_t> text, spelled;
         std::vector<Letters> words, parts;
-        std::unique_ptr<RecentWords> recent;  // optional
     };
 
-    void encode(Letters text, Place place, Buffer<uint32_t>& ids, Scratch& scratch) const {
+    // Every stage but the model. In order, appends the id of each added token, and calls use(word) for the rest.
+    template <class Use>
+    void cut(Letters text, Place place, Buffer<uint32_t>& ids, Scratch& scratch, Use use) const {
         Matching& work = scratch.matching;
         typed_tokens->cut(text, ids, work.pulse, [&](Letters typed, bool opens) {
             const Place outer = opens ? place : Place::after_token;
             const Letters normal = normalizer.apply(typed, outer, scratch.normalized, work);
             normalized_tokens->cut(normal, ids, work.pulse, [&](Letters stretch, bool opens_typed) {
                 const Place inner = opens_typed ? outer : Place::after_token;
-                encode_words(marker.apply(stretch, inner, scratch.marked, work), ids, scratch);
+                for (const Letters word : words_of(marker.apply(stretch, inner, scratch.marked, work), scratch)) {
+                    use(word);
+                    work.pulse.beat(word.size());
+                }
             });
         });
+    }
+
+    void encode_word(Letters word, Buffer<uint32_t>& ids, Scratch& scratch) const {
+        if (!byte_letters.empty()) {
+            scratch.spelled.clear();
+            spell(word, scratch.spelled);
+            word = letters_of(scratch.spelled);
+        }
+        model->encode(word, ids, scratch.bench, scratch.matching.pulse);
+    }
+
+    // Appends the word as the model sees it.
+    void spell(Letters word, Buffer<char32_t>& to) const {
+        if (byte_letters.empty()) return append(word, to);
+        char32_t* out = to.spare(word.size() * 4);
+        for (const char32_t letter : word) {
+            uint8_t bytes[4];
+            for (const uint8_t byte : std::span(bytes, write_utf8(letter, bytes))) *out++ = byte_letters[byte];
+        }
+        to.set_end(out);
     }
 
     // How each of the first 65,536 letters ends a chunk. A `blank` letter is one that a space could join.
@@ -67,7 +90,7 @@ struct Tokenizer {
     std::shared_ptr<Model> model;
 
 private:
-    void encode_words(Letters text, Buffer<uint32_t>& ids, Scratch& scratch) const {
+    std::span<const Letters> words_of(Letters text, Scratch& scratch) const {
         scratch.words.clear();
         if (!text.empty()) scratch.words.push_back(text);
         for (const Split& split : splits) {
@@ -75,23 +98,7 @@ private:
             for (const Letters word : scratch.words) split.cut(word, scratch.parts, scratch.matching);
             std::swap(scratch.words, scratch.parts);
         }
-        for (const Letters word : scratch.words) {
-            const auto encode = [&] {
-                model->encode(byte_letters.empty() ? word : as_bytes(word, scratch.bytes), ids, scratch.bench,
-                              scratch.matching.pulse);
-            };
-            scratch.recent ? scratch.recent->append(word, ids, encode) : encode();
-            scratch.matching.pulse.beat(word.size());
-        }
-    }
-
-    Letters as_bytes(Letters word, Buffer<char32_t>& buffer) const {
-        char32_t *const first = buffer.spare(word.size() * 4), *out = first;
-        for (const char32_t letter : word) {
-            uint8_t bytes[4];
-            for (const uint8_t byte : std::span(bytes, write_utf8(letter, bytes))) *out++ = byte_letters[byte];
-        }
-        return {first, size_t(out - first)};
+        return scratch.words;
     }
 };
 

@@ -2,6 +2,8 @@
 // the nodes of one token and of one script share cache lines.
 #pragma once
 
+#include <numeric>
+
 #include "base/ragged.hpp"
 #include "subwords/letters.hpp"
 
@@ -11,6 +13,7 @@ class Trie {
 public:
     using Node = uint32_t;
     static constexpr Node nowhere = 0, root = 1;
+    static constexpr size_t most_at_once = 128;
 
     // A packed token's id is its place; of equal ones, the last. Empty ones are never found.
     explicit Trie(std::string_view packed) {
@@ -32,6 +35,23 @@ public:
         return node;
     }
     uint32_t find(Letters token) const { return id(after(root, token)); }
+
+    // `find` for each of up to `most_at_once` tokens, none of them empty. They go down side by side, so that their
+    // cache misses overlap.
+    void find_all(std::span<const Letters> tokens, uint32_t* ids) const {
+        Node nodes[most_at_once];
+        uint8_t walking[most_at_once];
+        std::fill_n(nodes, tokens.size(), root);
+        std::iota(walking, walking + tokens.size(), uint8_t{0});
+        for (size_t depth = 0, left = tokens.size(); left > 0; ++depth)
+            for (const uint8_t at : std::span(walking, std::exchange(left, 0))) {
+                walking[left] = at;
+                // By the node before, so that the next token need not wait for this one's cell.
+                left += (nodes[at] != nowhere) & (depth + 1 < tokens[at].size());
+                nodes[at] = after(nodes[at], tokens[at][depth]);
+            }
+        for (size_t at = 0; at < tokens.size(); ++at) ids[at] = id(nodes[at]);
+    }
 
     // Calls use(size, id) for each start of `text` that some token has after what leads to `node`, shortest first.
     // The id is no_id unless a token ends there.

@@ -208,6 +208,22 @@ def test_the_models_equal_their_twins(word):
     assert pieces(MODELS[2] | {"vocab": list(map(list, whole.items()))}) == twin_subwords.best_pieces(word, whole)
 
 
+@pytest.mark.parametrize("count", [0, 1, 5, 3000])
+def test_words_of_every_length_are_merged_together_as_each_is_alone(read, count):
+    draw, tokens, merges = random.Random(count), list("abc"), []
+    while len(merges) < count:
+        left, right = draw.choices(tokens, k=2)
+        if len(left + right) < 12 and left + right not in tokens:
+            tokens.append(left + right)
+            merges.append([left, right])
+    model = part("BPE", vocab={token: at for at, token in enumerate(tokens)}, merges=merges)
+    words = ["".join(draw.choices("abc", k=size)) for size in draw.sample(list(range(1, 61)) * 5, 300)]
+    encoder, text = read(spec(model, pre_tokenizers=[part("WhitespaceSplit")])), " ".join(words)
+    expected = [[tokens.index(piece) for piece in twin_subwords.merged(list(word), merges)] for word in words]
+    assert encoder.transform(iter(words)).tolist() == list(map(encoder.encode, words)) == expected
+    assert encoder.transform(iter([text])).tolist() == [[one for ids in expected for one in ids]]
+
+
 @pytest.mark.parametrize("step", [part("Nmt"), CHARACTER_MAP, replace("s ", String="t")], ids=["nmt", "map", "replace"])
 def test_a_letter_that_becomes_a_space_is_not_stripped_inside_a_text(read, step):
     source = spec(BYTE_MODELS[0], [step, part("Strip", strip_left=False, strip_right=True)], [byte_level(True)])

@@ -1,0 +1,96 @@
+// The merge for each pair of tokens. Each pair has a place to itself, so a look-up has no branch to guess, and the
+// cache misses of several overlap.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "words/token.hpp"
+
+namespace lexarray::subwords {
+
+class MergeTable {
+public:
+    // A merge is its rank, then six bits that are the caller's, then the 32 of the token that it makes.
+    static constexpr uint64_t none = UINT64_MAX;
+
+    // `merges` has triples of ids, earliest first: the two tokens and the one that they make. Of a pair that is
+    // listed twice, the last counts.
+    explicit MergeTable(std::span<const uint32_t> merges) {
+        const size_t count = merges.size() / 3;
+        if (count >= (1 << 26) - 1) throw std::length_error("it has too many merges");
+        std::vector<Entry> all;
+        for (size_t rank = 0; rank < count; ++rank)
+            all.push_back(
+                {key_of(merges[rank * 3], merges[rank * 3 + 1]), uint64_t(rank) << 38 | merges[rank * 3 + 2]});
+        std::ranges::sort(all, std::greater());
+        all.erase(std::ranges::unique(all, {}, &Entry::key).begin(), all.end());
+        for (size_t size = all.size() + all.size() / 4 + 16; !lay_out(all, size);) size *= 2;
+    }
+
+    // Where a pair's merge would lie. That is fetched meanwhile.
+    struct Lookup {
+        uint64_t key;
+        size_t place;
+    };
+    Lookup begin(uint32_t left, uint32_t right) const {
+        const uint64_t key = key_of(left, right);
+        const size_t place = place_of(key, seeds_[group_of(key)]);
+        prefetch(&entries_[place]);
+        return {key, place};
+    }
+    uint64_t finish(Lookup lookup) const {
+        return entries_[lookup.place].merge | -uint64_t(entries_[lookup.place].key != lookup.key);
+    }
+    uint64_t find(uint32_t left, uint32_t right) const { return finish(begin(left, right)); }
+
+private:
+    struct Entry {
+        uint64_t key = 0, merge = none;
+        auto operator<=>(const Entry&) const = default;
+    };
+
+    // Scrambled, but other for each pair.
+    static uint64_t key_of(uint32_t left, uint32_t right) {
+        const uint64_t product = (uint64_t(left) << 32 | right) * hash_secret[0];
+        return (product ^ product >> 32) * hash_secret[1];
+    }
+    size_t group_of(uint64_t key) const { return size_t((key >> 32) * seeds_.size() >> 32); }
+    size_t place_of(uint64_t key, uint16_t seed) const {
+        return size_t(((key * (2 * uint64_t(seed) + 1) * 0x9E3779B97F4A7C15) >> 32) * entries_.size() >> 32);
+    }
+
+    // The keys, which are sorted, fall into small groups. Each group, largest first, gets the first seed with
+    // which its keys find empty places.
+    bool lay_out(std::span<const Entry> all, size_t size) {
+        entries_.assign(size, {});
+        seeds_.assign(size / 3, 0);
+        std::vector<std::span<const Entry>> groups;
+        for (size_t first = 0, last = 1; first < all.size(); ++last)
+            if (last == all.size() || group_of(all[last].key) != group_of(all[first].key))
+                groups.push_back(all.subspan(first, last - first)), first = last;
+        std::ranges::stable_sort(groups, std::greater(), &std::span<const Entry>::size);
+        for (const auto group : groups)
+            for (uint16_t& seed = seeds_[group_of(group[0].key)]; !place(group, seed);)
+                if (++seed == 0) return false;
+        return true;
+    }
+
+    // Places all of the group, or nothing.
+    bool place(std::span<const Entry> group, uint16_t seed) {
+        for (size_t at = 0; at < group.size(); ++at) {
+            Entry& entry = entries_[place_of(group[at].key, seed)];
+            if (entry.merge != none) {
+                for (const Entry& placed : group.first(at)) entries_[place_of(placed.key, seed)] = {};
+                return false;
+            }
+            entry = group[at];
+        }
+        return true;
+    }
+
+    std::vector<Entry> entries_;
+    std::vector<uint16_t> seeds_;
+};
+
+}  // namespace lexarray::subwords
