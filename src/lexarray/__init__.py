@@ -30,7 +30,7 @@ from lexarray.words.lexicon import Buckets
 from lexarray.words.morphemes.options import Korean
 from lexarray.words.vocabulary import Vocabulary
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Analyzer",
