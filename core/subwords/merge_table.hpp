@@ -24,7 +24,8 @@ public:
             all.push_back(
                 {key_of(merges[rank * 3], merges[rank * 3 + 1]), uint64_t(rank) << 38 | merges[rank * 3 + 2]});
         std::ranges::sort(all, std::greater());
-        all.erase(std::ranges::unique(all, {}, &Entry::key).begin(), all.end());
+        const auto same_pair = [](const Entry& one, const Entry& other) { return one.key == other.key; };
+        all.erase(std::unique(all.begin(), all.end(), same_pair), all.end());
         for (size_t size = all.size() + all.size() / 4 + 16; !lay_out(all, size);) size *= 2;
     }
 
