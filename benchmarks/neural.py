@@ -14,11 +14,11 @@ TEN_EPOCHS = {"epochs": 10, "validation": 0, "progress": False}
 CLEANED = lx.Analyzer("space", remove=["punctuation", "digits"])
 
 
-def on_sms(title: str, classifier: lx.Classifier, target: str) -> tuple[float, int]:
+def on_sms(title: str, classifier: lx.Classifier) -> tuple[float, int]:
     """A fold's mean time, and the first fold's parameters."""
     folds = cross_validate(classifier, *sms(), cv=FOLDS, return_estimator=True)
     time, parameters = folds["fit_time"].mean(), folds["estimator"][0].n_parameters_
-    row(title, f"{parameters:,}", f"{folds['test_score'].mean():.2%}", f"{seconds(time)} a fold", target)
+    row(title, f"{parameters:,}", f"{folds['test_score'].mean():.2%}", f"{seconds(time)} a fold")
     return time, parameters
 
 
@@ -36,14 +36,14 @@ def keras_fold(texts: Any, is_spam: Any, train: Any, test: Any) -> tuple[float, 
 
 def against_keras() -> None:
     ours = lx.Classifier("mlp", analyzer=CLEANED, **TEN_EPOCHS)
-    our_time, parameters = on_sms("SMS: TF-IDF, dense 64, 32", ours, "97.92%")
+    our_time, parameters = on_sms("SMS: TF-IDF, dense 64, 32", ours)
     texts, labels = (np.array(column, object) for column in sms())
     keras.utils.set_random_seed(0)
     folds = [keras_fold(texts, labels == "spam", *rows) for rows in FOLDS.split(texts, labels)]
     times, scores, sizes = zip(*folds, strict=True)
     assert sizes[0] == parameters
     time = f"{seconds(np.mean(times))} a fold, {ratio(np.mean(times), our_time)} ours"
-    row("the same in Keras", f"{sizes[0]:,}", f"{np.mean(scores):.2%}", time, "3x")
+    row("the same in Keras", f"{sizes[0]:,}", f"{np.mean(scores):.2%}", time)
 
 
 def last_words(train: lx.Corpus) -> None:
@@ -58,23 +58,16 @@ def last_words(train: lx.Corpus) -> None:
         f"{classifier.n_parameters_:,}",
         f"{scores[-1]:.1%}, {max(scores):.1%} at best",
         seconds(time),
-        "74.1%, 75.6% at best",
     )
 
 
 def run() -> None:
-    header("recipe", "parameters", "accuracy", "time", "target")
+    header("recipe", "parameters", "accuracy", "time")
     against_keras()
     flattened = lx.Classifier("embedding", max_tokens=4000, dim=32, pooling="flatten", hidden=(64, 32), **TEN_EPOCHS)
-    on_sms("SMS: 4,000 words, embedding 32, flatten, dense 64, 32", flattened, "97.76%")
+    on_sms("SMS: 4,000 words, embedding 32, flatten, dense 64, 32", flattened)
     train, test = corpus("imdb", "train"), corpus("imdb", "test")
     last_words(train)
-    for model, target in ("mlp", "none"), ("embedding", "none"), ("lstm", "87%"):
+    for model in "mlp", "embedding", "lstm":
         time, fitted = timed(lambda model=model: lx.Classifier(model, progress=False).fit(train), 1)
-        row(
-            f'IMDB: `Classifier("{model}")`',
-            f"{fitted.n_parameters_:,}",
-            f"{fitted.score(test):.1%}",
-            seconds(time),
-            target,
-        )
+        row(f'IMDB: `Classifier("{model}")`', f"{fitted.n_parameters_:,}", f"{fitted.score(test):.1%}", seconds(time))
