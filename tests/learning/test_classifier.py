@@ -85,6 +85,27 @@ def test_validation_stops_early_and_adds_nothing_to_the_vocabulary():
     assert sum(token.startswith("only") for token in classifier.front_.vocabulary_) == 900
 
 
+@pytest.mark.parametrize("model", ["mlp", "gru"])
+def test_early_stopping_judges_steadier_weights_without_changing_the_training(model):
+    options = {"epochs": 4, "batch_size": 8, "learning_rate": 0.02, "validation": 0.4}
+    averaged, plain = (
+        pd.DataFrame(lx.Classifier(model, patience=patience, **options).fit(*noisy_topics(1000, 3, 1)).history_)
+        for patience in (4, 0)
+    )
+    assert averaged["loss"].tolist() == plain["loss"].tolist()
+    assert averaged["validation_loss"].mean() < plain["validation_loss"].mean()
+
+
+def test_early_stopping_keeps_the_weights_that_it_judged_best():
+    texts, labels = noisy_topics(1000, 2, 1)
+    texts = [f"only{row} {text}" for row, text in enumerate(texts)]
+    classifier = lx.Classifier("mlp").fit(texts, labels)
+    held = [row for row in range(1000) if f"only{row}" not in classifier.front_.vocabulary_]
+    columns = np.searchsorted(classifier.classes_, np.array(labels)[held])
+    loss = -np.log(classifier.predict_proba(texts)[held, columns]).mean()
+    assert loss == pytest.approx(min(entry["validation_loss"] for entry in classifier.history_), rel=1e-5)
+
+
 @pytest.mark.parametrize("freeze", [True, False])
 def test_embeddings_start_from_vectors_and_come_back(freeze):
     vectors = lx.train_vectors(TEXTS, min_count=1, dim=6, epochs=1)

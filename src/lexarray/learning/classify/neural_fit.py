@@ -56,7 +56,7 @@ def fit_network(model: str, job: Job, settings: NetworkSettings) -> NeuralModel:
         with torch.device("meta"):
             size = sum(weights.numel() for weights in network_for(*shape).parameters())
         require_memory(
-            (4, size), np.float32, "That is the network with its gradients: lower length, dim or max_tokens."
+            (6, size), np.float32, "That is the network with its copies for training: lower length, dim or max_tokens."
         )
         fitted = NeuralModel(job.target, front._without_counts(), network_for(*shape), settings)
         if vectors is not None:
