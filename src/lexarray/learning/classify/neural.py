@@ -59,7 +59,7 @@ class NeuralModel:
         device = next(self.network.parameters()).device
         ids_in, extents, amounts = (torch.from_numpy(array).to(device) for array in arrays)
         return (
-            self.target.scores_of(self.network(ids_in, extents, amounts.requires_grad_(explained))),
+            self.target.scores_of(self.network(ids_in, extents, amounts.requires_grad_(explained)), torch),
             arrays[0],
             amounts,
         )

@@ -31,8 +31,8 @@ class Target(abc.ABC):
     def outputs(self) -> int:
         return self.width
 
-    def scores_of(self, outputs: Any) -> Any:
-        """For NumPy's arrays and PyTorch's alike."""
+    def scores_of(self, outputs: Any, library: Any = np) -> Any:
+        """`library` is numpy or torch."""
         return outputs
 
     @abc.abstractmethod
@@ -125,12 +125,11 @@ class OneClass(Labelled):
     def outputs(self) -> int:
         return self.width if self.width > 2 else 1
 
-    def scores_of(self, outputs: Any) -> Any:
+    def scores_of(self, outputs: Any, library: Any = np) -> Any:
         if self.width > 2:
             return outputs
-        both = outputs[..., [0, 0]] / 2
-        both[..., 0] *= -1
-        return both
+        half = outputs / 2
+        return library.concatenate([-half, half], -1)
 
     def strata(self, truth: Array) -> Longs:
         return truth
@@ -148,8 +147,10 @@ class OneClass(Labelled):
         return calibration.for_softmax(margins, truth, weights)
 
     def row_losses(self, scores: Any, truth: Any, library: Any = np) -> Any:
-        scores = scores - library.amax(scores, 1)[:, None]
-        return library.log(library.exp(scores).sum(1)) - scores[np.arange(len(truth)), truth]
+        if library is not np:  # as one operation, since a small network's step would go mostly on several
+            return library.nn.functional.cross_entropy(scores, truth, reduction="none")
+        scores = scores - scores.max(axis=1, keepdims=True)
+        return np.log(np.exp(scores).sum(axis=1)) - scores[np.arange(len(truth)), truth]
 
     def row_measures(self, scores: Array, truth: Array) -> Array:
         return np.asarray(scores.argmax(axis=1) == truth)
