@@ -5,6 +5,7 @@ import json
 import pickle
 
 import pytest
+from embedding_models import Synonyms
 from fixtures.release import RELEASES, TEXTS, answer, continued
 from support import ROOT
 
@@ -19,7 +20,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.Inconsistent
 def opened(path):
     if path.suffix == ".pickle":
         return pickle.loads(path.read_bytes())
-    return lx.load(path, unit=str.split if "function" in path.name else None)
+    embedder = Synonyms() if "object" in path.name else None
+    return lx.load(path, unit=str.split if "function" in path.name else None, embedder=embedder)
 
 
 def assert_close(ours, expected):
