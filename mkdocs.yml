@@ -31,6 +31,7 @@ nav:
       - docs/reference.md
       - docs/format.md
       - docs/limits.md
+      - docs/privacy.md
       - docs/benchmarks.md
       - docs/architecture.md
       - CHANGELOG.md

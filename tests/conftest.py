@@ -12,6 +12,7 @@ from lexarray import _core
 from lexarray.words import batches
 
 os.environ.setdefault("KERAS_BACKEND", "torch")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import onnxruntime themselves
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.base import options
+from lexarray.base import options, telemetry
 from lexarray.base.types import Array, Floats
 from lexarray.learning.embed.modules import Module
 
@@ -55,7 +55,7 @@ class Network:
         self.outputs: list[str] = [one.name for one in self._session.get_outputs()]
 
     def _opened(self, graph: bytes, providers: list[Any]) -> Any:
-        runtime = options.require_extra("onnxruntime", "embed", "A model with ONNX weights")
+        runtime = telemetry.onnxruntime("A model with ONNX weights")
         wanted, available = (
             [one if isinstance(one, str) else one[0] for one in providers],
             runtime.get_available_providers(),
