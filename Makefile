@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-SOURCES := pyproject.toml CMakeLists.txt $(shell find core -type f)
+SOURCES := pyproject.toml NOTICE CMakeLists.txt $(shell find core -type f)
 DEMO := build/demo
 OLDEST := build/oldest
 TORCH := $(shell grep -o -m 1 "torch==[0-9.]*" pyproject.toml)
@@ -37,7 +37,7 @@ test-oldest:
 
 docs: $(VENV)/.installed-docs
 	rm -rf build/manual && mkdir -p build/manual
-	cp -R README.md CHANGELOG.md LICENSE docs examples build/manual
+	cp -R README.md CHANGELOG.md LICENSE NOTICE docs examples build/manual
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/mkdocs build
 
 bench: $(VENV)/.installed-bench

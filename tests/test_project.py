@@ -3,6 +3,7 @@
 import ast
 import doctest
 import functools
+import importlib.metadata
 import inspect
 import os
 import re
@@ -143,3 +144,10 @@ def test_imports_point_downwards():
 def test_the_version_is_the_same_everywhere():
     assert lx.__version__ == tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
     assert f"## {lx.__version__}" in (ROOT / "CHANGELOG.md").read_text("utf-8")
+
+
+def test_the_installed_package_has_a_notice_for_each_data_file():
+    (notice,) = (file.read_text("utf-8") for file in importlib.metadata.files("lexarray") if file.name == "NOTICE")
+    data_files = [path.name for path in PACKAGE.rglob("*.safetensors")]
+    assert data_files
+    assert [part for part in [*data_files, "CC BY-SA 4.0", "UNICODE LICENSE V3"] if part not in notice] == []
