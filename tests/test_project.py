@@ -151,3 +151,8 @@ def test_the_installed_package_has_a_notice_for_each_data_file():
     data_files = [path.name for path in PACKAGE.rglob("*.safetensors")]
     assert data_files
     assert [part for part in [*data_files, "CC BY-SA 4.0", "UNICODE LICENSE V3"] if part not in notice] == []
+
+
+def test_openpyxl_is_bounded_since_its_internals_are_used():
+    (requirement,) = (one for one in importlib.metadata.requires("lexarray") if one.startswith("openpyxl"))
+    assert "<" in requirement
