@@ -119,3 +119,44 @@ def test_python_exits_cleanly_while_daemon_threads_work(text):
         print("done")
     """
     assert run_python(code) == "done"
+
+
+@posix
+@pytest.mark.parametrize(
+    ("prepare", "busy", "in_child"),
+    [
+        ("index = lx.Index(lx.Analyzer(paused)).fit(['oak'])", "index.add(['wait'])", "len(index.add(['elm'])) == 2"),
+        ("index = lx.Index(lx.Analyzer(paused))", "index.fit(['wait'])", "len(index.fit(['elm'])) == 1"),
+        (
+            "counts = lx.Counts.of(['oak']); counts._order = Paused()",
+            "counts.occurrences",
+            "lx.Counts.of(['elm elm']).occurrences.tolist() == [2]",
+        ),
+    ],
+    ids=["add", "fit", "cached-property"],
+)
+def test_a_child_that_is_forked_while_another_thread_is_busy_does_not_hang(prepare, busy, in_child):
+    code = f"""
+        import os, signal, threading, numpy as np, lexarray as lx
+        inside, forked = threading.Event(), threading.Event()
+
+        def paused(text):
+            if text == "wait":
+                inside.set()
+                forked.wait()
+            return [text]
+
+        class Paused:
+            def __array__(self, *arguments, **options):
+                return np.zeros(len(paused("wait")), int)
+
+        {prepare}
+        threading.Thread(target=lambda: {busy}).start()
+        inside.wait()
+        if not (child := os.fork()):
+            signal.alarm(30)
+            os._exit(0 if {in_child} else 1)
+        forked.set()
+        print(os.waitpid(child, 0)[1])
+    """
+    assert run_python(code) == "0"

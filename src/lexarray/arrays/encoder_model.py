@@ -1,6 +1,5 @@
 """A fitted Encoder: its plan, and the id of each token."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -11,6 +10,7 @@ from lexarray import _core
 from lexarray.arrays.counting import options_of, refuse_empty
 from lexarray.arrays.encoder_plan import EncoderPlan, frame_tokens
 from lexarray.arrays.sequences import Sequences
+from lexarray.base.locks import cached_property
 from lexarray.base.options import shown
 from lexarray.base.state import State
 from lexarray.base.types import Ids, Longs, Texts
@@ -84,19 +84,19 @@ class EncoderModel:
     def knows_all(self, counts: Counts) -> bool:
         return not isinstance(self.lexicon, Vocabulary) or bool((self.lexicon._ids_of(counts._table, 1) >= 0).all())
 
-    @functools.cached_property
+    @cached_property
     def width(self) -> int:
         return len(self.lexicon)
 
-    @functools.cached_property
+    @cached_property
     def pad_id(self) -> int | None:
         return self.lexicon.reserved.get(self.plan.padding)
 
-    @functools.cached_property
+    @cached_property
     def _unknown_id(self) -> int:
         return -1 if self.plan.unknown is None else self.lexicon.reserved.get(self.plan.unknown, -1)
 
-    @functools.cached_property
+    @cached_property
     def frame(self) -> tuple[list[int], list[int]]:
         """The ids that open and close each row."""
         start, end = (
@@ -104,7 +104,7 @@ class EncoderModel:
         )
         return start, end
 
-    @functools.cached_property
+    @cached_property
     def tokenizer(self) -> Tokenizer | None:
         """The tokenizer that was read, if this gives its very ids."""
         scheme = self.plan.analyzer._scheme
@@ -122,11 +122,11 @@ class EncoderModel:
     def has_subwords(self) -> bool:
         return self.pieces is not None or isinstance(self.plan.analyzer._scheme, SubwordScheme)
 
-    @functools.cached_property
+    @cached_property
     def _refuses_unknown(self) -> bool:
         return self._unknown_id < 0 and self.plan.unknown is not None and isinstance(self.lexicon, Vocabulary)
 
-    @functools.cached_property
+    @cached_property
     def short_texts(self) -> _core.ShortTexts | None:
         return None if self.tokenizer is None else _core.ShortTexts(self.tokenizer.native, _FEW, *self.frame)
 
@@ -199,12 +199,12 @@ class EncoderModel:
         rows = _core.rows_of_objects(checked.values, checked.offsets, spellings, SKIP)
         return list(map(self.plan.analyzer._scheme.text_of, map(self.pieces.words_of, rows) if self.pieces else rows))
 
-    @functools.cached_property
+    @cached_property
     def _spellings(self) -> tuple[Any, ...]:
         pad_id = self.pad_id
         return tuple(SKIP if at == pad_id else token for at, token in enumerate(self.lexicon.tokens))
 
-    @functools.cached_property
+    @cached_property
     def _unreserved_spellings(self) -> tuple[Any, ...]:
         return tuple(SKIP if token in self.lexicon.reserved else token for token in self.lexicon.tokens)
 

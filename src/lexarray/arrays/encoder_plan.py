@@ -1,11 +1,11 @@
 """An Encoder's options, checked and frozen."""
 
-import functools
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 from lexarray.arrays.given_tokens import with_reserved
 from lexarray.base import options
+from lexarray.base.locks import cached_property
 from lexarray.base.types import Texts
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
@@ -91,7 +91,7 @@ class EncoderPlan:
     def learns(self) -> bool:
         return self.buckets is None and self.vocabulary is None
 
-    @functools.cached_property
+    @cached_property
     def spellable(self) -> frozenset[str]:
         """The reserved tokens that a token list can hold."""
         return frozenset(self.reserved) - {self.padding} if self.reserved_in_lists else frozenset()

@@ -1,7 +1,6 @@
 """A Vectorizer's options, checked and frozen."""
 
 import dataclasses
-import functools
 import numbers
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ from lexarray import _core
 from lexarray.arrays.given_tokens import listed_tokens
 from lexarray.arrays.weighting import WEIGHTINGS, Weighting
 from lexarray.base import options
+from lexarray.base.locks import cached_property
 from lexarray.base.types import Texts
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
@@ -86,7 +86,7 @@ class VectorizerPlan:
     def analyzers(self) -> list[Analyzer]:
         return self.analyzer if isinstance(self.analyzer, list) else [self.analyzer]
 
-    @functools.cached_property
+    @cached_property
     def cells(self) -> Weighting:
         """The weighting, with `sublinear_tf` worked in."""
         weighting = self.weighting if isinstance(self.weighting, Weighting) else WEIGHTINGS[self.weighting]

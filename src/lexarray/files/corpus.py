@@ -1,6 +1,5 @@
 """lx.read: files as a stream of texts."""
 
-import functools
 import itertools
 import os
 import warnings
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from lexarray.base import options
+from lexarray.base.locks import cached_property
 from lexarray.base.state import Saved, State
 from lexarray.base.types import PathLike
 from lexarray.files.cells import alike
@@ -46,7 +46,7 @@ class Corpus(Saved):
         for batch in self._batches(labels=True, cells=True):
             yield from map(Row, batch.texts, batch.labels, itertools.repeat(batch.source), batch.numbers, batch.cells)
 
-    @functools.cached_property
+    @cached_property
     def labels(self) -> list[Any] | None:
         """The label of each text, or None if there are no labels."""
         return self._as_labels([label for batch in self._batches(labels=True) for label in batch.labels])

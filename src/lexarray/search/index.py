@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import threading
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from lexarray.arrays.estimator import MayEmbed
 from lexarray.arrays.weighting import Weighting
 from lexarray.base import options
+from lexarray.base.locks import ForkSafeLock
 from lexarray.base.machine import require_memory, thread_count, zeros
 from lexarray.base.progress import progress_bar
 from lexarray.base.state import State
@@ -55,7 +55,7 @@ class Index(MayEmbed):
 
     def __post_init__(self) -> None:
         self._model: IndexModel | None = None
-        self._lock = threading.RLock()  # so that no add is lost to another thread's
+        self._lock = ForkSafeLock()  # so that no add is lost to another thread's
         self._check()
 
     def _check(self) -> None:
@@ -75,12 +75,12 @@ class Index(MayEmbed):
 
     def fit(self, texts: Texts) -> Self:
         """Indexes the texts, in place of any earlier ones. They are read once."""
-        with self._lock:
+        with self._lock.held():
             return self._grow(self._empty(None if self.embedder is None else as_embedder(self.embedder)), texts)
 
     def add(self, texts: Texts) -> Self:
         """Indexes more texts, as the next rows. Results are then those of one `fit` of them all."""
-        with self._lock:
+        with self._lock.held():
             return self.fit(texts) if self._model is None else self._grow(self._model, texts)
 
     def _grow(self, model: IndexModel, texts: Texts) -> Self:
@@ -150,5 +150,5 @@ class Index(MayEmbed):
         return {"model": None if self._model is None else self._state().pickled()}
 
     def _unpickle(self, held: dict[str, Any]) -> None:
-        self._lock = threading.RLock()
+        self._lock = ForkSafeLock()
         self._model = held["model"] and IndexModel.restore(State.unpickled(held["model"]))

@@ -13,6 +13,7 @@ from lexarray import _core
 from lexarray.arrays.dense_rows import unit_rows
 from lexarray.arrays.weighting import Weighting
 from lexarray.base import options
+from lexarray.base.locks import cached_property
 from lexarray.base.piles import piled
 from lexarray.base.state import State
 from lexarray.base.types import Array, Floats, Longs, Texts
@@ -56,7 +57,7 @@ class IndexModel:
     def __len__(self) -> int:
         return sum(map(len, self.segments))
 
-    @functools.cached_property
+    @cached_property
     def texts(self) -> tuple[str, ...]:
         return tuple(text for segment in self.segments for text in segment.texts or ())
 

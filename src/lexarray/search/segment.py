@@ -1,6 +1,5 @@
 """A run of an index's rows, with its own tokens. It never changes, so searches may go on while texts are added."""
 
-import functools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.arrays.sequences import offsets_of
+from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
 from lexarray.base.state import State
 from lexarray.base.types import Array, Floats, Texts
@@ -37,12 +37,12 @@ class Segment:
         tokens.append(seen, np.arange(len(seen), dtype=np.int32), threads)
         return Segment(tokens, _core.Postings.of(ids, len(tokens), threads))
 
-    @functools.cached_property
+    @cached_property
     def totals(self) -> Totals:
         lengths = self.postings.lengths()
         return Totals(len(lengths), int(np.count_nonzero(lengths)), int(lengths.sum()))
 
-    @functools.cached_property
+    @cached_property
     def has_vector(self) -> Array:
         assert self.vectors is not None
         return np.asarray(self.vectors.any(axis=1))

@@ -1,11 +1,11 @@
 """The public face of the token rules."""
 
 import dataclasses
-import functools
 from collections.abc import Iterable
 from typing import Any, Self
 
 from lexarray.base import options
+from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
 from lexarray.base.state import Saved, State
 from lexarray.base.types import Texts
@@ -94,7 +94,7 @@ class Analyzer(Saved):
             raise TypeError(f"An analyzer is called with one text, not {options.shown(text)}. For many, use .tokens.")
         return passes.tokens([text], self._scheme, 1)[0]
 
-    @functools.cached_property
+    @cached_property
     def _scheme(self) -> Scheme:
         return self.replace()._scheme  # only an unchecked analyzer lacks it, and this checks
 

@@ -1,12 +1,12 @@
 """How often tokens occur, in a form that adds up across batches, processes and machines."""
 
-import functools
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lexarray import _core
+from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
 from lexarray.base.state import Saved, State
 from lexarray.base.types import Array, Ids, Longs, Texts
@@ -74,12 +74,12 @@ class Counts(Saved):
         """In the order first seen, which is that of `occurrences` and `text_counts`."""
         return self._table.tokens(self._order[: len(self._table)])
 
-    @functools.cached_property
+    @cached_property
     def occurrences(self) -> Longs:
         """How often each token occurs."""
         return np.take(self._occurrences, self._order)
 
-    @functools.cached_property
+    @cached_property
     def text_counts(self) -> Longs:
         """How many texts hold each token."""
         return np.take(self._text_counts, self._order)
@@ -95,7 +95,7 @@ class Counts(Saved):
     def _ids(self) -> Ids:
         return np.arange(len(self), dtype=np.int32)
 
-    @functools.cached_property
+    @cached_property
     def _order(self) -> Ids:
         return np.argsort(self._firsts).astype(np.int32) if len(self._table) else self._ids
 

@@ -1,12 +1,12 @@
 """Tokens and their ids."""
 
-import functools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from lexarray import _core
+from lexarray.base.locks import cached_property
 from lexarray.base.options import shown, whole
 from lexarray.base.state import State
 from lexarray.base.types import Array, Ids
@@ -66,7 +66,7 @@ class Vocabulary(Lexicon):
         """Every token, in id order."""
         return list(self._tokens)
 
-    @functools.cached_property
+    @cached_property
     def _tokens(self) -> tuple[str, ...]:
         return tuple(all_tokens(self._table))
 

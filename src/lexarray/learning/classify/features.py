@@ -1,6 +1,5 @@
 """The n-grams that a linear model has weights for."""
 
-import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.vectorizer_model import NoTokenLeftError
 from lexarray.arrays.weighting import RowWriter, Weighting
+from lexarray.base.locks import cached_property
 from lexarray.base.options import MAX_ID
 from lexarray.base.state import State
 from lexarray.base.types import Array, Ids, Longs, Texts
@@ -56,16 +56,16 @@ class Features:
             rows = SparseRows.of(matrix.data, matrix.indices, matrix.indptr, len(kept))
         return Features(front._without_counts(), buckets.astype(np.int32)), rows
 
-    @functools.cached_property
+    @cached_property
     def analyzers(self) -> list[Analyzer]:
         return [block.analyzer for block in self.front._fitted().blocks]
 
-    @functools.cached_property
+    @cached_property
     def _starts(self) -> list[int]:
         """Of each analyzer's columns in the front, and their end."""
         return list(np.cumsum([0, *(len(block.columns) for block in self.front._fitted().blocks)]).tolist())
 
-    @functools.cached_property
+    @cached_property
     def bounds(self) -> list[int]:
         """Of each analyzer's n-grams among all."""
         return self._starts if self.buckets is None else list(np.searchsorted(self.buckets, self._starts).tolist())

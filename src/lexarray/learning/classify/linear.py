@@ -1,6 +1,5 @@
 """The fitted linear model."""
 
-import functools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
+from lexarray.base.locks import cached_property
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs, Texts
 from lexarray.learning.classify.calibration import Calibration
@@ -67,7 +67,7 @@ class LinearModel:
     def front(self) -> Vectorizer:
         return self.features.front
 
-    @functools.cached_property
+    @cached_property
     def _is_telling(self) -> Array:
         """For each n-gram, and last for an unknown one. Any text has spaces."""
         telling = np.append(np.ones(len(self.features), bool), False)
@@ -86,7 +86,7 @@ class LinearModel:
             margins, trust = np.where(known[:, np.newaxis], doubted + own, margins), np.maximum(trust, known)
         return self.fallback.applied(self.calibration(self.target.scores_of(margins)), trust)
 
-    @functools.cached_property
+    @cached_property
     def _used_meaning(self) -> Meaning | None:
         """None too if held-out rows chose the n-grams alone."""
         return self.meaning if self.meaning is not None and self.meaning.weights.any() else None

@@ -1,7 +1,6 @@
 """The fitted neural models: a Vectorizer or Encoder in front of a PyTorch network."""
 
 import contextlib
-import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +15,7 @@ from lexarray.arrays.sequences import Sequences
 from lexarray.arrays.sparse_rows import csr
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
+from lexarray.base.locks import cached_property
 from lexarray.base.machine import openmp_threads
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Longs, Sparse, Texts
@@ -73,7 +73,7 @@ class NeuralModel:
                 scores[batch] = self.run(rows[batch])[0].numpy()
         return scores
 
-    @functools.cached_property
+    @cached_property
     def _tokens(self) -> list[tuple[int, str]]:
         """For each id, which analyzer made its token, and that token."""
         if isinstance(self.front, Encoder):

@@ -10,6 +10,7 @@ from lexarray import _core
 from lexarray.arrays.sequences import offsets_of
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base import options
+from lexarray.base.locks import cached_property
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
 
@@ -33,7 +34,7 @@ class SparseWeights:
         rows = csr_array(matrix, dtype=np.float32)
         return SparseWeights(rows.data, rows.indices.astype(np.int32), rows.indptr.astype(np.int64), rows.shape[1])
 
-    @functools.cached_property
+    @cached_property
     def _native(self) -> _core.Weights:
         return _core.Weights((self.values, self.outputs, self.offsets), self.width)
 

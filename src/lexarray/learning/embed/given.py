@@ -1,10 +1,10 @@
 """Models that the user has loaded already: WordVectors, and any object with `.encode`."""
 
-import functools
 from typing import Any, NoReturn
 
 import numpy as np
 
+from lexarray.base.locks import cached_property
 from lexarray.base.options import shown
 from lexarray.base.state import CannotLoadError, State
 from lexarray.base.types import Floats
@@ -71,7 +71,7 @@ class FromObject(Backend):
         self._dim = vectors.shape[1]
         return vectors
 
-    @functools.cached_property
+    @cached_property
     def _probed(self) -> Floats:
         return self._checked(self.model.encode, list(_PROBES))
 

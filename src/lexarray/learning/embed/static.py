@@ -1,6 +1,5 @@
 """Static models: a text's vector is the mean of its tokens' rows in a table."""
 
-import functools
 import statistics
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.base import options
+from lexarray.base.locks import cached_property
 from lexarray.base.types import Floats
 from lexarray.learning.embed.backend import Call, Choices, as_texts
 from lexarray.learning.embed.modules import Module
@@ -51,7 +51,7 @@ class Static(Pretrained):
         length = options.whole_or_none("max_length", choices.max_length or length)
         self._length = length if choices.long_texts == "cut" else None
 
-    @functools.cached_property
+    @cached_property
     def _usual_token_size(self) -> int:
         return int(statistics.median(map(len, self.tokenizer.tokens)))
 

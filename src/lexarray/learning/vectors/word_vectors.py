@@ -1,6 +1,5 @@
 """A vector for each word, and what can be asked of them."""
 
-import functools
 import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ from lexarray.arrays.dense_rows import row_lengths, unit_rows
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.weighting import WEIGHTINGS, RowWriter, Weighting
 from lexarray.base import options, storage
+from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count, zeros
 from lexarray.base.state import Saved, State
 from lexarray.base.types import Array, Doubles, Floats, PathLike, Texts
@@ -73,12 +73,12 @@ class WordVectors(Saved):
         self._char_ngrams, self.idf, self.losses = _char_ngrams, idf, list(losses)
         self._matches = _matches  # whether another tokenizer than the analyzer chose the words
 
-    @functools.cached_property
+    @cached_property
     def words(self) -> list[str]:
         """The words, in the order of their rows."""
         return self.vocabulary.tokens
 
-    @functools.cached_property
+    @cached_property
     def _matcher(self) -> Matcher:
         return Matcher(self.vocabulary.tokens if self._matches else [])
 
@@ -152,7 +152,7 @@ class WordVectors(Saved):
         first, second, third = unit_rows(np.stack([self[a], self[b], self[c]]))
         return self._nearest(second - first + third, k, [a, b, c])
 
-    @functools.cached_property
+    @cached_property
     def _lengths(self) -> Floats:
         return row_lengths(self.matrix)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from lexarray import _core
+from lexarray.base.locks import cached_property
 from lexarray.base.types import Array
 from lexarray.words.morphemes.tags import STEMS, TAGS, plain
 
@@ -118,7 +119,7 @@ class _UserEntries:
             self.patterns.append((dropped, [(form, tag), *rest]))
         return self._whole[key]
 
-    @functools.cached_property
+    @cached_property
     def _merged(self) -> dict[str, dict[tuple[str, int], tuple[int, str]]]:
         """For a stem's last syllable, each merged spelling and pattern, with its right class and its left's name."""
         arrays, found = self._base.arrays, dict[str, dict[tuple[str, int], tuple[int, str]]]()

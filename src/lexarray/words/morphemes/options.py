@@ -1,12 +1,12 @@
 """lx.Korean"""
 
 import copy
-import functools
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from lexarray.base.locks import cached_property
 from lexarray.base.options import choice, flag, number, shown, strings, whole
 from lexarray.base.state import CannotLoadError, Saved, State
 from lexarray.words import kiwi
@@ -106,7 +106,7 @@ class Korean(Saved):
         """The nouns, pronouns and numerals of one text."""
         return [form for form, tag in self.pos(text) if tag.startswith("N")]
 
-    @functools.cached_property
+    @cached_property
     def _tagger(self) -> Any:
         from lexarray.words.analyzer import Analyzer  # which takes a Korean, and so imports this module
 

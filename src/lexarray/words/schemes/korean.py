@@ -1,10 +1,10 @@
 """What the two engines for Korean morphemes share."""
 
 import dataclasses
-import functools
 from typing import Any, ClassVar
 
 from lexarray import _core
+from lexarray.base.locks import cached_property
 from lexarray.base.state import State
 from lexarray.words.morphemes.options import Korean
 from lexarray.words.morphemes.tags import TYPED_JAMO
@@ -18,7 +18,7 @@ class KoreanScheme(NativeScheme):
 
     name: ClassVar[str] = "korean"
 
-    @functools.cached_property
+    @cached_property
     def korean(self) -> Korean:
         return self.unit if isinstance(self.unit, Korean) else Korean()
 
@@ -40,7 +40,7 @@ class KoreanScheme(NativeScheme):
     def clean_stop_words(self, words: list[str]) -> list[str]:
         return [word.translate(TYPED_JAMO) for word in super().clean_stop_words(words)]
 
-    @functools.cached_property
+    @cached_property
     def user_words(self) -> tuple[tuple[str, str], ...]:
         """Cleaned as the texts are, or they might never match."""
         cleaned = ((self.clean(word).strip(), tag) for word, tag in self.korean.user_words)

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from lexarray.base.locks import cached_property
 from lexarray.words import cleaning, kiwi, passes
 from lexarray.words.morphemes.options import UNREADABLE
 from lexarray.words.morphemes.tags import JOINS, STEMS, plain
@@ -25,11 +26,11 @@ class KiwiScheme(KoreanScheme):
     def splits_in_python(self) -> bool:
         return True
 
-    @functools.cached_property
+    @cached_property
     def _lease(self) -> kiwi.Lease:
         return kiwi.lease(self.user_words, self.korean.user_score)
 
-    @functools.cached_property
+    @cached_property
     def _prepared(self) -> Callable[[str], str]:
         """Cleans a text for Kiwi. Under `sees_case` it keeps its letter case, except in user words."""
         if not (self.lower and self.korean.sees_case):
@@ -99,11 +100,11 @@ class KiwiScheme(KoreanScheme):
             elif self.symbols:
                 yield from ((symbol, tag) for symbol in self._symbols_of[form])
 
-    @functools.cached_property
+    @cached_property
     def _stopped_stems(self) -> frozenset[str]:
         return frozenset(self.clean_stop_words(list(self.stop_words)) if self.korean.stop_stems else ())
 
-    @functools.cached_property
+    @cached_property
     def _symbols_of(self) -> cleaning.Memo[str, list[str]]:
         scheme = NativeScheme(symbols=True)
         return cleaning.Memo(lambda run: passes.tokens([run], scheme, 1)[0])

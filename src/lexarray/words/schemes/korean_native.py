@@ -1,9 +1,9 @@
 """Korean morphemes from the core, which analyses each distinct word once."""
 
 import dataclasses
-import functools
 
 from lexarray import _core
+from lexarray.base.locks import cached_property
 from lexarray.base.types import Ids
 from lexarray.words import stemming
 from lexarray.words.morphemes import model
@@ -24,7 +24,7 @@ class NativeKoreanScheme(KoreanScheme):
     def kind(self, char: str) -> Kind:
         return Kind.GAP if char.isspace() or UNREADABLE.match(char) else Kind.PART
 
-    @functools.cached_property
+    @cached_property
     def compiled(self) -> _core.Scheme:
         return _core.Scheme(self.alphabet(), self.cut, *self.ngrams, 1, _core.TokenTable(), None)
 
@@ -46,11 +46,11 @@ class NativeKoreanScheme(KoreanScheme):
         pieces = self._tagger.split(_core.pack(UNREADABLE.sub(" ", self.clean(text)).split()))[0]
         return [(form, tag) for piece in pieces.split(b"\xff")[:-1] for form, tag in [piece.decode().split(" ")]]
 
-    @functools.cached_property
+    @cached_property
     def _splitter(self) -> _core.MorphemeSplitter:
         return self._made([""] * len(TAGS))
 
-    @functools.cached_property
+    @cached_property
     def _tagger(self) -> _core.MorphemeSplitter:
         return self._made([f" {tag}" for tag in TAGS])
 

@@ -1,12 +1,12 @@
 """lexarray's own token rules."""
 
 import dataclasses
-import functools
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from lexarray.base.locks import cached_property
 from lexarray.base.options import choice
 from lexarray.base.state import State
 from lexarray.words import cleaning, unifying
@@ -102,7 +102,7 @@ class NativeScheme(Scheme):
         cleaned = list(map(self._cleaned.__getitem__, tokens))
         return list(filter(None, cleaned)) if self.remove else cleaned
 
-    @functools.cached_property
+    @cached_property
     def _cleaned(self) -> cleaning.Memo[str, str]:
         twin = dataclasses.replace(self)  # without a cycle, what a scheme has loaded is freed with it
         return cleaning.Memo(lambda token: twin._clean(twin.rewrite(token).strip() if twin.rewrite else token))

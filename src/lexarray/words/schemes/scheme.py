@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeAlias
 
 from lexarray import _core
+from lexarray.base.locks import cached_property
 from lexarray.base.options import shown
 from lexarray.base.state import CannotLoadError, State
 from lexarray.words import stemming
@@ -108,7 +109,7 @@ class Scheme:
             state.require_version("stemmer", stemming.version(), "PyStemmer", "any_stemmer")
         return cls.restore_unit(state)
 
-    @functools.cached_property
+    @cached_property
     def compiled(self) -> _core.Scheme:
         stop_words = table_of(_core.pack(self.clean_stop_words(list(self.stop_words))))
         return _core.Scheme(self.alphabet(), self.cut, *self.ngrams, self.min_length, stop_words, None)
@@ -122,7 +123,7 @@ class Scheme:
         """The step from a word to its pieces, if there is one. It comes after stop words and before n-grams."""
         return None if self.stem is None else _core.PythonSplitter(stemming.stemmer(self.stem))
 
-    @functools.cached_property
+    @cached_property
     def density(self) -> int:
         """About how many tokens a text has for each of its words."""
         return (self.ngrams[1] - self.ngrams[0] + 1) * (1 if self.glue else 3)

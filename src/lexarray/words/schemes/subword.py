@@ -1,12 +1,12 @@
 """The token rules of a pretrained model's tokenizer."""
 
 import dataclasses
-import functools
 from typing import Any, ClassVar
 
 import numpy as np
 
 from lexarray import _core
+from lexarray.base.locks import cached_property
 from lexarray.base.options import flag
 from lexarray.base.state import State
 from lexarray.words.schemes.scheme import Cut, Kind, Scheme
@@ -42,7 +42,7 @@ class SubwordScheme(Scheme):
         source = state.array("source", np.uint8, None, mapped=True).tobytes()
         return cls(tokenizer=tokenizer_of(source, flag("special_in_text", state.settings["special_in_text"])))
 
-    @functools.cached_property
+    @cached_property
     def compiled(self) -> _core.Scheme:
         return _core.Scheme(_core.Alphabet(), Cut.CHUNKS, *self.ngrams, 1, _core.TokenTable(), self.tokenizer.endings)
 

@@ -1,12 +1,12 @@
 """Subwords that are learned from word counts by byte-pair encoding."""
 
-import functools
 import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from lexarray import _core
+from lexarray.base.locks import cached_property
 from lexarray.base.types import Ids
 from lexarray.words.counts import Counts
 from lexarray.words.packing import table_of
@@ -49,11 +49,11 @@ class LearnedPieces:
         ):
             raise ValueError("its merges or byte tokens do not fit its vocabulary")
 
-    @functools.cached_property
+    @cached_property
     def _byte_ids(self) -> Ids:
         return np.array(list(map(self.vocabulary._find, BYTE_TOKENS)), np.int32)
 
-    @functools.cached_property
+    @cached_property
     def _splitter(self) -> _core.SubwordSplitter:
         tokens = self.vocabulary._table.packed().split(b"\xff")
         for at in (*self.vocabulary.reserved.values(), *self._byte_ids.tolist()):
