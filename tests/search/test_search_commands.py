@@ -2,6 +2,10 @@
 
 import csv
 import json
+import os
+import subprocess
+import sys
+import time
 
 import pyarrow.parquet as pq
 import pytest
@@ -69,3 +73,43 @@ def test_keywords_are_printed_or_written_by_label_or_by_text(write, tmp_path):
 def test_the_page_charts_each_labels_keywords(write, tmp_path):
     lexarray("inspect", write("a.csv", "label,text\n<i>,rain\ndry,sun\n"), "--html", tmp_path / "page.html")
     assert "Keywords of &lt;i&gt;</h2><table><tr><td>rain</td>" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def started(*arguments):
+    command = [sys.executable, "-m", "lexarray", *map(str, arguments)]
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
+
+
+def adding_from_a_pipe(saved):
+    """A run that holds the index until its input is closed."""
+    run = started("index", "-", "-o", saved, "--add")
+    while not saved.with_name(f".{saved.name}.lock").exists():
+        assert run.poll() is None
+        time.sleep(0.01)
+    return run
+
+
+@pytest.mark.parametrize(
+    ("options", "texts"),
+    [(["--add"], ("old oak", "first elm", "second ash")), ([], ("second ash",))],
+    ids=["add", "new"],
+)
+def test_runs_that_write_one_index_take_turns(write, tmp_path, options, texts):
+    lexarray("index", write("a.txt", "old oak\n"), "-o", saved := tmp_path / "i.lexarray")
+    first = adding_from_a_pipe(saved)
+    second = started("index", write("b.txt", "second ash\n"), "-o", saved, *options)
+    assert "Waiting for another run" in second.stderr.readline()
+    first.communicate("first elm\n")
+    second.communicate()
+    assert (first.returncode, second.returncode, lx.load(saved).texts_) == (0, 0, texts)
+    assert sorted(os.listdir(tmp_path)) == ["a.txt", "b.txt", "i.lexarray"]
+
+
+def test_a_run_that_was_killed_leaves_the_index_unlocked(write, tmp_path):
+    lexarray("index", texts := write("a.txt", "old oak\n"), "-o", saved := tmp_path / "i.lexarray")
+    with adding_from_a_pipe(saved) as run:
+        run.kill()
+    lexarray("index", texts, "-o", saved, "--add")
+    assert len(lx.load(saved)) == 2

@@ -9,9 +9,10 @@ from typer import Argument, Option
 
 import lexarray as lx
 from lexarray.base import options
+from lexarray.base.locks import file_lock
 from lexarray.cli.arguments import Cutting, Embedding, Files, Moved, Reading, Threads, Whole, typed_text
 from lexarray.cli.paths import check_model_name, check_outputs, load_model
-from lexarray.cli.terminal import say_written, show
+from lexarray.cli.terminal import say, say_written, show
 from lexarray.files import writing
 from lexarray.report import hits
 from lexarray.report.tables import Table
@@ -36,14 +37,16 @@ def index(
     analyzer = cutting.analyzer(reading.encoding)
     if add and (analyzer or no_texts):
         raise ValueError("The index has its own settings. With --add, leave out --no-texts and those for cutting.")
-    made: lx.Index = (
-        load_model(output, lx.Index, embedder=embedding.moved())
-        if add
-        else lx.Index(analyzer, embedder=embedding.open(), keep_texts=not no_texts)
-    )
-    if not len(made.set_params(threads=threads).add(reading.open(files, labels=False))):
-        raise ValueError("There are no texts to index: the corpus is empty.")
-    made.save(output, whole=whole)
+    # Without the lock, a run that adds would save the index as it loaded it, over what another run wrote meanwhile.
+    with file_lock(output, lambda: say(f"Waiting for another run that is writing {output}.")):
+        made: lx.Index = (
+            load_model(output, lx.Index, embedder=embedding.moved())
+            if add
+            else lx.Index(analyzer, embedder=embedding.open(), keep_texts=not no_texts)
+        )
+        if not len(made.set_params(threads=threads).add(reading.open(files, labels=False))):
+            raise ValueError("There are no texts to index: the corpus is empty.")
+        made.save(output, whole=whole)
     facts = [("texts", len(made)), ("analyzer", description_of(made.analyzer_))]
     show(Table("Indexed", ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
     say_written(output)
