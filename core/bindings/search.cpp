@@ -76,9 +76,12 @@ private:
 };
 
 void bind_postings(nb::module_& module) {
-    const auto column = [](const Postings& self, uint32_t Postings::Cell::* member) {
-        Buffer<uint32_t> values(self.cells.size());
-        std::ranges::transform(self.cells, values.begin(), member);
+    const auto column = [](const Postings& self, const Ids& ids, uint32_t Postings::Cell::* member) {
+        size_t size = 0;
+        for (const uint32_t id : view_ids(ids)) size += self.of(id).size();
+        Buffer<uint32_t> values(size);
+        uint32_t* out = values.data();
+        for (const uint32_t id : view_ids(ids)) out = std::ranges::transform(self.of(id), out, member).out;
         return to_numpy<int32_t>(std::move(values));
     };
     nb::class_<Postings>(module, "Postings")
@@ -111,8 +114,8 @@ void bind_postings(nb::module_& module) {
                  lengths.append(self.lengths.data(), self.rows());
                  return to_numpy<uint32_t>(std::move(lengths));
              })
-        .def("rows", [=](const Postings& self) { return column(self, &Postings::Cell::row); })
-        .def("counts", [=](const Postings& self) { return column(self, &Postings::Cell::count); });
+        .def("rows", [=](const Postings& self, const Ids& ids) { return column(self, ids, &Postings::Cell::row); })
+        .def("counts", [=](const Postings& self, const Ids& ids) { return column(self, ids, &Postings::Cell::count); });
 }
 
 }  // namespace

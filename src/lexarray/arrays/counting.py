@@ -27,6 +27,10 @@ class CountingPlan(Protocol):
     def learns(self) -> bool:
         """Whether a model needs texts, or follows from the options alone."""
 
+    @property
+    def needs_order(self) -> bool:
+        """Whether a model depends on the order in which tokens were first seen."""
+
     def count(self, texts: Texts, threads: int) -> list[Counts]:
         """One for each analyzer."""
 
@@ -64,10 +68,11 @@ class _Counted(Generic[PlanType]):
     plan: PlanType
     piles: list[list[Counts]]
     is_private: bool = False  # it holds tokens that a finished fit pruned
+    is_ordered: bool = True  # its tokens are in the order in which they were first seen
 
     def plus(self, plan: PlanType, counts: Sequence[Counts], is_private: bool = False) -> "_Counted[PlanType]":
         piles = [piled(pile, part, len, Counts.__add__) for pile, part in zip(self.piles, counts, strict=True)]
-        return _Counted(plan, piles, is_private)
+        return _Counted(plan, piles, is_private, self.is_ordered)
 
 
 class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
@@ -135,6 +140,8 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
             )
         if counted is not None and not plan.counts_as(counted.plan):
             raise ValueError("The analyzer or buckets changed since the texts were counted. Call fit to start again.")
+        if counted is not None and plan.needs_order and not counted.is_ordered:
+            raise ValueError('A pickle keeps the order of the tokens only under order="first-seen". Call fit instead.')
         counts = self._count(plan, texts)
         self._model = self._ready_made = None
         self._counted = (counted or _Counted(plan, [[] for _ in counts])).plus(plan, counts)
@@ -185,13 +192,17 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
         held: dict[str, Any] = {"model": self._model and self._model.state().pickled(), "counted": None}
         # Pipelines get pickled to disk, so tokens that `fit` pruned stay out, as they do of saved files.
         if (counted := self._counted) is not None and not counted.is_private:
-            held["counted"] = {"options": options_of(counted.plan), "piles": counted.piles}
+            # In the order first seen, rare words would spell out their sentences.
+            is_ordered = counted.plan.needs_order and counted.is_ordered
+            piles = [[part if is_ordered else part._alphabetical() for part in pile] for pile in counted.piles]
+            held["counted"] = {"options": options_of(counted.plan), "piles": piles, "is_ordered": is_ordered}
         return held
 
     def _unpickle(self, held: dict[str, Any]) -> None:
         self._model = held["model"] and self._model_type.restore(State.unpickled(held["model"]))
         if (counted := held["counted"]) is not None:
-            self._counted = _Counted(self._plan_type.checked(counted["options"]), counted["piles"])
+            plan = self._plan_type.checked(counted["options"])
+            self._counted = _Counted(plan, counted["piles"], is_ordered=counted.get("is_ordered", True))
 
 
 def options_of(plan: CountingPlan) -> dict[str, Any]:

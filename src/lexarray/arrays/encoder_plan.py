@@ -91,6 +91,10 @@ class EncoderPlan:
     def learns(self) -> bool:
         return self.buckets is None and self.vocabulary is None
 
+    @property
+    def needs_order(self) -> bool:
+        return self.order == "first-seen"
+
     @cached_property
     def spellable(self) -> frozenset[str]:
         """The reserved tokens that a token list can hold."""

@@ -105,6 +105,10 @@ class VectorizerPlan:
     def learns(self) -> bool:
         return self.cells._is_learned or (self.buckets is None and self.vocabulary is None)
 
+    @property
+    def needs_order(self) -> bool:
+        return False
+
     def count(self, texts: Texts, threads: int) -> list[Counts]:
         return [counts for counts, _ in self.count_keeping(texts, threads, keep=False)]
 

@@ -66,11 +66,13 @@ class Segment:
         )
 
     def state(self) -> State:
-        counts = self.postings.counts()
+        # Sorted, since the ids follow the reading order: rare words would spell out their sentences.
+        order = self.tokens.rank(np.arange(len(self.tokens), dtype=np.int32), None, thread_count(None))
+        counts = self.postings.counts(order)
         arrays: dict[str, Any] = {
-            "tokens": token_array(self.tokens),
-            "holding": self.postings.holding(np.arange(len(self.tokens), dtype=np.int32)).astype(np.int32),
-            "rows": self.postings.rows(),
+            "tokens": token_array(self.tokens, order),
+            "holding": self.postings.holding(order).astype(np.int32),
+            "rows": self.postings.rows(order),
             "counts": counts.astype(np.uint8) if counts.view(np.uint32).max(initial=0) < 256 else counts,
             # A byte for each row, so that no file claims more rows than it is long.
             "filled": (self.postings.lengths() > 0).view(np.uint8),

@@ -1,5 +1,6 @@
 """How often tokens occur, in a form that adds up across batches, processes and machines."""
 
+import copy
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -108,6 +109,15 @@ class Counts(Saved):
             counts = _core.gather(self._occurrences, ids, threads)
             ids = ids[counts >= np.partition(counts, -limit)[-limit]]
         return self._table.rank(ids, self._occurrences, threads)[:limit]
+
+    def _alphabetical(self) -> "Counts":
+        """A copy that has forgotten the order in which its tokens were seen."""
+        twin = copy.copy(self)
+        if len(self._table):
+            for cached in "_order", "occurrences", "text_counts":
+                vars(twin).pop(cached, None)
+            twin._firsts = np.argsort(self._table.rank(self._ids, None, thread_count(None)))
+        return twin
 
     def _state(self) -> State:
         tokens = token_array(self._table, self._order[: len(self._table)])
