@@ -126,3 +126,23 @@ def test_saving_keeps_a_files_permissions_and_links(tmp_path):
     assert (tmp_path / "link").is_symlink()
     assert (tmp_path / "real").stat().st_mode & 0o777 == 0o640
     assert len(lx.load(tmp_path / "real").vocabulary_) == 11
+
+
+@pytest.mark.parametrize("make", ["Index", "Encoder", "Vectorizer", "Classifier"])
+def test_the_saved_bytes_depend_on_neither_the_threads_nor_the_process(make, tmp_path):
+    code = """
+        import sys, lexarray as lx
+        from support import zipf_texts
+        texts = zipf_texts(3000, length=200)
+        data = [texts] if sys.argv[1] == "Index" else [texts, [len(text) % 2 for text in texts]]
+        getattr(lx, sys.argv[1])(threads=int(sys.argv[2])).fit(*data).save(sys.argv[3])
+    """
+    for threads in "1", "4":
+        run_python(code, make, threads, tmp_path / threads, cwd=ROOT / "tests")
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "4").read_bytes()
+
+
+def test_safetensors_reads_the_arrays_that_were_written(tmp_path):
+    arrays = {"a": np.arange(3, dtype=np.uint8), "b": np.ones((2, 3)), "c": np.zeros((0, 2), np.float16)}
+    storage.write(tmp_path / "m", "Test", State({"name": "한글"}, arrays))
+    np.testing.assert_equal(safetensors.numpy.load_file(tmp_path / "m"), arrays)

@@ -1,6 +1,5 @@
 """The saved-file format: safetensors, with settings and a checksum in its metadata. See docs/format.md."""
 
-import errno
 import hashlib
 import json
 import os
@@ -23,6 +22,7 @@ _DTYPES = {
     "F32": "float32",
     "F64": "float64",
 }
+_DTYPE_CODES = {dtype: code for code, dtype in _DTYPES.items()}
 
 
 class NotAModelError(CannotLoadError):
@@ -30,17 +30,25 @@ class NotAModelError(CannotLoadError):
 
 
 def write(path: PathLike, kind: str, state: State) -> None:
-    from safetensors import SafetensorError
-    from safetensors.numpy import save_file
-
+    """Not with safetensors' own writer, which orders the metadata at random and hides the cause of a failed write."""
     arrays = {name: np.ascontiguousarray(array) for name, array in state.arrays.items()}
     metadata = {"format": str(FORMAT), "kind": kind, "settings": json.dumps(state.settings, allow_nan=False)}
     metadata["checksum"] = _checksum(metadata, arrays, lambda name: [_bytes(arrays[name])])
+    names = sorted(arrays, key=lambda name: (-arrays[name].itemsize, name))  # widest first, so that each is aligned
+    entries: dict[str, object] = {"__metadata__": metadata}
+    end = 0
+    for name in names:
+        array, start, end = arrays[name], end, end + arrays[name].nbytes
+        entries[name] = {"dtype": _DTYPE_CODES[array.dtype.name], "shape": array.shape, "data_offsets": [start, end]}
+    header = json.dumps(entries, separators=(",", ":")).encode()
+    header += b" " * (-len(header) % 8)
     with replacing(path) as temporary:
         try:
-            save_file(arrays, temporary, metadata)
-        except SafetensorError as error:
-            raise OSError(errno.EIO, f"Could not save ({error})", os.fspath(path)) from None
+            with temporary.open("wb") as file:
+                file.write(len(header).to_bytes(8, "little") + header)
+                file.writelines(_bytes(arrays[name]) for name in names)
+        except OSError as error:
+            raise OSError(error.errno, f"Could not save ({error.strerror})", os.fspath(path)) from None
 
 
 def read(path: PathLike, mapped: bool = False) -> tuple[str, int, State]:
