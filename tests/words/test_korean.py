@@ -3,7 +3,7 @@ import os
 import pickle
 
 import pytest
-from support import assert_same_matrix, run_python
+from support import assert_same_matrix, lexarray, run_python
 
 import lexarray as lx
 from lexarray.words import kiwi
@@ -102,3 +102,12 @@ def test_settings_are_saved_and_another_kiwi_is_noticed(unit, tmp_path, monkeypa
         with pytest.raises(ValueError, match=r"9\.9 is installed"):
             reopen()
     assert_same_matrix(lx.load(tmp_path / "m", any_kiwi=True).transform(texts), vectorizer.transform(texts))
+    monkeypatch.setenv("LEXARRAY_ANY_KIWI", "1")
+    assert_same_matrix(pickle.loads(pickled).transform(texts), vectorizer.transform(texts))
+
+
+def test_a_command_can_accept_another_kiwi(tmp_path, monkeypatch):
+    monkeypatch.setattr(kiwi, "model_version", lambda: "0.1")
+    lx.Index(lx.Analyzer("korean")).fit(["즐거운 영화"]).save(tmp_path / "m")
+    assert "--any-kiwi" in lexarray("search", tmp_path / "m", "영화", fails=True)
+    assert '"row": 0' in lexarray("search", tmp_path / "m", "영화", "--json", "--any-kiwi")

@@ -17,6 +17,7 @@ from lexarray.cli import word_lists
 from lexarray.cli.paths import embedder_name, open_embedder
 from lexarray.files.corpus import opened
 from lexarray.files.request import checked
+from lexarray.words import kiwi
 from lexarray.words.stop_lists import STOP_LISTS
 
 Files = Annotated[list[str], Argument(help="Files or folders of texts; - for standard input.", show_default=False)]
@@ -25,6 +26,16 @@ Seed = Annotated[int, Option(help="Seed of the random numbers.")]
 Moved = Annotated[str | None, Option("--embedder", help="Where the model's embedder lies now: a folder or hub name.")]
 Whole = Annotated[bool, Option("--whole", help="Save the embedder's weights too, for a machine without a network.")]
 Html = Annotated[Path | None, Option("--html", help="Also write a self-contained web page.")]
+
+
+def _accept_any_kiwi(is_given: bool) -> None:
+    if is_given:
+        os.environ[kiwi.ANY_VERSION] = "1"
+
+
+AnyKiwi = Annotated[
+    bool, Option("--any-kiwi", callback=_accept_any_kiwi, help="Open a model that another version of Kiwi made.")
+]
 
 
 def typed_text(argument: str) -> str:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import lexarray as lx
 from lexarray.base.replacing import write_text
-from lexarray.cli.arguments import Files, Html, Moved, Reading, Threads
+from lexarray.cli.arguments import AnyKiwi, Files, Html, Moved, Reading, Threads
 from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import show, watching
 from lexarray.files.cells import alike, as_text, spelled_label
@@ -28,6 +28,7 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print the main figures as JSON instead of tables.")] = False,
     html: Html = None,
     embedder: Moved = None,
+    any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
     """Score a saved model on labelled texts."""

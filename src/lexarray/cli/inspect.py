@@ -8,7 +8,7 @@ from typer import Option
 
 import lexarray as lx
 from lexarray.base.replacing import write_text
-from lexarray.cli.arguments import Cutting, Files, Html, Moved, Reading, Threads
+from lexarray.cli.arguments import AnyKiwi, Cutting, Files, Html, Moved, Reading, Threads
 from lexarray.cli.paths import check_outputs, is_tokenizer, load_model, model_files
 from lexarray.cli.terminal import show, watching
 from lexarray.files.corpus import texts_beside
@@ -27,6 +27,7 @@ def inspect(
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
     html: Html = None,
     embedder: Moved = None,
+    any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
     """Report on a corpus: which vocabulary size and padding length it needs."""

@@ -15,7 +15,7 @@ import lexarray as lx
 from lexarray.base import options
 from lexarray.base.replacing import replacing
 from lexarray.cli.answers import Answers
-from lexarray.cli.arguments import Moved, Reading, Threads, typed_text
+from lexarray.cli.arguments import AnyKiwi, Moved, Reading, Threads, typed_text
 from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import say
 from lexarray.files import writing
@@ -43,6 +43,7 @@ def predict(
     min_probability: Annotated[float | None, Option(help="Leave out labels that are less likely.")] = None,
     explain: Annotated[bool, Option("--explain", help="Add the words that weighed most.")] = False,
     embedder: Moved = None,
+    any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
     """Label texts: each row of the input, with its label and probability, or its number, added."""

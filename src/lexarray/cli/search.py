@@ -10,7 +10,7 @@ from typer import Argument, Option
 import lexarray as lx
 from lexarray.base import options
 from lexarray.base.locks import file_lock
-from lexarray.cli.arguments import Cutting, Embedding, Files, Moved, Reading, Threads, Whole, typed_text
+from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Moved, Reading, Threads, Whole, typed_text
 from lexarray.cli.paths import check_model_name, check_outputs, load_model
 from lexarray.cli.terminal import say, say_written, show
 from lexarray.files import writing
@@ -28,6 +28,7 @@ def index(
     add: Annotated[bool, Option("--add", help="Add the texts to the index that --output holds.")] = False,
     no_texts: Annotated[bool, Option("--no-texts", help="Leave the texts out. Hits then show only rows.")] = False,
     whole: Whole = False,
+    any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
     """Index texts for search. The index holds the texts themselves."""
@@ -61,6 +62,7 @@ def search(
     to: Annotated[str, Option("--to", "--format", help="table or jsonl.")] = "table",
     as_json: Annotated[bool, Option("--json", help="The same as --to jsonl.")] = False,
     embedder: Moved = None,
+    any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
     """Find the texts that best match each query."""

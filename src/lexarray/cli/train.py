@@ -11,7 +11,7 @@ import lexarray as lx
 from lexarray.base import options
 from lexarray.base.replacing import Replacements
 from lexarray.base.types import Longs
-from lexarray.cli.arguments import Cutting, Embedding, Files, Html, Reading, Seed, Threads, Whole, panel
+from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Html, Reading, Seed, Threads, Whole, panel
 from lexarray.cli.evaluate import compared, labelled
 from lexarray.cli.paths import check_model_name, check_outputs, model_files, open_vectors
 from lexarray.cli.terminal import say, say_written, show
@@ -53,6 +53,7 @@ def train(
     whole: Whole = False,
     html: Html = None,
     seed: Seed = 0,
+    any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
     """Train a classifier or a regressor, and score it on held-out texts."""

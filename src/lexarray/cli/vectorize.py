@@ -19,7 +19,7 @@ from lexarray.base import options
 from lexarray.base.machine import thread_count
 from lexarray.base.replacing import Replacements
 from lexarray.cli import word_lists
-from lexarray.cli.arguments import Cutting, Embedding, Files, Reading, Threads, Whole, panel
+from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Reading, Threads, Whole, panel
 from lexarray.cli.paths import check_model_name, check_outputs, is_tokenizer, load_model, model_files
 from lexarray.cli.terminal import say_written, show, watching
 from lexarray.files import outputs
@@ -64,6 +64,7 @@ def vectorize(
     using: Annotated[str | None, Option(help="A saved model, a tokenizer.json, or owner/name on the hub.")] = None,
     whole: Whole = False,
     scheduler: Annotated[str | None, Option(help="Run on this Dask cluster, a file to a task.")] = None,
+    any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
     """Turn texts into a sparse matrix, padded ids, or a pretrained model's vectors."""

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import lexarray as lx
 from lexarray.base import options
-from lexarray.cli.arguments import Cutting, Files, Reading, Seed, Threads
+from lexarray.cli.arguments import AnyKiwi, Cutting, Files, Reading, Seed, Threads
 from lexarray.cli.paths import check_model_name, check_outputs, open_vectors
 from lexarray.cli.terminal import say_written, show
 from lexarray.files.writing import format_named
@@ -36,6 +36,7 @@ def embed(
     learning_rate: Annotated[float | None, Option(help="By default the method's usual one.")] = None,
     write: Annotated[str | None, Option(help="Write word2vec's text or binary format, whatever the name.")] = None,
     seed: Seed = 0,
+    any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
     """Train word vectors."""
@@ -81,6 +82,7 @@ def similar(
     k: Annotated[int, Option("-k", "--top", help="How many.")] = 10,
     encoding: Annotated[str, Option(help="That of the words in another tool's file.")] = "utf-8",
     errors: Annotated[str, Option(help="For words that are not in it: strict, replace or ignore.")] = "strict",
+    any_kiwi: AnyKiwi = False,
 ) -> None:
     """List the words nearest to a word."""
     vectors = open_vectors(model, encoding, errors)

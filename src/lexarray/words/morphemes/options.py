@@ -124,7 +124,7 @@ class Korean(Saved):
         # They are stems already, and a stem may end in 다 itself.
         vars(self)["user_words"] = tuple(map(_user_word, state.settings["user_words"]))
         if self.engine == "kiwi":
-            state.require_version("kiwi_model", kiwi.model_version(), "Kiwi's model, kiwipiepy_model", "any_kiwi")
+            kiwi.require_version(state.settings["kiwi_model"], "any_kiwi" in state.waivers)
         elif not model.path_of(version := whole("native_model", state.settings["native_model"])).exists():
             raise CannotLoadError(f"This was made with version {version} of the native Korean model. Upgrade lexarray.")
         else:
