@@ -18,7 +18,7 @@ demo: $(VENV)/.installed
 	$(BIN)/lexarray index examples/reviews.csv -o $(DEMO)/index.lexarray
 	$(BIN)/lexarray search $(DEMO)/index.lexarray "moving stories" "지루한 영화" -k 3
 
-test: $(VENV)/.installed-test
+test: $(VENV)/.installed-test $(VENV)/oldest-pystemmer
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -70,6 +70,10 @@ $(VENV)/.torch: | $(BIN)/python
 	-$(BIN)/python -m pip install --quiet --no-compile --no-deps --retries 0 --timeout 5 \
 		--index-url https://download.pytorch.org/whl/cpu $(TORCH)
 	touch $@
+
+# The tests save models under one version and open them under the other.
+$(VENV)/oldest-pystemmer: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --target $@ pystemmer==3.0.0
 
 # Editable, so that only a change to the core or the dependencies installs again.
 $(VENV)/.installed: $(SOURCES) | $(BIN)/python

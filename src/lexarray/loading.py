@@ -40,7 +40,7 @@ def load(
         embedder: the object with `.encode` that it was made with; or the folder or hub name where its pretrained
             model lies now. Other weights are refused.
         any_kiwi: open a Korean model although another version of Kiwi's model is installed.
-        any_stemmer: open a model that stems although another version of PyStemmer is installed.
+        any_stemmer: do not warn about a model that another version of PyStemmer made, and that lacks its stems.
         mmap: leave word vectors in the file, where processes share them. It then must not be written to.
     """
     functions: deque[Any] = deque([] if unit is None else unit if isinstance(unit, list | tuple) else [unit])

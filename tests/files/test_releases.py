@@ -10,11 +10,14 @@ from fixtures.release import RELEASES, TEXTS, answer, continued
 from support import ROOT
 
 import lexarray as lx
+from lexarray.words import stemming
 
 KEPT = sorted(path for path in RELEASES.glob("*/*") if path.suffix != ".json")
 each_file = pytest.mark.parametrize("path", KEPT, ids=lambda path: f"{path.parent.name}/{path.name}")
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.InconsistentVersionWarning", "ignore:This model was made with PyStemmer"
+)
 
 
 def opened(path):
@@ -65,6 +68,13 @@ def test_a_pickle_names_only_public_classes(path):
     ours = {(module, name) for module, name in named if module.partition(".")[0] in ("lexarray", "torch")}
     public = {(module.__name__, name) for module in (lx, lx.keras, lx.sklearn) for name in module.__all__}
     assert set() < ours <= public
+
+
+@pytest.mark.parametrize("suffix", [".lexarray", ".pickle"])
+def test_an_index_of_0_2_0_opens_with_a_warning_under_another_stemmer(suffix):
+    folder = "0.2.0" if stemming.version().startswith("3.0.0") else "0.2.0-pystemmer-3.0.0"
+    with pytest.warns(UserWarning, match="made with PyStemmer"):
+        assert opened(RELEASES / folder / f"index-english{suffix}").search("films", 1)[0].tolist() == [[1]]
 
 
 class Tagged(lx.Vectorizer):

@@ -1,7 +1,6 @@
 """The step from a word to its pieces: with Snowball's stems, and with a rule that gives none or several."""
 
 import dataclasses
-import pickle
 from collections import Counter
 
 import numpy as np
@@ -58,20 +57,6 @@ def test_a_wrong_language_or_unit_is_named(options, message):
         lx.Analyzer(**options)
 
 
-def test_another_snowball_is_noticed(tmp_path, monkeypatch):
-    vectorizer = lx.Vectorizer(lx.Analyzer(stem="english")).fit([WORDS])
-    vectorizer.save(tmp_path / "m")
-    lx.Vectorizer().fit([WORDS]).save(tmp_path / "plain")
-    pickled = pickle.dumps(vectorizer)
-    assert lx.load(tmp_path / "m").analyzer == vectorizer.analyzer
-    monkeypatch.setattr(Stemmer, "version", lambda: "9.9")
-    for reopen in lambda: lx.load(tmp_path / "m"), lambda: pickle.loads(pickled):
-        with pytest.raises(ValueError, match=r"PyStemmer.*9\.9 is installed.*any_stemmer=True"):
-            reopen()
-    assert_same_matrix(lx.load(tmp_path / "m", any_stemmer=True).transform([WORDS]), vectorizer.transform([WORDS]))
-    assert lx.load(tmp_path / "plain").transform([WORDS]).nnz
-
-
 def pairs_of(word):
     return [word[at : at + 2] for at in range(0, len(word) - 1, 2)]
 
@@ -82,7 +67,7 @@ class Pairs(NativeScheme):
 
     seen: Counter = dataclasses.field(default_factory=Counter, compare=False)
 
-    def splitter(self):
+    def splitter(self, stemmer):
         def split(packed):
             words = [word.decode() for word in packed.split(b"\xff")[:-1]]
             self.seen.update(words)

@@ -11,8 +11,11 @@ from lexarray.base.machine import thread_count
 from lexarray.base.piles import piled
 from lexarray.base.state import State
 from lexarray.base.types import Texts
-from lexarray.words.columns import open_texts
+from lexarray.words import passes
+from lexarray.words.analyzer import Analyzer, as_option
+from lexarray.words.columns import is_rereadable, listed, open_texts
 from lexarray.words.counts import Counts
+from lexarray.words.lexicon import Buckets
 
 
 class CountingPlan(Protocol):
@@ -22,6 +25,9 @@ class CountingPlan(Protocol):
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self: ...
+
+    @property
+    def analyzers(self) -> list[Analyzer]: ...
 
     @property
     def learns(self) -> bool:
@@ -104,9 +110,19 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
         return self._count(self._plan(), texts)
 
     def _count(self, plan: PlanType, texts: Texts) -> list[Counts]:
-        if not plan.learns:
-            open_texts(texts)  # for its errors
-        return plan.count(texts if plan.learns else [], thread_count(self.threads))
+        if plan.learns:
+            return plan.count(texts, thread_count(self.threads))
+        rows, schemes = open_texts(texts), [analyzer._scheme for analyzer in plan.analyzers]
+        # Only the stems are wanted, if there are any, so all tokens share one bucket.
+        counted = passes.count(rows if _stems(plan) else [], schemes, thread_count(self.threads), buckets=Buckets(1))
+        return [counts for counts, _ in counted]
+
+    def _fit_without_learning(self, plan: PlanType, texts: Texts) -> Texts:
+        """Fits a plan that learns no tokens, and returns the texts, still to be read."""
+        if _stems(plan) and not is_rereadable(texts := open_texts(texts)):
+            texts = listed(texts)
+        self._fit(plan, self._count(plan, texts))
+        return texts
 
     @with_xy
     def fit(self, texts: Texts, y: object = None) -> Self:
@@ -131,7 +147,8 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
         """Adds `texts` to those seen. The result is that of one `fit` on them all, so ids may move."""
         plan, counted = self._plan(), self._counted
         if not plan.learns:
-            return self.fit(texts)
+            open_texts(texts)  # for its errors
+            return self.fit([])
         if counted is None and self._model is not None:
             raise ValueError(
                 f"This {type(self).__name__} was loaded or converted, and so lacks the counts that partial_fit adds "
@@ -195,14 +212,20 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
             # In the order first seen, rare words would spell out their sentences.
             is_ordered = counted.plan.needs_order and counted.is_ordered
             piles = [[part if is_ordered else part._alphabetical() for part in pile] for pile in counted.piles]
-            held["counted"] = {"options": options_of(counted.plan), "piles": piles, "is_ordered": is_ordered}
+            options = options_of(counted.plan)
+            options["analyzer"] = as_option(options["analyzer"])
+            held["counted"] = {"options": options, "piles": piles, "is_ordered": is_ordered}
         return held
 
     def _unpickle(self, held: dict[str, Any]) -> None:
         self._model = held["model"] and self._model_type.restore(State.unpickled(held["model"]))
         if (counted := held["counted"]) is not None:
             plan = self._plan_type.checked(counted["options"])
-            self._counted = _Counted(plan, counted["piles"], is_ordered=counted.get("is_ordered", True))
+            self._counted = _Counted(plan, counted["piles"], is_ordered=counted["is_ordered"])
+
+
+def _stems(plan: CountingPlan) -> bool:
+    return any(analyzer.stem for analyzer in plan.analyzers)
 
 
 def options_of(plan: CountingPlan) -> dict[str, Any]:

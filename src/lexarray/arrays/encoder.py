@@ -128,7 +128,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
     def fit_transform(self, texts: Texts, y: object = None) -> Sequences:
         """As `fit` and then `transform`, but each text is read and analysed once."""
         if not (plan := self._plan()).learns:
-            return self.fit([]).transform(texts)
+            return self.transform(self._fit_without_learning(plan, texts))
         model, counts, sequences = EncoderModel.learned_from(plan, texts, thread_count(self.threads))
         self._adopt(model, [counts])
         return sequences

@@ -37,6 +37,8 @@ class EncoderModel:
 
     @classmethod
     def learned(cls, plan: EncoderPlan, counts: Sequence[Counts], threads: int) -> Self:
+        if counts and plan.analyzer.stem:
+            plan = replace(plan, analyzer=plan.analyzer._fitted_on(counts[0]))
         if plan.buckets is not None:
             return cls(plan, Buckets(plan.buckets, plan.reserved))
         if plan.vocabulary is not None:
@@ -75,6 +77,7 @@ class EncoderModel:
             raise ValueError("Hashing gives every token an id already, so there is nothing to extend. Call transform.")
         plan = replace(self.plan, max_tokens=pruning.max_tokens, min_count=pruning.min_count, order=pruning.order)
         (counts,) = plan.count(texts, threads)
+        plan = replace(plan, analyzer=plan.analyzer._with_more_stems(counts._stems))
         vocabulary, left_out = _grown(self.lexicon, plan, counts, threads)
         return type(self)(plan if plan.learns else replace(plan, vocabulary=vocabulary), vocabulary), counts, left_out
 

@@ -8,7 +8,7 @@ from lexarray.base import storage
 from lexarray.base.options import choice, flag, shown
 from lexarray.base.state import Saved
 from lexarray.base.types import PathLike
-from lexarray.words.analyzer import Analyzer, as_analyzer
+from lexarray.words.analyzer import Analyzer, as_analyzer, as_option
 
 
 class Estimator(Saved):
@@ -59,6 +59,12 @@ class Estimator(Saved):
             if type(value := getattr(self, name)) is not type(default) or value != default
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        held = super().__getstate__()
+        if held.get("model") or held.get("counted"):
+            held["attributes"]["analyzer"] = as_option(held["attributes"]["analyzer"])
+        return held
 
     def _not_fitted(self) -> NotFittedError:
         return NotFittedError(f"This {type(self).__name__} is not fitted yet. Call .fit first, or lx.load a saved one.")

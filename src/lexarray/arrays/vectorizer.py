@@ -108,7 +108,7 @@ class Vectorizer(CountingEstimator[VectorizerPlan, VectorizerModel]):
         if not fitting:
             return self._fitted().transform(texts, thread_count(self.threads))
         if not (plan := self._plan()).learns:
-            return self.fit([])._rows(texts, fitting=False)
+            return self._rows(self._fit_without_learning(plan, texts), fitting=False)
         model, counts, matrix = VectorizerModel.learned_from(plan, texts, thread_count(self.threads))
         self._adopt(model, counts)
         return matrix

@@ -43,7 +43,8 @@ class VectorizerModel:
     def learned(cls, plan: VectorizerPlan, counts: Sequence[Counts], threads: int) -> Self:
         if not plan.learns:
             columns = plan.vocabulary or hashed_columns(plan.buckets or 0, plan.cells)
-            return cls(plan, tuple(Block(analyzer, plan.cells, columns) for analyzer in plan.analyzers))
+            analyzers = map(Analyzer._fitted_on, plan.analyzers, counts) if counts else plan.analyzers
+            return cls(plan, tuple(Block(analyzer, plan.cells, columns) for analyzer in analyzers))
         return cls(plan, tuple(block for block, _ in _blocks(plan, counts, threads)))
 
     @classmethod
@@ -127,7 +128,7 @@ def _block(plan: VectorizerPlan, analyzer: Analyzer, counts: Counts, threads: in
         weights = plan.cells._column_weights(
             text_counts, filled if plan.cells.idf == "bm25" else counts.n_texts, threads
         )
-        return Block(analyzer, plan.cells, columns, weights, counts._n_tokens / max(filled, 1))
+        return Block(analyzer._fitted_on(counts), plan.cells, columns, weights, counts._n_tokens / max(filled, 1))
 
     if plan.buckets is not None:
         return block_of(hashed_columns(len(counts), plan.cells), counts._text_counts), lambda: counts._ids

@@ -9,10 +9,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from lexarray.base.options import shown
 from lexarray.base.types import Array
 
-FORMAT = 2
+FORMAT = 3
 
 
 class CannotLoadError(ValueError):
@@ -71,15 +70,6 @@ class State:
             raise ValueError(f"{name} ends inside a token")
         return packed
 
-    def require_version(self, name: str, installed: str | None, package: str, waiver: str) -> None:
-        """Refuses a model whose tokens came from another version of `package`. None is one that is absent."""
-        saved = self.settings[name]
-        if saved != installed and None not in (saved, installed) and waiver not in self.waivers:
-            raise CannotLoadError(
-                f"This model was made with {package} {shown(saved)}, and {installed} is installed, which may give "
-                f"other tokens. Install that version, or accept the difference with lx.load(path, {waiver}=True)."
-            )
-
     def pickled(self) -> dict[str, Any]:
         arrays = {name: np.asarray(array) for name, array in self.arrays.items()}
         held = {"settings": self.settings, "arrays": arrays, "functions": list(self.functions)}
@@ -129,7 +119,7 @@ class Saved:
         if (written := held.get("lexarray_format", 1)) > FORMAT:
             raise too_new("This pickle", written)
         if written < FORMAT:
-            held = upgraded_pickle(self, held)
+            held = PICKLE_UPGRADES[written](self, held)
         vars(self).update(held["attributes"])
         self._unpickle(held)
 
@@ -139,10 +129,8 @@ class Saved:
         return twin
 
 
-@functools.singledispatch
-def upgraded_pickle(blank: Saved, held: dict[str, Any]) -> dict[str, Any]:
-    """What an older release's pickle holds, as today's would hold it. `lexarray.migrations` registers each class."""
-    raise CannotLoadError(f"No release of lexarray pickled a {type(blank).__name__} like this one.")
+# For each older format, what turns the contents of its pickles into today's. `lexarray.migrations` fills this.
+PICKLE_UPGRADES: dict[int, Callable[[Any, dict[str, Any]], dict[str, Any]]] = {}
 
 
 def too_new(what: object, written: object) -> CannotLoadError:

@@ -89,4 +89,18 @@ def analyzer_from_format_1(settings: Settings) -> Settings:
     return {"options": shared, "unit": {"scheme": scheme, "function": settings.get("function"), **own}}
 
 
-_STEPS: list[Callable[[State], State]] = [_state_from_format_1]
+def _state_from_format_2(state: State) -> State:
+    return dataclasses.replace(state, settings=settings_from_format_2(state.settings))
+
+
+def settings_from_format_2(settings: Any) -> Any:
+    """An analyzer that stems named PyStemmer's version, but recorded no stems."""
+    if not isinstance(settings, dict):
+        return settings
+    if isinstance(unit := settings.get("unit"), dict) and "stemmer" in unit:
+        rest = {name: value for name, value in unit.items() if name != "stemmer"}
+        return settings | {"unit": rest, "stems": {"versions": [unit["stemmer"]], "complete": False}}
+    return {key: settings_from_format_2(value) for key, value in settings.items()}
+
+
+_STEPS: list[Callable[[State], State]] = [_state_from_format_1, _state_from_format_2]

@@ -3,6 +3,7 @@
 The public objects inside one have been upgraded already. Inner ones are read by their attributes alone.
 """
 
+import functools
 import os
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.given_tokens import listed_tokens
 from lexarray.arrays.vectorizer import Vectorizer
-from lexarray.base.state import State, upgraded_pickle
+from lexarray.base.state import CannotLoadError, Saved, State
 from lexarray.files.corpus import Corpus
 from lexarray.files.request import checked
 from lexarray.learning.classify.classifier import Classifier
@@ -30,6 +31,11 @@ from lexarray.words.morphemes.options import Korean
 from lexarray.words.vocabulary import Vocabulary
 
 Held = dict[str, Any]
+
+
+@functools.singledispatch
+def upgraded_pickle(blank: Saved, held: Held) -> Held:
+    raise CannotLoadError(f"No release of lexarray pickled a {type(blank).__name__} like this one.")
 
 
 def _held(state: State, old: Held, *used: str) -> Held:
@@ -127,6 +133,7 @@ def _counting(old: Held, model: State | None) -> Held:
         analyzers, buckets = old["_counted_with"]
         analyzer = analyzers if len(analyzers) > 1 else analyzers[0]
         counted = {"options": attributes | {"analyzer": analyzer, "buckets": buckets}, "piles": old["_piles"]}
+        counted["is_ordered"] = True
     return {"attributes": attributes, "model": model and model.pickled(), "counted": counted}
 
 

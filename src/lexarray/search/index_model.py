@@ -20,12 +20,11 @@ from lexarray.base.types import Array, Floats, Longs, Texts
 from lexarray.learning.embed.backend import as_texts
 from lexarray.learning.embed.embedder import Embedder
 from lexarray.search.analyzers import for_search
-from lexarray.search.segment import Segment
+from lexarray.search.segment import Segment, stems_of
 from lexarray.words import language, passes
 from lexarray.words.analyzer import Analyzer
-from lexarray.words.arrow_column import ArrowColumn
 from lexarray.words.batches import RowReader
-from lexarray.words.columns import listed, open_texts, peeked, portions, read_row
+from lexarray.words.columns import is_rereadable, listed, open_texts, peeked, portions, read_row
 
 _FUSED_CELLS = 1 << 23  # scores that are held at a time
 
@@ -69,7 +68,7 @@ class IndexModel:
         if self.opening is not None:
             first, rows = peeked(rows, language.SAMPLE - len(self))
             model = self._opened_by([read_row(text, at) for at, text in enumerate(first)], threads)
-        texts = rows if isinstance(rows, list | tuple | ArrowColumn) else _reported(rows, report)
+        texts = rows if is_rereadable(rows) else _reported(rows, report)
         new = dataclasses.replace(
             Segment.of(texts, model.analyzer, threads),
             vectors=None if self.embedder is None else self._vectors(texts, "document", threads, report),
@@ -88,7 +87,7 @@ class IndexModel:
         if analyzer is not self.analyzer and segments:
             old = functools.reduce(lambda one, other: one.joined(other, threads), segments)
             new = Segment.of(self.opening.texts, analyzer, threads)
-            segments = (dataclasses.replace(old, tokens=new.tokens, postings=new.postings),)
+            segments = (dataclasses.replace(old, tokens=new.tokens, postings=new.postings, stems=new.stems),)
         still_open = opening if len(opening.texts) < language.SAMPLE else None
         return dataclasses.replace(self, analyzer=analyzer, segments=segments, opening=still_open)
 
@@ -141,7 +140,7 @@ class IndexModel:
         state = State(
             {"options": settings, "segments": len(self.segments), "open": bool(self.opening and not len(self))}
         )
-        state.put("analyzer", self.analyzer._state())
+        state.put("analyzer", self.analyzer._with_stems(stems_of(self.segments))._state())
         if self.embedder is not None:
             state.put("embedder", self.embedder._state())
         for at, segment in enumerate(self.segments):
@@ -160,7 +159,9 @@ class IndexModel:
         )
         dim = None if model.embedder is None else model.embedder.dim
         count = options.whole("The number of segments", state.settings["segments"], 0, 0 if model.opening else 100)
-        segments = (Segment.restore(state.part(f"segment{at}"), dim, model.keep_texts) for at in range(count))
+        segments = [Segment.restore(state.part(f"segment{at}"), dim, model.keep_texts) for at in range(count)]
+        if segments and model.analyzer.stem:
+            segments[0] = dataclasses.replace(segments[0], stems=model.analyzer._stem_table())
         return dataclasses.replace(model, segments=tuple(segments))
 
 

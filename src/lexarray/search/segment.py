@@ -1,5 +1,6 @@
 """A run of an index's rows, with its own tokens. It never changes, so searches may go on while texts are added."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,8 +14,8 @@ from lexarray.base.state import State
 from lexarray.base.types import Array, Floats, Texts
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer
-from lexarray.words.batches import RowReader
 from lexarray.words.packing import table_of, token_array
+from lexarray.words.stem_table import StemTable
 
 
 class Totals(NamedTuple):
@@ -29,13 +30,14 @@ class Segment:
     postings: _core.Postings
     vectors: Floats | None = None  # of length 1, or zeros for a blank text
     texts: tuple[str, ...] | None = None
+    stems: StemTable | None = None
 
     @staticmethod
     def of(texts: Texts, analyzer: Analyzer, threads: int) -> "Segment":
-        seen, ids = passes.intern_to_table(texts, analyzer._scheme, threads, RowReader())
+        seen, ids, stems = passes.intern_for_fit(texts, analyzer._scheme, threads)
         tokens = _core.TokenTable()  # which, unlike that table, finds its tokens
         tokens.append(seen, np.arange(len(seen), dtype=np.int32), threads)
-        return Segment(tokens, _core.Postings.of(ids, len(tokens), threads))
+        return Segment(tokens, _core.Postings.of(ids, len(tokens), threads), stems=stems)
 
     @cached_property
     def totals(self) -> Totals:
@@ -63,6 +65,7 @@ class Segment:
             self.postings.joined(other.postings, places, len(tokens), threads),
             None if self.vectors is None or other.vectors is None else np.concatenate([self.vectors, other.vectors]),
             None if self.texts is None or other.texts is None else self.texts + other.texts,
+            stems_of([self, other]),
         )
 
     def state(self) -> State:
@@ -101,3 +104,8 @@ class Segment:
                 raise ValueError("it has not one text for each row")
         vectors = None if dim is None else state.array("vectors", np.float32, len(filled), dim)
         return Segment(tokens, postings, vectors, texts)
+
+
+def stems_of(segments: Iterable[Segment]) -> StemTable | None:
+    tables = [segment.stems for segment in segments if segment.stems is not None]
+    return StemTable.merged(tables) if tables else None

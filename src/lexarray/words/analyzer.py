@@ -1,5 +1,6 @@
 """The public face of the token rules."""
 
+import copy
 import dataclasses
 from collections.abc import Iterable
 from typing import Any, Self
@@ -11,8 +12,10 @@ from lexarray.base.state import Saved, State
 from lexarray.base.types import Texts
 from lexarray.words import passes, stemming, unifying
 from lexarray.words.columns import is_missing
+from lexarray.words.counts import Counts
 from lexarray.words.schemes.registry import Unit, is_unit, restored_unit, scheme_for
 from lexarray.words.schemes.scheme import MAX_NGRAM, Scheme
+from lexarray.words.stem_table import StemTable
 from lexarray.words.stop_lists import STOP_LISTS
 
 REMOVABLE = ("punctuation", "digits", "html", "accents")
@@ -107,7 +110,27 @@ class Analyzer(Saved):
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some options changed."""
-        return type(self)(**self.get_params() | changes)
+        changed = type(self)(**self.get_params() | changes)
+        is_checked = "_scheme" in vars(self)
+        return changed._with_stems(self._scheme.stem_table) if is_checked and changed.stem == self.stem else changed
+
+    def _with_stems(self, table: StemTable | None) -> Self:
+        """A copy for a fitted model. It gives the words of `table` their stems, whichever PyStemmer is installed."""
+        if table is None:
+            return self
+        twin = copy.copy(self)
+        vars(twin)["_scheme"] = dataclasses.replace(self._scheme, stem_table=table)
+        return twin
+
+    def _fitted_on(self, counts: Counts) -> Self:
+        return self._with_stems(counts._stems) if counts.n_texts else self
+
+    def _with_more_stems(self, table: StemTable | None) -> Self:
+        """For a model that goes on learning."""
+        return self._with_stems(table and StemTable.merged([self._stem_table(), table]))
+
+    def _stem_table(self) -> StemTable:
+        return self._scheme.stem_table or stemming.unrecorded()
 
     def _sparing(self, tokens: Iterable[str]) -> Self:
         """For tokens that were chosen elsewhere: without the `unify` rules that would respell one of them."""
@@ -141,11 +164,15 @@ class Analyzer(Saved):
     def _state(self) -> State:
         state = State({"options": self._options()})
         state.put("unit", self._scheme.state())
+        if self.stem is not None:
+            state.put("stems", self._stem_table().state())
         return state
 
     def _restore(self, state: State) -> None:
         saved = state.settings["options"]
+        table = None if saved["stem"] is None else stemming.restored_table(state.part("stems"), saved["stem"])
         Analyzer.__init__(self, restored_unit(state.part("unit")), **{name: saved[name] for name in _OPTIONS})
+        vars(self)["_scheme"] = self._with_stems(table)._scheme
 
 
 def _subset(name: str, chosen: Iterable[str], allowed: tuple[str, ...]) -> tuple[str, ...]:
@@ -162,6 +189,14 @@ def as_analyzer(value: Any, check: bool = True) -> Analyzer:
     if is_unit(value):
         return Analyzer(value)
     raise TypeError(f'analyzer must be an Analyzer, such as lx.Analyzer("char"), not {options.shown(value)}.')
+
+
+def as_option(value: Any) -> Any:
+    """An `analyzer=` argument, to pickle beside a fitted model. The model has the stems, so this warns of none."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(as_option, value))
+    has_stems = isinstance(value, Analyzer) and value.stem is not None
+    return value._with_stems(StemTable(frozenset([stemming.version()]))) if has_stems else value
 
 
 _DEFAULT = Analyzer()

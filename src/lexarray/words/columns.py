@@ -87,17 +87,21 @@ def read_row(item: Any, row: int) -> str | list[str]:
     raise TypeError(f"Row {row} is {shown(item)} ({type(item).__name__}), not a text. {remedy}.")
 
 
+def is_rereadable(rows: Iterable[Any]) -> bool:
+    return isinstance(rows, list | tuple | ArrowColumn)
+
+
 def peeked(texts: Texts, count: int) -> tuple[list[Any], Texts]:
     """The first rows, and all the texts, still to be read once."""
     rest = iter(rows := open_texts(texts))
     first = list(itertools.islice(rest, count))
-    return first, rows if isinstance(rows, list | tuple | ArrowColumn) else itertools.chain(first, rest)
+    return first, rows if is_rereadable(rows) else itertools.chain(first, rest)
 
 
 def rereadable(texts: Texts) -> Iterator[tuple[int, Any]]:
     """The texts in as few parts as can each be read twice, with their first rows."""
     rows = open_texts(texts)
-    return iter([(0, rows)]) if isinstance(rows, list | tuple | ArrowColumn) else portions(rows)
+    return iter([(0, rows)]) if is_rereadable(rows) else portions(rows)
 
 
 def portions(texts: Texts, size: int = 4_000_000) -> Iterator[tuple[int, Any]]:

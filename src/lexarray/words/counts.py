@@ -11,7 +11,9 @@ from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
 from lexarray.base.state import Saved, State
 from lexarray.base.types import Array, Ids, Longs, Texts
+from lexarray.words import stemming
 from lexarray.words.packing import table_of, token_array
+from lexarray.words.stem_table import StemTable
 
 if TYPE_CHECKING:
     from lexarray.words.analyzer import Analyzer
@@ -25,13 +27,22 @@ class Counts(Saved):
     ([('elm', 2), ('oak', 2), ('ash', 1)], 2)
     """
 
-    _in_state = "_table", "_occurrences", "_text_counts", "_firsts", "_n_tokens", "_n_empty", "n_texts"
+    _in_state = "_table", "_occurrences", "_text_counts", "_firsts", "_n_tokens", "_n_empty", "_stems", "n_texts"
 
-    def __init__(self, table: _core.TokenTable, figures: Longs, n_texts: int, n_tokens: int, n_empty: int = 0) -> None:
+    def __init__(
+        self,
+        table: _core.TokenTable,
+        figures: Longs,
+        n_texts: int,
+        n_tokens: int,
+        n_empty: int = 0,
+        stems: StemTable | None = None,
+    ) -> None:
         # These go by the table's ids, which depend on the threads. What is public goes as first seen.
         self._table = table  # empty where hash buckets were counted
         self._occurrences, self._text_counts, self._firsts = figures.T
         self.n_texts, self._n_tokens, self._n_empty = n_texts, n_tokens, n_empty
+        self._stems = stems
 
     @staticmethod
     def of(texts: Texts, analyzer: "Analyzer | None" = None, *, threads: int | None = None) -> "Counts":
@@ -57,9 +68,11 @@ class Counts(Saved):
             occurrences[place] += part._occurrences
             text_counts[place] += part._text_counts
             firsts[place] = np.minimum(part._firsts, part._n_tokens) + before
-        return Counts(
-            table, figures.T, sum(part.n_texts for part in parts), n_tokens, sum(part._n_empty for part in parts)
-        )
+        stems = None
+        if any(part._stems for part in parts):
+            stems = StemTable.merged(part._stems or stemming.unrecorded() for part in parts)
+        n_texts, n_empty = sum(part.n_texts for part in parts), sum(part._n_empty for part in parts)
+        return Counts(table, figures.T, n_texts, n_tokens, n_empty, stems)
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts.merge([self, other]) if isinstance(other, Counts) else NotImplemented
@@ -122,15 +135,18 @@ class Counts(Saved):
     def _state(self) -> State:
         tokens = token_array(self._table, self._order[: len(self._table)])
         arrays = {"occurrences": _narrowed(self.occurrences), "text_counts": _narrowed(self.text_counts)}
-        return State({"n_texts": self.n_texts, "n_empty": self._n_empty}, arrays | {"tokens": tokens})
+        state = State({"n_texts": self.n_texts, "n_empty": self._n_empty}, arrays | {"tokens": tokens})
+        if self._stems is not None:
+            state.put("stems", self._stems.state())
+        return state
 
     def _restore(self, state: State) -> None:
         occurrences, text_counts = state.arrays["occurrences"], state.arrays["text_counts"]
         figures = np.array([occurrences, text_counts, np.arange(len(occurrences))], np.int64)
         table = table_of(state.packed("tokens"))
-        Counts.__init__(
-            self, table, figures.T, state.settings["n_texts"], int(figures[0].sum()), state.settings["n_empty"]
-        )
+        stems = StemTable.restore(state.part("stems")) if "stems" in state.settings else None
+        n_texts, n_empty = state.settings["n_texts"], state.settings["n_empty"]
+        Counts.__init__(self, table, figures.T, n_texts, int(figures[0].sum()), n_empty, stems)
 
 
 def _narrowed(counts: Longs) -> Array:

@@ -1,7 +1,7 @@
 """The one path from texts to ids. `count` tallies tokens, `number` gives a lexicon's ids, and `intern` new ones."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from lexarray import _core
 from lexarray.base.types import Texts
@@ -11,11 +11,22 @@ from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Buckets, Lexicon
 from lexarray.words.packing import SKIP, all_tokens
 from lexarray.words.schemes.scheme import Scheme
+from lexarray.words.stem_table import StemTable
+from lexarray.words.stemming import Stemming
 
 # The words whose pieces a pass remembers. Past that it forgets them all, so that its memory stays bounded.
 MOST_SPLIT_WORDS = 1 << 20
 _USUAL = RowReader()
-_Pass: TypeAlias = tuple[Scheme, _core.Pass]
+
+
+class _Pass(NamedTuple):
+    scheme: Scheme
+    native: _core.Pass
+    stemmer: Stemming | None
+
+    @property
+    def stems(self) -> StemTable | None:
+        return None if self.stemmer is None else self.stemmer.seen
 
 
 class Route(NamedTuple):
@@ -41,7 +52,7 @@ def number_own(
 ) -> _core.IdRows:
     """`number` where the lexicon's ids are the splitter's, so that no piece is looked up. `frame` encloses each row."""
     started = _pass(route.scheme, route.lexicon._numbering(route.missing), None, True, own_ids=True)
-    started[1].frame(*frame)
+    started.native.frame(*frame)
     return _run(texts, [started], threads, reader)[0]
 
 
@@ -58,14 +69,14 @@ def count(
     numberings = [_core.Interning() if buckets is None else buckets._numbering(-1) for _ in schemes]
     tallies = [_core.Tally() for _ in schemes]
     passes = [
-        _pass(scheme, numbering, tally, keep)
+        _pass(scheme, numbering, tally, keep, records_stems=True)
         for scheme, numbering, tally in zip(schemes, numberings, tallies, strict=True)
     ]
     kept, counted = _run(texts, passes, threads, reader), []
-    for numbering, tally in zip(numberings, tallies, strict=True):
+    for numbering, tally, one in zip(numberings, tallies, passes, strict=True):
         figures = tally.take(numbering.width, threads).reshape(-1, 3)
         table = numbering.take_table() if isinstance(numbering, _core.Interning) else _core.TokenTable()
-        counted.append(Counts(table, figures, tally.texts, tally.tokens, tally.empty_texts))
+        counted.append(Counts(table, figures, tally.texts, tally.tokens, tally.empty_texts, one.stems))
     return list(zip(counted, kept, strict=True))
 
 
@@ -83,22 +94,37 @@ def intern_to_table(
     return numbering.take_table(), ids
 
 
+def intern_for_fit(
+    texts: Texts, scheme: Scheme, threads: int
+) -> tuple[_core.TokenTable, _core.IdRows, StemTable | None]:
+    """`intern_to_table`, with the stems that a saved model must record."""
+    started = _pass(scheme, numbering := _core.Interning(), None, True, records_stems=True)
+    (ids,) = _run(texts, [started], threads, _USUAL)
+    return numbering.take_table(), ids, started.stems
+
+
 def tokens(texts: Texts, scheme: Scheme, threads: int) -> list[list[str]]:
     distinct, ids = intern(texts, scheme, threads)
     return _core.rows_of_objects(*ids.take(), tuple(distinct), SKIP)
 
 
 def _pass(
-    scheme: Scheme, numbering: _core.Numbering, collector: _core.Collector | None, keep: bool, own_ids: bool = False
+    scheme: Scheme,
+    numbering: _core.Numbering,
+    collector: _core.Collector | None,
+    keep: bool,
+    own_ids: bool = False,
+    records_stems: bool = False,
 ) -> _Pass:
     started = _core.Pass(scheme.compiled, numbering, collector, keep)
-    if (splitter := scheme.splitter()) is not None:
+    stemmer = None if scheme.stem is None else Stemming(scheme.stem, scheme.stem_table, records_stems)
+    if (splitter := scheme.splitter(stemmer)) is not None:
         started.split_words(splitter, MOST_SPLIT_WORDS, own_ids)
-    return scheme, started
+    return _Pass(scheme, started, stemmer)
 
 
 def _run(texts: Texts, passes: Sequence[_Pass], threads: int, reader: RowReader) -> list[_core.IdRows]:
     for row, part in rereadable(texts) if len(passes) > 1 else [(0, texts)]:
-        for scheme, one in passes:
+        for scheme, one, _ in passes:
             one.run(batches(part, scheme, threads, reader, row), scheme.page, scheme.clean, threads)
-    return [one.finish() for _, one in passes]
+    return [one.native.finish() for one in passes]

@@ -19,6 +19,7 @@ class Start:
     vectors: WordVectors
     words: list[str]  # the corpus's
     rows: Array  # each one's in `vectors`, or -1
+    analyzer: Analyzer  # of the result
 
     @staticmethod
     def read(
@@ -33,7 +34,8 @@ class Start:
         kept = (rows >= 0) | (is_new & (is_new.cumsum() <= (max_tokens or len(words))))
         corpus = corpus.keep(kept[corpus.values])
         corpus = Sequences((kept.cumsum(dtype=np.int32) - 1)[corpus.values], corpus.offsets)
-        return Start(vectors, [words[at] for at in np.flatnonzero(kept).tolist()], rows[kept]), corpus
+        analyzer = analyzer._with_more_stems(encoder._fitted().plan.analyzer._scheme.stem_table)
+        return Start(vectors, [words[at] for at in np.flatnonzero(kept).tolist()], rows[kept], analyzer), corpus
 
     def fill(self, inputs: Floats, parts: Sequences | None, used: Ids | None) -> Array:
         """Gives the words their old vectors. Returns a mask of the rows of `inputs` that those fix."""
@@ -51,7 +53,7 @@ class Start:
         cells[:count][found] += ((old - mean_rows(parts, cells)) * parts.lengths[:, np.newaxis])[found]
         return fixed
 
-    def merged(self, matrix: Floats, ngrams: CharNgrams | None, analyzer: Analyzer, losses: list[float]) -> WordVectors:
+    def merged(self, matrix: Floats, ngrams: CharNgrams | None, losses: list[float]) -> WordVectors:
         """The old words in their old rows, and then the new ones."""
         is_new, old = self.rows < 0, self.vectors
         whole = np.concatenate([old.matrix, matrix[is_new]])
@@ -61,7 +63,9 @@ class Start:
             ngrams = ngrams or old._char_ngrams
         else:
             ngrams = _overlaid(old._char_ngrams, ngrams)
-        return WordVectors(words, whole, analyzer=analyzer, _char_ngrams=ngrams, losses=losses, _matches=old._matches)
+        return WordVectors(
+            words, whole, analyzer=self.analyzer, _char_ngrams=ngrams, losses=losses, _matches=old._matches
+        )
 
 
 def _overlaid(old: CharNgrams, new: CharNgrams) -> CharNgrams:

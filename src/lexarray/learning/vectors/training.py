@@ -87,6 +87,7 @@ def train_vectors(
             pruning: dict[str, Any] = {"max_tokens": max_tokens, "min_count": min_count}
             encoder = Encoder(analyzer, **pruning, reserved=(), unknown=None, threads=threads)
             start, corpus, words = None, encoder.fit_transform(texts), encoder.vocabulary_.tokens
+            analyzer = encoder._fitted().plan.analyzer  # which has recorded the stems
         else:
             start, corpus = Start.read(start_from, texts, analyzer, min_count, max_tokens, threads)
             words = start.words
@@ -112,7 +113,7 @@ def train_vectors(
     if not (np.abs(matrix) < 1e6).all():
         raise ValueError(f"Training diverged at learning_rate={rate}. Pass a lower one.")
     if start is not None:
-        return start.merged(matrix, ngrams, analyzer, losses)
+        return start.merged(matrix, ngrams, losses)
     return WordVectors(words, matrix, analyzer=analyzer, _char_ngrams=ngrams, losses=losses, _matches=False)
 
 

@@ -5,13 +5,13 @@ import dataclasses
 from lexarray import _core
 from lexarray.base.locks import cached_property
 from lexarray.base.types import Ids
-from lexarray.words import stemming
 from lexarray.words.morphemes import model
 from lexarray.words.morphemes.options import UNREADABLE
 from lexarray.words.morphemes.tags import JOINS, STEMS, TAGS
 from lexarray.words.packing import table_of
 from lexarray.words.schemes.korean import KoreanScheme
 from lexarray.words.schemes.scheme import Kind
+from lexarray.words.stemming import Stemming
 
 # As in core/korean/morphemes.hpp.
 _IS_KEPT, _IS_STEM, _NO_TAG, _WHOLE_MARK = 1, 2, 0xFF, "\x01"
@@ -31,14 +31,13 @@ class NativeKoreanScheme(KoreanScheme):
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         return [_WHOLE_MARK + token for token in super().clean_tokens(tokens)]
 
-    def splitter(self) -> _core.Splitter:
-        if self.stem is None:
+    def splitter(self, stemmer: Stemming | None) -> _core.Splitter:
+        if stemmer is None:
             return self._splitter
-        stems_of = stemming.stemmer(self.stem)
 
         def stemmed(words: bytes) -> tuple[bytes, Ids]:
             pieces, counts = self._splitter.split(words)
-            return stems_of(pieces)[0] if pieces else pieces, counts
+            return stemmer(pieces)[0] if pieces else pieces, counts
 
         return _core.PythonSplitter(stemmed)
 

@@ -38,5 +38,5 @@ def scheme_for(unit: Any, shared: dict[str, Any]) -> Scheme:
 
 def restored_unit(state: State) -> Unit:
     """The unit whose scheme wrote this state."""
-    unit: Unit = _SCHEMES[choice("scheme", state.settings["scheme"], _SCHEMES)].restore(state)
+    unit: Unit = _SCHEMES[choice("scheme", state.settings["scheme"], _SCHEMES)].restore_unit(state)
     return unit

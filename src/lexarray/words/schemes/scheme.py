@@ -12,8 +12,9 @@ from lexarray import _core
 from lexarray.base.locks import cached_property
 from lexarray.base.options import shown
 from lexarray.base.state import CannotLoadError, State
-from lexarray.words import stemming
 from lexarray.words.packing import table_of
+from lexarray.words.stem_table import StemTable
+from lexarray.words.stemming import Stemming
 
 MAX_NGRAM = 32
 
@@ -75,6 +76,7 @@ class Scheme:
     ngrams: tuple[int, int] = field(default=(1, 1), repr=False)
 
     function: Split | None = field(default=None, hash=False)
+    stem_table: StemTable | None = field(default=None, repr=False, compare=False)  # of the fit that this belongs to
 
     def __post_init__(self) -> None:
         if (self.min_length > 1 or self.stem) and not self.glue:
@@ -89,25 +91,16 @@ class Scheme:
     @classmethod
     def restore_unit(cls, state: State) -> Any:
         """What an Analyzer takes as its unit to get this scheme again."""
-        own = {name: value for name, value in state.settings.items() if name not in ("scheme", "function", "stemmer")}
+        own = {name: value for name, value in state.settings.items() if name not in ("scheme", "function")}
         return cls(**own, function=restored_function(state))
 
     def state(self) -> State:
         state = self.unit_state()
         state.settings.update(scheme=self.name, function=None)
-        if self.stem is not None:
-            state.settings["stemmer"] = stemming.version()
         if self.function is not None:
             state.settings["function"] = getattr(self.function, "__qualname__", type(self.function).__name__)
             state.functions.append(self.function)
         return state
-
-    @classmethod
-    def restore(cls, state: State) -> Any:
-        """The unit whose scheme wrote this state."""
-        if "stemmer" in state.settings:
-            state.require_version("stemmer", stemming.version(), "PyStemmer", "any_stemmer")
-        return cls.restore_unit(state)
 
     @cached_property
     def compiled(self) -> _core.Scheme:
@@ -116,12 +109,12 @@ class Scheme:
 
     def alphabet(self) -> _core.Alphabet:
         """Schemes that treat each character alike share their tables."""
-        by_character = dataclasses.replace(self, stop_words=(), min_length=1, stem=None, ngrams=(1, 1))
+        by_character = dataclasses.replace(self, stop_words=(), min_length=1, stem=None, ngrams=(1, 1), stem_table=None)
         return _core.Alphabet() if self.function else _alphabet(by_character)
 
-    def splitter(self) -> _core.Splitter | None:
+    def splitter(self, stemmer: Stemming | None) -> _core.Splitter | None:
         """The step from a word to its pieces, if there is one. It comes after stop words and before n-grams."""
-        return None if self.stem is None else _core.PythonSplitter(stemming.stemmer(self.stem))
+        return None if stemmer is None else _core.PythonSplitter(stemmer)
 
     @cached_property
     def density(self) -> int:

@@ -10,6 +10,7 @@ from lexarray.base.locks import cached_property
 from lexarray.base.options import flag
 from lexarray.base.state import State
 from lexarray.words.schemes.scheme import Cut, Kind, Scheme
+from lexarray.words.stemming import Stemming
 from lexarray.words.subwords.tokenizer import Tokenizer, tokenizer_of
 
 _ITS_OWN = "lower", "symbols", "remove", "unify", "stop_words", "stem"
@@ -46,7 +47,7 @@ class SubwordScheme(Scheme):
     def compiled(self) -> _core.Scheme:
         return _core.Scheme(_core.Alphabet(), Cut.CHUNKS, *self.ngrams, 1, _core.TokenTable(), self.tokenizer.endings)
 
-    def splitter(self) -> _core.Splitter:
+    def splitter(self, stemmer: Stemming | None) -> _core.Splitter:
         return _core.SubwordSplitter(self.tokenizer.native, self.tokenizer.table, True)
 
     def text_of(self, tokens: list[str]) -> str:
