@@ -36,18 +36,26 @@ def best_pieces(word, scores):
     return best[-1][1]
 
 
-def learned_tokens(counts, room, min_count=1):
-    """The tokens after the bytes, and the merges."""
+def learned_tokens(texts, room, min_count):
+    """The tokens after the bytes, and the merges. Each text is a tuple of words."""
+
+    def in_enough_texts(parts_of):
+        found = Counter(part for text in set(texts) for part in {one for word in text for one in parts_of(words[word])})
+        return {part for part, count in found.items() if count > 1 or min_count == 1}
+
+    counts, least = Counter(itertools.chain.from_iterable(texts)), min_count or 1
     words = {word: ["##" * (at > 0) + char for at, char in enumerate(word)] for word in counts}
     letters = Counter()
     for word, symbols in words.items():
         for symbol in symbols:
             letters[symbol] += counts[word]
     order = {symbol: 2 * ord(symbol[-1]) + (len(symbol) > 1) for symbol in [*letters, "#"]}
-    savings = {one: count * max(len(one.encode()) - 1, 1) for one, count in letters.items() if count >= min_count}
+    savings = {
+        one: letters[one] * max(len(one.encode()) - 1, 1) for one in in_enough_texts(list) if letters[one] >= least
+    }
     tokens, merges = ["#"], []
     while len(tokens) < room:
-        pairs = Counter()
+        pairs, allowed = Counter(), in_enough_texts(itertools.pairwise)
         for word, symbols in words.items():
             for pair in itertools.pairwise(symbols):
                 pairs[pair] += counts[word]
@@ -55,7 +63,7 @@ def learned_tokens(counts, room, min_count=1):
         offers += [
             (-count, 1, (order[left], order[right]), (left, right))
             for (left, right), count in pairs.items()
-            if count >= min_count and not (left == "#" and right.startswith("###"))
+            if count >= least and (left, right) in allowed and not (left == "#" and right.startswith("###"))
         ]
         if not offers:
             break

@@ -98,15 +98,21 @@ void bind_models(nb::module_& module) {
                                     {letters_in(prefix), letters_in(suffix), fuses_unknown, prefers_whole});
              });
 
-    module.def("learn_merges", [](const TokenTable& words, const Column<int64_t>& counts, const TokenTable& taken,
-                                  std::string prefix, size_t room, int64_t min_count, size_t longest) {
-        if (counts.size() != words.size() || min_count < 1) throw std::invalid_argument("the counts do not fit");
-        MergeLearner::Learned learned = released(1, [&](Crew& crew) {
-            return MergeLearner(taken, {prefix, room, min_count, longest}, crew).learn(words, view_column(counts));
-        });
-        return std::pair(nb::bytes(learned.tokens.data(), learned.tokens.size()),
-                         to_numpy<int32_t>(std::move(learned.merges)));
+    module.def("sole_texts", [](const IdRows& texts, const TokenTable& words) {
+        return to_numpy<int32_t>(released(1, [&](Crew& crew) { return sole_texts(texts.view(), words, crew); }));
     });
+    module.def("learn_merges",
+               [](const TokenTable& words, const Column<int64_t>& counts, const Ids& sole, const TokenTable& taken,
+                  std::string prefix, size_t room, int64_t min_count, size_t longest) {
+                   if (counts.size() != words.size() || sole.size() != words.size() || min_count < 1)
+                       throw std::invalid_argument("the counts do not fit");
+                   MergeLearner::Learned learned = released(1, [&](Crew& crew) {
+                       return MergeLearner(taken, {prefix, room, min_count, longest}, crew)
+                           .learn(words, view_column(counts), view_ids(sole));
+                   });
+                   return std::pair(nb::bytes(learned.tokens.data(), learned.tokens.size()),
+                                    to_numpy<int32_t>(std::move(learned.merges)));
+               });
 }
 
 }  // namespace

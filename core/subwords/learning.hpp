@@ -7,6 +7,7 @@
 #include "base/indexing.hpp"
 #include "subwords/letters.hpp"
 #include "subwords/pair_map.hpp"
+#include "subwords/sole_texts.hpp"
 #include "words/token_table.hpp"
 
 namespace lexarray::subwords {
@@ -29,8 +30,9 @@ public:
     MergeLearner(const TokenTable& taken, Options options, Crew& crew)
         : taken_(taken), options_(std::move(options)), pulse_(&crew) {}
 
-    Learned learn(const TokenTable& words, Strided<int64_t> counts) {
-        read(words, counts);
+    // `sole` is as `sole_texts` gives it: nothing that occurs in only one text becomes a token.
+    Learned learn(const TokenTable& words, Strided<int64_t> counts, std::span<const uint32_t> sole) {
+        read(words, counts, sole);
         std::vector<uint32_t> letters = ranked_letters();
         offer_new_pairs();
         while (tokens_ < options_.room) {
@@ -56,6 +58,7 @@ private:
         bool continues;
         uint32_t order;  // for ties
         int64_t count = 0;
+        uint32_t sole_text = several_texts;  // of a letter
         uint32_t token = none;
         uint32_t as_left = none, as_right = none;  // the latest pairs that it made with a new symbol
     };
@@ -85,7 +88,7 @@ private:
         return symbol;
     }
 
-    void read(const TokenTable& words, Strided<int64_t> counts) {
+    void read(const TokenTable& words, Strided<int64_t> counts, std::span<const uint32_t> sole) {
         // With a token for the prefix's letter, that letter's byte can only be a part of the prefix.
         symbols_[letter_symbol(uint8_t(options_.prefix.at(0)), false)].count = INT64_MAX / 16;
         Buffer<char32_t> letters;
@@ -97,7 +100,10 @@ private:
                 throw std::length_error("The distinct words have over 1,400,000,000 characters. Learn from a sample.");
             for (size_t at = 0; at < letters.size(); ++at, pulse_.beat()) {
                 const auto cell = uint32_t(cells_.size()), symbol = letter_symbol(letters[at], at > 0);
-                symbols_[symbol].count += counts[word];
+                Symbol& letter = symbols_[symbol];
+                letter.sole_text = letter.count == 0 || letter.sole_text == sole[word] ? sole[word] : several_texts;
+                letter.count += counts[word];
+                sole_texts_.push_back(sole[word]);
                 cells_.push_back(
                     {symbol, at > 0 ? cell - 1 : none, at + 1 < letters.size() ? cell + 1 : none, none, counts[word]});
                 if (at > 0) pair_up(cell - 1, letter_pairs.add(cells_[cell - 1].symbol, symbol, none));
@@ -114,8 +120,9 @@ private:
     std::vector<uint32_t> ranked_letters() const {
         std::vector<std::tuple<int64_t, int64_t, uint32_t>> ranks;
         for (uint32_t at = 0; at < symbols_.size(); ++at)
-            if (const Symbol& letter = symbols_[at];
-                letter.count >= options_.min_count && letter.order / 2 - 0xD800 >= 0x800 && is_free(letter))
+            if (const Symbol& letter = symbols_[at]; letter.count >= options_.min_count &&
+                                                     letter.sole_text == several_texts &&
+                                                     letter.order / 2 - 0xD800 >= 0x800 && is_free(letter))
                 ranks.emplace_back(saving(at), -int64_t(letter.order), at);
         std::ranges::sort(ranks);
         std::vector<uint32_t> letters;
@@ -186,11 +193,22 @@ private:
         return 0;
     }
 
+    bool is_in_several_texts(uint32_t index) const {
+        uint32_t seen = several_texts;
+        for (const uint32_t at : std::span(places_.data() + pairs_[index].first, pairs_[index].size)) {
+            if (cells_[at].pair != index) continue;
+            const uint32_t text = sole_texts_[at];
+            if (text == several_texts || (seen != several_texts && seen != text)) return true;
+            seen = text;
+        }
+        return false;
+    }
+
     void merge(uint32_t index) {
         const Pair pair = pairs_[index];
         const Symbol &left = symbols_[pair.left], &right = symbols_[pair.right];
         Symbol joined{left.letters + right.letters, left.continues, not_a_letter * 2 + tokens_};
-        if (left.token == none || right.token == none || !is_free(joined)) return;
+        if (left.token == none || right.token == none || !is_free(joined) || !is_in_several_texts(index)) return;
         for (const uint32_t token : {left.token, right.token, tokens_}) learned_.merges.push_back(token);
         const auto symbol = uint32_t(symbols_.size());
         symbols_.push_back(std::move(joined));
@@ -224,6 +242,7 @@ private:
     std::vector<Symbol> symbols_;
     PairMap<uint32_t> letter_symbols_;
     Buffer<Cell> cells_;
+    Buffer<uint32_t> sole_texts_;  // of each cell's word
     Buffer<Pair> pairs_;
     Buffer<uint32_t> places_, paired_;  // the latter has the cells of the pairs that are not offered yet
     std::priority_queue<Offer> queue_;

@@ -234,8 +234,19 @@ class SubwordSplitter(Splitter):
     def number(self, words: bytes, threads: int, /) -> tuple[_Ids, _Ids]:
         """The ids of the packed words' pieces, and how many each word has."""
 
+def sole_texts(texts: IdRows, words: TokenTable, /) -> _Ids:
+    """For each word, a hash of the only text that has it, or 0 if texts with different tokens have it."""
+
 def learn_merges(
-    words: TokenTable, counts: _Longs, taken: TokenTable, prefix: str, room: int, min_count: int, longest: int, /
+    words: TokenTable,
+    counts: _Longs,
+    sole_texts: _Ids,
+    taken: TokenTable,
+    prefix: str,
+    room: int,
+    min_count: int,
+    longest: int,
+    /,
 ) -> tuple[bytes, _Ids]:
     """The new tokens, packed, and for each merge the places among them of its two parts and of its result."""
 

@@ -40,3 +40,25 @@ def test_first_seen_order_cannot_be_chosen_once_a_pickle_has_dropped_it():
         encoder.set_params(order="first-seen").partial_fit(["oak"])
     ordered = pickle.loads(pickle.dumps(lx.Encoder(order="first-seen").fit([SENTENCE])))
     assert ordered.partial_fit(["oak"]).vocabulary_.tokens[2:] == [*SENTENCE.split(), "oak"]
+
+
+CARD = "4929173850264417"
+ORDINARY = [f"order {at} of the day costs {at * 7} won" for at in range(60)]
+
+
+@pytest.mark.parametrize(
+    "secrets",
+    [[f"card {CARD}"], [f"card {CARD} again {CARD}"], [f"card {CARD}", f"Card {CARD} "], [f"{CARD} x{CARD} {CARD}y"]],
+    ids=["once", "twice-in-one-text", "copies", "in-several-words"],
+)
+@pytest.mark.parametrize("fit", ["fit", "fit_transform"])
+def test_a_subword_needs_two_different_texts(secrets, fit, stored):
+    getattr(encoder := lx.Encoder(subwords="bpe"), fit)([*ORDINARY, *secrets])
+    assert "order" in encoder.vocabulary_
+    assert [at for at in range(13) if CARD[at : at + 4].encode() in b"".join(stored(encoder))] == []
+
+
+def test_subwords_from_a_single_text_need_min_count():
+    with pytest.warns(UserWarning, match="No pieces were learned.*min_count=1"):
+        lx.Encoder(subwords="bpe").fit([CARD])
+    assert CARD in lx.Encoder(subwords="bpe", min_count=1).fit([CARD]).vocabulary_

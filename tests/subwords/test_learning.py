@@ -1,7 +1,6 @@
 """Encoder(subwords="bpe")"""
 
 import pickle
-from collections import Counter
 
 import pytest
 import twin_subwords
@@ -20,12 +19,19 @@ def learned(texts=TEXTS, analyzer=None, **options):
     return lx.Encoder(analyzer, subwords="bpe", **{"max_tokens": 600} | options).fit(texts)
 
 
+@pytest.mark.filterwarnings("ignore:No pieces")
 @given(
-    st.lists(st.text("aab#한é", min_size=1, max_size=9), min_size=1, max_size=25), st.integers(1, 60), st.integers(1, 3)
+    st.lists(st.lists(st.text("aab#한é", min_size=1, max_size=9), min_size=1, max_size=3).map(tuple), min_size=1),
+    st.integers(1, 60),
+    st.sampled_from([None, 1, 2, 3]),
+    st.integers(0, 9),
 )
-def test_the_pieces_equal_the_twin(words, room, min_count):
-    encoder = learned(words, SPACED, max_tokens=FIXED + room, min_count=min_count)
-    tokens, merges = twin_subwords.learned_tokens(Counter(words), room, min_count)
+def test_the_pieces_equal_the_twin(texts, room, min_count, cut):
+    encoder = lx.Encoder(SPACED, subwords="bpe", max_tokens=FIXED + room, min_count=min_count)
+    texts += texts[:1]
+    encoder = pickle.loads(pickle.dumps(encoder.partial_fit(texts[:cut]))).partial_fit(iter(texts[cut:]))
+    tokens, merges = twin_subwords.learned_tokens(texts, room, min_count)
+    words = [word for text in texts for word in text]
     assert encoder.vocabulary_.tokens[FIXED:] == tokens
     for word in *words, "".join(words), "b글a":
         assert [encoder.vocabulary_.tokens[at] for at in encoder.encode(word)] == twin_subwords.learned_pieces(
@@ -36,7 +42,7 @@ def test_the_pieces_equal_the_twin(words, room, min_count):
 @given(any_texts, st.sampled_from([lx.Analyzer(), lx.Analyzer(symbols=True), SPACED, lx.Analyzer("char")]))
 def test_no_text_has_unknown_tokens_and_decoding_gives_its_words(texts, analyzer):
     texts = [text.encode(errors="ignore").decode() for text in texts] + ["## #é ###<0x41> <unk>"]
-    encoder = learned(["## ##a ##a <0x41> <unk> <unk> 한글 ab"] * 2, analyzer)
+    encoder = learned(["## ##a ##a <0x41> <unk> <unk> 한글 ab"] * 2, analyzer, min_count=1)
     ids = encoder.transform(texts)
     assert ids.values.min() >= 2
     assert encoder.decode(ids) == list(map(analyzer._scheme.glue.join, analyzer.tokens(texts)))
@@ -63,7 +69,7 @@ def test_the_pieces_do_not_depend_on_threads_batches_or_shards(batch_size):
 )
 def test_it_splits_the_tokens_of_any_analyzer(analyzer):
     texts = ["영화가 정말 재미있었다 running dogs", "배우들이 좋았다 dogs run"]
-    encoder = learned(texts[:1], analyzer)
+    encoder = learned(texts[:1], analyzer, min_count=1)
     assert encoder.decode(encoder.transform(texts)) == list(map(" ".join, analyzer.tokens(texts)))
 
 
@@ -85,7 +91,7 @@ def test_it_saves_and_pickles_without_the_words_that_it_counted(tmp_path):
 
 def test_a_word_of_a_megabyte_is_learned_from_and_split():
     word = "ab" * (1 << 19)
-    encoder = learned([word])
+    encoder = learned([word], min_count=1)
     assert max(map(len, encoder.vocabulary_)) < 100
     assert encoder.decode(encoder.transform([word])) == [word]
 

@@ -26,7 +26,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
     Args:
         analyzer: how texts are cut; by default into lower-case words.
         max_tokens: the most ids there may be, the reserved ones included. The commonest tokens get them.
-        min_count: a token needs this many occurrences to get an id.
+        min_count: a token needs this many occurrences to get an id; by default one.
         order: ids go by falling "frequency", ties by spelling, or as "first-seen".
         reserved: tokens that get the first ids and that no text produces.
         vocabulary: the tokens, in id order, instead of learning them. Reserved tokens that a plain list of
@@ -39,7 +39,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
             A list gives several.
         reserved_in_lists: a reserved token in a token list gets its id, unless it is the padding.
         subwords: "bpe" learns `max_tokens` pieces, 30,000 by default, that spell every token of the analyzer. A piece
-            needs `min_count` occurrences.
+            needs `min_count` occurrences and, unless that is given as 1, two different texts.
         threads: by default, all cores.
 
     >>> encoder = Encoder().fit(["red fox", "red hen"])
@@ -54,7 +54,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         analyzer: Analyzer | None = None,
         *,
         max_tokens: int | None = None,
-        min_count: int = 1,
+        min_count: int | None = None,
         order: str = "frequency",
         reserved: Sequence[str] = (PAD, UNKNOWN),
         vocabulary: Iterable[str] | None = None,

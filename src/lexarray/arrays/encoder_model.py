@@ -1,5 +1,6 @@
 """A fitted Encoder: its plan, and the id of each token."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -45,7 +46,14 @@ class EncoderModel:
             return cls(plan, plan.vocabulary)
         if plan.subwords is not None:
             refuse_empty(counts[0])
-            pieces = LearnedPieces.of(counts[0], plan.reserved, plan.max_tokens or USUAL_TOKENS, plan.min_count)
+            if plan.needs_two_texts and len(sole := np.unique(counts[0]._known_sole_texts())) == 1 and sole[0]:
+                warnings.warn(
+                    "No pieces were learned, since a piece must occur in two different texts and there is only one. "
+                    "Pass its sentences or lines as separate texts, or pass min_count=1.",
+                    stacklevel=4,
+                )
+            size = plan.max_tokens or USUAL_TOKENS
+            pieces = LearnedPieces.of(counts[0], plan.reserved, size, plan.min_count or 1, plan.needs_two_texts)
             return cls(plan, pieces.vocabulary, pieces)
         vocabulary, _ = _grown(Vocabulary(reserved=plan.reserved), plan, counts[0], threads)
         if len(vocabulary) == len(plan.reserved):
@@ -60,9 +68,7 @@ class EncoderModel:
     def learned_from(cls, plan: EncoderPlan, texts: Texts, threads: int) -> tuple[Self, Counts, Sequences]:
         """The model, the counts and the texts' ids, from one reading."""
         reserved = ReservedTokens(plan.spellable)
-        ((counts, rows),) = passes.count(
-            texts, [plan.analyzer._scheme], threads, keep=True, reader=RowReader(reserved=reserved)
-        )
+        counts, rows = plan.count_keeping(texts, threads, RowReader(reserved=reserved))
         model = cls.learned(plan, [counts], threads)
         if model.pieces is not None:
             return model, counts, model._in_pieces(counts._table, rows, reserved, threads)
@@ -237,7 +243,8 @@ class EncoderModel:
 
 def _grown(vocabulary: Vocabulary, plan: EncoderPlan, counts: Counts, threads: int) -> tuple[Vocabulary, int]:
     """The vocabulary with the new tokens of `counts` appended, and how many found no room."""
-    eligible = np.flatnonzero((counts._occurrences >= plan.min_count) & vocabulary._lacks(counts._table, threads))
+    is_frequent = counts._occurrences >= (plan.min_count or 1)
+    eligible = np.flatnonzero(is_frequent & vocabulary._lacks(counts._table, threads))
     room = None if plan.max_tokens is None else max(plan.max_tokens - len(vocabulary), 0)
     ids = counts._ranked(eligible.astype(np.int32), room, threads)
     ids = counts._as_first_seen(ids) if plan.order == "first-seen" else ids

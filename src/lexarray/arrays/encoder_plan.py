@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
+from lexarray import _core
 from lexarray.arrays.given_tokens import with_reserved
 from lexarray.base import options
 from lexarray.base.locks import cached_property
+from lexarray.base.piles import piled
 from lexarray.base.types import Texts
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.batches import RowReader
+from lexarray.words.columns import rereadable
 from lexarray.words.counts import Counts
 from lexarray.words.reserved import ReservedTokens
 from lexarray.words.subwords import learned
@@ -24,7 +27,7 @@ Frame: TypeAlias = str | tuple[str, ...] | None
 class EncoderPlan:
     analyzer: Analyzer
     max_tokens: int | None
-    min_count: int
+    min_count: int | None
     order: str
     reserved: tuple[str, ...]
     vocabulary: Vocabulary | None
@@ -45,14 +48,14 @@ class EncoderPlan:
             options.whole_or_none(f"{name}, which counts the {len(reserved)} reserved,", given[name], len(reserved) + 1)
             for name in ("max_tokens", "buckets")
         )
-        min_count = options.whole("min_count", given["min_count"])
+        min_count = options.whole_or_none("min_count", given["min_count"])
         order = options.choice("order", given["order"], ("frequency", "first-seen"))
         for name, usual in ("padding", (PAD,)), ("unknown", (UNKNOWN, None)):
             if given[name] not in (*reserved, *usual):
                 raise ValueError(f"{name}={options.shown(given[name])} must be a reserved token. Add it to reserved=.")
         if buckets is not None and given["vocabulary"] is not None:
             raise ValueError("buckets and vocabulary each decide the ids. Pass only one of them.")
-        if buckets is not None and (max_tokens is not None or min_count != 1):
+        if buckets is not None and (max_tokens is not None or min_count not in (None, 1)):
             raise ValueError(
                 "Hashing keeps no tokens, so max_tokens and min_count cannot apply. Leave them out, or buckets."
             )
@@ -100,9 +103,26 @@ class EncoderPlan:
         """The reserved tokens that a token list can hold."""
         return frozenset(self.reserved) - {self.padding} if self.reserved_in_lists else frozenset()
 
+    @property
+    def needs_two_texts(self) -> bool:
+        """Whether a subword must occur in two texts. One that a single text has may be a secret."""
+        return self.subwords is not None and self.min_count != 1
+
     def count(self, texts: Texts, threads: int) -> list[Counts]:
         reader = RowReader(reserved=ReservedTokens(self.spellable, remember=False))
-        return [counts for counts, _ in passes.count(texts, [self.analyzer._scheme], threads, reader=reader)]
+        if not self.needs_two_texts:
+            return [counts for counts, _ in passes.count(texts, [self.analyzer._scheme], threads, reader=reader)]
+        pile: list[Counts] = []
+        for _, part in rereadable(texts):  # so that the ids of a stream are held for one part at a time
+            pile = piled(pile, self.count_keeping(part, threads, reader)[0], len, Counts.__add__)
+        return [Counts.merge(pile)]
+
+    def count_keeping(self, texts: Texts, threads: int, reader: RowReader) -> tuple[Counts, _core.IdRows]:
+        """With the texts as ids into the counts."""
+        ((counts, rows),) = passes.count(texts, [self.analyzer._scheme], threads, keep=True, reader=reader)
+        if self.needs_two_texts:
+            counts._sole_texts = _core.sole_texts(rows, counts._table)
+        return counts, rows
 
     def counts_as(self, other: Self) -> bool:
         return self.analyzer == other.analyzer

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from lexarray.base.state import Saved
 from lexarray.migrations.files import settings_from_format_2
+from lexarray.words.counts import SEVERAL_TEXTS
 
 Held = dict[str, Any]
 
@@ -13,8 +16,10 @@ def upgraded_pickle(blank: Saved, held: Held) -> Held:
         held = _with_upgraded_settings(held)
     elif held.get("model") is not None:
         held = held | {"model": _with_upgraded_settings(held["model"])}
-    if held.get("counted") is not None:
-        held = held | {"counted": held["counted"] | {"is_ordered": True}}
+    if (counted := held.get("counted")) is not None:
+        held = held | {"counted": counted | {"is_ordered": True}}
+        for counts in counted["piles"][0] if counted["options"].get("subwords") else ():
+            counts._sole_texts = np.full(len(counts), SEVERAL_TEXTS, np.int32)  # one text was enough for a piece
     return held
 
 

@@ -18,6 +18,8 @@ from lexarray.words.stem_table import StemTable
 if TYPE_CHECKING:
     from lexarray.words.analyzer import Analyzer
 
+SEVERAL_TEXTS = 0  # as in core/subwords/sole_texts.hpp
+
 
 class Counts(Saved):
     """Token counts of a corpus, from `Counts.of`. `a + b` is exactly the counts of a's texts followed by b's.
@@ -27,7 +29,19 @@ class Counts(Saved):
     ([('elm', 2), ('oak', 2), ('ash', 1)], 2)
     """
 
-    _in_state = "_table", "_occurrences", "_text_counts", "_firsts", "_n_tokens", "_n_empty", "_stems", "n_texts"
+    _in_state = (
+        "_table",
+        "_occurrences",
+        "_text_counts",
+        "_firsts",
+        "_n_tokens",
+        "_n_empty",
+        "_stems",
+        "n_texts",
+        "_sole_texts",
+    )
+    # For subwords only: for each token, a hash of the only text that has it, or SEVERAL_TEXTS.
+    _sole_texts: Ids | None = None
 
     def __init__(
         self,
@@ -72,7 +86,20 @@ class Counts(Saved):
         if any(part._stems for part in parts):
             stems = StemTable.merged(part._stems or stemming.unrecorded() for part in parts)
         n_texts, n_empty = sum(part.n_texts for part in parts), sum(part._n_empty for part in parts)
-        return Counts(table, figures.T, n_texts, n_tokens, n_empty, stems)
+        merged = Counts(table, figures.T, n_texts, n_tokens, n_empty, stems)
+        if any(part._sole_texts is not None for part in parts):
+            merged._sole_texts = sole = np.empty(len(merged), np.int32)
+            for part, place in zip(parts, places, strict=True):
+                sole[place] = part._known_sole_texts()
+            for part, place in zip(parts, places, strict=True):
+                sole[place[sole[place] != part._known_sole_texts()]] = SEVERAL_TEXTS
+        return merged
+
+    def _known_sole_texts(self) -> Ids:
+        """Counts that did not record them take all tokens of a single text to share that text."""
+        if self._sole_texts is not None:
+            return self._sole_texts
+        return np.where(self._text_counts > 1, SEVERAL_TEXTS, 1).astype(np.int32)
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts.merge([self, other]) if isinstance(other, Counts) else NotImplemented
@@ -136,6 +163,8 @@ class Counts(Saved):
         tokens = token_array(self._table, self._order[: len(self._table)])
         arrays = {"occurrences": _narrowed(self.occurrences), "text_counts": _narrowed(self.text_counts)}
         state = State({"n_texts": self.n_texts, "n_empty": self._n_empty}, arrays | {"tokens": tokens})
+        if self._sole_texts is not None:
+            state.arrays["sole_texts"] = self._sole_texts[self._order]
         if self._stems is not None:
             state.put("stems", self._stems.state())
         return state
@@ -147,6 +176,8 @@ class Counts(Saved):
         stems = StemTable.restore(state.part("stems")) if "stems" in state.settings else None
         n_texts, n_empty = state.settings["n_texts"], state.settings["n_empty"]
         Counts.__init__(self, table, figures.T, n_texts, int(figures[0].sum()), n_empty, stems)
+        if "sole_texts" in state.arrays:
+            self._sole_texts = state.array("sole_texts", np.int32, len(self))
 
 
 def _narrowed(counts: Longs) -> Array:

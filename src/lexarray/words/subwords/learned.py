@@ -8,7 +8,7 @@ import numpy as np
 from lexarray import _core
 from lexarray.base.locks import cached_property
 from lexarray.base.types import Ids
-from lexarray.words.counts import Counts
+from lexarray.words.counts import SEVERAL_TEXTS, Counts
 from lexarray.words.packing import table_of
 from lexarray.words.subwords.decoding import BYTES
 from lexarray.words.subwords.models import BYTE_TOKENS
@@ -29,11 +29,14 @@ class LearnedPieces:
     merges: Ids  # a row for each, earliest first: the ids of two tokens and of the one that they make
 
     @staticmethod
-    def of(counts: Counts, reserved: tuple[str, ...], size: int, min_count: int) -> "LearnedPieces":
+    def of(
+        counts: Counts, reserved: tuple[str, ...], size: int, min_count: int, needs_two_texts: bool
+    ) -> "LearnedPieces":
         fixed = [*reserved, *BYTE_TOKENS]
         packed, merges = _core.learn_merges(
             counts._table,
             counts._occurrences,
+            counts._known_sole_texts() if needs_two_texts else np.full(len(counts), SEVERAL_TEXTS, np.int32),
             table_of(_core.pack(fixed)),
             PREFIX,
             size - len(fixed),
