@@ -1,5 +1,5 @@
 #include "bindings/module.hpp"
-#include "python/cells.hpp"
+#include "python/csv_parser.hpp"
 #include "simd/kernels.hpp"
 
 namespace lexarray {
@@ -58,9 +58,15 @@ void bind_base(nb::module_& module) {
             return std::pair(to_numpy<int32_t>(std::move(taken.values)), to_numpy<int64_t>(std::move(taken.offsets)));
         });
     module.def("seconds_together", [] { return double(Crew::time_together) / 1e9; });
-    nb::class_<CellSplitter>(module, "CellSplitter")
-        .def(nb::init<Py_UCS4, bool, bool>())
-        .def("add_rows", &CellSplitter::add_rows);
+    nb::class_<CsvParser>(module, "CsvParser")
+        .def("__init__",
+             [](CsvParser* self, Py_UCS4 delimiter, Py_UCS4 ending, int escape, bool quotes, bool spaced, bool strict,
+                Py_ssize_t max_row_size, nb::callable marked) {
+                 const auto given = escape < 0 ? std::nullopt : std::optional(Py_UCS4(escape));
+                 new (self)
+                     CsvParser({delimiter, ending, given, quotes, spaced, strict}, max_row_size, std::move(marked));
+             })
+        .def("parse", &CsvParser::parse);
     bind_indexing(module);
     bind_instruction_sets(module);
 }

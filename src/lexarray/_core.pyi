@@ -361,10 +361,22 @@ class Weights:
     def __init__(self, sparse: _Sparse, outputs: int, /) -> None: ...
     def multiply(self, rows: _Sparse, squared: bool, threads: int, /) -> NDArray[np.float64]: ...
 
-class CellSplitter:
-    def __init__(self, delimiter: int, quotes: bool, strict: bool, /) -> None: ...
-    def add_rows(self, lines: list[str], at: int, end: int, first: int, rows: list[tuple[int, Any]], /) -> int:
-        """Returns the position of the first line that is not a whole, well-formed row."""
+class CsvParser:
+    def __init__(
+        self,
+        delimiter: int,
+        ending: int,
+        escape: int,
+        quotes: bool,
+        spaced: bool,
+        strict: bool,
+        max_row_size: int,
+        marked: Callable[[list[str]], list[str]],
+        /,
+    ) -> None:
+        """Characters are code points, and `escape` is -1 for none."""
+    def parse(self, text: str, start: int, line: int, rows: list[tuple[int, Any]], /) -> tuple[int, int, int, int]:
+        """Returns why it stopped, the position and line of the next row, and how far it has looked."""
 
 def seconds_together() -> float:
     """For how long, in all calls so far, two or more threads of one call had work."""

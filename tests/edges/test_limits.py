@@ -86,3 +86,10 @@ def test_a_workbook_that_claims_gigabytes(tmp_path):
         archive.writestr("xl/sharedStrings.xml", "small")
         archive.filelist[0].file_size = 2**33
     assert "unpacks to more than" in capped("lx.read(sys.argv[1])", tmp_path / "t.xlsx")
+
+
+@pytest.mark.parametrize("line", [b"\n", "가\n".encode(), b"a,b\r\n"])
+def test_a_cell_of_millions_of_lines_is_refused_without_holding_each(tmp_path, line):
+    lines = gzip.compress(line * 2**22, 1) * (2**5 // len(line.decode()) + 1)
+    (tmp_path / "t.gz").write_bytes(gzip.compress(b'text,label\n"') + lines + gzip.compress(b'",a\n'))
+    assert "134,217,728 characters" in capped("list(lx.read(sys.argv[1]))", tmp_path / "t.gz", megabytes=1000)

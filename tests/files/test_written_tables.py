@@ -1,19 +1,14 @@
 """Random tables from the libraries that people write them with give their rows or an error, never other rows."""
 
 import csv
-import io
 import os
 import random
 
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import lexarray as lx
-from lexarray import _core
-from lexarray.files.splitting import Broken, Dialect, _Splitter, split_rows
 
 LIKE_HEADERS = "text label review sms category id 0 1 Text 리뷰 utterance a,text label;text x|text a\ttext sep=;".split(
     " "
@@ -95,28 +90,3 @@ def test_rows_come_back_or_there_is_an_error(tmp_path, piped, writer):
                 assert labels == (frame[label].tolist() if label and (options or label == "label") else None)
                 read_by_name += options is requests[0]
     assert read_by_name > 0.9 * 2 * tables
-
-
-@given(
-    st.lists(st.lists(st.text('ab ,"\n\r\\한', max_size=6), min_size=2, max_size=3), max_size=8),
-    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-    st.integers(1, 4),
-)
-def test_splitting_undoes_the_csv_module_wherever_batches_end(rows, quoting, size):
-    text = io.StringIO()
-    csv.writer(text, quoting=quoting).writerows(rows)
-    lines = text.getvalue().split("\n")[:-1]
-    batches = [lines[at : at + size] for at in range(0, len(lines), size)]
-    assert [cells for found in split_rows(batches, Dialect(",")) for _, cells in found] == rows
-
-
-@given(st.text('a,;"\r 한😀\ufeff', max_size=12), st.sampled_from(",;한"), st.booleans(), st.booleans())
-def test_the_native_splitter_agrees_with_python_or_leaves_the_line_to_it(line, delimiter, quotes, strict):
-    dialect, rows = Dialect(delimiter, quotes=quotes, strict=strict and quotes), []
-    twin = _Splitter(iter(()), dialect)
-    twin.lines = [line]
-    expected = twin.row(0)[0]
-    if _core.CellSplitter(ord(delimiter), quotes, dialect.strict).add_rows([line], 0, 1, 1, rows):
-        assert rows == [(1, expected)]
-    else:
-        assert isinstance(expected, Broken) or line.startswith("\ufeff") or line.rstrip("\r").endswith(" ")

@@ -4,7 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from lexarray.files.source import BOM, ReadError, Source
+from lexarray.base.csv_parser import BOM
+from lexarray.files.source import ReadError, Source
 from lexarray.words.morphemes.tags import TAGS
 
 # As analyzers' dictionaries have it: the word, and then a tag, a count or both.

@@ -5,6 +5,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from lexarray.base.csv_parser import Broken, Dialect, NumberedRows, parse_rows
 from lexarray.base.options import shown
 from lexarray.files import quoting, separators
 from lexarray.files.evidence import Sample, has_column_word, holds_names, is_name, sampled
@@ -12,7 +13,6 @@ from lexarray.files.grid import AS_LINES, grid_layout
 from lexarray.files.layout import Layout, Skipped, question
 from lexarray.files.request import Request
 from lexarray.files.source import Head, ReadError, Source
-from lexarray.files.splitting import Broken, Dialect, NumberedRows, split_rows
 
 DELIMITERS = ",\t;|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?', re.IGNORECASE)
@@ -48,7 +48,7 @@ def delimited_layout(source: Source, request: Request, head: Head, suffix: str) 
         dialect, sample = _tried(head, dataclasses.replace(dialect, quotes=quotes), skip)
 
     def read(source: Source, skipped: Skipped) -> Iterator[NumberedRows]:
-        return split_rows(source.lines(skip), dialect, skip + 1)
+        return parse_rows(source.line_blocks(skip), dialect, skip + 1)
 
     try:
         return grid_layout("csv", read, sample, request, source)
@@ -60,10 +60,12 @@ def _tried(head: Head, dialect: Dialect, skip: int) -> tuple[Dialect, Sample]:
     """The first rows under a dialect, which learns here whether a space follows its separator."""
 
     def rows(dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
-        batches = (head.lines[at : at + 50] for at in range(0, len(head.lines), 50))
-        for number, cells in itertools.chain.from_iterable(split_rows(batches, dialect, skip + 1)):
-            yield number, cells.line.split(dialect.delimiter) if isinstance(cells, Broken) else cells
-            if isinstance(cells, Broken) and cells.never_closes and not head.is_whole:
+        blocks = (dialect.ending.join([*head.lines[at : at + 50], ""]) for at in range(0, len(head.lines), 50))
+        for number, cells in itertools.chain.from_iterable(parse_rows(blocks, dialect, skip + 1)):
+            is_cut_off = isinstance(cells, Broken) and cells.never_closes and not head.is_whole
+            if not is_cut_off or number == skip + 1 or dialect.delimiter in cells.line:
+                yield number, cells.line.split(dialect.delimiter) if isinstance(cells, Broken) else cells
+            if is_cut_off:  # it may close further down, where its other cells are
                 return
 
     sample = sampled(rows(dialect))

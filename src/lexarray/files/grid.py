@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from lexarray.base.csv_parser import MAX_LINE, Broken, NumberedRows, Restart
 from lexarray.base.options import shown
 from lexarray.files.evidence import Sample, as_words, filled, used_width
 from lexarray.files.header import header_row
 from lexarray.files.layout import Columns, Layout, Records, Skipped, choose
 from lexarray.files.request import Request
-from lexarray.files.source import MAX_LINE, Source
-from lexarray.files.splitting import Broken, NumberedRows, Restart
+from lexarray.files.source import Source
 
 GridReader = Callable[[Source, Skipped], Iterator[NumberedRows]]
 

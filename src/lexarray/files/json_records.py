@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+from lexarray.base.csv_parser import NumberedRows
 from lexarray.base.options import shown
 from lexarray.files.cells import ABSENT, column
 from lexarray.files.evidence import HEAD_ROWS, sampled
@@ -14,7 +15,6 @@ from lexarray.files.json_values import is_json_lines, line_values, stream_values
 from lexarray.files.layout import Columns, Layout, Records, Skipped, Steps, choose, question
 from lexarray.files.request import Request, folded
 from lexarray.files.source import Source
-from lexarray.files.splitting import NumberedRows
 
 
 def json_layout(source: Source, request: Request) -> Layout:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from lexarray.base.csv_parser import BOM, MAX_LINE, NumberedRows
 from lexarray.files.cells import Spelled
 from lexarray.files.layout import Skipped
-from lexarray.files.source import BOM, MAX_LINE, Source
-from lexarray.files.splitting import NumberedRows
+from lexarray.files.source import Source
 
 _DECODER = json.JSONDecoder(parse_float=Spelled.of, parse_constant=lambda _: None, strict=False)
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")

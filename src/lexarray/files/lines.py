@@ -4,9 +4,10 @@ import functools
 import re
 from collections.abc import Iterator
 
+from lexarray.base.csv_parser import BOM
 from lexarray.files.layout import Columns, Layout, Records, Skipped, choose
 from lexarray.files.request import Request
-from lexarray.files.source import BOM, Head, Source
+from lexarray.files.source import Head, Source
 
 _PREFIX = "__label__"
 _LABEL = re.compile(rf"(?:^|(?<=\s)){_PREFIX}(\S+)\s*")

@@ -5,9 +5,9 @@ import itertools
 import re
 from collections.abc import Iterable
 
+from lexarray.base.csv_parser import Broken, Dialect, parse_rows
 from lexarray.files.evidence import Sample, are_numbers
 from lexarray.files.source import Source
-from lexarray.files.splitting import Broken, Dialect, split_rows
 
 
 def tabs_are_quoted(source: Source, dialect: Dialect, skip: int, sample: Sample) -> bool:
@@ -15,7 +15,7 @@ def tabs_are_quoted(source: Source, dialect: Dialect, skip: int, sample: Sample)
     if not any('"' in chunk for chunk in source.chunks()):
         return True
     stray = doubled = doubtful_line = 0
-    for rows in split_rows(source.lines(skip), dataclasses.replace(dialect, strict=True), skip + 1):
+    for rows in parse_rows(source.line_blocks(skip), dataclasses.replace(dialect, strict=True), skip + 1):
         for number, cells in rows:
             if isinstance(cells, Broken):
                 stray += 1
@@ -27,7 +27,7 @@ def tabs_are_quoted(source: Source, dialect: Dialect, skip: int, sample: Sample)
         return True
     tabs = (line.count("\t") for lines in source.lines(skip) for line in lines if line.strip())
     if len(set(itertools.dropwhile(lambda count: count == 0, tabs))) > 1:  # as text, they leave uneven rows
-        return _splits(source.lines(skip), dialect)
+        return _parses(source.line_blocks(skip), dialect)
     if not stray:
         raise source.error(
             "a quote here could be text, or open a cell that holds the next lines. Say which with --quotes or "
@@ -41,11 +41,11 @@ def lines_may_be_quoted(lines: list[str]) -> bool:
     """Whether they are as a writer of CSV leaves one column: it quotes every cell, or those that need it."""
     quoted = [line for line in lines if line.startswith('"')]
     is_needed = any(re.search('[,"]', line[1:-1]) or line == '""' or not line.endswith('"') for line in quoted)
-    return len(lines) > 1 and (is_needed or quoted == lines) and _splits([lines], Dialect(",", strict=True))
+    return len(lines) > 1 and (is_needed or quoted == lines) and _parses(["\n".join(lines)], Dialect(",", strict=True))
 
 
-def _splits(lines: Iterable[list[str]], dialect: Dialect) -> bool:
-    return not any(isinstance(cells, Broken) for rows in split_rows(lines, dialect) for _, cells in rows)
+def _parses(blocks: Iterable[str], dialect: Dialect) -> bool:
+    return not any(isinstance(cells, Broken) for rows in parse_rows(blocks, dialect) for _, cells in rows)
 
 
 def _swallows_rows(cells: list[str], sample: Sample) -> bool:

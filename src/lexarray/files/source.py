@@ -12,13 +12,12 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 
+from lexarray.base.csv_parser import MAX_LINE
 from lexarray.base.options import shown
 from lexarray.base.types import PathLike
 from lexarray.base.unpacking import PackingError, unpacked
 
-MAX_LINE = 2**27  # characters, after decompression
 HEAD_LINES, HEAD_SIZE = 10_000, 2**18  # how much of a file decides how it is read
-BOM = "\ufeff"
 
 
 class ReadError(ValueError):
@@ -119,22 +118,28 @@ class Source:
         is_in_cell = breaks > 0 and len(pieces) % 2 == 0 and "\r" in rest.replace("\r\n", "")
         return "\r" if ("\r" in first and not found) or is_in_cell or (breaks > 2 and not rest) else "\n"
 
-    def lines(self, skip: int = 0) -> Iterator[list[str]]:
-        """The lines after the first `skip`, some at a time, without their `ending`. The CR of a CRLF stays."""
-        ending, held, size, done = self.ending(), [""], 0, 0
+    def line_blocks(self, skip: int = 0) -> Iterator[str]:
+        """The lines after the first `skip`, some at a time as one string. Only the last may lack its `ending`."""
+        held: list[str] = []
+        ending, size, done = self.ending(), 0, 0
         for chunk in self.chunks():
-            *lines, last = chunk.split(ending)
-            if size + len(lines[0] if lines else last) > MAX_LINE:
+            end = chunk.rfind(ending) + 1
+            if size + (chunk.index(ending) if end else len(chunk)) > MAX_LINE:
                 raise self.error(f"it is longer than the limit of {MAX_LINE:,} characters. Split it.", done + 1)
-            if lines:
-                lines[0] = "".join([*held, lines[0]])
-                held, size, done = [], 0, done + len(lines)
-                if done > skip:
-                    yield lines[skip - done :]
-            held.append(last)
-            size += len(last)
+            if end:
+                block, count = "".join([*held, chunk[:end]]), chunk.count(ending)
+                if done + count > skip:
+                    yield block.split(ending, skip - done)[-1] if skip > done else block
+                held, size, done = [], 0, done + count
+            held.append(chunk[end:])
+            size += len(chunk) - end
         if size and done >= skip:
-            yield ["".join(held)]
+            yield "".join(held)
+
+    def lines(self, skip: int = 0) -> Iterator[list[str]]:
+        """The same as lists of lines, without their `ending`. The CR of a CRLF stays."""
+        ending = self.ending()
+        return (block.removesuffix(ending).split(ending) for block in self.line_blocks(skip))
 
     def head(self, skip: int = 0) -> Head:
         taken: list[str] = []

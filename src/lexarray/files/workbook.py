@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from lexarray.base.csv_parser import NumberedRows
 from lexarray.base.options import shown
 from lexarray.files.cells import Spelled, Uncomputed, as_text
 from lexarray.files.evidence import Sample, holds_names, sampled
@@ -17,7 +18,6 @@ from lexarray.files.grid import grid_layout
 from lexarray.files.layout import Layout, Records, Skipped
 from lexarray.files.request import Request, folded
 from lexarray.files.source import ReadError, Source
-from lexarray.files.splitting import NumberedRows
 
 MAX_UNPACKED = 2**31  # bytes in one part of the archive
 

@@ -1,6 +1,5 @@
 """Scores word vectors on similarity and analogy files."""
 
-import csv
 import math
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -9,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from lexarray.arrays.dense_rows import unit_rows
+from lexarray.base.csv_parser import Broken, Dialect, parse_rows
 from lexarray.base.options import shown
 from lexarray.base.types import Array, Floats, PathLike
 from lexarray.words.vocabulary import Vocabulary
@@ -87,6 +87,8 @@ def _rows(path: PathLike, encoding: str) -> Iterator[tuple[int, list[str]]]:
         for number, line in enumerate(file, 1):
             line = unicodedata.normalize("NFC", line).lstrip("\ufeff").strip()
             delimiter = next((mark for mark in "\t;|," if mark in line), " ")
-            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-            if any(cells) and not line.startswith(("#", ":")):
-                yield number, list(filter(None, cells))
+            if line and not line.startswith(("#", ":")):
+                ((_, cells),) = next(parse_rows([line], Dialect(delimiter, spaced=True)))
+                cells = line.split(delimiter) if isinstance(cells, Broken) else cells
+                if filled := list(filter(None, map(str.strip, cells))):
+                    yield number, filled

@@ -1,0 +1,144 @@
+// Parses delimited text into lists of Python strings. lexarray.base.csv_parser describes the dialect's options.
+#pragma once
+
+#include <nanobind/stl/tuple.h>
+
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "python/strings.hpp"
+
+namespace lexarray {
+
+class CsvParser {
+public:
+    struct Dialect {
+        Py_UCS4 delimiter, ending;
+        std::optional<Py_UCS4> escape;
+        bool quotes, spaced, strict;
+    };
+    // Mirrors lexarray.base.csv_parser._Status.
+    enum Status { ok, misquoted, unclosed };
+
+    // `marked` converts the cells of a row that starts with a byte-order mark.
+    CsvParser(Dialect dialect, Py_ssize_t max_row_size, nb::callable marked)
+        : dialect_(dialect), max_row_size_(max_row_size), marked_(std::move(marked)) {}
+
+    // Appends (line, cells) for some rows from `start` on, and stops before a bad one. `text` holds whole lines.
+    // Returns why it stopped, the position and line of the next row, and how far it has looked.
+    std::tuple<int, Py_ssize_t, size_t, Py_ssize_t> parse(const nb::str& text, Py_ssize_t start, size_t line,
+                                                          nb::list& rows) {
+        text_ = text.ptr();
+        size_ = Py_ssize_t(text_of(text).size);
+        if (start < 0 || start > size_) throw std::invalid_argument("the start lies outside the text");
+        for (size_t count = 0; start < size_ && count < max_rows; ++count) {
+            const bool is_marked = is(start, 0xFEFF);
+            nb::list cells;
+            if (const Status status = parse_row(start + is_marked, cells); status != ok)
+                return {status, start, line, line_end_};
+            rows.append(nb::make_tuple(line, is_marked && cells.size() ? marked_(cells) : nb::object(cells)));
+            line += lines_;
+            start = std::min(line_end_ + 1, size_);
+        }
+        return {ok, start, line, start};
+    }
+
+private:
+    static constexpr size_t max_rows = 4096;
+
+    bool is(Py_ssize_t at, Py_UCS4 point) const { return at < size_ && PyUnicode_READ_CHAR(text_, at) == point; }
+
+    // `to` if there is none.
+    Py_ssize_t find(Py_UCS4 point, Py_ssize_t from, Py_ssize_t to) const {
+        const Py_ssize_t found = from < to ? PyUnicode_FindChar(text_, point, from, to, 1) : -1;
+        return found < 0 ? to : found;
+    }
+
+    // The end of the current line without its CRs, but not before `from`.
+    Py_ssize_t content_end(Py_ssize_t from) const {
+        Py_ssize_t end = line_end_;
+        while (end > from && (is(end - 1, '\r') || is(end - 1, '\n'))) --end;
+        return end;
+    }
+
+    Status parse_row(Py_ssize_t start, nb::list& cells) {
+        const Py_ssize_t limit = std::min(size_, start + max_row_size_);
+        line_end_ = find(dialect_.ending, start, size_);
+        lines_ = 1;
+        Py_ssize_t row_end = content_end(start);
+        if (row_end == start) return ok;
+        for (Py_ssize_t end;; start = end + 1) {
+            if (dialect_.spaced && cells.size())
+                while (start < row_end && is(start, ' ')) ++start;
+            if (!dialect_.quotes || !is(start, '"')) {
+                end = find(dialect_.delimiter, start, row_end);
+                if (dialect_.strict && find('"', start, end) < end) return misquoted;
+                cells.append(plain_cell(start, end));
+                if (end == row_end) return ok;
+                continue;
+            }
+            if ((end = closing_quote(start + 1, limit)) >= limit) {
+                line_end_ = limit;
+                return unclosed;
+            }
+            cells.append(without_escapes(start + 1, end++));
+            if (line_end_ < end) {
+                for (; line_end_ < end; ++lines_) line_end_ = find(dialect_.ending, line_end_ + 1, size_);
+                row_end = content_end(end);
+            }
+            if (is(end, dialect_.delimiter)) continue;
+            while (end < row_end && (is(end, ' ') || is(end, '\r') || is(end, '\n'))) ++end;
+            return end == row_end ? ok : misquoted;
+        }
+    }
+
+    // Also notes the escapes on the way, and the first quote of each pair. At least `limit` if there is none.
+    Py_ssize_t closing_quote(Py_ssize_t at, Py_ssize_t limit) {
+        escapes_.clear();
+        for (Py_ssize_t quote = -1; at < limit;) {
+            if (quote < at) quote = find('"', at, limit);
+            const Py_ssize_t found = dialect_.escape ? find(*dialect_.escape, at, quote) : quote;
+            const bool escapes_next = is(found + 1, '"') || (found < quote && is(found + 1, *dialect_.escape));
+            if (found == quote && !escapes_next) return quote;
+            if (escapes_next) escapes_.push_back(found);
+            at = found + 1 + escapes_next;
+        }
+        return at;
+    }
+
+    nb::object plain_cell(Py_ssize_t start, Py_ssize_t end) {
+        while (dialect_.spaced && start < end && is(start, ' ')) ++start;
+        while (dialect_.spaced && start < end && is(end - 1, ' ')) --end;
+        escapes_.clear();
+        if (dialect_.escape)
+            for (Py_ssize_t at = start; (at = find(*dialect_.escape, at, end)) + 1 < end; ++at)
+                if (is(at + 1, '"')) escapes_.push_back(at);
+        return without_escapes(start, end);
+    }
+
+    nb::object without_escapes(Py_ssize_t start, Py_ssize_t end) {
+        if (escapes_.empty()) return owned(PyUnicode_Substring(text_, start, end));
+        const auto* data = static_cast<const char*>(PyUnicode_DATA(text_));
+        const int width = int(PyUnicode_KIND(text_));
+        kept_.clear();
+        escapes_.push_back(end);
+        for (const Py_ssize_t escape : escapes_) {
+            kept_.insert(kept_.end(), data + start * width, data + escape * width);
+            start = escape + 1;
+        }
+        return owned(PyUnicode_FromKindAndData(width, kept_.data(), Py_ssize_t(kept_.size()) / width));
+    }
+
+    Dialect dialect_;
+    Py_ssize_t max_row_size_;
+    nb::callable marked_;
+
+    PyObject* text_ = nullptr;  // during `parse`
+    Py_ssize_t size_ = 0, line_end_ = 0;
+    size_t lines_ = 0;  // of the current row
+    std::vector<Py_ssize_t> escapes_;
+    std::vector<char> kept_;
+};
+
+}  // namespace lexarray
