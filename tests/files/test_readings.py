@@ -26,6 +26,12 @@ ASKED = [
     ),
     ("review,great phone\nquestion,does it float\n", {}, "text", 1, ["great phone", "does it float"]),
     ("comment,a fine phone\nbug report,it does not float\n", {}, "text", 1, ["a fine phone", "it does not float"]),
+    ("review,fast ship\nquestion,when\n", {}, "text", 1, ["fast ship", "when"]),
+    ("리뷰,빠름\n질문,언제\n", {}, "text", 1, ["빠름", "언제"]),
+    ("review,ok\nbug report,5\nquestion,when\n", {}, "text", 1, ["ok", "5", "when"]),
+    ("text,channel\nwarm soup,sms\n", {}, "header", True, ["warm soup"]),
+    ("text,label\nreview,spam\n", {}, "header", True, ["review"]),
+    ("review\nquestion\nok\n", {}, "header", False, ["review", "question", "ok"]),
     ("1,리뷰,좋아요\n2,질문,뜨나요\n", {}, "text", 2, ["좋아요", "뜨나요"]),
     ("id,text,label\n1,warm soup,a\n", {"text": 1, "label": 2}, "header", True, ["warm soup"]),
     ("n,said,kind\n1,warm soup,a\n", {"text": 1, "label": 2}, "header", True, ["warm soup"]),
@@ -83,6 +89,10 @@ READ = [
     ('text\tlabel\n"one\ttwo\nthree"\ta\nfour\tb\n', {}, ["one\ttwo\nthree", "four"]),
     ('id\ttext\n1\t"one\ntwo\tthree"\n2\tfour\n', {}, ["one\ntwo\tthree", "four"]),
     ("label,text\n", {}, []),
+    ("text,label\nok,review\nwhen,question\n", {}, ["ok", "when"]),
+    ("comment,is_toxic\nso good,0\nbad,1\n", {}, ["so good", "bad"]),
+    ("리뷰,평점\n좋아요,5\n", {}, ["좋아요"]),
+    ("title,text\nAlbedo,reflected light\n", {}, ["reflected light"]),
 ]
 
 

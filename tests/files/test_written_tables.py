@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import lexarray as lx
+from lexarray.files.layout import LABEL_NAMES, TEXT_NAMES
 
 LIKE_HEADERS = "text label review sms category id 0 1 Text 리뷰 utterance a,text label;text x|text a\ttext sep=;".split(
     " "
@@ -90,3 +91,51 @@ def test_rows_come_back_or_there_is_an_error(tmp_path, piped, writer):
                 assert labels == (frame[label].tolist() if label and (options or label == "label") else None)
                 read_by_name += options is requests[0]
     assert read_by_name > 0.9 * 2 * tables
+
+
+SHORT_CELLS = {
+    "english": ["text", "review", "comment", "message", "sms", "body", "label", "category", "ok", "when", "fast ship"],
+    "korean": ["텍스트", "리뷰", "댓글", "내용", "문장", "라벨", "분류", "질문", "언제", "굿", "빠른 배송"],
+}
+HEADERLESS_WRITERS = {
+    "t.csv": lambda frame, path, mark: frame.to_csv(path, sep=mark, header=False, index=False),
+    "t.txt": lambda frame, path, mark: frame.to_csv(path, sep=mark, header=False, index=False, quoting=csv.QUOTE_ALL),
+    "t.json": lambda frame, path, mark: frame.to_json(path, orient="values"),
+    "t.xlsx": lambda frame, path, mark: frame.to_excel(path, header=False, index=False),
+}
+
+
+def is_a_usual_table(rows):
+    """Such rows have the very bytes of a table with the header text,label, and so can only be read as one."""
+    texts = [row[at] for at, name in enumerate(rows[0]) if name in TEXT_NAMES for row in rows[1:] if row != rows[0]]
+    has_both = TEXT_NAMES & set(rows[0]) and LABEL_NAMES & set(rows[0])
+    return has_both and (TEXT_NAMES | LABEL_NAMES).isdisjoint(texts)
+
+
+@pytest.mark.parametrize("language", SHORT_CELLS)
+@pytest.mark.parametrize("writer", HEADERLESS_WRITERS)
+def test_headerless_tables_of_short_cells_give_their_rows_or_an_error(tmp_path, piped, writer, language):
+    draw, path, asked = random.Random(writer + language), tmp_path / writer, 0
+    tables = int(os.environ.get("LEXARRAY_EXAMPLES", "150")) // (5 if writer == "t.xlsx" else 1)
+    for _ in range(tables):
+        width, has_ids = draw.choice([2, 2, 3]), draw.random() < 0.3
+        rows = [
+            [str(at)] * has_ids + draw.choices(SHORT_CELLS[language], k=width)
+            for at in range(draw.choice([1, 2, 3, 9]))
+        ]
+        if is_a_usual_table(rows) and not (has_ids and len(rows) > 1):
+            continue
+        HEADERLESS_WRITERS[writer](pd.DataFrame(rows), path, draw.choice(",,\t;|"))
+        column = has_ids + draw.randrange(width)
+        for options in {}, {"text": column}:
+            for place in path, piped(path.read_bytes()):
+                try:
+                    texts = list(lx.read(place, **options))
+                except ValueError:
+                    asked += 1
+                    continue
+                # One line in a pipe is one text, as it is for predict.
+                is_a_line = not options and len(rows) == 1 and texts == path.read_text("utf-8").splitlines()
+                assert is_a_line or texts == [row[column] for row in rows], (rows, options)
+        assert list(lx.read(path, text=column, header=False)) == [row[column] for row in rows]
+    assert asked > tables

@@ -2,22 +2,26 @@
 
 import itertools
 import re
-from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from lexarray.files.layout import LABEL_NAMES, TEXT_NAMES
 from lexarray.files.request import Request, folded
 
 Rows: TypeAlias = list[list[str]]
+_Column: TypeAlias = tuple[str, list[str]]  # a cell of the first row, and the filled cells below it
 
 HEAD_ROWS = 100  # the header must be among the first of these that are not empty
 
 _LABEL_WORDS = LABEL_NAMES | set("intent topic tag tags type rating score emotion polarity 감정 평점 주제 의도".split())
 _TEXT_WORDS = TEXT_NAMES | set("utterance title headline description query feedback phrase 제목 질문 발화".split())
+_OTHER_NAMES = frozenset(
+    "id idx index n title subject author user date time timestamp url source rating score stars "
+    "번호 아이디 제목 작성자 날짜 작성일 평점 별점 점수".split()
+)
 _NUMBER = re.compile(r"\s*[-+]?\.?\d[\d.,:/ T+-]*")  # or a date
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")
-_NAME = re.compile(r"0|[^\W\d][\w.-]{0,38}(?<!\.)")  # pandas calls a column without a name 0
+# One word. Each kana or ideograph counts as a word, and pandas calls a column without a name 0.
+_NAME = re.compile(r"0|[^\W\d]|(?!.*[\u3040-\u30ff\u3400-\u9fff])[^\W\d][\w.-]*+(?<!\.)")
 
 
 class Sample(NamedTuple):
@@ -65,7 +69,7 @@ def are_numbers(cells: Sequence[str]) -> bool:
 
 def is_name(cell: str) -> bool:
     """Whether it has the shape of a column's name."""
-    return _NAME.fullmatch(cell.strip()) is not None and _mean_words([cell]) <= 1
+    return _NAME.fullmatch(cell.strip()) is not None
 
 
 def has_column_word(cell: str, known: frozenset[str] = _TEXT_WORDS) -> bool:
@@ -80,63 +84,68 @@ def heads_an_index(rows: Rows) -> bool:
     return 0 < filled(names) == len(names) < width <= len(rows[0]) and len(rows) > 1 and bool(rows[1][0].strip())
 
 
-def is_surely_header(rows: Rows) -> bool:
-    """Whether the first row has a name above numbers, or usual names for both texts and labels."""
+def is_header(rows: Rows) -> bool:
+    """Whether the first row is a header that names the texts. One usual name is no proof: it may be a label."""
+    names, columns = set(map(folded, rows[0])), _columns(rows)
+    texts = [cell for top, below in columns if folded(top) in TEXT_NAMES for cell in below]
+    if not names & TEXT_NAMES:
+        return False
+    if heads_an_index(rows) and are_numbers(columns[0][1]):
+        return True
+    if any(folded(cell) in TEXT_NAMES | LABEL_NAMES for cell in texts) or any(map(_is_all_numbers, columns)):
+        return False
+    has_phrases = _has_phrases(texts)
+    if max(map(filled, rows)) == 1:
+        return has_phrases or not texts or "text" in names
+    signs = bool(names & _OTHER_NAMES), any(map(_is_word_above_numbers, columns)), has_phrases
+    return bool(names & LABEL_NAMES) or sum(signs) >= 2
+
+
+def has_column_names(rows: Rows) -> bool:
+    """Whether the first row has a word above numbers, heads an index, or has usual names for texts and labels."""
     names, columns = set(map(folded, rows[0])), _columns(rows)
     return (
-        any(top.strip() and are_numbers(below) and not are_numbers([top]) for top, below in columns)
+        any(map(_is_word_above_numbers, columns))
         or (heads_an_index(rows) and are_numbers(columns[0][1]))
         or bool(names & TEXT_NAMES and names & LABEL_NAMES)
     )
 
 
-def may_be_data(rows: Rows) -> bool:
-    """Whether a usual name in the first row could be a value, as in: review, great phone."""
-    if max(map(filled, rows)) == 1 or is_surely_header(rows):
-        return False
-    words = [(top, _mean_words(below)) for top, below in _columns(rows)]
-    own = max(count for top, count in words if folded(top) in TEXT_NAMES)
-    return any(count > own and (own <= 1 or _mean_words([top]) > 1) for top, count in words) or _recurs(rows)
-
-
 def may_be_header(rows: Rows, request: Request) -> bool:
     """Whether the first row could be a header, though the columns are not asked for by name."""
     columns, wanted = _columns(rows), request.text or (0,)
-    texts = [pair for at, pair in enumerate(columns) if at in wanted]
-    labels = [pair for at, pair in enumerate(columns) if at in (request.label or ())]
-    if is_surely_header(rows) or any(folded(top) in TEXT_NAMES for top, _ in texts):
+    texts = [column for at, column in enumerate(columns) if at in wanted]
+    others = [column for at, column in enumerate(columns) if at not in wanted]
+    if has_column_names(rows) or any(folded(top) in TEXT_NAMES for top, _ in texts):
         return True
     if rows[0] == list(map(str, range(len(columns)))):  # pandas's names for unnamed columns
         return not all(are_numbers(below) for _, below in texts)
-    return not _recurs(rows, but=wanted) and (
-        any(
-            has_column_word(top) or folded(top) in LABEL_NAMES or (is_name(top) and _mean_words(below) > 1)
-            for top, below in texts
-        )
-        or any(has_column_word(top, _LABEL_WORDS) or _is_closed(below) for top, below in labels)
-    )
+    if any(top in below or _is_all_numbers((top, below)) for top, below in others):  # it is like the other rows
+        return False
+    return any(
+        has_column_word(top) or folded(top) in LABEL_NAMES or (is_name(top) and _has_phrases(below))
+        for top, below in texts
+    ) or any(has_column_word(top, _LABEL_WORDS) or len(set(below)) < len(below) for top, below in others)
 
 
-def _columns(rows: Rows) -> list[tuple[str, list[str]]]:
-    """Each cell of the first row, with the filled cells below it."""
+def _columns(rows: Rows) -> list[_Column]:
     body = [cells for cells in rows[1:] if cells != rows[0]]
+    if all(len(cells) == len(rows[0]) + 1 for cells in body):  # R writes no name above the rows' own
+        body = [cells[1:] for cells in body]
     return [
         (top, [cells[at] for cells in body if at < len(cells) and cells[at].strip()]) for at, top in enumerate(rows[0])
     ]
 
 
-def _mean_words(cells: Sequence[str]) -> float:
-    return 0 if are_numbers(cells) else sum(len(_WORD.findall(cell[:200])) for cell in cells) / max(len(cells), 1)
+def _has_phrases(cells: list[str]) -> bool:
+    return not all(is_name(cell) or are_numbers([cell]) for cell in cells)
 
 
-def _recurs(rows: Rows, but: Container[object] = ()) -> bool:
-    """Whether the first row shares a value, or a column of numbers, with the rows below."""
-    return any(
-        at not in but and (top in below or (bool(below) and are_numbers([top, *below])))
-        for at, (top, below) in enumerate(_columns(rows))
-    )
+def _is_word_above_numbers(column: _Column) -> bool:
+    top, below = column
+    return bool(top.strip()) and are_numbers(below) and not are_numbers([top])
 
 
-def _is_closed(values: list[str]) -> bool:
-    """Whether they repeat so much that one more value would be a surprise."""
-    return len(values) >= 4 and 10 * list(Counter(values).values()).count(1) < len(values)
+def _is_all_numbers(column: _Column) -> bool:
+    top, below = column
+    return are_numbers(below) and are_numbers([top])

@@ -28,6 +28,8 @@ class Request:
     sheet: str | int | None = None
     format: str | None = None
     bad_rows: str = "error"
+    # Only a Corpus that an earlier release pickled has other values for these.
+    assumes_header: bool = False  # its header, or that it has none, was accepted when it was made
 
     @property
     def columns(self) -> tuple[Column, ...]:

@@ -21,6 +21,7 @@ from lexarray.migrations.files import (
     ANALYZER_DEFAULTS_1,
     ENCODER_DEFAULTS_1,
     KOREAN_DEFAULTS_1,
+    REQUEST_DEFAULTS_2,
     analyzer_from_format_1,
     classifier_from_format_1,
 )
@@ -80,7 +81,7 @@ def _corpus(blank: Corpus, old: Held) -> Held:
     if isinstance(given["text"], int) and not isinstance(given["label"], str):  # numbers meant that there is no header
         given["header"] = bool(given["header"])
     given |= {name: None if given[name] is None else bool(given[name]) for name in ("header", "quotes")}
-    options = vars(checked(**given, format=old["_format"]))
+    options = vars(checked(**given, format=old["_format"])) | REQUEST_DEFAULTS_2
     state = State({"sources": [source(vars(one)) for one in old["_sources"]], "options": options})
     return _held(state, old, "_sources", "_request", "_format", "_current", "labels")
 

@@ -5,13 +5,16 @@ from typing import Any
 import numpy as np
 
 from lexarray.base.state import Saved
-from lexarray.migrations.files import settings_from_format_2
+from lexarray.files.corpus import Corpus
+from lexarray.migrations.files import REQUEST_DEFAULTS_2, settings_from_format_2
 from lexarray.words.counts import SEVERAL_TEXTS
 
 Held = dict[str, Any]
 
 
 def upgraded_pickle(blank: Saved, held: Held) -> Held:
+    if isinstance(blank, Corpus):
+        return held | {"settings": held["settings"] | {"options": held["settings"]["options"] | REQUEST_DEFAULTS_2}}
     if "settings" in held:
         held = _with_upgraded_settings(held)
     elif held.get("model") is not None:
