@@ -2,7 +2,15 @@
 
 import re
 
+# What a repository holds in place of a large file that has not been downloaded.
+POINTERS = {
+    rb"(\xef\xbb\xbf)?version https://(git-lfs|hawser)\.github\.com/spec/": (
+        "a Git LFS pointer, not the file itself. Download the file with git lfs pull"
+    ),
+    rb"(/|(\.\./)*\.git/)annex/objects/": "a git-annex pointer, not the file itself. Download the file with git annex get",
+}
 _ADVICE = {
+    **{pattern: f"It is {what}" for pattern, what in POINTERS.items()},
     rb"(?s)\x80[\x02-\x05].{0,100}gensim": (
         "It is gensim's own pickle, which lexarray never runs. Convert it with "
         "gensim.models.KeyedVectors.load(path).save_word2vec_format('vectors.txt'), adding .wv after load(path) for a "
@@ -19,6 +27,10 @@ _ADVICE = {
 
 def advice_for(start: bytes) -> str | None:
     return next((advice for pattern, advice in _ADVICE.items() if re.match(pattern, start)), None)
+
+
+def pointer_in(start: bytes) -> str | None:
+    return next((what for pattern, what in POINTERS.items() if re.match(pattern, start)), None)
 
 
 def is_safetensors(start: bytes) -> bool:

@@ -11,11 +11,13 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import IO, Any
 
+from lexarray.base.foreign import POINTERS
 from lexarray.base.options import shown
 
 COMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _STARTS = {".gz": rb"\x1f\x8b", ".bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)", ".xz": rb"\xfd7zXZ\0", ".zip": rb"PK\x03\x04"}
 _UNREAD = {
+    **{pattern: f"this is {what}" for pattern, what in POINTERS.items()},
     rb"\x28\xb5\x2f\xfd": "this is compressed with Zstandard. Unpack it with zstd -d",
     rb"\x04\x22\x4d\x18": "this is compressed with LZ4. Unpack it with lz4 -d",
     rb"7z\xbc\xaf\x27\x1c": "this is a 7-Zip archive. Unpack it",

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lexarray.base.foreign import pointer_in
 from lexarray.base.hub import Repository
 from lexarray.base.options import shown
 from lexarray.base.state import CannotLoadError, State
@@ -45,6 +46,8 @@ class ModelFiles:
             content = self._held[name].tobytes()
         elif (path := self._repository.file(name)) is not None:
             content = path.read_bytes()
+            if pointer := pointer_in(content[:100]):
+                raise ValueError(f"The file {shown(name)} of {self.name} is {pointer}.")
         elif name in self.checksums:
             raise self._other_weights(f"it has no {shown(name)}")
         else:
