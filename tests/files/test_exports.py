@@ -2,6 +2,7 @@
 
 import embedding_models
 import pytest
+from tables import table, workbook
 
 import lexarray as lx
 from lexarray import keras
@@ -28,3 +29,28 @@ def test_a_pointer_to_a_large_file_is_named(tmp_path, name, open_it, content, me
     embedding_models.write_files(tmp_path, {name: content.encode()})
     with pytest.raises(ValueError, match=message):
         open_it(tmp_path / name)
+
+
+QUALTRICS = [
+    ["Progress", "ResponseId", "Q1"],
+    ["Progress", "Response ID", "What did you think?"],
+    ['{"ImportId":"progress"}', '{"ImportId":"_recordId"}', '{"ImportId":"QID1_TEXT"}'],
+]
+ANSWERS = [["100", "R_1", "warm soup"], ["100", "R_2", "cold tea"]]
+SURVEYS = {
+    "qualtrics.csv": table([*QUALTRICS, *ANSWERS]),
+    "trimmed.csv": table([row[2:] for row in [*QUALTRICS, *ANSWERS]]),
+    "qualtrics.xlsx": workbook(a=[*QUALTRICS[:2], *ANSWERS]),
+    "surveymonkey.csv": table([["Respondent ID", "Collector ID", "Q1"], ["", "", "Open-Ended Response"], *ANSWERS]),
+}
+
+
+@pytest.mark.parametrize("name", SURVEYS)
+def test_a_survey_gives_its_answers_or_asks(write, name):
+    path, number = write(name, SURVEYS[name]), 0 if name == "trimmed.csv" else 2
+    for options in {"text": "Q1"}, {"text": number, "header": True}:
+        with pytest.warns(UserWarning, match="survey's questions"):
+            assert list(lx.read(path, **options)) == ["warm soup", "cold tea"]
+    for options in {}, {"text": number}:
+        with pytest.raises(ValueError, match=r"--text|--header"):
+            lx.read(path, **options)

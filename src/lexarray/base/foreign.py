@@ -7,7 +7,9 @@ POINTERS = {
     rb"(\xef\xbb\xbf)?version https://(git-lfs|hawser)\.github\.com/spec/": (
         "a Git LFS pointer, not the file itself. Download the file with git lfs pull"
     ),
-    rb"(/|(\.\./)*\.git/)annex/objects/": "a git-annex pointer, not the file itself. Download the file with git annex get",
+    rb"(/|(\.\./)*\.git/)annex/objects/": (
+        "a git-annex pointer, not the file itself. Download the file with git annex get"
+    ),
 }
 _ADVICE = {
     **{pattern: f"It is {what}" for pattern, what in POINTERS.items()},

@@ -111,12 +111,23 @@ def has_column_names(rows: Rows) -> bool:
     )
 
 
+def survey_header_rows(rows: Rows) -> int:
+    """How many more rows of header a survey tool put under the first: its questions, and Qualtrics's import ids."""
+    for at, cells in enumerate(rows[1:3], 1):
+        if all(cell.startswith(('{"ImportId"', "{'ImportId'")) for cell in cells if cell):
+            return at
+    pairs = list(zip(map(folded, rows[0]), map(folded, rows[1]), strict=False)) if len(rows) > 1 else []
+    is_qualtrics_workbook = ("responseid", "response id") in pairs
+    is_surveymonkey = ("respondent id", "") in pairs
+    return int(is_qualtrics_workbook or is_surveymonkey)
+
+
 def may_be_header(rows: Rows, request: Request) -> bool:
     """Whether the first row could be a header, though the columns are not asked for by name."""
     columns, wanted = _columns(rows), request.text or (0,)
     texts = [column for at, column in enumerate(columns) if at in wanted]
     others = [column for at, column in enumerate(columns) if at not in wanted]
-    if has_column_names(rows) or any(folded(top) in TEXT_NAMES for top, _ in texts):
+    if has_column_names(rows) or survey_header_rows(rows) or any(folded(top) in TEXT_NAMES for top, _ in texts):
         return True
     if rows[0] == list(map(str, range(len(columns)))):  # pandas's names for unnamed columns
         return not all(are_numbers(below) for _, below in texts)

@@ -7,7 +7,7 @@ from typing import Any
 
 from lexarray.base.csv_parser import MAX_LINE, Broken, NumberedRows, Restart
 from lexarray.base.options import shown
-from lexarray.files.evidence import Sample, as_words, filled, used_width
+from lexarray.files.evidence import Sample, as_words, filled, survey_header_rows, used_width
 from lexarray.files.header import header_row
 from lexarray.files.layout import Columns, Layout, Records, Skipped, choose
 from lexarray.files.request import Request
@@ -36,7 +36,8 @@ def grid_layout(format: str, read: GridReader, sample: Sample, request: Request,
     )
     grid = _Grid(
         header=header,
-        above=0 if at is None else at + 1,
+        titles=at or 0,
+        header_rows=0 if at is None else 1 + survey_header_rows(rows),
         width=len(names),
         needed=needed,
         is_lone=filled(names) == 1 and needed == 1,
@@ -58,18 +59,20 @@ def _distinct(names: list[str]) -> list[str]:
 @dataclass(frozen=True)
 class _Grid:
     header: list[str] | None
-    above: int  # the rows, other than empty ones, down to the header
+    titles: int  # the rows above the header, other than empty ones
+    header_rows: int
     width: int
     needed: int
     is_lone: bool
     is_ragged: bool  # a sheet leaves out the empty cells at the end of a row
 
     def records(self, read: GridReader, source: Source, skipped: Skipped, with_cells: bool) -> Iterator[Records]:
-        above, has_begun = self.above, self.above > 0
+        above, has_begun = self.titles + self.header_rows, self.header_rows > 0
         blanks: list[int] = []  # these count only if a row follows them
         width, spare = self.width, slice(self.needed, None) if self.needed < self.width else None
         first_name = self.header[0] if self.header else None
-        skipped.counts["skipped {:,} row(s) above the header"] += max(above - 1, 0)
+        skipped.counts["skipped {:,} row(s) above the header"] += self.titles
+        skipped.counts["skipped {:,} row(s) of a survey's questions under the header"] += max(self.header_rows - 1, 0)
         for rows in read(source, skipped):
             numbers, kept = [], []
             for number, cells in rows:
