@@ -91,6 +91,7 @@ READ = [
     ("label,text\n", {}, []),
     ("text,label\nok,review\nwhen,question\n", {}, ["ok", "when"]),
     ("comment,is_toxic\nso good,0\nbad,1\n", {}, ["so good", "bad"]),
+    ("product_name,review\nkettle,so good\n", {}, ["so good"]),
     ("리뷰,평점\n좋아요,5\n", {}, ["좋아요"]),
     ("title,text\nAlbedo,reflected light\n", {}, ["reflected light"]),
 ]

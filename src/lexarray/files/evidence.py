@@ -16,8 +16,8 @@ HEAD_ROWS = 100  # the header must be among the first of these that are not empt
 _LABEL_WORDS = LABEL_NAMES | set("intent topic tag tags type rating score emotion polarity 감정 평점 주제 의도".split())
 _TEXT_WORDS = TEXT_NAMES | set("utterance title headline description query feedback phrase 제목 질문 발화".split())
 _OTHER_NAMES = frozenset(
-    "id idx index n title subject author user date time timestamp url source rating score stars "
-    "번호 아이디 제목 작성자 날짜 작성일 평점 별점 점수".split()
+    "id idx index n name title subject author user product date time timestamp url source rating score stars "
+    "번호 아이디 이름 상품명 제목 작성자 날짜 작성일 평점 별점 점수".split()
 )
 _NUMBER = re.compile(r"\s*[-+]?\.?\d[\d.,:/ T+-]*")  # or a date
 # One word. Each kana or ideograph counts as a word, and pandas calls a column without a name 0.
@@ -97,7 +97,8 @@ def is_header(rows: Rows) -> bool:
     has_phrases = _has_phrases(texts)
     if max(map(filled, rows)) == 1:
         return has_phrases or not texts or "text" in names
-    signs = bool(names & _OTHER_NAMES), any(map(_is_word_above_numbers, columns)), has_phrases
+    words = {word for name in names for word in re.findall(r"[^\W_]+", name)}
+    signs = bool(words & _OTHER_NAMES), any(map(_is_word_above_numbers, columns)), has_phrases
     return bool(names & LABEL_NAMES) or sum(signs) >= 2
 
 
