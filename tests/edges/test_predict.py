@@ -160,3 +160,25 @@ def test_a_pipe_that_turns_out_to_be_a_table_stops(model):
         talk.ask("warm soup;joy")
         assert "--input-format" in talk.ask("cold tea;anger")
         assert talk.run.wait() == 1
+
+
+@pytest.mark.parametrize("start", ["-" + "0" * 200, "+1e" + "0" * 200, "-1." + "0" * 200, " " * 200, "\n"])
+def test_a_formula_is_guarded_however_it_starts(write, model, tmp_path, start):
+    cells = [f"{start}+SUM(1,2)", "-" + "0" * 200]
+    lexarray("predict", model, write("t.csv", table([["id", "text"], cells])), "--text", "text", "-o", "o.csv")
+    assert pd.read_csv("o.csv", dtype=str).to_numpy()[0, :2].tolist() == ["'" + cells[0], cells[1]]
+
+
+def test_guarded_labels_are_read_back_and_the_guard_can_be_left_off(write):
+    texts, labels = ["@bob hi", "@bob hello", "go away", "go home"], ["+", "+", "=bad", "=bad"]
+    lx.Classifier().fit(texts, labels).save("m")
+    path = write("t.txt", "\n".join(texts))
+    lexarray("predict", "m", path, "-o", "plain.csv", "--no-formula-guard")
+    assert pd.read_csv("plain.csv").to_numpy()[0, :2].tolist() == ["@bob hi", "+"]
+    lexarray("predict", "m", path, "-o", "guarded.csv")
+    assert pd.read_csv("guarded.csv").to_numpy()[0, :2].tolist() == ["'@bob hi", "'+"]
+    assert json.loads(lexarray("evaluate", "m", "guarded.csv", "--json"))["accuracy"] == 1
+    lexarray("train", "guarded.csv", "-o", "again")
+    assert lx.load("again").classes_.tolist() == ["+", "=bad"]
+    lexarray("keywords", "plain.csv", "-o", "k.csv", "--no-formula-guard")
+    assert set(pd.read_csv("k.csv")["label"]) == {"+", "=bad"}

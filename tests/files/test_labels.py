@@ -1,7 +1,12 @@
 import json
 import unicodedata
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from tables import parquet, table, workbook
 
 import lexarray as lx
@@ -55,9 +60,14 @@ LISTS = [["tea", "green"], ["tea"], []]
         ("t.csv", "text,label\na,tea | green\nb,tea\nc,\n", {"label_separator": "|"}),
         ("t.csv", table([["text", "label"], *zip("abc", LISTS, strict=True)]), {"label_separator": ","}),
         ("t.csv", "text,tea,green\na,1,1.0\nb,TRUE,0\nc,0,\n", {"label": ["tea", "green"]}),
+        *(
+            ("t.csv", table([["text", "label"], *zip("abc", map(show, LISTS), strict=True)]), {})
+            for show in (str, json.dumps, tuple, np.array, lambda row: list(np.array(row)))
+        ),
+        ("t.xlsx", workbook(a=[["text", "label"], *zip("abc", map(str, LISTS), strict=True)]), {}),
         ("t.txt", "__label__tea __label__green a\nb __label__tea\nc\n", {}),
     ],
-    ids=range(7),
+    ids=range(13),
 )
 def test_lists_of_labels(write, name, content, options):
     assert lx.read(write(name, content), **options).labels == LISTS
@@ -95,3 +105,51 @@ def test_two_usual_label_columns_ask_those_who_want_labels(write, name, content)
         lx.Classifier().fit(lx.read(path))
     assert list(lx.read(path)) == ["a"]
     assert (lx.read(path, label="label").labels, lx.read(path, label=False).labels) == (["x"], None)
+
+
+@given(
+    st.lists(st.text("ab'\",[]\\한😀", min_size=1, max_size=5), unique=True, max_size=20)
+    | st.lists(st.integers(-3, 200), unique=True, max_size=40),
+    st.sampled_from([str, json.dumps, np.array]),
+)
+def test_a_printed_list_comes_back(write, labels, show):
+    assert lx.read(write("t.csv", table([["text", "label"], ["a", show(labels)]]))).labels == [labels]
+
+
+@pytest.mark.parametrize("label", ["[urgent]", "(0, 5]", "(1)", "[1] first", "['a'] or ['b']", "[1-2]", "'tis", "'-1"])
+def test_a_label_that_is_no_printed_list_stays_as_it_is(write, label):
+    assert lx.read(write("t.csv", table([["text", "label"], ["a", label]]))).labels == [label]
+
+
+@pytest.mark.parametrize("content", [records([[0, 1, 0]]), 'text,label\na,"[0, 1, 0]"\n', "text,label\na,[0. 1. 0.]\n"])
+def test_a_list_of_marks_is_not_taken_for_the_labels_0_and_1(write, content):
+    with pytest.raises(ValueError, match="marks labels with 0 and 1"):
+        lx.read(write("t", content)).labels  # noqa: B018
+
+
+CLASSES = {"names": ["neg", "pos"], "_type": "ClassLabel"}
+
+
+def dataset(path, feature, labels):
+    metadata = {"huggingface": json.dumps({"info": {"features": {"label": feature}}})}
+    pq.write_table(pa.table({"text": ["a"] * len(labels), "label": labels}, metadata=metadata), path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("feature", "column", "numbers", "labels"),
+    [
+        (CLASSES, None, [1, -1, 0, None], ["pos", None, "neg", None]),
+        ({"feature": CLASSES, "_type": "Sequence"}, None, [[1, 0], []], [["pos", "neg"], []]),
+        ([CLASSES], None, [[1]], [["pos"]]),
+        ({"gold": CLASSES}, "label.gold", [{"gold": 0}], ["neg"]),
+        ({"dtype": "int64", "_type": "Value"}, None, [1, -1], [1, -1]),
+    ],
+)
+def test_a_hugging_face_dataset_gives_its_class_names(tmp_path, feature, column, numbers, labels):
+    assert lx.read(dataset(tmp_path / "t.parquet", feature, numbers), label=column).labels == labels
+
+
+def test_a_class_number_without_a_name_is_a_bad_row(tmp_path):
+    with pytest.raises(ValueError, match="row 2: there is no class 2"):
+        list(lx.read(dataset(tmp_path / "t.parquet", CLASSES, [0, 2])).rows())

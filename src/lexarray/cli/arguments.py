@@ -25,6 +25,9 @@ Threads = Annotated[int | None, Option(help="By default, all cores.")]
 Seed = Annotated[int, Option(help="Seed of the random numbers.")]
 Moved = Annotated[str | None, Option("--embedder", help="Where the model's embedder lies now: a folder or hub name.")]
 Whole = Annotated[bool, Option("--whole", help="Save the embedder's weights too, for a machine without a network.")]
+FormulaGuard = Annotated[
+    bool, Option(help="In CSV and TSV, put an apostrophe before a cell that a spreadsheet would run as a formula.")
+]
 Html = Annotated[Path | None, Option("--html", help="Also write a self-contained web page.")]
 
 

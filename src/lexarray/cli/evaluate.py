@@ -12,7 +12,7 @@ from lexarray.base.replacing import write_text
 from lexarray.cli.arguments import AnyKiwi, Files, Html, Moved, Reading, Threads
 from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import show, watching
-from lexarray.files.cells import alike, as_text, spelled_label
+from lexarray.files.cells import alike, as_text, spelled_label, unguarded
 from lexarray.files.corpus import texts_beside
 from lexarray.learning.classify.learner import Learner
 from lexarray.learning.classify.targets import LabelSet
@@ -62,7 +62,8 @@ def compared(learner: Learner, texts: list[str], labels: list[Any]) -> tuple[lis
     """As `compare`, for a file's labels: the same one is a string in CSV and a number in JSON."""
 
     def name(label: Any) -> Any:
-        return spelled_label(as_text(label).lower() if str(label).lower() in ("true", "false") else as_text(label))
+        text = unguarded(as_text(label))
+        return spelled_label(text.lower() if text.lower() in ("true", "false") else text)
 
     def known(label: Any) -> Any:
         return list(map(known, label)) if isinstance(label, list) else classes.get(name(label), label)

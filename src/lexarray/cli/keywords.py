@@ -7,7 +7,7 @@ from typer import Option
 
 import lexarray as lx
 from lexarray.base.replacing import replacing
-from lexarray.cli.arguments import Cutting, Files, Reading, Threads
+from lexarray.cli.arguments import Cutting, Files, FormulaGuard, Reading, Threads
 from lexarray.cli.paths import check_outputs
 from lexarray.cli.terminal import say_written, watching
 from lexarray.files import writing
@@ -25,6 +25,7 @@ def keywords(
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write a table: .csv, .tsv, .jsonl, .json, .parquet or .xlsx.")
     ] = None,
+    formula_guard: FormulaGuard = True,
     threads: Threads = None,
 ) -> None:
     """List each label's most telling words or, without labels, each text's."""
@@ -55,5 +56,6 @@ def keywords(
             lambda: writing.arrow_types([[{name: key} for key, _ in groups]], _TYPES),
             target,
             *table,
+            formula_guard,
         )
     say_written(output)

@@ -15,7 +15,7 @@ import lexarray as lx
 from lexarray.base import options
 from lexarray.base.replacing import replacing
 from lexarray.cli.answers import Answers
-from lexarray.cli.arguments import AnyKiwi, Moved, Reading, Threads, typed_text
+from lexarray.cli.arguments import AnyKiwi, FormulaGuard, Moved, Reading, Threads, typed_text
 from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import say
 from lexarray.files import writing
@@ -24,7 +24,7 @@ from lexarray.files.pipe import Pipe
 from lexarray.files.rows import Batch
 from lexarray.report.predictions import print_predictions
 
-FORMATS = ("table", *writing.TEXT_WRITERS, "parquet", "xlsx")
+FORMATS = ("table", *writing.TEXT_FORMATS, "parquet", "xlsx")
 _FILE_ENDING = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?|gz|bz2|xz|zip|zst)\Z", re.IGNORECASE)
 
 
@@ -42,6 +42,7 @@ def predict(
     top: Annotated[int | None, Option(help="Give this many of the likeliest labels.")] = None,
     min_probability: Annotated[float | None, Option(help="Leave out labels that are less likely.")] = None,
     explain: Annotated[bool, Option("--explain", help="Add the words that weighed most.")] = False,
+    formula_guard: FormulaGuard = True,
     embedder: Moved = None,
     any_kiwi: AnyKiwi = False,
     threads: Threads = None,
@@ -76,9 +77,9 @@ def predict(
 
         labelled = (rows.joined(batch, added, answers.of(batch.texts)) for batch in rows.batches())
         if target:
-            writing.write_table(labelled, [*own, *added], types, target, format, packing)
+            writing.write_table(labelled, [*own, *added], types, target, format, packing, formula_guard)
         else:
-            writing.TEXT_WRITERS[format](labelled, [*own, *added], sys.stdout)
+            writing.write_text_rows(labelled, [*own, *added], sys.stdout, format, formula_guard)
 
 
 class _Rows:
@@ -134,7 +135,7 @@ def _format_of(output: Path | None, to: str | None) -> tuple[str, str | None]:
     format = options.choice("--to", to, FORMATS) if to else "table" if named in ("", "txt") else named
     # JSON Lines often goes by the name of JSON.
     is_false = named in (*FORMATS, "xls", "zip", "zst") and named != format and (named, format) != ("json", "jsonl")
-    is_writable = writing.is_writable(format, packing) if output else format in writing.TEXT_WRITERS
+    is_writable = writing.is_writable(format, packing) if output else format in writing.TEXT_FORMATS
     if is_false or not (is_writable or format == "table"):
         raise ValueError(
             f"Predictions cannot be written to {output or 'standard output'}{f' as {to}' if to else ''}. "

@@ -78,6 +78,6 @@ def search(
             if row >= 0
         ]
         if as_json:
-            writing.TEXT_WRITERS["jsonl"]([[{"query": query, **hit.cells()} for hit in found]], [], sys.stdout)
+            writing.write_text_rows([[{"query": query, **hit.cells()} for hit in found]], [], sys.stdout, "jsonl")
         else:
             print(hits.listing(query, found, bold=sys.stdout.isatty()), flush=True)

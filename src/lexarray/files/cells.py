@@ -1,12 +1,16 @@
 """From the cells of records to texts and labels."""
 
+import ast
 import contextlib
 import datetime
 import decimal
 import functools
+import json
 import operator
 import re
 import unicodedata
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +22,9 @@ ABSENT = object()
 _MISSING = frozenset(["", "nan", "#n/a"])
 _WHOLE = re.compile(r"(-?[0-9]+)\.0+")
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
+_ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|(?<![\w.])-?[0-9]++(?:\.[0-9]*+)?+"""
+_PRINTED_LIST = re.compile(rf"[\[({{]\s*+(?:(?:{_ITEM}|np\.\w++\((?:{_ITEM})\))(?:\s*+,\s*+|\s++|(?=.\Z)))*+[\])}}]")
+_SIGNED_NUMBER = re.compile(r"[-+](?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?%?")
 _MARKS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False, "none": False}
 
 
@@ -96,13 +103,59 @@ def as_text(cell: Any) -> str:
 def as_label(cell: Any, separator: str | None = None) -> Any:
     """A string, a number, a list of them, or None if it is missing."""
     if separator and isinstance(cell, str):
-        is_printed_list = cell.startswith("[") and cell.endswith("]")  # as pandas writes one
-        cell = [one.strip(" '\"") for one in cell[1:-1].split(separator)] if is_printed_list else cell.split(separator)
+        in_brackets = cell.startswith("[") and cell.endswith("]")
+        cell = [one.strip(" '\"") for one in cell[1:-1].split(separator)] if in_brackets else cell.split(separator)
     elif separator and not isinstance(cell, list):
         cell = [cell]
+    if not isinstance(cell, list):
+        return _one_label(cell)
+    if len(cell) > 2 and all(type(item) in (int, bool, float, Spelled) and item in (0, 1) for item in cell):
+        raise BadCell(f"{shown(cell)} marks labels with 0 and 1. List their names, or give each label a column.")
+    return list(dict.fromkeys(label for label in map(_one_label, cell) if label is not None))
+
+
+def printed_list(cell: Any) -> Any:
+    """The list that a text cell shows, as Python, NumPy or JSON print one. Any other cell is returned as it is."""
+    if not isinstance(cell, str) or not _PRINTED_LIST.fullmatch(text := cell.strip()):
+        return cell
+    items = re.findall(_ITEM, text[1:-1])
+    if text[0] + text[-1] not in ("[]", "{}", "()") or (text[0] == "(" and items and "," not in text):
+        return cell  # an interval such as (0, 5], or a label such as (1)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about unknown escapes
+            return [ast.literal_eval(item) if item[0] != '"' else _double_quoted(item) for item in items]
+    except (ValueError, SyntaxError):
+        return cell
+
+
+def _double_quoted(item: str) -> Any:
+    """JSON writes an emoji as two escapes, and Python has escapes that JSON lacks."""
+    try:
+        return json.loads(item)
+    except ValueError:
+        return ast.literal_eval(item)
+
+
+def class_name(cell: Any, names: Sequence[str]) -> Any:
+    """The label or labels that a class number stands for. Hugging Face's datasets give unlabelled rows -1."""
     if isinstance(cell, list):
-        return list(dict.fromkeys(label for label in map(_one_label, cell) if label is not None))
-    return _one_label(cell)
+        return [class_name(item, names) for item in cell]
+    if type(cell) is not int:
+        return cell
+    if not -1 <= cell < len(names):
+        raise BadCell(f"there is no class {cell}: the file's metadata names {len(names)}. Correct or remove the row.")
+    return None if cell == -1 else names[cell]
+
+
+def guarded(text: str) -> str:
+    """A spreadsheet computes a cell that starts like a formula, unless an apostrophe stands first."""
+    starts_like_one = text.startswith(("\t", "\r")) or text.lstrip().startswith(tuple("=+-@＝＋－＠"))
+    return "'" + text if starts_like_one and not _SIGNED_NUMBER.fullmatch(text) else text
+
+
+def unguarded(cell: Any) -> Any:
+    """Without the apostrophe that `guarded` added."""
+    return cell[1:] if isinstance(cell, str) and cell.startswith("'") and guarded(cell[1:]) == cell else cell
 
 
 def _one_label(cell: Any) -> Any:

@@ -56,6 +56,7 @@ class Layout:
     names: Sequence[str] = ("text",)
     unit: str = "line"
     types: Mapping[str, Any] = field(default_factory=dict)  # Arrow's, if the file has them
+    class_names: Sequence[str] | None = None  # if the labels are numbers that stand for these
 
 
 def choose(fields: Sequence[tuple[str, Steps]], request: Request, source: Source, sample: Iterable[Any]) -> Columns:

@@ -1,6 +1,7 @@
 """Parquet files of texts."""
 
 import contextlib
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -27,7 +28,24 @@ def parquet_layout(source: Source, request: Request) -> Layout:
                 yield range(first, first + len(batch)), batch.to_pylist()
                 first += len(batch)
 
-    return Layout("parquet", columns, records, schema.names, "row", dict(zip(schema.names, schema.types, strict=True)))
+    types = dict(zip(schema.names, schema.types, strict=True))
+    names = _class_names(schema, *columns.label.values()) if len(columns.label) == 1 else None
+    return Layout("parquet", columns, records, schema.names, "row", types, names)
+
+
+def _class_names(schema: Any, steps: Steps) -> list[str] | None:
+    """Hugging Face's datasets store a label's number in the column, and its name in the metadata."""
+
+    def item_of(feature: Any) -> Any:
+        return feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+
+    try:
+        feature = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+        for step in steps:
+            feature = item_of(feature[step])
+        return list(map(str, feature["names"])) if feature["_type"] == "ClassLabel" else None
+    except (TypeError, LookupError, ValueError, AttributeError, RecursionError):  # no such metadata
+        return None
 
 
 def _inside(field: Any, outer: Steps = ()) -> Iterator[tuple[str, Steps]]:

@@ -30,6 +30,7 @@ class Request:
     bad_rows: str = "error"
     # Only a Corpus that an earlier release pickled has other values for these.
     assumes_header: bool = False  # its header, or that it has none, was accepted when it was made
+    decodes_labels: bool = True  # printed lists, class numbers and formula guards
 
     @property
     def columns(self) -> tuple[Column, ...]:

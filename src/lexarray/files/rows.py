@@ -11,6 +11,8 @@ from lexarray.files.layout import Layout, Skipped
 from lexarray.files.request import Request
 from lexarray.files.source import ENCODINGS, ReadError, Source
 
+_MAY_BE_ENCODED = re.compile(r"\s*['\[({]")  # a label that has a formula guard, or is a printed list
+_SHEETS = "csv", "xlsx"  # which a guarded file may have been saved as
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -88,12 +90,19 @@ def _texts(records: list[Any], layout: Layout) -> list[str]:
 def _labels(records: list[Any], layout: Layout, request: Request) -> list[Any]:
     parts = [cells.column(records, steps) for steps in layout.columns.label.values()]
     if len(parts) > 1:
-        return [cells.marked(list(layout.columns.label), row) for row in zip(*parts, strict=True)]
+        names = list(map(cells.unguarded, layout.columns.label))
+        return [cells.marked(names, row) for row in zip(*parts, strict=True)]
     if not parts:
         return [None] * len(records)
-    if request.label_separator is None and set(map(type, parts[0])) == {str}:
-        return list(map(cells.spelled_label, parts[0]))
-    return [cells.as_label(cell, request.label_separator) for cell in parts[0]]
+    (found,) = parts
+    if request.decodes_labels and layout.class_names is not None:
+        found = [cells.class_name(cell, layout.class_names) for cell in found]
+    is_text = set(map(type, found)) == {str}
+    if request.decodes_labels and (not is_text or any(map(_MAY_BE_ENCODED.match, set(found)))):
+        found = list(map(cells.printed_list, map(cells.unguarded, found) if layout.format in _SHEETS else found))
+    elif is_text and request.label_separator is None:
+        return list(map(cells.spelled_label, found))
+    return [cells.as_label(cell, request.label_separator) for cell in found]
 
 
 def _named(records: list[Any], names: Sequence[str]) -> list[dict[str, Any]]:

@@ -15,13 +15,13 @@ from typing import IO, Any, TypeAlias
 from lexarray.base.options import shown
 from lexarray.base.unpacking import COMPRESSORS
 from lexarray.files.arrow import pyarrow
-from lexarray.files.cells import as_text
+from lexarray.files.cells import as_text, guarded
 from lexarray.report.tables import printable, printable_json
 
 Rows: TypeAlias = list[dict[str, Any]]
 
+TEXT_FORMATS = "csv", "tsv", "jsonl", "json"
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?")
 # What XML cannot hold, a CR, which it would lose, and a text that looks like their escapes.
 _NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
@@ -67,16 +67,13 @@ def _encodable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
-def _write_delimited(delimiter: str, batches: Iterable[Rows], names: list[str], file: IO[str]) -> None:
+def _write_delimited(delimiter: str, batches: Iterable[Rows], names: list[str], file: IO[str], guards: bool) -> None:
     on_terminal = file.isatty()
 
     def inert(cell: Any) -> Any:
         if type(cell) is int or (type(cell) is float and math.isfinite(cell)):
             return cell
-        text = _flat(cell)
-        # A spreadsheet computes a cell that starts like a formula, unless an apostrophe stands first.
-        is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(tuple("=+-@＝＋－＠"))
-        text = "'" + text if is_formula and not _NUMBER.fullmatch(text[:100]) else text
+        text = guarded(_flat(cell)) if guards else _flat(cell)
         return printable(text) if on_terminal else text
 
     # Quoting every text keeps one with a semicolon or a tab in one cell, whatever the spreadsheet splits on.
@@ -94,30 +91,31 @@ def _json_line(row: dict[str, Any]) -> str:
     return printable_json(json.dumps(_plain(row), ensure_ascii=False))
 
 
-def _write_jsonl(batches: Iterable[Rows], names: list[str], file: IO[str]) -> None:
+def _write_jsonl(batches: Iterable[Rows], file: IO[str]) -> None:
     for rows in batches:
         file.writelines(_json_line(row) + "\n" for row in rows)
         file.flush()
 
 
-def _write_json(batches: Iterable[Rows], names: list[str], file: IO[str]) -> None:
+def _write_json(batches: Iterable[Rows], file: IO[str]) -> None:
     file.write("[")
     for at, row in enumerate(row for rows in batches for row in rows):
         file.write(f"{',' if at else ''}\n{_json_line(row)}")
     file.write("\n]\n")
 
 
-TEXT_WRITERS: dict[str, Callable[[Iterable[Rows], list[str], IO[str]], None]] = {
-    "csv": lambda *arguments: _write_delimited(",", *arguments),
-    "tsv": lambda *arguments: _write_delimited("\t", *arguments),
-    "jsonl": _write_jsonl,
-    "json": _write_json,
-}
+def write_text_rows(
+    batches: Iterable[Rows], names: list[str], file: IO[str], format: str, formula_guard: bool = True
+) -> None:
+    if format in ("csv", "tsv"):
+        _write_delimited("," if format == "csv" else "\t", batches, names, file, formula_guard)
+    else:
+        (_write_jsonl if format == "jsonl" else _write_json)(batches, file)
 
 
 def is_writable(format: str, packing: str | None) -> bool:
     """Parquet files and workbooks are packed already."""
-    return format in TEXT_WRITERS or (format in ("parquet", "xlsx") and not packing)
+    return format in TEXT_FORMATS or (format in ("parquet", "xlsx") and not packing)
 
 
 def table_format(path: Path) -> tuple[str, str | None]:
@@ -138,6 +136,7 @@ def write_table(
     path: Path,
     format: str,
     packing: str | None,
+    formula_guard: bool,
 ) -> None:
     """`types` gives the columns' Arrow types, which only Parquet needs. Those that it leaves out are text."""
     if format == "parquet":
@@ -147,7 +146,7 @@ def write_table(
         write_workbook(batches, names, path)
     else:
         with text_file(path, packing, format) as file:
-            TEXT_WRITERS[format](batches, names, file)
+            write_text_rows(batches, names, file, format, formula_guard)
 
 
 def arrow_types(batches: Iterable[Rows], known: Mapping[str, Any]) -> dict[str, Any]:

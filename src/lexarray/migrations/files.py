@@ -21,7 +21,7 @@ KOREAN_DEFAULTS_1: Settings = {
     "sees_case": False,
     "user_score": 0,
 }
-REQUEST_DEFAULTS_2: Settings = {"assumes_header": True}
+REQUEST_DEFAULTS_2: Settings = {"assumes_header": True, "decodes_labels": False}
 ENCODER_DEFAULTS_1: Settings = {"start": None, "end": None, "reserved_in_lists": False, "subwords": None}
 
 
