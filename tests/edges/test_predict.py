@@ -1,5 +1,6 @@
 import csv
 import datetime
+import decimal
 import io
 import json
 import os
@@ -7,6 +8,7 @@ import queue
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -17,6 +19,9 @@ from support import SAMPLE, lexarray
 from tables import table, workbook
 
 import lexarray as lx
+from lexarray.cli.answers import Answers
+from lexarray.cli.arguments import Reading
+from lexarray.cli.predict import predict
 
 LONG = "wonderful, I loved it " * 9 + "정말 재미있어요"
 ROWS = [["007", LONG, "x"], ["-8", "", "y"], ["9", "awful\nand dull _x0041_", "z"]]
@@ -182,3 +187,25 @@ def test_guarded_labels_are_read_back_and_the_guard_can_be_left_off(write):
     assert lx.load("again").classes_.tolist() == ["+", "=bad"]
     lexarray("keywords", "plain.csv", "-o", "k.csv", "--no-formula-guard")
     assert set(pd.read_csv("k.csv")["label"]) == {"+", "=bad"}
+
+
+def test_a_workbook_holds_what_excel_can_only_keep_as_text(write, model):
+    cells = {"text": "a\r" * 5000, "big": -(10**400), "id": -(10**15) - 1, "spaces": " " + "\x01" * 32_766, "n": -5}
+    lexarray("predict", model, write("t.jsonl", json.dumps(cells)), "-o", "o.xlsx")
+    (row,) = lx.read("o.xlsx").rows()
+    assert list(row.cells.values())[:5] == [*map(str, list(cells.values())[:4]), -5]
+    exact = decimal.Decimal("1.2345678901234567891")
+    pq.write_table(pa.table({"text": ["fine"] * 2, "price": [exact, decimal.Decimal("1.5")]}), "t.parquet")
+    lexarray("predict", model, "t.parquet", "-o", "o.xlsx")
+    assert [row.cells["price"] for row in lx.read("o.xlsx").rows()] == [str(exact), 1.5]
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [(["a"] * 1_048_576, "1,048,576 rows"), (["a"] * 99_999 + ["😀" * 16_384], "32,767 characters")],
+    ids=["rows", "cell"],
+)
+def test_what_no_workbook_can_hold_is_refused_before_any_prediction(write, model, monkeypatch, texts, message):
+    monkeypatch.delattr(Answers, "of")
+    with pytest.raises(ValueError, match=message):
+        predict(model, Reading(), [str(write("t.txt", "\n".join(texts)))], output=Path("o.xlsx"))

@@ -41,6 +41,8 @@ def keywords(
         for key, words in groups:
             print(printable(f"{shortened(key)}: {', '.join(shortened(word) for word, _ in words)}"))
         return
+    if table[0] == "xlsx":
+        writing.check_sheet_rows(sum(len(words) for _, words in groups))
     batches_of_rows = (
         [
             {name: key, "rank": rank, "word": word, "weight": round(weight, 6)}
@@ -53,7 +55,7 @@ def keywords(
         writing.write_table(
             batches_of_rows,
             [name, *_TYPES],
-            lambda: writing.arrow_types([[{name: key} for key, _ in groups]], _TYPES),
+            lambda: writing.arrow_types([[{name: key} for key, _ in groups]]) | _TYPES,
             target,
             *table,
             formula_guard,

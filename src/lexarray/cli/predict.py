@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import itertools
 import os
 import re
 import sys
@@ -18,13 +19,15 @@ from lexarray.cli.answers import Answers
 from lexarray.cli.arguments import AnyKiwi, FormulaGuard, Moved, Reading, Threads, typed_text
 from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import say
-from lexarray.files import writing
+from lexarray.files import parquet_append, writing
+from lexarray.files.arrow import pyarrow
 from lexarray.files.corpus import gathered
 from lexarray.files.pipe import Pipe
 from lexarray.files.rows import Batch
 from lexarray.report.predictions import print_predictions
 
 FORMATS = ("table", *writing.TEXT_FORMATS, "parquet", "xlsx")
+_BATCH_SIZE, _ROW_GROUP_SIZE = 1_000_000, 64_000_000  # characters
 _FILE_ENDING = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?|gz|bz2|xz|zip|zst)\Z", re.IGNORECASE)
 
 
@@ -61,55 +64,74 @@ def predict(
     )
     rows = _Rows(reading, inputs, from_files, live=output is None, with_cells=format != "table")
 
-    example = answers.example()
     with contextlib.ExitStack() as stack:
         target = stack.enter_context(replacing(output)) if output else None
         if format == "table":
             file = stack.enter_context(writing.text_file(target, packing, format)) if target else sys.stdout
             lines = (zip(batch.texts, answers.of(batch.texts), strict=True) for batch in rows.batches())
-            print_predictions(lines, list(example), answers.classes, file)
-            return
-        own = rows.names()
-        added = [_free(name, own) for name in example]
-
-        def types() -> dict[str, Any]:
-            return rows.types() | writing.arrow_types([[dict(zip(added, example.values(), strict=True))]], {})
-
-        labelled = (rows.joined(batch, added, answers.of(batch.texts)) for batch in rows.batches())
-        if target:
-            writing.write_table(labelled, [*own, *added], types, target, format, packing, formula_guard)
+            print_predictions(lines, list(answers.example()), answers.classes, file)
+        elif target and format == "parquet" and rows.corpus and (schema := rows.arrow_schema()) is not None:
+            _append_to_parquet(rows.corpus, schema, answers, target)
         else:
-            writing.write_text_rows(labelled, [*own, *added], sys.stdout, format, formula_guard)
+            _write_rows(rows, answers, target, format, packing, formula_guard)
+
+
+def _append_to_parquet(corpus: lx.Corpus, schema: Any, answers: Answers, target: Path) -> None:
+    example = _added_cells(answers, schema.names)
+
+    def cells_for(texts: list[str]) -> writing.Rows:
+        return [dict(zip(example, cells.values(), strict=True)) for cells in answers.of(texts)]
+
+    parquet_append.append_columns(corpus, schema, pyarrow().schema(writing.arrow_types([[example]])), cells_for, target)
+
+
+def _write_rows(
+    rows: "_Rows", answers: Answers, target: Path | None, format: str, packing: str | None, formula_guard: bool
+) -> None:
+    own = rows.names(format)
+    example = _added_cells(answers, own)
+    # Each batch becomes a row group, whose metadata grows with the columns.
+    size = _ROW_GROUP_SIZE if format == "parquet" else _BATCH_SIZE
+
+    def types() -> dict[str, Any]:
+        return writing.arrow_types(itertools.chain((batch.cells for batch in rows.batches(size)), [[example]]))
+
+    labelled = (rows.joined(batch, list(example), answers.of(batch.texts)) for batch in rows.batches(size))
+    if target:
+        writing.write_table(labelled, [*own, *example], types, target, format, packing, formula_guard)
+    else:
+        writing.write_text_rows(labelled, [*own, *example], sys.stdout, format, formula_guard)
 
 
 class _Rows:
     """What is to be labelled: files, a pipe, or the texts on the command line."""
 
     def __init__(self, reading: Reading, inputs: list[str], from_files: bool, live: bool, with_cells: bool) -> None:
-        self._corpus = reading.open(inputs, labels=False, live=live) if from_files else None
+        self.corpus = reading.open(inputs, labels=False, live=live) if from_files else None
         self._texts = list(map(typed_text, inputs))
         self._with_cells = with_cells
-        self._layouts = list(map(self._corpus._layout, range(len(inputs)))) if self._corpus else []
-        self._is_live = self._corpus is not None and isinstance(self._corpus._sources[0], Pipe)
-        self._names: dict[str, None] = {}
+        self._layouts = list(map(self.corpus._layout, range(len(inputs)))) if self.corpus else []
+        self._is_live = self.corpus is not None and isinstance(self.corpus._sources[0], Pipe)
 
-    def batches(self) -> Iterable[Batch]:
-        if self._corpus is None:
+    def batches(self, size: int = _BATCH_SIZE) -> Iterable[Batch]:
+        if self.corpus is None:
             return [Batch("", (), self._texts, [], [{"text": text} for text in self._texts])]
-        return gathered(self._corpus._batches(cells=self._with_cells), 0 if self._is_live else 1_000_000)
+        return gathered(self.corpus._batches(cells=self._with_cells), 0 if self._is_live else size)
 
-    def names(self) -> list[str]:
+    def names(self, format: str) -> list[str]:
         """Every column. Any record may bring a new one, so this reads all that can be read twice."""
-        self._names = {name: None for layout in self._layouts for name in layout.names}
+        names = {name: None for layout in self._layouts for name in layout.names}
         if not self._is_live:
-            self._names |= {name: None for batch in self.batches() for cells in batch.cells for name in cells}
-        return list(self._names)
+            batches = (batch.cells for batch in self.batches())
+            checked = writing.within_sheet_limits(batches) if format == "xlsx" else batches
+            names |= {name: None for rows in checked for cells in rows for name in cells}
+        return list(names)
 
-    def types(self) -> dict[str, Any]:
-        is_uniform = self._layouts and all(layout.types == self._layouts[0].types for layout in self._layouts)
-        return writing.arrow_types(
-            (batch.cells for batch in self.batches()), self._layouts[0].types if is_uniform else {}
-        )
+    def arrow_schema(self) -> Any:
+        """None unless all the inputs are Parquet files that share one."""
+        if self.corpus is None or any(layout.format != "parquet" for layout in self._layouts):
+            return None
+        return parquet_append.shared_schema(self.corpus._sources)
 
     def joined(self, batch: Batch, added: list[str], answers: writing.Rows) -> writing.Rows:
         if self._is_live and (taken := next((name for cells in batch.cells for name in added if name in cells), None)):
@@ -118,6 +140,11 @@ class _Rows:
             cells | dict(zip(added, answer.values(), strict=True))
             for cells, answer in zip(batch.cells, answers, strict=True)
         ]
+
+
+def _added_cells(answers: Answers, taken: list[str]) -> dict[str, Any]:
+    """Their names, each with a value of its type."""
+    return {_free(name, taken): value for name, value in answers.example().items()}
 
 
 def _free(name: str, taken: list[str]) -> str:

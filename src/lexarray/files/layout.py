@@ -1,8 +1,8 @@
 """How one file is read: the one result of deciding that, and which of its columns are meant."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from lexarray.base.options import shown
@@ -55,7 +55,6 @@ class Layout:
     records: Callable[[Source, Skipped, bool], Iterator[Records]]
     names: Sequence[str] = ("text",)
     unit: str = "line"
-    types: Mapping[str, Any] = field(default_factory=dict)  # Arrow's, if the file has them
     class_names: Sequence[str] | None = None  # if the labels are numbers that stand for these
 
 

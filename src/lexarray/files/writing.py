@@ -149,7 +149,7 @@ def write_table(
             write_text_rows(batches, names, file, format, formula_guard)
 
 
-def arrow_types(batches: Iterable[Rows], known: Mapping[str, Any]) -> dict[str, Any]:
+def arrow_types(batches: Iterable[Rows]) -> dict[str, Any]:
     """For each column, the type that holds all its cells. Where no other does, that is text."""
     pa = pyarrow()
 
@@ -162,10 +162,10 @@ def arrow_types(batches: Iterable[Rows], known: Mapping[str, Any]) -> dict[str, 
 
     types: dict[str, Any] = {}
     for rows in batches:
-        for name in {name: None for row in rows for name in row if name not in known}:
+        for name in {name: None for row in rows for name in row}:
             types[name] = joined(name, [row.get(name) for row in rows])
     # Parquet has no place for an object without fields.
-    return {name: pa.string() if "struct<>" in str(kind) else kind for name, kind in types.items()} | dict(known)
+    return {name: pa.string() if "struct<>" in str(kind) else kind for name, kind in types.items()}
 
 
 def write_parquet(batches: Iterable[Rows], types: Mapping[str, Any], path: Path) -> None:
@@ -183,35 +183,60 @@ def write_parquet(batches: Iterable[Rows], types: Mapping[str, Any], path: Path)
             writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
 
 
+def _beyond_excel(problem: str) -> ValueError:
+    return ValueError(f"{problem}, which is Excel's limit. Write to .csv or .parquet instead.")
+
+
+def check_sheet_rows(count: int) -> None:
+    if count >= SHEET_ROWS:
+        raise _beyond_excel(f"With the header there are more than {SHEET_ROWS:,} rows")
+
+
+def _check_sheet_cell(text: str) -> None:
+    """Excel counts UTF-16 units, so an emoji is two."""
+    if 2 * len(text) > SHEET_CELL and len(text.encode("utf-16-le", "surrogatepass")) > 2 * SHEET_CELL:
+        raise _beyond_excel(f"The cell {shown(text)} is longer than {SHEET_CELL:,} characters")
+
+
+def within_sheet_limits(batches: Iterable[Rows]) -> Iterator[Rows]:
+    """The batches, checked on their way. Reading them takes a fraction of the time that writing a workbook does."""
+    count = 0
+    for rows in batches:
+        check_sheet_rows(count := count + len(rows))
+        texts = (cell for row in rows for cell in row.values() if isinstance(cell, str))
+        for text in (text for text in texts if 2 * len(text) > SHEET_CELL):
+            _check_sheet_cell(text)
+        yield rows
+
+
+def _is_sheet_number(value: Any) -> bool:
+    """Excel keeps 15 digits. A float may be rounded to those, but an id or an exact decimal must not."""
+    if isinstance(value, decimal.Decimal):
+        return value.is_finite() and abs(value) < 10**15 and decimal.Decimal(f"{value:.15g}") == value
+    return isinstance(value, int | float) and abs(value) < 10**15
+
+
 def write_workbook(batches: Iterable[Rows], names: list[str], path: Path) -> None:
+    """The caller has checked the number of rows."""
     import openpyxl
     from openpyxl.cell import WriteOnlyCell
 
-    def refuse(problem: str) -> ValueError:
-        return ValueError(f"{problem}, which is Excel's limit. Write to .csv or .parquet instead.")
-
     def stored(value: Any) -> Any:
-        is_number = (
-            isinstance(value, int | float | decimal.Decimal) and abs(float(min(value, 1e16))) < 1e15
-        )  # Excel keeps 15 digits
         is_date = isinstance(value, datetime.date | datetime.time) and getattr(value, "tzinfo", None) is None
-        if value is None or is_number or (is_date and getattr(value, "year", 1900) >= 1900):
+        if value is None or _is_sheet_number(value) or (is_date and getattr(value, "year", 1900) >= 1900):
             return value
-        text = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", _encodable(_flat(value)))
-        if len(text) > SHEET_CELL:
-            raise refuse(f"The cell {shown(text)} is longer than {SHEET_CELL:,} characters")
-        cell = WriteOnlyCell(sheet, text)
-        cell.data_type = "s"  # not a formula or an error, whatever it starts with
+        _check_sheet_cell(text := _encodable(_flat(value)))
+        cell = WriteOnlyCell(sheet)
+        # Not through `value`, which would truncate the escaped text, and take one that starts with = for a formula.
+        cell._value, cell.data_type = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text), "s"
         return cell
 
     if len(names) > SHEET_COLUMNS:
-        raise refuse(f"There are more than {SHEET_COLUMNS:,} columns")
+        raise _beyond_excel(f"There are more than {SHEET_COLUMNS:,} columns")
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()
     with contextlib.closing(sheet):
         sheet.append(list(map(stored, names)))
-        for number, row in enumerate((row for rows in batches for row in rows), 2):
-            if number > SHEET_ROWS:
-                raise refuse(f"There are more than {SHEET_ROWS:,} rows")
+        for row in (row for rows in batches for row in rows):
             sheet.append([stored(row.get(name)) for name in names])
     book.save(path)
