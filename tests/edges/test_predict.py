@@ -112,16 +112,23 @@ def test_a_table_in_a_file_has_whole_texts(model, tmp_path):
         (["fine", "--to", "parquet"], "cannot be written"),
         (["x" * 40_000, "-o", "o.xlsx"], "Excel's limit"),
         (["data/tikets"], "no file"),
-        (["tikets"], "no file"),
         (["tickets/last year"], "no file"),
         (["my reviews.csv"], "no file"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_a_mistake_writes_nothing(model, arguments, message):
     os.mkdir("tickets")
     assert message in lexarray("predict", model, *arguments, fails=True)
     assert os.listdir() == ["tickets"]
+
+
+def test_an_argument_is_a_text_unless_it_is_a_file_or_has_the_form_of_a_path(model):
+    os.mkdir("tickets")
+    assert lexarray("predict", model, "ticket").endswith("  ticket\n")
+    assert "--literal" in lexarray("predict", model, "and/or", fails=True)
+    printed = lexarray("predict", model, "and/or", "tickets", "-", "--literal", "--to", "jsonl")
+    assert [json.loads(line)["text"] for line in printed.splitlines()] == ["and/or", "tickets", "-"]
 
 
 def test_repeated_text_options_join_their_columns(write, model):

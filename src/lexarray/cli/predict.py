@@ -1,7 +1,6 @@
 """lexarray predict"""
 
 import contextlib
-import difflib
 import itertools
 import os
 import re
@@ -42,6 +41,9 @@ def predict(
         Option("--to", "--format", help=f"{', '.join(FORMATS)}. By default as --output's name says, or table."),
     ] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write here instead of printing.")] = None,
+    literal: Annotated[
+        bool, Option("--literal", help="Take the arguments for texts, even those that look like names of files.")
+    ] = False,
     top: Annotated[int | None, Option(help="Give this many of the likeliest labels.")] = None,
     min_probability: Annotated[float | None, Option(help="Leave out labels that are less likely.")] = None,
     explain: Annotated[bool, Option("--explain", help="Add the words that weighed most.")] = False,
@@ -51,10 +53,14 @@ def predict(
     threads: Threads = None,
 ) -> None:
     """Label texts: each row of the input, with its label and probability, or its number, added."""
+    if literal and not inputs:
+        raise ValueError("--literal is for texts on the command line. Give some, or leave it out.")
     inputs = inputs or ["-"]
-    from_files, (format, packing) = _are_files(inputs), _format_of(output, to)
+    from_files, (format, packing) = not literal and _are_files(inputs), _format_of(output, to)
     if not from_files and reading != Reading():
         raise ValueError(f"{options.shown(inputs[0])} is not a file, so the options for reading one do not apply.")
+    if output and not (from_files or literal):  # the texts are then not shown, and a mistyped folder would pass unseen
+        say(f"Note: {options.shown(inputs[0])} names no file or folder, so it is labelled as a text.")
     check_outputs([output], [model, *inputs] if from_files else [model])
     answers = Answers(
         load_model(model, lx.Classifier, lx.Regressor, embedder=embedder).set_params(threads=threads),
@@ -178,7 +184,8 @@ def _are_files(inputs: list[str]) -> bool:
     for name, is_file in zip(inputs, files, strict=True):
         if not is_file and (any(files) or _looks_like_path(name)):
             raise ValueError(
-                f"There is no file {options.shown(name)}. Give only files or only texts; any text can be piped in."
+                f"There is no file {options.shown(name)}. Check the name, and give only files or only texts. If all "
+                "the arguments are texts, add --literal."
             )
     return all(files)
 
@@ -190,5 +197,4 @@ def _looks_like_path(text: str) -> bool:
         return True
     if any(map(str.isspace, text)):
         return False
-    folders = [entry.name for entry in os.scandir() if entry.is_dir()]
-    return bool(re.search(r"[^\W\d][/\\]|[/\\][^\W\d]", text) or difflib.get_close_matches(text, folders, 1, 0.85))
+    return bool(re.search(r"[^\W\d][/\\]|[/\\][^\W\d]", text))
