@@ -52,10 +52,14 @@ def test_lists_of_labels(write):
     assert sorted(pq.read_table("o.parquet")["predicted_label"][4].as_py()) == ["a1", "b4"]
 
 
-@pytest.mark.parametrize(("step", "options"), [(0, ["--regress"]), (0.001, [])], ids=["asked", "measurements"])
-def test_train_learns_numbers_and_predict_gives_them(write, step, options):
-    path = write("t.csv", table([["text", "label"], *((text, at % 15 + at * step) for at, text in enumerate(TEXTS))]))
-    assert "RMSE" in lexarray("train", path, "-o", "m", "--html", "p.html", *options)
+def test_train_asks_before_it_takes_labels_for_numbers(write):
+    path = write("t.csv", table([["text", "label"], *((text, at / 7) for at, text in enumerate(TEXTS))]))
+    assert "--regress" in lexarray("train", path, "-o", "m", fails=True)
+
+
+def test_train_learns_numbers_and_predict_gives_them(write):
+    path = write("t.csv", table([["text", "label"], *((text, at % 15) for at, text in enumerate(TEXTS))]))
+    assert "RMSE" in lexarray("train", path, "-o", "m", "--html", "p.html", "--regress")
     assert json.loads(lexarray("evaluate", "m", path, "--json"))["R²"] > 0.8
     assert answers()["value"] == pytest.approx(lx.load("m").predict([TEXTS[4]])[0], rel=1e-6)
     assert "do not apply" in lexarray("predict", "m", "soup", "--top", 2, fails=True)

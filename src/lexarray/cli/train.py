@@ -15,7 +15,6 @@ from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Html, Rea
 from lexarray.cli.evaluate import compared, labelled
 from lexarray.cli.paths import check_model_name, check_outputs, model_files, open_vectors
 from lexarray.cli.terminal import say, say_written, show
-from lexarray.learning.classify import labels as labelling
 from lexarray.learning.classify import splits
 from lexarray.report.evaluation import score_tables
 from lexarray.report.examples import example_cards
@@ -95,9 +94,9 @@ def train(
         settings["encoder"] = lx.read_tokenizer(tokenizer)
     learner: lx.Classifier | lx.Regressor = lx.Classifier(**settings, class_weight=class_weight)
     texts, labels = labelled(reading, files)
-    if regress or _are_measurements(labels):
+    if regress:
         if class_weight:
-            raise ValueError("These labels are numbers to estimate, which have no classes. Leave out --class-weight.")
+            raise ValueError("--regress estimates numbers, which have no classes. Leave out --class-weight.")
         learner = lx.Regressor(**settings)
     target, truth, weights = learner._encoded(labels, len(texts))
     groups, strata = splits.groups_of(texts), target.strata(truth)
@@ -136,16 +135,6 @@ def train(
     title = f"Saved {type(learner).__name__.lower()}"
     show(*scores, Table(title, ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
     say_written(output, html)
-
-
-def _are_measurements(labels: list[Any]) -> bool:
-    """Numbers with fractions that cannot be classes have only one reading. Whole ones may be ids."""
-    if labelling.has_lists(labels) or not labelling.is_measured(labels):
-        return False
-    try:
-        return bool((labelling.numbers_of([label for label in labels if label is not None]) % 1).any())
-    except ValueError:
-        return False
 
 
 def _picked(items: list[Any], rows: Longs) -> list[Any]:
