@@ -77,10 +77,10 @@ def run_python(code, *arguments, **options):
     return done.stdout.strip()
 
 
-def lexarray(*arguments, fails=False, **options):
-    """Runs the command. A failure must be one message with no traceback, which is then returned."""
+def lexarray(*arguments, fails=False, notes=False, **options):
+    """Runs the command, and returns its output; for a failure, or with `notes`, its messages instead."""
     command = [sys.executable, "-m", "lexarray", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=240, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert (done.returncode != 0) == fails, done.stderr
-    return done.stderr if fails else done.stdout
+    return done.stderr if fails or notes else done.stdout

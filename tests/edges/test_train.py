@@ -75,3 +75,11 @@ def test_a_page_colours_the_words_behind_morphemes(write, tmp_path):
 def test_evaluate_needs_a_model_that_predicts():
     lx.Encoder().fit(TEXTS).save("m")
     assert "Classifier or Regressor" in lexarray("evaluate", "m", SAMPLE, fails=True)
+
+
+def test_commands_say_how_much_they_truncate(write):
+    path = write("t.csv", "text,label\na b c d e,x\na b,y\nc d e,x\n")
+    note = "Truncated 2 of 3 rows to 2 ids, which drops 4 of 10 ids (40%). The longest row has 5."
+    assert note in lexarray("vectorize", path, "--to", "ids", "--length", 2, "-o", "i.npy", notes=True)
+    assert note in lexarray("train", path, "--model", "embedding", "--length", 2, "--epochs", 1, "-o", "m", notes=True)
+    assert not lexarray("vectorize", path, "--to", "ids", "--length", 5, "-o", "i.npy", notes=True)

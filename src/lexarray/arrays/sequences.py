@@ -218,6 +218,17 @@ def _sides(side: str, keep: str) -> tuple[bool, bool]:
     ) == "end"
 
 
+def truncation_note(lengths: Longs, length: int | None) -> str | None:
+    """What a limit of `length` takes from rows of these lengths, if it takes anything."""
+    if length is None or not (rows := int((lengths > length).sum())):
+        return None
+    lost, total = int(np.maximum(lengths - length, 0).sum()), int(lengths.sum())
+    return (
+        f"Truncated {rows:,} of {len(lengths):,} rows to {length:,} ids, which drops {lost:,} of {total:,} ids "
+        f"({lost / total:.0%}). The longest row has {lengths.max():,}."
+    )
+
+
 def stacked(parts: Sequence[Sequences | Sparse]) -> Sequences | Sparse:
     """The rows of several results of one Encoder or Vectorizer."""
     if isinstance(parts[0], Sequences):

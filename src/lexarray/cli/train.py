@@ -8,6 +8,7 @@ import numpy as np
 from typer import Option
 
 import lexarray as lx
+from lexarray.arrays.sequences import truncation_note
 from lexarray.base import options
 from lexarray.base.replacing import Replacements
 from lexarray.base.types import Longs
@@ -131,10 +132,17 @@ def train(
         if html:
             page = model_page(output.name, learner, scores, examples, texts[:: len(texts) // 500 + 1], curve)
             written.new(html).write_text(page, "utf-8")
+    if (limit := _length_limit(learner)) and (note := truncation_note(learner.front_.transform(texts).lengths, limit)):
+        say(f"Note: {note} --length sets the limit.")
     facts = [("model", model), ("trained on texts", len(texts)), ("parameters", learner.n_parameters_)]
     title = f"Saved {type(learner).__name__.lower()}"
     show(*scores, Table(title, ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
     say_written(output, html)
+
+
+def _length_limit(learner: lx.Classifier | lx.Regressor) -> int | None:
+    """None for the models that read whole texts."""
+    return getattr(getattr(learner._fitted(), "settings", None), "length", None)
 
 
 def _picked(items: list[Any], rows: Longs) -> list[Any]:

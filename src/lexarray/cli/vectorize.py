@@ -12,7 +12,7 @@ from typer import Option
 
 import lexarray as lx
 from lexarray.arrays.encoder_plan import frame_tokens
-from lexarray.arrays.sequences import stacked
+from lexarray.arrays.sequences import stacked, truncation_note
 from lexarray.arrays.tokenizer_writing import require_writable, tokenizer_json
 from lexarray.arrays.weighting import WEIGHTINGS
 from lexarray.base import options
@@ -21,7 +21,7 @@ from lexarray.base.replacing import Replacements
 from lexarray.cli import word_lists
 from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Reading, Threads, Whole, panel
 from lexarray.cli.paths import check_model_name, check_outputs, is_tokenizer, load_model, model_files
-from lexarray.cli.terminal import say_written, show, watching
+from lexarray.cli.terminal import say, say_written, show, watching
 from lexarray.files import outputs
 from lexarray.files.corpus import gathered, texts_beside
 from lexarray.files.outputs import Encoded
@@ -122,6 +122,8 @@ def vectorize(
             result, labels = _in_memory(model, corpus, fitting, client)
             array = result.pad(**shaping) if isinstance(result, lx.Sequences) else result
             outputs.write_array(target, array)
+            if isinstance(result, lx.Sequences) and (note := truncation_note(result.lengths, length)):
+                say(f"Note: {note}")
             rows, shape = array.shape[0], " x ".join(f"{size:,}" for size in array.shape)
             written += _write_labels(corpus._as_labels(labels or []), output, beside, together)
         if save and as_json and isinstance(model, lx.Encoder):
