@@ -173,6 +173,12 @@ def test_embed_and_similar():
     lx.load("v").write("v.txt")
     nearest = lx.load("v").similar("film", 1)[0][0]
     assert all(nearest in lexarray("similar", name, "Film", "-k", 1).split() for name in ("v", "v.txt"))
+    assert "makes it ['film', 'noir']" in lexarray("similar", "v", "film-noir", fails=True)
+
+
+def test_similar_does_not_answer_for_one_morpheme_of_a_word():
+    lx.train_vectors(["영화가 좋다", "영화를 봤다"], min_count=1, dim=2).save("v")
+    assert "makes it ['영화', '가']" in lexarray("similar", "v", "영화가", fails=True)
 
 
 @pytest.mark.parametrize("options", [["--test", SAMPLE], ["--model", "gru", "--epochs", 2, "--html", "p.html"]])

@@ -86,9 +86,8 @@ def similar(
 ) -> None:
     """List the words nearest to a word."""
     vectors = open_vectors(model, encoding, errors)
-    # As typed, "Paris" or 즐거워 is not in a vocabulary that holds "paris" or 즐겁다.
-    tokens = vectors.analyzer.tokens([word])[0]
-    if word not in vectors and tokens and " " not in word.strip() and (len(tokens) == 1 or tokens[0] in vectors):
+    # As typed, "Paris" is not in a vocabulary that holds "paris".
+    if word not in vectors and len(tokens := vectors.analyzer.replace(ngrams=(1, 1))(word)) == 1 == len(word.split()):
         word = tokens[0]
     show(
         Table(

@@ -114,10 +114,10 @@ class WordVectors(Saved):
             raise TypeError(f"Look up one word at a time, not {options.shown(word)}. For many, use .matrix_for(words).")
         vectors, found = self.look_up([word])
         if not found[0]:
-            near = [token for token in self.analyzer.tokens([word])[0] if token in self]
+            tokens = self.analyzer(word)
             advice = (
-                f"The analyzer makes it {options.shown(near)}."
-                if near
+                f"The analyzer makes it {options.shown(tokens)}."
+                if any(token in self for token in tokens)
                 else 'Train with a lower min_count, or with "fasttext".'
             )
             raise KeyError(f"There is no vector for {options.shown(word)}. {advice}")
