@@ -200,6 +200,23 @@ def test_other_special_tokens_get_an_error_whose_remedy_works(start):
     assert encoder.transform(["the shy cat", ""]).pad().tolist() == [[2, 1, 3], [0, 0, 0]]
 
 
+@pytest.mark.parametrize("word", ["_end_", "__start__", "_s_", "<br>", "end", "[1]"])
+@pytest.mark.parametrize(("tokens", "ids"), [(["a", "b"], [2, 3]), (["<s>", "a", "b"], [1, 2])])
+def test_appending_a_word_to_a_vocabulary_moves_no_id(tokens, ids, word):
+    assert lx.Encoder(vocabulary=tokens).encode("a b") == lx.Encoder(vocabulary=[*tokens, word]).encode("a b") == ids
+
+
+@pytest.mark.parametrize(
+    ("token", "options"), [("</s>", {}), ("[CLS]", {}), ("<|endoftext|>", {}), ("UNK", {"reserved": ["<pad>"]})]
+)
+def test_a_special_token_after_plain_words_asks_which_ids_are_meant(token, options):
+    tokens = ["a", "b", token]
+    with pytest.raises(ValueError, match="pass a dict"):
+        lx.Encoder(vocabulary=tokens, **options)
+    assert lx.Encoder(vocabulary={one: at for at, one in enumerate(tokens)}, **options).encode("a b") == [0, 1]
+    assert lx.Encoder(vocabulary=["<pad>", "<unk>", *tokens]).encode("a b") == [2, 3]
+
+
 def test_a_plain_list_of_words_follows_the_reserved_tokens():
     words = ["pad", "unknown", "<br>", "end", "_"]
     assert lx.Encoder(vocabulary=words).vocabulary_.tokens == ["<pad>", "<unk>", *words]

@@ -30,7 +30,8 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         order: ids go by falling "frequency", ties by spelling, or as "first-seen".
         reserved: tokens that get the first ids and that no text produces.
         vocabulary: the tokens, in id order, instead of learning them. Reserved tokens that a plain list of
-            words lacks go first. A dict, or a list with special tokens of its own, keeps every position.
+            words lacks go first. A dict, or a list that has a reserved token or starts with a special one,
+            keeps every position.
         buckets: hash tokens into this many ids, the reserved ones included, instead of learning them.
         padding: the reserved token whose id pads short rows.
         unknown: the reserved token that stands for tokens without an id. If it is not reserved, they raise

@@ -15,11 +15,16 @@ def _spelled_as_special(names: str) -> re.Pattern[str]:
 
 
 _ROLES = {"padding": _spelled_as_special("pad|padding"), "unknown": _spelled_as_special("unk|unknown|oov")}
-_OTHER_SPECIAL = re.compile(r"(?i)[<\[_]+[|/]?(?:s|bos|eos|sos|cls|sep|mask|start|end|go|endoftext)\|?[>\]_]+")
+_SPECIAL = re.compile(r"(?i)[<\[_]+[|/]?(?:s|bos|eos|sos|cls|sep|mask|start|end|go|endoftext)\|?[>\]_]+")
 
 
 def looks_like_padding(token: str) -> bool:
     return _ROLES["padding"].fullmatch(token) is not None
+
+
+def looks_special(token: str) -> bool:
+    """Like <s>, [CLS] or _end_."""
+    return _SPECIAL.fullmatch(token) is not None
 
 
 def kept_whole(given: Iterable[str] | None) -> Iterable[str] | None:
@@ -45,7 +50,8 @@ def listed_tokens(given: Any, analyzer: Analyzer) -> tuple[str, ...]:
 def with_reserved(
     given: Any, analyzer: Analyzer, reserved: tuple[str, ...], roles: dict[str, str | None]
 ) -> Vocabulary:
-    """Reserved tokens that a plain list of words lacks go first. Any other vocabulary keeps every position.
+    """A dict, or a list that has a reserved token or starts with a special one, keeps every position. The reserved
+    tokens go before any other list. So what is appended to a list can raise an error, but never moves an id.
 
     `roles` has the tokens for "padding" and "unknown".
     """
@@ -55,7 +61,7 @@ def with_reserved(
     present = set(tokens)
     if not (lacking := tuple(token for token in reserved if token not in present)):
         return Vocabulary(tokens, reserved)
-    own = _own_role_tokens(tokens, reserved)
+    own = own_role_tokens(tokens, reserved)
     if any(roles[role] in lacking for role in own):
         named = {role: token for role, token in roles.items() if token in present} | own
         others = [token for token in reserved if token in present and token not in named.values()]
@@ -65,13 +71,24 @@ def with_reserved(
             f"{shown(list(lacking))}. To keep every id, name its own: {remedy}. If they are plain words, add the "
             "reserved tokens to the list where they belong."
         )
-    states_ids = (
-        isinstance(given, Mapping) or len(lacking) < len(reserved) or own or any(map(_OTHER_SPECIAL.fullmatch, tokens))
-    )
-    return Vocabulary(tokens + lacking if states_ids else lacking + tokens, reserved)
+    if (
+        isinstance(given, Mapping)
+        or len(lacking) < len(reserved)
+        or tokens[0] in own.values()
+        or looks_special(tokens[0])
+    ):
+        return Vocabulary(tokens + lacking, reserved)
+    # Without brackets, as in _end_, it is a word that the analyzer can produce.
+    if doubtful := [*own.values(), *(token for token in tokens if token[:1] != "_" and looks_special(token))]:
+        raise ValueError(
+            f"The vocabulary starts with a word but has {shown(doubtful[0])}, so its positions may or may not be the "
+            "ids. To keep them, pass a dict: {token: at for at, token in enumerate(tokens)}. For the reserved tokens "
+            f"first, pass [*{list(lacking)}, *tokens]."
+        )
+    return Vocabulary(lacking + tokens, reserved)
 
 
-def _own_role_tokens(tokens: tuple[str, ...], reserved: tuple[str, ...]) -> dict[str, str]:
+def own_role_tokens(tokens: tuple[str, ...], reserved: tuple[str, ...]) -> dict[str, str]:
     """The first unreserved token that looks like padding, and the first that looks like the unknown one."""
     free = [token for token in tokens if token not in reserved]
     found = {role: next(filter(pattern.fullmatch, free), None) for role, pattern in _ROLES.items()}

@@ -1,13 +1,18 @@
 """Pickles of format 2. They hold a state as today's do: the object's own, or that of its fitted model."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
+from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.given_tokens import looks_special, own_role_tokens
+from lexarray.base.options import strings
 from lexarray.base.state import Saved
 from lexarray.files.corpus import Corpus
 from lexarray.migrations.files import REQUEST_DEFAULTS_2, settings_from_format_2
 from lexarray.words.counts import SEVERAL_TEXTS
+from lexarray.words.vocabulary import Vocabulary
 
 Held = dict[str, Any]
 
@@ -15,6 +20,8 @@ Held = dict[str, Any]
 def upgraded_pickle(blank: Saved, held: Held) -> Held:
     if isinstance(blank, Corpus):
         return held | {"settings": held["settings"] | {"options": held["settings"]["options"] | REQUEST_DEFAULTS_2}}
+    if isinstance(blank, Encoder):
+        held = held | {"attributes": _with_stated_ids(held["attributes"])}
     if "settings" in held:
         held = _with_upgraded_settings(held)
     elif held.get("model") is not None:
@@ -24,6 +31,17 @@ def upgraded_pickle(blank: Saved, held: Held) -> Held:
         for counts in counted["piles"][0] if counted["options"].get("subwords") else ():
             counts._sole_texts = np.full(len(counts), SEVERAL_TEXTS, np.int32)  # one text was enough for a piece
     return held
+
+
+def _with_stated_ids(options: Held) -> Held:
+    """A special token anywhere in a given list made it keep its positions. A dict still does."""
+    given = options["vocabulary"]
+    if not isinstance(given, Iterable) or isinstance(given, str | Mapping | Vocabulary):
+        return options
+    tokens = strings("vocabulary", given)
+    if own_role_tokens(tokens, tuple(options["reserved"])) or any(map(looks_special, tokens)):
+        return options | {"vocabulary": {token: at for at, token in enumerate(tokens)}}
+    return options
 
 
 def _with_upgraded_settings(state: Held) -> Held:
