@@ -1,5 +1,6 @@
 """lexarray's arrays as PyTorch's tensors, batches and layers."""
 
+import copy
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,6 +34,7 @@ def batches(
     length: int | None = None,
     side: str = "right",
     keep: str = "start",
+    pad_id: int | None = None,
     seed: int = 0,
     drop_last: bool = False,
     sampler: Iterable[int] | None = None,
@@ -44,16 +46,16 @@ def batches(
 
     Args:
         labels: numbers, one for each row.
-        shuffle: draw batches of rows of like length, anew for each epoch; the default, unless there is a sampler.
-            Without it, rows keep their order.
+        shuffle: draw batches of rows of like length, anew for each epoch. It is the default if there are labels and
+            no sampler. Without it, rows keep their order, so that predictions match them.
         length: cut longer rows to this, keeping their "start" or "end". A batch is as wide as its longest row.
+        pad_id: the id that pads. By default that of the Sequences, or 0 for lists in which no token has that id.
         seed, generator: what the shuffling draws on. A generator takes the place of the seed.
         drop_last: leave out the rows that do not fill a batch.
         sampler, batch_sampler: choose the rows, or whole batches of them, as in DataLoader.
         loader_options: go to DataLoader, such as `num_workers`.
     """
-    if not isinstance(sequences, Sequences):
-        sequences = Sequences.from_lists(sequences)
+    sequences = _with_padding(sequences, pad_id)
     targets = None if labels is None else np.array(labels)
     if targets is not None and targets.dtype.kind not in "biuf":
         raise TypeError(
@@ -68,12 +70,26 @@ def batches(
         raise ValueError("shuffle, sampler and batch_sampler each decide the order of the rows. Pass only one of them.")
     if batch_sampler is not None and drop_last:
         raise ValueError("A batch_sampler decides the batches. Give drop_last to it instead.")
-    if sampler is None and batch_sampler is None and (shuffle is None or shuffle):
+    if sampler is None and batch_sampler is None and (labels is not None if shuffle is None else shuffle):
         batch_sampler = _Shuffled(rows.lengths, batch_size, drop_last, seed, generator)
     if batch_sampler is None:
         loader_options |= {"sampler": sampler, "batch_size": batch_size, "drop_last": drop_last}
     loader_options.setdefault("collate_fn", list)  # the rows come as a finished batch
     return torch.utils.data.DataLoader(rows, batch_sampler=batch_sampler, generator=generator, **loader_options)
+
+
+def _with_padding(sequences: Sequences | Sequence[Sequence[int]], pad_id: int | None) -> Sequences:
+    if not isinstance(sequences, Sequences):
+        sequences = Sequences.from_lists(sequences)
+        if pad_id is None and not sequences.values.all() and np.ptp(sequences.lengths):
+            raise ValueError(
+                "These rows need padding, and 0 is one of their tokens, so it may not be the padding id. Pass pad_id=, "
+                "such as pad_id=tokenizer.pad_token_id."
+            )
+    if pad_id is not None:
+        sequences = copy.copy(sequences)
+        sequences.pad_id = options.whole("pad_id", pad_id, 0)
+    return sequences
 
 
 class _Rows(torch.utils.data.Dataset[Any]):

@@ -91,3 +91,24 @@ def test_cutting_keeps_the_end_token():
     ids = lx.Encoder(start="<s>", end="</s>").fit_transform(["a a a a", ""])
     ((padded, lengths),) = lx.torch.batches(ids, shuffle=False, length=3)
     assert (padded.tolist(), lengths.tolist()) == ([[2, 4, 3], [2, 3, 0]], [3, 2])
+
+
+@pytest.mark.parametrize("options", [{}, {"seed": 3}, {"num_workers": 1}])
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_rows_without_labels_keep_their_order(options):
+    def rows(**more):
+        loader = lx.torch.batches(SEQUENCES, batch_size=16, **options, **more)
+        return [row[:length].tolist() for batch in loader for row, length in zip(*batch, strict=True)]
+
+    assert rows() == SEQUENCES.tolist() != rows(shuffle=True)
+
+
+def test_lists_in_which_0_is_a_token_need_a_pad_id():
+    roberta = [[0, 7, 2], [0, 2]]
+    with pytest.raises(ValueError, match="pad_id="):
+        lx.torch.batches(roberta)
+    sequences = lx.Sequences.from_lists(roberta)
+    for rows in roberta, sequences:
+        ((ids, _),) = lx.torch.batches(rows, pad_id=1)
+        assert ids.tolist() == [[0, 7, 2], [0, 2, 1]]
+    assert sequences.pad_id == 0
