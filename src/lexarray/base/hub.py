@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from lexarray.base import telemetry
-from lexarray.base.options import shown
+from lexarray.base.options import require_extra, shown
 from lexarray.base.types import PathLike
 
 _NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
@@ -43,7 +42,8 @@ class Repository:
         if not self.is_remote:
             path = Path(self.name).expanduser() / name
             return path if path.is_file() else None
-        hub = telemetry.huggingface_hub(f"{shown(self.name)} is no local path, and the hub")
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # which the client reads as it is imported
+        hub = require_extra("huggingface_hub", "hub", f"{shown(self.name)} is no local path, and the hub")
         try:
             path = Path(hub.hf_hub_download(self.name, name, revision=self.revision))
         except Exception as error:  # the client's own errors, and those of the HTTP library under it

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.base import options, telemetry
+from lexarray.base import options
 from lexarray.base.types import Array, Floats
 from lexarray.learning.embed.modules import Module
 
@@ -21,6 +21,15 @@ _CPU = "CPUExecutionProvider"
 _CPU_BATCH, _DEVICE_BATCH = 512, 16_384
 
 _sessions: "weakref.WeakValueDictionary[str, Any]" = weakref.WeakValueDictionary()
+
+
+def _onnxruntime() -> Any:
+    """It reads the variable once, as it is imported, and otherwise stores a device id and uploads events."""
+    setting = os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    runtime = options.require_extra("onnxruntime", "embed", "A model with ONNX weights")
+    if setting == "1":
+        runtime.disable_telemetry_events()  # for when other code imported it first, and for Windows's own tracing
+    return runtime
 
 
 def graph_name(module: Module, quantized: bool) -> str:
@@ -55,7 +64,7 @@ class Network:
         self.outputs: list[str] = [one.name for one in self._session.get_outputs()]
 
     def _opened(self, graph: bytes, providers: list[Any]) -> Any:
-        runtime = telemetry.onnxruntime("A model with ONNX weights")
+        runtime = _onnxruntime()
         wanted, available = (
             [one if isinstance(one, str) else one[0] for one in providers],
             runtime.get_available_providers(),
