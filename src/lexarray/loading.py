@@ -7,6 +7,7 @@ from typing import Any
 
 from lexarray import migrations
 from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.estimator import Estimator
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import storage
 from lexarray.base.options import shown
@@ -71,4 +72,6 @@ def load(
         )
     if embedders:
         raise ValueError(f"{path} needs no embedding model from outside. Leave out embedder.")
+    if isinstance(model, Estimator):
+        model._note_loaded()
     return model

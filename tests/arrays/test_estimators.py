@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import sklearn
+from fixtures.make import written_and_read
 from fixtures.release import LABELS, TEXTS, answer
 from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning, NotFittedError
@@ -52,6 +53,54 @@ def test_options_apply_at_once_where_there_was_no_fit():
     assert len(encoder.set_params(buckets=20).vocabulary_) == 20
     encoder.buckets = 30
     assert encoder.transform(["oak"]).width == 30
+
+
+@pytest.mark.parametrize("reopen", [False, True])
+def test_options_apply_at_once_to_encoders_that_were_read_or_converted(reopen, tmp_path):
+    tokenizer = lx.keras.Tokenizer(oov_token="<unk>")
+    tokenizer.fit_on_texts(["film"])
+    for encoder in written_and_read(lx.Encoder(lx.Analyzer(unify=())).fit(["film"])), tokenizer.to_native():
+        encoder.save(tmp_path / "m")
+        encoder = lx.load(tmp_path / "m") if reopen else encoder
+        assert encoder.set_params(end="<unk>").encode("film") == [2, 1]
+        assert pickle.loads(pickle.dumps(encoder)).encode("film") == [2, 1]
+
+
+@pytest.mark.parametrize("changes", [{"mix": 0}, {"k1": 5}, {"b": 0}], ids=str)
+def test_an_indexs_scoring_options_apply_at_once(changes, tmp_path):
+    vectors = lx.train_vectors(TEXTS, min_count=1, dim=2)
+    (index := lx.Index(embedder=vectors).fit(TEXTS)).save(tmp_path / "m")
+    before, expected = answer(index), answer(lx.Index(embedder=vectors, **changes).fit(TEXTS).search(TEXTS))
+    for changed in index.set_params(**changes), lx.load(tmp_path / "m").set_params(**changes):
+        changed.save(tmp_path / "changed")
+        assert answer(changed.search(TEXTS)) == answer(lx.load(tmp_path / "changed").search(TEXTS)) == expected
+        assert answer(changed) != before
+
+
+def test_an_index_that_is_told_to_keep_no_texts_saves_none(tmp_path):
+    index = lx.Index(keep_texts=True).fit(["a private note"]).set_params(keep_texts=False)
+    index.save(tmp_path / "m")
+    assert b"private note" not in (tmp_path / "m").read_bytes() + pickle.dumps(index)
+
+
+@pytest.mark.parametrize(
+    ("make", "changes"),
+    [
+        (lx.Encoder, {"end": "</s>"}),
+        (lx.Vectorizer, {"weighting": "count"}),
+        (lx.Classifier, {"C": 9}),
+        (lambda: lx.Index(lx.Analyzer()), {"analyzer": lx.Analyzer("char")}),
+    ],
+)
+def test_a_loaded_object_refuses_to_ignore_a_changed_option(make, changes, tmp_path):
+    data = [TEXTS] if isinstance(model := make(), lx.Index) else [TEXTS, LABELS]
+    model.fit(*data).save(tmp_path / "m")
+    loaded = lx.load(tmp_path / "m")
+    original = {name: getattr(loaded, name) for name in changes}
+    with pytest.raises(ValueError, match=f"loaded with {next(iter(changes))}=.*Call .fit"):
+        answer(loaded.set_params(**changes, threads=1))
+    assert answer(loaded.set_params(**original)) == answer(model)
+    assert answer(loaded.set_params(**changes).fit(*data)) == answer(model.set_params(**changes).fit(*data))
 
 
 def test_nothing_inner_looks_public():

@@ -140,6 +140,7 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
     def _adopt(self, model: ModelType, counts: Sequence[Counts]) -> Self:
         counted = _Counted(model.plan, [[part] for part in counts], model.omits(counts))
         self._model, self._counted = model, counted if model.plan.learns else None
+        self._note_fitted()
         return self
 
     @with_xy
@@ -165,6 +166,8 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
         return self
 
     def _fitted(self) -> ModelType:
+        if self._changed_since_load:
+            raise self._needs_fit()
         if (model := self._model or self._ready_made) is not None:
             return model
         if (counted := self._counted) is not None:

@@ -14,6 +14,7 @@ from lexarray.arrays.sequences import Sequences
 from lexarray.base.machine import thread_count
 from lexarray.base.options import flag, shown
 from lexarray.base.replacing import write_text
+from lexarray.base.state import State
 from lexarray.base.types import Array, PathLike, Texts
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.columns import is_missing
@@ -49,6 +50,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
     """
 
     _kind, _plan_type, _model_type = "Encoder", EncoderPlan, EncoderModel
+    _used_without_fit = "threads", "max_tokens", "min_count", "order"  # by `extend`
 
     def __init__(
         self,
@@ -84,6 +86,17 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         self.threads = threads
         self._check()
 
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        if (
+            self._model is not None and not self._model.plan.learns
+        ):  # then it follows from its options, as before it was saved
+            self._model, self._ready_made = None, self._model
+
+    def _note_loaded(self) -> None:
+        if self._model is not None:
+            super()._note_loaded()
+
     @property
     def vocabulary_(self) -> Lexicon:
         """The tokens and their ids: a `Vocabulary`, or `Buckets`. Its length is the rows that an embedding needs."""
@@ -118,7 +131,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
 
     def encode(self, text: str) -> list[int]:
         """The ids of one text, as a list."""
-        model = self._model or self._fitted()
+        model = self._fitted()
         if (short := model.short_texts) is not None and (ids := short.one(text)) is not None:
             return ids
         if not (isinstance(text, str) or is_missing(text)):

@@ -14,15 +14,34 @@ from lexarray.words.analyzer import Analyzer, as_analyzer, as_option
 class Estimator(Saved):
     """Options are attributes, kept as given. A fit freezes them: changing one changes nothing before the next.
 
-    Only `threads` takes effect at once, since no result depends on it.
+    Only `_used_without_fit` take effect at once. An object that was loaded is seldom fitted again, so using it with
+    any other option changed is an error.
     """
 
     _kind: ClassVar[str]
     _metadata: ClassVar[dict[str, tuple[str, ...]]] = {}  # what scikit-learn may route to each method
+    _used_without_fit: ClassVar[tuple[str, ...]] = "threads", "progress"
+    _loaded_options: dict[str, Any] | None = None  # until the next fit
+    _changed_since_load: tuple[str, ...] = ()
 
     def _check(self) -> None:
         """Raises if an option is wrong."""
         raise NotImplementedError
+
+    def _note_loaded(self) -> None:
+        options = self.get_params(deep=False)
+        self._loaded_options = {name: value for name, value in options.items() if name not in self._used_without_fit}
+
+    def _note_fitted(self) -> None:
+        for name in "_loaded_options", "_changed_since_load":
+            vars(self).pop(name, None)
+
+    def _needs_fit(self) -> ValueError:
+        name, loaded = self._changed_since_load[0], self._loaded_options or {}
+        return ValueError(
+            f"This {type(self).__name__} was loaded with {name}={shown(loaded[name])}, and only a new fit can change "
+            "that. Call .fit, or set the option back."
+        )
 
     def save(self, path: PathLike) -> None:
         """Writes one file, without pickle, that `lx.load` opens. If this fails, the old file stays whole."""
@@ -50,18 +69,25 @@ class Estimator(Saved):
             params["analyzer"] = as_analyzer(params.get("analyzer", vars(self)["analyzer"]), False)._unchecked(nested)
         for name, value in params.items():
             setattr(self, name, value)
+        if self._loaded_options is not None:
+            loaded = self._loaded_options.items()
+            self._changed_since_load = tuple(name for name, value in loaded if _differs(getattr(self, name), value))
         return self
 
     def __repr__(self) -> str:
         changed = [
             f"{name}={repr(value) if name == 'analyzer' else shown(value)}"
             for name, default in self._defaults().items()
-            if type(value := getattr(self, name)) is not type(default) or value != default
+            if _differs(value := getattr(self, name), default)
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __getstate__(self) -> dict[str, Any]:
+        if self._changed_since_load:
+            raise self._needs_fit()
         held = super().__getstate__()
+        for name in "_loaded_options", "_changed_since_load":
+            held["attributes"].pop(name, None)
         if held.get("model") or held.get("counted"):
             held["attributes"]["analyzer"] = as_option(held["attributes"]["analyzer"])
         return held
@@ -97,6 +123,10 @@ class Estimator(Saved):
             transformer_tags=TransformerTags(preserves_dtype=[]),
             input_tags=InputTags(two_d_array=False, string=True),
         )
+
+
+def _differs(value: Any, other: Any) -> bool:
+    return type(value) is not type(other) or bool(value != other)
 
 
 class MayEmbed(Estimator):

@@ -26,7 +26,7 @@ def read_tokenizer(
     revision: str | None = None,
     threads: int | None = None,
 ) -> Encoder:
-    """A fitted Encoder that gives the ids of a pretrained model's tokenizer. No text is cut, whatever its file says.
+    """An Encoder with the ids of a pretrained model's tokenizer. No text is truncated, whatever its file says.
 
     Args:
         source: a tokenizer.json, a folder that holds one, or a model's name on the Hugging Face hub.
@@ -47,7 +47,9 @@ def read_tokenizer(
         raise ValueError(f"{source} is a file, which has no revisions. Leave out revision.")
     with path.open("rb") as file:
         tokenizer = tokenizer_from(file.read(MOST_BYTES + 1), path, options.flag("special_in_text", special_in_text))
-    return encoder_of(tokenizer, options.flag("framed", framed), padding).set_params(threads=threads).fit([])
+    encoder = encoder_of(tokenizer, options.flag("framed", framed), padding).set_params(threads=threads)
+    encoder._check()
+    return encoder
 
 
 def tokenizer_from(source: bytes, path: PathLike, special_in_text: bool = False) -> Tokenizer:

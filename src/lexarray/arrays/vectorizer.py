@@ -72,7 +72,9 @@ class Vectorizer(CountingEstimator[VectorizerPlan, VectorizerModel]):
     @classmethod
     def _converted(cls, block: Block, **options: Any) -> Self:
         """One that is fitted with columns and weights from elsewhere."""
-        return cls()._take(VectorizerModel.of_blocks([block], cls._defaults() | options))
+        converted = cls()._take(VectorizerModel.of_blocks([block], cls._defaults() | options))
+        converted._note_loaded()
+        return converted
 
     @property
     def vocabulary_(self) -> Vocabulary:

@@ -38,7 +38,7 @@ def encoder_for(analyzer: Analyzer, word_index: Mapping[Any, int], num_words: in
     tokens = [words[index] for index in range(len(words))]
     return Encoder(
         analyzer, reserved=reserved, vocabulary=tokens, padding=padding, unknown=unknown, reserved_in_lists=False
-    ).fit([])
+    )
 
 
 def _words_by_id(word_index: Mapping[Any, int], num_words: int | None, oov_token: Any) -> dict[int, Any]:

@@ -11,6 +11,7 @@ from lexarray.base.options import strings
 from lexarray.base.state import Saved
 from lexarray.files.corpus import Corpus
 from lexarray.migrations.files import REQUEST_DEFAULTS_2, settings_from_format_2
+from lexarray.search.index import Index
 from lexarray.words.counts import SEVERAL_TEXTS
 from lexarray.words.vocabulary import Vocabulary
 
@@ -22,6 +23,8 @@ def upgraded_pickle(blank: Saved, held: Held) -> Held:
         return held | {"settings": held["settings"] | {"options": held["settings"]["options"] | REQUEST_DEFAULTS_2}}
     if isinstance(blank, Encoder):
         held = held | {"attributes": _with_stated_ids(held["attributes"])}
+    if isinstance(blank, Index) and held["model"] is not None:  # options that were set after the fit had no effect
+        held = held | {"attributes": held["attributes"] | held["model"]["settings"]["options"]}
     if "settings" in held:
         held = _with_upgraded_settings(held)
     elif held.get("model") is not None:

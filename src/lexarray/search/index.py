@@ -35,6 +35,8 @@ class Index(MayEmbed):
         keep_texts: hold the texts, in `texts_` and in what is saved.
         progress: whether to show a bar; by default on a terminal.
 
+    Changes to `mix`, `k1` and `b` apply to the next search, and `keep_texts=False` drops the texts.
+
     >>> index = Index().fit(["The cat sat on the mat.", "A dog was barking."]).add(["Dogs and cats"])
     >>> index.search("barking dogs", k=3)[0].tolist()
     [[1, 2, -1]]
@@ -42,6 +44,7 @@ class Index(MayEmbed):
 
     _kind = "Index"
     _in_state = "_model", "_lock"
+    _used_without_fit = "threads", "progress", "mix", "k1", "b", "keep_texts"
 
     analyzer: Analyzer | None = None
     _: dataclasses.KW_ONLY
@@ -64,10 +67,13 @@ class Index(MayEmbed):
         if not isinstance(self.embedder, Embedder | None):
             check_model(self.embedder)
 
+    def _weighting(self) -> Weighting:
+        return Weighting("bm25", "bm25", k1=options.number("k1", self.k1, 0, 1000), b=self.b)
+
     def _empty(self, embedder: Embedder | None) -> IndexModel:
         return IndexModel.empty(
             None if self.analyzer is None else as_analyzer(self.analyzer),
-            Weighting("bm25", "bm25", k1=options.number("k1", self.k1, 0, 1000), b=self.b),
+            self._weighting(),
             embedder,
             options.number("mix", self.mix, 0, 1),
             options.flag("keep_texts", self.keep_texts),
@@ -76,12 +82,14 @@ class Index(MayEmbed):
     def fit(self, texts: Texts) -> Self:
         """Indexes the texts, in place of any earlier ones. They are read once."""
         with self._lock.held():
-            return self._grow(self._empty(None if self.embedder is None else as_embedder(self.embedder)), texts)
+            self._grow(self._empty(None if self.embedder is None else as_embedder(self.embedder)), texts)
+            self._note_fitted()
+            return self
 
     def add(self, texts: Texts) -> Self:
         """Indexes more texts, as the next rows. Results are then those of one `fit` of them all."""
         with self._lock.held():
-            return self.fit(texts) if self._model is None else self._grow(self._model, texts)
+            return self.fit(texts) if self._model is None else self._grow(self._fitted(), texts)
 
     def _grow(self, model: IndexModel, texts: Texts) -> Self:
         total = len(texts) if isinstance(texts, list | tuple) else None
@@ -106,9 +114,14 @@ class Index(MayEmbed):
         return rows, scores
 
     def _fitted(self) -> IndexModel:
-        if self._model is None:
+        """With the current values of the options that need no new fit."""
+        if (model := self._model) is None:
             raise self._not_fitted()
-        return self._model
+        if self._changed_since_load:
+            raise self._needs_fit()
+        if (self.mix, self.k1, self.b) != (model.mix, model.weighting.k1, model.weighting.b):
+            model = dataclasses.replace(model, weighting=self._weighting(), mix=options.number("mix", self.mix, 0, 1))
+        return model.without_texts() if model.keep_texts and not self.keep_texts else model
 
     @property
     def analyzer_(self) -> Analyzer:
@@ -118,9 +131,11 @@ class Index(MayEmbed):
     @property
     def texts_(self) -> tuple[str, ...]:
         """Each row's text, with `keep_texts`."""
-        if not (model := self._fitted()).keep_texts:
-            raise AttributeError("This index holds no texts. Look the rows up in your own, or pass keep_texts=True.")
-        return model.texts
+        if not self._fitted().keep_texts or self._model is None:
+            raise AttributeError(
+                "This index holds no texts. Look the rows up in your own, or fit with keep_texts=True."
+            )
+        return self._model.texts
 
     def __len__(self) -> int:
         return 0 if self._model is None else len(self._model)

@@ -60,6 +60,10 @@ class IndexModel:
     def texts(self) -> tuple[str, ...]:
         return tuple(text for segment in self.segments for text in segment.texts or ())
 
+    def without_texts(self) -> Self:
+        segments = tuple(dataclasses.replace(segment, texts=None) for segment in self.segments)
+        return dataclasses.replace(self, keep_texts=False, segments=segments)
+
     def plus(self, texts: Texts, threads: int, report: Callable[[float], None]) -> Self:
         """`report` gets the number of texts that are done."""
         rows, model = open_texts(texts), self

@@ -39,6 +39,7 @@ class Learner(MayEmbed):
     _targets: ClassVar[tuple[type[Target], ...]]
     _metadata: ClassVar = {"fit": ("sample_weight",), "score": ("sample_weight",)}
     _in_state = "_model", "_fitted_with"
+    _used_without_fit = "threads", "progress", "device"
 
     model: str = "linear"
     _: dataclasses.KW_ONLY
@@ -119,6 +120,7 @@ class Learner(MayEmbed):
                 report,
             )
             self._model, self._fitted_with = trainer(job, self._settings()), self._saved_options()
+        self._note_fitted()
         return self
 
     def _saved_options(self) -> dict[str, Any]:
@@ -135,6 +137,8 @@ class Learner(MayEmbed):
     def _fitted(self) -> Model:
         if not self.__sklearn_is_fitted__():
             raise self._not_fitted()
+        if self._changed_since_load:
+            raise self._needs_fit()
         model: Model = self._model
         return model
 

@@ -86,6 +86,9 @@ class Embedder(MayEmbed):
         thread_count(self.threads)
         self._load()
 
+    def _note_loaded(self) -> None:
+        """Every option takes effect at once."""
+
     def _settings(self) -> tuple[Choices, str | None, Any]:
         providers = [self.providers] if isinstance(self.providers, str) else self.providers
         return Choices.checked(vars(self)), self.revision, list(providers) if providers else None
