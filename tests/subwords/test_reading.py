@@ -181,6 +181,13 @@ def test_a_huge_file_is_refused_unread(read, monkeypatch):
         read(spec(word_piece(9)))
 
 
+@pytest.mark.parametrize("step", [replace("aa", String="a"), part("BPEDecoder", suffix="")])
+def test_decoder_steps_that_each_double_a_text_are_refused(read, step):
+    encoder = read(spec(word_piece(), decoder=part("Sequence", decoders=[step] * 40)))
+    with pytest.raises(ValueError, match="limit of 64 times"):
+        encoder.decode([encoder.encode("a") * 3])
+
+
 def test_a_tokenizer_that_would_run_away_on_a_text_stops(read):
     with pytest.raises(ValueError, match="more than linear time"):
         read(spec(word_piece(), [], [split(Regex="(?:a+)+b")])).transform(["a" * 60])

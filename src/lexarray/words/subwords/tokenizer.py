@@ -22,6 +22,7 @@ from lexarray.words.subwords.programs import compiled
 from lexarray.words.subwords.splits import BEHAVIORS, cutting_of
 
 MOST_BYTES = 256 << 20
+_MOST_GROWTH = 64  # of a text in all the decoder's steps together, as in the normalizer's
 _STAGES = "normalizer", "piece_normalizer", "pre_tokenizer", "model", "post_processor", "decoder"
 
 
@@ -90,7 +91,14 @@ class Tokenizer:
         self.table = table_of(_core.pack(self.tokens))
 
     def text_of(self, tokens: list[str]) -> str:
-        return "".join(functools.reduce(lambda parts, step: step(parts), self._decoders, tokens))
+        limit = _MOST_GROWTH * sum(map(len, tokens)) + 4096
+        for step in self._decoders:
+            if sum(map(len, tokens := step(tokens))) > limit:
+                raise ValueError(
+                    f"This tokenizer's decoder makes a text more than the limit of {_MOST_GROWTH} times as long. "
+                    "Check its file."
+                )
+        return "".join(tokens)
 
     def written(self, changes: dict[str, Any]) -> str:
         """The file with other top-level entries. Its scores keep their digits, on which the ids depend."""
