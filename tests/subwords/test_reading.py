@@ -66,6 +66,23 @@ def test_several_opening_and_closing_tokens_all_survive_cutting(read):
         assert ids.pad(5, keep="end")[0].tolist() == [*frame, ids[0][-3], *frame]
 
 
+@pytest.mark.parametrize("end", [None, "<|endoftext|>"])
+def test_decode_drops_an_end_of_text_only_where_it_pads(read, end):
+    encoder = read(FAMILIES["gpt2"], special_in_text=True).set_params(end=end)
+    texts = ["a<|endoftext|>b", "", "a cat, ab"]
+    ids, expected = encoder.transform(texts), [text + (end or "") for text in texts]
+    for rows in ids, ids.tolist(), ids.pad(), ids.pad(20), ids.pad(20, side="left"), ids.pad(20).tolist():
+        assert encoder.decode(rows) == expected
+    assert encoder.decode([ids[0].tolist()]) == expected[:1]
+    assert encoder.decode(encoder.transform(["a<|endoftext|>"])) == ["a<|endoftext|>" + (end or "")]
+    assert encoder.decode(ids, reserved=False)[0] == "ab"
+
+
+def test_decode_keeps_an_end_token_that_also_pads():
+    encoder = lx.Encoder(reserved=["<unk>", "</s>"], padding="</s>", end="</s>")
+    assert encoder.decode(encoder.fit_transform(["a b", "a"]).pad(5)) == ["a b </s>", "a </s>"]
+
+
 def test_a_model_without_padding_pads_with_its_end_of_text(read):
     encoder = read(FAMILIES["gpt2"])
     assert encoder.transform(TEXTS).pad(2)[1].tolist() == special_ids(FAMILIES["gpt2"]) * 2

@@ -159,6 +159,8 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         """A text for each row of ids, from Sequences, a padded array or lists.
 
         Padding is skipped. Without `reserved`, so are the other reserved tokens, such as those that open a row.
+        If the padding id is a real token too, as in GPT-2, only a run of it at one end of rows of equal length is
+        padding.
         """
         model = self._fitted()
         if not isinstance(ids, Sequences):
@@ -167,5 +169,5 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
                 raise TypeError(
                     "decode takes one row of ids for each text. Wrap a single row in a list: decode([ids])."
                 )
-            ids = Sequences.from_lists(rows, len(model.lexicon))
+            ids = model.without_padding(Sequences.from_lists(rows, len(model.lexicon)))
         return model.decode(ids, flag("reserved", reserved))

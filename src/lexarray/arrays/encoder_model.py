@@ -1,5 +1,6 @@
 """A fitted Encoder: its plan, and the id of each token."""
 
+import itertools
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,11 +11,12 @@ import numpy as np
 from lexarray import _core
 from lexarray.arrays.counting import options_of, refuse_empty
 from lexarray.arrays.encoder_plan import EncoderPlan, frame_tokens
+from lexarray.arrays.given_tokens import looks_like_padding
 from lexarray.arrays.sequences import Sequences
 from lexarray.base.locks import cached_property
 from lexarray.base.options import shown
 from lexarray.base.state import State
-from lexarray.base.types import Ids, Longs, Texts
+from lexarray.base.types import Array, Ids, Longs, Texts
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.batches import RowReader
@@ -202,6 +204,24 @@ class EncoderModel:
         ids = self.transform(texts, threads)
         return _core.rows_of_objects(ids.values, ids.offsets, self._unreserved_spellings, SKIP)
 
+    @cached_property
+    def _pads_with_a_token(self) -> bool:
+        """Whether the padding id has a second meaning, such as the end of a text."""
+        padding, (start, end) = self.plan.padding, self.frame
+        is_borrowed = isinstance(self.plan.analyzer._scheme, SubwordScheme) and not looks_like_padding(padding.strip())
+        return is_borrowed or self.pad_id in (*start, *end)
+
+    def without_padding(self, rows: Sequences) -> Sequences:
+        """For rows that may come from a padded array. An id that only pads is left to `decode`."""
+        if not (self._pads_with_a_token and len(rows.values)) or np.ptp(rows.lengths):
+            return rows
+        is_pad = rows.values.reshape(len(rows), -1) == self.pad_id
+        start, end = self.frame
+        trailing = _padding_at_start(is_pad[:, ::-1], end[::-1], len(start), self.pad_id)[:, ::-1]
+        leading = _padding_at_start(is_pad, start, len(end), self.pad_id)
+        # An array is padded on one side only, where the longer runs are.
+        return rows.keep(~(trailing if trailing.sum() >= leading.sum() else leading).ravel())
+
     def decode(self, ids: Sequences, reserved: bool) -> list[str]:
         spellings = self._spellings if reserved else self._unreserved_spellings
         checked = Sequences(ids.values, ids.offsets, len(spellings))
@@ -210,7 +230,7 @@ class EncoderModel:
 
     @cached_property
     def _spellings(self) -> tuple[Any, ...]:
-        pad_id = self.pad_id
+        pad_id = None if self._pads_with_a_token else self.pad_id
         return tuple(SKIP if at == pad_id else token for at, token in enumerate(self.lexicon.tokens))
 
     @cached_property
@@ -239,6 +259,14 @@ class EncoderModel:
         if plan.subwords is not None:
             return cls(plan, vocabulary, LearnedPieces(vocabulary, state.array("merges", np.int32, None, 3)))
         return cls(replace(plan, vocabulary=vocabulary) if state.settings["fixed"] else plan, vocabulary)
+
+
+def _padding_at_start(is_pad: Array, start: list[int], end_size: int, pad_id: int | None) -> Array:
+    """A mask of the padding ids that each row starts with, less those that are its start or end tokens."""
+    own = len(list(itertools.takewhile(lambda at: at == pad_id, start)))
+    sizes = np.logical_and.accumulate(is_pad, axis=1).sum(axis=1, keepdims=True) - own
+    width = is_pad.shape[1]
+    return np.asarray(np.arange(width) < np.minimum(sizes, width - len(start) - end_size))
 
 
 def _grown(vocabulary: Vocabulary, plan: EncoderPlan, counts: Counts, threads: int) -> tuple[Vocabulary, int]:
