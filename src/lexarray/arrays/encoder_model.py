@@ -157,7 +157,9 @@ class EncoderModel:
             rows = passes.number_own(texts, route, self.frame, threads, reader)
             return self.as_framed(*reserved.put_back(rows, self.lexicon.reserved))
         if self._refuses_unknown:  # the error names the token, so this needs the spelling of those without an id
-            ((counts, rows),) = passes.count(texts, [scheme], threads, keep=True, reader=reader)
+            ((counts, rows),) = passes.count(
+                texts, [scheme], threads, keep=True, reader=reader._replace(known_tokens=self.lexicon)
+            )
             self._renumber(counts, rows, threads)
         else:
             (rows,) = passes.number(texts, [route], threads, reader)

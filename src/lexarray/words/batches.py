@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from lexarray import _core
@@ -31,6 +31,7 @@ class RowReader(NamedTuple):
 
     read: ReadRow = read_row
     reserved: ReservedTokens | None = None
+    known_tokens: Container[str] = ()  # a model's, which may have been fitted on token lists with phrases
 
 
 def batches(texts: Texts, scheme: Scheme, threads: int, reader: RowReader, row: int = 0) -> Iterator[_core.Batch]:

@@ -15,6 +15,10 @@ from lexarray.words.arrow_column import ArrowColumn, rows_of
 _ARROW_ROWS = 16_384  # in a portion
 
 
+class TokenList(list[str]):
+    """A row that is known to hold tokens, and is not checked again."""
+
+
 def wrap_in_list(text: str | bytes) -> str:
     return f"One string is not a list of texts. Wrap it in a list: [{shown(text)}]."
 
@@ -67,7 +71,7 @@ def is_missing(item: object) -> bool:
 
 def read_row(item: Any, row: int) -> str | list[str]:
     """One row as a text or a token list."""
-    if isinstance(item, str):
+    if isinstance(item, str | TokenList):
         return item
     if is_missing(item):
         return ""

@@ -13,6 +13,8 @@ from lexarray.words.packing import SKIP, all_tokens
 from lexarray.words.schemes.scheme import Scheme
 from lexarray.words.stem_table import StemTable
 from lexarray.words.stemming import Stemming
+from lexarray.words.table_rows import refuse_table_rows
+from lexarray.words.vocabulary import Vocabulary
 
 # The words whose pieces a pass remembers. Past that it forgets them all, so that its memory stays bounded.
 MOST_SPLIT_WORDS = 1 << 20
@@ -44,6 +46,8 @@ def number(texts: Texts, routes: Sequence[Route], threads: int, reader: RowReade
         _pass(scheme, lexicon._numbering(missing), collector, collector is None)
         for scheme, lexicon, missing, collector in routes
     ]
+    if isinstance(routes[0].lexicon, Vocabulary) and routes[0].scheme.ngrams == (1, 1):
+        reader = reader._replace(known_tokens=routes[0].lexicon)
     return _run(texts, passes, threads, reader)
 
 
@@ -124,6 +128,8 @@ def _pass(
 
 
 def _run(texts: Texts, passes: Sequence[_Pass], threads: int, reader: RowReader) -> list[_core.IdRows]:
+    if not any(one.scheme.allows_phrases for one in passes):
+        texts = refuse_table_rows(texts, reader.known_tokens)
     for row, part in rereadable(texts) if len(passes) > 1 else [(0, texts)]:
         for scheme, one, _ in passes:
             one.run(batches(part, scheme, threads, reader, row), scheme.page, scheme.clean, threads)

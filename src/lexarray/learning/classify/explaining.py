@@ -11,6 +11,7 @@ import numpy as np
 from lexarray.arrays.encoder import Encoder
 from lexarray.base.types import Array
 from lexarray.words.analyzer import Analyzer
+from lexarray.words.columns import TokenList
 
 Evidence: TypeAlias = list[tuple[str, float]]
 # What stands between spaces, less the punctuation at its ends. That, or anything else, is a word by itself.
@@ -49,9 +50,9 @@ def from_pieces(text: Any, encoder: Encoder, ids: Array, weights: Array) -> dict
     model = encoder._fitted()
     if model.pieces is not None:
         words = model.plan.analyzer.tokens([text], threads=1)[0]
-        rows: list[Any] = [[word] for word in words]
+        rows: list[Any] = [TokenList([word]) for word in words]
     else:
-        rows = re.findall(r"\s*\S+", text) if isinstance(text, str) else [[word] for word in text or ()]
+        rows = re.findall(r"\s*\S+", text) if isinstance(text, str) else [TokenList([word]) for word in text or ()]
         words = [max(WORD.findall("".join(row)), key=len, default="") for row in rows]
     pieces = encoder._on(1).transform(rows)
     each = np.bincount(ids, weights, model.width) / np.maximum(np.bincount(pieces.values, None, model.width), 1)

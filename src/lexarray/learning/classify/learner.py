@@ -28,7 +28,8 @@ from lexarray.learning.classify.model import History, Job, Model
 from lexarray.learning.classify.targets import Number, Target, restored_target
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.analyzer import Analyzer
-from lexarray.words.columns import listed, portions
+from lexarray.words.columns import TokenList, listed, portions
+from lexarray.words.table_rows import refuse_table_rows
 
 _OWN = ("model", "seed", "threads", "progress", "class_weight")  # the options that are no model's
 _BATCH_CELLS = 1 << 21  # scores that are computed at a time
@@ -89,12 +90,11 @@ class Learner(MayEmbed):
     def fit(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> Self:
         """Learns from texts and their labels. A Corpus brings its own labels."""
         self._check()
-        rows = listed(texts)
+        rows = _as_token_lists(listed(refuse_table_rows(texts)))
         if not rows:
             raise ValueError(
                 "There are no texts to fit on: the corpus is empty. If it is a generator, it may be used up."
             )
-        refuse_cells(rows)
         target, truth, weights = self._encoded(_labels_of(texts, labels), len(rows))
         return self._fit_rows(rows, target, truth, weights * labelling.weights_of(sample_weight, len(rows)))
 
@@ -146,8 +146,8 @@ class Learner(MayEmbed):
         """Some texts at a time, with their scores."""
         model, threads = self._fitted(), thread_count(self.threads)
         size = _BATCH_CELLS // model.target.width
-        for _, portion in portions(texts, 1_000_000):
-            refuse_cells(portion)
+        for _, portion in portions(refuse_table_rows(texts), 1_000_000):
+            portion = _as_token_lists(portion)
             if len(portion) <= size:
                 yield portion, model.scores(portion, threads)
                 continue
@@ -296,20 +296,11 @@ def _neural(model: str, part: str = "") -> Any:
     return importlib.import_module(f"lexarray.learning.classify.neural{part}")
 
 
-def refuse_cells(rows: Any) -> None:
-    """A row that is a list holds tokens, so a table's cells would each count as one word."""
-    lists = [row for row in rows[:200] if isinstance(row, list) and row] if isinstance(rows, list) else ()
-    if not lists:
-        return
-    spaced = [sum(" " in cell.strip() for cell in row) for row in lists]
-    is_table = (
-        len(lists) == len(rows[:200]) and len(set(map(len, lists))) == 1 and (len(lists) > 1 or len(lists[0]) < 3)
-    )
-    if 2 * sum(spaced) > sum(map(len, lists)) or (is_table and 2 * np.count_nonzero(spaced) > len(lists)):
-        raise ValueError(
-            f"Rows such as {options.shown(lists[0])} would be taken for lists of tokens, but they hold whole texts. "
-            "Join each row's cells: [' '.join(row) for row in rows], or df['subject'] + ' ' + df['body']."
-        )
+def _as_token_lists(rows: Any) -> Any:
+    """For rows that were checked together: a fold or a single one of them could look like a table's."""
+    if not isinstance(rows, list) or set(map(type, rows)) == {str}:
+        return rows
+    return [row if isinstance(row, str) else TokenList(row) for row in rows]
 
 
 def _labels_of(texts: Texts, labels: Any) -> Any:

@@ -23,6 +23,7 @@ from lexarray.learning.classify.settings import EmbeddingSettings, NetworkSettin
 from lexarray.learning.classify.solver import LANES, Descent, Examples
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.analyzer import Analyzer
+from lexarray.words.columns import TokenList
 from lexarray.words.language import is_dense_script, is_mostly_korean, sample_of
 from lexarray.words.morphemes.choosing import native_morphemes
 
@@ -132,7 +133,7 @@ def _add_words(vectors: WordVectors, fitted: NeuralModel) -> None:
     known = len(front.vocabulary_)
     new = itertools.islice((word for word in vectors if word not in front.vocabulary_), _WITH_VECTORS - known)
     with warnings.catch_warnings(action="ignore"):  # that the vocabulary is full
-        front.set_params(max_tokens=_WITH_VECTORS).extend([[word] for word in new])
+        front.set_params(max_tokens=_WITH_VECTORS).extend([TokenList([word]) for word in new])
     added = torch.from_numpy(vectors.look_up(front.vocabulary_.tokens[known:])[0])
     network.embedding = nn.Embedding.from_pretrained(
         torch.cat([network.embedding.weight.detach(), added]), padding_idx=0

@@ -21,6 +21,7 @@ from lexarray.learning.vectors.char_ngrams import CharNgrams
 from lexarray.learning.vectors.matching import Matcher
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
+from lexarray.words.batches import RowReader
 from lexarray.words.lexicon import Lexicon
 from lexarray.words.vocabulary import Vocabulary
 
@@ -169,9 +170,8 @@ class WordVectors(Saved):
     def embed(self, texts: Texts, *, threads: int | None = None) -> Floats:
         """A row for each text: the mean of its words' vectors or, for LSA, its projection. Zeros if none is known."""
         threads = thread_count(threads)
-        ((counts, rows),) = passes.count(
-            self._matcher.cut(texts, self.analyzer), [self.analyzer._scheme], threads, keep=True
-        )
+        texts, reader = self._matcher.cut(texts, self.analyzer), RowReader(known_tokens=self.vocabulary)
+        ((counts, rows),) = passes.count(texts, [self.analyzer._scheme], threads, keep=True, reader=reader)
         tokens = counts.tokens  # in an order that the threads do not decide, or the sums would round differently
         vectors, found = self.look_up(tokens)
         if self.idf is None:

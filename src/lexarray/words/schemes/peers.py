@@ -26,6 +26,10 @@ class _PeerScheme(Scheme):
         if self.symbols or self.remove:
             raise ValueError("Keras's and scikit-learn's token rules take neither symbols nor remove.")
 
+    @property
+    def allows_phrases(self) -> bool:
+        return True  # as the originals do
+
 
 @dataclass(frozen=True, kw_only=True)
 class KerasScheme(_PeerScheme):

@@ -142,6 +142,11 @@ class Scheme:
     def splits_in_python(self) -> bool:
         return self.function is not None
 
+    @property
+    def allows_phrases(self) -> bool:
+        """Whether token lists may be made of phrases: a user's function may produce such tokens itself."""
+        return self.function is not None
+
     def kind(self, char: str) -> Kind:
         """What a character of a cleaned text is."""
         raise NotImplementedError

@@ -1,0 +1,62 @@
+"""A row that is a list holds tokens. This refuses rows of a table's cells, each of which would become one token."""
+
+import re
+from collections import Counter
+from collections.abc import Container
+from typing import Any
+
+import numpy as np
+
+from lexarray.base.options import shown
+from lexarray.base.types import Texts
+from lexarray.words.columns import TokenList, peeked
+
+_SAMPLE = 200  # rows, and cells of each
+_SEVERAL_WORDS = re.compile(r"\S\s+\S|\w[，。、！？]")
+
+
+def refuse_table_rows(texts: Texts, known: Container[str] = ()) -> Texts:
+    """Returns the texts, still to be read once. Phrases are taken for tokens if one of them is a `known` token."""
+    if type(texts) is list and texts and _needs_no_check(texts[0]):
+        return texts
+    first, texts = peeked(texts, 1)
+    if first and not _needs_no_check(first[0]):
+        first, texts = peeked(texts, _SAMPLE)
+        _check([cells for cells in map(_cells, first) if cells], known)
+    return texts
+
+
+def _needs_no_check(row: Any) -> bool:
+    """An empty text may stand for a missing row of a table."""
+    return isinstance(row, TokenList) or (isinstance(row, str) and row != "")
+
+
+def _cells(row: Any) -> list[str]:
+    row = row.to_list() if hasattr(row, "to_list") else row
+    is_list = isinstance(row, list | tuple) or (isinstance(row, np.ndarray) and row.ndim == 1)
+    return [cell for cell in row[:_SAMPLE] if isinstance(cell, str)] if is_list and not _needs_no_check(row) else []
+
+
+def _phrase_columns(row: list[str]) -> list[int]:
+    """N-grams of the row's own tokens do not count."""
+    tokens = set(row)
+    return [
+        at
+        for at, cell in enumerate(row)
+        if _SEVERAL_WORDS.search(cell) and not (" " in cell and tokens.issuperset(cell.split()))
+    ]
+
+
+def _check(rows: list[list[str]], known: Container[str]) -> None:
+    """Raises if most cells are phrases, or most of those in one column of a rectangular table."""
+    phrases = [(row, at) for row in rows for at in _phrase_columns(row)]
+    if not phrases or any(row[at] in known or row[at].lower() in known for row, at in phrases):
+        return
+    is_rectangular = len(set(map(len, rows))) == 1 and (len(rows) > 1 or len(rows[0]) < 3)
+    most_in_a_column = max(Counter(at for _, at in phrases).values())
+    if 2 * len(phrases) > sum(map(len, rows)) or (is_rectangular and 2 * most_in_a_column > len(rows)):
+        raise ValueError(
+            f"Rows such as {shown(phrases[0][0])} would be taken for lists of tokens, but they hold whole texts. Join "
+            "each row's cells: [' '.join(row) for row in rows], or df['subject'] + ' ' + df['body']. If they are "
+            "tokens, replace their spaces: token.replace(' ', '_')."
+        )
