@@ -103,6 +103,17 @@ def test_a_loaded_object_refuses_to_ignore_a_changed_option(make, changes, tmp_p
     assert answer(loaded.set_params(**changes).fit(*data)) == answer(model.set_params(**changes).fit(*data))
 
 
+@pytest.mark.parametrize("kind", [lx.Classifier, lx.Regressor])
+def test_a_clone_keeps_a_fitted_encoder_and_fits_any_other(kind):
+    def tokens(encoder):
+        pipeline = clone(make_pipeline(kind("embedding", encoder=encoder, dim=2, epochs=1)))
+        return pipeline.fit(["oak", "elm"], [0, 1])[0].front_.vocabulary_.tokens[2:]
+
+    assert tokens(lx.Encoder().fit(["ash"])) == tokens(lx.Encoder().partial_fit(["ash"])) == ["ash"]
+    assert tokens(unfitted := lx.Encoder()) == ["elm", "oak"]
+    assert not unfitted.__sklearn_is_fitted__()
+
+
 def test_nothing_inner_looks_public():
     inner = {"on", "for_use", "of_blocks", "state", "restore", "kind", "blocks_", "scanner", "table", "trusted"}
     things = [lx.Encoder(), lx.Vectorizer(), lx.Classifier(), lx.Analyzer(), lx.Korean(), lx.Counts.of(["a"])]

@@ -248,6 +248,18 @@ class Learner(MayEmbed):
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
 
+    def __sklearn_clone__(self) -> Self:
+        """As scikit-learn's own, but a fitted `encoder` stays fitted, since its ids are an option here."""
+        from sklearn.base import clone
+
+        params = self.get_params(deep=False)
+        is_fitted = isinstance(self.encoder, Encoder) and self.encoder.__sklearn_is_fitted__()
+        kept = {"encoder": copy.copy(params.pop("encoder"))} if is_fitted else {}
+        twin = type(self)(**{name: clone(value, safe=False) for name, value in params.items()}, **kept)
+        if "_metadata_request" in vars(self):
+            twin._metadata_request = self.get_metadata_routing()
+        return twin
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags, tags.target_tags.required = None, True
