@@ -9,12 +9,13 @@ from torch import Tensor, nn
 from lexarray.learning.classify.settings import EmbeddingSettings, NetworkSettings, RecurrentSettings
 
 _CELLS = {"rnn": nn.RNN, "lstm": nn.LSTM, "gru": nn.GRU}
+_DTYPE = torch.float32  # whatever the user's default is
 
 
 def dense_layers(widths: list[int], dropout: float) -> nn.Sequential:
     layers: list[nn.Module] = []
     for inputs, outputs in itertools.pairwise(widths):
-        layers += [nn.Dropout(dropout), nn.Linear(inputs, outputs), nn.ReLU()]
+        layers += [nn.Dropout(dropout), nn.Linear(inputs, outputs, dtype=_DTYPE), nn.ReLU()]
     return nn.Sequential(*layers[:-1])
 
 
@@ -24,8 +25,8 @@ class BagNetwork(nn.Module):
     def __init__(self, columns: int, outputs: int, settings: NetworkSettings) -> None:
         super().__init__()
         widths = [*settings.hidden, outputs]
-        self.columns = nn.EmbeddingBag(columns, widths[0], mode="sum", include_last_offset=True)
-        self.bias = nn.Parameter(torch.zeros(widths[0]))
+        self.columns = nn.EmbeddingBag(columns, widths[0], mode="sum", include_last_offset=True, dtype=_DTYPE)
+        self.bias = nn.Parameter(torch.zeros(widths[0], dtype=_DTYPE))
         self.dense = dense_layers(widths, settings.dropout)
         nn.init.xavier_uniform_(self.columns.weight)
 
@@ -43,12 +44,13 @@ class SequenceNetwork(nn.Module):
     def __init__(self, tokens: int, outputs: int, model: str, settings: EmbeddingSettings, shortcut: bool) -> None:
         super().__init__()
         self.pooling, width = settings.pooling, settings.dim
-        self.embedding = nn.Embedding(tokens, width, padding_idx=0)
+        self.embedding = nn.Embedding(tokens, width, padding_idx=0, dtype=_DTYPE)
         nn.init.uniform_(self.embedding.weight[1:], -0.05, 0.05)
         self.recurrent = None
-        self.shortcut = nn.Linear(width, outputs) if shortcut else None
+        self.shortcut = nn.Linear(width, outputs, dtype=_DTYPE) if shortcut else None
         if isinstance(settings, RecurrentSettings):
-            self.recurrent, width = _CELLS[model](width, settings.units, batch_first=True), settings.units
+            self.recurrent = _CELLS[model](width, settings.units, batch_first=True, dtype=_DTYPE)
+            width = settings.units
         if self.pooling == "flatten":
             width *= settings.length or 1
         self.dense = dense_layers([width, *settings.hidden, outputs], settings.dropout)

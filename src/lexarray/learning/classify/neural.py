@@ -1,7 +1,5 @@
 """The fitted neural models: a Vectorizer or Encoder in front of a PyTorch network."""
 
-import contextlib
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +14,6 @@ from lexarray.arrays.sparse_rows import csr
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.base.locks import cached_property
-from lexarray.base.machine import openmp_threads
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Longs, Sparse, Texts
 from lexarray.learning.classify.explaining import TokenWeights, from_pieces
@@ -24,6 +21,7 @@ from lexarray.learning.classify.model import History, Layer
 from lexarray.learning.classify.networks import BagNetwork, SequenceNetwork
 from lexarray.learning.classify.settings import EmbeddingSettings, NetworkSettings, checked
 from lexarray.learning.classify.targets import Target
+from lexarray.learning.classify.torch_state import isolated
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.analyzer import Analyzer
 
@@ -68,7 +66,7 @@ class NeuralModel:
         rows = network_rows(self.front._on(threads).transform(texts), self.settings)
         lengths = lengths_of(rows)
         scores = np.empty((len(lengths), self.target.width))
-        with torch_threads(threads), torch.no_grad():
+        with isolated(threads), torch.no_grad():
             for batch in length_batches(lengths, 128, None):
                 scores[batch] = self.run(rows[batch])[0].numpy()
         return scores
@@ -83,7 +81,7 @@ class NeuralModel:
     def token_weights(self, text: Any, column: int) -> list[TokenWeights]:
         """Gradient times input: how much the score would fall without each token, to first order."""
         rows, plan = network_rows(self.front._on(1).transform([text]), self.settings), self.front._fitted().plan
-        with torch_threads(1), torch.enable_grad():
+        with isolated(1):
             scores, ids, amounts = self.run(rows, explained=True)
             weights = (torch.autograd.grad(scores[0, column], amounts)[0] * amounts).detach().numpy()
         found = [
@@ -126,6 +124,7 @@ class NeuralModel:
         return state
 
     @staticmethod
+    @isolated(1)
     def restore(state: State, model: str, target: Target) -> "NeuralModel":
         settings = checked(model, state.settings["shape"])
         is_bag = model == "mlp" and "blocks" in state.settings["front"]
@@ -177,13 +176,3 @@ def network_rows(rows: Sequences | Sparse, settings: NetworkSettings) -> Sequenc
 
 def lengths_of(rows: Sequences | Sparse) -> Longs:
     return rows.lengths if isinstance(rows, Sequences) else np.zeros(rows.shape[0], np.int64)
-
-
-@contextlib.contextmanager
-def torch_threads(threads: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(openmp_threads(min(threads, before)))
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

@@ -18,9 +18,10 @@ from lexarray.base.types import Array, Floats, Longs
 from lexarray.learning.classify import epochs, splits
 from lexarray.learning.classify.model import Job
 from lexarray.learning.classify.networks import SequenceNetwork
-from lexarray.learning.classify.neural import NeuralModel, lengths_of, network_for, network_rows, torch_threads
+from lexarray.learning.classify.neural import NeuralModel, lengths_of, network_for, network_rows
 from lexarray.learning.classify.settings import EmbeddingSettings, NetworkSettings
 from lexarray.learning.classify.solver import LANES, Descent, Examples
+from lexarray.learning.classify.torch_state import isolated, seeded
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.columns import TokenList
@@ -52,8 +53,7 @@ def fit_network(model: str, job: Job, settings: NetworkSettings) -> NeuralModel:
 
     settings = dataclasses.replace(settings, encoder=None)
     device, shape = _device(settings.device), (front, job.target, model, settings, vectors is not None)
-    with torch_threads(job.threads), torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.manual_seed(job.seed)
+    with isolated(job.threads, device.type), seeded(job.seed, device):
         with torch.device("meta"):
             size = sum(weights.numel() for weights in network_for(*shape).parameters())
         require_memory(
@@ -66,9 +66,9 @@ def fit_network(model: str, job: Job, settings: NetworkSettings) -> NeuralModel:
         fitted.history = epochs.train(
             fitted.network, lambda some: fitted.run(rows[some])[0], lengths_of(rows), job, held, settings
         )
-    fitted.network.cpu()  # so that it pickles, and opens where there is no GPU
-    if vectors is not None and settings.max_tokens is None:
-        _add_words(vectors, fitted)
+        fitted.network.cpu()  # so that it pickles, and opens where there is no GPU
+        if vectors is not None and settings.max_tokens is None:
+            _add_words(vectors, fitted)
     fitted.target = job.target.tuned(
         fitted.scores(job.texts[split:], job.threads), job.truth[split:], job.weights[split:]
     )

@@ -1,0 +1,74 @@
+"""PyTorch's global settings change no neural model, and training changes none of them."""
+
+import contextlib
+
+import numpy as np
+import pytest
+import torch
+from support import noisy_topics
+
+import lexarray as lx
+
+TEXTS, LABELS = noisy_topics(40, 2, 1)
+DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
+MODELS = {
+    "mlp": {"optimizer": "rmsprop"},
+    "embedding": {"vectors": lx.train_vectors(TEXTS, min_count=1, dim=4, threads=1), "dropout": 0.1},
+    "lstm": {"dim": 4, "units": 4},
+}
+
+
+@contextlib.contextmanager
+def default_dtype(dtype):
+    torch.set_default_dtype(dtype)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+SETTINGS = {
+    "float64": lambda device: default_dtype(torch.float64),
+    "bfloat16": lambda device: default_dtype(torch.bfloat16),
+    "autocast": torch.autocast,
+    "inference-mode": lambda device: torch.inference_mode(),
+    "no-grad": lambda device: torch.no_grad(),
+    "default-device": lambda device: torch.device("meta" if device == "cpu" else device),
+}
+
+
+def answers(model):
+    return model.predict_proba(TEXTS).tolist(), model.explain(TEXTS[:1])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("name", MODELS)
+def test_global_settings_have_no_effect(name, device, tmp_path):
+    def trained():
+        return lx.Classifier(name, epochs=2, device=device, threads=1, **MODELS[name]).fit(TEXTS, LABELS)
+
+    (model := trained()).save(tmp_path / "before")
+    expected = answers(model)
+    for label, setting in SETTINGS.items():
+        with setting(device):
+            inside, loaded = trained(), lx.load(tmp_path / "before")
+            inside.save(tmp_path / "inside")
+            assert answers(model) == answers(loaded) == expected, label
+        assert answers(loaded) == expected, label
+        # A GPU adds in no fixed order.
+        tolerance = 0 if device == "cpu" else 1e-5
+        for other in inside, lx.load(tmp_path / "inside"):
+            np.testing.assert_allclose(answers(other)[0], expected[0], 0, tolerance, err_msg=label)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_training_leaves_the_users_generators_and_threads_alone(device, monkeypatch):
+    def state():
+        gpus = [one.tolist() for one in torch.cuda.get_rng_state_all()]
+        return torch.get_rng_state().tolist(), gpus, torch.get_num_threads()
+
+    torch.manual_seed(7)
+    before = state()
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", lambda seed: pytest.fail("every GPU was seeded"))
+    lx.Classifier("embedding", epochs=1, dropout=0.5, device=device, threads=1).fit(TEXTS, LABELS)
+    assert state() == before
