@@ -1,6 +1,5 @@
 """lx.load: opens whatever `save` wrote."""
 
-import re
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
@@ -11,11 +10,12 @@ from lexarray.arrays.estimator import Estimator
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import storage
 from lexarray.base.options import shown
-from lexarray.base.state import CannotLoadError, Saved, State
+from lexarray.base.state import RESTORE_ERRORS, CannotLoadError, Saved, State
 from lexarray.base.types import PathLike
 from lexarray.learning.classify.classifier import Classifier
 from lexarray.learning.classify.regressor import Regressor
 from lexarray.learning.embed.embedder import Embedder
+from lexarray.learning.vectors import analyzer_file
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.search.index import Index
 from lexarray.words.schemes.scheme import Split
@@ -54,6 +54,8 @@ def load(
             f"{error} Word-vector files open with lx.read_vectors, and Keras tokenizers with "
             "lexarray.keras.load_tokenizer."
         ) from None
+    if kind == analyzer_file.KIND:
+        raise CannotLoadError(f"{path} belongs to the word vectors beside it. Open those with lx.read_vectors.")
     if kind not in _KINDS:
         raise CannotLoadError(f"{path} holds a {shown(kind)}, which this lexarray does not know. Upgrade lexarray.")
     waivers = frozenset(name for name, given in {"any_kiwi": any_kiwi, "any_stemmer": any_stemmer}.items() if given)
@@ -64,7 +66,7 @@ def load(
         )
     except CannotLoadError:
         raise
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, re.error) as error:
+    except RESTORE_ERRORS as error:
         raise storage.damaged(path, error) from error
     if functions:
         raise ValueError(

@@ -177,3 +177,64 @@ def test_similar_names_its_own_options_for_bad_bytes(write):
     assert "--errors replace" in lexarray("similar", path, "a", fails=True)
     assert "caf\ufffd" in lexarray("similar", path, "a", "--errors", "replace")
     assert "café" in lexarray("similar", path, "a", "--encoding", "cp1252")
+
+
+KOREAN_TEXTS = ["배송이 너무 늦었어요", "영화를 보고 울었다", "배송은 빠르고 영화는 좋았다"] * 4
+ENGLISH_TEXTS = ["The runners were running", "She runs and he jumped", "Jumping runners"] * 4
+
+
+def prefixes(text):
+    return [word[:3] for word in text.split()]
+
+
+@pytest.mark.parametrize("name", ["v.txt", "v.txt.gz"])
+@pytest.mark.parametrize(
+    ("texts", "method", "analyzer"),
+    [
+        (KOREAN_TEXTS, "skipgram", None),
+        (KOREAN_TEXTS, "cbow", lx.Analyzer()),
+        (ENGLISH_TEXTS, "skipgram", lx.Analyzer(stem="english")),
+        (ENGLISH_TEXTS, "glove", lx.Analyzer("char", ngrams=(2, 3))),
+        (ENGLISH_TEXTS, "lsa", None),
+    ],
+)
+def test_written_vectors_embed_texts_as_before(tmp_path, name, texts, method, analyzer):
+    vectors = lx.train_vectors(texts, method, analyzer=analyzer, dim=2, min_count=1, epochs=1)
+    vectors.write(tmp_path / name)
+    assert vectors.embed(texts).any()
+    np.testing.assert_array_equal(lx.read_vectors(tmp_path / name).embed(texts), vectors.embed(texts))
+    assert lx.read_vectors(tmp_path / name, limit=2).analyzer == vectors.analyzer
+
+
+def test_an_analyzer_file_does_not_outlive_its_vectors(tmp_path):
+    path = tmp_path / "v.txt"
+    korean = lx.train_vectors(KOREAN_TEXTS, dim=2, min_count=1, epochs=1)
+    korean.write(path)
+    with pytest.raises(ValueError, match="read_vectors"):
+        lx.load(tmp_path / "v.txt.analyzer")
+    path.write_text("1 2\ncat 1 2\n")  # another tool writes over it
+    assert lx.read_vectors(path).analyzer == lx.Analyzer()
+    lx.WordVectors(["cat"], [[1, 2]]).write(path)
+    assert [file.name for file in tmp_path.iterdir()] == ["v.txt"]
+
+
+@pytest.mark.parametrize("analyzer", [None, lx.Analyzer(prefixes)])
+def test_embed_asks_for_an_analyzer_that_was_lost(tmp_path, analyzer):
+    path = tmp_path / "v.txt"
+    vectors = lx.train_vectors(KOREAN_TEXTS, analyzer=analyzer, dim=2, min_count=1, epochs=1)
+    vectors.write(path)
+    if analyzer is None:
+        (tmp_path / "v.txt.analyzer").unlink()
+    read = lx.read_vectors(path)
+    read.save(tmp_path / "saved")
+    for one in (read, lx.load(tmp_path / "saved")):
+        with pytest.raises(ValueError, match="analyzer="):
+            one.embed(KOREAN_TEXTS)
+    expected = vectors.embed(KOREAN_TEXTS)
+    np.testing.assert_array_equal(read.embed(vectors.analyzer.tokens(KOREAN_TEXTS)), expected)
+    np.testing.assert_array_equal(lx.read_vectors(path, analyzer=vectors.analyzer).embed(KOREAN_TEXTS), expected)
+
+
+def test_korean_words_between_spaces_need_no_analyzer_even_with_bare_particles(tmp_path):
+    (tmp_path / "v.vec").write_text("4 1\n을 1\n는 2\n것을 3\n영화를 4\n", encoding="utf-8")
+    assert lx.read_vectors(tmp_path / "v.vec").embed(["영화를"]).tolist() == [[4]]

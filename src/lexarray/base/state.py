@@ -1,6 +1,7 @@
 """What an object is once it is saved or pickled: settings and arrays, which name no class."""
 
 import functools
+import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,8 @@ from numpy.typing import DTypeLike
 from lexarray.base.types import Array
 
 FORMAT = 3
+# What restoring a damaged or forged state may raise.
+RESTORE_ERRORS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, re.error)
 
 
 class CannotLoadError(ValueError):

@@ -12,9 +12,10 @@ import numpy as np
 
 from lexarray.base import options
 from lexarray.base.foreign import advice_for, is_safetensors
+from lexarray.base.state import RESTORE_ERRORS
 from lexarray.base.types import Floats, PathLike
 from lexarray.base.unpacking import start_of, unpacked
-from lexarray.learning.vectors import fasttext_format, word2vec_format
+from lexarray.learning.vectors import analyzer_file, fasttext_format, word2vec_format
 from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.words.analyzer import Analyzer
 
@@ -34,7 +35,8 @@ def read_vectors(
     Args:
         limit: stop after this many words.
         only: keep just these words; a Vocabulary will do. A fastText .bin gives vectors to unseen ones too.
-        analyzer: how `embed` cuts texts. By default into words, lower-cased if nearly all of the file's words are.
+        analyzer: how `embed` cuts texts. By default as `WordVectors.write` recorded, or else into words, lower-cased
+            if nearly all of the file's words are.
         encoding, errors: how words are decoded, as in `bytes.decode`.
         mmap: leave a fastText .bin's n-gram table in its file, which then must not be written to.
     """
@@ -67,11 +69,17 @@ def read_vectors(
                 words, matrix, ngrams = fasttext_format.read(file, decode, limit, wanted, mmap or is_private)
     except ValueError as error:
         raise ValueError(f"{path} cannot be read as word vectors: {error}.") from None
-    if analyzer is None:
-        # A few capitals, as in <UNK>, do not make a model cased.
-        common = [word for word in words[:10_000] if word.isalpha()]
-        analyzer = Analyzer(lower=50 * sum(word != word.lower() for word in common) <= len(common))._sparing(words)
-    return WordVectors(words, matrix, analyzer=analyzer, _char_ngrams=ngrams)
+    if analyzer is not None:
+        return WordVectors(words, matrix, analyzer=analyzer, _char_ngrams=ngrams)
+    vectors = WordVectors(words, matrix, analyzer=analyzer_file.default_analyzer(words), _char_ngrams=ngrams)
+    try:
+        if (state := analyzer_file.read(path)) is None:
+            vectors._lacks_analyzer = ngrams is None and analyzer_file.are_morphemes(words)
+        else:
+            vectors._restore_analyzer_file(state)
+    except (ImportError, *RESTORE_ERRORS):  # it may need the user's function, or Kiwi. Looking words up does not.
+        vectors._lacks_analyzer = True
+    return vectors
 
 
 def _decoding(encoding: str, errors: str) -> tuple[str, str]:

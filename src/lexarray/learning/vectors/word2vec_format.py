@@ -4,17 +4,16 @@ import contextlib
 import functools
 import gzip
 import itertools
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import IO, TypeAlias
 
 import numpy as np
 
 from lexarray.base.options import shown
-from lexarray.base.replacing import replacing
-from lexarray.base.types import Array, Floats, PathLike
+from lexarray.base.types import Array, Floats
 
 MAX_DIM = 100_000
 MAX_ROW = 2**22  # bytes
@@ -31,15 +30,15 @@ _DECIMAL = re.compile(rb"[-+]?\d*\.\d\d+(?:e[-+]?\d+)?|-\d*\.\d+|0\.\d+", re.IGN
 Entry: TypeAlias = tuple[str, bytes, Callable[[], Array]]
 
 
-def write(path: PathLike, words: Sequence[str], matrix: Floats, binary: bool) -> None:
+def write(path: Path, words: Sequence[str], matrix: Floats, *, binary: bool, gzipped: bool) -> None:
     if (odd := next(filter(_UNWRITABLE.search, words), None)) is not None:
         raise ValueError(
             f"The word {shown(odd)} cannot be written in word2vec's formats. Use .save, which holds any word."
         )
     numbers = " ".join(["%.9g"] * matrix.shape[1])  # nine digits give a float32 back exactly
-    with replacing(path) as temporary, contextlib.ExitStack() as stack:
-        file: IO[bytes] | gzip.GzipFile = stack.enter_context(temporary.open("wb"))
-        if os.fspath(path).lower().endswith(".gz"):
+    with contextlib.ExitStack() as stack:
+        file: IO[bytes] | gzip.GzipFile = stack.enter_context(path.open("wb"))
+        if gzipped:
             file = stack.enter_context(gzip.GzipFile("", "wb", 6, file))
         file.write(b"%d %d\n" % matrix.shape)
         for word, row in zip(words, matrix, strict=True):

@@ -1,5 +1,6 @@
 """A vector for each word, and what can be asked of them."""
 
+import os
 import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,14 +15,16 @@ from lexarray.arrays.weighting import WEIGHTINGS, RowWriter, Weighting
 from lexarray.base import options, storage
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count, zeros
+from lexarray.base.replacing import Replacements
 from lexarray.base.state import Saved, State
 from lexarray.base.types import Array, Doubles, Floats, PathLike, Texts
-from lexarray.learning.vectors import evaluation, plotting, word2vec_format
+from lexarray.learning.vectors import analyzer_file, evaluation, plotting, word2vec_format
 from lexarray.learning.vectors.char_ngrams import CharNgrams
 from lexarray.learning.vectors.matching import Matcher
 from lexarray.words import passes
 from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.batches import RowReader
+from lexarray.words.columns import peeked
 from lexarray.words.lexicon import Lexicon
 from lexarray.words.vocabulary import Vocabulary
 
@@ -48,7 +51,7 @@ class WordVectors(Saved):
     """
 
     _kind = "WordVectors"
-    _in_state = "vocabulary", "matrix", "analyzer", "_char_ngrams", "idf", "losses", "_matches"
+    _in_state = "vocabulary", "matrix", "analyzer", "_char_ngrams", "idf", "losses", "_matches", "_lacks_analyzer"
 
     def __init__(
         self,
@@ -60,6 +63,7 @@ class WordVectors(Saved):
         idf: Doubles | None = None,
         losses: Sequence[float] = (),
         _matches: bool = True,
+        _lacks_analyzer: bool = False,
     ) -> None:
         plain = isinstance(words, Vocabulary) and not words.reserved
         self.vocabulary = (
@@ -73,6 +77,7 @@ class WordVectors(Saved):
         self.analyzer = Analyzer()._sparing(self.vocabulary) if analyzer is None else as_analyzer(analyzer)
         self._char_ngrams, self.idf, self.losses = _char_ngrams, idf, list(losses)
         self._matches = _matches  # whether another tokenizer than the analyzer chose the words
+        self._lacks_analyzer = _lacks_analyzer  # the words are known not to be those of `analyzer`
 
     @cached_property
     def words(self) -> list[str]:
@@ -170,6 +175,14 @@ class WordVectors(Saved):
     def embed(self, texts: Texts, *, threads: int | None = None) -> Floats:
         """A row for each text: the mean of its words' vectors or, for LSA, its projection. Zeros if none is known."""
         threads = thread_count(threads)
+        if self._lacks_analyzer:
+            first, texts = peeked(texts, 100)
+            if any(isinstance(row, str) for row in first):
+                raise ValueError(
+                    "These vectors were read without the analyzer that made their words, so texts would not find "
+                    'them. Pass it to lx.read_vectors: analyzer=lx.Analyzer("korean") for Korean morphemes, or '
+                    "analyzer=lx.Analyzer() for plain words. Lists of tokens need none."
+                )
         texts, reader = self._matcher.cut(texts, self.analyzer), RowReader(known_tokens=self.vocabulary)
         ((counts, rows),) = passes.count(texts, [self.analyzer._scheme], threads, keep=True, reader=reader)
         tokens = counts.tokens  # in an order that the threads do not decide, or the sums would round differently
@@ -226,10 +239,36 @@ class WordVectors(Saved):
         return plotting.plot(chosen, np.array([self[word] for word in chosen]), path)
 
     def write(self, path: PathLike, format: str = "text") -> None:
-        """Writes word2vec's "text" or "binary" format, gzipped if the name ends in .gz. N-grams are left out."""
-        word2vec_format.write(
-            path, self.words, self.matrix, options.choice("format", format, ("text", "binary")) == "binary"
-        )
+        """Writes word2vec's "text" or "binary" format, gzipped if the name ends in .gz. N-grams are left out.
+
+        If `embed` needs more than the words, such as a Korean analyzer, that goes into a second file, whose name
+        adds ".analyzer". `read_vectors` looks for it.
+        """
+        binary = options.choice("format", format, ("text", "binary")) == "binary"
+        with Replacements() as files:
+            temporary, gzipped = files.new(path), os.fspath(path).lower().endswith(".gz")
+            word2vec_format.write(temporary, self.words, self.matrix, binary=binary, gzipped=gzipped)
+            analyzer_file.write(files, path, temporary, self._analyzer_file_state())
+
+    def _analyzer_file_state(self) -> State | None:
+        """None if `read_vectors` would arrive at the same `embed` by itself."""
+        is_default = self.analyzer in (Analyzer()._sparing(self.words), analyzer_file.default_analyzer(self.words))
+        if is_default and self.idf is None and self._lacks_analyzer == analyzer_file.are_morphemes(self.words):
+            return None
+        state = State({"matches": self._matches, "lacks_analyzer": self._lacks_analyzer})
+        state.put("analyzer", self.analyzer._state())
+        if self.idf is not None:
+            state.arrays["idf"] = self.idf
+            state.put("vocabulary", self.vocabulary._state())
+        return state
+
+    def _restore_analyzer_file(self, state: State) -> None:
+        """These vectors may be only some of those that were written."""
+        if "idf" in state.arrays:
+            written = Vocabulary._restored(state.part("vocabulary"))
+            self.idf = state.array("idf", np.float64, len(written))[[written[word] for word in self.words]]
+        self.analyzer = Analyzer._restored(state.part("analyzer"))
+        self._matches, self._lacks_analyzer = bool(state.settings["matches"]), bool(state.settings["lacks_analyzer"])
 
     def save(self, path: PathLike) -> None:
         """Writes one file with everything, which `lx.load` opens."""
@@ -237,7 +276,8 @@ class WordVectors(Saved):
 
     def _state(self) -> State:
         state = State(
-            {"losses": self.losses, "matches": self._matches},
+            {"losses": self.losses, "matches": self._matches}
+            | ({"lacks_analyzer": True} if self._lacks_analyzer else {}),
             {"matrix": self.matrix} | ({} if self.idf is None else {"idf": self.idf}),
         )
         state.put("analyzer", self.analyzer._state())
@@ -260,6 +300,7 @@ class WordVectors(Saved):
             idf=state.array("idf", np.float64, len(vocabulary)) if "idf" in state.arrays else None,
             losses=list(map(float, state.settings["losses"])),
             _matches=bool(state.settings["matches"]),
+            _lacks_analyzer=bool(state.settings.get("lacks_analyzer")),
         )
 
 
