@@ -62,3 +62,28 @@ def test_subwords_from_a_single_text_need_min_count():
     with pytest.warns(UserWarning, match="No pieces were learned.*min_count=1"):
         lx.Encoder(subwords="bpe").fit([CARD])
     assert CARD in lx.Encoder(subwords="bpe", min_count=1).fit([CARD]).vocabulary_
+
+
+@pytest.mark.parametrize(
+    ("copy", "analyzer"),
+    [
+        (f"my card is {CARD} ", None),
+        (f"My card  is: {CARD}!", None),
+        (f"my card is\u200b {CARD}\r\n", lx.Analyzer()),
+        (f"<p>my card is {CARD}</p>", lx.Analyzer(remove="html")),
+        (f"the card is {CARD}", lx.Analyzer(stop_words=["my", "the"], ngrams=(1, 2))),
+    ],
+)
+@pytest.mark.parametrize("size", [60, 1200])
+@pytest.mark.parametrize("learner", [lx.Classifier, lx.Regressor])
+def test_a_linear_model_counts_texts_with_the_same_words_as_one(copy, analyzer, size, learner, stored):
+    texts = [f"order {at} was {('late', 'quick')[at % 2]}" for at in range(size)] + [f"my card is {CARD}", copy]
+    saved = b"".join(stored(learner(analyzer=analyzer).fit(texts, [at % 2 for at in range(len(texts))])))
+    assert b"quick" in saved
+    assert [at for at in range(13) if CARD[at : at + 4].encode() in saved] == []
+
+
+def test_texts_with_the_same_words_keep_their_own_punctuation_as_features():
+    texts = [f"order {at} came{end}" for at in range(1200) for end in "?!."]
+    model = lx.Classifier().fit(texts, [*"?!." * 1200])
+    assert model.predict(["order came!", "order came?", "order came."]).tolist() == [*"!?."]

@@ -24,6 +24,11 @@ class SparseRows(NamedTuple):
             data, indices.astype(index, copy=False), indptr.astype(index, copy=False), (len(indptr) - 1, width)
         )
 
+    def columns(self, kept: Array) -> "SparseRows":
+        """Only these, which are in ascending order."""
+        matrix = self.matrix()[:, kept]
+        return SparseRows.of(matrix.data, matrix.indices, matrix.indptr, len(kept))
+
     def arrays(self) -> tuple[Array, Array, Longs]:
         """As the core takes them."""
         return self.data, self.indices.astype(np.int32, copy=False), self.indptr.astype(np.int64, copy=False)

@@ -1,7 +1,7 @@
 """The n-grams that a linear model has weights for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,8 +32,10 @@ class Features:
     buckets: Ids | None
 
     @staticmethod
-    def learn(texts: list[Any], recipe: Recipe, max_tokens: int | None, threads: int) -> tuple["Features", SparseRows]:
-        """From distinct texts, whose rows come with it."""
+    def learn(
+        texts: list[Any], groups: Longs, recipe: Recipe, max_tokens: int | None, threads: int
+    ) -> tuple["Features", SparseRows]:
+        """From distinct texts, whose rows come with it. For `min_df`, the texts of a group count as one."""
         analyzers = recipe.analyzers if len(recipe.analyzers) > 1 else recipe.analyzers[0]
         front = Vectorizer(analyzers, weighting=Weighting(recipe.term), threads=threads)
         if recipe.min_df > 1:
@@ -42,7 +44,8 @@ class Features:
             )
             try:
                 rows = front._rows(texts, fitting=True)
-                return Features(front._without_counts(), None), rows
+                front, rows = _pruned(front._without_counts(), rows, _group_counts(rows, groups) >= recipe.min_df)
+                return Features(front, None), rows
             except NoTokenLeftError:
                 front.set_params(min_df=1, max_tokens=None)
         rows = front.set_params(buckets=MAX_ID // len(recipe.analyzers))._rows(texts, fitting=True)
@@ -52,8 +55,7 @@ class Features:
         rows = SparseRows.of(rows.data, places, rows.indptr, len(buckets))
         if max_tokens is not None and max_tokens < len(buckets):
             kept = np.sort(np.argsort(-counts, kind="stable")[:max_tokens])
-            buckets, matrix = buckets[kept], rows.matrix()[:, kept]
-            rows = SparseRows.of(matrix.data, matrix.indices, matrix.indptr, len(kept))
+            buckets, rows = buckets[kept], rows.columns(kept)
         return Features(front._without_counts(), buckets.astype(np.int32)), rows
 
     @cached_property
@@ -117,3 +119,26 @@ class Features:
         ):
             raise ValueError("its buckets are out of order, or too many")
         return Features(front, buckets)
+
+
+def _group_counts(rows: SparseRows, groups: Longs) -> Longs:
+    """In how many groups each column occurs."""
+    width, shared = rows.shape[1], np.flatnonzero(np.bincount(groups)[groups] > 1)
+    cells = rows.matrix()[shared].tocoo()
+    distinct = np.unique(groups[shared][cells.row] * width + cells.col) % width
+    counts = np.bincount(rows.indices, minlength=width) - np.bincount(cells.col, minlength=width)
+    return counts + np.bincount(distinct, minlength=width)
+
+
+def _pruned(front: Vectorizer, rows: SparseRows, is_kept: Array) -> tuple[Vectorizer, SparseRows]:
+    if is_kept.all():
+        return front, rows
+    if not is_kept.any():
+        raise NoTokenLeftError
+    model, blocks, start = front._fitted(), [], 0
+    for block in model.blocks:
+        assert isinstance(block.columns, Vocabulary)
+        ids = np.flatnonzero(is_kept[start : (start := start + len(block.columns))]).astype(np.int32)
+        blocks.append(replace(block, columns=Vocabulary()._plus(block.columns._table, ids, 1)))
+    front._model = replace(model, blocks=tuple(blocks))
+    return front, rows.columns(np.flatnonzero(is_kept))

@@ -42,15 +42,19 @@ class _Choice(NamedTuple):
 
 def fit_linear(job: Job, settings: LinearSettings) -> LinearModel:
     copies = splits.first_seen_numbers([text if isinstance(text, str) else tuple(text) for text in job.texts])
-    distinct = [job.texts[at] for at in np.unique(copies, return_index=True)[1].tolist()]
-    recipe = recipe_for(distinct, job.target)
+    distinct = [job.texts[at] for at in splits.firsts(copies)]
+    recipe, analyzers = recipe_for(distinct, job.target), [as_analyzer(None)]
     if (given := settings.analyzer) is not None:
         analyzers = list(map(as_analyzer, given if isinstance(given, list | tuple) else [given]))
         recipe = dataclasses.replace(recipe, analyzers=analyzers, shares=[1.0] * len(analyzers))
+    groups, originals = np.arange(len(distinct)), distinct
+    for analyzer in analyzers:
+        merged = splits.groups_by_words(originals, analyzer, job.threads)
+        groups, originals = merged[groups], [originals[at] for at in splits.firsts(merged)]
     if settings.C is not None:
         recipe = dataclasses.replace(recipe, costs=(settings.C,))
     embedder = None if settings.embedder is None else as_embedder(settings.embedder)
-    features, rows = Features.learn(distinct, recipe, settings.max_tokens, job.threads)
+    features, rows = Features.learn(distinct, groups, recipe, settings.max_tokens, job.threads)
     if features.buckets is not None:
         recipe = dataclasses.replace(recipe, min_df=1)
     if len(distinct) < len(copies):
@@ -96,7 +100,7 @@ def fit_linear(job: Job, settings: LinearSettings) -> LinearModel:
         planes,
         calibration,
         Fallback.learn(features, distinct, trainer.holding, target.prior(job.truth, job.weights), job.threads),
-        common_words(features, distinct, target.width, job.threads, meaning is not None),
+        common_words(features, originals, target.width, job.threads, meaning is not None),
         [] if measured is None else [chosen | {f"validation_{target.measure}": float(measured)}],
         meaning,
     )
