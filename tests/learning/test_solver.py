@@ -59,3 +59,14 @@ def test_products_and_unit_rows_match_scipys(threads):
     np.testing.assert_allclose(ours.column(2, np.array([7, 0, 39])), weights[[7, 0, 39], 2], atol=1e-6)
     scaled = rows._replace(data=_core.unit_rows(rows.arrays(), scales, threads)).matrix()
     np.testing.assert_allclose(scaled.toarray(), normalize(matrix.toarray() * scales), atol=1e-5)
+
+
+@pytest.mark.parametrize("hinge", [True, False])
+def test_refitting_brings_biases_that_are_off_back_to_the_optimum(hinge):
+    rows, dense, _, targets, costs = problem(3, 2, rows=400)
+    descent, every = Descent(Examples(rows, dense), targets, costs, hinge, np.random.default_rng(0)), np.arange(400)
+    descent.run(every.astype(np.int32), 1e-4)
+    best = descent.weights[-1].copy()
+    descent.weights[-1] += [0.1, -0.1, 0]
+    descent.refit_biases(every.astype(np.int32))
+    np.testing.assert_allclose(descent.weights[-1], best, atol=5e-3)

@@ -204,7 +204,8 @@ class _Trainer:
 
         def fitted(some: Longs, stop: threading.Event) -> tuple[Any, Floats]:
             descent = self._descent(examples, some, np.array([choice.cost]))
-            descent.run(np.arange(examples.rows, dtype=np.int32), _TOLERANCE, stop)
+            descent.run(rows := np.arange(examples.rows, dtype=np.int32), _TOLERANCE, stop)
+            descent.refit_biases(rows)
             return pruned(descent.weights[:ngrams], scales * math.sqrt(1 - choice.mix)), descent.weights[ngrams:].copy()
 
         parts = list(self._run([functools.partial(fitted, outputs[at]) for at in _blocks(len(outputs))], stop))

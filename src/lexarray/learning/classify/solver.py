@@ -12,6 +12,7 @@ from lexarray.base.types import Floats, Ids
 
 LANES = 16  # outputs that are fitted together: their weights for one column fill a cache line
 _MOST_EPOCHS = 1000
+_NEWTON_STEPS = 2
 
 
 class Examples:
@@ -69,3 +70,13 @@ class Descent:
                 return
             # Rows with room to spare sit out, until all are checked again at the end.
             active = rows if gap <= tolerance else order[gaps > -gap]
+
+    def refit_biases(self, rows: Ids) -> None:
+        """Newton steps on the biases alone. Every row moves them, so the last few rows of a run leave them off."""
+        targets, costs = self.targets[rows, : self._outputs], self.costs[rows, : self._outputs]
+        errors, biases = targets - self.margins(rows), self.weights[-1]
+        for _ in range(_NEWTON_STEPS):
+            active = costs * (errors * targets > 0) if self.hinge else costs
+            step = (2 * np.einsum("ij,ij->j", active, errors) - biases) / (2 * active.sum(axis=0) + 1)
+            biases += step
+            errors -= step
