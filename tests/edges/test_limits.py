@@ -93,3 +93,20 @@ def test_a_cell_of_millions_of_lines_is_refused_without_holding_each(tmp_path, l
     lines = gzip.compress(line * 2**22, 1) * (2**5 // len(line.decode()) + 1)
     (tmp_path / "t.gz").write_bytes(gzip.compress(b'text,label\n"') + lines + gzip.compress(b'",a\n'))
     assert "134,217,728 characters" in capped("list(lx.read(sys.argv[1]))", tmp_path / "t.gz", megabytes=1000)
+
+
+MANY_CLASSES = "lx.Classifier(threads=1).fit([f'item {n}' for n in range(300)] * 2, [*range(300)] * 2)"
+WIDE_VECTORS = "lx.WordVectors(['a'], np.ones((1, 300)))"
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        f"{MANY_CLASSES}.predict_proba",
+        f"{MANY_CLASSES}.decision_function",
+        f"{WIDE_VECTORS}.embed",
+        f"lx.Embedder({WIDE_VECTORS}).transform",
+    ],
+)
+def test_a_result_that_cannot_fit_is_refused_before_it_is_computed(method):
+    assert "shape (5000000, 300) would take" in capped(f"{method}(['a' * 20] * 5_000_000)")

@@ -43,9 +43,14 @@ if hasattr(os, "register_at_fork"):
 
 
 def memory_size() -> float:
-    """Bytes of memory: the machine's or the container's. Windows refuses what it lacks by itself."""
-    size = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
-    return min(size, container.memory())
+    """Bytes of memory: the machine's, the container's or `ulimit -v`. Windows refuses what it lacks by itself."""
+    if sys.platform == "win32":
+        return math.inf
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    size = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return min(size, container.memory(), math.inf if limit == resource.RLIM_INFINITY else limit)
 
 
 def require_memory(shape: tuple[int, ...], dtype: DTypeLike, remedy: str) -> None:

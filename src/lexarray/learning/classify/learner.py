@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from lexarray.arrays.conventions import with_xy
+from lexarray.arrays.dense_rows import stacked
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import MayEmbed
 from lexarray.arrays.vectorizer import Vectorizer
@@ -157,15 +158,8 @@ class Learner(MayEmbed):
                 yield some, model.scores(some, threads)
 
     def _gathered(self, texts: Texts, answer: Callable[[Doubles], Array]) -> Array:
-        """The answers of each batch in one array, which grows in place."""
-        parts = (answer(scores) for _, scores in self._scored(texts))
-        if (whole := next(parts, None)) is None:
-            return answer(np.empty((0, self._fitted().target.width)))
-        for part in parts:
-            whole = np.require(whole, requirements=["O", "C"])
-            whole.resize((len(whole) + len(part), *part.shape[1:]), refcheck=False)
-            whole[len(whole) - len(part) :] = part
-        return whole
+        whole = stacked((answer(scores) for _, scores in self._scored(texts)), texts)
+        return answer(np.empty((0, self._fitted().target.width))) if whole is None else whole
 
     @with_xy
     def score(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> float:

@@ -3,13 +3,13 @@
 import copy
 import dataclasses
 import os
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from lexarray.arrays.conventions import with_xy
-from lexarray.arrays.dense_rows import row_lengths
+from lexarray.arrays.dense_rows import row_lengths, stacked
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import MayEmbed
 from lexarray.base import options
@@ -145,8 +145,14 @@ class Embedder(MayEmbed):
         prompt_name: str | None = None,
     ) -> Floats:
         """`report` gets the number of texts that are done."""
+        whole = stacked(self._batches(texts, threads, report, prompt_name), texts)
+        return np.empty((0, self.dim), np.float32) if whole is None else whole
+
+    def _batches(
+        self, texts: Texts, threads: int, report: Callable[[float], None], prompt_name: str | None
+    ) -> Iterator[Floats]:
         backend = self._load()
-        prompt, parts = self._prompt(backend, prompt_name), []
+        prompt = self._prompt(backend, prompt_name)
         for first, portion in portions(texts, _PORTION):
             rows = list(portion)
 
@@ -160,9 +166,8 @@ class Embedder(MayEmbed):
                 raise ValueError(f"{backend.name} gave numbers that are not finite for row {row}. Check its weights.")
             if backend.normalizes if self.normalize is None else self.normalize:
                 vectors /= lengths[:, np.newaxis]
-            parts.append(vectors)
+            yield vectors
             report_share(1)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts or [np.empty((0, backend.dim), np.float32)])
 
     def _once_each(self, backend: Backend, rows: list[Any], call: Call) -> Floats:
         known = {} if self._memory is None or call.prompt_name else self._memory

@@ -14,7 +14,7 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.weighting import WEIGHTINGS, RowWriter, Weighting
 from lexarray.base import options, storage
 from lexarray.base.locks import cached_property
-from lexarray.base.machine import thread_count, zeros
+from lexarray.base.machine import require_memory, thread_count, zeros
 from lexarray.base.replacing import Replacements
 from lexarray.base.state import Saved, State
 from lexarray.base.types import Array, Doubles, Floats, PathLike, Texts
@@ -185,6 +185,7 @@ class WordVectors(Saved):
                 )
         texts, reader = self._matcher.cut(texts, self.analyzer), RowReader(known_tokens=self.vocabulary)
         ((counts, rows),) = passes.count(texts, [self.analyzer._scheme], threads, keep=True, reader=reader)
+        require_memory((counts.n_texts, self.dim), np.float32, "Pass fewer texts at a time.")
         tokens = counts.tokens  # in an order that the threads do not decide, or the sums would round differently
         vectors, found = self.look_up(tokens)
         if self.idf is None:
