@@ -96,6 +96,12 @@ void bind_postings(nb::module_& module) {
                             return Postings::checked(own, view_ids(counts), row_count, crew);
                         });
                     })
+        .def_static("checked",
+                    [](const Rows& rows, const Vector<uint8_t>& counts, size_t row_count, size_t threads) {
+                        const Ragged own = view_ragged(rows.first, rows.second);
+                        return released(
+                            threads, [&](Crew& crew) { return Postings::checked(own, view(counts), row_count, crew); });
+                    })
         .def("joined",
              [](const Postings& self, const Postings& other, const Ids& places, size_t width, size_t threads) {
                  return released(

@@ -75,7 +75,8 @@ public:
     }
 
     // From arrays that may be damaged.
-    static Postings checked(const Ragged& rows, std::span<const uint32_t> counts, size_t row_count, Crew& crew) {
+    template <class Count>
+    static Postings checked(const Ragged& rows, std::span<const Count> counts, size_t row_count, Crew& crew) {
         if (counts.size() != rows.values.size()) throw std::invalid_argument("each row needs a count");
         require_below(rows.values, row_count);
         Postings made(row_count);

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
@@ -72,6 +72,15 @@ class State:
         if packed[-1:] not in (b"", b"\xff"):
             raise ValueError(f"{name} ends inside a token")
         return packed
+
+    def strings(self, name: str) -> Iterator[str]:
+        """Those of `packed`, without a copy of them all."""
+        view, start = self.array(name, np.uint8, None, mapped=True).data, 0
+        for end in re.finditer(b"\xff", view):
+            yield str(view[start : end.start()], "utf-8", "surrogatepass")
+            start = end.end()
+        if start < len(view):
+            raise ValueError(f"{name} ends inside a string")
 
     def pickled(self) -> dict[str, Any]:
         arrays = {name: np.asarray(array) for name, array in self.arrays.items()}

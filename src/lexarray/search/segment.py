@@ -93,13 +93,15 @@ class Segment:
             raise ValueError("a token is listed twice")
         offsets = offsets_of(state.array("holding", np.int32, len(tokens)))
         rows = state.array("rows", np.int32, None, mapped=True)
-        counts = state.array("counts", np.uint8 if state.arrays["counts"].dtype == np.uint8 else np.int32, None)
-        postings = _core.Postings.checked((rows, offsets), counts.astype(np.int32), len(filled), thread_count(None))
+        counts = state.array(
+            "counts", np.uint8 if state.arrays["counts"].dtype == np.uint8 else np.int32, None, mapped=True
+        )
+        postings = _core.Postings.checked((rows, offsets), counts, len(filled), thread_count(None))
         if not np.array_equal(postings.lengths() > 0, filled):
             raise ValueError("its rows and its tokens do not fit")
         texts = None
         if has_texts:
-            texts = tuple(text.decode("utf-8", "surrogatepass") for text in state.packed("texts").split(b"\xff")[:-1])
+            texts = tuple(state.strings("texts"))
             if len(texts) != len(filled):
                 raise ValueError("it has not one text for each row")
         vectors = None if dim is None else state.array("vectors", np.float32, len(filled), dim)

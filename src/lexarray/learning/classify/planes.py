@@ -65,7 +65,10 @@ class SparseWeights:
         index = np.uint8 if width < 256 else np.uint16
         offsets = offsets_of(state.array("counts", index, ngrams))
         kind = np.float16 if state.arrays["values"].dtype == np.float16 else np.float32
-        values, outputs = state.array("values", kind, offsets[-1]), state.array("outputs", index, offsets[-1])
+        values, outputs = (
+            state.array("values", kind, offsets[-1]),
+            state.array("outputs", index, offsets[-1], mapped=True),
+        )
         if outputs.max(initial=0) >= width:
             raise ValueError("a weight is for an output that it lacks")
         return SparseWeights(values.astype(np.float32), outputs.astype(np.int32), offsets, width)
