@@ -49,7 +49,8 @@ public:
 
 private:
     using Term = Weighting::Term;
-    static constexpr size_t step = 1 << 10;  // ids, few enough to stay in the nearest cache
+    static constexpr size_t step = 1 << 10;      // ids, few enough to stay in the nearest cache
+    static constexpr size_t long_row = 1 << 20;  // ids
 
     void add_step(const Ragged& ids, Columns columns, int64_t* ends) {
         if (ids.total() > UINT32_MAX - simd::overshoot)
@@ -80,15 +81,20 @@ private:
 
     // Writes each row's distinct columns to `indices`, and how often each occurs to `cells_`.
     void find_runs(const Ragged& ids, const uint32_t* row, int64_t* ends) {
-        uint32_t* const begin = indices.spare(ids.total());
-        cells_.reserve(ids.total());
+        const size_t most_runs = std::min(ids.total(), ids.rows() * limit_);
+        uint32_t* const begin = indices.spare(most_runs);
+        cells_.reserve(most_runs);
         size_t found = 0;
         for (size_t at = 0; at < ids.rows(); ++at) {
             const size_t size = ids.row(at).size();
             // The next step's ids arrive while these are sorted.
             const size_t ahead = size_t(ids.offsets[at]) + ids.total();
             for (size_t id = ahead; id < std::min(ahead + size, ids.values.size()); id += 16) prefetch(&ids.values[id]);
-            if (size > 0) found += add_runs(std::exchange(row, row + size), size, begin + found, cells_.data() + found);
+            if (size > long_row)
+                found += add_runs_in_parts(row, size, begin + found, cells_.data() + found);
+            else if (size > 0)
+                found += add_runs(row, size, begin + found, cells_.data() + found);
+            row += size;
             ends[at] = int64_t(indices.size() + found);
         }
         indices.set_end(begin + found);
@@ -117,6 +123,31 @@ private:
         for (size_t run = 0; run < runs; ++run)
             counts[run] -= 2 * double(negatives[lasts[run] + 1] - negatives[uint32_t(lasts[run - 1] + 1)]);
         return runs;
+    }
+
+    // As add_runs, without the copies of all its ids that sorting a long row at once would take.
+    size_t add_runs_in_parts(const uint32_t* row, size_t size, uint32_t* columns, double* counts) {
+        Buffer<uint32_t> new_columns, old_columns;
+        Buffer<double> new_counts, old_counts;
+        size_t found = 0;
+        for (size_t done = 0, part; done < size; done += part) {
+            part = std::min(size - done, std::max(long_row, found));  // so that merging takes linear time
+            new_columns.resize(part);
+            new_counts.resize(part);
+            const size_t runs = add_runs(row + done, part, new_columns.data(), new_counts.data());
+            old_columns.clear();
+            old_counts.clear();
+            old_columns.append(columns, found);
+            old_counts.append(counts, found);
+            found = 0;
+            for (size_t old = 0, fresh = 0; old < old_columns.size() || fresh < runs; ++found) {
+                const uint32_t left = old < old_columns.size() ? old_columns[old] : no_id;
+                const uint32_t right = fresh < runs ? new_columns[fresh] : no_id;
+                columns[found] = std::min(left, right);
+                counts[found] = (left <= right ? old_counts[old++] : 0) + (right <= left ? new_counts[fresh++] : 0);
+            }
+        }
+        return found;
     }
 
     void write_terms(const Ragged& ids, const int64_t* ends, size_t first) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -25,6 +26,15 @@ inline void release(void* block, [[maybe_unused]] size_t bytes) {
     if (bytes >= huge_page) return void(munmap(block, bytes));
 #endif
     std::free(block);
+}
+
+// Gives the system back the whole pages of a part of a block, whose contents are no longer needed.
+inline void discard([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
+#if defined(LEXARRAY_MAPS_MEMORY)
+    const auto address = reinterpret_cast<uintptr_t>(start);
+    const uintptr_t first = (address + huge_page - 1) & ~(huge_page - 1), last = (address + bytes) & ~(huge_page - 1);
+    if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_DONTNEED);
+#endif
 }
 
 // As realloc. A failure leaves the block as it was.

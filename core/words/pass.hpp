@@ -149,8 +149,14 @@ private:
         to.values.resize(staging.make(crew, make_chunk, errand));
         numbering.close();
         const auto copy = [&](size_t worker, size_t begin, size_t size, size_t place) {
-            numbering.copy_final(workers_.of(worker, scheme_).ids.view().subspan(begin, size),
-                                 to.values.data() + place);
+            // The ids of a very long text are given up as they are copied, so that they are not held twice.
+            constexpr size_t stretch = 1 << 24;
+            uint32_t* const ids = workers_.of(worker, scheme_).ids.data() + begin;
+            for (size_t done = 0; done < size; done += stretch) {
+                const size_t part = std::min(stretch, size - done);
+                numbering.copy_final({ids + done, part}, to.values.data() + place + done);
+                if (part == stretch) memory::discard(ids + done, part * sizeof(uint32_t));
+            }
         };
         // One small batch would not repay the tidying.
         staging.join(crew, copy, [&] { (chunks_done_ += cuts.size() - 1) > 3 ? numbering.tidy() : void(); });

@@ -139,3 +139,20 @@ def test_counts_of_given_tokens_need_no_fit():
         [0, 0, 0, 2]
     ]
     assert lx.Vectorizer(weighting="binary", vocabulary=["elm"]).fit_transform(["ash"]).shape == (1, 1)
+
+
+@pytest.mark.parametrize("buckets", [50, 2**22])
+@pytest.mark.parametrize("term", ["count", "signed"])
+def test_a_text_of_millions_of_tokens_has_the_counts_of_its_parts(buckets, term):
+    words = np.random.default_rng(0).integers(3_000_000, size=(350, 10_000)).astype(str)
+    parts = [" ".join(row) for row in words.tolist()]
+    vectorizer = lx.Vectorizer(weighting=lx.Weighting(term), buckets=buckets)
+    whole = vectorizer.transform(["before", " ".join(parts), "after"])
+    np.testing.assert_array_equal(whole[[1]].toarray()[0], vectorizer.transform(parts).sum(axis=0))
+    assert (np.diff(whole[[1]].indices) > 0).all()
+    assert (whole[[0, 2]] != vectorizer.transform(["before", "after"])).nnz == 0
+
+
+def test_the_ids_of_a_text_of_many_millions_of_tokens_are_whole():
+    encoder = lx.Encoder("char", reserved=(), unknown=None).fit(["aaabbc"])
+    assert (encoder.transform(["abc" * 6_000_000]).values.reshape(-1, 3) == [0, 1, 2]).all()
