@@ -110,3 +110,21 @@ WIDE_VECTORS = "lx.WordVectors(['a'], np.ones((1, 300)))"
 )
 def test_a_result_that_cannot_fit_is_refused_before_it_is_computed(method):
     assert "shape (5000000, 300) would take" in capped(f"{method}(['a' * 20] * 5_000_000)")
+
+
+SMALL_MODEL = "lx.Classifier(threads=1).fit(['good film', 'bad film', 'good play', 'bad play'], [1, 0, 1, 0])"
+
+
+def test_the_names_of_billions_of_buckets_are_never_listed():
+    assert 0 < int(capped(f"print(len({SMALL_MODEL}.front_.get_feature_names_out()))")) < 200
+    for name in "get_feature_names_out()", "vocabulary_":
+        assert "fewer buckets" in capped(f"lx.Vectorizer(buckets=2**30, weighting='count').{name}")
+
+
+@pytest.mark.parametrize(
+    "method", [f"{SMALL_MODEL}.predict", f"{SMALL_MODEL}.front_.transform"], ids=["predict", "transform"]
+)
+def test_one_long_text_takes_memory_for_its_ids_alone(method):
+    peak = "int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) * 1024"
+    call = f"run, text = {method}, 'a good film, ' * 400_000; before = {peak}; run([text]); print({peak} - before)"
+    assert int(capped(call, megabytes=2000)) < 45 * 5_200_000  # four n-grams of four bytes, and a span, for each letter

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -151,3 +152,23 @@ def test_columns_corpora_and_scikit_learn():
 def test_mistakes_say_what_to_change(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_the_front_of_a_small_model_has_a_named_column_for_each_weight(tmp_path):
+    texts = ["good film", "bad film", "good play", "bad play"]
+    classifier = lx.Classifier().fit(texts, [1, 0, 1, 0])
+    classifier.front_.save(tmp_path / "front")
+    for front in classifier.front_, lx.load(tmp_path / "front"), pickle.loads(pickle.dumps(classifier.front_)):
+        names, matrix = front.get_feature_names_out(), front.transform([*texts, "☃"])
+        assert len(set(names)) == len(front.vocabulary_) == matrix.shape[1] == classifier.n_parameters_ - 1
+        assert matrix[:4].sum(axis=0).all()
+        assert matrix[[4]].nnz == 0
+
+
+def test_strongest_does_not_depend_on_how_many_classes_are_held_at_a_time(monkeypatch):
+    texts = [f"{word} item number {at}" for word in ("oak", "elm", "ash", "fir", "yew") for at in range(4)]
+    classifier = lx.Classifier().fit(texts, [text[:3] for text in texts])
+    whole = classifier.strongest(3)
+    monkeypatch.setattr("lexarray.learning.classify.linear._PULLS_AT_A_TIME", 25)
+    assert classifier.strongest(3) == whole
+    assert [words[0][0] for words in whole.values()] == list(whole)

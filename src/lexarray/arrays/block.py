@@ -7,11 +7,14 @@ from numpy.typing import DTypeLike
 
 from lexarray.arrays.weighting import RowWriter, Weighting
 from lexarray.base import options
+from lexarray.base.machine import require_memory
 from lexarray.base.state import State
-from lexarray.base.types import Doubles
+from lexarray.base.types import Doubles, Ids
 from lexarray.words.analyzer import Analyzer
 from lexarray.words.lexicon import Buckets, Lexicon
 from lexarray.words.vocabulary import Vocabulary
+
+_NAME = np.dtype("S160")  # what a short str takes, with its copies and the pointers to them
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +25,13 @@ class Block:
     weights: Doubles | None = None
     mean_length: float = 1.0
 
-    def names(self) -> list[str]:
-        if isinstance(self.columns, Buckets):
-            return [f"bucket{at}" for at in range(len(self.columns))]
-        return self.columns.tokens
+    def names(self, buckets: Ids | None = None) -> list[str]:
+        """Of all columns, or of these buckets."""
+        if not isinstance(self.columns, Buckets):
+            return self.columns.tokens
+        numbers = range(len(self.columns)) if buckets is None else buckets.tolist()
+        require_memory((len(numbers),), _NAME, "Buckets have only numbers for names. Use those, or fewer buckets.")
+        return [f"bucket{at}" for at in numbers]
 
     def writer(self, dtype: DTypeLike, threads: int) -> RowWriter:
         return RowWriter(len(self.columns), self.weighting, dtype, threads, self.weights, self.mean_length)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lexarray.base import options
-from lexarray.base.types import Array, Longs, Sparse
+from lexarray.base.types import Array, Ids, Longs, Sparse
 
 
 class SparseRows(NamedTuple):
@@ -26,8 +26,12 @@ class SparseRows(NamedTuple):
 
     def columns(self, kept: Array) -> "SparseRows":
         """Only these, which are in ascending order."""
-        matrix = self.matrix()[:, kept]
-        return SparseRows.of(matrix.data, matrix.indices, matrix.indptr, len(kept))
+        if self.shape[1] <= len(self.data):
+            matrix = self.matrix()[:, kept]  # which takes memory for each column
+            return SparseRows.of(matrix.data, matrix.indices, matrix.indptr, len(kept))
+        places = places_in(kept, self.indices)
+        found = np.flatnonzero(places >= 0)
+        return SparseRows.of(self.data[found], places[found], found.searchsorted(self.indptr), len(kept))
 
     def arrays(self) -> tuple[Array, Array, Longs]:
         """As the core takes them."""
@@ -43,3 +47,9 @@ class SparseRows(NamedTuple):
 
 def csr(data: Array, indices: Array, indptr: Longs, width: int) -> Sparse:
     return SparseRows.of(data, indices, indptr, width).matrix()
+
+
+def places_in(kept: Array, columns: Array) -> Ids:
+    """The place of each column among the sorted `kept`, or -1."""
+    places = np.minimum(kept.searchsorted(columns), len(kept) - 1).astype(np.int32)
+    return np.where(kept[places] == columns, places, -1)

@@ -12,7 +12,7 @@ from lexarray.arrays.counting import options_of, refuse_empty
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.arrays.vectorizer_plan import VectorizerPlan
 from lexarray.arrays.weighting import Weighting
-from lexarray.base.options import flag
+from lexarray.base.options import MAX_ID, flag
 from lexarray.base.state import State
 from lexarray.base.types import Ids, Longs, Texts
 from lexarray.words import passes
@@ -33,6 +33,7 @@ class NoTokenLeftError(ValueError):
 class VectorizerModel:
     plan: VectorizerPlan
     blocks: tuple[Block, ...]
+    kept: Ids | None = None  # the only columns to give, if they are few among billions of buckets
 
     @classmethod
     def of_blocks(cls, blocks: Sequence[Block], options: dict[str, Any]) -> Self:
@@ -62,7 +63,14 @@ class VectorizerModel:
 
     @property
     def width(self) -> int:
-        return sum(len(block.columns) for block in self.blocks)
+        return sum(len(block.columns) for block in self.blocks) if self.kept is None else len(self.kept)
+
+    def narrowed(self, kept: Ids) -> Self:
+        """With only these of its buckets as columns."""
+        is_sorted = len(kept) and (np.diff(kept, prepend=-1) > 0).all()
+        if self.plan.buckets is None or not (is_sorted and kept[-1] < self.width <= MAX_ID):
+            raise ValueError("its buckets are out of order, or too many")
+        return replace(self, kept=kept)
 
     def omits(self, counts: Sequence[Counts]) -> bool:
         if self.plan.vocabulary is not None and counts:
@@ -76,14 +84,19 @@ class VectorizerModel:
             for block, writer in zip(self.blocks, writers, strict=True)
         ]
         passes.number(texts, routes, threads)
-        return _side_by_side([writer.take() for writer in writers], self.blocks[0].weighting)
+        rows = _side_by_side([writer.take() for writer in writers], self.blocks[0].weighting)
+        return rows if self.kept is None else rows.columns(self.kept)
 
     def names(self) -> list[str]:
         units = [block.analyzer.unit if isinstance(block.analyzer.unit, str) else "unit" for block in self.blocks]
         names: list[str] = []
+        start = 0
         for index, (block, unit) in enumerate(zip(self.blocks, units, strict=True)):
             prefix = "" if len(units) == 1 else f"{unit}__" if units.count(unit) == 1 else f"{unit}{index}__"
-            names += [prefix + name for name in block.names()]
+            end = start + len(block.columns)
+            own = None if self.kept is None else self.kept[(start <= self.kept) & (self.kept < end)] - start
+            names += [prefix + name for name in block.names(own)]
+            start = end
         return names
 
     def state(self) -> State:
@@ -93,6 +106,8 @@ class VectorizerModel:
         if isinstance(self.plan.weighting, Weighting):
             settings["weighting"] = vars(self.plan.weighting)
         state = State({"options": settings, "blocks": len(self.blocks), "given": self.plan.vocabulary is not None})
+        if self.kept is not None:
+            state.arrays["kept"] = self.kept
         for index, block in enumerate(self.blocks):
             state.put(f"block{index}", block.state())
         return state
@@ -104,6 +119,8 @@ class VectorizerModel:
             settings["weighting"] = Weighting(**settings["weighting"])
         blocks = [Block.restore(state.part(f"block{at}")) for at in range(state.settings["blocks"])]
         model = cls.of_blocks(blocks, settings)
+        if "kept" in state.arrays:
+            return model.narrowed(state.array("kept", np.int32, None))
         if not flag("given", state.settings["given"]):
             return model
         if len(blocks) > 1 or not isinstance(blocks[0].columns, Vocabulary):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.arrays.sparse_rows import SparseRows
+from lexarray.arrays.sparse_rows import SparseRows, places_in
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.vectorizer_model import NoTokenLeftError
 from lexarray.arrays.weighting import RowWriter, Weighting
@@ -20,6 +20,8 @@ from lexarray.words.analyzer import Analyzer
 from lexarray.words.counts import Counts
 from lexarray.words.packing import all_tokens
 from lexarray.words.vocabulary import Vocabulary
+
+IDS_AT_A_TIME = 1 << 20  # so that a very long text needs no more copies of its ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,15 @@ class Features:
         return Features(front._without_counts(), buckets.astype(np.int32)), rows
 
     @cached_property
+    def used_front(self) -> Vectorizer:
+        """With a column for each n-gram, and none for the billions of buckets that training did not meet."""
+        if self.buckets is None:
+            return self.front
+        narrowed = self.front._without_counts()
+        narrowed._model = self.front._fitted().narrowed(self.buckets)
+        return narrowed
+
+    @cached_property
     def analyzers(self) -> list[Analyzer]:
         return [block.analyzer for block in self.front._fitted().blocks]
 
@@ -81,9 +92,11 @@ class Features:
             (found,) = passes.number(texts, [passes.Route(block.analyzer._scheme, block.columns)], threads)
             ids, offsets = found.take()
             if self.buckets is not None:
-                ids = self.places(ids + start)
+                for first in range(0, len(ids), IDS_AT_A_TIME):
+                    some = ids[first : first + IDS_AT_A_TIME]
+                    some[:] = places_in(self.buckets, some + start)
             elif start:
-                ids = np.where(ids < 0, ids, ids + start)
+                np.add(ids, start, out=ids, where=ids >= 0)
             yield ids, offsets
 
     def ids_of(self, counts: Counts, threads: int) -> Ids:
@@ -91,13 +104,8 @@ class Features:
         columns = self.front._fitted().blocks[0].columns
         if isinstance(columns, Vocabulary):
             return columns._ids_of(counts._table, threads)
-        return self.places(np.array([columns[token] for token in all_tokens(counts._table)], np.int32))
-
-    def places(self, columns: Array) -> Ids:
-        """The n-gram of each of the hashing front's columns, or -1."""
         assert self.buckets is not None
-        places = np.minimum(self.buckets.searchsorted(columns), len(self.buckets) - 1).astype(np.int32)
-        return np.where(self.buckets[places] == columns, places, -1)
+        return places_in(self.buckets, np.array([columns[token] for token in all_tokens(counts._table)], np.int32))
 
     def rows(self, ids: Ids, offsets: Longs, threads: int) -> SparseRows:
         writer = RowWriter(len(self), self.front._fitted().blocks[0].weighting, np.float32, threads)
@@ -113,11 +121,8 @@ class Features:
     def restore(state: State) -> "Features":
         front = Vectorizer._restored(state.part("front"))
         buckets = state.array("buckets", np.int32, None) if front.buckets is not None else None
-        if front._fitted().width > MAX_ID or (
-            buckets is not None
-            and not (len(buckets) and (np.diff(buckets, prepend=-1) > 0).all() and buckets[-1] < front._fitted().width)
-        ):
-            raise ValueError("its buckets are out of order, or too many")
+        if buckets is not None:
+            front._fitted().narrowed(buckets)  # for its checks
         return Features(front, buckets)
 
 

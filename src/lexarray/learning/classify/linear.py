@@ -1,5 +1,9 @@
 """The fitted linear model."""
 
+import functools
+import itertools
+import operator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +16,7 @@ from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs, Texts
 from lexarray.learning.classify.calibration import Calibration
 from lexarray.learning.classify.explaining import Evidence, TokenWeights
-from lexarray.learning.classify.features import Features
+from lexarray.learning.classify.features import IDS_AT_A_TIME, Features
 from lexarray.learning.classify.meaning import Meaning
 from lexarray.learning.classify.model import History, Layer
 from lexarray.learning.classify.planes import Planes
@@ -23,6 +27,7 @@ from lexarray.words.vocabulary import Vocabulary
 
 _WORDS_AT_LEAST, _WORDS_FOR_A_CLASS = 1000, 40  # that `strongest` chooses from, where the n-grams are not words
 _WORD_TEXTS = 20_000  # in which those are counted
+_PULLS_AT_A_TIME = 1 << 22  # pairs of a word and an output
 _WORD_SHARE = 0.1  # of a short text's vector
 
 
@@ -41,8 +46,11 @@ class Fallback:
 
     def trust(self, is_known: Array, offsets: Longs) -> Doubles:
         """In each text's n-grams, from 0 to 1."""
-        known = np.concatenate([[0], is_known.cumsum()])[offsets]
-        shares = (known[1:] - known[:-1]) / np.maximum(offsets[1:] - offsets[:-1], 1)
+        lengths = offsets[1:] - offsets[:-1]
+        known = np.zeros(len(offsets), np.int64)  # before each offset
+        for first in range(0, len(is_known), IDS_AT_A_TIME):
+            known += is_known[first : first + IDS_AT_A_TIME].nonzero()[0].searchsorted(offsets - first)
+        shares = (known[1:] - known[:-1]) / np.maximum(lengths, 1)
         return np.asarray(np.minimum(shares / self.enough, 1) ** 2 if self.enough else np.ones(len(shares)))
 
     def applied(self, scores: Doubles, trust: Doubles) -> Doubles:
@@ -65,7 +73,7 @@ class LinearModel:
 
     @property
     def front(self) -> Vectorizer:
-        return self.features.front
+        return self.features.used_front
 
     @cached_property
     def _is_telling(self) -> Array:
@@ -128,31 +136,44 @@ class LinearModel:
 
     def strongest(self, k: int, signs: tuple[int, ...], threads: int) -> list[Evidence]:
         """For each score and sign, the words that move it furthest."""
-        from scipy.sparse import csr_array
-
-        weights = self.planes.weights
-        matrix = csr_array((weights.values, weights.outputs, weights.offsets), (len(self.features), weights.width))
         if self.words is None:
-            names, pulls = self.front._fitted().names(), matrix
+            names = self.front._fitted().names()
             names = [name.partition("__")[2] for name in names] if len(self.features.analyzers) > 1 else names
         else:
             names = self.words.tokens
-            parts = [self.features.rows(*part, 1) for part in self.features.ids([f" {word} " for word in names], 1)]
-            # A word counts as much as it would in a text, where the other words set the row's length.
-            pulls = sum(rows.matrix() for rows in parts) @ matrix
-        unit = np.sqrt(self.planes.squares.values.mean() * 100)
-        if (meaning := self._used_meaning) is not None and names:
-            alone = meaning.margins(names, threads)[0]
-            pulls = pulls + csr_array((alone - alone.mean(axis=0)) * unit * _WORD_SHARE)
-        pulls, found = pulls.tocsc(), []
-        for column in range(self.target.width):
-            output, slope = self._output_of(column)
-            cells = slice(pulls.indptr[output], pulls.indptr[output + 1])
-            ids, sizes = pulls.indices[cells], pulls.data[cells] * slope / unit
-            for sign in signs:
-                best = np.argsort(-sign * sizes, kind="stable")[:k]
-                found.append([(names[ids[at]], float(sizes[at])) for at in best.tolist() if sign * sizes[at] > 0])
+        unit, found = np.sqrt(self.planes.squares.values.mean() * 100), []
+        for output, (ids, pulls) in enumerate(self._pulls(names, unit, threads)):
+            # Two classes share one output.
+            for column in range(output, output + 1 + self.target.width - self.target.outputs):
+                sizes = pulls * self._output_of(column)[1] / unit
+                for sign in signs:
+                    best = _largest(sign * sizes, ids, k).tolist()
+                    found.append([(names[ids[at]], float(sizes[at])) for at in best if sign * sizes[at] > 0])
         return found
+
+    def _pulls(self, names: list[str], unit: float, threads: int) -> Iterator[tuple[Array, Array]]:
+        """For each output, the places of the names that move it, and how far. A few outputs are held at a time."""
+        from scipy.sparse import csr_array
+
+        weights, words, centred = self.planes.weights, None, None
+        matrix = csr_array((weights.values, weights.outputs, weights.offsets), (len(self.features), weights.width))
+        if self.words is not None:
+            # A word counts as much as it would in a text, where the other words set the row's length.
+            parts = [self.features.rows(*part, 1) for part in self.features.ids([f" {word} " for word in names], 1)]
+            words = functools.reduce(operator.add, (rows.matrix() for rows in parts)).tocsc()
+        if (meaning := self._used_meaning) is not None and names:
+            vectors, known = meaning.centred_vectors(names, threads)
+            vectors *= known[:, np.newaxis]
+            centred = (vectors - vectors.mean(axis=0)) * unit * _WORD_SHARE
+        matrix, step = matrix.tocsc(), max(_PULLS_AT_A_TIME // max(len(names), 1), 1)
+        for first in range(0, weights.width, step):
+            pulls = matrix[:, first : first + step]
+            pulls = pulls if words is None else words @ pulls
+            if meaning is not None and centred is not None:
+                pulls = pulls + csr_array(centred @ meaning.weights[:, first : first + step])
+            pulls = pulls.tocsc()
+            for start, end in itertools.pairwise(pulls.indptr.tolist()):
+                yield pulls.indices[start:end], pulls.data[start:end]
 
     def layers(self) -> list[Layer]:
         shape = len(self.features), self.target.outputs
@@ -184,6 +205,12 @@ class LinearModel:
             Vocabulary._restored(state.part("words")) if "words" in state.settings else None,
             meaning=Meaning.restore(state.part("meaning"), target.outputs) if "meaning" in state.settings else None,
         )
+
+
+def _largest(values: Array, ids: Array, k: int) -> Array:
+    """The places of the `k` largest, of equal ones those with the lowest ids."""
+    places = np.flatnonzero(values >= np.partition(values, -k)[-k]) if k < len(values) else np.arange(len(values))
+    return places[np.lexsort((ids[places], -values[places]))[:k]]
 
 
 def common_words(features: Features, texts: list[Any], classes: int, threads: int, always: bool) -> Vocabulary | None:

@@ -42,12 +42,17 @@ class Meaning:
     centre: Floats
     weights: Floats
 
-    def margins(self, texts: Texts, threads: int) -> tuple[Doubles, Array]:
+    def centred_vectors(self, texts: Texts, threads: int) -> tuple[Floats, Array]:
         """With a mask of the texts that have a vector. A blank one has none, and one of unknown words may not."""
         vectors = unit_rows(self.embedder._embedded(texts, threads))
         known = vectors.any(axis=1) & np.array([any(map(str.strip, text)) for text in texts], bool)
+        return vectors - self.centre, known
+
+    def margins(self, texts: Texts, threads: int) -> tuple[Doubles, Array]:
+        """With the same mask."""
+        vectors, known = self.centred_vectors(texts, threads)
         # A product for each row, whose rounding then does not depend on the others.
-        margins = ((vectors - self.centre)[:, np.newaxis] @ self.weights)[:, 0].astype(np.float64)
+        margins = (vectors[:, np.newaxis] @ self.weights)[:, 0].astype(np.float64)
         return margins * known[:, np.newaxis], known
 
     def word_weights(self, text: Any, analyzer: Analyzer, output: int, threads: int) -> dict[str, float]:
