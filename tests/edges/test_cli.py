@@ -96,8 +96,22 @@ def test_a_full_disk_leaves_the_old_output(tmp_path, output):
 
     (tmp_path / output).write_text("old")
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))  # noqa: E731
-    assert "too large" in lexarray("vectorize", SAMPLE, "-o", output, "--save", "m", fails=True, preexec_fn=limit)
+    options = ["--to", "ids", "--length", "50"] * (output == "x.npy")
+    error = lexarray("vectorize", SAMPLE, *options, "-o", output, "--save", "m", fails=True, preexec_fn=limit)
+    assert f"{output}: Could not write (File too large)" in error
     assert (os.listdir(), (tmp_path / output).read_text()) == ([output], "old")
+
+
+@posix
+@pytest.mark.parametrize("output", ["m", "x.csv", "x.parquet", "x.xlsx", "v.txt"])
+def test_a_full_disk_is_named_with_the_output(output):
+    import resource
+
+    lx.Classifier().fit(lx.read(SAMPLE)).save("model")
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))  # noqa: E731
+    command = {"m": ["train"], "v.txt": ["embed", "--min-count", "1"]}.get(output, ["predict", "model"])
+    error = lexarray(*command, SAMPLE, "-o", output, fails=True, preexec_fn=limit)
+    assert error.endswith(f"{os.sep}{output}: Could not write (File too large)\n")
 
 
 @posix

@@ -114,7 +114,7 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path):
         except OSError as error:
             print(error)
     """
-    assert "Could not save" in run_python(code, tmp_path / "m")
+    assert f"Could not write (File too large): '{tmp_path / 'm'}'" in run_python(code, tmp_path / "m")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("m", "old")]
 
 

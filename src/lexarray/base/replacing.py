@@ -11,6 +11,8 @@ from typing import Self
 
 from lexarray.base.types import PathLike
 
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+
 
 def _temporary_beside(path: PathLike) -> tuple[Path, Path]:
     """The file that `path` leads to, and a new empty one in its folder."""
@@ -65,10 +67,19 @@ class Replacements:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+    def __exit__(self, kind: object, failure: BaseException | None, traceback: object) -> None:
         try:
             if failure is None:
                 self._put_in_place()
+            elif isinstance(failure, OSError) and failure.errno in _NO_ROOM and self._pending:
+                raise failure
+        except OSError as error:
+            if error.errno not in _NO_ROOM:
+                raise
+            # A failed write names no file, or a temporary one.
+            names = {os.fspath(temporary): target for target, temporary, _ in self._pending}
+            name = names.get(error.filename, self._pending[-1][0])
+            raise OSError(error.errno, f"Could not write ({os.strerror(error.errno)})", os.fspath(name)) from None
         finally:
             for _, temporary, _ in self._pending:
                 temporary.unlink(missing_ok=True)

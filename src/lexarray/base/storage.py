@@ -42,13 +42,9 @@ def write(path: PathLike, kind: str, state: State) -> None:
         entries[name] = {"dtype": _DTYPE_CODES[array.dtype.name], "shape": array.shape, "data_offsets": [start, end]}
     header = json.dumps(entries, separators=(",", ":")).encode()
     header += b" " * (-len(header) % 8)
-    with replacing(path) as temporary:
-        try:
-            with temporary.open("wb") as file:
-                file.write(len(header).to_bytes(8, "little") + header)
-                file.writelines(_bytes(arrays[name]) for name in names)
-        except OSError as error:
-            raise OSError(error.errno, f"Could not save ({error.strerror})", os.fspath(path)) from None
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        file.write(len(header).to_bytes(8, "little") + header)
+        file.writelines(_bytes(arrays[name]) for name in names)
 
 
 def read(path: PathLike, mapped: bool = False) -> tuple[str, int, State]:

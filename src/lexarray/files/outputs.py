@@ -5,6 +5,7 @@ import json
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -71,7 +72,8 @@ class LabelKinds:
 def write_array(path: Path, array: Array | Sparse | SparseRows) -> None:
     with path.open("wb") as file:
         if isinstance(array, np.ndarray):
-            np.save(file, array, allow_pickle=False)
+            # Given a real file, NumPy writes to it by itself, and hides why that failed.
+            np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
         else:
             # As scipy.sparse.save_npz writes it. Deflating would take ten times as long as vectorizing.
             parts = {name: getattr(array, name) for name in SparseRows._fields}
