@@ -1,5 +1,7 @@
 """lx.load: opens whatever `save` wrote."""
 
+import errno
+import os
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
@@ -47,6 +49,19 @@ def load(
     functions: deque[Any] = deque([] if unit is None else unit if isinstance(unit, list | tuple) else [unit])
     if not all(map(callable, functions)):
         raise TypeError(f"unit must be the function that the model was made with, not {shown(unit)}.")
+    waivers = frozenset(name for name, given in {"any_kiwi": any_kiwi, "any_stemmer": any_stemmer}.items() if given)
+    try:
+        return _loaded(path, functions, waivers, [] if embedder is None else [embedder], mmap)
+    except (MemoryError, OSError) as error:
+        if isinstance(error, OSError) and os.strerror(errno.ENOMEM) not in str(error):  # safetensors sets no errno
+            raise
+        raise MemoryError(
+            f"There is not enough memory to load {path}, which has {os.path.getsize(path) / 1e6:,.0f} MB. Close other "
+            "programs, or raise the memory limit."
+        ) from error
+
+
+def _loaded(path: PathLike, functions: deque[Any], waivers: frozenset[str], embedders: list[Any], mmap: bool) -> Any:
     try:
         kind, written, state = storage.read(path, mmap)
     except storage.NotAModelError as error:
@@ -58,8 +73,6 @@ def load(
         raise CannotLoadError(f"{path} belongs to the word vectors beside it. Open those with lx.read_vectors.")
     if kind not in _KINDS:
         raise CannotLoadError(f"{path} holds a {shown(kind)}, which this lexarray does not know. Upgrade lexarray.")
-    waivers = frozenset(name for name, given in {"any_kiwi": any_kiwi, "any_stemmer": any_stemmer}.items() if given)
-    embedders = [] if embedder is None else [embedder]
     try:
         model = _KINDS[kind]._restored(
             migrations.upgraded(written, State(state.settings, state.arrays, functions, waivers, embedders))

@@ -4,8 +4,11 @@ import gzip
 import struct
 import zipfile
 
+import numpy as np
 import pytest
 from support import needs_own_memory, run_python
+
+import lexarray as lx
 
 pytestmark = needs_own_memory
 
@@ -128,3 +131,10 @@ def test_one_long_text_takes_memory_for_its_ids_alone(method):
     peak = "int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) * 1024"
     call = f"run, text = {method}, 'a good film, ' * 400_000; before = {peak}; run([text]); print({peak} - before)"
     assert int(capped(call, megabytes=2000)) < 45 * 5_200_000  # four n-grams of four bytes, and a span, for each letter
+
+
+@pytest.mark.parametrize("megabytes", [10, 60])
+def test_a_model_that_does_not_fit_in_memory_is_not_called_damaged(tmp_path, megabytes):
+    lx.WordVectors(map(str, range(10_000)), np.ones((10_000, 2000))).save(tmp_path / "m")
+    error = capped("lx.load(sys.argv[1])", tmp_path / "m", megabytes=megabytes)
+    assert error.startswith("MemoryError There is not enough memory to load")

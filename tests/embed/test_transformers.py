@@ -147,6 +147,16 @@ def test_weights_beside_the_graph_are_read_and_no_other_file_is(tmp_path, monkey
             close(lx.Embedder(folder).transform(TEXTS), expected(TEXTS))
 
 
+def test_a_network_that_does_not_fit_in_memory_is_not_called_damaged(tmp_path, monkeypatch):
+    def failing(*arguments, **options):
+        raise RuntimeError("Exception during initialization: std::bad_alloc")
+
+    monkeypatch.setattr("lexarray.learning.embed.network._sessions", {})
+    monkeypatch.setattr("onnxruntime.InferenceSession", failing)
+    with pytest.raises(MemoryError, match="needs more memory"):
+        lx.Embedder(transformer(tmp_path))
+
+
 DENSE = {"modules.json": modules("Transformer", "Pooling", "Dense")}
 
 

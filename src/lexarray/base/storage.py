@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import BinaryIO
 
@@ -22,6 +21,7 @@ _DTYPES = {
     "F32": "float32",
     "F64": "float64",
 }
+_MAX_HEADER = 100_000_008  # bytes, as the format's own library allows
 _DTYPE_CODES = {dtype: code for code, dtype in _DTYPES.items()}
 
 
@@ -76,17 +76,25 @@ def damaged(path: PathLike, error: Exception) -> CannotLoadError:
     return CannotLoadError(f"{path} is damaged ({error}). Copy or save it again.")
 
 
-def _verified_state(file: BinaryIO, metadata: dict[str, str], mapped: bool) -> State:
-    start = 8 + int.from_bytes(file.read(8), "little")
-    header = json.loads(file.read(start - 8))
-    del header["__metadata__"]
-    file.seek(0)
-    whole = np.memmap(file, np.uint8, "c") if mapped else np.fromfile(file, np.uint8)
+def tensors(whole: Array, dtypes: Mapping[str, str] = _DTYPES) -> tuple[dict[str, Array], dict[str, range]]:
+    """Views of the tensors in the bytes of a safetensors file, and where each lies. KeyError for another dtype."""
+    start = 8 + int.from_bytes(whole[:8].data, "little")
+    if start > min(len(whole), _MAX_HEADER):
+        raise ValueError("its header is cut off or too large")
+    header = json.loads(whole[8:start].tobytes())
+    header.pop("__metadata__", None)
     extents = {name: range(*(start + offset for offset in entry["data_offsets"])) for name, entry in header.items()}
+    if any(not start <= extent.start <= extent.stop <= len(whole) for extent in extents.values()):
+        raise ValueError("it is cut off")
     arrays = {
-        name: whole[extent.start : extent.stop].view(_DTYPES[header[name]["dtype"]]).reshape(header[name]["shape"])
+        name: whole[extent.start : extent.stop].view(dtypes[header[name]["dtype"]]).reshape(header[name]["shape"])
         for name, extent in extents.items()
     }
+    return arrays, extents
+
+
+def _verified_state(file: BinaryIO, metadata: dict[str, str], mapped: bool) -> State:
+    arrays, extents = tensors(np.memmap(file, np.uint8, "c") if mapped else np.fromfile(file, np.uint8))
 
     def chunks(name: str) -> Iterator[bytes]:
         # Read, not mapped, so that checking a large matrix does not keep it in memory.

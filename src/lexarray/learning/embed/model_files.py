@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from lexarray.base import storage
 from lexarray.base.foreign import pointer_in
 from lexarray.base.hub import Repository
 from lexarray.base.options import shown
 from lexarray.base.state import CannotLoadError, State
 from lexarray.base.types import Array, PathLike
 
+_DTYPES = {f"{kind}{bits}": f"{kind.lower()}{bits // 8}" for kind in "IUF" for bits in (8, 16, 32, 64)} | {"BOOL": "?"}
 _MOST_JSON_BYTES = 16 << 20
 
 
@@ -75,20 +77,20 @@ class ModelFiles:
         return found
 
     def tensors(self, name: str) -> dict[str, Array]:
-        from safetensors import SafetensorError
-        from safetensors.numpy import load
-
+        """Not by safetensors' own reader, which copies them, and panics or hangs if memory runs out."""
         if (content := self.read(name)) is None:
             raise FileNotFoundError(
                 f"{self.name} has no {shown(name)}, and weights in a pickle are never opened. Check the name, or "
                 "save the model again with the library that made it."
             )
         try:
-            return load(content)
-        except KeyError as error:
-            raise ValueError(f"{self.name} has weights of the type {error}. Save them as float32 or float16.") from None
-        except SafetensorError as error:
+            return storage.tensors(np.frombuffer(content, np.uint8), _DTYPES)[0]
+        except (ValueError, TypeError, AttributeError, RecursionError) as error:
             raise self.damaged(name, error) from None
+        except KeyError as error:
+            if not str(error).isupper():
+                raise self.damaged(name, f"its header lacks {error}") from None
+            raise ValueError(f"{self.name} has weights of the type {error}. Save them as float32 or float16.") from None
 
     def damaged(self, name: str, cause: object) -> ValueError:
         return ValueError(f"The file {shown(name)} of {self.name} is damaged ({cause}). Copy or download it again.")

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import weakref
 from typing import Any
 
@@ -93,10 +94,15 @@ class Network:
         try:
             session = runtime.InferenceSession(graph, settings, providers, enable_fallback=False)
         except Exception as error:  # onnxruntime's errors share no other class
+            self._check_memory(error, "to be loaded. Use a smaller or a quantized model")
             raise self._files.damaged(self._name, f"onnxruntime says {options.shown(str(error)[-200:])}") from error
         if session.get_providers()[0] != wanted[0]:
             raise ValueError(f"onnxruntime could not start {wanted[0]}. Check its drivers, or leave out providers.")
         return _sessions.setdefault(key, session)
+
+    def _check_memory(self, error: Exception, what: str) -> None:
+        if isinstance(error, MemoryError) or re.search("bad.alloc|Failed to allocate|out of memory", str(error)):
+            raise MemoryError(f"{self._files.name} needs more memory {what}.") from error
 
     def run(self, ids: Array, output: str) -> Floats:
         """For rows of one length, which therefore need no padding."""
@@ -106,6 +112,9 @@ class Network:
         try:
             return np.asarray(self._session.run([output], feeds)[0], np.float32)
         except Exception as error:
+            self._check_memory(
+                error, f"for texts of {ids.shape[1]:,} tokens. Pass a lower max_length, or fewer threads"
+            )
             raise ValueError(
                 f"{self._files.name} failed on {ids.shape[1]:,} tokens ({options.shown(str(error)[-200:])}). Pass a "
                 "lower max_length, or check that its tokenizer and its weights belong together."
