@@ -90,7 +90,7 @@ def test_a_mistake_gives_one_message_and_writes_nothing(arguments, message, clas
 
 
 @posix
-@pytest.mark.parametrize("output", ["x.parquet", "x.npz"])
+@pytest.mark.parametrize("output", ["x.parquet", "x.npz", "x.npy"])
 def test_a_full_disk_leaves_the_old_output(tmp_path, output):
     import resource
 
@@ -204,7 +204,7 @@ def test_train_reports_and_saves(options):
 
 def test_train_names_the_rows_of_bad_labels(tmp_path):
     (tmp_path / "t.csv").write_text("label,text\nham,a\n,b\nspam,c\n")
-    assert "row 1" in lexarray("train", "t.csv", "-o", "m", fails=True)
+    assert "line 3 of t.csv" in lexarray("train", "t.csv", "-o", "m", fails=True)
 
 
 def test_predict_labels_arguments_and_standard_input(classifier):

@@ -157,7 +157,7 @@ def test_a_seed_gives_one_model_on_any_number_of_threads(kind, rows, tmp_path):
     [
         (lx.Classifier, [4.5, 3.9, 1.2, 4.5], {}, "lx.Regressor"),
         (lx.Classifier, ["4.5", "3.9", "1.2", "2"], {}, "lx.Regressor"),
-        (lx.Classifier, [1, 2, 1, np.inf], {}, "row 3 is inf"),
+        (lx.Classifier, [1, 2, 1, np.inf], {}, "inf in row 3"),
         (lx.Classifier, np.array(["2020-01", "2021-01"] * 2, "datetime64[ns]"), {}, "row 0.*str"),
         (lx.Classifier, pd.Series(pd.to_timedelta([1, 2] * 2, "D")), {}, "row 0.*str"),
         (lx.Classifier, [["a"], ["b"], None, []], {}, "missing in row 2"),
@@ -166,8 +166,8 @@ def test_a_seed_gives_one_model_on_any_number_of_threads(kind, rows, tmp_path):
         (lx.Classifier, np.full((4, 2), 2), {}, "only 0 and 1"),
         (lx.Classifier, [0, 1] * 2, {"class_weight": {"1": 2}}, "class_weight names"),
         (lx.Classifier, [0, 1] * 2, {"class_weight": "auto"}, "'balanced'"),
-        (lx.Regressor, [1, 2, "n/a", 3], {}, "row 2 is 'n/a'"),
-        (lx.Regressor, [1, 2, 3, np.nan], {}, "row 3 is nan"),
+        (lx.Regressor, [1, 2, "n/a", 3], {}, r"'n/a' \(row 2"),
+        (lx.Regressor, [1, 2, 3, np.nan], {}, r"nan \(row 3"),
     ],
     ids=range(13),
 )

@@ -34,8 +34,9 @@ def evaluate(
     """Score a saved model on labelled texts."""
     check_outputs([html], [model, *files])
     learner = load_model(model, lx.Classifier, lx.Regressor, embedder=embedder).set_params(threads=threads)
-    texts, labels = labelled(reading, files)
-    true, predicted = compared(learner, texts, labels)
+    corpus, texts, labels = labelled(reading, files)
+    with corpus._naming_rows():
+        true, predicted = compared(learner, texts, labels)
     tables = score_tables(learner, true, predicted)
     if html:
         examples = example_cards(learner, texts, true, predicted)
@@ -46,7 +47,7 @@ def evaluate(
         show(*tables)
 
 
-def labelled(reading: Reading, files: list[str]) -> tuple[list[str], list[Any]]:
+def labelled(reading: Reading, files: list[str]) -> tuple[lx.Corpus, list[str], list[Any]]:
     corpus = reading.open(files)
     labels: list[Any] = []
     with watching("Reading", corpus) as batches:
@@ -55,7 +56,7 @@ def labelled(reading: Reading, files: list[str]) -> tuple[list[str], list[Any]]:
         raise ValueError(f"{files[0]} has no rows.")
     if corpus._as_labels(labels) is None:
         raise ValueError(f"{files[0]} has no obvious column of labels. Name it with --label NAME, or --label NUMBER.")
-    return texts, alike(labels)
+    return corpus, texts, alike(labels)
 
 
 def compared(learner: Learner, texts: list[str], labels: list[Any]) -> tuple[list[Any], list[Any]]:

@@ -1,5 +1,6 @@
 """lexarray train"""
 
+import contextlib
 import time
 from pathlib import Path
 from typing import Annotated, Any
@@ -94,12 +95,13 @@ def train(
     elif tokenizer:
         settings["encoder"] = lx.read_tokenizer(tokenizer)
     learner: lx.Classifier | lx.Regressor = lx.Classifier(**settings, class_weight=class_weight)
-    texts, labels = labelled(reading, files)
+    corpus, texts, labels = labelled(reading, files)
     if regress:
         if class_weight:
             raise ValueError("--regress estimates numbers, which have no classes. Leave out --class-weight.")
         learner = lx.Regressor(**settings)
-    target, truth, weights = learner._encoded(labels, len(texts))
+    with corpus._naming_rows():
+        target, truth, weights = learner._encoded(labels, len(texts))
     groups, strata = splits.groups_of(texts), target.strata(truth)
 
     def without(share: float, rows: Longs) -> Longs:
@@ -107,7 +109,7 @@ def train(
 
     training = every = np.arange(len(texts))
     if test:
-        test_texts, test_labels = labelled(reading, test)
+        test_corpus, test_texts, test_labels = labelled(reading, test)
     else:
         training = without(0.2, every)
         test_texts, test_labels = (_picked(part, np.setdiff1d(every, training)) for part in (texts, labels))
@@ -117,9 +119,9 @@ def train(
         # The linear model has no epochs, so its learning curve is over the number of rows.
         for left_out in (0.875, 0.75, 0.5, 0) if html and model == "linear" else (0,):
             rows = without(left_out, training)
-            true, predicted = compared(
-                learner._fit_rows(_picked(texts, rows), target, truth[rows], weights[rows]), test_texts, test_labels
-            )
+            learner._fit_rows(_picked(texts, rows), target, truth[rows], weights[rows])
+            with test_corpus._naming_rows() if test else contextlib.nullcontext():
+                true, predicted = compared(learner, test_texts, test_labels)
             curve.append((len(rows), next(iter(target.metrics(true, predicted, np.ones(len(true))).values()))))
         scores = score_tables(learner, true, predicted)
         examples = example_cards(learner, test_texts, true, predicted) if html else []

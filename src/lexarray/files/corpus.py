@@ -1,5 +1,6 @@
 """lx.read: files as a stream of texts."""
 
+import contextlib
 import itertools
 import os
 import warnings
@@ -7,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from lexarray.base import options
+from lexarray.base import options, row_errors
 from lexarray.base.locks import cached_property
 from lexarray.base.state import Saved, State
 from lexarray.base.types import PathLike
@@ -86,6 +87,35 @@ class Corpus(Saved):
         if notes and notes != was and self._warns:
             more = [f"and {len(notes) - 20:,} more, which corpus.notes lists"] * (len(notes) > 20)
             warnings.warn("\n".join(notes[:20] + more), stacklevel=4)
+
+    @contextlib.contextmanager
+    def _naming_rows(self) -> Iterator[None]:
+        """An error about rows then names them as an editor or a spreadsheet does, not by their count."""
+        try:
+            yield
+        except (ValueError, TypeError) as error:
+            if (rows := row_errors.rows_of(error)) and len(places := self._places(rows)) == len(rows):
+
+                def described(rows: Sequence[int]) -> str:
+                    files = itertools.groupby(map(places.__getitem__, rows), lambda place: place[:2])
+                    return " and ".join(
+                        f"{row_errors.numbered(unit, [number for *_, number in own])} of {name}"
+                        for (name, unit), own in files
+                    )
+
+                row_errors.restate(error, described)
+            raise
+
+    def _places(self, rows: set[int]) -> dict[int, tuple[str, str, int]]:
+        """Each one's file, "row" or "line", and number there. This reads the files again."""
+        places, first = {}, 0
+        for batch in self._batches():
+            for row in rows:
+                if 0 <= row - first < len(batch.texts):
+                    places[row] = batch.source, self._layout(self._current).unit, batch.numbers[row - first]
+            if (first := first + len(batch.texts)) > max(rows):
+                break
+        return places
 
     def _as_labels(self, found: list[Any]) -> list[Any] | None:
         return alike(found) if self._request.label or any(label is not None for label in found) else None

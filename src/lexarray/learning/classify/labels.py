@@ -11,6 +11,7 @@ import numpy as np
 
 from lexarray.base.machine import zeros
 from lexarray.base.options import shown
+from lexarray.base.row_errors import Part, row_error
 from lexarray.base.types import Array, Doubles, Longs
 from lexarray.words.columns import is_missing
 
@@ -54,17 +55,15 @@ def check_single(values: list[Any], rows: list[int] | None = None) -> None:
         if (not label.strip() if isinstance(label, str) else is_missing(label))
     ]
     if missing:
-        raise ValueError(f"The label is missing in {_rows(missing)}. Fill it in, or leave those texts out.")
+        raise row_error(ValueError, "The label is missing in ", missing, ". Fill it in, or leave those texts out.")
     for row, label in zip(places, values, strict=True):
         if not isinstance(label, str | int | float) or (isinstance(label, float) and math.isinf(label)):
-            raise (ValueError if isinstance(label, float) else TypeError)(
-                f"The label in row {row} is {shown(label)}. Each must be a string or a finite number: use str(label)."
-            )
+            kind = ValueError if isinstance(label, float) else TypeError
+            remedy = "Each must be a string or a finite number: use str(label)."
+            raise row_error(kind, f"The label is {shown(label)} in ", [row], f". {remedy}")
         if isinstance(label, str) != isinstance(values[0], str):
-            raise TypeError(
-                f"Labels mix strings and numbers: {shown(values[0])} in row {places[0]}, {shown(label)} in row {row}. "
-                "Use one kind."
-            )
+            both = *_label_in(values[0], [places[0]]), " and ", *_label_in(label, [row])
+            raise row_error(TypeError, "Labels mix strings and numbers: ", *both, ". Use one kind.")
 
 
 def numbered(values: list[Any], dtype: Any = None) -> tuple[Array, Longs]:
@@ -79,7 +78,7 @@ def numbered(values: list[Any], dtype: Any = None) -> tuple[Array, Longs]:
     classes, places = _classes(values, None, dtype)
     if len(classes) == 1:
         raise ValueError(
-            f"There is only one class: every label, in rows 0 to {len(values) - 1:,}, is {shown(values[0])}. Add texts "
+            f"There is only one class: each of the {len(values):,} labels is {shown(values[0])}. Add texts "
             "of another class, or check that this is the column of labels."
         )
     return classes, places
@@ -165,16 +164,19 @@ def _refuse_near_twins(values: list[Any], places: list[int] | None) -> None:
     seen: dict[Any, Any] = {}
     for label in rows:
         if (first := seen.setdefault(spelling(label), label)) != label:
-            raise ValueError(
-                f"The labels {shown(first)} ({_rows(rows[first])}) and {shown(label)} ({_rows(rows[label])}) differ "
-                "only in letter case, spaces, width or a period. Spell them alike or, if they are different classes, "
-                "rename one."
+            raise row_error(
+                ValueError,
+                "The labels ",
+                *_label_in(first, rows[first]),
+                " and ",
+                *_label_in(label, rows[label]),
+                " differ only in letter case, spaces, width or a period. Spell them alike or, if they are different "
+                "classes, rename one.",
             )
 
 
-def _rows(rows: list[int]) -> str:
-    more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
-    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:5]))}{more}, counting from 0"
+def _label_in(label: Any, rows: list[int]) -> tuple[Part, ...]:
+    return f"{shown(label)} (", rows, ")"
 
 
 def numbers_of(values: list[Any], name: str = "label") -> Doubles:
@@ -186,9 +188,8 @@ def numbers_of(values: list[Any], name: str = "label") -> Doubles:
                 return found
         except (TypeError, ValueError, OverflowError):
             pass
-        raise ValueError(
-            f"The {name} in row {row} is {shown(value)}, not a finite number. Correct it, or leave it out."
-        )
+        problem = " is not a finite number. Correct it, or leave it out."
+        raise row_error(ValueError, f"The {name} ", *_label_in(value, [row]), problem)
 
     return np.array([number(row, value) for row, value in enumerate(values)], np.float64)
 
@@ -209,9 +210,8 @@ def check_against(rows: list[list[Any]], classes: list[Any]) -> None:
     for label in labels:
         if label not in known and (twin := by_spelling.get(spelling(str(label)))) is not None:
             places = [at for at, row in enumerate(rows) if label in row]
-            raise ValueError(
-                f"The label {shown(label)} ({_rows(places)}) was {shown(twin)} in training. Write them alike."
-            )
+            problem = f" was {shown(twin)} in training. Write them alike."
+            raise row_error(ValueError, "The label ", *_label_in(label, places), problem)
     if labels and known.isdisjoint(labels):
         raise ValueError(
             f"None of the labels, such as {shown(next(iter(labels)))}, is among the model's {shown(classes)}. "

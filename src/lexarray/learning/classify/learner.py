@@ -1,5 +1,6 @@
 """What Classifier and Regressor share: the options, fitting, scoring in batches, and saving."""
 
+import contextlib
 import copy
 import dataclasses
 import functools
@@ -96,7 +97,8 @@ class Learner(MayEmbed):
             raise ValueError(
                 "There are no texts to fit on: the corpus is empty. If it is a generator, it may be used up."
             )
-        target, truth, weights = self._encoded(_labels_of(texts, labels), len(rows))
+        with _naming_rows(texts):
+            target, truth, weights = self._encoded(_labels_of(texts, labels), len(rows))
         return self._fit_rows(rows, target, truth, weights * labelling.weights_of(sample_weight, len(rows)))
 
     def _fit_rows(self, rows: list[Any], target: Target, truth: Array, weights: Doubles) -> Self:
@@ -176,7 +178,8 @@ class Learner(MayEmbed):
         target = self._fitted().target
         if not (predicted := self._gathered(texts, target.predictions).tolist()):
             raise ValueError("There are no texts to score: the corpus is empty.")
-        true = target.checked(_labels_of(texts, labels), len(predicted))
+        with _naming_rows(texts):
+            true = target.checked(_labels_of(texts, labels), len(predicted))
         return np.fromiter(true, object, len(true)), np.fromiter(predicted, object, len(true))
 
     def explain(self, texts: Texts, k: int = 10) -> list[Evidence]:
@@ -307,6 +310,11 @@ def _as_token_lists(rows: Any) -> Any:
     if not isinstance(rows, list) or set(map(type, rows)) == {str}:
         return rows
     return [row if isinstance(row, str) else TokenList(row) for row in rows]
+
+
+def _naming_rows(texts: Texts) -> contextlib.AbstractContextManager[None]:
+    """A Corpus knows where in its files each text is."""
+    return getattr(type(texts), "_naming_rows", contextlib.nullcontext)(texts)
 
 
 def _labels_of(texts: Texts, labels: Any) -> Any:

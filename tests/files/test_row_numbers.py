@@ -1,0 +1,50 @@
+"""Errors about labels name rows as a spreadsheet or an editor shows them."""
+
+import pickle
+
+import openpyxl
+import pytest
+from support import lexarray
+
+import lexarray as lx
+
+GOOD = [["fine film", "good"], ["poor film", "bad"]] * 2
+
+
+def workbook(path, rows):
+    book = openpyxl.Workbook()
+    for row in [["Reviews of May"], [], ["text", "label"], *rows]:
+        book.active.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.filterwarnings("ignore:.*skipped")
+@pytest.mark.parametrize(
+    ("learner", "rows", "message"),
+    [
+        (lx.Classifier, [*GOOD, [], ["so so", None]], "missing in row 9 of .*s.xlsx"),
+        (lx.Classifier, [*GOOD, ["so so", "Good"]], r"'good' \(rows 4, 6 of .*'Good' \(row 8 of "),
+        (lx.Regressor, [["fine", 5], ["poor", "n/a"]], r"'n/a' \(row 5 of "),
+    ],
+)
+def test_fit_names_the_row_of_the_sheet(tmp_path, learner, rows, message):
+    with pytest.raises(ValueError, match=message) as caught:
+        learner().fit(lx.read(workbook(tmp_path / "s.xlsx", rows)))
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+
+
+def test_commands_name_the_file_and_its_line(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    workbook("good.xlsx", GOOD)
+    (tmp_path / "bad.csv").write_text('text,label\n"two\nlines",good\nso so,\n')
+    lexarray("train", "good.xlsx", "-o", "m", notes=True)
+    for command in (
+        ["train", "good.xlsx", "bad.csv", "-o", "n"],
+        ["train", "good.xlsx", "--test", "bad.csv", "-o", "n"],
+        ["evaluate", "m", "bad.csv"],
+    ):
+        assert "missing in line 4 of bad.csv" in lexarray(*command, fails=True)
+    assert "missing in line 4 of " in lexarray(
+        "evaluate", "m", "-", input=(tmp_path / "bad.csv").read_text(), fails=True
+    )
