@@ -2,6 +2,7 @@ import copy
 import json
 import os
 import pickle
+import shutil
 import sys
 
 import numpy as np
@@ -19,7 +20,7 @@ each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=[f"{path.parent.nam
 
 
 def test_the_current_format_has_fixtures():
-    assert sum(path.parent.name == f"format{FORMAT}" for path in FIXTURES) == 20
+    assert sum(path.parent.name == f"format{FORMAT}" for path in FIXTURES) == 22
 
 
 @each_fixture
@@ -28,6 +29,14 @@ def test_released_files_open_and_survive_saving_and_pickling(path, tmp_path):
     np.testing.assert_allclose(answer(model), expected, atol=1e-5)
     model.save(tmp_path / "again")
     assert answer(lx.load(tmp_path / "again")) == answer(pickle.loads(pickle.dumps(model))) == answer(model)
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_released_vectors_find_their_analyzer_file(tmp_path, line_end):
+    folder = shutil.copytree(ROOT / "tests" / "fixtures" / "format3", tmp_path / "copy")
+    (folder / "vectors.txt").write_bytes(line_end.join([*(folder / "vectors.txt").read_bytes().splitlines(), b""]))
+    expected = json.loads((folder / "answers.json").read_text())["vectors.txt"]
+    np.testing.assert_allclose(answer(lx.read_vectors(folder / "vectors.txt")), expected, atol=1e-5)
 
 
 def test_any_damaged_byte_or_cut_is_noticed(tmp_path):

@@ -39,9 +39,9 @@ def _path_for(vectors: PathLike) -> Path:
 
 
 def _fingerprint(vectors: PathLike) -> str:
-    """Tells whether another tool has written over the vectors since."""
+    """Tells whether another tool has written over the vectors since. Other line ends make no difference."""
     with open(vectors, "rb") as raw, unpacked(raw, "") as (file, _):
-        return hashlib.sha256(start_of(file)).hexdigest()
+        return hashlib.sha256(b"".join(start_of(file, 1024).split())[:256]).hexdigest()
 
 
 def write(files: Replacements, vectors: PathLike, temporary: Path, state: State | None) -> None:
