@@ -116,7 +116,7 @@ def test_native_korean_morphemes_equal_a_local_run(client):
 
 
 def test_what_workers_skip_gives_one_warning(client, write, tmp_path):
-    files = [write(name, "text,n\nfine,1\nso, so,2\n") for name in ("a.csv", "b.csv")]
+    files = [write(name, "text,label\nfine,1\nso, so,2\n") for name in ("a.csv", "b.csv")]
     with pytest.warns(UserWarning, match=r"(?s)a\.csv.*line 3.*b\.csv.*line 3") as caught:
         lx.dask.fit(lx.Vectorizer(), lx.read(files, bad_rows="skip"))
     options = "--bad-rows", "skip", "-o", tmp_path / "x.npz", "--scheduler", client.scheduler.address

@@ -134,7 +134,7 @@ def test_columns_corpora_and_scikit_learn():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: lx.Classifier().fit(["a", "b"], ["x", "x"]), "only one class.*rows 0 to 1"),
+        (lambda: lx.Classifier().fit(["a", "b"], ["x", "x"]), "only one class: each of the 2 labels"),
         (lambda: lx.Classifier().fit(["a"] * 4, ["x", None, " ", "y"]), "missing in rows 1, 2"),
         (lambda: lx.Classifier().fit(["a"] * 3, ["Spam", "ham", "spam "]), r"'Spam' \(row 0.*'spam ' \(row 2"),
         (lambda: lx.Classifier().fit(["a"] * 3, ["spam", "ham", "ｓｐａｍ."]), "differ only"),

@@ -57,7 +57,7 @@ def test_the_file_gives_the_same_ids_on_real_reviews(tmp_path, reviews, name):
 
 
 def test_tokenizers_decodes_learned_subwords(tmp_path):
-    encoder = lx.Encoder(subwords="bpe", max_tokens=280).fit(["the cats sat there", "한글 글자"])
+    encoder = lx.Encoder(subwords="bpe", max_tokens=280, min_count=1).fit(["the cats sat there", "한글 글자"])
     encoder.write(path := tmp_path / "tokenizer.json")
     assert peer(path).compiled.decode(encoder.encode("These cats 한자 é")) == "these cats 한자 é"
 
@@ -84,7 +84,7 @@ def test_a_tokenizer_that_was_read_is_written_with_its_ids_and_without_its_cutti
 def test_what_the_format_cannot_express_is_refused_by_its_option(write, options, cause):
     path = write("tokenizer.json", "the old file")
     with pytest.raises(ValueError, match=f"cannot express {cause}"):
-        lx.Encoder(**options).fit(["some words"]).write(path)
+        lx.Encoder(**options).fit(["some words", "more words"]).write(path)
     assert path.read_text() == "the old file"
 
 
