@@ -181,7 +181,7 @@ class WordVectors(Saved):
                 raise ValueError(
                     "These vectors were read without the analyzer that made their words, so texts would not find "
                     'them. Pass it to lx.read_vectors: analyzer=lx.Analyzer("korean") for Korean morphemes, or '
-                    "analyzer=lx.Analyzer() for plain words. Lists of tokens need none."
+                    "analyzer=lx.Analyzer() for plain words. For a command, .save the result and name that file."
                 )
         texts, reader = self._matcher.cut(texts, self.analyzer), RowReader(known_tokens=self.vocabulary)
         ((counts, rows),) = passes.count(texts, [self.analyzer._scheme], threads, keep=True, reader=reader)
