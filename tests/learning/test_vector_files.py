@@ -238,3 +238,9 @@ def test_embed_asks_for_an_analyzer_that_was_lost(tmp_path, analyzer):
 def test_korean_words_between_spaces_need_no_analyzer_even_with_bare_particles(tmp_path):
     (tmp_path / "v.vec").write_text("4 1\n을 1\n는 2\n것을 3\n영화를 4\n", encoding="utf-8")
     assert lx.read_vectors(tmp_path / "v.vec").embed(["영화를"]).tolist() == [[4]]
+
+
+def test_embed_names_the_analyzer_file_that_it_writes(tmp_path):
+    (tmp_path / "in.txt").write_text("\n".join(KOREAN_TEXTS), encoding="utf-8")
+    shown = lexarray("embed", tmp_path / "in.txt", "-o", tmp_path / "v.vec", "--min-count", "1", "--epochs", "1")
+    assert "v.vec.analyzer" in shown

@@ -12,6 +12,7 @@ from lexarray.cli.arguments import AnyKiwi, Cutting, Files, Reading, Seed, Threa
 from lexarray.cli.paths import check_model_name, check_outputs, open_vectors
 from lexarray.cli.terminal import say_written, show
 from lexarray.files.writing import format_named
+from lexarray.learning.vectors import analyzer_file
 from lexarray.report.tables import Table
 
 _WORD2VEC = {"txt": "text", "vec": "text", "bin": "binary"}
@@ -73,7 +74,8 @@ def embed(
             (f"loss in epochs 1 and {len(vectors.losses)}", f"{vectors.losses[0]:.4f}, {vectors.losses[-1]:.4f}")
         )
     show(Table("Word vectors", ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
-    say_written(output)
+    beside = analyzer_file.path_for(output)
+    say_written(output, beside if write and beside.exists() else None)
 
 
 def similar(

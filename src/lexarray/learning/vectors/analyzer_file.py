@@ -34,7 +34,7 @@ def are_morphemes(words: Sequence[str]) -> bool:
     return 50 * sum(len(word) > 1 and word.endswith(_PARTICLES) for word in korean) < len(korean)
 
 
-def _path_for(vectors: PathLike) -> Path:
+def path_for(vectors: PathLike) -> Path:
     return Path(f"{os.fspath(vectors)}.analyzer")
 
 
@@ -47,15 +47,15 @@ def _fingerprint(vectors: PathLike) -> str:
 def write(files: Replacements, vectors: PathLike, temporary: Path, state: State | None) -> None:
     """`temporary` holds what is to become `vectors`. Without a state, an earlier analyzer file is removed."""
     if state is None:
-        files.remove(_path_for(vectors))
+        files.remove(path_for(vectors))
     else:
         state.settings["vectors"] = _fingerprint(temporary)
-        storage.write(files.new(_path_for(vectors)), KIND, state)
+        storage.write(files.new(path_for(vectors)), KIND, state)
 
 
 def read(vectors: PathLike) -> State | None:
     """None unless these vectors have an analyzer file."""
-    if not (path := _path_for(vectors)).is_file():
+    if not (path := path_for(vectors)).is_file():
         return None
     kind, _, state = storage.read(path)
     if kind != KIND:
