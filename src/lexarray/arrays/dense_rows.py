@@ -27,7 +27,7 @@ def aligned_zeros(rows: int, width: int, remedy: str) -> Floats:
     return cells[start : start + rows * width].reshape(rows, width)
 
 
-def stacked(parts: Iterable[Array], texts: object) -> Array | None:
+def concatenated(parts: Iterable[Array], texts: object) -> Array | None:
     """The results for each batch of `texts` in one array, which grows in place. None if there are no batches."""
     whole = None
     for part in parts:

@@ -88,9 +88,8 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
-        if (
-            self._model is not None and not self._model.plan.learns
-        ):  # then it follows from its options, as before it was saved
+        # With nothing to learn, it follows from its options, as it did before it was saved.
+        if self._model is not None and not self._model.plan.learns:
             self._model, self._ready_made = None, self._model
 
     def _note_loaded(self) -> None:

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from lexarray.arrays.conventions import with_xy
-from lexarray.arrays.dense_rows import stacked
+from lexarray.arrays.dense_rows import concatenated
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import MayEmbed
 from lexarray.arrays.vectorizer import Vectorizer
@@ -160,7 +160,7 @@ class Learner(MayEmbed):
                 yield some, model.scores(some, threads)
 
     def _gathered(self, texts: Texts, answer: Callable[[Doubles], Array]) -> Array:
-        whole = stacked((answer(scores) for _, scores in self._scored(texts)), texts)
+        whole = concatenated((answer(scores) for _, scores in self._scored(texts)), texts)
         return answer(np.empty((0, self._fitted().target.width))) if whole is None else whole
 
     @with_xy

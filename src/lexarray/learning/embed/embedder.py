@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from lexarray.arrays.conventions import with_xy
-from lexarray.arrays.dense_rows import row_lengths, stacked
+from lexarray.arrays.dense_rows import concatenated, row_lengths
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import MayEmbed
 from lexarray.base import options
@@ -145,7 +145,7 @@ class Embedder(MayEmbed):
         prompt_name: str | None = None,
     ) -> Floats:
         """`report` gets the number of texts that are done."""
-        whole = stacked(self._batches(texts, threads, report, prompt_name), texts)
+        whole = concatenated(self._batches(texts, threads, report, prompt_name), texts)
         return np.empty((0, self.dim), np.float32) if whole is None else whole
 
     def _batches(
