@@ -203,8 +203,7 @@ def within_sheet_limits(batches: Iterable[Rows]) -> Iterator[Rows]:
     count = 0
     for rows in batches:
         check_sheet_rows(count := count + len(rows))
-        texts = (cell for row in rows for cell in row.values() if isinstance(cell, str))
-        for text in (text for text in texts if 2 * len(text) > SHEET_CELL):
+        for text in (cell for row in rows for cell in row.values() if isinstance(cell, str)):
             _check_sheet_cell(text)
         yield rows
 
