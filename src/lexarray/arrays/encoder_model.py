@@ -151,7 +151,8 @@ class EncoderModel:
         scheme, reserved = self.plan.analyzer._scheme, ReservedTokens(self.plan.spellable)
         reader = RowReader(reserved=reserved)
         if self.pieces is not None:
-            return self._in_pieces(*passes.intern_to_table(texts, scheme, threads, reader), reserved, threads)
+            words, rows, _ = passes.intern_to_table(texts, scheme, threads, reader)
+            return self._in_pieces(words, rows, reserved, threads)
         route = passes.Route(scheme, self.lexicon, self._unknown_id)
         if self.tokenizer is not None:
             rows = passes.number_own(texts, route, self.frame, threads, reader)

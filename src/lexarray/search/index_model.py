@@ -23,7 +23,6 @@ from lexarray.search.analyzers import for_search
 from lexarray.search.segment import Segment, stems_of
 from lexarray.words import language, passes
 from lexarray.words.analyzer import Analyzer
-from lexarray.words.batches import RowReader
 from lexarray.words.columns import is_rereadable, listed, open_texts, peeked, portions, read_row
 
 _FUSED_CELLS = 1 << 23  # scores that are held at a time
@@ -102,7 +101,7 @@ class IndexModel:
         return vectors
 
     def _scoring(self, queries: Texts, threads: int) -> _core.Scoring:
-        tokens, ids = passes.intern_to_table(queries, self.analyzer._scheme, threads, RowReader())
+        tokens, ids, _ = passes.intern_to_table(queries, self.analyzer._scheme, threads)
         places = [(segment.postings, segment.tokens.find_all(tokens, threads)) for segment in self.segments]
         holding = sum((postings.holding(own) for postings, own in places), np.zeros(len(tokens), np.int64))
         filled = sum(segment.totals.filled for segment in self.segments)

@@ -34,7 +34,7 @@ class Segment:
 
     @staticmethod
     def of(texts: Texts, analyzer: Analyzer, threads: int) -> "Segment":
-        seen, ids, stems = passes.intern_for_fit(texts, analyzer._scheme, threads)
+        seen, ids, stems = passes.intern_to_table(texts, analyzer._scheme, threads, records_stems=True)
         tokens = _core.TokenTable()  # which, unlike that table, finds its tokens
         tokens.append(seen, np.arange(len(seen), dtype=np.int32), threads)
         return Segment(tokens, _core.Postings.of(ids, len(tokens), threads), stems=stems)

@@ -86,24 +86,16 @@ def count(
 
 def intern(texts: Texts, scheme: Scheme, threads: int, reader: RowReader = _USUAL) -> tuple[list[str], _core.IdRows]:
     """`count` without the counts: the distinct tokens in no fixed order, and the texts as ids into them."""
-    table, ids = intern_to_table(texts, scheme, threads, reader)
+    table, ids, _ = intern_to_table(texts, scheme, threads, reader)
     return all_tokens(table), ids
 
 
 def intern_to_table(
-    texts: Texts, scheme: Scheme, threads: int, reader: RowReader
-) -> tuple[_core.TokenTable, _core.IdRows]:
-    numbering = _core.Interning()
-    (ids,) = _run(texts, [_pass(scheme, numbering, None, True)], threads, reader)
-    return numbering.take_table(), ids
-
-
-def intern_for_fit(
-    texts: Texts, scheme: Scheme, threads: int
+    texts: Texts, scheme: Scheme, threads: int, reader: RowReader = _USUAL, records_stems: bool = False
 ) -> tuple[_core.TokenTable, _core.IdRows, StemTable | None]:
-    """`intern_to_table`, with the stems that a saved model must record."""
-    started = _pass(scheme, numbering := _core.Interning(), None, True, records_stems=True)
-    (ids,) = _run(texts, [started], threads, _USUAL)
+    """With `records_stems`, also the stems that a saved model must record."""
+    started = _pass(scheme, numbering := _core.Interning(), None, True, records_stems=records_stems)
+    (ids,) = _run(texts, [started], threads, reader)
     return numbering.take_table(), ids, started.stems
 
 
