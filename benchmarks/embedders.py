@@ -10,7 +10,7 @@ import lexarray as lx
 from benchmarks.classifiers import Rows, official, ten_a_class
 from benchmarks.harness import corpus, header, ratio, row, seconds, timed
 from benchmarks.peers import MINI, MULTILINGUAL, STATIC, embedded
-from lexarray.learning.classify import recipes
+from lexarray.classify.linear import defaults
 
 MINI_ONNX = "Xenova/all-MiniLM-L6-v2"
 
@@ -43,7 +43,7 @@ def speed() -> None:
 
 def compared(title: str, draws: list[Rows], test: Rows, known: Known, kind: Any = lx.Classifier) -> None:
     def figure(train: Rows, embedder: Known | None, alone: bool = False) -> float:
-        with mock.patch.object(recipes, "MIXES", (1.0,) if alone else recipes.MIXES):
+        with mock.patch.object(defaults, "MIXES", (1.0,) if alone else defaults.MIXES):
             metrics = kind(embedder=embedder, progress=False).fit(*train).metrics(*test)
         return metrics.get("RMSE") or next(iter(metrics.values()))
 

@@ -16,7 +16,7 @@ from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
 import lexarray as lx
 from benchmarks.harness import corpus, header, in_turns, peak_megabytes, ratio, row, seconds, timed
 from lexarray.base.machine import thread_count
-from lexarray.words.schemes.peers import SklearnScheme
+from lexarray.words.compatible_schemes import SklearnScheme
 
 _BLOCK = np.random.default_rng(0).zipf(1.5, 500_000).astype(np.uint8).tobytes()
 

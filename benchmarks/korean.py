@@ -9,7 +9,7 @@ import lexarray as lx
 from benchmarks.harness import DATA, ROOT, corpus, header, peak_megabytes, ratio, row, seconds, timed
 from benchmarks.korean_scores import agreement, klue
 from lexarray.base.machine import thread_count
-from lexarray.words.morphemes import model
+from lexarray.korean import model
 
 ENGINES = "native", "kiwi"
 FIRST_USE = "lx.Analyzer(lx.Korean(engine={!r}))('영화가 정말 재미있어요')"

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from lexarray.words.morphemes.tags import TYPED_JAMO
+from lexarray.korean.tags import TYPED_JAMO
 
 
 def agreement(ours: list[list[str]], theirs: list[list[str]]) -> float:

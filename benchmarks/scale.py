@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 
 import lexarray as lx
 from benchmarks.harness import DATA, corpus, header, ratio, row, seconds, timed
-from lexarray.words.schemes.peers import SklearnScheme
+from lexarray.words.compatible_schemes import SklearnScheme
 
 # A child's ru_maxrss starts at its parent's size, so the command reports its own peak.
 COMMAND = """

@@ -10,7 +10,7 @@ from gensim.models import FastText, Word2Vec
 import lexarray as lx
 from benchmarks.harness import DATA, header, ratio, row, seconds, timed
 from lexarray.base.machine import thread_count
-from lexarray.words.schemes.peers import SklearnScheme
+from lexarray.words.compatible_schemes import SklearnScheme
 
 WORDS = lx.Analyzer(SklearnScheme(pattern=r"\w+"))
 

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 import lexarray as lx
 from lexarray import _core
-from lexarray.words import batches
+from lexarray.words import batching
 
 os.environ.setdefault("KERAS_BACKEND", "torch")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import onnxruntime themselves
@@ -67,7 +67,7 @@ def instruction_set(request):
 @pytest.fixture
 def batch_size(monkeypatch):
     """Call it to set how many characters a thread takes from each batch."""
-    return lambda size: monkeypatch.setattr(batches, "BATCH_SIZE", size)
+    return lambda size: monkeypatch.setattr(batching, "BATCH_SIZE", size)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import json
 import random
 import struct
 
-from lexarray.words.subwords.characters import BYTE_LETTERS
+from lexarray.subwords.characters import BYTE_LETTERS
 
 LETTERS = "abcst'AB1 .,\n\t한글é\u0301▁中#"
 BYTES = [f"<0x{byte:02X}>" for byte in range(256)]

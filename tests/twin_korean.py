@@ -5,8 +5,8 @@ import functools
 import re
 from collections import defaultdict
 
-from lexarray.words.morphemes import model
-from lexarray.words.morphemes.tags import JOINS, TAGS
+from lexarray.korean import model
+from lexarray.korean.tags import JOINS, TAGS
 
 # A letter for each script, in the model's order; "p" stands for the marks inside a number, and "z" for a joiner.
 LETTERS = "hldcjosfa"

@@ -15,7 +15,7 @@ import tokenizers
 import unicodedata2
 from safetensors.numpy import save_file
 
-from lexarray.words.subwords.characters import BYTE_LETTERS, TABLES, Chars
+from lexarray.subwords.characters import BYTE_LETTERS, TABLES, Chars
 
 EVERY = [chr(point) for point in range(0x110000) if not 0xD800 <= point < 0xE000]
 HANGUL = range(0xAC00, 0xD7A4)  # composed by rule

@@ -10,7 +10,7 @@
 
 namespace lexarray::korean {
 
-// Mirrors lexarray.words.morphemes.model.SCRIPTS. No character is a `url`: that is what a web address's atom is.
+// Mirrors lexarray.korean.model.SCRIPTS. No character is a `url`: that is what a web address's atom is.
 enum class Script : uint8_t { hangul, latin, digit, han, jamo, letter, symbol, flag, attached, url };
 
 // The script of each range of code points. It is part of the model, so that no Python's Unicode changes a token.

@@ -13,11 +13,11 @@
 
 namespace lexarray {
 
-// Mirrors lexarray.words.schemes.scheme.Kind, which explains each value.
+// Mirrors lexarray.words.scheme.Kind, which explains each value.
 enum class Kind : uint8_t { gap, part, drop, mark, trail, inner, joiner, quote, solo, symbol, flag, space };
 
 struct Letter {
-    static constexpr uint8_t hard = 1;  // lexarray.words.schemes.scheme.Context.ALWAYS
+    static constexpr uint8_t hard = 1;  // lexarray.words.scheme.Context.ALWAYS
 
     uint8_t bytes[4];  // what is written for it: UTF-8, or a gap byte
     uint8_t size;

@@ -8,7 +8,7 @@
 namespace lexarray {
 
 struct Scheme {
-    // Mirrors lexarray.words.schemes.scheme.Cut.
+    // Mirrors lexarray.words.scheme.Cut.
     enum class Cut : uint8_t { words, long_words, chars, chars_in_words, chunks };
 
     std::shared_ptr<Alphabet> alphabet;

@@ -4,30 +4,30 @@ import importlib
 from types import ModuleType
 
 from lexarray import migrations  # noqa: F401  (old pickles need it)
+from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.counts import Counts
 from lexarray.arrays.conventions import NotFittedError
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.sequences import Sequences
-from lexarray.arrays.tokenizer_reading import read_tokenizer
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.weighting import Weighting
+from lexarray.classify.classifier import Classifier
+from lexarray.classify.regressor import Regressor
+from lexarray.embed.embedder import Embedder
 from lexarray.files.corpus import Corpus, read
-from lexarray.files.outputs import read_batches
 from lexarray.files.rows import Row
-from lexarray.learning.classify.classifier import Classifier
-from lexarray.learning.classify.regressor import Regressor
-from lexarray.learning.embed.embedder import Embedder
-from lexarray.learning.vectors.evaluation import Score
-from lexarray.learning.vectors.reading import read_vectors
-from lexarray.learning.vectors.training import train_vectors
-from lexarray.learning.vectors.word_vectors import Coverage, WordVectors
+from lexarray.files.writing.arrays import read_batches
+from lexarray.korean.options import Korean
 from lexarray.loading import load
 from lexarray.report.inspection import Inspection, inspect
 from lexarray.search.index import Index
 from lexarray.search.keywords import keywords
-from lexarray.words.analyzer import Analyzer
-from lexarray.words.counts import Counts
+from lexarray.subwords.reading import read_tokenizer
+from lexarray.vectors.evaluation import Score
+from lexarray.vectors.reading import read_vectors
+from lexarray.vectors.training import train_vectors
+from lexarray.vectors.word_vectors import Coverage, WordVectors
 from lexarray.words.lexicon import Buckets
-from lexarray.words.morphemes.options import Korean
 from lexarray.words.vocabulary import Vocabulary
 
 __version__ = "0.2.0"

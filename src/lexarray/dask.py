@@ -9,15 +9,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from lexarray.analysis.counts import Counts
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.sequences import Sequences
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.options import require_extra, shown
 from lexarray.base.types import Ids, Texts
+from lexarray.embed.embedder import Embedder
 from lexarray.files.corpus import Corpus, texts_beside
-from lexarray.files.outputs import Encoded
-from lexarray.learning.embed.embedder import Embedder
-from lexarray.words.counts import Counts
+from lexarray.files.writing.arrays import Encoded
 
 dask = require_extra("dask", "dask", "lexarray.dask")
 

@@ -14,13 +14,13 @@ from lexarray.base import storage
 from lexarray.base.options import shown
 from lexarray.base.state import RESTORE_ERRORS, CannotLoadError, Saved, State
 from lexarray.base.types import PathLike
-from lexarray.learning.classify.classifier import Classifier
-from lexarray.learning.classify.regressor import Regressor
-from lexarray.learning.embed.embedder import Embedder
-from lexarray.learning.vectors import analyzer_file
-from lexarray.learning.vectors.word_vectors import WordVectors
+from lexarray.classify.classifier import Classifier
+from lexarray.classify.regressor import Regressor
+from lexarray.embed.embedder import Embedder
 from lexarray.search.index import Index
-from lexarray.words.schemes.scheme import Split
+from lexarray.vectors import analyzer_file
+from lexarray.vectors.word_vectors import WordVectors
+from lexarray.words.scheme import Split
 
 _KINDS: dict[str, type[Saved]] = {
     saved._kind: saved for saved in (Encoder, Vectorizer, WordVectors, Embedder, Classifier, Regressor, Index)

@@ -14,7 +14,7 @@ from lexarray.arrays.encoder_plan import PAD
 from lexarray.arrays.sequences import Sequences
 from lexarray.base import options
 from lexarray.base.types import Array, Sparse
-from lexarray.learning.vectors.word_vectors import WordVectors
+from lexarray.vectors.word_vectors import WordVectors
 from lexarray.words.lexicon import Lexicon
 
 if TYPE_CHECKING:

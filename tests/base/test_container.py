@@ -3,7 +3,7 @@ import os
 import pytest
 
 import lexarray as lx
-from lexarray.base import container, machine
+from lexarray.base import cgroups, machine
 
 
 @pytest.fixture
@@ -14,14 +14,14 @@ def groups(tmp_path, monkeypatch):
         for name, content in {"membership": membership, **files}.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(f"{content}\n")
-        container.cores.cache_clear()
+        cgroups.cores.cache_clear()
 
-    monkeypatch.setattr(container, "MEMBERSHIP", tmp_path / "membership")
-    monkeypatch.setattr(container, "GROUPS", tmp_path)
+    monkeypatch.setattr(cgroups, "MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(cgroups, "GROUPS", tmp_path)
     monkeypatch.setattr(machine, "_SHARE", "")
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(64), raising=False)
     yield enter
-    container.cores.cache_clear()
+    cgroups.cores.cache_clear()
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from support import SAMPLE
 import lexarray as lx
 from lexarray.cli.arguments import Reading
 from lexarray.cli.predict import predict
-from lexarray.files import parquet_append
+from lexarray.files.writing import parquet_append
 
 TEXTS = ["wonderful, I loved it", "너무 지루해", None, "awful"]
 LAST_SECOND = 253_402_300_799  # of the year 9999, in UTC

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import lexarray as lx
-from lexarray.learning.embed.transformer import windows
+from lexarray.embed.transformer import windows
 
 POOLS = {
     "mean": lambda rows: rows.mean(axis=0),
@@ -151,7 +151,7 @@ def test_a_network_that_does_not_fit_in_memory_is_not_called_damaged(tmp_path, m
     def failing(*arguments, **options):
         raise RuntimeError("Exception during initialization: std::bad_alloc")
 
-    monkeypatch.setattr("lexarray.learning.embed.network._sessions", {})
+    monkeypatch.setattr("lexarray.embed.network._sessions", {})
     monkeypatch.setattr("onnxruntime.InferenceSession", failing)
     with pytest.raises(MemoryError, match="needs more memory"):
         lx.Embedder(transformer(tmp_path))

@@ -12,7 +12,7 @@ from tokenizer_files import bpe, byte_level, families, metaspace, part, peer, re
 
 import lexarray as lx
 from lexarray.base import hub as hub_files
-from lexarray.words.subwords import tokenizer
+from lexarray.subwords import tokenizer
 
 FAMILIES = families()
 BERT = FAMILIES["bert"]

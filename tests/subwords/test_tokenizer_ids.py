@@ -34,9 +34,9 @@ from tokenizer_files import (
 )
 
 import lexarray as lx
+from lexarray.subwords.scheme import SubwordScheme
+from lexarray.subwords.tokenizer import tokenizer_of
 from lexarray.words import passes
-from lexarray.words.schemes.subword import SubwordScheme
-from lexarray.words.subwords.tokenizer import tokenizer_of
 
 FAMILIES = families()
 UNCUT = {"padding": None, "truncation": None}

@@ -13,7 +13,7 @@ from support import any_texts, assert_same_matrix, ngram_ranges, zipf_texts
 import lexarray as lx
 from lexarray import _core
 from lexarray.words import passes
-from lexarray.words.schemes.native import NativeScheme
+from lexarray.words.standard_scheme import NativeScheme
 
 WORDS = (
     "running cats generously häuser continuation niños книгами kitaplarımızdan taloissa κεφαλαίων والكتاب लड़कियों "

@@ -6,7 +6,7 @@ from collections import Counter
 import lexarray as lx
 from benchmarks.harness import DATA, ROOT
 from benchmarks.korean_scores import agreement
-from lexarray.words.morphemes import model
+from lexarray.korean import model
 from tools.korean import dictionary, examples, label, train
 
 WORK = ROOT / "build" / "korean"

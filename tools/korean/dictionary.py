@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lexarray.base.types import Array
-from lexarray.words.morphemes.model import SCRIPTS, Pattern, has_final
-from lexarray.words.morphemes.tags import TAGS
+from lexarray.korean.model import SCRIPTS, Pattern, has_final
+from lexarray.korean.tags import TAGS
 from tools.korean.examples import Examples
 
 OWN_CLASSES = 480  # the commonest morphemes are each a class; the others share one by their tag

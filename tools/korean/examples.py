@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lexarray.words.morphemes.tags import TAGS
+from lexarray.korean.tags import TAGS
 
 _SYMBOLS = re.compile(r"[\W_]+")
 _BEFORE_HADA = re.compile(r"(\S+) NNG\t\S+ 하 (XS[AV])")

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
+from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.weighting import RowWriter, Weighting
 from lexarray.base import options
 from lexarray.base.machine import require_memory
 from lexarray.base.state import State
 from lexarray.base.types import Doubles, Ids
-from lexarray.words.analyzer import Analyzer
 from lexarray.words.lexicon import Buckets, Lexicon
 from lexarray.words.vocabulary import Vocabulary
 

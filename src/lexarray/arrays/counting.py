@@ -5,16 +5,16 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
+from lexarray.analysis.analyzer import Analyzer, as_option
+from lexarray.analysis.counts import Counts
 from lexarray.arrays.conventions import with_xy
 from lexarray.arrays.estimator import Estimator
 from lexarray.base.machine import thread_count
-from lexarray.base.piles import piled
 from lexarray.base.state import State
+from lexarray.base.tiered_merge import piled
 from lexarray.base.types import Texts
 from lexarray.words import passes
-from lexarray.words.analyzer import Analyzer, as_option
 from lexarray.words.columns import is_rereadable, listed, open_texts
-from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Buckets
 
 

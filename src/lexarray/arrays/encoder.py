@@ -5,18 +5,18 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
+from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.conventions import with_xy
 from lexarray.arrays.counting import CountingEstimator
 from lexarray.arrays.encoder_model import EncoderModel
 from lexarray.arrays.encoder_plan import PAD, UNKNOWN, EncoderPlan
-from lexarray.arrays.given_tokens import kept_whole
+from lexarray.arrays.fixed_vocabulary import kept_whole
 from lexarray.arrays.sequences import Sequences
+from lexarray.base.atomic_write import write_text
 from lexarray.base.machine import thread_count
 from lexarray.base.options import flag, shown
-from lexarray.base.replacing import write_text
 from lexarray.base.state import State
 from lexarray.base.types import Array, PathLike, Texts
-from lexarray.words.analyzer import Analyzer
 from lexarray.words.columns import is_missing
 from lexarray.words.lexicon import Lexicon
 
@@ -148,7 +148,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
 
     def write(self, path: PathLike) -> None:
         """Writes a tokenizer.json, from which Hugging Face's tokenizers gives the same ids, or says why none can."""
-        from lexarray.arrays.tokenizer_writing import tokenizer_json  # which few programs need
+        from lexarray.subwords.writing import tokenizer_json  # which few programs need
 
         if Path(path).suffix.lower() != ".json":
             raise ValueError(f"write makes a tokenizer.json, not {Path(path).name}. Use that name, or .save.")

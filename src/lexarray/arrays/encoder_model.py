@@ -9,24 +9,24 @@ from typing import Any, Self
 import numpy as np
 
 from lexarray import _core
+from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.counts import Counts
 from lexarray.arrays.counting import options_of, refuse_empty
 from lexarray.arrays.encoder_plan import EncoderPlan, frame_tokens
-from lexarray.arrays.given_tokens import looks_like_padding
+from lexarray.arrays.fixed_vocabulary import looks_like_padding
 from lexarray.arrays.sequences import Sequences
 from lexarray.base.locks import cached_property
 from lexarray.base.options import shown
 from lexarray.base.state import State
 from lexarray.base.types import Array, Ids, Longs, Texts
+from lexarray.subwords.learned import USUAL_TOKENS, LearnedPieces
+from lexarray.subwords.scheme import SubwordScheme
+from lexarray.subwords.tokenizer import Tokenizer
 from lexarray.words import passes
-from lexarray.words.analyzer import Analyzer
-from lexarray.words.batches import RowReader
-from lexarray.words.counts import Counts
+from lexarray.words.batching import RowReader
 from lexarray.words.lexicon import Buckets, Lexicon
 from lexarray.words.packing import SKIP
 from lexarray.words.reserved import ReservedTokens
-from lexarray.words.schemes.subword import SubwordScheme
-from lexarray.words.subwords.learned import USUAL_TOKENS, LearnedPieces
-from lexarray.words.subwords.tokenizer import Tokenizer
 from lexarray.words.vocabulary import Vocabulary
 
 _FEW = 1000  # characters, up to which encoding each word anew is quicker than a pass

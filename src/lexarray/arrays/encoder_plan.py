@@ -4,19 +4,19 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 from lexarray import _core
-from lexarray.arrays.given_tokens import with_reserved
+from lexarray.analysis.analyzer import Analyzer, as_analyzer
+from lexarray.analysis.counts import Counts
+from lexarray.arrays.fixed_vocabulary import with_reserved
 from lexarray.base import options
 from lexarray.base.locks import cached_property
-from lexarray.base.piles import piled
+from lexarray.base.tiered_merge import piled
 from lexarray.base.types import Texts
+from lexarray.subwords import learned
+from lexarray.subwords.models import BYTE_TOKENS
 from lexarray.words import passes
-from lexarray.words.analyzer import Analyzer, as_analyzer
-from lexarray.words.batches import RowReader
+from lexarray.words.batching import RowReader
 from lexarray.words.columns import rereadable
-from lexarray.words.counts import Counts
 from lexarray.words.reserved import ReservedTokens
-from lexarray.words.subwords import learned
-from lexarray.words.subwords.models import BYTE_TOKENS
 from lexarray.words.vocabulary import Vocabulary
 
 PAD, UNKNOWN = "<pad>", "<unk>"

@@ -3,12 +3,12 @@
 import inspect
 from typing import Any, ClassVar, Self
 
+from lexarray.analysis.analyzer import Analyzer, as_analyzer, as_option
 from lexarray.arrays.conventions import NotFittedError
 from lexarray.base import storage
 from lexarray.base.options import choice, flag, shown
 from lexarray.base.state import Saved
 from lexarray.base.types import PathLike
-from lexarray.words.analyzer import Analyzer, as_analyzer, as_option
 
 
 class Estimator(Saved):

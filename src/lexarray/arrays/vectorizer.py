@@ -6,17 +6,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
+from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.block import Block
 from lexarray.arrays.conventions import with_xy
 from lexarray.arrays.counting import CountingEstimator
-from lexarray.arrays.given_tokens import kept_whole
+from lexarray.arrays.fixed_vocabulary import kept_whole
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.arrays.vectorizer_model import VectorizerModel
 from lexarray.arrays.vectorizer_plan import VectorizerPlan
 from lexarray.arrays.weighting import Weighting
 from lexarray.base.machine import thread_count
 from lexarray.base.types import Array, Doubles, Sparse, Texts
-from lexarray.words.analyzer import Analyzer
 from lexarray.words.vocabulary import Vocabulary
 
 

@@ -7,6 +7,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from lexarray import _core
+from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.counts import Counts
 from lexarray.arrays.block import Block, hashed_columns
 from lexarray.arrays.counting import options_of, refuse_empty
 from lexarray.arrays.sparse_rows import SparseRows
@@ -16,8 +18,6 @@ from lexarray.base.options import MAX_ID, flag
 from lexarray.base.state import State
 from lexarray.base.types import Ids, Longs, Texts
 from lexarray.words import passes
-from lexarray.words.analyzer import Analyzer
-from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Lexicon
 from lexarray.words.vocabulary import Vocabulary
 

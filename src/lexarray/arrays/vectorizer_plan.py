@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from lexarray import _core
-from lexarray.arrays.given_tokens import listed_tokens
+from lexarray.analysis.analyzer import Analyzer, as_analyzer
+from lexarray.analysis.counts import Counts
+from lexarray.arrays.fixed_vocabulary import listed_tokens
 from lexarray.arrays.weighting import WEIGHTINGS, Weighting
 from lexarray.base import options
 from lexarray.base.locks import cached_property
 from lexarray.base.types import Texts
 from lexarray.words import passes
-from lexarray.words.analyzer import Analyzer, as_analyzer
-from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Buckets
 from lexarray.words.vocabulary import Vocabulary
 

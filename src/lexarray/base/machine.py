@@ -7,7 +7,7 @@ import sys
 import numpy as np
 from numpy.typing import DTypeLike
 
-from lexarray.base import container
+from lexarray.base import cgroups
 from lexarray.base.options import whole
 from lexarray.base.types import Array
 
@@ -23,7 +23,7 @@ def thread_count(threads: int | None) -> int:
     if threads is not None:
         return whole("threads", threads, 1, MAX_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if cores > (quota := container.cores()):
+    if cores > (quota := cgroups.cores()):
         cores = math.ceil(quota)
     return max(1, min(cores, int(_SHARE))) if _SHARE.isdecimal() else cores
 
@@ -50,7 +50,7 @@ def memory_size() -> float:
 
     limit = resource.getrlimit(resource.RLIMIT_AS)[0]
     size = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return min(size, container.memory(), math.inf if limit == resource.RLIM_INFINITY else limit)
+    return min(size, cgroups.memory(), math.inf if limit == resource.RLIM_INFINITY else limit)
 
 
 def require_memory(shape: tuple[int, ...], dtype: DTypeLike, remedy: str) -> None:

@@ -7,8 +7,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from lexarray.base.foreign import advice_for
-from lexarray.base.replacing import replacing
+from lexarray.base.atomic_write import replacing
+from lexarray.base.signatures import advice_for
 from lexarray.base.state import FORMAT, CannotLoadError, State, too_new
 from lexarray.base.types import Array, PathLike
 

@@ -7,7 +7,7 @@ import numpy as np
 
 import lexarray as lx
 from lexarray.base import options
-from lexarray.learning.classify.targets import LabelSet
+from lexarray.classify.targets import LabelSet
 
 _WORDS = 5  # that explain an answer
 

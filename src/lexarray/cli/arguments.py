@@ -17,7 +17,7 @@ from lexarray.cli import word_lists
 from lexarray.cli.paths import embedder_name, open_embedder
 from lexarray.files.corpus import opened
 from lexarray.files.request import checked
-from lexarray.words import kiwi
+from lexarray.korean import kiwi
 from lexarray.words.stop_lists import STOP_LISTS
 
 Files = Annotated[list[str], Argument(help="Files or folders of texts; - for standard input.", show_default=False)]

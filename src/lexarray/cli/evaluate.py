@@ -8,14 +8,14 @@ import numpy as np
 from typer import Argument, Option
 
 import lexarray as lx
-from lexarray.base.replacing import write_text
+from lexarray.base.atomic_write import write_text
+from lexarray.classify.learner import Learner
+from lexarray.classify.targets import LabelSet
 from lexarray.cli.arguments import AnyKiwi, Files, Html, Moved, Reading, Threads
 from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import show, watching
 from lexarray.files.cells import alike, as_text, spelled_label, unguarded
 from lexarray.files.corpus import texts_beside
-from lexarray.learning.classify.learner import Learner
-from lexarray.learning.classify.targets import LabelSet
 from lexarray.report.evaluation import score_tables
 from lexarray.report.examples import example_cards
 from lexarray.report.training import model_page

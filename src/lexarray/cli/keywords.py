@@ -6,12 +6,12 @@ from typing import Annotated, Any
 from typer import Option
 
 import lexarray as lx
-from lexarray.base.replacing import replacing
+from lexarray.base.atomic_write import replacing
 from lexarray.cli.arguments import Cutting, Files, FormulaGuard, Reading, Threads
 from lexarray.cli.paths import check_outputs
 from lexarray.cli.terminal import say_written, watching
-from lexarray.files import writing
 from lexarray.files.corpus import texts_beside
+from lexarray.files.writing import tables
 from lexarray.report.tables import printable, shortened
 
 _TYPES = {"rank": "int64", "word": "string", "weight": "float64"}
@@ -30,7 +30,7 @@ def keywords(
 ) -> None:
     """List each label's most telling words or, without labels, each text's."""
     check_outputs([output], [*files, *cutting.files()])
-    table = None if output is None else writing.table_format(output)
+    table = None if output is None else tables.table_format(output)
     labels: list[Any] = []
     with watching("Reading", corpus := reading.open(files)) as batches:
         texts = list(texts_beside(batches, labels))
@@ -42,7 +42,7 @@ def keywords(
             print(printable(f"{shortened(key)}: {', '.join(shortened(word) for word, _ in words)}"))
         return
     if table[0] == "xlsx":
-        writing.check_sheet_rows(sum(len(words) for _, words in groups))
+        tables.check_sheet_rows(sum(len(words) for _, words in groups))
     batches_of_rows = (
         [
             {name: key, "rank": rank, "word": word, "weight": round(weight, 6)}
@@ -52,10 +52,10 @@ def keywords(
         for first in range(0, len(groups), 8192)
     )
     with replacing(output) as target:
-        writing.write_table(
+        tables.write_table(
             batches_of_rows,
             [name, *_TYPES],
-            lambda: writing.arrow_types([[{name: key} for key, _ in groups]]) | _TYPES,
+            lambda: tables.arrow_types([[{name: key} for key, _ in groups]]) | _TYPES,
             target,
             *table,
             formula_guard,

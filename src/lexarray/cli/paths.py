@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import lexarray as lx
-from lexarray.base.foreign import is_safetensors
+from lexarray.base.atomic_write import check_writable
 from lexarray.base.hub import is_hub_name
-from lexarray.base.replacing import check_writable
+from lexarray.base.signatures import is_safetensors
 from lexarray.files.arrow import pyarrow
-from lexarray.files.folder import Folder
+from lexarray.files.formats.folder import Folder
 from lexarray.files.request import folded
-from lexarray.files.writing import format_named
+from lexarray.files.writing.tables import format_named
 
 _OTHER_FORMATS = "csv tsv txt vec json jsonl parquet xlsx xls npy npz html zip zst kv onnx h5 keras pt".split()
 

@@ -13,19 +13,19 @@ from typer import Argument, Option
 
 import lexarray as lx
 from lexarray.base import options
-from lexarray.base.replacing import replacing
+from lexarray.base.atomic_write import replacing
 from lexarray.cli.answers import Answers
 from lexarray.cli.arguments import AnyKiwi, FormulaGuard, Moved, Reading, Threads, typed_text
 from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import say
-from lexarray.files import parquet_append, writing
 from lexarray.files.arrow import pyarrow
 from lexarray.files.corpus import gathered
 from lexarray.files.pipe import Pipe
 from lexarray.files.rows import Batch
+from lexarray.files.writing import parquet_append, tables
 from lexarray.report.predictions import print_predictions
 
-FORMATS = ("table", *writing.TEXT_FORMATS, "parquet", "xlsx")
+FORMATS = ("table", *tables.TEXT_FORMATS, "parquet", "xlsx")
 _BATCH_SIZE, _ROW_GROUP_SIZE = 1_000_000, 64_000_000  # characters
 _FILE_ENDING = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?|gz|bz2|xz|zip|zst)\Z", re.IGNORECASE)
 
@@ -73,7 +73,7 @@ def predict(
     with contextlib.ExitStack() as stack:
         target = stack.enter_context(replacing(output)) if output else None
         if format == "table":
-            file = stack.enter_context(writing.text_file(target, packing, format)) if target else sys.stdout
+            file = stack.enter_context(tables.text_file(target, packing, format)) if target else sys.stdout
             lines = (zip(batch.texts, answers.of(batch.texts), strict=True) for batch in rows.batches())
             print_predictions(lines, list(answers.example()), answers.classes, file)
         elif target and format == "parquet" and rows.corpus and (schema := rows.arrow_schema()) is not None:
@@ -85,10 +85,10 @@ def predict(
 def _append_to_parquet(corpus: lx.Corpus, schema: Any, answers: Answers, target: Path) -> None:
     example = _added_cells(answers, schema.names)
 
-    def cells_for(texts: list[str]) -> writing.Rows:
+    def cells_for(texts: list[str]) -> tables.Rows:
         return [dict(zip(example, cells.values(), strict=True)) for cells in answers.of(texts)]
 
-    parquet_append.append_columns(corpus, schema, pyarrow().schema(writing.arrow_types([[example]])), cells_for, target)
+    parquet_append.append_columns(corpus, schema, pyarrow().schema(tables.arrow_types([[example]])), cells_for, target)
 
 
 def _write_rows(
@@ -100,13 +100,13 @@ def _write_rows(
     size = _ROW_GROUP_SIZE if format == "parquet" else _BATCH_SIZE
 
     def types() -> dict[str, Any]:
-        return writing.arrow_types(itertools.chain((batch.cells for batch in rows.batches(size)), [[example]]))
+        return tables.arrow_types(itertools.chain((batch.cells for batch in rows.batches(size)), [[example]]))
 
     labelled = (rows.joined(batch, list(example), answers.of(batch.texts)) for batch in rows.batches(size))
     if target:
-        writing.write_table(labelled, [*own, *example], types, target, format, packing, formula_guard)
+        tables.write_table(labelled, [*own, *example], types, target, format, packing, formula_guard)
     else:
-        writing.write_text_rows(labelled, [*own, *example], sys.stdout, format, formula_guard)
+        tables.write_text_rows(labelled, [*own, *example], sys.stdout, format, formula_guard)
 
 
 class _Rows:
@@ -129,7 +129,7 @@ class _Rows:
         names = {name: None for layout in self._layouts for name in layout.names}
         if not self._is_live:
             batches = (batch.cells for batch in self.batches())
-            checked = writing.within_sheet_limits(batches) if format == "xlsx" else batches
+            checked = tables.within_sheet_limits(batches) if format == "xlsx" else batches
             names |= {name: None for rows in checked for cells in rows for name in cells}
         return list(names)
 
@@ -139,7 +139,7 @@ class _Rows:
             return None
         return parquet_append.shared_schema(self.corpus._sources)
 
-    def joined(self, batch: Batch, added: list[str], answers: writing.Rows) -> writing.Rows:
+    def joined(self, batch: Batch, added: list[str], answers: tables.Rows) -> tables.Rows:
         if self._is_live and (taken := next((name for cells in batch.cells for name in added if name in cells), None)):
             raise ValueError(f"A later record has a field {taken!r} of its own. Write to a file, with -o.")
         return [
@@ -164,11 +164,11 @@ def _free(name: str, taken: list[str]) -> str:
 
 
 def _format_of(output: Path | None, to: str | None) -> tuple[str, str | None]:
-    named, packing = writing.format_named(output) if output else ("", None)
+    named, packing = tables.format_named(output) if output else ("", None)
     format = options.choice("--to", to, FORMATS) if to else "table" if named in ("", "txt") else named
     # JSON Lines often goes by the name of JSON.
     is_false = named in (*FORMATS, "xls", "zip", "zst") and named != format and (named, format) != ("json", "jsonl")
-    is_writable = writing.is_writable(format, packing) if output else format in writing.TEXT_FORMATS
+    is_writable = tables.is_writable(format, packing) if output else format in tables.TEXT_FORMATS
     if is_false or not (is_writable or format == "table"):
         raise ValueError(
             f"Predictions cannot be written to {output or 'standard output'}{f' as {to}' if to else ''}. "

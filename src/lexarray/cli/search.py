@@ -13,7 +13,7 @@ from lexarray.base.locks import file_lock
 from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Moved, Reading, Threads, Whole, typed_text
 from lexarray.cli.paths import check_model_name, check_outputs, load_model
 from lexarray.cli.terminal import say, say_written, show
-from lexarray.files import writing
+from lexarray.files.writing import tables
 from lexarray.report import hits
 from lexarray.report.tables import Table
 from lexarray.search.analyzers import description_of
@@ -78,6 +78,6 @@ def search(
             if row >= 0
         ]
         if as_json:
-            writing.write_text_rows([[{"query": query, **hit.cells()} for hit in found]], [], sys.stdout, "jsonl")
+            tables.write_text_rows([[{"query": query, **hit.cells()} for hit in found]], [], sys.stdout, "jsonl")
         else:
             print(hits.listing(query, found, bold=sys.stdout.isatty()), flush=True)

@@ -11,13 +11,13 @@ from typer import Option
 import lexarray as lx
 from lexarray.arrays.sequences import truncation_note
 from lexarray.base import options
-from lexarray.base.replacing import Replacements
+from lexarray.base.atomic_write import Replacements
 from lexarray.base.types import Longs
+from lexarray.classify import splits
 from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Html, Reading, Seed, Threads, Whole, panel
 from lexarray.cli.evaluate import compared, labelled
 from lexarray.cli.paths import check_model_name, check_outputs, model_files, open_vectors
 from lexarray.cli.terminal import say, say_written, show
-from lexarray.learning.classify import splits
 from lexarray.report.evaluation import score_tables
 from lexarray.report.examples import example_cards
 from lexarray.report.tables import Table

@@ -13,20 +13,20 @@ from typer import Option
 import lexarray as lx
 from lexarray.arrays.encoder_plan import frame_tokens
 from lexarray.arrays.sequences import stacked, truncation_note
-from lexarray.arrays.tokenizer_writing import require_writable, tokenizer_json
 from lexarray.arrays.weighting import WEIGHTINGS
 from lexarray.base import options
+from lexarray.base.atomic_write import Replacements
 from lexarray.base.machine import thread_count
-from lexarray.base.replacing import Replacements
 from lexarray.cli import word_lists
 from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Reading, Threads, Whole, panel
 from lexarray.cli.paths import check_model_name, check_outputs, is_tokenizer, load_model, model_files
 from lexarray.cli.terminal import say, say_written, show, watching
-from lexarray.files import outputs
 from lexarray.files.corpus import gathered, texts_beside
-from lexarray.files.outputs import Encoded
 from lexarray.files.rows import Batch
+from lexarray.files.writing import arrays
+from lexarray.files.writing.arrays import Encoded
 from lexarray.report.tables import Table
+from lexarray.subwords.writing import require_writable, tokenizer_json
 
 Model = lx.Encoder | lx.Vectorizer | lx.Embedder
 _Ids = panel("Ids")
@@ -121,7 +121,7 @@ def vectorize(
         else:
             result, labels = _in_memory(model, corpus, fitting, client)
             array = result.pad(**shaping) if isinstance(result, lx.Sequences) else result
-            outputs.write_array(target, array)
+            arrays.write_array(target, array)
             if isinstance(result, lx.Sequences) and (note := truncation_note(result.lengths, length)):
                 say(f"Note: {note}")
             rows, shape = array.shape[0], " x ".join(f"{size:,}" for size in array.shape)
@@ -217,11 +217,11 @@ def _write_labels(labels: list[Any] | None, output: Path, paths: list[Path], tog
     """Removes what an earlier run left that this one has no use for, and returns the files that it wrote."""
     # OUT.npz and OUT.npy share their labels.
     twin, written = output.with_suffix(".npy" if output.suffix.lower() == ".npz" else ".npz"), []
-    for path, array in zip(paths, (None, None) if labels is None else outputs.label_arrays(labels), strict=True):
+    for path, array in zip(paths, (None, None) if labels is None else arrays.label_arrays(labels), strict=True):
         if array is None:
             together.remove(path)
         else:
-            outputs.write_array(new := together.new(path), array)
+            arrays.write_array(new := together.new(path), array)
             written.append(path)
         is_changed = path.exists() and (array is None or not filecmp.cmp(path, new, shallow=False))
         if is_changed and twin.exists():
@@ -265,7 +265,7 @@ def _in_memory(model: Model, corpus: lx.Corpus, fitting: bool, client: Any) -> E
 
 def _stream(model: Model, corpus: lx.Corpus, target: Path, fitting: bool, client: Any) -> int:
     """Reads once to fit and to learn the labels' type, and again to write."""
-    kinds = outputs.LabelKinds()
+    kinds = arrays.LabelKinds()
 
     def texts_of(batches: Iterable[Batch]) -> Iterator[str]:
         for batch in batches:
@@ -279,12 +279,10 @@ def _stream(model: Model, corpus: lx.Corpus, target: Path, fitting: bool, client
         for _ in texts:  # whatever fitting did not need to read
             pass
     if client is not None:
-        return outputs.stream_to_parquet(
-            target, _on_cluster(model, corpus, fitting, client), model.transform([]), kinds
-        )
+        return arrays.stream_to_parquet(target, _on_cluster(model, corpus, fitting, client), model.transform([]), kinds)
     with watching("Writing", corpus) as batches:
         size = 4_000_000  # characters at a time
         if isinstance(model, lx.Embedder):
             model, size = model._on(thread_count(model.threads)), 500_000
         encoded = ((model.transform(batch.texts), batch.labels) for batch in gathered(batches, size))
-        return outputs.stream_to_parquet(target, encoded, model.transform([]), kinds)
+        return arrays.stream_to_parquet(target, encoded, model.transform([]), kinds)

@@ -11,9 +11,9 @@ from lexarray.base import options
 from lexarray.cli.arguments import AnyKiwi, Cutting, Files, Reading, Seed, Threads
 from lexarray.cli.paths import check_model_name, check_outputs, open_vectors
 from lexarray.cli.terminal import say_written, show
-from lexarray.files.writing import format_named
-from lexarray.learning.vectors import analyzer_file
+from lexarray.files.writing.tables import format_named
 from lexarray.report.tables import Table
+from lexarray.vectors import analyzer_file
 
 _WORD2VEC = {"txt": "text", "vec": "text", "bin": "binary"}
 

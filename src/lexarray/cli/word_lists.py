@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lexarray.base.csv_parser import BOM
 from lexarray.files.source import ReadError, Source
-from lexarray.words.morphemes.tags import TAGS
+from lexarray.korean.tags import TAGS
 
 # As analyzers' dictionaries have it: the word, and then a tag, a count or both.
 _ENTRY = re.compile(rf"(.+?)(?:\t|[,; /](?=(?:{'|'.join(TAGS)})\b)|(?<=\D)[,;](?=-?[\d.]+\Z))\s*([A-Z][A-Z_-]+\b)?.*")

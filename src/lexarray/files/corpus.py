@@ -13,8 +13,8 @@ from lexarray.base.locks import cached_property
 from lexarray.base.state import Saved, State
 from lexarray.base.types import PathLike
 from lexarray.files.cells import alike
-from lexarray.files.deciding import decide
-from lexarray.files.folder import Folder
+from lexarray.files.detection.deciding import decide
+from lexarray.files.formats.folder import Folder
 from lexarray.files.layout import Layout, Skipped
 from lexarray.files.pipe import Pipe, standard_input
 from lexarray.files.request import Column, Request, checked

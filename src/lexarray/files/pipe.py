@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import IO
 
-from lexarray.files.deciding import decide
-from lexarray.files.evidence import HEAD_ROWS
+from lexarray.files.detection.deciding import decide
+from lexarray.files.detection.evidence import HEAD_ROWS
 from lexarray.files.request import Request
 from lexarray.files.source import HEAD_SIZE, ReadError, Source, codec_of
 

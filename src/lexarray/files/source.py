@@ -12,10 +12,10 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 
+from lexarray.base.archives import PackingError, unpacked
 from lexarray.base.csv_parser import MAX_LINE
 from lexarray.base.options import shown
 from lexarray.base.types import PathLike
-from lexarray.base.unpacking import PackingError, unpacked
 
 HEAD_LINES, HEAD_SIZE = 10_000, 2**18  # how much of a file decides how it is read
 

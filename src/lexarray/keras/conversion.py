@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.encoder_plan import PAD
 from lexarray.base.options import shown, whole
-from lexarray.words.analyzer import Analyzer
 
 
 def encoder_for(analyzer: Analyzer, word_index: Mapping[Any, int], num_words: int | None, oov_token: Any) -> Encoder:

@@ -8,8 +8,8 @@ import warnings
 import zlib
 from typing import Any
 
+from lexarray.base.archives import unpacked
 from lexarray.base.types import PathLike
-from lexarray.base.unpacking import unpacked
 from lexarray.keras.tokenizer import DICTIONARIES, SETTINGS, Tokenizer
 from lexarray.keras.unpickling import pickled_attributes
 

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Callable, Iterable
 
 from lexarray.base.options import choice
-from lexarray.words.schemes.peers import KERAS_FILTERS, keras_words
-from lexarray.words.schemes.scheme import Split
+from lexarray.words.compatible_schemes import KERAS_FILTERS, keras_words
+from lexarray.words.scheme import Split
 
 
 def text_to_word_sequence(

@@ -15,6 +15,8 @@ from typing import Any
 import numpy as np
 
 from lexarray import _core
+from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.counts import Counts
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.sequences import Sequences, offsets_of
 from lexarray.base.machine import thread_count
@@ -25,12 +27,10 @@ from lexarray.keras.matrix import MODES, document_matrix
 from lexarray.keras.numbering import Numbering
 from lexarray.keras.text import text_to_word_sequence
 from lexarray.words import passes
-from lexarray.words.analyzer import Analyzer
 from lexarray.words.columns import refuse_frame, wrap_in_list
-from lexarray.words.counts import Counts
+from lexarray.words.compatible_schemes import KERAS_FILTERS, KerasScheme
 from lexarray.words.packing import SKIP
-from lexarray.words.schemes.peers import KERAS_FILTERS, KerasScheme
-from lexarray.words.schemes.scheme import Split
+from lexarray.words.scheme import Split
 
 SETTINGS = ("num_words", "filters", "lower", "split", "char_level", "oov_token", "document_count")
 DICTIONARIES = ("word_counts", "word_docs", "index_docs", "index_word", "word_index")

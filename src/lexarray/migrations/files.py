@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lexarray.base.state import State
-from lexarray.learning.classify.planes import Planes, SparseWeights
+from lexarray.classify.linear.weights import Planes, SparseWeights
 
 Settings = dict[str, Any]
 

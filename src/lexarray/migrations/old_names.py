@@ -9,13 +9,16 @@ from typing import Any
 
 import numpy as np
 
-import lexarray.arrays.encoder  # noqa: F401
+from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.counts import Counts
 from lexarray.arrays.conventions import NotFittedError
 from lexarray.base.state import State
+from lexarray.classify.classifier import Classifier
+from lexarray.korean.options import Korean
 from lexarray.migrations.files import KOREAN_DEFAULTS_1
-from lexarray.words.counts import Counts
+from lexarray.vectors.evaluation import Score
+from lexarray.vectors.word_vectors import Coverage, WordVectors
 from lexarray.words.lexicon import Buckets
-from lexarray.words.morphemes.options import Korean
 from lexarray.words.vocabulary import Vocabulary
 
 
@@ -47,16 +50,27 @@ def _counts(packed: bytes, occurrences: Any, text_counts: Any, n_texts: int) -> 
 
 
 _STAND_INS: dict[str, dict[str, Any]] = {
-    "lexarray.arrays.encoder": {"_Model": Attributes},
-    "lexarray.arrays.estimator": {"NotFittedError": NotFittedError},
-    "lexarray.learning.classify.svm": {"Planes": Attributes},
-    "lexarray.learning.vectors.subwords": {"Subwords": Attributes},
-    "lexarray.words.counts": {"_unpickle": _counts},
-    "lexarray.words.korean": {"Korean": _OldKorean},
-    "lexarray.words.peer_schemes": {"KerasScheme": OldKerasScheme, "SklearnScheme": OldSklearnScheme},
-    "lexarray.words.vocabulary": {"_unpickle": _vocabulary, "HashedVocabulary": Buckets},
+    "arrays.encoder": {"_Model": Attributes},
+    "arrays.estimator": {"NotFittedError": NotFittedError},
+    "files.folder": {"Folder": Attributes},
+    "learning": {},
+    "learning.classify": {},
+    "learning.classify.classifier": {"Classifier": Classifier},
+    "learning.classify.linear": {"LinearModel": Attributes},
+    "learning.classify.networks": {"BagNetwork": Attributes, "SequenceNetwork": Attributes},
+    "learning.classify.neural": {"NeuralModel": Attributes},
+    "learning.classify.svm": {"Planes": Attributes},
+    "learning.vectors": {},
+    "learning.vectors.evaluation": {"Score": Score},
+    "learning.vectors.subwords": {"Subwords": Attributes},
+    "learning.vectors.word_vectors": {"Coverage": Coverage, "WordVectors": WordVectors},
+    "words.analyzer": {"Analyzer": Analyzer},
+    "words.counts": {"_unpickle": _counts},
+    "words.korean": {"Korean": _OldKorean},
+    "words.peer_schemes": {"KerasScheme": OldKerasScheme, "SklearnScheme": OldSklearnScheme},
+    "words.vocabulary": {"_unpickle": _vocabulary, "HashedVocabulary": Buckets},
 }
 
-# Those of the modules that still exist were imported above.
+# The modules that still exist were imported above, and only gain names.
 for _path, _names in _STAND_INS.items():
-    vars(sys.modules.setdefault(_path, types.ModuleType(_path))).update(_names)
+    vars(sys.modules.setdefault(f"lexarray.{_path}", types.ModuleType(f"lexarray.{_path}"))).update(_names)

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.given_tokens import listed_tokens
+from lexarray.arrays.fixed_vocabulary import listed_tokens
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.state import CannotLoadError, Saved, State
+from lexarray.classify.classifier import Classifier
 from lexarray.files.corpus import Corpus
 from lexarray.files.request import checked
-from lexarray.learning.classify.classifier import Classifier
-from lexarray.learning.vectors.word_vectors import WordVectors
+from lexarray.korean.options import Korean
 from lexarray.migrations.files import (
     ANALYZER_DEFAULTS_1,
     ENCODER_DEFAULTS_1,
@@ -26,9 +27,8 @@ from lexarray.migrations.files import (
     classifier_from_format_1,
 )
 from lexarray.migrations.old_names import OldKerasScheme, OldSklearnScheme
-from lexarray.words.analyzer import Analyzer
+from lexarray.vectors.word_vectors import WordVectors
 from lexarray.words.lexicon import Buckets
-from lexarray.words.morphemes.options import Korean
 from lexarray.words.vocabulary import Vocabulary
 
 Held = dict[str, Any]
@@ -160,7 +160,10 @@ def _classifier(blank: Classifier, old: Held) -> Held:
         fitted = State({"scale": model.scale}, vars(model.planes) | {"shifts": model.shifts})
     else:
         shape = "hidden", "dim", "units", "pooling", "length", "keep"
-        weights = {f"network.{name}": tensor.numpy() for name, tensor in model.network.state_dict().items()}
+        tensors = dict(vars(model.network)["_parameters"])
+        for name, layer in vars(model.network)["_modules"].items():
+            tensors |= layer.state_dict(prefix=f"{name}.")
+        weights = {f"network.{name}": tensor.detach().numpy() for name, tensor in tensors.items()}
         fitted = State({"shape": {name: model.settings[name] for name in shape if name in model.settings}}, weights)
     fitted.put("front", vars(model)["front"]._state())
     state.put("fitted", fitted)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from lexarray.analysis.counts import SEVERAL_TEXTS
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.given_tokens import looks_special, own_role_tokens
+from lexarray.arrays.fixed_vocabulary import looks_special, own_role_tokens
 from lexarray.base.options import strings
 from lexarray.base.state import Saved
 from lexarray.files.corpus import Corpus
 from lexarray.migrations.files import REQUEST_DEFAULTS_2, settings_from_format_2
 from lexarray.search.index import Index
-from lexarray.words.counts import SEVERAL_TEXTS
 from lexarray.words.vocabulary import Vocabulary
 
 Held = dict[str, Any]

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.learning.classify.learner import Learner
-from lexarray.learning.classify.targets import Labelled, OneClass, label_counts
+from lexarray.classify.learner import Learner
+from lexarray.classify.targets import Labelled, OneClass, label_counts
 from lexarray.report.tables import Table, shortened
 
 _MOST_IN_MATRIX = 12  # classes; past this the most confused pairs are listed instead

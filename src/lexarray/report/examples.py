@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.learning.classify.explaining import WORD, tokens_of_words
-from lexarray.learning.classify.learner import Learner
-from lexarray.learning.classify.targets import Labelled, OneClass
+from lexarray.analysis.analyzer import Analyzer
+from lexarray.classify.explaining import WORD, tokens_of_words
+from lexarray.classify.learner import Learner
+from lexarray.classify.targets import Labelled, OneClass
 from lexarray.report.tables import printable, shortened
-from lexarray.words.analyzer import Analyzer
-from lexarray.words.schemes.subword import SubwordScheme
+from lexarray.subwords.scheme import SubwordScheme
 
 _SHOWN, _LONGEST = 12, 500  # texts in a card, and characters of each
 

@@ -3,9 +3,9 @@
 import re
 from typing import Any, NamedTuple, TypeAlias
 
-from lexarray.learning.classify.explaining import tokens_of_words
+from lexarray.analysis.analyzer import Analyzer
+from lexarray.classify.explaining import tokens_of_words
 from lexarray.report.tables import printable, shortened
-from lexarray.words.analyzer import Analyzer
 
 Span: TypeAlias = tuple[int, int]
 

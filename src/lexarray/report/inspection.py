@@ -10,27 +10,27 @@ from typing import Any
 
 import numpy as np
 
+from lexarray.analysis.analyzer import Analyzer, as_analyzer
+from lexarray.analysis.counts import Counts
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.base.machine import thread_count
-from lexarray.base.piles import piled
+from lexarray.base.tiered_merge import piled
 from lexarray.base.types import Array, Longs, Texts
+from lexarray.classify.explaining import Evidence
+from lexarray.classify.learner import Learner
+from lexarray.classify.linear.model import LinearModel
 from lexarray.files.cells import alike
 from lexarray.files.corpus import Corpus, texts_beside
-from lexarray.learning.classify.explaining import Evidence
-from lexarray.learning.classify.learner import Learner
-from lexarray.learning.classify.linear import LinearModel
-from lexarray.learning.vectors.word_vectors import WordVectors
 from lexarray.report import page
 from lexarray.report.charts import Axis, bar_chart, line_chart, word_chart
 from lexarray.report.tables import Table, rendered, shortened, visible
+from lexarray.vectors.word_vectors import WordVectors
 from lexarray.words import passes
-from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.columns import is_missing, open_texts, portions, read_row
-from lexarray.words.counts import Counts
+from lexarray.words.compatible_schemes import KerasScheme
 from lexarray.words.packing import all_tokens
-from lexarray.words.schemes.peers import KerasScheme
 from lexarray.words.vocabulary import Vocabulary
 
 PERCENTS = (90, 95, 99)

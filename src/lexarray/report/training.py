@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from lexarray.learning.classify.explaining import Evidence, heaviest
-from lexarray.learning.classify.learner import Learner
-from lexarray.learning.classify.linear import LinearModel
-from lexarray.learning.classify.targets import Labelled
+from lexarray.classify.explaining import Evidence, heaviest
+from lexarray.classify.learner import Learner
+from lexarray.classify.linear.model import LinearModel
+from lexarray.classify.targets import Labelled
 from lexarray.report import page
 from lexarray.report.charts import Axis, line_chart
 from lexarray.report.tables import Table, shortened, visible

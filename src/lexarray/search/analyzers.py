@@ -2,9 +2,9 @@
 
 import functools
 
-from lexarray.words.analyzer import Analyzer
+from lexarray.analysis.analyzer import Analyzer
+from lexarray.korean.options import Korean
 from lexarray.words.function_words import FUNCTION_WORDS
-from lexarray.words.morphemes.options import Korean
 
 _CONTENT_TAGS = "NNG NNP NR VV VA XR MAG SL SH SN".split()
 _DESCRIPTIONS = {

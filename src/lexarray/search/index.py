@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from lexarray.analysis.analyzer import Analyzer, as_analyzer
 from lexarray.arrays.estimator import MayEmbed
 from lexarray.arrays.weighting import Weighting
 from lexarray.base import options
@@ -14,10 +15,9 @@ from lexarray.base.machine import require_memory, thread_count, zeros
 from lexarray.base.progress import progress_bar
 from lexarray.base.state import State
 from lexarray.base.types import Floats, Longs, Texts
-from lexarray.learning.embed.embedder import Embedder, as_embedder, check_model
+from lexarray.embed.embedder import Embedder, as_embedder, check_model
 from lexarray.search.analyzers import description_of
 from lexarray.search.index_model import IndexModel
-from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.columns import listed
 
 _LARGE_K = "Lower k, or search fewer queries at a time."

@@ -10,19 +10,19 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from lexarray import _core
+from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.dense_rows import unit_rows
 from lexarray.arrays.weighting import Weighting
 from lexarray.base import options
 from lexarray.base.locks import cached_property
-from lexarray.base.piles import piled
 from lexarray.base.state import State
+from lexarray.base.tiered_merge import piled
 from lexarray.base.types import Array, Floats, Longs, Texts
-from lexarray.learning.embed.backend import as_texts
-from lexarray.learning.embed.embedder import Embedder
+from lexarray.embed.backend import as_texts
+from lexarray.embed.embedder import Embedder
 from lexarray.search.analyzers import for_search
 from lexarray.search.segment import Segment, stems_of
 from lexarray.words import language, passes
-from lexarray.words.analyzer import Analyzer
 from lexarray.words.columns import is_rereadable, listed, open_texts, peeked, portions, read_row
 
 _FUSED_CELLS = 1 << 23  # scores that are held at a time

@@ -7,17 +7,17 @@ from typing import Any, overload
 import numpy as np
 
 from lexarray import _core
+from lexarray.analysis.analyzer import Analyzer, as_analyzer
 from lexarray.arrays.sequences import offsets_of
 from lexarray.arrays.sparse_rows import SparseRows, csr
 from lexarray.arrays.weighting import RowWriter, Weighting
 from lexarray.base import options
 from lexarray.base.machine import thread_count
 from lexarray.base.types import Array, Ids, Texts
-from lexarray.learning.classify import labels as labelling
-from lexarray.learning.classify.explaining import Evidence
+from lexarray.classify import labels as labelling
+from lexarray.classify.explaining import Evidence
 from lexarray.search.analyzers import for_keywords
 from lexarray.words import language, passes
-from lexarray.words.analyzer import Analyzer, as_analyzer
 from lexarray.words.columns import is_missing, peeked
 
 _FOR_TEXTS, _FOR_LABELS = Weighting("log", "smooth", "l2"), Weighting("binary")

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lexarray import _core
+from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.sequences import offsets_of
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
 from lexarray.base.state import State
 from lexarray.base.types import Array, Floats, Texts
 from lexarray.words import passes
-from lexarray.words.analyzer import Analyzer
 from lexarray.words.packing import table_of, token_array
 from lexarray.words.stem_table import StemTable
 

@@ -16,6 +16,8 @@ from sklearn.feature_extraction import text as original
 from sklearn.utils.validation import check_is_fitted
 
 from lexarray import _core
+from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.counts import Counts
 from lexarray.arrays.block import Block, hashed_columns
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.weighting import RowWriter, Weighting
@@ -23,12 +25,10 @@ from lexarray.base.machine import thread_count
 from lexarray.base.options import MAX_ID, shown, strings
 from lexarray.base.types import Ids, Sparse, Texts
 from lexarray.words import passes
-from lexarray.words.analyzer import Analyzer
-from lexarray.words.batches import RowReader
+from lexarray.words.batching import RowReader
 from lexarray.words.columns import refuse_frame, wrap_in_list
-from lexarray.words.counts import Counts
-from lexarray.words.schemes.peers import SKLEARN_PATTERN, SklearnScheme
-from lexarray.words.schemes.scheme import MAX_NGRAM
+from lexarray.words.compatible_schemes import SKLEARN_PATTERN, SklearnScheme
+from lexarray.words.scheme import MAX_NGRAM
 from lexarray.words.vocabulary import Vocabulary
 
 # If a subclass replaces one of these, only the original code gives its answer.

@@ -1,1 +1,1 @@
-"""From texts to tokens, counts and vocabularies."""
+"""The engine: token rules, and the passes from texts to tokens, counts and ids."""

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lexarray import _core
+from lexarray.analysis.counts import Counts
 from lexarray.base.types import Texts
-from lexarray.words.batches import RowReader, batches
+from lexarray.words.batching import RowReader, batches
 from lexarray.words.columns import rereadable
-from lexarray.words.counts import Counts
 from lexarray.words.lexicon import Buckets, Lexicon
 from lexarray.words.packing import SKIP, all_tokens
-from lexarray.words.schemes.scheme import Scheme
+from lexarray.words.scheme import Scheme
 from lexarray.words.stem_table import StemTable
 from lexarray.words.stemming import Stemming
 from lexarray.words.table_rows import refuse_table_rows

@@ -1,0 +1,1 @@
+"""The public `Analyzer` and `Counts`, on top of the schemes of `words`, `korean` and `subwords`."""

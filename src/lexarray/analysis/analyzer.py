@@ -1,0 +1,202 @@
+"""The public face of the token rules."""
+
+import copy
+import dataclasses
+from collections.abc import Iterable
+from typing import Any, Self
+
+from lexarray.analysis.counts import Counts
+from lexarray.analysis.registry import Unit, is_unit, restored_unit, scheme_for
+from lexarray.base import options
+from lexarray.base.locks import cached_property
+from lexarray.base.machine import thread_count
+from lexarray.base.state import Saved, State
+from lexarray.base.types import Texts
+from lexarray.words import passes, stemming, unifying
+from lexarray.words.columns import is_missing
+from lexarray.words.scheme import MAX_NGRAM, Scheme
+from lexarray.words.stem_table import StemTable
+from lexarray.words.stop_lists import STOP_LISTS
+
+REMOVABLE = ("punctuation", "digits", "html", "accents")
+_OPTIONS = ("lower", "symbols", "remove", "unify", "stop_words", "min_length", "stem", "ngrams")
+
+
+@dataclasses.dataclass(frozen=True, init=False, repr=False)
+class Analyzer(Saved):
+    """Cuts texts into tokens. Text is always NFC-normalised first.
+
+    Args:
+        unit: "word", "space" (as `str.split`), "char", "korean", a `Korean`, or a function from
+            a cleaned text to its tokens.
+        lower: make everything lower case.
+        symbols: make each punctuation mark and emoji a token.
+        remove: any of "punctuation", "digits", "html" and "accents".
+        unify: which spellings count as one: by default "apostrophes", "dotted-i", "invisibles", "keycaps",
+            "ligatures", "spaces" and "widths".
+        stop_words: tokens to leave out, before n-grams are formed; or "english" or "korean", for a short list.
+        min_length: leave out words of fewer characters, too.
+        stem: one of Snowball's languages, such as "english". The words that are left become their stems.
+        ngrams: the shortest and the longest run of tokens.
+
+    >>> Analyzer(ngrams=(1, 2)).tokens(["The cat sat"])
+    [['the', 'cat', 'sat', 'the cat', 'cat sat']]
+    """
+
+    _in_state = "unit", *_OPTIONS
+
+    unit: Unit
+    lower: bool
+    symbols: bool
+    remove: tuple[str, ...]
+    unify: tuple[str, ...]
+    stop_words: tuple[str, ...]
+    min_length: int
+    stem: str | None
+    ngrams: tuple[int, int]
+
+    def __init__(
+        self,
+        unit: Unit = "word",
+        *,
+        lower: bool = True,
+        symbols: bool = False,
+        remove: Iterable[str] = (),
+        unify: Iterable[str] = unifying.RULES,
+        stop_words: Iterable[str] = (),
+        min_length: int = 1,
+        stem: str | None = None,
+        ngrams: tuple[int, int] = (1, 1),
+    ) -> None:
+        if isinstance(stop_words, str):
+            if stop_words not in STOP_LISTS:
+                raise TypeError(
+                    f'stop_words must be a list of words, "english" or "korean", not {options.shown(stop_words)}.'
+                )
+            stop_words = STOP_LISTS[stop_words]
+        vars(self).update(
+            unit=str(unit) if isinstance(unit, str) else unit,
+            lower=options.flag("lower", lower),
+            symbols=options.flag("symbols", symbols),
+            remove=_subset("remove", remove, REMOVABLE),
+            unify=_subset("unify", unify, unifying.RULES),
+            stop_words=tuple(sorted(set(options.strings("stop_words", () if stop_words is None else stop_words)))),
+            min_length=options.whole("min_length", min_length),
+            stem=None if stem is None else options.choice("stem", stem, stemming.languages()),
+            ngrams=options.order_range("ngrams", ngrams, MAX_NGRAM),
+        )
+        vars(self)["_scheme"] = scheme_for(self.unit, self._options())
+
+    def tokens(self, texts: Texts, *, threads: int | None = None) -> list[list[str]]:
+        """The tokens of each text. N-grams follow the single tokens, shortest first."""
+        return passes.tokens(texts, self._scheme, thread_count(threads))
+
+    def __call__(self, text: str) -> list[str]:
+        """The tokens of one text, as another library's `tokenizer=` or `analyzer=` needs them."""
+        if not (isinstance(text, str) or is_missing(text)):
+            raise TypeError(f"An analyzer is called with one text, not {options.shown(text)}. For many, use .tokens.")
+        return passes.tokens([text], self._scheme, 1)[0]
+
+    @cached_property
+    def _scheme(self) -> Scheme:
+        return self.replace()._scheme  # only an unchecked analyzer lacks it, and this checks
+
+    def _options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _OPTIONS}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The options, by name."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some options changed."""
+        changed = type(self)(**self.get_params() | changes)
+        is_checked = "_scheme" in vars(self)
+        return changed._with_stems(self._scheme.stem_table) if is_checked and changed.stem == self.stem else changed
+
+    def _with_stems(self, table: StemTable | None) -> Self:
+        """A copy for a fitted model. It gives the words of `table` their stems, whichever PyStemmer is installed."""
+        if table is None:
+            return self
+        twin = copy.copy(self)
+        vars(twin)["_scheme"] = dataclasses.replace(self._scheme, stem_table=table)
+        return twin
+
+    def _fitted_on(self, counts: Counts) -> Self:
+        return self._with_stems(counts._stems) if counts.n_texts else self
+
+    def _with_more_stems(self, table: StemTable | None) -> Self:
+        """For a model that goes on learning."""
+        return self._with_stems(table and StemTable.merged([self._stem_table(), table]))
+
+    def _stem_table(self) -> StemTable:
+        return self._scheme.stem_table or stemming.unrecorded()
+
+    def _sparing(self, tokens: Iterable[str]) -> Self:
+        """For tokens that were chosen elsewhere: without the `unify` rules that would respell one of them."""
+        rules = unifying.sparing(self.unify, tokens) if self.unify else ()
+        return self if rules == self.unify else self.replace(unify=rules)
+
+    def _unchecked(self, changes: dict[str, Any]) -> Self:
+        """As `replace`, but a wrong value raises only on use: in a grid search, that fails one candidate alone."""
+        settings = self.get_params()
+        for name in changes:
+            options.choice("An option of Analyzer", name, settings)
+        try:
+            return self.replace(**changes)
+        except (TypeError, ValueError):
+            wrong = type(self).__new__(type(self))
+            vars(wrong).update(settings | changes)
+            return wrong
+
+    def __repr__(self) -> str:
+        default = Analyzer().get_params()
+        changed = [
+            f"{name}={options.shown(value)}"
+            for name, value in self.get_params().items()
+            if name != "unit" and value != default[name]
+        ]
+        return f"Analyzer({', '.join([repr(self.unit), *changed])})"
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+    def _state(self) -> State:
+        state = State({"options": self._options()})
+        state.put("unit", self._scheme.state())
+        if self.stem is not None:
+            state.put("stems", self._stem_table().state())
+        return state
+
+    def _restore(self, state: State) -> None:
+        saved = state.settings["options"]
+        table = None if saved["stem"] is None else stemming.restored_table(state.part("stems"), saved["stem"])
+        Analyzer.__init__(self, restored_unit(state.part("unit")), **{name: saved[name] for name in _OPTIONS})
+        vars(self)["_scheme"] = self._with_stems(table)._scheme
+
+
+def _subset(name: str, chosen: Iterable[str], allowed: tuple[str, ...]) -> tuple[str, ...]:
+    items = options.strings(name, [chosen] if isinstance(chosen, str) else chosen)
+    return tuple(sorted({options.choice(f"Each item of {name}", item, allowed) for item in items}))
+
+
+def as_analyzer(value: Any, check: bool = True) -> Analyzer:
+    """An `analyzer=` argument: None, an Analyzer, or anything that is a unit."""
+    if value is None:
+        return _DEFAULT
+    if isinstance(value, Analyzer):
+        return value if "_scheme" in vars(value) or not check else value.replace()
+    if is_unit(value):
+        return Analyzer(value)
+    raise TypeError(f'analyzer must be an Analyzer, such as lx.Analyzer("char"), not {options.shown(value)}.')
+
+
+def as_option(value: Any) -> Any:
+    """An `analyzer=` argument, to pickle beside a fitted model. The model has the stems, so this warns of none."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(as_option, value))
+    has_stems = isinstance(value, Analyzer) and value.stem is not None
+    return value._with_stems(StemTable(frozenset([stemming.version()]))) if has_stems else value
+
+
+_DEFAULT = Analyzer()

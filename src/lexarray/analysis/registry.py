@@ -1,0 +1,42 @@
+"""Which scheme a unit stands for, and which one a saved name does."""
+
+import dataclasses
+from typing import Any, TypeAlias
+
+from lexarray.base.options import choice
+from lexarray.base.state import State
+from lexarray.korean.kiwi_scheme import KiwiScheme
+from lexarray.korean.native_scheme import NativeKoreanScheme
+from lexarray.korean.options import Korean
+from lexarray.korean.scheme import KoreanScheme
+from lexarray.subwords.scheme import SubwordScheme
+from lexarray.words.compatible_schemes import KerasScheme, SklearnScheme
+from lexarray.words.scheme import Scheme, Split
+from lexarray.words.standard_scheme import NativeScheme
+
+Unit: TypeAlias = str | Korean | Split | Scheme
+
+UNITS = ("word", "space", "char", "korean")
+_SCHEMES = {scheme.name: scheme for scheme in (NativeScheme, KoreanScheme, KerasScheme, SklearnScheme, SubwordScheme)}
+
+
+def is_unit(value: object) -> bool:
+    return isinstance(value, str | Korean | Scheme) or callable(value)
+
+
+def scheme_for(unit: Any, shared: dict[str, Any]) -> Scheme:
+    """`shared` holds the options that every scheme has."""
+    if isinstance(unit, Scheme):
+        return dataclasses.replace(unit, **shared)
+    if callable(unit):
+        return NativeScheme(unit=unit, function=unit, **shared)
+    if isinstance(unit, Korean):
+        return (KiwiScheme if unit.engine == "kiwi" else NativeKoreanScheme)(unit=unit, **shared)
+    unit = choice("unit (unless it is a function)", unit, UNITS)
+    return (KiwiScheme if unit == "korean" else NativeScheme)(unit=unit, **shared)
+
+
+def restored_unit(state: State) -> Unit:
+    """The unit whose scheme wrote this state."""
+    unit: Unit = _SCHEMES[choice("scheme", state.settings["scheme"], _SCHEMES)].restore_unit(state)
+    return unit

@@ -1,0 +1,87 @@
+"""Opens what is inside a compressed file or an archive, known by its first bytes."""
+
+import bz2
+import contextlib
+import gzip
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import PurePath
+from typing import IO, Any
+
+from lexarray.base.options import shown
+from lexarray.base.signatures import POINTERS
+
+COMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_STARTS = {".gz": rb"\x1f\x8b", ".bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)", ".xz": rb"\xfd7zXZ\0", ".zip": rb"PK\x03\x04"}
+_UNREAD = {
+    **{pattern: f"this is {what}" for pattern, what in POINTERS.items()},
+    rb"\x28\xb5\x2f\xfd": "this is compressed with Zstandard. Unpack it with zstd -d",
+    rb"\x04\x22\x4d\x18": "this is compressed with LZ4. Unpack it with lz4 -d",
+    rb"7z\xbc\xaf\x27\x1c": "this is a 7-Zip archive. Unpack it",
+    rb"Rar!\x1a\x07": "this is a RAR archive. Unpack it",
+    rb".{257}ustar(\x0000|  \0)": "this is a tar archive. Unpack it with tar -xf",
+}
+_ASIDE = re.compile(r"(^|/)(\.|__macosx|readme|licen[cs]e|thumbs\.db)|/$", re.IGNORECASE)
+MAX_LAYERS = 3
+
+
+class PackingError(ValueError):
+    """Damaged, or packed in a way that is not read."""
+
+
+def start_of(file: IO[bytes], size: int = 512) -> bytes:
+    start = file.read(size)
+    file.seek(0)
+    return start
+
+
+@contextlib.contextmanager
+def unpacked(file: IO[bytes], name: str) -> Iterator[tuple[IO[bytes], str]]:
+    """The contents, and their name in lower case. A workbook, though it is a zip archive, stays whole."""
+    name, kind = name.lower(), None
+    try:
+        with contextlib.ExitStack() as stack:
+            for _ in range(MAX_LAYERS + 1):
+                start = start_of(file)
+                for pattern, problem in _UNREAD.items():
+                    if re.match(pattern, start, re.DOTALL):
+                        raise PackingError(problem)
+                if (found := next((one for one in _STARTS if re.match(_STARTS[one], start)), None)) is None:
+                    break
+                if (kind := found) in COMPRESSORS:
+                    file, name = stack.enter_context(COMPRESSORS[kind](file)), name.removesuffix(kind)
+                elif (member := _only_member(archive := zipfile.ZipFile(file))) is None:
+                    file.seek(0)
+                    break
+                else:
+                    file, name = stack.enter_context(_opened(archive, member)), member.lower()
+            else:
+                raise PackingError(f"it is packed more than the limit of {MAX_LAYERS} times. Unpack it")
+            yield file, PurePath(name).name
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        if kind is None or getattr(error, "errno", None):
+            raise
+        what = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz"}.get(kind)
+        problem = f"the {what} data is cut off or damaged" if what else "this is not a readable .xlsx or .zip file"
+        raise PackingError(f"{problem} ({error}). Copy it again") from None
+
+
+def _only_member(archive: zipfile.ZipFile) -> str | None:
+    names = archive.namelist()
+    if any(name.startswith("xl/") for name in names):
+        return None
+    if {"[Content_Types].xml", "mimetype"} & set(names):
+        raise PackingError("this is an office document, but not an .xlsx workbook. Save it as .xlsx, CSV or text")
+    if len(members := [name for name in names if not _ASIDE.search(name)]) != 1:
+        raise PackingError(f"this zip archive holds {shown(members)}, not one file. Unpack it, and name what to read")
+    return members[0]
+
+
+def _opened(archive: zipfile.ZipFile, member: str) -> IO[bytes]:
+    try:
+        return archive.open(member)
+    except RuntimeError as error:  # a password, or a rare method of compression
+        raise PackingError(f"this zip archive cannot be opened ({error}). Unpack it") from None

@@ -1,0 +1,325 @@
+"""What Classifier and Regressor share: the options, fitting, scoring in batches, and saving."""
+
+import contextlib
+import copy
+import dataclasses
+import functools
+import importlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from lexarray.analysis.analyzer import Analyzer
+from lexarray.arrays.conventions import with_xy
+from lexarray.arrays.dense_rows import concatenated
+from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.estimator import MayEmbed
+from lexarray.arrays.vectorizer import Vectorizer
+from lexarray.base import options
+from lexarray.base.machine import thread_count
+from lexarray.base.progress import progress_bar
+from lexarray.base.state import State
+from lexarray.base.types import Array, Doubles, Texts
+from lexarray.classify import labels as labelling
+from lexarray.classify import settings, splits
+from lexarray.classify.explaining import Evidence, heaviest, in_words
+from lexarray.classify.linear.model import LinearModel
+from lexarray.classify.linear.training import fit_linear
+from lexarray.classify.model import History, Job, Model
+from lexarray.classify.targets import Number, Target, restored_target
+from lexarray.vectors.word_vectors import WordVectors
+from lexarray.words.columns import TokenList, listed, portions
+from lexarray.words.table_rows import refuse_table_rows
+
+_OWN = ("model", "seed", "threads", "progress", "class_weight")  # the options that are no model's
+_BATCH_CELLS = 1 << 21  # scores that are computed at a time
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class Learner(MayEmbed):
+    _targets: ClassVar[tuple[type[Target], ...]]
+    _metadata: ClassVar = {"fit": ("sample_weight",), "score": ("sample_weight",)}
+    _in_state = "_model", "_fitted_with"
+    _used_without_fit = "threads", "progress", "device"
+
+    model: str = "linear"
+    _: dataclasses.KW_ONLY
+    seed: int = 0
+    analyzer: Analyzer | Sequence[Analyzer] | None = None
+    embedder: Any = None
+    encoder: Encoder | None = None
+    max_tokens: int | None = None
+    C: float | None = None
+    hidden: Sequence[int] | None = None
+    dim: int | None = None
+    units: int | None = None
+    pooling: str | None = None
+    length: int | None = None
+    keep: str | None = None
+    vectors: WordVectors | None = None
+    freeze: bool | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    optimizer: str | None = None
+    learning_rate: float | None = None
+    dropout: float | None = None
+    validation: float | None = None
+    patience: int | None = None
+    device: str | None = None
+    threads: int | None = None
+    progress: bool | None = None
+
+    def __post_init__(self) -> None:
+        self._check()
+
+    def _check(self) -> None:
+        self._settings()
+        options.whole("seed", self.seed, 0, 2**63 - 1)
+        thread_count(self.threads)
+
+    def _settings(self) -> Any:
+        return settings.checked(
+            self.model, {name: getattr(self, name) for name in self._defaults() if name not in _OWN}
+        )
+
+    def _encoded(self, labels: Any, n_texts: int) -> tuple[Target, Array, Doubles]:
+        """The target, the labels as it encodes them, and the weight that they give each row."""
+        raise NotImplementedError
+
+    @with_xy
+    def fit(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> Self:
+        """Learns from texts and their labels. A Corpus brings its own labels."""
+        self._check()
+        rows = _as_token_lists(listed(refuse_table_rows(texts)))
+        if not rows:
+            raise ValueError(
+                "There are no texts to fit on: the corpus is empty. If it is a generator, it may be used up."
+            )
+        with _naming_rows(texts):
+            target, truth, weights = self._encoded(_labels_of(texts, labels), len(rows))
+        return self._fit_rows(rows, target, truth, weights * labelling.weights_of(sample_weight, len(rows)))
+
+    def _fit_rows(self, rows: list[Any], target: Target, truth: Array, weights: Doubles) -> Self:
+        trainer = (
+            fit_linear
+            if self.model == "linear"
+            else functools.partial(_neural(self.model, "training").fit_network, self.model)
+        )
+        if not weights.any():
+            raise ValueError("Every row has the weight 0. Check class_weight and sample_weight.")
+        if not (kept := weights > 1e-9 * weights.max()).all():
+            rows, truth, weights = [rows[at] for at in np.flatnonzero(kept)], truth[kept], weights[kept]
+        with progress_bar("Training", 1, self.progress) as report:
+            job = Job(
+                rows,
+                target,
+                truth,
+                weights / weights.mean(),
+                splits.groups_of(rows),
+                int(self.seed),
+                thread_count(self.threads),
+                report,
+            )
+            self._model, self._fitted_with = trainer(job, self._settings()), self._saved_options()
+        self._note_fitted()
+        return self
+
+    def _saved_options(self) -> dict[str, Any]:
+        # The fitted model holds the analyzers and the embedding; the device is the next machine's business.
+        left_out = "analyzer", "embedder", "encoder", "vectors", "freeze", "device"
+        checked = vars(self._settings()).items()
+        kept = {name: value for name, value in checked if getattr(self, name) is not None and name not in left_out}
+        return {
+            "options": kept | {"model": self.model, "seed": int(self.seed)},
+            "model": self.model,
+            "own_analyzer": self.analyzer is not None,
+        } | ({} if self.encoder is None else {"own_encoder": True})
+
+    def _fitted(self) -> Model:
+        if not self.__sklearn_is_fitted__():
+            raise self._not_fitted()
+        if self._changed_since_load:
+            raise self._needs_fit()
+        model: Model = self._model
+        return model
+
+    def _scored(self, texts: Texts) -> Iterator[tuple[Any, Doubles]]:
+        """Some texts at a time, with their scores."""
+        model, threads = self._fitted(), thread_count(self.threads)
+        size = _BATCH_CELLS // model.target.width
+        for _, portion in portions(refuse_table_rows(texts), 1_000_000):
+            portion = _as_token_lists(portion)
+            if len(portion) <= size:
+                yield portion, model.scores(portion, threads)
+                continue
+            portion = list(portion)
+            for first in range(0, len(portion), size):
+                some = portion[first : first + size]
+                yield some, model.scores(some, threads)
+
+    def _gathered(self, texts: Texts, answer: Callable[[Doubles], Array]) -> Array:
+        whole = concatenated((answer(scores) for _, scores in self._scored(texts)), texts)
+        return answer(np.empty((0, self._fitted().target.width))) if whole is None else whole
+
+    @with_xy
+    def score(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> float:
+        """The first of `metrics`: accuracy for classes, micro F1 for lists of labels, and R² for numbers."""
+        return next(iter(self.metrics(texts, labels, sample_weight).values()))
+
+    def metrics(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> dict[str, float]:
+        """How well the texts' labels are predicted, by each measure that suits them."""
+        true, predicted = (part.tolist() for part in self.compare(texts, labels))
+        return self._fitted().target.metrics(true, predicted, labelling.weights_of(sample_weight, len(true)))
+
+    def compare(self, texts: Texts, labels: Any = None) -> tuple[Array, Array]:
+        """The true and the predicted label of each text. True labels that can never match are an error."""
+        target = self._fitted().target
+        if not (predicted := self._gathered(texts, target.predictions).tolist()):
+            raise ValueError("There are no texts to score: the corpus is empty.")
+        with _naming_rows(texts):
+            true = target.checked(_labels_of(texts, labels), len(predicted))
+        return np.fromiter(true, object, len(true)), np.fromiter(predicted, object, len(true))
+
+    def explain(self, texts: Texts, k: int = 10) -> list[Evidence]:
+        """For each text, the `k` words or phrases that weighed most for its likeliest label, or on its number."""
+        k, by_size = options.whole("k", k), isinstance(self._fitted().target, Number)
+        return [
+            heaviest(self._word_weights(text, column), k, by_size)
+            for some, scores in self._scored(texts)
+            for text, column in zip(some, scores.argmax(axis=1).tolist(), strict=True)
+        ]
+
+    def _word_weights(self, text: Any, column: int) -> dict[str, float]:
+        model = self._fitted()
+        unit = model.target.spread if isinstance(model.target, Number) else 1
+        weights = Counter(in_words(text, model.token_weights(text, column)))
+        if isinstance(model, LinearModel):
+            weights.update(model.meaning_weights(text, column, thread_count(self.threads)))
+        return {word: weight * unit for word, weight in weights.items()}
+
+    def _strongest(self, k: int, signs: tuple[int, ...]) -> list[Evidence]:
+        if not isinstance(model := self._fitted(), LinearModel):
+            raise ValueError("In a neural model a token's weight depends on the text. Use .explain(texts).")
+        return model.strongest(options.whole("k", k), signs, thread_count(self.threads))
+
+    def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Whether, or under which name, scikit-learn's metadata routing passes weights to `fit`."""
+        return self._request("fit", sample_weight=sample_weight)
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Whether, or under which name, scikit-learn's metadata routing passes weights to `score`."""
+        return self._request("score", sample_weight=sample_weight)
+
+    @property
+    def history_(self) -> History:
+        """Each epoch's loss and measure, on training and validation rows. The linear model has one entry."""
+        return self._fitted().history
+
+    @property
+    def front_(self) -> Encoder | Vectorizer:
+        """The fitted step that turns texts into the model's input."""
+        return self._fitted().front
+
+    @property
+    def n_parameters_(self) -> int:
+        """How many weights the model holds."""
+        return sum(layer.parameters for layer in self._fitted().layers())
+
+    @property
+    def vectors_(self) -> WordVectors:
+        """The embedding that was learned."""
+        vectors: WordVectors | None = getattr(self._fitted(), "vectors", lambda: None)()
+        if vectors is None:
+            raise AttributeError('Only "embedding" and the recurrent models learn word vectors, and not with subwords.')
+        return vectors
+
+    def summary(self) -> str:
+        """A table of the layers and their parameter counts."""
+        rows = [(layer.name, " x ".join(map(str, layer.shape)), layer.parameters) for layer in self._fitted().layers()]
+        return "\n".join(
+            f"{name:<24}{shape:>16}{count:>14,}" for name, shape, count in [*rows, ("total", "", self.n_parameters_)]
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __sklearn_clone__(self) -> Self:
+        """As scikit-learn's own, but a fitted `encoder` stays fitted, since its ids are an option here."""
+        from sklearn.base import clone
+
+        params = self.get_params(deep=False)
+        is_fitted = isinstance(self.encoder, Encoder) and self.encoder.__sklearn_is_fitted__()
+        kept = {"encoder": copy.copy(params.pop("encoder"))} if is_fitted else {}
+        twin = type(self)(**{name: clone(value, safe=False) for name, value in params.items()}, **kept)
+        if "_metadata_request" in vars(self):
+            twin._metadata_request = self.get_metadata_routing()
+        return twin
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags, tags.target_tags.required = None, True
+        return tags
+
+    def _state(self) -> State:
+        model = self._fitted()
+        state = State(self._fitted_with | {"target": model.target.settings(), "history": model.history})
+        state.put("fitted", model.state())
+        return state
+
+    def _restore(self, state: State) -> None:
+        type(self).__init__(self, **state.settings["options"])
+        self._restore_model(state)
+        if state.settings["own_analyzer"]:
+            self.analyzer = self.front_.analyzer
+        if state.settings.get("own_encoder") and isinstance(self.front_, Encoder):
+            self.encoder = self.front_
+        if isinstance(model := self._fitted(), LinearModel) and model.meaning is not None:
+            self.embedder = copy.copy(model.meaning.embedder)
+
+    def _restore_model(self, state: State) -> None:
+        target = restored_target(state.settings["target"], self._targets)
+        kind, fitted = options.choice("model", state.settings["model"], settings.MODELS), state.part("fitted")
+        model = (
+            LinearModel.restore(fitted, target)
+            if kind == "linear"
+            else _neural(kind).NeuralModel.restore(fitted, kind, target)
+        )
+        model.history = [{name: float(value) for name, value in entry.items()} for entry in state.settings["history"]]
+        self._model = model
+        self._fitted_with = {
+            name: value for name, value in state.settings.items() if name not in ("target", "history", "fitted")
+        }
+
+    def _pickled(self) -> dict[str, Any]:
+        return {"model": self._state().pickled() if self.__sklearn_is_fitted__() else None}
+
+    def _unpickle(self, held: dict[str, Any]) -> None:
+        if held["model"] is not None:
+            self._restore_model(State.unpickled(held["model"]))
+
+
+def _neural(model: str, part: str = "model") -> Any:
+    options.require_extra("torch", "torch", f"model={model!r}")
+    return importlib.import_module(f"lexarray.classify.neural.{part}")
+
+
+def _as_token_lists(rows: Any) -> Any:
+    """For rows that were checked together: a fold or a single one of them could look like a table's."""
+    if not isinstance(rows, list) or set(map(type, rows)) == {str}:
+        return rows
+    return [row if isinstance(row, str) else TokenList(row) for row in rows]
+
+
+def _naming_rows(texts: Texts) -> contextlib.AbstractContextManager[None]:
+    """A Corpus knows where in its files each text is."""
+    return getattr(type(texts), "_naming_rows", contextlib.nullcontext)(texts)
+
+
+def _labels_of(texts: Texts, labels: Any) -> Any:
+    if labels is None and (labels := getattr(texts, "labels", None)) is None:
+        raise ValueError(
+            "There are no labels. Pass one for each text, or name their column: --label NAME, or lx.read(label=...)."
+        )
+    return labels

@@ -1,0 +1,149 @@
+"""The n-grams that a linear model has weights for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.counts import Counts
+from lexarray.arrays.sparse_rows import SparseRows, places_in
+from lexarray.arrays.vectorizer import Vectorizer
+from lexarray.arrays.vectorizer_model import NoTokenLeftError
+from lexarray.arrays.weighting import RowWriter, Weighting
+from lexarray.base.locks import cached_property
+from lexarray.base.options import MAX_ID
+from lexarray.base.state import State
+from lexarray.base.types import Array, Ids, Longs, Texts
+from lexarray.classify.linear.defaults import Recipe
+from lexarray.words import passes
+from lexarray.words.packing import all_tokens
+from lexarray.words.vocabulary import Vocabulary
+
+IDS_AT_A_TIME = 1 << 20  # so that a very long text needs no more copies of its ids
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """The columns of `front`. An n-gram that one text had is never spelled: if such n-grams are needed, all are hashed,
+    and `buckets` lists the columns that training met.
+    """
+
+    front: Vectorizer
+    buckets: Ids | None
+
+    @staticmethod
+    def learn(
+        texts: list[Any], groups: Longs, recipe: Recipe, max_tokens: int | None, threads: int
+    ) -> tuple["Features", SparseRows]:
+        """From distinct texts, whose rows come with it. For `min_df`, the texts of a group count as one."""
+        analyzers = recipe.analyzers if len(recipe.analyzers) > 1 else recipe.analyzers[0]
+        front = Vectorizer(analyzers, weighting=Weighting(recipe.term), threads=threads)
+        if recipe.min_df > 1:
+            front.set_params(
+                min_df=recipe.min_df, max_tokens=max_tokens and max(max_tokens // len(recipe.analyzers), 1)
+            )
+            try:
+                rows = front._rows(texts, fitting=True)
+                front, rows = _pruned(front._without_counts(), rows, _group_counts(rows, groups) >= recipe.min_df)
+                return Features(front, None), rows
+            except NoTokenLeftError:
+                front.set_params(min_df=1, max_tokens=None)
+        rows = front.set_params(buckets=MAX_ID // len(recipe.analyzers))._rows(texts, fitting=True)
+        buckets, places, counts = np.unique(rows.indices, return_inverse=True, return_counts=True)
+        if not len(buckets):
+            Vectorizer(analyzers).fit(texts)  # for its error, which says why there are no tokens
+        rows = SparseRows.of(rows.data, places, rows.indptr, len(buckets))
+        if max_tokens is not None and max_tokens < len(buckets):
+            kept = np.sort(np.argsort(-counts, kind="stable")[:max_tokens])
+            buckets, rows = buckets[kept], rows.columns(kept)
+        return Features(front._without_counts(), buckets.astype(np.int32)), rows
+
+    @cached_property
+    def used_front(self) -> Vectorizer:
+        """With a column for each n-gram, and none for the billions of buckets that training did not meet."""
+        if self.buckets is None:
+            return self.front
+        narrowed = self.front._without_counts()
+        narrowed._model = self.front._fitted().narrowed(self.buckets)
+        return narrowed
+
+    @cached_property
+    def analyzers(self) -> list[Analyzer]:
+        return [block.analyzer for block in self.front._fitted().blocks]
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        """Of each analyzer's columns in the front, and their end."""
+        return list(np.cumsum([0, *(len(block.columns) for block in self.front._fitted().blocks)]).tolist())
+
+    @cached_property
+    def bounds(self) -> list[int]:
+        """Of each analyzer's n-grams among all."""
+        return self._starts if self.buckets is None else list(np.searchsorted(self.buckets, self._starts).tolist())
+
+    def __len__(self) -> int:
+        return self.bounds[-1]
+
+    def ids(self, texts: Texts, threads: int) -> Iterator[tuple[Ids, Longs]]:
+        """For each analyzer, each token's n-gram or -1, and where the texts start. `texts` can be read twice."""
+        for block, start in zip(self.front._fitted().blocks, self._starts, strict=False):
+            (found,) = passes.number(texts, [passes.Route(block.analyzer._scheme, block.columns)], threads)
+            ids, offsets = found.take()
+            if self.buckets is not None:
+                for first in range(0, len(ids), IDS_AT_A_TIME):
+                    some = ids[first : first + IDS_AT_A_TIME]
+                    some[:] = places_in(self.buckets, some + start)
+            elif start:
+                np.add(ids, start, out=ids, where=ids >= 0)
+            yield ids, offsets
+
+    def ids_of(self, counts: Counts, threads: int) -> Ids:
+        """The n-gram of each token that was counted with the first analyzer, or -1."""
+        columns = self.front._fitted().blocks[0].columns
+        if isinstance(columns, Vocabulary):
+            return columns._ids_of(counts._table, threads)
+        assert self.buckets is not None
+        return places_in(self.buckets, np.array([columns[token] for token in all_tokens(counts._table)], np.int32))
+
+    def rows(self, ids: Ids, offsets: Longs, threads: int) -> SparseRows:
+        writer = RowWriter(len(self), self.front._fitted().blocks[0].weighting, np.float32, threads)
+        writer.add(ids, offsets)
+        return writer.take()
+
+    def state(self) -> State:
+        state = State({}, {} if self.buckets is None else {"buckets": self.buckets})
+        state.put("front", self.front._state())
+        return state
+
+    @staticmethod
+    def restore(state: State) -> "Features":
+        front = Vectorizer._restored(state.part("front"))
+        buckets = state.array("buckets", np.int32, None) if front.buckets is not None else None
+        if buckets is not None:
+            front._fitted().narrowed(buckets)  # for its checks
+        return Features(front, buckets)
+
+
+def _group_counts(rows: SparseRows, groups: Longs) -> Longs:
+    """In how many groups each column occurs."""
+    width, shared = rows.shape[1], np.flatnonzero(np.bincount(groups)[groups] > 1)
+    cells = rows.matrix()[shared].tocoo()
+    distinct = np.unique(groups[shared][cells.row] * width + cells.col) % width
+    counts = np.bincount(rows.indices, minlength=width) - np.bincount(cells.col, minlength=width)
+    return counts + np.bincount(distinct, minlength=width)
+
+
+def _pruned(front: Vectorizer, rows: SparseRows, is_kept: Array) -> tuple[Vectorizer, SparseRows]:
+    if is_kept.all():
+        return front, rows
+    if not is_kept.any():
+        raise NoTokenLeftError
+    model, blocks, start = front._fitted(), [], 0
+    for block in model.blocks:
+        assert isinstance(block.columns, Vocabulary)
+        ids = np.flatnonzero(is_kept[start : (start := start + len(block.columns))]).astype(np.int32)
+        blocks.append(replace(block, columns=Vocabulary()._plus(block.columns._table, ids, 1)))
+    front._model = replace(model, blocks=tuple(blocks))
+    return front, rows.columns(np.flatnonzero(is_kept))

@@ -1,0 +1,154 @@
+"""Trains a neural model."""
+
+import dataclasses
+import itertools
+import warnings
+
+import numpy as np
+import torch
+from torch import nn
+
+from lexarray.analysis.analyzer import Analyzer
+from lexarray.arrays.dense_rows import unit_rows
+from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.sequences import Sequences, stacked
+from lexarray.arrays.sparse_rows import SparseRows
+from lexarray.arrays.vectorizer import Vectorizer
+from lexarray.base.machine import require_memory
+from lexarray.base.types import Array, Floats, Longs
+from lexarray.classify import splits
+from lexarray.classify.linear.solver import LANES, Descent, Examples
+from lexarray.classify.model import Job
+from lexarray.classify.neural import epochs
+from lexarray.classify.neural.model import NeuralModel, lengths_of, network_for, network_rows
+from lexarray.classify.neural.networks import SequenceNetwork
+from lexarray.classify.neural.torch_state import isolated, seeded
+from lexarray.classify.settings import EmbeddingSettings, NetworkSettings
+from lexarray.korean.choosing import native_morphemes
+from lexarray.vectors.word_vectors import WordVectors
+from lexarray.words.columns import TokenList
+from lexarray.words.language import is_dense_script, is_mostly_korean, sample_of
+
+_FEWEST_FOR_VALIDATION = 500  # rows
+_USUAL_TOKENS = 20_000
+_WITH_VECTORS = 50_000  # tokens, once the vectors' own words are added
+
+
+def fit_network(model: str, job: Job, settings: NetworkSettings) -> NeuralModel:
+    share = 0.1 * (len(job.texts) >= _FEWEST_FOR_VALIDATION) if settings.validation is None else settings.validation
+    held = splits.held_out(job.groups, job.target.strata(job.truth), share, job.random(0))
+    # The vocabulary comes from the training rows alone, and each text is analysed once.
+    order, split = np.argsort(held, kind="stable"), int((~held).sum())
+    job = dataclasses.replace(
+        job, texts=[job.texts[at] for at in order], truth=job.truth[order], weights=job.weights[order]
+    )
+    held, front = held[order], _front(job, settings)
+    first = (front.transform if front.__sklearn_is_fitted__() else front.fit_transform)(job.texts[:split])
+    rows = network_rows(stacked([first, front.transform(job.texts[split:])]), settings)
+    vectors = None
+    if isinstance(settings, EmbeddingSettings):
+        if (vectors := settings.vectors) is None and settings.freeze:
+            raise ValueError("freeze=True would keep a random embedding. Pass vectors= too, or leave freeze out.")
+        length = settings.length or max(_usual_length(rows.lengths[:split]), rows.opened + rows.closed)
+        settings = dataclasses.replace(settings, length=length, vectors=None)
+
+    settings = dataclasses.replace(settings, encoder=None)
+    device, shape = _device(settings.device), (front, job.target, model, settings, vectors is not None)
+    with isolated(job.threads, device.type), seeded(job.seed, device):
+        with torch.device("meta"):
+            size = sum(weights.numel() for weights in network_for(*shape).parameters())
+        require_memory(
+            (6, size), np.float32, "That is the network with its copies for training: lower length, dim or max_tokens."
+        )
+        fitted = NeuralModel(job.target, front._without_counts(), network_for(*shape), settings)
+        if vectors is not None:
+            _start_from(vectors, fitted, rows[:split], job)
+        fitted.network.to(device)
+        fitted.history = epochs.train(
+            fitted.network, lambda some: fitted.run(rows[some])[0], lengths_of(rows), job, held, settings
+        )
+        fitted.network.cpu()  # so that it pickles, and opens where there is no GPU
+        if vectors is not None and settings.max_tokens is None:
+            _add_words(vectors, fitted)
+    fitted.target = job.target.tuned(
+        fitted.scores(job.texts[split:], job.threads), job.truth[split:], job.weights[split:]
+    )
+    return fitted
+
+
+def _front(job: Job, settings: NetworkSettings) -> Encoder | Vectorizer:
+    if settings.encoder is not None:
+        return settings.encoder._on(job.threads)
+    analyzer, is_bag = settings.analyzer, not isinstance(settings, EmbeddingSettings)
+    if analyzer is None and is_mostly_korean(sample_of(job.texts)):
+        analyzer = native_morphemes()
+    elif analyzer is None and is_dense_script(sample_of(job.texts)):  # there, what stands between spaces is a phrase
+        analyzer = Analyzer("char", ngrams=(1, 2 if is_bag else 1))
+    return (Vectorizer if is_bag else Encoder)(
+        analyzer, max_tokens=settings.max_tokens or _USUAL_TOKENS, threads=job.threads
+    )
+
+
+def _start_from(vectors: WordVectors, fitted: NeuralModel, rows: Sequences, job: Job) -> None:
+    """The network starts as the best linear function of the mean vector, and learns what that leaves."""
+    network, settings = fitted.network, fitted.settings
+    assert isinstance(network, SequenceNetwork)
+    assert isinstance(settings, EmbeddingSettings)
+    assert network.shortcut is not None
+    weights, start = network.embedding.weight, torch.from_numpy(vectors.matrix_for(fitted.front))
+    with torch.no_grad():
+        # Words without a vector keep their random start, so that they can still be told apart.
+        weights.copy_(torch.where(start.any(dim=1, keepdim=True), start, weights))
+        parts = (fitted.padded(rows[first : first + 256])[0] for first in range(0, len(rows), 256))
+        sums = [network.embedding(torch.from_numpy(ids)).sum(1).numpy() for ids in parts]
+        slopes, biases = _linear_fit(unit_rows(np.concatenate(sums)), job)
+        network.shortcut.weight.copy_(torch.from_numpy(slopes.T))
+        network.shortcut.bias.copy_(torch.from_numpy(biases))
+        for last in network.dense[-1].parameters():
+            last.zero_()
+    weights.requires_grad_(not settings.freeze)
+
+
+def _linear_fit(means: Floats, job: Job) -> tuple[Array, Array]:
+    """Slopes and biases for the first rows of the job, on the scale of scores."""
+    count, centre, target = len(means), means.mean(axis=0), job.target
+    spread = float(np.sqrt(means.var(axis=0).sum())) or 1
+    none = SparseRows.of(np.empty(0, np.float32), np.empty(0, np.int32), np.zeros(count + 1, np.int64), 0)
+    examples, parts = Examples(none, (means - centre) / spread), []
+    for first in range(0, target.outputs, LANES):
+        aims = target.aims(job.truth[:count], np.arange(first, min(first + LANES, target.outputs)))
+        descent = Descent(
+            examples, aims, job.weights[:count, np.newaxis].astype(np.float32), target.hinge, job.random(2)
+        )
+        descent.run(np.arange(count, dtype=np.int32), 0.05)
+        parts.append(descent.weights * (4 if target.hinge else 1))
+    weights = np.hstack(parts)
+    return weights[:-1] / spread, weights[-1] - centre @ weights[:-1] / spread
+
+
+def _add_words(vectors: WordVectors, fitted: NeuralModel) -> None:
+    """Words that training did not meet have vectors too, and with few rows they are most words."""
+    front, network = fitted.front, fitted.network
+    assert isinstance(front, Encoder)
+    assert isinstance(network, SequenceNetwork)
+    known = len(front.vocabulary_)
+    new = itertools.islice((word for word in vectors if word not in front.vocabulary_), _WITH_VECTORS - known)
+    with warnings.catch_warnings(action="ignore"):  # that the vocabulary is full
+        front.set_params(max_tokens=_WITH_VECTORS).extend([TokenList([word]) for word in new])
+    added = torch.from_numpy(vectors.look_up(front.vocabulary_.tokens[known:])[0])
+    network.embedding = nn.Embedding.from_pretrained(
+        torch.cat([network.embedding.weight.detach(), added]), padding_idx=0
+    )  # type: ignore[no-untyped-call]
+
+
+def _usual_length(lengths: Longs) -> int:
+    """Short texts stay whole; among long ones, a few outliers do not set the length."""
+    return int(np.clip(np.quantile(lengths, 0.95) if lengths.max() > 200 else lengths.max(), 1, 1000))
+
+
+def _device(name: str | None) -> torch.device:
+    name = name or ("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(f"PyTorch cannot use device={name!r} ({str(error)[:200]}). Leave device out.") from None

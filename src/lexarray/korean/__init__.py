@@ -1,0 +1,1 @@
+"""Korean morphemes, from the built-in engine or from Kiwi."""

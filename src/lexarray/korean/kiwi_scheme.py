@@ -1,0 +1,121 @@
+"""Korean morphemes from Kiwi."""
+
+import dataclasses
+import functools
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from lexarray.base.locks import cached_property
+from lexarray.korean import kiwi
+from lexarray.korean.options import UNREADABLE
+from lexarray.korean.scheme import KoreanScheme
+from lexarray.korean.tags import JOINS, STEMS, plain
+from lexarray.words import cleaning, passes
+from lexarray.words.standard_scheme import NativeScheme
+
+# Kiwi's time grows faster than a text's length, so long texts go to it in stretches.
+_STRETCH = 4000
+_LAST_BREAK = re.compile(r".*[.!?\n]\s|.*\s", re.DOTALL)
+_plain = functools.cache(plain)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class KiwiScheme(KoreanScheme):
+    @property
+    def splits_in_python(self) -> bool:
+        return True
+
+    @cached_property
+    def _lease(self) -> kiwi.Lease:
+        return kiwi.lease(self.user_words, self.korean.user_score)
+
+    @cached_property
+    def _prepared(self) -> Callable[[str], str]:
+        """Cleans a text for Kiwi. Under `sees_case` it keeps its letter case, except in user words."""
+        if not (self.lower and self.korean.sees_case):
+            return dataclasses.replace(self).clean  # its own would be a cycle, and keep Kiwi loaded
+        clean = dataclasses.replace(self, lower=False).clean
+        cased = sorted({word for word, _ in self.user_words if word != word.upper()}, key=len, reverse=True)
+        if not cased:
+            return clean
+        found = re.compile("|".join(map(re.escape, cased)), re.IGNORECASE)
+        return lambda text: found.sub(lambda word: word[0].lower(), clean(text))
+
+    def split(self, texts: Iterator[str], threads: int) -> Iterator[list[str]]:
+        return ([token for token, _ in tagged] for tagged in self._analysed(texts, threads))
+
+    def tagged(self, text: str) -> list[tuple[str, str]]:
+        (tagged,) = self._analysed(iter([text]), 1)
+        return tagged
+
+    def _analysed(self, texts: Iterator[str], threads: int) -> Iterator[list[tuple[str, str]]]:
+        analyse = functools.partial(self._lease.get().tokenize, compatible_jamo=True)
+        ends_text: deque[bool] = deque()
+        failures: list[BaseException] = []
+
+        def stretches() -> Iterator[str]:
+            try:
+                for text in texts:
+                    for stretch, is_last in _stretches(UNREADABLE.sub(" ", self._prepared(text))):
+                        ends_text.append(is_last)
+                        yield stretch
+            except BaseException as error:  # Kiwi pulls from C++, where an exception is not safe
+                failures.append(error)
+
+        tokens: list[tuple[str, str]] = []
+        for morphemes in analyse(stretches()) if threads > 1 else map(analyse, stretches()):
+            tokens += self._tokens(self._joined(morphemes))
+            if ends_text.popleft():
+                yield tokens
+                tokens = []
+        if failures:
+            raise failures[0]
+
+    def _joined(self, morphemes: list[Any]) -> list[tuple[str, str]]:
+        found: list[tuple[str, str]] = []
+        joins, last = {} if self.korean.split_affixes else JOINS, ""
+        for at, morpheme in enumerate(morphemes):
+            tag = _plain(morpheme.tag)
+            if (last, tag) in joins and morphemes[at - 1].end >= morpheme.start:
+                tag = joins[last, tag]
+                found[-1] = found[-1][0] + morpheme.form, tag
+            else:
+                found.append((morpheme.form, tag))
+            last = tag
+        return found
+
+    def _tokens(self, morphemes: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+        korean, lowers = self.korean, self.lower and self.korean.sees_case
+        for form, tag in morphemes:
+            if korean.tags is not None and not tag.startswith(korean.tags):
+                continue
+            if lowers and form != form.lower():
+                form = self._cleaned[form]
+            if tag in STEMS:
+                if form not in self._stopped_stems:
+                    yield form + "다" * korean.lemmas, tag
+            elif form.isalnum() or any(map(str.isalnum, form)):
+                yield form, tag
+            elif self.symbols:
+                yield from ((symbol, tag) for symbol in self._symbols_of[form])
+
+    @cached_property
+    def _stopped_stems(self) -> frozenset[str]:
+        return frozenset(self.clean_stop_words(list(self.stop_words)) if self.korean.stop_stems else ())
+
+    @cached_property
+    def _symbols_of(self) -> cleaning.Memo[str, list[str]]:
+        scheme = NativeScheme(symbols=True)
+        return cleaning.Memo(lambda run: passes.tokens([run], scheme, 1)[0])
+
+
+def _stretches(text: str) -> Iterator[tuple[str, bool]]:
+    start = 0
+    while len(text) - start > _STRETCH:
+        found = _LAST_BREAK.match(text, start + _STRETCH // 2, start + _STRETCH)
+        end = found.end() if found else start + _STRETCH
+        yield text[start:end], False
+        start = end
+    yield text[start:], True

@@ -1,0 +1,69 @@
+"""Korean morphemes from the core, which analyses each distinct word once."""
+
+import dataclasses
+
+from lexarray import _core
+from lexarray.base.locks import cached_property
+from lexarray.base.types import Ids
+from lexarray.korean import model
+from lexarray.korean.options import UNREADABLE
+from lexarray.korean.scheme import KoreanScheme
+from lexarray.korean.tags import JOINS, STEMS, TAGS
+from lexarray.words.packing import table_of
+from lexarray.words.scheme import Kind
+from lexarray.words.stemming import Stemming
+
+# As in core/korean/morphemes.hpp.
+_IS_KEPT, _IS_STEM, _NO_TAG, _WHOLE_MARK = 1, 2, 0xFF, "\x01"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class NativeKoreanScheme(KoreanScheme):
+    """The scanner cuts at spaces. Stop words and the least length apply to morphemes, so the splitter has them."""
+
+    def kind(self, char: str) -> Kind:
+        return Kind.GAP if char.isspace() or UNREADABLE.match(char) else Kind.PART
+
+    @cached_property
+    def compiled(self) -> _core.Scheme:
+        return _core.Scheme(self.alphabet(), self.cut, *self.ngrams, 1, _core.TokenTable(), None)
+
+    def clean_tokens(self, tokens: list[str]) -> list[str]:
+        return [_WHOLE_MARK + token for token in super().clean_tokens(tokens)]
+
+    def splitter(self, stemmer: Stemming | None) -> _core.Splitter:
+        if stemmer is None:
+            return self._splitter
+
+        def stemmed(words: bytes) -> tuple[bytes, Ids]:
+            pieces, counts = self._splitter.split(words)
+            return stemmer(pieces)[0] if pieces else pieces, counts
+
+        return _core.PythonSplitter(stemmed)
+
+    def tagged(self, text: str) -> list[tuple[str, str]]:
+        pieces = self._tagger.split(_core.pack(UNREADABLE.sub(" ", self.clean(text)).split()))[0]
+        return [(form, tag) for piece in pieces.split(b"\xff")[:-1] for form, tag in [piece.decode().split(" ")]]
+
+    @cached_property
+    def _splitter(self) -> _core.MorphemeSplitter:
+        return self._made([""] * len(TAGS))
+
+    @cached_property
+    def _tagger(self) -> _core.MorphemeSplitter:
+        return self._made([f" {tag}" for tag in TAGS])
+
+    def _made(self, marks: list[str]) -> _core.MorphemeSplitter:
+        korean, joins = self.korean, {} if self.korean.split_affixes else JOINS
+        # Nothing crosses a space, so each part of a name is kept whole by itself.
+        user_words = tuple((part, tag) for word, tag in self.user_words for part in word.split())
+        return _core.MorphemeSplitter(
+            model.loaded(vars(korean)["_version"], user_words),
+            [_IS_KEPT * tag.startswith(korean.tags or "") | _IS_STEM * (tag in STEMS) for tag in TAGS],
+            [TAGS.index(joins[one, other]) if (one, other) in joins else _NO_TAG for one in TAGS for other in TAGS],
+            ["다" * (korean.lemmas and tag in STEMS) + mark for tag, mark in zip(TAGS, marks, strict=True)],
+            self.symbols,
+            korean.stop_stems,
+            self.min_length,
+            table_of(_core.pack(self.clean_stop_words(list(self.stop_words)))),
+        )

@@ -1,1 +1,0 @@
-"""Word vectors and classifiers, learned from the engine's ids and matrices."""

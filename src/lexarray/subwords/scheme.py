@@ -1,0 +1,61 @@
+"""The token rules of a pretrained model's tokenizer."""
+
+import dataclasses
+from typing import Any, ClassVar
+
+import numpy as np
+
+from lexarray import _core
+from lexarray.base.locks import cached_property
+from lexarray.base.options import flag
+from lexarray.base.state import State
+from lexarray.subwords.tokenizer import Tokenizer, tokenizer_of
+from lexarray.words.scheme import Cut, Kind, Scheme
+from lexarray.words.stemming import Stemming
+
+_ITS_OWN = "lower", "symbols", "remove", "unify", "stop_words", "stem"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class SubwordScheme(Scheme):
+    """The scanner only cuts texts into chunks. The splitter does all else, once for each distinct chunk."""
+
+    name: ClassVar[str] = "subword"
+
+    tokenizer: Tokenizer
+    lower: bool = False
+
+    def __post_init__(self) -> None:
+        if given := [name for name in _ITS_OWN if getattr(self, name)] + ["min_length"] * (self.min_length > 1):
+            raise ValueError(
+                f"A tokenizer that was read has its own rules, and takes only ngrams. Leave out {given[0]}."
+            )
+
+    def __repr__(self) -> str:
+        return repr(self.tokenizer)
+
+    def unit_state(self) -> State:
+        source = np.frombuffer(self.tokenizer.source, np.uint8)
+        return State({"special_in_text": self.tokenizer.special_in_text}, {"source": source})
+
+    @classmethod
+    def restore_unit(cls, state: State) -> Any:
+        source = state.array("source", np.uint8, None, mapped=True).tobytes()
+        return cls(tokenizer=tokenizer_of(source, flag("special_in_text", state.settings["special_in_text"])))
+
+    @cached_property
+    def compiled(self) -> _core.Scheme:
+        return _core.Scheme(_core.Alphabet(), Cut.CHUNKS, *self.ngrams, 1, _core.TokenTable(), self.tokenizer.endings)
+
+    def splitter(self, stemmer: Stemming | None) -> _core.Splitter:
+        return _core.SubwordSplitter(self.tokenizer.native, self.tokenizer.table, True)
+
+    def text_of(self, tokens: list[str]) -> str:
+        return self.tokenizer.text_of(tokens)
+
+    def kind(self, char: str) -> Kind:
+        return Kind.PART
+
+    def clean_tokens(self, tokens: list[str]) -> list[str]:
+        """Each is encoded as a word that follows a space."""
+        return list(filter(None, tokens))

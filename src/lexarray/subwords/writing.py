@@ -1,0 +1,127 @@
+"""An Encoder as a tokenizer.json, in version 1.0 of the format, which tokenizers 0.22 reads too."""
+
+import json
+
+from lexarray.arrays.encoder_model import EncoderModel
+from lexarray.arrays.encoder_plan import EncoderPlan, frame_tokens
+from lexarray.subwords import describing
+from lexarray.subwords.describing import Json
+from lexarray.subwords.learned import PREFIX
+from lexarray.subwords.scheme import SubwordScheme
+from lexarray.words.scheme import Kind
+
+
+def require_writable(plan: EncoderPlan) -> None:
+    if cause := describing.obstacle(plan.analyzer._scheme) or (plan.buckets and "buckets"):
+        raise ValueError(
+            f"A tokenizer.json cannot express {cause}, so its ids would differ. Fit an encoder without that, or save "
+            "this one in lexarray's own format."
+        )
+
+
+def tokenizer_json(model: EncoderModel) -> str:
+    """Reserved tokens are not listed as added ones, which tokenizers would look for in users' texts."""
+    scheme = model.plan.analyzer._scheme
+    if (tokenizer := model.tokenizer) is not None:
+        framing = {} if model.frame == (tokenizer.start, tokenizer.end) else {"post_processor": _template(model)}
+        return tokenizer.written({"truncation": None, "padding": None} | framing)
+    require_writable(model.plan)
+    if isinstance(scheme, SubwordScheme):
+        raise ValueError("This encoder has a vocabulary of its own for a tokenizer that was read. Keep it with .save.")
+    spec: Json = {
+        "version": "1.0",
+        "truncation": None,
+        "padding": None,
+        "added_tokens": [],
+        "normalizer": describing.normalizer(scheme),
+        "pre_tokenizer": describing.pre_tokenizer(scheme),
+        "post_processor": _template(model),
+        "decoder": _decoder(model),
+        "model": _whole_words(model) if model.pieces is None else _pieces(model),
+    }
+    return json.dumps(spec, ensure_ascii=False)
+
+
+def _template(model: EncoderModel) -> Json | None:
+    start, end = frame_tokens(model.plan.start), frame_tokens(model.plan.end)
+    if not start and not end:
+        return None
+
+    def pieces(before: tuple[str, ...], text: str, kind: int) -> list[Json]:
+        opening, closing = (
+            [{"SpecialToken": {"id": token, "type_id": kind}} for token in side] for side in (before, end)
+        )
+        return [*opening, {"Sequence": {"id": text, "type_id": kind}}, *closing]
+
+    ids = model.lexicon.reserved
+    return {
+        "type": "TemplateProcessing",
+        "single": pieces(start, "A", 0),
+        "pair": pieces(start, "A", 0) + pieces((), "B", 1),
+        "special_tokens": {token: {"id": token, "ids": [ids[token]], "tokens": [token]} for token in (*start, *end)},
+    }
+
+
+def _decoder(model: EncoderModel) -> Json | None:
+    steps: list[Json] = [] if model.pieces is None else [{"type": "ByteFallback"}]
+    if not model.plan.analyzer._scheme.glue:
+        steps.append({"type": "Fuse"})
+    elif model.pieces is not None:
+        steps.append({"type": "WordPiece", "prefix": PREFIX, "cleanup": False})
+    return {"type": "Sequence", "decoders": steps} if steps else None
+
+
+def _pieces(model: EncoderModel) -> Json:
+    assert model.pieces is not None
+    tokens = model.lexicon.tokens
+    # A merge or a letter is the only way to a token, so only a reserved token that is a letter needs hiding.
+    vocab = _numbered(
+        model, {token for token in model.lexicon.reserved if len(token.removeprefix(PREFIX)) == 1}, tokens
+    )
+    merges = [[tokens[left], tokens[right]] for left, right, _ in model.pieces.merges.tolist()]
+    return {"type": "BPE", "continuing_subword_prefix": PREFIX, "byte_fallback": True, "vocab": vocab, "merges": merges}
+
+
+def _whole_words(model: EncoderModel) -> Json:
+    scheme, unknown, tokens = model.plan.analyzer._scheme, model.plan.unknown, model.lexicon.tokens
+    in_words = {Kind.PART, Kind.MARK, Kind.TRAIL, Kind.INNER, Kind.JOINER, Kind.QUOTE}
+    spelled = {
+        token
+        for token in model.lexicon.reserved
+        if token != unknown and (len(token) == 1 or (scheme.glue and in_words.issuperset(map(scheme.kind, token))))
+    }
+    if unknown is not None:
+        return {"type": "WordLevel", "vocab": _numbered(model, spelled, tokens), "unk_token": unknown}
+    # Only BPE can leave a word out. It finds a known word whole, and spells any other by its letters, which it
+    # drops since it has none: a word of one letter is listed with the mark of a word's end.
+    gap = _gap(model) if scheme.glue else ""
+    marked = [token + gap * (len(token) == 1) for token in tokens]
+    affixes = {"continuing_subword_prefix": gap, "end_of_word_suffix": gap} if gap else {}
+    return {"type": "BPE", "ignore_merges": True, **affixes, "vocab": _numbered(model, spelled, marked), "merges": []}
+
+
+def _gap(model: EncoderModel) -> str:
+    """A character that no token of a text has."""
+    scheme = model.plan.analyzer._scheme
+    return next(char for char in " " + getattr(scheme, "separator", "") if scheme.kind(char) is Kind.GAP)
+
+
+def _numbered(model: EncoderModel, hidden: set[str], spellings: list[str]) -> dict[str, int]:
+    """A `hidden` token, which no text may give, is spelled so that none can."""
+    gap = _gap(model) if model.plan.analyzer._scheme.glue else " "
+    vocab: dict[str, int] = {}
+    taken = set(spellings)
+    for at, (token, spelling) in enumerate(zip(model.lexicon.tokens, spellings, strict=True)):
+        # A given token that holds a gap is no text's either, and must not pass for a marked letter.
+        is_letter = (len(token) == 2 and gap in token) or (len(token) == 3 and token[0] == token[2] == gap)
+        if (
+            token in hidden
+            or not describing.is_writable(token)
+            or (is_letter and model.plan.unknown is None and model.pieces is None)
+        ):
+            spelling = ascii(token)[1:-1] + gap * 3
+            while spelling in taken:
+                spelling += gap
+            taken.add(spelling)
+        vocab[spelling] = at
+    return vocab

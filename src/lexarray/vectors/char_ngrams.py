@@ -1,0 +1,60 @@
+"""Vectors for unseen words, from their character n-grams."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lexarray import _core
+from lexarray.arrays.sequences import Sequences
+from lexarray.arrays.weighting import RowWriter, Weighting
+from lexarray.base import options
+from lexarray.base.state import State
+from lexarray.base.types import Floats, Ids
+from lexarray.words.scheme import MAX_NGRAM
+
+
+@dataclass(frozen=True, eq=False)
+class CharNgrams:
+    orders: tuple[int, int]
+    buckets: int
+    matrix: Floats
+    # The sorted buckets that have a row, or None if all do. Training gives rows only to those it meets.
+    used: Ids | None = None
+
+    def vectors(self, words: list[str]) -> tuple[Floats, np.typing.NDArray[np.bool_]]:
+        """The mean of each word's n-grams, and whether it has any that are known."""
+        rows = hashed_ngrams(words, self.orders, self.buckets)
+        if self.used is not None:
+            known = np.isin(rows.values, self.used)
+            rows = rows.keep(known)
+            rows.values = np.searchsorted(self.used, rows.values).astype(np.int32)
+        return mean_rows(rows, self.matrix), rows.lengths > 0
+
+    def state(self) -> State:
+        arrays = {"matrix": self.matrix} | ({} if self.used is None else {"used": self.used})
+        return State({"orders": self.orders, "buckets": self.buckets}, arrays)
+
+    @staticmethod
+    def restore(state: State, dim: int) -> "CharNgrams":
+        buckets = options.whole("buckets", state.settings["buckets"])
+        used = state.array("used", np.int32, None) if "used" in state.arrays else None
+        if used is not None and (np.diff(used) <= 0).any():
+            raise ValueError("the n-gram buckets are out of order")
+        matrix = state.array("matrix", np.float32, buckets if used is None else len(used), dim, mapped=True)
+        return CharNgrams(options.order_range("subwords", state.settings["orders"], MAX_NGRAM), buckets, matrix, used)
+
+
+def hashed_ngrams(words: list[str], orders: tuple[int, int], buckets: int) -> Sequences:
+    return Sequences._trusted(*_core.char_ngrams(_core.pack(words), *orders, buckets), buckets, None)
+
+
+def mean_rows(rows: Sequences, matrix: Floats) -> Floats:
+    """For each row of ids, the mean of those rows of `matrix`, which is read only where needed. Empty gives zeros."""
+    means = np.empty((len(rows), matrix.shape[1]), np.float32)
+    for first in range(0, len(rows), 8192):
+        part = rows[first : first + 8192]
+        needed, places = np.unique(part.values, return_inverse=True)
+        writer = RowWriter(len(needed), Weighting(norm="l1"), np.float32, 1)
+        writer.add(places.astype(np.int32), part.offsets)
+        means[first : first + 8192] = writer.finish() @ matrix[needed]
+    return means

@@ -1,0 +1,37 @@
+"""GloVe: counts co-occurrences and fits vectors to their logarithms, both in the core."""
+
+import math
+
+import numpy as np
+
+from lexarray import _core
+from lexarray.base.types import Floats
+from lexarray.vectors.job import Job, padded
+
+_PAIRS_A_CALL = 2_000_000  # for the progress bar
+
+
+def train(job: Job, x_max: float) -> tuple[Floats, list[float]]:
+    job.report(0, "counting pairs")
+    n_words, dim = len(job.counts), job.dim
+    pairs = _core.count_pairs((job.corpus.values, job.corpus.offsets), n_words, job.window, job.seed(), job.threads)
+    parts = [
+        part.reshape(-1) for part in np.array_split(pairs.reshape(-1, 3), math.ceil(len(pairs) / 3 / _PAIRS_A_CALL))
+    ]
+
+    # A row is the vector, a bias and a constant 1 (see core/learning/glove.hpp), then AdaGrad's sums.
+    stride = padded(dim + 2)
+    words, contexts = (job.random_rows(n_words, 2 * stride, 0.5 / dim) for _ in range(2))
+    words[:, dim + 1] = contexts[:, dim] = 1
+    # As in Stanford's program, a step is rate * g / sqrt(1 + rate² * sum of g²), which this start gives.
+    words[:, stride:] = contexts[:, stride:] = job.learning_rate**-2
+
+    losses: list[float] = []
+    for epoch in range(job.epochs):
+        totals = np.zeros(2)
+        for done, task in enumerate(job.random.permutation(2 * len(parts))):
+            job.report((epoch + done / (2 * len(parts))) / job.epochs, job.note(losses))
+            part, mirrored = parts[task // 2], bool(task % 2)
+            totals += _core.train_glove(part, mirrored, words, contexts, dim, x_max, 1.0, job.threads)
+        losses.append(float(totals[0] / totals[1]))
+    return words[:, :dim] + contexts[:, :dim], losses

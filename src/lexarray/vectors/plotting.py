@@ -1,0 +1,62 @@
+"""Draws words on a plane."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lexarray.arrays.dense_rows import unit_rows
+from lexarray.base.atomic_write import replacing
+from lexarray.base.options import require_extra, shown
+from lexarray.base.types import Floats, PathLike
+
+
+def plot(words: Sequence[str], vectors: Floats, path: PathLike | None) -> Any:
+    if len(words) < 2:
+        raise ValueError("A plot needs at least two words.")
+    figure = require_extra("matplotlib.figure", "plot", "Plotting").Figure(figsize=(7, 5.5), layout="constrained")
+    centred = unit_rows(vectors) - unit_rows(vectors).mean(axis=0)
+    directions, spreads, _ = np.linalg.svd(np.pad(centred, [(0, 0), (0, 1)]), full_matrices=False)
+    points = directions[:, :2] * spreads[:2]
+    axes = figure.subplots()
+    axes.scatter(*points.T, s=18)
+    axes.set(xticks=[], yticks=[])
+    axes.margins(0.12)
+    fonts = _fonts_for(set("".join(words)))
+    for word, point in zip(words, points, strict=True):
+        axes.annotate(
+            word, point, xytext=(4, 4), textcoords="offset points", fontfamily=fonts, parse_math=False, usetex=False
+        )
+    if path is not None:
+        with replacing(path) as temporary:
+            figure.savefig(temporary, format=Path(path).suffix[1:] or "png", dpi=150)
+    return figure
+
+
+def _fonts_for(letters: set[str]) -> list[str]:
+    """Installed font families that together draw these letters. matplotlib's own has no Hangul."""
+    fonts = require_extra("matplotlib.font_manager", "plot", "Plotting")
+    families, lacking = [], {ord(letter) for letter in letters if letter.isprintable()}
+    # From the disk, since matplotlib's list misses fonts that were installed after it was cached.
+    installed = sorted(
+        fonts.findSystemFonts(), key=lambda file: ("Gothic" not in file and "Sans" not in file, len(file), file)
+    )
+    for file in [fonts.findfont(fonts.FontProperties()), *installed]:
+        try:
+            font = fonts.get_font(file)
+            if drawn := lacking & font.get_charmap().keys():
+                fonts.fontManager.addfont(file)
+                families.append(font.family_name)
+                lacking -= drawn
+        except (RuntimeError, OSError):
+            continue  # a font that FreeType cannot scale
+        if not lacking:
+            return families
+    warnings.warn(
+        f"No installed font has {shown(''.join(map(chr, sorted(lacking))))}. For Hangul, install Nanum Gothic or "
+        "Noto Sans CJK (on Debian: apt install fonts-nanum).",
+        stacklevel=4,
+    )
+    return families

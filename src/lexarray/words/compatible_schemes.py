@@ -1,0 +1,135 @@
+"""Keras's and scikit-learn's token rules, for the drop-ins and for the native objects made from them."""
+
+import functools
+import itertools
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from lexarray.base.options import choice, flag
+from lexarray.words.scheme import Cut, Kind, Scheme
+
+KERAS_FILTERS = '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n'
+SKLEARN_PATTERN = r"(?u)\b\w\w+\b"
+
+_LONG_WORDS = (r"\b\w\w+\b", r"\w\w+", r"\w{2,}", r"\b\w{2,}\b")
+_WORDS = (r"\b\w+\b", r"\w+", r"\w{1,}", r"\b\w{1,}\b")
+_UNSPACED = (r"\S+", r"[^\s]+")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _PeerScheme(Scheme):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.symbols or self.remove:
+            raise ValueError("Keras's and scikit-learn's token rules take neither symbols nor remove.")
+
+    @property
+    def allows_phrases(self) -> bool:
+        return True  # as the originals do
+
+
+@dataclass(frozen=True, kw_only=True)
+class KerasScheme(_PeerScheme):
+    name: ClassVar[str] = "keras"
+
+    filters: str = KERAS_FILTERS
+    separator: str = " "
+    char_level: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (isinstance(self.filters, str) and isinstance(self.separator, str) and self.separator):
+            raise TypeError("A tokenizer's filters and split must be strings, and split cannot be empty.")
+        flag("char_level", self.char_level)
+
+    @property
+    def cut(self) -> Cut:
+        return Cut.CHARS if self.char_level else Cut.WORDS
+
+    @property
+    def splits_in_python(self) -> bool:
+        return not self.char_level and (self.function is not None or len(self.separator) > 1)
+
+    def kind(self, char: str) -> Kind:
+        return Kind.GAP if not self.char_level and (char == self.separator or char in self.filters) else Kind.PART
+
+    def split_one(self, text: str) -> list[str]:
+        if self.function is not None:
+            return super().split_one(text)
+        return keras_words(text, self.filters, self.lower, self.separator)
+
+
+def keras_words(text: str, filters: str, lower: bool, separator: str) -> list[str]:
+    text = (text.lower() if lower else text).translate(_filter_table(filters, separator))
+    return list(filter(None, text.split(separator)))
+
+
+@functools.lru_cache(maxsize=16)
+def _filter_table(filters: str, separator: str) -> dict[int, str]:
+    return dict.fromkeys(map(ord, filters), separator)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SklearnScheme(_PeerScheme):
+    name: ClassVar[str] = "sklearn"
+
+    analyzer: str = "word"
+    pattern: str = SKLEARN_PATTERN
+    strip_accents: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        choice("analyzer", self.analyzer, ("word", "char", "char_wb"))
+        if self.strip_accents is not None:
+            choice("strip_accents", self.strip_accents, ("ascii", "unicode"))
+        if re.compile(self.pattern).groups > 1:
+            raise ValueError("A token pattern can capture one group at most.")
+
+    @property
+    def _bare_pattern(self) -> str:
+        return self.pattern.removeprefix("(?u)")
+
+    @property
+    def cut(self) -> Cut:
+        if self.analyzer == "word":
+            return Cut.LONG_WORDS if self._bare_pattern in _LONG_WORDS else Cut.WORDS
+        return Cut.CHARS if self.analyzer == "char" else Cut.CHARS_IN_WORDS
+
+    @property
+    def splits_in_python(self) -> bool:
+        known = self._bare_pattern in _LONG_WORDS + _WORDS + _UNSPACED
+        return self.function is not None or (self.analyzer == "word" and not known)
+
+    @property
+    def rewrite(self) -> Callable[[str], str] | None:
+        if self.strip_accents is None:
+            return None
+        strip = _only_ascii if self.strip_accents == "ascii" else _without_marks
+        return (lambda text: strip(text.lower())) if self.lower else strip
+
+    def clean(self, text: str) -> str:
+        # Stripping comes after lowering and can bring capitals back: ™ becomes TM.
+        return text if self.strip_accents else super().clean(text)
+
+    def kind(self, char: str) -> Kind:
+        if self.analyzer == "char":
+            return Kind.SPACE if char.isspace() else Kind.PART
+        if self.analyzer == "char_wb" or self._bare_pattern in _UNSPACED:
+            return Kind.GAP if char.isspace() else Kind.PART
+        return Kind.PART if char.isalnum() or char == "_" else Kind.GAP
+
+    def split_one(self, text: str) -> list[str]:
+        return super().split_one(text) if self.function else re.findall(self.pattern, self.clean(text))
+
+
+def _only_ascii(text: str) -> str:
+    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+
+
+def _without_marks(text: str) -> str:
+    if text.isascii():
+        return text
+    return "".join(itertools.filterfalse(unicodedata.combining, unicodedata.normalize("NFKD", text)))

@@ -1,1 +1,0 @@
-"""Korean morphemes: the options, the tags, and the native engine's model."""

@@ -1,1 +1,0 @@
-"""Sets of token rules: our own, Korean morphemes, and those of Keras and scikit-learn."""

@@ -1,0 +1,174 @@
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+from support import ORDERED, SAMPLE, noisy_topics, run_python
+
+import lexarray as lx
+
+MODELS = ["linear", "mlp", "embedding", "rnn", "lstm", "gru"]
+TEXTS, LABELS = list(lx.read(SAMPLE)), lx.read(SAMPLE).labels
+
+
+@pytest.mark.parametrize(("rows", "classes"), [(50, 2), (60, 20), (1000, 20), (2000, 2)])
+def test_linear_matches_a_tfidf_svm_and_is_calibrated(rows, classes):
+    train, (texts, labels) = noisy_topics(rows, classes, 1), noisy_topics(3000, classes, 2)
+    classifier = lx.Classifier().fit(*train)
+    accuracy = classifier.score(texts, labels)
+    assert accuracy > make_pipeline(TfidfVectorizer(), LinearSVC()).fit(*train).score(texts, labels) - 0.025
+    assert classifier.predict_proba(texts).max(axis=1).mean() == pytest.approx(accuracy, abs=0.03 if rows > 99 else 0.2)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_each_model_learns_repeats_and_survives_saving(model, tmp_path):
+    (texts, labels), test = noisy_topics(600, 3, 1, 0.5), noisy_topics(200, 3, 2, 0.5)
+    options = {} if model == "linear" else {"epochs": 8}
+    classifier = lx.Classifier(model, seed=3, **options).fit(texts, labels)
+    assert classifier.score(*test) > 0.9
+    probe = [*test[0][:5], "", "unknown"]
+    shares = classifier.predict_proba(probe)
+    np.testing.assert_array_equal(
+        lx.Classifier(model, seed=3, **options).fit(texts, labels).predict_proba(probe), shares
+    )
+    classifier.save(tmp_path / "m")
+    code = f"import sys, lexarray as lx; print(lx.load(sys.argv[1]).predict_proba({probe}).tolist())"
+    assert json.loads(run_python(code, tmp_path / "m")) == shares.tolist()
+    assert repr(lx.load(tmp_path / "m")) == repr(classifier)
+    # A text's result must not depend on how far its batch pads it.
+    np.testing.assert_allclose(
+        classifier.predict_proba([probe[0][:17], "x " * 50])[0], classifier.predict_proba([probe[0][:17]])[0], atol=1e-6
+    )
+    assert classifier.predict([]).shape == (0,)
+
+
+@pytest.mark.parametrize("model", ["rnn", "lstm", "gru"])
+def test_a_recurrent_net_learns_word_order(model):
+    assert lx.Classifier(model).fit(ORDERED, [0, 0, 1]).predict(ORDERED).tolist() == [0, 0, 1]
+
+
+def test_textbook_networks_have_keras_parameter_counts():
+    texts, labels = [f"w{at} w{at + 6000}" for at in range(6000)], np.arange(6000) % 2
+    quick = {"epochs": 1, "batch_size": 3000, "validation": 0}
+    assert lx.Classifier("mlp", max_tokens=8630, **quick).fit(texts, labels).n_parameters_ == 554_497
+    m3 = lx.Classifier(
+        "embedding",
+        max_tokens=10_000,
+        length=20,
+        keep="end",
+        dim=8,
+        pooling="flatten",
+        hidden=(),
+        optimizer="rmsprop",
+        **quick,
+    )
+    assert "80,161" in m3.fit(texts, labels).summary()
+
+
+@pytest.mark.parametrize("model", ["linear", "mlp", "embedding", "gru"])
+def test_explain_finds_the_telling_word(model):
+    classifier = lx.Classifier(model, analyzer=lx.Analyzer()).fit(TEXTS, LABELS)
+    (good, bad, empty) = classifier.explain(["the film is wonderful", "the film is awful", ""], k=2)
+    assert (good[0][0], bad[0][0], empty) == ("wonderful", "awful", [])
+    assert good[0][1] > max(good[1][1], 0)
+
+
+def test_validation_stops_early_and_adds_nothing_to_the_vocabulary():
+    texts = [f"only{row} {text}" for row, text in enumerate(noisy_topics(1000, 2, 1, 0)[0])]
+    classifier = lx.Classifier("mlp", epochs=50).fit(texts, np.arange(1000) % 2)
+    assert len(classifier.history_) < 10
+    assert set(classifier.history_[0]) == {"epoch", "loss", "accuracy", "validation_loss", "validation_accuracy"}
+    assert sum(token.startswith("only") for token in classifier.front_.vocabulary_) == 900
+
+
+@pytest.mark.parametrize("model", ["mlp", "gru"])
+def test_early_stopping_judges_steadier_weights_without_changing_the_training(model):
+    options = {"epochs": 4, "batch_size": 8, "learning_rate": 0.02, "validation": 0.4}
+    averaged, plain = (
+        pd.DataFrame(lx.Classifier(model, patience=patience, **options).fit(*noisy_topics(1000, 3, 1)).history_)
+        for patience in (4, 0)
+    )
+    assert averaged["loss"].tolist() == plain["loss"].tolist()
+    assert averaged["validation_loss"].mean() < plain["validation_loss"].mean()
+
+
+def test_early_stopping_keeps_the_weights_that_it_judged_best():
+    texts, labels = noisy_topics(1000, 2, 1)
+    texts = [f"only{row} {text}" for row, text in enumerate(texts)]
+    classifier = lx.Classifier("mlp").fit(texts, labels)
+    held = [row for row in range(1000) if f"only{row}" not in classifier.front_.vocabulary_]
+    columns = np.searchsorted(classifier.classes_, np.array(labels)[held])
+    loss = -np.log(classifier.predict_proba(texts)[held, columns]).mean()
+    assert loss == pytest.approx(min(entry["validation_loss"] for entry in classifier.history_), rel=1e-5)
+
+
+@pytest.mark.parametrize("freeze", [True, False])
+def test_embeddings_start_from_vectors_and_come_back(freeze):
+    vectors = lx.train_vectors(TEXTS, min_count=1, dim=6, epochs=1)
+    learned = lx.Classifier("embedding", vectors=vectors, freeze=freeze, epochs=1).fit(TEXTS, LABELS).vectors_
+    assert np.array_equal(learned["film"], vectors["film"]) == freeze
+    np.testing.assert_allclose(learned["film"], vectors["film"], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "labels", [["a", "b"], [7, 3], [True, False], [0.5, 2.0], np.array([1, 2], np.uint8), np.array(["x", "yy"])]
+)
+def test_labels_keep_their_type(labels, tmp_path):
+    lx.Classifier().fit(["good", "bad"], labels).save(tmp_path / "m")
+    predicted = lx.load(tmp_path / "m").predict(["good", "bad"])
+    returned = list(predicted) if isinstance(labels, np.ndarray) else predicted.tolist()
+    assert [(label, type(label)) for label in returned] == [(label, type(label)) for label in labels]
+
+
+def test_columns_corpora_and_scikit_learn():
+    table = pd.read_csv(SAMPLE)
+    assert cross_val_score(lx.Classifier(), table["text"], table["label"], cv=4).mean() > 0.75
+    assert lx.Classifier().fit(lx.read(SAMPLE)).score(lx.read(SAMPLE)) == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: lx.Classifier().fit(["a", "b"], ["x", "x"]), "only one class: each of the 2 labels"),
+        (lambda: lx.Classifier().fit(["a"] * 4, ["x", None, " ", "y"]), "missing in rows 1, 2"),
+        (lambda: lx.Classifier().fit(["a"] * 3, ["Spam", "ham", "spam "]), r"'Spam' \(row 0.*'spam ' \(row 2"),
+        (lambda: lx.Classifier().fit(["a"] * 3, ["spam", "ham", "ｓｐａｍ."]), "differ only"),
+        (lambda: lx.Classifier().fit(["a", "b"], [1]), "2 texts and 1 labels"),
+        (lambda: lx.Classifier().fit(["a", "b"], [1, "1"]), "mix"),
+        (lambda: lx.Classifier().fit(["a"] * 200, range(200)), "look like ids"),
+        (lambda: lx.Classifier().fit(["a", "b"], [0, 1]).score(["a"], ["0"]), "was 0 in training"),
+        (lambda: lx.Classifier().predict(["a"]), "not fitted"),
+        (lambda: lx.Classifier("svm"), "'linear'"),
+        (lambda: lx.Classifier(epochs=3), "no use for epochs"),
+        (lambda: lx.Classifier("gru", pooling="flatten"), "'last'"),
+        (lambda: lx.Classifier("gru", device="nowhere").fit(["a", "b"], [0, 1]), "device"),
+    ],
+)
+def test_mistakes_say_what_to_change(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call()
+
+
+def test_the_front_of_a_small_model_has_a_named_column_for_each_weight(tmp_path):
+    texts = ["good film", "bad film", "good play", "bad play"]
+    classifier = lx.Classifier().fit(texts, [1, 0, 1, 0])
+    classifier.front_.save(tmp_path / "front")
+    for front in classifier.front_, lx.load(tmp_path / "front"), pickle.loads(pickle.dumps(classifier.front_)):
+        names, matrix = front.get_feature_names_out(), front.transform([*texts, "☃"])
+        assert len(set(names)) == len(front.vocabulary_) == matrix.shape[1] == classifier.n_parameters_ - 1
+        assert matrix[:4].sum(axis=0).all()
+        assert matrix[[4]].nnz == 0
+
+
+def test_strongest_does_not_depend_on_how_many_classes_are_held_at_a_time(monkeypatch):
+    texts = [f"{word} item number {at}" for word in ("oak", "elm", "ash", "fir", "yew") for at in range(4)]
+    classifier = lx.Classifier().fit(texts, [text[:3] for text in texts])
+    whole = classifier.strongest(3)
+    monkeypatch.setattr("lexarray.classify.linear.model._PULLS_AT_A_TIME", 25)
+    assert classifier.strongest(3) == whole
+    assert [words[0][0] for words in whole.values()] == list(whole)
