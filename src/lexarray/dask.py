@@ -13,7 +13,7 @@ from lexarray.analysis.counts import Counts
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.sequences import Sequences
 from lexarray.arrays.vectorizer import Vectorizer
-from lexarray.base.options import require_extra, shown
+from lexarray.base.options import require_extra, short_repr
 from lexarray.base.types import Ids, Texts
 from lexarray.embed.embedder import Embedder
 from lexarray.files.corpus import Corpus, texts_beside
@@ -109,7 +109,7 @@ def _parts(corpus: Corpus, warns: bool) -> list[Corpus]:
 def _require_estimator(estimator: object) -> None:
     if not isinstance(estimator, _Transformer):
         raise TypeError(
-            f"Expected an lx.Encoder, Vectorizer or Embedder, not {shown(estimator)}. A drop-in has .to_native()."
+            f"Expected an lx.Encoder, Vectorizer or Embedder, not {short_repr(estimator)}. A drop-in has .to_native()."
         )
 
 

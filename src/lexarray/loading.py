@@ -11,8 +11,8 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import Estimator
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import storage
-from lexarray.base.options import shown
-from lexarray.base.state import RESTORE_ERRORS, CannotLoadError, Saved, State
+from lexarray.base.options import short_repr
+from lexarray.base.state import RESTORE_ERRORS, LoadError, Saved, State
 from lexarray.base.types import PathLike
 from lexarray.classify.classifier import Classifier
 from lexarray.classify.regressor import Regressor
@@ -20,7 +20,7 @@ from lexarray.embed.embedder import Embedder
 from lexarray.search.index import Index
 from lexarray.vectors import analyzer_file
 from lexarray.vectors.word_vectors import WordVectors
-from lexarray.words.scheme import Split
+from lexarray.words.scheme import TokenizeFunction
 
 _KINDS: dict[str, type[Saved]] = {
     saved._kind: saved for saved in (Encoder, Vectorizer, WordVectors, Embedder, Classifier, Regressor, Index)
@@ -30,7 +30,7 @@ _KINDS: dict[str, type[Saved]] = {
 def load(
     path: PathLike,
     *,
-    unit: Split | Sequence[Split] | None = None,
+    unit: TokenizeFunction | Sequence[TokenizeFunction] | None = None,
     embedder: Any = None,
     any_kiwi: bool = False,
     any_stemmer: bool = False,
@@ -48,7 +48,7 @@ def load(
     """
     functions: deque[Any] = deque([] if unit is None else unit if isinstance(unit, list | tuple) else [unit])
     if not all(map(callable, functions)):
-        raise TypeError(f"unit must be the function that the model was made with, not {shown(unit)}.")
+        raise TypeError(f"unit must be the function that the model was made with, not {short_repr(unit)}.")
     waivers = frozenset(name for name, given in {"any_kiwi": any_kiwi, "any_stemmer": any_stemmer}.items() if given)
     try:
         return _loaded(path, functions, waivers, [] if embedder is None else [embedder], mmap)
@@ -65,19 +65,19 @@ def _loaded(path: PathLike, functions: deque[Any], waivers: frozenset[str], embe
     try:
         kind, written, state = storage.read(path, mmap)
     except storage.NotAModelError as error:
-        raise CannotLoadError(
+        raise LoadError(
             f"{error} Word-vector files open with lx.read_vectors, and Keras tokenizers with "
             "lexarray.keras.load_tokenizer."
         ) from None
     if kind == analyzer_file.KIND:
-        raise CannotLoadError(f"{path} belongs to the word vectors beside it. Open those with lx.read_vectors.")
+        raise LoadError(f"{path} belongs to the word vectors beside it. Open those with lx.read_vectors.")
     if kind not in _KINDS:
-        raise CannotLoadError(f"{path} holds a {shown(kind)}, which this lexarray does not know. Upgrade lexarray.")
+        raise LoadError(f"{path} holds a {short_repr(kind)}, which this lexarray does not know. Upgrade lexarray.")
     try:
         model = _KINDS[kind]._restored(
             migrations.upgraded(written, State(state.settings, state.arrays, functions, waivers, embedders))
         )
-    except CannotLoadError:
+    except LoadError:
         raise
     except RESTORE_ERRORS as error:
         raise storage.damaged(path, error) from error

@@ -64,8 +64,8 @@ def batches(
     if targets is not None and len(targets) != len(sequences):
         raise ValueError(f"There are {len(sequences):,} rows and {len(targets):,} labels. Pass one label for each row.")
     sequences[:0].pad(length, side=side, keep=keep)  # checks the options here, not in a worker
-    rows = _Rows(sequences, targets, options.whole_or_none("length", length), side, keep)
-    batch_size, drop_last = options.whole("batch_size", batch_size), options.flag("drop_last", drop_last)
+    rows = _Rows(sequences, targets, options.check_optional_int("length", length), side, keep)
+    batch_size, drop_last = options.check_int("batch_size", batch_size), options.check_bool("drop_last", drop_last)
     if (sampler is not None) + (batch_sampler is not None) + bool(shuffle) > 1:
         raise ValueError("shuffle, sampler and batch_sampler each decide the order of the rows. Pass only one of them.")
     if batch_sampler is not None and drop_last:
@@ -88,7 +88,7 @@ def _with_padding(sequences: Sequences | Sequence[Sequence[int]], pad_id: int | 
             )
     if pad_id is not None:
         sequences = copy.copy(sequences)
-        sequences.pad_id = options.whole("pad_id", pad_id, 0)
+        sequences.pad_id = options.check_int("pad_id", pad_id, 0)
     return sequences
 
 

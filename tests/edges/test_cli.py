@@ -15,7 +15,7 @@ from scipy.sparse import load_npz
 from support import SAMPLE, assert_same_matrix, lexarray
 
 import lexarray as lx
-from lexarray.arrays.sequences import stacked
+from lexarray.arrays.sequences import concatenate_results
 
 TEXTS, LABELS = list(lx.read(SAMPLE)), lx.read(SAMPLE).labels
 HOSTILE = "<script>alert(1)</script>\x1b]0;title\x07\x9b31m[bold red]x[/]"
@@ -60,9 +60,9 @@ def test_vectorize_streams_standard_input_to_parquet(to):
     parts, part_labels = zip(*lx.read_batches("x.parquet", 5000), strict=True)
     assert [label for part in part_labels for label in part] == labels
     if to == "ids":
-        assert stacked(parts) == lx.Encoder().fit_transform(texts)
+        assert concatenate_results(parts) == lx.Encoder().fit_transform(texts)
     else:
-        assert_same_matrix(stacked(parts), lx.Vectorizer().fit_transform(texts))
+        assert_same_matrix(concatenate_results(parts), lx.Vectorizer().fit_transform(texts))
 
 
 @pytest.mark.parametrize(

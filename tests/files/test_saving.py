@@ -13,7 +13,7 @@ from support import CAT, ROOT, assert_same_matrix, run_python
 
 import lexarray as lx
 from lexarray.base import storage
-from lexarray.base.state import FORMAT, CannotLoadError, State
+from lexarray.base.state import FORMAT, LoadError, State
 
 FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("format*/*.lexarray"))
 each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=[f"{path.parent.name}/{path.stem}" for path in FIXTURES])
@@ -72,7 +72,7 @@ def test_files_with_a_valid_checksum_and_wrong_contents_are_refused_or_usable(pa
             assert len(answer(lx.load(tmp_path / "m"))) == 3
         except ValueError as error:
             # An encoder may also be sound and just lack its reserved tokens.
-            assert isinstance(error, CannotLoadError) or "no id is reserved" in str(error)  # noqa: PT017
+            assert isinstance(error, LoadError) or "no id is reserved" in str(error)  # noqa: PT017
             refused += 1
     assert refused > len(forged) / 2
 

@@ -15,7 +15,7 @@ from support import zipf_texts
 
 import lexarray as lx
 from lexarray.base import storage
-from lexarray.base.state import CannotLoadError, State
+from lexarray.base.state import LoadError, State
 from lexarray.search import index_model
 
 WORDS = lx.Analyzer()
@@ -212,7 +212,7 @@ def test_impossible_postings_are_refused(tmp_path, name, values):
     assert state.arrays["segment0.holding"].tolist() == [2, 1]
     forged = {f"segment0.{name}": np.array(values, state.arrays[f"segment0.{name}"].dtype)}
     storage.write(tmp_path / "forged", "Index", State(state.settings, state.arrays | forged))
-    with pytest.raises(CannotLoadError, match="damaged"):
+    with pytest.raises(LoadError, match="damaged"):
         lx.load(tmp_path / "forged")
 
 

@@ -13,7 +13,7 @@ from support import any_texts, assert_same_matrix, ngram_ranges, zipf_texts
 import lexarray as lx
 from lexarray import _core
 from lexarray.words import passes
-from lexarray.words.standard_scheme import NativeScheme
+from lexarray.words.standard_scheme import StandardScheme
 
 WORDS = (
     "running cats generously häuser continuation niños книгами kitaplarımızdan taloissa κεφαλαίων والكتاب लड़कियों "
@@ -62,7 +62,7 @@ def pairs_of(word):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Pairs(NativeScheme):
+class Pairs(StandardScheme):
     """A word's pieces are its pairs of letters. A word of one letter has none."""
 
     seen: Counter = dataclasses.field(default_factory=Counter, compare=False)
@@ -99,5 +99,5 @@ def test_pieces_equal_the_twin_on_any_threads(batch_size, monkeypatch, ngrams, t
 def test_several_analyzers_stem_from_one_reading_of_a_stream(monkeypatch):
     texts, analyzers = zipf_texts(2000), [lx.Analyzer(stem="english"), lx.Analyzer(stem="french", ngrams=(2, 2))]
     expected = lx.Vectorizer(analyzers).fit_transform(texts)
-    monkeypatch.setattr("lexarray.words.columns.portions.__defaults__", (20_000,))
+    monkeypatch.setattr("lexarray.words.columns.iter_chunks.__defaults__", (20_000,))
     assert_same_matrix(lx.Vectorizer(analyzers).fit_transform(iter(texts)), expected)

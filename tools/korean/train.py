@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 
-from lexarray.arrays.sequences import offsets_of
+from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.base.types import Array
 from tools.korean.dictionary import Entries, script_ranges
 from tools.korean.examples import Examples
@@ -39,10 +39,10 @@ def turns_of(examples: Examples, entries: Entries) -> list[Array]:
     repeats = np.where(sizes > 0, np.ceil(np.minimum(counts, 10_000) ** 0.5 - 0.01), 0).astype(np.int64)
     return [
         np.frombuffer(b"".join(words), np.uint8),
-        offsets_of(list(map(len, words))),
+        lengths_to_offsets(list(map(len, words))),
         np.array(ends, np.int32),
         np.array(ids, np.int32),
-        offsets_of(np.abs(sizes)),
+        lengths_to_offsets(np.abs(sizes)),
         np.repeat(np.arange(len(words), dtype=np.int32), repeats),
     ]
 

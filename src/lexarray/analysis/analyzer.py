@@ -71,19 +71,21 @@ class Analyzer(Saved):
         if isinstance(stop_words, str):
             if stop_words not in STOP_LISTS:
                 raise TypeError(
-                    f'stop_words must be a list of words, "english" or "korean", not {options.shown(stop_words)}.'
+                    f'stop_words must be a list of words, "english" or "korean", not {options.short_repr(stop_words)}.'
                 )
             stop_words = STOP_LISTS[stop_words]
         vars(self).update(
             unit=str(unit) if isinstance(unit, str) else unit,
-            lower=options.flag("lower", lower),
-            symbols=options.flag("symbols", symbols),
+            lower=options.check_bool("lower", lower),
+            symbols=options.check_bool("symbols", symbols),
             remove=_subset("remove", remove, REMOVABLE),
             unify=_subset("unify", unify, unifying.RULES),
-            stop_words=tuple(sorted(set(options.strings("stop_words", () if stop_words is None else stop_words)))),
-            min_length=options.whole("min_length", min_length),
-            stem=None if stem is None else options.choice("stem", stem, stemming.languages()),
-            ngrams=options.order_range("ngrams", ngrams, MAX_NGRAM),
+            stop_words=tuple(
+                sorted(set(options.check_strings("stop_words", () if stop_words is None else stop_words)))
+            ),
+            min_length=options.check_int("min_length", min_length),
+            stem=None if stem is None else options.check_choice("stem", stem, stemming.languages()),
+            ngrams=options.check_ngram_range("ngrams", ngrams, MAX_NGRAM),
         )
         vars(self)["_scheme"] = scheme_for(self.unit, self._options())
 
@@ -94,7 +96,9 @@ class Analyzer(Saved):
     def __call__(self, text: str) -> list[str]:
         """The tokens of one text, as another library's `tokenizer=` or `analyzer=` needs them."""
         if not (isinstance(text, str) or is_missing(text)):
-            raise TypeError(f"An analyzer is called with one text, not {options.shown(text)}. For many, use .tokens.")
+            raise TypeError(
+                f"An analyzer is called with one text, not {options.short_repr(text)}. For many, use .tokens."
+            )
         return passes.tokens([text], self._scheme, 1)[0]
 
     @cached_property
@@ -141,7 +145,7 @@ class Analyzer(Saved):
         """As `replace`, but a wrong value raises only on use: in a grid search, that fails one candidate alone."""
         settings = self.get_params()
         for name in changes:
-            options.choice("An option of Analyzer", name, settings)
+            options.check_choice("An option of Analyzer", name, settings)
         try:
             return self.replace(**changes)
         except (TypeError, ValueError):
@@ -152,7 +156,7 @@ class Analyzer(Saved):
     def __repr__(self) -> str:
         default = Analyzer().get_params()
         changed = [
-            f"{name}={options.shown(value)}"
+            f"{name}={options.short_repr(value)}"
             for name, value in self.get_params().items()
             if name != "unit" and value != default[name]
         ]
@@ -176,8 +180,8 @@ class Analyzer(Saved):
 
 
 def _subset(name: str, chosen: Iterable[str], allowed: tuple[str, ...]) -> tuple[str, ...]:
-    items = options.strings(name, [chosen] if isinstance(chosen, str) else chosen)
-    return tuple(sorted({options.choice(f"Each item of {name}", item, allowed) for item in items}))
+    items = options.check_strings(name, [chosen] if isinstance(chosen, str) else chosen)
+    return tuple(sorted({options.check_choice(f"Each item of {name}", item, allowed) for item in items}))
 
 
 def as_analyzer(value: Any, check: bool = True) -> Analyzer:
@@ -188,7 +192,7 @@ def as_analyzer(value: Any, check: bool = True) -> Analyzer:
         return value if "_scheme" in vars(value) or not check else value.replace()
     if is_unit(value):
         return Analyzer(value)
-    raise TypeError(f'analyzer must be an Analyzer, such as lx.Analyzer("char"), not {options.shown(value)}.')
+    raise TypeError(f'analyzer must be an Analyzer, such as lx.Analyzer("char"), not {options.short_repr(value)}.')
 
 
 def as_option(value: Any) -> Any:

@@ -12,7 +12,7 @@ from lexarray.base.machine import thread_count
 from lexarray.base.state import Saved, State
 from lexarray.base.types import Array, Ids, Longs, Texts
 from lexarray.words import stemming
-from lexarray.words.packing import table_of, token_array
+from lexarray.words.packing import token_array, unpack_table
 from lexarray.words.stem_table import StemTable
 
 if TYPE_CHECKING:
@@ -172,7 +172,7 @@ class Counts(Saved):
     def _restore(self, state: State) -> None:
         occurrences, text_counts = state.arrays["occurrences"], state.arrays["text_counts"]
         figures = np.array([occurrences, text_counts, np.arange(len(occurrences))], np.int64)
-        table = table_of(state.packed("tokens"))
+        table = unpack_table(state.packed("tokens"))
         stems = StemTable.restore(state.part("stems")) if "stems" in state.settings else None
         n_texts, n_empty = state.settings["n_texts"], state.settings["n_empty"]
         Counts.__init__(self, table, figures.T, n_texts, int(figures[0].sum()), n_empty, stems)

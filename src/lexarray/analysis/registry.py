@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, TypeAlias
 
-from lexarray.base.options import choice
+from lexarray.base.options import check_choice
 from lexarray.base.state import State
 from lexarray.korean.kiwi_scheme import KiwiScheme
 from lexarray.korean.native_scheme import NativeKoreanScheme
@@ -11,13 +11,13 @@ from lexarray.korean.options import Korean
 from lexarray.korean.scheme import KoreanScheme
 from lexarray.subwords.scheme import SubwordScheme
 from lexarray.words.compatible_schemes import KerasScheme, SklearnScheme
-from lexarray.words.scheme import Scheme, Split
-from lexarray.words.standard_scheme import NativeScheme
+from lexarray.words.scheme import Scheme, TokenizeFunction
+from lexarray.words.standard_scheme import StandardScheme
 
-Unit: TypeAlias = str | Korean | Split | Scheme
+Unit: TypeAlias = str | Korean | TokenizeFunction | Scheme
 
 UNITS = ("word", "space", "char", "korean")
-_SCHEMES = {scheme.name: scheme for scheme in (NativeScheme, KoreanScheme, KerasScheme, SklearnScheme, SubwordScheme)}
+_SCHEMES = {scheme.name: scheme for scheme in (StandardScheme, KoreanScheme, KerasScheme, SklearnScheme, SubwordScheme)}
 
 
 def is_unit(value: object) -> bool:
@@ -29,14 +29,14 @@ def scheme_for(unit: Any, shared: dict[str, Any]) -> Scheme:
     if isinstance(unit, Scheme):
         return dataclasses.replace(unit, **shared)
     if callable(unit):
-        return NativeScheme(unit=unit, function=unit, **shared)
+        return StandardScheme(unit=unit, function=unit, **shared)
     if isinstance(unit, Korean):
         return (KiwiScheme if unit.engine == "kiwi" else NativeKoreanScheme)(unit=unit, **shared)
-    unit = choice("unit (unless it is a function)", unit, UNITS)
-    return (KiwiScheme if unit == "korean" else NativeScheme)(unit=unit, **shared)
+    unit = check_choice("unit (unless it is a function)", unit, UNITS)
+    return (KiwiScheme if unit == "korean" else StandardScheme)(unit=unit, **shared)
 
 
 def restored_unit(state: State) -> Unit:
     """The unit whose scheme wrote this state."""
-    unit: Unit = _SCHEMES[choice("scheme", state.settings["scheme"], _SCHEMES)].restore_unit(state)
+    unit: Unit = _SCHEMES[check_choice("scheme", state.settings["scheme"], _SCHEMES)].restore_unit(state)
     return unit

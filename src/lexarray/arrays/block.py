@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from lexarray.analysis.analyzer import Analyzer
-from lexarray.arrays.weighting import RowWriter, Weighting
+from lexarray.arrays.weighting import CsrBuilder, Weighting
 from lexarray.base import options
 from lexarray.base.machine import require_memory
 from lexarray.base.state import State
@@ -33,8 +33,8 @@ class Block:
         require_memory((len(numbers),), _NAME, "Buckets have only numbers for names. Use those, or fewer buckets.")
         return [f"bucket{at}" for at in numbers]
 
-    def writer(self, dtype: DTypeLike, threads: int) -> RowWriter:
-        return RowWriter(len(self.columns), self.weighting, dtype, threads, self.weights, self.mean_length)
+    def writer(self, dtype: DTypeLike, threads: int) -> CsrBuilder:
+        return CsrBuilder(len(self.columns), self.weighting, dtype, threads, self.weights, self.mean_length)
 
     def state(self) -> State:
         state = State({"weighting": vars(self.weighting), "mean_length": self.mean_length})
@@ -56,7 +56,7 @@ class Block:
             else Vocabulary._restored(state.part("vocabulary"))
         )
         weights = state.array("idf", np.float64, len(columns)) if weighting.idf else None
-        mean_length = options.number("mean_length", state.settings["mean_length"])
+        mean_length = options.check_number("mean_length", state.settings["mean_length"])
         return Block(Analyzer._restored(state.part("analyzer")), weighting, columns, weights, mean_length)
 
 

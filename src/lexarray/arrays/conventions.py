@@ -25,7 +25,7 @@ def _also(theirs: type) -> Any:
     return type("NotFittedError", (NotFittedError, theirs), {"__module__": NotFittedError.__module__})
 
 
-def with_xy(method: Method) -> Method:
+def accepts_xy(method: Method) -> Method:
     """Lets `texts` be passed as X=, and `labels` as y=."""
     own = inspect.signature(method).parameters
     names = {theirs: ours for theirs, ours in (("X", "texts"), ("y", "labels")) if ours in own}

@@ -7,14 +7,14 @@ from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 from lexarray.analysis.analyzer import Analyzer, as_option
 from lexarray.analysis.counts import Counts
-from lexarray.arrays.conventions import with_xy
+from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.estimator import Estimator
 from lexarray.base.machine import thread_count
 from lexarray.base.state import State
-from lexarray.base.tiered_merge import piled
+from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Texts
 from lexarray.words import passes
-from lexarray.words.columns import is_rereadable, listed, open_texts
+from lexarray.words.columns import is_rereadable, open_texts, to_list
 from lexarray.words.lexicon import Buckets
 
 
@@ -77,7 +77,7 @@ class _Counted(Generic[PlanType]):
     is_ordered: bool = True  # its tokens are in the order in which they were first seen
 
     def plus(self, plan: PlanType, counts: Sequence[Counts], is_private: bool = False) -> "_Counted[PlanType]":
-        piles = [piled(pile, part, len, Counts.__add__) for pile, part in zip(self.piles, counts, strict=True)]
+        piles = [append_tiered(pile, part, len, Counts.__add__) for pile, part in zip(self.piles, counts, strict=True)]
         return _Counted(plan, piles, is_private, self.is_ordered)
 
 
@@ -120,11 +120,11 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
     def _fit_without_learning(self, plan: PlanType, texts: Texts) -> Texts:
         """Fits a plan that learns no tokens, and returns the texts, still to be read."""
         if _stems(plan) and not is_rereadable(texts := open_texts(texts)):
-            texts = listed(texts)
+            texts = to_list(texts)
         self._fit(plan, self._count(plan, texts))
         return texts
 
-    @with_xy
+    @accepts_xy
     def fit(self, texts: Texts, y: object = None) -> Self:
         """Learns from `texts`, which are read once, and forgets earlier ones. `y` is ignored."""
         plan = self._plan()
@@ -143,7 +143,7 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
         self._note_fitted()
         return self
 
-    @with_xy
+    @accepts_xy
     def partial_fit(self, texts: Texts, y: object = None) -> Self:
         """Adds `texts` to those seen. The result is that of one `fit` on them all, so ids may move."""
         plan, counted = self._plan(), self._counted

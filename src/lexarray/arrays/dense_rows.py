@@ -10,14 +10,14 @@ from lexarray.base.types import Array, Floats
 _LINE = 16  # floats in a cache line
 
 
-def row_lengths(matrix: Floats) -> Floats:
+def row_norms(matrix: Floats) -> Floats:
     """Euclidean lengths, but never 0, so that a zero vector has cosine 0 with everything."""
     lengths: Floats = np.maximum(np.sqrt(np.einsum("ij,ij->i", matrix, matrix)), np.float32(1e-30))
     return lengths
 
 
-def unit_rows(matrix: Floats) -> Floats:
-    return matrix / row_lengths(matrix)[:, np.newaxis]
+def l2_normalize(matrix: Floats) -> Floats:
+    return matrix / row_norms(matrix)[:, np.newaxis]
 
 
 def aligned_zeros(rows: int, width: int, remedy: str) -> Floats:
@@ -27,7 +27,7 @@ def aligned_zeros(rows: int, width: int, remedy: str) -> Floats:
     return cells[start : start + rows * width].reshape(rows, width)
 
 
-def concatenated(parts: Iterable[Array], texts: object) -> Array | None:
+def concatenate_batches(parts: Iterable[Array], texts: object) -> Array | None:
     """The results for each batch of `texts` in one array, which grows in place. None if there are no batches."""
     whole = None
     for part in parts:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from lexarray.analysis.analyzer import Analyzer
-from lexarray.arrays.conventions import with_xy
+from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.counting import CountingEstimator
 from lexarray.arrays.encoder_model import EncoderModel
 from lexarray.arrays.encoder_plan import PAD, UNKNOWN, EncoderPlan
@@ -14,7 +14,7 @@ from lexarray.arrays.fixed_vocabulary import kept_whole
 from lexarray.arrays.sequences import Sequences
 from lexarray.base.atomic_write import write_text
 from lexarray.base.machine import thread_count
-from lexarray.base.options import flag, shown
+from lexarray.base.options import check_bool, short_repr
 from lexarray.base.state import State
 from lexarray.base.types import Array, PathLike, Texts
 from lexarray.words.columns import is_missing
@@ -120,7 +120,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         self._model = model
         return self
 
-    @with_xy
+    @accepts_xy
     def transform(self, texts: Texts) -> Sequences:
         """The ids of each text."""
         model = self._fitted()
@@ -134,10 +134,10 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         if (short := model.short_texts) is not None and (ids := short.one(text)) is not None:
             return ids
         if not (isinstance(text, str) or is_missing(text)):
-            raise TypeError(f"encode takes one text, not {shown(text)}. For many, use .transform.")
+            raise TypeError(f"encode takes one text, not {short_repr(text)}. For many, use .transform.")
         return model.transform([text], 1).tolist()[0]
 
-    @with_xy
+    @accepts_xy
     def fit_transform(self, texts: Texts, y: object = None) -> Sequences:
         """As `fit` and then `transform`, but each text is read and analysed once."""
         if not (plan := self._plan()).learns:
@@ -169,4 +169,4 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
                     "decode takes one row of ids for each text. Wrap a single row in a list: decode([ids])."
                 )
             ids = model.without_padding(Sequences.from_lists(rows, len(model.lexicon)))
-        return model.decode(ids, flag("reserved", reserved))
+        return model.decode(ids, check_bool("reserved", reserved))

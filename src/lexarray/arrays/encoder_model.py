@@ -16,7 +16,7 @@ from lexarray.arrays.encoder_plan import EncoderPlan, frame_tokens
 from lexarray.arrays.fixed_vocabulary import looks_like_padding
 from lexarray.arrays.sequences import Sequences
 from lexarray.base.locks import cached_property
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.base.state import State
 from lexarray.base.types import Array, Ids, Longs, Texts
 from lexarray.subwords.learned import USUAL_TOKENS, LearnedPieces
@@ -175,7 +175,7 @@ class EncoderModel:
             first = counts._as_first_seen(lacking)[:1]
             row = np.searchsorted(rows.take()[1], counts._firsts[first[0]], side="right") - 1
             raise ValueError(
-                f"The token {shown(counts._table.tokens(first)[0])} in row {row} is not in the vocabulary, "
+                f"The token {short_repr(counts._table.tokens(first)[0])} in row {row} is not in the vocabulary, "
                 'and no id is reserved for unknown tokens. Add "<unk>" to reserved=, or add the token with '
                 ".extend(texts)."
             )

@@ -9,13 +9,13 @@ from lexarray.analysis.counts import Counts
 from lexarray.arrays.fixed_vocabulary import with_reserved
 from lexarray.base import options
 from lexarray.base.locks import cached_property
-from lexarray.base.tiered_merge import piled
+from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Texts
 from lexarray.subwords import learned
 from lexarray.subwords.models import BYTE_TOKENS
 from lexarray.words import passes
 from lexarray.words.batching import RowReader
-from lexarray.words.columns import rereadable
+from lexarray.words.columns import rereadable_chunks
 from lexarray.words.reserved import ReservedTokens
 from lexarray.words.vocabulary import Vocabulary
 
@@ -41,18 +41,22 @@ class EncoderPlan:
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:
-        analyzer, reserved = as_analyzer(given["analyzer"]), options.strings("reserved", given["reserved"])
+        analyzer, reserved = as_analyzer(given["analyzer"]), options.check_strings("reserved", given["reserved"])
         frame: dict[str, Any] = {name: _frame(name, given[name]) for name in ("start", "end")}
         reserved = tuple(dict.fromkeys([*reserved, *frame_tokens(frame["start"]), *frame_tokens(frame["end"])]))
         max_tokens, buckets = (
-            options.whole_or_none(f"{name}, which counts the {len(reserved)} reserved,", given[name], len(reserved) + 1)
+            options.check_optional_int(
+                f"{name}, which counts the {len(reserved)} reserved,", given[name], len(reserved) + 1
+            )
             for name in ("max_tokens", "buckets")
         )
-        min_count = options.whole_or_none("min_count", given["min_count"])
-        order = options.choice("order", given["order"], ("frequency", "first-seen"))
+        min_count = options.check_optional_int("min_count", given["min_count"])
+        order = options.check_choice("order", given["order"], ("frequency", "first-seen"))
         for name, usual in ("padding", (PAD,)), ("unknown", (UNKNOWN, None)):
             if given[name] not in (*reserved, *usual):
-                raise ValueError(f"{name}={options.shown(given[name])} must be a reserved token. Add it to reserved=.")
+                raise ValueError(
+                    f"{name}={options.short_repr(given[name])} must be a reserved token. Add it to reserved=."
+                )
         if buckets is not None and given["vocabulary"] is not None:
             raise ValueError("buckets and vocabulary each decide the ids. Pass only one of them.")
         if buckets is not None and (max_tokens is not None or min_count not in (None, 1)):
@@ -60,7 +64,7 @@ class EncoderPlan:
                 "Hashing keeps no tokens, so max_tokens and min_count cannot apply. Leave them out, or buckets."
             )
         if (subwords := given["subwords"]) is not None:
-            subwords = options.choice("subwords", subwords, ("bpe",))
+            subwords = options.check_choice("subwords", subwords, ("bpe",))
             _check_subwords(given, reserved)
         vocabulary, roles = None, {role: given[role] for role in ("padding", "unknown")}
         if given["vocabulary"] is not None:
@@ -71,7 +75,7 @@ class EncoderPlan:
                     f"The vocabulary has {len(vocabulary):,} ids, more than max_tokens. Shorten it, "
                     "or leave max_tokens out."
                 )
-        in_lists = options.flag("reserved_in_lists", given["reserved_in_lists"])
+        in_lists = options.check_bool("reserved_in_lists", given["reserved_in_lists"])
         return cls(
             analyzer,
             max_tokens,
@@ -113,8 +117,8 @@ class EncoderPlan:
         if not self.needs_two_texts:
             return [counts for counts, _ in passes.count(texts, [self.analyzer._scheme], threads, reader=reader)]
         pile: list[Counts] = []
-        for _, part in rereadable(texts):  # so that the ids of a stream are held for one part at a time
-            pile = piled(pile, self.count_keeping(part, threads, reader)[0], len, Counts.__add__)
+        for _, part in rereadable_chunks(texts):  # so that the ids of a stream are held for one part at a time
+            pile = append_tiered(pile, self.count_keeping(part, threads, reader)[0], len, Counts.__add__)
         return [Counts.merge(pile)]
 
     def count_keeping(self, texts: Texts, threads: int, reader: RowReader) -> tuple[Counts, _core.IdRows]:
@@ -134,9 +138,9 @@ def frame_tokens(frame: Frame) -> tuple[str, ...]:
 
 def _frame(name: str, value: object) -> Frame:
     if isinstance(value, list | tuple):
-        return options.strings(name, value)
+        return options.check_strings(name, value)
     if value is not None and not isinstance(value, str):
-        raise TypeError(f'{name} must be a token, such as "<s>", or a list of them, not {options.shown(value)}.')
+        raise TypeError(f'{name} must be a token, such as "<s>", or a list of them, not {options.short_repr(value)}.')
     return None if value is None else str(value)
 
 
@@ -145,6 +149,6 @@ def _check_subwords(given: dict[str, Any], reserved: tuple[str, ...]) -> None:
         if given[name] is not usual and (usual is None or given[name] != usual):
             raise ValueError(f"subwords and {name} each decide the ids. Pass only one of them.")
     name = f"max_tokens, which counts the {len(reserved)} reserved and a token for each byte,"
-    options.whole_or_none(name, given["max_tokens"], len(reserved) + learned.FIXED_TOKENS)
+    options.check_optional_int(name, given["max_tokens"], len(reserved) + learned.FIXED_TOKENS)
     for token in {*BYTE_TOKENS, learned.PREFIX[0]}.intersection(reserved):
         raise ValueError(f"Subwords need the token {token!r} for themselves. Reserve another.")

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 from lexarray.analysis.analyzer import Analyzer, as_analyzer, as_option
 from lexarray.arrays.conventions import NotFittedError
 from lexarray.base import storage
-from lexarray.base.options import choice, flag, shown
+from lexarray.base.options import check_bool, check_choice, short_repr
 from lexarray.base.state import Saved
 from lexarray.base.types import PathLike
 
@@ -39,7 +39,8 @@ class Estimator(Saved):
     def _needs_fit(self) -> ValueError:
         name, loaded = self._changed_since_load[0], self._loaded_options or {}
         return ValueError(
-            f"This {type(self).__name__} was loaded with {name}={shown(loaded[name])}, and only a new fit can change "
+            f"This {type(self).__name__} was loaded with {name}={short_repr(loaded[name])}, and only a new fit can "
+            "change "
             "that. Call .fit, or set the option back."
         )
 
@@ -64,7 +65,7 @@ class Estimator(Saved):
             name.removeprefix("analyzer__"): params.pop(name) for name in list(params) if name.startswith("analyzer__")
         }
         for name in params:
-            choice(f"An option of {type(self).__name__}", name, self._defaults())
+            check_choice(f"An option of {type(self).__name__}", name, self._defaults())
         if nested:
             params["analyzer"] = as_analyzer(params.get("analyzer", vars(self)["analyzer"]), False)._unchecked(nested)
         for name, value in params.items():
@@ -76,7 +77,7 @@ class Estimator(Saved):
 
     def __repr__(self) -> str:
         changed = [
-            f"{name}={repr(value) if name == 'analyzer' else shown(value)}"
+            f"{name}={repr(value) if name == 'analyzer' else short_repr(value)}"
             for name, default in self._defaults().items()
             if _differs(value := getattr(self, name), default)
         ]
@@ -139,4 +140,4 @@ class MayEmbed(Estimator):
         opens on a machine without a network.
         """
         state = self._state()
-        storage.write(path, self._kind, state.whole() if flag("whole", whole) else state)
+        storage.write(path, self._kind, state.whole() if check_bool("whole", whole) else state)

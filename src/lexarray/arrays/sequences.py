@@ -42,11 +42,11 @@ class Sequences:
         self.offsets: Longs = np.ascontiguousarray(_integers("offsets", offsets), np.int64)
         if self.offsets[:1].tolist() != [0] or self.offsets[-1] != len(given) or (self.lengths < 0).any():
             raise ValueError("offsets must rise from 0 to len(values), with one more entry than there are rows.")
-        self.width = options.whole("width", int(given.max(initial=0)) + 1 if width is None else width, 0)
+        self.width = options.check_int("width", int(given.max(initial=0)) + 1 if width is None else width, 0)
         if len(given) and not 0 <= given.min() <= given.max() < self.width:
             raise ValueError(f"Ids must be from 0 to {self.width - 1}, but run from {given.min()} to {given.max()}.")
         self.values: Ids = np.ascontiguousarray(given, np.int32)
-        self.pad_id = options.whole_or_none("pad_id", pad_id, 0)
+        self.pad_id = options.check_optional_int("pad_id", pad_id, 0)
         self.opened, self.closed = _count("opened", opened), _count("closed", closed)
         if (self.lengths < self.opened + self.closed).any():
             raise ValueError("A row is too short to hold its start and end tokens. Leave out opened and closed.")
@@ -62,7 +62,9 @@ class Sequences:
     def from_lists(cls, rows: Iterable[Sequence[int]], width: int | None = None, pad_id: int | None = 0) -> "Sequences":
         """From a list of ids for each row."""
         rows = list(rows)
-        return cls(np.array(list(itertools.chain.from_iterable(rows))), offsets_of(list(map(len, rows))), width, pad_id)
+        return cls(
+            np.array(list(itertools.chain.from_iterable(rows))), lengths_to_offsets(list(map(len, rows))), width, pad_id
+        )
 
     @property
     def lengths(self) -> Longs:
@@ -84,7 +86,7 @@ class Sequences:
         starts, ends = self.offsets[:-1][rows], self.offsets[1:][rows]
         if starts.ndim == 0:
             return self.values[starts:ends]
-        offsets = offsets_of(ends - starts)
+        offsets = lengths_to_offsets(ends - starts)
         if isinstance(rows, slice) and rows.step in (None, 1) and len(starts):
             return self._like(self.values[starts[0] : ends[-1]], offsets)
         return self._like(
@@ -118,7 +120,7 @@ class Sequences:
         return np.array_equal(self.offsets, other.offsets) and np.array_equal(self.values, other.values)
 
     def __repr__(self) -> str:
-        start = options.shown([row[:7].tolist() for row in self[:7]])
+        start = options.short_repr([row[:7].tolist() for row in self[:7]])
         return f"<Sequences: {len(self):,} rows, {len(self.values):,} ids: {start}>"
 
     def __array__(self, dtype: object = None, copy: object = None) -> Array:
@@ -184,7 +186,9 @@ class Sequences:
         rows, places = np.nonzero(ids >= 0)
         columns = places * self.width + ids[rows, places]
         if dense is None:
-            return csr(np.ones(len(rows), dtype), columns, offsets_of(np.minimum(self.lengths, length)), shape[1])
+            return csr(
+                np.ones(len(rows), dtype), columns, lengths_to_offsets(np.minimum(self.lengths, length)), shape[1]
+            )
         dense.reshape(len(self), length * self.width)[rows, columns] = 1
         return dense
 
@@ -193,7 +197,7 @@ class Sequences:
         return (
             int(self.lengths.max(initial=0))
             if length is None
-            else options.whole(name, length, self.opened + self.closed)
+            else options.check_int(name, length, self.opened + self.closed)
         )
 
     def _padded(self, length: int, side: str, keep: str, fill: int) -> Ids:
@@ -208,12 +212,12 @@ class Sequences:
 
 
 def _count(name: str, value: object) -> int:
-    return options.whole(name, int(value) if isinstance(value, bool | np.bool_) else value, 0)
+    return options.check_int(name, int(value) if isinstance(value, bool | np.bool_) else value, 0)
 
 
 def _sides(side: str, keep: str) -> tuple[bool, bool]:
     """Whether padding goes on the left, and whether a row's end is kept."""
-    return options.choice("side", side, ("left", "right")) == "left", options.choice(
+    return options.check_choice("side", side, ("left", "right")) == "left", options.check_choice(
         "keep", keep, ("start", "end")
     ) == "end"
 
@@ -229,17 +233,17 @@ def truncation_note(lengths: Longs, length: int | None) -> str | None:
     )
 
 
-def stacked(parts: Sequence[Sequences | Sparse]) -> Sequences | Sparse:
+def concatenate_results(parts: Sequence[Sequences | Sparse]) -> Sequences | Sparse:
     """The rows of several results of one Encoder or Vectorizer."""
     if isinstance(parts[0], Sequences):
-        offsets = offsets_of(np.concatenate([part.lengths for part in parts]))
+        offsets = lengths_to_offsets(np.concatenate([part.lengths for part in parts]))
         return parts[0]._like(np.concatenate([part.values for part in parts]), offsets)
     from scipy.sparse import vstack
 
     return vstack(parts, format="csr")
 
 
-def offsets_of(lengths: ArrayLike) -> Longs:
+def lengths_to_offsets(lengths: ArrayLike) -> Longs:
     return np.concatenate([np.zeros(1, np.int64), np.cumsum(lengths, dtype=np.int64)])
 
 

@@ -29,7 +29,7 @@ class SparseRows(NamedTuple):
         if self.shape[1] <= len(self.data):
             matrix = self.matrix()[:, kept]  # which takes memory for each column
             return SparseRows.of(matrix.data, matrix.indices, matrix.indptr, len(kept))
-        places = places_in(kept, self.indices)
+        places = positions_in(kept, self.indices)
         found = np.flatnonzero(places >= 0)
         return SparseRows.of(self.data[found], places[found], found.searchsorted(self.indptr), len(kept))
 
@@ -49,7 +49,7 @@ def csr(data: Array, indices: Array, indptr: Longs, width: int) -> Sparse:
     return SparseRows.of(data, indices, indptr, width).matrix()
 
 
-def places_in(kept: Array, columns: Array) -> Ids:
+def positions_in(kept: Array, columns: Array) -> Ids:
     """The place of each column among the sorted `kept`, or -1."""
     places = np.minimum(kept.searchsorted(columns), len(kept) - 1).astype(np.int32)
     return np.where(kept[places] == columns, places, -1)

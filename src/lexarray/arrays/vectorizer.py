@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.block import Block
-from lexarray.arrays.conventions import with_xy
+from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.counting import CountingEstimator
 from lexarray.arrays.fixed_vocabulary import kept_whole
 from lexarray.arrays.sparse_rows import SparseRows
@@ -96,12 +96,12 @@ class Vectorizer(CountingEstimator[VectorizerPlan, VectorizerModel]):
         """The token of each column. With several analyzers, a name starts with its analyzer's, as in "char__ab"."""
         return np.array(self._fitted().names(), dtype=object)
 
-    @with_xy
+    @accepts_xy
     def transform(self, texts: Texts) -> Sparse:
         """A scipy.sparse.csr_array with a row for each text and sorted indices."""
         return self._rows(texts, fitting=False).matrix()
 
-    @with_xy
+    @accepts_xy
     def fit_transform(self, texts: Texts, y: object = None) -> Sparse:
         """As `fit` and then `transform`, but each text is read and analysed once."""
         return self._rows(texts, fitting=True).matrix()

@@ -14,7 +14,7 @@ from lexarray.arrays.counting import options_of, refuse_empty
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.arrays.vectorizer_plan import VectorizerPlan
 from lexarray.arrays.weighting import Weighting
-from lexarray.base.options import MAX_ID, flag
+from lexarray.base.options import MAX_ID, check_bool
 from lexarray.base.state import State
 from lexarray.base.types import Ids, Longs, Texts
 from lexarray.words import passes
@@ -121,7 +121,7 @@ class VectorizerModel:
         model = cls.of_blocks(blocks, settings)
         if "kept" in state.arrays:
             return model.narrowed(state.array("kept", np.int32, None))
-        if not flag("given", state.settings["given"]):
+        if not check_bool("given", state.settings["given"]):
             return model
         if len(blocks) > 1 or not isinstance(blocks[0].columns, Vocabulary):
             raise ValueError("it has no one vocabulary")

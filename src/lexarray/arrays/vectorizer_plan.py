@@ -49,12 +49,12 @@ class VectorizerPlan:
         weighting, dtype = given["weighting"], given["dtype"]
         plan = cls(
             analyzers if len(analyzers) > 1 else analyzers[0],
-            weighting if isinstance(weighting, Weighting) else options.choice("weighting", weighting, WEIGHTINGS),
-            options.whole_or_none("max_tokens", given["max_tokens"]),
+            weighting if isinstance(weighting, Weighting) else options.check_choice("weighting", weighting, WEIGHTINGS),
+            options.check_optional_int("max_tokens", given["max_tokens"]),
             _text_limit("min_df", given["min_df"]),
             _text_limit("max_df", given["max_df"]),
-            options.flag("sublinear_tf", given["sublinear_tf"]),
-            options.whole_or_none("buckets", given["buckets"]),
+            options.check_bool("sublinear_tf", given["sublinear_tf"]),
+            options.check_optional_int("buckets", given["buckets"]),
             dtype if isinstance(dtype, str) else np.dtype(dtype).name,
             vocabulary,
         )
@@ -64,9 +64,9 @@ class VectorizerPlan:
     def _refuse_conflicts(self) -> None:
         cells = self.cells
         if cells._is_learned:
-            options.whole_or_none("buckets", self.buckets, 1, MAX_WEIGHTED_BUCKETS)
+            options.check_optional_int("buckets", self.buckets, 1, MAX_WEIGHTED_BUCKETS)
         are_whole = cells.term in ("count", "binary", "signed") and not (cells.idf or cells.norm)
-        options.choice("dtype", self.dtype, ("float32", "float64", "int32", "int64")[: 4 if are_whole else 2])
+        options.check_choice("dtype", self.dtype, ("float32", "float64", "int32", "int64")[: 4 if are_whole else 2])
         if self.buckets is not None and self._prunes:
             raise ValueError(
                 "Hashing keeps no tokens, so max_tokens, min_df and max_df cannot apply. Leave them out, or buckets."
@@ -124,5 +124,5 @@ class VectorizerPlan:
 def _text_limit(name: str, value: Any) -> float:
     """An int is a number of texts, and a float a share of them."""
     if isinstance(value, numbers.Integral):
-        return options.whole(name, value, int(name == "max_df"), 2**63 - 1)
-    return options.number(f"{name}, unless it is a whole number of texts,", value, 0, 1)
+        return options.check_int(name, value, int(name == "max_df"), 2**63 - 1)
+    return options.check_number(f"{name}, unless it is a whole number of texts,", value, 0, 1)

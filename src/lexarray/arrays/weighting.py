@@ -38,12 +38,12 @@ class Weighting:
     b: float = 0.75
 
     def __post_init__(self) -> None:
-        options.choice("term", self.term, _TERMS)
+        options.check_choice("term", self.term, _TERMS)
         if self.idf is not None:
-            options.choice("idf", self.idf, ("smooth", "plain", "bm25"))
+            options.check_choice("idf", self.idf, ("smooth", "plain", "bm25"))
         if self.norm is not None:
-            options.choice("norm", self.norm, ("l1", "l2"))
-        vars(self).update(k1=options.number("k1", self.k1), b=options.number("b", self.b, 0, 1))
+            options.check_choice("norm", self.norm, ("l1", "l2"))
+        vars(self).update(k1=options.check_number("k1", self.k1), b=options.check_number("b", self.b, 0, 1))
         if self.term == "signed" and self.idf:
             raise ValueError('term="signed" takes no idf. Use term="count" with it.')
 
@@ -80,7 +80,7 @@ WEIGHTINGS = {
 }
 
 
-class RowWriter:
+class CsrBuilder:
     """Builds a CSR matrix from batches of ids."""
 
     def __init__(

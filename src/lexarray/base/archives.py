@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import IO, Any
 
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.base.signatures import POINTERS
 
 COMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -28,27 +28,27 @@ _ASIDE = re.compile(r"(^|/)(\.|__macosx|readme|licen[cs]e|thumbs\.db)|/$", re.IG
 MAX_LAYERS = 3
 
 
-class PackingError(ValueError):
+class ArchiveError(ValueError):
     """Damaged, or packed in a way that is not read."""
 
 
-def start_of(file: IO[bytes], size: int = 512) -> bytes:
+def peek(file: IO[bytes], size: int = 512) -> bytes:
     start = file.read(size)
     file.seek(0)
     return start
 
 
 @contextlib.contextmanager
-def unpacked(file: IO[bytes], name: str) -> Iterator[tuple[IO[bytes], str]]:
+def decompressed(file: IO[bytes], name: str) -> Iterator[tuple[IO[bytes], str]]:
     """The contents, and their name in lower case. A workbook, though it is a zip archive, stays whole."""
     name, kind = name.lower(), None
     try:
         with contextlib.ExitStack() as stack:
             for _ in range(MAX_LAYERS + 1):
-                start = start_of(file)
+                start = peek(file)
                 for pattern, problem in _UNREAD.items():
                     if re.match(pattern, start, re.DOTALL):
-                        raise PackingError(problem)
+                        raise ArchiveError(problem)
                 if (found := next((one for one in _STARTS if re.match(_STARTS[one], start)), None)) is None:
                     break
                 if (kind := found) in COMPRESSORS:
@@ -59,14 +59,14 @@ def unpacked(file: IO[bytes], name: str) -> Iterator[tuple[IO[bytes], str]]:
                 else:
                     file, name = stack.enter_context(_opened(archive, member)), member.lower()
             else:
-                raise PackingError(f"it is packed more than the limit of {MAX_LAYERS} times. Unpack it")
+                raise ArchiveError(f"it is packed more than the limit of {MAX_LAYERS} times. Unpack it")
             yield file, PurePath(name).name
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         if kind is None or getattr(error, "errno", None):
             raise
         what = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz"}.get(kind)
         problem = f"the {what} data is cut off or damaged" if what else "this is not a readable .xlsx or .zip file"
-        raise PackingError(f"{problem} ({error}). Copy it again") from None
+        raise ArchiveError(f"{problem} ({error}). Copy it again") from None
 
 
 def _only_member(archive: zipfile.ZipFile) -> str | None:
@@ -74,9 +74,11 @@ def _only_member(archive: zipfile.ZipFile) -> str | None:
     if any(name.startswith("xl/") for name in names):
         return None
     if {"[Content_Types].xml", "mimetype"} & set(names):
-        raise PackingError("this is an office document, but not an .xlsx workbook. Save it as .xlsx, CSV or text")
+        raise ArchiveError("this is an office document, but not an .xlsx workbook. Save it as .xlsx, CSV or text")
     if len(members := [name for name in names if not _ASIDE.search(name)]) != 1:
-        raise PackingError(f"this zip archive holds {shown(members)}, not one file. Unpack it, and name what to read")
+        raise ArchiveError(
+            f"this zip archive holds {short_repr(members)}, not one file. Unpack it, and name what to read"
+        )
     return members[0]
 
 
@@ -84,4 +86,4 @@ def _opened(archive: zipfile.ZipFile, member: str) -> IO[bytes]:
     try:
         return archive.open(member)
     except RuntimeError as error:  # a password, or a rare method of compression
-        raise PackingError(f"this zip archive cannot be opened ({error}). Unpack it") from None
+        raise ArchiveError(f"this zip archive cannot be opened ({error}). Unpack it") from None

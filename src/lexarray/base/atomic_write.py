@@ -34,18 +34,18 @@ def check_writable(path: PathLike) -> None:
 
 
 def write_text(path: PathLike, text: str) -> None:
-    with replacing(path) as temporary:
+    with atomic_path(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
 
 
 @contextlib.contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
+def atomic_path(path: PathLike) -> Iterator[Path]:
     """Gives a temporary path, which becomes `path` if the block succeeds and is removed if not."""
-    with Replacements() as files:
+    with AtomicFiles() as files:
         yield files.new(path)
 
 
-class Replacements:
+class AtomicFiles:
     """Files that belong together: each is written in full before any takes its name."""
 
     def __init__(self) -> None:

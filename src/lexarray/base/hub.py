@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from lexarray.base.options import require_extra, shown
+from lexarray.base.options import require_extra, short_repr
 from lexarray.base.types import PathLike
 
 _NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
@@ -31,7 +31,7 @@ class Repository:
             )
         if not self.is_remote and not Path(model).expanduser().is_dir():
             raise FileNotFoundError(
-                f"There is no file or folder {shown(self.name)}. Check the path. A name on the hub, such as "
+                f"There is no file or folder {short_repr(self.name)}. Check the path. A name on the hub, such as "
                 "'google-bert/bert-base-uncased', must be a str that no local file or folder shares its start with."
             )
         if revision is not None and not self.is_remote:
@@ -43,7 +43,7 @@ class Repository:
             path = Path(self.name).expanduser() / name
             return path if path.is_file() else None
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # which the client reads as it is imported
-        hub = require_extra("huggingface_hub", "hub", f"{shown(self.name)} is no local path, and the hub")
+        hub = require_extra("huggingface_hub", "hub", f"{short_repr(self.name)} is no local path, and the hub")
         try:
             path = Path(hub.hf_hub_download(self.name, name, revision=self.revision))
         except Exception as error:  # the client's own errors, and those of the HTTP library under it
@@ -60,11 +60,12 @@ class Repository:
     def _failure(self, hub: Any, name: str, error: Exception) -> OSError:
         if isinstance(error, hub.errors.RepositoryNotFoundError | hub.errors.RevisionNotFoundError):
             return FileNotFoundError(
-                f"{shown(self.name)} is no local path, and the hub has no such model or revision that you may read. "
+                f"{short_repr(self.name)} is no local path, and the hub has no such model or revision that you may "
+                "read. "
                 "Check the name; for a private or gated model, run `hf auth login`."
             )
         return OSError(
-            f"{shown(self.name)} is no local path, and its {name} could not be fetched from the hub "
+            f"{short_repr(self.name)} is no local path, and its {name} could not be fetched from the hub "
             f"({type(error.__cause__ or error).__name__}). Check the name and the network, or pass a folder that "
             "holds the model."
         )

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from lexarray.base import cgroups
-from lexarray.base.options import whole
+from lexarray.base.options import check_int
 from lexarray.base.types import Array
 
 MAX_THREADS = 1024
@@ -21,7 +21,7 @@ _inherited_torch = False
 def thread_count(threads: int | None) -> int:
     """`threads`, or by default the cores this process may use."""
     if threads is not None:
-        return whole("threads", threads, 1, MAX_THREADS)
+        return check_int("threads", threads, 1, MAX_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if cores > (quota := cgroups.cores()):
         cores = math.ceil(quota)

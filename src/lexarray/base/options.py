@@ -16,21 +16,21 @@ _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 60
 
 
-def shown(value: object) -> str:
+def short_repr(value: object) -> str:
     """A value as a message quotes it: short, and with control characters escaped."""
     return _short.repr(value)
 
 
-def choice(name: str, value: object, allowed: Collection[str]) -> str:
+def check_choice(name: str, value: object, allowed: Collection[str]) -> str:
     if isinstance(value, str) and value in allowed:
         return str(value)
     close = difflib.get_close_matches(str(value)[:100].lower(), allowed, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
-    raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {shown(value)}.{hint}")
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {short_repr(value)}.{hint}")
 
 
-def whole(name: str, value: object, least: int = 1, most: int = MAX_ID) -> int:
-    message = f"{name} must be a whole number from {least:,} to {most:,}, not {shown(value)}."
+def check_int(name: str, value: object, least: int = 1, most: int = MAX_ID) -> int:
+    message = f"{name} must be a whole number from {least:,} to {most:,}, not {short_repr(value)}."
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(message)
     if not least <= int(value) <= most:
@@ -38,13 +38,13 @@ def whole(name: str, value: object, least: int = 1, most: int = MAX_ID) -> int:
     return int(value)
 
 
-def whole_or_none(name: str, value: object, least: int = 1, most: int = MAX_ID) -> int | None:
-    return None if value is None else whole(name, value, least, most)
+def check_optional_int(name: str, value: object, least: int = 1, most: int = MAX_ID) -> int | None:
+    return None if value is None else check_int(name, value, least, most)
 
 
-def number(name: str, value: object, least: float = 0, most: float = math.inf) -> float:
+def check_number(name: str, value: object, least: float = 0, most: float = math.inf) -> float:
     bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-    message = f"{name} must be a number {bounds}, not {shown(value)}."
+    message = f"{name} must be a number {bounds}, not {short_repr(value)}."
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(message)
     if not (least <= float(value) <= most and math.isfinite(value)):
@@ -52,32 +52,32 @@ def number(name: str, value: object, least: float = 0, most: float = math.inf) -
     return float(value)
 
 
-def flag(name: str, value: object) -> bool:
+def check_bool(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {shown(value)}.")
+        raise TypeError(f"{name} must be True or False, not {short_repr(value)}.")
     return bool(value)
 
 
-def order_range(name: str, value: Any, most: int) -> tuple[int, int]:
+def check_ngram_range(name: str, value: Any, most: int) -> tuple[int, int]:
     """A (shortest, longest) pair of n-gram orders."""
     if not isinstance(value, tuple | list) or len(value) != 2:
-        raise TypeError(f"{name} must be a pair (shortest, longest), such as (1, 2), not {shown(value)}.")
-    shortest, longest = (whole(f"Each end of {name}", end, 1, most) for end in value)
+        raise TypeError(f"{name} must be a pair (shortest, longest), such as (1, 2), not {short_repr(value)}.")
+    shortest, longest = (check_int(f"Each end of {name}", end, 1, most) for end in value)
     if shortest > longest:
         raise ValueError(f"{name} is (shortest, longest): write ({longest}, {shortest}).")
     return shortest, longest
 
 
-def strings(name: str, value: object) -> tuple[str, ...]:
+def check_strings(name: str, value: object) -> tuple[str, ...]:
     """A collection of strings. A set comes back sorted, since its own order changes with the process."""
     if isinstance(value, str):
-        raise TypeError(f"{name} must be a list of strings, not the one string {shown(value)}: put it in [ ].")
+        raise TypeError(f"{name} must be a list of strings, not the one string {short_repr(value)}: put it in [ ].")
     if not isinstance(value, Iterable):
-        raise TypeError(f"{name} must be a list of strings, not {shown(value)}.")
+        raise TypeError(f"{name} must be a list of strings, not {short_repr(value)}.")
     items = tuple(value)
     for item in items:
         if not isinstance(item, str):
-            raise TypeError(f"{name} must hold only strings, but holds {shown(item)}.")
+            raise TypeError(f"{name} must hold only strings, but holds {short_repr(item)}.")
     return tuple(map(str, sorted(items) if isinstance(value, set | frozenset) else items))
 
 

@@ -17,7 +17,7 @@ FORMAT = 3
 RESTORE_ERRORS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, re.error)
 
 
-class CannotLoadError(ValueError):
+class LoadError(ValueError):
     """A file that is not a saved model, is damaged, or needs something that was not supplied."""
 
 
@@ -145,8 +145,8 @@ class Saved:
 PICKLE_UPGRADES: dict[int, Callable[[Any, dict[str, Any]], dict[str, Any]]] = {}
 
 
-def too_new(what: object, written: object) -> CannotLoadError:
-    return CannotLoadError(
+def too_new(what: object, written: object) -> LoadError:
+    return LoadError(
         f"{what} has format {written}, newer than the format {FORMAT} that this lexarray reads. "
         "Upgrade lexarray to open it."
     )

@@ -7,9 +7,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from lexarray.base.atomic_write import replacing
+from lexarray.base.atomic_write import atomic_path
 from lexarray.base.signatures import advice_for
-from lexarray.base.state import FORMAT, CannotLoadError, State, too_new
+from lexarray.base.state import FORMAT, LoadError, State, too_new
 from lexarray.base.types import Array, PathLike
 
 _DTYPES = {
@@ -25,7 +25,7 @@ _MAX_HEADER = 100_000_008  # bytes, as the format's own library allows
 _DTYPE_CODES = {dtype: code for code, dtype in _DTYPES.items()}
 
 
-class NotAModelError(CannotLoadError):
+class NotAModelError(LoadError):
     """A file that may well be another tool's."""
 
 
@@ -42,7 +42,7 @@ def write(path: PathLike, kind: str, state: State) -> None:
         entries[name] = {"dtype": _DTYPE_CODES[array.dtype.name], "shape": array.shape, "data_offsets": [start, end]}
     header = json.dumps(entries, separators=(",", ":")).encode()
     header += b" " * (-len(header) % 8)
-    with replacing(path) as temporary, temporary.open("wb") as file:
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
         file.write(len(header).to_bytes(8, "little") + header)
         file.writelines(_bytes(arrays[name]) for name in names)
 
@@ -58,12 +58,12 @@ def read(path: PathLike, mapped: bool = False) -> tuple[str, int, State]:
                 metadata = opened.metadata() or {}
         except SafetensorError as error:
             if advice := advice_for(file.read(512)):
-                raise CannotLoadError(f"{path} is not a lexarray model. {advice}.") from None
+                raise LoadError(f"{path} is not a lexarray model. {advice}.") from None
             raise NotAModelError(
                 f"{path} is not a lexarray model, or it is cut off or damaged ({error}). Copy or save it again."
             ) from None
         if not {"format", "kind", "settings", "checksum"} <= metadata.keys() or not metadata["format"].isdecimal():
-            raise CannotLoadError(f"{path} is a safetensors file, but lexarray did not save it, or it is damaged.")
+            raise LoadError(f"{path} is a safetensors file, but lexarray did not save it, or it is damaged.")
         if len(metadata["format"]) > 9 or int(metadata["format"]) > FORMAT:
             raise too_new(path, metadata["format"])
         try:
@@ -72,8 +72,8 @@ def read(path: PathLike, mapped: bool = False) -> tuple[str, int, State]:
             raise damaged(path, error) from None
 
 
-def damaged(path: PathLike, error: Exception) -> CannotLoadError:
-    return CannotLoadError(f"{path} is damaged ({error}). Copy or save it again.")
+def damaged(path: PathLike, error: Exception) -> LoadError:
+    return LoadError(f"{path} is damaged ({error}). Copy or save it again.")
 
 
 def tensors(whole: Array, dtypes: Mapping[str, str] = _DTYPES) -> tuple[dict[str, Array], dict[str, range]]:

@@ -8,7 +8,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 
-def in_threads(tasks: Sequence[Callable[[threading.Event], Result]], threads: int) -> Iterator[Result]:
+def run_in_threads(tasks: Sequence[Callable[[threading.Event], Result]], threads: int) -> Iterator[Result]:
     """Each task's result, in order. Tasks are given an event that says to give up, as after Ctrl-C."""
     stop = threading.Event()
     if threads == 1 or len(tasks) == 1:

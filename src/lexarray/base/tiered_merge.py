@@ -6,7 +6,7 @@ from typing import TypeVar
 Part = TypeVar("Part")
 
 
-def piled(
+def append_tiered(
     pile: Sequence[Part], new: Part, size: Callable[[Part], int], join: Callable[[Part, Part], Part]
 ) -> list[Part]:
     """Only neighbours of like size are joined. So there are few parts, and an item is copied a few times in all."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.arrays.conventions import with_xy
+from lexarray.arrays.conventions import accepts_xy
 from lexarray.base import options
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Texts
@@ -55,9 +55,9 @@ class Classifier(Learner):
         super()._check()
         if isinstance(self.class_weight, Mapping):
             for label, weight in self.class_weight.items():
-                options.number(f"The class weight of {options.shown(label)}", weight)
+                options.check_number(f"The class weight of {options.short_repr(label)}", weight)
         elif self.class_weight is not None:
-            options.choice("class_weight, unless it is a dict,", self.class_weight, ["balanced"])
+            options.check_choice("class_weight, unless it is a dict,", self.class_weight, ["balanced"])
 
     def _encoded(self, labels: Any, n_texts: int) -> tuple[Target, Array, Doubles]:
         if (marks := labelling.matrix_of(labels, n_texts)) is not None:
@@ -78,7 +78,8 @@ class Classifier(Learner):
         given = self.class_weight or {}
         if strays := given.keys() - set(classes.tolist()):
             raise ValueError(
-                f"class_weight names {options.shown(strays)}, but the labels are {options.shown(classes.tolist())}."
+                f"class_weight names {options.short_repr(strays)}, but the labels are "
+                f"{options.short_repr(classes.tolist())}."
             )
         return np.array([given.get(label, 1) for label in classes.tolist()], np.float64)
 
@@ -114,25 +115,25 @@ class Classifier(Learner):
             raise AttributeError("Only a classifier that learned lists of labels has thresholds.")
         return self._target.thresholds
 
-    @with_xy
+    @accepts_xy
     def predict(self, texts: Texts) -> Any:
         """An array with each text's label. If it learned lists of labels, a list of lists; if a matrix, a matrix."""
         predicted = self._gathered(texts, self._target.predictions)
         return predicted.tolist() if isinstance(self._target, LabelSet) and not self._target.as_matrix else predicted
 
-    @with_xy
+    @accepts_xy
     def predict_proba(self, texts: Texts) -> Doubles:
         """A row for each text, with the probability of each of `classes_`."""
         return self._gathered(texts, self._target.probabilities)
 
-    @with_xy
+    @accepts_xy
     def decision_function(self, texts: Texts) -> Doubles:
         """A score for each text and class. For two classes, only the second's. Positive means yes."""
         return self._gathered(texts, self._target.decisions)
 
     def top(self, texts: Texts, k: int = 3) -> list[list[tuple[Any, float]]]:
         """For each text, its `k` likeliest labels with their probabilities."""
-        k, found = options.whole("k", k), []
+        k, found = options.check_int("k", k), []
         for _, scores in self._scored(texts):
             best = np.argsort(-scores, axis=1, kind="stable")[:, :k]
             shares = np.take_along_axis(self._target.probabilities(scores), best, axis=1)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lexarray.base.machine import zeros
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.base.row_errors import Part, row_error
 from lexarray.base.types import Array, Doubles, Longs
 from lexarray.words.columns import is_missing
@@ -23,7 +23,7 @@ _FRACTION = re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?", re.IGNORECASE)
 def column_of(labels: Any, n_texts: int, name: str = "labels") -> list[Any]:
     """Python's own values, one for each text."""
     if isinstance(labels, str | Mapping) or not isinstance(labels, Iterable) or getattr(labels, "ndim", 1) != 1:
-        raise TypeError(f"{name} must be a list or column with one for each text, not {shown(labels)}.")
+        raise TypeError(f"{name} must be a list or column with one for each text, not {short_repr(labels)}.")
     convert = next((getattr(labels, way) for way in ("tolist", "to_pylist", "to_list") if hasattr(labels, way)), None)
     # NumPy would turn its dates into integers.
     is_dated = getattr(getattr(labels, "dtype", None), "kind", "") in ("m", "M")
@@ -60,7 +60,7 @@ def check_single(values: list[Any], rows: list[int] | None = None) -> None:
         if not isinstance(label, str | int | float) or (isinstance(label, float) and math.isinf(label)):
             kind = ValueError if isinstance(label, float) else TypeError
             remedy = "Each must be a string or a finite number: use str(label)."
-            raise row_error(kind, f"The label is {shown(label)} in ", [row], f". {remedy}")
+            raise row_error(kind, f"The label is {short_repr(label)} in ", [row], f". {remedy}")
         if isinstance(label, str) != isinstance(values[0], str):
             both = *_label_in(values[0], [places[0]]), " and ", *_label_in(label, [row])
             raise row_error(TypeError, "Labels mix strings and numbers: ", *both, ". Use one kind.")
@@ -71,14 +71,15 @@ def numbered(values: list[Any], dtype: Any = None) -> tuple[Array, Longs]:
     check_single(values)
     if is_measured(values):
         raise ValueError(
-            f"There are {len(set(values)):,} different labels in {len(values):,} rows, such as {shown(values[0])}, "
+            f"There are {len(set(values)):,} different labels in {len(values):,} rows, such as "
+            f"{short_repr(values[0])}, "
             "which look like ids or measurements. To estimate numbers, use lx.Regressor, or lexarray train --regress. "
             "Otherwise check that this is the column of labels."
         )
     classes, places = _classes(values, None, dtype)
     if len(classes) == 1:
         raise ValueError(
-            f"There is only one class: each of the {len(values):,} labels is {shown(values[0])}. Add texts "
+            f"There is only one class: each of the {len(values):,} labels is {short_repr(values[0])}. Add texts "
             "of another class, or check that this is the column of labels."
         )
     return classes, places
@@ -176,7 +177,7 @@ def _refuse_near_twins(values: list[Any], places: list[int] | None) -> None:
 
 
 def _label_in(label: Any, rows: list[int]) -> tuple[Part, ...]:
-    return f"{shown(label)} (", rows, ")"
+    return f"{short_repr(label)} (", rows, ")"
 
 
 def numbers_of(values: list[Any], name: str = "label") -> Doubles:
@@ -210,10 +211,11 @@ def check_against(rows: list[list[Any]], classes: list[Any]) -> None:
     for label in labels:
         if label not in known and (twin := by_spelling.get(spelling(str(label)))) is not None:
             places = [at for at, row in enumerate(rows) if label in row]
-            problem = f" was {shown(twin)} in training. Write them alike."
+            problem = f" was {short_repr(twin)} in training. Write them alike."
             raise row_error(ValueError, "The label ", *_label_in(label, places), problem)
     if labels and known.isdisjoint(labels):
         raise ValueError(
-            f"None of the labels, such as {shown(next(iter(labels)))}, is among the model's {shown(classes)}. "
+            f"None of the labels, such as {short_repr(next(iter(labels)))}, is among the model's "
+            f"{short_repr(classes)}. "
             "Check their column."
         )

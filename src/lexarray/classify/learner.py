@@ -12,8 +12,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer
-from lexarray.arrays.conventions import with_xy
-from lexarray.arrays.dense_rows import concatenated
+from lexarray.arrays.conventions import accepts_xy
+from lexarray.arrays.dense_rows import concatenate_batches
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import MayEmbed
 from lexarray.arrays.vectorizer import Vectorizer
@@ -30,8 +30,8 @@ from lexarray.classify.linear.training import fit_linear
 from lexarray.classify.model import History, Job, Model
 from lexarray.classify.targets import Number, Target, restored_target
 from lexarray.vectors.word_vectors import WordVectors
-from lexarray.words.columns import TokenList, listed, portions
-from lexarray.words.table_rows import refuse_table_rows
+from lexarray.words.columns import TokenList, iter_chunks, to_list
+from lexarray.words.table_rows import reject_table_rows
 
 _OWN = ("model", "seed", "threads", "progress", "class_weight")  # the options that are no model's
 _BATCH_CELLS = 1 << 21  # scores that are computed at a time
@@ -76,7 +76,7 @@ class Learner(MayEmbed):
 
     def _check(self) -> None:
         self._settings()
-        options.whole("seed", self.seed, 0, 2**63 - 1)
+        options.check_int("seed", self.seed, 0, 2**63 - 1)
         thread_count(self.threads)
 
     def _settings(self) -> Any:
@@ -88,11 +88,11 @@ class Learner(MayEmbed):
         """The target, the labels as it encodes them, and the weight that they give each row."""
         raise NotImplementedError
 
-    @with_xy
+    @accepts_xy
     def fit(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> Self:
         """Learns from texts and their labels. A Corpus brings its own labels."""
         self._check()
-        rows = _as_token_lists(listed(refuse_table_rows(texts)))
+        rows = _as_token_lists(to_list(reject_table_rows(texts)))
         if not rows:
             raise ValueError(
                 "There are no texts to fit on: the corpus is empty. If it is a generator, it may be used up."
@@ -149,7 +149,7 @@ class Learner(MayEmbed):
         """Some texts at a time, with their scores."""
         model, threads = self._fitted(), thread_count(self.threads)
         size = _BATCH_CELLS // model.target.width
-        for _, portion in portions(refuse_table_rows(texts), 1_000_000):
+        for _, portion in iter_chunks(reject_table_rows(texts), 1_000_000):
             portion = _as_token_lists(portion)
             if len(portion) <= size:
                 yield portion, model.scores(portion, threads)
@@ -160,10 +160,10 @@ class Learner(MayEmbed):
                 yield some, model.scores(some, threads)
 
     def _gathered(self, texts: Texts, answer: Callable[[Doubles], Array]) -> Array:
-        whole = concatenated((answer(scores) for _, scores in self._scored(texts)), texts)
+        whole = concatenate_batches((answer(scores) for _, scores in self._scored(texts)), texts)
         return answer(np.empty((0, self._fitted().target.width))) if whole is None else whole
 
-    @with_xy
+    @accepts_xy
     def score(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> float:
         """The first of `metrics`: accuracy for classes, micro F1 for lists of labels, and R² for numbers."""
         return next(iter(self.metrics(texts, labels, sample_weight).values()))
@@ -184,7 +184,7 @@ class Learner(MayEmbed):
 
     def explain(self, texts: Texts, k: int = 10) -> list[Evidence]:
         """For each text, the `k` words or phrases that weighed most for its likeliest label, or on its number."""
-        k, by_size = options.whole("k", k), isinstance(self._fitted().target, Number)
+        k, by_size = options.check_int("k", k), isinstance(self._fitted().target, Number)
         return [
             heaviest(self._word_weights(text, column), k, by_size)
             for some, scores in self._scored(texts)
@@ -202,7 +202,7 @@ class Learner(MayEmbed):
     def _strongest(self, k: int, signs: tuple[int, ...]) -> list[Evidence]:
         if not isinstance(model := self._fitted(), LinearModel):
             raise ValueError("In a neural model a token's weight depends on the text. Use .explain(texts).")
-        return model.strongest(options.whole("k", k), signs, thread_count(self.threads))
+        return model.strongest(options.check_int("k", k), signs, thread_count(self.threads))
 
     def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
         """Whether, or under which name, scikit-learn's metadata routing passes weights to `fit`."""
@@ -280,7 +280,7 @@ class Learner(MayEmbed):
 
     def _restore_model(self, state: State) -> None:
         target = restored_target(state.settings["target"], self._targets)
-        kind, fitted = options.choice("model", state.settings["model"], settings.MODELS), state.part("fitted")
+        kind, fitted = options.check_choice("model", state.settings["model"], settings.MODELS), state.part("fitted")
         model = (
             LinearModel.restore(fitted, target)
             if kind == "linear"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.arrays.conventions import with_xy
+from lexarray.arrays.conventions import accepts_xy
 from lexarray.base.types import Array, Doubles, Texts
 from lexarray.classify import labels as labelling
 from lexarray.classify.explaining import Evidence
@@ -29,7 +29,7 @@ class Regressor(Learner):
     def _encoded(self, labels: Any, n_texts: int) -> tuple[Target, Array, Doubles]:
         return *Number.of(labelling.numbers_of(labelling.column_of(labels, n_texts))), np.ones(n_texts)
 
-    @with_xy
+    @accepts_xy
     def predict(self, texts: Texts) -> Doubles:
         """Each text's number, within the range of those that were learned."""
         return self._gathered(texts, self._fitted().target.predictions)

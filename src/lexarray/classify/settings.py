@@ -70,14 +70,15 @@ MODELS: dict[str, Any] = {
 def _widths(name: str, value: Any) -> tuple[int, ...]:
     if not isinstance(value, list | tuple) or len(value) > MAX_LAYERS:
         raise TypeError(
-            f"{name} must list the widths of up to {MAX_LAYERS} layers, such as (64, 32), not {options.shown(value)}."
+            f"{name} must list the widths of up to {MAX_LAYERS} layers, such as (64, 32), not "
+            f"{options.short_repr(value)}."
         )
-    return tuple(options.whole(f"Each width in {name}", width, 1, MAX_WIDTH) for width in value)
+    return tuple(options.check_int(f"Each width in {name}", width, 1, MAX_WIDTH) for width in value)
 
 
 def _vectors(name: str, value: Any) -> WordVectors:
     if not isinstance(value, WordVectors):
-        raise TypeError(f"{name} must be WordVectors, as from lx.read_vectors(path), not {options.shown(value)}.")
+        raise TypeError(f"{name} must be WordVectors, as from lx.read_vectors(path), not {options.short_repr(value)}.")
     return value
 
 
@@ -89,31 +90,33 @@ def _embedder(name: str, value: Any) -> Any:
 
 def _encoder(name: str, value: Any) -> Encoder:
     if not isinstance(value, Encoder):
-        raise TypeError(f'{name} must be an Encoder, such as lx.Encoder(subwords="bpe"), not {options.shown(value)}.')
+        raise TypeError(
+            f'{name} must be an Encoder, such as lx.Encoder(subwords="bpe"), not {options.short_repr(value)}.'
+        )
     if value.buckets is not None:
         raise ValueError("A network needs an encoder that knows its tokens. Leave out buckets.")
     return value
 
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
-    "max_tokens": functools.partial(options.whole, least=3),
-    "C": functools.partial(options.number, least=1e-9),
+    "max_tokens": functools.partial(options.check_int, least=3),
+    "C": functools.partial(options.check_number, least=1e-9),
     "hidden": _widths,
-    "dim": functools.partial(options.whole, most=MAX_WIDTH),
-    "units": functools.partial(options.whole, most=MAX_WIDTH),
-    "length": functools.partial(options.whole, most=MAX_LENGTH),
-    "keep": functools.partial(options.choice, allowed=("start", "end")),
+    "dim": functools.partial(options.check_int, most=MAX_WIDTH),
+    "units": functools.partial(options.check_int, most=MAX_WIDTH),
+    "length": functools.partial(options.check_int, most=MAX_LENGTH),
+    "keep": functools.partial(options.check_choice, allowed=("start", "end")),
     "vectors": _vectors,
     "encoder": _encoder,
     "embedder": _embedder,
-    "freeze": options.flag,
-    "epochs": options.whole,
-    "batch_size": options.whole,
-    "optimizer": functools.partial(options.choice, allowed=("adam", "rmsprop", "sgd")),
-    "learning_rate": functools.partial(options.number, least=1e-12),
-    "dropout": functools.partial(options.number, most=0.95),
-    "validation": functools.partial(options.number, most=0.9),
-    "patience": functools.partial(options.whole, least=0),
+    "freeze": options.check_bool,
+    "epochs": options.check_int,
+    "batch_size": options.check_int,
+    "optimizer": functools.partial(options.check_choice, allowed=("adam", "rmsprop", "sgd")),
+    "learning_rate": functools.partial(options.check_number, least=1e-12),
+    "dropout": functools.partial(options.check_number, most=0.95),
+    "validation": functools.partial(options.check_number, most=0.9),
+    "patience": functools.partial(options.check_int, least=0),
     "device": lambda name, value: str(value),
 }
 
@@ -121,7 +124,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
 def checked(model: str, given: dict[str, Any]) -> Any:
     """The model's settings. An option that it has no use for is an error, not ignored."""
     kind, given = (
-        MODELS[options.choice("model", model, MODELS)],
+        MODELS[options.check_choice("model", model, MODELS)],
         {name: one for name, one in given.items() if one is not None},
     )
     for name in given.keys() - _names(kind):
@@ -136,7 +139,7 @@ def checked(model: str, given: dict[str, Any]) -> Any:
         Vectorizer(settings.analyzer)
         return settings
     as_analyzer(settings.analyzer)
-    options.choice("pooling", settings.pooling, ("mean", "max", "last" if model in RECURRENT else "flatten"))
+    options.check_choice("pooling", settings.pooling, ("mean", "max", "last" if model in RECURRENT else "flatten"))
     if (vectors := settings.vectors) is None:
         return settings
     if given.get("dim", vectors.dim) != vectors.dim:

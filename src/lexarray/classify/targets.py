@@ -95,9 +95,9 @@ class Labelled(Target):
     @staticmethod
     def _restored_classes(settings: dict[str, Any], fewest: int) -> Array:
         dtypes = ["U", "object", *(np.dtype(code).name for code in "?bhiqBHIQefd")]
-        options.whole("The number of classes", len(settings["labels"]), fewest, labels.MAX_CLASSES)
+        options.check_int("The number of classes", len(settings["labels"]), fewest, labels.MAX_CLASSES)
         labels.check_single(values := labels.column_of(settings["labels"], len(settings["labels"])))
-        return np.array(values, options.choice("dtype", settings["dtype"], dtypes))
+        return np.array(values, options.check_choice("dtype", settings["dtype"], dtypes))
 
     @abc.abstractmethod
     def probabilities(self, scores: Doubles) -> Doubles: ...
@@ -196,8 +196,8 @@ class LabelSet(Labelled):
     @classmethod
     def restore(cls, settings: dict[str, Any]) -> Self:
         classes = cls._restored_classes(settings, 1)
-        limits = np.array([options.number("A threshold", one, 1e-6, 1 - 1e-6) for one in settings["thresholds"]])
-        flags = (options.flag(name, settings[name]) for name in ("never_empty", "as_matrix"))
+        limits = np.array([options.check_number("A threshold", one, 1e-6, 1 - 1e-6) for one in settings["thresholds"]])
+        flags = (options.check_bool(name, settings[name]) for name in ("never_empty", "as_matrix"))
         return cls(classes, limits.reshape(classes.shape), *flags)
 
     def strata(self, truth: Array) -> Longs:
@@ -283,7 +283,10 @@ class Number(Target):
     @classmethod
     def restore(cls, settings: dict[str, Any]) -> Self:
         return cls(
-            *(options.number(field.name, settings[field.name], -1e101, 1e101) for field in dataclasses.fields(cls))
+            *(
+                options.check_number(field.name, settings[field.name], -1e101, 1e101)
+                for field in dataclasses.fields(cls)
+            )
         )
 
     @property
@@ -332,7 +335,7 @@ class Number(Target):
 
 def restored_target(settings: dict[str, Any], kinds: tuple[Any, ...]) -> Any:
     by_name = {kind.kind: kind for kind in kinds}
-    return by_name[options.choice("The target", settings["kind"], by_name)].restore(settings)
+    return by_name[options.check_choice("The target", settings["kind"], by_name)].restore(settings)
 
 
 def label_counts(true: list[list[Any]], predicted: list[list[Any]], weights: Doubles) -> dict[Any, tuple[float, ...]]:

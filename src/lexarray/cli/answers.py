@@ -22,8 +22,8 @@ class Answers:
     def __post_init__(self) -> None:
         if isinstance(self.model, lx.Regressor) and (self.top, self.min_probability) != (None, None):
             raise ValueError("This model gives numbers, so --top and --min-probability do not apply. Leave them out.")
-        options.whole_or_none("--top", self.top)
-        options.number("--min-probability", self.min_probability or 0, 0, 1)
+        options.check_optional_int("--top", self.top)
+        options.check_number("--min-probability", self.min_probability or 0, 0, 1)
         self.classes: list[Any] = self.model.classes_.tolist() if isinstance(self.model, lx.Classifier) else []
         self._has_lists = isinstance(self.model._fitted().target, LabelSet)
 

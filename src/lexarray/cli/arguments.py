@@ -12,7 +12,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import lexarray as lx
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.cli import word_lists
 from lexarray.cli.paths import embedder_name, open_embedder
 from lexarray.files.corpus import opened
@@ -157,7 +157,7 @@ class Cutting:
             ends = self.ngrams.replace(",", " ").replace("-", " ").split()
             if len(ends) not in (1, 2) or not all(map(str.isdecimal, ends)):
                 raise ValueError(
-                    f"--ngrams takes the shortest and longest length, such as 1-2, not {shown(self.ngrams)}."
+                    f"--ngrams takes the shortest and longest length, such as 1-2, not {short_repr(self.ngrams)}."
                 )
             settings["ngrams"] = int(ends[0]), int(ends[-1])
         if korean := {

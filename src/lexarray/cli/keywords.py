@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import lexarray as lx
-from lexarray.base.atomic_write import replacing
+from lexarray.base.atomic_write import atomic_path
 from lexarray.cli.arguments import Cutting, Files, FormulaGuard, Reading, Threads
 from lexarray.cli.paths import check_outputs
 from lexarray.cli.terminal import say_written, watching
@@ -51,7 +51,7 @@ def keywords(
         ]
         for first in range(0, len(groups), 8192)
     )
-    with replacing(output) as target:
+    with atomic_path(output) as target:
         tables.write_table(
             batches_of_rows,
             [name, *_TYPES],

@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 import lexarray as lx
 from lexarray.base import options
-from lexarray.base.atomic_write import replacing
+from lexarray.base.atomic_write import atomic_path
 from lexarray.cli.answers import Answers
 from lexarray.cli.arguments import AnyKiwi, FormulaGuard, Moved, Reading, Threads, typed_text
 from lexarray.cli.paths import check_outputs, load_model
@@ -58,9 +58,9 @@ def predict(
     inputs = inputs or ["-"]
     from_files, (format, packing) = not literal and _are_files(inputs), _format_of(output, to)
     if not from_files and reading != Reading():
-        raise ValueError(f"{options.shown(inputs[0])} is not a file, so the options for reading one do not apply.")
+        raise ValueError(f"{options.short_repr(inputs[0])} is not a file, so the options for reading one do not apply.")
     if output and not (from_files or literal):  # the texts are then not shown, and a mistyped folder would pass unseen
-        say(f"Note: {options.shown(inputs[0])} names no file or folder, so it is labelled as a text.")
+        say(f"Note: {options.short_repr(inputs[0])} names no file or folder, so it is labelled as a text.")
     check_outputs([output], [model, *inputs] if from_files else [model])
     answers = Answers(
         load_model(model, lx.Classifier, lx.Regressor, embedder=embedder).set_params(threads=threads),
@@ -71,7 +71,7 @@ def predict(
     rows = _Rows(reading, inputs, from_files, live=output is None, with_cells=format != "table")
 
     with contextlib.ExitStack() as stack:
-        target = stack.enter_context(replacing(output)) if output else None
+        target = stack.enter_context(atomic_path(output)) if output else None
         if format == "table":
             file = stack.enter_context(tables.text_file(target, packing, format)) if target else sys.stdout
             lines = (zip(batch.texts, answers.of(batch.texts), strict=True) for batch in rows.batches())
@@ -165,7 +165,7 @@ def _free(name: str, taken: list[str]) -> str:
 
 def _format_of(output: Path | None, to: str | None) -> tuple[str, str | None]:
     named, packing = tables.format_named(output) if output else ("", None)
-    format = options.choice("--to", to, FORMATS) if to else "table" if named in ("", "txt") else named
+    format = options.check_choice("--to", to, FORMATS) if to else "table" if named in ("", "txt") else named
     # JSON Lines often goes by the name of JSON.
     is_false = named in (*FORMATS, "xls", "zip", "zst") and named != format and (named, format) != ("json", "jsonl")
     is_writable = tables.is_writable(format, packing) if output else format in tables.TEXT_FORMATS
@@ -184,7 +184,8 @@ def _are_files(inputs: list[str]) -> bool:
     for name, is_file in zip(inputs, files, strict=True):
         if not is_file and (any(files) or _looks_like_path(name)):
             raise ValueError(
-                f"There is no file {options.shown(name)}. Check the name, and give only files or only texts. If all "
+                f"There is no file {options.short_repr(name)}. Check the name, and give only files or only texts. If "
+                "all "
                 "the arguments are texts, add --literal."
             )
     return all(files)

@@ -66,7 +66,7 @@ def search(
     threads: Threads = None,
 ) -> None:
     """Find the texts that best match each query."""
-    as_json, k = options.choice("--to", to, ("table", "jsonl")) == "jsonl" or as_json, options.whole("-k", k)
+    as_json, k = options.check_choice("--to", to, ("table", "jsonl")) == "jsonl" or as_json, options.check_int("-k", k)
     loaded: lx.Index = load_model(index, lx.Index, embedder=embedder).set_params(threads=threads)
     texts = loaded.texts_ if loaded.keep_texts else None
     lines = (line.decode("utf-8-sig").strip() for line in sys.stdin.buffer)

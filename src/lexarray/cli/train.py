@@ -11,7 +11,7 @@ from typer import Option
 import lexarray as lx
 from lexarray.arrays.sequences import truncation_note
 from lexarray.base import options
-from lexarray.base.atomic_write import Replacements
+from lexarray.base.atomic_write import AtomicFiles
 from lexarray.base.types import Longs
 from lexarray.classify import splits
 from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Html, Reading, Seed, Threads, Whole, panel
@@ -65,7 +65,7 @@ def train(
     check_model_name(output)
     widths = None if hidden is None else hidden.replace(",", " ").split()
     if not all(map(str.isdecimal, widths or ())):
-        raise ValueError(f"--hidden takes widths such as 64,32, not {options.shown(hidden)}.")
+        raise ValueError(f"--hidden takes widths such as 64,32, not {options.short_repr(hidden)}.")
     settings: dict[str, Any] = dict(  # noqa: C408
         model=model,
         analyzer=cutting.analyzer(reading.encoding),
@@ -129,7 +129,7 @@ def train(
         say("Note: there are too few texts to hold some out, so the model is not scored. Give some with --test.")
     if not test:
         learner._fit_rows(texts, target, truth, weights)  # what is saved has learned from the held-out texts too
-    with Replacements() as written:
+    with AtomicFiles() as written:
         learner.save(written.new(output), whole=whole)
         if html:
             page = model_page(output.name, learner, scores, examples, texts[:: len(texts) // 500 + 1], curve)

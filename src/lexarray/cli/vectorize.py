@@ -12,10 +12,10 @@ from typer import Option
 
 import lexarray as lx
 from lexarray.arrays.encoder_plan import frame_tokens
-from lexarray.arrays.sequences import stacked, truncation_note
+from lexarray.arrays.sequences import concatenate_results, truncation_note
 from lexarray.arrays.weighting import WEIGHTINGS
 from lexarray.base import options
-from lexarray.base.atomic_write import Replacements
+from lexarray.base.atomic_write import AtomicFiles
 from lexarray.base.machine import thread_count
 from lexarray.cli import word_lists
 from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Reading, Threads, Whole, panel
@@ -113,7 +113,7 @@ def vectorize(
     with contextlib.ExitStack() as stack:
         client = stack.enter_context(_client(scheduler)) if scheduler else None
         written: list[Path | None] = [output, save]
-        together = stack.enter_context(Replacements())
+        together = stack.enter_context(AtomicFiles())
         target = together.new(output)
         if streamed:
             rows = _stream(model, corpus, target, fitting, client)
@@ -165,12 +165,12 @@ def _count_or_share(flag: str, value: str | None) -> float | None:
         return None if value is None else int(value) if value.isdecimal() else float(value)
     except ValueError:
         raise ValueError(
-            f"{flag} takes a number of texts, such as 2, or a share, such as 0.9, not {options.shown(value)}."
+            f"{flag} takes a number of texts, such as 2, or a share, such as 0.9, not {options.short_repr(value)}."
         ) from None
 
 
 def _new(to: str, settings: dict[str, Any]) -> Model:
-    options.choice("--to", to, [*WEIGHTINGS, "ids"])
+    options.check_choice("--to", to, [*WEIGHTINGS, "ids"])
     model: Model = lx.Encoder() if to == "ids" else lx.Vectorizer(weighting=to)
     if unused := [name for name in settings if name not in model.get_params()]:
         raise ValueError(
@@ -213,7 +213,7 @@ def _check_format(output: Path, model: Model, padding: dict[str, Any]) -> bool:
     return suffix == ".parquet"
 
 
-def _write_labels(labels: list[Any] | None, output: Path, paths: list[Path], together: Replacements) -> list[Path]:
+def _write_labels(labels: list[Any] | None, output: Path, paths: list[Path], together: AtomicFiles) -> list[Path]:
     """Removes what an earlier run left that this one has no use for, and returns the files that it wrote."""
     # OUT.npz and OUT.npy share their labels.
     twin, written = output.with_suffix(".npy" if output.suffix.lower() == ".npz" else ".npz"), []
@@ -250,7 +250,7 @@ def _on_cluster(model: Model, corpus: lx.Corpus, fitting: bool, client: Any) -> 
 def _in_memory(model: Model, corpus: lx.Corpus, fitting: bool, client: Any) -> Encoded:
     if client is not None:
         parts, part_labels = zip(*_on_cluster(model, corpus, fitting, client), strict=True)
-        return np.concatenate(parts) if isinstance(model, lx.Embedder) else stacked(parts), [
+        return np.concatenate(parts) if isinstance(model, lx.Embedder) else concatenate_results(parts), [
             label for labels in part_labels for label in labels
         ]
     labels: list[Any] = []

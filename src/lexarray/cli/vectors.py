@@ -44,7 +44,7 @@ def embed(
     started = time.perf_counter()
     check_outputs([output], [*files, start_from, *cutting.files()])
     named, packing = format_named(output)
-    write = _WORD2VEC.get(named) if write is None else options.choice("--write", write, ("text", "binary"))
+    write = _WORD2VEC.get(named) if write is None else options.check_choice("--write", write, ("text", "binary"))
     if write is None or packing not in (None, ".gz"):
         check_model_name(output, ", or for word2vec's formats to .txt, .vec or .bin, which .gz may follow")
     corpus = reading.open(files, labels=False)

@@ -28,15 +28,15 @@ class Choices:
     def checked(given: Mapping[str, Any]) -> "Choices":
         pooling, normalize, prompt = given["pooling"], given["normalize"], given["prompt"]
         if not isinstance(prompt, str | None):
-            raise TypeError(f"prompt must be the text to put before each text, not {options.shown(prompt)}.")
+            raise TypeError(f"prompt must be the text to put before each text, not {options.short_repr(prompt)}.")
         return Choices(
-            options.choice("long_texts", given["long_texts"], ("average", "cut")),
-            options.whole_or_none("max_length", given["max_length"]),
-            None if pooling is None else options.choice("pooling", pooling, POOLINGS),
-            None if normalize is None else options.flag("normalize", normalize),
+            options.check_choice("long_texts", given["long_texts"], ("average", "cut")),
+            options.check_optional_int("max_length", given["max_length"]),
+            None if pooling is None else options.check_choice("pooling", pooling, POOLINGS),
+            None if normalize is None else options.check_bool("normalize", normalize),
             prompt,
             checked_prompts(given["prompts"] or {}),
-            options.flag("quantized", given["quantized"]),
+            options.check_bool("quantized", given["quantized"]),
         )
 
     def refuse(self, model: str, *names: str) -> None:
@@ -48,7 +48,7 @@ class Choices:
 
 def checked_prompts(prompts: Any) -> dict[str, str]:
     if not isinstance(prompts, Mapping) or not all(isinstance(one, str) for one in (*prompts, *prompts.values())):
-        raise TypeError(f'prompts must be like {{"query": "query: "}}, not {options.shown(prompts)}.')
+        raise TypeError(f'prompts must be like {{"query": "query: "}}, not {options.short_repr(prompts)}.')
     return dict(prompts)
 
 

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from lexarray.arrays.conventions import with_xy
-from lexarray.arrays.dense_rows import concatenated, row_lengths
+from lexarray.arrays.conventions import accepts_xy
+from lexarray.arrays.dense_rows import concatenate_batches, row_norms
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import MayEmbed
 from lexarray.base import options
 from lexarray.base.machine import thread_count
 from lexarray.base.progress import progress_bar
-from lexarray.base.state import CannotLoadError, State
+from lexarray.base.state import LoadError, State
 from lexarray.base.types import Array, Floats, Texts
 from lexarray.embed.backend import Backend, Call, Choices
 from lexarray.embed.given import FromObject, FromWordVectors
@@ -25,7 +25,7 @@ from lexarray.embed.pretrained import Pretrained
 from lexarray.embed.static import Static
 from lexarray.embed.transformer import Transformer
 from lexarray.vectors.word_vectors import WordVectors
-from lexarray.words.columns import open_texts, portions
+from lexarray.words.columns import iter_chunks, open_texts
 
 _PORTION = 32_000_000  # characters
 # The names under which models state their prompts. A model that has none embeds both alike.
@@ -117,18 +117,18 @@ class Embedder(MayEmbed):
         """The length of a vector."""
         return self._load().dim
 
-    @with_xy
+    @accepts_xy
     def fit(self, texts: Texts = None, y: object = None) -> Self:
         """Learns nothing. It is here for scikit-learn's pipelines."""
         self._check()
         return self
 
-    @with_xy
+    @accepts_xy
     def fit_transform(self, texts: Texts, y: object = None) -> Floats:
         """The same as `transform`."""
         return self.transform(texts)
 
-    @with_xy
+    @accepts_xy
     def transform(self, texts: Texts, *, prompt_name: str | None = None) -> Floats:
         """A float32 row for each text. `prompt_name` picks a prompt, such as "query" or "document"."""
         rows = open_texts(texts)
@@ -145,7 +145,7 @@ class Embedder(MayEmbed):
         prompt_name: str | None = None,
     ) -> Floats:
         """`report` gets the number of texts that are done."""
-        whole = concatenated(self._batches(texts, threads, report, prompt_name), texts)
+        whole = concatenate_batches(self._batches(texts, threads, report, prompt_name), texts)
         return np.empty((0, self.dim), np.float32) if whole is None else whole
 
     def _batches(
@@ -153,7 +153,7 @@ class Embedder(MayEmbed):
     ) -> Iterator[Floats]:
         backend = self._load()
         prompt = self._prompt(backend, prompt_name)
-        for first, portion in portions(texts, _PORTION):
+        for first, portion in iter_chunks(texts, _PORTION):
             rows = list(portion)
 
             def report_share(share: float, first: int = first, rows: Sized = rows) -> None:
@@ -161,7 +161,7 @@ class Embedder(MayEmbed):
 
             call = Call(prompt, prompt_name, threads, report_share)
             vectors = self._once_each(backend, rows, call) if backend.is_slow else backend.embed(rows, call)
-            if not np.isfinite(lengths := row_lengths(vectors)).all():
+            if not np.isfinite(lengths := row_norms(vectors)).all():
                 row = first + int(np.isfinite(lengths).argmin())
                 raise ValueError(f"{backend.name} gave numbers that are not finite for row {row}. Check its weights.")
             if backend.normalizes if self.normalize is None else self.normalize:
@@ -181,7 +181,7 @@ class Embedder(MayEmbed):
         if name is None:
             return usual
         prompts = {**backend.prompts, **(self.prompts or {})}
-        names = _ROLES.get(options.choice("prompt_name", name, {**prompts, **_ROLES}), (name,))
+        names = _ROLES.get(options.check_choice("prompt_name", name, {**prompts, **_ROLES}), (name,))
         return next((prompts[one] for one in names if prompts.get(one)), usual if name in _ROLES else "")
 
     def _remembering(self) -> Self:
@@ -236,7 +236,7 @@ def check_model(model: Any) -> None:
     if not isinstance(model, str | os.PathLike | WordVectors) and not callable(getattr(model, "encode", None)):
         raise TypeError(
             "An embedding model is a hub name, a folder, WordVectors or an object with .encode, "
-            f"not {options.shown(model)}."
+            f"not {options.short_repr(model)}."
         )
 
 
@@ -251,13 +251,14 @@ def _pretrained(files: ModelFiles, choices: Choices, providers: list[Any] | None
         if first.kind == "Transformer":
             return Transformer(first, rest, choices, providers)
         if first.kind != "StaticEmbedding":
-            raise first.unsupported(f"the module {options.shown(first.kind)}")
+            raise first.unsupported(f"the module {options.short_repr(first.kind)}")
         if providers is not None:
             raise ValueError("A static model runs on the CPU, without onnxruntime. Leave out providers.")
         return Static(first, rest, choices)
     except (TypeError, LookupError, AttributeError) as error:
         raise ValueError(
-            f"The settings or weights of {files.name} are damaged ({options.shown(error)}). Copy or download it again."
+            f"The settings or weights of {files.name} are damaged ({options.short_repr(error)}). Copy or download it "
+            "again."
         ) from None
 
 
@@ -270,23 +271,23 @@ def _only_module(files: ModelFiles) -> Module:
 
 
 def _restored(state: State, choices: Choices, providers: list[Any] | None) -> Pretrained | FromObject | FromWordVectors:
-    kind = options.choice("The embedder's kind", state.settings["kind"], ("files", "vectors", "object"))
+    kind = options.check_choice("The embedder's kind", state.settings["kind"], ("files", "vectors", "object"))
     if kind == "vectors":
         return FromWordVectors(WordVectors._restored(state.part("vectors")), choices)
     given = state.embedders.pop() if state.embedders else None
     given = given.model if isinstance(given, Embedder) else given
     if kind == "files":
         if not isinstance(given, str | os.PathLike | None):
-            raise CannotLoadError(
-                f"This was made with {options.shown(state.settings['name'])}. Pass its folder or name."
+            raise LoadError(
+                f"This was made with {options.short_repr(state.settings['name'])}. Pass its folder or name."
             )
         try:
             return _pretrained(ModelFiles.restore(state, given), choices, providers)
         except OSError as error:
-            raise CannotLoadError(f"{error} For a folder, use lx.load(path, embedder=folder) or --embedder.") from None
+            raise LoadError(f"{error} For a folder, use lx.load(path, embedder=folder) or --embedder.") from None
     if isinstance(given, str) or not hasattr(given, "encode"):
-        raise CannotLoadError(
-            f"This was made with a {options.shown(state.settings['name'])} as its embedder, and no code is saved. "
+        raise LoadError(
+            f"This was made with a {options.short_repr(state.settings['name'])} as its embedder, and no code is saved. "
             "Pass that again: lx.load(path, embedder=model)."
         )
     (backend := FromObject(given, choices)).verify(state)

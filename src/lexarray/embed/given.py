@@ -5,8 +5,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from lexarray.base.locks import cached_property
-from lexarray.base.options import shown
-from lexarray.base.state import CannotLoadError, State
+from lexarray.base.options import short_repr
+from lexarray.base.state import LoadError, State
 from lexarray.base.types import Floats
 from lexarray.embed.backend import Backend, Call, Choices, as_texts
 from lexarray.vectors.word_vectors import WordVectors
@@ -66,7 +66,7 @@ class FromObject(Backend):
         if vectors.ndim != 2 or vectors.shape != (len(texts), self._dim or max(vectors.shape[1], 1)):
             raise ValueError(
                 f"{self.name}.encode must give an array with a row of one length for each text, but for "
-                f"{len(texts):,} texts it gave {shown(getattr(given, 'shape', given))}."
+                f"{len(texts):,} texts it gave {short_repr(getattr(given, 'shape', given))}."
             )
         self._dim = vectors.shape[1]
         return vectors
@@ -90,7 +90,8 @@ class FromObject(Backend):
         if saved.shape != self._probed.shape or not np.linalg.norm(
             saved - self._probed
         ) <= _PROBE_TOLERANCE * np.linalg.norm(saved):
-            raise CannotLoadError(
-                f"This {self.name} gives other vectors than the {shown(state.settings['name'])} that this was made "
+            raise LoadError(
+                f"This {self.name} gives other vectors than the {short_repr(state.settings['name'])} that this was "
+                "made "
                 "with. Pass that model, or fit again."
             )

@@ -10,9 +10,9 @@ import numpy as np
 
 from lexarray.base import storage
 from lexarray.base.hub import Repository
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.base.signatures import pointer_in
-from lexarray.base.state import CannotLoadError, State
+from lexarray.base.state import LoadError, State
 from lexarray.base.types import Array, PathLike
 
 _DTYPES = {f"{kind}{bits}": f"{kind.lower()}{bits // 8}" for kind in "IUF" for bits in (8, 16, 32, 64)} | {"BOOL": "?"}
@@ -49,19 +49,19 @@ class ModelFiles:
         elif (path := self._repository.file(name)) is not None:
             content = path.read_bytes()
             if pointer := pointer_in(content[:100]):
-                raise ValueError(f"The file {shown(name)} of {self.name} is {pointer}.")
+                raise ValueError(f"The file {short_repr(name)} of {self.name} is {pointer}.")
         elif name in self.checksums:
-            raise self._other_weights(f"it has no {shown(name)}")
+            raise self._other_weights(f"it has no {short_repr(name)}")
         else:
             return None
         checksum = hashlib.sha256(content).hexdigest()
         if self.checksums.setdefault(name, checksum) != checksum:
-            raise self._other_weights(f"its {shown(name)} differs")
+            raise self._other_weights(f"its {short_repr(name)} differs")
         return content
 
     def needed(self, name: str) -> bytes:
         if (content := self.read(name)) is None:
-            raise FileNotFoundError(f"{self.name} has no {shown(name)}. Check the name, or copy the model again.")
+            raise FileNotFoundError(f"{self.name} has no {short_repr(name)}. Check the name, or copy the model again.")
         return content
 
     def json(self, name: str, kind: type = dict) -> Any:
@@ -80,7 +80,7 @@ class ModelFiles:
         """Not by safetensors' own reader, which copies them, and panics or hangs if memory runs out."""
         if (content := self.read(name)) is None:
             raise FileNotFoundError(
-                f"{self.name} has no {shown(name)}, and weights in a pickle are never opened. Check the name, or "
+                f"{self.name} has no {short_repr(name)}, and weights in a pickle are never opened. Check the name, or "
                 "save the model again with the library that made it."
             )
         try:
@@ -93,11 +93,13 @@ class ModelFiles:
             raise ValueError(f"{self.name} has weights of the type {error}. Save them as float32 or float16.") from None
 
     def damaged(self, name: str, cause: object) -> ValueError:
-        return ValueError(f"The file {shown(name)} of {self.name} is damaged ({cause}). Copy or download it again.")
+        return ValueError(
+            f"The file {short_repr(name)} of {self.name} is damaged ({cause}). Copy or download it again."
+        )
 
-    def _other_weights(self, cause: str) -> CannotLoadError:
+    def _other_weights(self, cause: str) -> LoadError:
         place = self._repository.name if self._repository else self.name
-        return CannotLoadError(
+        return LoadError(
             f"{place} is not the embedding model that this was made with: {cause}. Name a copy of that one, as in "
             "lx.load(path, embedder=folder) or --embedder, or fit again."
         )
@@ -134,7 +136,7 @@ class ModelFiles:
         try:
             return cls(name, revision)
         except (OSError, ValueError):
-            raise CannotLoadError(
-                f"This needs the embedding model {shown(name)}, which is not there. Name a copy of it, as in "
+            raise LoadError(
+                f"This needs the embedding model {short_repr(name)}, which is not there. Name a copy of it, as in "
                 "lx.load(path, embedder=folder) or --embedder. What is saved with whole=True needs none."
             ) from None

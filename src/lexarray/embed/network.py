@@ -61,7 +61,7 @@ class Network:
         self.batch_tokens = 1 if mixes_rows else _CPU_BATCH if self.is_on_cpu else _DEVICE_BATCH
         self._inputs = {one.name: np.int32 if "int32" in one.type else np.int64 for one in self._session.get_inputs()}
         if "input_ids" not in self._inputs or self._inputs.keys() - set(_INPUTS):
-            raise module.unsupported(f"the inputs {options.shown(list(self._inputs))}")
+            raise module.unsupported(f"the inputs {options.short_repr(list(self._inputs))}")
         self.outputs: list[str] = [one.name for one in self._session.get_outputs()]
 
     def _opened(self, graph: bytes, providers: list[Any]) -> Any:
@@ -72,7 +72,8 @@ class Network:
         )
         if wanted[0] not in available:
             raise ValueError(
-                f"This onnxruntime has the providers {available}, not {options.shown(wanted[0])}. For an NVIDIA GPU, "
+                f"This onnxruntime has the providers {available}, not {options.short_repr(wanted[0])}. For an NVIDIA "
+                "GPU, "
                 "install onnxruntime-gpu instead of onnxruntime."
             )
         # Large models keep their weights beside the graph, which names that file.
@@ -95,7 +96,9 @@ class Network:
             session = runtime.InferenceSession(graph, settings, providers, enable_fallback=False)
         except Exception as error:  # onnxruntime's errors share no other class
             self._check_memory(error, "to be loaded. Use a smaller or a quantized model")
-            raise self._files.damaged(self._name, f"onnxruntime says {options.shown(str(error)[-200:])}") from error
+            raise self._files.damaged(
+                self._name, f"onnxruntime says {options.short_repr(str(error)[-200:])}"
+            ) from error
         if session.get_providers()[0] != wanted[0]:
             raise ValueError(f"onnxruntime could not start {wanted[0]}. Check its drivers, or leave out providers.")
         return _sessions.setdefault(key, session)
@@ -116,6 +119,7 @@ class Network:
                 error, f"for texts of {ids.shape[1]:,} tokens. Pass a lower max_length, or fewer threads"
             )
             raise ValueError(
-                f"{self._files.name} failed on {ids.shape[1]:,} tokens ({options.shown(str(error)[-200:])}). Pass a "
+                f"{self._files.name} failed on {ids.shape[1]:,} tokens ({options.short_repr(str(error)[-200:])}). Pass "
+                "a "
                 "lower max_length, or check that its tokenizer and its weights belong together."
             ) from error

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.arrays.dense_rows import unit_rows
+from lexarray.arrays.dense_rows import l2_normalize
 from lexarray.arrays.encoder import Encoder
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.base.state import State
 from lexarray.base.types import Floats
 from lexarray.embed.backend import Backend, checked_prompts
@@ -26,7 +26,7 @@ class Dense:
         config = module.json("config.json")
         activation = config.get("activation_function", "Tanh").rpartition(".")[2]
         if activation not in ("Tanh", "Identity") or config.get("use_residual"):
-            raise module.unsupported(f"a dense layer with {shown(activation)} or a residual")
+            raise module.unsupported(f"a dense layer with {short_repr(activation)} or a residual")
         tensors = module.files.tensors(name := module.path("model.safetensors"))
         weights = tensors["linear.weight"].astype(np.float32)
         biases = tensors.get("linear.bias", np.zeros(len(weights))).astype(np.float32)
@@ -59,9 +59,9 @@ class Pretrained(Backend):
                 self._head.append(dense := Dense.of(module, dim))
                 dim = len(dense.biases)
             elif module.kind == "Normalize":
-                self._head.append(unit_rows)
+                self._head.append(l2_normalize)
             elif module.kind != "Dropout":
-                raise module.unsupported(f"the module {shown(module.kind)}")
+                raise module.unsupported(f"the module {short_repr(module.kind)}")
         self._dim = dim
 
     def _finished(self, vectors: Floats) -> Floats:

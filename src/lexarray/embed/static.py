@@ -30,7 +30,7 @@ class Static(Pretrained):
         tensors, size = self.files.tensors(name := first.path("model.safetensors")), len(self.tokenizer.tokens)
         self._is_model2vec = "embeddings" in tensors
         if strays := tensors.keys() - {"embeddings", "embedding.weight", "mapping", "weights"}:
-            raise first.unsupported(f"the tensors {options.shown(sorted(strays))}")
+            raise first.unsupported(f"the tensors {options.short_repr(sorted(strays))}")
         table = tensors["embeddings" if self._is_model2vec else "embedding.weight"]
         self._table = np.require(table, table.dtype if table.dtype in _TABLE_TYPES else np.float32, ["C", "A"])
         rows = tensors.get("mapping", np.arange(size))
@@ -48,7 +48,7 @@ class Static(Pretrained):
             length = config.get("max_length", _MODEL2VEC_LENGTH)
             if self.tokenizer.unknown is not None:
                 self._rows[self.tokenizer.table.find(self.tokenizer.unknown)] = -1
-        length = options.whole_or_none("max_length", choices.max_length or length)
+        length = options.check_optional_int("max_length", choices.max_length or length)
         self._length = length if choices.long_texts == "cut" else None
 
     @cached_property

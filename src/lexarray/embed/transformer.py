@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.arrays.sequences import offsets_of
+from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.base import options
-from lexarray.base.thread_pool import in_threads
+from lexarray.base.thread_pool import run_in_threads
 from lexarray.base.types import Array, Floats, Longs
 from lexarray.embed.backend import POOLINGS, Call, Choices, as_texts
 from lexarray.embed.modules import Module
@@ -47,7 +47,7 @@ class Transformer(Pretrained):
             pooling, *rest = rest
             self._poolings, self._pools_prompt = _stated_pooling(pooling)
         else:
-            raise first.unsupported(f"the module {options.shown(rest[0].kind)}")
+            raise first.unsupported(f"the module {options.short_repr(rest[0].kind)}")
         outputs = self._network.outputs
         if choices.pooling is not None:
             self._poolings = [choices.pooling]
@@ -89,11 +89,11 @@ class Transformer(Pretrained):
         lengths = heads[owners] + sizes + closed
         tasks = [functools.partial(run, batch) for batch in _batches(lengths, sizes, self._network.batch_tokens)]
         done, total = 0, max(int(lengths.sum()), 1)
-        for count in in_threads(tasks, call.threads if self._network.is_on_cpu else 1):
+        for count in run_in_threads(tasks, call.threads if self._network.is_on_cpu else 1):
             call.report((done := done + count) / total)
         if len(owners) > len(texts):
             counts = np.bincount(owners)
-            pooled = np.add.reduceat(pooled, offsets_of(counts)[:-1])
+            pooled = np.add.reduceat(pooled, lengths_to_offsets(counts)[:-1])
             pooled /= counts[:, np.newaxis]
         return self._finished(pooled)
 
@@ -110,7 +110,7 @@ def windows(lengths: Longs, room: int, cuts: bool) -> tuple[Longs, Longs, Longs]
         return np.arange(len(lengths)), np.zeros_like(lengths), np.minimum(lengths, room)
     counts = np.maximum(-(-lengths // room), 1)
     owners = np.repeat(np.arange(len(lengths)), counts)
-    places = np.arange(len(owners)) - offsets_of(counts)[owners]
+    places = np.arange(len(owners)) - lengths_to_offsets(counts)[owners]
     firsts, ends = (lengths[owners] * (places + step) // counts[owners] for step in (0, 1))
     return owners, firsts, ends - firsts
 
@@ -147,13 +147,13 @@ def _stated_pooling(module: Module) -> tuple[list[str], bool]:
     ]
     modes = [modes] if isinstance(modes, str) else modes or ["mean"]
     for mode in set(modes) - set(POOLINGS):
-        raise module.unsupported(f"the pooling {options.shown(mode)}")
+        raise module.unsupported(f"the pooling {options.short_repr(mode)}")
     return modes, bool(config.get("include_prompt", True))
 
 
 def _stated_length(module: Module, own: dict[str, Any]) -> int:
     if (length := own.get("max_seq_length")) is not None:
-        return options.whole("max_seq_length", length)
+        return options.check_int("max_seq_length", length)
     config = module.json("config.json")
     positions = config.get("max_position_embeddings")
     if positions and ("roberta" in config.get("model_type", "") or config.get("model_type") in ("mpnet", "camembert")):

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.files.layout import Steps
 from lexarray.files.request import folded
 
@@ -90,13 +90,15 @@ def as_text(cell: Any) -> str:
             try:
                 return cell.decode()
             except UnicodeError:
-                raise BadCell(f"the bytes {shown(cell)} are not UTF-8 text. Choose another column.") from None
+                raise BadCell(f"the bytes {short_repr(cell)} are not UTF-8 text. Choose another column.") from None
         case dict():
-            raise BadCell(f"{shown(cell)} is not one value. Name a field inside it, as in --text outer.inner.")
+            raise BadCell(f"{short_repr(cell)} is not one value. Name a field inside it, as in --text outer.inner.")
         case list():
-            raise BadCell(f"{shown(cell)} is not one value. Name an item of it, as in --text outer.0.")
+            raise BadCell(f"{short_repr(cell)} is not one value. Name an item of it, as in --text outer.0.")
         case Uncomputed():
-            raise BadCell(f"the formula {shown(cell.formula)} has no stored result. Open and save the file in Excel.")
+            raise BadCell(
+                f"the formula {short_repr(cell.formula)} has no stored result. Open and save the file in Excel."
+            )
     return "" if cell is None or cell is ABSENT or cell != cell else str(cell)
 
 
@@ -110,7 +112,7 @@ def as_label(cell: Any, separator: str | None = None) -> Any:
     if not isinstance(cell, list):
         return _one_label(cell)
     if len(cell) > 2 and all(type(item) in (int, bool, float, Spelled) and item in (0, 1) for item in cell):
-        raise BadCell(f"{shown(cell)} marks labels with 0 and 1. List their names, or give each label a column.")
+        raise BadCell(f"{short_repr(cell)} marks labels with 0 and 1. List their names, or give each label a column.")
     return list(dict.fromkeys(label for label in map(_one_label, cell) if label is not None))
 
 
@@ -176,7 +178,9 @@ def marked(names: list[str], cells: tuple[Any, ...]) -> list[str]:
     marks = [_MARKS.get(str(spelled_label(as_text(cell))).lower()) for cell in cells]
     if None in marks:
         at = marks.index(None)
-        raise BadCell(f"each of several label columns must hold 0 or 1, and {shown(names[at])} has {shown(cells[at])}.")
+        raise BadCell(
+            f"each of several label columns must hold 0 or 1, and {short_repr(names[at])} has {short_repr(cells[at])}."
+        )
     return [name for name, mark in zip(names, marks, strict=True) if mark]
 
 

@@ -129,7 +129,7 @@ class Corpus(Saved):
         Corpus.__init__(self, sources, Request(**state.settings["options"]))
 
     def __repr__(self) -> str:
-        return f"<Corpus of {options.shown([source.name for source in self._sources])}>"
+        return f"<Corpus of {options.short_repr([source.name for source in self._sources])}>"
 
 
 def read(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.files.request import Column, Request, folded
 from lexarray.files.source import ReadError, Source
 
@@ -74,7 +74,7 @@ def choose(fields: Sequence[tuple[str, Steps]], request: Request, source: Source
     if request.label == ():
         label = [at for at in outer if folded(names[at]) in LABEL_NAMES and at not in text]
         if len(label) > 1:
-            problem = f"the labels could be any of {shown([names[at] for at in label])}"
+            problem = f"the labels could be any of {short_repr([names[at] for at in label])}"
             doubt = f"{which_column(source, problem, 'label', sample)} For none, add --no-label (label=False)."
             label = []
     return Columns([fields[at][1] for at in text], {names[at].strip(): fields[at][1] for at in label}, doubt)
@@ -88,7 +88,7 @@ def _find(wanted: Column, role: str, names: Sequence[str], source: Source, sampl
     alike = [at for at, name in enumerate(names) if folded(name) == folded(wanted)]
     if len(found := alike if len(alike) == 1 else [at for at in alike if names[at] == wanted]) == 1:
         return found[0]
-    problem = f"{'several columns are' if alike else 'no column is'} named {shown(wanted)}"
+    problem = f"{'several columns are' if alike else 'no column is'} named {short_repr(wanted)}"
     raise which_column(source, problem, role, sample)
 
 
@@ -105,5 +105,5 @@ def question(source: Source, problem: str, sample: Iterable[Any], remedy: str) -
 
 def _preview(row: Any) -> str:
     if isinstance(row, dict):
-        return " | ".join(f"{shown(key)}: {shown(cell)[:80]}" for key, cell in list(row.items())[:20])
-    return " | ".join(map(shown, row[:20])) if isinstance(row, list) else shown(row)
+        return " | ".join(f"{short_repr(key)}: {short_repr(cell)[:80]}" for key, cell in list(row.items())[:20])
+    return " | ".join(map(short_repr, row[:20])) if isinstance(row, list) else short_repr(row)

@@ -46,23 +46,29 @@ def checked(text: Any = None, label: Any = None, **given: Any) -> Request:
     if given.get("delimiter") in ("tab", "\\t") or (given.get("format") in ("tsv", "tab") and not given["delimiter"]):
         given["delimiter"] = "\t"
     if (format := given.get("format")) is not None:
-        given["format"] = ALIASES.get(format, options.choice("format", format, [*FORMATS, *ALIASES]))
+        given["format"] = ALIASES.get(format, options.check_choice("format", format, [*FORMATS, *ALIASES]))
     for name in "delimiter", "escape":
         if (mark := given.get(name)) is not None and (not isinstance(mark, str) or len(mark) != 1 or mark in '"\r\n'):
-            raise ValueError(f"{name} must be one character, or the word tab, not {options.shown(mark)}.")
+            raise ValueError(f"{name} must be one character, or the word tab, not {options.short_repr(mark)}.")
     if (mark := given.get("label_separator")) is not None and not (isinstance(mark, str) and mark):
-        raise ValueError(f"label_separator must be what stands between labels, such as ',', not {options.shown(mark)}.")
+        raise ValueError(
+            f"label_separator must be what stands between labels, such as ',', not {options.short_repr(mark)}."
+        )
     for name in "header", "quotes":
         if given.get(name) is not None and not isinstance(given[name], bool):  # pandas's header=0 means True
-            raise TypeError(f"{name} must be True or False, not {options.shown(given[name])}. For titles, use skip=.")
-    options.choice("bad_rows", given.get("bad_rows", "error"), ("error", "skip"))
-    given["skip"] = options.whole_or_none("skip", given.get("skip"), 0)
+            raise TypeError(
+                f"{name} must be True or False, not {options.short_repr(given[name])}. For titles, use skip=."
+            )
+    options.check_choice("bad_rows", given.get("bad_rows", "error"), ("error", "skip"))
+    given["skip"] = options.check_optional_int("skip", given.get("skip"), 0)
     return Request(_columns("text", text), None if label is False else _columns("label", label), **given)
 
 
 def _columns(role: str, given: Any) -> tuple[Column, ...]:
     listed = [] if given is None else given if isinstance(given, list | tuple) else [given]
-    return tuple(one if isinstance(one, str) else options.whole(f"{role}, unless a name,", one, 0) for one in listed)
+    return tuple(
+        one if isinstance(one, str) else options.check_int(f"{role}, unless a name,", one, 0) for one in listed
+    )
 
 
 def folded(name: str) -> str:

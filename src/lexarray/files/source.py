@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 
-from lexarray.base.archives import PackingError, unpacked
+from lexarray.base.archives import ArchiveError, decompressed
 from lexarray.base.csv_parser import MAX_LINE
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.base.types import PathLike
 
 HEAD_LINES, HEAD_SIZE = 10_000, 2**18  # how much of a file decides how it is read
@@ -82,9 +82,9 @@ class Source:
     def binary(self) -> Iterator[tuple[IO[bytes], str]]:
         """The unpacked contents, and the suffix of their name."""
         try:
-            with self._raw() as self._open, unpacked(self._open, self.name) as (file, name):
+            with self._raw() as self._open, decompressed(self._open, self.name) as (file, name):
                 yield file, PurePath(name).suffix
-        except PackingError as error:
+        except ArchiveError as error:
             raise self.error(f"{error}.") from None
 
     def _blocks(self) -> Iterator[bytes]:
@@ -171,7 +171,7 @@ def codec_of(encoding: str) -> str:
     try:
         "".encode(encoding)
     except LookupError:
-        raise ReadError(f"There is no encoding {shown(encoding)}. Try utf-8, cp949, cp1252 or utf-16.") from None
+        raise ReadError(f"There is no encoding {short_repr(encoding)}. Try utf-8, cp949, cp1252 or utf-16.") from None
     return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 

@@ -6,14 +6,16 @@ from typing import Any
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.encoder_plan import PAD
-from lexarray.base.options import shown, whole
+from lexarray.base.options import check_int, short_repr
 
 
 def encoder_for(analyzer: Analyzer, word_index: Mapping[Any, int], num_words: int | None, oov_token: Any) -> Encoder:
     if not word_index:
         raise ValueError("This Tokenizer is not fitted yet. Call .fit_on_texts first.")
     if oov_token is not None and oov_token not in word_index:
-        raise ValueError(f"The oov_token {shown(oov_token)} has no id in word_index. Give it one, or set it to None.")
+        raise ValueError(
+            f"The oov_token {short_repr(oov_token)} has no id in word_index. Give it one, or set it to None."
+        )
 
     def unused(name: str) -> str:
         while name in word_index:
@@ -47,9 +49,10 @@ def _words_by_id(word_index: Mapping[Any, int], num_words: int | None, oov_token
     for word, index in word_index.items():
         if num_words and index >= num_words and word != oov_token:
             continue
-        if words.setdefault(whole("An id in word_index", index, 0, len(word_index) + 10**6), word) != word:
+        if words.setdefault(check_int("An id in word_index", index, 0, len(word_index) + 10**6), word) != word:
             raise ValueError(
-                f"{shown(words[index])} and {shown(word)} share the id {index}, and an Encoder gives each token "
+                f"{short_repr(words[index])} and {short_repr(word)} share the id {index}, and an Encoder gives each "
+                "token "
                 "its own. Remove one of them from word_index."
             )
     return words

@@ -8,7 +8,7 @@ import warnings
 import zlib
 from typing import Any
 
-from lexarray.base.archives import unpacked
+from lexarray.base.archives import decompressed
 from lexarray.base.types import PathLike
 from lexarray.keras.tokenizer import DICTIONARIES, SETTINGS, Tokenizer
 from lexarray.keras.unpickling import pickled_attributes
@@ -68,7 +68,7 @@ def load_tokenizer(path: PathLike) -> Tokenizer:
 
 
 def _contents(path: PathLike) -> bytes:
-    with open(path, "rb") as raw, unpacked(raw, "") as (file, _):
+    with open(path, "rb") as raw, decompressed(raw, "") as (file, _):
         data = b"".join(itertools.islice(iter(lambda: file.read(1 << 20), b""), MAX_SIZE // 2**20 + 1))
     # Two more of joblib's compressions, the first of them its default.
     if re.match(rb"\x78[\x01\x5e\x9c\xda]", data):

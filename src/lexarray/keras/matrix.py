@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.arrays.weighting import RowWriter, Weighting
+from lexarray.arrays.weighting import CsrBuilder, Weighting
 from lexarray.base.machine import thread_count, zeros
 from lexarray.base.types import Array, Longs
 
@@ -23,7 +23,7 @@ def document_matrix(
             raise IndexError(f"The id {ids.min()} is out of bounds for a matrix of {width} columns.")
         ids = np.where(ids < 0, ids + width, ids)
     term = "binary" if mode == "binary" else "count"
-    writer = RowWriter(width, Weighting(term), np.float64, thread_count(None))
+    writer = CsrBuilder(width, Weighting(term), np.float64, thread_count(None))
     writer.add(ids if ids.dtype == np.int32 else np.minimum(ids, width).astype(np.int32), offsets)
     matrix = writer.finish()
     if mode == "freq":

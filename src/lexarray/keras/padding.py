@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from lexarray import _core
 from lexarray.base.machine import require_memory, zeros
-from lexarray.base.options import MAX_ID, shown
+from lexarray.base.options import MAX_ID, short_repr
 from lexarray.base.types import Array
 
 _HOLD_ANY_ID = (np.int32, np.int64, np.float32, np.float64)
@@ -60,7 +60,7 @@ def _longest(rows: tuple[Any, ...]) -> int:
         return max(map(len, rows), default=0)
     except TypeError:
         raise ValueError(
-            f"`sequences` must be a list of iterables, but is {shown(list(rows[:7]))}. "
+            f"`sequences` must be a list of iterables, but is {short_repr(list(rows[:7]))}. "
             "Wrap a single sequence in a list."
         ) from None
 

@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Callable, Iterable
 
-from lexarray.base.options import choice
+from lexarray.base.options import check_choice
 from lexarray.words.compatible_schemes import KERAS_FILTERS, keras_words
-from lexarray.words.scheme import Split
+from lexarray.words.scheme import TokenizeFunction
 
 
 def text_to_word_sequence(
@@ -21,7 +21,7 @@ def one_hot(
     filters: Iterable[str] = KERAS_FILTERS,
     lower: bool = True,
     split: str = " ",
-    analyzer: Split | None = None,
+    analyzer: TokenizeFunction | None = None,
 ) -> list[int]:
     """Each word's hash, from 1 to n - 1. The same in every process, which Keras's is not."""
     return hashing_trick(input_text, n, None, filters, lower, split, analyzer)
@@ -34,11 +34,11 @@ def hashing_trick(
     filters: Iterable[str] = KERAS_FILTERS,
     lower: bool = True,
     split: str = " ",
-    analyzer: Split | None = None,
+    analyzer: TokenizeFunction | None = None,
 ) -> list[int]:
     """Each word's hash, from 1 to n - 1. `hash_function` is a function, or "md5", which is the default."""
     if not callable(hash_function):
-        choice("hash_function (unless it is a function)", hash_function or "md5", ["md5"])
+        check_choice("hash_function (unless it is a function)", hash_function or "md5", ["md5"])
         hash_function = _md5
     words = text_to_word_sequence(text, filters, lower, split) if analyzer is None else analyzer(text)
     return [1 + hashed % (n - 1) for hashed in map(hash_function, words)]

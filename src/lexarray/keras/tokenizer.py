@@ -18,19 +18,19 @@ from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.analysis.counts import Counts
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.sequences import Sequences, offsets_of
+from lexarray.arrays.sequences import Sequences, lengths_to_offsets
 from lexarray.base.machine import thread_count
-from lexarray.base.options import MAX_ID, shown
+from lexarray.base.options import MAX_ID, short_repr
 from lexarray.base.types import Array, Ids, Longs, Texts
 from lexarray.keras.conversion import encoder_for
 from lexarray.keras.matrix import MODES, document_matrix
 from lexarray.keras.numbering import Numbering
 from lexarray.keras.text import text_to_word_sequence
 from lexarray.words import passes
-from lexarray.words.columns import refuse_frame, wrap_in_list
+from lexarray.words.columns import reject_dataframe, single_string_message
 from lexarray.words.compatible_schemes import KERAS_FILTERS, KerasScheme
 from lexarray.words.packing import SKIP
-from lexarray.words.scheme import Split
+from lexarray.words.scheme import TokenizeFunction
 
 SETTINGS = ("num_words", "filters", "lower", "split", "char_level", "oov_token", "document_count")
 DICTIONARIES = ("word_counts", "word_docs", "index_docs", "index_word", "word_index")
@@ -50,7 +50,7 @@ class Tokenizer:
         split: str = " ",
         char_level: bool = False,
         oov_token: Any = None,
-        analyzer: Split | None = None,
+        analyzer: TokenizeFunction | None = None,
         **kwargs: Any,
     ) -> None:
         if unknown := {name: value for name, value in kwargs.items() if name not in ("nb_words", "document_count")}:
@@ -179,7 +179,7 @@ class Tokenizer:
     def sequences_to_matrix(self, sequences: Any, mode: str = "binary", sparse: bool = False) -> Any:
         """As `texts_to_matrix`, from lists of ids."""
         ids = np.fromiter(itertools.chain.from_iterable(sequences), np.int64)
-        return self._matrix(ids, offsets_of(list(map(len, sequences))), mode, sparse)
+        return self._matrix(ids, lengths_to_offsets(list(map(len, sequences))), mode, sparse)
 
     def _matrix(self, ids: Array, offsets: Longs, mode: str, sparse: bool) -> Any:
         if not (self.num_words or self.word_index):
@@ -187,7 +187,7 @@ class Tokenizer:
         if mode == "tfidf" and not self.document_count:
             raise ValueError("Fit the Tokenizer on some data before using tfidf mode.")
         if mode not in MODES:
-            raise ValueError(f"Unknown vectorization mode: {shown(mode)}. Use one of {', '.join(MODES)}.")
+            raise ValueError(f"Unknown vectorization mode: {short_repr(mode)}. Use one of {', '.join(MODES)}.")
         width = int(self.num_words or len(self.word_index) + 1)
         return document_matrix(ids, offsets, width, mode, self.document_count, self.index_docs, sparse)
 
@@ -206,9 +206,9 @@ class Tokenizer:
 
     def _refuse_mistakes(self, texts: Texts) -> None:
         if type(texts) is not list:
-            refuse_frame(texts)
+            reject_dataframe(texts)
             if isinstance(texts, str) and not self.char_level:
-                raise TypeError(wrap_in_list(texts))
+                raise TypeError(single_string_message(texts))
 
     def _inherits(self, method: str) -> bool:
         return getattr(type(self), method) is getattr(Tokenizer, method)
@@ -244,9 +244,7 @@ class Tokenizer:
         except (AttributeError, TypeError) as error:
             if isinstance(text, str):
                 raise
-            message = (
-                f"Row {row} is {shown(text)}, not a text or a list of words ({error}). Replace it, as with .fillna('')."
-            )
+            message = f"Row {row} is {short_repr(text)}, not a text or a list of words ({error}). Replace it, as with .fillna('')."
             raise type(error)(message) from error
 
     def _ids(self, words: Iterable[Any]) -> list[Any]:

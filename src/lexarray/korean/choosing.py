@@ -4,7 +4,7 @@ from lexarray.analysis.analyzer import Analyzer, as_analyzer
 from lexarray.base.types import Texts
 from lexarray.korean.options import Korean
 from lexarray.words import language
-from lexarray.words.columns import peeked
+from lexarray.words.columns import peek_rows
 
 
 def native_morphemes() -> Analyzer:
@@ -13,5 +13,5 @@ def native_morphemes() -> Analyzer:
 
 def with_analyzer(texts: Texts) -> tuple[Texts, Analyzer]:
     """The texts, still to be read once, and the analyzer that suits the first of them."""
-    first, unread = peeked(texts, language.SAMPLE)
+    first, unread = peek_rows(texts, language.SAMPLE)
     return unread, native_morphemes() if language.is_mostly_korean(first) else as_analyzer(None)

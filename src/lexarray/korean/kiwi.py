@@ -7,8 +7,8 @@ import weakref
 from typing import Any, TypeAlias
 
 from lexarray.base.machine import thread_count
-from lexarray.base.options import require_extra, shown
-from lexarray.base.state import CannotLoadError
+from lexarray.base.options import require_extra, short_repr
+from lexarray.base.state import LoadError
 
 ANY_VERSION = "LEXARRAY_ANY_KIWI"  # an environment variable, since unpickling takes no options
 
@@ -68,8 +68,9 @@ def require_version(saved: str | None, is_waived: bool) -> None:
     """Refuses a model whose tokens came from another version of Kiwi's model. None is one that was not installed."""
     installed = model_version()
     if saved != installed and None not in (saved, installed) and not (is_waived or os.environ.get(ANY_VERSION) == "1"):
-        raise CannotLoadError(
-            f"This model was made with Kiwi's model, kiwipiepy_model {shown(saved)}, and {installed} is installed, "
+        raise LoadError(
+            f"This model was made with Kiwi's model, kiwipiepy_model {short_repr(saved)}, and {installed} is "
+            "installed, "
             "which may give other tokens. Install that version, or accept the difference with lx.load(path, "
             f"any_kiwi=True), with a command's --any-kiwi or, for a pickle, with the variable {ANY_VERSION}=1."
         )

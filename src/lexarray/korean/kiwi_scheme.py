@@ -13,7 +13,7 @@ from lexarray.korean.options import UNREADABLE
 from lexarray.korean.scheme import KoreanScheme
 from lexarray.korean.tags import JOINS, STEMS, plain
 from lexarray.words import cleaning, passes
-from lexarray.words.standard_scheme import NativeScheme
+from lexarray.words.standard_scheme import StandardScheme
 
 # Kiwi's time grows faster than a text's length, so long texts go to it in stretches.
 _STRETCH = 4000
@@ -107,7 +107,7 @@ class KiwiScheme(KoreanScheme):
 
     @cached_property
     def _symbols_of(self) -> cleaning.Memo[str, list[str]]:
-        scheme = NativeScheme(symbols=True)
+        scheme = StandardScheme(symbols=True)
         return cleaning.Memo(lambda run: passes.tokens([run], scheme, 1)[0])
 
 

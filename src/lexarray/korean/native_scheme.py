@@ -9,8 +9,8 @@ from lexarray.korean import model
 from lexarray.korean.options import UNREADABLE
 from lexarray.korean.scheme import KoreanScheme
 from lexarray.korean.tags import JOINS, STEMS, TAGS
-from lexarray.words.packing import table_of
-from lexarray.words.scheme import Kind
+from lexarray.words.packing import unpack_table
+from lexarray.words.scheme import CharClass
 from lexarray.words.stemming import Stemming
 
 # As in core/korean/morphemes.hpp.
@@ -21,8 +21,8 @@ _IS_KEPT, _IS_STEM, _NO_TAG, _WHOLE_MARK = 1, 2, 0xFF, "\x01"
 class NativeKoreanScheme(KoreanScheme):
     """The scanner cuts at spaces. Stop words and the least length apply to morphemes, so the splitter has them."""
 
-    def kind(self, char: str) -> Kind:
-        return Kind.GAP if char.isspace() or UNREADABLE.match(char) else Kind.PART
+    def kind(self, char: str) -> CharClass:
+        return CharClass.GAP if char.isspace() or UNREADABLE.match(char) else CharClass.PART
 
     @cached_property
     def compiled(self) -> _core.Scheme:
@@ -65,5 +65,5 @@ class NativeKoreanScheme(KoreanScheme):
             self.symbols,
             korean.stop_stems,
             self.min_length,
-            table_of(_core.pack(self.clean_stop_words(list(self.stop_words)))),
+            unpack_table(_core.pack(self.clean_stop_words(list(self.stop_words)))),
         )

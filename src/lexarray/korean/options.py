@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from lexarray.base.locks import cached_property
-from lexarray.base.options import choice, flag, number, shown, strings, whole
-from lexarray.base.state import CannotLoadError, Saved, State
+from lexarray.base.options import check_bool, check_choice, check_int, check_number, check_strings, short_repr
+from lexarray.base.state import LoadError, Saved, State
 from lexarray.korean import kiwi, model
 from lexarray.korean.tags import STEMS, TAGS, plain
 
@@ -62,28 +62,32 @@ class Korean(Saved):
         user_score: float = 10,
     ) -> None:
         if tags is not None:
-            tags = tuple(choice("A tag", plain(tag.upper()), _TAG_PREFIXES) for tag in strings("tags", tags))
+            tags = tuple(
+                check_choice("A tag", plain(tag.upper()), _TAG_PREFIXES) for tag in check_strings("tags", tags)
+            )
             if not tags:
                 raise ValueError("tags is empty, which would keep nothing. Pass tags=None to keep everything.")
         if isinstance(user_words, str | set | frozenset):
             user_words = (
-                sorted(user_words, key=str) if not isinstance(user_words, str) else strings("user_words", user_words)
+                sorted(user_words, key=str)
+                if not isinstance(user_words, str)
+                else check_strings("user_words", user_words)
             )
         entries = user_words.items() if isinstance(user_words, Mapping) else user_words
         vars(self).update(
-            lemmas=flag("lemmas", lemmas),
+            lemmas=check_bool("lemmas", lemmas),
             tags=tags,
             user_words=tuple(_as_stem(*_user_word(entry)) for entry in entries),
-            engine=choice("engine", engine, ENGINES),
-            split_affixes=flag("split_affixes", split_affixes),
-            stop_stems=flag("stop_stems", stop_stems),
-            sees_case=flag("sees_case", sees_case),
-            user_score=number("user_score", user_score, 0, 1000),
+            engine=check_choice("engine", engine, ENGINES),
+            split_affixes=check_bool("split_affixes", split_affixes),
+            stop_stems=check_bool("stop_stems", stop_stems),
+            sees_case=check_bool("sees_case", sees_case),
+            user_score=check_number("user_score", user_score, 0, 1000),
             _version=model.VERSION,
         )
         if self.engine == "native":
-            whole("The number of user words", len(self.user_words), 0, model.MAX_USER_WORDS)
-            whole(
+            check_int("The number of user words", len(self.user_words), 0, model.MAX_USER_WORDS)
+            check_int(
                 "The length of a user word",
                 max((len(word) for word, _ in self.user_words), default=1),
                 1,
@@ -93,7 +97,9 @@ class Korean(Saved):
     def pos(self, text: str) -> list[tuple[str, str]]:
         """Each morpheme of one text with its tag, punctuation included and in its own letter case."""
         if not isinstance(text, str):
-            raise TypeError(f"This takes one text, not {shown(text)}. For many, use lx.Analyzer(korean).tokens(texts).")
+            raise TypeError(
+                f"This takes one text, not {short_repr(text)}. For many, use lx.Analyzer(korean).tokens(texts)."
+            )
         tagged: list[tuple[str, str]] = self._tagger.tagged(text)
         return tagged
 
@@ -124,8 +130,8 @@ class Korean(Saved):
         vars(self)["user_words"] = tuple(map(_user_word, state.settings["user_words"]))
         if self.engine == "kiwi":
             kiwi.require_version(state.settings["kiwi_model"], "any_kiwi" in state.waivers)
-        elif not model.path_of(version := whole("native_model", state.settings["native_model"])).exists():
-            raise CannotLoadError(f"This was made with version {version} of the native Korean model. Upgrade lexarray.")
+        elif not model.path_of(version := check_int("native_model", state.settings["native_model"])).exists():
+            raise LoadError(f"This was made with version {version} of the native Korean model. Upgrade lexarray.")
         else:
             vars(self)["_version"] = version
 
@@ -133,10 +139,10 @@ class Korean(Saved):
 def _user_word(entry: Any) -> tuple[str, str]:
     pair = (entry, "NNP") if isinstance(entry, str) else entry
     if not (isinstance(pair, tuple | list) and len(pair) == 2 and all(isinstance(part, str) for part in pair)):
-        raise TypeError(f'A user word is a string or a pair such as ("존맛", "NNG"), not {shown(entry)}.')
+        raise TypeError(f'A user word is a string or a pair such as ("존맛", "NNG"), not {short_repr(entry)}.')
     if not pair[0].strip() or UNREADABLE.search(pair[0]):
-        raise ValueError(f"The user word {shown(pair[0])} is empty or holds control characters. Leave it out.")
-    return pair[0].strip(), choice("A user word's tag", pair[1].upper(), _USER_TAGS)
+        raise ValueError(f"The user word {short_repr(pair[0])} is empty or holds control characters. Leave it out.")
+    return pair[0].strip(), check_choice("A user word's tag", pair[1].upper(), _USER_TAGS)
 
 
 def _as_stem(word: str, tag: str) -> tuple[str, str]:

@@ -9,11 +9,11 @@ from lexarray.base.state import State
 from lexarray.korean.options import Korean
 from lexarray.korean.tags import TYPED_JAMO
 from lexarray.words.scheme import Scheme
-from lexarray.words.standard_scheme import NativeScheme
+from lexarray.words.standard_scheme import StandardScheme
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class KoreanScheme(NativeScheme):
+class KoreanScheme(StandardScheme):
     """Its unit is a Korean, or the word for the default one."""
 
     name: ClassVar[str] = "korean"

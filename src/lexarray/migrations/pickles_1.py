@@ -13,7 +13,7 @@ from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.fixed_vocabulary import listed_tokens
 from lexarray.arrays.vectorizer import Vectorizer
-from lexarray.base.state import CannotLoadError, Saved, State
+from lexarray.base.state import LoadError, Saved, State
 from lexarray.classify.classifier import Classifier
 from lexarray.files.corpus import Corpus
 from lexarray.files.request import checked
@@ -36,7 +36,7 @@ Held = dict[str, Any]
 
 @functools.singledispatch
 def upgraded_pickle(blank: Saved, held: Held) -> Held:
-    raise CannotLoadError(f"No release of lexarray pickled a {type(blank).__name__} like this one.")
+    raise LoadError(f"No release of lexarray pickled a {type(blank).__name__} like this one.")
 
 
 def _held(state: State, old: Held, *used: str) -> Held:

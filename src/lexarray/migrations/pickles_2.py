@@ -8,7 +8,7 @@ import numpy as np
 from lexarray.analysis.counts import SEVERAL_TEXTS
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.fixed_vocabulary import looks_special, own_role_tokens
-from lexarray.base.options import strings
+from lexarray.base.options import check_strings
 from lexarray.base.state import Saved
 from lexarray.files.corpus import Corpus
 from lexarray.migrations.files import REQUEST_DEFAULTS_2, settings_from_format_2
@@ -41,7 +41,7 @@ def _with_stated_ids(options: Held) -> Held:
     given = options["vocabulary"]
     if not isinstance(given, Iterable) or isinstance(given, str | Mapping | Vocabulary):
         return options
-    tokens = strings("vocabulary", given)
+    tokens = check_strings("vocabulary", given)
     if own_role_tokens(tokens, tuple(options["reserved"])) or any(map(looks_special, tokens)):
         return options | {"vocabulary": {token: at for at, token in enumerate(tokens)}}
     return options

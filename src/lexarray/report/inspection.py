@@ -16,7 +16,7 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.base.machine import thread_count
-from lexarray.base.tiered_merge import piled
+from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Array, Longs, Texts
 from lexarray.classify.explaining import Evidence
 from lexarray.classify.learner import Learner
@@ -28,7 +28,7 @@ from lexarray.report.charts import Axis, bar_chart, line_chart, word_chart
 from lexarray.report.tables import Table, rendered, shortened, visible
 from lexarray.vectors.word_vectors import WordVectors
 from lexarray.words import passes
-from lexarray.words.columns import is_missing, open_texts, portions, read_row
+from lexarray.words.columns import is_missing, iter_chunks, open_texts, read_row
 from lexarray.words.compatible_schemes import KerasScheme
 from lexarray.words.packing import all_tokens
 from lexarray.words.vocabulary import Vocabulary
@@ -129,7 +129,7 @@ def inspect(
     if model is not None and analyzer is not None:
         raise ValueError("A model brings its own analyzer. Pass only one of analyzer and model.")
     analyzer, known = (as_analyzer(analyzer), None) if model is None else _reader_of(model)
-    threads, top = thread_count(threads), options.whole("top", top)
+    threads, top = thread_count(threads), options.check_int("top", top)
     cut: Callable[[Any], Any] = iter
     if isinstance(front := getattr(model, "front_", model), Encoder) and front._fitted().pieces is not None:
         analyzer, cut = _AS_GIVEN, functools.partial(front._fitted().spelled, threads=threads)
@@ -143,9 +143,9 @@ def inspect(
     fingerprints = array.array("q")
     pile: list[Counts] = []
     parts = [np.zeros(0, np.int64)]
-    for _, portion in portions(_fingerprinted(rows, fingerprints)):
+    for _, portion in iter_chunks(_fingerprinted(rows, fingerprints)):
         ((counts, ids),) = passes.count(cut(portion), [analyzer._scheme], threads, keep=True)
-        pile = piled(pile, counts, len, Counts.__add__)
+        pile = append_tiered(pile, counts, len, Counts.__add__)
         parts.append(np.diff(ids.take()[1]))
     counts, lengths = Counts.merge(pile), np.sort(np.concatenate(parts))
     if not len(lengths):
@@ -214,7 +214,8 @@ def _reader_of(model: Any) -> tuple[Analyzer, Callable[[Counts, int], Array]]:
         return model.analyzer, lambda counts, threads: np.fromiter(map(model._id, all_tokens(counts._table)), np.int32)
     if not isinstance(model, Encoder | Vectorizer):
         raise TypeError(
-            f"model must be an Encoder, Vectorizer, WordVectors, Classifier or Regressor, not {options.shown(model)}."
+            "model must be an Encoder, Vectorizer, WordVectors, Classifier or Regressor, not "
+            f"{options.short_repr(model)}."
         )
     if isinstance(model, Encoder):
         analyzer, known = model._fitted().plan.analyzer, model.vocabulary_

@@ -18,7 +18,7 @@ from lexarray.base.types import Floats, Longs, Texts
 from lexarray.embed.embedder import Embedder, as_embedder, check_model
 from lexarray.search.analyzers import description_of
 from lexarray.search.index_model import IndexModel
-from lexarray.words.columns import listed
+from lexarray.words.columns import to_list
 
 _LARGE_K = "Lower k, or search fewer queries at a time."
 
@@ -68,15 +68,15 @@ class Index(MayEmbed):
             check_model(self.embedder)
 
     def _weighting(self) -> Weighting:
-        return Weighting("bm25", "bm25", k1=options.number("k1", self.k1, 0, 1000), b=self.b)
+        return Weighting("bm25", "bm25", k1=options.check_number("k1", self.k1, 0, 1000), b=self.b)
 
     def _empty(self, embedder: Embedder | None) -> IndexModel:
         return IndexModel.empty(
             None if self.analyzer is None else as_analyzer(self.analyzer),
             self._weighting(),
             embedder,
-            options.number("mix", self.mix, 0, 1),
-            options.flag("keep_texts", self.keep_texts),
+            options.check_number("mix", self.mix, 0, 1),
+            options.check_bool("keep_texts", self.keep_texts),
         )
 
     def fit(self, texts: Texts) -> Self:
@@ -106,8 +106,8 @@ class Index(MayEmbed):
 
         Of equal scores the lower row comes first. Where fewer texts match, the row is -1 and the score 0.
         """
-        model, k, threads = self._fitted(), options.whole("k", k), thread_count(self.threads)
-        queries = [queries] if isinstance(queries, str) else listed(queries)
+        model, k, threads = self._fitted(), options.check_int("k", k), thread_count(self.threads)
+        queries = [queries] if isinstance(queries, str) else to_list(queries)
         require_memory((len(queries), k), np.int64, _LARGE_K)
         rows, scores = np.full((len(queries), k), -1, np.int64), zeros((len(queries), k), np.float32, _LARGE_K)
         model.search(queries, rows, scores, threads)
@@ -120,7 +120,9 @@ class Index(MayEmbed):
         if self._changed_since_load:
             raise self._needs_fit()
         if (self.mix, self.k1, self.b) != (model.mix, model.weighting.k1, model.weighting.b):
-            model = dataclasses.replace(model, weighting=self._weighting(), mix=options.number("mix", self.mix, 0, 1))
+            model = dataclasses.replace(
+                model, weighting=self._weighting(), mix=options.check_number("mix", self.mix, 0, 1)
+            )
         return model.without_texts() if model.keep_texts and not self.keep_texts else model
 
     @property

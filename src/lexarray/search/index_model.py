@@ -11,19 +11,19 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer
-from lexarray.arrays.dense_rows import unit_rows
+from lexarray.arrays.dense_rows import l2_normalize
 from lexarray.arrays.weighting import Weighting
 from lexarray.base import options
 from lexarray.base.locks import cached_property
 from lexarray.base.state import State
-from lexarray.base.tiered_merge import piled
+from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Array, Floats, Longs, Texts
 from lexarray.embed.backend import as_texts
 from lexarray.embed.embedder import Embedder
 from lexarray.search.analyzers import for_search
 from lexarray.search.segment import Segment, stems_of
 from lexarray.words import language, passes
-from lexarray.words.columns import is_rereadable, listed, open_texts, peeked, portions, read_row
+from lexarray.words.columns import is_rereadable, iter_chunks, open_texts, peek_rows, read_row, to_list
 
 _FUSED_CELLS = 1 << 23  # scores that are held at a time
 
@@ -67,9 +67,9 @@ class IndexModel:
         """`report` gets the number of texts that are done."""
         rows, model = open_texts(texts), self
         if self.embedder is not None or self.keep_texts:
-            rows = listed(rows)
+            rows = to_list(rows)
         if self.opening is not None:
-            first, rows = peeked(rows, language.SAMPLE - len(self))
+            first, rows = peek_rows(rows, language.SAMPLE - len(self))
             model = self._opened_by([read_row(text, at) for at, text in enumerate(first)], threads)
         texts = rows if is_rereadable(rows) else _reported(rows, report)
         new = dataclasses.replace(
@@ -79,7 +79,9 @@ class IndexModel:
         )
         if not len(new):
             return model
-        segments = piled(model.segments, new, lambda one: one.size, functools.partial(Segment.joined, threads=threads))
+        segments = append_tiered(
+            model.segments, new, lambda one: one.size, functools.partial(Segment.joined, threads=threads)
+        )
         return dataclasses.replace(model, segments=tuple(segments))
 
     def _opened_by(self, texts: list[Any], threads: int) -> Self:
@@ -96,7 +98,7 @@ class IndexModel:
 
     def _vectors(self, texts: list[Any], role: str, threads: int, report: Callable[[float], None]) -> Floats:
         assert self.embedder is not None
-        vectors = unit_rows(self.embedder._embedded(texts, threads, report, role))
+        vectors = l2_normalize(self.embedder._embedded(texts, threads, report, role))
         vectors[[not text.strip() for text in as_texts(texts, "")]] = 0
         return vectors
 
@@ -154,14 +156,14 @@ class IndexModel:
     def restore(cls, state: State) -> Self:
         saved = state.settings["options"]
         model = cls.empty(
-            None if options.flag("open", state.settings["open"]) else Analyzer._restored(state.part("analyzer")),
+            None if options.check_bool("open", state.settings["open"]) else Analyzer._restored(state.part("analyzer")),
             Weighting("bm25", "bm25", k1=saved["k1"], b=saved["b"]),
             Embedder._restored(state.part("embedder")) if "embedder" in state.settings else None,
-            options.number("mix", saved["mix"], 0, 1),
-            options.flag("keep_texts", saved["keep_texts"]),
+            options.check_number("mix", saved["mix"], 0, 1),
+            options.check_bool("keep_texts", saved["keep_texts"]),
         )
         dim = None if model.embedder is None else model.embedder.dim
-        count = options.whole("The number of segments", state.settings["segments"], 0, 0 if model.opening else 100)
+        count = options.check_int("The number of segments", state.settings["segments"], 0, 0 if model.opening else 100)
         segments = [Segment.restore(state.part(f"segment{at}"), dim, model.keep_texts) for at in range(count)]
         if segments and model.analyzer.stem:
             segments[0] = dataclasses.replace(segments[0], stems=model.analyzer._stem_table())
@@ -169,6 +171,6 @@ class IndexModel:
 
 
 def _reported(texts: Texts, report: Callable[[float], None]) -> Iterator[Any]:
-    for first, portion in portions(texts):
+    for first, portion in iter_chunks(texts):
         yield from portion
         report(first + len(portion))

@@ -8,9 +8,9 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer, as_analyzer
-from lexarray.arrays.sequences import offsets_of
+from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.arrays.sparse_rows import SparseRows, csr
-from lexarray.arrays.weighting import RowWriter, Weighting
+from lexarray.arrays.weighting import CsrBuilder, Weighting
 from lexarray.base import options
 from lexarray.base.machine import thread_count
 from lexarray.base.types import Array, Ids, Texts
@@ -18,7 +18,7 @@ from lexarray.classify import labels as labelling
 from lexarray.classify.explaining import Evidence
 from lexarray.search.analyzers import for_keywords
 from lexarray.words import language, passes
-from lexarray.words.columns import is_missing, peeked
+from lexarray.words.columns import is_missing, peek_rows
 
 _FOR_TEXTS, _FOR_LABELS = Weighting("log", "smooth", "l2"), Weighting("binary")
 
@@ -45,9 +45,9 @@ def keywords(
     >>> [word for word, _ in keywords(["The soup is not hot, the soup!", "The tea is hot"], k=2)[0]]
     ['soup', 'hot']
     """
-    k, threads, is_chosen = options.whole("k", k), thread_count(threads), analyzer is None
+    k, threads, is_chosen = options.check_int("k", k), thread_count(threads), analyzer is None
     if is_chosen:
-        first, texts = peeked(texts, language.SAMPLE)
+        first, texts = peek_rows(texts, language.SAMPLE)
         analyzer = for_keywords(language.language_of(language.evidence_in(first)))
     ((counts, ids),) = passes.count(texts, [as_analyzer(analyzer)._scheme], threads, keep=True)
     order = counts._ranked(counts._ids, None, threads)  # so that no tie depends on the threads
@@ -58,7 +58,7 @@ def keywords(
     weighting = _FOR_TEXTS if labels is None else _FOR_LABELS
     weights = weighting._column_weights(counts._text_counts[order], counts.n_texts)
     columns = _core.places_of(order, len(counts), threads)
-    rows = RowWriter(len(words), weighting, np.float32, threads, weights).add_all(ids, columns).take()
+    rows = CsrBuilder(len(words), weighting, np.float32, threads, weights).add_all(ids, columns).take()
     if labels is None:
         return _heaviest(rows, words, k, threads)
     classes, marks = _marks(labels, counts.n_texts)
@@ -74,12 +74,12 @@ def _marks(labels: Any, n_texts: int) -> tuple[list[Any], Any]:
     places = {label: at for at, label in enumerate(sorted({label for row in lists for label in row}))}
     if len(places) < 2:
         raise ValueError(
-            f"Keywords by label need two labels or more, and there are only {options.shown(list(places))}. Check "
+            f"Keywords by label need two labels or more, and there are only {options.short_repr(list(places))}. Check "
             "the column of labels, or leave them out for each text's keywords."
         )
     rows = [{places[label] for label in row} for row in lists]
     columns: Ids = np.fromiter(itertools.chain.from_iterable(rows), np.int32)
-    return list(places), csr(np.ones(len(columns)), columns, offsets_of(list(map(len, rows))), len(places))
+    return list(places), csr(np.ones(len(columns)), columns, lengths_to_offsets(list(map(len, rows))), len(places))
 
 
 def _keyness(marks: Any, holds: Any) -> SparseRows:

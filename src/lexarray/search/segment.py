@@ -8,13 +8,13 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer
-from lexarray.arrays.sequences import offsets_of
+from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
 from lexarray.base.state import State
 from lexarray.base.types import Array, Floats, Texts
 from lexarray.words import passes
-from lexarray.words.packing import table_of, token_array
+from lexarray.words.packing import token_array, unpack_table
 from lexarray.words.stem_table import StemTable
 
 
@@ -58,7 +58,7 @@ class Segment:
         return len(self.postings) + len(self) + (0 if self.vectors is None else self.vectors.size // 16)
 
     def joined(self, other: "Segment", threads: int) -> "Segment":
-        tokens = table_of(self.tokens.packed())
+        tokens = unpack_table(self.tokens.packed())
         places = tokens.add_all(other.tokens)
         return Segment(
             tokens,
@@ -88,10 +88,10 @@ class Segment:
 
     @staticmethod
     def restore(state: State, dim: int | None, has_texts: bool) -> "Segment":
-        tokens, filled = table_of(packed := state.packed("tokens")), state.array("filled", np.uint8, None)
+        tokens, filled = unpack_table(packed := state.packed("tokens")), state.array("filled", np.uint8, None)
         if len(tokens) != packed.count(b"\xff"):
             raise ValueError("a token is listed twice")
-        offsets = offsets_of(state.array("holding", np.int32, len(tokens)))
+        offsets = lengths_to_offsets(state.array("holding", np.int32, len(tokens)))
         rows = state.array("rows", np.int32, None, mapped=True)
         counts = state.array(
             "counts", np.uint8 if state.arrays["counts"].dtype == np.uint8 else np.int32, None, mapped=True

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from sklearn.feature_extraction import text as original
 
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.sklearn.vectorizers import CountVectorizer, HashingVectorizer, TfidfVectorizer
 
 Model = TypeVar("Model")
@@ -29,7 +29,7 @@ def _swapped(model: Model, classes: dict[type, type]) -> Model:
     twin = copy.deepcopy(model, copies)
     if not any(type(part) in (*classes, *classes.values()) for part in copies.values()):
         raise TypeError(
-            f"{shown(model)} holds no CountVectorizer, TfidfVectorizer or HashingVectorizer. Pass one of those, "
+            f"{short_repr(model)} holds no CountVectorizer, TfidfVectorizer or HashingVectorizer. Pass one of those, "
             "not a subclass, or a pipeline that has one."
         )
     for part in copies.values():

@@ -20,13 +20,13 @@ from lexarray.analysis.analyzer import Analyzer
 from lexarray.analysis.counts import Counts
 from lexarray.arrays.block import Block, hashed_columns
 from lexarray.arrays.vectorizer import Vectorizer
-from lexarray.arrays.weighting import RowWriter, Weighting
+from lexarray.arrays.weighting import CsrBuilder, Weighting
 from lexarray.base.machine import thread_count
-from lexarray.base.options import MAX_ID, shown, strings
+from lexarray.base.options import MAX_ID, check_strings, short_repr
 from lexarray.base.types import Ids, Sparse, Texts
 from lexarray.words import passes
 from lexarray.words.batching import RowReader
-from lexarray.words.columns import refuse_frame, wrap_in_list
+from lexarray.words.columns import reject_dataframe, single_string_message
 from lexarray.words.compatible_schemes import SKLEARN_PATTERN, SklearnScheme
 from lexarray.words.scheme import MAX_NGRAM
 from lexarray.words.vocabulary import Vocabulary
@@ -57,7 +57,7 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
         return self._converted(Weighting("binary" if self.binary else "count"), None, self.dtype)
 
     def _converted(self, weighting: Weighting, weights: Any, dtype: Any) -> Vectorizer:
-        vocabulary = Vocabulary(strings("The vocabulary", self.get_feature_names_out()))
+        vocabulary = Vocabulary(check_strings("The vocabulary", self.get_feature_names_out()))
         block = Block(_any_analyzer(self, CountVectorizer), weighting, vocabulary, weights)
         return Vectorizer._converted(block, weighting=weighting, dtype=dtype)
 
@@ -75,7 +75,7 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
             columns = _core.places_of(ids, len(counts), threads)
             ids = counts._as_first_seen(ids)  # the order of the original's dictionary
             vocabulary = dict(zip(counts._table.tokens(ids), columns[ids].tolist(), strict=True))
-        writer = RowWriter(len(vocabulary), Weighting(), self.dtype, threads)
+        writer = CsrBuilder(len(vocabulary), Weighting(), self.dtype, threads)
         return vocabulary, _sparse_type(writer.add_all(rows, columns).finish())
 
     def _features(self, counts: Counts, threads: int) -> Ids:
@@ -136,7 +136,7 @@ class HashingVectorizer(original.HashingVectorizer, auto_wrap_output_keys=None):
             return super().transform(X)
         threads, scheme, weighting = thread_count(None), _native_analyzer(self)._scheme, self._weighting()
         columns, (documents, reader) = hashed_columns(self.n_features, weighting), _opened(self, X)
-        writer = RowWriter(len(columns), weighting, self._result_type(), threads)
+        writer = CsrBuilder(len(columns), weighting, self._result_type(), threads)
         passes.number(documents, [passes.Route(scheme, columns, collector=writer.collector)], threads, reader)
         matrix = writer.finish()
         return _sparse_type(matrix) if matrix.shape[0] else super().transform([])
@@ -162,10 +162,10 @@ def _sparse_type(matrix: Sparse) -> Sparse:
 
 
 def _refuse_mistakes(documents: Texts) -> None:
-    refuse_frame(documents, ValueError)
+    reject_dataframe(documents, ValueError)
     if isinstance(documents, str):
         raise ValueError(
-            f"Iterable over raw text documents expected, string object received. {wrap_in_list(documents)}"
+            f"Iterable over raw text documents expected, string object received. {single_string_message(documents)}"
         )
 
 
@@ -221,7 +221,7 @@ def _opened(vectorizer: Any, documents: Texts) -> tuple[Texts, RowReader]:
                 error.add_note(f"In row {row}. Set encoding= to the text's real encoding.")
                 raise
             cause = str(error).rstrip(".")
-            message = f"Row {row} is {shown(document)}, not a text: {cause}. Replace it, as with .fillna('')."
+            message = f"Row {row} is {short_repr(document)}, not a text: {cause}. Replace it, as with .fillna('')."
             raise type(error)(message) from error
         return text
 

@@ -12,8 +12,8 @@ from lexarray.korean.scheme import KoreanScheme
 from lexarray.subwords.characters import END, Chars, mapping, tables
 from lexarray.words import cleaning, unifying
 from lexarray.words.compatible_schemes import KerasScheme, SklearnScheme
-from lexarray.words.scheme import Cut, Kind, Scheme
-from lexarray.words.standard_scheme import NativeScheme
+from lexarray.words.scheme import CharClass, Scheme, SplitMode
+from lexarray.words.standard_scheme import StandardScheme
 
 Json: TypeAlias = dict[str, Any]
 _ESCAPE, _FIRST_CODE = "\ufdd0", 0xE000  # a noncharacter, and the characters for private use
@@ -37,14 +37,14 @@ def obstacle(scheme: Scheme) -> str | None:
 
 
 def normalizer(scheme: Scheme) -> Json | None:
-    is_native = isinstance(scheme, NativeScheme)
+    is_native = isinstance(scheme, StandardScheme)
     steps = list(_native_steps(scheme) if is_native else _lowering() if scheme.lower else ())
     return {"type": "Sequence", "normalizers": _shielded(steps, scheme, is_native)} if steps else None
 
 
 def pre_tokenizer(scheme: Scheme) -> Json:
     steps = [_split(_token_pattern(scheme), True)]
-    if (least := max(scheme.min_length, 2 * (scheme.cut is Cut.LONG_WORDS))) > 1:
+    if (least := max(scheme.min_length, 2 * (scheme.cut is SplitMode.LONG_WORDS))) > 1:
         steps.append(_split(rf"\A[\s\S]{{1,{least - 1}}}\z", False))
     if stop_words := sorted(filter(is_writable, set(scheme.clean_stop_words(list(scheme.stop_words))) - {""})):
         steps.append(_split(rf"\A(?:{'|'.join(map(_escaped, stop_words))})\z", False))
@@ -87,16 +87,22 @@ def _where(test: Callable[[str], object]) -> Chars:
 
 def _token_pattern(scheme: Scheme) -> str:
     """What core/words/cleaner.hpp does with each kind of character."""
-    if scheme.cut is Cut.CHARS:
+    if scheme.cut is SplitMode.CHARS:
         return r"[\s\S]"
     kinds = _sorted_by(scheme.kind)
-    part, inner = kinds[Kind.PART] | kinds[Kind.MARK], kinds[Kind.INNER] | kinds[Kind.JOINER] | kinds[Kind.QUOTE]
-    attached, rest = kinds[Kind.MARK] | kinds[Kind.TRAIL], part | kinds[Kind.TRAIL]
+    part, inner = (
+        kinds[CharClass.PART] | kinds[CharClass.MARK],
+        kinds[CharClass.INNER] | kinds[CharClass.JOINER] | kinds[CharClass.QUOTE],
+    )
+    attached, rest = kinds[CharClass.MARK] | kinds[CharClass.TRAIL], part | kinds[CharClass.TRAIL]
     patterns = [f"{part}{rest}*(?:{inner}{part}{rest}*)*" if inner else f"{part}+"]
-    if alone := kinds[Kind.SOLO] | kinds[Kind.QUOTE]:
+    if alone := kinds[CharClass.SOLO] | kinds[CharClass.QUOTE]:
         patterns.append(f"{alone}{attached}*")
-    if symbol := kinds[Kind.SYMBOL]:
-        patterns += f"{kinds[Kind.FLAG]}{{1,2}}{attached}*", f"{symbol}(?:{attached}|{kinds[Kind.JOINER]}{symbol})*"
+    if symbol := kinds[CharClass.SYMBOL]:
+        patterns += (
+            f"{kinds[CharClass.FLAG]}{{1,2}}{attached}*",
+            f"{symbol}(?:{attached}|{kinds[CharClass.JOINER]}{symbol})*",
+        )
     return "|".join(patterns)
 
 
@@ -147,7 +153,7 @@ def _shielded(steps: list[Json], scheme: Scheme, normalizes: bool) -> list[Json]
     if normalizes:
         known |= {*mapping("NFD"), *map(chr, [*tables()["ranks"][:, 0], *tables()["compositions"][:, 1]])}
     newer = sorted(char for char in known if unicodedata.category(char) == "Cn")
-    if all(scheme.kind(char) is Kind.GAP for char in [_ESCAPE, *newer]):
+    if all(scheme.kind(char) is CharClass.GAP for char in [_ESCAPE, *newer]):
         return [_replacing(Chars.of(newer), _ESCAPE)] * bool(newer) + steps
     codes = [(char, _ESCAPE + chr(code)) for code, char in enumerate([_ESCAPE, *newer], _FIRST_CODE)]
     return [*itertools.starmap(_respelling, codes), *steps, *(_respelling(code, char) for char, code in codes[::-1])]

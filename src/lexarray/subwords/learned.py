@@ -11,7 +11,7 @@ from lexarray.base.locks import cached_property
 from lexarray.base.types import Ids
 from lexarray.subwords.decoders import BYTES
 from lexarray.subwords.models import BYTE_TOKENS
-from lexarray.words.packing import table_of
+from lexarray.words.packing import unpack_table
 from lexarray.words.vocabulary import Vocabulary
 
 PREFIX = "##"  # of a piece that continues a word
@@ -37,7 +37,7 @@ class LearnedPieces:
             counts._table,
             counts._occurrences,
             counts._known_sole_texts() if needs_two_texts else np.full(len(counts), SEVERAL_TEXTS, np.int32),
-            table_of(_core.pack(fixed)),
+            unpack_table(_core.pack(fixed)),
             PREFIX,
             size - len(fixed),
             min_count,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lexarray import _core
-from lexarray.base.options import MAX_ID, shown
+from lexarray.base.options import MAX_ID, short_repr
 from lexarray.base.types import Ids
 from lexarray.subwords.parts import Part, UnsupportedError
 
@@ -60,7 +60,9 @@ class Model:
         self.size, self.tokens = len(self.ids), [None] * size
         for token, at in self.ids.items():
             if self.tokens[at] is not None:
-                raise UnsupportedError(f"two tokens with one id, as {shown(self.tokens[at])} and {shown(token)} have")
+                raise UnsupportedError(
+                    f"two tokens with one id, as {short_repr(self.tokens[at])} and {short_repr(token)} have"
+                )
             self.tokens[at] = token
         self.unknown_id = self.ids.get(part.get("unk_token", str), -1) if part.holds("unk_token", str) else -1
         part.get("unk_token", str, "")
@@ -100,7 +102,9 @@ class Model:
                 if (made := left + right[prefix:]) not in self._hidden:
                     triples += ids[left], ids[right], ids[made]
             except (ValueError, TypeError, KeyError):
-                raise ValueError(f"its merge {shown(entry)} does not join two of its tokens into a third") from None
+                raise ValueError(
+                    f"its merge {short_repr(entry)} does not join two of its tokens into a third"
+                ) from None
         return np.array(triples, np.int32)
 
 
@@ -120,7 +124,7 @@ def _require_few(size: int) -> None:
 
 def require_short(tokens: Collection[str]) -> None:
     if len(longest := max(tokens, key=len, default="")) > LONGEST_TOKEN:
-        raise UnsupportedError(f"a token of over {LONGEST_TOKEN:,} characters, as {shown(longest)} is")
+        raise UnsupportedError(f"a token of over {LONGEST_TOKEN:,} characters, as {short_repr(longest)} is")
 
 
 def score_as_parsed(literal: str) -> float:

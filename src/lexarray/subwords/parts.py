@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Self, TypeVar
 
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 
 MOST_STEPS = 2000
 Value = TypeVar("Value")
@@ -19,7 +19,7 @@ class Part:
 
     def __init__(self, role: str, fields: Any) -> None:
         if not isinstance(fields, dict):
-            raise ValueError(f"its {role} is {shown(fields)}, not an object")
+            raise ValueError(f"its {role} is {short_repr(fields)}, not an object")
         self.role, self._unread = role, dict(fields)
         self.kind = self.get("type", str, "")
 
@@ -28,7 +28,7 @@ class Part:
 
     def __exit__(self, failure: type | None, *details: object) -> None:
         if failure is None and self._unread:
-            raise self.unsupported(f"the option {shown(next(iter(self._unread)))}")
+            raise self.unsupported(f"the option {short_repr(next(iter(self._unread)))}")
 
     def holds(self, key: str, kind: type) -> bool:
         return type(self._unread.get(key)) is kind
@@ -39,12 +39,12 @@ class Part:
         if value is None and default is not _NEEDED:
             return default
         if type(value) is not kind:
-            raise ValueError(f"the {key} of its {self.role} is {shown(value)}")
+            raise ValueError(f"the {key} of its {self.role} is {short_repr(value)}")
         return value
 
     def letter(self, key: str) -> str:
         if len(letter := self.get(key, str)) != 1:
-            raise ValueError(f"the {key} of its {self.role} is {shown(letter)}, not one character")
+            raise ValueError(f"the {key} of its {self.role} is {short_repr(letter)}, not one character")
         return letter
 
     def ignore(self, *keys: str) -> None:
@@ -55,7 +55,7 @@ class Part:
     def unsupported(self, detail: str = "") -> UnsupportedError:
         if not self.kind:
             return UnsupportedError(f"{detail} of its {self.role}" if detail else f"a {self.role} without a type")
-        return UnsupportedError(f"{detail} of " * bool(detail) + f"the {self.role} {shown(self.kind)}")
+        return UnsupportedError(f"{detail} of " * bool(detail) + f"the {self.role} {short_repr(self.kind)}")
 
 
 def steps_in(role: str, fields: Any, members: str) -> Iterator[Part]:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple, TypeAlias
 
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.subwords.characters import END, Chars, having, named
 from lexarray.subwords.parts import Part, UnsupportedError
 
@@ -70,7 +70,7 @@ class Parser:
                 return self.parse(pattern.get("Regex", str))
             with Part("pattern", pattern.get("Regex", dict)) as regex:
                 if (syntax := regex.get("syntax", str)) not in ("oniguruma", "fancy_regex"):
-                    raise regex.unsupported(f"the syntax {shown(syntax)}")
+                    raise regex.unsupported(f"the syntax {short_repr(syntax)}")
                 return self.parse(regex.get("pattern", str), syntax == "oniguruma")
 
     def parse(self, text: str, oniguruma: bool = True) -> Node:
@@ -86,8 +86,8 @@ class Parser:
             raise UnsupportedError("regular expressions of this size")
 
     def _refusal(self) -> UnsupportedError:
-        where = shown(self._text[self._at : self._at + 8]) if self._at < len(self._text) else "the end"
-        return UnsupportedError(f"the regular expression {shown(self._text)}, at {where}")
+        where = short_repr(self._text[self._at : self._at + 8]) if self._at < len(self._text) else "the end"
+        return UnsupportedError(f"the regular expression {short_repr(self._text)}, at {where}")
 
     def _take(self, wanted: str) -> bool:
         found = self._text.startswith(wanted, self._at)

@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any, NamedTuple
 
 from lexarray import _core
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.subwords.characters import Chars, named
 from lexarray.subwords.normalizers import Place, Step, replacing
 from lexarray.subwords.parts import Part, steps_in
@@ -33,7 +33,7 @@ class Cutting:
     def mark(self, part: Part, prepend: str, any_space: bool) -> None:
         self.marker, spaces = part.letter("replacement"), named("space")
         if prepend not in _PREPENDS or (any_space and prepend != "always") or self.marker in spaces:
-            raise part.unsupported(f"the replacement {shown(self.marker)} with the scheme {shown(prepend)}")
+            raise part.unsupported(f"the replacement {short_repr(self.marker)} with the scheme {short_repr(prepend)}")
         if any_space:
             self.marking.append(Step(_core.Strip(spaces.bounds, spaces.bounds, Place.INSIDE)))
         gap = Chain((Run(spaces, 1, MANY), Run(Chars.of(self.marker), 0))) if any_space else literal(" ")
@@ -71,7 +71,7 @@ def _add_piece_normalizer(part: Part, cutting: Cutting) -> None:
     elif (spaces := part.get("whitespace_match", str)) in ("only_space", "any_unicode"):
         cutting.mark(part, part.get("prepend", str), spaces == "any_unicode")
     else:
-        raise part.unsupported(f"the whitespace_match {shown(spaces)}")
+        raise part.unsupported(f"the whitespace_match {short_repr(spaces)}")
 
 
 def prepend_scheme(part: Part) -> str:
@@ -127,5 +127,5 @@ def _split_of(part: Part, parser: Parser) -> Split:
 
 def _behavior(part: Part) -> str:
     if (behavior := part.get("behavior", str, "Isolated")) not in BEHAVIORS:
-        raise part.unsupported(f"the behavior {shown(behavior)}")
+        raise part.unsupported(f"the behavior {short_repr(behavior)}")
     return behavior

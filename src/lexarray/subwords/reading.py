@@ -46,8 +46,10 @@ def read_tokenizer(
     elif revision is not None:
         raise ValueError(f"{source} is a file, which has no revisions. Leave out revision.")
     with path.open("rb") as file:
-        tokenizer = tokenizer_from(file.read(MOST_BYTES + 1), path, options.flag("special_in_text", special_in_text))
-    encoder = encoder_of(tokenizer, options.flag("framed", framed), padding).set_params(threads=threads)
+        tokenizer = tokenizer_from(
+            file.read(MOST_BYTES + 1), path, options.check_bool("special_in_text", special_in_text)
+        )
+    encoder = encoder_of(tokenizer, options.check_bool("framed", framed), padding).set_params(threads=threads)
     encoder._check()
     return encoder
 
@@ -73,7 +75,9 @@ def encoder_of(tokenizer: Tokenizer, framed: bool, padding: str | None) -> Encod
     if padding is None:
         padding = _padding_of(tokenizer)
     elif not isinstance(padding, str) or tokenizer.table.find(padding) < 0:
-        raise ValueError(f"padding={options.shown(padding)} is not one of this tokenizer's tokens. Name one that is.")
+        raise ValueError(
+            f"padding={options.short_repr(padding)} is not one of this tokenizer's tokens. Name one that is."
+        )
     roles = [token for token in (padding, tokenizer.unknown) if token is not None]
     reserved = sorted({*tokenizer.special, *tokenizer.unused, *roles, *start, *end}, key=tokenizer.table.find)
     vocabulary = Vocabulary._of_packed(tokenizer.table.packed(), list(map(tokenizer.table.find, reserved)))

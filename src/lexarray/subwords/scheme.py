@@ -7,10 +7,10 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.base.locks import cached_property
-from lexarray.base.options import flag
+from lexarray.base.options import check_bool
 from lexarray.base.state import State
 from lexarray.subwords.tokenizer import Tokenizer, tokenizer_of
-from lexarray.words.scheme import Cut, Kind, Scheme
+from lexarray.words.scheme import CharClass, Scheme, SplitMode
 from lexarray.words.stemming import Stemming
 
 _ITS_OWN = "lower", "symbols", "remove", "unify", "stop_words", "stem"
@@ -41,11 +41,13 @@ class SubwordScheme(Scheme):
     @classmethod
     def restore_unit(cls, state: State) -> Any:
         source = state.array("source", np.uint8, None, mapped=True).tobytes()
-        return cls(tokenizer=tokenizer_of(source, flag("special_in_text", state.settings["special_in_text"])))
+        return cls(tokenizer=tokenizer_of(source, check_bool("special_in_text", state.settings["special_in_text"])))
 
     @cached_property
     def compiled(self) -> _core.Scheme:
-        return _core.Scheme(_core.Alphabet(), Cut.CHUNKS, *self.ngrams, 1, _core.TokenTable(), self.tokenizer.endings)
+        return _core.Scheme(
+            _core.Alphabet(), SplitMode.CHUNKS, *self.ngrams, 1, _core.TokenTable(), self.tokenizer.endings
+        )
 
     def splitter(self, stemmer: Stemming | None) -> _core.Splitter:
         return _core.SubwordSplitter(self.tokenizer.native, self.tokenizer.table, True)
@@ -53,8 +55,8 @@ class SubwordScheme(Scheme):
     def text_of(self, tokens: list[str]) -> str:
         return self.tokenizer.text_of(tokens)
 
-    def kind(self, char: str) -> Kind:
-        return Kind.PART
+    def kind(self, char: str) -> CharClass:
+        return CharClass.PART
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         """Each is encoded as a word that follows a space."""

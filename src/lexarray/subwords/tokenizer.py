@@ -8,7 +8,7 @@ import weakref
 from typing import Any
 
 from lexarray import _core
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.subwords import chunking, decoders
 from lexarray.subwords.added import added_tokens, finder, tokens_by_id
 from lexarray.subwords.characters import BYTE_LETTERS
@@ -19,7 +19,7 @@ from lexarray.subwords.patterns import Parser
 from lexarray.subwords.post_processors import frame_of
 from lexarray.subwords.pre_tokenizers import BEHAVIORS, cutting_of
 from lexarray.subwords.programs import compiled
-from lexarray.words.packing import table_of
+from lexarray.words.packing import unpack_table
 
 MOST_BYTES = 256 << 20
 _MOST_GROWTH = 64  # of a text in all the decoder's steps together, as in the normalizer's
@@ -35,7 +35,7 @@ class Tokenizer:
             if not file.holds("model", dict):
                 raise ValueError("it has no model")
             if (version := file.get("version", str, "1.0")) not in ("1.0", "2.0"):
-                raise UnsupportedError(f"version {shown(version)} of the format")
+                raise UnsupportedError(f"version {short_repr(version)} of the format")
             stages: dict[str, Any] = {name: file.get(name, dict, None) for name in _STAGES}
             entries = file.get("added_tokens", list, [])
             self.padding = file.get("padding", dict, {}).get("pad_token")
@@ -88,7 +88,7 @@ class Tokenizer:
             self.unused.append(name)
         names = iter(self.unused)
         self.tokens = [next(names) if token is None else token for token in tokens]
-        self.table = table_of(_core.pack(self.tokens))
+        self.table = unpack_table(_core.pack(self.tokens))
 
     def text_of(self, tokens: list[str]) -> str:
         limit = _MOST_GROWTH * sum(map(len, tokens)) + 4096
@@ -122,4 +122,4 @@ def tokenizer_of(source: bytes, special_in_text: bool) -> Tokenizer:
     try:
         return _compiled.setdefault((source, special_in_text), Tokenizer(source, special_in_text))
     except (TypeError, LookupError, OverflowError, RecursionError) as error:
-        raise ValueError(f"a part has the wrong shape: {shown(error)}") from None
+        raise ValueError(f"a part has the wrong shape: {short_repr(error)}") from None

@@ -8,7 +8,7 @@ from lexarray.subwords import describing
 from lexarray.subwords.describing import Json
 from lexarray.subwords.learned import PREFIX
 from lexarray.subwords.scheme import SubwordScheme
-from lexarray.words.scheme import Kind
+from lexarray.words.scheme import CharClass
 
 
 def require_writable(plan: EncoderPlan) -> None:
@@ -84,7 +84,7 @@ def _pieces(model: EncoderModel) -> Json:
 
 def _whole_words(model: EncoderModel) -> Json:
     scheme, unknown, tokens = model.plan.analyzer._scheme, model.plan.unknown, model.lexicon.tokens
-    in_words = {Kind.PART, Kind.MARK, Kind.TRAIL, Kind.INNER, Kind.JOINER, Kind.QUOTE}
+    in_words = {CharClass.PART, CharClass.MARK, CharClass.TRAIL, CharClass.INNER, CharClass.JOINER, CharClass.QUOTE}
     spelled = {
         token
         for token in model.lexicon.reserved
@@ -103,7 +103,7 @@ def _whole_words(model: EncoderModel) -> Json:
 def _gap(model: EncoderModel) -> str:
     """A character that no token of a text has."""
     scheme = model.plan.analyzer._scheme
-    return next(char for char in " " + getattr(scheme, "separator", "") if scheme.kind(char) is Kind.GAP)
+    return next(char for char in " " + getattr(scheme, "separator", "") if scheme.kind(char) is CharClass.GAP)
 
 
 def _numbered(model: EncoderModel, hidden: set[str], spellings: list[str]) -> dict[str, int]:

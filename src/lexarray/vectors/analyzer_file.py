@@ -8,9 +8,9 @@ from pathlib import Path
 
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.base import storage
-from lexarray.base.archives import start_of, unpacked
-from lexarray.base.atomic_write import Replacements
-from lexarray.base.state import CannotLoadError, State
+from lexarray.base.archives import decompressed, peek
+from lexarray.base.atomic_write import AtomicFiles
+from lexarray.base.state import LoadError, State
 from lexarray.base.types import PathLike
 from lexarray.words.language import is_mostly_korean
 
@@ -40,11 +40,11 @@ def path_for(vectors: PathLike) -> Path:
 
 def _fingerprint(vectors: PathLike) -> str:
     """Tells whether another tool has written over the vectors since. Other line ends make no difference."""
-    with open(vectors, "rb") as raw, unpacked(raw, "") as (file, _):
-        return hashlib.sha256(b"".join(start_of(file, 1024).split())[:256]).hexdigest()
+    with open(vectors, "rb") as raw, decompressed(raw, "") as (file, _):
+        return hashlib.sha256(b"".join(peek(file, 1024).split())[:256]).hexdigest()
 
 
-def write(files: Replacements, vectors: PathLike, temporary: Path, state: State | None) -> None:
+def write(files: AtomicFiles, vectors: PathLike, temporary: Path, state: State | None) -> None:
     """`temporary` holds what is to become `vectors`. Without a state, an earlier analyzer file is removed."""
     if state is None:
         files.remove(path_for(vectors))
@@ -59,5 +59,5 @@ def read(vectors: PathLike) -> State | None:
         return None
     kind, _, state = storage.read(path)
     if kind != KIND:
-        raise CannotLoadError(f"{path} holds no analyzer.")
+        raise LoadError(f"{path} holds no analyzer.")
     return state if state.settings["vectors"] == _fingerprint(vectors) else None

@@ -6,7 +6,7 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.arrays.sequences import Sequences
-from lexarray.arrays.weighting import RowWriter, Weighting
+from lexarray.arrays.weighting import CsrBuilder, Weighting
 from lexarray.base import options
 from lexarray.base.state import State
 from lexarray.base.types import Floats, Ids
@@ -36,12 +36,14 @@ class CharNgrams:
 
     @staticmethod
     def restore(state: State, dim: int) -> "CharNgrams":
-        buckets = options.whole("buckets", state.settings["buckets"])
+        buckets = options.check_int("buckets", state.settings["buckets"])
         used = state.array("used", np.int32, None) if "used" in state.arrays else None
         if used is not None and (np.diff(used) <= 0).any():
             raise ValueError("the n-gram buckets are out of order")
         matrix = state.array("matrix", np.float32, buckets if used is None else len(used), dim, mapped=True)
-        return CharNgrams(options.order_range("subwords", state.settings["orders"], MAX_NGRAM), buckets, matrix, used)
+        return CharNgrams(
+            options.check_ngram_range("subwords", state.settings["orders"], MAX_NGRAM), buckets, matrix, used
+        )
 
 
 def hashed_ngrams(words: list[str], orders: tuple[int, int], buckets: int) -> Sequences:
@@ -54,7 +56,7 @@ def mean_rows(rows: Sequences, matrix: Floats) -> Floats:
     for first in range(0, len(rows), 8192):
         part = rows[first : first + 8192]
         needed, places = np.unique(part.values, return_inverse=True)
-        writer = RowWriter(len(needed), Weighting(norm="l1"), np.float32, 1)
+        writer = CsrBuilder(len(needed), Weighting(norm="l1"), np.float32, 1)
         writer.add(places.astype(np.int32), part.offsets)
         means[first : first + 8192] = writer.finish() @ matrix[needed]
     return means

@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from lexarray.arrays.dense_rows import unit_rows
+from lexarray.arrays.dense_rows import l2_normalize
 from lexarray.base.csv_parser import Broken, Dialect, parse_rows
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.base.types import Array, Floats, PathLike
 from lexarray.words.vocabulary import Vocabulary
 
@@ -41,12 +41,12 @@ def similarity(vectors: _Vectors, path: PathLike, encoding: str) -> Score:
             if not scores:
                 continue  # a title or a header
             raise ValueError(
-                f"{path}, line {number}: expected two words and a score, but found {shown(cells)}."
+                f"{path}, line {number}: expected two words and a score, but found {short_repr(cells)}."
             ) from None
         scores.append(score)
         words += [_spelling(word, vectors.vocabulary) for word in cells[:2]]
     rows, found = vectors.look_up(words)
-    used, rows = found[::2] & found[1::2], unit_rows(rows)
+    used, rows = found[::2] & found[1::2], l2_normalize(rows)
     if used.sum() < 2:
         raise ValueError(
             f"{path} has {len(scores)} rows of `word, word, score`, and {used.sum()} with both words known."
@@ -56,12 +56,13 @@ def similarity(vectors: _Vectors, path: PathLike, encoding: str) -> Score:
 
 
 def analogies(vectors: _Vectors, path: PathLike, limit: int | None, encoding: str) -> Score:
-    rows = unit_rows(vectors.matrix[:limit])
+    rows = l2_normalize(vectors.matrix[:limit])
     questions = []
     for number, cells in _rows(path, encoding):
         if len(cells) != 4:
             raise ValueError(
-                f"{path}, line {number}: expected four words, but found {shown(cells)}. Start a title with a colon."
+                f"{path}, line {number}: expected four words, but found {short_repr(cells)}. Start a title with a "
+                "colon."
             )
         questions.append([vectors.vocabulary.get(_spelling(word, vectors.vocabulary), len(rows)) for word in cells])
     ids = np.array(questions, np.int64).reshape(-1, 4)

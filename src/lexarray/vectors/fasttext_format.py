@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from lexarray.arrays.sequences import Sequences, offsets_of
+from lexarray.arrays.sequences import Sequences, lengths_to_offsets
 from lexarray.base.machine import zeros
 from lexarray.base.types import Floats, Ids
 from lexarray.vectors.char_ngrams import CharNgrams, hashed_ngrams, mean_rows
@@ -73,7 +73,7 @@ def read(
         rows = hashed_ngrams(words, orders, buckets)
         rows = rows.keep(np.repeat([word != _END_OF_LINE for word in words], rows.lengths).astype(bool))
     values = np.insert(rows.values.astype(np.int64) + n_words, rows.offsets[:-1], own)
-    rows = Sequences._trusted(values, offsets_of(rows.lengths + 1), shape[0], None).keep(values >= 0)
+    rows = Sequences._trusted(values, lengths_to_offsets(rows.lengths + 1), shape[0], None).keep(values >= 0)
     if limit is None and only is None:
         matrix = mean_rows(rows, table)
     else:

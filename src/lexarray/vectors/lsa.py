@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lexarray.arrays.weighting import WEIGHTINGS, RowWriter, Weighting
+from lexarray.arrays.weighting import WEIGHTINGS, CsrBuilder, Weighting
 from lexarray.base.types import Doubles, Floats, Sparse
 from lexarray.vectors.job import Job
 
@@ -12,7 +12,7 @@ def train(job: Job) -> tuple[Floats, Doubles | None]:
     from scipy.sparse.linalg import svds
 
     def rows(weighting: Weighting, weights: Doubles | None) -> Sparse:
-        writer = RowWriter(len(job.counts), weighting, np.float32, job.threads, weights)
+        writer = CsrBuilder(len(job.counts), weighting, np.float32, job.threads, weights)
         writer.add(job.corpus.values, job.corpus.offsets)
         return writer.finish()
 

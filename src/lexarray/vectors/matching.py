@@ -6,7 +6,7 @@ from typing import Any
 
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.base.types import Texts
-from lexarray.words.columns import portions
+from lexarray.words.columns import iter_chunks
 from lexarray.words.unifying import UNSPACED
 
 _LONGEST = 32  # characters of a word that is looked for inside a run
@@ -31,7 +31,7 @@ class Matcher:
         """The texts, with those in a script without spaces as token lists, cut at the longest words that are listed."""
         if not self._unspaced or analyzer.unit != "word" or analyzer.ngrams != (1, 1):
             return texts
-        return (row for _, portion in portions(texts) for row in self._rows(portion, analyzer))
+        return (row for _, portion in iter_chunks(texts) for row in self._rows(portion, analyzer))
 
     def _rows(self, portion: Iterable[Any], analyzer: Analyzer) -> Iterator[Any]:
         for row in portion:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.arrays.dense_rows import unit_rows
-from lexarray.base.atomic_write import replacing
-from lexarray.base.options import require_extra, shown
+from lexarray.arrays.dense_rows import l2_normalize
+from lexarray.base.atomic_write import atomic_path
+from lexarray.base.options import require_extra, short_repr
 from lexarray.base.types import Floats, PathLike
 
 
@@ -17,7 +17,7 @@ def plot(words: Sequence[str], vectors: Floats, path: PathLike | None) -> Any:
     if len(words) < 2:
         raise ValueError("A plot needs at least two words.")
     figure = require_extra("matplotlib.figure", "plot", "Plotting").Figure(figsize=(7, 5.5), layout="constrained")
-    centred = unit_rows(vectors) - unit_rows(vectors).mean(axis=0)
+    centred = l2_normalize(vectors) - l2_normalize(vectors).mean(axis=0)
     directions, spreads, _ = np.linalg.svd(np.pad(centred, [(0, 0), (0, 1)]), full_matrices=False)
     points = directions[:, :2] * spreads[:2]
     axes = figure.subplots()
@@ -30,7 +30,7 @@ def plot(words: Sequence[str], vectors: Floats, path: PathLike | None) -> Any:
             word, point, xytext=(4, 4), textcoords="offset points", fontfamily=fonts, parse_math=False, usetex=False
         )
     if path is not None:
-        with replacing(path) as temporary:
+        with atomic_path(path) as temporary:
             figure.savefig(temporary, format=Path(path).suffix[1:] or "png", dpi=150)
     return figure
 
@@ -55,7 +55,7 @@ def _fonts_for(letters: set[str]) -> list[str]:
         if not lacking:
             return families
     warnings.warn(
-        f"No installed font has {shown(''.join(map(chr, sorted(lacking))))}. For Hangul, install Nanum Gothic or "
+        f"No installed font has {short_repr(''.join(map(chr, sorted(lacking))))}. For Hangul, install Nanum Gothic or "
         "Noto Sans CJK (on Debian: apt install fonts-nanum).",
         stacklevel=4,
     )

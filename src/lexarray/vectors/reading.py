@@ -12,7 +12,7 @@ import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.base import options
-from lexarray.base.archives import start_of, unpacked
+from lexarray.base.archives import decompressed, peek
 from lexarray.base.signatures import advice_for, is_safetensors
 from lexarray.base.state import RESTORE_ERRORS
 from lexarray.base.types import Floats, PathLike
@@ -40,23 +40,23 @@ def read_vectors(
         encoding, errors: how words are decoded, as in `bytes.decode`.
         mmap: leave a fastText .bin's n-gram table in its file, which then must not be written to.
     """
-    limit = options.whole_or_none("limit", limit)
+    limit = options.check_optional_int("limit", limit)
     encoding, errors = _decoding(encoding, errors)
-    wanted = None if only is None else dict.fromkeys(options.strings("only", only))
+    wanted = None if only is None else dict.fromkeys(options.check_strings("only", only))
 
     def decode(word: bytes, place: str) -> str:
         try:
             return word2vec_format.unescaped(word.decode(encoding, errors))
         except UnicodeError:
             raise ValueError(
-                f"{place} has the word {options.shown(word)}, which is not {encoding}. "
+                f"{place} has the word {options.short_repr(word)}, which is not {encoding}. "
                 'Pass encoding=... or errors="replace" to lx.read_vectors; lexarray similar takes --encoding and '
                 "--errors replace"
             ) from None
 
     try:
-        with open(path, "rb") as raw, unpacked(raw, "") as (file, _), contextlib.ExitStack() as stack:
-            if advice := advice_for(start := start_of(file)):
+        with open(path, "rb") as raw, decompressed(raw, "") as (file, _), contextlib.ExitStack() as stack:
+            if advice := advice_for(start := peek(file)):
                 raise ValueError(advice[0].lower() + advice[1:])
             if is_safetensors(start):
                 raise ValueError("it is a safetensors file. If lexarray saved it, open it with lx.load")
@@ -114,7 +114,7 @@ def _read_word2vec(
                     break
     if repeated:
         warnings.warn(
-            f"Some words are listed more than once, and keep their first vector: {options.shown(repeated)}",
+            f"Some words are listed more than once, and keep their first vector: {options.short_repr(repeated)}",
             stacklevel=3,
         )
     return list(words), np.frombuffer(cells, np.float32).reshape(-1, dim)

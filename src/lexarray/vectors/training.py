@@ -66,19 +66,28 @@ def train_vectors(
 
     The result's `losses` holds the mean loss of each epoch.
     """
-    usual_epochs, usual_rate = _USUAL[options.choice("method", method, METHODS)]
+    usual_epochs, usual_rate = _USUAL[options.check_choice("method", method, METHODS)]
     if start_from is not None:
         _check_start(start_from, method, dim)
         dim, analyzer = start_from.dim, analyzer or start_from.analyzer
-    dim = 100 if dim is None else options.whole("dim", dim, 1, MAX_DIM)
-    window = options.whole("window", window, 1, MAX_WINDOW)
-    negative, sample = options.whole("negative", negative, 1, MAX_NEGATIVE), options.number("sample", sample, 0, 1)
-    epochs = options.whole_or_none("epochs", epochs, 1, 1_000_000)
-    rate = usual_rate if learning_rate is None else options.number("learning_rate", learning_rate, 1e-9, 10)
-    orders, x_max = options.order_range("subwords", subwords, MAX_NGRAM), options.number("x_max", x_max, 1e-3)
-    random = np.random.default_rng(options.whole("seed", seed, 0, 2**64 - 1))
+    dim = 100 if dim is None else options.check_int("dim", dim, 1, MAX_DIM)
+    window = options.check_int("window", window, 1, MAX_WINDOW)
+    negative, sample = (
+        options.check_int("negative", negative, 1, MAX_NEGATIVE),
+        options.check_number("sample", sample, 0, 1),
+    )
+    epochs = options.check_optional_int("epochs", epochs, 1, 1_000_000)
+    rate = usual_rate if learning_rate is None else options.check_number("learning_rate", learning_rate, 1e-9, 10)
+    orders, x_max = (
+        options.check_ngram_range("subwords", subwords, MAX_NGRAM),
+        options.check_number("x_max", x_max, 1e-3),
+    )
+    random = np.random.default_rng(options.check_int("seed", seed, 0, 2**64 - 1))
     texts, analyzer = with_analyzer(texts) if analyzer is None else (texts, as_analyzer(analyzer))
-    min_count, max_tokens = options.whole("min_count", min_count), options.whole_or_none("max_tokens", max_tokens)
+    min_count, max_tokens = (
+        options.check_int("min_count", min_count),
+        options.check_optional_int("max_tokens", max_tokens),
+    )
     threads = thread_count(threads)
 
     with progress_bar("Training", 1, progress) as report:
@@ -119,7 +128,9 @@ def train_vectors(
 
 def _check_start(vectors: object, method: str, dim: int | None) -> None:
     if not isinstance(vectors, WordVectors):
-        raise TypeError(f"start_from must be WordVectors, as from lx.read_vectors(path), not {options.shown(vectors)}.")
+        raise TypeError(
+            f"start_from must be WordVectors, as from lx.read_vectors(path), not {options.short_repr(vectors)}."
+        )
     if method in ("glove", "lsa"):
         raise ValueError(f'"{method}" fits the counts of one corpus. Go on with "skipgram", "cbow" or "fasttext".')
     if dim not in (None, vectors.dim):

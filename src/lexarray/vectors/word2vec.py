@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from lexarray import _core
-from lexarray.arrays.sequences import Sequences, offsets_of
+from lexarray.arrays.sequences import Sequences, lengths_to_offsets
 from lexarray.base.types import Doubles, Floats, Longs
 from lexarray.vectors.char_ngrams import CharNgrams, hashed_ngrams, mean_rows
 from lexarray.vectors.continuing import Start
@@ -44,7 +44,7 @@ def train(
         ngrams = hashed_ngrams([word[:_LONGEST_WORD] for word in words], orders, buckets)
         used, places = np.unique(ngrams.values, return_inverse=True)
         values = np.insert(places + n_words, ngrams.offsets[:-1], np.arange(n_words))
-        parts = Sequences(values, offsets_of(ngrams.lengths + 1))
+        parts = Sequences(values, lengths_to_offsets(ngrams.lengths + 1))
     inputs = job.random_rows(n_words if parts is None else parts.width, padded(job.dim), 1 / job.dim)
     outputs = job.zero_rows(n_words, padded(job.dim))
     keep, noise = keep_chances(job.counts, sample), np.power(job.counts, 0.75, dtype=np.float64)

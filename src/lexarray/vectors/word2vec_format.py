@@ -12,7 +12,7 @@ from typing import IO, TypeAlias
 
 import numpy as np
 
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.base.types import Array, Floats
 
 MAX_DIM = 100_000
@@ -33,7 +33,7 @@ Entry: TypeAlias = tuple[str, bytes, Callable[[], Array]]
 def write(path: Path, words: Sequence[str], matrix: Floats, *, binary: bool, gzipped: bool) -> None:
     if (odd := next(filter(_UNWRITABLE.search, words), None)) is not None:
         raise ValueError(
-            f"The word {shown(odd)} cannot be written in word2vec's formats. Use .save, which holds any word."
+            f"The word {short_repr(odd)} cannot be written in word2vec's formats. Use .save, which holds any word."
         )
     numbers = " ".join(["%.9g"] * matrix.shape[1])  # nine digits give a float32 back exactly
     with contextlib.ExitStack() as stack:
@@ -129,7 +129,7 @@ def _text_entries(lines: Iterator[tuple[int, bytes]], dim: int) -> Iterator[Entr
         earlier = numbers
         if len(numbers) < dim or (b" " in word.strip() and _DECIMAL.fullmatch(word.split()[-1])):
             raise ValueError(
-                f"the row on line {number} ({shown(line.split()[0].decode(errors='replace'))}) has "
+                f"the row on line {number} ({short_repr(line.split()[0].decode(errors='replace'))}) has "
                 f"{_trailing_numbers(line)} numbers, not {dim}. The file may be cut off: copy it again"
             )
         yield f"the row on line {number}", word, functools.partial(np.array, numbers, np.float32)

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lexarray.analysis.analyzer import Analyzer, as_analyzer
-from lexarray.arrays.dense_rows import row_lengths, unit_rows
+from lexarray.arrays.dense_rows import l2_normalize, row_norms
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.weighting import WEIGHTINGS, RowWriter, Weighting
+from lexarray.arrays.weighting import WEIGHTINGS, CsrBuilder, Weighting
 from lexarray.base import options, storage
-from lexarray.base.atomic_write import Replacements
+from lexarray.base.atomic_write import AtomicFiles
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import require_memory, thread_count, zeros
 from lexarray.base.state import Saved, State
@@ -24,7 +24,7 @@ from lexarray.vectors.char_ngrams import CharNgrams
 from lexarray.vectors.matching import Matcher
 from lexarray.words import passes
 from lexarray.words.batching import RowReader
-from lexarray.words.columns import peeked
+from lexarray.words.columns import peek_rows
 from lexarray.words.lexicon import Lexicon
 from lexarray.words.vocabulary import Vocabulary
 
@@ -67,7 +67,7 @@ class WordVectors(Saved):
     ) -> None:
         plain = isinstance(words, Vocabulary) and not words.reserved
         self.vocabulary = (
-            words if plain and isinstance(words, Vocabulary) else Vocabulary(options.strings("words", words))
+            words if plain and isinstance(words, Vocabulary) else Vocabulary(options.check_strings("words", words))
         )
         self.matrix: Floats = np.asanyarray(matrix, np.float32)
         if self.matrix.ndim != 2 or len(self.matrix) != len(self.vocabulary):
@@ -117,16 +117,18 @@ class WordVectors(Saved):
 
     def __getitem__(self, word: str) -> Floats:
         if not isinstance(word, str):
-            raise TypeError(f"Look up one word at a time, not {options.shown(word)}. For many, use .matrix_for(words).")
+            raise TypeError(
+                f"Look up one word at a time, not {options.short_repr(word)}. For many, use .matrix_for(words)."
+            )
         vectors, found = self.look_up([word])
         if not found[0]:
             tokens = self.analyzer(word)
             advice = (
-                f"The analyzer makes it {options.shown(tokens)}."
+                f"The analyzer makes it {options.short_repr(tokens)}."
                 if any(token in self for token in tokens)
                 else 'Train with a lower min_count, or with "fasttext".'
             )
-            raise KeyError(f"There is no vector for {options.shown(word)}. {advice}")
+            raise KeyError(f"There is no vector for {options.short_repr(word)}. {advice}")
         vector: Floats = vectors[0]
         return vector
 
@@ -145,28 +147,30 @@ class WordVectors(Saved):
             return self._nearest(self[word], k, [word])
         vector = np.asarray(word)
         if vector.shape != (self.dim,) or vector.dtype.kind not in "fiu":
-            raise TypeError(f"similar takes one word, or a vector of {self.dim} numbers, not {options.shown(word)}.")
+            raise TypeError(
+                f"similar takes one word, or a vector of {self.dim} numbers, not {options.short_repr(word)}."
+            )
         return self._nearest(vector.astype(np.float32), k, [])
 
     def similarity(self, a: str, b: str) -> float:
         """The cosine of two words' vectors."""
-        first, second = unit_rows(np.stack([self[a], self[b]]))
+        first, second = l2_normalize(np.stack([self[a], self[b]]))
         return float(np.clip(first @ second, -1, 1))
 
     def analogy(self, a: str, b: str, c: str, k: int = 1) -> list[tuple[str, float]]:
         """`a` is to `b` as `c` is to what? ("man", "king", "woman") should give "queen"."""
-        first, second, third = unit_rows(np.stack([self[a], self[b], self[c]]))
+        first, second, third = l2_normalize(np.stack([self[a], self[b], self[c]]))
         return self._nearest(second - first + third, k, [a, b, c])
 
     @cached_property
     def _lengths(self) -> Floats:
-        return row_lengths(self.matrix)
+        return row_norms(self.matrix)
 
     def _nearest(self, vector: Floats, k: int, excluded: list[str]) -> list[tuple[str, float]]:
-        cosines = np.clip(self.matrix @ unit_rows(vector[np.newaxis])[0] / self._lengths, -1, 1)
+        cosines = np.clip(self.matrix @ l2_normalize(vector[np.newaxis])[0] / self._lengths, -1, 1)
         skipped = list(set(map(self._id, excluded)) - {-1})
         cosines[skipped] = -np.inf
-        if (k := min(options.whole("k", k), len(self) - len(skipped))) == 0:
+        if (k := min(options.check_int("k", k), len(self) - len(skipped))) == 0:
             return []
         best = np.argpartition(-cosines, k - 1)[:k].astype(np.int32)
         best = best[np.lexsort((best, -cosines[best]))]
@@ -176,7 +180,7 @@ class WordVectors(Saved):
         """A row for each text: the mean of its words' vectors or, for LSA, its projection. Zeros if none is known."""
         threads = thread_count(threads)
         if self._lacks_analyzer:
-            first, texts = peeked(texts, 100)
+            first, texts = peek_rows(texts, 100)
             if any(isinstance(row, str) for row in first):
                 raise ValueError(
                     "These vectors were read without the analyzer that made their words, so texts would not find "
@@ -189,10 +193,10 @@ class WordVectors(Saved):
         tokens = counts.tokens  # in an order that the threads do not decide, or the sums would round differently
         vectors, found = self.look_up(tokens)
         if self.idf is None:
-            writer = RowWriter(len(tokens), Weighting(norm="l1"), np.float32, threads)
+            writer = CsrBuilder(len(tokens), Weighting(norm="l1"), np.float32, threads)
         else:
             weights = self.idf[list(map(self._id, tokens))].astype(np.float64)
-            writer = RowWriter(len(tokens), WEIGHTINGS["tfidf"], np.float32, threads, weights)
+            writer = CsrBuilder(len(tokens), WEIGHTINGS["tfidf"], np.float32, threads, weights)
         columns = np.empty(len(tokens), np.int32)
         columns[counts._order] = np.where(found, np.arange(len(tokens)), -1)
         return np.asarray(writer.add_all(rows, columns).finish() @ vectors)
@@ -207,7 +211,7 @@ class WordVectors(Saved):
         if missing:
             warnings.warn(
                 f"The vectors cover {share:.1%} of the vocabulary. The rows of {len(missing):,} tokens are zero: "
-                f"{options.shown(missing)}",
+                f"{options.short_repr(missing)}",
                 stacklevel=2,
             )
         return matrix
@@ -232,11 +236,11 @@ class WordVectors(Saved):
         self, path: PathLike, *, limit: int | None = 30_000, encoding: str = "utf-8"
     ) -> evaluation.Score:
         """The share of a file's rows `a b c d` that are answered rightly, among the first `limit` words."""
-        return evaluation.analogies(self, path, options.whole_or_none("limit", limit), encoding)
+        return evaluation.analogies(self, path, options.check_optional_int("limit", limit), encoding)
 
     def plot(self, words: Iterable[str], path: PathLike | None = None) -> Any:
         """A matplotlib figure of the words on their two principal components; saved if there is a `path`."""
-        chosen = options.strings("words", words)
+        chosen = options.check_strings("words", words)
         return plotting.plot(chosen, np.array([self[word] for word in chosen]), path)
 
     def write(self, path: PathLike, format: str = "text") -> None:
@@ -245,8 +249,8 @@ class WordVectors(Saved):
         If `embed` needs more than the words, such as a Korean analyzer, that goes into a second file, whose name
         adds ".analyzer". `read_vectors` looks for it.
         """
-        binary = options.choice("format", format, ("text", "binary")) == "binary"
-        with Replacements() as files:
+        binary = options.check_choice("format", format, ("text", "binary")) == "binary"
+        with AtomicFiles() as files:
             temporary, gzipped = files.new(path), os.fspath(path).lower().endswith(".gz")
             word2vec_format.write(temporary, self.words, self.matrix, binary=binary, gzipped=gzipped)
             analyzer_file.write(files, path, temporary, self._analyzer_file_state())
@@ -313,12 +317,12 @@ def _token_ids(vocabulary: Any) -> tuple[dict[str, int], int]:
             word: at for word, at in vocabulary.word_index.items() if 0 < at < size and word != vocabulary.oov_token
         }, size
     if isinstance(vocabulary, Mapping):
-        ids = {token: options.whole("An id", at, 0) for token, at in vocabulary.items()}
+        ids = {token: options.check_int("An id", at, 0) for token, at in vocabulary.items()}
         return ids, max(ids.values(), default=-1) + 1
     if isinstance(vocabulary, Encoder):
         vocabulary = vocabulary.vocabulary_
     if not isinstance(vocabulary, Lexicon):
-        vocabulary = Vocabulary(options.strings("vocabulary", vocabulary))
+        vocabulary = Vocabulary(options.check_strings("vocabulary", vocabulary))
     return {token: at for at, token in enumerate(vocabulary.tokens) if token not in vocabulary.reserved}, len(
         vocabulary
     )

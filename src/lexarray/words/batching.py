@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from lexarray import _core
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.base.types import Texts
 from lexarray.words.arrow_column import ArrowColumn, borrow
 from lexarray.words.columns import open_texts, read_row
@@ -34,7 +34,7 @@ class RowReader(NamedTuple):
     known_tokens: Container[str] = ()  # a model's, which may have been fitted on token lists with phrases
 
 
-def batches(texts: Texts, scheme: Scheme, threads: int, reader: RowReader, row: int = 0) -> Iterator[_core.Batch]:
+def iter_batches(texts: Texts, scheme: Scheme, threads: int, reader: RowReader, row: int = 0) -> Iterator[_core.Batch]:
     """Reads `texts` once. `row` numbers the first."""
     rows, convert = open_texts(texts), functools.partial(_convert, scheme, reader)
     fill: Callable[[_core.Batch], None]
@@ -95,4 +95,4 @@ def _pack_tokens(tokens: list[str] | _Packed, row: int) -> _Packed:
         return _core.pack(tokens)
     except TypeError:
         stray = next(token for token in tokens if not isinstance(token, str))
-        raise TypeError(f"The unit function must return strings, but gave {shown(stray)} for row {row}.") from None
+        raise TypeError(f"The unit function must return strings, but gave {short_repr(stray)} for row {row}.") from None

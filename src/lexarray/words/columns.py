@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.base.types import Texts
 from lexarray.words.arrow_column import ArrowColumn, rows_of
 
@@ -19,17 +19,18 @@ class TokenList(list[str]):
     """A row that is known to hold tokens, and is not checked again."""
 
 
-def wrap_in_list(text: str | bytes) -> str:
-    return f"One string is not a list of texts. Wrap it in a list: [{shown(text)}]."
+def single_string_message(text: str | bytes) -> str:
+    return f"One string is not a list of texts. Wrap it in a list: [{short_repr(text)}]."
 
 
-def refuse_frame(texts: Texts, error: type[Exception] = TypeError) -> None:
+def reject_dataframe(texts: Texts, error: type[Exception] = TypeError) -> None:
     """Iterating over a table gives its column names, which would be fitted as if they were the texts."""
     if hasattr(type(texts), "columns") or hasattr(type(texts), "column_names"):
         names = list(texts.column_names if hasattr(type(texts), "column_names") else texts.columns)
         example = "text" if "text" in names or not names else names[-1]
         raise error(
-            f"Got a whole table with the columns {shown(names)}. Pass the column of texts, such as df[{example!r}]."
+            f"Got a whole table with the columns {short_repr(names)}. Pass the column of texts, such as "
+            f"df[{example!r}]."
         )
 
 
@@ -38,10 +39,10 @@ def open_texts(texts: Texts) -> Iterable[Any]:
     if type(texts) is list:
         return texts
     if isinstance(texts, str | bytes):
-        raise TypeError(wrap_in_list(texts))
+        raise TypeError(single_string_message(texts))
     if isinstance(texts, PathLike):
         raise TypeError(f"Expected texts, but got a path. Read the file with lx.read({str(texts)!r}).")
-    refuse_frame(texts)
+    reject_dataframe(texts)
     if isinstance(texts, Mapping):
         raise TypeError("Expected texts, but got a dict. Pass its .values(), or the entry that holds the texts.")
     if isinstance(texts, np.ndarray) and texts.ndim == 2 and texts.shape[1] == 1:
@@ -49,7 +50,7 @@ def open_texts(texts: Texts) -> Iterable[Any]:
     if _is_arrow_backed(texts):
         return rows_of(texts.array.__arrow_array__() if type(texts).__module__.startswith("pandas") else texts)
     if not isinstance(texts, Iterable) or getattr(texts, "ndim", None) == 0:
-        raise TypeError(f"Expected a list or column of texts, but got {shown(texts)}.")
+        raise TypeError(f"Expected a list or column of texts, but got {short_repr(texts)}.")
     return texts
 
 
@@ -82,33 +83,35 @@ def read_row(item: Any, row: int) -> str | list[str]:
         if all(issubclass(kind, str) for kind in set(map(type, tokens))):
             return tokens
         stray = next(token for token in tokens if not isinstance(token, str))
-        raise TypeError(f"The token list in row {row} holds {shown(stray)}. Tokens must be strings: use str(token).")
+        raise TypeError(
+            f"The token list in row {row} holds {short_repr(stray)}. Tokens must be strings: use str(token)."
+        )
     remedy = (
         "Decode it first, as with .decode('utf-8')"
         if isinstance(item, bytes)
         else "Pass the column of texts, or convert it with str()"
     )
-    raise TypeError(f"Row {row} is {shown(item)} ({type(item).__name__}), not a text. {remedy}.")
+    raise TypeError(f"Row {row} is {short_repr(item)} ({type(item).__name__}), not a text. {remedy}.")
 
 
 def is_rereadable(rows: Iterable[Any]) -> bool:
     return isinstance(rows, list | tuple | ArrowColumn)
 
 
-def peeked(texts: Texts, count: int) -> tuple[list[Any], Texts]:
+def peek_rows(texts: Texts, count: int) -> tuple[list[Any], Texts]:
     """The first rows, and all the texts, still to be read once."""
     rest = iter(rows := open_texts(texts))
     first = list(itertools.islice(rest, count))
     return first, rows if is_rereadable(rows) else itertools.chain(first, rest)
 
 
-def rereadable(texts: Texts) -> Iterator[tuple[int, Any]]:
+def rereadable_chunks(texts: Texts) -> Iterator[tuple[int, Any]]:
     """The texts in as few parts as can each be read twice, with their first rows."""
     rows = open_texts(texts)
-    return iter([(0, rows)]) if is_rereadable(rows) else portions(rows)
+    return iter([(0, rows)]) if is_rereadable(rows) else iter_chunks(rows)
 
 
-def portions(texts: Texts, size: int = 4_000_000) -> Iterator[tuple[int, Any]]:
+def iter_chunks(texts: Texts, size: int = 4_000_000) -> Iterator[tuple[int, Any]]:
     """Cuts the texts into portions of about `size` characters that can be read twice, each with its first row."""
     rows = open_texts(texts)
     if isinstance(rows, ArrowColumn):
@@ -126,6 +129,6 @@ def portions(texts: Texts, size: int = 4_000_000) -> Iterator[tuple[int, Any]]:
         yield first, portion
 
 
-def listed(texts: Texts) -> list[Any]:
+def to_list(texts: Texts) -> list[Any]:
     """Each row as a text or a token list."""
-    return [row for _, portion in portions(texts) for row in portion]
+    return [row for _, portion in iter_chunks(texts) for row in portion]

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from lexarray.base.options import choice, flag
-from lexarray.words.scheme import Cut, Kind, Scheme
+from lexarray.base.options import check_bool, check_choice
+from lexarray.words.scheme import CharClass, Scheme, SplitMode
 
 KERAS_FILTERS = '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n'
 SKLEARN_PATTERN = r"(?u)\b\w\w+\b"
@@ -43,18 +43,22 @@ class KerasScheme(_PeerScheme):
         super().__post_init__()
         if not (isinstance(self.filters, str) and isinstance(self.separator, str) and self.separator):
             raise TypeError("A tokenizer's filters and split must be strings, and split cannot be empty.")
-        flag("char_level", self.char_level)
+        check_bool("char_level", self.char_level)
 
     @property
-    def cut(self) -> Cut:
-        return Cut.CHARS if self.char_level else Cut.WORDS
+    def cut(self) -> SplitMode:
+        return SplitMode.CHARS if self.char_level else SplitMode.WORDS
 
     @property
     def splits_in_python(self) -> bool:
         return not self.char_level and (self.function is not None or len(self.separator) > 1)
 
-    def kind(self, char: str) -> Kind:
-        return Kind.GAP if not self.char_level and (char == self.separator or char in self.filters) else Kind.PART
+    def kind(self, char: str) -> CharClass:
+        return (
+            CharClass.GAP
+            if not self.char_level and (char == self.separator or char in self.filters)
+            else CharClass.PART
+        )
 
     def split_one(self, text: str) -> list[str]:
         if self.function is not None:
@@ -82,9 +86,9 @@ class SklearnScheme(_PeerScheme):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        choice("analyzer", self.analyzer, ("word", "char", "char_wb"))
+        check_choice("analyzer", self.analyzer, ("word", "char", "char_wb"))
         if self.strip_accents is not None:
-            choice("strip_accents", self.strip_accents, ("ascii", "unicode"))
+            check_choice("strip_accents", self.strip_accents, ("ascii", "unicode"))
         if re.compile(self.pattern).groups > 1:
             raise ValueError("A token pattern can capture one group at most.")
 
@@ -93,10 +97,10 @@ class SklearnScheme(_PeerScheme):
         return self.pattern.removeprefix("(?u)")
 
     @property
-    def cut(self) -> Cut:
+    def cut(self) -> SplitMode:
         if self.analyzer == "word":
-            return Cut.LONG_WORDS if self._bare_pattern in _LONG_WORDS else Cut.WORDS
-        return Cut.CHARS if self.analyzer == "char" else Cut.CHARS_IN_WORDS
+            return SplitMode.LONG_WORDS if self._bare_pattern in _LONG_WORDS else SplitMode.WORDS
+        return SplitMode.CHARS if self.analyzer == "char" else SplitMode.CHARS_IN_WORDS
 
     @property
     def splits_in_python(self) -> bool:
@@ -114,12 +118,12 @@ class SklearnScheme(_PeerScheme):
         # Stripping comes after lowering and can bring capitals back: ™ becomes TM.
         return text if self.strip_accents else super().clean(text)
 
-    def kind(self, char: str) -> Kind:
+    def kind(self, char: str) -> CharClass:
         if self.analyzer == "char":
-            return Kind.SPACE if char.isspace() else Kind.PART
+            return CharClass.SPACE if char.isspace() else CharClass.PART
         if self.analyzer == "char_wb" or self._bare_pattern in _UNSPACED:
-            return Kind.GAP if char.isspace() else Kind.PART
-        return Kind.PART if char.isalnum() or char == "_" else Kind.GAP
+            return CharClass.GAP if char.isspace() else CharClass.PART
+        return CharClass.PART if char.isalnum() or char == "_" else CharClass.GAP
 
     def split_one(self, text: str) -> list[str]:
         return super().split_one(text) if self.function else re.findall(self.pattern, self.clean(text))

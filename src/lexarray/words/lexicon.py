@@ -36,7 +36,7 @@ class Lexicon(Saved):
     def __getitem__(self, token: str) -> int:
         if not isinstance(token, str):
             raise TypeError(
-                f"A vocabulary maps tokens to ids. For the token of an id, use .tokens[{options.shown(token)}]."
+                f"A vocabulary maps tokens to ids. For the token of an id, use .tokens[{options.short_repr(token)}]."
             )
         if (found := self.get(token)) is None:
             raise KeyError(token)
@@ -61,9 +61,9 @@ class Buckets(Lexicon):
     __iter__ = None
 
     def __init__(self, size: int, reserved: Iterable[str] = (), *, _signed: bool = False) -> None:
-        names = dict.fromkeys(options.strings("reserved", reserved))
+        names = dict.fromkeys(options.check_strings("reserved", reserved))
         self.reserved = {token: at for at, token in enumerate(names)}
-        self._size = options.whole(f"buckets, which counts the {len(names)} reserved,", size, len(names) + 1)
+        self._size = options.check_int(f"buckets, which counts the {len(names)} reserved,", size, len(names) + 1)
         self._signed = _signed  # then an id is twice the bucket, plus 1 if the token counts as -1
 
     def __len__(self) -> int:
@@ -83,7 +83,7 @@ class Buckets(Lexicon):
         return isinstance(other, Buckets) and self._state() == other._state()
 
     def __repr__(self) -> str:
-        return f"Buckets({self._size}, reserved={options.shown(list(self.reserved))})"
+        return f"Buckets({self._size}, reserved={options.short_repr(list(self.reserved))})"
 
     def _state(self) -> State:
         return State({"size": self._size, "reserved": list(self.reserved), "signed": self._signed})

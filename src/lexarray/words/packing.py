@@ -10,7 +10,7 @@ from lexarray.base.types import Array, Ids
 SKIP = object()  # marks what _core.rows_of_objects leaves out
 
 
-def table_of(packed: bytes, hidden: Sequence[int] = ()) -> _core.TokenTable:
+def unpack_table(packed: bytes, hidden: Sequence[int] = ()) -> _core.TokenTable:
     """The tokens that `_core.pack` wrote. Those with the sorted `hidden` ids are never found."""
     table = _core.TokenTable()
     table.add_packed(packed, hidden)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from lexarray import _core
 from lexarray.analysis.counts import Counts
 from lexarray.base.types import Texts
-from lexarray.words.batching import RowReader, batches
-from lexarray.words.columns import rereadable
+from lexarray.words.batching import RowReader, iter_batches
+from lexarray.words.columns import rereadable_chunks
 from lexarray.words.lexicon import Buckets, Lexicon
 from lexarray.words.packing import SKIP, all_tokens
 from lexarray.words.scheme import Scheme
 from lexarray.words.stem_table import StemTable
 from lexarray.words.stemming import Stemming
-from lexarray.words.table_rows import refuse_table_rows
+from lexarray.words.table_rows import reject_table_rows
 from lexarray.words.vocabulary import Vocabulary
 
 # The words whose pieces a pass remembers. Past that it forgets them all, so that its memory stays bounded.
@@ -121,8 +121,8 @@ def _pass(
 
 def _run(texts: Texts, passes: Sequence[_Pass], threads: int, reader: RowReader) -> list[_core.IdRows]:
     if not any(one.scheme.allows_phrases for one in passes):
-        texts = refuse_table_rows(texts, reader.known_tokens)
-    for row, part in rereadable(texts) if len(passes) > 1 else [(0, texts)]:
+        texts = reject_table_rows(texts, reader.known_tokens)
+    for row, part in rereadable_chunks(texts) if len(passes) > 1 else [(0, texts)]:
         for scheme, one, _ in passes:
-            one.run(batches(part, scheme, threads, reader, row), scheme.page, scheme.clean, threads)
+            one.run(iter_batches(part, scheme, threads, reader, row), scheme.page, scheme.clean, threads)
     return [one.native.finish() for one in passes]

@@ -10,18 +10,18 @@ from typing import Any, ClassVar, TypeAlias
 
 from lexarray import _core
 from lexarray.base.locks import cached_property
-from lexarray.base.options import shown
-from lexarray.base.state import CannotLoadError, State
-from lexarray.words.packing import table_of
+from lexarray.base.options import short_repr
+from lexarray.base.state import LoadError, State
+from lexarray.words.packing import unpack_table
 from lexarray.words.stem_table import StemTable
 from lexarray.words.stemming import Stemming
 
 MAX_NGRAM = 32
 
-Split: TypeAlias = Callable[[str], Iterable[str]]
+TokenizeFunction: TypeAlias = Callable[[str], Iterable[str]]
 
 
-class Kind(enum.IntEnum):
+class CharClass(enum.IntEnum):
     """What a character is to the scanner. Mirrored in core/words/alphabet.hpp."""
 
     GAP = 0  # separates tokens
@@ -38,7 +38,7 @@ class Kind(enum.IntEnum):
     SPACE = 11  # a run of two or more becomes one space
 
 
-class Cut(enum.IntEnum):
+class SplitMode(enum.IntEnum):
     """What the tokens are. Mirrored in core/words/scheme.hpp."""
 
     WORDS = 0
@@ -75,7 +75,7 @@ class Scheme:
     stem: str | None = field(default=None, repr=False)
     ngrams: tuple[int, int] = field(default=(1, 1), repr=False)
 
-    function: Split | None = field(default=None, hash=False)
+    function: TokenizeFunction | None = field(default=None, hash=False)
     stem_table: StemTable | None = field(default=None, repr=False, compare=False)  # of the fit that this belongs to
 
     def __post_init__(self) -> None:
@@ -104,7 +104,7 @@ class Scheme:
 
     @cached_property
     def compiled(self) -> _core.Scheme:
-        stop_words = table_of(_core.pack(self.clean_stop_words(list(self.stop_words))))
+        stop_words = unpack_table(_core.pack(self.clean_stop_words(list(self.stop_words))))
         return _core.Scheme(self.alphabet(), self.cut, *self.ngrams, self.min_length, stop_words, None)
 
     def alphabet(self) -> _core.Alphabet:
@@ -124,14 +124,14 @@ class Scheme:
     @property
     def glue(self) -> str:
         """What stands between tokens when they are written out as a text."""
-        return "" if self.cut in (Cut.CHARS, Cut.CHARS_IN_WORDS) else " "
+        return "" if self.cut in (SplitMode.CHARS, SplitMode.CHARS_IN_WORDS) else " "
 
     def text_of(self, tokens: list[str]) -> str:
         return self.glue.join(tokens)
 
     @property
-    def cut(self) -> Cut:
-        return Cut.WORDS
+    def cut(self) -> SplitMode:
+        return SplitMode.WORDS
 
     @property
     def rewrite(self) -> Callable[[str], str] | None:
@@ -147,7 +147,7 @@ class Scheme:
         """Whether token lists may be made of phrases: a user's function may produce such tokens itself."""
         return self.function is not None
 
-    def kind(self, char: str) -> Kind:
+    def kind(self, char: str) -> CharClass:
         """What a character of a cleaned text is."""
         raise NotImplementedError
 
@@ -175,7 +175,8 @@ class Scheme:
         tokens = self.function(text)
         if isinstance(tokens, str) or not isinstance(tokens, Iterable):
             raise TypeError(
-                f"The unit function must return a list of strings, but gave {shown(tokens)} for {shown(text)}."
+                f"The unit function must return a list of strings, but gave {short_repr(tokens)} for "
+                f"{short_repr(text)}."
             )
         return list(tokens)
 
@@ -190,17 +191,17 @@ class Scheme:
             cleaned, flags = char, flags | Context.ALWAYS
         elif flags & Context.SPACE:
             cleaned = char  # the table is for where it stays
-        kind = self.kind(cleaned) if cleaned else Kind.DROP
-        written = b"\xff" if kind is Kind.GAP else cleaned.encode("utf-8", "surrogatepass")
+        kind = self.kind(cleaned) if cleaned else CharClass.DROP
+        written = b"\xff" if kind is CharClass.GAP else cleaned.encode("utf-8", "surrogatepass")
         return struct.pack("4sBBBB", written, len(written), kind, flags, warns)
 
 
-def restored_function(state: State) -> Split | None:
+def restored_function(state: State) -> TokenizeFunction | None:
     if (name := state.settings["function"]) is None:
         return None
     if not state.functions:
-        raise CannotLoadError(
-            f"This model cuts its texts with the function {shown(name)}, and a saved file holds no code. "
+        raise LoadError(
+            f"This model cuts its texts with the function {short_repr(name)}, and a saved file holds no code. "
             "Pass the same function again: lx.load(path, unit=function)."
         )
     return state.functions.popleft()

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from lexarray.base.locks import cached_property
-from lexarray.base.options import choice
+from lexarray.base.options import check_choice
 from lexarray.base.state import State
 from lexarray.words import cleaning, unifying
-from lexarray.words.scheme import Context, Cut, Kind, Scheme, restored_function
+from lexarray.words.scheme import CharClass, Context, Scheme, SplitMode, restored_function
 
 _WRITTEN_UNSPACED = ("CJK UNIFIED IDEOGRAPH", "CJK COMPATIBILITY IDEOGRAPH", "HIRAGANA", "HENTAIGANA")
 _HAN_SIGNS = "々〇〻"
@@ -18,7 +18,7 @@ _JOINERS = "\u200c\u200d"
 
 
 @dataclass(frozen=True, kw_only=True)
-class NativeScheme(Scheme):
+class StandardScheme(Scheme):
     name: ClassVar[str] = "native"
 
     unit: Any = field(default="word", hash=False)  # as the Analyzer was given it
@@ -29,40 +29,40 @@ class NativeScheme(Scheme):
     @classmethod
     def restore_unit(cls, state: State) -> Any:
         function = restored_function(state)
-        return choice("unit", state.settings["unit"], ("word", "space", "char")) if function is None else function
+        return check_choice("unit", state.settings["unit"], ("word", "space", "char")) if function is None else function
 
     @property
-    def cut(self) -> Cut:
-        return Cut.CHARS if self.unit == "char" else Cut.WORDS
+    def cut(self) -> SplitMode:
+        return SplitMode.CHARS if self.unit == "char" else SplitMode.WORDS
 
     @property
     def rewrite(self) -> Callable[[str], str] | None:
         return cleaning.strip_html if "html" in self.remove else None
 
-    def kind(self, char: str) -> Kind:
+    def kind(self, char: str) -> CharClass:
         if self.unit == "char":
-            return Kind.PART
+            return CharClass.PART
         if char.isspace():
-            return Kind.GAP
-        other = Kind.GAP if self.unit == "word" else Kind.PART
-        if other is Kind.PART and not self.symbols:
-            return Kind.PART
+            return CharClass.GAP
+        other = CharClass.GAP if self.unit == "word" else CharClass.PART
+        if other is CharClass.PART and not self.symbols:
+            return CharClass.PART
         category = unicodedata.category(char)
         if char in cleaning.APOSTROPHES:
-            return Kind.QUOTE if self.symbols else Kind.INNER
+            return CharClass.QUOTE if self.symbols else CharClass.INNER
         if char in _JOINERS:
-            return Kind.JOINER
+            return CharClass.JOINER
         if _is_selector(char) or (self.symbols and _is_emoji_modifier(char)):
-            return Kind.TRAIL
+            return CharClass.TRAIL
         if category[0] == "M":
-            return Kind.MARK
+            return CharClass.MARK
         if category[0] in "LN" or char == "_":
             alone = char in _HAN_SIGNS or (char > "\u3000" and unicodedata.name(char, "").startswith(_WRITTEN_UNSPACED))
-            return Kind.SOLO if alone and self.unit == "word" else Kind.PART
+            return CharClass.SOLO if alone and self.unit == "word" else CharClass.PART
         # The emoji blocks count whole, so that emoji newer than this Python are tokens too.
         if self.symbols and (category[0] == "S" or "\U0001f000" <= char <= "\U0001faff"):
-            return Kind.FLAG if "\U0001f1e6" <= char <= "\U0001f1ff" else Kind.SYMBOL
-        return Kind.SOLO if self.symbols and category[0] == "P" else other
+            return CharClass.FLAG if "\U0001f1e6" <= char <= "\U0001f1ff" else CharClass.SYMBOL
+        return CharClass.SOLO if self.symbols and category[0] == "P" else other
 
     def clean(self, text: str) -> str:
         by_word = self.unit == "word"

@@ -113,8 +113,8 @@ class StemTable:
             if lengths.min(initial=0) < 0:
                 raise ValueError("a stem has a negative length")
             hashed = (_Entries(keys, lengths, state.array("masked_stems", np.uint8, int(lengths.sum()))),)
-        versions = frozenset(options.strings("versions", state.settings["versions"]))
-        return StemTable(versions, options.flag("complete", state.settings["complete"]), hashed=hashed)
+        versions = frozenset(options.check_strings("versions", state.settings["versions"]))
+        return StemTable(versions, options.check_bool("complete", state.settings["complete"]), hashed=hashed)
 
 
 def _is_text(stem: bytes) -> bool:

@@ -7,8 +7,8 @@ import warnings
 import numpy as np
 import Stemmer
 
-from lexarray.base.options import shown
-from lexarray.base.state import CannotLoadError, State
+from lexarray.base.options import short_repr
+from lexarray.base.state import LoadError, State
 from lexarray.base.types import Ids
 from lexarray.words.stem_table import StemTable
 
@@ -70,10 +70,11 @@ def unrecorded() -> StemTable:
 def restored_table(state: State, language: object) -> StemTable | None:
     """Warns if another version made the stems, unless the table has them all."""
     table = StemTable.restore(state)
-    made_with = shown(", ".join(sorted(table.versions)))
+    made_with = short_repr(", ".join(sorted(table.versions)))
     if is_foreign(table) and isinstance(language, str) and language not in languages():
-        raise CannotLoadError(
-            f"This model stems {shown(language)}, which PyStemmer {version()} lacks. Install PyStemmer {made_with}."
+        raise LoadError(
+            f"This model stems {short_repr(language)}, which PyStemmer {version()} lacks. Install PyStemmer "
+            f"{made_with}."
         )
     if table.is_complete or "any_stemmer" in state.waivers:
         return None if table.is_empty else table

@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.base.types import Texts
-from lexarray.words.columns import TokenList, peeked
+from lexarray.words.columns import TokenList, peek_rows
 
 _SAMPLE = 200  # rows, and cells of each
 _SEVERAL_WORDS = re.compile(r"\S\s+\S|\w[，。、！？]")
 
 
-def refuse_table_rows(texts: Texts, known: Container[str] = ()) -> Texts:
+def reject_table_rows(texts: Texts, known: Container[str] = ()) -> Texts:
     """Returns the texts, still to be read once. Phrases are taken for tokens if one of them is a `known` token."""
     if type(texts) is list and texts and _needs_no_check(texts[0]):
         return texts
-    first, texts = peeked(texts, 1)
+    first, texts = peek_rows(texts, 1)
     if first and not _needs_no_check(first[0]):
-        first, texts = peeked(texts, _SAMPLE)
+        first, texts = peek_rows(texts, _SAMPLE)
         _check([cells for cells in map(_cells, first) if cells], known)
     return texts
 
@@ -56,7 +56,8 @@ def _check(rows: list[list[str]], known: Container[str]) -> None:
     most_in_a_column = max(Counter(at for _, at in phrases).values())
     if 2 * len(phrases) > sum(map(len, rows)) or (is_rectangular and 2 * most_in_a_column > len(rows)):
         raise ValueError(
-            f"Rows such as {shown(phrases[0][0])} would be taken for lists of tokens, but they hold whole texts. Join "
+            f"Rows such as {short_repr(phrases[0][0])} would be taken for lists of tokens, but they hold whole texts. "
+            "Join "
             "each row's cells: [' '.join(row) for row in rows], or df['subject'] + ' ' + df['body']. If they are "
             "tokens, replace their spaces: token.replace(' ', '_')."
         )

@@ -7,11 +7,11 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.base.locks import cached_property
-from lexarray.base.options import shown, whole
+from lexarray.base.options import check_int, short_repr
 from lexarray.base.state import State
 from lexarray.base.types import Array, Ids
 from lexarray.words.lexicon import Lexicon
-from lexarray.words.packing import all_tokens, table_of, token_array
+from lexarray.words.packing import all_tokens, token_array, unpack_table
 
 
 class Vocabulary(Lexicon):
@@ -32,7 +32,9 @@ class Vocabulary(Lexicon):
         listed = [token for token in reserved if token not in present] + listed
         if len(set(listed)) < len(listed):
             repeated = Counter(listed).most_common(1)[0][0]
-            raise ValueError(f"The vocabulary lists {shown(repeated)} more than once. Each token can have only one id.")
+            raise ValueError(
+                f"The vocabulary lists {short_repr(repeated)} more than once. Each token can have only one id."
+            )
         hidden = set(reserved)
         self._fill(_core.pack(listed), [at for at, token in enumerate(listed) if token in hidden])
 
@@ -44,7 +46,7 @@ class Vocabulary(Lexicon):
         return vocabulary
 
     def _fill(self, packed: bytes, reserved_ids: list[int]) -> None:
-        self._table = table_of(packed, reserved_ids)
+        self._table = unpack_table(packed, reserved_ids)
         self.reserved = dict(zip(self._table.tokens(np.array(reserved_ids, np.int32)), reserved_ids, strict=True))
 
     def _plus(self, table: _core.TokenTable, ids: Ids, threads: int) -> "Vocabulary":
@@ -59,7 +61,7 @@ class Vocabulary(Lexicon):
 
     def _lacks(self, table: _core.TokenTable, threads: int) -> Array:
         """Which tokens of `table` are not here, reserved or otherwise."""
-        return table_of(self._table.packed()).find_all(table, threads) < 0
+        return unpack_table(self._table.packed()).find_all(table, threads) < 0
 
     @property
     def tokens(self) -> list[str]:
@@ -91,7 +93,7 @@ class Vocabulary(Lexicon):
 
     def __repr__(self) -> str:
         first = self._table.tokens(np.arange(min(len(self._table), 7), dtype=np.int32))
-        return f"<Vocabulary of {len(self):,}: {shown(first)}>"
+        return f"<Vocabulary of {len(self):,}: {short_repr(first)}>"
 
     def _state(self) -> State:
         return State({"reserved": list(self.reserved.values())}, {"tokens": token_array(self._table)})
@@ -99,6 +101,6 @@ class Vocabulary(Lexicon):
     def _restore(self, state: State) -> None:
         packed = state.packed("tokens")
         size = packed.count(b"\xff")
-        self._fill(packed, sorted(whole("A reserved id", at, 0, size - 1) for at in state.settings["reserved"]))
+        self._fill(packed, sorted(check_int("A reserved id", at, 0, size - 1) for at in state.settings["reserved"]))
         if len(self._table) != size or any(self._table.find(token) >= 0 for token in self.reserved):
             raise ValueError("a token is listed twice")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer
-from lexarray.arrays.dense_rows import unit_rows
+from lexarray.arrays.dense_rows import l2_normalize
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Texts
 from lexarray.classify.explaining import WORD, tokens_of_words
@@ -24,7 +24,7 @@ class Centred:
 
     @staticmethod
     def of(vectors: Floats) -> "Centred":
-        vectors = unit_rows(vectors)
+        vectors = l2_normalize(vectors)
         centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         vectors -= centre
         length = float(np.sqrt(np.einsum("ij,ij->", vectors, vectors, dtype=np.float64) / len(vectors)))
@@ -44,7 +44,7 @@ class Meaning:
 
     def centred_vectors(self, texts: Texts, threads: int) -> tuple[Floats, Array]:
         """With a mask of the texts that have a vector. A blank one has none, and one of unknown words may not."""
-        vectors = unit_rows(self.embedder._embedded(texts, threads))
+        vectors = l2_normalize(self.embedder._embedded(texts, threads))
         known = vectors.any(axis=1) & np.array([any(map(str.strip, text)) for text in texts], bool)
         return vectors - self.centre, known
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.analysis.counts import Counts
-from lexarray.arrays.sparse_rows import SparseRows, places_in
+from lexarray.arrays.sparse_rows import SparseRows, positions_in
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.vectorizer_model import NoTokenLeftError
-from lexarray.arrays.weighting import RowWriter, Weighting
+from lexarray.arrays.weighting import CsrBuilder, Weighting
 from lexarray.base.locks import cached_property
 from lexarray.base.options import MAX_ID
 from lexarray.base.state import State
@@ -94,7 +94,7 @@ class Features:
             if self.buckets is not None:
                 for first in range(0, len(ids), IDS_AT_A_TIME):
                     some = ids[first : first + IDS_AT_A_TIME]
-                    some[:] = places_in(self.buckets, some + start)
+                    some[:] = positions_in(self.buckets, some + start)
             elif start:
                 np.add(ids, start, out=ids, where=ids >= 0)
             yield ids, offsets
@@ -105,10 +105,10 @@ class Features:
         if isinstance(columns, Vocabulary):
             return columns._ids_of(counts._table, threads)
         assert self.buckets is not None
-        return places_in(self.buckets, np.array([columns[token] for token in all_tokens(counts._table)], np.int32))
+        return positions_in(self.buckets, np.array([columns[token] for token in all_tokens(counts._table)], np.int32))
 
     def rows(self, ids: Ids, offsets: Longs, threads: int) -> SparseRows:
-        writer = RowWriter(len(self), self.front._fitted().blocks[0].weighting, np.float32, threads)
+        writer = CsrBuilder(len(self), self.front._fitted().blocks[0].weighting, np.float32, threads)
         writer.add(ids, offsets)
         return writer.take()
 

@@ -201,7 +201,7 @@ class LinearModel:
             features,
             Planes.restore(state.part("planes"), len(features), target.outputs),
             Calibration(scales, shifts),
-            Fallback(prior, options.number("enough", state.settings["enough"], 0, 1)),
+            Fallback(prior, options.check_number("enough", state.settings["enough"], 0, 1)),
             Vocabulary._restored(state.part("words")) if "words" in state.settings else None,
             meaning=Meaning.restore(state.part("meaning"), target.outputs) if "meaning" in state.settings else None,
         )

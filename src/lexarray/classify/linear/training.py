@@ -14,7 +14,7 @@ import numpy as np
 from lexarray import _core
 from lexarray.analysis.analyzer import as_analyzer
 from lexarray.arrays.sparse_rows import SparseRows
-from lexarray.base.thread_pool import in_threads
+from lexarray.base.thread_pool import run_in_threads
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
 from lexarray.classify import splits
 from lexarray.classify.calibration import Calibration
@@ -79,7 +79,7 @@ def fit_linear(job: Job, settings: LinearSettings) -> LinearModel:
             trainer.validate,
             functools.partial(trainer.planes, choices[0]),
         ]
-        (held, margins), fitted = in_threads(both, 2)
+        (held, margins), fitted = run_in_threads(both, 2)
     else:
         held, margins = trainer.validate()
     truth, weights = job.truth[held], job.weights[held]
@@ -121,7 +121,7 @@ def _best(job: Job, margins: dict[_Choice, Floats], truth: Array, weights: Doubl
         losses = job.target.row_losses(calibration(scores), truth) * weights if len(margins) > 1 else weights
         return _Trial(choice, calibration, losses)
 
-    trials = in_threads([functools.partial(tried, choice) for choice in margins], job.threads)
+    trials = run_in_threads([functools.partial(tried, choice) for choice in margins], job.threads)
     mixes = [functools.reduce(_winner, own) for _, own in itertools.groupby(trials, lambda one: one.choice.mix)]
     if len(mixes) == 1 or not len(truth):
         return mixes[0][:2]
@@ -218,7 +218,7 @@ class _Trainer:
 
     def _run(self, tasks: list[Any], stop: threading.Event | None) -> Iterator[Any]:
         """With `stop`, this is itself a task, and starts no threads."""
-        for result in in_threads(tasks, self.job.threads) if stop is None else (task(stop) for task in tasks):
+        for result in run_in_threads(tasks, self.job.threads) if stop is None else (task(stop) for task in tasks):
             self._done += 1
             self.job.report(min(self._done / self._steps, 1), "")
             yield result

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lexarray import _core
-from lexarray.arrays.sequences import offsets_of
+from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base import options
 from lexarray.base.locks import cached_property
@@ -44,7 +44,7 @@ class SparseWeights:
     def column(self, output: int, ngrams: Array) -> Doubles:
         """These n-grams' weights for one output."""
         counts = self.offsets[ngrams + 1] - self.offsets[ngrams]
-        places = np.repeat(self.offsets[ngrams] - offsets_of(counts)[:-1], counts) + np.arange(counts.sum())
+        places = np.repeat(self.offsets[ngrams] - lengths_to_offsets(counts)[:-1], counts) + np.arange(counts.sum())
         own = self.values[places] * (self.outputs[places] == output)
         return np.bincount(np.repeat(np.arange(len(ngrams)), counts), own, len(ngrams)).astype(np.float64)
 
@@ -60,10 +60,10 @@ class SparseWeights:
 
     @staticmethod
     def restore(state: State, ngrams: int, widths: set[int]) -> "SparseWeights":
-        if (width := options.whole("width", state.settings["width"])) not in widths:
+        if (width := options.check_int("width", state.settings["width"])) not in widths:
             raise ValueError(f"it has weights for {width} outputs")
         index = np.uint8 if width < 256 else np.uint16
-        offsets = offsets_of(state.array("counts", index, ngrams))
+        offsets = lengths_to_offsets(state.array("counts", index, ngrams))
         kind = np.float16 if state.arrays["values"].dtype == np.float16 else np.float32
         values, outputs = (
             state.array("values", kind, offsets[-1]),
@@ -121,4 +121,4 @@ def pruned(weights: Floats, scales: Floats) -> Any:
     limits = _NEGLIGIBLE * np.sqrt(np.einsum("ij,ij->j", weights, weights) / present).astype(np.float32)
     ngrams, outputs = np.divmod(np.flatnonzero(np.abs(weights) > limits), weights.shape[1])
     values = np.clip(weights[ngrams, outputs] * scales[ngrams], -6e4, 6e4).astype(np.float16).astype(np.float32)
-    return csr_array((values, outputs, offsets_of(np.bincount(ngrams, minlength=len(weights)))), weights.shape)
+    return csr_array((values, outputs, lengths_to_offsets(np.bincount(ngrams, minlength=len(weights)))), weights.shape)

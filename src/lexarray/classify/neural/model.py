@@ -135,7 +135,9 @@ class NeuralModel:
             raise ValueError("its vectorizer does not give float32")
         # Built without memory, so that only sizes which the file really holds are ever allocated.
         with torch.device("meta"):
-            network = network_for(front, target, model, settings, options.flag("shortcut", state.settings["shortcut"]))
+            network = network_for(
+                front, target, model, settings, options.check_bool("shortcut", state.settings["shortcut"])
+            )
         shapes = {name: weights.shape for name, weights in network.state_dict().items()}
         saved = {
             name: torch.from_numpy(state.array(f"network.{name}", np.float32, *shape)) for name, shape in shapes.items()

@@ -9,9 +9,9 @@ import torch
 from torch import nn
 
 from lexarray.analysis.analyzer import Analyzer
-from lexarray.arrays.dense_rows import unit_rows
+from lexarray.arrays.dense_rows import l2_normalize
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.sequences import Sequences, stacked
+from lexarray.arrays.sequences import Sequences, concatenate_results
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.machine import require_memory
@@ -44,7 +44,7 @@ def fit_network(model: str, job: Job, settings: NetworkSettings) -> NeuralModel:
     )
     held, front = held[order], _front(job, settings)
     first = (front.transform if front.__sklearn_is_fitted__() else front.fit_transform)(job.texts[:split])
-    rows = network_rows(stacked([first, front.transform(job.texts[split:])]), settings)
+    rows = network_rows(concatenate_results([first, front.transform(job.texts[split:])]), settings)
     vectors = None
     if isinstance(settings, EmbeddingSettings):
         if (vectors := settings.vectors) is None and settings.freeze:
@@ -101,7 +101,7 @@ def _start_from(vectors: WordVectors, fitted: NeuralModel, rows: Sequences, job:
         weights.copy_(torch.where(start.any(dim=1, keepdim=True), start, weights))
         parts = (fitted.padded(rows[first : first + 256])[0] for first in range(0, len(rows), 256))
         sums = [network.embedding(torch.from_numpy(ids)).sum(1).numpy() for ids in parts]
-        slopes, biases = _linear_fit(unit_rows(np.concatenate(sums)), job)
+        slopes, biases = _linear_fit(l2_normalize(np.concatenate(sums)), job)
         network.shortcut.weight.copy_(torch.from_numpy(slopes.T))
         network.shortcut.bias.copy_(torch.from_numpy(biases))
         for last in network.dense[-1].parameters():

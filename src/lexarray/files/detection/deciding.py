@@ -2,7 +2,7 @@
 
 import re
 
-from lexarray.base.archives import start_of
+from lexarray.base.archives import peek
 from lexarray.files.formats.delimited import delimited_layout
 from lexarray.files.formats.json_records import json_layout
 from lexarray.files.formats.lines import fasttext_layout, has_fasttext_labels, lines_layout
@@ -31,7 +31,7 @@ _JSON = re.compile(
 
 def decide(source: Source, request: Request) -> Layout:
     with source.binary() as (file, suffix):
-        magic = start_of(file, 16)
+        magic = peek(file, 16)
     for signature, what in _UNREAD.items():
         if magic.startswith(signature):
             raise source.error(f"this is {what}.")

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.files.cells import ABSENT, reach
 from lexarray.files.detection.evidence import HEAD_ROWS
 from lexarray.files.layout import LABEL_NAMES, TEXT_NAMES, Steps, question
@@ -45,7 +45,9 @@ def inner_table(sample: Objects, request: Request, source: Source) -> InnerTable
         rivals = [".".join(keys) for keys, items in lists.items() if _may_hold_texts(keys[-1], items[0])]
         if rivals and not request.text and len(set(own)) == 1:
             remedy = f"Choose with --text NAME (in Python, text=...). For a field of the list, write {rivals[0]}.NAME."
-            raise question(source, f"the texts could be {shown(own[0])}, or lie in {shown(rivals)}", sample, remedy)
+            raise question(
+                source, f"the texts could be {short_repr(own[0])}, or lie in {short_repr(rivals)}", sample, remedy
+            )
         return None
     # A record may have a text under an unknown name, and a list of something else.
     has_prose = any(" " in cell for cell in sample[0].values() if isinstance(cell, str))

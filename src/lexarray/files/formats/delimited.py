@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from lexarray.base.csv_parser import Broken, Dialect, NumberedRows, parse_rows
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.files.detection import quoting, separators
 from lexarray.files.detection.evidence import Sample, has_column_word, holds_names, is_name, sampled
 from lexarray.files.formats.grid import AS_LINES, grid_layout
@@ -91,7 +91,7 @@ def _is_lone_column(sample: Sample, head: Head, request: Request, source: Source
     first = rows[0][0]
     may_be_name = len(rows[0]) == 1 < len(rows) and is_name(first) and (has_column_word(first) or first == "0")
     if is_quoted or (may_be_name and request.header is None):
-        problem = "its quotes could be text or enclose cells" if is_quoted else f"{shown(first)} could be a header"
+        problem = "its quotes could be text or enclose cells" if is_quoted else f"{short_repr(first)} could be a header"
         remedy = f"If this is a table of one column, add --input-format csv, with --header if it has one. {AS_LINES}"
         raise question(source, problem, lines, remedy)
     return False

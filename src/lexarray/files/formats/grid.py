@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lexarray.base.csv_parser import MAX_LINE, Broken, NumberedRows, Restart
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.files.detection.evidence import Sample, as_words, filled, survey_header_rows, used_width
 from lexarray.files.detection.header import header_row
 from lexarray.files.layout import Columns, Layout, Records, Skipped, choose
@@ -121,7 +121,7 @@ class _Grid:
             hints.append("If each row starts with a name of its own, as R writes it, add --row-names (row_names=True).")
         if any('\\"' in cell or cell.endswith("\\") for cell in cells):
             hints.append(_ESCAPE)
-        return f"it has {len(cells)} cell(s) where the table has {self.needed}: {shown(cells)}. {' '.join(hints)}"
+        return f"it has {len(cells)} cell(s) where the table has {self.needed}: {short_repr(cells)}. {' '.join(hints)}"
 
 
 def _broken(row: Broken) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lexarray.base.csv_parser import NumberedRows
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.files.cells import ABSENT, column
 from lexarray.files.detection.evidence import HEAD_ROWS, sampled
 from lexarray.files.detection.json_nesting import Unfolder, are_objects, inner_table, steps_of
@@ -76,7 +76,7 @@ def _only(kind: type, read: GridReader, source: Source, skipped: Skipped) -> Ite
     for values in read(source, skipped):
         if strays := [(number, value) for number, value in values if not isinstance(value, kind)]:
             for number, value in strays:
-                skipped.bad_row(number, f"{shown(value)} is not a record like the others. Correct or remove it.")
+                skipped.bad_row(number, f"{short_repr(value)} is not a record like the others. Correct or remove it.")
             values = [pair for pair in values if isinstance(pair[1], kind)]
         yield values
 

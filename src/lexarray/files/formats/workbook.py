@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lexarray.base.csv_parser import NumberedRows
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.files.cells import Spelled, Uncomputed, as_text
 from lexarray.files.detection.evidence import Sample, holds_names, sampled
 from lexarray.files.formats.grid import grid_layout
@@ -112,7 +112,7 @@ def _chosen_sheet(book: Any, source: Source, request: Request) -> tuple[str, Sam
         )
     ]
     if len(samples := named or used or samples[:1]) != 1:
-        titles = ", ".join(shown(sheet.title) + " (hidden)" * (sheet.sheet_state != "visible") for sheet in sheets)
+        titles = ", ".join(short_repr(sheet.title) + " (hidden)" * (sheet.sheet_state != "visible") for sheet in sheets)
         raise source.error(f"its sheets are {titles}. Choose one with --sheet NAME (in Python, sheet=...).")
     return samples[0]
 

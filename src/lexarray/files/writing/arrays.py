@@ -10,10 +10,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lexarray.arrays.sequences import Sequences, offsets_of
+from lexarray.arrays.sequences import Sequences, lengths_to_offsets
 from lexarray.arrays.sparse_rows import SparseRows, csr
 from lexarray.base.machine import zeros
-from lexarray.base.options import whole
+from lexarray.base.options import check_int
 from lexarray.base.types import Array, Floats, PathLike, Sparse
 from lexarray.files.arrow import pyarrow
 from lexarray.files.cells import alike
@@ -128,13 +128,13 @@ def read_batches(path: PathLike, size: int = 8192) -> Iterator[Encoded]:
         if b"lexarray" not in (metadata := file.schema_arrow.metadata or {}):
             raise ValueError(f"{path} was not written by lexarray vectorize. For a Parquet file of texts, use lx.read.")
         layout = json.loads(metadata[b"lexarray"])
-        for batch in file.iter_batches(whole("size", size)):
+        for batch in file.iter_batches(check_int("size", size)):
             labels = batch["label"].to_pylist() if "label" in batch.schema.names else None
             if "vector" in batch.schema.names:
                 yield np.array(batch["vector"].flatten()).reshape(-1, layout["width"]), labels
                 continue
             ids = batch["ids" if "pad_id" in layout else "indices"]
-            rows = Sequences(np.array(ids.flatten()), offsets_of(np.array(ids.value_lengths())), **layout)
+            rows = Sequences(np.array(ids.flatten()), lengths_to_offsets(np.array(ids.value_lengths())), **layout)
             if "pad_id" in layout:
                 yield rows, labels
             else:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 from lexarray.base.archives import COMPRESSORS
-from lexarray.base.options import shown
+from lexarray.base.options import short_repr
 from lexarray.files.arrow import pyarrow
 from lexarray.files.cells import as_text, guarded
 from lexarray.report.tables import printable, printable_json
@@ -195,7 +195,7 @@ def check_sheet_rows(count: int) -> None:
 def _check_sheet_cell(text: str) -> None:
     """Excel counts UTF-16 units, so an emoji is two."""
     if 2 * len(text) > SHEET_CELL and len(text.encode("utf-16-le", "surrogatepass")) > 2 * SHEET_CELL:
-        raise _beyond_excel(f"The cell {shown(text)} is longer than {SHEET_CELL:,} characters")
+        raise _beyond_excel(f"The cell {short_repr(text)} is longer than {SHEET_CELL:,} characters")
 
 
 def within_sheet_limits(batches: Iterable[Rows]) -> Iterator[Rows]:
