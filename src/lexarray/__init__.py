@@ -6,11 +6,12 @@ from types import ModuleType
 from lexarray import migrations  # noqa: F401  (old pickles need it)
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.analysis.counts import Counts
-from lexarray.arrays.conventions import NotFittedError
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.sequences import Sequences
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.weighting import Weighting
+from lexarray.base.errors import LexarrayError, LoadError, NotFittedError, ReadError
+from lexarray.base.pickling import pickle_by_public_names
 from lexarray.classify.classifier import Classifier
 from lexarray.classify.regressor import Regressor
 from lexarray.embed.embedder import Embedder
@@ -44,7 +45,10 @@ __all__ = [
     "Index",
     "Inspection",
     "Korean",
+    "LexarrayError",
+    "LoadError",
     "NotFittedError",
+    "ReadError",
     "Regressor",
     "Row",
     "Score",
@@ -63,10 +67,8 @@ __all__ = [
     "train_vectors",
 ]
 
-# A pickle names a class by its module, and only this one is promised to stay.
-for _public in map(globals().get, __all__):
-    if isinstance(_public, type):
-        _public.__module__ = __name__
+
+pickle_by_public_names(globals())
 
 
 def __getattr__(name: str) -> ModuleType:

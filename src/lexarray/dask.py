@@ -13,6 +13,7 @@ from lexarray.analysis.counts import Counts
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.sequences import Sequences
 from lexarray.arrays.vectorizer import Vectorizer
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.options import require_extra, short_repr
 from lexarray.base.types import Ids, Texts
 from lexarray.embed.embedder import Embedder
@@ -67,7 +68,7 @@ def transform(
         blocks = [_task(_pad, block, longest, side, keep) for block in blocks]
         width, empty = math.nan if length is None else length, empty.pad(length, side=side, keep=keep)
     elif (length, side, keep) != (None, "right", "start"):
-        raise ValueError("length, side and keep pad an Encoder's ids. A matrix takes none of them.")
+        raise InputError("length, side and keep pad an Encoder's ids. A matrix takes none of them.")
     else:
         width = empty.shape[1]
     # One graph for all blocks: an array for each would copy the graph that they share as many times.
@@ -108,7 +109,7 @@ def _parts(corpus: Corpus, warns: bool) -> list[Corpus]:
 
 def _require_estimator(estimator: object) -> None:
     if not isinstance(estimator, _Transformer):
-        raise TypeError(
+        raise InputTypeError(
             f"Expected an lx.Encoder, Vectorizer or Embedder, not {short_repr(estimator)}. A drop-in has .to_native()."
         )
 
@@ -117,11 +118,11 @@ def _partitions(texts: Any, warns: bool = True) -> list[Any]:
     if isinstance(texts, Corpus):
         return [dask.delayed(part, name=f"file-{uuid.uuid4().hex}", traverse=False) for part in _parts(texts, warns)]
     if not hasattr(texts, "to_delayed"):
-        raise TypeError(
+        raise InputTypeError(
             f"Expected a Dask bag or series, not {type(texts).__name__}. Use dask.bag.from_sequence(texts)."
         )
     if getattr(texts, "ndim", 1) != 1:
-        raise TypeError("Got a whole table. Pass the column of texts, such as df['text'].")
+        raise InputTypeError("Got a whole table. Pass the column of texts, such as df['text'].")
     return list(texts.to_delayed())
 
 

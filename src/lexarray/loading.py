@@ -11,8 +11,9 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import Estimator
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import storage
+from lexarray.base.errors import InputError, InputTypeError, LexarrayError, LoadError, MissingExtraError
 from lexarray.base.options import short_repr
-from lexarray.base.state import RESTORE_ERRORS, LoadError, Saved, State
+from lexarray.base.state import Saved, State, from_state
 from lexarray.base.types import PathLike
 from lexarray.classify.classifier import Classifier
 from lexarray.classify.regressor import Regressor
@@ -23,7 +24,7 @@ from lexarray.vectors.word_vectors import WordVectors
 from lexarray.words.scheme import TokenizeFunction
 
 _KINDS: dict[str, type[Saved]] = {
-    saved._kind: saved for saved in (Encoder, Vectorizer, WordVectors, Embedder, Classifier, Regressor, Index)
+    kind.__name__: kind for kind in (Encoder, Vectorizer, WordVectors, Embedder, Classifier, Regressor, Index)
 }
 
 
@@ -48,7 +49,7 @@ def load(
     """
     functions: deque[Any] = deque([] if unit is None else unit if isinstance(unit, list | tuple) else [unit])
     if not all(map(callable, functions)):
-        raise TypeError(f"unit must be the function that the model was made with, not {short_repr(unit)}.")
+        raise InputTypeError(f"unit must be the function that the model was made with, not {short_repr(unit)}.")
     waivers = frozenset(name for name, given in {"any_kiwi": any_kiwi, "any_stemmer": any_stemmer}.items() if given)
     try:
         return _loaded(path, functions, waivers, [] if embedder is None else [embedder], mmap)
@@ -74,19 +75,18 @@ def _loaded(path: PathLike, functions: deque[Any], waivers: frozenset[str], embe
     if kind not in _KINDS:
         raise LoadError(f"{path} holds a {short_repr(kind)}, which this lexarray does not know. Upgrade lexarray.")
     try:
-        model = _KINDS[kind]._restored(
-            migrations.upgraded(written, State(state.settings, state.arrays, functions, waivers, embedders))
-        )
-    except LoadError:
+        state = State(state.settings, state.arrays, functions, waivers, embedders)
+        model = from_state(_KINDS[kind], migrations.upgraded(written, state))
+    except (LoadError, MissingExtraError):
         raise
-    except RESTORE_ERRORS as error:
+    except LexarrayError as error:
         raise storage.damaged(path, error) from error
     if functions:
-        raise ValueError(
+        raise InputError(
             f"{path} holds its own token rules, and takes fewer functions than it was given. Leave out unit=."
         )
     if embedders:
-        raise ValueError(f"{path} needs no embedding model from outside. Leave out embedder.")
+        raise InputError(f"{path} needs no embedding model from outside. Leave out embedder.")
     if isinstance(model, Estimator):
         model._note_loaded()
     return model

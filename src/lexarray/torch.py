@@ -13,6 +13,7 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.encoder_plan import PAD
 from lexarray.arrays.sequences import Sequences
 from lexarray.base import options
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.types import Array, Sparse
 from lexarray.vectors.word_vectors import WordVectors
 from lexarray.words.lexicon import Lexicon
@@ -58,18 +59,18 @@ def batches(
     sequences = _with_padding(sequences, pad_id)
     targets = None if labels is None else np.array(labels)
     if targets is not None and targets.dtype.kind not in "biuf":
-        raise TypeError(
+        raise InputTypeError(
             "A tensor holds only numbers. Number the labels: classes, labels = np.unique(labels, return_inverse=True)."
         )
     if targets is not None and len(targets) != len(sequences):
-        raise ValueError(f"There are {len(sequences):,} rows and {len(targets):,} labels. Pass one label for each row.")
+        raise InputError(f"There are {len(sequences):,} rows and {len(targets):,} labels. Pass one label for each row.")
     sequences[:0].pad(length, side=side, keep=keep)  # checks the options here, not in a worker
     rows = _Rows(sequences, targets, options.check_optional_int("length", length), side, keep)
     batch_size, drop_last = options.check_int("batch_size", batch_size), options.check_bool("drop_last", drop_last)
     if (sampler is not None) + (batch_sampler is not None) + bool(shuffle) > 1:
-        raise ValueError("shuffle, sampler and batch_sampler each decide the order of the rows. Pass only one of them.")
+        raise InputError("shuffle, sampler and batch_sampler each decide the order of the rows. Pass only one of them.")
     if batch_sampler is not None and drop_last:
-        raise ValueError("A batch_sampler decides the batches. Give drop_last to it instead.")
+        raise InputError("A batch_sampler decides the batches. Give drop_last to it instead.")
     if sampler is None and batch_sampler is None and (labels is not None if shuffle is None else shuffle):
         batch_sampler = _Shuffled(rows.lengths, batch_size, drop_last, seed, generator)
     if batch_sampler is None:
@@ -82,7 +83,7 @@ def _with_padding(sequences: Sequences | Sequence[Sequence[int]], pad_id: int | 
     if not isinstance(sequences, Sequences):
         sequences = Sequences.from_lists(sequences)
         if pad_id is None and not sequences.values.all() and np.ptp(sequences.lengths):
-            raise ValueError(
+            raise InputError(
                 "These rows need padding, and 0 is one of their tokens, so it may not be the padding id. Pass pad_id=, "
                 "such as pad_id=tokenizer.pad_token_id."
             )
@@ -153,7 +154,7 @@ def embedding(vectors: WordVectors, vocabulary: Any, *, freeze: bool = False) ->
 def sparse(matrix: Sparse) -> "torch.Tensor":
     """A SciPy sparse matrix as a tensor in CSR layout, sharing its memory if it is CSR with sorted rows."""
     if not hasattr(matrix, "tocsr"):
-        raise TypeError(
+        raise InputTypeError(
             f"Expected a SciPy sparse matrix, not {type(matrix).__name__}. For an array, use torch.from_numpy."
         )
     matrix = matrix.tocsr()

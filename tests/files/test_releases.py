@@ -61,6 +61,8 @@ def test_a_pickle_names_only_public_classes(path):
 
     class Watcher(pickle.Unpickler):
         def find_class(self, module, name):
+            if (module, name) == ("lexarray", "_new"):
+                return lambda *arguments: named.add(arguments[:2]) or lx._new(*arguments)
             named.add((module, name))
             return super().find_class(module, name)
 

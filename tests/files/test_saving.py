@@ -13,7 +13,8 @@ from support import CAT, ROOT, assert_same_matrix, run_python
 
 import lexarray as lx
 from lexarray.base import storage
-from lexarray.base.state import FORMAT, LoadError, State
+from lexarray.base.errors import LoadError
+from lexarray.base.state import FORMAT, State
 
 FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("format*/*.lexarray"))
 each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=[f"{path.parent.name}/{path.stem}" for path in FIXTURES])
@@ -50,11 +51,13 @@ def test_any_damaged_byte_or_cut_is_noticed(tmp_path):
 
 
 def forgeries(value):
-    """Copies of some settings, each with one value replaced."""
+    """Copies of some settings, each with one value replaced or removed."""
     if not isinstance(value, dict):
-        yield from (None, -1, 10**12, "x", [0, 0], {})
+        yield from (None, -1, 10**12, "x", [0, 0], [[]], {})
         return
+    yield from (None, [0])
     for key in value:
+        yield {name: one for name, one in value.items() if name != key}
         yield from ({**value, key: forged} for forged in forgeries(value[key]))
 
 
@@ -65,16 +68,18 @@ def test_files_with_a_valid_checksum_and_wrong_contents_are_refused_or_usable(pa
     monkeypatch.setattr(storage, "FORMAT", written)
     forged = [State(settings, state.arrays) for settings in forgeries(state.settings)]
     forged += [State(state.settings, state.arrays | {name: array[:-1]}) for name, array in state.arrays.items()]
+    required = state.arrays.keys() - {"kept"}
+    forged += [State(state.settings, {k: v for k, v in state.arrays.items() if k != name}) for name in required]
     refused = 0
     for forgery in forged:
         storage.write(tmp_path / "m", kind, forgery)
         try:
             assert len(answer(lx.load(tmp_path / "m"))) == 3
-        except ValueError as error:
+        except lx.LexarrayError as error:
             # An encoder may also be sound and just lack its reserved tokens.
             assert isinstance(error, LoadError) or "no id is reserved" in str(error)  # noqa: PT017
             refused += 1
-    assert refused > len(forged) / 2
+    assert refused > len(forged) / 3
 
 
 def test_newer_and_foreign_files(tmp_path, monkeypatch):

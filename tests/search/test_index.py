@@ -15,7 +15,8 @@ from support import zipf_texts
 
 import lexarray as lx
 from lexarray.base import storage
-from lexarray.base.state import LoadError, State
+from lexarray.base.errors import LoadError
+from lexarray.base.state import State
 from lexarray.search import index_model
 
 WORDS = lx.Analyzer()

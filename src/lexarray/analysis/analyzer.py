@@ -8,6 +8,7 @@ from typing import Any, Self
 from lexarray.analysis.counts import Counts
 from lexarray.analysis.registry import Unit, is_unit, restored_unit, scheme_for
 from lexarray.base import options
+from lexarray.base.errors import InputTypeError
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
 from lexarray.base.state import Saved, State
@@ -70,7 +71,7 @@ class Analyzer(Saved):
     ) -> None:
         if isinstance(stop_words, str):
             if stop_words not in STOP_LISTS:
-                raise TypeError(
+                raise InputTypeError(
                     f'stop_words must be a list of words, "english" or "korean", not {options.short_repr(stop_words)}.'
                 )
             stop_words = STOP_LISTS[stop_words]
@@ -96,7 +97,7 @@ class Analyzer(Saved):
     def __call__(self, text: str) -> list[str]:
         """The tokens of one text, as another library's `tokenizer=` or `analyzer=` needs them."""
         if not (isinstance(text, str) or is_missing(text)):
-            raise TypeError(
+            raise InputTypeError(
                 f"An analyzer is called with one text, not {options.short_repr(text)}. For many, use .tokens."
             )
         return passes.tokens([text], self._scheme, 1)[0]
@@ -173,9 +174,9 @@ class Analyzer(Saved):
         return state
 
     def _restore(self, state: State) -> None:
-        saved = state.settings["options"]
+        saved = state.part("options").pick(_OPTIONS)
         table = None if saved["stem"] is None else stemming.restored_table(state.part("stems"), saved["stem"])
-        Analyzer.__init__(self, restored_unit(state.part("unit")), **{name: saved[name] for name in _OPTIONS})
+        Analyzer.__init__(self, restored_unit(state.part("unit")), **saved)
         vars(self)["_scheme"] = self._with_stems(table)._scheme
 
 
@@ -192,7 +193,7 @@ def as_analyzer(value: Any, check: bool = True) -> Analyzer:
         return value if "_scheme" in vars(value) or not check else value.replace()
     if is_unit(value):
         return Analyzer(value)
-    raise TypeError(f'analyzer must be an Analyzer, such as lx.Analyzer("char"), not {options.short_repr(value)}.')
+    raise InputTypeError(f'analyzer must be an Analyzer, such as lx.Analyzer("char"), not {options.short_repr(value)}.')
 
 
 def as_option(value: Any) -> Any:

@@ -173,10 +173,10 @@ class Counts(Saved):
         occurrences, text_counts = state.arrays["occurrences"], state.arrays["text_counts"]
         figures = np.array([occurrences, text_counts, np.arange(len(occurrences))], np.int64)
         table = unpack_table(state.packed("tokens"))
-        stems = StemTable.restore(state.part("stems")) if "stems" in state.settings else None
-        n_texts, n_empty = state.settings["n_texts"], state.settings["n_empty"]
+        stems = StemTable.restore(state.part("stems")) if "stems" in state else None
+        n_texts, n_empty = state.get("n_texts"), state.get("n_empty")
         Counts.__init__(self, table, figures.T, n_texts, int(figures[0].sum()), n_empty, stems)
-        if "sole_texts" in state.arrays:
+        if "sole_texts" in state:
             self._sole_texts = state.array("sole_texts", np.int32, len(self))
 
 

@@ -38,5 +38,5 @@ def scheme_for(unit: Any, shared: dict[str, Any]) -> Scheme:
 
 def restored_unit(state: State) -> Unit:
     """The unit whose scheme wrote this state."""
-    unit: Unit = _SCHEMES[check_choice("scheme", state.settings["scheme"], _SCHEMES)].restore_unit(state)
+    unit: Unit = _SCHEMES[check_choice("scheme", state.get("scheme"), _SCHEMES)].restore_unit(state)
     return unit

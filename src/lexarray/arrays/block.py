@@ -38,26 +38,26 @@ class Block:
 
     def state(self) -> State:
         state = State({"weighting": vars(self.weighting), "mean_length": self.mean_length})
-        state.put("analyzer", self.analyzer._state())
+        state.put("analyzer", self.analyzer)
         if isinstance(self.columns, Buckets):
             state.settings["buckets"] = len(self.columns)
         else:
-            state.put("vocabulary", self.columns._state())
+            state.put("vocabulary", self.columns)
         if self.weights is not None:
             state.arrays["idf"] = self.weights
         return state
 
     @staticmethod
     def restore(state: State) -> "Block":
-        weighting = Weighting(**state.settings["weighting"])
+        weighting = Weighting(**state.part("weighting").pick(Weighting.__dataclass_fields__))
         columns = (
-            hashed_columns(state.settings["buckets"], weighting)
-            if "buckets" in state.settings
-            else Vocabulary._restored(state.part("vocabulary"))
+            hashed_columns(state.get("buckets"), weighting)
+            if "buckets" in state
+            else state.restore("vocabulary", Vocabulary)
         )
         weights = state.array("idf", np.float64, len(columns)) if weighting.idf else None
-        mean_length = options.check_number("mean_length", state.settings["mean_length"])
-        return Block(Analyzer._restored(state.part("analyzer")), weighting, columns, weights, mean_length)
+        mean_length = options.check_number("mean_length", state.get("mean_length"))
+        return Block(state.restore("analyzer", Analyzer), weighting, columns, weights, mean_length)
 
 
 def hashed_columns(buckets: int, weighting: Weighting) -> Buckets:

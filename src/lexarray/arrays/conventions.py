@@ -2,27 +2,10 @@
 
 import functools
 import inspect
-import sys
 from collections.abc import Callable
-from typing import Any, Self, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-class NotFittedError(ValueError, AttributeError):
-    """An object was used before `fit`. Once scikit-learn is imported, this is its `NotFittedError` too."""
-
-    def __new__(cls, *arguments: object) -> Self:
-        theirs = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", None)
-        return super().__new__(_also(theirs) if theirs and cls is NotFittedError else cls, *arguments)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return NotFittedError, self.args
-
-
-@functools.cache
-def _also(theirs: type) -> Any:
-    return type("NotFittedError", (NotFittedError, theirs), {"__module__": NotFittedError.__module__})
 
 
 def accepts_xy(method: Method) -> Method:

@@ -9,6 +9,7 @@ from lexarray.analysis.analyzer import Analyzer, as_option
 from lexarray.analysis.counts import Counts
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.estimator import Estimator
+from lexarray.base.errors import InputError
 from lexarray.base.machine import thread_count
 from lexarray.base.state import State
 from lexarray.base.tiered_merge import append_tiered
@@ -151,15 +152,15 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
             open_texts(texts)  # for its errors
             return self.fit([])
         if counted is None and self._model is not None:
-            raise ValueError(
+            raise InputError(
                 f"This {type(self).__name__} was loaded or converted, and so lacks the counts that partial_fit adds "
                 "to: they are not stored, since pruned tokens are often private. Fit it again on all the texts, or use "
                 "Encoder.extend to append new tokens."
             )
         if counted is not None and not plan.counts_as(counted.plan):
-            raise ValueError("The analyzer or buckets changed since the texts were counted. Call fit to start again.")
+            raise InputError("The analyzer or buckets changed since the texts were counted. Call fit to start again.")
         if counted is not None and plan.needs_order and not counted.is_ordered:
-            raise ValueError('A pickle keeps the order of the tokens only under order="first-seen". Call fit instead.')
+            raise InputError('A pickle keeps the order of the tokens only under order="first-seen". Call fit instead.')
         counts = self._count(plan, texts)
         self._model = self._ready_made = None
         self._counted = (counted or _Counted(plan, [[] for _ in counts])).plus(plan, counts)
@@ -238,9 +239,9 @@ def options_of(plan: CountingPlan) -> dict[str, Any]:
 def refuse_empty(counts: Counts) -> None:
     """Raises if there was nothing to learn from, whatever the pruning options."""
     if counts.n_texts == 0:
-        raise ValueError("There are no texts to fit on: the corpus is empty. If it is a generator, it may be used up.")
+        raise InputError("There are no texts to fit on: the corpus is empty. If it is a generator, it may be used up.")
     if not counts._n_tokens:
-        raise ValueError(
+        raise InputError(
             f"None of the {counts.n_texts:,} texts has a token. Check that this is the column of texts, and that "
             "the analyzer's stop_words, remove and ngrams leave something; symbols=True keeps punctuation and emoji."
         )

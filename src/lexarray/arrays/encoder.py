@@ -13,6 +13,7 @@ from lexarray.arrays.encoder_plan import PAD, UNKNOWN, EncoderPlan
 from lexarray.arrays.fixed_vocabulary import kept_whole
 from lexarray.arrays.sequences import Sequences
 from lexarray.base.atomic_write import write_text
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import thread_count
 from lexarray.base.options import check_bool, short_repr
 from lexarray.base.state import State
@@ -134,7 +135,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         if (short := model.short_texts) is not None and (ids := short.one(text)) is not None:
             return ids
         if not (isinstance(text, str) or is_missing(text)):
-            raise TypeError(f"encode takes one text, not {short_repr(text)}. For many, use .transform.")
+            raise InputTypeError(f"encode takes one text, not {short_repr(text)}. For many, use .transform.")
         return model.transform([text], 1).tolist()[0]
 
     @accepts_xy
@@ -151,7 +152,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         from lexarray.subwords.writing import tokenizer_json  # which few programs need
 
         if Path(path).suffix.lower() != ".json":
-            raise ValueError(f"write makes a tokenizer.json, not {Path(path).name}. Use that name, or .save.")
+            raise InputError(f"write makes a tokenizer.json, not {Path(path).name}. Use that name, or .save.")
         write_text(path, tokenizer_json(self._fitted()))
 
     def decode(self, ids: Sequences | Array | Iterable[Sequence[int]], *, reserved: bool = True) -> list[str]:
@@ -165,7 +166,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         if not isinstance(ids, Sequences):
             rows = list(ids.tolist() if hasattr(ids, "tolist") else ids)
             if rows and not isinstance(rows[0], Iterable):
-                raise TypeError(
+                raise InputTypeError(
                     "decode takes one row of ids for each text. Wrap a single row in a list: decode([ids])."
                 )
             ids = model.without_padding(Sequences.from_lists(rows, len(model.lexicon)))

@@ -15,6 +15,7 @@ from lexarray.arrays.counting import options_of, refuse_empty
 from lexarray.arrays.encoder_plan import EncoderPlan, frame_tokens
 from lexarray.arrays.fixed_vocabulary import looks_like_padding
 from lexarray.arrays.sequences import Sequences
+from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import short_repr
 from lexarray.base.state import State
@@ -60,7 +61,7 @@ class EncoderModel:
         vocabulary, _ = _grown(Vocabulary(reserved=plan.reserved), plan, counts[0], threads)
         if len(vocabulary) == len(plan.reserved):
             refuse_empty(counts[0])
-            raise ValueError(
+            raise InputError(
                 f"No token is left: the commonest occurs {counts[0]._occurrences.max():,} times, and min_count is "
                 f"{plan.min_count:,}. Lower min_count, or fit on more texts."
             )
@@ -80,9 +81,9 @@ class EncoderModel:
     def extended(self, pruning: EncoderPlan, texts: Texts, threads: int) -> tuple[Self, Counts, int]:
         """The model with the new tokens that `pruning` allows, the texts' counts, and how many found no room."""
         if self.pieces is not None:
-            raise ValueError("Subwords spell every word already, so there is nothing to extend. Call transform.")
+            raise InputError("Subwords spell every word already, so there is nothing to extend. Call transform.")
         if not isinstance(self.lexicon, Vocabulary):
-            raise ValueError("Hashing gives every token an id already, so there is nothing to extend. Call transform.")
+            raise InputError("Hashing gives every token an id already, so there is nothing to extend. Call transform.")
         plan = replace(self.plan, max_tokens=pruning.max_tokens, min_count=pruning.min_count, order=pruning.order)
         (counts,) = plan.count(texts, threads)
         plan = replace(plan, analyzer=plan.analyzer._with_more_stems(counts._stems))
@@ -174,7 +175,7 @@ class EncoderModel:
         if len(lacking) and self._refuses_unknown:
             first = counts._as_first_seen(lacking)[:1]
             row = np.searchsorted(rows.take()[1], counts._firsts[first[0]], side="right") - 1
-            raise ValueError(
+            raise InputError(
                 f"The token {short_repr(counts._table.tokens(first)[0])} in row {row} is not in the vocabulary, "
                 'and no id is reserved for unknown tokens. Add "<unk>" to reserved=, or add the token with '
                 ".extend(texts)."
@@ -243,25 +244,28 @@ class EncoderModel:
     def state(self) -> State:
         settings = options_of(self.plan)
         state = State({"options": settings, "fixed": settings.pop("vocabulary") is not None})
-        state.put("analyzer", settings.pop("analyzer")._state())
+        state.put("analyzer", settings.pop("analyzer"))
         if isinstance(self.lexicon, Vocabulary):
-            state.put("vocabulary", self.lexicon._state())
+            state.put("vocabulary", self.lexicon)
         if self.pieces is not None:
             state.arrays["merges"] = self.pieces.merges
         return state
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        analyzer, settings = Analyzer._restored(state.part("analyzer")), state.settings["options"]
+        analyzer, settings = (
+            state.restore("analyzer", Analyzer),
+            state.part("options").pick(list(EncoderPlan.__dataclass_fields__.keys() - {"analyzer", "vocabulary"})),
+        )
         plan = EncoderPlan.checked(settings | {"analyzer": analyzer, "vocabulary": None})
         if plan.buckets is not None:
             return cls.learned(plan, [], 1)
-        vocabulary = Vocabulary._restored(state.part("vocabulary"))
+        vocabulary = state.restore("vocabulary", Vocabulary)
         if vocabulary.reserved.keys() != set(plan.reserved):
-            raise ValueError("its options and its vocabulary reserve different tokens")
+            raise InputError("its options and its vocabulary reserve different tokens")
         if plan.subwords is not None:
             return cls(plan, vocabulary, LearnedPieces(vocabulary, state.array("merges", np.int32, None, 3)))
-        return cls(replace(plan, vocabulary=vocabulary) if state.settings["fixed"] else plan, vocabulary)
+        return cls(replace(plan, vocabulary=vocabulary) if state.get("fixed") else plan, vocabulary)
 
 
 def _padding_at_start(is_pad: Array, start: list[int], end_size: int, pad_id: int | None) -> Array:

@@ -8,6 +8,7 @@ from lexarray.analysis.analyzer import Analyzer, as_analyzer
 from lexarray.analysis.counts import Counts
 from lexarray.arrays.fixed_vocabulary import with_reserved
 from lexarray.base import options
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.locks import cached_property
 from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Texts
@@ -54,13 +55,13 @@ class EncoderPlan:
         order = options.check_choice("order", given["order"], ("frequency", "first-seen"))
         for name, usual in ("padding", (PAD,)), ("unknown", (UNKNOWN, None)):
             if given[name] not in (*reserved, *usual):
-                raise ValueError(
+                raise InputError(
                     f"{name}={options.short_repr(given[name])} must be a reserved token. Add it to reserved=."
                 )
         if buckets is not None and given["vocabulary"] is not None:
-            raise ValueError("buckets and vocabulary each decide the ids. Pass only one of them.")
+            raise InputError("buckets and vocabulary each decide the ids. Pass only one of them.")
         if buckets is not None and (max_tokens is not None or min_count not in (None, 1)):
-            raise ValueError(
+            raise InputError(
                 "Hashing keeps no tokens, so max_tokens and min_count cannot apply. Leave them out, or buckets."
             )
         if (subwords := given["subwords"]) is not None:
@@ -71,7 +72,7 @@ class EncoderPlan:
             vocabulary = with_reserved(given["vocabulary"], analyzer, reserved, roles)
             analyzer = analyzer._sparing(vocabulary)
             if len(vocabulary) > (max_tokens or options.MAX_ID):
-                raise ValueError(
+                raise InputError(
                     f"The vocabulary has {len(vocabulary):,} ids, more than max_tokens. Shorten it, "
                     "or leave max_tokens out."
                 )
@@ -140,15 +141,17 @@ def _frame(name: str, value: object) -> Frame:
     if isinstance(value, list | tuple):
         return options.check_strings(name, value)
     if value is not None and not isinstance(value, str):
-        raise TypeError(f'{name} must be a token, such as "<s>", or a list of them, not {options.short_repr(value)}.')
+        raise InputTypeError(
+            f'{name} must be a token, such as "<s>", or a list of them, not {options.short_repr(value)}.'
+        )
     return None if value is None else str(value)
 
 
 def _check_subwords(given: dict[str, Any], reserved: tuple[str, ...]) -> None:
     for name, usual in ("vocabulary", None), ("buckets", None), ("order", "frequency"):
         if given[name] is not usual and (usual is None or given[name] != usual):
-            raise ValueError(f"subwords and {name} each decide the ids. Pass only one of them.")
+            raise InputError(f"subwords and {name} each decide the ids. Pass only one of them.")
     name = f"max_tokens, which counts the {len(reserved)} reserved and a token for each byte,"
     options.check_optional_int(name, given["max_tokens"], len(reserved) + learned.FIXED_TOKENS)
     for token in {*BYTE_TOKENS, learned.PREFIX[0]}.intersection(reserved):
-        raise ValueError(f"Subwords need the token {token!r} for themselves. Reserve another.")
+        raise InputError(f"Subwords need the token {token!r} for themselves. Reserve another.")

@@ -4,8 +4,8 @@ import inspect
 from typing import Any, ClassVar, Self
 
 from lexarray.analysis.analyzer import Analyzer, as_analyzer, as_option
-from lexarray.arrays.conventions import NotFittedError
 from lexarray.base import storage
+from lexarray.base.errors import InputError, NotFittedError
 from lexarray.base.options import check_bool, check_choice, short_repr
 from lexarray.base.state import Saved
 from lexarray.base.types import PathLike
@@ -38,7 +38,7 @@ class Estimator(Saved):
 
     def _needs_fit(self) -> ValueError:
         name, loaded = self._changed_since_load[0], self._loaded_options or {}
-        return ValueError(
+        return InputError(
             f"This {type(self).__name__} was loaded with {name}={short_repr(loaded[name])}, and only a new fit can "
             "change "
             "that. Call .fit, or set the option back."
@@ -140,4 +140,4 @@ class MayEmbed(Estimator):
         opens on a machine without a network.
         """
         state = self._state()
-        storage.write(path, self._kind, state.whole() if check_bool("whole", whole) else state)
+        storage.write(path, self._kind, state.with_optional_arrays() if check_bool("whole", whole) else state)

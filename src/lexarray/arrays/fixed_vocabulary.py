@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from lexarray.analysis.analyzer import Analyzer
+from lexarray.base.errors import InputError
 from lexarray.base.options import check_strings, short_repr
 from lexarray.words.vocabulary import Vocabulary
 
@@ -38,12 +39,12 @@ def listed_tokens(given: Any, analyzer: Analyzer) -> tuple[str, ...]:
         given = list(given)
     if isinstance(given, Mapping):
         if sorted(given.values()) != list(range(len(given))):
-            raise ValueError(
+            raise InputError(
                 "A vocabulary given as a dict must use each id from 0 up once. Add the missing ids, or pass a list."
             )
         given = sorted(given, key=given.__getitem__)
     if not (tokens := check_strings("vocabulary", given)):
-        raise ValueError("The vocabulary is empty. List its tokens, or pass vocabulary=None to learn them.")
+        raise InputError("The vocabulary is empty. List its tokens, or pass vocabulary=None to learn them.")
     return tokens
 
 
@@ -66,7 +67,7 @@ def with_reserved(
         named = {role: token for role, token in roles.items() if token in present} | own
         others = [token for token in reserved if token in present and token not in named.values()]
         remedy = ", ".join([f"reserved={[*named.values(), *others]}", *(f"{role}={own[role]!r}" for role in own)])
-        raise ValueError(
+        raise InputError(
             f"The vocabulary has special tokens of its own, {short_repr(list(own.values()))}, and lacks the reserved "
             f"{short_repr(list(lacking))}. To keep every id, name its own: {remedy}. If they are plain words, add the "
             "reserved tokens to the list where they belong."
@@ -80,7 +81,7 @@ def with_reserved(
         return Vocabulary(tokens + lacking, reserved)
     # Without brackets, as in _end_, it is a word that the analyzer can produce.
     if doubtful := [*own.values(), *(token for token in tokens if token[:1] != "_" and looks_special(token))]:
-        raise ValueError(
+        raise InputError(
             f"The vocabulary starts with a word but has {short_repr(doubtful[0])}, so its positions may or may not be "
             "the "
             "ids. To keep them, pass a dict: {token: at for at, token in enumerate(tokens)}. For the reserved tokens "

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from lexarray import _core
 from lexarray.arrays.sparse_rows import csr
 from lexarray.base import options
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import require_memory, zeros
 from lexarray.base.types import Array, Ids, Longs, Sparse
 
@@ -41,15 +42,15 @@ class Sequences:
         given = _integers("ids", values)
         self.offsets: Longs = np.ascontiguousarray(_integers("offsets", offsets), np.int64)
         if self.offsets[:1].tolist() != [0] or self.offsets[-1] != len(given) or (self.lengths < 0).any():
-            raise ValueError("offsets must rise from 0 to len(values), with one more entry than there are rows.")
+            raise InputError("offsets must rise from 0 to len(values), with one more entry than there are rows.")
         self.width = options.check_int("width", int(given.max(initial=0)) + 1 if width is None else width, 0)
         if len(given) and not 0 <= given.min() <= given.max() < self.width:
-            raise ValueError(f"Ids must be from 0 to {self.width - 1}, but run from {given.min()} to {given.max()}.")
+            raise InputError(f"Ids must be from 0 to {self.width - 1}, but run from {given.min()} to {given.max()}.")
         self.values: Ids = np.ascontiguousarray(given, np.int32)
         self.pad_id = options.check_optional_int("pad_id", pad_id, 0)
         self.opened, self.closed = _count("opened", opened), _count("closed", closed)
         if (self.lengths < self.opened + self.closed).any():
-            raise ValueError("A row is too short to hold its start and end tokens. Leave out opened and closed.")
+            raise InputError("A row is too short to hold its start and end tokens. Leave out opened and closed.")
 
     @classmethod
     def _trusted(cls, values: Ids, offsets: Longs, width: int, pad_id: int | None) -> "Sequences":
@@ -124,7 +125,7 @@ class Sequences:
         return f"<Sequences: {len(self):,} rows, {len(self.values):,} ids: {start}>"
 
     def __array__(self, dtype: object = None, copy: object = None) -> Array:
-        raise TypeError("Rows of different lengths are not an array. Call .pad() first.")
+        raise InputTypeError("Rows of different lengths are not an array. Call .pad() first.")
 
     def tolist(self) -> list[list[int]]:
         """A list of ids for each row."""
@@ -150,7 +151,7 @@ class Sequences:
         """
         length = self._length(length)
         if self.pad_id is None and (self.lengths < length).any():
-            raise ValueError(
+            raise InputError(
                 'Some rows need padding, but no id is reserved for it, and 0 is a word. Add "<pad>" to the '
                 "Encoder's reserved=, or use .one_hot(), which pads with zeros."
             )
@@ -250,5 +251,7 @@ def lengths_to_offsets(lengths: ArrayLike) -> Longs:
 def _integers(name: str, values: ArrayLike) -> Array:
     array = np.asarray(values)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
-        raise TypeError(f"The {name} must be a flat array of whole numbers, not {array.dtype} of shape {array.shape}.")
+        raise InputTypeError(
+            f"The {name} must be a flat array of whole numbers, not {array.dtype} of shape {array.shape}."
+        )
     return array

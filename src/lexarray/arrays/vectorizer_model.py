@@ -14,6 +14,7 @@ from lexarray.arrays.counting import options_of, refuse_empty
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.arrays.vectorizer_plan import VectorizerPlan
 from lexarray.arrays.weighting import Weighting
+from lexarray.base.errors import InputError
 from lexarray.base.options import MAX_ID, check_bool
 from lexarray.base.state import State
 from lexarray.base.types import Ids, Longs, Texts
@@ -25,7 +26,7 @@ from lexarray.words.vocabulary import Vocabulary
 _Learned: TypeAlias = tuple[Block, Callable[[], Ids]]
 
 
-class NoTokenLeftError(ValueError):
+class NoTokenLeftError(InputError):
     """Pruning removed every column."""
 
 
@@ -69,7 +70,7 @@ class VectorizerModel:
         """With only these of its buckets as columns."""
         is_sorted = len(kept) and (np.diff(kept, prepend=-1) > 0).all()
         if self.plan.buckets is None or not (is_sorted and kept[-1] < self.width <= MAX_ID):
-            raise ValueError("its buckets are out of order, or too many")
+            raise InputError("its buckets are out of order, or too many")
         return replace(self, kept=kept)
 
     def omits(self, counts: Sequence[Counts]) -> bool:
@@ -114,17 +115,17 @@ class VectorizerModel:
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        settings = dict(state.settings["options"])
+        settings = state.part("options").pick(VectorizerPlan.__dataclass_fields__.keys() - {"analyzer", "vocabulary"})
         if isinstance(settings["weighting"], dict):
-            settings["weighting"] = Weighting(**settings["weighting"])
-        blocks = [Block.restore(state.part(f"block{at}")) for at in range(state.settings["blocks"])]
+            settings["weighting"] = Weighting(**State(settings["weighting"]).pick(Weighting.__dataclass_fields__))
+        blocks = [Block.restore(state.part(f"block{at}")) for at in range(state.get("blocks", int))]
         model = cls.of_blocks(blocks, settings)
-        if "kept" in state.arrays:
+        if "kept" in state:
             return model.narrowed(state.array("kept", np.int32, None))
-        if not check_bool("given", state.settings["given"]):
+        if not check_bool("given", state.get("given")):
             return model
         if len(blocks) > 1 or not isinstance(blocks[0].columns, Vocabulary):
-            raise ValueError("it has no one vocabulary")
+            raise InputError("it has no one vocabulary")
         return replace(model, plan=replace(model.plan, vocabulary=blocks[0].columns))
 
 

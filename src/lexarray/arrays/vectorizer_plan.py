@@ -12,6 +12,7 @@ from lexarray.analysis.counts import Counts
 from lexarray.arrays.fixed_vocabulary import listed_tokens
 from lexarray.arrays.weighting import WEIGHTINGS, Weighting
 from lexarray.base import options
+from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.types import Texts
 from lexarray.words import passes
@@ -39,10 +40,10 @@ class VectorizerPlan:
         several = isinstance(given["analyzer"], list | tuple)
         analyzers = list(map(as_analyzer, given["analyzer"] if several else [given["analyzer"]]))
         if not analyzers:
-            raise ValueError("The list of analyzers is empty. Pass at least one, or None for words.")
+            raise InputError("The list of analyzers is empty. Pass at least one, or None for words.")
         if (vocabulary := given["vocabulary"]) is not None:
             if len(analyzers) > 1:
-                raise ValueError("A vocabulary lists the columns of one analyzer. Use a Vectorizer for each.")
+                raise InputError("A vocabulary lists the columns of one analyzer. Use a Vectorizer for each.")
             if not (isinstance(vocabulary, Vocabulary) and len(vocabulary)):
                 vocabulary = Vocabulary(listed_tokens(vocabulary, analyzers[0]))
             analyzers = [analyzers[0]._sparing(vocabulary)]
@@ -55,7 +56,7 @@ class VectorizerPlan:
             _text_limit("max_df", given["max_df"]),
             options.check_bool("sublinear_tf", given["sublinear_tf"]),
             options.check_optional_int("buckets", given["buckets"]),
-            dtype if isinstance(dtype, str) else np.dtype(dtype).name,
+            np.dtype(dtype).name if isinstance(dtype, type | np.dtype) else dtype,
             vocabulary,
         )
         plan._refuse_conflicts()
@@ -68,15 +69,15 @@ class VectorizerPlan:
         are_whole = cells.term in ("count", "binary", "signed") and not (cells.idf or cells.norm)
         options.check_choice("dtype", self.dtype, ("float32", "float64", "int32", "int64")[: 4 if are_whole else 2])
         if self.buckets is not None and self._prunes:
-            raise ValueError(
+            raise InputError(
                 "Hashing keeps no tokens, so max_tokens, min_df and max_df cannot apply. Leave them out, or buckets."
             )
         if self.vocabulary is not None and (self._prunes or self.buckets is not None):
-            raise ValueError(
+            raise InputError(
                 "A vocabulary decides the columns. Leave it out, or buckets, max_tokens, min_df and max_df."
             )
         if self.buckets is None and cells.term == "signed":
-            raise ValueError('term="signed" takes its signs from the hash. Pass buckets= too.')
+            raise InputError('term="signed" takes its signs from the hash. Pass buckets= too.')
 
     @property
     def _prunes(self) -> bool:
@@ -93,7 +94,7 @@ class VectorizerPlan:
         if not self.sublinear_tf or weighting.term == "binary":
             return weighting
         if weighting.term != "count":
-            raise ValueError(f"sublinear_tf applies to plain counts, not to {weighting.term}. Leave it out.")
+            raise InputError(f"sublinear_tf applies to plain counts, not to {weighting.term}. Leave it out.")
         return dataclasses.replace(weighting, term="log")
 
     def text_limits(self, n_texts: int) -> tuple[float, float]:

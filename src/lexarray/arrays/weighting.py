@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from lexarray import _core
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base import options
+from lexarray.base.errors import InputError
 from lexarray.base.types import Doubles, Ids, Longs, Sparse
 
 # In the order of the enums in core/arrays/weighing.hpp.
@@ -45,7 +46,7 @@ class Weighting:
             options.check_choice("norm", self.norm, ("l1", "l2"))
         vars(self).update(k1=options.check_number("k1", self.k1), b=options.check_number("b", self.b, 0, 1))
         if self.term == "signed" and self.idf:
-            raise ValueError('term="signed" takes no idf. Use term="count" with it.')
+            raise InputError('term="signed" takes no idf. Use term="count" with it.')
 
     @property
     def _is_learned(self) -> bool:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import IO, Any
 
+from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 from lexarray.base.signatures import POINTERS
 
@@ -28,7 +29,7 @@ _ASIDE = re.compile(r"(^|/)(\.|__macosx|readme|licen[cs]e|thumbs\.db)|/$", re.IG
 MAX_LAYERS = 3
 
 
-class ArchiveError(ValueError):
+class ArchiveError(InputError):
     """Damaged, or packed in a way that is not read."""
 
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from lexarray.base.errors import DownloadError, InputError, NotFoundError
 from lexarray.base.options import require_extra, short_repr
 from lexarray.base.types import PathLike
 
@@ -25,17 +26,17 @@ class Repository:
     def __init__(self, model: PathLike, revision: str | None = None) -> None:
         self.name, self.revision, self.is_remote = os.fspath(model), revision, is_hub_name(model)
         if not self.is_remote and Path(model).expanduser().is_file():
-            raise ValueError(
+            raise InputError(
                 f"{self.name} is a file, and a pretrained model is a folder or a name on the hub. Open word vectors "
                 "with lx.read_vectors, and what lexarray saved with lx.load."
             )
         if not self.is_remote and not Path(model).expanduser().is_dir():
-            raise FileNotFoundError(
+            raise NotFoundError(
                 f"There is no file or folder {short_repr(self.name)}. Check the path. A name on the hub, such as "
                 "'google-bert/bert-base-uncased', must be a str that no local file or folder shares its start with."
             )
         if revision is not None and not self.is_remote:
-            raise ValueError(f"{self.name} is a folder, which has no revisions. Leave out revision.")
+            raise InputError(f"{self.name} is a folder, which has no revisions. Leave out revision.")
 
     def file(self, name: str) -> Path | None:
         """None if the model has no such file."""
@@ -59,12 +60,12 @@ class Repository:
 
     def _failure(self, hub: Any, name: str, error: Exception) -> OSError:
         if isinstance(error, hub.errors.RepositoryNotFoundError | hub.errors.RevisionNotFoundError):
-            return FileNotFoundError(
+            return NotFoundError(
                 f"{short_repr(self.name)} is no local path, and the hub has no such model or revision that you may "
                 "read. "
                 "Check the name; for a private or gated model, run `hf auth login`."
             )
-        return OSError(
+        return DownloadError(
             f"{short_repr(self.name)} is no local path, and its {name} could not be fetched from the hub "
             f"({type(error.__cause__ or error).__name__}). Check the name and the network, or pass a folder that "
             "holds the model."

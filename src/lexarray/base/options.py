@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from lexarray.base.errors import InputError, InputTypeError, MissingExtraError
+
 MAX_ID = 2**31 - 1
 
 _short = reprlib.Repr()
@@ -26,15 +28,15 @@ def check_choice(name: str, value: object, allowed: Collection[str]) -> str:
         return str(value)
     close = difflib.get_close_matches(str(value)[:100].lower(), allowed, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
-    raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {short_repr(value)}.{hint}")
+    raise InputError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {short_repr(value)}.{hint}")
 
 
 def check_int(name: str, value: object, least: int = 1, most: int = MAX_ID) -> int:
     message = f"{name} must be a whole number from {least:,} to {most:,}, not {short_repr(value)}."
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise TypeError(message)
+        raise InputTypeError(message)
     if not least <= int(value) <= most:
-        raise ValueError(message)
+        raise InputError(message)
     return int(value)
 
 
@@ -46,38 +48,40 @@ def check_number(name: str, value: object, least: float = 0, most: float = math.
     bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
     message = f"{name} must be a number {bounds}, not {short_repr(value)}."
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(message)
+        raise InputTypeError(message)
     if not (least <= float(value) <= most and math.isfinite(value)):
-        raise ValueError(message)
+        raise InputError(message)
     return float(value)
 
 
 def check_bool(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {short_repr(value)}.")
+        raise InputTypeError(f"{name} must be True or False, not {short_repr(value)}.")
     return bool(value)
 
 
 def check_ngram_range(name: str, value: Any, most: int) -> tuple[int, int]:
     """A (shortest, longest) pair of n-gram orders."""
     if not isinstance(value, tuple | list) or len(value) != 2:
-        raise TypeError(f"{name} must be a pair (shortest, longest), such as (1, 2), not {short_repr(value)}.")
+        raise InputTypeError(f"{name} must be a pair (shortest, longest), such as (1, 2), not {short_repr(value)}.")
     shortest, longest = (check_int(f"Each end of {name}", end, 1, most) for end in value)
     if shortest > longest:
-        raise ValueError(f"{name} is (shortest, longest): write ({longest}, {shortest}).")
+        raise InputError(f"{name} is (shortest, longest): write ({longest}, {shortest}).")
     return shortest, longest
 
 
 def check_strings(name: str, value: object) -> tuple[str, ...]:
     """A collection of strings. A set comes back sorted, since its own order changes with the process."""
     if isinstance(value, str):
-        raise TypeError(f"{name} must be a list of strings, not the one string {short_repr(value)}: put it in [ ].")
+        raise InputTypeError(
+            f"{name} must be a list of strings, not the one string {short_repr(value)}: put it in [ ]."
+        )
     if not isinstance(value, Iterable):
-        raise TypeError(f"{name} must be a list of strings, not {short_repr(value)}.")
+        raise InputTypeError(f"{name} must be a list of strings, not {short_repr(value)}.")
     items = tuple(value)
     for item in items:
         if not isinstance(item, str):
-            raise TypeError(f"{name} must hold only strings, but holds {short_repr(item)}.")
+            raise InputTypeError(f"{name} must hold only strings, but holds {short_repr(item)}.")
     return tuple(map(str, sorted(items) if isinstance(value, set | frozenset) else items))
 
 
@@ -85,6 +89,6 @@ def require_extra(module: str, extra: str, purpose: str) -> Any:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
+        raise MissingExtraError(
             f'{purpose} needs {module.partition(".")[0]}: pip install "lexarray[{extra}]"', name=error.name
         ) from error

@@ -8,8 +8,9 @@ from typing import BinaryIO
 import numpy as np
 
 from lexarray.base.atomic_write import atomic_path
+from lexarray.base.errors import InputError, LoadError
 from lexarray.base.signatures import advice_for
-from lexarray.base.state import FORMAT, LoadError, State, too_new
+from lexarray.base.state import FORMAT, State, too_new
 from lexarray.base.types import Array, PathLike
 
 _DTYPES = {
@@ -80,12 +81,12 @@ def tensors(whole: Array, dtypes: Mapping[str, str] = _DTYPES) -> tuple[dict[str
     """Views of the tensors in the bytes of a safetensors file, and where each lies. KeyError for another dtype."""
     start = 8 + int.from_bytes(whole[:8].data, "little")
     if start > min(len(whole), _MAX_HEADER):
-        raise ValueError("its header is cut off or too large")
+        raise InputError("its header is cut off or too large")
     header = json.loads(whole[8:start].tobytes())
     header.pop("__metadata__", None)
     extents = {name: range(*(start + offset for offset in entry["data_offsets"])) for name, entry in header.items()}
     if any(not start <= extent.start <= extent.stop <= len(whole) for extent in extents.values()):
-        raise ValueError("it is cut off")
+        raise InputError("it is cut off")
     arrays = {
         name: whole[extent.start : extent.stop].view(dtypes[header[name]["dtype"]]).reshape(header[name]["shape"])
         for name, extent in extents.items()
@@ -103,8 +104,10 @@ def _verified_state(file: BinaryIO, metadata: dict[str, str], mapped: bool) -> S
             yield file.read(min(1 << 20, extents[name].stop - first))
 
     if _checksum(metadata, arrays, chunks if mapped else lambda name: [_bytes(arrays[name])]) != metadata["checksum"]:
-        raise ValueError("its checksum does not match")
-    return State(json.loads(metadata["settings"]), arrays)
+        raise InputError("its checksum does not match")
+    if not isinstance(settings := json.loads(metadata["settings"]), dict):
+        raise InputError("its settings are not an object")
+    return State(settings, arrays)
 
 
 def _bytes(array: Array) -> memoryview:

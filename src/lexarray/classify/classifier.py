@@ -8,6 +8,7 @@ import numpy as np
 
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.base import options
+from lexarray.base.errors import InputError
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Texts
 from lexarray.classify import labels as labelling
@@ -77,7 +78,7 @@ class Classifier(Learner):
             return np.asarray(counts.mean() / np.maximum(counts, 1))
         given = self.class_weight or {}
         if strays := given.keys() - set(classes.tolist()):
-            raise ValueError(
+            raise InputError(
                 f"class_weight names {options.short_repr(strays)}, but the labels are "
                 f"{options.short_repr(classes.tolist())}."
             )
@@ -91,9 +92,11 @@ class Classifier(Learner):
         return saved | {"options": saved["options"] | {"class_weight": weights}}
 
     def _restore(self, state: State) -> None:
-        if isinstance(pairs := state.settings["options"].get("class_weight"), list):
+        if isinstance(pairs := state.get("options", dict).get("class_weight"), list):
+            if not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
+                raise InputError("its class weights are malformed")
             state = dataclasses.replace(
-                state, settings=state.settings | {"options": state.settings["options"] | {"class_weight": dict(pairs)}}
+                state, settings=state.settings | {"options": state.get("options") | {"class_weight": dict(pairs)}}
             )
         super()._restore(state)
 

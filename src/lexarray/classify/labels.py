@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import zeros
 from lexarray.base.options import short_repr
 from lexarray.base.row_errors import Part, row_error
@@ -23,7 +24,7 @@ _FRACTION = re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?", re.IGNORECASE)
 def column_of(labels: Any, n_texts: int, name: str = "labels") -> list[Any]:
     """Python's own values, one for each text."""
     if isinstance(labels, str | Mapping) or not isinstance(labels, Iterable) or getattr(labels, "ndim", 1) != 1:
-        raise TypeError(f"{name} must be a list or column with one for each text, not {short_repr(labels)}.")
+        raise InputTypeError(f"{name} must be a list or column with one for each text, not {short_repr(labels)}.")
     convert = next((getattr(labels, way) for way in ("tolist", "to_pylist", "to_list") if hasattr(labels, way)), None)
     # NumPy would turn its dates into integers.
     is_dated = getattr(getattr(labels, "dtype", None), "kind", "") in ("m", "M")
@@ -31,7 +32,7 @@ def column_of(labels: Any, n_texts: int, name: str = "labels") -> list[Any]:
     if not set(map(type, values)) <= {str, int, float}:
         values = list(map(_own, values))
     if len(values) != n_texts:
-        raise ValueError(f"There are {n_texts:,} texts and {len(values):,} {name}. Pass one for each text.")
+        raise InputError(f"There are {n_texts:,} texts and {len(values):,} {name}. Pass one for each text.")
     return values
 
 
@@ -55,22 +56,22 @@ def check_single(values: list[Any], rows: list[int] | None = None) -> None:
         if (not label.strip() if isinstance(label, str) else is_missing(label))
     ]
     if missing:
-        raise row_error(ValueError, "The label is missing in ", missing, ". Fill it in, or leave those texts out.")
+        raise row_error(InputError, "The label is missing in ", missing, ". Fill it in, or leave those texts out.")
     for row, label in zip(places, values, strict=True):
         if not isinstance(label, str | int | float) or (isinstance(label, float) and math.isinf(label)):
-            kind = ValueError if isinstance(label, float) else TypeError
+            kind = InputError if isinstance(label, float) else InputTypeError
             remedy = "Each must be a string or a finite number: use str(label)."
             raise row_error(kind, f"The label is {short_repr(label)} in ", [row], f". {remedy}")
         if isinstance(label, str) != isinstance(values[0], str):
             both = *_label_in(values[0], [places[0]]), " and ", *_label_in(label, [row])
-            raise row_error(TypeError, "Labels mix strings and numbers: ", *both, ". Use one kind.")
+            raise row_error(InputTypeError, "Labels mix strings and numbers: ", *both, ". Use one kind.")
 
 
 def numbered(values: list[Any], dtype: Any = None) -> tuple[Array, Longs]:
     """The sorted classes, and each text's position among them. `dtype` is that of the user's array."""
     check_single(values)
     if is_measured(values):
-        raise ValueError(
+        raise InputError(
             f"There are {len(set(values)):,} different labels in {len(values):,} rows, such as "
             f"{short_repr(values[0])}, "
             "which look like ids or measurements. To estimate numbers, use lx.Regressor, or lexarray train --regress. "
@@ -78,7 +79,7 @@ def numbered(values: list[Any], dtype: Any = None) -> tuple[Array, Longs]:
         )
     classes, places = _classes(values, None, dtype)
     if len(classes) == 1:
-        raise ValueError(
+        raise InputError(
             f"There is only one class: each of the {len(values):,} labels is {short_repr(values[0])}. Add texts "
             "of another class, or check that this is the column of labels."
         )
@@ -111,9 +112,9 @@ def marked(values: list[Any]) -> tuple[Array, Array]:
     lists = as_lists(values)
     flat, rows = [label for row in lists for label in row], [at for at, row in enumerate(lists) for _ in row]
     if not flat:
-        raise ValueError("Every list of labels is empty. Check that this is the column of labels.")
+        raise InputError("Every list of labels is empty. Check that this is the column of labels.")
     if len(set(map(len, lists))) == 1 < len(lists[0]) and set(flat) <= {0, 1}:
-        raise ValueError(
+        raise InputError(
             "These lists hold only 0 and 1. If each place stands for a label, pass numpy.array(labels); otherwise "
             "name the labels with strings."
         )
@@ -129,7 +130,7 @@ def matrix_of(labels: Any, n_texts: int) -> Array | None:
         return None
     matrix = np.asarray(labels.toarray() if hasattr(labels, "toarray") else labels)
     if len(matrix) != n_texts or not np.isin(matrix, (0, 1)).all() or matrix.shape[1] > MAX_CLASSES:
-        raise ValueError(
+        raise InputError(
             f"A matrix of labels needs a row for each of the {n_texts:,} texts, up to {MAX_CLASSES:,} columns, and "
             f"only 0 and 1; this one has the shape {matrix.shape}. Otherwise pass a list of labels for each text."
         )
@@ -139,7 +140,7 @@ def matrix_of(labels: Any, n_texts: int) -> Array | None:
 def _classes(values: list[Any], rows: list[int] | None, dtype: Any) -> tuple[Array, Longs]:
     classes = sorted(set(values))
     if len(classes) > MAX_CLASSES:
-        raise ValueError(
+        raise InputError(
             f"There are {len(classes):,} different labels, and there can be {MAX_CLASSES:,} classes at most. Check "
             "that this is the column of labels."
         )
@@ -190,7 +191,7 @@ def numbers_of(values: list[Any], name: str = "label") -> Doubles:
         except (TypeError, ValueError, OverflowError):
             pass
         problem = " is not a finite number. Correct it, or leave it out."
-        raise row_error(ValueError, f"The {name} ", *_label_in(value, [row]), problem)
+        raise row_error(InputError, f"The {name} ", *_label_in(value, [row]), problem)
 
     return np.array([number(row, value) for row, value in enumerate(values)], np.float64)
 
@@ -200,7 +201,7 @@ def weights_of(sample_weight: Any, n_texts: int) -> Doubles:
         return np.ones(n_texts)
     weights = numbers_of(column_of(sample_weight, n_texts, "sample weights"), "sample weight")
     if (weights < 0).any() or not weights.any():
-        raise ValueError("Sample weights must be 0 or more, and not all 0.")
+        raise InputError("Sample weights must be 0 or more, and not all 0.")
     return weights
 
 
@@ -212,9 +213,9 @@ def check_against(rows: list[list[Any]], classes: list[Any]) -> None:
         if label not in known and (twin := by_spelling.get(spelling(str(label)))) is not None:
             places = [at for at, row in enumerate(rows) if label in row]
             problem = f" was {short_repr(twin)} in training. Write them alike."
-            raise row_error(ValueError, "The label ", *_label_in(label, places), problem)
+            raise row_error(InputError, "The label ", *_label_in(label, places), problem)
     if labels and known.isdisjoint(labels):
-        raise ValueError(
+        raise InputError(
             f"None of the labels, such as {short_repr(next(iter(labels)))}, is among the model's "
             f"{short_repr(classes)}. "
             "Check their column."

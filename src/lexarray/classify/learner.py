@@ -18,6 +18,7 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import MayEmbed
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
+from lexarray.base.errors import InputError
 from lexarray.base.machine import thread_count
 from lexarray.base.progress import progress_bar
 from lexarray.base.state import State
@@ -94,7 +95,7 @@ class Learner(MayEmbed):
         self._check()
         rows = _as_token_lists(to_list(reject_table_rows(texts)))
         if not rows:
-            raise ValueError(
+            raise InputError(
                 "There are no texts to fit on: the corpus is empty. If it is a generator, it may be used up."
             )
         with _naming_rows(texts):
@@ -108,7 +109,7 @@ class Learner(MayEmbed):
             else functools.partial(_neural(self.model, "training").fit_network, self.model)
         )
         if not weights.any():
-            raise ValueError("Every row has the weight 0. Check class_weight and sample_weight.")
+            raise InputError("Every row has the weight 0. Check class_weight and sample_weight.")
         if not (kept := weights > 1e-9 * weights.max()).all():
             rows, truth, weights = [rows[at] for at in np.flatnonzero(kept)], truth[kept], weights[kept]
         with progress_bar("Training", 1, self.progress) as report:
@@ -177,7 +178,7 @@ class Learner(MayEmbed):
         """The true and the predicted label of each text. True labels that can never match are an error."""
         target = self._fitted().target
         if not (predicted := self._gathered(texts, target.predictions).tolist()):
-            raise ValueError("There are no texts to score: the corpus is empty.")
+            raise InputError("There are no texts to score: the corpus is empty.")
         with _naming_rows(texts):
             true = target.checked(_labels_of(texts, labels), len(predicted))
         return np.fromiter(true, object, len(true)), np.fromiter(predicted, object, len(true))
@@ -201,7 +202,7 @@ class Learner(MayEmbed):
 
     def _strongest(self, k: int, signs: tuple[int, ...]) -> list[Evidence]:
         if not isinstance(model := self._fitted(), LinearModel):
-            raise ValueError("In a neural model a token's weight depends on the text. Use .explain(texts).")
+            raise InputError("In a neural model a token's weight depends on the text. Use .explain(texts).")
         return model.strongest(options.check_int("k", k), signs, thread_count(self.threads))
 
     def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
@@ -269,9 +270,9 @@ class Learner(MayEmbed):
         return state
 
     def _restore(self, state: State) -> None:
-        type(self).__init__(self, **state.settings["options"])
+        type(self).__init__(self, **state.get("options", dict))
         self._restore_model(state)
-        if state.settings["own_analyzer"]:
+        if state.get("own_analyzer"):
             self.analyzer = self.front_.analyzer
         if state.settings.get("own_encoder") and isinstance(self.front_, Encoder):
             self.encoder = self.front_
@@ -279,14 +280,18 @@ class Learner(MayEmbed):
             self.embedder = copy.copy(model.meaning.embedder)
 
     def _restore_model(self, state: State) -> None:
-        target = restored_target(state.settings["target"], self._targets)
-        kind, fitted = options.check_choice("model", state.settings["model"], settings.MODELS), state.part("fitted")
+        target = restored_target(state.part("target"), self._targets)
+        kind, fitted = options.check_choice("model", state.get("model"), settings.MODELS), state.part("fitted")
         model = (
             LinearModel.restore(fitted, target)
             if kind == "linear"
             else _neural(kind).NeuralModel.restore(fitted, kind, target)
         )
-        model.history = [{name: float(value) for name, value in entry.items()} for entry in state.settings["history"]]
+        model.history = state.get("history", list)
+        if not all(
+            isinstance(one, dict) and all(type(x) in (int, float) for x in one.values()) for one in model.history
+        ):
+            raise InputError("its history is malformed")
         self._model = model
         self._fitted_with = {
             name: value for name, value in state.settings.items() if name not in ("target", "history", "fitted")
@@ -319,7 +324,7 @@ def _naming_rows(texts: Texts) -> contextlib.AbstractContextManager[None]:
 
 def _labels_of(texts: Texts, labels: Any) -> Any:
     if labels is None and (labels := getattr(texts, "labels", None)) is None:
-        raise ValueError(
+        raise InputError(
             "There are no labels. Pass one for each text, or name their column: --label NAME, or lx.read(label=...)."
         )
     return labels

@@ -10,6 +10,7 @@ from lexarray.analysis.analyzer import as_analyzer
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.embed.embedder import Embedder, check_model
 from lexarray.vectors.word_vectors import WordVectors
 
@@ -69,7 +70,7 @@ MODELS: dict[str, Any] = {
 
 def _widths(name: str, value: Any) -> tuple[int, ...]:
     if not isinstance(value, list | tuple) or len(value) > MAX_LAYERS:
-        raise TypeError(
+        raise InputTypeError(
             f"{name} must list the widths of up to {MAX_LAYERS} layers, such as (64, 32), not "
             f"{options.short_repr(value)}."
         )
@@ -78,7 +79,9 @@ def _widths(name: str, value: Any) -> tuple[int, ...]:
 
 def _vectors(name: str, value: Any) -> WordVectors:
     if not isinstance(value, WordVectors):
-        raise TypeError(f"{name} must be WordVectors, as from lx.read_vectors(path), not {options.short_repr(value)}.")
+        raise InputTypeError(
+            f"{name} must be WordVectors, as from lx.read_vectors(path), not {options.short_repr(value)}."
+        )
     return value
 
 
@@ -90,11 +93,11 @@ def _embedder(name: str, value: Any) -> Any:
 
 def _encoder(name: str, value: Any) -> Encoder:
     if not isinstance(value, Encoder):
-        raise TypeError(
+        raise InputTypeError(
             f'{name} must be an Encoder, such as lx.Encoder(subwords="bpe"), not {options.short_repr(value)}.'
         )
     if value.buckets is not None:
-        raise ValueError("A network needs an encoder that knows its tokens. Leave out buckets.")
+        raise InputError("A network needs an encoder that knows its tokens. Leave out buckets.")
     return value
 
 
@@ -129,11 +132,11 @@ def checked(model: str, given: dict[str, Any]) -> Any:
     )
     for name in given.keys() - _names(kind):
         users = ", ".join(repr(other) for other in MODELS if name in _names(MODELS[other]))
-        raise ValueError(f"model={model!r} has no use for {name}. Leave it out, or choose one of {users}.")
+        raise InputError(f"model={model!r} has no use for {name}. Leave it out, or choose one of {users}.")
     for name in given.keys() & {"analyzer", "max_tokens", "vectors"} if "encoder" in given else ():
-        raise ValueError(f"An encoder decides the tokens itself. Leave out {name}, or encoder.")
+        raise InputError(f"An encoder decides the tokens itself. Leave out {name}, or encoder.")
     if isinstance(given.get("analyzer"), Encoder):
-        raise TypeError("analyzer takes an Analyzer. Give an Encoder to a neural model, as encoder=.")
+        raise InputTypeError("analyzer takes an Analyzer. Give an Encoder to a neural model, as encoder=.")
     settings = kind(**{name: _CHECKS[name](name, one) if name in _CHECKS else one for name, one in given.items()})
     if not isinstance(settings, EmbeddingSettings):
         Vectorizer(settings.analyzer)
@@ -143,7 +146,7 @@ def checked(model: str, given: dict[str, Any]) -> Any:
     if (vectors := settings.vectors) is None:
         return settings
     if given.get("dim", vectors.dim) != vectors.dim:
-        raise ValueError(f"dim={given['dim']}, but the vectors have {vectors.dim} dimensions. Leave dim out.")
+        raise InputError(f"dim={given['dim']}, but the vectors have {vectors.dim} dimensions. Leave dim out.")
     return dataclasses.replace(settings, dim=vectors.dim, analyzer=settings.analyzer or vectors.analyzer)
 
 

@@ -12,6 +12,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from lexarray.base import options
+from lexarray.base.errors import InputError
+from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Longs
 from lexarray.classify import calibration, labels
 from lexarray.classify.calibration import Calibration
@@ -93,11 +95,11 @@ class Labelled(Target):
         return {"kind": self.kind, "labels": self.classes.tolist(), "dtype": dtype}
 
     @staticmethod
-    def _restored_classes(settings: dict[str, Any], fewest: int) -> Array:
+    def _restored_classes(state: State, fewest: int) -> Array:
         dtypes = ["U", "object", *(np.dtype(code).name for code in "?bhiqBHIQefd")]
-        options.check_int("The number of classes", len(settings["labels"]), fewest, labels.MAX_CLASSES)
-        labels.check_single(values := labels.column_of(settings["labels"], len(settings["labels"])))
-        return np.array(values, options.check_choice("dtype", settings["dtype"], dtypes))
+        options.check_int("The number of classes", len(state.get("labels", list)), fewest, labels.MAX_CLASSES)
+        labels.check_single(values := labels.column_of(state.get("labels"), len(state.get("labels", list))))
+        return np.array(values, options.check_choice("dtype", state.get("dtype"), dtypes))
 
     @abc.abstractmethod
     def probabilities(self, scores: Doubles) -> Doubles: ...
@@ -118,8 +120,8 @@ class OneClass(Labelled):
     kind, measure = "class", "accuracy"
 
     @classmethod
-    def restore(cls, settings: dict[str, Any]) -> Self:
-        return cls(cls._restored_classes(settings, 2))
+    def restore(cls, state: State) -> Self:
+        return cls(cls._restored_classes(state, 2))
 
     @property
     def outputs(self) -> int:
@@ -194,10 +196,12 @@ class LabelSet(Labelled):
         return super().settings() | own
 
     @classmethod
-    def restore(cls, settings: dict[str, Any]) -> Self:
-        classes = cls._restored_classes(settings, 1)
-        limits = np.array([options.check_number("A threshold", one, 1e-6, 1 - 1e-6) for one in settings["thresholds"]])
-        flags = (options.check_bool(name, settings[name]) for name in ("never_empty", "as_matrix"))
+    def restore(cls, state: State) -> Self:
+        classes = cls._restored_classes(state, 1)
+        limits = np.array(
+            [options.check_number("A threshold", one, 1e-6, 1 - 1e-6) for one in state.get("thresholds", list)]
+        )
+        flags = (options.check_bool(name, state.get(name)) for name in ("never_empty", "as_matrix"))
         return cls(classes, limits.reshape(classes.shape), *flags)
 
     def strata(self, truth: Array) -> Longs:
@@ -254,7 +258,7 @@ class LabelSet(Labelled):
             labels.check_against(lists := labels.as_lists(labels.column_of(given, n_texts)), self.classes.tolist())
             return lists
         if (marks := labels.matrix_of(given, n_texts)) is None or marks.shape[1] != self.width:
-            raise ValueError(f"This model learned from a 0/1 matrix with {self.width} columns. Pass one like it.")
+            raise InputError(f"This model learned from a 0/1 matrix with {self.width} columns. Pass one like it.")
         return list(marks.astype(np.int8).tolist())
 
     def metrics(self, true: list[Any], predicted: list[Any], weights: Doubles) -> dict[str, float]:
@@ -281,10 +285,10 @@ class Number(Target):
         return {"kind": self.kind, **vars(self)}
 
     @classmethod
-    def restore(cls, settings: dict[str, Any]) -> Self:
+    def restore(cls, state: State) -> Self:
         return cls(
             *(
-                options.check_number(field.name, settings[field.name], -1e101, 1e101)
+                options.check_number(field.name, state.get(field.name), -1e101, 1e101)
                 for field in dataclasses.fields(cls)
             )
         )
@@ -333,9 +337,9 @@ class Number(Target):
         }
 
 
-def restored_target(settings: dict[str, Any], kinds: tuple[Any, ...]) -> Any:
+def restored_target(state: State, kinds: tuple[Any, ...]) -> Any:
     by_name = {kind.kind: kind for kind in kinds}
-    return by_name[options.check_choice("The target", settings["kind"], by_name)].restore(settings)
+    return by_name[options.check_choice("The target", state.get("kind"), by_name)].restore(state)
 
 
 def label_counts(true: list[list[Any]], predicted: list[list[Any]], weights: Doubles) -> dict[Any, tuple[float, ...]]:

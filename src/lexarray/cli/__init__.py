@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 import lexarray
+from lexarray.base.errors import LexarrayError
 from lexarray.cli import evaluate, inspect, keywords, predict, search, train, vectorize, vectors
 from lexarray.cli.arguments import with_groups
 from lexarray.cli.terminal import say
@@ -55,7 +56,7 @@ def _app(arguments: list[str]) -> typer.Typer:
     return app
 
 
-def main() -> None:
+def _set_up_process() -> None:
     # Imports make many objects that stay. Looking them over, again and again and at exit, takes a sixth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
@@ -67,6 +68,11 @@ def main() -> None:
         # What is piped is UTF-8 whatever the locale, and a terminal that lacks a letter shows its escape.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     warnings.showwarning = lambda message, *where, **more: say(f"Warning: {message}")
+
+
+def main() -> None:
+    """Runs a command. Errors in the input and the system's are printed; a bug shows its traceback."""
+    _set_up_process()
     try:
         _app(sys.argv[1:])(prog_name="lexarray")
     except BrokenPipeError:  # as under `| head`
@@ -78,6 +84,6 @@ def main() -> None:
         remedy = error if " " in str(error) else "Write to a .parquet file, or prune the vocabulary."
         say(f"Error: out of memory. {remedy}")
         sys.exit(1)
-    except (ValueError, TypeError, KeyError, ModuleNotFoundError) as error:
-        say(f"Error: {error.args[0] if isinstance(error, KeyError) else error}")
+    except LexarrayError as error:
+        say(f"Error: {error}")
         sys.exit(1)

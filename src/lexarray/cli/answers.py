@@ -7,6 +7,7 @@ import numpy as np
 
 import lexarray as lx
 from lexarray.base import options
+from lexarray.base.errors import InputError
 from lexarray.classify.targets import LabelSet
 
 _WORDS = 5  # that explain an answer
@@ -21,7 +22,7 @@ class Answers:
 
     def __post_init__(self) -> None:
         if isinstance(self.model, lx.Regressor) and (self.top, self.min_probability) != (None, None):
-            raise ValueError("This model gives numbers, so --top and --min-probability do not apply. Leave them out.")
+            raise InputError("This model gives numbers, so --top and --min-probability do not apply. Leave them out.")
         options.check_optional_int("--top", self.top)
         options.check_number("--min-probability", self.min_probability or 0, 0, 1)
         self.classes: list[Any] = self.model.classes_.tolist() if isinstance(self.model, lx.Classifier) else []

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import lexarray as lx
+from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 from lexarray.cli import word_lists
 from lexarray.cli.paths import embedder_name, open_embedder
@@ -75,7 +76,7 @@ class Reading:
         for role in "text", "label":
             settings[role] = [int(name) if name.isdecimal() else name for name in settings[role] or ()]
         if self.no_label and self.label:
-            raise ValueError("--label and --no-label contradict each other. Leave one out.")
+            raise InputError("--label and --no-label contradict each other. Leave one out.")
         if self.no_label or not (labels or self.label):
             settings["label"] = False
         return opened(files, self.encoding, checked(**settings), live)
@@ -99,14 +100,14 @@ class Embedding:
     def moved(self) -> str | None:
         """For a saved model, `--embedder` only says where its embedder lies now."""
         if self != Embedding(self.embedder):
-            raise ValueError("A saved model has its own settings. Leave out the options of --embedder.")
+            raise InputError("A saved model has its own settings. Leave out the options of --embedder.")
         return self.embedder
 
     def open(self) -> lx.Embedder | None:
         settings = {name: value for name, value in vars(self).items() if value is not None}
         if settings.pop("embedder", None) is None:
             if settings:
-                raise ValueError("--quantized, --long-texts, --prompt and --provider need a model. Add --embedder.")
+                raise InputError("--quantized, --long-texts, --prompt and --provider need a model. Add --embedder.")
             return None
         assert self.embedder is not None
         settings |= {"providers": [settings.pop("provider")]} if self.provider else {}
@@ -156,7 +157,7 @@ class Cutting:
         if self.ngrams is not None:
             ends = self.ngrams.replace(",", " ").replace("-", " ").split()
             if len(ends) not in (1, 2) or not all(map(str.isdecimal, ends)):
-                raise ValueError(
+                raise InputError(
                     f"--ngrams takes the shortest and longest length, such as 1-2, not {short_repr(self.ngrams)}."
                 )
             settings["ngrams"] = int(ends[0]), int(ends[-1])
@@ -164,7 +165,7 @@ class Cutting:
             name: settings.pop(name) for name in ("user_words", "tags", "engine", "split_affixes") if name in settings
         }:
             if self.unit != "korean":
-                raise ValueError(
+                raise InputError(
                     "--user-words, --tags, --engine and --split-affixes are for Korean morphemes. Add --unit korean."
                 )
             settings["unit"] = lx.Korean(**korean)

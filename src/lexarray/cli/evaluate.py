@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import lexarray as lx
 from lexarray.base.atomic_write import write_text
+from lexarray.base.errors import InputError
 from lexarray.classify.learner import Learner
 from lexarray.classify.targets import LabelSet
 from lexarray.cli.arguments import AnyKiwi, Files, Html, Moved, Reading, Threads
@@ -53,9 +54,9 @@ def labelled(reading: Reading, files: list[str]) -> tuple[lx.Corpus, list[str], 
     with watching("Reading", corpus) as batches:
         texts = list(texts_beside(batches, labels))
     if not texts:
-        raise ValueError(f"{files[0]} has no rows.")
+        raise InputError(f"{files[0]} has no rows.")
     if corpus._as_labels(labels) is None:
-        raise ValueError(f"{files[0]} has no obvious column of labels. Name it with --label NAME, or --label NUMBER.")
+        raise InputError(f"{files[0]} has no obvious column of labels. Name it with --label NAME, or --label NUMBER.")
     return corpus, texts, alike(labels)
 
 
@@ -72,6 +73,6 @@ def compared(learner: Learner, texts: list[str], labels: list[Any]) -> tuple[lis
     classes = {name(label): label for label in learner.classes_.tolist()} if isinstance(learner, lx.Classifier) else {}
     given: Any = list(map(known, labels))
     if isinstance(target := learner._fitted().target, LabelSet) and target.as_matrix:
-        raise ValueError("This model learned from a 0/1 matrix, whose columns have no names. Score it in Python.")
+        raise InputError("This model learned from a 0/1 matrix, whose columns have no names. Score it in Python.")
     true, predicted = learner.compare(texts, given)
     return true.tolist(), predicted.tolist()

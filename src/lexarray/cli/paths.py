@@ -8,6 +8,7 @@ from typing import Any
 
 import lexarray as lx
 from lexarray.base.atomic_write import check_writable
+from lexarray.base.errors import InputError
 from lexarray.base.hub import is_hub_name
 from lexarray.base.signatures import is_safetensors
 from lexarray.files.arrow import pyarrow
@@ -26,7 +27,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | 
     for output in given:
         own = {_identity(output), folded(os.path.realpath(output))} - {None}
         if own & taken:
-            raise ValueError(f"{output} is also an input or another output of this command. Write to a different file.")
+            raise InputError(f"{output} is also an input or another output of this command. Write to a different file.")
         taken |= own
         check_writable(output)
         if format_named(output)[0] == "parquet":
@@ -53,14 +54,14 @@ def check_model_name(path: Path | None, others: str = "") -> None:
     """Refuses a name that promises another format than the one that `save` writes."""
     if path is not None and (format_named(path)[0] in _OTHER_FORMATS or format_named(path)[1]):
         wanted = path.with_name(path.name.partition(".")[0] + ".lexarray")
-        raise ValueError(f"A model is saved in lexarray's own format, not as {path.name}. Write to {wanted}{others}.")
+        raise InputError(f"A model is saved in lexarray's own format, not as {path.name}. Write to {wanted}{others}.")
 
 
 def load_model(path: Path, *kinds: type, embedder: str | None = None) -> Any:
     model = lx.load(path, embedder=embedder and embedder_name(embedder))
     if not isinstance(model, kinds):
         wanted = " or ".join(kind.__name__ for kind in kinds)
-        raise ValueError(f"{path} holds a saved {type(model).__name__}, and this command needs a saved {wanted}.")
+        raise InputError(f"{path} holds a saved {type(model).__name__}, and this command needs a saved {wanted}.")
     return model
 
 
@@ -96,6 +97,6 @@ def open_vectors(path: Path, encoding: str = "utf-8", errors: str = "strict") ->
         return lx.read_vectors(path, encoding=encoding, errors=errors)
     saved = load_model(path, lx.WordVectors, lx.Classifier, lx.Regressor)
     if not isinstance(saved, lx.WordVectors) and not hasattr(saved, "vectors_"):
-        raise ValueError(f"{path} is a model without an embedding. Train vectors with lexarray embed.")
+        raise InputError(f"{path} is a model without an embedding. Train vectors with lexarray embed.")
     vectors: lx.WordVectors = getattr(saved, "vectors_", saved)
     return vectors

@@ -14,6 +14,7 @@ from typer import Argument, Option
 import lexarray as lx
 from lexarray.base import options
 from lexarray.base.atomic_write import atomic_path
+from lexarray.base.errors import InputError
 from lexarray.cli.answers import Answers
 from lexarray.cli.arguments import AnyKiwi, FormulaGuard, Moved, Reading, Threads, typed_text
 from lexarray.cli.paths import check_outputs, load_model
@@ -54,11 +55,11 @@ def predict(
 ) -> None:
     """Label texts: each row of the input, with its label and probability, or its number, added."""
     if literal and not inputs:
-        raise ValueError("--literal is for texts on the command line. Give some, or leave it out.")
+        raise InputError("--literal is for texts on the command line. Give some, or leave it out.")
     inputs = inputs or ["-"]
     from_files, (format, packing) = not literal and _are_files(inputs), _format_of(output, to)
     if not from_files and reading != Reading():
-        raise ValueError(f"{options.short_repr(inputs[0])} is not a file, so the options for reading one do not apply.")
+        raise InputError(f"{options.short_repr(inputs[0])} is not a file, so the options for reading one do not apply.")
     if output and not (from_files or literal):  # the texts are then not shown, and a mistyped folder would pass unseen
         say(f"Note: {options.short_repr(inputs[0])} names no file or folder, so it is labelled as a text.")
     check_outputs([output], [model, *inputs] if from_files else [model])
@@ -141,7 +142,7 @@ class _Rows:
 
     def joined(self, batch: Batch, added: list[str], answers: tables.Rows) -> tables.Rows:
         if self._is_live and (taken := next((name for cells in batch.cells for name in added if name in cells), None)):
-            raise ValueError(f"A later record has a field {taken!r} of its own. Write to a file, with -o.")
+            raise InputError(f"A later record has a field {taken!r} of its own. Write to a file, with -o.")
         return [
             cells | dict(zip(added, answer.values(), strict=True))
             for cells, answer in zip(batch.cells, answers, strict=True)
@@ -170,7 +171,7 @@ def _format_of(output: Path | None, to: str | None) -> tuple[str, str | None]:
     is_false = named in (*FORMATS, "xls", "zip", "zst") and named != format and (named, format) != ("json", "jsonl")
     is_writable = tables.is_writable(format, packing) if output else format in tables.TEXT_FORMATS
     if is_false or not (is_writable or format == "table"):
-        raise ValueError(
+        raise InputError(
             f"Predictions cannot be written to {output or 'standard output'}{f' as {to}' if to else ''}. "
             "Give -o a name that ends in .parquet or .xlsx, or in .csv, .tsv, .jsonl, .json or .txt, which .gz, .bz2 "
             "or .xz may follow."
@@ -183,7 +184,7 @@ def _are_files(inputs: list[str]) -> bool:
     files = [name == "-" or os.path.exists(name) for name in inputs]
     for name, is_file in zip(inputs, files, strict=True):
         if not is_file and (any(files) or _looks_like_path(name)):
-            raise ValueError(
+            raise InputError(
                 f"There is no file {options.short_repr(name)}. Check the name, and give only files or only texts. If "
                 "all "
                 "the arguments are texts, add --literal."

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import lexarray as lx
 from lexarray.base import options
+from lexarray.base.errors import InputError
 from lexarray.base.locks import file_lock
 from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Moved, Reading, Threads, Whole, typed_text
 from lexarray.cli.paths import check_model_name, check_outputs, load_model
@@ -37,7 +38,7 @@ def index(
     check_model_name(output)
     analyzer = cutting.analyzer(reading.encoding)
     if add and (analyzer or no_texts):
-        raise ValueError("The index has its own settings. With --add, leave out --no-texts and those for cutting.")
+        raise InputError("The index has its own settings. With --add, leave out --no-texts and those for cutting.")
     # Without the lock, a run that adds would save the index as it loaded it, over what another run wrote meanwhile.
     with file_lock(output, lambda: say(f"Waiting for another run that is writing {output}.")):
         made: lx.Index = (
@@ -46,7 +47,7 @@ def index(
             else lx.Index(analyzer, embedder=embedding.open(), keep_texts=not no_texts)
         )
         if not len(made.set_params(threads=threads).add(reading.open(files, labels=False))):
-            raise ValueError("There are no texts to index: the corpus is empty.")
+            raise InputError("There are no texts to index: the corpus is empty.")
         made.save(output, whole=whole)
     facts = [("texts", len(made)), ("analyzer", description_of(made.analyzer_))]
     show(Table("Indexed", ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))

@@ -12,6 +12,7 @@ import lexarray as lx
 from lexarray.arrays.sequences import truncation_note
 from lexarray.base import options
 from lexarray.base.atomic_write import AtomicFiles
+from lexarray.base.errors import InputError
 from lexarray.base.types import Longs
 from lexarray.classify import splits
 from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Html, Reading, Seed, Threads, Whole, panel
@@ -65,7 +66,7 @@ def train(
     check_model_name(output)
     widths = None if hidden is None else hidden.replace(",", " ").split()
     if not all(map(str.isdecimal, widths or ())):
-        raise ValueError(f"--hidden takes widths such as 64,32, not {options.short_repr(hidden)}.")
+        raise InputError(f"--hidden takes widths such as 64,32, not {options.short_repr(hidden)}.")
     settings: dict[str, Any] = dict(  # noqa: C408
         model=model,
         analyzer=cutting.analyzer(reading.encoding),
@@ -88,7 +89,7 @@ def train(
     if (embedder := embedding.open()) is not None:
         settings["embedder"] = embedder._remembering()  # it is fitted and scored several times
     if subwords and tokenizer:
-        raise ValueError("--subwords and --tokenizer each decide the tokens. Leave one out.")
+        raise InputError("--subwords and --tokenizer each decide the tokens. Leave one out.")
     if subwords:
         analyzer = settings.pop("analyzer")
         settings["encoder"] = lx.Encoder(analyzer, max_tokens=settings.pop("max_tokens"), subwords=subwords)
@@ -98,7 +99,7 @@ def train(
     corpus, texts, labels = labelled(reading, files)
     if regress:
         if class_weight:
-            raise ValueError("--regress estimates numbers, which have no classes. Leave out --class-weight.")
+            raise InputError("--regress estimates numbers, which have no classes. Leave out --class-weight.")
         learner = lx.Regressor(**settings)
     with corpus._naming_rows():
         target, truth, weights = learner._encoded(labels, len(texts))

@@ -16,6 +16,7 @@ from lexarray.arrays.sequences import concatenate_results, truncation_note
 from lexarray.arrays.weighting import WEIGHTINGS
 from lexarray.base import options
 from lexarray.base.atomic_write import AtomicFiles
+from lexarray.base.errors import InputError
 from lexarray.base.machine import thread_count
 from lexarray.cli import word_lists
 from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Reading, Threads, Whole, panel
@@ -88,7 +89,7 @@ def vectorize(
         dtype=dtype,
     )
     if embedding.embedder and (unused := settings | _given(to=to)):
-        raise ValueError(f"An embedder cuts and weighs texts by itself. Leave out {_flags(unused)}.")
+        raise InputError(f"An embedder cuts and weighs texts by itself. Leave out {_flags(unused)}.")
     if using:
         model = _loaded(using, to, settings, embedding.moved())
     else:
@@ -107,7 +108,7 @@ def vectorize(
     else:
         check_model_name(save)
     if scheduler and "-" in files:
-        raise ValueError("A cluster's workers cannot read standard input. Give files that they can all open.")
+        raise InputError("A cluster's workers cannot read standard input. Give files that they can all open.")
     corpus = reading.open(files)
 
     with contextlib.ExitStack() as stack:
@@ -164,7 +165,7 @@ def _count_or_share(flag: str, value: str | None) -> float | None:
     try:
         return None if value is None else int(value) if value.isdecimal() else float(value)
     except ValueError:
-        raise ValueError(
+        raise InputError(
             f"{flag} takes a number of texts, such as 2, or a share, such as 0.9, not {options.short_repr(value)}."
         ) from None
 
@@ -173,7 +174,7 @@ def _new(to: str, settings: dict[str, Any]) -> Model:
     options.check_choice("--to", to, [*WEIGHTINGS, "ids"])
     model: Model = lx.Encoder() if to == "ids" else lx.Vectorizer(weighting=to)
     if unused := [name for name in settings if name not in model.get_params()]:
-        raise ValueError(
+        raise InputError(
             f"--to {to} has no use for {_flags(unused)}. Ids are pruned by --min-count, and matrices by --min-df; "
             "--help says which options are for ids."
         )
@@ -187,12 +188,12 @@ def _loaded(path: str, to: str | None, settings: dict[str, Any], moved: str | No
         else load_model(Path(path), lx.Encoder, lx.Vectorizer, lx.Embedder, embedder=moved)
     )
     if settings:
-        raise ValueError(f"The model given with --using has its own settings. Leave out {_flags(settings)}.")
+        raise InputError(f"The model given with --using has its own settings. Leave out {_flags(settings)}.")
     made = (
         model.weighting if isinstance(model, lx.Vectorizer) else "ids" if isinstance(model, lx.Encoder) else "vectors"
     )
     if to not in (None, made):
-        raise ValueError(f"{path} makes {made}, not {to}. Leave out --to, or fit a new model.")
+        raise InputError(f"{path} makes {made}, not {to}. Leave out --to, or fit a new model.")
     return model
 
 
@@ -201,11 +202,11 @@ def _check_format(output: Path, model: Model, padding: dict[str, Any]) -> bool:
     suffix, usual = output.suffix.lower(), ".npz" if isinstance(model, lx.Vectorizer) else ".npy"
     if suffix not in (usual, ".parquet"):
         what = "Ids and vectors go" if usual == ".npy" else "A sparse matrix goes"
-        raise ValueError(
+        raise InputError(
             f"{what} to a {usual} file, or to .parquet. Write to {output.with_suffix(usual)}, or change --to."
         )
     if padding and (suffix != ".npy" or isinstance(model, lx.Embedder)):
-        raise ValueError(f"Only ids in a .npy file are padded. Leave out {_flags(padding)}.")
+        raise InputError(f"Only ids in a .npy file are padded. Leave out {_flags(padding)}.")
     if padding:  # fails before the work, not after it
         assert isinstance(model, lx.Encoder)
         plan = model._plan()
@@ -225,7 +226,7 @@ def _write_labels(labels: list[Any] | None, output: Path, paths: list[Path], tog
             written.append(path)
         is_changed = path.exists() and (array is None or not filecmp.cmp(path, new, shallow=False))
         if is_changed and twin.exists():
-            raise ValueError(f"{path} holds other labels, which belong to {twin}. Remove that, or choose another name.")
+            raise InputError(f"{path} holds other labels, which belong to {twin}. Remove that, or choose another name.")
     return written
 
 
@@ -234,7 +235,7 @@ def _client(address: str) -> Any:
     try:
         return distributed.Client(address, timeout=15)
     except OSError:
-        raise ValueError(
+        raise InputError(
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and check the address."
         ) from None
 

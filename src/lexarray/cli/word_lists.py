@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from lexarray.base.csv_parser import BOM
-from lexarray.files.source import ReadError, Source
+from lexarray.base.errors import ReadError
+from lexarray.files.source import Source
 from lexarray.korean.tags import TAGS
 
 # As analyzers' dictionaries have it: the word, and then a tag, a count or both.

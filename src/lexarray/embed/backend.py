@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lexarray.base import options
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.state import State
 from lexarray.base.types import Floats
 
@@ -28,7 +29,7 @@ class Choices:
     def checked(given: Mapping[str, Any]) -> "Choices":
         pooling, normalize, prompt = given["pooling"], given["normalize"], given["prompt"]
         if not isinstance(prompt, str | None):
-            raise TypeError(f"prompt must be the text to put before each text, not {options.short_repr(prompt)}.")
+            raise InputTypeError(f"prompt must be the text to put before each text, not {options.short_repr(prompt)}.")
         return Choices(
             options.check_choice("long_texts", given["long_texts"], ("average", "cut")),
             options.check_optional_int("max_length", given["max_length"]),
@@ -43,12 +44,12 @@ class Choices:
         """An option that a model has no use for is an error, not ignored."""
         for name in names:
             if getattr(self, name) != getattr(Choices(), name):
-                raise ValueError(f"{model} has no use for {name}. Leave it out.")
+                raise InputError(f"{model} has no use for {name}. Leave it out.")
 
 
 def checked_prompts(prompts: Any) -> dict[str, str]:
     if not isinstance(prompts, Mapping) or not all(isinstance(one, str) for one in (*prompts, *prompts.values())):
-        raise TypeError(f'prompts must be like {{"query": "query: "}}, not {options.short_repr(prompts)}.')
+        raise InputTypeError(f'prompts must be like {{"query": "query: "}}, not {options.short_repr(prompts)}.')
     return dict(prompts)
 
 

@@ -13,9 +13,10 @@ from lexarray.arrays.dense_rows import concatenate_batches, row_norms
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import MayEmbed
 from lexarray.base import options
+from lexarray.base.errors import InputError, InputTypeError, LoadError
 from lexarray.base.machine import thread_count
 from lexarray.base.progress import progress_bar
-from lexarray.base.state import LoadError, State
+from lexarray.base.state import State
 from lexarray.base.types import Array, Floats, Texts
 from lexarray.embed.backend import Backend, Call, Choices
 from lexarray.embed.given import FromObject, FromWordVectors
@@ -105,7 +106,7 @@ class Embedder(MayEmbed):
         elif isinstance(self.model, str | os.PathLike):
             backend = _pretrained(ModelFiles(self.model, revision), choices, providers)
         elif revision is not None or providers is not None:
-            raise ValueError("revision and providers are for a model that is named. Leave them out.")
+            raise InputError("revision and providers are for a model that is named. Leave them out.")
         else:
             check_model(self.model)
             backend = (FromWordVectors if isinstance(self.model, WordVectors) else FromObject)(self.model, choices)
@@ -163,7 +164,7 @@ class Embedder(MayEmbed):
             vectors = self._once_each(backend, rows, call) if backend.is_slow else backend.embed(rows, call)
             if not np.isfinite(lengths := row_norms(vectors)).all():
                 row = first + int(np.isfinite(lengths).argmin())
-                raise ValueError(f"{backend.name} gave numbers that are not finite for row {row}. Check its weights.")
+                raise InputError(f"{backend.name} gave numbers that are not finite for row {row}. Check its weights.")
             if backend.normalizes if self.normalize is None else self.normalize:
                 vectors /= lengths[:, np.newaxis]
             yield vectors
@@ -219,7 +220,7 @@ class Embedder(MayEmbed):
     def _restore(self, state: State) -> None:
         # Those of a pickle are set already. A file has none, since they are the next machine's business.
         own = {name: default for name, default in self._defaults().items() if name != "model"} | vars(self)
-        choices, saved = Choices.checked(state.settings["options"]), state.part("model")
+        choices, saved = Choices.checked(state.part("options").pick(Choices.__dataclass_fields__)), state.part("model")
         vars(self).update(own, **vars(choices) | {"prompts": choices.prompts or None}, _memory=None)
         backend = _restored(saved, choices, self._settings()[2])
         if isinstance(backend, Pretrained):
@@ -232,9 +233,9 @@ class Embedder(MayEmbed):
 def check_model(model: Any) -> None:
     """Without opening it."""
     if isinstance(model, Encoder):
-        raise TypeError("An Encoder gives ids, not vectors. Pass the model's name or folder.")
+        raise InputTypeError("An Encoder gives ids, not vectors. Pass the model's name or folder.")
     if not isinstance(model, str | os.PathLike | WordVectors) and not callable(getattr(model, "encode", None)):
-        raise TypeError(
+        raise InputTypeError(
             "An embedding model is a hub name, a folder, WordVectors or an object with .encode, "
             f"not {options.short_repr(model)}."
         )
@@ -253,10 +254,10 @@ def _pretrained(files: ModelFiles, choices: Choices, providers: list[Any] | None
         if first.kind != "StaticEmbedding":
             raise first.unsupported(f"the module {options.short_repr(first.kind)}")
         if providers is not None:
-            raise ValueError("A static model runs on the CPU, without onnxruntime. Leave out providers.")
+            raise InputError("A static model runs on the CPU, without onnxruntime. Leave out providers.")
         return Static(first, rest, choices)
     except (TypeError, LookupError, AttributeError) as error:
-        raise ValueError(
+        raise InputError(
             f"The settings or weights of {files.name} are damaged ({options.short_repr(error)}). Copy or download it "
             "again."
         ) from None
@@ -271,23 +272,21 @@ def _only_module(files: ModelFiles) -> Module:
 
 
 def _restored(state: State, choices: Choices, providers: list[Any] | None) -> Pretrained | FromObject | FromWordVectors:
-    kind = options.check_choice("The embedder's kind", state.settings["kind"], ("files", "vectors", "object"))
+    kind = options.check_choice("The embedder's kind", state.get("kind"), ("files", "vectors", "object"))
     if kind == "vectors":
-        return FromWordVectors(WordVectors._restored(state.part("vectors")), choices)
+        return FromWordVectors(state.restore("vectors", WordVectors), choices)
     given = state.embedders.pop() if state.embedders else None
     given = given.model if isinstance(given, Embedder) else given
     if kind == "files":
         if not isinstance(given, str | os.PathLike | None):
-            raise LoadError(
-                f"This was made with {options.short_repr(state.settings['name'])}. Pass its folder or name."
-            )
+            raise LoadError(f"This was made with {options.short_repr(state.get('name'))}. Pass its folder or name.")
         try:
             return _pretrained(ModelFiles.restore(state, given), choices, providers)
         except OSError as error:
             raise LoadError(f"{error} For a folder, use lx.load(path, embedder=folder) or --embedder.") from None
     if isinstance(given, str) or not hasattr(given, "encode"):
         raise LoadError(
-            f"This was made with a {options.short_repr(state.settings['name'])} as its embedder, and no code is saved. "
+            f"This was made with a {options.short_repr(state.get('name'))} as its embedder, and no code is saved. "
             "Pass that again: lx.load(path, embedder=model)."
         )
     (backend := FromObject(given, choices)).verify(state)

@@ -4,9 +4,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from lexarray.base.errors import InputError, LoadError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import short_repr
-from lexarray.base.state import LoadError, State
+from lexarray.base.state import State
 from lexarray.base.types import Floats
 from lexarray.embed.backend import Backend, Call, Choices, as_texts
 from lexarray.vectors.word_vectors import WordVectors
@@ -34,7 +35,7 @@ class FromWordVectors(Backend):
 
     def state(self) -> State:
         state = State({"kind": "vectors"})
-        state.put("vectors", self.model._state())
+        state.put("vectors", self.model)
         return state
 
 
@@ -64,7 +65,7 @@ class FromObject(Backend):
         except (TypeError, ValueError, RuntimeError):
             vectors = np.empty(0, np.float32)
         if vectors.ndim != 2 or vectors.shape != (len(texts), self._dim or max(vectors.shape[1], 1)):
-            raise ValueError(
+            raise InputError(
                 f"{self.name}.encode must give an array with a row of one length for each text, but for "
                 f"{len(texts):,} texts it gave {short_repr(getattr(given, 'shape', given))}."
             )
@@ -77,10 +78,12 @@ class FromObject(Backend):
 
     def state(self) -> State:
         settings = {"kind": "object", "name": self.name}
-        return State(settings, {"probed": self._probed}, bulk={"model": self._refuse_whole}, embedders=[self.model])
+        return State(
+            settings, {"probed": self._probed}, optional_arrays={"model": self._refuse_whole}, embedders=[self.model]
+        )
 
     def _refuse_whole(self) -> NoReturn:
-        raise ValueError(
+        raise InputError(
             f"A {self.name} cannot be saved whole, since no code is saved. Leave out whole, and open the file with "
             "lx.load(path, embedder=model)."
         )
@@ -91,7 +94,7 @@ class FromObject(Backend):
             saved - self._probed
         ) <= _PROBE_TOLERANCE * np.linalg.norm(saved):
             raise LoadError(
-                f"This {self.name} gives other vectors than the {short_repr(state.settings['name'])} that this was "
+                f"This {self.name} gives other vectors than the {short_repr(state.get('name'))} that this was "
                 "made "
                 "with. Pass that model, or fit again."
             )

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from lexarray.base import storage
+from lexarray.base.errors import InputError, LoadError, NotFoundError
 from lexarray.base.hub import Repository
 from lexarray.base.options import short_repr
 from lexarray.base.signatures import pointer_in
-from lexarray.base.state import LoadError, State
+from lexarray.base.state import State
 from lexarray.base.types import Array, PathLike
 
 _DTYPES = {f"{kind}{bits}": f"{kind.lower()}{bits // 8}" for kind in "IUF" for bits in (8, 16, 32, 64)} | {"BOOL": "?"}
@@ -49,7 +50,7 @@ class ModelFiles:
         elif (path := self._repository.file(name)) is not None:
             content = path.read_bytes()
             if pointer := pointer_in(content[:100]):
-                raise ValueError(f"The file {short_repr(name)} of {self.name} is {pointer}.")
+                raise InputError(f"The file {short_repr(name)} of {self.name} is {pointer}.")
         elif name in self.checksums:
             raise self._other_weights(f"it has no {short_repr(name)}")
         else:
@@ -61,7 +62,7 @@ class ModelFiles:
 
     def needed(self, name: str) -> bytes:
         if (content := self.read(name)) is None:
-            raise FileNotFoundError(f"{self.name} has no {short_repr(name)}. Check the name, or copy the model again.")
+            raise NotFoundError(f"{self.name} has no {short_repr(name)}. Check the name, or copy the model again.")
         return content
 
     def json(self, name: str, kind: type = dict) -> Any:
@@ -79,7 +80,7 @@ class ModelFiles:
     def tensors(self, name: str) -> dict[str, Array]:
         """Not by safetensors' own reader, which copies them, and panics or hangs if memory runs out."""
         if (content := self.read(name)) is None:
-            raise FileNotFoundError(
+            raise NotFoundError(
                 f"{self.name} has no {short_repr(name)}, and weights in a pickle are never opened. Check the name, or "
                 "save the model again with the library that made it."
             )
@@ -90,10 +91,10 @@ class ModelFiles:
         except KeyError as error:
             if not str(error).isupper():
                 raise self.damaged(name, f"its header lacks {error}") from None
-            raise ValueError(f"{self.name} has weights of the type {error}. Save them as float32 or float16.") from None
+            raise InputError(f"{self.name} has weights of the type {error}. Save them as float32 or float16.") from None
 
     def damaged(self, name: str, cause: object) -> ValueError:
-        return ValueError(
+        return InputError(
             f"The file {short_repr(name)} of {self.name} is damaged ({cause}). Copy or download it again."
         )
 
@@ -109,25 +110,27 @@ class ModelFiles:
         names = {f"file{at}": name for at, name in enumerate(self.checksums)}
         if self._repository is None:
             return State(settings, {key: self._held[name] for key, name in names.items()})
-        return State(settings, bulk={key: functools.partial(self._array, name) for key, name in names.items()})
+        return State(
+            settings, optional_arrays={key: functools.partial(self._array, name) for key, name in names.items()}
+        )
 
     def _array(self, name: str) -> Array:
         return np.frombuffer(self.needed(name), np.uint8)
 
     @classmethod
     def restore(cls, state: State, elsewhere: PathLike | None) -> "ModelFiles":
-        saved = state.settings
-        name, revision, checksums = str(saved["name"]), saved["revision"], dict(saved["checksums"])
+        name, checksums = state.get("name", str), state.get("checksums", dict)
+        is_remote, revision = state.get("remote", bool), state.get("revision", str | None)
         if elsewhere is not None:
             files = cls(elsewhere, None)
         elif state.arrays:
             files = cls.__new__(cls)
-            files.name, files.is_remote, files._revision, files._repository = name, saved["remote"], revision, None
+            files.name, files.is_remote, files._revision, files._repository = name, is_remote, revision, None
             files._held = {
                 name: state.array(f"file{at}", np.uint8, None, mapped=True) for at, name in enumerate(checksums)
             }
         else:
-            files = cls._found(name, revision if saved["remote"] else None)
+            files = cls._found(name, revision if is_remote else None)
         files.checksums, files._is_pinned = checksums, True
         return files
 

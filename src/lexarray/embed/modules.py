@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from lexarray.base.errors import InputError
 from lexarray.embed.model_files import ModelFiles
 
 _MOST_MODULES = 100
@@ -23,7 +24,7 @@ class Module:
         return dict(self.files.json(self.path(name)))
 
     def unsupported(self, what: str) -> ValueError:
-        return ValueError(
+        return InputError(
             f"{self.files.name} needs {what}, which lexarray does not implement. Open it with its own library, and "
             "pass that object to lx.Embedder."
         )

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lexarray.base import options
+from lexarray.base.errors import InputError, NotFoundError
 from lexarray.base.types import Array, Floats
 from lexarray.embed.modules import Module
 
@@ -39,10 +40,8 @@ def graph_name(module: Module, quantized: bool) -> str:
         if files.has(module.path(name)):
             return module.path(name)
     if quantized:
-        raise FileNotFoundError(
-            f"{files.name} has no 8-bit weights, such as {_QUANTIZED_NAMES[0]}. Leave out quantized."
-        )
-    raise FileNotFoundError(
+        raise NotFoundError(f"{files.name} has no 8-bit weights, such as {_QUANTIZED_NAMES[0]}. Leave out quantized.")
+    raise NotFoundError(
         f"{files.name} has neither {_USUAL_NAMES[0]} nor a static model. Check the name, choose a copy with ONNX "
         "weights, such as 'Xenova/all-MiniLM-L6-v2', or pass an object with .encode, such as a SentenceTransformer."
     )
@@ -71,7 +70,7 @@ class Network:
             runtime.get_available_providers(),
         )
         if wanted[0] not in available:
-            raise ValueError(
+            raise InputError(
                 f"This onnxruntime has the providers {available}, not {options.short_repr(wanted[0])}. For an NVIDIA "
                 "GPU, "
                 "install onnxruntime-gpu instead of onnxruntime."
@@ -100,7 +99,7 @@ class Network:
                 self._name, f"onnxruntime says {options.short_repr(str(error)[-200:])}"
             ) from error
         if session.get_providers()[0] != wanted[0]:
-            raise ValueError(f"onnxruntime could not start {wanted[0]}. Check its drivers, or leave out providers.")
+            raise InputError(f"onnxruntime could not start {wanted[0]}. Check its drivers, or leave out providers.")
         return _sessions.setdefault(key, session)
 
     def _check_memory(self, error: Exception, what: str) -> None:
@@ -118,7 +117,7 @@ class Network:
             self._check_memory(
                 error, f"for texts of {ids.shape[1]:,} tokens. Pass a lower max_length, or fewer threads"
             )
-            raise ValueError(
+            raise InputError(
                 f"{self._files.name} failed on {ids.shape[1]:,} tokens ({options.short_repr(str(error)[-200:])}). Pass "
                 "a "
                 "lower max_length, or check that its tokenizer and its weights belong together."

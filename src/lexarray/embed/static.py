@@ -7,6 +7,7 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.base import options
+from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.types import Floats
 from lexarray.embed.backend import Call, Choices, as_texts
@@ -25,7 +26,7 @@ class Static(Pretrained):
     def __init__(self, first: Module, rest: list[Module], choices: Choices) -> None:
         choices.refuse("A static model", "pooling", "quantized")
         if choices.max_length is not None and choices.long_texts != "cut":
-            raise ValueError('A static model takes texts of any length. To cut them, add long_texts="cut".')
+            raise InputError('A static model takes texts of any length. To cut them, add long_texts="cut".')
         super().__init__(first, framed=False)
         tensors, size = self.files.tensors(name := first.path("model.safetensors")), len(self.tokenizer.tokens)
         self._is_model2vec = "embeddings" in tensors

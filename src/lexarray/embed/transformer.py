@@ -9,6 +9,7 @@ import numpy as np
 
 from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.base import options
+from lexarray.base.errors import InputError
 from lexarray.base.thread_pool import run_in_threads
 from lexarray.base.types import Array, Floats, Longs
 from lexarray.embed.backend import POOLINGS, Call, Choices, as_texts
@@ -57,7 +58,7 @@ class Transformer(Pretrained):
             next((one for one in _TOKEN_OUTPUTS if one in outputs), outputs[0]) if self._poolings else _POOLED
         )
         if self._output == "logits":
-            raise ValueError(f"{self.name} gives scores for labels or tokens, not vectors. Choose an embedding model.")
+            raise InputError(f"{self.name} gives scores for labels or tokens, not vectors. Choose an embedding model.")
         self._pooled_dim = self._pooled(np.array([[*self.tokenizer.start, 0, *self.tokenizer.end]]), 0).shape[1]
         self._finish_with(rest, self._pooled_dim)
 
@@ -69,7 +70,7 @@ class Transformer(Pretrained):
         # Each window repeats the start tokens and the prompt, whose last space may belong to the text's first token.
         opened = len(encoder.encode(prompt.rstrip())) - closed
         if (room := self._length - opened - closed) < 1:
-            raise ValueError(f"The prompt and the special tokens fill all {self._length} tokens. Raise max_length.")
+            raise InputError(f"The prompt and the special tokens fill all {self._length} tokens. Raise max_length.")
         heads = np.minimum(ids.lengths - closed, opened)
         owners, firsts, sizes = windows(ids.lengths - closed - heads, room, self._cuts)
         skipped = 0 if self._pools_prompt or not prompt else len(encoder.encode(prompt)) - closed
@@ -100,7 +101,7 @@ class Transformer(Pretrained):
     def _pooled(self, ids: Array, skipped: int) -> Floats:
         states = self._network.run(ids, self._output)
         if states.shape[:-1] != (ids.shape if self._poolings else ids.shape[:1]) or not states.size:
-            raise ValueError(f"{self.name} does not give a vector for each token. Choose an embedding model.")
+            raise InputError(f"{self.name} does not give a vector for each token. Choose an embedding model.")
         return np.hstack([pool(states, mode, skipped) for mode in self._poolings]) if self._poolings else states
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from lexarray.base import options, row_errors
+from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.state import Saved, State
 from lexarray.base.types import PathLike
@@ -125,8 +126,8 @@ class Corpus(Saved):
         return State({"sources": [source.settings() for source in self._sources], "options": dict(vars(self._request))})
 
     def _restore(self, state: State) -> None:
-        sources = [(Folder if "named" in one else Source).from_settings(one) for one in state.settings["sources"]]
-        Corpus.__init__(self, sources, Request(**state.settings["options"]))
+        sources = [(Folder if "named" in one else Source).from_settings(one) for one in state.get("sources")]
+        Corpus.__init__(self, sources, Request(**state.get("options")))
 
     def __repr__(self) -> str:
         return f"<Corpus of {options.short_repr([source.name for source in self._sources])}>"
@@ -177,7 +178,7 @@ def read(
 def opened(paths: Sequence[PathLike], encoding: str, request: Request, live: bool = False) -> Corpus:
     """With `live`, a corpus of standard input alone may give rows as they arrive, and then can be read only once."""
     if not paths:
-        raise ValueError("The list of files is empty. If it came from a pattern, nothing matched it.")
+        raise InputError("The list of files is empty. If it came from a pattern, nothing matched it.")
     errors = "surrogateescape" if request.bad_rows == "skip" else "strict"
     if live and list(paths) == ["-"]:
         sources = [standard_input(request, encoding, errors)]

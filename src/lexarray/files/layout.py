@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
+from lexarray.base.errors import ReadError
 from lexarray.base.options import short_repr
 from lexarray.files.request import Column, Request, folded
-from lexarray.files.source import ReadError, Source
+from lexarray.files.source import Source
 
 TEXT_NAMES = frozenset(
     "text texts document sentence review message comment content body tweet sms 텍스트 문장 리뷰 댓글 "

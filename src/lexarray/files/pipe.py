@@ -7,10 +7,11 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import IO
 
+from lexarray.base.errors import ReadError
 from lexarray.files.detection.deciding import decide
 from lexarray.files.detection.evidence import HEAD_ROWS
 from lexarray.files.request import Request
-from lexarray.files.source import HEAD_SIZE, ReadError, Source, codec_of
+from lexarray.files.source import HEAD_SIZE, Source, codec_of
 
 _PAUSE = 0.1  # seconds without input, after which what has come is answered
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from lexarray.base import options
+from lexarray.base.errors import InputError, InputTypeError
 
 Column: TypeAlias = str | int
 
@@ -49,14 +50,14 @@ def checked(text: Any = None, label: Any = None, **given: Any) -> Request:
         given["format"] = ALIASES.get(format, options.check_choice("format", format, [*FORMATS, *ALIASES]))
     for name in "delimiter", "escape":
         if (mark := given.get(name)) is not None and (not isinstance(mark, str) or len(mark) != 1 or mark in '"\r\n'):
-            raise ValueError(f"{name} must be one character, or the word tab, not {options.short_repr(mark)}.")
+            raise InputError(f"{name} must be one character, or the word tab, not {options.short_repr(mark)}.")
     if (mark := given.get("label_separator")) is not None and not (isinstance(mark, str) and mark):
-        raise ValueError(
+        raise InputError(
             f"label_separator must be what stands between labels, such as ',', not {options.short_repr(mark)}."
         )
     for name in "header", "quotes":
         if given.get(name) is not None and not isinstance(given[name], bool):  # pandas's header=0 means True
-            raise TypeError(
+            raise InputTypeError(
                 f"{name} must be True or False, not {options.short_repr(given[name])}. For titles, use skip=."
             )
     options.check_choice("bad_rows", given.get("bad_rows", "error"), ("error", "skip"))

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from lexarray.base.errors import ReadError
 from lexarray.files import cells
 from lexarray.files.layout import Layout, Skipped
 from lexarray.files.request import Request
-from lexarray.files.source import ENCODINGS, ReadError, Source
+from lexarray.files.source import ENCODINGS, Source
 
 _MAY_BE_ENCODED = re.compile(r"\s*['\[({]")  # a label that has a formula guard, or is a printed list
 _SHEETS = "csv", "xlsx"  # which a guarded file may have been saved as

@@ -14,14 +14,11 @@ from typing import IO, Any, NamedTuple
 
 from lexarray.base.archives import ArchiveError, decompressed
 from lexarray.base.csv_parser import MAX_LINE
+from lexarray.base.errors import ReadError
 from lexarray.base.options import short_repr
 from lexarray.base.types import PathLike
 
 HEAD_LINES, HEAD_SIZE = 10_000, 2**18  # how much of a file decides how it is read
-
-
-class ReadError(ValueError):
-    """A file cannot be read as asked. The message says where, and what to change."""
 
 
 class Head(NamedTuple):

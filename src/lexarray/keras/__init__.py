@@ -1,5 +1,6 @@
 """Keras's text preprocessing, id for id, without Keras. docs/migration.md lists the few differences."""
 
+from lexarray.base.pickling import pickle_by_public_names
 from lexarray.keras import preprocessing, utils
 from lexarray.keras.loading import load_tokenizer, tokenizer_from_json
 from lexarray.keras.padding import pad_sequences, to_categorical
@@ -19,4 +20,4 @@ __all__ = [
     "utils",
 ]
 
-Tokenizer.__module__ = __name__  # the name that a pickle gives it
+pickle_by_public_names(globals())

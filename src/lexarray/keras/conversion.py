@@ -6,14 +6,15 @@ from typing import Any
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.encoder_plan import PAD
+from lexarray.base.errors import InputError
 from lexarray.base.options import check_int, short_repr
 
 
 def encoder_for(analyzer: Analyzer, word_index: Mapping[Any, int], num_words: int | None, oov_token: Any) -> Encoder:
     if not word_index:
-        raise ValueError("This Tokenizer is not fitted yet. Call .fit_on_texts first.")
+        raise InputError("This Tokenizer is not fitted yet. Call .fit_on_texts first.")
     if oov_token is not None and oov_token not in word_index:
-        raise ValueError(
+        raise InputError(
             f"The oov_token {short_repr(oov_token)} has no id in word_index. Give it one, or set it to None."
         )
 
@@ -50,7 +51,7 @@ def _words_by_id(word_index: Mapping[Any, int], num_words: int | None, oov_token
         if num_words and index >= num_words and word != oov_token:
             continue
         if words.setdefault(check_int("An id in word_index", index, 0, len(word_index) + 10**6), word) != word:
-            raise ValueError(
+            raise InputError(
                 f"{short_repr(words[index])} and {short_repr(word)} share the id {index}, and an Encoder gives each "
                 "token "
                 "its own. Remove one of them from word_index."

@@ -9,6 +9,7 @@ import zlib
 from typing import Any
 
 from lexarray.base.archives import decompressed
+from lexarray.base.errors import InputError
 from lexarray.base.types import PathLike
 from lexarray.keras.tokenizer import DICTIONARIES, SETTINGS, Tokenizer
 from lexarray.keras.unpickling import pickled_attributes
@@ -41,7 +42,7 @@ def tokenizer_from_json(json_string: str | bytes) -> Tokenizer:
     if isinstance(described, str):
         described = json.loads(described)
     if not isinstance(described, dict) or "word_index" not in described.get("config", ()):
-        raise ValueError("this JSON is not what Tokenizer.to_json writes: it lacks config.word_index")
+        raise InputError("this JSON is not what Tokenizer.to_json writes: it lacks config.word_index")
     config = described["config"]
     dictionaries = {name: json.loads(config[name]) for name in DICTIONARIES if name in config}
     for name in dictionaries.keys() & {"index_docs", "index_word"}:
@@ -64,7 +65,7 @@ def load_tokenizer(path: PathLike) -> Tokenizer:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about escapes in old pickles
             return _from_attributes(pickled_attributes(data))
     except _MALFORMED as error:
-        raise ValueError(f"{path} cannot be opened as a Keras tokenizer, in JSON or pickled: {error}.") from None
+        raise InputError(f"{path} cannot be opened as a Keras tokenizer, in JSON or pickled: {error}.") from None
 
 
 def _contents(path: PathLike) -> bytes:
@@ -76,7 +77,7 @@ def _contents(path: PathLike) -> bytes:
     elif data.startswith(b"\x5d\0\0"):
         data = lzma.LZMADecompressor(memlimit=MAX_SIZE).decompress(data, MAX_SIZE + 1)
     if len(data) > MAX_SIZE:
-        raise ValueError(f"it is larger than the limit of {MAX_SIZE:,} bytes")
+        raise InputError(f"it is larger than the limit of {MAX_SIZE:,} bytes")
     return data
 
 
@@ -85,12 +86,12 @@ def _from_attributes(attributes: dict[str, Any]) -> Tokenizer:
     tokenizer = Tokenizer(attributes.get("nb_words"))
     for name in attributes.keys() & SETTINGS:
         if not isinstance(attributes[name], _SETTING_TYPES[name]):
-            raise ValueError(f"its {name} is a {type(attributes[name]).__name__}")
+            raise InputError(f"its {name} is a {type(attributes[name]).__name__}")
         setattr(tokenizer, name, attributes[name])
     for name in attributes.keys() & DICTIONARIES:
         allowed = (str, int, float) if name == "index_word" else int
         if not all(isinstance(value, allowed) for value in attributes[name].values()):
-            raise ValueError(f"its {name} holds something other than words and numbers")
+            raise InputError(f"its {name} holds something other than words and numbers")
         getattr(tokenizer, name).update(attributes[name])
     if "index_word" not in attributes:
         tokenizer.index_word = {index: word for word, index in tokenizer.word_index.items()}

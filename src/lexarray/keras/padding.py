@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from lexarray import _core
+from lexarray.base.errors import InputError
 from lexarray.base.machine import require_memory, zeros
 from lexarray.base.options import MAX_ID, short_repr
 from lexarray.base.types import Array
@@ -25,15 +26,15 @@ def pad_sequences(
 ) -> Array:
     """An array of shape (len(sequences), maxlen). Rows are filled and cut before ("pre") or after ("post")."""
     if not isinstance(sequences, Sized):
-        raise ValueError("`sequences` must be iterable, and have a length. Pass list(sequences).")
+        raise InputError("`sequences` must be iterable, and have a length. Pass list(sequences).")
     rows: tuple[Any, ...] = tuple(sequences)  # type: ignore[arg-type]
     longest = _longest(rows)
     length = longest if maxlen is None else maxlen
     for name, side in ("Truncating", truncating), ("Padding", padding):
         if longest and side not in ("pre", "post"):
-            raise ValueError(f'{name} type "{side}" not understood. Use "pre" or "post".')
+            raise InputError(f'{name} type "{side}" not understood. Use "pre" or "post".')
     if isinstance(value, str) and np.dtype(dtype).kind not in "OUS":
-        raise ValueError(f"`dtype` {dtype} is not compatible with `value`'s type: {type(value)}. Pass dtype=object.")
+        raise InputError(f"`dtype` {dtype} is not compatible with `value`'s type: {type(value)}. Pass dtype=object.")
     require_memory((len(rows), length), dtype, "Pass a smaller maxlen, or pad one batch at a time.")
 
     whole_value = isinstance(value, numbers.Real) and abs(float(value)) <= MAX_ID and value == int(float(value))
@@ -48,7 +49,7 @@ def pad_sequences(
         if size := min(len(row), length):
             kept = np.asarray(row[-size:] if truncating == "pre" else row[:size], dtype)
             if kept.shape[1:] != item_shape:
-                raise ValueError(
+                raise InputError(
                     f"The items of sequence {at} have shape {kept.shape[1:]}, and earlier ones {item_shape}."
                 )
             padded[at, slice(length - size, None) if padding == "pre" else slice(size)] = kept
@@ -59,7 +60,7 @@ def _longest(rows: tuple[Any, ...]) -> int:
     try:
         return max(map(len, rows), default=0)
     except TypeError:
-        raise ValueError(
+        raise InputError(
             f"`sequences` must be a list of iterables, but is {short_repr(list(rows[:7]))}. "
             "Wrap a single sequence in a list."
         ) from None

@@ -19,6 +19,7 @@ from lexarray.analysis.analyzer import Analyzer
 from lexarray.analysis.counts import Counts
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.sequences import Sequences, lengths_to_offsets
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import thread_count
 from lexarray.base.options import MAX_ID, short_repr
 from lexarray.base.types import Array, Ids, Longs, Texts
@@ -54,7 +55,7 @@ class Tokenizer:
         **kwargs: Any,
     ) -> None:
         if unknown := {name: value for name, value in kwargs.items() if name not in ("nb_words", "document_count")}:
-            raise TypeError(f"Unrecognized keyword arguments: {unknown}")
+            raise InputTypeError(f"Unrecognized keyword arguments: {unknown}")
         if "nb_words" in kwargs:
             warnings.warn("The `nb_words` argument in `Tokenizer` has been renamed `num_words`.", stacklevel=2)
         self.num_words: int | None = kwargs.get("nb_words", num_words)
@@ -183,11 +184,11 @@ class Tokenizer:
 
     def _matrix(self, ids: Array, offsets: Longs, mode: str, sparse: bool) -> Any:
         if not (self.num_words or self.word_index):
-            raise ValueError("Specify a dimension (`num_words` argument), or fit on some text data first.")
+            raise InputError("Specify a dimension (`num_words` argument), or fit on some text data first.")
         if mode == "tfidf" and not self.document_count:
-            raise ValueError("Fit the Tokenizer on some data before using tfidf mode.")
+            raise InputError("Fit the Tokenizer on some data before using tfidf mode.")
         if mode not in MODES:
-            raise ValueError(f"Unknown vectorization mode: {short_repr(mode)}. Use one of {', '.join(MODES)}.")
+            raise InputError(f"Unknown vectorization mode: {short_repr(mode)}. Use one of {', '.join(MODES)}.")
         width = int(self.num_words or len(self.word_index) + 1)
         return document_matrix(ids, offsets, width, mode, self.document_count, self.index_docs, sparse)
 
@@ -208,7 +209,7 @@ class Tokenizer:
         if type(texts) is not list:
             reject_dataframe(texts)
             if isinstance(texts, str) and not self.char_level:
-                raise TypeError(single_string_message(texts))
+                raise InputTypeError(single_string_message(texts))
 
     def _inherits(self, method: str) -> bool:
         return getattr(type(self), method) is getattr(Tokenizer, method)
@@ -244,8 +245,8 @@ class Tokenizer:
         except (AttributeError, TypeError) as error:
             if isinstance(text, str):
                 raise
-            message = f"Row {row} is {short_repr(text)}, not a text or a list of words ({error}). Replace it, as with .fillna('')."
-            raise type(error)(message) from error
+            problem = f"Row {row} is {short_repr(text)}, not a text or a list of words ({error})."
+            raise type(error)(f"{problem} Replace it, as with .fillna('').") from error
 
     def _ids(self, words: Iterable[Any]) -> list[Any]:
         """Each word's id, or SKIP."""

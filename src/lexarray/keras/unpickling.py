@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from lexarray.base.errors import InputError
+
 _TOKENIZER_MODULES = (
     "keras.preprocessing.text",
     "keras_preprocessing.text",
@@ -64,7 +66,7 @@ def pickled_attributes(data: bytes) -> dict[str, Any]:
         machine.step(name, argument)
     result = machine.stack.pop()
     if not isinstance(result, _Tokenizer) or not isinstance(result.attributes, dict):
-        raise ValueError("it is a pickle, but not of one Tokenizer")
+        raise InputError("it is a pickle, but not of one Tokenizer")
     return result.attributes
 
 
@@ -73,7 +75,7 @@ def _instructions(data: bytes) -> Iterator[tuple[str, Any]]:
     file, opcodes = io.BytesIO(data), {opcode.code.encode("latin-1"): opcode for opcode in pickletools.opcodes}
     while (code := file.read(1)) != b".":
         if code not in opcodes:
-            raise ValueError("it is cut off, or neither JSON nor a pickle")
+            raise InputError("it is cut off, or neither JSON nor a pickle")
         if (opcode := opcodes[code]).name == "STRING":
             yield opcode.name, file.readline().rstrip(b"\r\n")[1:-1].decode("unicode_escape")
         else:
@@ -120,7 +122,7 @@ class _Machine:
             attributes = stack.pop()
             stack[-1].attributes = attributes
         elif name not in ("PROTO", "FRAME"):
-            raise ValueError(f"it uses the pickle instruction {name}, which no Tokenizer needs")
+            raise InputError(f"it uses the pickle instruction {name}, which no Tokenizer needs")
 
     def _pop(self, count: int | None) -> list[Any]:
         """The top `count` items, or those since the last mark."""
@@ -138,7 +140,7 @@ class _Machine:
             return _Dtype(arguments[0])
         self._calls += 1
         if self._calls > 100:
-            raise ValueError("it holds far more objects than a Tokenizer has")
+            raise InputError("it holds far more objects than a Tokenizer has")
         if function.role == "type by name":
             return _named(f"builtins.{arguments[0].removesuffix('Type').lower()}")
         if function.role == "dict":
@@ -146,7 +148,7 @@ class _Machine:
             items = arguments[0] if arguments and isinstance(arguments[0], list | dict) else []
             return dict(items)
         if (arguments[0] if function.role == "reconstructor" else function).role != "tokenizer":
-            raise ValueError("it makes an object that is not a Tokenizer")
+            raise InputError("it makes an object that is not a Tokenizer")
         return _Tokenizer()
 
 
@@ -161,7 +163,7 @@ def _old_string(raw: bytes) -> str:
 def _scalar(dtype: _Dtype, content: Any) -> Any:
     """A NumPy number or string as Python's own."""
     if not re.fullmatch(r"[iuf][1248]|b1|U\d{1,3}", dtype.code) or dtype.attributes[1] not in ("<", ">", "|"):
-        raise ValueError("it holds a NumPy value that is neither a number nor a string")
+        raise InputError("it holds a NumPy value that is neither a number nor a string")
     kind = np.dtype(dtype.attributes[1] + dtype.code)
     if isinstance(content, str):  # Python 2's bytes, which were taken for a word
         content = content.encode() if len(content.encode()) == kind.itemsize else content.encode("latin-1")
@@ -172,7 +174,7 @@ def _scalar(dtype: _Dtype, content: Any) -> Any:
 
 def _named(name: str) -> _Named:
     if name not in _ROLES:
-        raise ValueError(
+        raise InputError(
             f"it refers to {name[:200]!a}, and only a Tokenizer and plain containers are allowed. "
             "If you trust the file, unpickle it where it was made, and save tokenizer.to_json() instead"
         )

@@ -6,9 +6,9 @@ import threading
 import weakref
 from typing import Any, TypeAlias
 
+from lexarray.base.errors import LoadError, MissingExtraError
 from lexarray.base.machine import thread_count
 from lexarray.base.options import require_extra, short_repr
-from lexarray.base.state import LoadError
 
 ANY_VERSION = "LEXARRAY_ANY_KIWI"  # an environment variable, since unpickling takes no options
 
@@ -35,7 +35,7 @@ class Lease:
             kiwipiepy = require_extra("kiwipiepy", "ko", "Kiwi's engine for Korean morphemes")
         except ModuleNotFoundError as error:
             other = 'Or use the one that is built in: lx.Korean(engine="native"), or --unit korean --engine native.'
-            raise ModuleNotFoundError(f"{error}\n{other}", name=error.name) from error
+            raise MissingExtraError(f"{error}\n{other}", name=error.name) from error
         # The multi-word dictionary would join 자연어 처리 into one token.
         kiwi = kiwipiepy.Kiwi(num_workers=thread_count(None), load_multi_dict=False)
         for word, tag in self._user_words:

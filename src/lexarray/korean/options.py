@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from lexarray.base.errors import InputError, InputTypeError, LoadError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import check_bool, check_choice, check_int, check_number, check_strings, short_repr
-from lexarray.base.state import LoadError, Saved, State
+from lexarray.base.state import Saved, State
 from lexarray.korean import kiwi, model
 from lexarray.korean.tags import STEMS, TAGS, plain
 
@@ -66,13 +67,15 @@ class Korean(Saved):
                 check_choice("A tag", plain(tag.upper()), _TAG_PREFIXES) for tag in check_strings("tags", tags)
             )
             if not tags:
-                raise ValueError("tags is empty, which would keep nothing. Pass tags=None to keep everything.")
+                raise InputError("tags is empty, which would keep nothing. Pass tags=None to keep everything.")
         if isinstance(user_words, str | set | frozenset):
             user_words = (
                 sorted(user_words, key=str)
                 if not isinstance(user_words, str)
                 else check_strings("user_words", user_words)
             )
+        if not isinstance(user_words, Iterable):
+            raise InputTypeError(f"user_words must be a list of words, not {short_repr(user_words)}.")
         entries = user_words.items() if isinstance(user_words, Mapping) else user_words
         vars(self).update(
             lemmas=check_bool("lemmas", lemmas),
@@ -97,7 +100,7 @@ class Korean(Saved):
     def pos(self, text: str) -> list[tuple[str, str]]:
         """Each morpheme of one text with its tag, punctuation included and in its own letter case."""
         if not isinstance(text, str):
-            raise TypeError(
+            raise InputTypeError(
                 f"This takes one text, not {short_repr(text)}. For many, use lx.Analyzer(korean).tokens(texts)."
             )
         tagged: list[tuple[str, str]] = self._tagger.tagged(text)
@@ -125,12 +128,12 @@ class Korean(Saved):
         return State({name: getattr(self, name) for name in _OPTIONS} | version)
 
     def _restore(self, state: State) -> None:
-        Korean.__init__(self, **{name: state.settings[name] for name in _OPTIONS})
+        Korean.__init__(self, **state.pick(_OPTIONS))
         # They are stems already, and a stem may end in 다 itself.
-        vars(self)["user_words"] = tuple(map(_user_word, state.settings["user_words"]))
+        vars(self)["user_words"] = tuple(map(_user_word, state.get("user_words")))
         if self.engine == "kiwi":
-            kiwi.require_version(state.settings["kiwi_model"], "any_kiwi" in state.waivers)
-        elif not model.path_of(version := check_int("native_model", state.settings["native_model"])).exists():
+            kiwi.require_version(state.get("kiwi_model"), "any_kiwi" in state.waivers)
+        elif not model.path_of(version := check_int("native_model", state.get("native_model"))).exists():
             raise LoadError(f"This was made with version {version} of the native Korean model. Upgrade lexarray.")
         else:
             vars(self)["_version"] = version
@@ -139,9 +142,9 @@ class Korean(Saved):
 def _user_word(entry: Any) -> tuple[str, str]:
     pair = (entry, "NNP") if isinstance(entry, str) else entry
     if not (isinstance(pair, tuple | list) and len(pair) == 2 and all(isinstance(part, str) for part in pair)):
-        raise TypeError(f'A user word is a string or a pair such as ("존맛", "NNG"), not {short_repr(entry)}.')
+        raise InputTypeError(f'A user word is a string or a pair such as ("존맛", "NNG"), not {short_repr(entry)}.')
     if not pair[0].strip() or UNREADABLE.search(pair[0]):
-        raise ValueError(f"The user word {short_repr(pair[0])} is empty or holds control characters. Leave it out.")
+        raise InputError(f"The user word {short_repr(pair[0])} is empty or holds control characters. Leave it out.")
     return pair[0].strip(), check_choice("A user word's tag", pair[1].upper(), _USER_TAGS)
 
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from lexarray import _core
 from lexarray.base.locks import cached_property
-from lexarray.base.state import State
+from lexarray.base.state import State, from_state, to_state
 from lexarray.korean.options import Korean
 from lexarray.korean.tags import TYPED_JAMO
 from lexarray.words.scheme import Scheme
@@ -23,12 +23,12 @@ class KoreanScheme(StandardScheme):
         return self.unit if isinstance(self.unit, Korean) else Korean()
 
     def unit_state(self) -> State:
-        return State(super().unit_state().settings | self.korean._state().settings)
+        return State(super().unit_state().settings | to_state(self.korean).settings)
 
     @classmethod
     def restore_unit(cls, state: State) -> Any:
-        korean = Korean._restored(state)
-        return "korean" if state.settings["unit"] == "korean" and korean == Korean() else korean
+        korean = from_state(Korean, state)
+        return "korean" if state.get("unit") == "korean" and korean == Korean() else korean
 
     def clean(self, text: str) -> str:
         return self._clean(text, words_apart=True, emoji_apart=True)

@@ -34,18 +34,15 @@ def upgraded(written: int, state: State) -> State:
 
 def _state_from_format_1(state: State) -> State:
     state = dataclasses.replace(state, settings=_from_format_1(state.settings))
-    return classifier_from_format_1(state) if "classes" in state.settings else state
+    return classifier_from_format_1(state) if "classes" in state else state
 
 
 def classifier_from_format_1(state: State) -> State:
-    """Its front has today's form already."""
-    settings = state.settings | {"target": state.settings["classes"] | {"kind": "class"}}
+    """Its preprocessor has been upgraded already."""
+    settings = state.settings | {"target": state.get("classes", dict) | {"kind": "class"}}
     old, new = state.part("fitted"), dataclasses.replace(state, settings=settings, arrays={})
-    fitted = (
-        State({"shape": old.settings["shape"], "shortcut": False, "front": old.settings["front"]}, old.arrays)
-        if settings["model"] != "linear"
-        else _linear_from_format_1(old)
-    )
+    is_linear = state.get("model") == "linear"
+    fitted = _linear_from_format_1(old) if is_linear else State(old.settings | {"shortcut": False}, old.arrays)
     new.put("fitted", dataclasses.replace(fitted, functions=deque()))
     return new
 
@@ -54,12 +51,12 @@ def _linear_from_format_1(old: State) -> State:
     """Its weights were dense, each class had its own squares, and no text fell back on the prior."""
     weights, squares = (SparseWeights.of(old.array(name, np.float32, None, None)) for name in ("weights", "squares"))
     shifts = old.array("shifts", np.float64, None)
-    scales = np.full(len(shifts), float(old.settings["scale"]))
+    scales = np.full(len(shifts), float(old.get("scale", float | int)))
     state = State({"enough": 0}, {"scales": scales, "shifts": shifts, "prior": np.zeros(len(shifts))})
     features = State({})
     features.put("front", dataclasses.replace(old.part("front"), functions=deque()))
     state.put("features", features)
-    state.put("planes", Planes(weights, squares, old.arrays["biases"]).state())
+    state.put("planes", Planes(weights, squares, old.array("biases", [np.float32, np.float64], None)).state())
     return state
 
 
@@ -67,9 +64,9 @@ def _from_format_1(settings: Any, name: str = "") -> Any:
     if not isinstance(settings, dict):
         return settings
     if name == "analyzer":
-        return analyzer_from_format_1(settings)
+        return analyzer_from_format_1(State(settings))
     if "fixed" in settings:  # an Encoder
-        settings = settings | {"options": settings["options"] | ENCODER_DEFAULTS_1}
+        settings = settings | {"options": State(settings).get("options", dict) | ENCODER_DEFAULTS_1}
     if "blocks" in settings:  # a Vectorizer
         settings = settings | {"given": False}
     if "losses" in settings:  # WordVectors
@@ -77,17 +74,16 @@ def _from_format_1(settings: Any, name: str = "") -> Any:
     return {key: _from_format_1(value, key) for key, value in settings.items()}
 
 
-def analyzer_from_format_1(settings: Settings) -> Settings:
-    shared = {name: settings[name] for name in ("lower", "symbols", "remove", "stop_words", "ngrams")}
-    shared |= ANALYZER_DEFAULTS_1
-    scheme = next((name for name in ("korean", "keras", "sklearn") if name in settings), "native")
-    own = dict(settings.get(scheme, {}))
+def analyzer_from_format_1(old: State) -> Settings:
+    shared = old.pick(["lower", "symbols", "remove", "stop_words", "ngrams"]) | ANALYZER_DEFAULTS_1
+    scheme = next((name for name in ("korean", "keras", "sklearn") if name in old), "native")
+    own = dict(old.get(scheme, dict)) if scheme in old else {}
     own.pop("lower", None)
     if scheme == "korean":
         own |= KOREAN_DEFAULTS_1
     if scheme in ("native", "korean"):
-        own["unit"] = settings["unit"]
-    return {"options": shared, "unit": {"scheme": scheme, "function": settings.get("function"), **own}}
+        own["unit"] = old.get("unit")
+    return {"options": shared, "unit": {"scheme": scheme, "function": old.settings.get("function"), **own}}
 
 
 def _state_from_format_2(state: State) -> State:

@@ -11,8 +11,8 @@ import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.analysis.counts import Counts
-from lexarray.arrays.conventions import NotFittedError
-from lexarray.base.state import State
+from lexarray.base.errors import NotFittedError
+from lexarray.base.state import State, from_state
 from lexarray.classify.classifier import Classifier
 from lexarray.korean.options import Korean
 from lexarray.migrations.files import KOREAN_DEFAULTS_1
@@ -37,16 +37,16 @@ class OldSklearnScheme(Attributes):
 class _OldKorean:
     @staticmethod
     def from_settings(settings: dict[str, Any]) -> Korean:
-        return Korean._restored(State(KOREAN_DEFAULTS_1 | settings))
+        return from_state(Korean, State(KOREAN_DEFAULTS_1 | settings))
 
 
 def _vocabulary(packed: bytes, reserved_ids: list[int]) -> Vocabulary:
-    return Vocabulary._restored(State({"reserved": reserved_ids}, {"tokens": np.frombuffer(packed, np.uint8)}))
+    return from_state(Vocabulary, State({"reserved": reserved_ids}, {"tokens": np.frombuffer(packed, np.uint8)}))
 
 
 def _counts(packed: bytes, occurrences: Any, text_counts: Any, n_texts: int) -> Counts:
     arrays = {"tokens": np.frombuffer(packed, np.uint8), "occurrences": occurrences, "text_counts": text_counts}
-    return Counts._restored(State({"n_texts": n_texts, "n_empty": 0}, arrays))
+    return from_state(Counts, State({"n_texts": n_texts, "n_empty": 0}, arrays))
 
 
 _STAND_INS: dict[str, dict[str, Any]] = {

@@ -13,7 +13,8 @@ from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.fixed_vocabulary import listed_tokens
 from lexarray.arrays.vectorizer import Vectorizer
-from lexarray.base.state import LoadError, Saved, State
+from lexarray.base.errors import LoadError
+from lexarray.base.state import Saved, State, to_state
 from lexarray.classify.classifier import Classifier
 from lexarray.files.corpus import Corpus
 from lexarray.files.request import checked
@@ -50,11 +51,11 @@ def _analyzer(blank: Analyzer, old: Held) -> Held:
     settings = old | {"unit": unit if isinstance(unit, str) else None}
     function = unit if callable(unit) else getattr(unit, "function", None)
     if isinstance(korean := old.get("kiwi_check", unit), Korean):
-        settings["korean"] = korean._state().settings
+        settings["korean"] = to_state(korean).settings
     if isinstance(unit, OldKerasScheme | OldSklearnScheme):
         own = ("filters", "separator", "char_level", "analyzer", "pattern", "strip_accents")
         settings[unit.name] = {name: value for name, value in vars(unit).items() if name in own}
-    state = State(analyzer_from_format_1(settings | {"function": None if function is None else "unit"}))
+    state = State(analyzer_from_format_1(State(settings | {"function": None if function is None else "unit"})))
     state.functions.extend([] if function is None else [function])
     return _held(state, {})
 
@@ -62,8 +63,8 @@ def _analyzer(blank: Analyzer, old: Held) -> Held:
 @upgraded_pickle.register
 def _word_vectors(blank: WordVectors, old: Held) -> Held:
     state = State({"losses": old["losses"], "matches": False}, _present(matrix=old["matrix"], idf=old["idf"]))
-    state.put("analyzer", old["analyzer"]._state())
-    state.put("vocabulary", old["vocabulary"]._state())
+    state.put("analyzer", old["analyzer"])
+    state.put("vocabulary", old["vocabulary"])
     if (ngrams := old["subwords"]) is not None:
         settings = {"orders": ngrams.orders, "buckets": ngrams.buckets}
         state.put("subwords", State(settings, _present(matrix=ngrams.matrix, used=ngrams.used)))
@@ -97,8 +98,8 @@ def _encoder(blank: Encoder, old: Held) -> Held:
         reserved, hashed = list(model.vocabulary.reserved), isinstance(model.vocabulary, Buckets)
         options |= {"reserved": reserved, "buckets": len(model.vocabulary) if hashed else None}
         state = State({"options": options, "fixed": old["vocabulary"] is not None})
-        state.put("analyzer", model.analyzer._state())
-        state.put("vocabulary", model.vocabulary._state())
+        state.put("analyzer", model.analyzer)
+        state.put("vocabulary", model.vocabulary)
     return _counting(old | ENCODER_DEFAULTS_1, state)
 
 
@@ -117,11 +118,11 @@ def _vectorizer(blank: Vectorizer, old: Held) -> Held:
 
 def _block(block: Any) -> State:
     state = State({"weighting": vars(block.weighting), "mean_length": block.mean_length}, _present(idf=block.weights))
-    state.put("analyzer", block.analyzer._state())
+    state.put("analyzer", block.analyzer)
     if isinstance(block.columns, int):
         state.settings["buckets"] = block.columns
     else:
-        state.put("vocabulary", block.columns._state())
+        state.put("vocabulary", block.columns)
     return state
 
 
@@ -165,7 +166,7 @@ def _classifier(blank: Classifier, old: Held) -> Held:
             tensors |= layer.state_dict(prefix=f"{name}.")
         weights = {f"network.{name}": tensor.detach().numpy() for name, tensor in tensors.items()}
         fitted = State({"shape": {name: model.settings[name] for name in shape if name in model.settings}}, weights)
-    fitted.put("front", vars(model)["front"]._state())
+    fitted.put("front", vars(model)["front"])
     state.put("fitted", fitted)
     return {"attributes": attributes, "model": classifier_from_format_1(state).pickled()}
 

@@ -15,6 +15,7 @@ from lexarray.analysis.counts import Counts
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import thread_count
 from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Array, Longs, Texts
@@ -127,7 +128,7 @@ def inspect(
     With a fitted `model`, texts are cut as it cuts them, and the report says which tokens it does not know.
     """
     if model is not None and analyzer is not None:
-        raise ValueError("A model brings its own analyzer. Pass only one of analyzer and model.")
+        raise InputError("A model brings its own analyzer. Pass only one of analyzer and model.")
     analyzer, known = (as_analyzer(analyzer), None) if model is None else _reader_of(model)
     threads, top = thread_count(threads), options.check_int("top", top)
     cut: Callable[[Any], Any] = iter
@@ -149,10 +150,10 @@ def inspect(
         parts.append(np.diff(ids.take()[1]))
     counts, lengths = Counts.merge(pile), np.sort(np.concatenate(parts))
     if not len(lengths):
-        raise ValueError("There are no texts to inspect: the corpus is empty.")
+        raise InputError("There are no texts to inspect: the corpus is empty.")
     listed = [] if labels is None else [None if is_missing(label) else label for label in labels]
     if labels is not None and len(listed) != len(lengths):
-        raise ValueError(f"There are {len(lengths):,} texts and {len(listed):,} labels. Pass one label for each text.")
+        raise InputError(f"There are {len(lengths):,} texts and {len(listed):,} labels. Pass one label for each text.")
     label_counts = _label_counts(listed)
 
     total, covered = int(lengths.sum()), np.cumsum(np.sort(counts._occurrences)[::-1])
@@ -213,7 +214,7 @@ def _reader_of(model: Any) -> tuple[Analyzer, Callable[[Counts, int], Array]]:
     if isinstance(model, WordVectors):
         return model.analyzer, lambda counts, threads: np.fromiter(map(model._id, all_tokens(counts._table)), np.int32)
     if not isinstance(model, Encoder | Vectorizer):
-        raise TypeError(
+        raise InputTypeError(
             "model must be an Encoder, Vectorizer, WordVectors, Classifier or Regressor, not "
             f"{options.short_repr(model)}."
         )
@@ -222,5 +223,5 @@ def _reader_of(model: Any) -> tuple[Analyzer, Callable[[Counts, int], Array]]:
     else:
         analyzer, known = model._fitted().blocks[0].analyzer, model._fitted().blocks[0].columns
     if not isinstance(known, Vocabulary):
-        raise ValueError("This model hashes its tokens, so none is unknown to it. Inspect without it.")
+        raise InputError("This model hashes its tokens, so none is unknown to it. Inspect without it.")
     return analyzer, lambda counts, threads: known._ids_of(counts._table, threads)

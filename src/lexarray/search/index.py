@@ -160,7 +160,7 @@ class Index(MayEmbed):
     def _restore(self, state: State) -> None:
         model = IndexModel.restore(state)
         analyzer = model.analyzer if model.opening is None else None
-        Index.__init__(self, analyzer, embedder=copy.copy(model.embedder), **state.settings["options"])
+        Index.__init__(self, analyzer, embedder=copy.copy(model.embedder), **state.get("options"))
         self._model = model
 
     def _pickled(self) -> dict[str, Any]:

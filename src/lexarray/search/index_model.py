@@ -145,25 +145,25 @@ class IndexModel:
         state = State(
             {"options": settings, "segments": len(self.segments), "open": bool(self.opening and not len(self))}
         )
-        state.put("analyzer", self.analyzer._with_stems(stems_of(self.segments))._state())
+        state.put("analyzer", self.analyzer._with_stems(stems_of(self.segments)))
         if self.embedder is not None:
-            state.put("embedder", self.embedder._state())
+            state.put("embedder", self.embedder)
         for at, segment in enumerate(self.segments):
             state.put(f"segment{at}", segment.state())
         return state
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        saved = state.settings["options"]
+        saved = state.part("options").pick(["k1", "b", "mix", "keep_texts"])
         model = cls.empty(
-            None if options.check_bool("open", state.settings["open"]) else Analyzer._restored(state.part("analyzer")),
+            None if options.check_bool("open", state.get("open")) else state.restore("analyzer", Analyzer),
             Weighting("bm25", "bm25", k1=saved["k1"], b=saved["b"]),
-            Embedder._restored(state.part("embedder")) if "embedder" in state.settings else None,
+            state.restore("embedder", Embedder) if "embedder" in state else None,
             options.check_number("mix", saved["mix"], 0, 1),
             options.check_bool("keep_texts", saved["keep_texts"]),
         )
         dim = None if model.embedder is None else model.embedder.dim
-        count = options.check_int("The number of segments", state.settings["segments"], 0, 0 if model.opening else 100)
+        count = options.check_int("The number of segments", state.get("segments"), 0, 0 if model.opening else 100)
         segments = [Segment.restore(state.part(f"segment{at}"), dim, model.keep_texts) for at in range(count)]
         if segments and model.analyzer.stem:
             segments[0] = dataclasses.replace(segments[0], stems=model.analyzer._stem_table())

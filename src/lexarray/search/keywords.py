@@ -12,6 +12,7 @@ from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.arrays.sparse_rows import SparseRows, csr
 from lexarray.arrays.weighting import CsrBuilder, Weighting
 from lexarray.base import options
+from lexarray.base.errors import InputError
 from lexarray.base.machine import thread_count
 from lexarray.base.types import Array, Ids, Texts
 from lexarray.classify import labels as labelling
@@ -73,7 +74,7 @@ def _marks(labels: Any, n_texts: int) -> tuple[list[Any], Any]:
     lists = labelling.as_lists([[] if is_missing(one) or (isinstance(one, str) and not one) else one for one in given])
     places = {label: at for at, label in enumerate(sorted({label for row in lists for label in row}))}
     if len(places) < 2:
-        raise ValueError(
+        raise InputError(
             f"Keywords by label need two labels or more, and there are only {options.short_repr(list(places))}. Check "
             "the column of labels, or leave them out for each text's keywords."
         )

@@ -9,6 +9,7 @@ import numpy as np
 from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.sequences import lengths_to_offsets
+from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
 from lexarray.base.state import State
@@ -90,20 +91,18 @@ class Segment:
     def restore(state: State, dim: int | None, has_texts: bool) -> "Segment":
         tokens, filled = unpack_table(packed := state.packed("tokens")), state.array("filled", np.uint8, None)
         if len(tokens) != packed.count(b"\xff"):
-            raise ValueError("a token is listed twice")
+            raise InputError("a token is listed twice")
         offsets = lengths_to_offsets(state.array("holding", np.int32, len(tokens)))
         rows = state.array("rows", np.int32, None, mapped=True)
-        counts = state.array(
-            "counts", np.uint8 if state.arrays["counts"].dtype == np.uint8 else np.int32, None, mapped=True
-        )
+        counts = state.array("counts", [np.uint8, np.int32], None, mapped=True)
         postings = _core.Postings.checked((rows, offsets), counts, len(filled), thread_count(None))
         if not np.array_equal(postings.lengths() > 0, filled):
-            raise ValueError("its rows and its tokens do not fit")
+            raise InputError("its rows and its tokens do not fit")
         texts = None
         if has_texts:
             texts = tuple(state.strings("texts"))
             if len(texts) != len(filled):
-                raise ValueError("it has not one text for each row")
+                raise InputError("it has not one text for each row")
         vectors = None if dim is None else state.array("vectors", np.float32, len(filled), dim)
         return Segment(tokens, postings, vectors, texts)
 

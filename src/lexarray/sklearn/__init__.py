@@ -1,6 +1,7 @@
 """scikit-learn's vectorizers, with the same answers. docs/migration.md lists the few differences."""
 
 from lexarray.base.options import require_extra
+from lexarray.base.pickling import pickle_by_public_names
 
 require_extra("sklearn", "sklearn", "lexarray.sklearn")
 
@@ -18,5 +19,4 @@ __all__ = [
     "to_original",
 ]
 
-for _vectorizer in CountVectorizer, HashingVectorizer, TfidfVectorizer:
-    _vectorizer.__module__ = __name__  # the name that a pickle gives it
+pickle_by_public_names(globals())

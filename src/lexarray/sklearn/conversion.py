@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from sklearn.feature_extraction import text as original
 
+from lexarray.base.errors import InputTypeError
 from lexarray.base.options import short_repr
 from lexarray.sklearn.vectorizers import CountVectorizer, HashingVectorizer, TfidfVectorizer
 
@@ -28,7 +29,7 @@ def _swapped(model: Model, classes: dict[type, type]) -> Model:
     copies: dict[int, Any] = {}
     twin = copy.deepcopy(model, copies)
     if not any(type(part) in (*classes, *classes.values()) for part in copies.values()):
-        raise TypeError(
+        raise InputTypeError(
             f"{short_repr(model)} holds no CountVectorizer, TfidfVectorizer or HashingVectorizer. Pass one of those, "
             "not a subclass, or a pipeline that has one."
         )

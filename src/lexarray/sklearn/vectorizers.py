@@ -21,6 +21,7 @@ from lexarray.analysis.counts import Counts
 from lexarray.arrays.block import Block, hashed_columns
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.weighting import CsrBuilder, Weighting
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import thread_count
 from lexarray.base.options import MAX_ID, check_strings, short_repr
 from lexarray.base.types import Ids, Sparse, Texts
@@ -81,15 +82,15 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
     def _features(self, counts: Counts, threads: int) -> Ids:
         """The ids of the tokens that are kept, in alphabetical order."""
         if not len(counts):
-            raise ValueError("empty vocabulary; perhaps the documents only contain stop words")
+            raise InputError("empty vocabulary; perhaps the documents only contain stop words")
         least, most = (
             df * (1 if isinstance(df, numbers.Integral) else counts.n_texts) for df in (self.min_df, self.max_df)
         )
         if most < least:
-            raise ValueError("max_df corresponds to < documents than min_df")
+            raise InputError("max_df corresponds to < documents than min_df")
         ids = counts._table.rank(_core.places_within(counts._text_counts, least, most, threads), None, threads)
         if not len(ids):
-            raise ValueError("After pruning, no terms remain. Try a lower min_df or a higher max_df.")
+            raise InputError("After pruning, no terms remain. Try a lower min_df or a higher max_df.")
         if self.max_features is None or len(ids) <= self.max_features:
             return ids
         # Ties fall as NumPy's unstable sort leaves them, so it must see the very array that the original's does.
@@ -162,9 +163,9 @@ def _sparse_type(matrix: Sparse) -> Sparse:
 
 
 def _refuse_mistakes(documents: Texts) -> None:
-    reject_dataframe(documents, ValueError)
+    reject_dataframe(documents, InputError)
     if isinstance(documents, str):
-        raise ValueError(
+        raise InputError(
             f"Iterable over raw text documents expected, string object received. {single_string_message(documents)}"
         )
 
@@ -215,7 +216,7 @@ def _opened(vectorizer: Any, documents: Texts) -> tuple[Texts, RowReader]:
             text = vectorizer.decode(document)
             if not isinstance(text, str):
                 vectorizer.build_analyzer()(text)  # raises what the original raises
-                raise TypeError("expected a string")
+                raise InputTypeError("expected a string")
         except (AttributeError, TypeError, ValueError) as error:
             if isinstance(error, UnicodeError):
                 error.add_note(f"In row {row}. Set encoding= to the text's real encoding.")

@@ -4,6 +4,7 @@ import enum
 from typing import Any, NamedTuple
 
 from lexarray import _core
+from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 from lexarray.subwords.characters import named
 from lexarray.subwords.models import Model, require_short
@@ -54,7 +55,7 @@ def tokens_by_id(model: Model, added: list[Added]) -> list[str | None]:
             expected, next_id = next_id, next_id + 1
             tokens += [None] * (next_id - len(tokens))
         if token.id != expected or tokens[expected] not in (None, token.content):
-            raise ValueError(
+            raise InputError(
                 f"its added token {short_repr(token.content)} has the id {token.id}, which is not the free one"
             )
         tokens[expected] = token.content

@@ -7,6 +7,7 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.analysis.counts import SEVERAL_TEXTS, Counts
+from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.types import Ids
 from lexarray.subwords.decoders import BYTES
@@ -50,7 +51,7 @@ class LearnedPieces:
         if min(self._byte_ids) < 0 or (
             self.merges.size and not 0 <= self.merges.min() <= self.merges.max() < len(self.vocabulary)
         ):
-            raise ValueError("its merges or byte tokens do not fit its vocabulary")
+            raise InputError("its merges or byte tokens do not fit its vocabulary")
 
     @cached_property
     def _byte_ids(self) -> Ids:

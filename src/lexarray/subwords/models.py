@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from lexarray import _core
+from lexarray.base.errors import InputError
 from lexarray.base.options import MAX_ID, short_repr
 from lexarray.base.types import Ids
 from lexarray.subwords.parts import Part, UnsupportedError
@@ -37,23 +38,23 @@ class Model:
     def _read_scored(self, part: Part) -> list[float]:
         entries = part.get("vocab", list)
         if not entries or not all(type(one) is list and len(one) == 2 and type(one[0]) is str for one in entries):
-            raise ValueError("its vocab is not a list of tokens with their scores")
+            raise InputError("its vocab is not a list of tokens with their scores")
         self.size = len(entries)
         _require_few(self.size)
         self.ids: dict[str, int] = {token: at for at, (token, _) in enumerate(entries)}
         self.tokens: list[str | None] = [one[0] if self.ids[one[0]] == at else None for at, one in enumerate(entries)]
         self.unknown_id = part.get("unk_id", int, -1)
         if not -1 <= self.unknown_id < len(entries):
-            raise ValueError(f"its unk_id is {self.unknown_id}, which no token has")
+            raise InputError(f"its unk_id is {self.unknown_id}, which no token has")
         scores = [score for _, score in entries]
         if not set(map(type, scores)) <= {int, float}:
-            raise ValueError("a score in its vocab is not a number")
+            raise InputError("a score in its vocab is not a number")
         return scores
 
     def _read_numbered(self, part: Part) -> list[float]:
         self.ids = part.get("vocab", dict)
         if not self.ids or set(map(type, self.ids.values())) != {int} or min(self.ids.values()) < 0:
-            raise ValueError("its vocab does not give each token a whole number")
+            raise InputError("its vocab does not give each token a whole number")
         _require_few(size := max(self.ids.values()) + 1)
         if size > 2 * len(self.ids) + 10_000:
             raise UnsupportedError(f"a vocab of {len(self.ids):,} tokens whose ids run to {size - 1:,}")
@@ -102,7 +103,7 @@ class Model:
                 if (made := left + right[prefix:]) not in self._hidden:
                     triples += ids[left], ids[right], ids[made]
             except (ValueError, TypeError, KeyError):
-                raise ValueError(
+                raise InputError(
                     f"its merge {short_repr(entry)} does not join two of its tokens into a third"
                 ) from None
         return np.array(triples, np.int32)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Self, TypeVar
 
+from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 
 MOST_STEPS = 2000
@@ -10,7 +11,7 @@ Value = TypeVar("Value")
 _NEEDED: Any = object()
 
 
-class UnsupportedError(ValueError):
+class UnsupportedError(InputError):
     """A part that tokenizers may well know, and that lexarray does not implement. The message names it."""
 
 
@@ -19,7 +20,7 @@ class Part:
 
     def __init__(self, role: str, fields: Any) -> None:
         if not isinstance(fields, dict):
-            raise ValueError(f"its {role} is {short_repr(fields)}, not an object")
+            raise InputError(f"its {role} is {short_repr(fields)}, not an object")
         self.role, self._unread = role, dict(fields)
         self.kind = self.get("type", str, "")
 
@@ -39,12 +40,12 @@ class Part:
         if value is None and default is not _NEEDED:
             return default
         if type(value) is not kind:
-            raise ValueError(f"the {key} of its {self.role} is {short_repr(value)}")
+            raise InputError(f"the {key} of its {self.role} is {short_repr(value)}")
         return value
 
     def letter(self, key: str) -> str:
         if len(letter := self.get(key, str)) != 1:
-            raise ValueError(f"the {key} of its {self.role} is {short_repr(letter)}, not one character")
+            raise InputError(f"the {key} of its {self.role} is {short_repr(letter)}, not one character")
         return letter
 
     def ignore(self, *keys: str) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from lexarray.base.errors import InputError
 from lexarray.subwords.parts import Part, steps_in
 
 MOST_FRAME_TOKENS = 64
@@ -19,7 +20,7 @@ def frame_of(fields: Any, size: int) -> tuple[list[int], list[int]]:
                     raise part.unsupported("a place after another that adds tokens")
                 start, end = own
     if len(start + end) > MOST_FRAME_TOKENS or not all(type(one) is int and 0 <= one < size for one in start + end):
-        raise ValueError(f"its post_processor adds an id that no token has, or more than {MOST_FRAME_TOKENS}")
+        raise InputError(f"its post_processor adds an id that no token has, or more than {MOST_FRAME_TOKENS}")
     return start, end
 
 

@@ -1,6 +1,5 @@
 """lx.read_tokenizer"""
 
-import json
 from pathlib import Path
 
 from lexarray.analysis.analyzer import Analyzer
@@ -8,6 +7,7 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.encoder_plan import PAD
 from lexarray.arrays.fixed_vocabulary import looks_like_padding
 from lexarray.base import options
+from lexarray.base.errors import InputError, NotFoundError, ReadError
 from lexarray.base.hub import Repository
 from lexarray.base.signatures import advice_for
 from lexarray.base.types import PathLike
@@ -38,13 +38,13 @@ def read_tokenizer(
     path = Path(source).expanduser()
     if not path.exists() or path.is_dir():
         if (found := Repository(source, revision).file("tokenizer.json")) is None:
-            raise FileNotFoundError(
+            raise NotFoundError(
                 f"{source} has no tokenizer.json. Check the name, or make one from its other files with "
                 "transformers.AutoTokenizer.from_pretrained(model).save_pretrained(folder)."
             )
         path = found
     elif revision is not None:
-        raise ValueError(f"{source} is a file, which has no revisions. Leave out revision.")
+        raise InputError(f"{source} is a file, which has no revisions. Leave out revision.")
     with path.open("rb") as file:
         tokenizer = tokenizer_from(
             file.read(MOST_BYTES + 1), path, options.check_bool("special_in_text", special_in_text)
@@ -59,13 +59,12 @@ def tokenizer_from(source: bytes, path: PathLike, special_in_text: bool = False)
     try:
         return tokenizer_of(source, special_in_text)
     except UnsupportedError as error:
-        raise ValueError(f"{path} needs what lexarray does not implement: {error}. Use tokenizers for it.") from None
+        raise ReadError(f"{path} needs what lexarray does not implement: {error}. Use tokenizers for it.") from None
     except ValueError as error:
         if (advice := advice_for(source[:512])) and "read_tokenizer" not in advice:
-            raise ValueError(f"{path} is not a tokenizer.json. {advice}.") from None
-        cause = f"it is not JSON: {error}" if isinstance(error, json.JSONDecodeError | UnicodeError) else error
-        raise ValueError(
-            f"{path} is not a tokenizer.json, or it is damaged ({cause}). Pass the model's file of that name, or "
+            raise ReadError(f"{path} is not a tokenizer.json. {advice}.") from None
+        raise ReadError(
+            f"{path} is not a tokenizer.json, or it is damaged ({error}). Pass the model's file of that name, or "
             "copy it again. What lexarray saved opens with lx.load."
         ) from None
 
@@ -75,7 +74,7 @@ def encoder_of(tokenizer: Tokenizer, framed: bool, padding: str | None) -> Encod
     if padding is None:
         padding = _padding_of(tokenizer)
     elif not isinstance(padding, str) or tokenizer.table.find(padding) < 0:
-        raise ValueError(
+        raise InputError(
             f"padding={options.short_repr(padding)} is not one of this tokenizer's tokens. Name one that is."
         )
     roles = [token for token in (padding, tokenizer.unknown) if token is not None]

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from lexarray import _core
+from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import check_bool
 from lexarray.base.state import State
@@ -27,7 +28,7 @@ class SubwordScheme(Scheme):
 
     def __post_init__(self) -> None:
         if given := [name for name in _ITS_OWN if getattr(self, name)] + ["min_length"] * (self.min_length > 1):
-            raise ValueError(
+            raise InputError(
                 f"A tokenizer that was read has its own rules, and takes only ngrams. Leave out {given[0]}."
             )
 
@@ -41,7 +42,7 @@ class SubwordScheme(Scheme):
     @classmethod
     def restore_unit(cls, state: State) -> Any:
         source = state.array("source", np.uint8, None, mapped=True).tobytes()
-        return cls(tokenizer=tokenizer_of(source, check_bool("special_in_text", state.settings["special_in_text"])))
+        return cls(tokenizer=tokenizer_of(source, check_bool("special_in_text", state.get("special_in_text"))))
 
     @cached_property
     def compiled(self) -> _core.Scheme:

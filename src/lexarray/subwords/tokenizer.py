@@ -8,6 +8,7 @@ import weakref
 from typing import Any
 
 from lexarray import _core
+from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 from lexarray.subwords import chunking, decoders
 from lexarray.subwords.added import added_tokens, finder, tokens_by_id
@@ -31,9 +32,13 @@ class Tokenizer:
 
     def __init__(self, source: bytes, special_in_text: bool) -> None:
         self.source, self.special_in_text = source, special_in_text
-        with Part("file", json.loads(source, parse_float=score_as_parsed)) as file:
+        try:
+            spec = json.loads(source, parse_float=score_as_parsed)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"it is not JSON: {error}") from None
+        with Part("file", spec) as file:
             if not file.holds("model", dict):
-                raise ValueError("it has no model")
+                raise InputError("it has no model")
             if (version := file.get("version", str, "1.0")) not in ("1.0", "2.0"):
                 raise UnsupportedError(f"version {short_repr(version)} of the format")
             stages: dict[str, Any] = {name: file.get(name, dict, None) for name in _STAGES}
@@ -94,7 +99,7 @@ class Tokenizer:
         limit = _MOST_GROWTH * sum(map(len, tokens)) + 4096
         for step in self._decoders:
             if sum(map(len, tokens := step(tokens))) > limit:
-                raise ValueError(
+                raise InputError(
                     f"This tokenizer's decoder makes a text more than the limit of {_MOST_GROWTH} times as long. "
                     "Check its file."
                 )
@@ -122,4 +127,4 @@ def tokenizer_of(source: bytes, special_in_text: bool) -> Tokenizer:
     try:
         return _compiled.setdefault((source, special_in_text), Tokenizer(source, special_in_text))
     except (TypeError, LookupError, OverflowError, RecursionError) as error:
-        raise ValueError(f"a part has the wrong shape: {short_repr(error)}") from None
+        raise InputError(f"a part has the wrong shape: {short_repr(error)}") from None

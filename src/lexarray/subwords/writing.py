@@ -4,6 +4,7 @@ import json
 
 from lexarray.arrays.encoder_model import EncoderModel
 from lexarray.arrays.encoder_plan import EncoderPlan, frame_tokens
+from lexarray.base.errors import InputError
 from lexarray.subwords import describing
 from lexarray.subwords.describing import Json
 from lexarray.subwords.learned import PREFIX
@@ -13,7 +14,7 @@ from lexarray.words.scheme import CharClass
 
 def require_writable(plan: EncoderPlan) -> None:
     if cause := describing.obstacle(plan.analyzer._scheme) or (plan.buckets and "buckets"):
-        raise ValueError(
+        raise InputError(
             f"A tokenizer.json cannot express {cause}, so its ids would differ. Fit an encoder without that, or save "
             "this one in lexarray's own format."
         )
@@ -27,7 +28,7 @@ def tokenizer_json(model: EncoderModel) -> str:
         return tokenizer.written({"truncation": None, "padding": None} | framing)
     require_writable(model.plan)
     if isinstance(scheme, SubwordScheme):
-        raise ValueError("This encoder has a vocabulary of its own for a tokenizer that was read. Keep it with .save.")
+        raise InputError("This encoder has a vocabulary of its own for a tokenizer that was read. Keep it with .save.")
     spec: Json = {
         "version": "1.0",
         "truncation": None,

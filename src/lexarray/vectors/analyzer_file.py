@@ -10,7 +10,8 @@ from lexarray.analysis.analyzer import Analyzer
 from lexarray.base import storage
 from lexarray.base.archives import decompressed, peek
 from lexarray.base.atomic_write import AtomicFiles
-from lexarray.base.state import LoadError, State
+from lexarray.base.errors import LoadError
+from lexarray.base.state import State
 from lexarray.base.types import PathLike
 from lexarray.words.language import is_mostly_korean
 
@@ -60,4 +61,4 @@ def read(vectors: PathLike) -> State | None:
     kind, _, state = storage.read(path)
     if kind != KIND:
         raise LoadError(f"{path} holds no analyzer.")
-    return state if state.settings["vectors"] == _fingerprint(vectors) else None
+    return state if state.get("vectors") == _fingerprint(vectors) else None

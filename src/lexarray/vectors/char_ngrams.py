@@ -8,6 +8,7 @@ from lexarray import _core
 from lexarray.arrays.sequences import Sequences
 from lexarray.arrays.weighting import CsrBuilder, Weighting
 from lexarray.base import options
+from lexarray.base.errors import InputError
 from lexarray.base.state import State
 from lexarray.base.types import Floats, Ids
 from lexarray.words.scheme import MAX_NGRAM
@@ -36,14 +37,12 @@ class CharNgrams:
 
     @staticmethod
     def restore(state: State, dim: int) -> "CharNgrams":
-        buckets = options.check_int("buckets", state.settings["buckets"])
-        used = state.array("used", np.int32, None) if "used" in state.arrays else None
+        buckets = options.check_int("buckets", state.get("buckets"))
+        used = state.array("used", np.int32, None) if "used" in state else None
         if used is not None and (np.diff(used) <= 0).any():
-            raise ValueError("the n-gram buckets are out of order")
+            raise InputError("the n-gram buckets are out of order")
         matrix = state.array("matrix", np.float32, buckets if used is None else len(used), dim, mapped=True)
-        return CharNgrams(
-            options.check_ngram_range("subwords", state.settings["orders"], MAX_NGRAM), buckets, matrix, used
-        )
+        return CharNgrams(options.check_ngram_range("subwords", state.get("orders"), MAX_NGRAM), buckets, matrix, used)
 
 
 def hashed_ngrams(words: list[str], orders: tuple[int, int], buckets: int) -> Sequences:

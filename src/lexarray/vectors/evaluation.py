@@ -9,6 +9,7 @@ import numpy as np
 
 from lexarray.arrays.dense_rows import l2_normalize
 from lexarray.base.csv_parser import Broken, Dialect, parse_rows
+from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 from lexarray.base.types import Array, Floats, PathLike
 from lexarray.words.vocabulary import Vocabulary
@@ -40,7 +41,7 @@ def similarity(vectors: _Vectors, path: PathLike, encoding: str) -> Score:
         except (ValueError, IndexError):
             if not scores:
                 continue  # a title or a header
-            raise ValueError(
+            raise InputError(
                 f"{path}, line {number}: expected two words and a score, but found {short_repr(cells)}."
             ) from None
         scores.append(score)
@@ -48,7 +49,7 @@ def similarity(vectors: _Vectors, path: PathLike, encoding: str) -> Score:
     rows, found = vectors.look_up(words)
     used, rows = found[::2] & found[1::2], l2_normalize(rows)
     if used.sum() < 2:
-        raise ValueError(
+        raise InputError(
             f"{path} has {len(scores)} rows of `word, word, score`, and {used.sum()} with both words known."
         )
     cosines = np.einsum("ij,ij->i", rows[::2], rows[1::2])
@@ -60,7 +61,7 @@ def analogies(vectors: _Vectors, path: PathLike, limit: int | None, encoding: st
     questions = []
     for number, cells in _rows(path, encoding):
         if len(cells) != 4:
-            raise ValueError(
+            raise InputError(
                 f"{path}, line {number}: expected four words, but found {short_repr(cells)}. Start a title with a "
                 "colon."
             )
@@ -68,7 +69,7 @@ def analogies(vectors: _Vectors, path: PathLike, limit: int | None, encoding: st
     ids = np.array(questions, np.int64).reshape(-1, 4)
     ids = ids[(ids < len(rows)).all(axis=1)]
     if not len(ids):
-        raise ValueError(
+        raise InputError(
             f"None of the {len(questions):,} analogies in {path} has all four words among the first {len(rows):,}."
         )
     right = 0

@@ -9,6 +9,7 @@ from typing import IO
 import numpy as np
 
 from lexarray.arrays.sequences import Sequences, lengths_to_offsets
+from lexarray.base.errors import InputError
 from lexarray.base.machine import zeros
 from lexarray.base.types import Floats, Ids
 from lexarray.vectors.char_ngrams import CharNgrams, hashed_ngrams, mean_rows
@@ -36,11 +37,11 @@ def read(
             _HEADER.unpack_from(data)
         )
         if version not in (11, 12):
-            raise ValueError(
+            raise InputError(
                 f"it is a fastText model of version {version}, and only 11 and 12 are known. Read its .vec file"
             )
         if not (0 < dim <= MAX_DIM and buckets >= 0 and 0 <= n_words <= entries and longest <= MAX_NGRAM):
-            raise ValueError("its header is damaged, or claims sizes past the limits. Copy it again")
+            raise InputError("its header is damaged, or claims sizes past the limits. Copy it again")
         ids: dict[str, int] = {}
         at = _HEADER.size
         for index in range(entries):
@@ -56,7 +57,7 @@ def read(
             raise _cut_off()
         quantized, *shape = struct.unpack_from("<?2q", data, at)
         if quantized or pruned >= 0:
-            raise ValueError("it is a quantized fastText model (.ftz). Read the full .bin or the .vec file")
+            raise InputError("it is a quantized fastText model (.ftz). Read the full .bin or the .vec file")
         start = at + 17
         if shape != [n_words + buckets, dim] or len(data) < start + 4 * shape[0] * dim:
             raise _cut_off()
@@ -113,4 +114,4 @@ def _read_rows(file: IO[bytes], start: int, dim: int, needed: Ids) -> Floats:
 
 
 def _cut_off() -> ValueError:
-    return ValueError("this fastText model is cut off or damaged. Copy it again")
+    return InputError("this fastText model is cut off or damaged. Copy it again")

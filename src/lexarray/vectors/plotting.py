@@ -9,13 +9,14 @@ import numpy as np
 
 from lexarray.arrays.dense_rows import l2_normalize
 from lexarray.base.atomic_write import atomic_path
+from lexarray.base.errors import InputError
 from lexarray.base.options import require_extra, short_repr
 from lexarray.base.types import Floats, PathLike
 
 
 def plot(words: Sequence[str], vectors: Floats, path: PathLike | None) -> Any:
     if len(words) < 2:
-        raise ValueError("A plot needs at least two words.")
+        raise InputError("A plot needs at least two words.")
     figure = require_extra("matplotlib.figure", "plot", "Plotting").Figure(figsize=(7, 5.5), layout="constrained")
     centred = l2_normalize(vectors) - l2_normalize(vectors).mean(axis=0)
     directions, spreads, _ = np.linalg.svd(np.pad(centred, [(0, 0), (0, 1)]), full_matrices=False)

@@ -13,8 +13,8 @@ import numpy as np
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.base import options
 from lexarray.base.archives import decompressed, peek
+from lexarray.base.errors import InputError, LexarrayError, ReadError
 from lexarray.base.signatures import advice_for, is_safetensors
-from lexarray.base.state import RESTORE_ERRORS
 from lexarray.base.types import Floats, PathLike
 from lexarray.vectors import analyzer_file, fasttext_format, word2vec_format
 from lexarray.vectors.word_vectors import WordVectors
@@ -48,7 +48,7 @@ def read_vectors(
         try:
             return word2vec_format.unescaped(word.decode(encoding, errors))
         except UnicodeError:
-            raise ValueError(
+            raise InputError(
                 f"{place} has the word {options.short_repr(word)}, which is not {encoding}. "
                 'Pass encoding=... or errors="replace" to lx.read_vectors; lexarray similar takes --encoding and '
                 "--errors replace"
@@ -57,9 +57,9 @@ def read_vectors(
     try:
         with open(path, "rb") as raw, decompressed(raw, "") as (file, _), contextlib.ExitStack() as stack:
             if advice := advice_for(start := peek(file)):
-                raise ValueError(advice[0].lower() + advice[1:])
+                raise InputError(advice[0].lower() + advice[1:])
             if is_safetensors(start):
-                raise ValueError("it is a safetensors file. If lexarray saved it, open it with lx.load")
+                raise InputError("it is a safetensors file. If lexarray saved it, open it with lx.load")
             if not start.startswith(fasttext_format.MAGIC):
                 words, matrix, ngrams = *_read_word2vec(file, decode, limit, wanted), None
             else:
@@ -68,7 +68,7 @@ def read_vectors(
                     file.flush()
                 words, matrix, ngrams = fasttext_format.read(file, decode, limit, wanted, mmap or is_private)
     except ValueError as error:
-        raise ValueError(f"{path} cannot be read as word vectors: {error}.") from None
+        raise ReadError(f"{path} cannot be read as word vectors: {error}.") from None
     if analyzer is not None:
         return WordVectors(words, matrix, analyzer=analyzer, _char_ngrams=ngrams)
     vectors = WordVectors(words, matrix, analyzer=analyzer_file.default_analyzer(words), _char_ngrams=ngrams)
@@ -77,7 +77,7 @@ def read_vectors(
             vectors._lacks_analyzer = ngrams is None and analyzer_file.are_morphemes(words)
         else:
             vectors._restore_analyzer_file(state)
-    except (ImportError, *RESTORE_ERRORS):  # it may need the user's function, or Kiwi. Looking words up does not.
+    except LexarrayError:  # it may need the user's function, or Kiwi. Looking words up does not.
         vectors._lacks_analyzer = True
     return vectors
 
@@ -87,7 +87,7 @@ def _decoding(encoding: str, errors: str) -> tuple[str, str]:
         codecs.lookup_error(errors)
         return codecs.lookup(encoding).name, errors
     except LookupError as error:
-        raise ValueError(f'{error}. Try encoding="utf-8" or "cp949", and errors="strict" or "replace".') from None
+        raise InputError(f'{error}. Try encoding="utf-8" or "cp949", and errors="strict" or "replace".') from None
 
 
 def _read_word2vec(
@@ -105,9 +105,9 @@ def _read_word2vec(
                 try:
                     vector = parse()
                 except ValueError as error:
-                    raise ValueError(f"{place} is not a word and {dim} numbers ({str(error)[:100]})") from None
+                    raise InputError(f"{place} is not a word and {dim} numbers ({str(error)[:100]})") from None
                 if not np.isfinite(vector).all():
-                    raise ValueError(f"{place} holds numbers that are not finite. Remove it")
+                    raise InputError(f"{place} holds numbers that are not finite. Remove it")
                 words[word] = None
                 cells += vector.tobytes()
                 if len(words) in (limit, None if only is None else len(only)):

@@ -8,6 +8,7 @@ import numpy as np
 from lexarray.analysis.analyzer import Analyzer, as_analyzer
 from lexarray.arrays.encoder import Encoder
 from lexarray.base import options
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import thread_count
 from lexarray.base.progress import progress_bar
 from lexarray.base.types import Texts
@@ -120,7 +121,7 @@ def train_vectors(
                 start=start,
             )
     if not (np.abs(matrix) < 1e6).all():
-        raise ValueError(f"Training diverged at learning_rate={rate}. Pass a lower one.")
+        raise InputError(f"Training diverged at learning_rate={rate}. Pass a lower one.")
     if start is not None:
         return start.merged(matrix, ngrams, losses)
     return WordVectors(words, matrix, analyzer=analyzer, _char_ngrams=ngrams, losses=losses, _matches=False)
@@ -128,19 +129,19 @@ def train_vectors(
 
 def _check_start(vectors: object, method: str, dim: int | None) -> None:
     if not isinstance(vectors, WordVectors):
-        raise TypeError(
+        raise InputTypeError(
             f"start_from must be WordVectors, as from lx.read_vectors(path), not {options.short_repr(vectors)}."
         )
     if method in ("glove", "lsa"):
-        raise ValueError(f'"{method}" fits the counts of one corpus. Go on with "skipgram", "cbow" or "fasttext".')
+        raise InputError(f'"{method}" fits the counts of one corpus. Go on with "skipgram", "cbow" or "fasttext".')
     if dim not in (None, vectors.dim):
-        raise ValueError(f"dim={dim}, but start_from has {vectors.dim} dimensions. Leave dim out.")
+        raise InputError(f"dim={dim}, but start_from has {vectors.dim} dimensions. Leave dim out.")
 
 
 def _check_size(n_words: int, longest_text: int, min_count: int) -> None:
     if n_words < 2 or longest_text < 2:
         remedy = "Pass min_count=1, or more texts." if min_count > 1 else "Pass sentences, not single words."
-        raise ValueError(f"With min_count={min_count}, no text has two different words left to learn from. {remedy}")
+        raise InputError(f"With min_count={min_count}, no text has two different words left to learn from. {remedy}")
     if n_words < 20 and min_count > 1:
         warnings.warn(
             f"Only {n_words} words occur min_count={min_count} times. For a small corpus, pass min_count=1.",

@@ -6,6 +6,7 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.arrays.sequences import Sequences, lengths_to_offsets
+from lexarray.base.errors import InputError
 from lexarray.base.types import Doubles, Floats, Longs
 from lexarray.vectors.char_ngrams import CharNgrams, hashed_ngrams, mean_rows
 from lexarray.vectors.continuing import Start
@@ -91,7 +92,7 @@ def train(
             totals += run(starts, rates[call], rates[call + 1])
         losses.append(float(totals[0] / max(totals[1], 1)))
     if not any(losses):
-        raise ValueError(f"sample={sample} thinned the corpus until no two words stood together. Pass sample=0.")
+        raise InputError(f"sample={sample} thinned the corpus until no two words stood together. Pass sample=0.")
     if parts is None or orders is None:
         return inputs[:, : job.dim].copy(), None, losses
     char_ngrams = CharNgrams(orders, buckets, inputs[n_words:, : job.dim].copy(), used)

@@ -12,6 +12,7 @@ from typing import IO, TypeAlias
 
 import numpy as np
 
+from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 from lexarray.base.types import Array, Floats
 
@@ -32,7 +33,7 @@ Entry: TypeAlias = tuple[str, bytes, Callable[[], Array]]
 
 def write(path: Path, words: Sequence[str], matrix: Floats, *, binary: bool, gzipped: bool) -> None:
     if (odd := next(filter(_UNWRITABLE.search, words), None)) is not None:
-        raise ValueError(
+        raise InputError(
             f"The word {short_repr(odd)} cannot be written in word2vec's formats. Use .save, which holds any word."
         )
     numbers = " ".join(["%.9g"] * matrix.shape[1])  # nine digits give a float32 back exactly
@@ -59,13 +60,13 @@ def entries(file: IO[bytes]) -> tuple[int, Iterator[Entry]]:
         head = list(itertools.islice(lines, 50))
         dim = Counter(_trailing_numbers(line) for _, line in head).most_common(1)[0][0] if head else 0
         if not 0 < dim <= MAX_DIM:
-            raise ValueError("its lines are not a word and then numbers, with spaces between")
+            raise InputError("its lines are not a word and then numbers, with spaces between")
         if _has_no_words([line.split() for _, line in head]):
-            raise ValueError("it is a matrix without words. Use lx.WordVectors(words, numpy.loadtxt(path))")
+            raise InputError("it is a matrix without words. Use lx.WordVectors(words, numpy.loadtxt(path))")
         return dim, _text_entries(itertools.chain(head, lines), dim)
     count, dim = map(int, header.groups())
     if not 0 < dim <= MAX_DIM:
-        raise ValueError(f"its header claims {dim:,} dimensions, and the limit is from 1 to {MAX_DIM:,}")
+        raise InputError(f"its header claims {dim:,} dimensions, and the limit is from 1 to {MAX_DIM:,}")
     start = file.tell()
     sample = file.read(1 << 16)
     file.seek(start)
@@ -88,10 +89,10 @@ def _counted(rows: Iterator[Entry], count: int) -> Iterator[Entry]:
     found = 0
     for found, row in enumerate(rows, 1):
         if found > count:
-            raise ValueError(f"{row[0]} is past the {count:,} rows that its header promises. Correct the header")
+            raise InputError(f"{row[0]} is past the {count:,} rows that its header promises. Correct the header")
         yield row
     if found < count:
-        raise ValueError(
+        raise InputError(
             f"it is cut off: row {found + 1:,} is missing, and its header promises {count:,}. Copy it again"
         )
 
@@ -99,13 +100,13 @@ def _counted(rows: Iterator[Entry], count: int) -> Iterator[Entry]:
 def _lines(file: IO[bytes], first: int) -> Iterator[tuple[int, bytes]]:
     for number, line in enumerate(iter(lambda: file.readline(MAX_ROW + 1), b""), first):
         if len(line) > MAX_ROW:
-            raise ValueError(f"line {number} is longer than the limit of {MAX_ROW:,} bytes")
+            raise InputError(f"line {number} is longer than the limit of {MAX_ROW:,} bytes")
         if (
             b"\r" in line
             and len(line.strip().partition(b"\r")[2].split()) > 1
             and _trailing_numbers(line.partition(b"\r")[0])
         ):
-            raise ValueError("its lines end in CR alone. Convert them to LF")
+            raise InputError("its lines end in CR alone. Convert them to LF")
         if not line.isspace():
             yield number, line
 
@@ -122,13 +123,13 @@ def _text_entries(lines: Iterator[tuple[int, bytes]], dim: int) -> Iterator[Entr
         if len(numbers) == dim - 1 and line[:1].isspace():  # gensim writes words that are blank or empty
             word, numbers = line[: line.index(word) - 1], [word, *numbers]
         if not line[-1:].isspace() and numbers and _is_shorter(numbers[-1], earlier + numbers):
-            raise ValueError(
+            raise InputError(
                 f"it may be cut off inside its last number, on line {number}. Copy it again or, if it is whole, "
                 "end that line with a line break"
             )
         earlier = numbers
         if len(numbers) < dim or (b" " in word.strip() and _DECIMAL.fullmatch(word.split()[-1])):
-            raise ValueError(
+            raise InputError(
                 f"the row on line {number} ({short_repr(line.split()[0].decode(errors='replace'))}) has "
                 f"{_trailing_numbers(line)} numbers, not {dim}. The file may be cut off: copy it again"
             )
@@ -150,7 +151,7 @@ def _binary_entries(file: IO[bytes], dim: int) -> Iterator[Entry]:
             if not more and not buffer[at:].strip():
                 return
             if not more or len(buffer) - at > MAX_ROW:
-                raise ValueError(f"row {number} is cut off or damaged. Copy the file again")
+                raise InputError(f"row {number} is cut off or damaged. Copy the file again")
             buffer, at = buffer[at:] + more, 0
         word, at = buffer[at:space].lstrip(b"\n"), space + 1 + 4 * dim
         yield f"row {number}", word, functools.partial(np.frombuffer, buffer, np.float32, dim, space + 1)

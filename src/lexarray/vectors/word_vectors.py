@@ -15,6 +15,7 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.weighting import WEIGHTINGS, CsrBuilder, Weighting
 from lexarray.base import options, storage
 from lexarray.base.atomic_write import AtomicFiles
+from lexarray.base.errors import InputError, InputTypeError, UnknownWordError
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import require_memory, thread_count, zeros
 from lexarray.base.state import Saved, State
@@ -71,7 +72,7 @@ class WordVectors(Saved):
         )
         self.matrix: Floats = np.asanyarray(matrix, np.float32)
         if self.matrix.ndim != 2 or len(self.matrix) != len(self.vocabulary):
-            raise ValueError(
+            raise InputError(
                 f"The matrix needs one row for each of the {len(self):,} words, but has shape {self.matrix.shape}."
             )
         self.analyzer = Analyzer()._sparing(self.vocabulary) if analyzer is None else as_analyzer(analyzer)
@@ -117,7 +118,7 @@ class WordVectors(Saved):
 
     def __getitem__(self, word: str) -> Floats:
         if not isinstance(word, str):
-            raise TypeError(
+            raise InputTypeError(
                 f"Look up one word at a time, not {options.short_repr(word)}. For many, use .matrix_for(words)."
             )
         vectors, found = self.look_up([word])
@@ -128,7 +129,7 @@ class WordVectors(Saved):
                 if any(token in self for token in tokens)
                 else 'Train with a lower min_count, or with "fasttext".'
             )
-            raise KeyError(f"There is no vector for {options.short_repr(word)}. {advice}")
+            raise UnknownWordError(f"There is no vector for {options.short_repr(word)}. {advice}")
         vector: Floats = vectors[0]
         return vector
 
@@ -147,7 +148,7 @@ class WordVectors(Saved):
             return self._nearest(self[word], k, [word])
         vector = np.asarray(word)
         if vector.shape != (self.dim,) or vector.dtype.kind not in "fiu":
-            raise TypeError(
+            raise InputTypeError(
                 f"similar takes one word, or a vector of {self.dim} numbers, not {options.short_repr(word)}."
             )
         return self._nearest(vector.astype(np.float32), k, [])
@@ -182,7 +183,7 @@ class WordVectors(Saved):
         if self._lacks_analyzer:
             first, texts = peek_rows(texts, 100)
             if any(isinstance(row, str) for row in first):
-                raise ValueError(
+                raise InputError(
                     "These vectors were read without the analyzer that made their words, so texts would not find "
                     'them. Pass it to lx.read_vectors: analyzer=lx.Analyzer("korean") for Korean morphemes, or '
                     "analyzer=lx.Analyzer() for plain words. For a command, .save the result and name that file."
@@ -261,19 +262,19 @@ class WordVectors(Saved):
         if is_default and self.idf is None and self._lacks_analyzer == analyzer_file.are_morphemes(self.words):
             return None
         state = State({"matches": self._matches, "lacks_analyzer": self._lacks_analyzer})
-        state.put("analyzer", self.analyzer._state())
+        state.put("analyzer", self.analyzer)
         if self.idf is not None:
             state.arrays["idf"] = self.idf
-            state.put("vocabulary", self.vocabulary._state())
+            state.put("vocabulary", self.vocabulary)
         return state
 
     def _restore_analyzer_file(self, state: State) -> None:
         """These vectors may be only some of those that were written."""
-        if "idf" in state.arrays:
-            written = Vocabulary._restored(state.part("vocabulary"))
+        if "idf" in state:
+            written = state.restore("vocabulary", Vocabulary)
             self.idf = state.array("idf", np.float64, len(written))[[written[word] for word in self.words]]
-        self.analyzer = Analyzer._restored(state.part("analyzer"))
-        self._matches, self._lacks_analyzer = bool(state.settings["matches"]), bool(state.settings["lacks_analyzer"])
+        self.analyzer = state.restore("analyzer", Analyzer)
+        self._matches, self._lacks_analyzer = bool(state.get("matches")), bool(state.get("lacks_analyzer"))
 
     def save(self, path: PathLike) -> None:
         """Writes one file with everything, which `lx.load` opens."""
@@ -285,26 +286,24 @@ class WordVectors(Saved):
             | ({"lacks_analyzer": True} if self._lacks_analyzer else {}),
             {"matrix": self.matrix} | ({} if self.idf is None else {"idf": self.idf}),
         )
-        state.put("analyzer", self.analyzer._state())
-        state.put("vocabulary", self.vocabulary._state())
+        state.put("analyzer", self.analyzer)
+        state.put("vocabulary", self.vocabulary)
         if self._char_ngrams is not None:
             state.put("subwords", self._char_ngrams.state())
         return state
 
     def _restore(self, state: State) -> None:
-        vocabulary = Vocabulary._restored(state.part("vocabulary"))
+        vocabulary = state.restore("vocabulary", Vocabulary)
         matrix = state.array("matrix", np.float32, len(vocabulary), None, mapped=True)
         WordVectors.__init__(
             self,
             vocabulary,
             matrix,
-            analyzer=Analyzer._restored(state.part("analyzer")),
-            _char_ngrams=CharNgrams.restore(state.part("subwords"), matrix.shape[1])
-            if "subwords" in state.settings
-            else None,
-            idf=state.array("idf", np.float64, len(vocabulary)) if "idf" in state.arrays else None,
-            losses=list(map(float, state.settings["losses"])),
-            _matches=bool(state.settings["matches"]),
+            analyzer=state.restore("analyzer", Analyzer),
+            _char_ngrams=CharNgrams.restore(state.part("subwords"), matrix.shape[1]) if "subwords" in state else None,
+            idf=state.array("idf", np.float64, len(vocabulary)) if "idf" in state else None,
+            losses=[options.check_number("A loss", loss) for loss in state.get("losses", list)],
+            _matches=bool(state.get("matches")),
             _lacks_analyzer=bool(state.settings.get("lacks_analyzer")),
         )
 

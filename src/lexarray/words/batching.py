@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from lexarray import _core
+from lexarray.base.errors import InputTypeError
 from lexarray.base.options import short_repr
 from lexarray.base.types import Texts
 from lexarray.words.arrow_column import ArrowColumn, borrow
@@ -95,4 +96,6 @@ def _pack_tokens(tokens: list[str] | _Packed, row: int) -> _Packed:
         return _core.pack(tokens)
     except TypeError:
         stray = next(token for token in tokens if not isinstance(token, str))
-        raise TypeError(f"The unit function must return strings, but gave {short_repr(stray)} for row {row}.") from None
+        raise InputTypeError(
+            f"The unit function must return strings, but gave {short_repr(stray)} for row {row}."
+        ) from None

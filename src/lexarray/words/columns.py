@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lexarray.base.errors import InputTypeError
 from lexarray.base.options import short_repr
 from lexarray.base.types import Texts
 from lexarray.words.arrow_column import ArrowColumn, rows_of
@@ -23,7 +24,7 @@ def single_string_message(text: str | bytes) -> str:
     return f"One string is not a list of texts. Wrap it in a list: [{short_repr(text)}]."
 
 
-def reject_dataframe(texts: Texts, error: type[Exception] = TypeError) -> None:
+def reject_dataframe(texts: Texts, error: type[Exception] = InputTypeError) -> None:
     """Iterating over a table gives its column names, which would be fitted as if they were the texts."""
     if hasattr(type(texts), "columns") or hasattr(type(texts), "column_names"):
         names = list(texts.column_names if hasattr(type(texts), "column_names") else texts.columns)
@@ -39,18 +40,18 @@ def open_texts(texts: Texts) -> Iterable[Any]:
     if type(texts) is list:
         return texts
     if isinstance(texts, str | bytes):
-        raise TypeError(single_string_message(texts))
+        raise InputTypeError(single_string_message(texts))
     if isinstance(texts, PathLike):
-        raise TypeError(f"Expected texts, but got a path. Read the file with lx.read({str(texts)!r}).")
+        raise InputTypeError(f"Expected texts, but got a path. Read the file with lx.read({str(texts)!r}).")
     reject_dataframe(texts)
     if isinstance(texts, Mapping):
-        raise TypeError("Expected texts, but got a dict. Pass its .values(), or the entry that holds the texts.")
+        raise InputTypeError("Expected texts, but got a dict. Pass its .values(), or the entry that holds the texts.")
     if isinstance(texts, np.ndarray) and texts.ndim == 2 and texts.shape[1] == 1:
-        raise TypeError(f"Got an array of shape {texts.shape}. Pass its one column: texts[:, 0].")
+        raise InputTypeError(f"Got an array of shape {texts.shape}. Pass its one column: texts[:, 0].")
     if _is_arrow_backed(texts):
         return rows_of(texts.array.__arrow_array__() if type(texts).__module__.startswith("pandas") else texts)
     if not isinstance(texts, Iterable) or getattr(texts, "ndim", None) == 0:
-        raise TypeError(f"Expected a list or column of texts, but got {short_repr(texts)}.")
+        raise InputTypeError(f"Expected a list or column of texts, but got {short_repr(texts)}.")
     return texts
 
 
@@ -83,7 +84,7 @@ def read_row(item: Any, row: int) -> str | list[str]:
         if all(issubclass(kind, str) for kind in set(map(type, tokens))):
             return tokens
         stray = next(token for token in tokens if not isinstance(token, str))
-        raise TypeError(
+        raise InputTypeError(
             f"The token list in row {row} holds {short_repr(stray)}. Tokens must be strings: use str(token)."
         )
     remedy = (
@@ -91,7 +92,7 @@ def read_row(item: Any, row: int) -> str | list[str]:
         if isinstance(item, bytes)
         else "Pass the column of texts, or convert it with str()"
     )
-    raise TypeError(f"Row {row} is {short_repr(item)} ({type(item).__name__}), not a text. {remedy}.")
+    raise InputTypeError(f"Row {row} is {short_repr(item)} ({type(item).__name__}), not a text. {remedy}.")
 
 
 def is_rereadable(rows: Iterable[Any]) -> bool:

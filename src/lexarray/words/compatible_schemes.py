@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.options import check_bool, check_choice
 from lexarray.words.scheme import CharClass, Scheme, SplitMode
 
@@ -24,7 +25,7 @@ class _PeerScheme(Scheme):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.symbols or self.remove:
-            raise ValueError("Keras's and scikit-learn's token rules take neither symbols nor remove.")
+            raise InputError("Keras's and scikit-learn's token rules take neither symbols nor remove.")
 
     @property
     def allows_phrases(self) -> bool:
@@ -42,7 +43,7 @@ class KerasScheme(_PeerScheme):
     def __post_init__(self) -> None:
         super().__post_init__()
         if not (isinstance(self.filters, str) and isinstance(self.separator, str) and self.separator):
-            raise TypeError("A tokenizer's filters and split must be strings, and split cannot be empty.")
+            raise InputTypeError("A tokenizer's filters and split must be strings, and split cannot be empty.")
         check_bool("char_level", self.char_level)
 
     @property
@@ -89,8 +90,12 @@ class SklearnScheme(_PeerScheme):
         check_choice("analyzer", self.analyzer, ("word", "char", "char_wb"))
         if self.strip_accents is not None:
             check_choice("strip_accents", self.strip_accents, ("ascii", "unicode"))
-        if re.compile(self.pattern).groups > 1:
-            raise ValueError("A token pattern can capture one group at most.")
+        try:
+            groups = re.compile(self.pattern).groups
+        except (re.error, TypeError) as error:
+            raise InputError(f"token_pattern is not a regular expression ({error}).") from None
+        if groups > 1:
+            raise InputError("A token pattern can capture one group at most.")
 
     @property
     def _bare_pattern(self) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from lexarray import _core
 from lexarray.base import options
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.state import Saved, State
 
 
@@ -35,7 +36,7 @@ class Lexicon(Saved):
 
     def __getitem__(self, token: str) -> int:
         if not isinstance(token, str):
-            raise TypeError(
+            raise InputTypeError(
                 f"A vocabulary maps tokens to ids. For the token of an id, use .tokens[{options.short_repr(token)}]."
             )
         if (found := self.get(token)) is None:
@@ -72,7 +73,7 @@ class Buckets(Lexicon):
     @property
     def tokens(self) -> list[str]:
         """Raises, since there are none to list."""
-        raise ValueError(
+        raise InputError(
             "Hashing keeps no tokens, so ids cannot be turned back into them. Leave out buckets= for that."
         )
 
@@ -89,4 +90,4 @@ class Buckets(Lexicon):
         return State({"size": self._size, "reserved": list(self.reserved), "signed": self._signed})
 
     def _restore(self, state: State) -> None:
-        Buckets.__init__(self, state.settings["size"], state.settings["reserved"], _signed=state.settings["signed"])
+        Buckets.__init__(self, state.get("size"), state.get("reserved"), _signed=state.get("signed"))

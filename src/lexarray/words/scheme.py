@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeAlias
 
 from lexarray import _core
+from lexarray.base.errors import InputError, InputTypeError, LoadError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import short_repr
-from lexarray.base.state import LoadError, State
+from lexarray.base.state import State
 from lexarray.words.packing import unpack_table
 from lexarray.words.stem_table import StemTable
 from lexarray.words.stemming import Stemming
@@ -80,19 +81,20 @@ class Scheme:
 
     def __post_init__(self) -> None:
         if (self.min_length > 1 or self.stem) and not self.glue:
-            raise ValueError("min_length and stem apply to words, not characters. Leave them out, or use ngrams=.")
+            raise InputError("min_length and stem apply to words, not characters. Leave them out, or use ngrams=.")
 
     def unit_state(self) -> State:
         """All that `restore_unit` needs: by default, the fields that a subclass adds."""
-        inherited = {one.name for one in dataclasses.fields(Scheme)}
-        names = [one.name for one in dataclasses.fields(self) if one.name not in inherited]
-        return State({name: getattr(self, name) for name in names})
+        return State({name: getattr(self, name) for name in self._own_fields()})
 
     @classmethod
     def restore_unit(cls, state: State) -> Any:
         """What an Analyzer takes as its unit to get this scheme again."""
-        own = {name: value for name, value in state.settings.items() if name not in ("scheme", "function")}
-        return cls(**own, function=restored_function(state))
+        return cls(**state.pick(cls._own_fields()), function=restored_function(state))
+
+    @classmethod
+    def _own_fields(cls) -> list[str]:
+        return [name for name in cls.__dataclass_fields__ if name not in (*Scheme.__dataclass_fields__, "name")]
 
     def state(self) -> State:
         state = self.unit_state()
@@ -174,7 +176,7 @@ class Scheme:
         assert self.function is not None
         tokens = self.function(text)
         if isinstance(tokens, str) or not isinstance(tokens, Iterable):
-            raise TypeError(
+            raise InputTypeError(
                 f"The unit function must return a list of strings, but gave {short_repr(tokens)} for "
                 f"{short_repr(text)}."
             )
@@ -197,7 +199,7 @@ class Scheme:
 
 
 def restored_function(state: State) -> TokenizeFunction | None:
-    if (name := state.settings["function"]) is None:
+    if (name := state.get("function")) is None:
         return None
     if not state.functions:
         raise LoadError(

@@ -29,7 +29,7 @@ class StandardScheme(Scheme):
     @classmethod
     def restore_unit(cls, state: State) -> Any:
         function = restored_function(state)
-        return check_choice("unit", state.settings["unit"], ("word", "space", "char")) if function is None else function
+        return check_choice("unit", state.get("unit"), ("word", "space", "char")) if function is None else function
 
     @property
     def cut(self) -> SplitMode:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lexarray.base import options
+from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.state import State
 from lexarray.base.types import Array, Ids, Longs
@@ -111,10 +112,10 @@ class StemTable:
             keys = state.array("keys", np.int64, None)
             lengths = state.array("lengths", np.int32, len(keys))
             if lengths.min(initial=0) < 0:
-                raise ValueError("a stem has a negative length")
+                raise InputError("a stem has a negative length")
             hashed = (_Entries(keys, lengths, state.array("masked_stems", np.uint8, int(lengths.sum()))),)
-        versions = frozenset(options.check_strings("versions", state.settings["versions"]))
-        return StemTable(versions, options.check_bool("complete", state.settings["complete"]), hashed=hashed)
+        versions = frozenset(options.check_strings("versions", state.get("versions")))
+        return StemTable(versions, options.check_bool("complete", state.get("complete")), hashed=hashed)
 
 
 def _is_text(stem: bytes) -> bool:

@@ -7,8 +7,9 @@ import warnings
 import numpy as np
 import Stemmer
 
+from lexarray.base.errors import LoadError
 from lexarray.base.options import short_repr
-from lexarray.base.state import LoadError, State
+from lexarray.base.state import State
 from lexarray.base.types import Ids
 from lexarray.words.stem_table import StemTable
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 from lexarray.base.types import Texts
 from lexarray.words.columns import TokenList, peek_rows
@@ -55,7 +56,7 @@ def _check(rows: list[list[str]], known: Container[str]) -> None:
     is_rectangular = len(set(map(len, rows))) == 1 and (len(rows) > 1 or len(rows[0]) < 3)
     most_in_a_column = max(Counter(at for _, at in phrases).values())
     if 2 * len(phrases) > sum(map(len, rows)) or (is_rectangular and 2 * most_in_a_column > len(rows)):
-        raise ValueError(
+        raise InputError(
             f"Rows such as {short_repr(phrases[0][0])} would be taken for lists of tokens, but they hold whole texts. "
             "Join "
             "each row's cells: [' '.join(row) for row in rows], or df['subject'] + ' ' + df['body']. If they are "

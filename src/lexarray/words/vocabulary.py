@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from lexarray import _core
+from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import check_int, short_repr
 from lexarray.base.state import State
@@ -32,7 +33,7 @@ class Vocabulary(Lexicon):
         listed = [token for token in reserved if token not in present] + listed
         if len(set(listed)) < len(listed):
             repeated = Counter(listed).most_common(1)[0][0]
-            raise ValueError(
+            raise InputError(
                 f"The vocabulary lists {short_repr(repeated)} more than once. Each token can have only one id."
             )
         hidden = set(reserved)
@@ -101,6 +102,6 @@ class Vocabulary(Lexicon):
     def _restore(self, state: State) -> None:
         packed = state.packed("tokens")
         size = packed.count(b"\xff")
-        self._fill(packed, sorted(check_int("A reserved id", at, 0, size - 1) for at in state.settings["reserved"]))
+        self._fill(packed, sorted(check_int("A reserved id", at, 0, size - 1) for at in state.get("reserved", list)))
         if len(self._table) != size or any(self._table.find(token) >= 0 for token in self.reserved):
-            raise ValueError("a token is listed twice")
+            raise InputError("a token is listed twice")

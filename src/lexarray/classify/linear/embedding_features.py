@@ -67,12 +67,12 @@ class Meaning:
 
     def state(self) -> State:
         state = State({}, {"centre": self.centre, "weights": self.weights})
-        state.put("embedder", self.embedder._state())
+        state.put("embedder", self.embedder)
         return state
 
     @staticmethod
     def restore(state: State, outputs: int) -> "Meaning":
-        embedder = Embedder._restored(state.part("embedder"))
+        embedder = state.restore("embedder", Embedder)
         dim = embedder.dim
         return Meaning(
             embedder, state.array("centre", np.float32, dim), state.array("weights", np.float32, dim, outputs)

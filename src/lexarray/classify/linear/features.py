@@ -114,12 +114,12 @@ class Features:
 
     def state(self) -> State:
         state = State({}, {} if self.buckets is None else {"buckets": self.buckets})
-        state.put("front", self.front._state())
+        state.put("front", self.front)
         return state
 
     @staticmethod
     def restore(state: State) -> "Features":
-        front = Vectorizer._restored(state.part("front"))
+        front = state.restore("front", Vectorizer)
         buckets = state.array("buckets", np.int32, None) if front.buckets is not None else None
         if buckets is not None:
             front._fitted().narrowed(buckets)  # for its checks

@@ -187,7 +187,7 @@ class LinearModel:
         state.put("features", self.features.state())
         state.put("planes", self.planes.state())
         if self.words is not None:
-            state.put("words", self.words._state())
+            state.put("words", self.words)
         if self.meaning is not None:
             state.put("meaning", self.meaning.state())
         return state
@@ -201,9 +201,9 @@ class LinearModel:
             features,
             Planes.restore(state.part("planes"), len(features), target.outputs),
             Calibration(scales, shifts),
-            Fallback(prior, options.check_number("enough", state.settings["enough"], 0, 1)),
-            Vocabulary._restored(state.part("words")) if "words" in state.settings else None,
-            meaning=Meaning.restore(state.part("meaning"), target.outputs) if "meaning" in state.settings else None,
+            Fallback(prior, options.check_number("enough", state.get("enough"), 0, 1)),
+            state.restore("words", Vocabulary) if "words" in state else None,
+            meaning=Meaning.restore(state.part("meaning"), target.outputs) if "meaning" in state else None,
         )
 
 

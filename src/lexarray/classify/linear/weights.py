@@ -10,6 +10,7 @@ from lexarray import _core
 from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base import options
+from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
@@ -60,17 +61,14 @@ class SparseWeights:
 
     @staticmethod
     def restore(state: State, ngrams: int, widths: set[int]) -> "SparseWeights":
-        if (width := options.check_int("width", state.settings["width"])) not in widths:
-            raise ValueError(f"it has weights for {width} outputs")
+        if (width := options.check_int("width", state.get("width"))) not in widths:
+            raise InputError(f"it has weights for {width} outputs")
         index = np.uint8 if width < 256 else np.uint16
         offsets = lengths_to_offsets(state.array("counts", index, ngrams))
-        kind = np.float16 if state.arrays["values"].dtype == np.float16 else np.float32
-        values, outputs = (
-            state.array("values", kind, offsets[-1]),
-            state.array("outputs", index, offsets[-1], mapped=True),
-        )
+        values = state.array("values", [np.float16, np.float32], offsets[-1])
+        outputs = state.array("outputs", index, offsets[-1], mapped=True)
         if outputs.max(initial=0) >= width:
-            raise ValueError("a weight is for an output that it lacks")
+            raise InputError("a weight is for an output that it lacks")
         return SparseWeights(values.astype(np.float32), outputs.astype(np.int32), offsets, width)
 
 

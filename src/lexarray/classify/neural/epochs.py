@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from lexarray.arrays.batching import length_batches
+from lexarray.base.errors import InputError
 from lexarray.base.types import Array, Longs
 from lexarray.classify.model import History, Job
 from lexarray.classify.settings import NetworkSettings, RecurrentSettings
@@ -98,7 +99,7 @@ def train(
             total += loss.item() * len(batch)
             measured += float(target.row_measures(scores.detach().cpu().numpy(), job.truth[chosen]).sum())
         if not math.isfinite(total):
-            raise ValueError(f"Training diverged at learning_rate={settings.learning_rate}. Pass a lower one.")
+            raise InputError(f"Training diverged at learning_rate={settings.learning_rate}. Pass a lower one.")
         return total / len(rows), measured / len(rows)
 
     best_loss, best_epoch, best_weights = math.inf, 0, None

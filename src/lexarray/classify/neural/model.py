@@ -14,6 +14,7 @@ from lexarray.arrays.sequences import Sequences
 from lexarray.arrays.sparse_rows import csr
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
+from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Longs, Sparse, Texts
@@ -120,24 +121,22 @@ class NeuralModel:
             {"shape": shape, "shortcut": getattr(self.network, "shortcut", None) is not None},
             {f"network.{name}": weights.numpy() for name, weights in self.network.state_dict().items()},
         )
-        state.put("front", self.front._state())
+        state.put("front", self.front)
         return state
 
     @staticmethod
     @isolated(1)
     def restore(state: State, model: str, target: Target) -> "NeuralModel":
-        settings = checked(model, state.settings["shape"])
-        is_bag = model == "mlp" and "blocks" in state.settings["front"]
-        front: Encoder | Vectorizer = (Vectorizer if is_bag else Encoder)._restored(state.part("front"))
+        settings = checked(model, state.get("shape", dict))
+        is_bag = model == "mlp" and "blocks" in state.part("front")
+        front: Encoder | Vectorizer = state.restore("front", Vectorizer) if is_bag else state.restore("front", Encoder)
         if isinstance(settings, EmbeddingSettings) and settings.length is None:
-            raise ValueError("its network lacks a length")
+            raise InputError("its network lacks a length")
         if isinstance(front, Vectorizer) and front.dtype != "float32":
-            raise ValueError("its vectorizer does not give float32")
+            raise InputError("its vectorizer does not give float32")
         # Built without memory, so that only sizes which the file really holds are ever allocated.
         with torch.device("meta"):
-            network = network_for(
-                front, target, model, settings, options.check_bool("shortcut", state.settings["shortcut"])
-            )
+            network = network_for(front, target, model, settings, options.check_bool("shortcut", state.get("shortcut")))
         shapes = {name: weights.shape for name, weights in network.state_dict().items()}
         saved = {
             name: torch.from_numpy(state.array(f"network.{name}", np.float32, *shape)) for name, shape in shapes.items()

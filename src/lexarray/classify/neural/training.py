@@ -14,6 +14,7 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.sequences import Sequences, concatenate_results
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.arrays.vectorizer import Vectorizer
+from lexarray.base.errors import InputError
 from lexarray.base.machine import require_memory
 from lexarray.base.types import Array, Floats, Longs
 from lexarray.classify import splits
@@ -48,7 +49,7 @@ def fit_network(model: str, job: Job, settings: NetworkSettings) -> NeuralModel:
     vectors = None
     if isinstance(settings, EmbeddingSettings):
         if (vectors := settings.vectors) is None and settings.freeze:
-            raise ValueError("freeze=True would keep a random embedding. Pass vectors= too, or leave freeze out.")
+            raise InputError("freeze=True would keep a random embedding. Pass vectors= too, or leave freeze out.")
         length = settings.length or max(_usual_length(rows.lengths[:split]), rows.opened + rows.closed)
         settings = dataclasses.replace(settings, length=length, vectors=None)
 
@@ -151,4 +152,4 @@ def _device(name: str | None) -> torch.device:
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(f"PyTorch cannot use device={name!r} ({str(error)[:200]}). Leave device out.") from None
+        raise InputError(f"PyTorch cannot use device={name!r} ({str(error)[:200]}). Leave device out.") from None

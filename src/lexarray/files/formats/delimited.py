@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 
 from lexarray.base.csv_parser import Broken, Dialect, NumberedRows, parse_rows
+from lexarray.base.errors import ReadError
 from lexarray.base.options import short_repr
 from lexarray.files.detection import quoting, separators
 from lexarray.files.detection.evidence import Sample, has_column_word, holds_names, is_name, sampled
 from lexarray.files.formats.grid import AS_LINES, grid_layout
 from lexarray.files.layout import Layout, Skipped, question
 from lexarray.files.request import Request
-from lexarray.files.source import Head, ReadError, Source
+from lexarray.files.source import Head, Source
 
 DELIMITERS = ",\t;|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?', re.IGNORECASE)

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from lexarray.base.csv_parser import MAX_LINE
+from lexarray.base.errors import ReadError
 from lexarray.files.layout import Columns, Layout, Records, Skipped
 from lexarray.files.request import Request
-from lexarray.files.source import ReadError, Source, codec_of
+from lexarray.files.source import Source, codec_of
 
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx")

@@ -11,13 +11,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from lexarray.base.csv_parser import NumberedRows
+from lexarray.base.errors import ReadError
 from lexarray.base.options import short_repr
 from lexarray.files.cells import Spelled, Uncomputed, as_text
 from lexarray.files.detection.evidence import Sample, holds_names, sampled
 from lexarray.files.formats.grid import grid_layout
 from lexarray.files.layout import Layout, Records, Skipped
 from lexarray.files.request import Request, folded
-from lexarray.files.source import ReadError, Source
+from lexarray.files.source import Source
 
 MAX_UNPACKED = 2**31  # bytes in one part of the archive
 

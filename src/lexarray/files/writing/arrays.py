@@ -12,6 +12,7 @@ import numpy as np
 
 from lexarray.arrays.sequences import Sequences, lengths_to_offsets
 from lexarray.arrays.sparse_rows import SparseRows, csr
+from lexarray.base.errors import InputError
 from lexarray.base.machine import zeros
 from lexarray.base.options import check_int
 from lexarray.base.types import Array, Floats, PathLike, Sparse
@@ -126,7 +127,7 @@ def read_batches(path: PathLike, size: int = 8192) -> Iterator[Encoded]:
     pa = pyarrow()
     with open(path, "rb") as stream, pa.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False) as file:
         if b"lexarray" not in (metadata := file.schema_arrow.metadata or {}):
-            raise ValueError(f"{path} was not written by lexarray vectorize. For a Parquet file of texts, use lx.read.")
+            raise InputError(f"{path} was not written by lexarray vectorize. For a Parquet file of texts, use lx.read.")
         layout = json.loads(metadata[b"lexarray"])
         for batch in file.iter_batches(check_int("size", size)):
             labels = batch["label"].to_pylist() if "label" in batch.schema.names else None

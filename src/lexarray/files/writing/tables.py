@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 from lexarray.base.archives import COMPRESSORS
+from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 from lexarray.files.arrow import pyarrow
 from lexarray.files.cells import as_text, guarded
@@ -122,7 +123,7 @@ def table_format(path: Path) -> tuple[str, str | None]:
     """As `format_named`, for a table that is about to be written."""
     format, packing = format_named(path)
     if not is_writable(format, packing):
-        raise ValueError(
+        raise InputError(
             f"A table cannot be written to {path}. Give a name that ends in .parquet or .xlsx, or in .csv, .tsv, "
             ".jsonl or .json, which .gz, .bz2 or .xz may follow."
         )
@@ -184,7 +185,7 @@ def write_parquet(batches: Iterable[Rows], types: Mapping[str, Any], path: Path)
 
 
 def _beyond_excel(problem: str) -> ValueError:
-    return ValueError(f"{problem}, which is Excel's limit. Write to .csv or .parquet instead.")
+    return InputError(f"{problem}, which is Excel's limit. Write to .csv or .parquet instead.")
 
 
 def check_sheet_rows(count: int) -> None:
