@@ -18,7 +18,7 @@ from lexarray.embed.embedder import Embedder
 from lexarray.files.corpus import Corpus, read
 from lexarray.files.rows import Row
 from lexarray.files.writing.arrays import read_batches
-from lexarray.korean.options import Korean
+from lexarray.korean.tagger import Korean
 from lexarray.loading import load
 from lexarray.report.inspection import Inspection, inspect
 from lexarray.search.index import Index
@@ -28,8 +28,7 @@ from lexarray.vectors.evaluation import Score
 from lexarray.vectors.reading import read_vectors
 from lexarray.vectors.training import train_vectors
 from lexarray.vectors.word_vectors import Coverage, WordVectors
-from lexarray.words.lexicon import Buckets
-from lexarray.words.vocabulary import Vocabulary
+from lexarray.words.vocabulary import Buckets, Vocabulary
 
 __version__ = "0.2.0"
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from lexarray.analysis.analyzer import scheme_of
 from lexarray.analysis.counts import Counts
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.sequences import Sequences
@@ -141,7 +142,7 @@ def _is_mere_settings(estimator: Encoder | Vectorizer) -> bool:
     """Whether it is cheap to send with every task. A function as unit may carry a whole model of its own."""
     plan = estimator._plan() if estimator._model is None else estimator._model.plan
     has_tokens = (estimator._model is not None and plan.learns) or estimator.get_params().get("vocabulary") is not None
-    return not (has_tokens or any(one._scheme.function for one in plan.analyzers))
+    return not (has_tokens or any(scheme_of(one).function for one in plan.analyzers))
 
 
 def _on_each(function: Any, estimator: _Transformer, partitions: list[Any]) -> list[Any]:

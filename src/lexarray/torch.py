@@ -16,7 +16,7 @@ from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.types import Array, Sparse
 from lexarray.vectors.word_vectors import WordVectors
-from lexarray.words.lexicon import Lexicon
+from lexarray.words.vocabulary import Lexicon
 
 if TYPE_CHECKING:
     import torch

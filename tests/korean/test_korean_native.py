@@ -9,6 +9,7 @@ from support import SAMPLE, TRICKY, assert_same_matrix, run_python
 from twin_korean import Twin
 
 import lexarray as lx
+from lexarray.analysis.analyzer import scheme_of
 from lexarray.korean import model
 from lexarray.words import passes
 
@@ -38,7 +39,7 @@ def test_the_kernel_equals_its_twin(text, user_words, symbols, split_affixes):
     korean = lx.Korean(lemmas=False, user_words=user_words, engine="native", split_affixes=split_affixes)
     cleaned, analyzer = unicodedata.normalize("NFC", text), lx.Analyzer(korean, lower=False, unify=(), symbols=symbols)
     expected = twin(user_words).morphemes(cleaned, symbols, split_affixes)
-    assert analyzer._scheme.tagged(text) == expected
+    assert scheme_of(analyzer).tagged(text) == expected
     assert analyzer(text) == [form for form, _ in expected]
 
 

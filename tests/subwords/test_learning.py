@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from support import any_texts, zipf_texts
 
 import lexarray as lx
+from lexarray.analysis.analyzer import scheme_of
 
 TEXTS = zipf_texts(400)
 SPACED = lx.Analyzer("space", lower=False, unify=())
@@ -45,7 +46,7 @@ def test_no_text_has_unknown_tokens_and_decoding_gives_its_words(texts, analyzer
     encoder = learned(["## ##a ##a <0x41> <unk> <unk> 한글 ab"] * 2, analyzer, min_count=1)
     ids = encoder.transform(texts)
     assert ids.values.min() >= 2
-    assert encoder.decode(ids) == list(map(analyzer._scheme.glue.join, analyzer.tokens(texts)))
+    assert encoder.decode(ids) == list(map(scheme_of(analyzer).glue.join, analyzer.tokens(texts)))
 
 
 def test_it_learns_max_tokens_pieces_and_common_words_are_whole():

@@ -34,6 +34,7 @@ from tokenizer_files import (
 )
 
 import lexarray as lx
+from lexarray.analysis.analyzer import scheme_of
 from lexarray.subwords.scheme import SubwordScheme
 from lexarray.subwords.tokenizer import tokenizer_of
 from lexarray.words import passes
@@ -191,7 +192,7 @@ def test_ids_do_not_depend_on_threads_batches_or_the_kind_of_column(
     spelled = lx.Encoder(encoder.analyzer, reserved=()).fit(texts)
     tokens = encoder.vocabulary_.tokens
     assert spelled.decode(spelled.transform(texts)) == [
-        encoder.analyzer._scheme.text_of([tokens[at] for at in ids[name == "bert" : len(ids) - (name == "bert")]])
+        scheme_of(encoder.analyzer).text_of([tokens[at] for at in ids[name == "bert" : len(ids) - (name == "bert")]])
         for ids in expected
     ]
 

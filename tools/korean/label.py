@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import lexarray as lx
+from lexarray.analysis.analyzer import scheme_of
 
 # Each corpus's file, and how much one of its words counts beside one of Wikipedia's, which is far larger.
 CORPORA = {"nsmc-train.jsonl.gz": 3, "ynat-train.jsonl.gz": 5, "beep-train.jsonl.gz": 3, "kowiki.txt.gz": 1}
 HELD_OUT = 2000  # the last texts of each corpus but Wikipedia, on which settings are chosen
 
-_CLEAN = lx.Analyzer("space", lower=False)._scheme.clean
+_CLEAN = scheme_of(lx.Analyzer("space", lower=False)).clean
 _WORD = re.compile(r"[^\s\x00-\x1f]+")
 _STRETCH = re.compile(r".{1,600}(?:[.!?]\s|\Z)|.{1,600}(?:\s|\Z)|.{1,600}", re.DOTALL)
 _kiwi: Any = None

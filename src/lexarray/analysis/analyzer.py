@@ -3,12 +3,11 @@
 import copy
 import dataclasses
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from lexarray.analysis.counts import Counts
 from lexarray.analysis.registry import Unit, is_unit, restored_unit, scheme_for
 from lexarray.base import options
-from lexarray.base.errors import InputTypeError
+from lexarray.base.errors import InputTypeError, LexarrayError
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
 from lexarray.base.state import Saved, State
@@ -18,7 +17,9 @@ from lexarray.words.columns import is_missing
 from lexarray.words.scheme import MAX_NGRAM, Scheme
 from lexarray.words.stem_table import StemTable
 from lexarray.words.stop_lists import STOP_LISTS
+from lexarray.words.token_counts import TokenCounts
 
+_Kind = TypeVar("_Kind", bound="Analyzer")
 REMOVABLE = ("punctuation", "digits", "html", "accents")
 _OPTIONS = ("lower", "symbols", "remove", "unify", "stop_words", "min_length", "stem", "ngrams")
 
@@ -117,42 +118,7 @@ class Analyzer(Saved):
         """A copy with some options changed."""
         changed = type(self)(**self.get_params() | changes)
         is_checked = "_scheme" in vars(self)
-        return changed._with_stems(self._scheme.stem_table) if is_checked and changed.stem == self.stem else changed
-
-    def _with_stems(self, table: StemTable | None) -> Self:
-        """A copy for a fitted model. It gives the words of `table` their stems, whichever PyStemmer is installed."""
-        if table is None:
-            return self
-        twin = copy.copy(self)
-        vars(twin)["_scheme"] = dataclasses.replace(self._scheme, stem_table=table)
-        return twin
-
-    def _fitted_on(self, counts: Counts) -> Self:
-        return self._with_stems(counts._stems) if counts.n_texts else self
-
-    def _with_more_stems(self, table: StemTable | None) -> Self:
-        """For a model that goes on learning."""
-        return self._with_stems(table and StemTable.merged([self._stem_table(), table]))
-
-    def _stem_table(self) -> StemTable:
-        return self._scheme.stem_table or stemming.unrecorded()
-
-    def _sparing(self, tokens: Iterable[str]) -> Self:
-        """For tokens that were chosen elsewhere: without the `unify` rules that would respell one of them."""
-        rules = unifying.sparing(self.unify, tokens) if self.unify else ()
-        return self if rules == self.unify else self.replace(unify=rules)
-
-    def _unchecked(self, changes: dict[str, Any]) -> Self:
-        """As `replace`, but a wrong value raises only on use: in a grid search, that fails one candidate alone."""
-        settings = self.get_params()
-        for name in changes:
-            options.check_choice("An option of Analyzer", name, settings)
-        try:
-            return self.replace(**changes)
-        except (TypeError, ValueError):
-            wrong = type(self).__new__(type(self))
-            vars(wrong).update(settings | changes)
-            return wrong
+        return with_stems(changed, self._scheme.stem_table) if is_checked and changed.stem == self.stem else changed
 
     def __repr__(self) -> str:
         default = Analyzer().get_params()
@@ -170,14 +136,14 @@ class Analyzer(Saved):
         state = State({"options": self._options()})
         state.put("unit", self._scheme.state())
         if self.stem is not None:
-            state.put("stems", self._stem_table().state())
+            state.put("stems", stem_table_of(self).state())
         return state
 
     def _restore(self, state: State) -> None:
         saved = state.part("options").pick(_OPTIONS)
         table = None if saved["stem"] is None else stemming.restored_table(state.part("stems"), saved["stem"])
         Analyzer.__init__(self, restored_unit(state.part("unit")), **saved)
-        vars(self)["_scheme"] = self._with_stems(table)._scheme
+        vars(self)["_scheme"] = with_stems(self, table)._scheme
 
 
 def _subset(name: str, chosen: Iterable[str], allowed: tuple[str, ...]) -> tuple[str, ...]:
@@ -196,12 +162,57 @@ def as_analyzer(value: Any, check: bool = True) -> Analyzer:
     raise InputTypeError(f'analyzer must be an Analyzer, such as lx.Analyzer("char"), not {options.short_repr(value)}.')
 
 
+def scheme_of(analyzer: Analyzer) -> Scheme:
+    return analyzer._scheme
+
+
+def stem_table_of(analyzer: Analyzer) -> StemTable:
+    return analyzer._scheme.stem_table or stemming.unrecorded()
+
+
+def with_stems(analyzer: _Kind, table: StemTable | None) -> _Kind:
+    """A copy for a fitted model. It gives the words of `table` their stems, whichever PyStemmer is installed."""
+    if table is None:
+        return analyzer
+    copied = copy.copy(analyzer)
+    vars(copied)["_scheme"] = dataclasses.replace(analyzer._scheme, stem_table=table)
+    return copied
+
+
+def with_counted_stems(analyzer: Analyzer, counts: TokenCounts) -> Analyzer:
+    return with_stems(analyzer, counts.stems) if counts.n_texts else analyzer
+
+
+def with_more_stems(analyzer: Analyzer, table: StemTable | None) -> Analyzer:
+    """For a model that continues to learn."""
+    return with_stems(analyzer, table and StemTable.merged([stem_table_of(analyzer), table]))
+
+
+def preserving(analyzer: Analyzer, tokens: Iterable[str]) -> Analyzer:
+    """For a vocabulary that was made elsewhere: a copy without the `unify` rules that would alter one of its tokens."""
+    rules = unifying.sparing(analyzer.unify, tokens) if analyzer.unify else ()
+    return analyzer if rules == analyzer.unify else analyzer.replace(unify=rules)
+
+
+def replace_unchecked(analyzer: Analyzer, changes: dict[str, Any]) -> Analyzer:
+    """As `replace`, but a wrong value raises only on use, so that it fails one candidate of a grid search alone."""
+    settings = analyzer.get_params()
+    for name in changes:
+        options.check_choice("An option of Analyzer", name, settings)
+    try:
+        return analyzer.replace(**changes)
+    except LexarrayError:
+        unchecked = type(analyzer).__new__(type(analyzer))
+        vars(unchecked).update(settings | changes)
+        return unchecked
+
+
 def as_option(value: Any) -> Any:
     """An `analyzer=` argument, to pickle beside a fitted model. The model has the stems, so this warns of none."""
     if isinstance(value, list | tuple):
         return type(value)(map(as_option, value))
     has_stems = isinstance(value, Analyzer) and value.stem is not None
-    return value._with_stems(StemTable(frozenset([stemming.version()]))) if has_stems else value
+    return with_stems(value, StemTable(frozenset([stemming.version()]))) if has_stems else value
 
 
 _DEFAULT = Analyzer()

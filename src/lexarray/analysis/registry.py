@@ -4,11 +4,9 @@ import dataclasses
 from typing import Any, TypeAlias
 
 from lexarray.base.options import check_choice
-from lexarray.base.state import State
-from lexarray.korean.kiwi_scheme import KiwiScheme
-from lexarray.korean.native_scheme import NativeKoreanScheme
-from lexarray.korean.options import Korean
+from lexarray.base.state import State, from_state
 from lexarray.korean.scheme import KoreanScheme
+from lexarray.korean.tagger import ENGINE_SCHEMES, Korean
 from lexarray.subwords.scheme import SubwordScheme
 from lexarray.words.compatible_schemes import KerasScheme, SklearnScheme
 from lexarray.words.scheme import Scheme, TokenizeFunction
@@ -30,13 +28,15 @@ def scheme_for(unit: Any, shared: dict[str, Any]) -> Scheme:
         return dataclasses.replace(unit, **shared)
     if callable(unit):
         return StandardScheme(unit=unit, function=unit, **shared)
-    if isinstance(unit, Korean):
-        return (KiwiScheme if unit.engine == "kiwi" else NativeKoreanScheme)(unit=unit, **shared)
-    unit = check_choice("unit (unless it is a function)", unit, UNITS)
-    return (KiwiScheme if unit == "korean" else StandardScheme)(unit=unit, **shared)
+    if isinstance(unit, Korean) or check_choice("unit (unless it is a function)", unit, UNITS) == "korean":
+        korean = unit if isinstance(unit, Korean) else Korean()
+        return ENGINE_SCHEMES[korean.engine](unit=unit, korean=korean, **shared)
+    return StandardScheme(unit=unit, **shared)
 
 
-def restored_unit(state: State) -> Unit:
+def restored_unit(state: State) -> Any:
     """The unit whose scheme wrote this state."""
-    unit: Unit = _SCHEMES[check_choice("scheme", state.get("scheme"), _SCHEMES)].restore_unit(state)
-    return unit
+    if (name := check_choice("scheme", state.get("scheme"), _SCHEMES)) != KoreanScheme.name:
+        return _SCHEMES[name].restore_unit(state)
+    korean = from_state(Korean, state)
+    return "korean" if state.get("unit") == "korean" and korean == Korean() else korean

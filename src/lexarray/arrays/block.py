@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from lexarray.analysis.analyzer import Analyzer
-from lexarray.arrays.weighting import CsrBuilder, Weighting
+from lexarray.arrays.weighting import CsrBuilder, Weighting, restore_weighting
 from lexarray.base import options
 from lexarray.base.machine import require_memory
 from lexarray.base.state import State
 from lexarray.base.types import Doubles, Ids
-from lexarray.words.lexicon import Buckets, Lexicon
-from lexarray.words.vocabulary import Vocabulary
+from lexarray.words.vocabulary import Buckets, Lexicon, Vocabulary
 
 _NAME = np.dtype("S160")  # what a short str takes, with its copies and the pointers to them
 
@@ -49,7 +48,7 @@ class Block:
 
     @staticmethod
     def restore(state: State) -> "Block":
-        weighting = Weighting(**state.part("weighting").pick(Weighting.__dataclass_fields__))
+        weighting = restore_weighting(state.part("weighting"))
         columns = (
             hashed_columns(state.get("buckets"), weighting)
             if "buckets" in state

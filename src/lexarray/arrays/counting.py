@@ -5,8 +5,8 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
-from lexarray.analysis.analyzer import Analyzer, as_option
-from lexarray.analysis.counts import Counts
+from lexarray.analysis.analyzer import Analyzer, as_option, scheme_of
+from lexarray.analysis.counts import Counts, token_counts_of
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.estimator import Estimator
 from lexarray.base.errors import InputError
@@ -16,7 +16,8 @@ from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Texts
 from lexarray.words import passes
 from lexarray.words.columns import is_rereadable, open_texts, to_list
-from lexarray.words.lexicon import Buckets
+from lexarray.words.token_counts import TokenCounts
+from lexarray.words.vocabulary import Buckets
 
 
 class CountingPlan(Protocol):
@@ -38,7 +39,7 @@ class CountingPlan(Protocol):
     def needs_order(self) -> bool:
         """Whether a model depends on the order in which tokens were first seen."""
 
-    def count(self, texts: Texts, threads: int) -> list[Counts]:
+    def count(self, texts: Texts, threads: int) -> list[TokenCounts]:
         """One for each analyzer."""
 
     def counts_as(self, other: Self) -> bool:
@@ -52,10 +53,10 @@ class CountingModel(Protocol):
     def plan(self) -> Any: ...
 
     @classmethod
-    def learned(cls, plan: Any, counts: Sequence[Counts], threads: int) -> Self:
+    def learned(cls, plan: Any, counts: Sequence[TokenCounts], threads: int) -> Self:
         """A plan that learns nothing needs no counts."""
 
-    def omits(self, counts: Sequence[Counts]) -> bool:
+    def omits(self, counts: Sequence[TokenCounts]) -> bool:
         """Whether it pruned some of the tokens that it was learned from."""
 
     def state(self) -> State: ...
@@ -73,12 +74,14 @@ class _Counted(Generic[PlanType]):
     """The counts of every text seen, one pile for each analyzer, which `partial_fit` adds to."""
 
     plan: PlanType
-    piles: list[list[Counts]]
+    piles: list[list[TokenCounts]]
     is_private: bool = False  # it holds tokens that a finished fit pruned
     is_ordered: bool = True  # its tokens are in the order in which they were first seen
 
-    def plus(self, plan: PlanType, counts: Sequence[Counts], is_private: bool = False) -> "_Counted[PlanType]":
-        piles = [append_tiered(pile, part, len, Counts.__add__) for pile, part in zip(self.piles, counts, strict=True)]
+    def plus(self, plan: PlanType, counts: Sequence[TokenCounts], is_private: bool = False) -> "_Counted[PlanType]":
+        piles = [
+            append_tiered(pile, part, len, TokenCounts.__add__) for pile, part in zip(self.piles, counts, strict=True)
+        ]
         return _Counted(plan, piles, is_private, self.is_ordered)
 
 
@@ -108,12 +111,12 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
 
     def count(self, texts: Texts) -> list[Counts]:
         """The counts that `fit` would learn from, one for each analyzer. Counts of shards can be added up."""
-        return self._count(self._plan(), texts)
+        return list(map(Counts, self._count(self._plan(), texts)))
 
-    def _count(self, plan: PlanType, texts: Texts) -> list[Counts]:
+    def _count(self, plan: PlanType, texts: Texts) -> list[TokenCounts]:
         if plan.learns:
             return plan.count(texts, thread_count(self.threads))
-        rows, schemes = open_texts(texts), [analyzer._scheme for analyzer in plan.analyzers]
+        rows, schemes = open_texts(texts), [scheme_of(analyzer) for analyzer in plan.analyzers]
         # Only the stems are wanted, if there are any, so all tokens share one bucket.
         counted = passes.count(rows if _stems(plan) else [], schemes, thread_count(self.threads), buckets=Buckets(1))
         return [counts for counts, _ in counted]
@@ -133,12 +136,12 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
 
     def fit_counts(self, counts: Sequence[Counts]) -> Self:
         """Learns from what `count` returned, or from sums of it."""
-        return self._fit(self._plan(), counts)
+        return self._fit(self._plan(), list(map(token_counts_of, counts)))
 
-    def _fit(self, plan: PlanType, counts: Sequence[Counts]) -> Self:
+    def _fit(self, plan: PlanType, counts: Sequence[TokenCounts]) -> Self:
         return self._adopt(self._model_type.learned(plan, counts, thread_count(self.threads)), counts)
 
-    def _adopt(self, model: ModelType, counts: Sequence[Counts]) -> Self:
+    def _adopt(self, model: ModelType, counts: Sequence[TokenCounts]) -> Self:
         counted = _Counted(model.plan, [[part] for part in counts], model.omits(counts))
         self._model, self._counted = model, counted if model.plan.learns else None
         self._note_fitted()
@@ -172,7 +175,7 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
         if (model := self._model or self._ready_made) is not None:
             return model
         if (counted := self._counted) is not None:
-            counts = list(map(Counts.merge, counted.piles))
+            counts = list(map(TokenCounts.merge, counted.piles))
             self._model = model = self._model_type.learned(counted.plan, counts, thread_count(self.threads))
         elif not (plan := self._plan()).learns:
             self._ready_made = model = self._model_type.learned(plan, [], 1)
@@ -215,7 +218,7 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
         if (counted := self._counted) is not None and not counted.is_private:
             # In the order first seen, rare words would spell out their sentences.
             is_ordered = counted.plan.needs_order and counted.is_ordered
-            piles = [[part if is_ordered else part._alphabetical() for part in pile] for pile in counted.piles]
+            piles = [[Counts(part if is_ordered else part.without_order()) for part in pile] for pile in counted.piles]
             options = options_of(counted.plan)
             options["analyzer"] = as_option(options["analyzer"])
             held["counted"] = {"options": options, "piles": piles, "is_ordered": is_ordered}
@@ -225,7 +228,9 @@ class CountingEstimator(Estimator, Generic[PlanType, ModelType]):
         self._model = held["model"] and self._model_type.restore(State.unpickled(held["model"]))
         if (counted := held["counted"]) is not None:
             plan = self._plan_type.checked(counted["options"])
-            self._counted = _Counted(plan, counted["piles"], is_ordered=counted["is_ordered"])
+            self._counted = _Counted(
+                plan, [list(map(token_counts_of, pile)) for pile in counted["piles"]], is_ordered=counted["is_ordered"]
+            )
 
 
 def _stems(plan: CountingPlan) -> bool:
@@ -236,11 +241,11 @@ def options_of(plan: CountingPlan) -> dict[str, Any]:
     return {name: getattr(plan, name) for name in plan.__dataclass_fields__}
 
 
-def refuse_empty(counts: Counts) -> None:
+def refuse_empty(counts: TokenCounts) -> None:
     """Raises if there was nothing to learn from, whatever the pruning options."""
     if counts.n_texts == 0:
         raise InputError("There are no texts to fit on: the corpus is empty. If it is a generator, it may be used up.")
-    if not counts._n_tokens:
+    if not counts.n_tokens:
         raise InputError(
             f"None of the {counts.n_texts:,} texts has a token. Check that this is the column of texts, and that "
             "the analyzer's stop_words, remove and ngrams leave something; symbols=True keeps punctuation and emoji."

@@ -19,7 +19,7 @@ from lexarray.base.options import check_bool, short_repr
 from lexarray.base.state import State
 from lexarray.base.types import Array, PathLike, Texts
 from lexarray.words.columns import is_missing
-from lexarray.words.lexicon import Lexicon
+from lexarray.words.vocabulary import Lexicon
 
 
 class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):

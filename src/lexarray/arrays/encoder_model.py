@@ -9,12 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from lexarray import _core
-from lexarray.analysis.analyzer import Analyzer
-from lexarray.analysis.counts import Counts
+from lexarray.analysis.analyzer import Analyzer, scheme_of, with_counted_stems, with_more_stems
 from lexarray.arrays.counting import options_of, refuse_empty
 from lexarray.arrays.encoder_plan import EncoderPlan, frame_tokens
 from lexarray.arrays.fixed_vocabulary import looks_like_padding
-from lexarray.arrays.sequences import Sequences
+from lexarray.arrays.sequences import Sequences, unchecked_sequences
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import short_repr
@@ -25,10 +24,10 @@ from lexarray.subwords.scheme import SubwordScheme
 from lexarray.subwords.tokenizer import Tokenizer
 from lexarray.words import passes
 from lexarray.words.batching import RowReader
-from lexarray.words.lexicon import Buckets, Lexicon
-from lexarray.words.packing import SKIP
+from lexarray.words.packing import SKIP, unpack_table
 from lexarray.words.reserved import ReservedTokens
-from lexarray.words.vocabulary import Vocabulary
+from lexarray.words.token_counts import TokenCounts
+from lexarray.words.vocabulary import Buckets, Lexicon, Vocabulary, append_tokens, table_of
 
 _FEW = 1000  # characters, up to which encoding each word anew is quicker than a pass
 
@@ -40,16 +39,16 @@ class EncoderModel:
     pieces: LearnedPieces | None = None  # whose vocabulary is the lexicon
 
     @classmethod
-    def learned(cls, plan: EncoderPlan, counts: Sequence[Counts], threads: int) -> Self:
+    def learned(cls, plan: EncoderPlan, counts: Sequence[TokenCounts], threads: int) -> Self:
         if counts and plan.analyzer.stem:
-            plan = replace(plan, analyzer=plan.analyzer._fitted_on(counts[0]))
+            plan = replace(plan, analyzer=with_counted_stems(plan.analyzer, counts[0]))
         if plan.buckets is not None:
             return cls(plan, Buckets(plan.buckets, plan.reserved))
         if plan.vocabulary is not None:
             return cls(plan, plan.vocabulary)
         if plan.subwords is not None:
             refuse_empty(counts[0])
-            if plan.needs_two_texts and len(sole := np.unique(counts[0]._known_sole_texts())) == 1 and sole[0]:
+            if plan.needs_two_texts and len(sole := np.unique(counts[0].known_sole_texts())) == 1 and sole[0]:
                 warnings.warn(
                     "No pieces were learned, since a piece must occur in two different texts and there is only one. "
                     "Pass its sentences or lines as separate texts, or pass min_count=1.",
@@ -62,23 +61,23 @@ class EncoderModel:
         if len(vocabulary) == len(plan.reserved):
             refuse_empty(counts[0])
             raise InputError(
-                f"No token is left: the commonest occurs {counts[0]._occurrences.max():,} times, and min_count is "
+                f"No token is left: the commonest occurs {counts[0].occurrences.max():,} times, and min_count is "
                 f"{plan.min_count:,}. Lower min_count, or fit on more texts."
             )
         return cls(plan, vocabulary)
 
     @classmethod
-    def learned_from(cls, plan: EncoderPlan, texts: Texts, threads: int) -> tuple[Self, Counts, Sequences]:
+    def learned_from(cls, plan: EncoderPlan, texts: Texts, threads: int) -> tuple[Self, TokenCounts, Sequences]:
         """The model, the counts and the texts' ids, from one reading."""
         reserved = ReservedTokens(plan.spellable)
         counts, rows = plan.count_keeping(texts, threads, RowReader(reserved=reserved))
         model = cls.learned(plan, [counts], threads)
         if model.pieces is not None:
-            return model, counts, model._in_pieces(counts._table, rows, reserved, threads)
+            return model, counts, model._in_pieces(counts.table, rows, reserved, threads)
         model._renumber(counts, rows, threads)
         return model, counts, model._sequences(rows, reserved, threads)
 
-    def extended(self, pruning: EncoderPlan, texts: Texts, threads: int) -> tuple[Self, Counts, int]:
+    def extended(self, pruning: EncoderPlan, texts: Texts, threads: int) -> tuple[Self, TokenCounts, int]:
         """The model with the new tokens that `pruning` allows, the texts' counts, and how many found no room."""
         if self.pieces is not None:
             raise InputError("Subwords spell every word already, so there is nothing to extend. Call transform.")
@@ -86,15 +85,17 @@ class EncoderModel:
             raise InputError("Hashing gives every token an id already, so there is nothing to extend. Call transform.")
         plan = replace(self.plan, max_tokens=pruning.max_tokens, min_count=pruning.min_count, order=pruning.order)
         (counts,) = plan.count(texts, threads)
-        plan = replace(plan, analyzer=plan.analyzer._with_more_stems(counts._stems))
+        plan = replace(plan, analyzer=with_more_stems(plan.analyzer, counts.stems))
         vocabulary, left_out = _grown(self.lexicon, plan, counts, threads)
         return type(self)(plan if plan.learns else replace(plan, vocabulary=vocabulary), vocabulary), counts, left_out
 
-    def omits(self, counts: Sequence[Counts]) -> bool:
+    def omits(self, counts: Sequence[TokenCounts]) -> bool:
         return self.pieces is not None or len(counts[0]) > len(self.lexicon) - len(self.lexicon.reserved)
 
-    def knows_all(self, counts: Counts) -> bool:
-        return not isinstance(self.lexicon, Vocabulary) or bool((self.lexicon._ids_of(counts._table, 1) >= 0).all())
+    def knows_all(self, counts: TokenCounts) -> bool:
+        return not isinstance(self.lexicon, Vocabulary) or bool(
+            (table_of(self.lexicon).find_all(counts.table, 1) >= 0).all()
+        )
 
     @cached_property
     def width(self) -> int:
@@ -119,11 +120,11 @@ class EncoderModel:
     @cached_property
     def tokenizer(self) -> Tokenizer | None:
         """The tokenizer that was read, if this gives its very ids."""
-        scheme = self.plan.analyzer._scheme
+        scheme = scheme_of(self.plan.analyzer)
         if not (isinstance(scheme, SubwordScheme) and isinstance(self.lexicon, Vocabulary)):
             return None
         own = scheme.tokenizer
-        is_same = (scheme.ngrams, self.plan.unknown, self.lexicon._table.packed()) == (
+        is_same = (scheme.ngrams, self.plan.unknown, table_of(self.lexicon).packed()) == (
             (1, 1),
             own.unknown,
             own.table.packed(),
@@ -132,7 +133,7 @@ class EncoderModel:
 
     @property
     def has_subwords(self) -> bool:
-        return self.pieces is not None or isinstance(self.plan.analyzer._scheme, SubwordScheme)
+        return self.pieces is not None or isinstance(scheme_of(self.plan.analyzer), SubwordScheme)
 
     @cached_property
     def _refuses_unknown(self) -> bool:
@@ -143,13 +144,13 @@ class EncoderModel:
         return None if self.tokenizer is None else _core.ShortTexts(self.tokenizer.native, _FEW, *self.frame)
 
     def as_framed(self, values: Ids, offsets: Longs) -> Sequences:
-        sequences = Sequences._trusted(values, offsets, self.width, self.pad_id)
+        sequences = unchecked_sequences(values, offsets, self.width, self.pad_id)
         start, end = self.frame
         sequences.opened, sequences.closed = len(start), len(end)
         return sequences
 
     def transform(self, texts: Texts, threads: int) -> Sequences:
-        scheme, reserved = self.plan.analyzer._scheme, ReservedTokens(self.plan.spellable)
+        scheme, reserved = scheme_of(self.plan.analyzer), ReservedTokens(self.plan.spellable)
         reader = RowReader(reserved=reserved)
         if self.pieces is not None:
             words, rows, _ = passes.intern_to_table(texts, scheme, threads, reader)
@@ -167,16 +168,16 @@ class EncoderModel:
             (rows,) = passes.number(texts, [route], threads, reader)
         return self._sequences(rows, reserved, threads)
 
-    def _renumber(self, counts: Counts, rows: _core.IdRows, threads: int) -> None:
+    def _renumber(self, counts: TokenCounts, rows: _core.IdRows, threads: int) -> None:
         """Turns ids into `counts` into the vocabulary's."""
         assert isinstance(self.lexicon, Vocabulary)
-        ids = self.lexicon._ids_of(counts._table, threads)
+        ids = table_of(self.lexicon).find_all(counts.table, threads)
         lacking = np.flatnonzero(ids < 0).astype(np.int32)
         if len(lacking) and self._refuses_unknown:
-            first = counts._as_first_seen(lacking)[:1]
-            row = np.searchsorted(rows.take()[1], counts._firsts[first[0]], side="right") - 1
+            first = counts.sort_by_first_seen(lacking)[:1]
+            row = np.searchsorted(rows.take()[1], counts.first_positions[first[0]], side="right") - 1
             raise InputError(
-                f"The token {short_repr(counts._table.tokens(first)[0])} in row {row} is not in the vocabulary, "
+                f"The token {short_repr(counts.table.tokens(first)[0])} in row {row} is not in the vocabulary, "
                 'and no id is reserved for unknown tokens. Add "<unk>" to reserved=, or add the token with '
                 ".extend(texts)."
             )
@@ -184,7 +185,7 @@ class EncoderModel:
         rows.renumber(ids, threads)
 
     def _sequences(self, rows: _core.IdRows, reserved: ReservedTokens, threads: int) -> Sequences:
-        sequences = Sequences._trusted(*reserved.put_back(rows, self.lexicon.reserved), len(self.lexicon), self.pad_id)
+        sequences = unchecked_sequences(*reserved.put_back(rows, self.lexicon.reserved), len(self.lexicon), self.pad_id)
         if self.plan.unknown is None:
             sequences = sequences.keep(sequences.values >= 0)
         return sequences._framed(*self.frame, threads)
@@ -201,7 +202,7 @@ class EncoderModel:
             np.append(counts, np.ones(len(own), np.int32)),
         )
         values, offsets = _core.expand(values, offsets, ids, counts, threads).take()
-        return Sequences._trusted(values, offsets, len(self.lexicon), self.pad_id)._framed(*self.frame, threads)
+        return unchecked_sequences(values, offsets, len(self.lexicon), self.pad_id)._framed(*self.frame, threads)
 
     def spelled(self, texts: Texts, threads: int) -> list[list[str]]:
         """The tokens behind each text's ids, without the reserved ones."""
@@ -212,7 +213,9 @@ class EncoderModel:
     def _pads_with_a_token(self) -> bool:
         """Whether the padding id has a second meaning, such as the end of a text."""
         padding, (start, end) = self.plan.padding, self.frame
-        is_borrowed = isinstance(self.plan.analyzer._scheme, SubwordScheme) and not looks_like_padding(padding.strip())
+        is_borrowed = isinstance(scheme_of(self.plan.analyzer), SubwordScheme) and not looks_like_padding(
+            padding.strip()
+        )
         return is_borrowed or self.pad_id in (*start, *end)
 
     def without_padding(self, rows: Sequences) -> Sequences:
@@ -230,7 +233,9 @@ class EncoderModel:
         spellings = self._spellings if reserved else self._unreserved_spellings
         checked = Sequences(ids.values, ids.offsets, len(spellings))
         rows = _core.rows_of_objects(checked.values, checked.offsets, spellings, SKIP)
-        return list(map(self.plan.analyzer._scheme.text_of, map(self.pieces.words_of, rows) if self.pieces else rows))
+        return list(
+            map(scheme_of(self.plan.analyzer).text_of, map(self.pieces.words_of, rows) if self.pieces else rows)
+        )
 
     @cached_property
     def _spellings(self) -> tuple[Any, ...]:
@@ -276,11 +281,13 @@ def _padding_at_start(is_pad: Array, start: list[int], end_size: int, pad_id: in
     return np.asarray(np.arange(width) < np.minimum(sizes, width - len(start) - end_size))
 
 
-def _grown(vocabulary: Vocabulary, plan: EncoderPlan, counts: Counts, threads: int) -> tuple[Vocabulary, int]:
+def _grown(vocabulary: Vocabulary, plan: EncoderPlan, counts: TokenCounts, threads: int) -> tuple[Vocabulary, int]:
     """The vocabulary with the new tokens of `counts` appended, and how many found no room."""
-    is_frequent = counts._occurrences >= (plan.min_count or 1)
-    eligible = np.flatnonzero(is_frequent & vocabulary._lacks(counts._table, threads))
+    is_frequent = counts.occurrences >= (plan.min_count or 1)
+    eligible = np.flatnonzero(
+        is_frequent & (unpack_table(table_of(vocabulary).packed()).find_all(counts.table, threads) < 0)
+    )
     room = None if plan.max_tokens is None else max(plan.max_tokens - len(vocabulary), 0)
-    ids = counts._ranked(eligible.astype(np.int32), room, threads)
-    ids = counts._as_first_seen(ids) if plan.order == "first-seen" else ids
-    return vocabulary._plus(counts._table, ids, threads), len(eligible) - len(ids)
+    ids = counts.most_frequent(eligible.astype(np.int32), room, threads)
+    ids = counts.sort_by_first_seen(ids) if plan.order == "first-seen" else ids
+    return append_tokens(vocabulary, counts.table, ids, threads), len(eligible) - len(ids)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 from lexarray import _core
-from lexarray.analysis.analyzer import Analyzer, as_analyzer
-from lexarray.analysis.counts import Counts
+from lexarray.analysis.analyzer import Analyzer, as_analyzer, preserving, scheme_of
 from lexarray.arrays.fixed_vocabulary import with_reserved
 from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError
@@ -18,6 +17,7 @@ from lexarray.words import passes
 from lexarray.words.batching import RowReader
 from lexarray.words.columns import rereadable_chunks
 from lexarray.words.reserved import ReservedTokens
+from lexarray.words.token_counts import TokenCounts
 from lexarray.words.vocabulary import Vocabulary
 
 PAD, UNKNOWN = "<pad>", "<unk>"
@@ -70,7 +70,7 @@ class EncoderPlan:
         vocabulary, roles = None, {role: given[role] for role in ("padding", "unknown")}
         if given["vocabulary"] is not None:
             vocabulary = with_reserved(given["vocabulary"], analyzer, reserved, roles)
-            analyzer = analyzer._sparing(vocabulary)
+            analyzer = preserving(analyzer, vocabulary)
             if len(vocabulary) > (max_tokens or options.MAX_ID):
                 raise InputError(
                     f"The vocabulary has {len(vocabulary):,} ids, more than max_tokens. Shorten it, "
@@ -113,20 +113,20 @@ class EncoderPlan:
         """Whether a subword must occur in two texts. One that a single text has may be a secret."""
         return self.subwords is not None and self.min_count != 1
 
-    def count(self, texts: Texts, threads: int) -> list[Counts]:
+    def count(self, texts: Texts, threads: int) -> list[TokenCounts]:
         reader = RowReader(reserved=ReservedTokens(self.spellable, remember=False))
         if not self.needs_two_texts:
-            return [counts for counts, _ in passes.count(texts, [self.analyzer._scheme], threads, reader=reader)]
-        pile: list[Counts] = []
+            return [counts for counts, _ in passes.count(texts, [scheme_of(self.analyzer)], threads, reader=reader)]
+        pile: list[TokenCounts] = []
         for _, part in rereadable_chunks(texts):  # so that the ids of a stream are held for one part at a time
-            pile = append_tiered(pile, self.count_keeping(part, threads, reader)[0], len, Counts.__add__)
-        return [Counts.merge(pile)]
+            pile = append_tiered(pile, self.count_keeping(part, threads, reader)[0], len, TokenCounts.__add__)
+        return [TokenCounts.merge(pile)]
 
-    def count_keeping(self, texts: Texts, threads: int, reader: RowReader) -> tuple[Counts, _core.IdRows]:
+    def count_keeping(self, texts: Texts, threads: int, reader: RowReader) -> tuple[TokenCounts, _core.IdRows]:
         """With the texts as ids into the counts."""
-        ((counts, rows),) = passes.count(texts, [self.analyzer._scheme], threads, keep=True, reader=reader)
+        ((counts, rows),) = passes.count(texts, [scheme_of(self.analyzer)], threads, keep=True, reader=reader)
         if self.needs_two_texts:
-            counts._sole_texts = _core.sole_texts(rows, counts._table)
+            counts.sole_texts = _core.sole_texts(rows, counts.table)
         return counts, rows
 
     def counts_as(self, other: Self) -> bool:

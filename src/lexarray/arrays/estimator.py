@@ -3,7 +3,7 @@
 import inspect
 from typing import Any, ClassVar, Self
 
-from lexarray.analysis.analyzer import Analyzer, as_analyzer, as_option
+from lexarray.analysis.analyzer import Analyzer, as_analyzer, as_option, replace_unchecked
 from lexarray.base import storage
 from lexarray.base.errors import InputError, NotFittedError
 from lexarray.base.options import check_bool, check_choice, short_repr
@@ -67,7 +67,9 @@ class Estimator(Saved):
         for name in params:
             check_choice(f"An option of {type(self).__name__}", name, self._defaults())
         if nested:
-            params["analyzer"] = as_analyzer(params.get("analyzer", vars(self)["analyzer"]), False)._unchecked(nested)
+            params["analyzer"] = replace_unchecked(
+                as_analyzer(params.get("analyzer", vars(self)["analyzer"]), False), nested
+            )
         for name, value in params.items():
             setattr(self, name, value)
         if self._loaded_options is not None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.base.errors import InputError
 from lexarray.base.options import check_strings, short_repr
 from lexarray.words.vocabulary import Vocabulary
@@ -35,7 +35,7 @@ def kept_whole(given: Iterable[str] | None) -> Iterable[str] | None:
 
 def listed_tokens(given: Any, analyzer: Analyzer) -> tuple[str, ...]:
     """In id order, from a list, a set, a dict of ids or, for characters, a string."""
-    if isinstance(given, str) and not analyzer._scheme.glue:
+    if isinstance(given, str) and not scheme_of(analyzer).glue:
         given = list(given)
     if isinstance(given, Mapping):
         if sorted(given.values()) != list(range(len(given))):

@@ -53,13 +53,6 @@ class Sequences:
             raise InputError("A row is too short to hold its start and end tokens. Leave out opened and closed.")
 
     @classmethod
-    def _trusted(cls, values: Ids, offsets: Longs, width: int, pad_id: int | None) -> "Sequences":
-        """Skips the checks, for arrays that the core made."""
-        sequences = cls.__new__(cls)
-        sequences.values, sequences.offsets, sequences.width, sequences.pad_id = values, offsets, width, pad_id
-        return sequences
-
-    @classmethod
     def from_lists(cls, rows: Iterable[Sequence[int]], width: int | None = None, pad_id: int | None = 0) -> "Sequences":
         """From a list of ids for each row."""
         rows = list(rows)
@@ -89,28 +82,23 @@ class Sequences:
             return self.values[starts:ends]
         offsets = lengths_to_offsets(ends - starts)
         if isinstance(rows, slice) and rows.step in (None, 1) and len(starts):
-            return self._like(self.values[starts[0] : ends[-1]], offsets)
-        return self._like(
-            self.values[np.repeat(starts - offsets[:-1], ends - starts) + np.arange(offsets[-1])], offsets
+            return sequences_like(self, self.values[starts[0] : ends[-1]], offsets)
+        return sequences_like(
+            self, self.values[np.repeat(starts - offsets[:-1], ends - starts) + np.arange(offsets[-1])], offsets
         )
-
-    def _like(self, values: Ids, offsets: Longs) -> "Sequences":
-        like = self._trusted(values, offsets, self.width, self.pad_id)
-        like.opened, like.closed = self.opened, self.closed
-        return like
 
     def _framed(self, start: list[int], end: list[int], threads: int) -> "Sequences":
         """With these ids around each row."""
         if not start and not end:
             return self
-        framed = self._like(*_core.frame(self.values, self.offsets, start, end, threads).take())
+        framed = sequences_like(self, *_core.frame(self.values, self.offsets, start, end, threads).take())
         framed.opened, framed.closed = len(start), len(end)
         return framed
 
     def keep(self, mask: Array) -> "Sequences":
         """The same rows with only the values where `mask` is true."""
         dropped = np.flatnonzero(~mask)
-        kept = self._like(self.values[mask], self.offsets - np.searchsorted(dropped, self.offsets))
+        kept = sequences_like(self, self.values[mask], self.offsets - np.searchsorted(dropped, self.offsets))
         kept.opened = self.opened * all(mask[self.offsets[:-1] + at].all() for at in range(self.opened))
         kept.closed = self.closed * all(mask[self.offsets[1:] - 1 - at].all() for at in range(self.closed))
         return kept
@@ -212,6 +200,19 @@ class Sequences:
         return padded
 
 
+def unchecked_sequences(
+    values: Ids, offsets: Longs, width: int, pad_id: int | None, opened: int = 0, closed: int = 0
+) -> Sequences:
+    """Skips the checks, for arrays that the core made."""
+    sequences = Sequences.__new__(Sequences)
+    vars(sequences).update(values=values, offsets=offsets, width=width, pad_id=pad_id, opened=opened, closed=closed)
+    return sequences
+
+
+def sequences_like(model: Sequences, values: Ids, offsets: Longs) -> Sequences:
+    return unchecked_sequences(values, offsets, model.width, model.pad_id, model.opened, model.closed)
+
+
 def _count(name: str, value: object) -> int:
     return options.check_int(name, int(value) if isinstance(value, bool | np.bool_) else value, 0)
 
@@ -238,7 +239,7 @@ def concatenate_results(parts: Sequence[Sequences | Sparse]) -> Sequences | Spar
     """The rows of several results of one Encoder or Vectorizer."""
     if isinstance(parts[0], Sequences):
         offsets = lengths_to_offsets(np.concatenate([part.lengths for part in parts]))
-        return parts[0]._like(np.concatenate([part.values for part in parts]), offsets)
+        return sequences_like(parts[0], np.concatenate([part.values for part in parts]), offsets)
     from scipy.sparse import vstack
 
     return vstack(parts, format="csr")

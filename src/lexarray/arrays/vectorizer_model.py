@@ -7,20 +7,19 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from lexarray import _core
-from lexarray.analysis.analyzer import Analyzer
-from lexarray.analysis.counts import Counts
+from lexarray.analysis.analyzer import Analyzer, scheme_of, with_counted_stems
 from lexarray.arrays.block import Block, hashed_columns
 from lexarray.arrays.counting import options_of, refuse_empty
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.arrays.vectorizer_plan import VectorizerPlan
-from lexarray.arrays.weighting import Weighting
+from lexarray.arrays.weighting import Weighting, idf_weights
 from lexarray.base.errors import InputError
 from lexarray.base.options import MAX_ID, check_bool
 from lexarray.base.state import State
 from lexarray.base.types import Ids, Longs, Texts
 from lexarray.words import passes
-from lexarray.words.lexicon import Lexicon
-from lexarray.words.vocabulary import Vocabulary
+from lexarray.words.token_counts import TokenCounts
+from lexarray.words.vocabulary import Lexicon, Vocabulary, append_tokens, table_of
 
 # A block, and a function that gives the column of each of the ids that were counted, or -1.
 _Learned: TypeAlias = tuple[Block, Callable[[], Ids]]
@@ -42,17 +41,17 @@ class VectorizerModel:
         return cls(plan, tuple(blocks))
 
     @classmethod
-    def learned(cls, plan: VectorizerPlan, counts: Sequence[Counts], threads: int) -> Self:
+    def learned(cls, plan: VectorizerPlan, counts: Sequence[TokenCounts], threads: int) -> Self:
         if not plan.learns:
             columns = plan.vocabulary or hashed_columns(plan.buckets or 0, plan.cells)
-            analyzers = map(Analyzer._fitted_on, plan.analyzers, counts) if counts else plan.analyzers
+            analyzers = map(with_counted_stems, plan.analyzers, counts) if counts else plan.analyzers
             return cls(plan, tuple(Block(analyzer, plan.cells, columns) for analyzer in analyzers))
         return cls(plan, tuple(block for block, _ in _blocks(plan, counts, threads)))
 
     @classmethod
     def learned_from(
         cls, plan: VectorizerPlan, texts: Texts, threads: int
-    ) -> tuple[Self, Sequence[Counts], SparseRows]:
+    ) -> tuple[Self, Sequence[TokenCounts], SparseRows]:
         """The model, the counts and the texts' matrix, from one reading."""
         counts, kept = zip(*plan.count_keeping(texts, threads), strict=True)
         blocks = _blocks(plan, counts, threads)
@@ -73,15 +72,15 @@ class VectorizerModel:
             raise InputError("its buckets are out of order, or too many")
         return replace(self, kept=kept)
 
-    def omits(self, counts: Sequence[Counts]) -> bool:
+    def omits(self, counts: Sequence[TokenCounts]) -> bool:
         if self.plan.vocabulary is not None and counts:
-            return bool((self.plan.vocabulary._ids_of(counts[0]._table, 1) < 0).any())
-        return any(len(block.columns) < len(part._table) for block, part in zip(self.blocks, counts, strict=True))
+            return bool((table_of(self.plan.vocabulary).find_all(counts[0].table, 1) < 0).any())
+        return any(len(block.columns) < len(part.table) for block, part in zip(self.blocks, counts, strict=True))
 
     def transform(self, texts: Texts, threads: int) -> SparseRows:
         writers = [block.writer(self.plan.dtype, threads) for block in self.blocks]
         routes = [
-            passes.Route(block.analyzer._scheme, block.columns, collector=writer.collector)
+            passes.Route(scheme_of(block.analyzer), block.columns, collector=writer.collector)
             for block, writer in zip(self.blocks, writers, strict=True)
         ]
         passes.number(texts, routes, threads)
@@ -129,8 +128,8 @@ class VectorizerModel:
         return replace(model, plan=replace(model.plan, vocabulary=blocks[0].columns))
 
 
-def _blocks(plan: VectorizerPlan, counts: Sequence[Counts], threads: int) -> list[_Learned]:
-    refuse_empty(max(counts, key=lambda part: part._n_tokens))
+def _blocks(plan: VectorizerPlan, counts: Sequence[TokenCounts], threads: int) -> list[_Learned]:
+    refuse_empty(max(counts, key=lambda part: part.n_tokens))
     blocks = [_block(plan, analyzer, part, threads) for analyzer, part in zip(plan.analyzers, counts, strict=True)]
     if not any(len(block.columns) for block, _ in blocks):
         raise NoTokenLeftError(
@@ -140,23 +139,28 @@ def _blocks(plan: VectorizerPlan, counts: Sequence[Counts], threads: int) -> lis
     return blocks
 
 
-def _block(plan: VectorizerPlan, analyzer: Analyzer, counts: Counts, threads: int) -> _Learned:
+def _block(plan: VectorizerPlan, analyzer: Analyzer, counts: TokenCounts, threads: int) -> _Learned:
     def block_of(columns: Lexicon, text_counts: Longs) -> Block:
-        filled = counts.n_texts - counts._n_empty  # Lucene counts no others
-        weights = plan.cells._column_weights(
-            text_counts, filled if plan.cells.idf == "bm25" else counts.n_texts, threads
+        filled = counts.n_texts - counts.n_empty  # Lucene counts no others
+        weights = idf_weights(plan.cells, text_counts, filled if plan.cells.idf == "bm25" else counts.n_texts, threads)
+        return Block(
+            with_counted_stems(analyzer, counts), plan.cells, columns, weights, counts.n_tokens / max(filled, 1)
         )
-        return Block(analyzer._fitted_on(counts), plan.cells, columns, weights, counts._n_tokens / max(filled, 1))
 
     if plan.buckets is not None:
-        return block_of(hashed_columns(len(counts), plan.cells), counts._text_counts), lambda: counts._ids
+        return block_of(hashed_columns(len(counts), plan.cells), counts.text_counts), lambda: counts.ids
     if plan.vocabulary is not None:
-        places, text_counts = plan.vocabulary._ids_of(counts._table, threads), np.zeros(len(plan.vocabulary), np.int64)
-        text_counts[places[places >= 0]] = counts._text_counts[places >= 0]
+        places, text_counts = (
+            table_of(plan.vocabulary).find_all(counts.table, threads),
+            np.zeros(len(plan.vocabulary), np.int64),
+        )
+        text_counts[places[places >= 0]] = counts.text_counts[places >= 0]
         return block_of(plan.vocabulary, text_counts), lambda: places
-    eligible = _core.places_within(counts._text_counts, *plan.text_limits(counts.n_texts), threads)
-    ids = counts._ranked(eligible, plan.max_tokens, threads)
-    block = block_of(Vocabulary()._plus(counts._table, ids, threads), _core.gather(counts._text_counts, ids, threads))
+    eligible = _core.places_within(counts.text_counts, *plan.text_limits(counts.n_texts), threads)
+    ids = counts.most_frequent(eligible, plan.max_tokens, threads)
+    block = block_of(
+        append_tokens(Vocabulary(), counts.table, ids, threads), _core.gather(counts.text_counts, ids, threads)
+    )
     return block, lambda: _core.places_of(ids, len(counts), threads)
 
 

@@ -7,17 +7,16 @@ from typing import Any, Self
 import numpy as np
 
 from lexarray import _core
-from lexarray.analysis.analyzer import Analyzer, as_analyzer
-from lexarray.analysis.counts import Counts
+from lexarray.analysis.analyzer import Analyzer, as_analyzer, preserving, scheme_of
 from lexarray.arrays.fixed_vocabulary import listed_tokens
-from lexarray.arrays.weighting import WEIGHTINGS, Weighting
+from lexarray.arrays.weighting import WEIGHTINGS, Weighting, is_learned
 from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.types import Texts
 from lexarray.words import passes
-from lexarray.words.lexicon import Buckets
-from lexarray.words.vocabulary import Vocabulary
+from lexarray.words.token_counts import TokenCounts
+from lexarray.words.vocabulary import Buckets, Vocabulary
 
 # Learning a weight for each bucket takes memory for each bucket.
 MAX_WEIGHTED_BUCKETS = 2**26
@@ -46,7 +45,7 @@ class VectorizerPlan:
                 raise InputError("A vocabulary lists the columns of one analyzer. Use a Vectorizer for each.")
             if not (isinstance(vocabulary, Vocabulary) and len(vocabulary)):
                 vocabulary = Vocabulary(listed_tokens(vocabulary, analyzers[0]))
-            analyzers = [analyzers[0]._sparing(vocabulary)]
+            analyzers = [preserving(analyzers[0], vocabulary)]
         weighting, dtype = given["weighting"], given["dtype"]
         plan = cls(
             analyzers if len(analyzers) > 1 else analyzers[0],
@@ -64,7 +63,7 @@ class VectorizerPlan:
 
     def _refuse_conflicts(self) -> None:
         cells = self.cells
-        if cells._is_learned:
+        if is_learned(cells):
             options.check_optional_int("buckets", self.buckets, 1, MAX_WEIGHTED_BUCKETS)
         are_whole = cells.term in ("count", "binary", "signed") and not (cells.idf or cells.norm)
         options.check_choice("dtype", self.dtype, ("float32", "float64", "int32", "int64")[: 4 if are_whole else 2])
@@ -104,17 +103,17 @@ class VectorizerPlan:
 
     @property
     def learns(self) -> bool:
-        return self.cells._is_learned or (self.buckets is None and self.vocabulary is None)
+        return is_learned(self.cells) or (self.buckets is None and self.vocabulary is None)
 
     @property
     def needs_order(self) -> bool:
         return False
 
-    def count(self, texts: Texts, threads: int) -> list[Counts]:
+    def count(self, texts: Texts, threads: int) -> list[TokenCounts]:
         return [counts for counts, _ in self.count_keeping(texts, threads, keep=False)]
 
-    def count_keeping(self, texts: Texts, threads: int, keep: bool = True) -> list[tuple[Counts, _core.IdRows]]:
-        schemes = [one._scheme for one in self.analyzers]
+    def count_keeping(self, texts: Texts, threads: int, keep: bool = True) -> list[tuple[TokenCounts, _core.IdRows]]:
+        schemes = [scheme_of(one) for one in self.analyzers]
         buckets = Buckets(self.buckets) if self.buckets and self.learns else None  # each bucket's count takes memory
         return passes.count(texts, schemes, threads, buckets=buckets, keep=keep)
 

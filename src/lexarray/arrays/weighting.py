@@ -10,6 +10,7 @@ from lexarray import _core
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base import options
 from lexarray.base.errors import InputError
+from lexarray.base.state import State
 from lexarray.base.types import Doubles, Ids, Longs, Sparse
 
 # In the order of the enums in core/arrays/weighing.hpp.
@@ -48,28 +49,34 @@ class Weighting:
         if self.term == "signed" and self.idf:
             raise InputError('term="signed" takes no idf. Use term="count" with it.')
 
-    @property
-    def _is_learned(self) -> bool:
-        return self.idf is not None or self.term == "bm25"
 
-    def _column_weights(self, text_counts: Longs, n_texts: int, threads: int = 1) -> Doubles | None:
-        if self.idf is None:
-            return None
-        # Most columns share their count with many others, so each count's weight is worked out once.
-        if (most := int(text_counts.max(initial=0))) < len(text_counts):
-            return _core.gather(self._idf(np.arange(most + 1), n_texts), text_counts.astype(np.int32), threads)
-        return self._idf(text_counts, n_texts)
+def is_learned(weighting: Weighting) -> bool:
+    return weighting.idf is not None or weighting.term == "bm25"
 
-    def _damping(self, mean_length: float) -> tuple[float, float]:
-        """BM25 divides a count by itself plus the first, plus the second times the text's length."""
-        return self.k1 * (1 - self.b), self.k1 * self.b / (mean_length or 1)
 
-    def _idf(self, text_counts: Longs, n_texts: int) -> Doubles:
-        if self.idf == "bm25":
-            return np.log1p((n_texts - text_counts + 0.5) / (text_counts + 0.5))
-        smoothing = int(self.idf == "smooth")
-        weights: Doubles = 1 + np.log((n_texts + smoothing) / np.maximum(text_counts + smoothing, 1))
-        return weights
+def idf_weights(weighting: Weighting, text_counts: Longs, n_texts: int, threads: int = 1) -> Doubles | None:
+    if weighting.idf is None:
+        return None
+    # Many columns have the same document frequency, so each distinct one is computed once.
+    if (largest := int(text_counts.max(initial=0))) < len(text_counts):
+        return _core.gather(idf(weighting.idf, np.arange(largest + 1), n_texts), text_counts.astype(np.int32), threads)
+    return idf(weighting.idf, text_counts, n_texts)
+
+
+def idf(kind: str, text_counts: Longs, n_texts: int) -> Doubles:
+    if kind == "bm25":
+        return np.log1p((n_texts - text_counts + 0.5) / (text_counts + 0.5))
+    smoothing = int(kind == "smooth")
+    return np.asarray(1 + np.log((n_texts + smoothing) / np.maximum(text_counts + smoothing, 1)))
+
+
+def bm25_length_norm(k1: float, b: float, mean_length: float) -> tuple[float, float]:
+    """The base and slope in BM25's term frequency, count / (count + base + slope * length)."""
+    return k1 * (1 - b), k1 * b / (mean_length or 1)
+
+
+def restore_weighting(state: State) -> Weighting:
+    return Weighting(**state.pick(Weighting.__dataclass_fields__))
 
 
 WEIGHTINGS = {
@@ -94,7 +101,7 @@ class CsrBuilder:
         mean_length: float = 1,
     ) -> None:
         self._width, self._dtype, self._threads = width, np.dtype(dtype), threads
-        base, slope = weighting._damping(mean_length)
+        base, slope = bm25_length_norm(weighting.k1, weighting.b, mean_length)
         rows = _core.Rows32 if self._dtype == np.float32 else _core.Rows64
         self.collector = rows(width, _TERMS.index(weighting.term), _NORMS.index(weighting.norm), weights, base, slope)
 

@@ -4,6 +4,8 @@ import functools
 import sys
 from typing import Any, Self
 
+from lexarray.base.pickling import new_instance
+
 
 class LexarrayError(Exception):
     """The base of every error that names a problem with the input, an option or a file, and its remedy.
@@ -54,7 +56,7 @@ class NotFittedError(InputError, AttributeError):
         return super().__new__(_with_base(theirs) if theirs and cls is NotFittedError else cls, *arguments)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return NotFittedError, self.args
+        return new_instance, ("lexarray", "NotFittedError", *self.args)
 
 
 @functools.cache

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.base.options import MAX_ID
 from lexarray.base.types import Array, Longs
 from lexarray.words import passes
-from lexarray.words.lexicon import Buckets
+from lexarray.words.vocabulary import Buckets
 
 
 def first_seen_numbers(keys: Sequence[Any]) -> Longs:
@@ -29,7 +29,7 @@ def groups_by_words(texts: Sequence[Any], analyzer: Analyzer, threads: int) -> L
     Of `analyzer`, only what it removes or stems counts.
     """
     words = analyzer.replace(unit="word", lower=True, symbols=False, ngrams=(1, 1))
-    hashes, offsets = passes.number(texts, [passes.Route(words._scheme, Buckets(MAX_ID))], threads)[0].take()
+    hashes, offsets = passes.number(texts, [passes.Route(scheme_of(words), Buckets(MAX_ID))], threads)[0].take()
     keys = np.zeros(len(texts), np.int64)
     is_filled = offsets[1:] > offsets[:-1]
     keys[is_filled] = np.add.reduceat(np.square(hashes, dtype=np.int64), offsets[:-1][is_filled])

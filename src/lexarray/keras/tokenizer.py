@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 
 from lexarray import _core
-from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.analysis.counts import Counts
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.sequences import Sequences, lengths_to_offsets
+from lexarray.arrays.sequences import lengths_to_offsets, unchecked_sequences
 from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import thread_count
 from lexarray.base.options import MAX_ID, short_repr
@@ -174,7 +174,7 @@ class Tokenizer:
             )
         ids, values, offsets = interned
         values = np.array([-1 if found is SKIP else found for found in ids], np.int32)[values]
-        kept = Sequences._trusted(values, offsets, MAX_ID, 0).keep(values >= 0)
+        kept = unchecked_sequences(values, offsets, MAX_ID, 0).keep(values >= 0)
         return self._matrix(kept.values, kept.offsets, mode, sparse)
 
     def sequences_to_matrix(self, sequences: Any, mode: str = "binary", sparse: bool = False) -> Any:
@@ -230,7 +230,7 @@ class Tokenizer:
         """The id of each distinct word and the texts as positions among those, if the core can do that."""
         if not (self._is_native(texts) and self._inherits("texts_to_sequences_generator")):
             return None
-        words, rows = passes.intern(texts, self._native_analyzer()._scheme, thread_count(None))
+        words, rows = passes.intern(texts, scheme_of(self._native_analyzer()), thread_count(None))
         return self._ids(words), *rows.take()
 
     def _words(self, text: Any, row: int) -> Any:

@@ -2,7 +2,7 @@
 
 from lexarray.analysis.analyzer import Analyzer, as_analyzer
 from lexarray.base.types import Texts
-from lexarray.korean.options import Korean
+from lexarray.korean.tagger import Korean
 from lexarray.words import language
 from lexarray.words.columns import peek_rows
 

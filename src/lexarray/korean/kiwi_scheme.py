@@ -9,7 +9,7 @@ from typing import Any
 
 from lexarray.base.locks import cached_property
 from lexarray.korean import kiwi
-from lexarray.korean.options import UNREADABLE
+from lexarray.korean.options import UNREADABLE, saved_rules
 from lexarray.korean.scheme import KoreanScheme
 from lexarray.korean.tags import JOINS, STEMS, plain
 from lexarray.words import cleaning, passes
@@ -29,12 +29,12 @@ class KiwiScheme(KoreanScheme):
 
     @cached_property
     def _lease(self) -> kiwi.Lease:
-        return kiwi.lease(self.user_words, self.korean.user_score)
+        return kiwi.lease(self.user_words, saved_rules(self.korean).user_score)
 
     @cached_property
     def _prepared(self) -> Callable[[str], str]:
         """Cleans a text for Kiwi. Under `sees_case` it keeps its letter case, except in user words."""
-        if not (self.lower and self.korean.sees_case):
+        if not (self.lower and saved_rules(self.korean).sees_case):
             return dataclasses.replace(self).clean  # its own would be a cycle, and keep Kiwi loaded
         clean = dataclasses.replace(self, lower=False).clean
         cased = sorted({word for word, _ in self.user_words if word != word.upper()}, key=len, reverse=True)
@@ -87,7 +87,7 @@ class KiwiScheme(KoreanScheme):
         return found
 
     def _tokens(self, morphemes: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-        korean, lowers = self.korean, self.lower and self.korean.sees_case
+        korean, lowers = self.korean, self.lower and saved_rules(self.korean).sees_case
         for form, tag in morphemes:
             if korean.tags is not None and not tag.startswith(korean.tags):
                 continue
@@ -103,7 +103,7 @@ class KiwiScheme(KoreanScheme):
 
     @cached_property
     def _stopped_stems(self) -> frozenset[str]:
-        return frozenset(self.clean_stop_words(list(self.stop_words)) if self.korean.stop_stems else ())
+        return frozenset(self.clean_stop_words(list(self.stop_words)) if saved_rules(self.korean).stop_stems else ())
 
     @cached_property
     def _symbols_of(self) -> cleaning.Memo[str, list[str]]:

@@ -6,7 +6,7 @@ from lexarray import _core
 from lexarray.base.locks import cached_property
 from lexarray.base.types import Ids
 from lexarray.korean import model
-from lexarray.korean.options import UNREADABLE
+from lexarray.korean.options import UNREADABLE, saved_rules
 from lexarray.korean.scheme import KoreanScheme
 from lexarray.korean.tags import JOINS, STEMS, TAGS
 from lexarray.words.packing import unpack_table
@@ -58,12 +58,12 @@ class NativeKoreanScheme(KoreanScheme):
         # Nothing crosses a space, so each part of a name is kept whole by itself.
         user_words = tuple((part, tag) for word, tag in self.user_words for part in word.split())
         return _core.MorphemeSplitter(
-            model.loaded(vars(korean)["_version"], user_words),
+            model.loaded(saved_rules(korean).native_model, user_words),
             [_IS_KEPT * tag.startswith(korean.tags or "") | _IS_STEM * (tag in STEMS) for tag in TAGS],
             [TAGS.index(joins[one, other]) if (one, other) in joins else _NO_TAG for one in TAGS for other in TAGS],
             ["다" * (korean.lemmas and tag in STEMS) + mark for tag, mark in zip(TAGS, marks, strict=True)],
             self.symbols,
-            korean.stop_stems,
+            saved_rules(korean).stop_stems,
             self.min_length,
             unpack_table(_core.pack(self.clean_stop_words(list(self.stop_words)))),
         )

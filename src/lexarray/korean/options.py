@@ -1,13 +1,11 @@
-"""lx.Korean"""
+"""The options for Korean morphemes, checked."""
 
-import copy
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from lexarray.base.errors import InputError, InputTypeError, LoadError
-from lexarray.base.locks import cached_property
 from lexarray.base.options import check_bool, check_choice, check_int, check_number, check_strings, short_repr
 from lexarray.base.state import Saved, State
 from lexarray.korean import kiwi, model
@@ -18,37 +16,30 @@ ENGINES = ("kiwi", "native")
 UNREADABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 _TAG_PREFIXES = sorted({tag[:size] for tag in TAGS for size in (1, 2, len(tag))})
 _USER_TAGS = [*TAGS, *(f"{tag}-{kind}" for tag in ("VV", "VA", "VX", "XSA") for kind in "IR")]
-_OPTIONS = ("lemmas", "tags", "user_words", "engine", "split_affixes", "stop_stems", "sees_case", "user_score")
+_OPTIONS = ("lemmas", "tags", "user_words", "engine", "split_affixes")
+
+
+class SavedRules(NamedTuple):
+    """Rules that are not options. They are saved, so that a model keeps those of the release that made it."""
+
+    stop_stems: bool = True  # a stop word that is a stem, such as 있, also removes its verb
+    sees_case: bool = True  # Kiwi reads a text before it is lowercased, and so recognizes LG전자
+    user_score: float = 10  # how much Kiwi prefers a user word to other analyses
+    native_model: int = 1  # the version of the built-in model
 
 
 @dataclass(frozen=True, init=False)
-class Korean(Saved):
-    """Cuts Korean into morphemes; give it to `Analyzer` as the unit.
+class KoreanOptions(Saved):
+    """The options of `lx.Korean`, which documents them."""
 
-    Args:
-        lemmas: give verbs and adjectives their dictionary form, 즐겁다, not the stem 즐겁.
-        tags: keep only these parts of speech: Kiwi's tags, or their starts ("NN", "V").
-        user_words: words to keep whole: strings, which are proper nouns, (word, tag) pairs, or a dict of tags.
-        engine: "kiwi", from the extra `ko`; or "native", which is built in and far faster.
-        split_affixes: part 불 from 만족, and 깨끗 from 하다.
-        stop_stems: a stop word that is a stem, such as 있, also stops its verb.
-        sees_case: Kiwi reads a text before it is put in lower case, and so knows LG전자.
-        user_score: how much Kiwi prefers a user word to other readings.
-
-    >>> Korean(engine="native").pos("깨끗한 화면")
-    [('깨끗하다', 'VA'), ('ㄴ', 'ETM'), ('화면', 'NNG')]
-    """
-
-    _in_state = *_OPTIONS, "_version"
+    _in_state = *_OPTIONS, "_rules"
 
     lemmas: bool
     tags: tuple[str, ...] | None
     user_words: tuple[tuple[str, str], ...]
     engine: str
     split_affixes: bool
-    stop_stems: bool
-    sees_case: bool
-    user_score: float
+    _rules: SavedRules = field(repr=False)
 
     def __init__(
         self,
@@ -58,9 +49,6 @@ class Korean(Saved):
         *,
         engine: str = "kiwi",
         split_affixes: bool = False,
-        stop_stems: bool = True,
-        sees_case: bool = True,
-        user_score: float = 10,
     ) -> None:
         if tags is not None:
             tags = tuple(
@@ -68,14 +56,10 @@ class Korean(Saved):
             )
             if not tags:
                 raise InputError("tags is empty, which would keep nothing. Pass tags=None to keep everything.")
-        if isinstance(user_words, str | set | frozenset):
-            user_words = (
-                sorted(user_words, key=str)
-                if not isinstance(user_words, str)
-                else check_strings("user_words", user_words)
-            )
-        if not isinstance(user_words, Iterable):
-            raise InputTypeError(f"user_words must be a list of words, not {short_repr(user_words)}.")
+        if isinstance(user_words, str) or not isinstance(user_words, Iterable):
+            check_strings("user_words", user_words)  # for its error
+        if isinstance(user_words, set | frozenset):
+            user_words = sorted(user_words, key=str)
         entries = user_words.items() if isinstance(user_words, Mapping) else user_words
         vars(self).update(
             lemmas=check_bool("lemmas", lemmas),
@@ -83,60 +67,34 @@ class Korean(Saved):
             user_words=tuple(_as_stem(*_user_word(entry)) for entry in entries),
             engine=check_choice("engine", engine, ENGINES),
             split_affixes=check_bool("split_affixes", split_affixes),
-            stop_stems=check_bool("stop_stems", stop_stems),
-            sees_case=check_bool("sees_case", sees_case),
-            user_score=check_number("user_score", user_score, 0, 1000),
-            _version=model.VERSION,
+            _rules=SavedRules(native_model=model.VERSION),
         )
         if self.engine == "native":
+            longest = max((len(word) for word, _ in self.user_words), default=1)
             check_int("The number of user words", len(self.user_words), 0, model.MAX_USER_WORDS)
-            check_int(
-                "The length of a user word",
-                max((len(word) for word, _ in self.user_words), default=1),
-                1,
-                model.MAX_USER_WORD,
-            )
-
-    def pos(self, text: str) -> list[tuple[str, str]]:
-        """Each morpheme of one text with its tag, punctuation included and in its own letter case."""
-        if not isinstance(text, str):
-            raise InputTypeError(
-                f"This takes one text, not {short_repr(text)}. For many, use lx.Analyzer(korean).tokens(texts)."
-            )
-        tagged: list[tuple[str, str]] = self._tagger.tagged(text)
-        return tagged
-
-    def morphs(self, text: str) -> list[str]:
-        """The morphemes of one text, as `pos` has them."""
-        return [form for form, _ in self.pos(text)]
-
-    def nouns(self, text: str) -> list[str]:
-        """The nouns, pronouns and numerals of one text."""
-        return [form for form, tag in self.pos(text) if tag.startswith("N")]
-
-    @cached_property
-    def _tagger(self) -> Any:
-        from lexarray.analysis.analyzer import Analyzer  # which takes a Korean, and so imports this module
-
-        # Of a copy, or a cycle would keep the model loaded until Python next collects.
-        return Analyzer(copy.copy(self), lower=False, symbols=True)._scheme
+            check_int("The length of a user word", longest, 1, model.MAX_USER_WORD)
 
     def _state(self) -> State:
-        version = (
-            {"kiwi_model": kiwi.model_version()} if self.engine == "kiwi" else {"native_model": vars(self)["_version"]}
-        )
-        return State({name: getattr(self, name) for name in _OPTIONS} | version)
+        settings = {name: getattr(self, name) for name in _OPTIONS} | self._rules._asdict()
+        return State(settings | ({"kiwi_model": kiwi.model_version()} if self.engine == "kiwi" else {}))
 
     def _restore(self, state: State) -> None:
-        Korean.__init__(self, **state.pick(_OPTIONS))
-        # They are stems already, and a stem may end in 다 itself.
-        vars(self)["user_words"] = tuple(map(_user_word, state.get("user_words")))
+        KoreanOptions.__init__(self, **state.pick(_OPTIONS))
+        version = model.VERSION
         if self.engine == "kiwi":
-            kiwi.require_version(state.get("kiwi_model"), "any_kiwi" in state.waivers)
+            kiwi.require_version(state.get("kiwi_model", str | None), "any_kiwi" in state.waivers)
         elif not model.path_of(version := check_int("native_model", state.get("native_model"))).exists():
             raise LoadError(f"This was made with version {version} of the native Korean model. Upgrade lexarray.")
-        else:
-            vars(self)["_version"] = version
+        score = check_number("user_score", state.get("user_score"), 0, 1000)
+        vars(self).update(
+            _rules=SavedRules(state.get("stop_stems", bool), state.get("sees_case", bool), score, version),
+            # They are stems already, and a stem may itself end in 다.
+            user_words=tuple(map(_user_word, state.get("user_words", list | tuple))),
+        )
+
+
+def saved_rules(korean: KoreanOptions) -> SavedRules:
+    return korean._rules
 
 
 def _user_word(entry: Any) -> tuple[str, str]:

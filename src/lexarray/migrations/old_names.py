@@ -14,12 +14,11 @@ from lexarray.analysis.counts import Counts
 from lexarray.base.errors import NotFittedError
 from lexarray.base.state import State, from_state
 from lexarray.classify.classifier import Classifier
-from lexarray.korean.options import Korean
+from lexarray.korean.tagger import Korean
 from lexarray.migrations.files import KOREAN_DEFAULTS_1
 from lexarray.vectors.evaluation import Score
 from lexarray.vectors.word_vectors import Coverage, WordVectors
-from lexarray.words.lexicon import Buckets
-from lexarray.words.vocabulary import Vocabulary
+from lexarray.words.vocabulary import Buckets, Vocabulary
 
 
 class Attributes:

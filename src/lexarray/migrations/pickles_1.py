@@ -14,11 +14,11 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.fixed_vocabulary import listed_tokens
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.errors import LoadError
-from lexarray.base.state import Saved, State, to_state
+from lexarray.base.state import Saved, State, from_state, to_state
 from lexarray.classify.classifier import Classifier
 from lexarray.files.corpus import Corpus
 from lexarray.files.request import checked
-from lexarray.korean.options import Korean
+from lexarray.korean.tagger import Korean
 from lexarray.migrations.files import (
     ANALYZER_DEFAULTS_1,
     ENCODER_DEFAULTS_1,
@@ -29,8 +29,7 @@ from lexarray.migrations.files import (
 )
 from lexarray.migrations.old_names import OldKerasScheme, OldSklearnScheme
 from lexarray.vectors.word_vectors import WordVectors
-from lexarray.words.lexicon import Buckets
-from lexarray.words.vocabulary import Vocabulary
+from lexarray.words.vocabulary import Buckets, Vocabulary
 
 Held = dict[str, Any]
 
@@ -178,7 +177,7 @@ def _with_old_rules(analyzer: Any) -> Any:
     if isinstance(analyzer, Analyzer):
         return analyzer
     if isinstance(analyzer, str) and analyzer == "korean":
-        analyzer = Korean(**KOREAN_DEFAULTS_1)
+        analyzer = from_state(Korean, State(to_state(Korean()).settings | KOREAN_DEFAULTS_1))
     return Analyzer("word" if analyzer is None else analyzer, **ANALYZER_DEFAULTS_1)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.analysis.counts import SEVERAL_TEXTS
+from lexarray.analysis.counts import token_counts_of
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.fixed_vocabulary import looks_special, own_role_tokens
 from lexarray.base.options import check_strings
@@ -13,6 +13,7 @@ from lexarray.base.state import Saved
 from lexarray.files.corpus import Corpus
 from lexarray.migrations.files import REQUEST_DEFAULTS_2, settings_from_format_2
 from lexarray.search.index import Index
+from lexarray.words.token_counts import SEVERAL_TEXTS
 from lexarray.words.vocabulary import Vocabulary
 
 Held = dict[str, Any]
@@ -32,7 +33,9 @@ def upgraded_pickle(blank: Saved, held: Held) -> Held:
     if (counted := held.get("counted")) is not None:
         held = held | {"counted": counted | {"is_ordered": True}}
         for counts in counted["piles"][0] if counted["options"].get("subwords") else ():
-            counts._sole_texts = np.full(len(counts), SEVERAL_TEXTS, np.int32)  # one text was enough for a piece
+            token_counts_of(counts).sole_texts = np.full(
+                len(counts), SEVERAL_TEXTS, np.int32
+            )  # one text was enough for a piece
     return held
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.classify.explaining import WORD, tokens_of_words
 from lexarray.classify.learner import Learner
 from lexarray.classify.targets import Labelled, OneClass
@@ -44,7 +44,7 @@ def example_cards(learner: Learner, texts: list[str], true: list[Any], predicted
 
     given = learner.front_._fitted().plan.analyzer
     analyzer = given[0] if isinstance(given, list) else given
-    if isinstance(analyzer._scheme, SubwordScheme):  # its weights are by word already
+    if isinstance(scheme_of(analyzer), SubwordScheme):  # its weights are by word already
         analyzer = Analyzer("space")
 
     def card(title: str, rows: Any) -> str:

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.analysis.analyzer import Analyzer, as_analyzer
-from lexarray.analysis.counts import Counts
+from lexarray.analysis.analyzer import Analyzer, as_analyzer, scheme_of
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
@@ -32,7 +31,8 @@ from lexarray.words import passes
 from lexarray.words.columns import is_missing, iter_chunks, open_texts, read_row
 from lexarray.words.compatible_schemes import KerasScheme
 from lexarray.words.packing import all_tokens
-from lexarray.words.vocabulary import Vocabulary
+from lexarray.words.token_counts import TokenCounts
+from lexarray.words.vocabulary import Vocabulary, table_of
 
 PERCENTS = (90, 95, 99)
 _CHARTED_LABELS = 100
@@ -142,13 +142,13 @@ def inspect(
     else:
         rows = open_texts(texts)
     fingerprints = array.array("q")
-    pile: list[Counts] = []
+    pile: list[TokenCounts] = []
     parts = [np.zeros(0, np.int64)]
     for _, portion in iter_chunks(_fingerprinted(rows, fingerprints)):
-        ((counts, ids),) = passes.count(cut(portion), [analyzer._scheme], threads, keep=True)
-        pile = append_tiered(pile, counts, len, Counts.__add__)
+        ((counts, ids),) = passes.count(cut(portion), [scheme_of(analyzer)], threads, keep=True)
+        pile = append_tiered(pile, counts, len, TokenCounts.__add__)
         parts.append(np.diff(ids.take()[1]))
-    counts, lengths = Counts.merge(pile), np.sort(np.concatenate(parts))
+    counts, lengths = TokenCounts.merge(pile), np.sort(np.concatenate(parts))
     if not len(lengths):
         raise InputError("There are no texts to inspect: the corpus is empty.")
     listed = [] if labels is None else [None if is_missing(label) else label for label in labels]
@@ -156,12 +156,12 @@ def inspect(
         raise InputError(f"There are {len(lengths):,} texts and {len(listed):,} labels. Pass one label for each text.")
     label_counts = _label_counts(listed)
 
-    total, covered = int(lengths.sum()), np.cumsum(np.sort(counts._occurrences)[::-1])
+    total, covered = int(lengths.sum()), np.cumsum(np.sort(counts.occurrences)[::-1])
     unknown = np.zeros(len(counts), bool) if known is None else known(counts, threads) < 0
     sizes = np.unique(np.geomspace(1, len(counts), 100).round().astype(int)).tolist() if total else []
 
     def commonest(eligible: Array) -> list[tuple[str, int]]:
-        return counts._named(counts._ranked(counts._ids[eligible], top, threads))
+        return counts.items(counts.most_frequent(counts.ids[eligible], top, threads))
 
     length_for = {percent: int(lengths[math.ceil(len(lengths) * percent / 100) - 1]) for percent in PERCENTS}
     return Inspection(
@@ -171,13 +171,13 @@ def inspect(
         labels={} if set(label_counts) == {"(missing)"} else dict(label_counts.most_common()),
         tokens=total,
         distinct_tokens=len(counts),
-        commonest=commonest(counts._occurrences > 0),
+        commonest=commonest(counts.occurrences > 0),
         vocabulary_for={
             percent: int(np.searchsorted(covered * 100, total * percent)) + (total > 0) for percent in PERCENTS
         },
         length_for=length_for,
         longest=int(lengths[-1]),
-        unknown_share=None if known is None else int(counts._occurrences[unknown].sum()) / max(total, 1),
+        unknown_share=None if known is None else int(counts.occurrences[unknown].sum()) / max(total, 1),
         commonest_unknown=commonest(unknown),
         coverage_curve=[(size, float(covered[size - 1] / total)) for size in sizes],
         length_histogram=_histogram(lengths, min(int(lengths[-1]), length_for[99] * 5 // 4)),
@@ -206,13 +206,13 @@ def _histogram(lengths: Longs, reach: int) -> list[tuple[int, int, int]]:
     return [(at * step, (at + 1) * step, count) for at, count in enumerate(counts.tolist())]
 
 
-def _reader_of(model: Any) -> tuple[Analyzer, Callable[[Counts, int], Array]]:
+def _reader_of(model: Any) -> tuple[Analyzer, Callable[[TokenCounts, int], Array]]:
     """How a model cuts texts, and its ids for counted tokens, or -1. Of several analyzers, the first."""
     if isinstance(model, Learner) and isinstance(fitted := model._fitted(), LinearModel):
         return fitted.features.analyzers[0], fitted.features.ids_of
     model = model.front_ if isinstance(model, Learner) else model
     if isinstance(model, WordVectors):
-        return model.analyzer, lambda counts, threads: np.fromiter(map(model._id, all_tokens(counts._table)), np.int32)
+        return model.analyzer, lambda counts, threads: np.fromiter(map(model._id, all_tokens(counts.table)), np.int32)
     if not isinstance(model, Encoder | Vectorizer):
         raise InputTypeError(
             "model must be an Encoder, Vectorizer, WordVectors, Classifier or Regressor, not "
@@ -224,4 +224,4 @@ def _reader_of(model: Any) -> tuple[Analyzer, Callable[[Counts, int], Array]]:
         analyzer, known = model._fitted().blocks[0].analyzer, model._fitted().blocks[0].columns
     if not isinstance(known, Vocabulary):
         raise InputError("This model hashes its tokens, so none is unknown to it. Inspect without it.")
-    return analyzer, lambda counts, threads: known._ids_of(counts._table, threads)
+    return analyzer, lambda counts, threads: table_of(known).find_all(counts.table, threads)

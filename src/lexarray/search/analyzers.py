@@ -3,7 +3,7 @@
 import functools
 
 from lexarray.analysis.analyzer import Analyzer
-from lexarray.korean.options import Korean
+from lexarray.korean.tagger import Korean
 from lexarray.words.function_words import FUNCTION_WORDS
 
 _CONTENT_TAGS = "NNG NNP NR VV VA XR MAG SL SH SN".split()

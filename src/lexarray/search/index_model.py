@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from lexarray import _core
-from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.analyzer import Analyzer, scheme_of, stem_table_of, with_stems
 from lexarray.arrays.dense_rows import l2_normalize
-from lexarray.arrays.weighting import Weighting
+from lexarray.arrays.weighting import Weighting, bm25_length_norm, idf
 from lexarray.base import options
 from lexarray.base.locks import cached_property
 from lexarray.base.state import State
@@ -103,13 +103,13 @@ class IndexModel:
         return vectors
 
     def _scoring(self, queries: Texts, threads: int) -> _core.Scoring:
-        tokens, ids, _ = passes.intern_to_table(queries, self.analyzer._scheme, threads)
+        tokens, ids, _ = passes.intern_to_table(queries, scheme_of(self.analyzer), threads)
         places = [(segment.postings, segment.tokens.find_all(tokens, threads)) for segment in self.segments]
         holding = sum((postings.holding(own) for postings, own in places), np.zeros(len(tokens), np.int64))
         filled = sum(segment.totals.filled for segment in self.segments)
         length = sum(segment.totals.tokens for segment in self.segments)
-        idf, damping = self.weighting._idf(holding, filled), self.weighting._damping(length / max(filled, 1))
-        return _core.Scoring(ids.take(), places, idf, *damping)
+        length_norm = bm25_length_norm(self.weighting.k1, self.weighting.b, length / max(filled, 1))
+        return _core.Scoring(ids.take(), places, idf("bm25", holding, filled), *length_norm)
 
     def search(self, queries: list[Any], rows: Longs, scores: Floats, threads: int) -> None:
         """Writes each query's hits over the start of its row."""
@@ -145,7 +145,7 @@ class IndexModel:
         state = State(
             {"options": settings, "segments": len(self.segments), "open": bool(self.opening and not len(self))}
         )
-        state.put("analyzer", self.analyzer._with_stems(stems_of(self.segments)))
+        state.put("analyzer", with_stems(self.analyzer, stems_of(self.segments)))
         if self.embedder is not None:
             state.put("embedder", self.embedder)
         for at, segment in enumerate(self.segments):
@@ -166,7 +166,7 @@ class IndexModel:
         count = options.check_int("The number of segments", state.get("segments"), 0, 0 if model.opening else 100)
         segments = [Segment.restore(state.part(f"segment{at}"), dim, model.keep_texts) for at in range(count)]
         if segments and model.analyzer.stem:
-            segments[0] = dataclasses.replace(segments[0], stems=model.analyzer._stem_table())
+            segments[0] = dataclasses.replace(segments[0], stems=stem_table_of(model.analyzer))
         return dataclasses.replace(model, segments=tuple(segments))
 
 

@@ -7,10 +7,10 @@ from typing import Any, overload
 import numpy as np
 
 from lexarray import _core
-from lexarray.analysis.analyzer import Analyzer, as_analyzer
+from lexarray.analysis.analyzer import Analyzer, as_analyzer, scheme_of
 from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.arrays.sparse_rows import SparseRows, csr
-from lexarray.arrays.weighting import CsrBuilder, Weighting
+from lexarray.arrays.weighting import CsrBuilder, Weighting, idf_weights
 from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.machine import thread_count
@@ -50,14 +50,14 @@ def keywords(
     if is_chosen:
         first, texts = peek_rows(texts, language.SAMPLE)
         analyzer = for_keywords(language.language_of(language.evidence_in(first)))
-    ((counts, ids),) = passes.count(texts, [as_analyzer(analyzer)._scheme], threads, keep=True)
-    order = counts._ranked(counts._ids, None, threads)  # so that no tie depends on the threads
-    words = counts._table.tokens(order)
+    ((counts, ids),) = passes.count(texts, [scheme_of(as_analyzer(analyzer))], threads, keep=True)
+    order = counts.most_frequent(counts.ids, None, threads)  # so that no tie depends on the threads
+    words = counts.table.tokens(order)
     if is_chosen:
         kept = [any(map(str.isalpha, word)) and (len(word) > 1 or not word.isascii()) for word in words]
         order, words = order[np.array(kept, bool)], list(itertools.compress(words, kept))
     weighting = _FOR_TEXTS if labels is None else _FOR_LABELS
-    weights = weighting._column_weights(counts._text_counts[order], counts.n_texts)
+    weights = idf_weights(weighting, counts.text_counts[order], counts.n_texts)
     columns = _core.places_of(order, len(counts), threads)
     rows = CsrBuilder(len(words), weighting, np.float32, threads, weights).add_all(ids, columns).take()
     if labels is None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lexarray import _core
-from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
@@ -35,7 +35,7 @@ class Segment:
 
     @staticmethod
     def of(texts: Texts, analyzer: Analyzer, threads: int) -> "Segment":
-        seen, ids, stems = passes.intern_to_table(texts, analyzer._scheme, threads, records_stems=True)
+        seen, ids, stems = passes.intern_to_table(texts, scheme_of(analyzer), threads, records_stems=True)
         tokens = _core.TokenTable()  # which, unlike that table, finds its tokens
         tokens.append(seen, np.arange(len(seen), dtype=np.int32), threads)
         return Segment(tokens, _core.Postings.of(ids, len(tokens), threads), stems=stems)

@@ -16,8 +16,7 @@ from sklearn.feature_extraction import text as original
 from sklearn.utils.validation import check_is_fitted
 
 from lexarray import _core
-from lexarray.analysis.analyzer import Analyzer
-from lexarray.analysis.counts import Counts
+from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.arrays.block import Block, hashed_columns
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.weighting import CsrBuilder, Weighting
@@ -30,6 +29,7 @@ from lexarray.words.batching import RowReader
 from lexarray.words.columns import reject_dataframe, single_string_message
 from lexarray.words.compatible_schemes import SKLEARN_PATTERN, SklearnScheme
 from lexarray.words.scheme import MAX_NGRAM
+from lexarray.words.token_counts import TokenCounts
 from lexarray.words.vocabulary import Vocabulary
 
 # If a subclass replaces one of these, only the original code gives its answer.
@@ -65,7 +65,7 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
     def _count_vocab(self, raw_documents: Texts, fixed_vocab: bool) -> tuple[dict[str, int], Sparse]:
         if not _is_native(self, CountVectorizer):
             return super()._count_vocab(raw_documents, fixed_vocab)  # type: ignore[no-any-return]
-        threads, scheme = thread_count(None), _native_analyzer(self)._scheme
+        threads, scheme = thread_count(None), scheme_of(_native_analyzer(self))
         documents, reader = _opened(self, raw_documents)
         if fixed_vocab:
             vocabulary, (tokens, rows) = self.vocabulary_, passes.intern(documents, scheme, threads, reader)
@@ -74,12 +74,12 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
             ((counts, rows),) = passes.count(documents, [scheme], threads, keep=True, reader=reader)
             ids = self._features(counts, threads)
             columns = _core.places_of(ids, len(counts), threads)
-            ids = counts._as_first_seen(ids)  # the order of the original's dictionary
-            vocabulary = dict(zip(counts._table.tokens(ids), columns[ids].tolist(), strict=True))
+            ids = counts.sort_by_first_seen(ids)  # the order of the original's dictionary
+            vocabulary = dict(zip(counts.table.tokens(ids), columns[ids].tolist(), strict=True))
         writer = CsrBuilder(len(vocabulary), Weighting(), self.dtype, threads)
         return vocabulary, _sparse_type(writer.add_all(rows, columns).finish())
 
-    def _features(self, counts: Counts, threads: int) -> Ids:
+    def _features(self, counts: TokenCounts, threads: int) -> Ids:
         """The ids of the tokens that are kept, in alphabetical order."""
         if not len(counts):
             raise InputError("empty vocabulary; perhaps the documents only contain stop words")
@@ -88,13 +88,13 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
         )
         if most < least:
             raise InputError("max_df corresponds to < documents than min_df")
-        ids = counts._table.rank(_core.places_within(counts._text_counts, least, most, threads), None, threads)
+        ids = counts.table.rank(_core.places_within(counts.text_counts, least, most, threads), None, threads)
         if not len(ids):
             raise InputError("After pruning, no terms remain. Try a lower min_df or a higher max_df.")
         if self.max_features is None or len(ids) <= self.max_features:
             return ids
         # Ties fall as NumPy's unstable sort leaves them, so it must see the very array that the original's does.
-        totals = (counts._text_counts if self.binary else counts._occurrences)[ids].astype(
+        totals = (counts.text_counts if self.binary else counts.occurrences)[ids].astype(
             np.zeros(1, self.dtype).sum().dtype
         )
         return ids[np.sort(np.argsort(-totals)[: self.max_features])]
@@ -135,7 +135,7 @@ class HashingVectorizer(original.HashingVectorizer, auto_wrap_output_keys=None):
         usual = isinstance(self.n_features, numbers.Integral) and 0 < int(self.n_features) < MAX_ID
         if not (usual and self.norm in (None, "l1", "l2") and _is_native(self, HashingVectorizer)):
             return super().transform(X)
-        threads, scheme, weighting = thread_count(None), _native_analyzer(self)._scheme, self._weighting()
+        threads, scheme, weighting = thread_count(None), scheme_of(_native_analyzer(self)), self._weighting()
         columns, (documents, reader) = hashed_columns(self.n_features, weighting), _opened(self, X)
         writer = CsrBuilder(len(columns), weighting, self._result_type(), threads)
         passes.number(documents, [passes.Route(scheme, columns, collector=writer.collector)], threads, reader)

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from lexarray import _core
-from lexarray.analysis.counts import SEVERAL_TEXTS, Counts
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.types import Ids
 from lexarray.subwords.decoders import BYTES
 from lexarray.subwords.models import BYTE_TOKENS
 from lexarray.words.packing import unpack_table
-from lexarray.words.vocabulary import Vocabulary
+from lexarray.words.token_counts import SEVERAL_TEXTS, TokenCounts
+from lexarray.words.vocabulary import Vocabulary, table_of, unpack_vocabulary
 
 PREFIX = "##"  # of a piece that continues a word
 USUAL_TOKENS = 30_000
@@ -31,20 +31,20 @@ class LearnedPieces:
 
     @staticmethod
     def of(
-        counts: Counts, reserved: tuple[str, ...], size: int, min_count: int, needs_two_texts: bool
+        counts: TokenCounts, reserved: tuple[str, ...], size: int, min_count: int, needs_two_texts: bool
     ) -> "LearnedPieces":
         fixed = [*reserved, *BYTE_TOKENS]
         packed, merges = _core.learn_merges(
-            counts._table,
-            counts._occurrences,
-            counts._known_sole_texts() if needs_two_texts else np.full(len(counts), SEVERAL_TEXTS, np.int32),
+            counts.table,
+            counts.occurrences,
+            counts.known_sole_texts() if needs_two_texts else np.full(len(counts), SEVERAL_TEXTS, np.int32),
             unpack_table(_core.pack(fixed)),
             PREFIX,
             size - len(fixed),
             min_count,
             _LONGEST_PIECE,
         )
-        vocabulary = Vocabulary._of_packed(_core.pack(fixed) + packed, list(range(len(reserved))))
+        vocabulary = unpack_vocabulary(_core.pack(fixed) + packed, list(range(len(reserved))))
         return LearnedPieces(vocabulary, merges.reshape(-1, 3) + len(fixed))
 
     def __post_init__(self) -> None:
@@ -55,17 +55,17 @@ class LearnedPieces:
 
     @cached_property
     def _byte_ids(self) -> Ids:
-        return np.array(list(map(self.vocabulary._find, BYTE_TOKENS)), np.int32)
+        return np.array(list(map(table_of(self.vocabulary).find, BYTE_TOKENS)), np.int32)
 
     @cached_property
     def _splitter(self) -> _core.SubwordSplitter:
-        tokens = self.vocabulary._table.packed().split(b"\xff")
+        tokens = table_of(self.vocabulary).packed().split(b"\xff")
         for at in (*self.vocabulary.reserved.values(), *self._byte_ids.tolist()):
             tokens[at] = b""  # no word spells these
         model = _core.Merging(b"\xff".join(tokens), -1, self._byte_ids, self.merges.ravel(), PREFIX, "", False, False)
         none, nothing = _core.AddedTokens(b"", [], [], (), ()), _core.Rewriting([], ())
         return _core.SubwordSplitter(
-            _core.Tokenizer(none, nothing, none, nothing, [], "", model), self.vocabulary._table, False
+            _core.Tokenizer(none, nothing, none, nothing, [], "", model), table_of(self.vocabulary), False
         )
 
     def ids_of(self, words: _core.TokenTable, threads: int) -> tuple[Ids, Ids]:

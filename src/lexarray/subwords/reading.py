@@ -14,7 +14,7 @@ from lexarray.base.types import PathLike
 from lexarray.subwords.parts import UnsupportedError
 from lexarray.subwords.scheme import SubwordScheme
 from lexarray.subwords.tokenizer import MOST_BYTES, Tokenizer, tokenizer_of
-from lexarray.words.vocabulary import Vocabulary
+from lexarray.words.vocabulary import unpack_vocabulary
 
 
 def read_tokenizer(
@@ -79,7 +79,7 @@ def encoder_of(tokenizer: Tokenizer, framed: bool, padding: str | None) -> Encod
         )
     roles = [token for token in (padding, tokenizer.unknown) if token is not None]
     reserved = sorted({*tokenizer.special, *tokenizer.unused, *roles, *start, *end}, key=tokenizer.table.find)
-    vocabulary = Vocabulary._of_packed(tokenizer.table.packed(), list(map(tokenizer.table.find, reserved)))
+    vocabulary = unpack_vocabulary(tokenizer.table.packed(), list(map(tokenizer.table.find, reserved)))
     return Encoder(
         Analyzer(SubwordScheme(tokenizer=tokenizer), lower=False, unify=()),
         vocabulary=vocabulary,

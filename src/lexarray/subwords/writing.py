@@ -2,6 +2,7 @@
 
 import json
 
+from lexarray.analysis.analyzer import scheme_of
 from lexarray.arrays.encoder_model import EncoderModel
 from lexarray.arrays.encoder_plan import EncoderPlan, frame_tokens
 from lexarray.base.errors import InputError
@@ -13,7 +14,7 @@ from lexarray.words.scheme import CharClass
 
 
 def require_writable(plan: EncoderPlan) -> None:
-    if cause := describing.obstacle(plan.analyzer._scheme) or (plan.buckets and "buckets"):
+    if cause := describing.obstacle(scheme_of(plan.analyzer)) or (plan.buckets and "buckets"):
         raise InputError(
             f"A tokenizer.json cannot express {cause}, so its ids would differ. Fit an encoder without that, or save "
             "this one in lexarray's own format."
@@ -22,7 +23,7 @@ def require_writable(plan: EncoderPlan) -> None:
 
 def tokenizer_json(model: EncoderModel) -> str:
     """Reserved tokens are not listed as added ones, which tokenizers would look for in users' texts."""
-    scheme = model.plan.analyzer._scheme
+    scheme = scheme_of(model.plan.analyzer)
     if (tokenizer := model.tokenizer) is not None:
         framing = {} if model.frame == (tokenizer.start, tokenizer.end) else {"post_processor": _template(model)}
         return tokenizer.written({"truncation": None, "padding": None} | framing)
@@ -65,7 +66,7 @@ def _template(model: EncoderModel) -> Json | None:
 
 def _decoder(model: EncoderModel) -> Json | None:
     steps: list[Json] = [] if model.pieces is None else [{"type": "ByteFallback"}]
-    if not model.plan.analyzer._scheme.glue:
+    if not scheme_of(model.plan.analyzer).glue:
         steps.append({"type": "Fuse"})
     elif model.pieces is not None:
         steps.append({"type": "WordPiece", "prefix": PREFIX, "cleanup": False})
@@ -84,7 +85,7 @@ def _pieces(model: EncoderModel) -> Json:
 
 
 def _whole_words(model: EncoderModel) -> Json:
-    scheme, unknown, tokens = model.plan.analyzer._scheme, model.plan.unknown, model.lexicon.tokens
+    scheme, unknown, tokens = scheme_of(model.plan.analyzer), model.plan.unknown, model.lexicon.tokens
     in_words = {CharClass.PART, CharClass.MARK, CharClass.TRAIL, CharClass.INNER, CharClass.JOINER, CharClass.QUOTE}
     spelled = {
         token
@@ -103,13 +104,13 @@ def _whole_words(model: EncoderModel) -> Json:
 
 def _gap(model: EncoderModel) -> str:
     """A character that no token of a text has."""
-    scheme = model.plan.analyzer._scheme
+    scheme = scheme_of(model.plan.analyzer)
     return next(char for char in " " + getattr(scheme, "separator", "") if scheme.kind(char) is CharClass.GAP)
 
 
 def _numbered(model: EncoderModel, hidden: set[str], spellings: list[str]) -> dict[str, int]:
     """A `hidden` token, which no text may give, is spelled so that none can."""
-    gap = _gap(model) if model.plan.analyzer._scheme.glue else " "
+    gap = _gap(model) if scheme_of(model.plan.analyzer).glue else " "
     vocab: dict[str, int] = {}
     taken = set(spellings)
     for at, (token, spelling) in enumerate(zip(model.lexicon.tokens, spellings, strict=True)):

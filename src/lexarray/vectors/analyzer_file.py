@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.analyzer import Analyzer, preserving
 from lexarray.base import storage
 from lexarray.base.archives import decompressed, peek
 from lexarray.base.atomic_write import AtomicFiles
@@ -24,7 +24,7 @@ _PARTICLES = ("은", "는", "을", "를")
 def default_analyzer(words: Sequence[str]) -> Analyzer:
     """For a file without an analyzer. A few capitals, as in <UNK>, do not make its words cased."""
     common = [word for word in words[:_SAMPLE] if word.isalpha()]
-    return Analyzer(lower=50 * sum(word != word.lower() for word in common) <= len(common))._sparing(words)
+    return preserving(Analyzer(lower=50 * sum(word != word.lower() for word in common) <= len(common)), words)
 
 
 def are_morphemes(words: Sequence[str]) -> bool:

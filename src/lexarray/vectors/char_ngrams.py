@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lexarray import _core
-from lexarray.arrays.sequences import Sequences
+from lexarray.arrays.sequences import Sequences, unchecked_sequences
 from lexarray.arrays.weighting import CsrBuilder, Weighting
 from lexarray.base import options
 from lexarray.base.errors import InputError
@@ -46,7 +46,7 @@ class CharNgrams:
 
 
 def hashed_ngrams(words: list[str], orders: tuple[int, int], buckets: int) -> Sequences:
-    return Sequences._trusted(*_core.char_ngrams(_core.pack(words), *orders, buckets), buckets, None)
+    return unchecked_sequences(*_core.char_ngrams(_core.pack(words), *orders, buckets), buckets, None)
 
 
 def mean_rows(rows: Sequences, matrix: Floats) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.analyzer import Analyzer, scheme_of, with_more_stems
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.sequences import Sequences
 from lexarray.base.types import Array, Floats, Ids, Texts
@@ -34,7 +34,7 @@ class Start:
         kept = (rows >= 0) | (is_new & (is_new.cumsum() <= (max_tokens or len(words))))
         corpus = corpus.keep(kept[corpus.values])
         corpus = Sequences((kept.cumsum(dtype=np.int32) - 1)[corpus.values], corpus.offsets)
-        analyzer = analyzer._with_more_stems(encoder._fitted().plan.analyzer._scheme.stem_table)
+        analyzer = with_more_stems(analyzer, scheme_of(encoder._fitted().plan.analyzer).stem_table)
         return Start(vectors, [words[at] for at in np.flatnonzero(kept).tolist()], rows[kept], analyzer), corpus
 
     def fill(self, inputs: Floats, parts: Sequences | None, used: Ids | None) -> Array:

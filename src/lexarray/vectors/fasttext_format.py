@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from lexarray.arrays.sequences import Sequences, lengths_to_offsets
+from lexarray.arrays.sequences import lengths_to_offsets, unchecked_sequences
 from lexarray.base.errors import InputError
 from lexarray.base.machine import zeros
 from lexarray.base.types import Floats, Ids
@@ -69,12 +69,12 @@ def read(
         ids |= {word: -1 for word in only if word not in ids}
     words = list(ids)[:limit]
     own = np.array([ids[word] for word in words], np.int32)
-    rows = Sequences._trusted(own[:0], np.zeros(len(words) + 1, np.int64), 0, None)
+    rows = unchecked_sequences(own[:0], np.zeros(len(words) + 1, np.int64), 0, None)
     if has_ngrams:
         rows = hashed_ngrams(words, orders, buckets)
         rows = rows.keep(np.repeat([word != _END_OF_LINE for word in words], rows.lengths).astype(bool))
     values = np.insert(rows.values.astype(np.int64) + n_words, rows.offsets[:-1], own)
-    rows = Sequences._trusted(values, lengths_to_offsets(rows.lengths + 1), shape[0], None).keep(values >= 0)
+    rows = unchecked_sequences(values, lengths_to_offsets(rows.lengths + 1), shape[0], None).keep(values >= 0)
     if limit is None and only is None:
         matrix = mean_rows(rows, table)
     else:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lexarray.arrays.weighting import WEIGHTINGS, CsrBuilder, Weighting
+from lexarray.arrays.weighting import WEIGHTINGS, CsrBuilder, Weighting, idf_weights
 from lexarray.base.types import Doubles, Floats, Sparse
 from lexarray.vectors.job import Job
 
@@ -17,7 +17,7 @@ def train(job: Job) -> tuple[Floats, Doubles | None]:
         return writer.finish()
 
     job.report(0, "decomposing")
-    idf = WEIGHTINGS["tfidf"]._column_weights(np.bincount(rows(Weighting(), None).indices), len(job.corpus))
+    idf = idf_weights(WEIGHTINGS["tfidf"], np.bincount(rows(Weighting(), None).indices), len(job.corpus))
     matrix = rows(WEIGHTINGS["tfidf"], idf)
     if min(matrix.shape) > 2 * job.dim + 1:
         start = job.random.standard_normal(min(matrix.shape))

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.base.types import Texts
 from lexarray.words.columns import iter_chunks
 from lexarray.words.unifying import UNSPACED
@@ -38,7 +38,7 @@ class Matcher:
             if not isinstance(row, str) or row.isascii() or not UNSPACED.search(row):
                 yield row
                 continue
-            stretches = self._split(analyzer._scheme.clean(row))
+            stretches = self._split(scheme_of(analyzer).clean(row))
             others = iter(analyzer.tokens([text for text, is_word in stretches if not is_word], threads=1))
             yield [token for text, is_word in stretches for token in ([text] if is_word else next(others))]
 

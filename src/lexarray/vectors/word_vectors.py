@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lexarray.analysis.analyzer import Analyzer, as_analyzer
+from lexarray.analysis.analyzer import Analyzer, as_analyzer, preserving, scheme_of
+from lexarray.analysis.counts import Counts
 from lexarray.arrays.dense_rows import l2_normalize, row_norms
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.weighting import WEIGHTINGS, CsrBuilder, Weighting
@@ -26,8 +27,7 @@ from lexarray.vectors.matching import Matcher
 from lexarray.words import passes
 from lexarray.words.batching import RowReader
 from lexarray.words.columns import peek_rows
-from lexarray.words.lexicon import Lexicon
-from lexarray.words.vocabulary import Vocabulary
+from lexarray.words.vocabulary import Lexicon, Vocabulary, table_of
 
 
 class Coverage(NamedTuple):
@@ -75,7 +75,7 @@ class WordVectors(Saved):
             raise InputError(
                 f"The matrix needs one row for each of the {len(self):,} words, but has shape {self.matrix.shape}."
             )
-        self.analyzer = Analyzer()._sparing(self.vocabulary) if analyzer is None else as_analyzer(analyzer)
+        self.analyzer = preserving(Analyzer(), self.vocabulary) if analyzer is None else as_analyzer(analyzer)
         self._char_ngrams, self.idf, self.losses = _char_ngrams, idf, list(losses)
         self._matches = _matches  # whether another tokenizer than the analyzer chose the words
         self._lacks_analyzer = _lacks_analyzer  # the words are known not to be those of `analyzer`
@@ -175,7 +175,7 @@ class WordVectors(Saved):
             return []
         best = np.argpartition(-cosines, k - 1)[:k].astype(np.int32)
         best = best[np.lexsort((best, -cosines[best]))]
-        return list(zip(self.vocabulary._table.tokens(best), cosines[best].tolist(), strict=True))
+        return list(zip(table_of(self.vocabulary).tokens(best), cosines[best].tolist(), strict=True))
 
     def embed(self, texts: Texts, *, threads: int | None = None) -> Floats:
         """A row for each text: the mean of its words' vectors or, for LSA, its projection. Zeros if none is known."""
@@ -189,9 +189,11 @@ class WordVectors(Saved):
                     "analyzer=lx.Analyzer() for plain words. For a command, .save the result and name that file."
                 )
         texts, reader = self._matcher.cut(texts, self.analyzer), RowReader(known_tokens=self.vocabulary)
-        ((counts, rows),) = passes.count(texts, [self.analyzer._scheme], threads, keep=True, reader=reader)
+        ((counts, rows),) = passes.count(texts, [scheme_of(self.analyzer)], threads, keep=True, reader=reader)
         require_memory((counts.n_texts, self.dim), np.float32, "Pass fewer texts at a time.")
-        tokens = counts.tokens  # in an order that the threads do not decide, or the sums would round differently
+        tokens = Counts(
+            counts
+        ).tokens  # in an order that the threads do not decide, or the sums would round differently
         vectors, found = self.look_up(tokens)
         if self.idf is None:
             writer = CsrBuilder(len(tokens), Weighting(norm="l1"), np.float32, threads)
@@ -199,7 +201,7 @@ class WordVectors(Saved):
             weights = self.idf[list(map(self._id, tokens))].astype(np.float64)
             writer = CsrBuilder(len(tokens), WEIGHTINGS["tfidf"], np.float32, threads, weights)
         columns = np.empty(len(tokens), np.int32)
-        columns[counts._order] = np.where(found, np.arange(len(tokens)), -1)
+        columns[counts.first_seen_order] = np.where(found, np.arange(len(tokens)), -1)
         return np.asarray(writer.add_all(rows, columns).finish() @ vectors)
 
     def matrix_for(self, vocabulary: Any) -> Floats:
@@ -258,7 +260,7 @@ class WordVectors(Saved):
 
     def _analyzer_file_state(self) -> State | None:
         """None if `read_vectors` would arrive at the same `embed` by itself."""
-        is_default = self.analyzer in (Analyzer()._sparing(self.words), analyzer_file.default_analyzer(self.words))
+        is_default = self.analyzer in (preserving(Analyzer(), self.words), analyzer_file.default_analyzer(self.words))
         if is_default and self.idf is None and self._lacks_analyzer == analyzer_file.are_morphemes(self.words):
             return None
         state = State({"matches": self._matches, "lacks_analyzer": self._lacks_analyzer})

@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lexarray import _core
-from lexarray.analysis.counts import Counts
 from lexarray.base.types import Texts
 from lexarray.words.batching import RowReader, iter_batches
 from lexarray.words.columns import rereadable_chunks
-from lexarray.words.lexicon import Buckets, Lexicon
 from lexarray.words.packing import SKIP, all_tokens
 from lexarray.words.scheme import Scheme
 from lexarray.words.stem_table import StemTable
 from lexarray.words.stemming import Stemming
 from lexarray.words.table_rows import reject_table_rows
-from lexarray.words.vocabulary import Vocabulary
+from lexarray.words.token_counts import TokenCounts
+from lexarray.words.vocabulary import Buckets, Lexicon, Vocabulary, id_mapper
 
 # The words whose pieces a pass remembers. Past that it forgets them all, so that its memory stays bounded.
 MOST_SPLIT_WORDS = 1 << 20
@@ -43,7 +42,7 @@ class Route(NamedTuple):
 def number(texts: Texts, routes: Sequence[Route], threads: int, reader: RowReader = _USUAL) -> list[_core.IdRows]:
     """The texts' ids on each route, from one reading."""
     passes = [
-        _pass(scheme, lexicon._numbering(missing), collector, collector is None)
+        _pass(scheme, id_mapper(lexicon, missing), collector, collector is None)
         for scheme, lexicon, missing, collector in routes
     ]
     if isinstance(routes[0].lexicon, Vocabulary) and routes[0].scheme.ngrams == (1, 1):
@@ -55,7 +54,7 @@ def number_own(
     texts: Texts, route: Route, frame: tuple[list[int], list[int]], threads: int, reader: RowReader
 ) -> _core.IdRows:
     """`number` where the lexicon's ids are the splitter's, so that no piece is looked up. `frame` encloses each row."""
-    started = _pass(route.scheme, route.lexicon._numbering(route.missing), None, True, own_ids=True)
+    started = _pass(route.scheme, id_mapper(route.lexicon, route.missing), None, True, own_ids=True)
     started.native.frame(*frame)
     return _run(texts, [started], threads, reader)[0]
 
@@ -68,9 +67,9 @@ def count(
     buckets: Buckets | None = None,
     keep: bool = False,
     reader: RowReader = _USUAL,
-) -> list[tuple[Counts, _core.IdRows]]:
+) -> list[tuple[TokenCounts, _core.IdRows]]:
     """The counts under each scheme, from one reading. With `keep`, also the texts as ids into those counts."""
-    numberings = [_core.Interning() if buckets is None else buckets._numbering(-1) for _ in schemes]
+    numberings = [_core.Interning() if buckets is None else id_mapper(buckets) for _ in schemes]
     tallies = [_core.Tally() for _ in schemes]
     passes = [
         _pass(scheme, numbering, tally, keep, records_stems=True)
@@ -78,9 +77,13 @@ def count(
     ]
     kept, counted = _run(texts, passes, threads, reader), []
     for numbering, tally, one in zip(numberings, tallies, passes, strict=True):
-        figures = tally.take(numbering.width, threads).reshape(-1, 3)
+        occurrences, text_counts, firsts = tally.take(numbering.width, threads).reshape(-1, 3).T
         table = numbering.take_table() if isinstance(numbering, _core.Interning) else _core.TokenTable()
-        counted.append(Counts(table, figures, tally.texts, tally.tokens, tally.empty_texts, one.stems))
+        counted.append(
+            TokenCounts(
+                table, occurrences, text_counts, firsts, tally.texts, tally.tokens, tally.empty_texts, one.stems
+            )
+        )
     return list(zip(counted, kept, strict=True))
 
 

@@ -1,18 +1,56 @@
-"""Tokens and their ids."""
+"""The two ways from a token to its id: a vocabulary, and hashing."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from lexarray import _core
-from lexarray.base.errors import InputError
+from lexarray.base import options
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import check_int, short_repr
-from lexarray.base.state import State
-from lexarray.base.types import Array, Ids
-from lexarray.words.lexicon import Lexicon
+from lexarray.base.state import Saved, State
+from lexarray.base.types import Ids
 from lexarray.words.packing import all_tokens, token_array, unpack_table
+
+
+class Lexicon(Saved):
+    """Gives tokens ids below its length. The `reserved` tokens have ids too, but no text produces them."""
+
+    reserved: dict[str, int]
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def tokens(self) -> list[str]:
+        """Every token, in id order."""
+        raise NotImplementedError
+
+    def _numbering(self, missing: int) -> _core.Numbering:
+        raise NotImplementedError
+
+    def _find(self, token: str) -> int:
+        return self._numbering(-1).id_of(token)
+
+    def get(self, token: str, default: int | None = None) -> int | None:
+        """The token's id, or `default` if it has none."""
+        found = self.reserved.get(token, self._find(str(token))) if isinstance(token, str) else -1
+        return found if found >= 0 else default
+
+    def __getitem__(self, token: str) -> int:
+        if not isinstance(token, str):
+            raise InputTypeError(
+                f"A vocabulary maps tokens to ids. For the token of an id, use .tokens[{options.short_repr(token)}]."
+            )
+        if (found := self.get(token)) is None:
+            raise KeyError(token)
+        return found
+
+    def __contains__(self, token: Any) -> bool:
+        return self.get(token) is not None
 
 
 class Vocabulary(Lexicon):
@@ -39,30 +77,9 @@ class Vocabulary(Lexicon):
         hidden = set(reserved)
         self._fill(_core.pack(listed), [at for at, token in enumerate(listed) if token in hidden])
 
-    @staticmethod
-    def _of_packed(packed: bytes, reserved_ids: list[int]) -> "Vocabulary":
-        """For tokens that are known to be distinct."""
-        vocabulary = Vocabulary.__new__(Vocabulary)
-        vocabulary._fill(packed, reserved_ids)
-        return vocabulary
-
     def _fill(self, packed: bytes, reserved_ids: list[int]) -> None:
         self._table = unpack_table(packed, reserved_ids)
         self.reserved = dict(zip(self._table.tokens(np.array(reserved_ids, np.int32)), reserved_ids, strict=True))
-
-    def _plus(self, table: _core.TokenTable, ids: Ids, threads: int) -> "Vocabulary":
-        """A copy with these tokens of `table`, which it lacks, added at the end."""
-        grown = Vocabulary._of_packed(self._table.packed(), list(self.reserved.values()))
-        grown._table.append(table, ids, threads)
-        return grown
-
-    def _ids_of(self, table: _core.TokenTable, threads: int) -> Ids:
-        """The id here of each token of `table`, or -1. Reserved tokens are not found."""
-        return self._table.find_all(table, threads)
-
-    def _lacks(self, table: _core.TokenTable, threads: int) -> Array:
-        """Which tokens of `table` are not here, reserved or otherwise."""
-        return unpack_table(self._table.packed()).find_all(table, threads) < 0
 
     @property
     def tokens(self) -> list[str]:
@@ -105,3 +122,73 @@ class Vocabulary(Lexicon):
         self._fill(packed, sorted(check_int("A reserved id", at, 0, size - 1) for at in state.get("reserved", list)))
         if len(self._table) != size or any(self._table.find(token) >= 0 for token in self.reserved):
             raise InputError("a token is listed twice")
+
+
+class Buckets(Lexicon):
+    """Gives every token an id by hashing it with MurmurHash3, and so lists none. `buckets=` makes one.
+
+    Args:
+        size: the number of ids. The `reserved` tokens get the first ones.
+
+    >>> buckets = Buckets(1000, reserved=["<pad>"])
+    >>> len(buckets), buckets["<pad>"], buckets["oak"] == Buckets(999)["oak"] + 1
+    (1000, 0, True)
+    """
+
+    _in_state = "reserved", "_size", "_signed"
+    __iter__ = None
+
+    def __init__(self, size: int, reserved: Iterable[str] = (), *, _signed: bool = False) -> None:
+        names = dict.fromkeys(options.check_strings("reserved", reserved))
+        self.reserved = {token: at for at, token in enumerate(names)}
+        self._size = options.check_int(f"buckets, which counts the {len(names)} reserved,", size, len(names) + 1)
+        self._signed = _signed  # then an id is twice the bucket, plus 1 if the token counts as -1
+
+    def __len__(self) -> int:
+        return self._size
+
+    @property
+    def tokens(self) -> list[str]:
+        """Raises, since there are none to list."""
+        raise InputError(
+            "Hashing keeps no tokens, so ids cannot be turned back into them. Leave out buckets= for that."
+        )
+
+    def _numbering(self, missing: int) -> _core.Numbering:
+        return _core.Hashing(self._size - len(self.reserved), len(self.reserved), self._signed)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Buckets) and self._state() == other._state()
+
+    def __repr__(self) -> str:
+        return f"Buckets({self._size}, reserved={options.short_repr(list(self.reserved))})"
+
+    def _state(self) -> State:
+        return State({"size": self._size, "reserved": list(self.reserved), "signed": self._signed})
+
+    def _restore(self, state: State) -> None:
+        Buckets.__init__(self, state.get("size"), state.get("reserved"), _signed=state.get("signed"))
+
+
+def id_mapper(lexicon: Lexicon, missing: int = -1) -> _core.Numbering:
+    """The lexicon as the core uses it. A token without an id gets `missing`."""
+    return lexicon._numbering(missing)
+
+
+def table_of(vocabulary: Vocabulary) -> _core.TokenTable:
+    """It lists every token, but does not find the reserved ones."""
+    return vocabulary._table
+
+
+def unpack_vocabulary(packed: bytes, reserved_ids: list[int]) -> Vocabulary:
+    """For tokens that are known to be distinct."""
+    vocabulary = Vocabulary.__new__(Vocabulary)
+    vocabulary._fill(packed, reserved_ids)
+    return vocabulary
+
+
+def append_tokens(vocabulary: Vocabulary, table: _core.TokenTable, ids: Ids, threads: int) -> Vocabulary:
+    """A copy with these tokens of `table` at the end. They must be new."""
+    extended = unpack_vocabulary(vocabulary._table.packed(), list(vocabulary.reserved.values()))
+    extended._table.append(table, ids, threads)
+    return extended

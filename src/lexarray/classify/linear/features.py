@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.analysis.analyzer import Analyzer
-from lexarray.analysis.counts import Counts
+from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.arrays.sparse_rows import SparseRows, positions_in
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.vectorizer_model import NoTokenLeftError
@@ -19,7 +18,8 @@ from lexarray.base.types import Array, Ids, Longs, Texts
 from lexarray.classify.linear.defaults import Recipe
 from lexarray.words import passes
 from lexarray.words.packing import all_tokens
-from lexarray.words.vocabulary import Vocabulary
+from lexarray.words.token_counts import TokenCounts
+from lexarray.words.vocabulary import Vocabulary, append_tokens, table_of
 
 IDS_AT_A_TIME = 1 << 20  # so that a very long text needs no more copies of its ids
 
@@ -89,7 +89,7 @@ class Features:
     def ids(self, texts: Texts, threads: int) -> Iterator[tuple[Ids, Longs]]:
         """For each analyzer, each token's n-gram or -1, and where the texts start. `texts` can be read twice."""
         for block, start in zip(self.front._fitted().blocks, self._starts, strict=False):
-            (found,) = passes.number(texts, [passes.Route(block.analyzer._scheme, block.columns)], threads)
+            (found,) = passes.number(texts, [passes.Route(scheme_of(block.analyzer), block.columns)], threads)
             ids, offsets = found.take()
             if self.buckets is not None:
                 for first in range(0, len(ids), IDS_AT_A_TIME):
@@ -99,13 +99,13 @@ class Features:
                 np.add(ids, start, out=ids, where=ids >= 0)
             yield ids, offsets
 
-    def ids_of(self, counts: Counts, threads: int) -> Ids:
+    def ids_of(self, counts: TokenCounts, threads: int) -> Ids:
         """The n-gram of each token that was counted with the first analyzer, or -1."""
         columns = self.front._fitted().blocks[0].columns
         if isinstance(columns, Vocabulary):
-            return columns._ids_of(counts._table, threads)
+            return table_of(columns).find_all(counts.table, threads)
         assert self.buckets is not None
-        return positions_in(self.buckets, np.array([columns[token] for token in all_tokens(counts._table)], np.int32))
+        return positions_in(self.buckets, np.array([columns[token] for token in all_tokens(counts.table)], np.int32))
 
     def rows(self, ids: Ids, offsets: Longs, threads: int) -> SparseRows:
         writer = CsrBuilder(len(self), self.front._fitted().blocks[0].weighting, np.float32, threads)
@@ -144,6 +144,6 @@ def _pruned(front: Vectorizer, rows: SparseRows, is_kept: Array) -> tuple[Vector
     for block in model.blocks:
         assert isinstance(block.columns, Vocabulary)
         ids = np.flatnonzero(is_kept[start : (start := start + len(block.columns))]).astype(np.int32)
-        blocks.append(replace(block, columns=Vocabulary()._plus(block.columns._table, ids, 1)))
+        blocks.append(replace(block, columns=append_tokens(Vocabulary(), table_of(block.columns), ids, 1)))
     front._model = replace(model, blocks=tuple(blocks))
     return front, rows.columns(np.flatnonzero(is_kept))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.base.locks import cached_property
@@ -23,7 +23,7 @@ from lexarray.classify.linear.weights import Planes
 from lexarray.classify.model import History, Layer
 from lexarray.classify.targets import Target
 from lexarray.words import passes
-from lexarray.words.vocabulary import Vocabulary
+from lexarray.words.vocabulary import Vocabulary, append_tokens
 
 _WORDS_AT_LEAST, _WORDS_FOR_A_CLASS = 1000, 40  # that `strongest` chooses from, where the n-grams are not words
 _WORD_TEXTS = 20_000  # in which those are counted
@@ -219,8 +219,8 @@ def common_words(features: Features, texts: list[Any], classes: int, threads: in
     if not always and features.buckets is None and all(analyzer.unit != "char" for analyzer in features.analyzers):
         return None
     words = Analyzer(lower=first.lower) if first.unit == "char" else first
-    ((counts, _),) = passes.count(texts[:: max(len(texts) // _WORD_TEXTS, 1)], [words._scheme], threads)
-    ids: Ids = counts._ranked(
-        counts._ids[counts._text_counts > 1], max(_WORDS_AT_LEAST, _WORDS_FOR_A_CLASS * classes), threads
+    ((counts, _),) = passes.count(texts[:: max(len(texts) // _WORD_TEXTS, 1)], [scheme_of(words)], threads)
+    ids: Ids = counts.most_frequent(
+        counts.ids[counts.text_counts > 1], max(_WORDS_AT_LEAST, _WORDS_FOR_A_CLASS * classes), threads
     )
-    return Vocabulary()._plus(counts._table, ids, threads)
+    return append_tokens(Vocabulary(), counts.table, ids, threads)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.batching import length_batches
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.sequences import Sequences
+from lexarray.arrays.sequences import Sequences, sequences_like
 from lexarray.arrays.sparse_rows import csr
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
@@ -164,7 +164,7 @@ def network_rows(rows: Sequences | Sparse, settings: NetworkSettings) -> Sequenc
     if not isinstance(rows, Sequences):
         return rows
     if _shift(rows.pad_id):
-        rows = rows._like(rows.values + 1, rows.offsets)
+        rows = sequences_like(rows, rows.values + 1, rows.offsets)
         rows.width, rows.pad_id = rows.width + 1, 0
     if isinstance(settings, EmbeddingSettings):
         return rows
