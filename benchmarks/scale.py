@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 
 import lexarray as lx
 from benchmarks.harness import DATA, corpus, header, ratio, row, seconds, timed
+from lexarray.arrays.estimator import for_inference
 from lexarray.words.compatible_schemes import SklearnScheme
 
 # A child's ru_maxrss starts at its parent's size, so the command reports its own peak.
@@ -88,7 +89,7 @@ def run() -> None:
         ):
             theirs, ours = times[f"their {work}"], times[f"our {work}"]
             row(title, workers, seconds(theirs), seconds(ours), ratio(theirs, ours))
-    part, model = texts[:6250], lx.Vectorizer().fit(texts)._without_counts()
+    part, model = texts[:6250], for_inference(lx.Vectorizer().fit(texts), threads=None)
     header("shipped", "size")
     for title, thing in {
         "for scale, a partition's texts": part,

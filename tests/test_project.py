@@ -21,7 +21,7 @@ import lexarray as lx
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PACKAGE = ROOT / "src" / "lexarray"
-LAYERS = {"_core": 0, "base": 0, "words": 1, "arrays": 2, "learning": 3, "search": 3}
+LAYERS = {"_core": 0, "base": 0} | dict.fromkeys(["words", "korean", "subwords", "analysis"], 1) | {"arrays": 2}
 
 
 def code_blocks(page):

@@ -1,4 +1,3 @@
-#include "arrays/framing.hpp"
 #include "arrays/sparse_rows.hpp"
 #include "bindings/module.hpp"
 #include "python/lists.hpp"
@@ -44,11 +43,6 @@ void bind_rows(nb::module_& module, const char* name) {
 void bind_arrays(nb::module_& module) {
     bind_rows<float>(module, "Rows32");
     bind_rows<double>(module, "Rows64");
-
-    module.def("frame", [](const Ids& values, const Offsets& offsets, const std::vector<uint32_t>& start,
-                           const std::vector<uint32_t>& end, size_t threads) {
-        return released(threads, [&](Crew& crew) { return framed(view_ragged(values, offsets), start, end, crew); });
-    });
 
     module.def(
         "pad",

@@ -87,23 +87,30 @@ void bind_passes(nb::module_& module) {
     nb::class_<Splitter>(module, "Splitter");
     nb::class_<PythonSplitter, Splitter>(module, "PythonSplitter").def(nb::init<nb::callable>());
 
+    nb::class_<PostProcessor>(module, "PostProcessor")
+        .def(nb::init<std::vector<uint32_t>, std::vector<uint32_t>>())
+        .def("apply", [](const PostProcessor& self, const Ids& values, const Offsets& offsets) {
+            const Ragged given = view_ragged(values, offsets);
+            IdRows rows;
+            rows.values.append(given.values.data(), given.values.size());
+            rows.offsets.append(given.offsets.data() + 1, given.rows());
+            self.apply(rows.values, 0, {rows.offsets.data() + 1, given.rows()});
+            return rows;
+        });
+
     nb::class_<Pass>(module, "Pass")
         .def(
             "__init__",
-            [](Pass* self, const Scheme& scheme, Numbering& numbering, Collector* collector, bool keeping) {
+            [](Pass* self, const Scheme& scheme, Splitter* splitter, Numbering& numbering, Splitter* subwords,
+               const PostProcessor& post_processor, Collector* collector, bool keeps_ids, size_t max_cached_words) {
                 if (dynamic_cast<Tally*>(collector) && dynamic_cast<LookingUp*>(&numbering))
-                    throw std::invalid_argument("a look-up cannot be counted");
-                new (self) Pass(scheme, numbering, collector, keeping);
+                    throw std::logic_error("a look-up cannot be counted");
+                new (self) Pass(
+                    {scheme, splitter, numbering, subwords, post_processor, collector, keeps_ids, max_cached_words});
             },
-            "scheme"_a, "numbering"_a, "collector"_a.none(), "keeping"_a, nb::keep_alive<1, 2>(),
-            nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>())
-        .def(
-            "split_words",
-            [](Pass& pass, Splitter& splitter, size_t most, bool has_ids) {
-                pass.split_words({splitter, most, has_ids});
-            },
-            nb::keep_alive<1, 2>())
-        .def("frame", &Pass::frame)
+            "scheme"_a, "splitter"_a.none(), "numbering"_a, "subwords"_a.none(), "post_processor"_a,
+            "collector"_a.none(), "keeps_ids"_a, "max_cached_words"_a, nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(),
+            nb::keep_alive<1, 4>(), nb::keep_alive<1, 5>(), nb::keep_alive<1, 7>())
         .def("run",
              [](Pass& pass, nb::handle batches, nb::handle page, nb::handle clean, size_t threads) {
                  PythonFeed feed(batches, *pass.scheme().alphabet, page, clean);

@@ -145,7 +145,7 @@ void bind_subwords(nb::module_& module) {
         });
 
     nb::class_<ShortTexts>(module, "ShortTexts")
-        .def(nb::init<const Tokenizer&, size_t, Numbers, Numbers>(), nb::keep_alive<1, 2>())
+        .def(nb::init<const Tokenizer&, size_t, const PostProcessor&>(), nb::keep_alive<1, 2>())
         .def("one", &ShortTexts::one, "text"_a.none())
         .def("few", &ShortTexts::few, "texts"_a.none());
 

@@ -7,15 +7,15 @@
 #include "python/strings.hpp"
 #include "subwords/recent_words.hpp"
 #include "subwords/tokenizer.hpp"
+#include "words/post_processor.hpp"
 
 namespace lexarray {
 
 // Both calls return None for anything but strings of up to `most` characters in all.
 class ShortTexts {
 public:
-    ShortTexts(const subwords::Tokenizer& tokenizer, size_t most, std::vector<uint32_t> start,
-               std::vector<uint32_t> end)
-        : tokenizer_(tokenizer), most_(most), start_(std::move(start)), end_(std::move(end)) {}
+    ShortTexts(const subwords::Tokenizer& tokenizer, size_t most, const PostProcessor& post_processor)
+        : tokenizer_(tokenizer), most_(most), post_processor_(post_processor) {}
 
     // A list of ids.
     nb::object one(nb::handle text) {
@@ -59,17 +59,18 @@ private:
         if (!recent_) recent_.emplace();
         scratch_.text.clear();
         subwords::append(text_of(text), scratch_.text);
-        ids.append(start_.data(), start_.size());
+        const size_t begin = ids.size();
         const auto encode_word = [&](subwords::Letters word) {
             recent_->append(word, ids, [&] { tokenizer_.encode_word(word, ids, scratch_); });
         };
         tokenizer_.cut(subwords::letters_of(scratch_.text), subwords::Place::start, ids, scratch_, encode_word);
-        ids.append(end_.data(), end_.size());
+        auto end = int64_t(ids.size());
+        post_processor_.apply(ids, begin, {&end, 1});
     }
 
     const subwords::Tokenizer& tokenizer_;
     size_t most_;
-    std::vector<uint32_t> start_, end_;
+    PostProcessor post_processor_;
     subwords::Tokenizer::Scratch scratch_;
     std::optional<subwords::RecentWords> recent_;
     Buffer<uint32_t> spare_ids_;

@@ -6,37 +6,36 @@
 #include "base/staging.hpp"
 #include "words/batch.hpp"
 #include "words/pieces.hpp"
+#include "words/post_processor.hpp"
 #include "words/scanner.hpp"
 
 namespace lexarray {
 
+// The steps are: scanner, splitter, n-grams, ids, post-processor. Ids come from a numbering or from a subword model.
 class Pass {
 public:
-    // The collector, if there is one, gets each batch's ids. `keeping` has `finish` return them all too.
-    Pass(const Scheme& scheme, Numbering& numbering, Collector* collector, bool keeping)
-        : scheme_(scheme), numbering_(numbering), collector_(collector), keeping_(keeping) {}
+    struct Steps {
+        const Scheme& scheme;
+        Splitter* splitter;  // optional
+        Numbering& numbering;
+        Splitter* subwords;  // optional; it gives the ids instead of `numbering`
+        PostProcessor post_processor;
+        Collector* collector;  // optional; it gets each batch's ids
+        bool keeps_ids;        // whether `finish` returns them all
+        size_t max_cached_words;
+    };
 
-    // Makes the tokens the words' pieces.
-    void split_words(const Pieces::Options& options) {
-        if (options.has_ids && (scheme_.longest > 1 || collector_)) throw std::invalid_argument("these need spellings");
-        pieces_.emplace(splitting_.emplace(options));
-    }
+    explicit Pass(Steps steps) : steps_(std::move(steps)), scheme_(steps_.scheme) {}
 
-    // Puts these ids around each row of pieces, which spares a copy of them all.
-    void frame(std::vector<uint32_t> start, std::vector<uint32_t> end) {
-        if (!splitting_ || !splitting_->has_ids) throw std::invalid_argument("only a splitter's own ids are framed");
-        start_ = std::move(start);
-        end_ = std::move(end);
-    }
-
-    // A later call goes on where this one ended.
+    // A later call continues where this one ended.
     void run(Feed& feed, Crew& crew) {
         workers_.fit(crew);
-        if (pieces_) return run_with_pieces(feed, crew);
+        if (steps_.subwords && !subwords_) subwords_.emplace();
+        if (steps_.splitter) return run_with_splitter(feed, crew);
         for (Batch *batch = feed.next(), *next; batch; batch = next) {
-            const size_t first_row = kept_.view().rows();
-            scan(*batch, feed, Scanner::Part::all, numbering_, kept_, crew, [&] { next = feed.next(); });
-            deliver(first_row, batch->seams, crew);
+            const auto scan_batch = scanning(*batch, feed, Scanner::Part::all, numbering(), crew);
+            deliver(batch->cuts, batch->seams, crew, scan_batch, [&] { next = feed.next(); });
+            clear_caches_if_full();
         }
     }
 
@@ -45,46 +44,68 @@ public:
     IdRows finish() {
         workers_.clear();
         pieces_.reset();
+        subwords_.reset();
+        tokens_ = {};
         return std::exchange(kept_, {});
     }
 
 private:
     using Errand = std::function<void()>;
+    // make(first row, last row, worker, ends) appends those rows to that worker's ids, and writes where each ends.
+    using MakeRows = std::function<void(size_t, size_t, size_t, int64_t*)>;
+
     struct Worker {
         explicit Worker(const Scheme& scheme) : scanner(scheme) {}
+
         Scanner scanner;
         Buffer<uint32_t> ids;
         Buffer<uint8_t> spellings;
     };
 
+    // What the tokens go to.
+    Numbering& numbering() { return subwords_ ? subwords_->words() : steps_.numbering; }
+
+    bool are_caches_full() const {
+        const size_t limit = steps_.max_cached_words;
+        return (pieces_ && pieces_->is_full(limit)) || (subwords_ && subwords_->is_full(limit));
+    }
+
+    // Both at once, since the first holds ids of the second.
+    void clear_caches_if_full() {
+        if (!are_caches_full()) return;
+        if (pieces_) pieces_.emplace();
+        if (subwords_) subwords_.emplace();
+    }
+
     // A batch's new words are split while the next batch is scanned, so its ids come one step late.
-    void run_with_pieces(Feed& feed, Crew& crew) {
+    void run_with_splitter(Feed& feed, Crew& crew) {
+        if (!pieces_) pieces_.emplace();
         IdRows waiting, scanned;
         std::vector<size_t> seams;  // of the rows that wait
         const auto split = [&] {
-            pieces_->split_words_aside(crew);
-            if (scheme_.longest == 1) pieces_->number(numbering_, crew);
+            pieces_->split_queued_words(*steps_.splitter, crew);
+            if (scheme_.longest == 1) pieces_->number(numbering(), crew);
         };
         for (Batch *batch = feed.next(), *next; batch; batch = next) {
-            scan(*batch, feed, Scanner::Part::words, pieces_->words(), scanned, crew, [&] {
+            const auto scan_batch = scanning(*batch, feed, Scanner::Part::words, pieces_->words(), crew);
+            make_rows(batch->cuts, pieces_->words(), scanned, crew, scan_batch, [&] {
                 split();
                 next = feed.next();
             });
-            expand(waiting, seams, crew);
+            deliver_pieces(waiting, seams, crew);
             std::swap(waiting, scanned);
             seams = batch->seams;
-            pieces_->set_new_words_aside();
-            if (splitting_->splitter.is_threaded()) pieces_->split_words_aside(crew);
-            if (next && !pieces_->is_full()) continue;
+            pieces_->queue_new_words();
+            if (steps_.splitter->is_threaded()) pieces_->split_queued_words(*steps_.splitter, crew);
+            if (next && !are_caches_full()) continue;
             split();
-            expand(waiting, seams, crew);
-            if (pieces_->is_full()) pieces_.emplace(*splitting_);
+            deliver_pieces(waiting, seams, crew);
+            clear_caches_if_full();
         }
     }
 
-    void scan(Batch& batch, Feed& feed, Scanner::Part part, Numbering& numbering, IdRows& to, Crew& crew,
-              const Errand& errand) {
-        const auto scan_chunk = [&](size_t first, size_t last, size_t index, int64_t* ends) {
+    MakeRows scanning(Batch& batch, Feed& feed, Scanner::Part part, Numbering& numbering, Crew& crew) {
+        return [&, part](size_t first, size_t last, size_t index, int64_t* ends) {
             Worker& worker = workers_.of(index, scheme_);
             const Scanner::Job job{part, crew, numbering, index, worker.ids};
             const std::span<const Text> texts(batch.texts.data() + first, last - first);
@@ -93,22 +114,22 @@ private:
                 worker.scanner.scan(texts.subspan(done), true, job, ends + done);
             }
         };
-        make_rows(batch.cuts, numbering, to, crew, scan_chunk, errand);
     }
 
-    // Delivers the tokens of these rows of words, and empties them.
-    void expand(IdRows& rows, std::vector<size_t>& seams, Crew& crew) {
-        const Ragged words = rows.view();
-        const auto copy_ids = [&](size_t first, size_t last, size_t index, int64_t* ends) {
+    // Replaces each word by the ids that the cache has for it.
+    MakeRows expanding(Ragged words, const WordCache& cache) {
+        return [this, words, &cache](size_t first, size_t last, size_t index, int64_t* ends) {
             Buffer<uint32_t>& ids = workers_.of(index, scheme_).ids;
             for (size_t row = first; row < last; ++row) {
-                if (!start_.empty() && !std::ranges::binary_search(seams, row - 1))
-                    ids.append(start_.data(), start_.size());
-                pieces_->ids().append(words, row, ids);
-                if (!end_.empty() && !std::ranges::binary_search(seams, row)) ids.append(end_.data(), end_.size());
+                cache.ids().append(words, row, ids);
                 *ends++ = int64_t(ids.size());
             }
         };
+    }
+
+    // Delivers the pieces of these rows of words, or their n-grams, and empties the rows.
+    void deliver_pieces(IdRows& rows, std::vector<size_t>& seams, Crew& crew) {
+        const Ragged words = rows.view();
         const auto form_ngrams = [&](size_t first, size_t last, size_t index, int64_t* ends) {
             Worker& worker = workers_.of(index, scheme_);
             std::vector<Text> texts;
@@ -122,22 +143,42 @@ private:
             }
             const uint8_t* start = worker.spellings.data();
             for (Text& text : texts) text.data = std::exchange(start, start + text.size);
-            worker.scanner.scan(texts, true, {Scanner::Part::ngrams, crew, numbering_, index, worker.ids}, ends);
+            worker.scanner.scan(texts, true, {Scanner::Part::ngrams, crew, numbering(), index, worker.ids}, ends);
         };
-        const size_t first_row = kept_.view().rows();
         if (scheme_.longest == 1)
-            make_rows(words.cuts(1 << 14), numbering_, kept_, crew, copy_ids);
+            deliver(words.cuts(1 << 14), seams, crew, expanding(words, *pieces_));
         else
-            make_rows(words.cuts(1 << 12), numbering_, kept_, crew, form_ngrams);
-        deliver(first_row, seams, crew);
+            deliver(words.cuts(1 << 12), seams, crew, form_ngrams);
         rows.clear();
         seams.clear();
     }
 
-    // make(first row, last row, worker, ends) appends to that worker's ids.
-    template <class Make>
-    void make_rows(std::span<const size_t> cuts, Numbering& numbering, IdRows& to, Crew& crew, Make make,
-                   const Errand& errand = {}) {
+    // Takes the rows of token ids that `make` writes through the remaining steps.
+    void deliver(std::vector<size_t> cuts, std::span<const size_t> seams, Crew& crew, MakeRows make,
+                 Errand errand = {}) {
+        if (subwords_) {
+            tokens_.clear();
+            make_rows(cuts, subwords_->words(), tokens_, crew, make, std::exchange(errand, {}));
+            subwords_->encode_new_words(*steps_.subwords, crew);
+            cuts = tokens_.view().cuts(1 << 14);
+            make = expanding(tokens_.view(), *subwords_);
+        }
+        const auto post_process = [&](size_t first, size_t last, size_t index, int64_t* ends) {
+            Buffer<uint32_t>& ids = workers_.of(index, scheme_).ids;
+            const size_t begin = ids.size();
+            make(first, last, index, ends);
+            steps_.post_processor.apply(ids, begin, {ends, last - first}, first, seams);
+        };
+        const size_t first_row = kept_.view().rows();
+        make_rows(cuts, steps_.numbering, kept_, crew, post_process, errand);
+        kept_.join(first_row, seams);
+        const Ragged all = kept_.view();
+        if (steps_.collector) steps_.collector->add(all.slice(first_row, all.rows()), steps_.numbering.width(), crew);
+        if (!steps_.keeps_ids) kept_.clear();
+    }
+
+    void make_rows(std::span<const size_t> cuts, Numbering& numbering, IdRows& to, Crew& crew, const MakeRows& make,
+                   const Errand& errand) {
         for (Worker* worker : workers_.made()) worker->ids.clear();
         Staging staging(cuts, to.offsets);
         numbering.open(crew);
@@ -162,22 +203,12 @@ private:
         staging.join(crew, copy, [&] { (chunks_done_ += cuts.size() - 1) > 3 ? numbering.tidy() : void(); });
     }
 
-    void deliver(size_t first_row, std::span<const size_t> seams, Crew& crew) {
-        kept_.join(first_row, seams);
-        const Ragged all = kept_.view();
-        if (collector_) collector_->add(all.slice(first_row, all.rows()), numbering_.width(), crew);
-        if (!keeping_) kept_.clear();
-    }
-
+    Steps steps_;
     const Scheme& scheme_;
-    Numbering& numbering_;
-    Collector* collector_;
-    bool keeping_;
-    std::optional<Pieces::Options> splitting_;
-    std::optional<Pieces> pieces_;
-    std::vector<uint32_t> start_, end_;
+    std::optional<PieceCache> pieces_;
+    std::optional<SubwordCache> subwords_;
     PerWorker<Worker> workers_;
-    IdRows kept_;
+    IdRows tokens_, kept_;
     size_t chunks_done_ = 0;
 };
 

@@ -1,4 +1,4 @@
-// The optional step from a word to its pieces. Each distinct word takes it once.
+// The optional steps from a word to its pieces, which each distinct word takes only once.
 #pragma once
 
 #include <string>
@@ -9,42 +9,65 @@
 
 namespace lexarray {
 
-class Pieces {
+// Interns words, and remembers the ids of each word's pieces.
+class WordCache {
 public:
-    struct Options {
-        Splitter& splitter;
-        size_t most_words;  // once it knows this many, or 64 bytes for each of those, it is full
-        bool has_ids;       // the splitter's own are the ones that are wanted, so nothing needs spelling
-    };
-
-    explicit Pieces(const Options& options) : options_(options) {}
-
-    // Gives the words their ids, by which everything else here goes.
+    // Gives the words the ids by which everything else here is indexed.
     Interning& words() { return words_; }
+    const WordIds& ids() const { return ids_; }
 
-    bool is_full() const { return std::max(words_.width(), words_.long_bytes() / 64) >= options_.most_words; }
+    // Whether it holds `max_words` words, or 64 bytes for each of those.
+    bool is_full(size_t max_words) const { return std::max(words_.width(), words_.long_bytes() / 64) >= max_words; }
 
-    // Copies the words that have not been split, so that more can be added while they are.
-    void set_new_words_aside() {
-        for (; words_aside_ < words_.width(); ++words_aside_)
-            aside_.append(words_.table().token(words_aside_)).push_back(char(gap_byte));
+    // Copies the words that have not been split yet, so that more can be interned while they are split.
+    void queue_new_words() {
+        for (; queued_count_ < words_.width(); ++queued_count_)
+            queued_.append(words_.table().token(queued_count_)).push_back(char(gap_byte));
     }
 
-    void split_words_aside(Crew& crew) {
-        if (aside_.empty()) return;
+protected:
+    Interning words_;
+    std::string queued_;
+    size_t queued_count_ = 0;  // in all calls so far
+    WordIds ids_;
+};
+
+// For a subword model, which gives its pieces' ids itself.
+class SubwordCache : public WordCache {
+public:
+    void encode_new_words(Splitter& model, Crew& crew) {
+        queue_new_words();
         Buffer<uint32_t> counts, ids;
-        if (options_.has_ids) {
-            options_.splitter.number(aside_, ids, counts, crew);
-            ids_.add(ids.view(), counts.view());
-        } else {
-            spell_words_aside(counts, crew);
-        }
-        aside_.clear();
+        model.number(queued_, ids, counts, crew);
+        ids_.add(ids.view(), counts.view());
+        queued_.clear();
+    }
+};
+
+// For pieces that come as text, such as stems and morphemes.
+class PieceCache : public WordCache {
+public:
+    void split_queued_words(Splitter& splitter, Crew& crew) {
+        if (queued_.empty()) return;
+        Buffer<uint32_t> counts;
+        auto begin = uint32_t(bytes_.size());
+        splitter.split(queued_, bytes_, counts, crew);
+        queued_.clear();
+        if (bytes_.size() > Text::max_size * 4) throw std::length_error("the pieces of one batch's words are too long");
+        const uint32_t first = begin;
+        for_each_where(
+            bytes_.size() - first, [&](size_t at) { return bytes_[first + at] == gap_byte; },
+            [&](size_t at) {
+                spans_.push_back({std::exchange(begin, uint32_t(first + at + 1)), uint32_t(first + at)});
+            });
+        bytes_.spare(16);
+        for (const uint32_t count : counts) firsts_.push_back(firsts_.back() + count);
+        if (firsts_.size() != queued_count_ + 1 || firsts_.back() != spans_.size() || begin != bytes_.size())
+            throw std::invalid_argument("the pieces do not fit their words");
     }
 
     // Gives the pieces that have no id yet theirs.
     void number(Numbering& numbering, const Crew& crew) {
-        if (options_.has_ids) return;
         const size_t first = firsts_[ids_.size()], count = spans_.size() - first;
         Buffer<uint32_t> given(count), ids(count), counts;
         numbering.open(crew);
@@ -55,8 +78,6 @@ public:
             counts.push_back(uint32_t(firsts_[word + 1] - firsts_[word]));
         ids_.add(ids.view(), counts.view());
     }
-
-    const WordIds& ids() const { return ids_; }
 
     // As a text of tokens, for when n-grams are to be formed from them.
     void append_spellings(std::span<const uint32_t> words, Buffer<uint8_t>& to) const {
@@ -70,30 +91,9 @@ public:
     }
 
 private:
-    void spell_words_aside(Buffer<uint32_t>& counts, Crew& crew) {
-        auto begin = uint32_t(bytes_.size());
-        options_.splitter.split(aside_, bytes_, counts, crew);
-        if (bytes_.size() > Text::max_size * 4) throw std::length_error("the pieces of one batch's words are too long");
-        const uint32_t first = begin;
-        for_each_where(
-            bytes_.size() - first, [&](size_t at) { return bytes_[first + at] == gap_byte; },
-            [&](size_t at) {
-                spans_.push_back({std::exchange(begin, uint32_t(first + at + 1)), uint32_t(first + at)});
-            });
-        bytes_.spare(16);
-        for (const uint32_t count : counts) firsts_.push_back(firsts_.back() + count);
-        if (firsts_.size() != words_aside_ + 1 || firsts_.back() != spans_.size() || begin != bytes_.size())
-            throw std::invalid_argument("the pieces do not fit their words");
-    }
-
-    const Options& options_;
-    Interning words_;
-    std::string aside_;
-    size_t words_aside_ = 0;       // so far
     Buffer<uint8_t> bytes_;        // of all the pieces
     Buffer<Span> spans_;           // of each piece
     Buffer<size_t> firsts_{1, 0};  // for each word, its first piece
-    WordIds ids_;
 };
 
 }  // namespace lexarray

@@ -7,6 +7,7 @@ from lexarray import migrations  # noqa: F401  (old pickles need it)
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.analysis.counts import Counts
 from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.pretrained_encoder import read_tokenizer
 from lexarray.arrays.sequences import Sequences
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.weighting import Weighting
@@ -23,7 +24,6 @@ from lexarray.loading import load
 from lexarray.report.inspection import Inspection, inspect
 from lexarray.search.index import Index
 from lexarray.search.keywords import keywords
-from lexarray.subwords.reading import read_tokenizer
 from lexarray.vectors.evaluation import Score
 from lexarray.vectors.reading import read_vectors
 from lexarray.vectors.training import train_vectors

@@ -225,7 +225,7 @@ class Tokenizer:
 class ShortTexts:
     """Its calls give None for anything but strings of up to `most` characters in all."""
 
-    def __init__(self, tokenizer: Tokenizer, most: int, start: list[int], end: list[int], /) -> None: ...
+    def __init__(self, tokenizer: Tokenizer, most: int, post_processor: PostProcessor, /) -> None: ...
     def one(self, text: object) -> list[int] | None: ...
     def few(self, texts: object) -> tuple[_Ids, _Longs] | None: ...
 
@@ -257,13 +257,26 @@ class PythonSplitter(Splitter):
     def __init__(self, function: Callable[[bytes], tuple[bytes, _Ids]], /) -> None:
         """The function takes packed words, and returns their packed pieces and how many each word has."""
 
-class Pass:
-    """One reading of a corpus, for use by one thread."""
+class PostProcessor:
+    """Adds the start and end tokens to each row."""
 
-    def __init__(self, scheme: Scheme, numbering: Numbering, collector: Collector | None, keeping: bool) -> None: ...
-    def split_words(self, splitter: Splitter, most_words: int, own_ids: bool, /) -> None:
-        """Makes the tokens the words' pieces. Up to `most_words` words are remembered, and so split only once."""
-    def frame(self, start: list[int], end: list[int], /) -> None: ...
+    def __init__(self, start: list[int], end: list[int], /) -> None: ...
+    def apply(self, values: _Ids, offsets: _Longs, /) -> IdRows: ...
+
+class Pass:
+    """One reading of a corpus, for use by one thread. Its steps are described in core/words/pass.hpp."""
+
+    def __init__(
+        self,
+        scheme: Scheme,
+        splitter: Splitter | None,
+        numbering: Numbering,
+        subwords: SubwordSplitter | None,
+        post_processor: PostProcessor,
+        collector: Collector | None,
+        keeps_ids: bool,
+        max_cached_words: int,
+    ) -> None: ...
     def run(
         self, batches: Iterator[Batch], page: Callable[[int], bytes], clean: Callable[[str], str], threads: int, /
     ) -> None:
@@ -281,9 +294,6 @@ class Rows32(Collector):
     def take(self) -> tuple[NDArray[np.floating[Any]], _Ids, _Longs]: ...
 
 class Rows64(Rows32): ...
-
-def frame(values: _Ids, offsets: _Longs, start: list[int], end: list[int], threads: int, /) -> IdRows:
-    """Each row between these ids."""
 
 def pad(values: _Ids, offsets: _Longs, pad_left: bool, keep_end: bool, fill: int, out: _Ids) -> None: ...
 def pad_lists(rows: tuple[Any, ...], pad_left: bool, keep_end: bool, fill: int, out: _Ids) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from lexarray.analysis.analyzer import scheme_of
 from lexarray.analysis.counts import Counts
 from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.estimator import fitted_params, for_inference, params_of
 from lexarray.arrays.sequences import Sequences
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.errors import InputError, InputTypeError
@@ -39,7 +40,7 @@ def fit(estimator: Fitted, texts: Any, **compute_options: Any) -> Fitted:
     _require_estimator(estimator)
     if isinstance(estimator, Embedder):
         return estimator
-    estimator._check()  # here, not on a worker
+    params_of(estimator)  # here, not on a worker
     partitions = _partitions(texts, warns=False)
     level = _on_each(_count, type(estimator)(**estimator.get_params(deep=False)), partitions)
     while len(level) > 1:
@@ -128,9 +129,7 @@ def _partitions(texts: Any, warns: bool = True) -> list[Any]:
 
 
 def _for_tasks(estimator: _Transformer) -> _Transformer:
-    if not isinstance(estimator, Embedder) and estimator._model is not None:
-        estimator = estimator._without_counts()
-    return estimator._on(estimator.threads or 1)  # Dask already runs a task on each core
+    return for_inference(estimator, estimator.threads or 1)  # Dask already runs a task on each core
 
 
 def _shared(estimator: _Transformer) -> Any:
@@ -140,9 +139,10 @@ def _shared(estimator: _Transformer) -> Any:
 
 def _is_mere_settings(estimator: Encoder | Vectorizer) -> bool:
     """Whether it is cheap to send with every task. A function as unit may carry a whole model of its own."""
-    plan = estimator._plan() if estimator._model is None else estimator._model.plan
-    has_tokens = (estimator._model is not None and plan.learns) or estimator.get_params().get("vocabulary") is not None
-    return not (has_tokens or any(scheme_of(one).function for one in plan.analyzers))
+    is_fitted = estimator.__sklearn_is_fitted__()
+    params = fitted_params(estimator) if is_fitted else params_of(estimator)
+    has_tokens = (is_fitted and params.needs_texts) or params.vocabulary is not None
+    return not (has_tokens or any(scheme_of(one).function for one in params.analyzers))
 
 
 def _on_each(function: Any, estimator: _Transformer, partitions: list[Any]) -> list[Any]:

@@ -8,7 +8,6 @@ from typing import Any
 
 from lexarray import migrations
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.estimator import Estimator
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import storage
 from lexarray.base.errors import InputError, InputTypeError, LexarrayError, LoadError, MissingExtraError
@@ -87,6 +86,4 @@ def _loaded(path: PathLike, functions: deque[Any], waivers: frozenset[str], embe
         )
     if embedders:
         raise InputError(f"{path} needs no embedding model from outside. Leave out embedder.")
-    if isinstance(model, Estimator):
-        model._note_loaded()
     return model

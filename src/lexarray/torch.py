@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lexarray.arrays.batching import length_batches
-from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.encoder_plan import PAD
+from lexarray.arrays.encoder import PAD, Encoder
+from lexarray.arrays.estimator import model_of
 from lexarray.arrays.sequences import Sequences
 from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError
@@ -143,7 +143,7 @@ def embedding(vectors: WordVectors, vocabulary: Any, *, freeze: bool = False) ->
     """A layer whose row i is the vector of the vocabulary's id i; see `WordVectors.matrix_for`. Padding stays zero."""
     padding = 0 if hasattr(vocabulary, "word_index") else None
     if isinstance(vocabulary, Encoder):
-        padding = vocabulary._fitted().pad_id
+        padding = model_of(vocabulary).pad_id
     elif isinstance(vocabulary, Lexicon):
         padding = vocabulary.reserved.get(PAD)
     weights = torch.from_numpy(vectors.matrix_for(vocabulary))

@@ -162,7 +162,7 @@ def test_pickles_hold_no_token_that_fit_pruned():
         (lambda: lx.Encoder(max_tokens=2), "counts the 2 reserved"),
         (lambda: lx.Encoder(order="alphabet"), "'first-seen'"),
         (lambda: lx.Encoder(vocabulary=["a", "a"]), "more than once"),
-        (lambda: lx.Encoder(buckets=9, max_tokens=5), "Hashing"),
+        (lambda: lx.Encoder(buckets=9, max_tokens=5), "buckets cannot be combined with max_tokens=5"),
         (lambda: lx.Encoder(buckets=9).decode([[3]]), "Hashing"),
         (lambda: lx.Encoder(threads=0), "threads"),
         (lambda: lx.Sequences([1, 2], [0, 3]), "offsets"),
@@ -256,9 +256,14 @@ def test_no_ngram_crosses_a_reserved_token_and_a_list_stays_one_text(batch_size)
             encoder.transform(rows + bad)
 
 
-def test_reserved_tokens_in_lists_can_be_plain_words():
-    encoder = lx.Encoder(reserved=["<unk>", "<eos>"], reserved_in_lists=False).fit(["hi"])
-    assert encoder.transform([["hi", "<eos>"]]).tolist() == [[2, 0]]
+def test_an_encoder_from_keras_keeps_reserved_tokens_in_lists_as_plain_words(tmp_path):
+    tokenizer = lx.keras.Tokenizer()
+    tokenizer.fit_on_texts(["hi"])
+    tokenizer.word_index = {"hi": 2}
+    tokenizer.to_native().save(tmp_path / "m")
+    for encoder in tokenizer.to_native(), lx.load(tmp_path / "m"), pickle.loads(pickle.dumps(tokenizer.to_native())):
+        assert encoder.transform([["hi", "<unused 1>"]]).tolist() == [[2]]
+        assert "reserved_in_lists" not in repr(encoder)
 
 
 @given(

@@ -128,7 +128,7 @@ def test_python_exits_cleanly_while_daemon_threads_work(text):
         ("index = lx.Index(lx.Analyzer(paused)).fit(['oak'])", "index.add(['wait'])", "len(index.add(['elm'])) == 2"),
         ("index = lx.Index(lx.Analyzer(paused))", "index.fit(['wait'])", "len(index.fit(['elm'])) == 1"),
         (
-            "counts = lx.Counts.of(['oak']); counts._order = Paused()",
+            "counts = lx.Counts.of(['oak']); counts._counts.first_seen_order = Paused()",
             "counts.occurrences",
             "lx.Counts.of(['elm elm']).occurrences.tolist() == [2]",
         ),

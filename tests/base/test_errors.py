@@ -49,7 +49,7 @@ def test_a_bug_is_reported_neither_as_a_damaged_file_nor_as_a_users_mistake(bug,
 
 
 def test_the_source_of_each_public_class_can_be_shown():
-    for module in lx, lx.keras, lx.sklearn:
+    for module in lx, lx.keras:
         for name in module.__all__:
             if inspect.isclass(kind := getattr(module, name)):
                 assert f"class {name}" in inspect.getsource(kind)

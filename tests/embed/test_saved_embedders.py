@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 from support import run_python
 
 import lexarray as lx
+from lexarray.arrays.estimator import model_of
 
 
 @pytest.fixture(params=[transformer, model2vec])
@@ -96,7 +97,7 @@ def test_a_classifier_answers_alike_in_a_process_without_torch_or_the_hub(folder
         import lexarray as lx
         print(lx.load(sys.argv[1]).predict_proba(["fine dogs"]).tolist())
     """
-    assert classifier._fitted().meaning.weights.any()
+    assert model_of(classifier).predictor.meaning.weights.any()
     assert run_python(code, tmp_path / "saved") == str(classifier.predict_proba(["fine dogs"]).tolist())
 
 

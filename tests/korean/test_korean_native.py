@@ -47,7 +47,7 @@ def test_tokens_depend_on_no_thread_batch_or_instruction_set(instruction_set, ba
     texts = [f"{text}{at % 97}의 {REVIEWS[at % 7][at % 5 :]}가{at}" for at, text in enumerate(REVIEWS * 60)]
     expected = [NATIVE.tokens([text], threads=1)[0] for text in texts[::50]]
     batch_size(3000)
-    monkeypatch.setattr(passes, "MOST_SPLIT_WORDS", 4000)
+    monkeypatch.setattr(passes, "MAX_CACHED_WORDS", 4000)
     bigrams = NATIVE.replace(ngrams=(1, 2))
     assert NATIVE.tokens(texts, threads=4)[::50] == expected
     assert bigrams.tokens(texts, threads=4) == bigrams.tokens(NATIVE.tokens(texts, threads=1), threads=1)

@@ -102,9 +102,9 @@ def test_a_word_of_a_megabyte_is_learned_from_and_split():
     [
         ({"subwords": "unigram"}, "must be one of 'bpe'"),
         ({"max_tokens": 200}, "a token for each byte"),
-        ({"buckets": 999, "max_tokens": None}, "subwords and buckets"),
-        ({"vocabulary": ["a"]}, "subwords and vocabulary"),
-        ({"order": "first-seen"}, "subwords and order"),
+        ({"buckets": 999, "max_tokens": None}, "subwords cannot be combined with buckets"),
+        ({"vocabulary": ["a"]}, "subwords cannot be combined with vocabulary"),
+        ({"order": "first-seen"}, "subwords cannot be combined with order"),
         ({"reserved": ["#"]}, "Reserve another"),
     ],
 )

@@ -35,6 +35,7 @@ from tokenizer_files import (
 
 import lexarray as lx
 from lexarray.analysis.analyzer import scheme_of
+from lexarray.arrays.estimator import model_of
 from lexarray.subwords.scheme import SubwordScheme
 from lexarray.subwords.tokenizer import tokenizer_of
 from lexarray.words import passes
@@ -166,7 +167,7 @@ def test_each_family_gives_the_ids_and_texts_of_tokenizers(read, name):
     encoder, theirs = read(FAMILIES[name], special_in_text=True), peer(FAMILIES[name])
     ids = encoder.transform(texts)
     assert not differing(texts, ids.tolist(), theirs(texts, **UNCUT))
-    assert len(encoder._fitted().tokenizer.endings), "it is cut into chunks"
+    assert len(model_of(encoder).tokenizer.endings), "it is cut into chunks"
     assert not differing(texts, encoder.decode(ids, reserved=False), map(theirs.compiled.decode, ids.tolist()))
 
 
@@ -186,7 +187,7 @@ def test_ids_do_not_depend_on_threads_batches_or_the_kind_of_column(
     encoder, texts = read(FAMILIES[name]), tricky_texts(3000, 1)
     expected = list(map(encoder.encode, texts))
     batch_size(3000)
-    monkeypatch.setattr(passes, "MOST_SPLIT_WORDS", 500)
+    monkeypatch.setattr(passes, "MAX_CACHED_WORDS", 500)
     for threads, column in (1, texts), (4, iter(texts)), (3, pa.array(texts)):
         assert encoder.set_params(threads=threads).transform(column).tolist() == expected
     spelled = lx.Encoder(encoder.analyzer, reserved=()).fit(texts)

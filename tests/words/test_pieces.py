@@ -81,7 +81,7 @@ class Pairs(StandardScheme):
 @pytest.mark.parametrize(("threads", "size", "most"), [(1, 1 << 21, 1 << 20), (4, 1 << 14, 1 << 20), (3, 1 << 14, 900)])
 def test_pieces_equal_the_twin_on_any_threads(batch_size, monkeypatch, ngrams, threads, size, most):
     batch_size(size)
-    monkeypatch.setattr(passes, "MOST_SPLIT_WORDS", most)
+    monkeypatch.setattr(passes, "MAX_CACHED_WORDS", most)
     texts, scheme = zipf_texts(4000, words=9000), Pairs()
     rows = [with_ngrams([one for word in text.split() for one in pairs_of(word)], ngrams) for text in texts]
     analyzer = lx.Analyzer(scheme, ngrams=ngrams)

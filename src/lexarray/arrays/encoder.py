@@ -2,27 +2,45 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Self
 
-from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.analyzer import Analyzer, as_analyzer, preserving
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.counting import CountingEstimator
 from lexarray.arrays.encoder_model import EncoderModel
-from lexarray.arrays.encoder_plan import PAD, UNKNOWN, EncoderPlan
-from lexarray.arrays.fixed_vocabulary import kept_whole
+from lexarray.arrays.estimator import Params, option, private_option, threads_option
+from lexarray.arrays.fixed_vocabulary import materialize, with_reserved
 from lexarray.arrays.sequences import Sequences
 from lexarray.base.atomic_write import write_text
 from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import thread_count
-from lexarray.base.options import check_bool, short_repr
-from lexarray.base.state import State
+from lexarray.base.options import (
+    check_bool,
+    check_choice,
+    check_int,
+    check_optional_int,
+    check_strings,
+    reject_combination,
+    short_repr,
+)
 from lexarray.base.types import Array, PathLike, Texts
+from lexarray.subwords import learned
 from lexarray.words.columns import is_missing
 from lexarray.words.vocabulary import Lexicon
 
+PAD, UNKNOWN = "<pad>", "<unk>"
 
-class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
+
+def _check_tokens(name: str, value: object) -> str | tuple[str, ...]:
+    if not isinstance(value, str | list | tuple):
+        raise InputTypeError(f'{name} must be a token, such as "<s>", or a list of them, not {short_repr(value)}.')
+    return str(value) if isinstance(value, str) else check_strings(name, value)
+
+
+@dataclass(eq=False, repr=False)
+class Encoder(CountingEstimator[EncoderModel]):
     """Turns each text into the ids of its tokens.
 
     Args:
@@ -40,7 +58,6 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
             an error. None leaves them out, as Keras does, so that positions shift.
         start, end: tokens that open and close each row, and survive its cutting. They are reserved for you.
             A list gives several.
-        reserved_in_lists: a reserved token in a token list gets its id, unless it is the padding.
         subwords: "bpe" learns `max_tokens` pieces, 30,000 by default, that spell every token of the analyzer. A piece
             needs `min_count` occurrences and, unless that is given as 1, two different texts.
         threads: by default, all cores.
@@ -50,52 +67,57 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
     [[2, 1, 3]]
     """
 
-    _kind, _plan_type, _model_type = "Encoder", EncoderPlan, EncoderModel
-    _used_without_fit = "threads", "max_tokens", "min_count", "order"  # by `extend`
+    _model_type = EncoderModel
 
-    def __init__(
-        self,
-        analyzer: Analyzer | None = None,
-        *,
-        max_tokens: int | None = None,
-        min_count: int | None = None,
-        order: str = "frequency",
-        reserved: Sequence[str] = (PAD, UNKNOWN),
-        vocabulary: Iterable[str] | None = None,
-        buckets: int | None = None,
-        padding: str = PAD,
-        unknown: str | None = UNKNOWN,
-        start: str | Sequence[str] | None = None,
-        end: str | Sequence[str] | None = None,
-        reserved_in_lists: bool = True,
-        subwords: str | None = None,
-        threads: int | None = None,
-    ) -> None:
-        self.analyzer = analyzer
-        self.max_tokens = max_tokens
-        self.min_count = min_count
-        self.order = order
-        self.reserved = reserved
-        self.vocabulary = kept_whole(vocabulary)
-        self.buckets = buckets
-        self.padding = padding
-        self.unknown = unknown
-        self.start = start
-        self.end = end
-        self.reserved_in_lists = reserved_in_lists
-        self.subwords = subwords
-        self.threads = threads
-        self._check()
+    analyzer: Analyzer | None = option(None, saved=False)
+    _: KW_ONLY
+    # These three are live because `extend` reads them.
+    max_tokens: int | None = option(None, check_int, live=True)
+    min_count: int | None = option(None, check_int, live=True)
+    order: str = option("frequency", check_choice, ("frequency", "first-seen"), live=True)
+    reserved: Sequence[str] = option((PAD, UNKNOWN), check_strings)
+    vocabulary: Iterable[str] | None = option(None, saved=False)
+    buckets: int | None = option(None, check_int)
+    padding: str = option(PAD)
+    unknown: str | None = option(UNKNOWN)
+    start: str | Sequence[str] | None = option(None, _check_tokens)
+    end: str | Sequence[str] | None = option(None, _check_tokens)
+    subwords: str | None = option(None, check_choice, ("bpe",))
+    threads: int | None = threads_option()
+    # Whether a reserved token in a token list gets its id. Not so in encoders from 0.1.0 and from Keras.
+    _reserved_in_lists: bool = private_option(True, check_bool)
 
-    def _restore(self, state: State) -> None:
-        super()._restore(state)
-        # With nothing to learn, it follows from its options, as it did before it was saved.
-        if self._model is not None and not self._model.plan.learns:
-            self._model, self._ready_made = None, self._model
+    def __post_init__(self) -> None:
+        self.vocabulary = materialize(self.vocabulary)
+        super().__post_init__()
 
-    def _note_loaded(self) -> None:
-        if self._model is not None:
-            super()._note_loaded()
+    def _resolve(self, params: Params) -> None:
+        params.analyzer = as_analyzer(params.analyzer)
+        params.start_tokens, params.end_tokens = (
+            (one,) if isinstance(one, str) else one or () for one in (params.start, params.end)
+        )
+        params.reserved = reserved = tuple(dict.fromkeys([*params.reserved, *params.start_tokens, *params.end_tokens]))
+        for name in "max_tokens", "buckets":
+            check_optional_int(
+                f"{name}, which counts the {len(reserved)} reserved,", getattr(params, name), len(reserved) + 1
+            )
+        roles = {"padding": params.padding, "unknown": params.unknown}
+        for role, defaults in ("padding", [PAD]), ("unknown", [UNKNOWN, None]):
+            if roles[role] not in (*reserved, *defaults):
+                raise InputError(f"{role}={short_repr(roles[role])} must be a reserved token. Add it to reserved=.")
+        reject_combination("buckets", params, vocabulary=None, max_tokens=None, min_count=1)
+        reject_combination("subwords", params, vocabulary=None, buckets=None, order="frequency")
+        if params.subwords is not None:
+            learned.check_options(params.max_tokens, reserved)
+        if params.vocabulary is not None:
+            params.vocabulary = with_reserved(params.vocabulary, params.analyzer, reserved, roles)
+            params.analyzer = preserving(params.analyzer, params.vocabulary)
+            if (size := len(params.vocabulary)) > (params.max_tokens or size):
+                raise InputError(
+                    f"The vocabulary has {size:,} ids, more than max_tokens. Shorten it, or remove max_tokens."
+                )
+        params.analyzers, params.needs_texts = [params.analyzer], params.buckets is None and params.vocabulary is None
+        params.allowed_in_lists = frozenset(reserved if params._reserved_in_lists else ()) - {params.padding}
 
     @property
     def vocabulary_(self) -> Lexicon:
@@ -106,28 +128,23 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
         """Appends the new tokens that occur `min_count` times in `texts`. No existing id moves."""
         if not self.__sklearn_is_fitted__():
             return self.fit(texts)
-        threads = thread_count(self.threads)
-        model, counts, left_out = self._fitted().extended(self._plan(), texts, threads)
+        model, counts, left_out = self._fitted().extended(self._params(), texts, thread_count(self.threads))
         if left_out:
             warnings.warn(
                 f"{left_out:,} new tokens stay unknown: the vocabulary is full at max_tokens={self.max_tokens:,}. "
                 "Raise it with .set_params(max_tokens=...) and extend again.",
                 stacklevel=2,
             )
-        if model.plan.vocabulary is not None and self.vocabulary is not None:
-            self.vocabulary = model.plan.vocabulary
+        if model.params.vocabulary is not None and self.vocabulary is not None:
+            self.vocabulary = model.params.vocabulary
         if (counted := self._counted) is not None:
-            self._counted = counted.plus(model.plan, [counts], counted.is_private or not model.knows_all(counts))
-        self._model = model
-        return self
+            self._counted = counted.plus(model.params, [counts], counted.is_private or not model.knows_all(counts))
+        return self._adopt(model, "file" if self._source == "file" else "fit")
 
     @accepts_xy
     def transform(self, texts: Texts) -> Sequences:
         """The ids of each text."""
-        model = self._fitted()
-        if (short := model.short_texts) is not None and (arrays := short.few(texts)) is not None:
-            return model.as_framed(*arrays)
-        return model.transform(texts, thread_count(self.threads))
+        return self._fitted().transform(texts, self.threads)
 
     def encode(self, text: str) -> list[int]:
         """The ids of one text, as a list."""
@@ -141,10 +158,7 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
     @accepts_xy
     def fit_transform(self, texts: Texts, y: object = None) -> Sequences:
         """As `fit` and then `transform`, but each text is read and analysed once."""
-        if not (plan := self._plan()).learns:
-            return self.transform(self._fit_without_learning(plan, texts))
-        model, counts, sequences = EncoderModel.learned_from(plan, texts, thread_count(self.threads))
-        self._adopt(model, [counts])
+        sequences: Sequences = self._fit_transform(texts)
         return sequences
 
     def write(self, path: PathLike) -> None:
@@ -171,3 +185,9 @@ class Encoder(CountingEstimator[EncoderPlan, EncoderModel]):
                 )
             ids = model.without_padding(Sequences.from_lists(rows, len(model.lexicon)))
         return model.decode(ids, check_bool("reserved", reserved))
+
+
+def with_plain_token_lists(encoder: Encoder) -> Encoder:
+    """Makes it treat a reserved token in a token list as any other word, as Keras does."""
+    encoder._reserved_in_lists = False
+    return encoder

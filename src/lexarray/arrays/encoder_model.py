@@ -1,8 +1,8 @@
-"""A fitted Encoder: its plan, and the id of each token."""
+"""A fitted Encoder: its params, and the id of each token."""
 
+import functools
 import itertools
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,91 +10,114 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer, scheme_of, with_counted_stems, with_more_stems
-from lexarray.arrays.counting import options_of, refuse_empty
-from lexarray.arrays.encoder_plan import EncoderPlan, frame_tokens
+from lexarray.arrays.counting import reject_empty
+from lexarray.arrays.estimator import Params, changed
 from lexarray.arrays.fixed_vocabulary import looks_like_padding
 from lexarray.arrays.sequences import Sequences, unchecked_sequences
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
+from lexarray.base.machine import thread_count
 from lexarray.base.options import short_repr
 from lexarray.base.state import State
+from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Array, Ids, Longs, Texts
-from lexarray.subwords.learned import USUAL_TOKENS, LearnedPieces
+from lexarray.subwords.learned import USUAL_TOKENS, LearnedBPE
 from lexarray.subwords.scheme import SubwordScheme
 from lexarray.subwords.tokenizer import Tokenizer
 from lexarray.words import passes
 from lexarray.words.batching import RowReader
+from lexarray.words.columns import TokenList, as_rereadable, read_row, rereadable_chunks
 from lexarray.words.packing import SKIP, unpack_table
 from lexarray.words.reserved import ReservedTokens
+from lexarray.words.scheme import Scheme
 from lexarray.words.token_counts import TokenCounts
-from lexarray.words.vocabulary import Buckets, Lexicon, Vocabulary, append_tokens, table_of
+from lexarray.words.vocabulary import Buckets, Lexicon, Vocabulary, append_tokens, id_mapper, table_of
 
-_FEW = 1000  # characters, up to which encoding each word anew is quicker than a pass
+_SHORT_TEXTS = 1000  # characters, up to which encoding without a pass is faster
 
 
 @dataclass(frozen=True, eq=False)
 class EncoderModel:
-    plan: EncoderPlan
+    params: Params
     lexicon: Lexicon
-    pieces: LearnedPieces | None = None  # whose vocabulary is the lexicon
+    bpe: LearnedBPE | None = None  # its vocabulary is the lexicon
+
+    @staticmethod
+    def count(
+        params: Params, texts: Texts, threads: int, keep: bool, reserved: ReservedTokens | None = None
+    ) -> list[tuple[TokenCounts, _core.IdRows]]:
+        reader = RowReader(reserved=reserved or ReservedTokens(params.allowed_in_lists, remember=False))
+        count = functools.partial(passes.count, schemes=[scheme_of(params.analyzer)], threads=threads, reader=reader)
+        if not _needs_two_texts(params):
+            return count(texts, keep=keep)
+        tiers: list[TokenCounts] = []
+        # In chunks, so that the ids of a stream are not all held at once. The last is for an empty stream.
+        for chunk in [texts] if keep else itertools.chain((one for _, one in rereadable_chunks(texts)), [()]):
+            ((counts, rows),) = count(chunk, keep=True)
+            counts.sole_texts = _core.sole_texts(rows, counts.table)
+            tiers = append_tiered(tiers, counts, len, TokenCounts.__add__) if counts.n_texts or not tiers else tiers
+        return [(TokenCounts.merge(tiers), rows)]
 
     @classmethod
-    def learned(cls, plan: EncoderPlan, counts: Sequence[TokenCounts], threads: int) -> Self:
-        if counts and plan.analyzer.stem:
-            plan = replace(plan, analyzer=with_counted_stems(plan.analyzer, counts[0]))
-        if plan.buckets is not None:
-            return cls(plan, Buckets(plan.buckets, plan.reserved))
-        if plan.vocabulary is not None:
-            return cls(plan, plan.vocabulary)
-        if plan.subwords is not None:
-            refuse_empty(counts[0])
-            if plan.needs_two_texts and len(sole := np.unique(counts[0].known_sole_texts())) == 1 and sole[0]:
-                warnings.warn(
-                    "No pieces were learned, since a piece must occur in two different texts and there is only one. "
-                    "Pass its sentences or lines as separate texts, or pass min_count=1.",
-                    stacklevel=4,
-                )
-            size = plan.max_tokens or USUAL_TOKENS
-            pieces = LearnedPieces.of(counts[0], plan.reserved, size, plan.min_count or 1, plan.needs_two_texts)
-            return cls(plan, pieces.vocabulary, pieces)
-        vocabulary, _ = _grown(Vocabulary(reserved=plan.reserved), plan, counts[0], threads)
-        if len(vocabulary) == len(plan.reserved):
-            refuse_empty(counts[0])
+    def from_counts(cls, params: Params, counts: Sequence[TokenCounts], threads: int) -> Self:
+        if counts and params.analyzer.stem:
+            params = changed(params, analyzer=with_counted_stems(params.analyzer, counts[0]))
+        if not params.needs_texts:
+            return cls(params, params.vocabulary or Buckets(params.buckets, params.reserved))
+        reject_empty(counts[0])
+        if params.subwords is not None:
+            size, min_count = params.max_tokens or USUAL_TOKENS, params.min_count or 1
+            bpe = LearnedBPE.of(counts[0], params.reserved, size, min_count, _needs_two_texts(params))
+            return cls(params, bpe.vocabulary, bpe)
+        vocabulary, _ = _with_new_tokens(Vocabulary(reserved=params.reserved), params, counts[0], threads)
+        if len(vocabulary) == len(params.reserved):
             raise InputError(
-                f"No token is left: the commonest occurs {counts[0].occurrences.max():,} times, and min_count is "
-                f"{plan.min_count:,}. Lower min_count, or fit on more texts."
+                f"No token is left: the most frequent occurs {counts[0].occurrences.max():,} times, and min_count is "
+                f"{params.min_count:,}. Lower min_count, or fit on more texts."
             )
-        return cls(plan, vocabulary)
+        return cls(params, vocabulary)
 
     @classmethod
-    def learned_from(cls, plan: EncoderPlan, texts: Texts, threads: int) -> tuple[Self, TokenCounts, Sequences]:
-        """The model, the counts and the texts' ids, from one reading."""
-        reserved = ReservedTokens(plan.spellable)
-        counts, rows = plan.count_keeping(texts, threads, RowReader(reserved=reserved))
-        model = cls.learned(plan, [counts], threads)
-        if model.pieces is not None:
-            return model, counts, model._in_pieces(counts.table, rows, reserved, threads)
-        model._renumber(counts, rows, threads)
-        return model, counts, model._sequences(rows, reserved, threads)
+    def fit_transform(cls, params: Params, texts: Texts, threads: int) -> tuple[Self, list[TokenCounts], Sequences]:
+        reserved = ReservedTokens(params.allowed_in_lists)
+        if _is_strict(params) and (params.max_tokens or params.min_count):
+            texts = as_rereadable(texts)
+        ((counts, rows),) = cls.count(params, texts, threads, True, reserved)
+        model = cls.from_counts(params, [counts], threads)
+        assert isinstance(model.lexicon, Vocabulary)
+        if model.bpe is None:
+            new_ids = table_of(model.lexicon).find_all(counts.table, threads)
+            rows.renumber(np.where(new_ids < 0, np.int32(model.unknown_id), new_ids), threads)
+            values, offsets = reserved.put_back(rows, model.lexicon.reserved)
+        else:  # the reserved tokens count as further words, of one piece each
+            ids, sizes = model.bpe.splitter.number(counts.table.packed(), threads)
+            own = np.arange(len(params.reserved), dtype=np.int32)
+            words = reserved.put_back(rows, {token: at for at, token in enumerate(params.reserved, len(counts))})
+            values, offsets = _core.expand(*words, np.append(ids, own), np.append(sizes, own * 0 + 1), threads).take()
+        if any(model.start_and_end):
+            values, offsets = model.pipeline.post_processor.apply(values, offsets).take()
+        return model, [counts], model._sequences(values, offsets, texts)
 
-    def extended(self, pruning: EncoderPlan, texts: Texts, threads: int) -> tuple[Self, TokenCounts, int]:
-        """The model with the new tokens that `pruning` allows, the texts' counts, and how many found no room."""
-        if self.pieces is not None:
-            raise InputError("Subwords spell every word already, so there is nothing to extend. Call transform.")
+    def extended(self, pruning: Params, texts: Texts, threads: int) -> tuple[Self, TokenCounts, int]:
+        """The model with the new tokens that `pruning` allows, the texts' counts, and how many did not fit."""
+        if self.bpe is not None:
+            raise InputError("Subwords can encode every word already, so there is nothing to extend. Call transform.")
         if not isinstance(self.lexicon, Vocabulary):
             raise InputError("Hashing gives every token an id already, so there is nothing to extend. Call transform.")
-        plan = replace(self.plan, max_tokens=pruning.max_tokens, min_count=pruning.min_count, order=pruning.order)
-        (counts,) = plan.count(texts, threads)
-        plan = replace(plan, analyzer=with_more_stems(plan.analyzer, counts.stems))
-        vocabulary, left_out = _grown(self.lexicon, plan, counts, threads)
-        return type(self)(plan if plan.learns else replace(plan, vocabulary=vocabulary), vocabulary), counts, left_out
+        params = changed(self.params, max_tokens=pruning.max_tokens, min_count=pruning.min_count, order=pruning.order)
+        ((counts, _),) = self.count(params, texts, threads, keep=False)
+        vocabulary, left_out = _with_new_tokens(self.lexicon, params, counts, threads)
+        params.analyzer = with_more_stems(params.analyzer, counts.stems)
+        params.vocabulary = params.vocabulary and vocabulary
+        return type(self)(params, vocabulary), counts, left_out
 
-    def omits(self, counts: Sequence[TokenCounts]) -> bool:
-        return self.pieces is not None or len(counts[0]) > len(self.lexicon) - len(self.lexicon.reserved)
+    def has_pruned(self, counts: Sequence[TokenCounts]) -> bool:
+        return self.bpe is not None or len(counts[0]) > len(self.lexicon) - len(self.lexicon.reserved)
 
     def knows_all(self, counts: TokenCounts) -> bool:
-        return not isinstance(self.lexicon, Vocabulary) or bool(
-            (table_of(self.lexicon).find_all(counts.table, 1) >= 0).all()
+        return (
+            not isinstance(self.lexicon, Vocabulary)
+            or table_of(self.lexicon).find_all(counts.table, 1).min(initial=0) >= 0
         )
 
     @cached_property
@@ -103,119 +126,92 @@ class EncoderModel:
 
     @cached_property
     def pad_id(self) -> int | None:
-        return self.lexicon.reserved.get(self.plan.padding)
+        return self.lexicon.reserved.get(self.params.padding)
+
+    @property
+    def unknown_id(self) -> int:
+        return self.lexicon.reserved.get(self.params.unknown, -1)
 
     @cached_property
-    def _unknown_id(self) -> int:
-        return -1 if self.plan.unknown is None else self.lexicon.reserved.get(self.plan.unknown, -1)
-
-    @cached_property
-    def frame(self) -> tuple[list[int], list[int]]:
-        """The ids that open and close each row."""
-        start, end = (
-            [self.lexicon.reserved[token] for token in frame_tokens(one)] for one in (self.plan.start, self.plan.end)
-        )
-        return start, end
+    def start_and_end(self) -> tuple[list[int], list[int]]:
+        """The ids of the start tokens and of the end tokens."""
+        ids = self.lexicon.reserved
+        return [ids[token] for token in self.params.start_tokens], [ids[token] for token in self.params.end_tokens]
 
     @cached_property
     def tokenizer(self) -> Tokenizer | None:
-        """The tokenizer that was read, if this gives its very ids."""
-        scheme = scheme_of(self.plan.analyzer)
-        if not (isinstance(scheme, SubwordScheme) and isinstance(self.lexicon, Vocabulary)):
+        """The pretrained tokenizer, if the ids are its own."""
+        scheme = scheme_of(self.params.analyzer)
+        if not (isinstance(scheme, SubwordScheme) and isinstance(self.lexicon, Vocabulary) and scheme.ngrams == (1, 1)):
             return None
         own = scheme.tokenizer
-        is_same = (scheme.ngrams, self.plan.unknown, table_of(self.lexicon).packed()) == (
-            (1, 1),
-            own.unknown,
-            own.table.packed(),
+        return (
+            own if (self.params.unknown, table_of(self.lexicon).packed()) == (own.unknown, own.table.packed()) else None
         )
-        return own if is_same else None
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        """The analyzer's, with the subword model that gives the ids, if there is one."""
+        scheme, subwords = scheme_of(self.params.analyzer), self.bpe or self.tokenizer
+        return scheme if subwords is None else replace(scheme, subwords=subwords)
 
     @property
     def has_subwords(self) -> bool:
-        return self.pieces is not None or isinstance(scheme_of(self.plan.analyzer), SubwordScheme)
+        return self.bpe is not None or isinstance(self.scheme, SubwordScheme)
 
     @cached_property
-    def _refuses_unknown(self) -> bool:
-        return self._unknown_id < 0 and self.plan.unknown is not None and isinstance(self.lexicon, Vocabulary)
+    def pipeline(self) -> passes.Pipeline:
+        return passes.Pipeline(self.scheme, self.lexicon, self.unknown_id, _core.PostProcessor(*self.start_and_end))
 
     @cached_property
     def short_texts(self) -> _core.ShortTexts | None:
-        return None if self.tokenizer is None else _core.ShortTexts(self.tokenizer.native, _FEW, *self.frame)
+        """Runs the pipeline of a pretrained tokenizer without the fixed cost of a pass."""
+        if self.tokenizer is None:
+            return None
+        return _core.ShortTexts(self.tokenizer.native, _SHORT_TEXTS, self.pipeline.post_processor)
 
-    def as_framed(self, values: Ids, offsets: Longs) -> Sequences:
-        sequences = unchecked_sequences(values, offsets, self.width, self.pad_id)
-        start, end = self.frame
-        sequences.opened, sequences.closed = len(start), len(end)
-        return sequences
+    @cached_property
+    def _may_lack_ids(self) -> bool:
+        return self.unknown_id < 0 and isinstance(self.lexicon, Vocabulary) and self.scheme.subwords is None
 
-    def transform(self, texts: Texts, threads: int) -> Sequences:
-        scheme, reserved = scheme_of(self.plan.analyzer), ReservedTokens(self.plan.spellable)
-        reader = RowReader(reserved=reserved)
-        if self.pieces is not None:
-            words, rows, _ = passes.intern_to_table(texts, scheme, threads, reader)
-            return self._in_pieces(words, rows, reserved, threads)
-        route = passes.Route(scheme, self.lexicon, self._unknown_id)
-        if self.tokenizer is not None:
-            rows = passes.number_own(texts, route, self.frame, threads, reader)
-            return self.as_framed(*reserved.put_back(rows, self.lexicon.reserved))
-        if self._refuses_unknown:  # the error names the token, so this needs the spelling of those without an id
-            ((counts, rows),) = passes.count(
-                texts, [scheme], threads, keep=True, reader=reader._replace(known_tokens=self.lexicon)
-            )
-            self._renumber(counts, rows, threads)
-        else:
-            (rows,) = passes.number(texts, [route], threads, reader)
-        return self._sequences(rows, reserved, threads)
+    def transform(self, texts: Texts, threads: int | None) -> Sequences:
+        if self.short_texts is not None and (arrays := self.short_texts.few(texts)) is not None:
+            return self._sequences(*arrays, texts)
+        if self._may_lack_ids and _is_strict(self.params):
+            texts = as_rereadable(texts)
+        reserved = ReservedTokens(self.params.allowed_in_lists)
+        (rows,) = passes.encode(texts, [self.pipeline], thread_count(threads), RowReader(reserved=reserved))
+        return self._sequences(*reserved.put_back(rows, self.lexicon.reserved), texts)
 
-    def _renumber(self, counts: TokenCounts, rows: _core.IdRows, threads: int) -> None:
-        """Turns ids into `counts` into the vocabulary's."""
-        assert isinstance(self.lexicon, Vocabulary)
-        ids = table_of(self.lexicon).find_all(counts.table, threads)
-        lacking = np.flatnonzero(ids < 0).astype(np.int32)
-        if len(lacking) and self._refuses_unknown:
-            first = counts.sort_by_first_seen(lacking)[:1]
-            row = np.searchsorted(rows.take()[1], counts.first_positions[first[0]], side="right") - 1
-            raise InputError(
-                f"The token {short_repr(counts.table.tokens(first)[0])} in row {row} is not in the vocabulary, "
-                'and no id is reserved for unknown tokens. Add "<unk>" to reserved=, or add the token with '
-                ".extend(texts)."
-            )
-        ids[lacking] = self._unknown_id
-        rows.renumber(ids, threads)
-
-    def _sequences(self, rows: _core.IdRows, reserved: ReservedTokens, threads: int) -> Sequences:
-        sequences = unchecked_sequences(*reserved.put_back(rows, self.lexicon.reserved), len(self.lexicon), self.pad_id)
-        if self.plan.unknown is None:
-            sequences = sequences.keep(sequences.values >= 0)
-        return sequences._framed(*self.frame, threads)
-
-    def _in_pieces(
-        self, words: _core.TokenTable, rows: _core.IdRows, reserved: ReservedTokens, threads: int
-    ) -> Sequences:
-        """`rows` has ids into `words`. The reserved tokens count as further words, of one piece each."""
-        assert self.pieces is not None
-        own, (ids, counts) = self.lexicon.reserved, self.pieces.ids_of(words, threads)
-        values, offsets = reserved.put_back(rows, {token: at for at, token in enumerate(own, len(words))})
-        ids, counts = (
-            np.append(ids, np.fromiter(own.values(), np.int32)),
-            np.append(counts, np.ones(len(own), np.int32)),
+    def _sequences(self, values: Ids, offsets: Longs, texts: Texts) -> Sequences:
+        """An id of -1 is an unknown token without an id. It is dropped or, to name it, `texts` are read again."""
+        start, end = self.start_and_end
+        sequences = unchecked_sequences(values, offsets, self.width, self.pad_id, len(start), len(end))
+        if not self._may_lack_ids or values.min(initial=0) >= 0:
+            return sequences
+        if not _is_strict(self.params):
+            return sequences.keep(values >= 0)
+        row = int(np.searchsorted(offsets, values.argmin(), side="right")) - 1
+        text = read_row(next(itertools.islice(texts, row, None)), row)
+        text = (
+            text if isinstance(text, str) else TokenList(one for one in text if one not in self.params.allowed_in_lists)
         )
-        values, offsets = _core.expand(values, offsets, ids, counts, threads).take()
-        return unchecked_sequences(values, offsets, len(self.lexicon), self.pad_id)._framed(*self.frame, threads)
+        token = next(one for one in self.params.analyzer.tokens([text])[0] if id_mapper(self.lexicon).id_of(one) < 0)
+        raise InputError(
+            f"The token {short_repr(token)} in row {row} is not in the vocabulary, and no id is reserved for unknown "
+            'tokens. Add "<unk>" to reserved=, or add the token with .extend(texts).'
+        )
 
-    def spelled(self, texts: Texts, threads: int) -> list[list[str]]:
+    def pieces(self, texts: Texts, threads: int) -> list[list[str]]:
         """The tokens behind each text's ids, without the reserved ones."""
         ids = self.transform(texts, threads)
-        return _core.rows_of_objects(ids.values, ids.offsets, self._unreserved_spellings, SKIP)
+        return _core.rows_of_objects(ids.values, ids.offsets, self._unreserved_tokens, SKIP)
 
     @cached_property
     def _pads_with_a_token(self) -> bool:
         """Whether the padding id has a second meaning, such as the end of a text."""
-        padding, (start, end) = self.plan.padding, self.frame
-        is_borrowed = isinstance(scheme_of(self.plan.analyzer), SubwordScheme) and not looks_like_padding(
-            padding.strip()
-        )
+        padding, (start, end) = self.params.padding, self.start_and_end
+        is_borrowed = isinstance(self.scheme, SubwordScheme) and not looks_like_padding(padding.strip())
         return is_borrowed or self.pad_id in (*start, *end)
 
     def without_padding(self, rows: Sequences) -> Sequences:
@@ -223,54 +219,58 @@ class EncoderModel:
         if not (self._pads_with_a_token and len(rows.values)) or np.ptp(rows.lengths):
             return rows
         is_pad = rows.values.reshape(len(rows), -1) == self.pad_id
-        start, end = self.frame
+        start, end = self.start_and_end
         trailing = _padding_at_start(is_pad[:, ::-1], end[::-1], len(start), self.pad_id)[:, ::-1]
         leading = _padding_at_start(is_pad, start, len(end), self.pad_id)
         # An array is padded on one side only, where the longer runs are.
         return rows.keep(~(trailing if trailing.sum() >= leading.sum() else leading).ravel())
 
     def decode(self, ids: Sequences, reserved: bool) -> list[str]:
-        spellings = self._spellings if reserved else self._unreserved_spellings
-        checked = Sequences(ids.values, ids.offsets, len(spellings))
-        rows = _core.rows_of_objects(checked.values, checked.offsets, spellings, SKIP)
-        return list(
-            map(scheme_of(self.plan.analyzer).text_of, map(self.pieces.words_of, rows) if self.pieces else rows)
-        )
+        tokens = self._tokens_but_padding if reserved else self._unreserved_tokens
+        checked = Sequences(ids.values, ids.offsets, len(tokens))
+        return list(map(self.scheme.text_of, _core.rows_of_objects(checked.values, checked.offsets, tokens, SKIP)))
 
     @cached_property
-    def _spellings(self) -> tuple[Any, ...]:
+    def _tokens_but_padding(self) -> tuple[Any, ...]:
         pad_id = None if self._pads_with_a_token else self.pad_id
         return tuple(SKIP if at == pad_id else token for at, token in enumerate(self.lexicon.tokens))
 
     @cached_property
-    def _unreserved_spellings(self) -> tuple[Any, ...]:
+    def _unreserved_tokens(self) -> tuple[Any, ...]:
         return tuple(SKIP if token in self.lexicon.reserved else token for token in self.lexicon.tokens)
 
     def state(self) -> State:
-        settings = options_of(self.plan)
-        state = State({"options": settings, "fixed": settings.pop("vocabulary") is not None})
-        state.put("analyzer", settings.pop("analyzer"))
+        state = State(
+            {"fixed": self.params.vocabulary is not None}, {} if self.bpe is None else {"merges": self.bpe.merges}
+        )
+        state.put("analyzer", self.params.analyzer)
         if isinstance(self.lexicon, Vocabulary):
             state.put("vocabulary", self.lexicon)
-        if self.pieces is not None:
-            state.arrays["merges"] = self.pieces.merges
         return state
 
     @classmethod
-    def restore(cls, state: State) -> Self:
-        analyzer, settings = (
-            state.restore("analyzer", Analyzer),
-            state.part("options").pick(list(EncoderPlan.__dataclass_fields__.keys() - {"analyzer", "vocabulary"})),
-        )
-        plan = EncoderPlan.checked(settings | {"analyzer": analyzer, "vocabulary": None})
-        if plan.buckets is not None:
-            return cls.learned(plan, [], 1)
+    def restore(cls, state: State, params_with: Callable[..., Params]) -> Self:
+        params = params_with(analyzer=state.restore("analyzer", Analyzer))
+        if params.buckets is not None:
+            return cls.from_counts(params, [], 1)
         vocabulary = state.restore("vocabulary", Vocabulary)
-        if vocabulary.reserved.keys() != set(plan.reserved):
+        if vocabulary.reserved.keys() != set(params.reserved):
             raise InputError("its options and its vocabulary reserve different tokens")
-        if plan.subwords is not None:
-            return cls(plan, vocabulary, LearnedPieces(vocabulary, state.array("merges", np.int32, None, 3)))
-        return cls(replace(plan, vocabulary=vocabulary) if state.get("fixed") else plan, vocabulary)
+        if params.subwords is not None:
+            return cls(params, vocabulary, LearnedBPE(vocabulary, state.array("merges", np.int32, None, 3)))
+        return cls(
+            changed(params, vocabulary=vocabulary, needs_texts=False) if state.get("fixed") else params, vocabulary
+        )
+
+
+def _is_strict(params: Params) -> bool:
+    """Whether an unknown token is an error."""
+    return params.unknown is not None and params.unknown not in params.reserved
+
+
+def _needs_two_texts(params: Params) -> bool:
+    """Whether a subword must occur in two texts. One that occurs in a single text may be a secret."""
+    return params.subwords is not None and params.min_count != 1
 
 
 def _padding_at_start(is_pad: Array, start: list[int], end_size: int, pad_id: int | None) -> Array:
@@ -281,13 +281,13 @@ def _padding_at_start(is_pad: Array, start: list[int], end_size: int, pad_id: in
     return np.asarray(np.arange(width) < np.minimum(sizes, width - len(start) - end_size))
 
 
-def _grown(vocabulary: Vocabulary, plan: EncoderPlan, counts: TokenCounts, threads: int) -> tuple[Vocabulary, int]:
-    """The vocabulary with the new tokens of `counts` appended, and how many found no room."""
-    is_frequent = counts.occurrences >= (plan.min_count or 1)
-    eligible = np.flatnonzero(
-        is_frequent & (unpack_table(table_of(vocabulary).packed()).find_all(counts.table, threads) < 0)
-    )
-    room = None if plan.max_tokens is None else max(plan.max_tokens - len(vocabulary), 0)
-    ids = counts.most_frequent(eligible.astype(np.int32), room, threads)
-    ids = counts.sort_by_first_seen(ids) if plan.order == "first-seen" else ids
+def _with_new_tokens(
+    vocabulary: Vocabulary, params: Params, counts: TokenCounts, threads: int
+) -> tuple[Vocabulary, int]:
+    """The vocabulary with the new tokens of `counts` appended, and how many of them did not fit."""
+    is_new = unpack_table(table_of(vocabulary).packed()).find_all(counts.table, threads) < 0  # not even as reserved
+    eligible = np.flatnonzero(is_new & (counts.occurrences >= (params.min_count or 1))).astype(np.int32)
+    room = None if params.max_tokens is None else max(params.max_tokens - len(vocabulary), 0)
+    ids = counts.most_frequent(eligible, room, threads)
+    ids = counts.sort_by_first_seen(ids) if params.order == "first-seen" else ids
     return append_tokens(vocabulary, counts.table, ids, threads), len(eligible) - len(ids)

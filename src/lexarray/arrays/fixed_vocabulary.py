@@ -28,7 +28,7 @@ def looks_special(token: str) -> bool:
     return _SPECIAL.fullmatch(token) is not None
 
 
-def kept_whole(given: Iterable[str] | None) -> Iterable[str] | None:
+def materialize(given: Iterable[str] | None) -> Iterable[str] | None:
     """As it is, unless it can be read only once."""
     return list(given) if isinstance(given, Iterator) else given
 

@@ -87,14 +87,6 @@ class Sequences:
             self, self.values[np.repeat(starts - offsets[:-1], ends - starts) + np.arange(offsets[-1])], offsets
         )
 
-    def _framed(self, start: list[int], end: list[int], threads: int) -> "Sequences":
-        """With these ids around each row."""
-        if not start and not end:
-            return self
-        framed = sequences_like(self, *_core.frame(self.values, self.offsets, start, end, threads).take())
-        framed.opened, framed.closed = len(start), len(end)
-        return framed
-
     def keep(self, mask: Array) -> "Sequences":
         """The same rows with only the values where `mask` is true."""
         dropped = np.flatnonzero(~mask)

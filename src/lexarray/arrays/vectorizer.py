@@ -1,26 +1,57 @@
 """Texts to sparse matrices."""
 
+import numbers
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.analyzer import Analyzer, as_analyzer, preserving
 from lexarray.arrays.block import Block
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.counting import CountingEstimator
-from lexarray.arrays.fixed_vocabulary import kept_whole
-from lexarray.arrays.sparse_rows import SparseRows
+from lexarray.arrays.estimator import Params, adopt_loaded, option, params_of, threads_option
+from lexarray.arrays.fixed_vocabulary import listed_tokens, materialize
 from lexarray.arrays.vectorizer_model import VectorizerModel
-from lexarray.arrays.vectorizer_plan import VectorizerPlan
-from lexarray.arrays.weighting import Weighting
+from lexarray.arrays.weighting import WEIGHTINGS, Weighting, is_learned
+from lexarray.base.errors import InputError
 from lexarray.base.machine import thread_count
+from lexarray.base.options import (
+    check_bool,
+    check_choice,
+    check_int,
+    check_number,
+    check_optional_int,
+    reject_combination,
+)
 from lexarray.base.types import Array, Doubles, Sparse, Texts
 from lexarray.words.vocabulary import Vocabulary
 
+MAX_WEIGHTED_BUCKETS = 2**26  # an idf takes memory for each bucket
 
-class Vectorizer(CountingEstimator[VectorizerPlan, VectorizerModel]):
+
+def _check_weighting(name: str, value: object) -> str | Weighting:
+    return value if isinstance(value, Weighting) else check_choice(name, value, WEIGHTINGS)
+
+
+def _check_document_frequency(name: str, value: object) -> float:
+    """An int is a number of texts, and a float is a fraction of them."""
+    if isinstance(value, numbers.Integral):
+        return check_int(name, value, int(name == "max_df"), 2**63 - 1)
+    return check_number(f"{name}, unless it is a whole number of texts,", value, 0, 1)
+
+
+def _formula(weighting: str | Weighting, sublinear_tf: bool) -> Weighting:
+    formula = weighting if isinstance(weighting, Weighting) else WEIGHTINGS[weighting]
+    if sublinear_tf and formula.term not in ("count", "binary"):
+        raise InputError(f"sublinear_tf applies to plain counts, not to {formula.term}. Remove it.")
+    return replace(formula, term="log") if sublinear_tf and formula.term == "count" else formula
+
+
+@dataclass(eq=False, repr=False)
+class Vectorizer(CountingEstimator[VectorizerModel]):
     """Turns each text into a sparse row with one column for each token. Learned ones go by falling count.
 
     Args:
@@ -41,40 +72,50 @@ class Vectorizer(CountingEstimator[VectorizerPlan, VectorizerModel]):
     [[2.0, 0.0, 1.0], [0.0, 1.0, 0.0]]
     """
 
-    _kind, _plan_type, _model_type = "Vectorizer", VectorizerPlan, VectorizerModel
+    _model_type = VectorizerModel
 
-    def __init__(
-        self,
-        analyzer: Analyzer | Sequence[Analyzer] | None = None,
-        *,
-        weighting: str | Weighting = "tfidf",
-        max_tokens: int | None = None,
-        min_df: float = 1,
-        max_df: float = 1.0,
-        sublinear_tf: bool = False,
-        vocabulary: Iterable[str] | None = None,
-        buckets: int | None = None,
-        dtype: DTypeLike = "float32",
-        threads: int | None = None,
-    ) -> None:
-        self.analyzer = analyzer
-        self.weighting = weighting
-        self.max_tokens = max_tokens
-        self.min_df = min_df
-        self.max_df = max_df
-        self.sublinear_tf = sublinear_tf
-        self.vocabulary = kept_whole(vocabulary)
-        self.buckets = buckets
-        self.dtype = dtype
-        self.threads = threads
-        self._check()
+    analyzer: Analyzer | Sequence[Analyzer] | None = option(None, saved=False)
+    _: KW_ONLY
+    weighting: str | Weighting = option("tfidf", _check_weighting)
+    max_tokens: int | None = option(None, check_int)
+    min_df: float = option(1, _check_document_frequency)
+    max_df: float = option(1.0, _check_document_frequency)
+    sublinear_tf: bool = option(False, check_bool)
+    vocabulary: Iterable[str] | None = option(None, saved=False)
+    buckets: int | None = option(None, check_int)
+    dtype: DTypeLike = option("float32")
+    threads: int | None = threads_option()
 
-    @classmethod
-    def _converted(cls, block: Block, **options: Any) -> Self:
-        """One that is fitted with columns and weights from elsewhere."""
-        converted = cls()._take(VectorizerModel.of_blocks([block], cls._defaults() | options))
-        converted._note_loaded()
-        return converted
+    def __post_init__(self) -> None:
+        self.vocabulary = materialize(self.vocabulary)
+        super().__post_init__()
+
+    def _resolve(self, params: Params) -> None:
+        analyzers = list(
+            map(as_analyzer, params.analyzer if isinstance(params.analyzer, list | tuple) else [params.analyzer])
+        )
+        if not analyzers:
+            raise InputError("The list of analyzers is empty. Pass at least one, or None for words.")
+        if params.vocabulary is not None:
+            if len(analyzers) > 1:
+                raise InputError("A vocabulary lists the columns of one analyzer. Use a Vectorizer for each.")
+            if not (isinstance(params.vocabulary, Vocabulary) and len(params.vocabulary)):
+                params.vocabulary = Vocabulary(listed_tokens(params.vocabulary, analyzers[0]))
+            analyzers = [preserving(analyzers[0], params.vocabulary)]
+        params.analyzers, params.analyzer = analyzers, analyzers if len(analyzers) > 1 else analyzers[0]
+        params.formula = formula = _formula(params.weighting, params.sublinear_tf)
+        params.needs_texts = is_learned(formula) or (params.buckets is None and params.vocabulary is None)
+
+        is_integral = formula.term in ("count", "binary", "signed") and not (formula.idf or formula.norm)
+        dtype = np.dtype(params.dtype).name if isinstance(params.dtype, type | np.dtype) else params.dtype
+        params.dtype = check_choice("dtype", dtype, ("float32", "float64", "int32", "int64")[: 4 if is_integral else 2])
+        if is_learned(formula):
+            check_optional_int("buckets", params.buckets, 1, MAX_WEIGHTED_BUCKETS)
+        no_pruning = {"max_tokens": None, "min_df": params.min_df if params.min_df == 1 else 1, "max_df": 1.0}
+        reject_combination("buckets", params, **no_pruning)
+        reject_combination("vocabulary", params, buckets=None, **no_pruning)
+        if params.buckets is None and formula.term == "signed":
+            raise InputError('term="signed" takes its signs from the hash. Pass buckets= too.')
 
     @property
     def vocabulary_(self) -> Vocabulary:
@@ -99,18 +140,15 @@ class Vectorizer(CountingEstimator[VectorizerPlan, VectorizerModel]):
     @accepts_xy
     def transform(self, texts: Texts) -> Sparse:
         """A scipy.sparse.csr_array with a row for each text and sorted indices."""
-        return self._rows(texts, fitting=False).matrix()
+        return self._fitted().transform(texts, thread_count(self.threads)).matrix()
 
     @accepts_xy
     def fit_transform(self, texts: Texts, y: object = None) -> Sparse:
         """As `fit` and then `transform`, but each text is read and analysed once."""
-        return self._rows(texts, fitting=True).matrix()
+        return self._fit_transform(texts).matrix()
 
-    def _rows(self, texts: Texts, fitting: bool) -> SparseRows:
-        if not fitting:
-            return self._fitted().transform(texts, thread_count(self.threads))
-        if not (plan := self._plan()).learns:
-            return self._rows(self._fit_without_learning(plan, texts), fitting=False)
-        model, counts, matrix = VectorizerModel.learned_from(plan, texts, thread_count(self.threads))
-        self._adopt(model, counts)
-        return matrix
+
+def vectorizer_from_blocks(blocks: Sequence[Block], **options: Any) -> Vectorizer:
+    """A fitted Vectorizer with columns and weights from elsewhere."""
+    vectorizer = Vectorizer([block.analyzer for block in blocks], **options)
+    return adopt_loaded(vectorizer, VectorizerModel(params_of(vectorizer), tuple(blocks)))

@@ -92,3 +92,10 @@ def require_extra(module: str, extra: str, purpose: str) -> Any:
         raise MissingExtraError(
             f'{purpose} needs {module.partition(".")[0]}: pip install "lexarray[{extra}]"', name=error.name
         ) from error
+
+
+def reject_combination(name: str, params: Any, **defaults: Any) -> None:
+    """Raises if the option `name` is set in `params`, and one of the others is not at its default."""
+    for other, default in defaults.items() if getattr(params, name) is not None else ():
+        if (value := getattr(params, other)) is not None and (type(value), value) != (type(default), default):
+            raise InputError(f"{name} cannot be combined with {other}={short_repr(value)}. Remove one of them.")

@@ -7,14 +7,20 @@ from typing import Any
 import numpy as np
 
 from lexarray.arrays.conventions import accepts_xy
+from lexarray.arrays.estimator import option
 from lexarray.base import options
 from lexarray.base.errors import InputError
-from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Texts
 from lexarray.classify import labels as labelling
 from lexarray.classify.explaining import Evidence
 from lexarray.classify.learner import Learner
 from lexarray.classify.targets import Labelled, LabelSet, OneClass, Target
+
+
+def _check_class_weight(name: str, value: object) -> str | dict[Any, float]:
+    if not isinstance(value, Mapping):
+        return options.check_choice("class_weight, unless it is a dict,", value, ["balanced"])
+    return {one: options.check_number(f"The class weight of {options.short_repr(one)}", value[one]) for one in value}
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
@@ -48,17 +54,9 @@ class Classifier(Learner):
     array([1])
     """
 
-    _kind, _targets = "Classifier", (OneClass, LabelSet)
+    _targets = OneClass, LabelSet
 
-    class_weight: str | Mapping[Any, float] | None = None
-
-    def _check(self) -> None:
-        super()._check()
-        if isinstance(self.class_weight, Mapping):
-            for label, weight in self.class_weight.items():
-                options.check_number(f"The class weight of {options.short_repr(label)}", weight)
-        elif self.class_weight is not None:
-            options.check_choice("class_weight, unless it is a dict,", self.class_weight, ["balanced"])
+    class_weight: str | Mapping[Any, float] | None = option(None, _check_class_weight)
 
     def _encoded(self, labels: Any, n_texts: int) -> tuple[Target, Array, Doubles]:
         if (marks := labelling.matrix_of(labels, n_texts)) is not None:
@@ -84,25 +82,9 @@ class Classifier(Learner):
             )
         return np.array([given.get(label, 1) for label in classes.tolist()], np.float64)
 
-    def _saved_options(self) -> dict[str, Any]:
-        weights: Any = self.class_weight
-        if isinstance(weights, Mapping):  # as pairs, since JSON's keys are strings
-            weights = [[np.array(label).item(), float(weight)] for label, weight in weights.items()]
-        saved = super()._saved_options()
-        return saved | {"options": saved["options"] | {"class_weight": weights}}
-
-    def _restore(self, state: State) -> None:
-        if isinstance(pairs := state.get("options", dict).get("class_weight"), list):
-            if not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
-                raise InputError("its class weights are malformed")
-            state = dataclasses.replace(
-                state, settings=state.settings | {"options": state.get("options") | {"class_weight": dict(pairs)}}
-            )
-        super()._restore(state)
-
     @property
     def _target(self) -> Labelled:
-        target = self._fitted().target
+        target = self._predictor.target
         assert isinstance(target, Labelled)
         return target
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.estimator import for_inference, model_of
 from lexarray.base.types import Array
 from lexarray.words.columns import TokenList
 
@@ -47,14 +48,14 @@ def _from_characters(text: str, analyzer: Analyzer, weights: dict[str, float]) -
 
 def from_pieces(text: Any, encoder: Encoder, ids: Array, weights: Array) -> dict[str, float]:
     """Each word gets the weights of its subwords. A piece weighs the same wherever it occurs."""
-    model = encoder._fitted()
-    if model.pieces is not None:
-        words = model.plan.analyzer.tokens([text], threads=1)[0]
+    model = model_of(encoder)
+    if model.bpe is not None:
+        words = model.params.analyzer.tokens([text], threads=1)[0]
         rows: list[Any] = [TokenList([word]) for word in words]
     else:
         rows = re.findall(r"\s*\S+", text) if isinstance(text, str) else [TokenList([word]) for word in text or ()]
         words = [max(WORD.findall("".join(row)), key=len, default="") for row in rows]
-    pieces = encoder._on(1).transform(rows)
+    pieces = for_inference(encoder, 1).transform(rows)
     each = np.bincount(ids, weights, model.width) / np.maximum(np.bincount(pieces.values, None, model.width), 1)
     total: defaultdict[str, float] = defaultdict(float)
     for word, own in zip(words, pieces, strict=True):

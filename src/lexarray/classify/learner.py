@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import importlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,11 +15,12 @@ from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.dense_rows import concatenate_batches
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.estimator import MayEmbed
+from lexarray.arrays.estimator import Estimator, Params, option, threads_option
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.machine import thread_count
+from lexarray.base.options import check_bool, check_choice, check_int, check_number
 from lexarray.base.progress import progress_bar
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Texts
@@ -30,6 +31,7 @@ from lexarray.classify.linear.model import LinearModel
 from lexarray.classify.linear.training import fit_linear
 from lexarray.classify.model import History, Job, Model
 from lexarray.classify.targets import Number, Target, restored_target
+from lexarray.embed.embedder import check_embedder
 from lexarray.vectors.word_vectors import WordVectors
 from lexarray.words.columns import TokenList, iter_chunks, to_list
 from lexarray.words.table_rows import reject_table_rows
@@ -38,52 +40,86 @@ _OWN = ("model", "seed", "threads", "progress", "class_weight")  # the options t
 _BATCH_CELLS = 1 << 21  # scores that are computed at a time
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class LearnerModel:
+    """A fitted Classifier or Regressor."""
+
+    params: Params
+    predictor: Model
+
+    def state(self) -> State:
+        params, predictor = self.params, self.predictor
+        given = {"own_analyzer": params.analyzer is not None, "own_encoder": params.encoder is not None}
+        state = State(
+            given | {"model": params.model, "target": predictor.target.settings(), "history": predictor.history}
+        )
+        if isinstance(weights := getattr(params, "class_weight", None), Mapping):  # as pairs: JSON's keys are strings
+            state.settings["options"] = {"class_weight": [[np.array(one).item(), weights[one]] for one in weights]}
+        state.put("fitted", predictor.state())
+        return state
+
+    @classmethod
+    def restore(cls, state: State, params_with: Callable[..., Params]) -> Self:
+        objects: dict[str, Any] = {"model": state.get("model")}
+        if isinstance(pairs := state.get("options", dict).get("class_weight"), list):
+            if not all(isinstance(pair, list) and len(pair) == 2 and isinstance(pair[0], Hashable) for pair in pairs):
+                raise InputError("its class weights are malformed")
+            objects["class_weight"] = dict(pairs)
+        params = params_with(**objects)
+        target, fitted = restored_target(state.part("target"), params.targets), state.part("fitted")
+        predictor = (
+            LinearModel.restore(fitted, target)
+            if params.model == "linear"
+            else _neural(params.model).NeuralModel.restore(fitted, params.model, target)
+        )
+        predictor.history = history = state.get("history", list)
+        if not all(isinstance(one, dict) and all(type(x) in (int, float) for x in one.values()) for one in history):
+            raise InputError("its history is malformed")
+        if state.get("own_analyzer"):
+            params.analyzer = predictor.front.analyzer
+        if state.settings.get("own_encoder") and isinstance(predictor.front, Encoder):
+            params.encoder = predictor.front
+        if isinstance(predictor, LinearModel) and predictor.meaning is not None:
+            params.embedder = copy.copy(predictor.meaning.embedder)
+        return cls(params, predictor)
+
+
 @dataclasses.dataclass(eq=False, repr=False)
-class Learner(MayEmbed):
+class Learner(Estimator[LearnerModel]):
     _targets: ClassVar[tuple[type[Target], ...]]
     _metadata: ClassVar = {"fit": ("sample_weight",), "score": ("sample_weight",)}
-    _in_state = "_model", "_fitted_with"
-    _used_without_fit = "threads", "progress", "device"
+    _model_type = LearnerModel
 
-    model: str = "linear"
+    model: str = option("linear", check_choice, settings.MODELS)
     _: dataclasses.KW_ONLY
-    seed: int = 0
-    analyzer: Analyzer | Sequence[Analyzer] | None = None
-    embedder: Any = None
-    encoder: Encoder | None = None
-    max_tokens: int | None = None
-    C: float | None = None
-    hidden: Sequence[int] | None = None
-    dim: int | None = None
-    units: int | None = None
-    pooling: str | None = None
-    length: int | None = None
-    keep: str | None = None
-    vectors: WordVectors | None = None
-    freeze: bool | None = None
-    epochs: int | None = None
-    batch_size: int | None = None
-    optimizer: str | None = None
-    learning_rate: float | None = None
-    dropout: float | None = None
-    validation: float | None = None
-    patience: int | None = None
-    device: str | None = None
-    threads: int | None = None
-    progress: bool | None = None
+    seed: int = option(0, check_int, 0, 2**63 - 1)
+    analyzer: Analyzer | Sequence[Analyzer] | None = option(None, saved=False)
+    embedder: Any = option(None, check_embedder, saved=False)
+    encoder: Encoder | None = option(None, settings.check_encoder, saved=False)
+    max_tokens: int | None = option(None, check_int, 3)
+    C: float | None = option(None, check_number, 1e-9)
+    hidden: Sequence[int] | None = option(None, settings.check_widths)
+    dim: int | None = option(None, check_int, 1, settings.MAX_WIDTH)
+    units: int | None = option(None, check_int, 1, settings.MAX_WIDTH)
+    pooling: str | None = option(None)
+    length: int | None = option(None, check_int, 1, settings.MAX_LENGTH)
+    keep: str | None = option(None, check_choice, ("start", "end"))
+    vectors: WordVectors | None = option(None, settings.check_vectors, saved=False)
+    freeze: bool | None = option(None, check_bool, saved=False)
+    epochs: int | None = option(None, check_int)
+    batch_size: int | None = option(None, check_int)
+    optimizer: str | None = option(None, check_choice, ("adam", "rmsprop", "sgd"))
+    learning_rate: float | None = option(None, check_number, 1e-12)
+    dropout: float | None = option(None, check_number, 0, 0.95)
+    validation: float | None = option(None, check_number, 0, 0.9)
+    patience: int | None = option(None, check_int, 0)
+    device: str | None = option(None, lambda name, device: str(device), saved=False, live=True)
+    threads: int | None = threads_option()
+    progress: bool | None = option(None, saved=False, live=True)
 
-    def __post_init__(self) -> None:
-        self._check()
-
-    def _check(self) -> None:
-        self._settings()
-        options.check_int("seed", self.seed, 0, 2**63 - 1)
-        thread_count(self.threads)
-
-    def _settings(self) -> Any:
-        return settings.checked(
-            self.model, {name: getattr(self, name) for name in self._defaults() if name not in _OWN}
-        )
+    def _resolve(self, params: Params) -> None:
+        given = {name: value for name, value in vars(params).items() if name not in _OWN}
+        params.settings, params.targets = settings.checked(params.model, given), self._targets
 
     def _encoded(self, labels: Any, n_texts: int) -> tuple[Target, Array, Doubles]:
         """The target, the labels as it encodes them, and the weight that they give each row."""
@@ -92,7 +128,7 @@ class Learner(MayEmbed):
     @accepts_xy
     def fit(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> Self:
         """Learns from texts and their labels. A Corpus brings its own labels."""
-        self._check()
+        self._params()
         rows = _as_token_lists(to_list(reject_table_rows(texts)))
         if not rows:
             raise InputError(
@@ -123,32 +159,16 @@ class Learner(MayEmbed):
                 thread_count(self.threads),
                 report,
             )
-            self._model, self._fitted_with = trainer(job, self._settings()), self._saved_options()
-        self._note_fitted()
-        return self
+            params = self._params()
+            return self._adopt(LearnerModel(params, trainer(job, params.settings)))
 
-    def _saved_options(self) -> dict[str, Any]:
-        # The fitted model holds the analyzers and the embedding; the device is the next machine's business.
-        left_out = "analyzer", "embedder", "encoder", "vectors", "freeze", "device"
-        checked = vars(self._settings()).items()
-        kept = {name: value for name, value in checked if getattr(self, name) is not None and name not in left_out}
-        return {
-            "options": kept | {"model": self.model, "seed": int(self.seed)},
-            "model": self.model,
-            "own_analyzer": self.analyzer is not None,
-        } | ({} if self.encoder is None else {"own_encoder": True})
-
-    def _fitted(self) -> Model:
-        if not self.__sklearn_is_fitted__():
-            raise self._not_fitted()
-        if self._changed_since_load:
-            raise self._needs_fit()
-        model: Model = self._model
-        return model
+    @property
+    def _predictor(self) -> Model:
+        return self._fitted().predictor
 
     def _scored(self, texts: Texts) -> Iterator[tuple[Any, Doubles]]:
         """Some texts at a time, with their scores."""
-        model, threads = self._fitted(), thread_count(self.threads)
+        model, threads = self._predictor, thread_count(self.threads)
         size = _BATCH_CELLS // model.target.width
         for _, portion in iter_chunks(reject_table_rows(texts), 1_000_000):
             portion = _as_token_lists(portion)
@@ -162,7 +182,7 @@ class Learner(MayEmbed):
 
     def _gathered(self, texts: Texts, answer: Callable[[Doubles], Array]) -> Array:
         whole = concatenate_batches((answer(scores) for _, scores in self._scored(texts)), texts)
-        return answer(np.empty((0, self._fitted().target.width))) if whole is None else whole
+        return answer(np.empty((0, self._predictor.target.width))) if whole is None else whole
 
     @accepts_xy
     def score(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> float:
@@ -172,11 +192,11 @@ class Learner(MayEmbed):
     def metrics(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> dict[str, float]:
         """How well the texts' labels are predicted, by each measure that suits them."""
         true, predicted = (part.tolist() for part in self.compare(texts, labels))
-        return self._fitted().target.metrics(true, predicted, labelling.weights_of(sample_weight, len(true)))
+        return self._predictor.target.metrics(true, predicted, labelling.weights_of(sample_weight, len(true)))
 
     def compare(self, texts: Texts, labels: Any = None) -> tuple[Array, Array]:
         """The true and the predicted label of each text. True labels that can never match are an error."""
-        target = self._fitted().target
+        target = self._predictor.target
         if not (predicted := self._gathered(texts, target.predictions).tolist()):
             raise InputError("There are no texts to score: the corpus is empty.")
         with _naming_rows(texts):
@@ -185,7 +205,7 @@ class Learner(MayEmbed):
 
     def explain(self, texts: Texts, k: int = 10) -> list[Evidence]:
         """For each text, the `k` words or phrases that weighed most for its likeliest label, or on its number."""
-        k, by_size = options.check_int("k", k), isinstance(self._fitted().target, Number)
+        k, by_size = options.check_int("k", k), isinstance(self._predictor.target, Number)
         return [
             heaviest(self._word_weights(text, column), k, by_size)
             for some, scores in self._scored(texts)
@@ -193,7 +213,7 @@ class Learner(MayEmbed):
         ]
 
     def _word_weights(self, text: Any, column: int) -> dict[str, float]:
-        model = self._fitted()
+        model = self._predictor
         unit = model.target.spread if isinstance(model.target, Number) else 1
         weights = Counter(in_words(text, model.token_weights(text, column)))
         if isinstance(model, LinearModel):
@@ -201,7 +221,7 @@ class Learner(MayEmbed):
         return {word: weight * unit for word, weight in weights.items()}
 
     def _strongest(self, k: int, signs: tuple[int, ...]) -> list[Evidence]:
-        if not isinstance(model := self._fitted(), LinearModel):
+        if not isinstance(model := self._predictor, LinearModel):
             raise InputError("In a neural model a token's weight depends on the text. Use .explain(texts).")
         return model.strongest(options.check_int("k", k), signs, thread_count(self.threads))
 
@@ -216,35 +236,32 @@ class Learner(MayEmbed):
     @property
     def history_(self) -> History:
         """Each epoch's loss and measure, on training and validation rows. The linear model has one entry."""
-        return self._fitted().history
+        return self._predictor.history
 
     @property
     def front_(self) -> Encoder | Vectorizer:
         """The fitted step that turns texts into the model's input."""
-        return self._fitted().front
+        return self._predictor.front
 
     @property
     def n_parameters_(self) -> int:
         """How many weights the model holds."""
-        return sum(layer.parameters for layer in self._fitted().layers())
+        return sum(layer.parameters for layer in self._predictor.layers())
 
     @property
     def vectors_(self) -> WordVectors:
         """The embedding that was learned."""
-        vectors: WordVectors | None = getattr(self._fitted(), "vectors", lambda: None)()
+        vectors: WordVectors | None = getattr(self._predictor, "vectors", lambda: None)()
         if vectors is None:
             raise AttributeError('Only "embedding" and the recurrent models learn word vectors, and not with subwords.')
         return vectors
 
     def summary(self) -> str:
         """A table of the layers and their parameter counts."""
-        rows = [(layer.name, " x ".join(map(str, layer.shape)), layer.parameters) for layer in self._fitted().layers()]
+        rows = [(layer.name, " x ".join(map(str, layer.shape)), layer.parameters) for layer in self._predictor.layers()]
         return "\n".join(
             f"{name:<24}{shape:>16}{count:>14,}" for name, shape, count in [*rows, ("total", "", self.n_parameters_)]
         )
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_model" in vars(self)
 
     def __sklearn_clone__(self) -> Self:
         """As scikit-learn's own, but a fitted `encoder` stays fitted, since its ids are an option here."""
@@ -262,47 +279,6 @@ class Learner(MayEmbed):
         tags = super().__sklearn_tags__()
         tags.transformer_tags, tags.target_tags.required = None, True
         return tags
-
-    def _state(self) -> State:
-        model = self._fitted()
-        state = State(self._fitted_with | {"target": model.target.settings(), "history": model.history})
-        state.put("fitted", model.state())
-        return state
-
-    def _restore(self, state: State) -> None:
-        type(self).__init__(self, **state.get("options", dict))
-        self._restore_model(state)
-        if state.get("own_analyzer"):
-            self.analyzer = self.front_.analyzer
-        if state.settings.get("own_encoder") and isinstance(self.front_, Encoder):
-            self.encoder = self.front_
-        if isinstance(model := self._fitted(), LinearModel) and model.meaning is not None:
-            self.embedder = copy.copy(model.meaning.embedder)
-
-    def _restore_model(self, state: State) -> None:
-        target = restored_target(state.part("target"), self._targets)
-        kind, fitted = options.check_choice("model", state.get("model"), settings.MODELS), state.part("fitted")
-        model = (
-            LinearModel.restore(fitted, target)
-            if kind == "linear"
-            else _neural(kind).NeuralModel.restore(fitted, kind, target)
-        )
-        model.history = state.get("history", list)
-        if not all(
-            isinstance(one, dict) and all(type(x) in (int, float) for x in one.values()) for one in model.history
-        ):
-            raise InputError("its history is malformed")
-        self._model = model
-        self._fitted_with = {
-            name: value for name, value in state.settings.items() if name not in ("target", "history", "fitted")
-        }
-
-    def _pickled(self) -> dict[str, Any]:
-        return {"model": self._state().pickled() if self.__sklearn_is_fitted__() else None}
-
-    def _unpickle(self, held: dict[str, Any]) -> None:
-        if held["model"] is not None:
-            self._restore_model(State.unpickled(held["model"]))
 
 
 def _neural(model: str, part: str = "model") -> Any:

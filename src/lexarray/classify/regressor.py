@@ -24,7 +24,7 @@ class Regressor(Learner):
     [True, False]
     """
 
-    _kind, _targets = "Regressor", (Number,)
+    _targets = (Number,)
 
     def _encoded(self, labels: Any, n_texts: int) -> tuple[Target, Array, Doubles]:
         return *Number.of(labelling.numbers_of(labelling.column_of(labels, n_texts))), np.ones(n_texts)
@@ -32,7 +32,7 @@ class Regressor(Learner):
     @accepts_xy
     def predict(self, texts: Texts) -> Doubles:
         """Each text's number, within the range of those that were learned."""
-        return self._gathered(texts, self._fitted().target.predictions)
+        return self._gathered(texts, self._predictor.target.predictions)
 
     def strongest(self, k: int = 10) -> dict[str, Evidence]:
         """The `k` words or phrases that speak most for a "higher" number in the linear model, and for a "lower"."""

@@ -1,8 +1,6 @@
 """Which options each model takes, their defaults and their checks."""
 
 import dataclasses
-import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +9,6 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError
-from lexarray.embed.embedder import Embedder, check_model
 from lexarray.vectors.word_vectors import WordVectors
 
 RECURRENT = ("rnn", "lstm", "gru")
@@ -68,7 +65,7 @@ MODELS: dict[str, Any] = {
 }
 
 
-def _widths(name: str, value: Any) -> tuple[int, ...]:
+def check_widths(name: str, value: Any) -> tuple[int, ...]:
     if not isinstance(value, list | tuple) or len(value) > MAX_LAYERS:
         raise InputTypeError(
             f"{name} must list the widths of up to {MAX_LAYERS} layers, such as (64, 32), not "
@@ -77,7 +74,7 @@ def _widths(name: str, value: Any) -> tuple[int, ...]:
     return tuple(options.check_int(f"Each width in {name}", width, 1, MAX_WIDTH) for width in value)
 
 
-def _vectors(name: str, value: Any) -> WordVectors:
+def check_vectors(name: str, value: Any) -> WordVectors:
     if not isinstance(value, WordVectors):
         raise InputTypeError(
             f"{name} must be WordVectors, as from lx.read_vectors(path), not {options.short_repr(value)}."
@@ -85,13 +82,7 @@ def _vectors(name: str, value: Any) -> WordVectors:
     return value
 
 
-def _embedder(name: str, value: Any) -> Any:
-    if not isinstance(value, Embedder):
-        check_model(value)
-    return value
-
-
-def _encoder(name: str, value: Any) -> Encoder:
+def check_encoder(name: str, value: Any) -> Encoder:
     if not isinstance(value, Encoder):
         raise InputTypeError(
             f'{name} must be an Encoder, such as lx.Encoder(subwords="bpe"), not {options.short_repr(value)}.'
@@ -99,29 +90,6 @@ def _encoder(name: str, value: Any) -> Encoder:
     if value.buckets is not None:
         raise InputError("A network needs an encoder that knows its tokens. Leave out buckets.")
     return value
-
-
-_CHECKS: dict[str, Callable[[str, Any], Any]] = {
-    "max_tokens": functools.partial(options.check_int, least=3),
-    "C": functools.partial(options.check_number, least=1e-9),
-    "hidden": _widths,
-    "dim": functools.partial(options.check_int, most=MAX_WIDTH),
-    "units": functools.partial(options.check_int, most=MAX_WIDTH),
-    "length": functools.partial(options.check_int, most=MAX_LENGTH),
-    "keep": functools.partial(options.check_choice, allowed=("start", "end")),
-    "vectors": _vectors,
-    "encoder": _encoder,
-    "embedder": _embedder,
-    "freeze": options.check_bool,
-    "epochs": options.check_int,
-    "batch_size": options.check_int,
-    "optimizer": functools.partial(options.check_choice, allowed=("adam", "rmsprop", "sgd")),
-    "learning_rate": functools.partial(options.check_number, least=1e-12),
-    "dropout": functools.partial(options.check_number, most=0.95),
-    "validation": functools.partial(options.check_number, most=0.9),
-    "patience": functools.partial(options.check_int, least=0),
-    "device": lambda name, value: str(value),
-}
 
 
 def checked(model: str, given: dict[str, Any]) -> Any:
@@ -137,7 +105,7 @@ def checked(model: str, given: dict[str, Any]) -> Any:
         raise InputError(f"An encoder decides the tokens itself. Leave out {name}, or encoder.")
     if isinstance(given.get("analyzer"), Encoder):
         raise InputTypeError("analyzer takes an Analyzer. Give an Encoder to a neural model, as encoder=.")
-    settings = kind(**{name: _CHECKS[name](name, one) if name in _CHECKS else one for name, one in given.items()})
+    settings = kind(**given)
     if not isinstance(settings, EmbeddingSettings):
         Vectorizer(settings.analyzer)
         return settings

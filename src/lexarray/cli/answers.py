@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import lexarray as lx
+from lexarray.arrays.estimator import model_of
 from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.classify.targets import LabelSet
@@ -26,7 +27,7 @@ class Answers:
         options.check_optional_int("--top", self.top)
         options.check_number("--min-probability", self.min_probability or 0, 0, 1)
         self.classes: list[Any] = self.model.classes_.tolist() if isinstance(self.model, lx.Classifier) else []
-        self._has_lists = isinstance(self.model._fitted().target, LabelSet)
+        self._has_lists = isinstance(model_of(self.model).predictor.target, LabelSet)
 
     def example(self) -> dict[str, Any]:
         """The cells' names, each with a value of its type."""

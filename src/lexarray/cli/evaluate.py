@@ -8,6 +8,7 @@ import numpy as np
 from typer import Argument, Option
 
 import lexarray as lx
+from lexarray.arrays.estimator import model_of
 from lexarray.base.atomic_write import write_text
 from lexarray.base.errors import InputError
 from lexarray.classify.learner import Learner
@@ -43,7 +44,11 @@ def evaluate(
         examples = example_cards(learner, texts, true, predicted)
         write_text(html, model_page(model.name, learner, tables, examples, texts[:: len(texts) // 500 + 1], []))
     if as_json:
-        print(json.dumps(learner._fitted().target.metrics(true, predicted, np.ones(len(true))) | {"texts": len(true)}))
+        print(
+            json.dumps(
+                model_of(learner).predictor.target.metrics(true, predicted, np.ones(len(true))) | {"texts": len(true)}
+            )
+        )
     else:
         show(*tables)
 
@@ -72,7 +77,7 @@ def compared(learner: Learner, texts: list[str], labels: list[Any]) -> tuple[lis
 
     classes = {name(label): label for label in learner.classes_.tolist()} if isinstance(learner, lx.Classifier) else {}
     given: Any = list(map(known, labels))
-    if isinstance(target := learner._fitted().target, LabelSet) and target.as_matrix:
+    if isinstance(target := model_of(learner).predictor.target, LabelSet) and target.as_matrix:
         raise InputError("This model learned from a 0/1 matrix, whose columns have no names. Score it in Python.")
     true, predicted = learner.compare(texts, given)
     return true.tolist(), predicted.tolist()

@@ -9,6 +9,7 @@ import numpy as np
 from typer import Option
 
 import lexarray as lx
+from lexarray.arrays.estimator import model_of
 from lexarray.arrays.sequences import truncation_note
 from lexarray.base import options
 from lexarray.base.atomic_write import AtomicFiles
@@ -145,7 +146,7 @@ def train(
 
 def _length_limit(learner: lx.Classifier | lx.Regressor) -> int | None:
     """None for the models that read whole texts."""
-    return getattr(getattr(learner._fitted(), "settings", None), "length", None)
+    return getattr(getattr(model_of(learner).predictor, "settings", None), "length", None)
 
 
 def _picked(items: list[Any], rows: Longs) -> list[Any]:

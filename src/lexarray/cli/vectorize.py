@@ -5,13 +5,15 @@ import filecmp
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 from typer import Option
 
 import lexarray as lx
-from lexarray.arrays.encoder_plan import frame_tokens
+from lexarray.analysis.analyzer import scheme_of
+from lexarray.arrays.counting import fit_transform_unwrapped
+from lexarray.arrays.estimator import for_inference, model_of, params_of
 from lexarray.arrays.sequences import concatenate_results, truncation_note
 from lexarray.arrays.weighting import WEIGHTINGS
 from lexarray.base import options
@@ -94,7 +96,7 @@ def vectorize(
         model = _loaded(using, to, settings, embedding.moved())
     else:
         model = embedding.open() or _new(to or ("ids" if subwords else "tfidf"), settings)
-    model.set_params(threads=threads)._check()
+    params_of(model.set_params(threads=threads))
     fitting = using is None and not isinstance(model, lx.Embedder)
     shaping = _given(length=length, side=side, keep=keep)
     streamed = _check_format(output, model, shaping)
@@ -104,7 +106,7 @@ def vectorize(
     )
     as_json = save is not None and save.suffix.lower() == ".json"
     if as_json and isinstance(model, lx.Encoder):
-        require_writable(model._plan())
+        require_writable(scheme_of(params_of(model).analyzer), model.buckets)
     else:
         check_model_name(save)
     if scheduler and "-" in files:
@@ -128,14 +130,16 @@ def vectorize(
             rows, shape = array.shape[0], " x ".join(f"{size:,}" for size in array.shape)
             written += _write_labels(corpus._as_labels(labels or []), output, beside, together)
         if save and as_json and isinstance(model, lx.Encoder):
-            together.new(save).write_text(tokenizer_json(model._fitted()), "utf-8")
+            together.new(save).write_text(tokenizer_json(model_of(model)), "utf-8")
         elif save and isinstance(model, lx.Embedder):
             model.save(together.new(save), whole=whole)
         elif save:
             model.save(together.new(save))
     facts = [
         ("rows", rows),
-        ("dimensions", model.dim) if isinstance(model, lx.Embedder) else ("vocabulary", model._fitted().width),
+        ("dimensions", model.dim)
+        if isinstance(model, lx.Embedder)
+        else ("vocabulary", model_of(cast(lx.Encoder, model)).width),
         ("shape", shape),
         ("time", f"{time.perf_counter() - started:.1f} s"),
     ]
@@ -209,8 +213,8 @@ def _check_format(output: Path, model: Model, padding: dict[str, Any]) -> bool:
         raise InputError(f"Only ids in a .npy file are padded. Leave out {_flags(padding)}.")
     if padding:  # fails before the work, not after it
         assert isinstance(model, lx.Encoder)
-        plan = model._plan()
-        lx.Sequences([], [0], opened=len(frame_tokens(plan.start)), closed=len(frame_tokens(plan.end))).pad(**padding)
+        params = params_of(model)
+        lx.Sequences([], [0], opened=len(params.start_tokens), closed=len(params.end_tokens)).pad(**padding)
     return suffix == ".parquet"
 
 
@@ -260,7 +264,9 @@ def _in_memory(model: Model, corpus: lx.Corpus, fitting: bool, client: Any) -> E
     with watching("Vectorizing", corpus) as batches:
         texts = texts_beside(batches, labels)
         if isinstance(model, lx.Vectorizer):
-            return model._rows(texts, fitting), labels
+            if fitting:
+                return fit_transform_unwrapped(model, texts), labels
+            return model_of(model).transform(texts, thread_count(model.threads)), labels
         return model.fit_transform(texts) if fitting else model.transform(texts), labels
 
 
@@ -284,6 +290,6 @@ def _stream(model: Model, corpus: lx.Corpus, target: Path, fitting: bool, client
     with watching("Writing", corpus) as batches:
         size = 4_000_000  # characters at a time
         if isinstance(model, lx.Embedder):
-            model, size = model._on(thread_count(model.threads)), 500_000
+            model, size = for_inference(model, thread_count(model.threads)), 500_000
         encoded = ((model.transform(batch.texts), batch.labels) for batch in gathered(batches, size))
         return arrays.stream_to_parquet(target, encoded, model.transform([]), kinds)

@@ -2,9 +2,10 @@
 
 import abc
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
+from lexarray.arrays.estimator import Params
 from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.state import State
@@ -13,38 +14,10 @@ from lexarray.base.types import Floats
 POOLINGS = "mean", "cls", "max", "lasttoken", "weightedmean", "mean_sqrt_len_tokens"
 
 
-@dataclass(frozen=True)
-class Choices:
-    """The options that decide the vectors. None is the model's own."""
-
-    long_texts: str = "average"
-    max_length: int | None = None
-    pooling: str | None = None
-    normalize: bool | None = None
-    prompt: str | None = None
-    prompts: dict[str, str] = field(default_factory=dict)
-    quantized: bool = False
-
-    @staticmethod
-    def checked(given: Mapping[str, Any]) -> "Choices":
-        pooling, normalize, prompt = given["pooling"], given["normalize"], given["prompt"]
-        if not isinstance(prompt, str | None):
-            raise InputTypeError(f"prompt must be the text to put before each text, not {options.short_repr(prompt)}.")
-        return Choices(
-            options.check_choice("long_texts", given["long_texts"], ("average", "cut")),
-            options.check_optional_int("max_length", given["max_length"]),
-            None if pooling is None else options.check_choice("pooling", pooling, POOLINGS),
-            None if normalize is None else options.check_bool("normalize", normalize),
-            prompt,
-            checked_prompts(given["prompts"] or {}),
-            options.check_bool("quantized", given["quantized"]),
-        )
-
-    def refuse(self, model: str, *names: str) -> None:
-        """An option that a model has no use for is an error, not ignored."""
-        for name in names:
-            if getattr(self, name) != getattr(Choices(), name):
-                raise InputError(f"{model} has no use for {name}. Leave it out.")
+def reject_options(params: Params, model: str, *names: str) -> None:
+    """An option that a model has no use for is an error, not ignored."""
+    if given := [name for name in names if getattr(params, name) not in (None, False, "average")]:
+        raise InputError(f"{model} has no use for {given[0]}. Leave it out.")
 
 
 def checked_prompts(prompts: Any) -> dict[str, str]:

@@ -4,21 +4,21 @@ import copy
 import dataclasses
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.dense_rows import concatenate_batches, row_norms
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.estimator import MayEmbed
+from lexarray.arrays.estimator import Estimator, Params, adopt_loaded, changed, option, threads_option
 from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError, LoadError
 from lexarray.base.machine import thread_count
 from lexarray.base.progress import progress_bar
 from lexarray.base.state import State
 from lexarray.base.types import Array, Floats, Texts
-from lexarray.embed.backend import Backend, Call, Choices
+from lexarray.embed.backend import POOLINGS, Backend, Call, checked_prompts
 from lexarray.embed.given import FromObject, FromWordVectors
 from lexarray.embed.model_files import ModelFiles
 from lexarray.embed.modules import Module, modules_of
@@ -33,14 +33,65 @@ _PORTION = 32_000_000  # characters
 _ROLES = {"query": ("query",), "document": ("document", "passage", "corpus")}
 
 
-class _Loaded(NamedTuple):
-    model: Any
-    settings: tuple[Choices, str | None, Any]
+@dataclasses.dataclass(frozen=True, eq=False)
+class EmbedderModel:
+    """An opened model with the options that it was opened with."""
+
+    params: Params
     backend: Backend
+
+    @classmethod
+    def open(cls, params: Params, previous: "EmbedderModel | None") -> Self:
+        """The files of `previous` are used again if they are the same: they may have come from a saved file."""
+        files = ("model", "quantized", "revision")
+        if (
+            previous
+            and isinstance(previous.backend, Pretrained)
+            and all(getattr(params, name) == getattr(previous.params, name) for name in files)
+        ):
+            return cls(params, _pretrained(previous.backend.files, params))
+        if isinstance(params.model, str | os.PathLike):
+            return cls(params, _pretrained(ModelFiles(params.model, params.revision), params))
+        if params.revision is not None or params.providers is not None:
+            raise InputError("revision and providers are for a model that is named. Leave them out.")
+        return cls(
+            params, (FromWordVectors if isinstance(params.model, WordVectors) else FromObject)(params.model, params)
+        )
+
+    def state(self) -> State:
+        state = State({})
+        state.put("model", self.backend.state())
+        return state
+
+    @classmethod
+    def restore(cls, state: State, params_with: Callable[..., Params]) -> Self:
+        backend = _restored(state.part("model"), params := params_with(model=""))
+        if isinstance(backend, Pretrained):
+            revision = backend.files.revision if backend.files.is_remote else None
+            return cls(changed(params, model=backend.name, revision=revision), backend)
+        return cls(changed(params, model=backend.model), backend)
+
+
+def _check_model(name: str, model: Any) -> Any:
+    """Without opening it."""
+    if isinstance(model, Encoder):
+        raise InputTypeError("An Encoder gives ids, not vectors. Pass the model's name or folder.")
+    if not isinstance(model, str | os.PathLike | WordVectors) and not callable(getattr(model, "encode", None)):
+        raise InputTypeError(
+            "An embedding model is a hub name, a folder, WordVectors or an object with .encode, not "
+            f"{options.short_repr(model)}."
+        )
+    return model
+
+
+def _check_prompt(name: str, prompt: object) -> str:
+    if not isinstance(prompt, str):
+        raise InputTypeError(f"prompt must be the text to put before each text, not {options.short_repr(prompt)}.")
+    return prompt
 
 
 @dataclasses.dataclass(eq=False, repr=False)
-class Embedder(MayEmbed):
+class Embedder(Estimator[EmbedderModel]):
     """Gives each text a pretrained model's vector. It needs no fitting, and runs no code or pickle from a model.
 
     Args:
@@ -61,67 +112,45 @@ class Embedder(MayEmbed):
     [[0.5, 0.5], [1.0, 0.0]]
     """
 
-    _kind = "Embedder"
-    _in_state = "_loaded", "_memory", "model"
+    _model_type = EmbedderModel
+    _in_state = *Estimator._in_state, "_memory", "model"
+    _memory = None
 
-    model: Any
+    model: Any = option(dataclasses.MISSING, _check_model, saved=False)
     _: dataclasses.KW_ONLY
-    long_texts: str = "average"
-    max_length: int | None = None
-    pooling: str | None = None
-    normalize: bool | None = None
-    prompt: str | None = None
-    prompts: Mapping[str, str] | None = None
-    quantized: bool = False
-    revision: str | None = None
-    providers: Sequence[Any] | None = None
-    threads: int | None = None
-    progress: bool | None = None
+    long_texts: str = option("average", options.check_choice, ("average", "cut"))
+    max_length: int | None = option(None, options.check_int)
+    pooling: str | None = option(None, options.check_choice, POOLINGS)
+    normalize: bool | None = option(None, options.check_bool)
+    prompt: str | None = option(None, _check_prompt)
+    prompts: Mapping[str, str] | None = option(None, lambda name, prompts: checked_prompts(prompts or {}) or None)
+    quantized: bool = option(False, options.check_bool)
+    revision: str | None = option(None, saved=False)
+    providers: Sequence[Any] | None = option(
+        None, lambda name, one: [one] if isinstance(one, str) else list(one) or None, saved=False
+    )
+    threads: int | None = threads_option()
+    progress: bool | None = option(None, saved=False, live=True)
 
     def __post_init__(self) -> None:
-        self._loaded: _Loaded | None = None
-        self._memory: dict[Any, Floats] | None = None
-        self._check()
+        self._fitted()
 
-    def _check(self) -> None:
-        thread_count(self.threads)
-        self._load()
+    def _needs_texts(self, params: Params) -> bool:
+        return False
 
-    def _note_loaded(self) -> None:
-        """Every option takes effect at once."""
-
-    def _settings(self) -> tuple[Choices, str | None, Any]:
-        providers = [self.providers] if isinstance(self.providers, str) else self.providers
-        return Choices.checked(vars(self)), self.revision, list(providers) if providers else None
-
-    def _load(self) -> Backend:
-        """The model is opened again only once an option has changed."""
-        choices, revision, providers = settings = self._settings()
-        loaded = self._loaded if self._loaded is not None and self._loaded.model is self.model else None
-        if loaded is not None and loaded.settings == settings:
-            return loaded.backend
-        same_files = loaded and (loaded.settings[0].quantized, loaded.settings[1]) == (choices.quantized, revision)
-        if loaded and same_files and isinstance(loaded.backend, Pretrained):
-            backend: Backend = _pretrained(loaded.backend.files, choices, providers)
-        elif isinstance(self.model, str | os.PathLike):
-            backend = _pretrained(ModelFiles(self.model, revision), choices, providers)
-        elif revision is not None or providers is not None:
-            raise InputError("revision and providers are for a model that is named. Leave them out.")
-        else:
-            check_model(self.model)
-            backend = (FromWordVectors if isinstance(self.model, WordVectors) else FromObject)(self.model, choices)
-        self._loaded = _Loaded(self.model, settings, backend)
-        return backend
+    def _updated_model(self) -> EmbedderModel:
+        return EmbedderModel.open(self._params(), self._model)
 
     @property
     def dim(self) -> int:
         """The length of a vector."""
-        return self._load().dim
+        return self._fitted().backend.dim
 
     @accepts_xy
     def fit(self, texts: Texts = None, y: object = None) -> Self:
         """Learns nothing. It is here for scikit-learn's pipelines."""
-        self._check()
+        self._params()
+        self._fitted()
         return self
 
     @accepts_xy
@@ -152,7 +181,7 @@ class Embedder(MayEmbed):
     def _batches(
         self, texts: Texts, threads: int, report: Callable[[float], None], prompt_name: str | None
     ) -> Iterator[Floats]:
-        backend = self._load()
+        backend = self._fitted().backend
         prompt = self._prompt(backend, prompt_name)
         for first, portion in iter_chunks(texts, _PORTION):
             rows = list(portion)
@@ -171,7 +200,7 @@ class Embedder(MayEmbed):
             report_share(1)
 
     def _once_each(self, backend: Backend, rows: list[Any], call: Call) -> Floats:
-        known = {} if self._memory is None or call.prompt_name else self._memory
+        known: dict[str, Floats] = {} if self._memory is None or call.prompt_name else self._memory
         keys = [row if isinstance(row, str) else " ".join(row) for row in rows]
         if new := [key for key in dict.fromkeys(keys) if key not in known]:
             known.update(zip(new, backend.embed(new, call), strict=True))
@@ -188,23 +217,14 @@ class Embedder(MayEmbed):
     def _remembering(self) -> Self:
         """A copy that keeps every vector, for a command that meets its texts several times."""
         twin = copy.copy(self)
-        twin._memory = {}
+        vars(twin)["_memory"] = {}
         return twin
-
-    def _on(self, threads: int) -> Self:
-        return copy.copy(self).set_params(threads=threads, progress=False)
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """A name for each column, as scikit-learn asks for."""
         return np.array([f"embedder{at}" for at in range(self.dim)], object)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return True
-
     def __sklearn_clone__(self) -> Self:
-        return copy.copy(self)
-
-    def __deepcopy__(self, memo: object) -> Self:
         return copy.copy(self)
 
     def __sklearn_tags__(self) -> Any:
@@ -212,33 +232,18 @@ class Embedder(MayEmbed):
         tags.requires_fit = False
         return tags
 
-    def _state(self) -> State:
-        state = State({"options": dataclasses.asdict(self._settings()[0])})
-        state.put("model", self._load().state())
-        return state
+    def _pickled(self) -> dict[str, Any]:
+        return {"model": self._state().pickled()}  # its options alone would not pin the weights
 
-    def _restore(self, state: State) -> None:
-        # Those of a pickle are set already. A file has none, since they are the next machine's business.
-        own = {name: default for name, default in self._defaults().items() if name != "model"} | vars(self)
-        choices, saved = Choices.checked(state.part("options").pick(Choices.__dataclass_fields__)), state.part("model")
-        vars(self).update(own, **vars(choices) | {"prompts": choices.prompts or None}, _memory=None)
-        backend = _restored(saved, choices, self._settings()[2])
-        if isinstance(backend, Pretrained):
-            self.model, self.revision = backend.name, backend.files.revision if backend.files.is_remote else None
-        else:
-            self.model = backend.model
-        self._loaded = _Loaded(self.model, self._settings(), backend)
+    def _unpickle(self, contents: dict[str, Any]) -> None:
+        state = State.unpickled(contents["model"])
+        model = self._restored_model(state, providers=self.providers, threads=self.threads, progress=self.progress)
+        adopt_loaded(self, model)
 
 
-def check_model(model: Any) -> None:
-    """Without opening it."""
-    if isinstance(model, Encoder):
-        raise InputTypeError("An Encoder gives ids, not vectors. Pass the model's name or folder.")
-    if not isinstance(model, str | os.PathLike | WordVectors) and not callable(getattr(model, "encode", None)):
-        raise InputTypeError(
-            "An embedding model is a hub name, a folder, WordVectors or an object with .encode, "
-            f"not {options.short_repr(model)}."
-        )
+def check_embedder(name: str, value: Any) -> Any:
+    """For an `embedder=` option: an Embedder, or what one takes."""
+    return value if isinstance(value, Embedder) else _check_model(name, value)
 
 
 def as_embedder(model: Any) -> Embedder:
@@ -246,16 +251,16 @@ def as_embedder(model: Any) -> Embedder:
     return copy.copy(model).fit() if isinstance(model, Embedder) else Embedder(model)
 
 
-def _pretrained(files: ModelFiles, choices: Choices, providers: list[Any] | None) -> Pretrained:
+def _pretrained(files: ModelFiles, params: Params) -> Pretrained:
     try:
         first, *rest = modules_of(files) or [_only_module(files)]
         if first.kind == "Transformer":
-            return Transformer(first, rest, choices, providers)
+            return Transformer(first, rest, params)
         if first.kind != "StaticEmbedding":
             raise first.unsupported(f"the module {options.short_repr(first.kind)}")
-        if providers is not None:
+        if params.providers is not None:
             raise InputError("A static model runs on the CPU, without onnxruntime. Leave out providers.")
-        return Static(first, rest, choices)
+        return Static(first, rest, params)
     except (TypeError, LookupError, AttributeError) as error:
         raise InputError(
             f"The settings or weights of {files.name} are damaged ({options.short_repr(error)}). Copy or download it "
@@ -271,17 +276,17 @@ def _only_module(files: ModelFiles) -> Module:
     return Module("StaticEmbedding" if is_static else "Transformer", "", files)
 
 
-def _restored(state: State, choices: Choices, providers: list[Any] | None) -> Pretrained | FromObject | FromWordVectors:
+def _restored(state: State, params: Params) -> Pretrained | FromObject | FromWordVectors:
     kind = options.check_choice("The embedder's kind", state.get("kind"), ("files", "vectors", "object"))
     if kind == "vectors":
-        return FromWordVectors(state.restore("vectors", WordVectors), choices)
+        return FromWordVectors(state.restore("vectors", WordVectors), params)
     given = state.embedders.pop() if state.embedders else None
     given = given.model if isinstance(given, Embedder) else given
     if kind == "files":
         if not isinstance(given, str | os.PathLike | None):
             raise LoadError(f"This was made with {options.short_repr(state.get('name'))}. Pass its folder or name.")
         try:
-            return _pretrained(ModelFiles.restore(state, given), choices, providers)
+            return _pretrained(ModelFiles.restore(state, given), params)
         except OSError as error:
             raise LoadError(f"{error} For a folder, use lx.load(path, embedder=folder) or --embedder.") from None
     if isinstance(given, str) or not hasattr(given, "encode"):
@@ -289,5 +294,5 @@ def _restored(state: State, choices: Choices, providers: list[Any] | None) -> Pr
             f"This was made with a {options.short_repr(state.get('name'))} as its embedder, and no code is saved. "
             "Pass that again: lx.load(path, embedder=model)."
         )
-    (backend := FromObject(given, choices)).verify(state)
+    (backend := FromObject(given, params)).verify(state)
     return backend

@@ -4,12 +4,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from lexarray.arrays.estimator import Params
 from lexarray.base.errors import InputError, LoadError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import short_repr
 from lexarray.base.state import State
 from lexarray.base.types import Floats
-from lexarray.embed.backend import Backend, Call, Choices, as_texts
+from lexarray.embed.backend import Backend, Call, as_texts, reject_options
 from lexarray.vectors.word_vectors import WordVectors
 
 _FOR_FILES = "long_texts", "max_length", "pooling", "quantized"
@@ -22,8 +23,8 @@ _PROBE_TOLERANCE = 2e-3  # of a vector's length: other hardware rounds different
 class FromWordVectors(Backend):
     name, is_slow = "WordVectors", False
 
-    def __init__(self, vectors: WordVectors, choices: Choices) -> None:
-        choices.refuse("An Embedder of WordVectors", *_FOR_FILES, "prompt", "prompts")
+    def __init__(self, vectors: WordVectors, params: Params) -> None:
+        reject_options(params, "An Embedder of WordVectors", *_FOR_FILES, "prompt", "prompts")
         self.model = vectors
 
     @property
@@ -40,8 +41,8 @@ class FromWordVectors(Backend):
 
 
 class FromObject(Backend):
-    def __init__(self, model: Any, choices: Choices) -> None:
-        choices.refuse("An object with .encode, which cuts and pools by its own settings,", *_FOR_FILES)
+    def __init__(self, model: Any, params: Params) -> None:
+        reject_options(params, "An object with .encode, which cuts and pools by its own settings,", *_FOR_FILES)
         self.model, self.name = model, type(model).__name__
         self._dim: int | None = None
 

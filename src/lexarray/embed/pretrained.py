@@ -7,12 +7,12 @@ import numpy as np
 
 from lexarray.arrays.dense_rows import l2_normalize
 from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.pretrained_encoder import encoder_of, tokenizer_from
 from lexarray.base.options import short_repr
 from lexarray.base.state import State
 from lexarray.base.types import Floats
 from lexarray.embed.backend import Backend, checked_prompts
 from lexarray.embed.modules import Module
-from lexarray.subwords.reading import encoder_of, tokenizer_from
 
 
 @dataclass(frozen=True, eq=False)

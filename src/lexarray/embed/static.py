@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from lexarray import _core
+from lexarray.arrays.estimator import Params, for_inference
 from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.types import Floats
-from lexarray.embed.backend import Call, Choices, as_texts
+from lexarray.embed.backend import Call, as_texts, reject_options
 from lexarray.embed.modules import Module
 from lexarray.embed.pretrained import Pretrained
 
@@ -23,9 +24,9 @@ class Static(Pretrained):
 
     is_slow = False
 
-    def __init__(self, first: Module, rest: list[Module], choices: Choices) -> None:
-        choices.refuse("A static model", "pooling", "quantized")
-        if choices.max_length is not None and choices.long_texts != "cut":
+    def __init__(self, first: Module, rest: list[Module], params: Params) -> None:
+        reject_options(params, "A static model", "pooling", "quantized")
+        if params.max_length is not None and params.long_texts != "cut":
             raise InputError('A static model takes texts of any length. To cut them, add long_texts="cut".')
         super().__init__(first, framed=False)
         tensors, size = self.files.tensors(name := first.path("model.safetensors")), len(self.tokenizer.tokens)
@@ -49,8 +50,8 @@ class Static(Pretrained):
             length = config.get("max_length", _MODEL2VEC_LENGTH)
             if self.tokenizer.unknown is not None:
                 self._rows[self.tokenizer.table.find(self.tokenizer.unknown)] = -1
-        length = options.check_optional_int("max_length", choices.max_length or length)
-        self._length = length if choices.long_texts == "cut" else None
+        length = options.check_optional_int("max_length", params.max_length or length)
+        self._length = length if params.long_texts == "cut" else None
 
     @cached_property
     def _usual_token_size(self) -> int:
@@ -61,7 +62,7 @@ class Static(Pretrained):
         if self._length is not None and self._is_model2vec:  # which first cuts the characters
             most = self._length * self._usual_token_size
             texts = [text[:most] for text in texts]
-        ids = self._encoder._on(call.threads).transform(texts)
+        ids = for_inference(self._encoder, call.threads).transform(texts)
         means = _core.mean_table_rows(
             (ids.values, ids.offsets),
             self._length or len(ids.values),

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from lexarray.arrays.estimator import Params, for_inference
 from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.thread_pool import run_in_threads
 from lexarray.base.types import Array, Floats, Longs
-from lexarray.embed.backend import POOLINGS, Call, Choices, as_texts
+from lexarray.embed.backend import POOLINGS, Call, as_texts
 from lexarray.embed.modules import Module
 from lexarray.embed.network import Network, graph_name
 from lexarray.embed.pretrained import Pretrained
@@ -32,14 +33,14 @@ _POOLING_FLAGS = {
 
 
 class Transformer(Pretrained):
-    def __init__(self, first: Module, rest: list[Module], choices: Choices, providers: list[Any] | None) -> None:
-        name = graph_name(first, choices.quantized)
+    def __init__(self, first: Module, rest: list[Module], params: Params) -> None:
+        name = graph_name(first, params.quantized)
         super().__init__(first, framed=True)
-        self._network, self._cuts = Network(first, name, providers), choices.long_texts == "cut"
+        self._network, self._cuts = Network(first, name, params.providers), params.long_texts == "cut"
         own = first.json("sentence_bert_config.json")
         self._lowers = bool(own.get("do_lower_case"))
         stated = _stated_length(first, own)  # always read, so that a saved model has the files for any options
-        self._length = choices.max_length or stated
+        self._length = params.max_length or stated
 
         self._poolings, self._pools_prompt = ["mean"], True
         if not rest:
@@ -50,8 +51,8 @@ class Transformer(Pretrained):
         else:
             raise first.unsupported(f"the module {options.short_repr(rest[0].kind)}")
         outputs = self._network.outputs
-        if choices.pooling is not None:
-            self._poolings = [choices.pooling]
+        if params.pooling is not None:
+            self._poolings = [params.pooling]
         elif _POOLED in outputs and (self.normalizes or len(outputs) == 1):
             self._poolings, rest = [], [module for module in rest[-1:] if module.kind == "Normalize"]
         self._output = (
@@ -63,7 +64,7 @@ class Transformer(Pretrained):
         self._finish_with(rest, self._pooled_dim)
 
     def embed(self, rows: list[Any], call: Call) -> Floats:
-        encoder, texts, prompt = self._encoder._on(call.threads), as_texts(rows, call.prompt), call.prompt
+        encoder, texts, prompt = for_inference(self._encoder, call.threads), as_texts(rows, call.prompt), call.prompt
         if self._lowers:
             texts, prompt = [text.lower() for text in texts], prompt.lower()
         ids, closed = encoder.transform(texts), len(self.tokenizer.end)

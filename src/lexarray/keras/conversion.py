@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lexarray.analysis.analyzer import Analyzer
-from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.encoder_plan import PAD
+from lexarray.arrays.encoder import PAD, Encoder, with_plain_token_lists
 from lexarray.base.errors import InputError
 from lexarray.base.options import check_int, short_repr
 
@@ -39,9 +38,8 @@ def encoder_for(analyzer: Analyzer, word_index: Mapping[Any, int], num_words: in
             words[index] = unused(f"<unused {index}>")
             reserved.append(words[index])
     tokens = [words[index] for index in range(len(words))]
-    return Encoder(
-        analyzer, reserved=reserved, vocabulary=tokens, padding=padding, unknown=unknown, reserved_in_lists=False
-    )
+    encoder = Encoder(analyzer, reserved=reserved, vocabulary=tokens, padding=padding, unknown=unknown)
+    return with_plain_token_lists(encoder)
 
 
 def _words_by_id(word_index: Mapping[Any, int], num_words: int | None, oov_token: Any) -> dict[int, Any]:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from lexarray import _core
-from lexarray.base.errors import InputError
 from lexarray.base.machine import require_memory, zeros
 from lexarray.base.options import MAX_ID, short_repr
 from lexarray.base.types import Array
@@ -26,15 +25,15 @@ def pad_sequences(
 ) -> Array:
     """An array of shape (len(sequences), maxlen). Rows are filled and cut before ("pre") or after ("post")."""
     if not isinstance(sequences, Sized):
-        raise InputError("`sequences` must be iterable, and have a length. Pass list(sequences).")
+        raise ValueError("`sequences` must be iterable, and have a length. Pass list(sequences).")
     rows: tuple[Any, ...] = tuple(sequences)  # type: ignore[arg-type]
     longest = _longest(rows)
     length = longest if maxlen is None else maxlen
     for name, side in ("Truncating", truncating), ("Padding", padding):
         if longest and side not in ("pre", "post"):
-            raise InputError(f'{name} type "{side}" not understood. Use "pre" or "post".')
+            raise ValueError(f'{name} type "{side}" not understood. Use "pre" or "post".')
     if isinstance(value, str) and np.dtype(dtype).kind not in "OUS":
-        raise InputError(f"`dtype` {dtype} is not compatible with `value`'s type: {type(value)}. Pass dtype=object.")
+        raise ValueError(f"`dtype` {dtype} is not compatible with `value`'s type: {type(value)}. Pass dtype=object.")
     require_memory((len(rows), length), dtype, "Pass a smaller maxlen, or pad one batch at a time.")
 
     whole_value = isinstance(value, numbers.Real) and abs(float(value)) <= MAX_ID and value == int(float(value))
@@ -49,7 +48,7 @@ def pad_sequences(
         if size := min(len(row), length):
             kept = np.asarray(row[-size:] if truncating == "pre" else row[:size], dtype)
             if kept.shape[1:] != item_shape:
-                raise InputError(
+                raise ValueError(
                     f"The items of sequence {at} have shape {kept.shape[1:]}, and earlier ones {item_shape}."
                 )
             padded[at, slice(length - size, None) if padding == "pre" else slice(size)] = kept
@@ -60,7 +59,7 @@ def _longest(rows: tuple[Any, ...]) -> int:
     try:
         return max(map(len, rows), default=0)
     except TypeError:
-        raise InputError(
+        raise ValueError(
             f"`sequences` must be a list of iterables, but is {short_repr(list(rows[:7]))}. "
             "Wrap a single sequence in a list."
         ) from None

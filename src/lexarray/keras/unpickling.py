@@ -27,6 +27,7 @@ _TOKENIZER_MODULES = (
 )
 _ROLES = {
     **{f"{module}.Tokenizer": "tokenizer" for module in _TOKENIZER_MODULES},
+    "lexarray._new": "by public name",
     **dict.fromkeys(["copyreg._reconstructor", "copy_reg._reconstructor"], "reconstructor"),
     **dict.fromkeys(["collections.OrderedDict", "collections.defaultdict", "collections.Counter"], "dict"),
     **{f"{module}.{name}": "argument" for module in ("builtins", "__builtin__") for name in ("int", "long", "object")},
@@ -147,6 +148,8 @@ class _Machine:
             # Older Pythons pass the items as an argument.
             items = arguments[0] if arguments and isinstance(arguments[0], list | dict) else []
             return dict(items)
+        if function.role == "by public name":
+            function = _named(".".join(arguments))
         if (arguments[0] if function.role == "reconstructor" else function).role != "tokenizer":
             raise InputError("it makes an object that is not a Tokenizer")
         return _Tokenizer()

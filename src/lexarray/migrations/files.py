@@ -101,3 +101,8 @@ def settings_from_format_2(settings: Any) -> Any:
 
 
 _STEPS: list[Callable[[State], State]] = [_state_from_format_1, _state_from_format_2]
+
+
+def with_private_rules(options: Settings) -> Settings:
+    """An Encoder's options or attributes, from when reserved_in_lists was an argument."""
+    return {"_" * (name == "reserved_in_lists") + name: value for name, value in options.items()}

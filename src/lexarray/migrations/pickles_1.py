@@ -26,6 +26,7 @@ from lexarray.migrations.files import (
     REQUEST_DEFAULTS_2,
     analyzer_from_format_1,
     classifier_from_format_1,
+    with_private_rules,
 )
 from lexarray.migrations.old_names import OldKerasScheme, OldSklearnScheme
 from lexarray.vectors.word_vectors import WordVectors
@@ -127,7 +128,7 @@ def _block(block: Any) -> State:
 
 def _counting(old: Held, model: State | None) -> Held:
     inner = "_model", "_piles", "_counted_with", "_pruned"
-    attributes = {name: value for name, value in old.items() if name not in inner}
+    attributes = with_private_rules({name: value for name, value in old.items() if name not in inner})
     attributes["analyzer"] = _with_old_rules(old["analyzer"])
     counted = None
     if old.get("_piles") is not None:

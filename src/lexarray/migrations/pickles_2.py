@@ -10,8 +10,9 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.fixed_vocabulary import looks_special, own_role_tokens
 from lexarray.base.options import check_strings
 from lexarray.base.state import Saved
+from lexarray.embed.embedder import Embedder
 from lexarray.files.corpus import Corpus
-from lexarray.migrations.files import REQUEST_DEFAULTS_2, settings_from_format_2
+from lexarray.migrations.files import REQUEST_DEFAULTS_2, settings_from_format_2, with_private_rules
 from lexarray.search.index import Index
 from lexarray.words.token_counts import SEVERAL_TEXTS
 from lexarray.words.vocabulary import Vocabulary
@@ -23,7 +24,9 @@ def upgraded_pickle(blank: Saved, held: Held) -> Held:
     if isinstance(blank, Corpus):
         return held | {"settings": held["settings"] | {"options": held["settings"]["options"] | REQUEST_DEFAULTS_2}}
     if isinstance(blank, Encoder):
-        held = held | {"attributes": _with_stated_ids(held["attributes"])}
+        held = held | {"attributes": with_private_rules(_with_stated_ids(held["attributes"]))}
+    if isinstance(blank, Embedder):
+        held = {"attributes": held["attributes"], "model": held}
     if isinstance(blank, Index) and held["model"] is not None:  # options that were set after the fit had no effect
         held = held | {"attributes": held["attributes"] | held["model"]["settings"]["options"]}
     if "settings" in held:
@@ -31,7 +34,7 @@ def upgraded_pickle(blank: Saved, held: Held) -> Held:
     elif held.get("model") is not None:
         held = held | {"model": _with_upgraded_settings(held["model"])}
     if (counted := held.get("counted")) is not None:
-        held = held | {"counted": counted | {"is_ordered": True}}
+        held = held | {"counted": counted | {"is_ordered": True, "options": with_private_rules(counted["options"])}}
         for counts in counted["piles"][0] if counted["options"].get("subwords") else ():
             token_counts_of(counts).sole_texts = np.full(
                 len(counts), SEVERAL_TEXTS, np.int32

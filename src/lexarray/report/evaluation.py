@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from lexarray.arrays.estimator import model_of
 from lexarray.classify.learner import Learner
 from lexarray.classify.targets import Labelled, OneClass, label_counts
 from lexarray.report.tables import Table, shortened
@@ -13,7 +14,7 @@ _MOST_IN_MATRIX = 12  # classes; past this the most confused pairs are listed in
 
 
 def score_tables(learner: Learner, true: list[Any], predicted: list[Any]) -> list[Table]:
-    target, weights = learner._fitted().target, np.ones(len(true))
+    target, weights = model_of(learner).predictor.target, np.ones(len(true))
     shape = ".2%" if isinstance(target, Labelled) else ".4g"
     figures = [(name, f"{value:{shape}}") for name, value in target.metrics(true, predicted, weights).items()]
     tables = [Table("Held-out texts", ("", ""), [*figures, ("texts", len(true))])]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer, scheme_of
+from lexarray.arrays.estimator import fitted_params, model_of
 from lexarray.classify.explaining import WORD, tokens_of_words
 from lexarray.classify.learner import Learner
 from lexarray.classify.targets import Labelled, OneClass
@@ -17,7 +18,7 @@ _SHOWN, _LONGEST = 12, 500  # texts in a card, and characters of each
 
 
 def example_cards(learner: Learner, texts: list[str], true: list[Any], predicted: list[Any]) -> list[str]:
-    target = learner._fitted().target
+    target = model_of(learner).predictor.target
     best = learner._gathered(
         texts, lambda scores: np.column_stack([scores.argmax(axis=1), _confidence(target, scores)])
     )
@@ -42,7 +43,7 @@ def example_cards(learner: Learner, texts: list[str], true: list[Any], predicted
         names = [[f"{value:.4g}" for value in pair] for pair in zip(true, predicted, strict=True)]
         notes, legend = [given for _, given in names], "Blue words raise the number, and orange ones lower it."
 
-    given = learner.front_._fitted().plan.analyzer
+    given = fitted_params(learner.front_).analyzer
     analyzer = given[0] if isinstance(given, list) else given
     if isinstance(scheme_of(analyzer), SubwordScheme):  # its weights are by word already
         analyzer = Analyzer("space")

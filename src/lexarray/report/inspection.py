@@ -12,6 +12,7 @@ import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer, as_analyzer, scheme_of
 from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.estimator import model_of
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError
@@ -132,8 +133,8 @@ def inspect(
     analyzer, known = (as_analyzer(analyzer), None) if model is None else _reader_of(model)
     threads, top = thread_count(threads), options.check_int("top", top)
     cut: Callable[[Any], Any] = iter
-    if isinstance(front := getattr(model, "front_", model), Encoder) and front._fitted().pieces is not None:
-        analyzer, cut = _AS_GIVEN, functools.partial(front._fitted().spelled, threads=threads)
+    if isinstance(front := getattr(model, "front_", model), Encoder) and model_of(front).bpe is not None:
+        analyzer, cut = _AS_GIVEN, functools.partial(model_of(front).pieces, threads=threads)
     elif isinstance(model, WordVectors):
         cut = functools.partial(model._matcher.cut, analyzer=analyzer)
     rows: Iterable[Any]
@@ -208,7 +209,7 @@ def _histogram(lengths: Longs, reach: int) -> list[tuple[int, int, int]]:
 
 def _reader_of(model: Any) -> tuple[Analyzer, Callable[[TokenCounts, int], Array]]:
     """How a model cuts texts, and its ids for counted tokens, or -1. Of several analyzers, the first."""
-    if isinstance(model, Learner) and isinstance(fitted := model._fitted(), LinearModel):
+    if isinstance(model, Learner) and isinstance(fitted := model_of(model).predictor, LinearModel):
         return fitted.features.analyzers[0], fitted.features.ids_of
     model = model.front_ if isinstance(model, Learner) else model
     if isinstance(model, WordVectors):
@@ -219,9 +220,9 @@ def _reader_of(model: Any) -> tuple[Analyzer, Callable[[TokenCounts, int], Array
             f"{options.short_repr(model)}."
         )
     if isinstance(model, Encoder):
-        analyzer, known = model._fitted().plan.analyzer, model.vocabulary_
+        analyzer, known = model_of(model).params.analyzer, model.vocabulary_
     else:
-        analyzer, known = model._fitted().blocks[0].analyzer, model._fitted().blocks[0].columns
+        analyzer, known = model_of(model).blocks[0].analyzer, model_of(model).blocks[0].columns
     if not isinstance(known, Vocabulary):
         raise InputError("This model hashes its tokens, so none is unknown to it. Inspect without it.")
     return analyzer, lambda counts, threads: table_of(known).find_all(counts.table, threads)

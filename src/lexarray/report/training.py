@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any
 
+from lexarray.arrays.estimator import model_of
 from lexarray.classify.explaining import Evidence, heaviest
 from lexarray.classify.learner import Learner
 from lexarray.classify.linear.model import LinearModel
@@ -23,7 +24,7 @@ def model_page(
     curve: list[tuple[int, float]],
 ) -> str:
     """`texts` are some to explain, and `curve` is the held-out score by the number of training rows."""
-    measure, charts = learner._fitted().target.measure, []
+    measure, charts = model_of(learner).predictor.target.measure, []
     if len(curve) > 1:
         name = {"accuracy": "accuracy", "f1": "micro F1", "error": "R²"}[measure]
         charts.append(
@@ -64,7 +65,7 @@ def _axis(measure: str, values: list[float]) -> Axis:
 
 
 def _strongest(learner: Any, texts: list[str]) -> dict[Any, Evidence]:
-    model = learner._fitted()
+    model = model_of(learner).predictor
     if isinstance(model, LinearModel):
         return dict(learner.strongest(15))
     is_labelled = isinstance(model.target, Labelled)

@@ -1,21 +1,19 @@
 """lx.Index"""
 
-import copy
+import contextlib
 import dataclasses
 from typing import Any, Self
 
 import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer, as_analyzer
-from lexarray.arrays.estimator import MayEmbed
-from lexarray.arrays.weighting import Weighting
+from lexarray.arrays.estimator import Estimator, Params, Source, changed, option, threads_option
 from lexarray.base import options
 from lexarray.base.locks import ForkSafeLock
 from lexarray.base.machine import require_memory, thread_count, zeros
 from lexarray.base.progress import progress_bar
-from lexarray.base.state import State
 from lexarray.base.types import Floats, Longs, Texts
-from lexarray.embed.embedder import Embedder, as_embedder, check_model
+from lexarray.embed.embedder import check_embedder
 from lexarray.search.analyzers import description_of
 from lexarray.search.index_model import IndexModel
 from lexarray.words.columns import to_list
@@ -24,7 +22,7 @@ _LARGE_K = "Lower k, or search fewer queries at a time."
 
 
 @dataclasses.dataclass(eq=False, repr=False)
-class Index(MayEmbed):
+class Index(Estimator[IndexModel]):
     """Finds the texts that best match a query, by Lucene's BM25. A text's row is its place in the order of adding.
 
     Args:
@@ -42,63 +40,44 @@ class Index(MayEmbed):
     [[1, 2, -1]]
     """
 
-    _kind = "Index"
-    _in_state = "_model", "_lock"
-    _used_without_fit = "threads", "progress", "mix", "k1", "b", "keep_texts"
+    _model_type = IndexModel
+    _in_state = *Estimator._in_state, "_lock"
 
-    analyzer: Analyzer | None = None
+    analyzer: Analyzer | None = option(None, saved=False)
     _: dataclasses.KW_ONLY
-    embedder: Any = None
-    mix: float = 0.5
-    k1: float = 1.2
-    b: float = 0.75
-    keep_texts: bool = False
-    threads: int | None = None
-    progress: bool | None = None
+    embedder: Any = option(None, check_embedder, saved=False)
+    mix: float = option(0.5, options.check_number, 0, 1, live=True)
+    k1: float = option(1.2, options.check_number, 0, 1000, live=True)
+    b: float = option(0.75, options.check_number, 0, 1, live=True)
+    keep_texts: bool = option(False, options.check_bool, live=True)
+    threads: int | None = threads_option()
+    progress: bool | None = option(None, saved=False, live=True)
 
-    def __post_init__(self) -> None:
-        self._model: IndexModel | None = None
-        self._lock = ForkSafeLock()  # so that no add is lost to another thread's
-        self._check()
+    def _locked(self) -> contextlib.AbstractContextManager[bool]:
+        """So that no add is lost to another thread's. The lock is made on first use, since loading skips __init__."""
+        lock: ForkSafeLock = vars(self).setdefault("_lock", ForkSafeLock())
+        return lock.held()
 
-    def _check(self) -> None:
-        self._empty(None)
-        thread_count(self.threads)
-        if not isinstance(self.embedder, Embedder | None):
-            check_model(self.embedder)
-
-    def _weighting(self) -> Weighting:
-        return Weighting("bm25", "bm25", k1=options.check_number("k1", self.k1, 0, 1000), b=self.b)
-
-    def _empty(self, embedder: Embedder | None) -> IndexModel:
-        return IndexModel.empty(
-            None if self.analyzer is None else as_analyzer(self.analyzer),
-            self._weighting(),
-            embedder,
-            options.check_number("mix", self.mix, 0, 1),
-            options.check_bool("keep_texts", self.keep_texts),
-        )
+    def _resolve(self, params: Params) -> None:
+        params.analyzer = params.analyzer and as_analyzer(params.analyzer)
 
     def fit(self, texts: Texts) -> Self:
         """Indexes the texts, in place of any earlier ones. They are read once."""
-        with self._lock.held():
-            self._grow(self._empty(None if self.embedder is None else as_embedder(self.embedder)), texts)
-            self._note_fitted()
-            return self
+        with self._locked():
+            return self._grow(IndexModel.empty(self._params()), texts, "fit")
 
     def add(self, texts: Texts) -> Self:
         """Indexes more texts, as the next rows. Results are then those of one `fit` of them all."""
-        with self._lock.held():
-            return self.fit(texts) if self._model is None else self._grow(self._fitted(), texts)
+        with self._locked():
+            return self.fit(texts) if self._model is None else self._grow(self._fitted(), texts, self._source)
 
-    def _grow(self, model: IndexModel, texts: Texts) -> Self:
+    def _grow(self, model: IndexModel, texts: Texts, source: Source) -> Self:
         total = len(texts) if isinstance(texts, list | tuple) else None
         # A list is cut so fast that only embedding it is worth a bar.
         is_quick = total is not None and model.embedder is None and self.progress is None
         with progress_bar("Indexing", total, False if is_quick else self.progress) as update:
-            self._model = model.plus(
-                texts, thread_count(self.threads), lambda done: update(done, f"{int(done):,} texts")
-            )
+            model = model.plus(texts, thread_count(self.threads), lambda done: update(done, f"{int(done):,} texts"))
+        self._model, self._source = model, source
         return self
 
     def search(self, queries: str | Texts, k: int = 10) -> tuple[Longs, Floats]:
@@ -114,16 +93,13 @@ class Index(MayEmbed):
         return rows, scores
 
     def _fitted(self) -> IndexModel:
-        """With the current values of the options that need no new fit."""
-        if (model := self._model) is None:
-            raise self._not_fitted()
-        if self._changed_since_load:
-            raise self._needs_fit()
-        if (self.mix, self.k1, self.b) != (model.mix, model.weighting.k1, model.weighting.b):
-            model = dataclasses.replace(
-                model, weighting=self._weighting(), mix=options.check_number("mix", self.mix, 0, 1)
-            )
-        return model.without_texts() if model.keep_texts and not self.keep_texts else model
+        with self._locked() if self._has_changed else contextlib.nullcontext():
+            return super()._fitted()
+
+    def _updated_model(self) -> IndexModel:
+        model, current = super()._updated_model(), self._params()
+        live = {name: getattr(current, name) for name, declared in self._options().items() if declared.is_live}
+        return dataclasses.replace(model, params=changed(model.params, **live))
 
     @property
     def analyzer_(self) -> Analyzer:
@@ -133,11 +109,11 @@ class Index(MayEmbed):
     @property
     def texts_(self) -> tuple[str, ...]:
         """Each row's text, with `keep_texts`."""
-        if not self._fitted().keep_texts or self._model is None:
+        if not (model := self._fitted()).has_texts:
             raise AttributeError(
                 "This index holds no texts. Look the rows up in your own, or fit with keep_texts=True."
             )
-        return self._model.texts
+        return model.texts
 
     def __len__(self) -> int:
         return 0 if self._model is None else len(self._model)
@@ -150,22 +126,3 @@ class Index(MayEmbed):
             return super().__repr__()
         embedder = "" if self._model.embedder is None else f", and {self._model.embedder!r}"
         return f"<Index of {len(self):,} texts, by {description_of(self.analyzer_)}{embedder}>"
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._model is not None
-
-    def _state(self) -> State:
-        return self._fitted().state()
-
-    def _restore(self, state: State) -> None:
-        model = IndexModel.restore(state)
-        analyzer = model.analyzer if model.opening is None else None
-        Index.__init__(self, analyzer, embedder=copy.copy(model.embedder), **state.get("options"))
-        self._model = model
-
-    def _pickled(self) -> dict[str, Any]:
-        return {"model": None if self._model is None else self._state().pickled()}
-
-    def _unpickle(self, held: dict[str, Any]) -> None:
-        self._lock = ForkSafeLock()
-        self._model = held["model"] and IndexModel.restore(State.unpickled(held["model"]))

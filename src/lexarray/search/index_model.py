@@ -12,14 +12,15 @@ import numpy as np
 from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer, scheme_of, stem_table_of, with_stems
 from lexarray.arrays.dense_rows import l2_normalize
-from lexarray.arrays.weighting import Weighting, bm25_length_norm, idf
+from lexarray.arrays.estimator import Params
+from lexarray.arrays.weighting import bm25_length_norm, idf
 from lexarray.base import options
 from lexarray.base.locks import cached_property
 from lexarray.base.state import State
 from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Array, Floats, Longs, Texts
 from lexarray.embed.backend import as_texts
-from lexarray.embed.embedder import Embedder
+from lexarray.embed.embedder import Embedder, as_embedder
 from lexarray.search.analyzers import for_search
 from lexarray.search.segment import Segment, stems_of
 from lexarray.words import language, passes
@@ -37,20 +38,21 @@ class _Opening(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class IndexModel:
+    params: Params
     analyzer: Analyzer
-    weighting: Weighting
-    embedder: Embedder | None
-    mix: float
-    keep_texts: bool
+    embedder: Embedder | None  # a copy of the option, which later changes do not reach
     opening: _Opening | None
     segments: tuple[Segment, ...] = ()
 
     @classmethod
-    def empty(
-        cls, analyzer: Analyzer | None, weighting: Weighting, embedder: Embedder | None, mix: float, keep_texts: bool
-    ) -> Self:
-        opening = _Opening((), Counter()) if analyzer is None else None
-        return cls(analyzer or for_search(None), weighting, embedder, mix, keep_texts, opening)
+    def empty(cls, params: Params) -> Self:
+        opening = _Opening((), Counter()) if params.analyzer is None else None
+        embedder = None if params.embedder is None else as_embedder(params.embedder)
+        return cls(params, params.analyzer or for_search(None), embedder, opening)
+
+    @property
+    def has_texts(self) -> bool:
+        return self.params.keep_texts and all(segment.texts is not None for segment in self.segments)
 
     def __len__(self) -> int:
         return sum(map(len, self.segments))
@@ -59,14 +61,10 @@ class IndexModel:
     def texts(self) -> tuple[str, ...]:
         return tuple(text for segment in self.segments for text in segment.texts or ())
 
-    def without_texts(self) -> Self:
-        segments = tuple(dataclasses.replace(segment, texts=None) for segment in self.segments)
-        return dataclasses.replace(self, keep_texts=False, segments=segments)
-
     def plus(self, texts: Texts, threads: int, report: Callable[[float], None]) -> Self:
         """`report` gets the number of texts that are done."""
         rows, model = open_texts(texts), self
-        if self.embedder is not None or self.keep_texts:
+        if self.embedder is not None or self.has_texts:
             rows = to_list(rows)
         if self.opening is not None:
             first, rows = peek_rows(rows, language.SAMPLE - len(self))
@@ -75,7 +73,7 @@ class IndexModel:
         new = dataclasses.replace(
             Segment.of(texts, model.analyzer, threads),
             vectors=None if self.embedder is None else self._vectors(texts, "document", threads, report),
-            texts=tuple(as_texts(texts, "")) if self.keep_texts else None,
+            texts=tuple(as_texts(texts, "")) if self.has_texts else None,
         )
         if not len(new):
             return model
@@ -108,7 +106,7 @@ class IndexModel:
         holding = sum((postings.holding(own) for postings, own in places), np.zeros(len(tokens), np.int64))
         filled = sum(segment.totals.filled for segment in self.segments)
         length = sum(segment.totals.tokens for segment in self.segments)
-        length_norm = bm25_length_norm(self.weighting.k1, self.weighting.b, length / max(filled, 1))
+        length_norm = bm25_length_norm(self.params.k1, self.params.b, length / max(filled, 1))
         return _core.Scoring(ids.take(), places, idf("bm25", holding, filled), *length_norm)
 
     def search(self, queries: list[Any], rows: Longs, scores: Floats, threads: int) -> None:
@@ -128,7 +126,7 @@ class IndexModel:
     def _fused(self, queries: list[Any], vectors: Floats, threads: int) -> Floats:
         """BM25 from 0 to the best row's, and the cosine from the worst row's to the best's, each scaled to 1."""
         words = self._scoring(queries, threads).all(threads).reshape(len(queries), -1)
-        words *= (1 - self.mix) / np.maximum(words.max(axis=1, keepdims=True), np.float32(1e-30))
+        words *= (1 - self.params.mix) / np.maximum(words.max(axis=1, keepdims=True), np.float32(1e-30))
         known = np.concatenate([segment.has_vector for segment in self.segments])
         cosines: Array = np.hstack([vectors @ one.vectors.T for one in self.segments if one.vectors is not None])
         best = cosines.max(axis=1, keepdims=True, where=known, initial=-1)
@@ -136,35 +134,28 @@ class IndexModel:
         # A little below the worst, so that it still counts as a hit, also if it is the only row.
         worst -= np.float32(1e-4)
         cosines -= worst
-        cosines *= self.mix * vectors.any(axis=1, keepdims=True) / np.maximum(best - worst, np.float32(1e-4))
+        cosines *= self.params.mix * vectors.any(axis=1, keepdims=True) / np.maximum(best - worst, np.float32(1e-4))
         return np.add(words, cosines, out=words, where=known)
 
     def state(self) -> State:
-        settings = {"k1": self.weighting.k1, "b": self.weighting.b, "mix": self.mix, "keep_texts": self.keep_texts}
         # Without a text, nothing has been picked yet.
-        state = State(
-            {"options": settings, "segments": len(self.segments), "open": bool(self.opening and not len(self))}
-        )
+        is_open = bool(self.opening and not len(self))
+        state = State({"options": {"keep_texts": self.has_texts}, "segments": len(self.segments), "open": is_open})
         state.put("analyzer", with_stems(self.analyzer, stems_of(self.segments)))
         if self.embedder is not None:
             state.put("embedder", self.embedder)
         for at, segment in enumerate(self.segments):
-            state.put(f"segment{at}", segment.state())
+            state.put(f"segment{at}", segment.state(self.has_texts))
         return state
 
     @classmethod
-    def restore(cls, state: State) -> Self:
-        saved = state.part("options").pick(["k1", "b", "mix", "keep_texts"])
-        model = cls.empty(
-            None if options.check_bool("open", state.get("open")) else state.restore("analyzer", Analyzer),
-            Weighting("bm25", "bm25", k1=saved["k1"], b=saved["b"]),
-            state.restore("embedder", Embedder) if "embedder" in state else None,
-            options.check_number("mix", saved["mix"], 0, 1),
-            options.check_bool("keep_texts", saved["keep_texts"]),
-        )
+    def restore(cls, state: State, params_with: Callable[..., Params]) -> Self:
+        analyzer = None if state.get("open", bool) else state.restore("analyzer", Analyzer)
+        embedder = state.restore("embedder", Embedder) if "embedder" in state else None
+        model = cls.empty(params_with(analyzer=analyzer, embedder=embedder))
         dim = None if model.embedder is None else model.embedder.dim
         count = options.check_int("The number of segments", state.get("segments"), 0, 0 if model.opening else 100)
-        segments = [Segment.restore(state.part(f"segment{at}"), dim, model.keep_texts) for at in range(count)]
+        segments = [Segment.restore(state.part(f"segment{at}"), dim, model.params.keep_texts) for at in range(count)]
         if segments and model.analyzer.stem:
             segments[0] = dataclasses.replace(segments[0], stems=stem_table_of(model.analyzer))
         return dataclasses.replace(model, segments=tuple(segments))

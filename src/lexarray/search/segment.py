@@ -69,7 +69,7 @@ class Segment:
             stems_of([self, other]),
         )
 
-    def state(self) -> State:
+    def state(self, with_texts: bool) -> State:
         # Sorted, since the ids follow the reading order: rare words would spell out their sentences.
         order = self.tokens.rank(np.arange(len(self.tokens), dtype=np.int32), None, thread_count(None))
         counts = self.postings.counts(order)
@@ -83,7 +83,7 @@ class Segment:
         }
         if self.vectors is not None:
             arrays["vectors"] = self.vectors
-        if self.texts is not None:
+        if with_texts and self.texts is not None:
             arrays["texts"] = np.frombuffer(_core.pack(list(self.texts)), np.uint8)
         return State({}, arrays)
 

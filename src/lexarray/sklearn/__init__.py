@@ -1,7 +1,6 @@
 """scikit-learn's vectorizers, with the same answers. docs/migration.md lists the few differences."""
 
 from lexarray.base.options import require_extra
-from lexarray.base.pickling import pickle_by_public_names
 
 require_extra("sklearn", "sklearn", "lexarray.sklearn")
 
@@ -19,4 +18,5 @@ __all__ = [
     "to_original",
 ]
 
-pickle_by_public_names(globals())
+for _vectorizer in CountVectorizer, HashingVectorizer, TfidfVectorizer:
+    _vectorizer.__module__ = __name__  # which pickles name, and docs/migration.md shows

@@ -18,9 +18,9 @@ from sklearn.utils.validation import check_is_fitted
 from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.arrays.block import Block, hashed_columns
-from lexarray.arrays.vectorizer import Vectorizer
+from lexarray.arrays.vectorizer import Vectorizer, vectorizer_from_blocks
 from lexarray.arrays.weighting import CsrBuilder, Weighting
-from lexarray.base.errors import InputError, InputTypeError
+from lexarray.base.errors import InputTypeError
 from lexarray.base.machine import thread_count
 from lexarray.base.options import MAX_ID, check_strings, short_repr
 from lexarray.base.types import Ids, Sparse, Texts
@@ -60,7 +60,7 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
     def _converted(self, weighting: Weighting, weights: Any, dtype: Any) -> Vectorizer:
         vocabulary = Vocabulary(check_strings("The vocabulary", self.get_feature_names_out()))
         block = Block(_any_analyzer(self, CountVectorizer), weighting, vocabulary, weights)
-        return Vectorizer._converted(block, weighting=weighting, dtype=dtype)
+        return vectorizer_from_blocks([block], weighting=weighting, dtype=dtype)
 
     def _count_vocab(self, raw_documents: Texts, fixed_vocab: bool) -> tuple[dict[str, int], Sparse]:
         if not _is_native(self, CountVectorizer):
@@ -82,15 +82,15 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
     def _features(self, counts: TokenCounts, threads: int) -> Ids:
         """The ids of the tokens that are kept, in alphabetical order."""
         if not len(counts):
-            raise InputError("empty vocabulary; perhaps the documents only contain stop words")
+            raise ValueError("empty vocabulary; perhaps the documents only contain stop words")
         least, most = (
             df * (1 if isinstance(df, numbers.Integral) else counts.n_texts) for df in (self.min_df, self.max_df)
         )
         if most < least:
-            raise InputError("max_df corresponds to < documents than min_df")
+            raise ValueError("max_df corresponds to < documents than min_df")
         ids = counts.table.rank(_core.places_within(counts.text_counts, least, most, threads), None, threads)
         if not len(ids):
-            raise InputError("After pruning, no terms remain. Try a lower min_df or a higher max_df.")
+            raise ValueError("After pruning, no terms remain. Try a lower min_df or a higher max_df.")
         if self.max_features is None or len(ids) <= self.max_features:
             return ids
         # Ties fall as NumPy's unstable sort leaves them, so it must see the very array that the original's does.
@@ -138,7 +138,7 @@ class HashingVectorizer(original.HashingVectorizer, auto_wrap_output_keys=None):
         threads, scheme, weighting = thread_count(None), scheme_of(_native_analyzer(self)), self._weighting()
         columns, (documents, reader) = hashed_columns(self.n_features, weighting), _opened(self, X)
         writer = CsrBuilder(len(columns), weighting, self._result_type(), threads)
-        passes.number(documents, [passes.Route(scheme, columns, collector=writer.collector)], threads, reader)
+        passes.encode(documents, [passes.Pipeline(scheme, columns, collector=writer.collector)], threads, reader)
         matrix = writer.finish()
         return _sparse_type(matrix) if matrix.shape[0] else super().transform([])
 
@@ -163,9 +163,9 @@ def _sparse_type(matrix: Sparse) -> Sparse:
 
 
 def _refuse_mistakes(documents: Texts) -> None:
-    reject_dataframe(documents, InputError)
+    reject_dataframe(documents, ValueError)
     if isinstance(documents, str):
-        raise InputError(
+        raise ValueError(
             f"Iterable over raw text documents expected, string object received. {single_string_message(documents)}"
         )
 

@@ -1,6 +1,7 @@
 """Subwords that are learned from word counts by byte-pair encoding."""
 
 import re
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from lexarray import _core
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
+from lexarray.base.options import check_optional_int
 from lexarray.base.types import Ids
 from lexarray.subwords.decoders import BYTES
 from lexarray.subwords.models import BYTE_TOKENS
@@ -23,7 +25,7 @@ _LETTER_IN_BYTES = re.compile(f"({PREFIX})?(.)", re.DOTALL)
 
 
 @dataclass(frozen=True, eq=False)
-class LearnedPieces:
+class LearnedBPE:
     """A letter that has no token is written as its bytes, after the prefix's if it continues a word."""
 
     vocabulary: Vocabulary
@@ -32,7 +34,13 @@ class LearnedPieces:
     @staticmethod
     def of(
         counts: TokenCounts, reserved: tuple[str, ...], size: int, min_count: int, needs_two_texts: bool
-    ) -> "LearnedPieces":
+    ) -> "LearnedBPE":
+        if needs_two_texts and len(sole := np.unique(counts.known_sole_texts())) == 1 and sole[0]:
+            warnings.warn(
+                "No pieces were learned, since a piece must occur in two different texts and there is only one. "
+                "Pass its sentences or lines as separate texts, or pass min_count=1.",
+                stacklevel=6,
+            )
         fixed = [*reserved, *BYTE_TOKENS]
         packed, merges = _core.learn_merges(
             counts.table,
@@ -45,7 +53,7 @@ class LearnedPieces:
             _LONGEST_PIECE,
         )
         vocabulary = unpack_vocabulary(_core.pack(fixed) + packed, list(range(len(reserved))))
-        return LearnedPieces(vocabulary, merges.reshape(-1, 3) + len(fixed))
+        return LearnedBPE(vocabulary, merges.reshape(-1, 3) + len(fixed))
 
     def __post_init__(self) -> None:
         if min(self._byte_ids) < 0 or (
@@ -58,7 +66,7 @@ class LearnedPieces:
         return np.array(list(map(table_of(self.vocabulary).find, BYTE_TOKENS)), np.int32)
 
     @cached_property
-    def _splitter(self) -> _core.SubwordSplitter:
+    def splitter(self) -> _core.SubwordSplitter:
         tokens = table_of(self.vocabulary).packed().split(b"\xff")
         for at in (*self.vocabulary.reserved.values(), *self._byte_ids.tolist()):
             tokens[at] = b""  # no word spells these
@@ -68,11 +76,7 @@ class LearnedPieces:
             _core.Tokenizer(none, nothing, none, nothing, [], "", model), table_of(self.vocabulary), False
         )
 
-    def ids_of(self, words: _core.TokenTable, threads: int) -> tuple[Ids, Ids]:
-        """The ids of the words' pieces, and how many each word has."""
-        return self._splitter.number(words.packed(), threads)
-
-    def words_of(self, tokens: list[str]) -> list[str]:
+    def decode(self, tokens: list[str], separator: str) -> str:
         pieces: list[tuple[bool, str]] = []
         held = bytearray()
         for token in [*tokens, None]:
@@ -91,4 +95,11 @@ class LearnedPieces:
             if not (continues and words):
                 words.append([])
             words[-1].append(letters)
-        return list(map("".join, words))
+        return separator.join(map("".join, words))
+
+
+def check_options(max_tokens: int | None, reserved: tuple[str, ...]) -> None:
+    name = f"max_tokens, which counts the {len(reserved)} reserved and a token for each byte,"
+    check_optional_int(name, max_tokens, len(reserved) + FIXED_TOKENS)
+    if taken := {*BYTE_TOKENS, PREFIX[0]}.intersection(reserved):
+        raise InputError(f"Subwords need the token {min(taken)!r} for themselves. Reserve another.")

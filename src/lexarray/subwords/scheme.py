@@ -50,11 +50,11 @@ class SubwordScheme(Scheme):
             _core.Alphabet(), SplitMode.CHUNKS, *self.ngrams, 1, _core.TokenTable(), self.tokenizer.endings
         )
 
-    def splitter(self, stemmer: Stemming | None) -> _core.Splitter:
-        return _core.SubwordSplitter(self.tokenizer.native, self.tokenizer.table, True)
+    def splitter(self, stemmer: Stemming | None) -> _core.Splitter | None:
+        return self.tokenizer.splitter if self.subwords is None else None
 
     def text_of(self, tokens: list[str]) -> str:
-        return self.tokenizer.text_of(tokens)
+        return self.tokenizer.decode(tokens, self.glue)
 
     def kind(self, char: str) -> CharClass:
         return CharClass.PART

@@ -81,6 +81,7 @@ class Tokenizer:
             BYTE_LETTERS * model.is_bytewise,
             model.native,
         )
+        self.splitter = _core.SubwordSplitter(self.native, self.table, True)
         self.endings = chunking.endings(self.native, steps, cutting, model, typed + normalized)
 
     def _name_tokens(self, tokens: list[str | None]) -> None:
@@ -95,7 +96,7 @@ class Tokenizer:
         self.tokens = [next(names) if token is None else token for token in tokens]
         self.table = unpack_table(_core.pack(self.tokens))
 
-    def text_of(self, tokens: list[str]) -> str:
+    def decode(self, tokens: list[str], separator: str = "") -> str:
         limit = _MOST_GROWTH * sum(map(len, tokens)) + 4096
         for step in self._decoders:
             if sum(map(len, tokens := step(tokens))) > limit:

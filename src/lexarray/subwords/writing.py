@@ -1,33 +1,52 @@
 """An Encoder as a tokenizer.json, in version 1.0 of the format, which tokenizers 0.22 reads too."""
 
 import json
+from typing import Any, Protocol
 
-from lexarray.analysis.analyzer import scheme_of
-from lexarray.arrays.encoder_model import EncoderModel
-from lexarray.arrays.encoder_plan import EncoderPlan, frame_tokens
 from lexarray.base.errors import InputError
 from lexarray.subwords import describing
 from lexarray.subwords.describing import Json
-from lexarray.subwords.learned import PREFIX
+from lexarray.subwords.learned import PREFIX, LearnedBPE
 from lexarray.subwords.scheme import SubwordScheme
-from lexarray.words.scheme import CharClass
+from lexarray.subwords.tokenizer import Tokenizer
+from lexarray.words.scheme import CharClass, Scheme
+from lexarray.words.vocabulary import Lexicon
 
 
-def require_writable(plan: EncoderPlan) -> None:
-    if cause := describing.obstacle(scheme_of(plan.analyzer)) or (plan.buckets and "buckets"):
+class EncoderParts(Protocol):
+    """What is written of a fitted Encoder."""
+
+    @property
+    def params(self) -> Any: ...
+    @property
+    def scheme(self) -> Scheme: ...
+    @property
+    def lexicon(self) -> Lexicon: ...
+    @property
+    def bpe(self) -> LearnedBPE | None: ...
+    @property
+    def tokenizer(self) -> Tokenizer | None: ...
+    @property
+    def start_and_end(self) -> tuple[list[int], list[int]]: ...
+
+
+def require_writable(scheme: Scheme, buckets: int | None) -> None:
+    if cause := describing.obstacle(scheme) or (buckets and "buckets"):
         raise InputError(
             f"A tokenizer.json cannot express {cause}, so its ids would differ. Fit an encoder without that, or save "
             "this one in lexarray's own format."
         )
 
 
-def tokenizer_json(model: EncoderModel) -> str:
+def tokenizer_json(model: EncoderParts) -> str:
     """Reserved tokens are not listed as added ones, which tokenizers would look for in users' texts."""
-    scheme = scheme_of(model.plan.analyzer)
+    scheme = model.scheme
     if (tokenizer := model.tokenizer) is not None:
-        framing = {} if model.frame == (tokenizer.start, tokenizer.end) else {"post_processor": _template(model)}
+        framing = (
+            {} if model.start_and_end == (tokenizer.start, tokenizer.end) else {"post_processor": _template(model)}
+        )
         return tokenizer.written({"truncation": None, "padding": None} | framing)
-    require_writable(model.plan)
+    require_writable(scheme, model.params.buckets)
     if isinstance(scheme, SubwordScheme):
         raise InputError("This encoder has a vocabulary of its own for a tokenizer that was read. Keep it with .save.")
     spec: Json = {
@@ -39,13 +58,13 @@ def tokenizer_json(model: EncoderModel) -> str:
         "pre_tokenizer": describing.pre_tokenizer(scheme),
         "post_processor": _template(model),
         "decoder": _decoder(model),
-        "model": _whole_words(model) if model.pieces is None else _pieces(model),
+        "model": _whole_words(model) if model.bpe is None else _pieces(model),
     }
     return json.dumps(spec, ensure_ascii=False)
 
 
-def _template(model: EncoderModel) -> Json | None:
-    start, end = frame_tokens(model.plan.start), frame_tokens(model.plan.end)
+def _template(model: EncoderParts) -> Json | None:
+    start, end = model.params.start_tokens, model.params.end_tokens
     if not start and not end:
         return None
 
@@ -64,28 +83,28 @@ def _template(model: EncoderModel) -> Json | None:
     }
 
 
-def _decoder(model: EncoderModel) -> Json | None:
-    steps: list[Json] = [] if model.pieces is None else [{"type": "ByteFallback"}]
-    if not scheme_of(model.plan.analyzer).glue:
+def _decoder(model: EncoderParts) -> Json | None:
+    steps: list[Json] = [] if model.bpe is None else [{"type": "ByteFallback"}]
+    if not model.scheme.glue:
         steps.append({"type": "Fuse"})
-    elif model.pieces is not None:
+    elif model.bpe is not None:
         steps.append({"type": "WordPiece", "prefix": PREFIX, "cleanup": False})
     return {"type": "Sequence", "decoders": steps} if steps else None
 
 
-def _pieces(model: EncoderModel) -> Json:
-    assert model.pieces is not None
+def _pieces(model: EncoderParts) -> Json:
+    assert model.bpe is not None
     tokens = model.lexicon.tokens
     # A merge or a letter is the only way to a token, so only a reserved token that is a letter needs hiding.
     vocab = _numbered(
         model, {token for token in model.lexicon.reserved if len(token.removeprefix(PREFIX)) == 1}, tokens
     )
-    merges = [[tokens[left], tokens[right]] for left, right, _ in model.pieces.merges.tolist()]
+    merges = [[tokens[left], tokens[right]] for left, right, _ in model.bpe.merges.tolist()]
     return {"type": "BPE", "continuing_subword_prefix": PREFIX, "byte_fallback": True, "vocab": vocab, "merges": merges}
 
 
-def _whole_words(model: EncoderModel) -> Json:
-    scheme, unknown, tokens = scheme_of(model.plan.analyzer), model.plan.unknown, model.lexicon.tokens
+def _whole_words(model: EncoderParts) -> Json:
+    scheme, unknown, tokens = model.scheme, model.params.unknown, model.lexicon.tokens
     in_words = {CharClass.PART, CharClass.MARK, CharClass.TRAIL, CharClass.INNER, CharClass.JOINER, CharClass.QUOTE}
     spelled = {
         token
@@ -102,15 +121,15 @@ def _whole_words(model: EncoderModel) -> Json:
     return {"type": "BPE", "ignore_merges": True, **affixes, "vocab": _numbered(model, spelled, marked), "merges": []}
 
 
-def _gap(model: EncoderModel) -> str:
+def _gap(model: EncoderParts) -> str:
     """A character that no token of a text has."""
-    scheme = scheme_of(model.plan.analyzer)
+    scheme = model.scheme
     return next(char for char in " " + getattr(scheme, "separator", "") if scheme.kind(char) is CharClass.GAP)
 
 
-def _numbered(model: EncoderModel, hidden: set[str], spellings: list[str]) -> dict[str, int]:
+def _numbered(model: EncoderParts, hidden: set[str], spellings: list[str]) -> dict[str, int]:
     """A `hidden` token, which no text may give, is spelled so that none can."""
-    gap = _gap(model) if scheme_of(model.plan.analyzer).glue else " "
+    gap = _gap(model) if model.scheme.glue else " "
     vocab: dict[str, int] = {}
     taken = set(spellings)
     for at, (token, spelling) in enumerate(zip(model.lexicon.tokens, spellings, strict=True)):
@@ -119,7 +138,7 @@ def _numbered(model: EncoderModel, hidden: set[str], spellings: list[str]) -> di
         if (
             token in hidden
             or not describing.is_writable(token)
-            or (is_letter and model.plan.unknown is None and model.pieces is None)
+            or (is_letter and model.params.unknown is None and model.bpe is None)
         ):
             spelling = ascii(token)[1:-1] + gap * 3
             while spelling in taken:

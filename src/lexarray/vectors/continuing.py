@@ -6,6 +6,7 @@ import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer, scheme_of, with_more_stems
 from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.estimator import model_of
 from lexarray.arrays.sequences import Sequences
 from lexarray.base.types import Array, Floats, Ids, Texts
 from lexarray.vectors.char_ngrams import CharNgrams, mean_rows
@@ -34,7 +35,7 @@ class Start:
         kept = (rows >= 0) | (is_new & (is_new.cumsum() <= (max_tokens or len(words))))
         corpus = corpus.keep(kept[corpus.values])
         corpus = Sequences((kept.cumsum(dtype=np.int32) - 1)[corpus.values], corpus.offsets)
-        analyzer = with_more_stems(analyzer, scheme_of(encoder._fitted().plan.analyzer).stem_table)
+        analyzer = with_more_stems(analyzer, scheme_of(model_of(encoder).params.analyzer).stem_table)
         return Start(vectors, [words[at] for at in np.flatnonzero(kept).tolist()], rows[kept], analyzer), corpus
 
     def fill(self, inputs: Floats, parts: Sequences | None, used: Ids | None) -> Array:

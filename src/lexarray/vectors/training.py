@@ -7,6 +7,7 @@ import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer, as_analyzer
 from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.estimator import model_of
 from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import thread_count
@@ -97,7 +98,7 @@ def train_vectors(
             pruning: dict[str, Any] = {"max_tokens": max_tokens, "min_count": min_count}
             encoder = Encoder(analyzer, **pruning, reserved=(), unknown=None, threads=threads)
             start, corpus, words = None, encoder.fit_transform(texts), encoder.vocabulary_.tokens
-            analyzer = encoder._fitted().plan.analyzer  # which has recorded the stems
+            analyzer = model_of(encoder).params.analyzer  # which has recorded the stems
         else:
             start, corpus = Start.read(start_from, texts, analyzer, min_count, max_tokens, threads)
             words = start.words

@@ -51,7 +51,6 @@ class WordVectors(Saved):
     [('dog', 0.7071067690849304)]
     """
 
-    _kind = "WordVectors"
     _in_state = "vocabulary", "matrix", "analyzer", "_char_ngrams", "idf", "losses", "_matches", "_lacks_analyzer"
 
     def __init__(
@@ -280,7 +279,7 @@ class WordVectors(Saved):
 
     def save(self, path: PathLike) -> None:
         """Writes one file with everything, which `lx.load` opens."""
-        storage.write(path, self._kind, self._state())
+        storage.write(path, "WordVectors", self._state())
 
     def _state(self) -> State:
         state = State(

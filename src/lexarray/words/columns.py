@@ -130,6 +130,11 @@ def iter_chunks(texts: Texts, size: int = 4_000_000) -> Iterator[tuple[int, Any]
         yield first, portion
 
 
+def as_rereadable(texts: Texts) -> Iterable[Any]:
+    """The rows of `texts`, in a list if they could be read only once."""
+    return rows if is_rereadable(rows := open_texts(texts)) else to_list(rows)
+
+
 def to_list(texts: Texts) -> list[Any]:
     """Each row as a text or a token list."""
     return [row for _, portion in iter_chunks(texts) for row in portion]

@@ -6,7 +6,7 @@ import functools
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Protocol, TypeAlias
 
 from lexarray import _core
 from lexarray.base.errors import InputError, InputTypeError, LoadError
@@ -60,6 +60,16 @@ class Context(enum.IntEnum):
     SPACE = 8
 
 
+class SubwordModel(Protocol):
+    """Splits tokens into pieces that have ids: learned BPE, or a pretrained tokenizer."""
+
+    @property
+    def splitter(self) -> _core.SubwordSplitter: ...
+
+    def decode(self, tokens: list[str], separator: str) -> str:
+        """The text of some pieces. `separator` is the scheme's."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Scheme:
     """Token rules. A text goes through `rewrite`, then `clean`, and is then cut by `kind` or by `split`."""
@@ -78,6 +88,7 @@ class Scheme:
 
     function: TokenizeFunction | None = field(default=None, hash=False)
     stem_table: StemTable | None = field(default=None, repr=False, compare=False)  # of the fit that this belongs to
+    subwords: SubwordModel | None = field(default=None, repr=False, compare=False)  # an Encoder's last step
 
     def __post_init__(self) -> None:
         if (self.min_length > 1 or self.stem) and not self.glue:
@@ -111,7 +122,9 @@ class Scheme:
 
     def alphabet(self) -> _core.Alphabet:
         """Schemes that treat each character alike share their tables."""
-        by_character = dataclasses.replace(self, stop_words=(), min_length=1, stem=None, ngrams=(1, 1), stem_table=None)
+        by_character = dataclasses.replace(
+            self, stop_words=(), min_length=1, stem=None, ngrams=(1, 1), stem_table=None, subwords=None
+        )
         return _core.Alphabet() if self.function else _alphabet(by_character)
 
     def splitter(self, stemmer: Stemming | None) -> _core.Splitter | None:
@@ -129,7 +142,7 @@ class Scheme:
         return "" if self.cut in (SplitMode.CHARS, SplitMode.CHARS_IN_WORDS) else " "
 
     def text_of(self, tokens: list[str]) -> str:
-        return self.glue.join(tokens)
+        return self.glue.join(tokens) if self.subwords is None else self.subwords.decode(tokens, self.glue)
 
     @property
     def cut(self) -> SplitMode:

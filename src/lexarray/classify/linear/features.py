@@ -1,5 +1,6 @@
 """The n-grams that a linear model has weights for."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer, scheme_of
+from lexarray.arrays.counting import fit_transform_unwrapped
+from lexarray.arrays.estimator import adopt_loaded, for_inference, model_of
 from lexarray.arrays.sparse_rows import SparseRows, positions_in
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.arrays.vectorizer_model import NoTokenLeftError
@@ -45,12 +48,14 @@ class Features:
                 min_df=recipe.min_df, max_tokens=max_tokens and max(max_tokens // len(recipe.analyzers), 1)
             )
             try:
-                rows = front._rows(texts, fitting=True)
-                front, rows = _pruned(front._without_counts(), rows, _group_counts(rows, groups) >= recipe.min_df)
+                rows = fit_transform_unwrapped(front, texts)
+                front, rows = _pruned(
+                    for_inference(front, threads=None), rows, _group_counts(rows, groups) >= recipe.min_df
+                )
                 return Features(front, None), rows
             except NoTokenLeftError:
                 front.set_params(min_df=1, max_tokens=None)
-        rows = front.set_params(buckets=MAX_ID // len(recipe.analyzers))._rows(texts, fitting=True)
+        rows = fit_transform_unwrapped(front.set_params(buckets=MAX_ID // len(recipe.analyzers)), texts)
         buckets, places, counts = np.unique(rows.indices, return_inverse=True, return_counts=True)
         if not len(buckets):
             Vectorizer(analyzers).fit(texts)  # for its error, which says why there are no tokens
@@ -58,25 +63,23 @@ class Features:
         if max_tokens is not None and max_tokens < len(buckets):
             kept = np.sort(np.argsort(-counts, kind="stable")[:max_tokens])
             buckets, rows = buckets[kept], rows.columns(kept)
-        return Features(front._without_counts(), buckets.astype(np.int32)), rows
+        return Features(for_inference(front, threads=None), buckets.astype(np.int32)), rows
 
     @cached_property
     def used_front(self) -> Vectorizer:
         """With a column for each n-gram, and none for the billions of buckets that training did not meet."""
         if self.buckets is None:
             return self.front
-        narrowed = self.front._without_counts()
-        narrowed._model = self.front._fitted().narrowed(self.buckets)
-        return narrowed
+        return adopt_loaded(copy.copy(self.front), model_of(self.front).narrowed(self.buckets))
 
     @cached_property
     def analyzers(self) -> list[Analyzer]:
-        return [block.analyzer for block in self.front._fitted().blocks]
+        return [block.analyzer for block in model_of(self.front).blocks]
 
     @cached_property
     def _starts(self) -> list[int]:
         """Of each analyzer's columns in the front, and their end."""
-        return list(np.cumsum([0, *(len(block.columns) for block in self.front._fitted().blocks)]).tolist())
+        return list(np.cumsum([0, *(len(block.columns) for block in model_of(self.front).blocks)]).tolist())
 
     @cached_property
     def bounds(self) -> list[int]:
@@ -88,8 +91,8 @@ class Features:
 
     def ids(self, texts: Texts, threads: int) -> Iterator[tuple[Ids, Longs]]:
         """For each analyzer, each token's n-gram or -1, and where the texts start. `texts` can be read twice."""
-        for block, start in zip(self.front._fitted().blocks, self._starts, strict=False):
-            (found,) = passes.number(texts, [passes.Route(scheme_of(block.analyzer), block.columns)], threads)
+        for block, start in zip(model_of(self.front).blocks, self._starts, strict=False):
+            (found,) = passes.encode(texts, [passes.Pipeline(scheme_of(block.analyzer), block.columns)], threads)
             ids, offsets = found.take()
             if self.buckets is not None:
                 for first in range(0, len(ids), IDS_AT_A_TIME):
@@ -101,14 +104,14 @@ class Features:
 
     def ids_of(self, counts: TokenCounts, threads: int) -> Ids:
         """The n-gram of each token that was counted with the first analyzer, or -1."""
-        columns = self.front._fitted().blocks[0].columns
+        columns = model_of(self.front).blocks[0].columns
         if isinstance(columns, Vocabulary):
             return table_of(columns).find_all(counts.table, threads)
         assert self.buckets is not None
         return positions_in(self.buckets, np.array([columns[token] for token in all_tokens(counts.table)], np.int32))
 
     def rows(self, ids: Ids, offsets: Longs, threads: int) -> SparseRows:
-        writer = CsrBuilder(len(self), self.front._fitted().blocks[0].weighting, np.float32, threads)
+        writer = CsrBuilder(len(self), model_of(self.front).blocks[0].weighting, np.float32, threads)
         writer.add(ids, offsets)
         return writer.take()
 
@@ -122,7 +125,7 @@ class Features:
         front = state.restore("front", Vectorizer)
         buckets = state.array("buckets", np.int32, None) if front.buckets is not None else None
         if buckets is not None:
-            front._fitted().narrowed(buckets)  # for its checks
+            model_of(front).narrowed(buckets)  # for its checks
         return Features(front, buckets)
 
 
@@ -140,10 +143,9 @@ def _pruned(front: Vectorizer, rows: SparseRows, is_kept: Array) -> tuple[Vector
         return front, rows
     if not is_kept.any():
         raise NoTokenLeftError
-    model, blocks, start = front._fitted(), [], 0
+    model, blocks, start = model_of(front), [], 0
     for block in model.blocks:
         assert isinstance(block.columns, Vocabulary)
         ids = np.flatnonzero(is_kept[start : (start := start + len(block.columns))]).astype(np.int32)
         blocks.append(replace(block, columns=append_tokens(Vocabulary(), table_of(block.columns), ids, 1)))
-    front._model = replace(model, blocks=tuple(blocks))
-    return front, rows.columns(np.flatnonzero(is_kept))
+    return adopt_loaded(front, replace(model, blocks=tuple(blocks))), rows.columns(np.flatnonzero(is_kept))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer, scheme_of
+from lexarray.arrays.estimator import model_of
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.base.locks import cached_property
@@ -137,7 +138,7 @@ class LinearModel:
     def strongest(self, k: int, signs: tuple[int, ...], threads: int) -> list[Evidence]:
         """For each score and sign, the words that move it furthest."""
         if self.words is None:
-            names = self.front._fitted().names()
+            names = model_of(self.front).names()
             names = [name.partition("__")[2] for name in names] if len(self.features.analyzers) > 1 else names
         else:
             names = self.words.tokens

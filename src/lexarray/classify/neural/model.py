@@ -1,5 +1,6 @@
 """The fitted neural models: a Vectorizer or Encoder in front of a PyTorch network."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,19 +11,21 @@ from torch import Tensor, nn
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.batching import length_batches
 from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.estimator import fitted_params, for_inference, model_of
 from lexarray.arrays.sequences import Sequences, sequences_like
 from lexarray.arrays.sparse_rows import csr
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
+from lexarray.base.options import check_choice, check_int
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Longs, Sparse, Texts
 from lexarray.classify.explaining import TokenWeights, from_pieces
 from lexarray.classify.model import History, Layer
 from lexarray.classify.neural.networks import BagNetwork, SequenceNetwork
 from lexarray.classify.neural.torch_state import isolated
-from lexarray.classify.settings import EmbeddingSettings, NetworkSettings, checked
+from lexarray.classify.settings import MAX_LENGTH, EmbeddingSettings, NetworkSettings, check_widths, checked
 from lexarray.classify.targets import Target
 from lexarray.vectors.word_vectors import WordVectors
 
@@ -64,7 +67,7 @@ class NeuralModel:
         )
 
     def scores(self, texts: Texts, threads: int) -> Doubles:
-        rows = network_rows(self.front._on(threads).transform(texts), self.settings)
+        rows = network_rows(for_inference(self.front, threads).transform(texts), self.settings)
         lengths = lengths_of(rows)
         scores = np.empty((len(lengths), self.target.width))
         with isolated(threads), torch.no_grad():
@@ -77,11 +80,14 @@ class NeuralModel:
         """For each id, which analyzer made its token, and that token."""
         if isinstance(self.front, Encoder):
             return [(0, token) for token in self.front.vocabulary_.tokens]
-        return [(at, token) for at, block in enumerate(self.front._fitted().blocks) for token in block.names()]
+        return [(at, token) for at, block in enumerate(model_of(self.front).blocks) for token in block.names()]
 
     def token_weights(self, text: Any, column: int) -> list[TokenWeights]:
         """Gradient times input: how much the score would fall without each token, to first order."""
-        rows, plan = network_rows(self.front._on(1).transform([text]), self.settings), self.front._fitted().plan
+        rows, plan = (
+            network_rows(for_inference(self.front, 1).transform([text]), self.settings),
+            fitted_params(self.front),
+        )
         with isolated(1):
             scores, ids, amounts = self.run(rows, explained=True)
             weights = (torch.autograd.grad(scores[0, column], amounts)[0] * amounts).detach().numpy()
@@ -90,7 +96,7 @@ class NeuralModel:
         ]
         real = np.ones(ids.shape, bool)
         if isinstance(self.front, Encoder):
-            model = self.front._fitted()
+            model = model_of(self.front)
             ids = ids - _shift(model.pad_id)
             real = ~np.isin(ids, [-1, *model.lexicon.reserved.values()])
             if model.has_subwords:
@@ -103,14 +109,14 @@ class NeuralModel:
     def vectors(self) -> WordVectors | None:
         if not isinstance(self.network, SequenceNetwork) or not isinstance(self.front, Encoder):
             return None
-        if (model := self.front._fitted()).has_subwords:
+        if (model := model_of(self.front)).has_subwords:
             return None
         tokens, words = (
             model.lexicon.tokens,
             np.setdiff1d(np.arange(model.width), list(model.lexicon.reserved.values())),
         )
         matrix = self.network.embedding.weight.detach().numpy()[words + _shift(model.pad_id)]
-        return WordVectors([tokens[at] for at in words], matrix, analyzer=model.plan.analyzer, _matches=False)
+        return WordVectors([tokens[at] for at in words], matrix, analyzer=model.params.analyzer, _matches=False)
 
     def layers(self) -> list[Layer]:
         return [Layer(name, tuple(weights.shape), weights.numel()) for name, weights in self.network.named_parameters()]
@@ -127,7 +133,7 @@ class NeuralModel:
     @staticmethod
     @isolated(1)
     def restore(state: State, model: str, target: Target) -> "NeuralModel":
-        settings = checked(model, state.get("shape", dict))
+        settings = _restored_shape(model, state.get("shape", dict))
         is_bag = model == "mlp" and "blocks" in state.part("front")
         front: Encoder | Vectorizer = state.restore("front", Vectorizer) if is_bag else state.restore("front", Encoder)
         if isinstance(settings, EmbeddingSettings) and settings.length is None:
@@ -145,10 +151,24 @@ class NeuralModel:
         return NeuralModel(target, front, network.eval(), settings)
 
 
+def _restored_shape(model: str, shape: dict[str, Any]) -> Any:
+    checks: dict[str, Any] = {
+        "hidden": check_widths,
+        "keep": functools.partial(check_choice, allowed=("start", "end")),
+        "pooling": lambda name, value: value,
+    }
+    sizes = functools.partial(check_int, most=MAX_LENGTH)
+    return checked(
+        model, {name: checks.get(name, sizes)(name, shape[name]) for name in _SHAPE if shape.get(name) is not None}
+    )
+
+
 def network_for(
     front: Encoder | Vectorizer, target: Target, model: str, settings: NetworkSettings, shortcut: bool
 ) -> nn.Module:
-    width = front._fitted().width + (_shift(front._fitted().pad_id) if isinstance(front, Encoder) else 0)
+    width = (
+        model_of(front).width + _shift(model_of(front).pad_id) if isinstance(front, Encoder) else model_of(front).width
+    )
     if isinstance(settings, EmbeddingSettings):
         return SequenceNetwork(width, target.outputs, model, settings, shortcut)
     return BagNetwork(width, target.outputs, settings)

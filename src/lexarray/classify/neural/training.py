@@ -11,6 +11,7 @@ from torch import nn
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.dense_rows import l2_normalize
 from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.estimator import for_inference
 from lexarray.arrays.sequences import Sequences, concatenate_results
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.arrays.vectorizer import Vectorizer
@@ -61,7 +62,7 @@ def fit_network(model: str, job: Job, settings: NetworkSettings) -> NeuralModel:
         require_memory(
             (6, size), np.float32, "That is the network with its copies for training: lower length, dim or max_tokens."
         )
-        fitted = NeuralModel(job.target, front._without_counts(), network_for(*shape), settings)
+        fitted = NeuralModel(job.target, for_inference(front, threads=None), network_for(*shape), settings)
         if vectors is not None:
             _start_from(vectors, fitted, rows[:split], job)
         fitted.network.to(device)
@@ -79,7 +80,7 @@ def fit_network(model: str, job: Job, settings: NetworkSettings) -> NeuralModel:
 
 def _front(job: Job, settings: NetworkSettings) -> Encoder | Vectorizer:
     if settings.encoder is not None:
-        return settings.encoder._on(job.threads)
+        return for_inference(settings.encoder, job.threads)
     analyzer, is_bag = settings.analyzer, not isinstance(settings, EmbeddingSettings)
     if analyzer is None and is_mostly_korean(sample_of(job.texts)):
         analyzer = native_morphemes()

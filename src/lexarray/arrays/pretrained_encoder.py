@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from lexarray.analysis.analyzer import Analyzer
-from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.encoder_plan import PAD
+from lexarray.arrays.encoder import PAD, Encoder
+from lexarray.arrays.estimator import params_of
 from lexarray.arrays.fixed_vocabulary import looks_like_padding
 from lexarray.base import options
 from lexarray.base.errors import InputError, NotFoundError, ReadError
@@ -50,7 +50,7 @@ def read_tokenizer(
             file.read(MOST_BYTES + 1), path, options.check_bool("special_in_text", special_in_text)
         )
     encoder = encoder_of(tokenizer, options.check_bool("framed", framed), padding).set_params(threads=threads)
-    encoder._check()
+    params_of(encoder)
     return encoder
 
 
