@@ -1,8 +1,10 @@
 """The docs' code, the examples, and the shape of the package."""
 
 import ast
+import collections
 import doctest
 import functools
+import graphlib
 import importlib.metadata
 import inspect
 import os
@@ -21,7 +23,14 @@ import lexarray as lx
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PACKAGE = ROOT / "src" / "lexarray"
-LAYERS = {"_core": 0, "base": 0} | dict.fromkeys(["words", "korean", "subwords", "analysis"], 1) | {"arrays": 2}
+LAYERS = [
+    ["base"],
+    ["words"],
+    ["korean", "subwords"],
+    ["analysis"],
+    ["arrays"],
+    ["vectors", "embed", "classify", "search"],
+]
 
 
 def code_blocks(page):
@@ -127,18 +136,47 @@ def test_the_picture_shows_the_published_figures():
     )
 
 
+def modules():
+    """Each module's syntax tree, by its name without "lexarray."."""
+    paths = sorted(PACKAGE.rglob("*.py"))
+    names = (".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__") for path in paths)
+    return {name: ast.parse(path.read_text("utf-8")) for name, path in zip(names, paths, strict=True)}
+
+
+def imports():
+    """For each module, those that it imports: also inside functions, and for type checking only."""
+    trees = modules()
+
+    def targets(node):
+        for alias in node.names:
+            package, _, name = f"{getattr(node, 'module', '')}.{alias.name}".strip(".").partition(".")
+            if package == "lexarray" and name != "_core":
+                yield next((one for one in (name, name.rpartition(".")[0]) if one in trees), "__init__")
+
+    nodes = {
+        name: [one for one in ast.walk(tree) if isinstance(one, ast.Import | ast.ImportFrom)]
+        for name, tree in trees.items()
+    }
+    return {name: {target for node in own for target in targets(node)} - {name} for name, own in nodes.items()}
+
+
 def test_imports_point_downwards():
-    for path in PACKAGE.rglob("*.py"):
-        own = LAYERS.get(path.relative_to(PACKAGE).parts[0], 4)
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                for alias in node.names:
-                    package, layer, *_ = (
-                        *filter(None, getattr(node, "module", "").split(".")),
-                        *alias.name.split("."),
-                        "",
-                    )
-                    assert package != "lexarray" or LAYERS.get(layer, 4) <= own, f"{path} imports {layer}"
+    def layer(module):
+        return next((at for at, packages in enumerate(LAYERS) if module.split(".")[0] in packages), len(LAYERS))
+
+    upwards = [
+        (name, target) for name, targets in imports().items() for target in targets if layer(target) > layer(name)
+    ]
+    assert upwards == []
+
+
+@pytest.mark.parametrize("depth", [1, None], ids=["packages", "modules"])
+def test_imports_have_no_cycle(depth):
+    graph = collections.defaultdict(set)
+    for name, targets in imports().items():
+        own, *others = (".".join(one.split(".")[:depth]) for one in (name, *targets))
+        graph[own] |= set(others) - {own}
+    assert set(graphlib.TopologicalSorter(graph).static_order()) == set(graph)  # raises CycleError, which lists one
 
 
 def test_the_version_is_the_same_everywhere():

@@ -65,7 +65,7 @@ void bind_korean(nb::module_& module) {
         .def(
             "__init__",
             [](MorphemeSplitter* self, const HeldModel& held, std::vector<uint8_t> roles, std::vector<uint8_t> joins,
-               std::vector<std::string> endings, bool symbols, bool stops_stems, size_t min_length,
+               std::vector<std::string> endings, bool symbols, bool stops_stems, bool only_marked, size_t min_length,
                TokenTable& stop_words) {
                 const auto is_tag = [&](uint8_t tag) { return tag < held.tags || tag == Spelling::no_tag; };
                 if (roles.size() != held.tags || endings.size() != held.tags || joins.size() != held.tags * held.tags ||
@@ -73,13 +73,13 @@ void bind_korean(nb::module_& module) {
                     throw std::invalid_argument("the tables do not fit the tags");
                 new (self)
                     MorphemeSplitter(held.model, {std::move(roles), std::move(joins), std::move(endings), symbols,
-                                                  stops_stems, min_length, std::exchange(stop_words, {})});
+                                                  stops_stems, only_marked, min_length, std::exchange(stop_words, {})});
             },
             nb::keep_alive<1, 2>())
-        .def("split", [](MorphemeSplitter& self, const nb::bytes& words) {
+        .def("split", [](MorphemeSplitter& self, const nb::bytes& words, size_t threads) {
             Buffer<uint8_t> pieces;
             Buffer<uint32_t> counts;
-            released(1, [&](Crew& crew) { self.split({words.c_str(), words.size()}, pieces, counts, crew); });
+            released(threads, [&](Crew& crew) { self.split({words.c_str(), words.size()}, pieces, counts, crew); });
             return std::pair(nb::bytes(pieces.data(), pieces.size()), to_numpy<int32_t>(std::move(counts)));
         });
 }

@@ -101,16 +101,17 @@ void bind_passes(nb::module_& module) {
     nb::class_<Pass>(module, "Pass")
         .def(
             "__init__",
-            [](Pass* self, const Scheme& scheme, Splitter* splitter, Numbering& numbering, Splitter* subwords,
-               const PostProcessor& post_processor, Collector* collector, bool keeps_ids, size_t max_cached_words) {
+            [](Pass* self, const Scheme& scheme, Splitter* splitter, bool splits_only_hangul, Numbering& numbering,
+               Splitter* subwords, const PostProcessor& post_processor, Collector* collector, bool keeps_ids,
+               size_t max_cached_words) {
                 if (dynamic_cast<Tally*>(collector) && dynamic_cast<LookingUp*>(&numbering))
                     throw std::logic_error("a look-up cannot be counted");
-                new (self) Pass(
-                    {scheme, splitter, numbering, subwords, post_processor, collector, keeps_ids, max_cached_words});
+                new (self) Pass({scheme, splitter, splits_only_hangul, numbering, subwords, post_processor, collector,
+                                 keeps_ids, max_cached_words});
             },
-            "scheme"_a, "splitter"_a.none(), "numbering"_a, "subwords"_a.none(), "post_processor"_a,
-            "collector"_a.none(), "keeps_ids"_a, "max_cached_words"_a, nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(),
-            nb::keep_alive<1, 4>(), nb::keep_alive<1, 5>(), nb::keep_alive<1, 7>())
+            "scheme"_a, "splitter"_a.none(), "splits_only_hangul"_a, "numbering"_a, "subwords"_a.none(),
+            "post_processor"_a, "collector"_a.none(), "keeps_ids"_a, "max_cached_words"_a, nb::keep_alive<1, 2>(),
+            nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>(), nb::keep_alive<1, 6>(), nb::keep_alive<1, 8>())
         .def("run",
              [](Pass& pass, nb::handle batches, nb::handle page, nb::handle clean, size_t threads) {
                  PythonFeed feed(batches, *pass.scheme().alphabet, page, clean);

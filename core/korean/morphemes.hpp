@@ -4,6 +4,7 @@
 #include <string>
 
 #include "korean/lattice.hpp"
+#include "words/by_script.hpp"
 #include "words/splitter.hpp"
 #include "words/token_table.hpp"
 
@@ -39,6 +40,7 @@ struct Spelling {
     std::vector<uint8_t> joins;  // for two tags, that of the one morpheme that they make
     std::vector<std::string> endings;
     bool symbols, stops_stems;
+    bool only_marked;  // only the words that start with `korean_mark` are analysed
     size_t min_length;
     TokenTable stop_words;
 };
@@ -86,6 +88,7 @@ private:
         const auto read_next = [&] {
             whole = rest = words.substr(0, words.find(char(gap_byte)));
             words.remove_prefix(std::min(whole.size() + 1, words.size()));
+            if (spelling_.only_marked) rest = rest.starts_with(char(korean_mark)) ? rest.substr(1) : "";
             scratch.next.read(rest, model_.scripts);
             model_.dictionary.fetch(scratch.next);
             for_each_ngram(scratch.next, [&](size_t slot, size_t) { prefetch(&model_.ngrams[slot]); });
@@ -96,9 +99,9 @@ private:
             std::string_view own = whole, unread = rest;
             if ((has_next = !words.empty())) read_next();
             part.counts.push_back(0);
-            if (own.starts_with(Spelling::whole_mark)) {
+            if (spelling_.only_marked ? !own.starts_with(char(korean_mark)) : own.starts_with(Spelling::whole_mark)) {
                 const size_t start = part.pieces.size();
-                part.pieces.append(own.substr(1));
+                part.pieces.append(own.substr(!spelling_.only_marked));
                 close(part, start);
                 continue;
             }

@@ -14,7 +14,24 @@
 namespace lexarray {
 
 // Mirrors lexarray.words.scheme.Kind, which explains each value.
-enum class Kind : uint8_t { gap, part, drop, mark, trail, inner, joiner, quote, solo, symbol, flag, space };
+enum class Kind : uint8_t {
+    gap,
+    part,
+    drop,
+    mark,
+    trail,
+    inner,
+    joiner,
+    quote,
+    solo,
+    symbol,
+    flag,
+    space,
+    soft_gap,
+    unspaced,
+    with_bigrams,
+    only_bigrams
+};
 
 struct Letter {
     static constexpr uint8_t hard = 1;  // lexarray.words.scheme.Context.ALWAYS
@@ -42,11 +59,13 @@ public:
     void add(size_t index, const Page& letters) {
         if (has(index)) return;
         for (const Letter& letter : letters)
-            if (letter.size > 4 || letter.kind > Kind::space) throw std::invalid_argument("malformed letter table");
+            if (letter.size > 4 || letter.kind > Kind::only_bigrams)
+                throw std::invalid_argument("malformed letter table");
         owned_.push_back(std::make_unique<Page>(letters));
         for (size_t byte = 0; index == 0 && byte < 128; ++byte) {
             const Letter& letter = letters[byte];
             ascii_[byte] = letter.size == 1 && letter.kind <= Kind::mark ? letter.bytes[0] : simd::slow_byte;
+            if (letter.kind == Kind::soft_gap) ascii_[byte] = gap_byte;
         }
         pages_[index].store(owned_.back().get(), std::memory_order_release);
     }

@@ -4,6 +4,7 @@
 #include "base/buffer.hpp"
 #include "base/crew.hpp"
 #include "words/alphabet.hpp"
+#include "words/token.hpp"
 
 namespace lexarray {
 
@@ -61,6 +62,10 @@ private:
             case Kind::trail:
                 if (in_word) write(letter);
                 return;
+            case Kind::soft_gap: return bytes_.push_back(gap_byte);
+            case Kind::unspaced:
+            case Kind::with_bigrams:
+            case Kind::only_bigrams: return write_unspaced(letter);
             case Kind::space:
                 if (peek().kind != Kind::space) return write(letter);
                 while (peek().kind == Kind::space) source_.next();
@@ -79,6 +84,31 @@ private:
                 take_attached(letter.kind == Kind::symbol);
                 bytes_.push_back(gap_byte);
         }
+    }
+
+    // Writes a run of a script without spaces as tokens: its characters, their bigrams, or both.
+    void write_unspaced(const Letter& first) {
+        const auto copy = [&](Span from) {
+            uint8_t* out = bytes_.spare(from.size());
+            bytes_.set_end(std::copy_n(bytes_.data() + from.begin, from.size(), out));
+        };
+        const auto write_character = [&](const Letter& letter) {
+            const auto begin = uint32_t(bytes_.size());
+            write(letter);
+            take_attached(false);
+            if (bytes_.size() > Text::max_size * 11) throw std::length_error("the tokens of one text are too long");
+            return Span{begin, uint32_t(bytes_.size())};
+        };
+        bytes_.push_back(gap_byte);
+        Span previous = write_character(first);
+        // Without unigrams, the first character is the start of the first bigram.
+        for (bool is_written = first.kind == Kind::only_bigrams; peek().kind == first.kind; is_written = false) {
+            if (!is_written) bytes_.push_back(gap_byte);
+            if (!is_written && first.kind != Kind::unspaced) copy(previous);
+            previous = write_character(alphabet_[source_.next()]);
+            if (first.kind == Kind::with_bigrams) bytes_.push_back(gap_byte), copy(previous);
+        }
+        bytes_.push_back(gap_byte);
     }
 
     // Marks and skin tones stay with their character, and joined emoji stay together.

@@ -16,7 +16,8 @@ class Pass {
 public:
     struct Steps {
         const Scheme& scheme;
-        Splitter* splitter;  // optional
+        Splitter* splitter;       // optional
+        bool splits_only_hangul;  // then a batch without Hangul skips the splitter
         Numbering& numbering;
         Splitter* subwords;  // optional; it gives the ids instead of `numbering`
         PostProcessor post_processor;
@@ -31,12 +32,8 @@ public:
     void run(Feed& feed, Crew& crew) {
         workers_.fit(crew);
         if (steps_.subwords && !subwords_) subwords_.emplace();
-        if (steps_.splitter) return run_with_splitter(feed, crew);
-        for (Batch *batch = feed.next(), *next; batch; batch = next) {
-            const auto scan_batch = scanning(*batch, feed, Scanner::Part::all, numbering(), crew);
-            deliver(batch->cuts, batch->seams, crew, scan_batch, [&] { next = feed.next(); });
-            clear_caches_if_full();
-        }
+        fetch(feed);
+        while (next_) next_needs_splitter_ ? run_with_splitter(feed, crew) : run_without_splitter(feed, crew);
     }
 
     const Scheme& scheme() const { return scheme_; }
@@ -77,6 +74,19 @@ private:
         if (subwords_) subwords_.emplace();
     }
 
+    void fetch(Feed& feed) {
+        next_ = feed.next();
+        next_needs_splitter_ =
+            next_ && steps_.splitter && (!steps_.splits_only_hangul || std::ranges::any_of(next_->texts, has_hangul));
+    }
+
+    void run_without_splitter(Feed& feed, Crew& crew) {
+        Batch& batch = *next_;
+        deliver(batch.cuts, batch.seams, crew, scanning(batch, feed, Scanner::Part::all, numbering(), crew),
+                [&] { fetch(feed); });
+        clear_caches_if_full();
+    }
+
     // A batch's new words are split while the next batch is scanned, so its ids come one step late.
     void run_with_splitter(Feed& feed, Crew& crew) {
         if (!pieces_) pieces_.emplace();
@@ -86,18 +96,19 @@ private:
             pieces_->split_queued_words(*steps_.splitter, crew);
             if (scheme_.longest == 1) pieces_->number(numbering(), crew);
         };
-        for (Batch *batch = feed.next(), *next; batch; batch = next) {
+        while (next_needs_splitter_) {
+            Batch* const batch = next_;
             const auto scan_batch = scanning(*batch, feed, Scanner::Part::words, pieces_->words(), crew);
             make_rows(batch->cuts, pieces_->words(), scanned, crew, scan_batch, [&] {
                 split();
-                next = feed.next();
+                fetch(feed);
             });
             deliver_pieces(waiting, seams, crew);
             std::swap(waiting, scanned);
             seams = batch->seams;
             pieces_->queue_new_words();
             if (steps_.splitter->is_threaded()) pieces_->split_queued_words(*steps_.splitter, crew);
-            if (next && !are_caches_full()) continue;
+            if (next_needs_splitter_ && !are_caches_full()) continue;
             split();
             deliver_pieces(waiting, seams, crew);
             clear_caches_if_full();
@@ -209,6 +220,8 @@ private:
     std::optional<SubwordCache> subwords_;
     PerWorker<Worker> workers_;
     IdRows tokens_, kept_;
+    Batch* next_ = nullptr;
+    bool next_needs_splitter_ = false;
     size_t chunks_done_ = 0;
 };
 

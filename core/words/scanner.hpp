@@ -1,7 +1,7 @@
 // Cuts texts into tokens. Every token, an n-gram too, is a span of one buffer: none is built alone.
 #pragma once
 
-#include "words/cleaner.hpp"
+#include "words/by_script.hpp"
 #include "words/numbering.hpp"
 #include "words/scheme.hpp"
 
@@ -65,8 +65,11 @@ private:
             scheme_.chunks.join(bytes_, units_);
         } else {
             const Alphabet& alphabet = *scheme_.alphabet;
-            const unsigned flags = with_cursor(
-                text, [&](auto cursor) { return Cleaner(cursor, alphabet, bytes_).run(kernels_, job_->crew); });
+            const bool has_korean = scheme_.cut == Cut::by_script && job_->part == Part::words && has_hangul(text);
+            const unsigned flags = with_cursor(text, [&](auto cursor) {
+                return has_korean ? clean_by_script(cursor, alphabet, bytes_, kernels_, job_->crew)
+                                  : Cleaner(cursor, alphabet, bytes_).run(kernels_, job_->crew);
+            });
             if (flags && !prepared && alphabet.survey(text, [](size_t) {}) != Alphabet::Need::nothing) return false;
             scheme_.cut == Cut::chars ? find_chars(first) : find_words(first);
             if (scheme_.cut == Cut::long_words) drop_shorter(2);
@@ -132,12 +135,12 @@ private:
     void drop_shorter(size_t length) {
         const uint8_t* bytes = bytes_.data();
         static constexpr uint8_t size_by_lead[16] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4};
-        if (length == 2)
+        if (length == 2 && scheme_.cut != Cut::by_script)
             return keep_units([=](Span unit) { return unit.size() > size_by_lead[bytes[unit.begin] >> 4]; });
         keep_units([=](Span unit) {
             size_t at = unit.begin;  // of the last character that the unit needs
             for (size_t passed = 1; passed < length && at < unit.end; ++passed) at += size_by_lead[bytes[at] >> 4];
-            return at < unit.end;
+            return at < unit.end || bytes[unit.begin] == korean_mark;  // its morphemes are measured later
         });
     }
 

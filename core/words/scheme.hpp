@@ -9,7 +9,7 @@ namespace lexarray {
 
 struct Scheme {
     // Mirrors lexarray.words.scheme.Cut.
-    enum class Cut : uint8_t { words, long_words, chars, chars_in_words, chunks };
+    enum class Cut : uint8_t { words, long_words, chars, chars_in_words, by_script, chunks };
 
     std::shared_ptr<Alphabet> alphabet;
     Cut cut;

@@ -133,11 +133,12 @@ class MorphemeSplitter(Splitter):
         endings: list[str],
         symbols: bool,
         stops_stems: bool,
+        only_marked: bool,
         min_length: int,
         stop_words: TokenTable,
         /,
     ) -> None: ...
-    def split(self, words: bytes, /) -> tuple[bytes, _Ids]:
+    def split(self, words: bytes, threads: int, /) -> tuple[bytes, _Ids]:
         """The packed pieces of packed words, and how many each has."""
 
 class Pattern:
@@ -270,6 +271,7 @@ class Pass:
         self,
         scheme: Scheme,
         splitter: Splitter | None,
+        splits_only_hangul: bool,
         numbering: Numbering,
         subwords: SubwordSplitter | None,
         post_processor: PostProcessor,

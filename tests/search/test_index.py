@@ -107,30 +107,18 @@ def test_small_adds_leave_the_large_segment_alone_and_stay_few():
 
 
 @pytest.mark.parametrize(
-    ("texts", "query", "says"),
+    ("texts", "query"),
     [
-        (["It is the end", "She was running to the shops"], "the runs", "English stems"),
-        (["날씨가 좋다", "삼성전자가 새 반도체를 만들었다"], "반도체는", "Korean morphemes"),
-        (["今天天气很好", "我的猫喜欢睡觉"], "猫", "characters and their bigrams"),
-        (["これは本です", "東京タワーマンションに住む"], "タワー", "characters and their bigrams"),
-        (["อากาศดี", "ฉันชอบกินข้าวผัด"], "ข้าว", "character bigrams"),
-        (["Das ist so in Ordnung", "Er will also an die See"], "will", "plain words"),
+        (["It is the end", "She was running to the shops"], "the runs"),
+        (["날씨가 좋다", "삼성전자가 새 반도체를 만들었다"], "반도체는"),
+        (["今天天气很好", "我的猫喜欢睡觉"], "猫"),
+        (["これは本です", "東京タワーマンションに住む"], "タワー"),
+        (["อากาศดี", "ฉันชอบกินข้าวผัด"], "ข้าว"),
+        (["Das ist so in Ordnung", "Er will also an die See"], "die See"),
     ],
 )
-def test_the_analyzer_suits_the_language(texts, query, says):
-    index = lx.Index().fit(iter(texts))
-    assert index.search(query, 2)[0].tolist() == [[1, -1]]
-    assert says in repr(index)
-
-
-def test_adds_pick_the_analyzer_that_one_fit_would():
-    texts = ["Paris 1889", "towers", *["The tower was built for the fair"] * 1100, "탑을 세웠다 " * 9000]
-    whole = lx.Index().fit(texts)
-    index = in_parts(lx.Index(keep_texts=True), texts, [0, 1, 2, 600, 1050])
-    assert index.analyzer_ == whole.analyzer_ != WORDS
-    assert_same(index.search(["tower", "paris"]), whole.search(["tower", "paris"]))
-    assert index.texts_ == tuple(texts)
-    assert index._model.opening is None
+def test_the_default_analyzer_suits_each_script(texts, query):
+    assert lx.Index().fit(iter(texts)).search(query, 2)[0].tolist() == [[1, -1]]
 
 
 def test_it_takes_every_kind_of_texts_and_queries():

@@ -50,10 +50,10 @@ def test_a_labels_weights_are_the_root_of_the_likelihood_ratio():
     ("text", "expected"),
     [
         ("It wasn't the <b>soup</b> that she didn't like in 1999, but all of the other soup", ["soup", "like"]),
-        ("배우들의 연기가 정말 좋았고 연기는 5G 시대였다", ["연기", "배우", "시대"]),
+        ("배우들의 연기가 정말 좋았고 연기는 5G 시대였다", ["연기", "5g", "배우", "시대"]),
         ("Le chat est dans la maison avec le chat", ["chat", "maison"]),
         ("Der Hund ist nicht in dem Haus", ["haus", "hund"]),
-        ("北京<br />\n北京。", ["北京", "京北"]),
+        ("北京<br />\n北京。", ["北京"]),
     ],
 )
 def test_function_words_are_no_keywords(text, expected):

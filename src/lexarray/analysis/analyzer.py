@@ -2,16 +2,19 @@
 
 import copy
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Self, TypeVar
 
-from lexarray.analysis.registry import Unit, is_unit, restored_unit, scheme_for
+from lexarray.analysis.auto_scheme import AutoScheme
+from lexarray.analysis.registry import DEFAULT_KOREAN, Unit, is_unit, restored_unit, scheme_for
 from lexarray.base import options
 from lexarray.base.errors import InputTypeError, LexarrayError
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
-from lexarray.base.state import Saved, State
+from lexarray.base.state import Saved, State, to_state
 from lexarray.base.types import Texts
+from lexarray.korean import options as korean_options
+from lexarray.korean.tagger import Korean
 from lexarray.words import passes, stemming, unifying
 from lexarray.words.columns import is_missing
 from lexarray.words.scheme import MAX_NGRAM, Scheme
@@ -29,8 +32,9 @@ class Analyzer(Saved):
     """Cuts texts into tokens. Text is always NFC-normalised first.
 
     Args:
-        unit: "word", "space" (as `str.split`), "char", "korean", a `Korean`, or a function from
-            a cleaned text to its tokens.
+        unit: "word", "space" (as `str.split`), "char", "korean", a `Korean`, or a function from a cleaned text to its
+            tokens. "auto" decides word by word: Hangul gives morphemes, scripts without spaces (Han, kana, Thai and
+            the like) give characters, and the rest gives words.
         lower: make everything lower case.
         symbols: make each punctuation mark and emoji a token.
         remove: any of "punctuation", "digits", "html" and "accents".
@@ -40,12 +44,15 @@ class Analyzer(Saved):
         min_length: leave out words of fewer characters, too.
         stem: one of Snowball's languages, such as "english". The words that are left become their stems.
         ngrams: the shortest and the longest run of tokens.
+        korean: for "auto", the options for Hangul words. By default `Korean(engine="native")`.
+        char_bigrams: for "auto", whether scripts without spaces also give each pair of neighbouring characters. Those
+            with an alphabet, such as Thai, then give only the pairs.
 
     >>> Analyzer(ngrams=(1, 2)).tokens(["The cat sat"])
     [['the', 'cat', 'sat', 'the cat', 'cat sat']]
     """
 
-    _in_state = "unit", *_OPTIONS
+    _in_state = "unit", "korean", "char_bigrams", *_OPTIONS
 
     unit: Unit
     lower: bool
@@ -56,6 +63,8 @@ class Analyzer(Saved):
     min_length: int
     stem: str | None
     ngrams: tuple[int, int]
+    korean: Korean | None
+    char_bigrams: bool
 
     def __init__(
         self,
@@ -69,7 +78,11 @@ class Analyzer(Saved):
         min_length: int = 1,
         stem: str | None = None,
         ngrams: tuple[int, int] = (1, 1),
+        korean: Korean | None = None,
+        char_bigrams: bool = False,
     ) -> None:
+        if korean is not None and not (isinstance(korean, Korean) and korean.engine == "native"):
+            raise InputTypeError(f'korean must be like lx.Korean(engine="native"), not {options.short_repr(korean)}.')
         if isinstance(stop_words, str):
             if stop_words not in STOP_LISTS:
                 raise InputTypeError(
@@ -88,8 +101,12 @@ class Analyzer(Saved):
             min_length=options.check_int("min_length", min_length),
             stem=None if stem is None else options.check_choice("stem", stem, stemming.languages()),
             ngrams=options.check_ngram_range("ngrams", ngrams, MAX_NGRAM),
+            korean=None if korean == DEFAULT_KOREAN else korean,
+            char_bigrams=options.check_bool("char_bigrams", char_bigrams),
         )
-        vars(self)["_scheme"] = scheme_for(self.unit, self._options())
+        vars(self)["_scheme"] = scheme_for(
+            self.unit, self._options() | {"korean": korean, "char_bigrams": self.char_bigrams}
+        )
 
     def tokens(self, texts: Texts, *, threads: int | None = None) -> list[list[str]]:
         """The tokens of each text. N-grams follow the single tokens, shortest first."""
@@ -135,12 +152,17 @@ class Analyzer(Saved):
     def _state(self) -> State:
         state = State({"options": self._options()})
         state.put("unit", self._scheme.state())
+        if isinstance(self._scheme, AutoScheme):  # even the default one, which names the version of its model
+            state.put("korean", self._scheme.korean)
+            state.settings["char_bigrams"] = self.char_bigrams
         if self.stem is not None:
             state.put("stems", stem_table_of(self).state())
         return state
 
     def _restore(self, state: State) -> None:
         saved = state.part("options").pick(_OPTIONS)
+        if "korean" in state:
+            saved |= {"korean": state.restore("korean", Korean), "char_bigrams": state.get("char_bigrams")}
         table = None if saved["stem"] is None else stemming.restored_table(state.part("stems"), saved["stem"])
         Analyzer.__init__(self, restored_unit(state.part("unit")), **saved)
         vars(self)["_scheme"] = with_stems(self, table)._scheme
@@ -151,10 +173,19 @@ def _subset(name: str, chosen: Iterable[str], allowed: tuple[str, ...]) -> tuple
     return tuple(sorted({options.check_choice(f"Each item of {name}", item, allowed) for item in items}))
 
 
-def as_analyzer(value: Any, check: bool = True) -> Analyzer:
-    """An `analyzer=` argument: None, an Analyzer, or anything that is a unit."""
+def as_analyzer(value: Any, default: Analyzer | None = None, check: bool = True) -> Analyzer:
+    """An `analyzer=` argument: an Analyzer, a unit, None for the `default`, or a dict of changes to the default."""
+    default = default or WORDS
     if value is None:
-        return _DEFAULT
+        return default
+    if isinstance(value, Mapping):
+        changes = {
+            options.check_choice("An option of Analyzer", name, default.get_params()): value[name] for name in value
+        }
+        if isinstance(changes.get("korean"), Mapping):
+            korean = to_state(default.korean or DEFAULT_KOREAN).pick(korean_options.OPTIONS)
+            changes["korean"] = Korean(**korean | changes["korean"])
+        return default.replace(**changes)
     if isinstance(value, Analyzer):
         return value if "_scheme" in vars(value) or not check else value.replace()
     if is_unit(value):
@@ -215,4 +246,4 @@ def as_option(value: Any) -> Any:
     return with_stems(value, StemTable(frozenset([stemming.version()]))) if has_stems else value
 
 
-_DEFAULT = Analyzer()
+WORDS, AUTO = Analyzer(), Analyzer("auto")

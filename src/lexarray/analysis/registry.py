@@ -3,6 +3,8 @@
 import dataclasses
 from typing import Any, TypeAlias
 
+from lexarray.analysis.auto_scheme import AutoScheme
+from lexarray.base.errors import InputError
 from lexarray.base.options import check_choice
 from lexarray.base.state import State, from_state
 from lexarray.korean.scheme import KoreanScheme
@@ -14,8 +16,12 @@ from lexarray.words.standard_scheme import StandardScheme
 
 Unit: TypeAlias = str | Korean | TokenizeFunction | Scheme
 
-UNITS = ("word", "space", "char", "korean")
-_SCHEMES = {scheme.name: scheme for scheme in (StandardScheme, KoreanScheme, KerasScheme, SklearnScheme, SubwordScheme)}
+UNITS = ("word", "space", "char", "korean", "auto")
+_SCHEMES = {
+    scheme.name: scheme
+    for scheme in (StandardScheme, AutoScheme, KoreanScheme, KerasScheme, SklearnScheme, SubwordScheme)
+}
+DEFAULT_KOREAN = Korean(engine="native")
 
 
 def is_unit(value: object) -> bool:
@@ -23,7 +29,12 @@ def is_unit(value: object) -> bool:
 
 
 def scheme_for(unit: Any, shared: dict[str, Any]) -> Scheme:
-    """`shared` holds the options that every scheme has."""
+    """`shared` has the Analyzer's other options."""
+    korean, char_bigrams = shared.pop("korean"), shared.pop("char_bigrams")
+    if isinstance(unit, str) and unit == "auto":
+        return AutoScheme(unit=unit, korean=korean or DEFAULT_KOREAN, char_bigrams=char_bigrams, **shared)
+    if korean is not None or char_bigrams:
+        raise InputError('korean and char_bigrams apply only to the unit "auto". Remove them, or use that unit.')
     if isinstance(unit, Scheme):
         return dataclasses.replace(unit, **shared)
     if callable(unit):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
-from lexarray.analysis.analyzer import Analyzer, as_analyzer, as_option, replace_unchecked
+from lexarray.analysis.analyzer import WORDS, Analyzer, as_analyzer, as_option, replace_unchecked
 from lexarray.base import storage
 from lexarray.base.errors import InputError, NotFittedError
 from lexarray.base.machine import MAX_THREADS
@@ -85,6 +85,7 @@ class Estimator(Saved, Generic[ModelType]):
     __dataclass_fields__: ClassVar[dict[str, Any]]
     _metadata: ClassVar[dict[str, tuple[str, ...]]] = {}  # what scikit-learn may route to each method
     _in_state: ClassVar[tuple[str, ...]] = "_model", "_source", "_has_changed"
+    _default_analyzer: ClassVar[Analyzer] = WORDS
     _model_type: type[ModelType]
 
     threads: int | None
@@ -172,7 +173,7 @@ class Estimator(Saved, Generic[ModelType]):
         return self
 
     def _adjusted(self, analyzer: Any, changes: Mapping[str, Any]) -> Any:
-        return replace_unchecked(as_analyzer(analyzer, check=False), dict(changes))
+        return replace_unchecked(as_analyzer(analyzer, self._default_analyzer, check=False), dict(changes))
 
     def __repr__(self) -> str:
         shown = [

@@ -121,6 +121,14 @@ class Learner(Estimator[LearnerModel]):
         given = {name: value for name, value in vars(params).items() if name not in _OWN}
         params.settings, params.targets = settings.checked(params.model, given), self._targets
 
+    def _adjusted(self, analyzer: Any, changes: Mapping[str, Any]) -> Any:
+        """The default depends on the model and the texts, so changes to it are kept as a dict."""
+        return (
+            {**(analyzer or {}), **changes}
+            if isinstance(analyzer, Mapping | None)
+            else super()._adjusted(analyzer, changes)
+        )
+
     def _encoded(self, labels: Any, n_texts: int) -> tuple[Target, Array, Doubles]:
         """The target, the labels as it encodes them, and the weight that they give each row."""
         raise NotImplementedError

@@ -1,10 +1,11 @@
 """Which options each model takes, their defaults and their checks."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from lexarray.analysis.analyzer import as_analyzer
+from lexarray.analysis.analyzer import AUTO, as_analyzer
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
@@ -107,15 +108,17 @@ def checked(model: str, given: dict[str, Any]) -> Any:
         raise InputTypeError("analyzer takes an Analyzer. Give an Encoder to a neural model, as encoder=.")
     settings = kind(**given)
     if not isinstance(settings, EmbeddingSettings):
-        Vectorizer(settings.analyzer)
+        Vectorizer(
+            as_analyzer(settings.analyzer, AUTO) if isinstance(settings.analyzer, Mapping) else settings.analyzer
+        )
         return settings
-    as_analyzer(settings.analyzer)
+    as_analyzer(settings.analyzer, AUTO)
     options.check_choice("pooling", settings.pooling, ("mean", "max", "last" if model in RECURRENT else "flatten"))
     if (vectors := settings.vectors) is None:
         return settings
     if given.get("dim", vectors.dim) != vectors.dim:
         raise InputError(f"dim={given['dim']}, but the vectors have {vectors.dim} dimensions. Leave dim out.")
-    return dataclasses.replace(settings, dim=vectors.dim, analyzer=settings.analyzer or vectors.analyzer)
+    return dataclasses.replace(settings, dim=vectors.dim, analyzer=as_analyzer(settings.analyzer, vectors.analyzer))
 
 
 def _names(kind: Any) -> set[str]:

@@ -28,7 +28,7 @@ def groups_by_words(texts: Sequence[Any], analyzer: Analyzer, threads: int) -> L
 
     Of `analyzer`, only what it removes or stems counts.
     """
-    words = analyzer.replace(unit="word", lower=True, symbols=False, ngrams=(1, 1))
+    words = analyzer.replace(unit="word", lower=True, symbols=False, ngrams=(1, 1), korean=None, char_bigrams=False)
     hashes, offsets = passes.encode(texts, [passes.Pipeline(scheme_of(words), Buckets(MAX_ID))], threads)[0].take()
     keys = np.zeros(len(texts), np.int64)
     is_filled = offsets[1:] > offsets[:-1]

@@ -120,7 +120,7 @@ class Embedding:
 
 @dataclasses.dataclass
 class Cutting:
-    unit: Annotated[str | None, Option(help="word (the default), space, char or korean.")] = None
+    unit: Annotated[str | None, Option(help="word, space, char, korean, or auto, which decides by script.")] = None
     lower: Annotated[bool | None, Option(help="Make everything lower case (the default).")] = None
     symbols: Annotated[bool | None, Option(help="Make each punctuation mark and emoji a token.")] = None
     remove: Annotated[list[str] | None, Option(help="punctuation, digits, html or accents; commas between.")] = None
@@ -142,8 +142,8 @@ class Cutting:
     def files(self) -> list[str]:
         return list(filter(word_lists.is_file, [*(self.stop_words or ()), *(self.user_words or ())]))
 
-    def analyzer(self, encoding: str) -> lx.Analyzer | None:
-        """None if no option was given."""
+    def analyzer(self, encoding: str) -> Any:
+        """An `analyzer=` argument. Without `--unit`, that is the changes to the command's default, if any."""
         settings: dict[str, Any] = {name: value for name, value in vars(self).items() if value not in (None, [])}
         for name in settings.keys() & {"remove", "unify", "tags"}:
             settings[name] = [word.strip() for item in settings[name] for word in item.split(",") if word.strip()]
@@ -164,12 +164,12 @@ class Cutting:
         if korean := {
             name: settings.pop(name) for name in ("user_words", "tags", "engine", "split_affixes") if name in settings
         }:
-            if self.unit != "korean":
+            if self.unit not in (None, "auto", "korean"):
                 raise InputError(
-                    "--user-words, --tags, --engine and --split-affixes are for Korean morphemes. Add --unit korean."
+                    f"--{min(korean).replace('_', '-')} is for Korean morphemes. Use --unit korean or auto."
                 )
-            settings["unit"] = lx.Korean(**korean)
-        return lx.Analyzer(**settings) if settings else None
+            settings |= {"unit": lx.Korean(**korean)} if self.unit == "korean" else {"unit": "auto", "korean": korean}
+        return (settings or None) if self.unit in (None, "auto") else lx.Analyzer(**settings)
 
 
 _PANELS = {Reading: "Reading files", Cutting: "Cutting texts into tokens", Embedding: "Pretrained embeddings"}

@@ -8,12 +8,12 @@ from typer import Option
 
 import lexarray as lx
 from lexarray.base.atomic_write import write_text
+from lexarray.base.printable import printable_json
 from lexarray.classify.labels import MAX_CLASSES
 from lexarray.cli.arguments import AnyKiwi, Cutting, Files, Html, Moved, Reading, Threads
 from lexarray.cli.paths import check_outputs, is_tokenizer, load_model, model_files
 from lexarray.cli.terminal import show, watching
 from lexarray.files.corpus import texts_beside
-from lexarray.report.tables import printable_json
 
 
 def inspect(

@@ -7,12 +7,13 @@ from typer import Option
 
 import lexarray as lx
 from lexarray.base.atomic_write import atomic_path
+from lexarray.base.printable import printable
 from lexarray.cli.arguments import Cutting, Files, FormulaGuard, Reading, Threads
 from lexarray.cli.paths import check_outputs
 from lexarray.cli.terminal import say_written, watching
 from lexarray.files.corpus import texts_beside
 from lexarray.files.writing import tables
-from lexarray.report.tables import printable, shortened
+from lexarray.report.tables import shortened
 
 _TYPES = {"rank": "int64", "word": "string", "weight": "float64"}
 

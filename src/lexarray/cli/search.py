@@ -17,7 +17,7 @@ from lexarray.cli.terminal import say, say_written, show
 from lexarray.files.writing import tables
 from lexarray.report import hits
 from lexarray.report.tables import Table
-from lexarray.search.analyzers import description_of
+from lexarray.search.index import description_of
 
 
 def index(

@@ -5,10 +5,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from lexarray.base.printable import printable
 from lexarray.base.progress import progress_bar
 from lexarray.files.corpus import Corpus
 from lexarray.files.rows import Batch
-from lexarray.report.tables import Table, printable
+from lexarray.report.tables import Table
 
 
 def say(message: str) -> None:

@@ -1,6 +1,7 @@
 """Korean morphemes from the core, which analyses each distinct word once."""
 
 import dataclasses
+import functools
 
 from lexarray import _core
 from lexarray.base.locks import cached_property
@@ -9,8 +10,7 @@ from lexarray.korean import model
 from lexarray.korean.options import UNREADABLE, saved_rules
 from lexarray.korean.scheme import KoreanScheme
 from lexarray.korean.tags import JOINS, STEMS, TAGS
-from lexarray.words.packing import unpack_table
-from lexarray.words.scheme import CharClass
+from lexarray.words.scheme import CharClass, SplitMode
 from lexarray.words.stemming import Stemming
 
 # As in core/korean/morphemes.hpp.
@@ -24,25 +24,26 @@ class NativeKoreanScheme(KoreanScheme):
     def kind(self, char: str) -> CharClass:
         return CharClass.GAP if char.isspace() or UNREADABLE.match(char) else CharClass.PART
 
-    @cached_property
-    def compiled(self) -> _core.Scheme:
-        return _core.Scheme(self.alphabet(), self.cut, *self.ngrams, 1, _core.TokenTable(), None)
+    @property
+    def filters_words(self) -> bool:
+        return False
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         return [_WHOLE_MARK + token for token in super().clean_tokens(tokens)]
 
-    def splitter(self, stemmer: Stemming | None) -> _core.Splitter:
-        if stemmer is None:
-            return self._splitter
+    def splitter(self, stemmer: Stemming | None, threads: int) -> _core.Splitter:
+        return (
+            self._splitter
+            if stemmer is None
+            else _core.PythonSplitter(functools.partial(self._split, stemmer, threads))
+        )
 
-        def stemmed(words: bytes) -> tuple[bytes, Ids]:
-            pieces, counts = self._splitter.split(words)
-            return stemmer(pieces)[0] if pieces else pieces, counts
-
-        return _core.PythonSplitter(stemmed)
+    def _split(self, stemmer: Stemming | None, threads: int, words: bytes) -> tuple[bytes, Ids]:
+        pieces, counts = self._splitter.split(words, threads)
+        return stemmer(pieces)[0] if stemmer and pieces else pieces, counts
 
     def tagged(self, text: str) -> list[tuple[str, str]]:
-        pieces = self._tagger.split(_core.pack(UNREADABLE.sub(" ", self.clean(text)).split()))[0]
+        pieces = self._tagger.split(_core.pack(UNREADABLE.sub(" ", self.clean(text)).split()), 1)[0]
         return [(form, tag) for piece in pieces.split(b"\xff")[:-1] for form, tag in [piece.decode().split(" ")]]
 
     @cached_property
@@ -64,6 +65,7 @@ class NativeKoreanScheme(KoreanScheme):
             ["다" * (korean.lemmas and tag in STEMS) + mark for tag, mark in zip(TAGS, marks, strict=True)],
             self.symbols,
             saved_rules(korean).stop_stems,
+            self.cut is SplitMode.BY_SCRIPT,
             self.min_length,
-            unpack_table(_core.pack(self.clean_stop_words(list(self.stop_words)))),
+            self.stop_table(),
         )

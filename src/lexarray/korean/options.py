@@ -16,7 +16,7 @@ ENGINES = ("kiwi", "native")
 UNREADABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 _TAG_PREFIXES = sorted({tag[:size] for tag in TAGS for size in (1, 2, len(tag))})
 _USER_TAGS = [*TAGS, *(f"{tag}-{kind}" for tag in ("VV", "VA", "VX", "XSA") for kind in "IR")]
-_OPTIONS = ("lemmas", "tags", "user_words", "engine", "split_affixes")
+OPTIONS = ("lemmas", "tags", "user_words", "engine", "split_affixes")
 
 
 class SavedRules(NamedTuple):
@@ -32,7 +32,7 @@ class SavedRules(NamedTuple):
 class KoreanOptions(Saved):
     """The options of `lx.Korean`, which documents them."""
 
-    _in_state = *_OPTIONS, "_rules"
+    _in_state = *OPTIONS, "_rules"
 
     lemmas: bool
     tags: tuple[str, ...] | None
@@ -75,11 +75,11 @@ class KoreanOptions(Saved):
             check_int("The length of a user word", longest, 1, model.MAX_USER_WORD)
 
     def _state(self) -> State:
-        settings = {name: getattr(self, name) for name in _OPTIONS} | self._rules._asdict()
+        settings = {name: getattr(self, name) for name in OPTIONS} | self._rules._asdict()
         return State(settings | ({"kiwi_model": kiwi.model_version()} if self.engine == "kiwi" else {}))
 
     def _restore(self, state: State) -> None:
-        KoreanOptions.__init__(self, **state.pick(_OPTIONS))
+        KoreanOptions.__init__(self, **state.pick(OPTIONS))
         version = model.VERSION
         if self.engine == "kiwi":
             kiwi.require_version(state.get("kiwi_model", str | None), "any_kiwi" in state.waivers)

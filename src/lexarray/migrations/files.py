@@ -94,6 +94,8 @@ def settings_from_format_2(settings: Any) -> Any:
     """An analyzer that stems named PyStemmer's version, but recorded no stems."""
     if not isinstance(settings, dict):
         return settings
+    if settings.get("open") is True:  # an empty Index, which had not chosen its analyzer yet
+        settings = {name: value for name, value in settings.items() if name != "analyzer"}
     if isinstance(unit := settings.get("unit"), dict) and "stemmer" in unit:
         rest = {name: value for name, value in unit.items() if name != "stemmer"}
         return settings | {"unit": rest, "stems": {"versions": [unit["stemmer"]], "complete": False}}

@@ -5,7 +5,8 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from lexarray.report.tables import printable, visible
+from lexarray.base.printable import printable
+from lexarray.report.tables import visible
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 520, 280, 58, 500, 14, 236
 _COLOURS = ("#2563b0", "#d9701a")

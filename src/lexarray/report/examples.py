@@ -8,10 +8,11 @@ import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.arrays.estimator import fitted_params, model_of
+from lexarray.base.printable import printable
 from lexarray.classify.explaining import WORD, tokens_of_words
 from lexarray.classify.learner import Learner
 from lexarray.classify.targets import Labelled, OneClass
-from lexarray.report.tables import printable, shortened
+from lexarray.report.tables import shortened
 from lexarray.subwords.scheme import SubwordScheme
 
 _SHOWN, _LONGEST = 12, 500  # texts in a card, and characters of each

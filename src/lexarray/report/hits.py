@@ -4,8 +4,10 @@ import re
 from typing import Any, NamedTuple, TypeAlias
 
 from lexarray.analysis.analyzer import Analyzer
+from lexarray.base.printable import printable
 from lexarray.classify.explaining import tokens_of_words
-from lexarray.report.tables import printable, shortened
+from lexarray.report.tables import shortened
+from lexarray.words.unifying import UNSPACED
 
 Span: TypeAlias = tuple[int, int]
 
@@ -30,19 +32,30 @@ class Hit(NamedTuple):
 
 
 def _matches(text: str, query: str, analyzer: Analyzer) -> list[Span]:
-    if analyzer.unit != "char":
-        words = list((_SPACED if analyzer.unit == "space" else _WORD).finditer(text))
-        asked, *tokens = tokens_of_words([query, *(word[0] for word in words)], analyzer)
-        wanted = set(asked)
-        return [word.span() for word, own in zip(words, tokens, strict=True) if not wanted.isdisjoint(own)]
-    # The longest n-grams that match at all, or every stray letter would be marked.
-    ngrams, spans = set(analyzer(query)), []
-    for size in range(analyzer.ngrams[1], analyzer.ngrams[0] - 1, -1):
-        stretches = tokens_of_words([text[at : at + size] for at in range(len(text) - size + 1)], analyzer)
-        spans = [(at, at + size) for at, (own,) in enumerate(stretches) if len(own) == size and own in ngrams]
-        if spans:
-            break
-    return spans
+    if analyzer.unit == "char":
+        return _character_matches(text, query, analyzer, range(analyzer.ngrams[1], analyzer.ngrams[0] - 1, -1))
+    spans = []
+    if analyzer.unit == "auto" and UNSPACED.search(query):
+        unspaced = "".join(char if UNSPACED.match(char) else " " for char in text)
+        spans = _character_matches(unspaced, query, analyzer, range(2 if analyzer.char_bigrams else 1, 0, -1))
+    text = UNSPACED.sub(" ", text) if analyzer.unit == "auto" else text
+    words = list((_SPACED if analyzer.unit == "space" else _WORD).finditer(text))
+    asked, *tokens = tokens_of_words([query, *(word[0] for word in words)], analyzer)
+    return sorted(spans + [word.span() for word, own in zip(words, tokens, strict=True) if set(asked) & set(own)])
+
+
+def _character_matches(text: str, query: str, analyzer: Analyzer, sizes: range) -> list[Span]:
+    """Only the longest n-grams that match at all, or every stray letter would be marked."""
+    ngrams = set(analyzer(query))
+    for size in sizes:
+        windows = tokens_of_words([text[at : at + size] for at in range(len(text) - size + 1)], analyzer)
+        if spans := [
+            (at, at + size)
+            for at, own in enumerate(windows)
+            if any(len(one) == size for one in ngrams.intersection(own))
+        ]:
+            return spans
+    return []
 
 
 def _joined(spans: list[Span]) -> list[Span]:

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Sequence
 
-from lexarray.report.tables import printable
+from lexarray.base.printable import printable
 
 _STYLE = """
 .lexarray { font: 15px/1.45 system-ui, "Apple SD Gothic Neo", "Malgun Gothic", "Noto Sans CJK KR",

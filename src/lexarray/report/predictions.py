@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import IO, Any
 
-from lexarray.report.tables import printable, shortened
+from lexarray.base.printable import printable
+from lexarray.report.tables import shortened
 
 
 def print_predictions(

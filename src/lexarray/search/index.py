@@ -14,8 +14,7 @@ from lexarray.base.machine import require_memory, thread_count, zeros
 from lexarray.base.progress import progress_bar
 from lexarray.base.types import Floats, Longs, Texts
 from lexarray.embed.embedder import check_embedder
-from lexarray.search.analyzers import description_of
-from lexarray.search.index_model import IndexModel
+from lexarray.search.index_model import DEFAULT_ANALYZER, IndexModel
 from lexarray.words.columns import to_list
 
 _LARGE_K = "Lower k, or search fewer queries at a time."
@@ -26,7 +25,8 @@ class Index(Estimator[IndexModel]):
     """Finds the texts that best match a query, by Lucene's BM25. A text's row is its place in the order of adding.
 
     Args:
-        analyzer: how texts and queries are cut. By default it suits the first texts' language; see `analyzer_`.
+        analyzer: how texts and queries are cut. By default each word by its script; see `analyzer_`. A dict changes
+            some options of that default.
         embedder: an Embedder, or what one takes, such as a hub name. Texts are then found by their meaning too.
         mix: the vectors' share of a score, from 0 to 1, if there is an embedder.
         k1, b: how soon repeats of a word stop counting, and how much a long text is held back.
@@ -40,7 +40,7 @@ class Index(Estimator[IndexModel]):
     [[1, 2, -1]]
     """
 
-    _model_type = IndexModel
+    _model_type, _default_analyzer = IndexModel, DEFAULT_ANALYZER
     _in_state = *Estimator._in_state, "_lock"
 
     analyzer: Analyzer | None = option(None, saved=False)
@@ -59,7 +59,7 @@ class Index(Estimator[IndexModel]):
         return lock.held()
 
     def _resolve(self, params: Params) -> None:
-        params.analyzer = params.analyzer and as_analyzer(params.analyzer)
+        params.analyzer = as_analyzer(params.analyzer, DEFAULT_ANALYZER)
 
     def fit(self, texts: Texts) -> Self:
         """Indexes the texts, in place of any earlier ones. They are read once."""
@@ -103,7 +103,7 @@ class Index(Estimator[IndexModel]):
 
     @property
     def analyzer_(self) -> Analyzer:
-        """The analyzer that was given or picked."""
+        """The analyzer that was given, or the default one."""
         return self._fitted().analyzer
 
     @property
@@ -126,3 +126,8 @@ class Index(Estimator[IndexModel]):
             return super().__repr__()
         embedder = "" if self._model.embedder is None else f", and {self._model.embedder!r}"
         return f"<Index of {len(self):,} texts, by {description_of(self.analyzer_)}{embedder}>"
+
+
+def description_of(analyzer: Analyzer) -> str:
+    default = "English stems, Korean morphemes, or characters and their bigrams, by script"
+    return default if analyzer == DEFAULT_ANALYZER else repr(analyzer)

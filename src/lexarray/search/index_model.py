@@ -2,10 +2,9 @@
 
 import dataclasses
 import functools
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,34 +20,34 @@ from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Array, Floats, Longs, Texts
 from lexarray.embed.backend import as_texts
 from lexarray.embed.embedder import Embedder, as_embedder
-from lexarray.search.analyzers import for_search
+from lexarray.korean.tagger import Korean
 from lexarray.search.segment import Segment, stems_of
-from lexarray.words import language, passes
-from lexarray.words.columns import is_rereadable, iter_chunks, open_texts, peek_rows, read_row, to_list
+from lexarray.words import passes
+from lexarray.words.columns import is_rereadable, iter_chunks, open_texts, to_list
 
 _FUSED_CELLS = 1 << 23  # scores that are held at a time
 
 
-class _Opening(NamedTuple):
-    """An index's first texts, while they are too few to settle its analyzer."""
-
-    texts: tuple[Any, ...]
-    evidence: Counter[str]
+# Nouns, stems, adverbs, foreign words and numbers: what is left without particles and endings.
+_CONTENT_WORDS = Korean(engine="native", tags="NNG NNP NR VV VA XR MAG SL SH SN SW".split())
+DEFAULT_ANALYZER = Analyzer("auto", stem="english", stop_words="english", korean=_CONTENT_WORDS, char_bigrams=True)
 
 
 @dataclass(frozen=True, eq=False)
 class IndexModel:
     params: Params
-    analyzer: Analyzer
     embedder: Embedder | None  # a copy of the option, which later changes do not reach
-    opening: _Opening | None
     segments: tuple[Segment, ...] = ()
 
     @classmethod
     def empty(cls, params: Params) -> Self:
-        opening = _Opening((), Counter()) if params.analyzer is None else None
         embedder = None if params.embedder is None else as_embedder(params.embedder)
-        return cls(params, params.analyzer or for_search(None), embedder, opening)
+        return cls(params, embedder)
+
+    @property
+    def analyzer(self) -> Analyzer:
+        analyzer: Analyzer = self.params.analyzer
+        return analyzer
 
     @property
     def has_texts(self) -> bool:
@@ -63,36 +62,21 @@ class IndexModel:
 
     def plus(self, texts: Texts, threads: int, report: Callable[[float], None]) -> Self:
         """`report` gets the number of texts that are done."""
-        rows, model = open_texts(texts), self
+        rows = open_texts(texts)
         if self.embedder is not None or self.has_texts:
             rows = to_list(rows)
-        if self.opening is not None:
-            first, rows = peek_rows(rows, language.SAMPLE - len(self))
-            model = self._opened_by([read_row(text, at) for at, text in enumerate(first)], threads)
         texts = rows if is_rereadable(rows) else _reported(rows, report)
         new = dataclasses.replace(
-            Segment.of(texts, model.analyzer, threads),
+            Segment.of(texts, self.analyzer, threads),
             vectors=None if self.embedder is None else self._vectors(texts, "document", threads, report),
             texts=tuple(as_texts(texts, "")) if self.has_texts else None,
         )
         if not len(new):
-            return model
+            return self
         segments = append_tiered(
-            model.segments, new, lambda one: one.size, functools.partial(Segment.joined, threads=threads)
+            self.segments, new, lambda one: one.size, functools.partial(Segment.joined, threads=threads)
         )
-        return dataclasses.replace(model, segments=tuple(segments))
-
-    def _opened_by(self, texts: list[Any], threads: int) -> Self:
-        """With the analyzer that one fit of all these would pick. If that is another, the few rows are cut again."""
-        assert self.opening is not None
-        opening = _Opening((*self.opening.texts, *texts), self.opening.evidence + language.evidence_in(texts))
-        analyzer, segments = for_search(language.language_of(opening.evidence)), self.segments
-        if analyzer is not self.analyzer and segments:
-            old = functools.reduce(lambda one, other: one.joined(other, threads), segments)
-            new = Segment.of(self.opening.texts, analyzer, threads)
-            segments = (dataclasses.replace(old, tokens=new.tokens, postings=new.postings, stems=new.stems),)
-        still_open = opening if len(opening.texts) < language.SAMPLE else None
-        return dataclasses.replace(self, analyzer=analyzer, segments=segments, opening=still_open)
+        return dataclasses.replace(self, segments=tuple(segments))
 
     def _vectors(self, texts: list[Any], role: str, threads: int, report: Callable[[float], None]) -> Floats:
         assert self.embedder is not None
@@ -138,9 +122,7 @@ class IndexModel:
         return np.add(words, cosines, out=words, where=known)
 
     def state(self) -> State:
-        # Without a text, nothing has been picked yet.
-        is_open = bool(self.opening and not len(self))
-        state = State({"options": {"keep_texts": self.has_texts}, "segments": len(self.segments), "open": is_open})
+        state = State({"options": {"keep_texts": self.has_texts}, "segments": len(self.segments)})
         state.put("analyzer", with_stems(self.analyzer, stems_of(self.segments)))
         if self.embedder is not None:
             state.put("embedder", self.embedder)
@@ -150,11 +132,11 @@ class IndexModel:
 
     @classmethod
     def restore(cls, state: State, params_with: Callable[..., Params]) -> Self:
-        analyzer = None if state.get("open", bool) else state.restore("analyzer", Analyzer)
+        analyzer = state.restore("analyzer", Analyzer) if "analyzer" in state else None  # see migrations/files.py
         embedder = state.restore("embedder", Embedder) if "embedder" in state else None
         model = cls.empty(params_with(analyzer=analyzer, embedder=embedder))
         dim = None if model.embedder is None else model.embedder.dim
-        count = options.check_int("The number of segments", state.get("segments"), 0, 0 if model.opening else 100)
+        count = options.check_int("The number of segments", state.get("segments"), 0, 100)
         segments = [Segment.restore(state.part(f"segment{at}"), dim, model.params.keep_texts) for at in range(count)]
         if segments and model.analyzer.stem:
             segments[0] = dataclasses.replace(segments[0], stems=stem_table_of(model.analyzer))

@@ -1,14 +1,14 @@
 """lx.keywords"""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, overload
 
 import numpy as np
 
 from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer, as_analyzer, scheme_of
-from lexarray.arrays.sequences import lengths_to_offsets
+from lexarray.arrays.sequences import Sequences, lengths_to_offsets, unchecked_sequences
 from lexarray.arrays.sparse_rows import SparseRows, csr
 from lexarray.arrays.weighting import CsrBuilder, Weighting, idf_weights
 from lexarray.base import options
@@ -17,10 +17,14 @@ from lexarray.base.machine import thread_count
 from lexarray.base.types import Array, Ids, Texts
 from lexarray.classify import labels as labelling
 from lexarray.classify.explaining import Evidence
-from lexarray.search.analyzers import for_keywords
-from lexarray.words import language, passes
-from lexarray.words.columns import is_missing, peek_rows
+from lexarray.korean.tagger import Korean
+from lexarray.search.function_words import ALSO_ENGLISH, FUNCTION_WORDS
+from lexarray.words import passes
+from lexarray.words.columns import is_missing
 
+_NOUNS = Korean(engine="native", tags=["NNG", "NNP", "SL", "SW"])
+_DEFAULT_ANALYZER = Analyzer("auto", remove=["html"], korean=_NOUNS, char_bigrams=True)
+_MIN_FUNCTION_SHARE = 0.1  # of a text's tokens, for it to count as written in their language
 _FOR_TEXTS, _FOR_LABELS = Weighting("log", "smooth", "l2"), Weighting("binary")
 
 
@@ -42,28 +46,47 @@ def keywords(
 
     Args:
         analyzer: how texts are cut. By default function words and numbers are left out, and Korean gives its nouns.
+            A dict changes some options of that default.
 
     >>> [word for word, _ in keywords(["The soup is not hot, the soup!", "The tea is hot"], k=2)[0]]
     ['soup', 'hot']
     """
-    k, threads, is_chosen = options.check_int("k", k), thread_count(threads), analyzer is None
-    if is_chosen:
-        first, texts = peek_rows(texts, language.SAMPLE)
-        analyzer = for_keywords(language.language_of(language.evidence_in(first)))
-    ((counts, ids),) = passes.count(texts, [scheme_of(as_analyzer(analyzer))], threads, keep=True)
+    k, threads = options.check_int("k", k), thread_count(threads)
+    is_default = isinstance(analyzer, Mapping | None)
+    chosen = as_analyzer(analyzer, _DEFAULT_ANALYZER)
+    if is_default:
+        chosen = chosen.replace(stop_words=[*chosen.stop_words, *FUNCTION_WORDS["english"]])
+    ((counts, counted),) = passes.count(texts, [scheme_of(chosen)], threads, keep=True)
     order = counts.most_frequent(counts.ids, None, threads)  # so that no tie depends on the threads
-    words = counts.table.tokens(order)
-    if is_chosen:
-        kept = [any(map(str.isalpha, word)) and (len(word) > 1 or not word.isascii()) for word in words]
+    words, ids = counts.table.tokens(order), unchecked_sequences(*counted.take(), len(counts), None)
+    if is_default:
+        ids = ids.keep(~_is_foreign_function_word(ids, dict(zip(words, order.tolist(), strict=True))))
+        kept = [any(map(str.isalpha, word)) and (len(word) > 1 or "가" <= word <= "힣") for word in words]
         order, words = order[np.array(kept, bool)], list(itertools.compress(words, kept))
     weighting = _FOR_TEXTS if labels is None else _FOR_LABELS
-    weights = idf_weights(weighting, counts.text_counts[order], counts.n_texts)
-    columns = _core.places_of(order, len(counts), threads)
-    rows = CsrBuilder(len(words), weighting, np.float32, threads, weights).add_all(ids, columns).take()
+    builder = CsrBuilder(
+        len(words), weighting, np.float32, threads, idf_weights(weighting, counts.text_counts[order], counts.n_texts)
+    )
+    builder.add(ids.values, ids.offsets, _core.places_of(order, len(counts), threads))
+    rows = builder.take()
     if labels is None:
         return _heaviest(rows, words, k, threads)
     classes, marks = _marks(labels, counts.n_texts)
     return dict(zip(classes, _heaviest(_keyness(marks, rows.matrix()), words, k, threads), strict=True))
+
+
+def _is_foreign_function_word(ids: Sequences, id_of: dict[str, int]) -> Array:
+    """A mask of the ids. Each text is judged by itself: "die" is a function word only among other German ones."""
+    mask = np.zeros(len(ids.values), bool)
+    listed = {language: [id_of[word] for word in words if word in id_of] for language, words in FUNCTION_WORDS.items()}
+    places = np.flatnonzero(np.isin(ids.values, list(itertools.chain(*listed.values()))))
+    found, rows = ids.values[places], np.searchsorted(ids.offsets, places, side="right") - 1
+    is_evidence = ~np.isin(found, [id_of.get(word, -1) for word in ALSO_ENGLISH])
+    for own in listed.values():
+        is_own = np.isin(found, own)
+        hits = np.bincount(rows[is_own & is_evidence], minlength=len(ids))
+        mask[places[is_own & (hits > _MIN_FUNCTION_SHARE * ids.lengths)[rows]]] = True
+    return mask
 
 
 def _marks(labels: Any, n_texts: int) -> tuple[list[Any], Any]:

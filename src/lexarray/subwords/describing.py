@@ -24,7 +24,7 @@ def obstacle(scheme: Scheme) -> str | None:
     peer = scheme if isinstance(scheme, SklearnScheme) else None
     causes = {
         "a function as unit": scheme.function is not None,
-        'unit="korean"': isinstance(scheme, KoreanScheme),
+        f"unit={scheme.name!r}": isinstance(scheme, KoreanScheme),
         f"stem={scheme.stem!r}": scheme.stem is not None,
         f"ngrams={scheme.ngrams}": scheme.ngrams != (1, 1),
         'remove="html"': "html" in scheme.remove,

@@ -50,7 +50,7 @@ class SubwordScheme(Scheme):
             _core.Alphabet(), SplitMode.CHUNKS, *self.ngrams, 1, _core.TokenTable(), self.tokenizer.endings
         )
 
-    def splitter(self, stemmer: Stemming | None) -> _core.Splitter | None:
+    def splitter(self, stemmer: Stemming | None, threads: int) -> _core.Splitter | None:
         return self.tokenizer.splitter if self.subwords is None else None
 
     def text_of(self, tokens: list[str]) -> str:

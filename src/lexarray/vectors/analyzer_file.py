@@ -13,7 +13,6 @@ from lexarray.base.atomic_write import AtomicFiles
 from lexarray.base.errors import LoadError
 from lexarray.base.state import State
 from lexarray.base.types import PathLike
-from lexarray.words.language import is_mostly_korean
 
 KIND = "VectorsAnalyzer"
 _SAMPLE = 10_000  # words
@@ -30,7 +29,7 @@ def default_analyzer(words: Sequence[str]) -> Analyzer:
 def are_morphemes(words: Sequence[str]) -> bool:
     """Over a tenth of the Korean words between spaces end in one of these particles, and under 1% of morphemes."""
     korean = [word for word in words[:_SAMPLE] if _HANGUL.search(word)]
-    if not is_mostly_korean(words[:_SAMPLE]) or not (len(korean) >= 100 or set(korean) & set(_PARTICLES)):
+    if 2 * len(korean) < len(words[:_SAMPLE]) or not (len(korean) >= 100 or set(korean) & set(_PARTICLES)):
         return False
     return 50 * sum(len(word) > 1 and word.endswith(_PARTICLES) for word in korean) < len(korean)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.analysis.analyzer import Analyzer, as_analyzer
+from lexarray.analysis.analyzer import AUTO, Analyzer, as_analyzer
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import model_of
 from lexarray.base import options
@@ -13,7 +13,6 @@ from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import thread_count
 from lexarray.base.progress import progress_bar
 from lexarray.base.types import Texts
-from lexarray.korean.choosing import with_analyzer
 from lexarray.vectors import glove, lsa, word2vec
 from lexarray.vectors.continuing import Start
 from lexarray.vectors.job import Job
@@ -51,7 +50,7 @@ def train_vectors(
 
     Args:
         method: "skipgram", "cbow", "fasttext" (skip-gram with character n-grams), "glove" or "lsa".
-        analyzer: how texts are cut; by default into words, and Korean into morphemes.
+        analyzer: how texts are cut; by default `Analyzer("auto")`. A dict changes some of its options.
         start_from: vectors to go on from (skipgram, cbow, fasttext). The result has all their words, and then the
             new ones, to which alone `min_count` and `max_tokens` apply. Theirs is the default analyzer.
         dim: the length of a vector; by default 100, or that of `start_from`.
@@ -71,7 +70,7 @@ def train_vectors(
     usual_epochs, usual_rate = _USUAL[options.check_choice("method", method, METHODS)]
     if start_from is not None:
         _check_start(start_from, method, dim)
-        dim, analyzer = start_from.dim, analyzer or start_from.analyzer
+        dim, analyzer = start_from.dim, as_analyzer(analyzer, start_from.analyzer)
     dim = 100 if dim is None else options.check_int("dim", dim, 1, MAX_DIM)
     window = options.check_int("window", window, 1, MAX_WINDOW)
     negative, sample = (
@@ -85,7 +84,7 @@ def train_vectors(
         options.check_number("x_max", x_max, 1e-3),
     )
     random = np.random.default_rng(options.check_int("seed", seed, 0, 2**64 - 1))
-    texts, analyzer = with_analyzer(texts) if analyzer is None else (texts, as_analyzer(analyzer))
+    analyzer = as_analyzer(analyzer, AUTO)
     min_count, max_tokens = (
         options.check_int("min_count", min_count),
         options.check_optional_int("max_tokens", max_tokens),

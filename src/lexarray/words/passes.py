@@ -8,7 +8,7 @@ from lexarray.base.types import Texts
 from lexarray.words.batching import RowReader, iter_batches
 from lexarray.words.columns import rereadable_chunks
 from lexarray.words.packing import SKIP, all_tokens
-from lexarray.words.scheme import Scheme
+from lexarray.words.scheme import Scheme, SplitMode
 from lexarray.words.stem_table import StemTable
 from lexarray.words.stemming import Stemming
 from lexarray.words.table_rows import reject_table_rows
@@ -33,6 +33,7 @@ class Pipeline(NamedTuple):
 class _Pass:
     def __init__(
         self,
+        threads: int,
         scheme: Scheme,
         numbering: _core.Numbering,
         collector: _core.Collector | None = None,
@@ -42,9 +43,18 @@ class _Pass:
     ) -> None:
         self.scheme = scheme
         self._stemmer = None if scheme.stem is None else Stemming(scheme.stem, scheme.stem_table, records_stems)
-        splitter, subwords = scheme.splitter(self._stemmer), getattr(scheme.subwords, "splitter", None)
+        splitter, subwords = scheme.splitter(self._stemmer, threads), getattr(scheme.subwords, "splitter", None)
+        only_hangul = scheme.cut is SplitMode.BY_SCRIPT and scheme.stem is None
         self.native = _core.Pass(
-            scheme.compiled, splitter, numbering, subwords, post_processor, collector, keeps_ids, MAX_CACHED_WORDS
+            scheme.compiled,
+            splitter,
+            only_hangul,
+            numbering,
+            subwords,
+            post_processor,
+            collector,
+            keeps_ids,
+            MAX_CACHED_WORDS,
         )
 
     @property
@@ -57,7 +67,7 @@ def encode(
 ) -> list[_core.IdRows]:
     """The texts' ids under each pipeline, from one reading."""
     passes = [
-        _Pass(scheme, id_mapper(lexicon, missing), collector, collector is None, post_processor=post_processor)
+        _Pass(threads, scheme, id_mapper(lexicon, missing), collector, collector is None, post_processor=post_processor)
         for scheme, lexicon, missing, post_processor, collector in pipelines
     ]
     scheme, lexicon, *_ = pipelines[0]
@@ -79,7 +89,7 @@ def count(
     steps = [
         (scheme, _core.Interning() if buckets is None else id_mapper(buckets), _core.Tally()) for scheme in schemes
     ]
-    passes = [_Pass(*step, keep, records_stems=True) for step in steps]
+    passes = [_Pass(threads, *step, keep, records_stems=True) for step in steps]
     results = []
     for (_, numbering, tally), done, ids in zip(steps, passes, _run(texts, passes, threads, reader), strict=True):
         occurrences, text_counts, firsts = tally.take(numbering.width, threads).reshape(-1, 3).T
@@ -101,7 +111,7 @@ def intern_to_table(
     texts: Texts, scheme: Scheme, threads: int, reader: RowReader = _DEFAULT_READER, records_stems: bool = False
 ) -> tuple[_core.TokenTable, _core.IdRows, StemTable | None]:
     """With `records_stems`, also the stems that a saved model must record."""
-    interning = _Pass(scheme, numbering := _core.Interning(), records_stems=records_stems)
+    interning = _Pass(threads, scheme, numbering := _core.Interning(), records_stems=records_stems)
     (ids,) = _run(texts, [interning], threads, reader)
     return numbering.take_table(), ids, interning.stems
 

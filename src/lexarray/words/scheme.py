@@ -37,6 +37,11 @@ class CharClass(enum.IntEnum):
     SYMBOL = 9  # as SOLO, but can be joined
     FLAG = 10  # two make a token
     SPACE = 11  # a run of two or more becomes one space
+    SOFT_GAP = 12  # as GAP, but kept in a word with Hangul, whose morphemes depend on it
+    # Those of a script without spaces:
+    UNSPACED = 13  # each is a token
+    WITH_BIGRAMS = 14  # and so is each pair of neighbours
+    ONLY_BIGRAMS = 15  # only the pairs are, and a character that stands alone
 
 
 class SplitMode(enum.IntEnum):
@@ -46,7 +51,8 @@ class SplitMode(enum.IntEnum):
     LONG_WORDS = 1  # of two characters or more
     CHARS = 2
     CHARS_IN_WORDS = 3  # of each word, with a space on either side
-    CHUNKS = 4  # of the text as it is, for a splitter
+    BY_SCRIPT = 4  # as WORDS, but those with Hangul are marked for the splitter
+    CHUNKS = 5  # of the text as it is, for a splitter
 
 
 class Context(enum.IntEnum):
@@ -117,8 +123,16 @@ class Scheme:
 
     @cached_property
     def compiled(self) -> _core.Scheme:
-        stop_words = unpack_table(_core.pack(self.clean_stop_words(list(self.stop_words))))
-        return _core.Scheme(self.alphabet(), self.cut, *self.ngrams, self.min_length, stop_words, None)
+        stop_words, min_length = (self.stop_table(), self.min_length) if self.filters_words else (_core.TokenTable(), 1)
+        return _core.Scheme(self.alphabet(), self.cut, *self.ngrams, min_length, stop_words, None)
+
+    def stop_table(self) -> _core.TokenTable:
+        return unpack_table(_core.pack(self.clean_stop_words(list(self.stop_words))))
+
+    @property
+    def filters_words(self) -> bool:
+        """Whether the scanner applies `stop_words` and `min_length`. If not, the splitter does."""
+        return True
 
     def alphabet(self) -> _core.Alphabet:
         """Schemes that treat each character alike share their tables."""
@@ -127,7 +141,7 @@ class Scheme:
         )
         return _core.Alphabet() if self.function else _alphabet(by_character)
 
-    def splitter(self, stemmer: Stemming | None) -> _core.Splitter | None:
+    def splitter(self, stemmer: Stemming | None, threads: int) -> _core.Splitter | None:
         """The step from a word to its pieces, if there is one. It comes after stop words and before n-grams."""
         return None if stemmer is None else _core.PythonSplitter(stemmer)
 

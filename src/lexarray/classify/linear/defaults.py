@@ -1,12 +1,22 @@
 """What the linear model does when it is told nothing, by rules on the training texts' number, length and script."""
 
+import re
+import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.analyzer import AUTO, Analyzer, as_analyzer
 from lexarray.classify.targets import LabelSet, Number, Target
-from lexarray.words.language import is_dense_script, sample_of
+from lexarray.words import unifying
 
+_DENSE = re.compile(f"[\u1100-\u11ff\u3040-\u9fff가-힣]|{unifying.UNSPACED.pattern}")
+_CHARACTER_OPTIONS = {
+    "lower",
+    "symbols",
+    "remove",
+    "unify",
+}  # those of an Analyzer that also apply to character n-grams
 _FEW_ROWS, _FEW_FOR_A_CLASS = 1000, 30
 # The first is for when no row can be held out, as with one example a class.
 MIXES = 0.8, 1.0, 0.5, 0.2, 0.05, 0.0
@@ -25,25 +35,28 @@ class Recipe:
 
 def recipe_for(texts: list[Any], target: Target) -> Recipe:
     """`texts` are distinct."""
-    sample, each = sample_of(texts), len(texts) / target.width
+    sample, each = texts[:: max(len(texts) // 1000, 1)], len(texts) / target.width
     is_scarce = len(texts) < _FEW_ROWS or each < _FEW_FOR_A_CLASS
     is_two_sided = target.outputs == 1
     are_strings = all(isinstance(text, str) for text in sample)
     is_long = sum(map(len, sample)) >= 400 * len(sample) or not are_strings
 
-    if are_strings and is_dense_script(sample):
+    if are_strings and _is_dense_script(sample):
         # A syllable says as much as two or three letters.
         blocks = {Analyzer("char", ngrams=(1, 4 if is_two_sided and not is_long else 3)): 0.75}
-        blocks |= {Analyzer(): 0.25} if is_scarce else {}
+        blocks |= {AUTO: 0.25} if is_scarce else {}
     elif not is_long:
         words = 0.25 if target.hinge else 0.5
-        blocks = {Analyzer("char", ngrams=(1, 4)): 1 - words, Analyzer(ngrams=(1, 1 if is_scarce else 2)): words}
+        blocks = {
+            Analyzer("char", ngrams=(1, 4)): 1 - words,
+            Analyzer("auto", ngrams=(1, 1 if is_scarce else 2)): words,
+        }
     elif len(texts) < 300 or each < _FEW_FOR_A_CLASS:  # longer n-grams are rarer, and need more rows
-        blocks = {Analyzer(): 1.0}
+        blocks = {AUTO: 1.0}
     elif is_two_sided:
-        blocks = {Analyzer(symbols=True, ngrams=(1, 2 if len(texts) < 5000 else 3)): 1.0}
+        blocks = {Analyzer("auto", symbols=True, ngrams=(1, 2 if len(texts) < 5000 else 3)): 1.0}
     else:
-        blocks = {Analyzer(): 0.7, Analyzer(ngrams=(2, 2)): 0.3}
+        blocks = {AUTO: 0.7, Analyzer("auto", ngrams=(2, 2)): 0.3}
 
     # One class among many has too few rows for its ratios to stand alone. Many classes are also usually topics,
     # where a repeated word says more than one seen once.
@@ -64,6 +77,25 @@ def recipe_for(texts: list[Any], target: Target) -> Recipe:
         trust,
         costs,
     )
+
+
+def _is_dense_script(texts: list[str]) -> bool:
+    """Whether words carry endings, as in Korean, or have no spaces between them."""
+    starts = unicodedata.normalize("NFC", " ".join(text[:200] for text in texts))
+    return 5 * len(_DENSE.findall(starts)) > len(starts)
+
+
+def with_analyzer(recipe: Recipe, given: Any) -> Recipe:
+    """Analyzers replace the recipe's, and a dict changes their options."""
+    if not isinstance(given, Mapping):
+        analyzers = list(map(as_analyzer, given if isinstance(given, list | tuple) else [given]))
+        return replace(recipe, analyzers=analyzers, shares=[1.0] * len(analyzers))
+    if given.keys() <= _CHARACTER_OPTIONS:
+        return replace(recipe, analyzers=[as_analyzer(given, one) for one in recipe.analyzers])
+    # Character n-grams would bring back the words that an option such as stop_words removes.
+    last = recipe.analyzers[-1]
+    words = AUTO.replace(ngrams=(1, 2)) if last.unit == "char" else last.replace(ngrams=(1, last.ngrams[1]))
+    return replace(recipe, analyzers=[as_analyzer(given, words)], shares=[1.0])
 
 
 def with_vectors(recipe: Recipe) -> Recipe:

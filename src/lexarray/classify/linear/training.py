@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lexarray import _core
-from lexarray.analysis.analyzer import as_analyzer
+from lexarray.analysis.analyzer import WORDS
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base.thread_pool import run_in_threads
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
 from lexarray.classify import splits
 from lexarray.classify.calibration import Calibration
-from lexarray.classify.linear.defaults import Recipe, recipe_for, with_vectors
+from lexarray.classify.linear.defaults import Recipe, recipe_for, with_analyzer, with_vectors
 from lexarray.classify.linear.embedding_features import Centred, Meaning
 from lexarray.classify.linear.features import Features
 from lexarray.classify.linear.model import Fallback, LinearModel, common_words
@@ -43,12 +43,10 @@ class _Choice(NamedTuple):
 def fit_linear(job: Job, settings: LinearSettings) -> LinearModel:
     copies = splits.first_seen_numbers([text if isinstance(text, str) else tuple(text) for text in job.texts])
     distinct = [job.texts[at] for at in splits.firsts(copies)]
-    recipe, analyzers = recipe_for(distinct, job.target), [as_analyzer(None)]
-    if (given := settings.analyzer) is not None:
-        analyzers = list(map(as_analyzer, given if isinstance(given, list | tuple) else [given]))
-        recipe = dataclasses.replace(recipe, analyzers=analyzers, shares=[1.0] * len(analyzers))
+    recipe, given = recipe_for(distinct, job.target), settings.analyzer
+    recipe = recipe if given is None else with_analyzer(recipe, given)
     groups, originals = np.arange(len(distinct)), distinct
-    for analyzer in analyzers:
+    for analyzer in [WORDS] if given is None else recipe.analyzers:
         merged = splits.groups_by_words(originals, analyzer, job.threads)
         groups, originals = merged[groups], [originals[at] for at in splits.firsts(merged)]
     if settings.C is not None:

@@ -3,12 +3,13 @@
 import dataclasses
 import itertools
 import warnings
+from collections.abc import Mapping
 
 import numpy as np
 import torch
 from torch import nn
 
-from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.analyzer import Analyzer, as_analyzer
 from lexarray.arrays.dense_rows import l2_normalize
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import for_inference
@@ -26,10 +27,8 @@ from lexarray.classify.neural.model import NeuralModel, lengths_of, network_for,
 from lexarray.classify.neural.networks import SequenceNetwork
 from lexarray.classify.neural.torch_state import isolated, seeded
 from lexarray.classify.settings import EmbeddingSettings, NetworkSettings
-from lexarray.korean.choosing import native_morphemes
 from lexarray.vectors.word_vectors import WordVectors
 from lexarray.words.columns import TokenList
-from lexarray.words.language import is_dense_script, is_mostly_korean, sample_of
 
 _FEWEST_FOR_VALIDATION = 500  # rows
 _USUAL_TOKENS = 20_000
@@ -81,11 +80,10 @@ def fit_network(model: str, job: Job, settings: NetworkSettings) -> NeuralModel:
 def _front(job: Job, settings: NetworkSettings) -> Encoder | Vectorizer:
     if settings.encoder is not None:
         return for_inference(settings.encoder, job.threads)
-    analyzer, is_bag = settings.analyzer, not isinstance(settings, EmbeddingSettings)
-    if analyzer is None and is_mostly_korean(sample_of(job.texts)):
-        analyzer = native_morphemes()
-    elif analyzer is None and is_dense_script(sample_of(job.texts)):  # there, what stands between spaces is a phrase
-        analyzer = Analyzer("char", ngrams=(1, 2 if is_bag else 1))
+    is_bag = not isinstance(settings, EmbeddingSettings)
+    analyzer = settings.analyzer
+    if isinstance(analyzer, Mapping | None):
+        analyzer = as_analyzer(analyzer, Analyzer("auto", char_bigrams=is_bag))
     return (Vectorizer if is_bag else Encoder)(
         analyzer, max_tokens=settings.max_tokens or _USUAL_TOKENS, threads=job.threads
     )

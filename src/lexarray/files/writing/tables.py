@@ -15,9 +15,9 @@ from typing import IO, Any, TypeAlias
 from lexarray.base.archives import COMPRESSORS
 from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
+from lexarray.base.printable import printable, printable_json
 from lexarray.files.arrow import pyarrow
 from lexarray.files.cells import as_text, guarded
-from lexarray.report.tables import printable, printable_json
 
 Rows: TypeAlias = list[dict[str, Any]]
 

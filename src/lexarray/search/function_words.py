@@ -1,6 +1,9 @@
-"""The words that hold sentences together. They tell a language, and are never keywords. Negations are among them."""
+"""Function words, which are never keywords. Negations are among them."""
 
 from lexarray.words.stop_lists import STOP_LISTS
+
+# Function words of other languages that are content words in English, and so do not indicate a language.
+ALSO_ENGLISH = "ai come con den die door era hat hay man met mit plus pour sin son van war".split()
 
 FUNCTION_WORDS = {
     "english": STOP_LISTS["english"]
