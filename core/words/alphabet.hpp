@@ -16,6 +16,7 @@ namespace lexarray {
 // Mirrors lexarray.words.scheme.Kind, which explains each value.
 enum class Kind : uint8_t {
     gap,
+    soft_gap,
     part,
     drop,
     mark,
@@ -27,7 +28,6 @@ enum class Kind : uint8_t {
     symbol,
     flag,
     space,
-    soft_gap,
     unspaced,
     with_bigrams,
     only_bigrams
@@ -36,7 +36,7 @@ enum class Kind : uint8_t {
 struct Letter {
     static constexpr uint8_t hard = 1;  // lexarray.words.scheme.Context.ALWAYS
 
-    uint8_t bytes[4];  // what is written for it: UTF-8, or a gap byte
+    uint8_t bytes[4];  // what is written for it: UTF-8, or a gap byte. A soft gap's own UTF-8 follows that, if it fits.
     uint8_t size;
     Kind kind;
     // Python must clean the text if `flags` has `hard`, or a bit of the letter before's `warns`.
@@ -65,7 +65,6 @@ public:
         for (size_t byte = 0; index == 0 && byte < 128; ++byte) {
             const Letter& letter = letters[byte];
             ascii_[byte] = letter.size == 1 && letter.kind <= Kind::mark ? letter.bytes[0] : simd::slow_byte;
-            if (letter.kind == Kind::soft_gap) ascii_[byte] = gap_byte;
         }
         pages_[index].store(owned_.back().get(), std::memory_order_release);
     }

@@ -55,8 +55,14 @@ unsigned clean_by_script(Source source, const Alphabet& alphabet, Buffer<uint8_t
         uint8_t* out = bytes.spare(size_t(word.end - word.at) * 4 + 8);
         *out++ = gap_byte, *out++ = korean_mark;
         while (word.at < word.end) {
-            const Letter& letter = alphabet[word.next()];
+            uint32_t point = word.next();
+            const Letter& letter = alphabet[point];
             flags |= letter.flags;
+            if (letter.kind == Kind::soft_gap) {
+                if (letter.bytes[1]) point = Cursor<uint8_t, true>({letter.bytes + 1, 3, Text::Form::utf8}).next();
+                out = write_utf8(point, out);
+                continue;
+            }
             std::memcpy(out, letter.bytes, 4);
             out += letter.size;
         }

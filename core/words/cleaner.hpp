@@ -62,7 +62,6 @@ private:
             case Kind::trail:
                 if (in_word) write(letter);
                 return;
-            case Kind::soft_gap: return bytes_.push_back(gap_byte);
             case Kind::unspaced:
             case Kind::with_bigrams:
             case Kind::only_bigrams: return write_unspaced(letter);

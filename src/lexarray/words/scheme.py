@@ -26,18 +26,18 @@ class CharClass(enum.IntEnum):
     """What a character is to the scanner. Mirrored in core/words/alphabet.hpp."""
 
     GAP = 0  # separates tokens
-    PART = 1  # part of a token
-    DROP = 2  # as if it were not there
-    MARK = 3  # part of a token; also stays with a character that stands alone
-    TRAIL = 4  # stays with the token before it, and is dropped if there is none
-    INNER = 5  # part of a token between two parts, else a gap
-    JOINER = 6  # as INNER, and also joins two symbols
-    QUOTE = 7  # as INNER, but else a token by itself
-    SOLO = 8  # a token by itself
-    SYMBOL = 9  # as SOLO, but can be joined
-    FLAG = 10  # two make a token
-    SPACE = 11  # a run of two or more becomes one space
-    SOFT_GAP = 12  # as GAP, but kept in a word with Hangul, whose morphemes depend on it
+    SOFT_GAP = 1  # as GAP, but kept in a word with Hangul, whose morphemes depend on it
+    PART = 2  # part of a token
+    DROP = 3  # as if it were not there
+    MARK = 4  # part of a token; also stays with a character that stands alone
+    TRAIL = 5  # stays with the token before it, and is dropped if there is none
+    INNER = 6  # part of a token between two parts, else a gap
+    JOINER = 7  # as INNER, and also joins two symbols
+    QUOTE = 8  # as INNER, but else a token by itself
+    SOLO = 9  # a token by itself
+    SYMBOL = 10  # as SOLO, but can be joined
+    FLAG = 11  # two make a token
+    SPACE = 12  # a run of two or more becomes one space
     # Those of a script without spaces:
     UNSPACED = 13  # each is a token
     WITH_BIGRAMS = 14  # and so is each pair of neighbours
@@ -221,7 +221,9 @@ class Scheme:
         elif flags & Context.SPACE:
             cleaned = char  # the table is for where it stays
         kind = self.kind(cleaned) if cleaned else CharClass.DROP
-        written = b"\xff" if kind is CharClass.GAP else cleaned.encode("utf-8", "surrogatepass")
+        written = cleaned.encode("utf-8", "surrogatepass")
+        if kind in (CharClass.GAP, CharClass.SOFT_GAP):
+            return struct.pack("4sBBBB", b"\xff" + written * (len(written) < 4), 1, kind, flags, warns)
         return struct.pack("4sBBBB", written, len(written), kind, flags, warns)
 
 
