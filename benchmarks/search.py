@@ -14,6 +14,7 @@ import tantivy
 import lexarray as lx
 from benchmarks.harness import DATA, header, ratio, row, seconds, timed
 from lexarray.base.machine import thread_count
+from lexarray.embed.embedder import with_cache
 
 
 @functools.cache
@@ -45,7 +46,7 @@ def ndcg(name: str, index: lx.Index) -> float:
 
 def quality() -> None:
     header("nDCG@10", "`Index()`", "plain words", "with MiniLM", "MiniLM alone")
-    embedder = lx.Embedder("Xenova/all-MiniLM-L6-v2")._remembering()
+    embedder = with_cache(lx.Embedder("Xenova/all-MiniLM-L6-v2"))
     others = lx.Index(lx.Analyzer()), lx.Index(embedder=embedder), lx.Index(embedder=embedder, mix=1)
     row("SciFact", *(f"{ndcg('scifact', index):.1f}" for index in (lx.Index(), *others)))
     row("AutoRAG Korean", *(f"{ndcg('autorag-ko', index):.1f}" for index in (lx.Index(), others[0])), "", "")

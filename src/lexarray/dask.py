@@ -19,7 +19,7 @@ from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.options import require_extra, short_repr
 from lexarray.base.types import Ids, Texts
 from lexarray.embed.embedder import Embedder
-from lexarray.files.corpus import Corpus, texts_beside
+from lexarray.files.corpus import Corpus, reader_of, texts_beside
 from lexarray.files.writing.arrays import Encoded
 
 dask = require_extra("dask", "dask", "lexarray.dask")
@@ -48,7 +48,7 @@ def fit(estimator: Fitted, texts: Any, **compute_options: Any) -> Fitted:
         level = [_task(_merge, *level[first : first + _FAN_IN]) for first in range(0, len(level), _FAN_IN)]
     counts, notes = dask.compute(level[0], **compute_options)[0]
     if isinstance(texts, Corpus):
-        texts._report(notes)
+        reader_of(texts).report(notes)
     estimator.fit_counts(counts)
     return estimator
 
@@ -98,14 +98,14 @@ def encoded_files(client: Any, estimator: _Transformer, corpus: Corpus) -> Itera
             yield finished()
     while pending:
         yield finished()
-    corpus._report(notes)
+    reader_of(corpus).report(notes)
 
 
 def _parts(corpus: Corpus, warns: bool) -> list[Corpus]:
     """A worker's warning does not reach the user, so where a result can carry the notes back, it does."""
     parts = corpus.parts()
     for part in parts:
-        part._warns = warns
+        reader_of(part).warns = warns
     return parts
 
 
@@ -174,7 +174,7 @@ def _transform(estimator: _Transformer, texts: Texts) -> Any:
 
 def _encode_file(estimator: _Transformer, corpus: Corpus) -> tuple[Any, list[Any], list[str]]:
     labels: list[Any] = []
-    return estimator.transform(texts_beside(corpus._batches(labels=True), labels)), labels, corpus.notes
+    return estimator.transform(texts_beside(reader_of(corpus).batches(labels=True), labels)), labels, corpus.notes
 
 
 def _longest(sequences: Sequences) -> int:

@@ -1,5 +1,7 @@
 """Errors about some rows of the input, which a reader can restate with the places that a file's owner sees."""
 
+import contextlib
+import functools
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -32,3 +34,9 @@ def _message(parts: Sequence[Part], describe: Callable[[Sequence[int]], str]) ->
         return describe(rows[:_SHOWN]) + f", and {len(rows) - _SHOWN:,} more" * (len(rows) > _SHOWN)
 
     return "".join(part if isinstance(part, str) else place(part) for part in parts)
+
+
+@functools.singledispatch
+def naming_rows(texts: object) -> contextlib.AbstractContextManager[None]:
+    """Within it, errors about rows of `texts` name them by their place in a file, if `texts` is a Corpus."""
+    return contextlib.nullcontext()

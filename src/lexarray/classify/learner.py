@@ -1,6 +1,5 @@
 """What Classifier and Regressor share: the options, fitting, scoring in batches, and saving."""
 
-import contextlib
 import copy
 import dataclasses
 import functools
@@ -22,6 +21,7 @@ from lexarray.base.errors import InputError
 from lexarray.base.machine import thread_count
 from lexarray.base.options import check_bool, check_choice, check_int, check_number
 from lexarray.base.progress import progress_bar
+from lexarray.base.row_errors import naming_rows
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Texts
 from lexarray.classify import labels as labelling
@@ -142,7 +142,7 @@ class Learner(Estimator[LearnerModel]):
             raise InputError(
                 "There are no texts to fit on: the corpus is empty. If it is a generator, it may be used up."
             )
-        with _naming_rows(texts):
+        with naming_rows(texts):
             target, truth, weights = self._encoded(_labels_of(texts, labels), len(rows))
         return self._fit_rows(rows, target, truth, weights * labelling.weights_of(sample_weight, len(rows)))
 
@@ -207,7 +207,7 @@ class Learner(Estimator[LearnerModel]):
         target = self._predictor.target
         if not (predicted := self._gathered(texts, target.predictions).tolist()):
             raise InputError("There are no texts to score: the corpus is empty.")
-        with _naming_rows(texts):
+        with naming_rows(texts):
             true = target.checked(_labels_of(texts, labels), len(predicted))
         return np.fromiter(true, object, len(true)), np.fromiter(predicted, object, len(true))
 
@@ -299,11 +299,6 @@ def _as_token_lists(rows: Any) -> Any:
     if not isinstance(rows, list) or set(map(type, rows)) == {str}:
         return rows
     return [row if isinstance(row, str) else TokenList(row) for row in rows]
-
-
-def _naming_rows(texts: Texts) -> contextlib.AbstractContextManager[None]:
-    """A Corpus knows where in its files each text is."""
-    return getattr(type(texts), "_naming_rows", contextlib.nullcontext)(texts)
 
 
 def _labels_of(texts: Texts, labels: Any) -> Any:

@@ -17,7 +17,7 @@ from lexarray.cli.arguments import AnyKiwi, Files, Html, Moved, Reading, Threads
 from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import show, watching
 from lexarray.files.cells import alike, as_text, spelled_label, unguarded
-from lexarray.files.corpus import texts_beside
+from lexarray.files.corpus import reader_of, texts_beside
 from lexarray.report.evaluation import score_tables
 from lexarray.report.examples import example_cards
 from lexarray.report.training import model_page
@@ -37,7 +37,7 @@ def evaluate(
     check_outputs([html], [model, *files])
     learner = load_model(model, lx.Classifier, lx.Regressor, embedder=embedder).set_params(threads=threads)
     corpus, texts, labels = labelled(reading, files)
-    with corpus._naming_rows():
+    with reader_of(corpus).naming_rows():
         true, predicted = compared(learner, texts, labels)
     tables = score_tables(learner, true, predicted)
     if html:
@@ -60,7 +60,7 @@ def labelled(reading: Reading, files: list[str]) -> tuple[lx.Corpus, list[str], 
         texts = list(texts_beside(batches, labels))
     if not texts:
         raise InputError(f"{files[0]} has no rows.")
-    if corpus._as_labels(labels) is None:
+    if reader_of(corpus).as_labels(labels) is None:
         raise InputError(f"{files[0]} has no obvious column of labels. Name it with --label NAME, or --label NUMBER.")
     return corpus, texts, alike(labels)
 

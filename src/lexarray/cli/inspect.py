@@ -13,7 +13,7 @@ from lexarray.classify.labels import MAX_CLASSES
 from lexarray.cli.arguments import AnyKiwi, Cutting, Files, Html, Moved, Reading, Threads
 from lexarray.cli.paths import check_outputs, is_tokenizer, load_model, model_files
 from lexarray.cli.terminal import show, watching
-from lexarray.files.corpus import texts_beside
+from lexarray.files.corpus import reader_of, texts_beside
 
 
 def inspect(
@@ -43,7 +43,9 @@ def inspect(
         )
     if html:
         has_classes = 2 <= len(report.labels.keys() - {"(missing)"}) <= MAX_CLASSES
-        keywords = lx.keywords(corpus, corpus._as_labels(labels) or [], threads=threads) if has_classes else None
+        keywords = (
+            lx.keywords(corpus, reader_of(corpus).as_labels(labels) or [], threads=threads) if has_classes else None
+        )
         write_text(html, report.to_html(", ".join(Path(name).name for name in files), keywords))
     if as_json:
         print(printable_json(json.dumps(report.to_dict(), ensure_ascii=False)))

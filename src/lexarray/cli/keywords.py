@@ -11,7 +11,7 @@ from lexarray.base.printable import printable
 from lexarray.cli.arguments import Cutting, Files, FormulaGuard, Reading, Threads
 from lexarray.cli.paths import check_outputs
 from lexarray.cli.terminal import say_written, watching
-from lexarray.files.corpus import texts_beside
+from lexarray.files.corpus import reader_of, texts_beside
 from lexarray.files.writing import tables
 from lexarray.report.tables import shortened
 
@@ -35,7 +35,7 @@ def keywords(
     labels: list[Any] = []
     with watching("Reading", corpus := reading.open(files)) as batches:
         texts = list(texts_beside(batches, labels))
-    given = corpus._as_labels(labels)
+    given = reader_of(corpus).as_labels(labels)
     found: Any = lx.keywords(texts, given, k=k, analyzer=cutting.analyzer(reading.encoding), threads=threads)
     name, groups = ("row", list(enumerate(found))) if given is None else ("label", list(found.items()))
     if output is None or table is None:

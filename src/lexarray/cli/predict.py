@@ -20,7 +20,7 @@ from lexarray.cli.arguments import AnyKiwi, FormulaGuard, Moved, Reading, Thread
 from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import say
 from lexarray.files.arrow import pyarrow
-from lexarray.files.corpus import gathered
+from lexarray.files.corpus import gathered, reader_of
 from lexarray.files.pipe import Pipe
 from lexarray.files.rows import Batch
 from lexarray.files.writing import parquet_append, tables
@@ -117,13 +117,13 @@ class _Rows:
         self.corpus = reading.open(inputs, labels=False, live=live) if from_files else None
         self._texts = list(map(typed_text, inputs))
         self._with_cells = with_cells
-        self._layouts = list(map(self.corpus._layout, range(len(inputs)))) if self.corpus else []
-        self._is_live = self.corpus is not None and isinstance(self.corpus._sources[0], Pipe)
+        self._layouts = list(map(reader_of(self.corpus).layout, range(len(inputs)))) if self.corpus else []
+        self._is_live = self.corpus is not None and isinstance(reader_of(self.corpus).sources[0], Pipe)
 
     def batches(self, size: int = _BATCH_SIZE) -> Iterable[Batch]:
         if self.corpus is None:
             return [Batch("", (), self._texts, [], [{"text": text} for text in self._texts])]
-        return gathered(self.corpus._batches(cells=self._with_cells), 0 if self._is_live else size)
+        return gathered(reader_of(self.corpus).batches(cells=self._with_cells), 0 if self._is_live else size)
 
     def names(self, format: str) -> list[str]:
         """Every column. Any record may bring a new one, so this reads all that can be read twice."""
@@ -138,7 +138,7 @@ class _Rows:
         """None unless all the inputs are Parquet files that share one."""
         if self.corpus is None or any(layout.format != "parquet" for layout in self._layouts):
             return None
-        return parquet_append.shared_schema(self.corpus._sources)
+        return parquet_append.shared_schema(reader_of(self.corpus).sources)
 
     def joined(self, batch: Batch, added: list[str], answers: tables.Rows) -> tables.Rows:
         if self._is_live and (taken := next((name for cells in batch.cells for name in added if name in cells), None)):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lexarray.base.printable import printable
 from lexarray.base.progress import progress_bar
-from lexarray.files.corpus import Corpus
+from lexarray.files.corpus import Corpus, reader_of
 from lexarray.files.rows import Batch
 from lexarray.report.tables import Table
 
@@ -30,7 +30,7 @@ def watching(title: str, corpus: Corpus) -> Iterator[Iterator[Batch]]:
 
         def watched() -> Iterator[Batch]:
             count = 0
-            for batch in corpus._batches(labels=True):
+            for batch in reader_of(corpus).batches(labels=True):
                 update(corpus.progress, f"{count:,} rows")
                 count += len(batch.texts)
                 yield batch

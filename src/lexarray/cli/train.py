@@ -20,6 +20,8 @@ from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Html, Rea
 from lexarray.cli.evaluate import compared, labelled
 from lexarray.cli.paths import check_model_name, check_outputs, model_files, open_vectors
 from lexarray.cli.terminal import say, say_written, show
+from lexarray.embed.embedder import with_cache
+from lexarray.files.corpus import reader_of
 from lexarray.report.evaluation import score_tables
 from lexarray.report.examples import example_cards
 from lexarray.report.tables import Table
@@ -88,7 +90,7 @@ def train(
         threads=threads,
     )
     if (embedder := embedding.open()) is not None:
-        settings["embedder"] = embedder._remembering()  # it is fitted and scored several times
+        settings["embedder"] = with_cache(embedder)  # it is fitted and scored several times
     if subwords and tokenizer:
         raise InputError("--subwords and --tokenizer each decide the tokens. Leave one out.")
     if subwords:
@@ -102,7 +104,7 @@ def train(
         if class_weight:
             raise InputError("--regress estimates numbers, which have no classes. Leave out --class-weight.")
         learner = lx.Regressor(**settings)
-    with corpus._naming_rows():
+    with reader_of(corpus).naming_rows():
         target, truth, weights = learner._encoded(labels, len(texts))
     groups, strata = splits.groups_of(texts), target.strata(truth)
 
@@ -122,7 +124,7 @@ def train(
         for left_out in (0.875, 0.75, 0.5, 0) if html and model == "linear" else (0,):
             rows = without(left_out, training)
             learner._fit_rows(_picked(texts, rows), target, truth[rows], weights[rows])
-            with test_corpus._naming_rows() if test else contextlib.nullcontext():
+            with reader_of(test_corpus).naming_rows() if test else contextlib.nullcontext():
                 true, predicted = compared(learner, test_texts, test_labels)
             curve.append((len(rows), next(iter(target.metrics(true, predicted, np.ones(len(true))).values()))))
         scores = score_tables(learner, true, predicted)

@@ -24,7 +24,7 @@ from lexarray.cli import word_lists
 from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Reading, Threads, Whole, panel
 from lexarray.cli.paths import check_model_name, check_outputs, is_tokenizer, load_model, model_files
 from lexarray.cli.terminal import say, say_written, show, watching
-from lexarray.files.corpus import gathered, texts_beside
+from lexarray.files.corpus import gathered, reader_of, texts_beside
 from lexarray.files.rows import Batch
 from lexarray.files.writing import arrays
 from lexarray.files.writing.arrays import Encoded
@@ -128,7 +128,7 @@ def vectorize(
             if isinstance(result, lx.Sequences) and (note := truncation_note(result.lengths, length)):
                 say(f"Note: {note}")
             rows, shape = array.shape[0], " x ".join(f"{size:,}" for size in array.shape)
-            written += _write_labels(corpus._as_labels(labels or []), output, beside, together)
+            written += _write_labels(reader_of(corpus).as_labels(labels or []), output, beside, together)
         if save and as_json and isinstance(model, lx.Encoder):
             together.new(save).write_text(tokenizer_json(model_of(model)), "utf-8")
         elif save and isinstance(model, lx.Embedder):
@@ -260,7 +260,7 @@ def _in_memory(model: Model, corpus: lx.Corpus, fitting: bool, client: Any) -> E
         ]
     labels: list[Any] = []
     if isinstance(model, lx.Embedder):  # slow enough that its own progress is the one to show
-        return model.transform(list(texts_beside(corpus._batches(labels=True), labels))), labels
+        return model.transform(list(texts_beside(reader_of(corpus).batches(labels=True), labels))), labels
     with watching("Vectorizing", corpus) as batches:
         texts = texts_beside(batches, labels)
         if isinstance(model, lx.Vectorizer):

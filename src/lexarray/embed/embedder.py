@@ -11,7 +11,7 @@ import numpy as np
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.dense_rows import concatenate_batches, row_norms
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.estimator import Estimator, Params, adopt_loaded, changed, option, threads_option
+from lexarray.arrays.estimator import Estimator, Params, adopt_loaded, changed, model_of, option, threads_option
 from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError, LoadError
 from lexarray.base.machine import thread_count
@@ -39,6 +39,7 @@ class EmbedderModel:
 
     params: Params
     backend: Backend
+    cache: dict[str, Floats] | None = None  # of every text's vector
 
     @classmethod
     def open(cls, params: Params, previous: "EmbedderModel | None") -> Self:
@@ -57,6 +58,53 @@ class EmbedderModel:
         return cls(
             params, (FromWordVectors if isinstance(params.model, WordVectors) else FromObject)(params.model, params)
         )
+
+    def embed(
+        self,
+        texts: Texts,
+        threads: int,
+        report: Callable[[float], None] = lambda done: None,
+        prompt_name: str | None = None,
+    ) -> Floats:
+        """`report` gets the number of texts that are done."""
+        whole = concatenate_batches(self._batches(texts, threads, report, prompt_name), texts)
+        return np.empty((0, self.backend.dim), np.float32) if whole is None else whole
+
+    def _batches(
+        self, texts: Texts, threads: int, report: Callable[[float], None], prompt_name: str | None
+    ) -> Iterator[Floats]:
+        backend = self.backend
+        prompt = self._prompt(backend, prompt_name)
+        for first, portion in iter_chunks(texts, _PORTION):
+            rows = list(portion)
+
+            def report_share(share: float, first: int = first, rows: Sized = rows) -> None:
+                report(first + share * len(rows))
+
+            call = Call(prompt, prompt_name, threads, report_share)
+            vectors = self._once_each(backend, rows, call) if backend.is_slow else backend.embed(rows, call)
+            if not np.isfinite(lengths := row_norms(vectors)).all():
+                row = first + int(np.isfinite(lengths).argmin())
+                raise InputError(f"{backend.name} gave numbers that are not finite for row {row}. Check its weights.")
+            if backend.normalizes if self.params.normalize is None else self.params.normalize:
+                vectors /= lengths[:, np.newaxis]
+            yield vectors
+            report_share(1)
+
+    def _once_each(self, backend: Backend, rows: list[Any], call: Call) -> Floats:
+        known: dict[str, Floats] = {} if self.cache is None or call.prompt_name else self.cache
+        keys = [row if isinstance(row, str) else " ".join(row) for row in rows]
+        if new := [key for key in dict.fromkeys(keys) if key not in known]:
+            known.update(zip(new, backend.embed(new, call), strict=True))
+        return np.array([known[key] for key in keys])
+
+    def _prompt(self, backend: Backend, name: str | None) -> str:
+        usual = backend.usual_prompt if self.params.prompt is None else self.params.prompt
+        if name is None:
+            return usual
+        prompts = {**backend.prompts, **(self.params.prompts or {})}
+        names = _ROLES.get(options.check_choice("prompt_name", name, {**prompts, **_ROLES}), (name,))
+        return next((prompts[one] for one in names if prompts.get(one)), usual if name in _ROLES else "")
 
     def state(self) -> State:
         state = State({})
@@ -113,8 +161,7 @@ class Embedder(Estimator[EmbedderModel]):
     """
 
     _model_type = EmbedderModel
-    _in_state = *Estimator._in_state, "_memory", "model"
-    _memory = None
+    _in_state = *Estimator._in_state, "model"
 
     model: Any = option(dataclasses.MISSING, _check_model, saved=False)
     _: dataclasses.KW_ONLY
@@ -163,62 +210,9 @@ class Embedder(Estimator[EmbedderModel]):
         """A float32 row for each text. `prompt_name` picks a prompt, such as "query" or "document"."""
         rows = open_texts(texts)
         with progress_bar("Embedding", len(rows) if isinstance(rows, list | tuple) else None, self.progress) as update:
-            return self._embedded(
+            return self._fitted().embed(
                 rows, thread_count(self.threads), lambda done: update(done, f"{int(done):,} texts"), prompt_name
             )
-
-    def _embedded(
-        self,
-        texts: Texts,
-        threads: int,
-        report: Callable[[float], None] = lambda done: None,
-        prompt_name: str | None = None,
-    ) -> Floats:
-        """`report` gets the number of texts that are done."""
-        whole = concatenate_batches(self._batches(texts, threads, report, prompt_name), texts)
-        return np.empty((0, self.dim), np.float32) if whole is None else whole
-
-    def _batches(
-        self, texts: Texts, threads: int, report: Callable[[float], None], prompt_name: str | None
-    ) -> Iterator[Floats]:
-        backend = self._fitted().backend
-        prompt = self._prompt(backend, prompt_name)
-        for first, portion in iter_chunks(texts, _PORTION):
-            rows = list(portion)
-
-            def report_share(share: float, first: int = first, rows: Sized = rows) -> None:
-                report(first + share * len(rows))
-
-            call = Call(prompt, prompt_name, threads, report_share)
-            vectors = self._once_each(backend, rows, call) if backend.is_slow else backend.embed(rows, call)
-            if not np.isfinite(lengths := row_norms(vectors)).all():
-                row = first + int(np.isfinite(lengths).argmin())
-                raise InputError(f"{backend.name} gave numbers that are not finite for row {row}. Check its weights.")
-            if backend.normalizes if self.normalize is None else self.normalize:
-                vectors /= lengths[:, np.newaxis]
-            yield vectors
-            report_share(1)
-
-    def _once_each(self, backend: Backend, rows: list[Any], call: Call) -> Floats:
-        known: dict[str, Floats] = {} if self._memory is None or call.prompt_name else self._memory
-        keys = [row if isinstance(row, str) else " ".join(row) for row in rows]
-        if new := [key for key in dict.fromkeys(keys) if key not in known]:
-            known.update(zip(new, backend.embed(new, call), strict=True))
-        return np.array([known[key] for key in keys])
-
-    def _prompt(self, backend: Backend, name: str | None) -> str:
-        usual = backend.usual_prompt if self.prompt is None else self.prompt
-        if name is None:
-            return usual
-        prompts = {**backend.prompts, **(self.prompts or {})}
-        names = _ROLES.get(options.check_choice("prompt_name", name, {**prompts, **_ROLES}), (name,))
-        return next((prompts[one] for one in names if prompts.get(one)), usual if name in _ROLES else "")
-
-    def _remembering(self) -> Self:
-        """A copy that keeps every vector, for a command that meets its texts several times."""
-        twin = copy.copy(self)
-        vars(twin)["_memory"] = {}
-        return twin
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """A name for each column, as scikit-learn asks for."""
@@ -296,3 +290,8 @@ def _restored(state: State, params: Params) -> Pretrained | FromObject | FromWor
         )
     (backend := FromObject(given, params)).verify(state)
     return backend
+
+
+def with_cache(embedder: Embedder) -> Embedder:
+    """A copy that keeps every vector, for a command that embeds its texts several times."""
+    return adopt_loaded(copy.copy(embedder), dataclasses.replace(model_of(embedder), cache={}))

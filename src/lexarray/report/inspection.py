@@ -23,11 +23,11 @@ from lexarray.classify.explaining import Evidence
 from lexarray.classify.learner import Learner
 from lexarray.classify.linear.model import LinearModel
 from lexarray.files.cells import alike
-from lexarray.files.corpus import Corpus, texts_beside
+from lexarray.files.corpus import Corpus, reader_of, texts_beside
 from lexarray.report import page
 from lexarray.report.charts import Axis, bar_chart, line_chart, word_chart
 from lexarray.report.tables import Table, rendered, shortened, visible
-from lexarray.vectors.word_vectors import WordVectors
+from lexarray.vectors.word_vectors import WordVectors, row_of, split_unspaced
 from lexarray.words import passes
 from lexarray.words.columns import is_missing, iter_chunks, open_texts, read_row
 from lexarray.words.compatible_schemes import KerasScheme
@@ -136,10 +136,10 @@ def inspect(
     if isinstance(front := getattr(model, "front_", model), Encoder) and model_of(front).bpe is not None:
         analyzer, cut = _AS_GIVEN, functools.partial(model_of(front).pieces, threads=threads)
     elif isinstance(model, WordVectors):
-        cut = functools.partial(model._matcher.cut, analyzer=analyzer)
+        cut = functools.partial(split_unspaced, model, analyzer=analyzer)
     rows: Iterable[Any]
     if isinstance(texts, Corpus) and labels is None:
-        rows = texts_beside(texts._batches(labels=True), labels := [])
+        rows = texts_beside(reader_of(texts).batches(labels=True), labels := [])
     else:
         rows = open_texts(texts)
     fingerprints = array.array("q")
@@ -213,7 +213,9 @@ def _reader_of(model: Any) -> tuple[Analyzer, Callable[[TokenCounts, int], Array
         return fitted.features.analyzers[0], fitted.features.ids_of
     model = model.front_ if isinstance(model, Learner) else model
     if isinstance(model, WordVectors):
-        return model.analyzer, lambda counts, threads: np.fromiter(map(model._id, all_tokens(counts.table)), np.int32)
+        return model.analyzer, lambda counts, threads: np.fromiter(
+            (row_of(model, token) for token in all_tokens(counts.table)), np.int32
+        )
     if not isinstance(model, Encoder | Vectorizer):
         raise InputTypeError(
             "model must be an Encoder, Vectorizer, WordVectors, Classifier or Regressor, not "

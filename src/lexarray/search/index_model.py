@@ -11,7 +11,7 @@ import numpy as np
 from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer, scheme_of, stem_table_of, with_stems
 from lexarray.arrays.dense_rows import l2_normalize
-from lexarray.arrays.estimator import Params
+from lexarray.arrays.estimator import Params, model_of
 from lexarray.arrays.weighting import bm25_length_norm, idf
 from lexarray.base import options
 from lexarray.base.locks import cached_property
@@ -80,7 +80,7 @@ class IndexModel:
 
     def _vectors(self, texts: list[Any], role: str, threads: int, report: Callable[[float], None]) -> Floats:
         assert self.embedder is not None
-        vectors = l2_normalize(self.embedder._embedded(texts, threads, report, role))
+        vectors = l2_normalize(model_of(self.embedder).embed(texts, threads, report, role))
         vectors[[not text.strip() for text in as_texts(texts, "")]] = 0
         return vectors
 

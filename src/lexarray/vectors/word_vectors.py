@@ -326,3 +326,13 @@ def _token_ids(vocabulary: Any) -> tuple[dict[str, int], int]:
     return {token: at for at, token in enumerate(vocabulary.tokens) if token not in vocabulary.reserved}, len(
         vocabulary
     )
+
+
+def row_of(vectors: WordVectors, word: str) -> int:
+    """-1 if the word is not listed."""
+    return vectors._id(word)
+
+
+def split_unspaced(vectors: WordVectors, texts: Texts, analyzer: Analyzer) -> Texts:
+    """The texts, with those in a script without spaces tokenized into the longest words that have a vector."""
+    return vectors._matcher.cut(texts, analyzer)

@@ -8,6 +8,7 @@ import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.dense_rows import l2_normalize
+from lexarray.arrays.estimator import model_of
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Texts
 from lexarray.classify.explaining import WORD, tokens_of_words
@@ -44,7 +45,7 @@ class Meaning:
 
     def centred_vectors(self, texts: Texts, threads: int) -> tuple[Floats, Array]:
         """With a mask of the texts that have a vector. A blank one has none, and one of unknown words may not."""
-        vectors = l2_normalize(self.embedder._embedded(texts, threads))
+        vectors = l2_normalize(model_of(self.embedder).embed(texts, threads))
         known = vectors.any(axis=1) & np.array([any(map(str.strip, text)) for text in texts], bool)
         return vectors - self.centre, known
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.analysis.analyzer import WORDS
+from lexarray.arrays.estimator import model_of
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base.thread_pool import run_in_threads
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
@@ -62,7 +63,7 @@ def fit_linear(job: Job, settings: LinearSettings) -> LinearModel:
     centred = None
     if embedder is not None:
         report, recipe = job.report, with_vectors(recipe)
-        vectors = embedder._embedded(
+        vectors = model_of(embedder).embed(
             distinct, job.threads, lambda done: report(_EMBEDDING_SHARE * done / len(distinct), "embedding")
         )
         centred = Centred.of(vectors[copies])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lexarray.files.arrow import pyarrow
-from lexarray.files.corpus import Corpus
+from lexarray.files.corpus import Corpus, reader_of
 from lexarray.files.formats.parquet import opened_parquet
 from lexarray.files.source import Source
 
@@ -34,7 +34,7 @@ def append_columns(
 ) -> None:
     """Writes each row of the corpus, and the `added` schema's cells for its text."""
     pa = pyarrow()
-    with opened_parquet(corpus._sources[0]) as first:
+    with opened_parquet(reader_of(corpus).sources[0]) as first:
         metadata, has_int96 = first.metadata.metadata or {}, bool(_int96_columns(first))
     whole = pa.schema([*schema, *added], schema.metadata)
     with (
@@ -52,9 +52,11 @@ def append_columns(
 
 def _batches_with_texts(corpus: Corpus) -> Iterator[tuple[Any, list[str]]]:
     """For a corpus of one file. Rows that it skips are left out."""
-    rows = itertools.chain.from_iterable(zip(one.numbers, one.texts, strict=True) for one in corpus._batches())
+    rows = itertools.chain.from_iterable(
+        zip(one.numbers, one.texts, strict=True) for one in reader_of(corpus).batches()
+    )
     row, first = next(rows, None), 1
-    for batch in _batches(corpus._sources[0]):
+    for batch in _batches(reader_of(corpus).sources[0]):
         kept, texts = [], []
         while row is not None and row[0] < first + len(batch):
             kept.append(row[0] - first)
