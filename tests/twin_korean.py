@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 
 from lexarray.korean import model
-from lexarray.korean.tags import JOINS, TAGS
+from lexarray.korean.tags import AFFIX_JOINS, TAGS
 
 # A letter for each script, in the model's order; "p" stands for the marks inside a number, and "z" for a joiner.
 LETTERS = "hldcjosfa"
@@ -15,8 +15,8 @@ ATOM = re.compile(r"h[az]*|l[laz]*|c[caz]*|j[jaz]*|o[oaz]*|d(?:[daz]|p(?=d))*|ff
 
 class Twin:
     def __init__(self, user_words=()):
-        arrays, self.patterns, classes = model.with_words(model.VERSION, tuple(user_words))
-        self.first_user = len(model.stored(model.VERSION).arrays["sizes"])
+        arrays, self.patterns, classes = model.with_user_words(model.VERSION, tuple(user_words))
+        self.first_user = len(model.read_model(model.VERSION).arrays["sizes"])
         self.starts, self.kinds = arrays["script_starts"].tolist(), arrays["script_kinds"].tolist()
         self.fields, self.ngrams = arrays["fields"], arrays["ngrams"]
         self.links = arrays["links"].reshape(len(classes), -1)
@@ -113,7 +113,7 @@ class Twin:
                 dropped, parts = self.patterns[self.fields[entry, 3]]
                 for at, (form, number) in enumerate(parts):
                     form, tag = (form if at else word[begin : max(end - dropped, begin)] + form), TAGS[number]
-                    if (last, tag) in JOINS and not split_affixes:
-                        form, tag = found.pop()[0] + form, JOINS[last, tag]
+                    if (last, tag) in AFFIX_JOINS and not split_affixes:
+                        form, tag = found.pop()[0] + form, AFFIX_JOINS[last, tag]
                     found.append((form, last := tag, is_symbol))
         return [(form, tag) for form, tag, is_symbol in found if symbols or not is_symbol]

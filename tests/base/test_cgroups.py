@@ -18,7 +18,7 @@ def groups(tmp_path, monkeypatch):
 
     monkeypatch.setattr(cgroups, "MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(cgroups, "GROUPS", tmp_path)
-    monkeypatch.setattr(machine, "_SHARE", "")
+    monkeypatch.setattr(machine, "_OMP_NUM_THREADS", "")
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(64), raising=False)
     yield enter
     cgroups.cores.cache_clear()

@@ -57,14 +57,14 @@ def test_one_thread_equals_many_and_rows_stay_aligned():
 
 
 def test_fit_transform_analyses_each_text_once(monkeypatch):
-    real, seen = kiwi.lease().get(), []
+    real, seen = kiwi.shared_kiwi().get(), []
 
     class Spy:
         def tokenize(self, text, **options):
             seen.append(text)
             return real.tokenize(text, **options)
 
-    monkeypatch.setattr(kiwi.Lease, "get", lambda self: Spy())
+    monkeypatch.setattr(kiwi.SharedKiwi, "get", lambda self: Spy())
     lx.Vectorizer(KOREAN, threads=1).fit_transform(["하나", "둘"])
     assert seen == ["하나", "둘"]
 

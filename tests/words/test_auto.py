@@ -62,7 +62,7 @@ def test_english_does_not_load_the_korean_model():
     code = """
         import lexarray as lx
         lx.Index().fit(["Running “shoes”", "我的猫"]).search("run"), lx.keywords(["red shoes"])
-        print(lx.korean.model.stored.cache_info().currsize)
+        print(lx.korean.model.read_model.cache_info().currsize)
     """
     assert run_python(code) == "0"
 

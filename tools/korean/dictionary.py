@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lexarray.base.types import Array
-from lexarray.korean.model import SCRIPTS, Pattern, has_final
+from lexarray.korean.model import SCRIPTS, Pattern, has_final_consonant
 from lexarray.korean.tags import TAGS
 from tools.korean.examples import Examples
 
@@ -58,7 +58,7 @@ def entries_of(examples: Examples, least: int) -> Entries:
         if name not in classes:  # which particle may follow depends on a last consonant
             name = (
                 tag
-                + "+" * (is_right and has_final(form))
+                + "+" * (is_right and has_final_consonant(form))
                 + "하" * (is_right and tag == "NNG" and form in examples.adjectival)
             )
         return classes.setdefault(name, len(classes))
@@ -76,7 +76,7 @@ def entries_of(examples: Examples, least: int) -> Entries:
         pattern = len(spelling) - kept, tuple(zip([forms[0][kept:], *forms[1:]], tags, strict=True))
         left, right = class_of(parts[0], parts[1], False), class_of(parts[-2], parts[-1], True)
         if parts[1::2] == ["XPN", "NNG"]:
-            right = classes.setdefault("NNG" + "+" * has_final(spelling) + "하", len(classes))
+            right = classes.setdefault("NNG" + "+" * has_final_consonant(spelling) + "하", len(classes))
         fields.append((0, left, right, patterns.setdefault(pattern, len(patterns))))
         count, is_noun = examples.weighted[segment], len(parts) == 2 and parts[1] in ("NNG", "NNP")
         is_usual = 2 * count > totals[spelling]

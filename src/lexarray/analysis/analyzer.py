@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self, TypeVar
 
 from lexarray.analysis.auto_scheme import AutoScheme
-from lexarray.analysis.registry import DEFAULT_KOREAN, Unit, is_unit, restored_unit, scheme_for
+from lexarray.analysis.registry import DEFAULT_KOREAN, Unit, is_unit, restore_unit, scheme_for
 from lexarray.base import options
 from lexarray.base.errors import InputTypeError, LexarrayError
 from lexarray.base.locks import cached_property
@@ -22,7 +22,7 @@ from lexarray.words.stem_table import StemTable
 from lexarray.words.stop_lists import STOP_LISTS
 from lexarray.words.token_counts import TokenCounts
 
-_Kind = TypeVar("_Kind", bound="Analyzer")
+_AnalyzerType = TypeVar("_AnalyzerType", bound="Analyzer")
 REMOVABLE = ("punctuation", "digits", "html", "accents")
 _OPTIONS = ("lower", "symbols", "remove", "unify", "stop_words", "min_length", "stem", "ngrams")
 
@@ -163,8 +163,8 @@ class Analyzer(Saved):
         saved = state.part("options").pick(_OPTIONS)
         if "korean" in state:
             saved |= {"korean": state.restore("korean", Korean), "char_bigrams": state.get("char_bigrams")}
-        table = None if saved["stem"] is None else stemming.restored_table(state.part("stems"), saved["stem"])
-        Analyzer.__init__(self, restored_unit(state.part("unit")), **saved)
+        table = None if saved["stem"] is None else stemming.restore_table(state.part("stems"), saved["stem"])
+        Analyzer.__init__(self, restore_unit(state.part("unit")), **saved)
         vars(self)["_scheme"] = with_stems(self, table)._scheme
 
 
@@ -198,10 +198,10 @@ def scheme_of(analyzer: Analyzer) -> Scheme:
 
 
 def stem_table_of(analyzer: Analyzer) -> StemTable:
-    return analyzer._scheme.stem_table or stemming.unrecorded()
+    return analyzer._scheme.stem_table or stemming.incomplete_table()
 
 
-def with_stems(analyzer: _Kind, table: StemTable | None) -> _Kind:
+def with_stems(analyzer: _AnalyzerType, table: StemTable | None) -> _AnalyzerType:
     """A copy for a fitted model. It gives the words of `table` their stems, whichever PyStemmer is installed."""
     if table is None:
         return analyzer
@@ -221,7 +221,7 @@ def with_more_stems(analyzer: Analyzer, table: StemTable | None) -> Analyzer:
 
 def preserving(analyzer: Analyzer, tokens: Iterable[str]) -> Analyzer:
     """For a vocabulary that was made elsewhere: a copy without the `unify` rules that would alter one of its tokens."""
-    rules = unifying.sparing(analyzer.unify, tokens) if analyzer.unify else ()
+    rules = unifying.rules_preserving(analyzer.unify, tokens) if analyzer.unify else ()
     return analyzer if rules == analyzer.unify else analyzer.replace(unify=rules)
 
 

@@ -10,7 +10,7 @@ from lexarray.base.locks import cached_property
 from lexarray.base.state import State
 from lexarray.base.types import Ids
 from lexarray.korean.native_scheme import NativeKoreanScheme
-from lexarray.korean.options import UNREADABLE
+from lexarray.korean.options import CONTROL_CHARS
 from lexarray.words import unifying
 from lexarray.words.scheme import CharClass, SplitMode
 from lexarray.words.standard_scheme import StandardScheme
@@ -49,7 +49,7 @@ class AutoScheme(NativeKoreanScheme):
     def kind(self, char: str) -> CharClass:
         kind = self._words.kind(char)
         if kind is CharClass.GAP:
-            return kind if char.isspace() or UNREADABLE.match(char) else CharClass.SOFT_GAP
+            return kind if char.isspace() or CONTROL_CHARS.match(char) else CharClass.SOFT_GAP
         is_letter = char.isalpha() or char == "〇"
         if not (is_letter and (kind is CharClass.SOLO or unifying.is_unspaced(char) or _is_small_kana(char))):
             return kind

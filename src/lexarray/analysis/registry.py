@@ -45,7 +45,7 @@ def scheme_for(unit: Any, shared: dict[str, Any]) -> Scheme:
     return StandardScheme(unit=unit, **shared)
 
 
-def restored_unit(state: State) -> Any:
+def restore_unit(state: State) -> Any:
     """The unit whose scheme wrote this state."""
     if (name := check_choice("scheme", state.get("scheme"), _SCHEMES)) != KoreanScheme.name:
         return _SCHEMES[name].restore_unit(state)

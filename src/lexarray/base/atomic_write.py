@@ -11,10 +11,10 @@ from typing import Self
 
 from lexarray.base.types import PathLike
 
-_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+_OUT_OF_SPACE = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
-def _temporary_beside(path: PathLike) -> tuple[Path, Path]:
+def _create_temporary(path: PathLike) -> tuple[Path, Path]:
     """The file that `path` leads to, and a new empty one in its folder."""
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
@@ -30,7 +30,7 @@ def _temporary_beside(path: PathLike) -> tuple[Path, Path]:
 
 
 def check_writable(path: PathLike) -> None:
-    _temporary_beside(path)[1].unlink()
+    _create_temporary(path)[1].unlink()
 
 
 def write_text(path: PathLike, text: str) -> None:
@@ -54,7 +54,7 @@ class AtomicFiles:
 
     def new(self, path: PathLike) -> Path:
         """Where to write what is to become `path`."""
-        target, temporary = _temporary_beside(path)
+        target, temporary = _create_temporary(path)
         self._pending.append(
             (target, temporary, stat.S_IMODE((target if target.exists() else temporary).stat().st_mode))
         )
@@ -70,11 +70,11 @@ class AtomicFiles:
     def __exit__(self, kind: object, failure: BaseException | None, traceback: object) -> None:
         try:
             if failure is None:
-                self._put_in_place()
-            elif isinstance(failure, OSError) and failure.errno in _NO_ROOM and self._pending:
+                self._commit()
+            elif isinstance(failure, OSError) and failure.errno in _OUT_OF_SPACE and self._pending:
                 raise failure
         except OSError as error:
-            if error.errno not in _NO_ROOM:
+            if error.errno not in _OUT_OF_SPACE:
                 raise
             # A failed write names no file, or a temporary one.
             names = {os.fspath(temporary): target for target, temporary, _ in self._pending}
@@ -84,7 +84,7 @@ class AtomicFiles:
             for _, temporary, _ in self._pending:
                 temporary.unlink(missing_ok=True)
 
-    def _put_in_place(self) -> None:
+    def _commit(self) -> None:
         for _, temporary, mode in self._pending:
             with temporary.open("r+b") as written:
                 os.fsync(written.fileno())

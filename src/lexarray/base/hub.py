@@ -9,13 +9,13 @@ from lexarray.base.errors import DownloadError, InputError, NotFoundError
 from lexarray.base.options import require_extra, short_repr
 from lexarray.base.types import PathLike
 
-_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
-_FILE_ENDINGS = ".json", ".lexarray", ".txt", ".model", ".onnx", ".safetensors", ".bin", ".vec", ".gz", ".pkl"
+_HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_FILE_SUFFIXES = ".json", ".lexarray", ".txt", ".model", ".onnx", ".safetensors", ".bin", ".vec", ".gz", ".pkl"
 
 
 def is_hub_name(model: PathLike) -> bool:
     """What could be a mistyped path is not, so that it is never sent anywhere."""
-    if not isinstance(model, str) or not _NAME.fullmatch(model) or model.lower().endswith(_FILE_ENDINGS):
+    if not isinstance(model, str) or not _HUB_NAME.fullmatch(model) or model.lower().endswith(_FILE_SUFFIXES):
         return False
     return not os.path.lexists(model.partition("/")[0])
 

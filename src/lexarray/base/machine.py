@@ -14,7 +14,7 @@ from lexarray.base.types import Array
 MAX_THREADS = 1024
 # joblib and Dask set this for their workers, to share the cores out. It is read once, as OpenMP does, because
 # a LocalCluster also leaves it set in the client.
-_SHARE = os.environ.get("OMP_NUM_THREADS", "")
+_OMP_NUM_THREADS = os.environ.get("OMP_NUM_THREADS", "")
 _inherited_torch = False
 
 
@@ -25,7 +25,7 @@ def thread_count(threads: int | None) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if cores > (quota := cgroups.cores()):
         cores = math.ceil(quota)
-    return max(1, min(cores, int(_SHARE))) if _SHARE.isdecimal() else cores
+    return max(1, min(cores, int(_OMP_NUM_THREADS))) if _OMP_NUM_THREADS.isdecimal() else cores
 
 
 def openmp_threads(threads: int) -> int:

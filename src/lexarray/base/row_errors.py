@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-_SHOWN = 5  # rows
+_MAX_SHOWN = 5  # rows
 Part: TypeAlias = str | Sequence[int]
 
 
@@ -18,7 +18,7 @@ def row_error(kind: type[Exception], *parts: Part) -> Exception:
 
 def rows_of(error: Exception) -> set[int]:
     """Those that its message shows."""
-    return {row for part in vars(error).get("row_parts", ()) if not isinstance(part, str) for row in part[:_SHOWN]}
+    return {row for part in vars(error).get("row_parts", ()) if not isinstance(part, str) for row in part[:_MAX_SHOWN]}
 
 
 def restate(error: Exception, describe: Callable[[Sequence[int]], str]) -> None:
@@ -31,7 +31,7 @@ def numbered(unit: str, numbers: Sequence[int]) -> str:
 
 def _message(parts: Sequence[Part], describe: Callable[[Sequence[int]], str]) -> str:
     def place(rows: Sequence[int]) -> str:
-        return describe(rows[:_SHOWN]) + f", and {len(rows) - _SHOWN:,} more" * (len(rows) > _SHOWN)
+        return describe(rows[:_MAX_SHOWN]) + f", and {len(rows) - _MAX_SHOWN:,} more" * (len(rows) > _MAX_SHOWN)
 
     return "".join(part if isinstance(part, str) else place(part) for part in parts)
 

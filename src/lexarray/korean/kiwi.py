@@ -15,7 +15,7 @@ ANY_VERSION = "LEXARRAY_ANY_KIWI"  # an environment variable, since unpickling t
 UserWords: TypeAlias = tuple[tuple[str, str], ...]
 
 
-class Lease:
+class SharedKiwi:
     """Keeps one Kiwi loaded for as long as it lives."""
 
     def __init__(self, user_words: UserWords, score: float) -> None:
@@ -44,14 +44,14 @@ class Lease:
         return kiwi
 
 
-_leases: "weakref.WeakValueDictionary[tuple[UserWords, float], Lease]" = weakref.WeakValueDictionary()
-_latest: Lease | None = None
+_instances: "weakref.WeakValueDictionary[tuple[UserWords, float], SharedKiwi]" = weakref.WeakValueDictionary()
+_latest: SharedKiwi | None = None
 _loading = threading.Lock()
 
 
-def lease(user_words: UserWords = (), score: float = 0) -> Lease:
+def shared_kiwi(user_words: UserWords = (), score: float = 0) -> SharedKiwi:
     with _loading:
-        return _leases.setdefault((user_words, score * bool(user_words)), Lease(user_words, score))
+        return _instances.setdefault((user_words, score * bool(user_words)), SharedKiwi(user_words, score))
 
 
 def model_version() -> str | None:
@@ -80,7 +80,7 @@ def _abandon_inherited() -> None:
     """A child has none of a Kiwi's threads, so both using it and freeing it would wait for ever."""
     global _loading
     _loading = threading.Lock()
-    for one in _leases.values():
+    for one in _instances.values():
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(one._kiwi))
         one._kiwi = None
 

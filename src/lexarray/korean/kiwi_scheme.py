@@ -9,16 +9,16 @@ from typing import Any
 
 from lexarray.base.locks import cached_property
 from lexarray.korean import kiwi
-from lexarray.korean.options import UNREADABLE, saved_rules
+from lexarray.korean.options import CONTROL_CHARS, saved_rules
 from lexarray.korean.scheme import KoreanScheme
-from lexarray.korean.tags import JOINS, STEMS, plain
+from lexarray.korean.tags import AFFIX_JOINS, PREDICATE_TAGS, base_tag
 from lexarray.words import cleaning, passes
 from lexarray.words.standard_scheme import StandardScheme
 
 # Kiwi's time grows faster than a text's length, so long texts go to it in stretches.
-_STRETCH = 4000
+_MAX_CHUNK = 4000
 _LAST_BREAK = re.compile(r".*[.!?\n]\s|.*\s", re.DOTALL)
-_plain = functools.cache(plain)
+_base_tag = functools.cache(base_tag)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -28,11 +28,11 @@ class KiwiScheme(KoreanScheme):
         return True
 
     @cached_property
-    def _lease(self) -> kiwi.Lease:
-        return kiwi.lease(self.user_words, saved_rules(self.korean).user_score)
+    def _shared_kiwi(self) -> kiwi.SharedKiwi:
+        return kiwi.shared_kiwi(self.user_words, saved_rules(self.korean).user_score)
 
     @cached_property
-    def _prepared(self) -> Callable[[str], str]:
+    def _normalizer(self) -> Callable[[str], str]:
         """Cleans a text for Kiwi. Under `sees_case` it keeps its letter case, except in user words."""
         if not (self.lower and saved_rules(self.korean).sees_case):
             return dataclasses.replace(self).clean  # its own would be a cycle, and keep Kiwi loaded
@@ -44,21 +44,21 @@ class KiwiScheme(KoreanScheme):
         return lambda text: found.sub(lambda word: word[0].lower(), clean(text))
 
     def split(self, texts: Iterator[str], threads: int) -> Iterator[list[str]]:
-        return ([token for token, _ in tagged] for tagged in self._analysed(texts, threads))
+        return ([token for token, _ in tagged] for tagged in self._analyze(texts, threads))
 
     def tagged(self, text: str) -> list[tuple[str, str]]:
-        (tagged,) = self._analysed(iter([text]), 1)
+        (tagged,) = self._analyze(iter([text]), 1)
         return tagged
 
-    def _analysed(self, texts: Iterator[str], threads: int) -> Iterator[list[tuple[str, str]]]:
-        analyse = functools.partial(self._lease.get().tokenize, compatible_jamo=True)
+    def _analyze(self, texts: Iterator[str], threads: int) -> Iterator[list[tuple[str, str]]]:
+        analyse = functools.partial(self._shared_kiwi.get().tokenize, compatible_jamo=True)
         ends_text: deque[bool] = deque()
         failures: list[BaseException] = []
 
         def stretches() -> Iterator[str]:
             try:
                 for text in texts:
-                    for stretch, is_last in _stretches(UNREADABLE.sub(" ", self._prepared(text))):
+                    for stretch, is_last in _split_long_text(CONTROL_CHARS.sub(" ", self._normalizer(text))):
                         ends_text.append(is_last)
                         yield stretch
             except BaseException as error:  # Kiwi pulls from C++, where an exception is not safe
@@ -66,18 +66,18 @@ class KiwiScheme(KoreanScheme):
 
         tokens: list[tuple[str, str]] = []
         for morphemes in analyse(stretches()) if threads > 1 else map(analyse, stretches()):
-            tokens += self._tokens(self._joined(morphemes))
+            tokens += self._tokens(self._join_affixes(morphemes))
             if ends_text.popleft():
                 yield tokens
                 tokens = []
         if failures:
             raise failures[0]
 
-    def _joined(self, morphemes: list[Any]) -> list[tuple[str, str]]:
+    def _join_affixes(self, morphemes: list[Any]) -> list[tuple[str, str]]:
         found: list[tuple[str, str]] = []
-        joins, last = {} if self.korean.split_affixes else JOINS, ""
+        joins, last = {} if self.korean.split_affixes else AFFIX_JOINS, ""
         for at, morpheme in enumerate(morphemes):
-            tag = _plain(morpheme.tag)
+            tag = _base_tag(morpheme.tag)
             if (last, tag) in joins and morphemes[at - 1].end >= morpheme.start:
                 tag = joins[last, tag]
                 found[-1] = found[-1][0] + morpheme.form, tag
@@ -92,8 +92,8 @@ class KiwiScheme(KoreanScheme):
             if korean.tags is not None and not tag.startswith(korean.tags):
                 continue
             if lowers and form != form.lower():
-                form = self._cleaned[form]
-            if tag in STEMS:
+                form = self._cleaned_tokens[form]
+            if tag in PREDICATE_TAGS:
                 if form not in self._stopped_stems:
                     yield form + "다" * korean.lemmas, tag
             elif form.isalnum() or any(map(str.isalnum, form)):
@@ -111,11 +111,11 @@ class KiwiScheme(KoreanScheme):
         return cleaning.Memo(lambda run: passes.tokens([run], scheme, 1)[0])
 
 
-def _stretches(text: str) -> Iterator[tuple[str, bool]]:
+def _split_long_text(text: str) -> Iterator[tuple[str, bool]]:
     start = 0
-    while len(text) - start > _STRETCH:
-        found = _LAST_BREAK.match(text, start + _STRETCH // 2, start + _STRETCH)
-        end = found.end() if found else start + _STRETCH
+    while len(text) - start > _MAX_CHUNK:
+        found = _LAST_BREAK.match(text, start + _MAX_CHUNK // 2, start + _MAX_CHUNK)
+        end = found.end() if found else start + _MAX_CHUNK
         yield text[start:end], False
         start = end
     yield text[start:], True

@@ -11,7 +11,7 @@ import numpy as np
 from lexarray import _core
 from lexarray.base.locks import cached_property
 from lexarray.base.types import Array
-from lexarray.korean.tags import STEMS, TAGS, plain
+from lexarray.korean.tags import PREDICATE_TAGS, TAGS, base_tag
 
 VERSION = 1  # of new models. A released one is never changed, and stays in the package.
 SCRIPTS = (
@@ -32,7 +32,7 @@ Pattern: TypeAlias = tuple[int, tuple[tuple[str, int], ...]]
 _Entry: TypeAlias = tuple[str, list[int]]  # a spelling, and its score, left class, right class and pattern
 
 
-class Stored(NamedTuple):
+class ModelData(NamedTuple):
     arrays: dict[str, Array]
     patterns: list[Any]
     classes: list[str]
@@ -42,23 +42,23 @@ def path_of(version: int) -> Path:
     return Path(__file__).with_name(f"model{version}.safetensors")
 
 
-def has_final(form: str) -> bool:
+def has_final_consonant(form: str) -> bool:
     """Whether it ends in a syllable with a last consonant."""
     return "가" <= form[-1:] <= "힣" and (ord(form[-1]) - ord("가")) % 28 > 0
 
 
 @functools.cache
-def stored(version: int) -> Stored:
+def read_model(version: int) -> ModelData:
     from safetensors import safe_open
 
     with safe_open(path_of(version), "numpy") as file:
         described, names = json.loads(file.metadata()["model"]), file.keys()
-        return Stored({name: file.get_tensor(name) for name in names}, described["patterns"], described["classes"])
+        return ModelData({name: file.get_tensor(name) for name in names}, described["patterns"], described["classes"])
 
 
-def with_words(version: int, user_words: tuple[tuple[str, str], ...]) -> Stored:
+def with_user_words(version: int, user_words: tuple[tuple[str, str], ...]) -> ModelData:
     """Users' entries come last."""
-    base = stored(version)
+    base = read_model(version)
     if not user_words:
         return base
     entries = _UserEntries(base)
@@ -70,14 +70,14 @@ def with_words(version: int, user_words: tuple[tuple[str, str], ...]) -> Stored:
         name: np.concatenate([base.arrays[name], np.array(more, base.arrays[name].dtype)])
         for name, more in added.items()
     }
-    return Stored(base.arrays | longer, entries.patterns, base.classes)
+    return ModelData(base.arrays | longer, entries.patterns, base.classes)
 
 
 @functools.lru_cache(2)
-def loaded(version: int, user_words: tuple[tuple[str, str], ...]) -> _core.KoreanModel:
-    arrays, patterns, classes = with_words(version, user_words)
+def load_model(version: int, user_words: tuple[tuple[str, str], ...]) -> _core.KoreanModel:
+    arrays, patterns, classes = with_user_words(version, user_words)
     scripts, spellings = (arrays["script_starts"], arrays["script_kinds"]), (arrays["sizes"], arrays["letters"])
-    built_in = len(stored(version).arrays["sizes"])
+    built_in = len(read_model(version).arrays["sizes"])
     return _core.KoreanModel(
         *scripts,
         arrays["fields"].ravel(),
@@ -92,24 +92,24 @@ def loaded(version: int, user_words: tuple[tuple[str, str], ...]) -> _core.Korea
 
 
 class _UserEntries:
-    def __init__(self, base: Stored) -> None:
+    def __init__(self, base: ModelData) -> None:
         self._base, self.patterns = base, list(base.patterns)
         self._classes = {name: at for at, name in enumerate(base.classes)}
         self._whole: dict[str, int] = {}
 
     def of(self, word: str, tag: str) -> Iterator[_Entry]:
-        if (own := plain(tag)) not in self._whole:
+        if (own := base_tag(tag)) not in self._whole:
             self._whole[own] = len(self.patterns)
             self.patterns.append((0, [("", TAGS.index(own))]))
-        left, right = self._class(tag, ""), self._class(tag, "+" * has_final(word))
+        left, right = self._class(tag, ""), self._class(tag, "+" * has_final_consonant(word))
         yield word, [0, left, right, self._whole[own]]
         # A verb merges with its endings as the known verbs do that end in the same syllable.
-        for (ending, pattern), (end, source) in self._merged.get(word[-1], {}).items() if own in STEMS else ():
+        for (ending, pattern), (end, source) in self._merged.get(word[-1], {}).items() if own in PREDICATE_TAGS else ():
             if tag == own or source.endswith("-I") == tag.endswith("-I"):
                 yield word[:-1] + ending, [0, left, end, self._retagged(pattern, TAGS.index(own))]
 
     def _class(self, tag: str, final: str) -> int:
-        names = tag + final, plain(tag) + final, plain(tag), "NNP" + final
+        names = tag + final, base_tag(tag) + final, base_tag(tag), "NNP" + final
         return next(self._classes[name] for name in names if name in self._classes)
 
     def _retagged(self, pattern: int, tag: int) -> int:

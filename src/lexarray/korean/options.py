@@ -9,11 +9,11 @@ from lexarray.base.errors import InputError, InputTypeError, LoadError
 from lexarray.base.options import check_bool, check_choice, check_int, check_number, check_strings, short_repr
 from lexarray.base.state import Saved, State
 from lexarray.korean import kiwi, model
-from lexarray.korean.tags import STEMS, TAGS, plain
+from lexarray.korean.tags import PREDICATE_TAGS, TAGS, base_tag
 
 ENGINES = ("kiwi", "native")
 # Kiwi cannot return surrogates, and control characters mean nothing to either engine.
-UNREADABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+CONTROL_CHARS = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 _TAG_PREFIXES = sorted({tag[:size] for tag in TAGS for size in (1, 2, len(tag))})
 _USER_TAGS = [*TAGS, *(f"{tag}-{kind}" for tag in ("VV", "VA", "VX", "XSA") for kind in "IR")]
 OPTIONS = ("lemmas", "tags", "user_words", "engine", "split_affixes")
@@ -52,7 +52,7 @@ class KoreanOptions(Saved):
     ) -> None:
         if tags is not None:
             tags = tuple(
-                check_choice("A tag", plain(tag.upper()), _TAG_PREFIXES) for tag in check_strings("tags", tags)
+                check_choice("A tag", base_tag(tag.upper()), _TAG_PREFIXES) for tag in check_strings("tags", tags)
             )
             if not tags:
                 raise InputError("tags is empty, which would keep nothing. Pass tags=None to keep everything.")
@@ -101,10 +101,10 @@ def _user_word(entry: Any) -> tuple[str, str]:
     pair = (entry, "NNP") if isinstance(entry, str) else entry
     if not (isinstance(pair, tuple | list) and len(pair) == 2 and all(isinstance(part, str) for part in pair)):
         raise InputTypeError(f'A user word is a string or a pair such as ("존맛", "NNG"), not {short_repr(entry)}.')
-    if not pair[0].strip() or UNREADABLE.search(pair[0]):
+    if not pair[0].strip() or CONTROL_CHARS.search(pair[0]):
         raise InputError(f"The user word {short_repr(pair[0])} is empty or holds control characters. Leave it out.")
     return pair[0].strip(), check_choice("A user word's tag", pair[1].upper(), _USER_TAGS)
 
 
 def _as_stem(word: str, tag: str) -> tuple[str, str]:
-    return (word.removesuffix("다") or word if plain(tag) in STEMS else word), tag
+    return (word.removesuffix("다") or word if base_tag(tag) in PREDICATE_TAGS else word), tag

@@ -8,10 +8,10 @@ TAGS = (
     "XSV XSA XSM XR SF SP SS SSO SSC SE SO SW SL SH SN SB UN W_URL W_EMAIL W_HASHTAG W_MENTION W_SERIAL W_EMOJI "
     "Z_CODA Z_SIOT USER0 USER1 USER2 USER3 USER4"
 ).split()
-STEMS = frozenset(["VV", "VA", "VX", "VCP", "VCN"])  # whose dictionary form ends in 다
+PREDICATE_TAGS = frozenset(["VV", "VA", "VX", "VCP", "VCN"])  # whose dictionary form ends in 다
 
 # Alone, 친절 is the opposite of 불친절, and 깨끗 is no word. 공부하다 still gives its noun.
-JOINS = {
+AFFIX_JOINS = {
     **{("XPN", tag): tag for tag in ("NNG", "NNP", "NR", "XR", "VV", "VA")},
     **{(tag, "XSA"): "VA" for tag in ("XR", "NNG", "NNP", "MAG")},
     **{(tag, "XSM"): "MAG" for tag in ("XR", "NNG")},
@@ -25,6 +25,6 @@ TYPED_JAMO = {
 }
 
 
-def plain(tag: str) -> str:
+def base_tag(tag: str) -> str:
     """Without the mark of an irregular or regular verb, as in VA-I."""
     return tag.partition("-")[0]

@@ -10,11 +10,11 @@ import numpy as np
 from lexarray import _core
 from lexarray.base.types import Array
 
-_PLACE_WIDTHS = {"u": 4, "U": 8, "vu": 16}  # by Arrow's codes for strings, large strings and string views
-_LISTED_SIZE, _LISTED_ROWS = 1 << 20, 4096  # that become Python's objects at a time
+_INDEX_WIDTHS = {"u": 4, "U": 8, "vu": 16}  # by Arrow's codes for strings, large strings and string views
+_CONVERTED_SIZE, _CONVERTED_ROWS = 1 << 20, 4096  # that become Python's objects at a time
 
 
-class Chunk(NamedTuple):
+class ArrowChunk(NamedTuple):
     validity: Array
     places: Array  # offsets, or views
     width: int
@@ -25,17 +25,17 @@ class Chunk(NamedTuple):
 class ArrowColumn:
     """Strings, which the core reads where they lie. A null is an empty text."""
 
-    def __init__(self, chunks: list[Chunk]) -> None:
+    def __init__(self, chunks: list[ArrowChunk]) -> None:
         self.chunks = chunks
 
     def __len__(self) -> int:
         return sum(len(chunk.rows) for chunk in self.chunks)
 
     def __iter__(self) -> Iterator[str]:
-        def lists(left: deque[Chunk]) -> Iterator[list[str]]:
+        def lists(left: deque[ArrowChunk]) -> Iterator[list[str]]:
             row = 0
             while left:
-                borrow(left, batch := _core.Batch(row, _LISTED_SIZE, _LISTED_SIZE))
+                fill_batch(left, batch := _core.Batch(row, _CONVERTED_SIZE, _CONVERTED_SIZE))
                 row += len(batch)
                 yield batch.strings()
 
@@ -56,7 +56,7 @@ class ArrowColumn:
             yield ArrowColumn(held)
 
 
-def borrow(chunks: deque[Chunk], batch: _core.Batch) -> None:
+def fill_batch(chunks: deque[ArrowChunk], batch: _core.Batch) -> None:
     """Moves rows into the batch until that is full."""
     while chunks and not batch.is_full():
         chunk, before = chunks.popleft(), len(batch)
@@ -65,20 +65,20 @@ def borrow(chunks: deque[Chunk], batch: _core.Batch) -> None:
             chunks.appendleft(chunk._replace(rows=rest))
 
 
-def rows_of(column: Any) -> Iterable[Any]:
+def read_arrow(column: Any) -> Iterable[Any]:
     """An ArrowColumn, if it holds strings."""
     import nanoarrow
 
     stream = nanoarrow.c_array_stream(column)
-    if (width := _PLACE_WIDTHS.get((schema := stream.get_schema()).format)) is None or schema.dictionary is not None:
+    if (width := _INDEX_WIDTHS.get((schema := stream.get_schema()).format)) is None or schema.dictionary is not None:
         if not (hasattr(column, "to_pylist") and hasattr(column, "slice")):
             return (row for row in nanoarrow.Array(stream).iter_py())
-        parts = (column.slice(first, _LISTED_ROWS) for first in range(0, len(column), _LISTED_ROWS))
+        parts = (column.slice(first, _CONVERTED_ROWS) for first in range(0, len(column), _CONVERTED_ROWS))
         return (row for part in parts for row in part.to_pylist())  # PyArrow's own is several times as fast
     chunks = []
     for array in stream:
         validity, places, *data = (np.frombuffer(buffer, np.uint8) for buffer in array.view().buffers)
-        chunks += [Chunk(validity, places, width, data, range(array.offset, array.offset + len(array)))] * bool(
+        chunks += [ArrowChunk(validity, places, width, data, range(array.offset, array.offset + len(array)))] * bool(
             len(array)
         )
     return ArrowColumn(chunks)

@@ -10,16 +10,16 @@ from lexarray import _core
 from lexarray.base.errors import InputTypeError
 from lexarray.base.options import short_repr
 from lexarray.base.types import Texts
-from lexarray.words.arrow_column import ArrowColumn, borrow
+from lexarray.words.arrow_column import ArrowColumn, fill_batch
 from lexarray.words.columns import open_texts, read_row
 from lexarray.words.reserved import ReservedTokens
 from lexarray.words.scheme import Scheme
 
 # Characters for each thread in a batch of single words: enough that little time goes into waking threads.
 BATCH_SIZE = 1 << 21
-_CHUNKS = 64  # in that, so that threads end at nearly the same time
+_CHUNKS_PER_BATCH = 64  # in that, so that threads end at nearly the same time
 # The first batch is small, since the other threads wait for it. They scan while each later one is read.
-_FIRST_CHUNKS = 4, 32
+_CHUNKS_IN_FIRST_BATCHES = 4, 32
 
 # Makes an item that is not a str into a text or a token list. It is given the row's number too.
 ReadRow: TypeAlias = Callable[[Any, int], str | list[str]]
@@ -39,15 +39,15 @@ def iter_batches(texts: Texts, scheme: Scheme, threads: int, reader: RowReader, 
     """Reads `texts` once. `row` numbers the first."""
     rows, convert = open_texts(texts), functools.partial(_convert, scheme, reader)
     fill: Callable[[_core.Batch], None]
-    if scheme.splits_in_python or scheme.rewrite is not None:
+    if scheme.splits_in_python or scheme.preprocessor is not None:
         converted = (item if isinstance(item, str) else convert(item, at) for at, item in enumerate(rows, row))
         fill = functools.partial(_pull, _python_steps(converted, scheme, threads), _pack_tokens)
     elif isinstance(rows, ArrowColumn):
-        fill = functools.partial(borrow, deque(rows.chunks))
+        fill = functools.partial(fill_batch, deque(rows.chunks))
     else:
         fill = functools.partial(_pull, iter(rows), convert)
-    chunk = max(BATCH_SIZE // _CHUNKS // scheme.density, 1)
-    for chunks in itertools.chain(_FIRST_CHUNKS, itertools.repeat(_CHUNKS)):
+    chunk = max(BATCH_SIZE // _CHUNKS_PER_BATCH // scheme.tokens_per_word, 1)
+    for chunks in itertools.chain(_CHUNKS_IN_FIRST_BATCHES, itertools.repeat(_CHUNKS_PER_BATCH)):
         fill(batch := _core.Batch(row, chunk, chunk * chunks * min(threads, 16)))
         if batch:
             yield batch
@@ -69,7 +69,7 @@ def _convert(scheme: Scheme, reader: RowReader, item: Any, row: int) -> str | _P
 
 
 def _python_steps(rows: Iterator[str | _Packed], scheme: Scheme, threads: int) -> Iterator[str | list[str] | _Packed]:
-    rewrite = scheme.rewrite or str
+    rewrite = scheme.preprocessor or str
     if not scheme.splits_in_python:
         yield from (rewrite(text) if isinstance(text, str) else text for text in rows)
         return

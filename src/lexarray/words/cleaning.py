@@ -22,7 +22,7 @@ _MARKUP = re.compile(
     r"<!--.*?(?:-->|\Z)|<(script|style)\b[^<>]*+>.*?(?:</\1\s*+>|\Z)|<[/!?]?[a-z](?:=\s*+\"[^\"<]*+\"|[^<>])*+>",
     re.DOTALL | re.IGNORECASE,
 )
-_ENDLESS_REFERENCE = re.compile(r"&#\d{100,}+;?")
+_OVERLONG_REFERENCE = re.compile(r"&#\d{100,}+;?")
 
 
 class Memo(dict[Key, Value]):
@@ -53,11 +53,11 @@ def _order_marks(run: re.Match[str]) -> str:
 
 def may_compose(char: str) -> bool:
     """Whether NFC can merge this character into the one before it."""
-    return char >= "\u0300" and unicodedata.normalize("NFD", char)[0] in _second_halves()
+    return char >= "\u0300" and unicodedata.normalize("NFD", char)[0] in _composing_chars()
 
 
 @functools.cache
-def _second_halves() -> frozenset[str]:
+def _composing_chars() -> frozenset[str]:
     pairs = (entry.split() for entry in map(unicodedata.decomposition, map(chr, range(0xC0, 0x20000))) if entry)
     seconds = {chr(int(pair[1], 16)) for pair in pairs if len(pair) == 2 and not pair[0].startswith("<")}
     hangul = map(chr, (*range(0x1161, 0x1176), *range(0x11A8, 0x11C3)))  # composed by rule, not by table
@@ -75,7 +75,7 @@ def strip_accents(text: str) -> str:
 def strip_html(text: str) -> str:
     text = _MARKUP.sub(" ", text) if "<" in text else text
     # Python refuses to read a number of thousands of digits.
-    return html.unescape(_ENDLESS_REFERENCE.sub("\ufffd", text)) if "&" in text else text
+    return html.unescape(_OVERLONG_REFERENCE.sub("\ufffd", text)) if "&" in text else text
 
 
 @functools.cache

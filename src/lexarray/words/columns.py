@@ -11,7 +11,7 @@ import numpy as np
 from lexarray.base.errors import InputTypeError
 from lexarray.base.options import short_repr
 from lexarray.base.types import Texts
-from lexarray.words.arrow_column import ArrowColumn, rows_of
+from lexarray.words.arrow_column import ArrowColumn, read_arrow
 
 _ARROW_ROWS = 16_384  # in a portion
 
@@ -49,7 +49,7 @@ def open_texts(texts: Texts) -> Iterable[Any]:
     if isinstance(texts, np.ndarray) and texts.ndim == 2 and texts.shape[1] == 1:
         raise InputTypeError(f"Got an array of shape {texts.shape}. Pass its one column: texts[:, 0].")
     if _is_arrow_backed(texts):
-        return rows_of(texts.array.__arrow_array__() if type(texts).__module__.startswith("pandas") else texts)
+        return read_arrow(texts.array.__arrow_array__() if type(texts).__module__.startswith("pandas") else texts)
     if not isinstance(texts, Iterable) or getattr(texts, "ndim", None) == 0:
         raise InputTypeError(f"Expected a list or column of texts, but got {short_repr(texts)}.")
     return texts

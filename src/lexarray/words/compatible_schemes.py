@@ -15,13 +15,13 @@ from lexarray.words.scheme import CharClass, Scheme, SplitMode
 KERAS_FILTERS = '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n'
 SKLEARN_PATTERN = r"(?u)\b\w\w+\b"
 
-_LONG_WORDS = (r"\b\w\w+\b", r"\w\w+", r"\w{2,}", r"\b\w{2,}\b")
-_WORDS = (r"\b\w+\b", r"\w+", r"\w{1,}", r"\b\w{1,}\b")
-_UNSPACED = (r"\S+", r"[^\s]+")
+_LONG_WORD_PATTERNS = (r"\b\w\w+\b", r"\w\w+", r"\w{2,}", r"\b\w{2,}\b")
+_WORD_PATTERNS = (r"\b\w+\b", r"\w+", r"\w{1,}", r"\b\w{1,}\b")
+_NON_SPACE_PATTERNS = (r"\S+", r"[^\s]+")
 
 
 @dataclass(frozen=True, kw_only=True)
-class _PeerScheme(Scheme):
+class _CompatibleScheme(Scheme):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.symbols or self.remove:
@@ -33,7 +33,7 @@ class _PeerScheme(Scheme):
 
 
 @dataclass(frozen=True, kw_only=True)
-class KerasScheme(_PeerScheme):
+class KerasScheme(_CompatibleScheme):
     name: ClassVar[str] = "keras"
 
     filters: str = KERAS_FILTERS
@@ -61,9 +61,9 @@ class KerasScheme(_PeerScheme):
             else CharClass.PART
         )
 
-    def split_one(self, text: str) -> list[str]:
+    def split_text(self, text: str) -> list[str]:
         if self.function is not None:
-            return super().split_one(text)
+            return super().split_text(text)
         return keras_words(text, self.filters, self.lower, self.separator)
 
 
@@ -78,7 +78,7 @@ def _filter_table(filters: str, separator: str) -> dict[int, str]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SklearnScheme(_PeerScheme):
+class SklearnScheme(_CompatibleScheme):
     name: ClassVar[str] = "sklearn"
 
     analyzer: str = "word"
@@ -104,19 +104,19 @@ class SklearnScheme(_PeerScheme):
     @property
     def cut(self) -> SplitMode:
         if self.analyzer == "word":
-            return SplitMode.LONG_WORDS if self._bare_pattern in _LONG_WORDS else SplitMode.WORDS
+            return SplitMode.LONG_WORDS if self._bare_pattern in _LONG_WORD_PATTERNS else SplitMode.WORDS
         return SplitMode.CHARS if self.analyzer == "char" else SplitMode.CHARS_IN_WORDS
 
     @property
     def splits_in_python(self) -> bool:
-        known = self._bare_pattern in _LONG_WORDS + _WORDS + _UNSPACED
+        known = self._bare_pattern in _LONG_WORD_PATTERNS + _WORD_PATTERNS + _NON_SPACE_PATTERNS
         return self.function is not None or (self.analyzer == "word" and not known)
 
     @property
-    def rewrite(self) -> Callable[[str], str] | None:
+    def preprocessor(self) -> Callable[[str], str] | None:
         if self.strip_accents is None:
             return None
-        strip = _only_ascii if self.strip_accents == "ascii" else _without_marks
+        strip = _strip_accents_ascii if self.strip_accents == "ascii" else _strip_accents_unicode
         return (lambda text: strip(text.lower())) if self.lower else strip
 
     def clean(self, text: str) -> str:
@@ -126,19 +126,19 @@ class SklearnScheme(_PeerScheme):
     def kind(self, char: str) -> CharClass:
         if self.analyzer == "char":
             return CharClass.SPACE if char.isspace() else CharClass.PART
-        if self.analyzer == "char_wb" or self._bare_pattern in _UNSPACED:
+        if self.analyzer == "char_wb" or self._bare_pattern in _NON_SPACE_PATTERNS:
             return CharClass.GAP if char.isspace() else CharClass.PART
         return CharClass.PART if char.isalnum() or char == "_" else CharClass.GAP
 
-    def split_one(self, text: str) -> list[str]:
-        return super().split_one(text) if self.function else re.findall(self.pattern, self.clean(text))
+    def split_text(self, text: str) -> list[str]:
+        return super().split_text(text) if self.function else re.findall(self.pattern, self.clean(text))
 
 
-def _only_ascii(text: str) -> str:
+def _strip_accents_ascii(text: str) -> str:
     return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
 
 
-def _without_marks(text: str) -> str:
+def _strip_accents_unicode(text: str) -> str:
     if text.isascii():
         return text
     return "".join(itertools.filterfalse(unicodedata.combining, unicodedata.normalize("NFKD", text)))

@@ -127,5 +127,5 @@ def _run(texts: Texts, passes: Sequence[_Pass], threads: int, reader: RowReader)
     for row, chunk in rereadable_chunks(texts) if len(passes) > 1 else [(0, texts)]:
         for one in passes:
             batches = iter_batches(chunk, one.scheme, threads, reader, row)
-            one.native.run(batches, one.scheme.page, one.scheme.clean, threads)
+            one.native.run(batches, one.scheme.alphabet_page, one.scheme.clean, threads)
     return [one.native.finish() for one in passes]

@@ -78,7 +78,7 @@ class SubwordModel(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Scheme:
-    """Token rules. A text goes through `rewrite`, then `clean`, and is then cut by `kind` or by `split`."""
+    """Token rules. A text goes through `preprocessor`, then `clean`, and is then cut by `kind` or by `split`."""
 
     name: ClassVar[str]  # in saved files
 
@@ -107,7 +107,7 @@ class Scheme:
     @classmethod
     def restore_unit(cls, state: State) -> Any:
         """What an Analyzer takes as its unit to get this scheme again."""
-        return cls(**state.pick(cls._own_fields()), function=restored_function(state))
+        return cls(**state.pick(cls._own_fields()), function=restore_function(state))
 
     @classmethod
     def _own_fields(cls) -> list[str]:
@@ -139,14 +139,14 @@ class Scheme:
         by_character = dataclasses.replace(
             self, stop_words=(), min_length=1, stem=None, ngrams=(1, 1), stem_table=None, subwords=None
         )
-        return _core.Alphabet() if self.function else _alphabet(by_character)
+        return _core.Alphabet() if self.function else _shared_alphabet(by_character)
 
     def splitter(self, stemmer: Stemming | None, threads: int) -> _core.Splitter | None:
         """The step from a word to its pieces, if there is one. It comes after stop words and before n-grams."""
         return None if stemmer is None else _core.PythonSplitter(stemmer)
 
     @cached_property
-    def density(self) -> int:
+    def tokens_per_word(self) -> int:
         """About how many tokens a text has for each of its words."""
         return (self.ngrams[1] - self.ngrams[0] + 1) * (1 if self.glue else 3)
 
@@ -163,7 +163,7 @@ class Scheme:
         return SplitMode.WORDS
 
     @property
-    def rewrite(self) -> Callable[[str], str] | None:
+    def preprocessor(self) -> Callable[[str], str] | None:
         """A step that every text needs in Python, if there is one."""
         return None
 
@@ -197,9 +197,9 @@ class Scheme:
 
     def split(self, texts: Iterator[str], threads: int) -> Iterator[list[str]]:
         """The tokens of each text, where `splits_in_python`."""
-        return map(self.split_one, texts)
+        return map(self.split_text, texts)
 
-    def split_one(self, text: str) -> list[str]:
+    def split_text(self, text: str) -> list[str]:
         assert self.function is not None
         tokens = self.function(text)
         if isinstance(tokens, str) or not isinstance(tokens, Iterable):
@@ -209,11 +209,11 @@ class Scheme:
             )
         return list(tokens)
 
-    def page(self, index: int) -> bytes:
+    def alphabet_page(self, index: int) -> bytes:
         """The scanner's table for the code points from index * 256 on."""
-        return b"".join(self._letter(chr(point)) for point in range(index * 256, index * 256 + 256))
+        return b"".join(self._alphabet_entry(chr(point)) for point in range(index * 256, index * 256 + 256))
 
-    def _letter(self, char: str) -> bytes:
+    def _alphabet_entry(self, char: str) -> bytes:
         cleaned = self.clean(char)
         flags, warns = self.context(char, cleaned)
         if len(cleaned) > 1 or flags & Context.ALWAYS:
@@ -227,7 +227,7 @@ class Scheme:
         return struct.pack("4sBBBB", written, len(written), kind, flags, warns)
 
 
-def restored_function(state: State) -> TokenizeFunction | None:
+def restore_function(state: State) -> TokenizeFunction | None:
     if (name := state.get("function")) is None:
         return None
     if not state.functions:
@@ -239,5 +239,5 @@ def restored_function(state: State) -> TokenizeFunction | None:
 
 
 @functools.lru_cache(maxsize=128)
-def _alphabet(scheme: Scheme) -> _core.Alphabet:
+def _shared_alphabet(scheme: Scheme) -> _core.Alphabet:
     return _core.Alphabet()

@@ -10,9 +10,9 @@ from lexarray.base.locks import cached_property
 from lexarray.base.options import check_choice
 from lexarray.base.state import State
 from lexarray.words import cleaning, unifying
-from lexarray.words.scheme import CharClass, Context, Scheme, SplitMode, restored_function
+from lexarray.words.scheme import CharClass, Context, Scheme, SplitMode, restore_function
 
-_WRITTEN_UNSPACED = ("CJK UNIFIED IDEOGRAPH", "CJK COMPATIBILITY IDEOGRAPH", "HIRAGANA", "HENTAIGANA")
+_SINGLE_CHAR_SCRIPTS = ("CJK UNIFIED IDEOGRAPH", "CJK COMPATIBILITY IDEOGRAPH", "HIRAGANA", "HENTAIGANA")
 _HAN_SIGNS = "々〇〻"
 _JOINERS = "\u200c\u200d"
 
@@ -28,7 +28,7 @@ class StandardScheme(Scheme):
 
     @classmethod
     def restore_unit(cls, state: State) -> Any:
-        function = restored_function(state)
+        function = restore_function(state)
         return check_choice("unit", state.get("unit"), ("word", "space", "char")) if function is None else function
 
     @property
@@ -36,7 +36,7 @@ class StandardScheme(Scheme):
         return SplitMode.CHARS if self.unit == "char" else SplitMode.WORDS
 
     @property
-    def rewrite(self) -> Callable[[str], str] | None:
+    def preprocessor(self) -> Callable[[str], str] | None:
         return cleaning.strip_html if "html" in self.remove else None
 
     def kind(self, char: str) -> CharClass:
@@ -57,7 +57,9 @@ class StandardScheme(Scheme):
         if category[0] == "M":
             return CharClass.MARK
         if category[0] in "LN" or char == "_":
-            alone = char in _HAN_SIGNS or (char > "\u3000" and unicodedata.name(char, "").startswith(_WRITTEN_UNSPACED))
+            alone = char in _HAN_SIGNS or (
+                char > "\u3000" and unicodedata.name(char, "").startswith(_SINGLE_CHAR_SCRIPTS)
+            )
             return CharClass.SOLO if alone and self.unit == "word" else CharClass.PART
         # The emoji blocks count whole, so that emoji newer than this Python are tokens too.
         if self.symbols and (category[0] == "S" or "\U0001f000" <= char <= "\U0001faff"):
@@ -72,22 +74,22 @@ class StandardScheme(Scheme):
         """A text that is still to be cut gets spaces where these ask for them; a token gets none."""
         in_ascii = text.isascii()
         if not in_ascii:
-            text = unifying.respeller(self.unify)(cleaning.normalize(text))
+            text = unifying.char_folder(self.unify)(cleaning.normalize(text))
             if emoji_apart and "keycaps" in self.unify:
-                text = unifying.keycaps_apart(text, keep=self.symbols)
+                text = unifying.isolate_keycaps(text, keep=self.symbols)
         if self.lower:
-            text = unifying.without_dot(text.lower()) if "dotted-i" in self.unify else text.lower()
+            text = unifying.fold_dotted_i(text.lower()) if "dotted-i" in self.unify else text.lower()
         if "accents" in self.remove:
             text = cleaning.strip_accents(text)
         if (digits := "digits" in self.remove) | (punctuation := "punctuation" in self.remove):
             text = text.translate(cleaning.removal_table(digits, punctuation, words_apart))
         if in_ascii:
             return text
-        return cleaning.normalize(unifying.without_idle_marks(text) if "invisibles" in self.unify else text)
+        return cleaning.normalize(unifying.strip_redundant_marks(text) if "invisibles" in self.unify else text)
 
     def context(self, char: str, cleaned: str) -> tuple[int, int]:
         flags, warns = super().context(char, cleaned)
-        if cleaning.may_compose(unifying.respeller(self.unify)(char)[:1]):
+        if cleaning.may_compose(unifying.char_folder(self.unify)(char)[:1]):
             flags |= Context.ALWAYS
         if unicodedata.combining(char):  # two in a row may change places
             flags, warns = flags | Context.COMBINING, warns | Context.COMBINING
@@ -99,19 +101,21 @@ class StandardScheme(Scheme):
         return flags, warns
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:
-        cleaned = list(map(self._cleaned.__getitem__, tokens))
+        cleaned = list(map(self._cleaned_tokens.__getitem__, tokens))
         return list(filter(None, cleaned)) if self.remove else cleaned
 
     @cached_property
-    def _cleaned(self) -> cleaning.Memo[str, str]:
+    def _cleaned_tokens(self) -> cleaning.Memo[str, str]:
         twin = dataclasses.replace(self)  # without a cycle, what a scheme has loaded is freed with it
-        return cleaning.Memo(lambda token: twin._clean(twin.rewrite(token).strip() if twin.rewrite else token))
+        return cleaning.Memo(
+            lambda token: twin._clean(twin.preprocessor(token).strip() if twin.preprocessor else token)
+        )
 
     def clean_stop_words(self, words: list[str]) -> list[str]:
         return list(map(self._clean, words))
 
-    def split_one(self, text: str) -> list[str]:
-        return super().split_one(self.clean(text)) if text else []
+    def split_text(self, text: str) -> list[str]:
+        return super().split_text(self.clean(text)) if text else []
 
 
 def _is_selector(char: str) -> bool:

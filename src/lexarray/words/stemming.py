@@ -41,7 +41,7 @@ class Stemming:
 
     def __init__(self, language: str, saved: StemTable | None, records: bool) -> None:
         self._snowball = Stemmer.Stemmer(language, 0)  # without its cache, since no word comes twice
-        self._saved = saved if saved is not None and not saved.is_empty and is_foreign(saved) else None
+        self._saved = saved if saved is not None and not saved.is_empty and is_from_other_version(saved) else None
         others = self._saved.versions if self._saved else ()
         self.seen = StemTable(frozenset([version(), *others])) if records else None
 
@@ -59,27 +59,27 @@ class Stemming:
         return packed_stems, np.ones(len(words) - 1, np.int32)
 
 
-def is_foreign(table: StemTable) -> bool:
+def is_from_other_version(table: StemTable) -> bool:
     return table.versions != {version()}
 
 
-def unrecorded() -> StemTable:
+def incomplete_table() -> StemTable:
     """For a model whose words are not known: only the version can be saved."""
     return StemTable(frozenset([version()]), is_complete=False)
 
 
-def restored_table(state: State, language: object) -> StemTable | None:
+def restore_table(state: State, language: object) -> StemTable | None:
     """Warns if another version made the stems, unless the table has them all."""
     table = StemTable.restore(state)
     made_with = short_repr(", ".join(sorted(table.versions)))
-    if is_foreign(table) and isinstance(language, str) and language not in languages():
+    if is_from_other_version(table) and isinstance(language, str) and language not in languages():
         raise LoadError(
             f"This model stems {short_repr(language)}, which PyStemmer {version()} lacks. Install PyStemmer "
             f"{made_with}."
         )
     if table.is_complete or "any_stemmer" in state.waivers:
         return None if table.is_empty else table
-    if is_foreign(table):
+    if is_from_other_version(table):
         warnings.warn(
             f"This model was made with PyStemmer {made_with} and does not record all its stems. {version()} is "
             "installed, which stems a few words differently. For the same answers, install that version or fit again.",

@@ -12,7 +12,7 @@ from lexarray.base.options import short_repr
 from lexarray.base.types import Texts
 from lexarray.words.columns import TokenList, peek_rows
 
-_SAMPLE = 200  # rows, and cells of each
+_SAMPLE_SIZE = 200  # rows, and cells of each
 _SEVERAL_WORDS = re.compile(r"\S\s+\S|\w[，。、！？]")
 
 
@@ -22,7 +22,7 @@ def reject_table_rows(texts: Texts, known: Container[str] = ()) -> Texts:
         return texts
     first, texts = peek_rows(texts, 1)
     if first and not _needs_no_check(first[0]):
-        first, texts = peek_rows(texts, _SAMPLE)
+        first, texts = peek_rows(texts, _SAMPLE_SIZE)
         _check([cells for cells in map(_cells, first) if cells], known)
     return texts
 
@@ -35,7 +35,9 @@ def _needs_no_check(row: Any) -> bool:
 def _cells(row: Any) -> list[str]:
     row = row.to_list() if hasattr(row, "to_list") else row
     is_list = isinstance(row, list | tuple) or (isinstance(row, np.ndarray) and row.ndim == 1)
-    return [cell for cell in row[:_SAMPLE] if isinstance(cell, str)] if is_list and not _needs_no_check(row) else []
+    return (
+        [cell for cell in row[:_SAMPLE_SIZE] if isinstance(cell, str)] if is_list and not _needs_no_check(row) else []
+    )
 
 
 def _phrase_columns(row: list[str]) -> list[int]:

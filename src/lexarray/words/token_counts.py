@@ -49,7 +49,7 @@ class TokenCounts:
         n_texts, n_empty = sum(part.n_texts for part in parts), sum(part.n_empty for part in parts)
         merged = TokenCounts(table, occurrences, text_counts, first_positions, n_texts, n_tokens, n_empty)
         if any(part.stems for part in parts):
-            merged.stems = StemTable.merged(part.stems or stemming.unrecorded() for part in parts)
+            merged.stems = StemTable.merged(part.stems or stemming.incomplete_table() for part in parts)
         if any(part.sole_texts is not None for part in parts):
             merged.sole_texts = sole = np.empty(len(merged), np.int32)
             for part, ids in zip(parts, new_ids, strict=True):
@@ -99,7 +99,7 @@ class TokenCounts:
 
     def state(self) -> State:
         order = self.first_seen_order
-        arrays = {name: _narrowed(getattr(self, name)[order]) for name in ("occurrences", "text_counts")}
+        arrays = {name: _downcast(getattr(self, name)[order]) for name in ("occurrences", "text_counts")}
         state = State({"n_texts": self.n_texts, "n_empty": self.n_empty}, arrays)
         state.arrays["tokens"] = token_array(self.table, order[: len(self.table)])
         if self.sole_texts is not None:
@@ -124,5 +124,5 @@ class TokenCounts:
         )
 
 
-def _narrowed(counts: Longs) -> Array:
+def _downcast(counts: Longs) -> Array:
     return counts.astype(np.min_scalar_type(counts.max(initial=0)))
