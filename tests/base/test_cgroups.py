@@ -8,7 +8,7 @@ from lexarray.base import cgroups, machine
 
 @pytest.fixture
 def groups(tmp_path, monkeypatch):
-    """Call it to be on a host of 64 cores, with this membership and these control files."""
+    """Returns a function that simulates a 64-core host with this cgroup membership and these control files."""
 
     def enter(membership, files):
         for name, content in {"membership": membership, **files}.items():

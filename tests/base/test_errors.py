@@ -1,4 +1,4 @@
-"""Errors about the input are lexarray's own. A bug is never reported as one."""
+"""Errors about the input are lexarray's error_type. A bug is never reported as one."""
 
 import inspect
 import sys
@@ -11,7 +11,7 @@ from lexarray.arrays.encoder_model import EncoderModel
 
 
 @pytest.mark.parametrize(
-    ("call", "own", "built_in"),
+    ("call", "error_type", "built_in"),
     [
         (lambda path: lx.Encoder(min_count=0), lx.LexarrayError, ValueError),
         (lambda path: lx.Encoder().fit("one text"), lx.LexarrayError, TypeError),
@@ -25,8 +25,8 @@ from lexarray.arrays.encoder_model import EncoderModel
         (lx.load, lx.LoadError, ValueError),
     ],
 )
-def test_an_error_is_lexarrays_and_the_built_in_one(call, own, built_in, write):
-    with pytest.raises(own) as raised:
+def test_an_error_is_both_a_lexarray_error_and_a_built_in_one(call, error_type, built_in, write):
+    with pytest.raises(error_type) as raised:
         call(write("bad.json", "{not json"))
     assert isinstance(raised.value, built_in)
     assert isinstance(raised.value, lx.LexarrayError)
@@ -51,5 +51,5 @@ def test_a_bug_is_reported_neither_as_a_damaged_file_nor_as_a_users_mistake(bug,
 def test_the_source_of_each_public_class_can_be_shown():
     for module in lx, lx.keras:
         for name in module.__all__:
-            if inspect.isclass(kind := getattr(module, name)):
-                assert f"class {name}" in inspect.getsource(kind)
+            if inspect.isclass(cls := getattr(module, name)):
+                assert f"class {name}" in inspect.getsource(cls)

@@ -1,1 +1,1 @@
-"""What every layer needs: option checks, the machine's limits, and files that are written whole."""
+"""What every layer needs: errors, option checks, the machine's limits, saved state and atomic writes."""

@@ -1,4 +1,4 @@
-"""Opens what is inside a compressed file or an archive, known by its first bytes."""
+"""Opens the contents of a compressed file or an archive, which is recognized by its first bytes."""
 
 import bz2
 import contextlib
@@ -13,32 +13,28 @@ from typing import IO, Any
 
 from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
-from lexarray.base.signatures import POINTERS
+from lexarray.base.signatures import POINTERS, first_match
 
 COMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_MAGIC_NUMBERS = {
-    ".gz": rb"\x1f\x8b",
-    ".bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
-    ".xz": rb"\xfd7zXZ\0",
-    ".zip": rb"PK\x03\x04",
-}
+_MAGIC_NUMBERS = {rb"\x1f\x8b": ".gz", rb"BZh[1-9](1AY&SY|\x17rE8P)": ".bz2", rb"\xfd7zXZ\0": ".xz", b"PK\3\4": ".zip"}
 _UNSUPPORTED = {
     **{pattern: f"this is {what}" for pattern, what in POINTERS.items()},
     rb"\x28\xb5\x2f\xfd": "this is compressed with Zstandard. Unpack it with zstd -d",
     rb"\x04\x22\x4d\x18": "this is compressed with LZ4. Unpack it with lz4 -d",
     rb"7z\xbc\xaf\x27\x1c": "this is a 7-Zip archive. Unpack it",
     rb"Rar!\x1a\x07": "this is a RAR archive. Unpack it",
-    rb".{257}ustar(\x0000|  \0)": "this is a tar archive. Unpack it with tar -xf",
+    rb"(?s).{257}ustar(\x0000|  \0)": "this is a tar archive. Unpack it with tar -xf",
 }
 _IGNORED_MEMBER = re.compile(r"(^|/)(\.|__macosx|readme|licen[cs]e|thumbs\.db)|/$", re.IGNORECASE)
 MAX_LAYERS = 3
 
 
 class ArchiveError(InputError):
-    """Damaged, or packed in a way that is not read."""
+    """The archive is damaged, or its format is not supported."""
 
 
 def peek(file: IO[bytes], size: int = 512) -> bytes:
+    """Returns the first bytes, and rewinds the file."""
     start = file.read(size)
     file.seek(0)
     return start
@@ -46,21 +42,17 @@ def peek(file: IO[bytes], size: int = 512) -> bytes:
 
 @contextlib.contextmanager
 def decompressed(file: IO[bytes], name: str) -> Iterator[tuple[IO[bytes], str]]:
-    """The contents, and their name in lower case. A workbook, though it is a zip archive, stays whole."""
-    name, kind = name.lower(), None
+    """Yields the contents and their lowercased name. An .xlsx workbook is a zip archive, but is not unpacked."""
+    name = name.lower()
+    suffix = None  # of the innermost format so far
     try:
         with contextlib.ExitStack() as stack:
             for _ in range(MAX_LAYERS + 1):
-                start = peek(file)
-                for pattern, problem in _UNSUPPORTED.items():
-                    if re.match(pattern, start, re.DOTALL):
-                        raise ArchiveError(problem)
-                if (
-                    found := next((one for one in _MAGIC_NUMBERS if re.match(_MAGIC_NUMBERS[one], start)), None)
-                ) is None:
+                if (detected := _detect_format(peek(file))) is None:
                     break
-                if (kind := found) in COMPRESSORS:
-                    file, name = stack.enter_context(COMPRESSORS[kind](file)), name.removesuffix(kind)
+                suffix = detected
+                if suffix in COMPRESSORS:
+                    file, name = stack.enter_context(COMPRESSORS[suffix](file)), name.removesuffix(suffix)
                 elif (member := _only_member(archive := zipfile.ZipFile(file))) is None:
                     file.seek(0)
                     break
@@ -70,28 +62,34 @@ def decompressed(file: IO[bytes], name: str) -> Iterator[tuple[IO[bytes], str]]:
                 raise ArchiveError(f"it is packed more than the limit of {MAX_LAYERS} times. Unpack it")
             yield file, PurePath(name).name
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-        if kind is None or getattr(error, "errno", None):
+        if suffix is None or getattr(error, "errno", None):
             raise
-        what = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz"}.get(kind)
-        problem = f"the {what} data is cut off or damaged" if what else "this is not a readable .xlsx or .zip file"
+        codec = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz"}.get(suffix)
+        problem = f"the {codec} data is cut off or damaged" if codec else "this is not a readable .xlsx or .zip file"
         raise ArchiveError(f"{problem} ({error}). Copy it again") from None
 
 
+def _detect_format(start: bytes) -> str | None:
+    """Returns the suffix of the compression or archive format, if there is one."""
+    if problem := first_match(_UNSUPPORTED, start):
+        raise ArchiveError(problem)
+    return first_match(_MAGIC_NUMBERS, start)
+
+
 def _only_member(archive: zipfile.ZipFile) -> str | None:
+    """Returns the name of the only data file, or None for a workbook."""
     names = archive.namelist()
     if any(name.startswith("xl/") for name in names):
         return None
     if {"[Content_Types].xml", "mimetype"} & set(names):
         raise ArchiveError("this is an office document, but not an .xlsx workbook. Save it as .xlsx, CSV or text")
     if len(members := [name for name in names if not _IGNORED_MEMBER.search(name)]) != 1:
-        raise ArchiveError(
-            f"this zip archive holds {short_repr(members)}, not one file. Unpack it, and name what to read"
-        )
+        raise ArchiveError(f"this zip archive contains {short_repr(members)}, not one file. Unpack it, and choose one")
     return members[0]
 
 
 def _open_member(archive: zipfile.ZipFile, member: str) -> IO[bytes]:
     try:
         return archive.open(member)
-    except RuntimeError as error:  # a password, or a rare method of compression
+    except RuntimeError as error:  # a password, or a rare compression method
         raise ArchiveError(f"this zip archive cannot be opened ({error}). Unpack it") from None

@@ -1,4 +1,4 @@
-"""Writes a file whole or not at all."""
+"""Atomic writes: a file is written completely or not at all."""
 
 import contextlib
 import errno
@@ -15,7 +15,7 @@ _OUT_OF_SPACE = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 def _create_temporary(path: PathLike) -> tuple[Path, Path]:
-    """The file that `path` leads to, and a new empty one in its folder."""
+    """Returns the file that `path` resolves to, and a new empty file in the same folder."""
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         raise OSError(errno.EINVAL, "This is a folder or a device; give the name of a file", os.fspath(path))
@@ -23,9 +23,8 @@ def _create_temporary(path: PathLike) -> tuple[Path, Path]:
     try:
         temporary.touch(exist_ok=False)
     except OSError as error:
-        raise OSError(
-            error.errno, f"Cannot write in the folder {target.parent} ({error.strerror})", os.fspath(path)
-        ) from None
+        message = f"Cannot write in the folder {target.parent} ({error.strerror})"
+        raise OSError(error.errno, message, os.fspath(path)) from None
     return target, temporary
 
 
@@ -40,34 +39,34 @@ def write_text(path: PathLike, text: str) -> None:
 
 @contextlib.contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
-    """Gives a temporary path, which becomes `path` if the block succeeds and is removed if not."""
+    """Yields a temporary path, which is renamed to `path` if the block succeeds and is removed otherwise."""
     with AtomicFiles() as files:
         yield files.new(path)
 
 
 class AtomicFiles:
-    """Files that belong together: each is written in full before any takes its name."""
+    """Files that belong together: all are written in full before any is renamed into place."""
 
     def __init__(self) -> None:
-        self._pending: list[tuple[Path, Path, int]] = []
+        self._pending: list[tuple[Path, Path, int]] = []  # target, temporary file, permissions
         self._outdated: list[Path] = []
 
     def new(self, path: PathLike) -> Path:
-        """Where to write what is to become `path`."""
+        """Returns the temporary file that will become `path`."""
         target, temporary = _create_temporary(path)
-        self._pending.append(
-            (target, temporary, stat.S_IMODE((target if target.exists() else temporary).stat().st_mode))
-        )
+        mode = (target if target.exists() else temporary).stat().st_mode
+        self._pending.append((target, temporary, stat.S_IMODE(mode)))
         temporary.chmod(0o600)
         return temporary
 
     def remove(self, path: Path) -> None:
+        """Deletes `path` if the block succeeds."""
         self._outdated.append(path)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, failure: BaseException | None, traceback: object) -> None:
+    def __exit__(self, error_type: object, failure: BaseException | None, traceback: object) -> None:
         try:
             if failure is None:
                 self._commit()

@@ -1,4 +1,4 @@
-"""The limits that Linux's control groups, version 1 or 2, put on this process. Infinite where there are none."""
+"""The limits that Linux's control groups, version 1 or 2, put on this process. An absent limit is infinite."""
 
 import contextlib
 import functools
@@ -10,7 +10,7 @@ MEMBERSHIP = Path("/proc/self/cgroup")
 GROUPS = Path("/sys/fs/cgroup")
 
 
-@functools.cache  # every call asks, and a short one takes less time than reading these files
+@functools.cache  # every API call needs this, and reading the files takes longer than a short call
 def cores() -> float:
     """The CPU quota, which may be a fraction."""
     quotas = [math.inf]
@@ -22,23 +22,24 @@ def cores() -> float:
 
 
 def memory() -> float:
-    """The limit in bytes."""
+    """The memory limit in bytes."""
     files = (group / name for group in _groups("memory") for name in ("memory.max", "memory.limit_in_bytes"))
     return min((limit for file in files for limit in _numbers(file)), default=math.inf)
 
 
 def _groups(controller: str) -> Iterator[Path]:
-    """The process's group and those above it, whose limits bind too. A container sees its own group as the top."""
+    """Yields the process's group and its ancestors, whose limits also apply. A container's own group is its root."""
     with contextlib.suppress(OSError):
         for line in MEMBERSHIP.read_text(errors="surrogateescape").splitlines():
             _, controllers, name = line.split(":", 2)
             if not controllers or controller in controllers.split(","):
-                own = PurePosixPath(name.lstrip("/"))
-                yield from (GROUPS / (controllers and controller) / group for group in (own, *own.parents))
+                root = GROUPS / controller if controllers else GROUPS  # version 1 has a tree for each controller
+                own_group = PurePosixPath(name.lstrip("/"))
+                yield from (root / group for group in (own_group, *own_group.parents))
 
 
 def _numbers(*files: Path) -> list[int]:
-    """Nothing if a file is absent or says "max"."""
+    """Reads the integers in the files. The list is empty if a file is absent or says "max"."""
     try:
         return [int(word) for file in files for word in file.read_text().split()]
     except (OSError, ValueError):

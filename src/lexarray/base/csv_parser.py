@@ -1,6 +1,6 @@
-"""Parses CSV and its kin into rows of cells.
+"""Parses CSV and similar formats into rows of cells.
 
-Python's csv module takes a lone CR for the end of a row, cannot go on after a bad one, and is slow on long cells.
+Python's csv module treats a lone CR as the end of a row, cannot continue after a bad row, and is slow on long cells.
 """
 
 import enum
@@ -14,28 +14,28 @@ MAX_LINE = 2**27  # characters, after decompression
 BOM = "\ufeff"
 _RESCANNED = 2**26  # characters that may be parsed again after bad rows
 
-NumberedRows: TypeAlias = list[tuple[int, Any]]  # where each row starts, and its cells or why it is Broken
+NumberedRows: TypeAlias = list[tuple[int, Any]]  # each row's first line number, and its cells or a Broken
 
 
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str
-    ending: str = "\n"
+    ending: str = "\n"  # of a line
     quotes: bool = True
     escape: str | None = None
-    spaced: bool = False  # a space follows each separator, as in typed files: a, "b, c"
-    strict: bool = False  # a cell that holds a quote must be quoted
+    spaced: bool = False  # a space follows each separator, as in handwritten files: a, "b, c"
+    strict: bool = False  # a cell that contains a quote must be quoted
 
 
 class Broken(NamedTuple):
-    """A row whose quotes are wrong. Reading goes on at its second line."""
+    """A row with malformed quotes. Parsing resumes at its second line."""
 
     line: str
     never_closes: bool = False
 
 
 class Restart(list[str]):
-    """The cells of a line with a byte-order mark, at which another file was joined on."""
+    """The cells of a line that starts with a byte-order mark, where another file was concatenated."""
 
 
 class _Status(enum.IntEnum):
@@ -47,10 +47,11 @@ class _Status(enum.IntEnum):
 
 
 def parse_rows(blocks: Iterable[str], dialect: Dialect, line: int = 1) -> Iterator[NumberedRows]:
-    """Some rows at a time. Each block holds whole lines, and `line` numbers the first."""
-    marks = ord(dialect.delimiter), ord(dialect.ending), ord(dialect.escape) if dialect.escape else -1
-    parser = _core.CsvParser(*marks, dialect.quotes, dialect.spaced, dialect.strict, MAX_LINE, Restart)
-    blocks, rescanned = iter(blocks), 0
+    """Yields the rows in batches. Each block contains complete lines, and `line` is the number of the first line."""
+    code_points = ord(dialect.delimiter), ord(dialect.ending), ord(dialect.escape) if dialect.escape else -1
+    parser = _core.CsvParser(*code_points, dialect.quotes, dialect.spaced, dialect.strict, MAX_LINE, Restart)
+    blocks = iter(blocks)
+    rescanned = 0
     for text in blocks:
         start = 0
         while start < len(text):
@@ -68,9 +69,10 @@ def parse_rows(blocks: Iterable[str], dialect: Dialect, line: int = 1) -> Iterat
             yield rows
 
 
-def _more_blocks(blocks: Iterator[str], held: int) -> list[str]:
-    """Enough to double what is held of a row, up to the limit, so that parsing it again takes linear time in all."""
-    more, wanted = [], min(held, MAX_LINE + 2 - held)
+def _more_blocks(blocks: Iterator[str], buffered: int) -> list[str]:
+    """Reads enough to double the buffered part of a row, up to the limit, so that re-parsing takes linear time."""
+    more = []
+    wanted = min(buffered, MAX_LINE + 2 - buffered)
     while wanted > 0 and (block := next(blocks, None)) is not None:
         more.append(block)
         wanted -= len(block)

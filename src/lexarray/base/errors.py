@@ -10,7 +10,7 @@ from lexarray.base.pickling import new_instance
 class LexarrayError(Exception):
     """The base of every error that names a problem with the input, an option or a file, and its remedy.
 
-    Anything else that escapes from lexarray is either the system's, such as a full disk, or a bug.
+    Anything else that escapes from lexarray is either a system error, such as a full disk, or a bug.
     """
 
 
@@ -52,8 +52,8 @@ class NotFittedError(InputError, AttributeError):
     """An estimator was used before `fit`. Once scikit-learn is imported, this is its `NotFittedError` too."""
 
     def __new__(cls, *arguments: object) -> Self:
-        theirs = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", None)
-        return super().__new__(_with_base(theirs) if theirs and cls is NotFittedError else cls, *arguments)
+        base = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", None)
+        return super().__new__(_with_base(base) if base and cls is NotFittedError else cls, *arguments)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return new_instance, ("lexarray", "NotFittedError", *self.args)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 else:
 
     class cached_property(functools.cached_property):
-        """Without Python 3.11's lock, which all instances share and a forked child would inherit locked."""
+        """Drops the lock of Python 3.11, which all instances share and which a forked child could inherit locked."""
 
         def __init__(self, function):
             super().__init__(function)
@@ -60,12 +60,13 @@ def file_lock(path: PathLike, on_wait: Callable[[], None]) -> Iterator[None]:
     try:
         yield
     finally:
-        if sys.platform != "win32":  # there, closing removes it
+        if sys.platform != "win32":  # on Windows, closing removes it
             lock_path.unlink(missing_ok=True)
         os.close(descriptor)
 
 
 def _try_lock(path: Path) -> int | None:
+    """Returns the lock file's descriptor, or None if another process holds the lock."""
     if sys.platform == "win32":
         with contextlib.suppress(FileExistsError):
             return os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)

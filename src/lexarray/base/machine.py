@@ -1,4 +1,4 @@
-"""How many cores and how much memory there are to use."""
+"""How many cores and how much memory this process may use."""
 
 import math
 import os
@@ -12,14 +12,14 @@ from lexarray.base.options import check_int
 from lexarray.base.types import Array
 
 MAX_THREADS = 1024
-# joblib and Dask set this for their workers, to share the cores out. It is read once, as OpenMP does, because
+# joblib and Dask set this for their workers, to divide the cores. It is read once, as OpenMP does, because
 # a LocalCluster also leaves it set in the client.
 _OMP_NUM_THREADS = os.environ.get("OMP_NUM_THREADS", "")
 _inherited_torch = False
 
 
 def thread_count(threads: int | None) -> int:
-    """`threads`, or by default the cores this process may use."""
+    """Checks `threads`. The default is the number of cores that this process may use."""
     if threads is not None:
         return check_int("threads", threads, 1, MAX_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -29,7 +29,7 @@ def thread_count(threads: int | None) -> int:
 
 
 def openmp_threads(threads: int) -> int:
-    """How many PyTorch may use. A forked child lacks its parent's OpenMP threads, and would wait for them."""
+    """How many threads PyTorch may use. A forked child lacks its parent's OpenMP threads, and would hang on them."""
     return 1 if _inherited_torch else threads
 
 
@@ -43,7 +43,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def memory_size() -> float:
-    """Bytes of memory: the machine's, the container's or `ulimit -v`. Windows refuses what it lacks by itself."""
+    """The memory limit in bytes: the machine's, the container's or `ulimit -v`. Windows does not overcommit."""
     if sys.platform == "win32":
         return math.inf
     import resource
@@ -54,13 +54,11 @@ def memory_size() -> float:
 
 
 def require_memory(shape: tuple[int, ...], dtype: DTypeLike, remedy: str) -> None:
-    """Refuses an array that the system would grant, and later kill the process for using."""
+    """Raises for an array too large for memory. The system might allocate it, and kill the process when it is used."""
     size = math.prod(map(int, shape)) * np.dtype(dtype).itemsize
     if size > 2**26 and size > (memory := memory_size()):
-        raise MemoryError(
-            f"A dense array of shape {tuple(map(int, shape))} would take {size / 1e9:,.1f} GB, "
-            f"and there are {memory / 1e9:,.1f} GB of memory. {remedy}"
-        )
+        sizes = f"{size / 1e9:,.1f} GB, and there are {memory / 1e9:,.1f} GB of memory"
+        raise MemoryError(f"A dense array of shape {tuple(map(int, shape))} would take {sizes}. {remedy}")
 
 
 def zeros(shape: tuple[int, ...], dtype: DTypeLike, remedy: str) -> Array:

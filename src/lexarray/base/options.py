@@ -19,7 +19,7 @@ _short.maxstring = _short.maxother = 60
 
 
 def short_repr(value: object) -> str:
-    """A value as a message quotes it: short, and with control characters escaped."""
+    """Quotes a value for a message: shortened, and with control characters escaped."""
     return _short.repr(value)
 
 
@@ -31,25 +31,25 @@ def check_choice(name: str, value: object, allowed: Collection[str]) -> str:
     raise InputError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {short_repr(value)}.{hint}")
 
 
-def check_int(name: str, value: object, least: int = 1, most: int = MAX_ID) -> int:
-    message = f"{name} must be a whole number from {least:,} to {most:,}, not {short_repr(value)}."
+def check_int(name: str, value: object, minimum: int = 1, most: int = MAX_ID) -> int:
+    message = f"{name} must be an integer from {minimum:,} to {most:,}, not {short_repr(value)}."
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise InputTypeError(message)
-    if not least <= int(value) <= most:
+    if not minimum <= int(value) <= most:
         raise InputError(message)
     return int(value)
 
 
-def check_optional_int(name: str, value: object, least: int = 1, most: int = MAX_ID) -> int | None:
-    return None if value is None else check_int(name, value, least, most)
+def check_optional_int(name: str, value: object, minimum: int = 1, maximum: int = MAX_ID) -> int | None:
+    return None if value is None else check_int(name, value, minimum, maximum)
 
 
-def check_number(name: str, value: object, least: float = 0, most: float = math.inf) -> float:
-    bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+def check_number(name: str, value: object, minimum: float = 0, maximum: float = math.inf) -> float:
+    bounds = f"of at least {minimum}" if maximum == math.inf else f"from {minimum} to {maximum}"
     message = f"{name} must be a number {bounds}, not {short_repr(value)}."
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise InputTypeError(message)
-    if not (least <= float(value) <= most and math.isfinite(value)):
+    if not (minimum <= float(value) <= maximum and math.isfinite(value)):
         raise InputError(message)
     return float(value)
 
@@ -60,42 +60,42 @@ def check_bool(name: str, value: object) -> bool:
     return bool(value)
 
 
-def check_ngram_range(name: str, value: Any, most: int) -> tuple[int, int]:
-    """A (shortest, longest) pair of n-gram orders."""
+def check_ngram_range(name: str, value: Any, maximum: int) -> tuple[int, int]:
+    """Checks a (shortest, longest) pair of n-gram lengths."""
     if not isinstance(value, tuple | list) or len(value) != 2:
         raise InputTypeError(f"{name} must be a pair (shortest, longest), such as (1, 2), not {short_repr(value)}.")
-    shortest, longest = (check_int(f"Each end of {name}", end, 1, most) for end in value)
+    shortest, longest = (check_int(f"Each end of {name}", end, 1, maximum) for end in value)
     if shortest > longest:
         raise InputError(f"{name} is (shortest, longest): write ({longest}, {shortest}).")
     return shortest, longest
 
 
 def check_strings(name: str, value: object) -> tuple[str, ...]:
-    """A collection of strings. A set comes back sorted, since its own order changes with the process."""
+    """Checks a collection of strings. A set is sorted, since its order differs between processes."""
     if isinstance(value, str):
-        raise InputTypeError(
-            f"{name} must be a list of strings, not the one string {short_repr(value)}: put it in [ ]."
-        )
+        raise InputTypeError(f"{name} must be a list of strings, not one string. Write [{short_repr(value)}].")
     if not isinstance(value, Iterable):
         raise InputTypeError(f"{name} must be a list of strings, not {short_repr(value)}.")
     items = tuple(value)
     for item in items:
         if not isinstance(item, str):
-            raise InputTypeError(f"{name} must hold only strings, but holds {short_repr(item)}.")
+            raise InputTypeError(f"{name} must contain only strings, but contains {short_repr(item)}.")
     return tuple(map(str, sorted(items) if isinstance(value, set | frozenset) else items))
 
 
-def require_extra(module: str, extra: str, purpose: str) -> Any:
+def require_extra(module: str, extra: str, purpose: str, alternative: str = "") -> Any:
+    """Imports an optional dependency, or raises an error that names the extra to install."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise MissingExtraError(
-            f'{purpose} needs {module.partition(".")[0]}: pip install "lexarray[{extra}]"', name=error.name
-        ) from error
+        message = f'{purpose} needs {module.partition(".")[0]}: pip install "lexarray[{extra}]"{alternative}'
+        raise MissingExtraError(message, name=error.name) from error
 
 
 def reject_combination(name: str, params: Any, **defaults: Any) -> None:
     """Raises if the option `name` is set in `params`, and one of the others is not at its default."""
-    for other, default in defaults.items() if getattr(params, name) is not None else ():
+    if getattr(params, name) is None:
+        return
+    for other, default in defaults.items():
         if (value := getattr(params, other)) is not None and (type(value), value) != (type(default), default):
             raise InputError(f"{name} cannot be combined with {other}={short_repr(value)}. Remove one of them.")

@@ -1,4 +1,4 @@
-"""Errors about some rows of the input, which a reader can restate with the places that a file's owner sees."""
+"""Errors about some rows of the input, which a file reader can reword to name the file and the line."""
 
 import contextlib
 import functools
@@ -9,34 +9,37 @@ _MAX_SHOWN = 5  # rows
 Part: TypeAlias = str | Sequence[int]
 
 
-def row_error(kind: type[Exception], *parts: Part) -> Exception:
-    """Its message joins the `parts`, of which some are lists of rows, counting from 0."""
-    error = kind(_message(parts, lambda rows: f"{numbered('row', rows)}, counting from 0"))
+def row_error(error_type: type[Exception], *parts: Part) -> Exception:
+    """Makes an error whose message joins the `parts`: strings, and lists of row numbers that count from 0."""
+    error = error_type(_message(parts, lambda rows: f"{numbered('row', rows)}, counting from 0"))
     vars(error)["row_parts"] = parts
     return error
 
 
 def rows_of(error: Exception) -> set[int]:
-    """Those that its message shows."""
+    """Returns the rows that the error's message names."""
     return {row for part in vars(error).get("row_parts", ()) if not isinstance(part, str) for row in part[:_MAX_SHOWN]}
 
 
 def restate(error: Exception, describe: Callable[[Sequence[int]], str]) -> None:
+    """Rewrites the error's message, with `describe` formatting each list of rows."""
     error.args = (_message(vars(error).pop("row_parts"), describe),)
 
 
 def numbered(unit: str, numbers: Sequence[int]) -> str:
-    return f"{unit}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+    """Formats, for example, "row 3" or "lines 3, 7"."""
+    return f"{unit}{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers))}"
 
 
 def _message(parts: Sequence[Part], describe: Callable[[Sequence[int]], str]) -> str:
-    def place(rows: Sequence[int]) -> str:
-        return describe(rows[:_MAX_SHOWN]) + f", and {len(rows) - _MAX_SHOWN:,} more" * (len(rows) > _MAX_SHOWN)
+    def format_rows(rows: Sequence[int]) -> str:
+        shown = describe(rows[:_MAX_SHOWN])
+        return f"{shown}, and {len(rows) - _MAX_SHOWN:,} more" if len(rows) > _MAX_SHOWN else shown
 
-    return "".join(part if isinstance(part, str) else place(part) for part in parts)
+    return "".join(part if isinstance(part, str) else format_rows(part) for part in parts)
 
 
 @functools.singledispatch
 def naming_rows(texts: object) -> contextlib.AbstractContextManager[None]:
-    """Within it, errors about rows of `texts` name them by their place in a file, if `texts` is a Corpus."""
+    """If `texts` is a Corpus, errors about its rows that are raised in this context name their file and line."""
     return contextlib.nullcontext()

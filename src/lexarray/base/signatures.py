@@ -1,22 +1,19 @@
-"""Files that are often mistaken for ours, or for word vectors, and what opens each."""
+"""Files that are often mistaken for ours, or for word vectors, and how to open each of them."""
 
 import re
 
-# What a repository holds in place of a large file that has not been downloaded.
+_LFS_POINTER = rb"(\xef\xbb\xbf)?version https://(git-lfs|hawser)\.github\.com/spec/"
+# What a repository contains in place of a large file that has not been downloaded.
 POINTERS = {
-    rb"(\xef\xbb\xbf)?version https://(git-lfs|hawser)\.github\.com/spec/": (
-        "a Git LFS pointer, not the file itself. Download the file with git lfs pull"
-    ),
-    rb"(/|(\.\./)*\.git/)annex/objects/": (
-        "a git-annex pointer, not the file itself. Download the file with git annex get"
-    ),
+    _LFS_POINTER: "a Git LFS pointer, not the file itself. Download it with git lfs pull",
+    rb"(/|(\.\./)*\.git/)annex/objects/": "a git-annex pointer, not the file itself. Download it with git annex get",
 }
 _ADVICE = {
     **{pattern: f"It is {what}" for pattern, what in POINTERS.items()},
     rb"(?s)\x80[\x02-\x05].{0,100}gensim": (
         "It is gensim's own pickle, which lexarray never runs. Convert it with "
         "gensim.models.KeyedVectors.load(path).save_word2vec_format('vectors.txt'), adding .wv after load(path) for a "
-        "whole model, and open that file with lx.read_vectors"
+        "full model, and open that file with lx.read_vectors"
     ),
     rb"(?s)(\x80[\x02-\x05]|c).{0,100}Tokenizer|\W{1,4}class_name\W+Tokenizer": (
         "It is a Keras tokenizer: open it with lexarray.keras.load_tokenizer"
@@ -27,12 +24,19 @@ _ADVICE = {
 }
 
 
+def first_match(patterns: dict[bytes, str], start: bytes) -> str | None:
+    """Returns the value of the first pattern that matches the start of a file."""
+    return next((value for pattern, value in patterns.items() if re.match(pattern, start)), None)
+
+
 def advice_for(start: bytes) -> str | None:
-    return next((advice for pattern, advice in _ADVICE.items() if re.match(pattern, start)), None)
+    """Says what kind of file starts with these bytes, and how to open it."""
+    return first_match(_ADVICE, start)
 
 
 def pointer_in(start: bytes) -> str | None:
-    return next((what for pattern, what in POINTERS.items() if re.match(pattern, start)), None)
+    """Describes the Git LFS or git-annex pointer that starts with these bytes, if it is one."""
+    return first_match(POINTERS, start)
 
 
 def is_safetensors(start: bytes) -> bool:

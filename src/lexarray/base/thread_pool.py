@@ -1,4 +1,4 @@
-"""Runs Python tasks that leave the GIL, on threads that end with the call."""
+"""Runs Python tasks that release the GIL, on threads that end with the call."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +9,7 @@ Result = TypeVar("Result")
 
 
 def run_in_threads(tasks: Sequence[Callable[[threading.Event], Result]], threads: int) -> Iterator[Result]:
-    """Each task's result, in order. Tasks are given an event that says to give up, as after Ctrl-C."""
+    """Yields each task's result, in order. A task is passed an event that tells it to stop, as after Ctrl-C."""
     stop = threading.Event()
     if threads == 1 or len(tasks) == 1:
         yield from (task(stop) for task in tasks)

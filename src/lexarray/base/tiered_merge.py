@@ -1,16 +1,16 @@
-"""Adds to something large without copying it each time."""
+"""Tiered merging: appends to a large structure without copying all of it each time."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-Part = TypeVar("Part")
+Tier = TypeVar("Tier")
 
 
 def append_tiered(
-    pile: Sequence[Part], new: Part, size: Callable[[Part], int], join: Callable[[Part, Part], Part]
-) -> list[Part]:
-    """Only neighbours of like size are joined. So there are few parts, and an item is copied a few times in all."""
-    pile = [*pile, new]
-    while len(pile) > 1 and 2 * size(pile[-1]) >= size(pile[-2]):
-        pile[-2:] = [join(pile[-2], pile[-1])]
-    return pile
+    tiers: Sequence[Tier], new: Tier, size: Callable[[Tier], int], join: Callable[[Tier, Tier], Tier]
+) -> list[Tier]:
+    """Merges only neighbors of similar size, so there are O(log n) tiers and an item is copied O(log n) times."""
+    tiers = [*tiers, new]
+    while len(tiers) > 1 and 2 * size(tiers[-1]) >= size(tiers[-2]):
+        tiers[-2:] = [join(tiers[-2], tiers[-1])]
+    return tiers

@@ -1,4 +1,4 @@
-"""Names for the array types that cross layers."""
+"""Type aliases that all layers use."""
 
 import os
 from typing import Any, TypeAlias
