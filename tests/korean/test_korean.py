@@ -18,7 +18,7 @@ def test_morphemes_are_dictionary_forms():
     assert second[-2:] == ["자연어", "처리"]
 
 
-def test_latin_numbers_and_negations_survive():
+def test_latin_words_numbers_and_negations_are_kept():
     tokens = KOREAN.tokens(["iPhone 15는 안 좋고 못 쓰겠다 ㅋㅋㅋ!!"])[0]
     assert {"iphone", "15", "안", "못", "ㅋㅋㅋ"} <= set(tokens)
     assert not any("!" in token for token in tokens)
@@ -39,7 +39,7 @@ def test_a_stop_word_matches_however_the_consonant_is_typed(typed):
 
 
 @pytest.mark.parametrize("text", ["ㅎ" * 40, "하늘" * 50_000, "\x02", "\ud800", "가\0나"], ids=range(5))
-def test_odd_texts_lose_no_letters_and_no_rows(text):
+def test_unusual_texts_lose_no_letters_and_no_rows(text):
     tokens, after = KOREAN.tokens([text, "바다"])
     assert "".join(tokens).replace("하다", "하").count("하") == text.count("하")
     assert bool(tokens) == any(map(str.isalpha, text))
@@ -56,7 +56,7 @@ def test_one_thread_equals_many_and_rows_stay_aligned():
         KOREAN.tokens(["가", 5], threads=2)
 
 
-def test_fit_transform_analyses_each_text_once(monkeypatch):
+def test_fit_transform_analyzes_each_text_once(monkeypatch):
     real, seen = kiwi.shared_kiwi().get(), []
 
     class Spy:
@@ -91,7 +91,7 @@ def test_a_forked_child_exits():
 
 
 @pytest.mark.parametrize("unit", ["korean", lx.Korean(tags=["N", "V"])])
-def test_settings_are_saved_and_another_kiwi_is_noticed(unit, tmp_path, monkeypatch):
+def test_settings_are_saved_and_another_kiwi_version_is_rejected(unit, tmp_path, monkeypatch):
     texts = ["정말 즐거운 처리", "지루한 영화"]
     vectorizer = lx.Vectorizer(lx.Analyzer(unit)).fit(texts)
     vectorizer.save(tmp_path / "m")

@@ -31,20 +31,20 @@ PARTS = [
 korean_text = st.lists(st.sampled_from(PARTS) | st.sampled_from(PARTS) | st.sampled_from(TRICKY), max_size=14).map(
     "".join
 )
-twin = functools.cache(Twin)
+reference = functools.cache(Twin)
 
 
 @given(korean_text, st.sampled_from([(), USER_WORDS]), st.booleans(), st.booleans())
-def test_the_kernel_equals_its_twin(text, user_words, symbols, split_affixes):
+def test_the_kernel_matches_the_reference(text, user_words, symbols, split_affixes):
     korean = lx.Korean(lemmas=False, user_words=user_words, engine="native", split_affixes=split_affixes)
     cleaned, analyzer = unicodedata.normalize("NFC", text), lx.Analyzer(korean, lower=False, unify=(), symbols=symbols)
-    expected = twin(user_words).morphemes(cleaned, symbols, split_affixes)
+    expected = reference(user_words).morphemes(cleaned, symbols, split_affixes)
     assert scheme_of(analyzer).tagged(text) == expected
     assert analyzer(text) == [form for form, _ in expected]
 
 
 def test_tokens_depend_on_no_thread_batch_or_instruction_set(instruction_set, batch_size, monkeypatch):
-    texts = [f"{text}{at % 97}의 {REVIEWS[at % 7][at % 5 :]}가{at}" for at, text in enumerate(REVIEWS * 60)]
+    texts = [f"{text}{i % 97}의 {REVIEWS[i % 7][i % 5 :]}가{i}" for i, text in enumerate(REVIEWS * 60)]
     expected = [NATIVE.tokens([text], threads=1)[0] for text in texts[::50]]
     batch_size(3000)
     monkeypatch.setattr(passes, "MAX_CACHED_WORDS", 4000)
@@ -59,7 +59,7 @@ def test_long_text_without_spaces_loses_nothing(unit):
     assert "".join(tokens).count(unit[0]) == 100_000
 
 
-def test_a_token_list_is_not_analysed_again():
+def test_a_token_list_is_not_analyzed_again():
     analyzer = NATIVE.replace(stop_words=["뺄"], min_length=1)
     assert analyzer.tokens([["영화가", "뺄", "좋았다"], "영화가 \x01좋다"]) == [
         ["영화가", "좋았다"],
@@ -71,7 +71,7 @@ def test_lengths_and_stems_apply_to_morphemes():
     assert NATIVE.replace(min_length=2, stem="english")("Running을 좋아하는 사람") == ["run", "좋아하다", "사람"]
 
 
-def test_a_users_verb_merges_with_its_endings():
+def test_a_user_verb_contracts_with_its_endings():
     assert lx.Korean(user_words=[("뷁꾸리다", "VV")], engine="native").morphs("뷁꾸렸다") == ["뷁꾸리다", "었", "다"]
 
 
@@ -79,21 +79,21 @@ def test_a_longer_known_word_survives_a_user_word_inside_it():
     assert lx.Korean(user_words=["대학"], engine="native").nouns("대학교에 간다") == ["대학교"]
 
 
-def test_it_is_saved_with_its_version(tmp_path, monkeypatch):
+def test_the_model_version_is_saved(tmp_path, monkeypatch):
     vectorizer = lx.Vectorizer(lx.Analyzer(lx.Korean(user_words=[("기다다", "VV")], engine="native"))).fit(REVIEWS)
     vectorizer.save(tmp_path / "m")
     pickled = pickle.dumps(vectorizer)
     with monkeypatch.context() as later:
         later.setattr(model, "VERSION", 2)
-        for again in lx.load(tmp_path / "m"), pickle.loads(pickled):
-            assert again.analyzer == vectorizer.analyzer
-            assert_same_matrix(again.transform(REVIEWS), vectorizer.transform(REVIEWS))
+        for restored in lx.load(tmp_path / "m"), pickle.loads(pickled):
+            assert restored.analyzer == vectorizer.analyzer
+            assert_same_matrix(restored.transform(REVIEWS), vectorizer.transform(REVIEWS))
         from_the_future = pickle.dumps(lx.Korean(engine="native"))
     with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
         pickle.loads(from_the_future)
 
 
-def test_it_needs_no_kiwi_and_is_offered_in_its_place():
+def test_the_native_engine_needs_no_kiwi_and_is_suggested_if_kiwi_is_missing():
     code = """
         import sys
         sys.modules["kiwipiepy"] = None
@@ -110,8 +110,6 @@ def test_the_model_is_small():
     assert model.path_of(model.VERSION).stat().st_size <= 10**7
 
 
-def test_word_vectors_take_morphemes_for_korean_alone():
-    korean = [text for text in REVIEWS if not text.isascii()]
-    assert lx.train_vectors(iter(korean), min_count=1, epochs=1).analyzer == NATIVE
-    for texts in [text for text in REVIEWS if text.isascii()], [text.split() for text in korean]:
-        assert lx.train_vectors(texts, min_count=1, epochs=1).analyzer == lx.Analyzer()
+def test_word_vectors_are_trained_on_morphemes_by_default():
+    vectors = lx.train_vectors(iter(["영화가 좋다", "good movie"]), min_count=1, epochs=1)
+    assert set(vectors.words) == {"영화", "가", "좋다", "다", "good", "movie"}

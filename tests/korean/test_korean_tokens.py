@@ -1,18 +1,18 @@
-"""The tokens that either engine must give."""
+"""The tokens that both engines must give."""
 
 import pytest
 
 import lexarray as lx
 from lexarray.korean import kiwi
 
-either = pytest.mark.parametrize("engine", ["kiwi", "native"])
+both_engines = pytest.mark.parametrize("engine", ["kiwi", "native"])
 
 
 def tokens(text, engine, stop_words=(), **options):
     return lx.Analyzer(lx.Korean(engine=engine, **options), stop_words=stop_words)(text)
 
 
-@either
+@both_engines
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -30,12 +30,12 @@ def test_nouns_and_adjectives_keep_their_meaning(engine, text, expected):
     assert tokens(text, engine, tags=["NN", "VA"]) == expected
 
 
-@either
+@both_engines
 def test_the_finer_split_is_an_option(engine):
     assert tokens("깨끗한 비정규직", engine, split_affixes=True, lemmas=False) == ["깨끗", "하", "ㄴ", "비", "정규직"]
 
 
-@either
+@both_engines
 @pytest.mark.parametrize(
     ("user_words", "text", "expected"),
     [
@@ -46,21 +46,21 @@ def test_the_finer_split_is_an_option(engine):
     ],
     ids=["noun", "verb", "dict", "irregular"],
 )
-def test_a_user_word_stays_whole(engine, user_words, text, expected):
+def test_a_user_word_is_not_split(engine, user_words, text, expected):
     assert expected in lx.Korean(user_words=user_words, engine=engine).pos(text)
 
 
-@either
+@both_engines
 def test_a_user_word_matches_in_any_letter_case(engine):
     assert tokens("렉스ARRAY와 렉스array", engine, user_words=["렉스Array"], tags=["N"]) == ["렉스array"] * 2
 
 
-@either
-def test_a_stem_stops_its_verb_but_not_a_noun_that_looks_like_one(engine):
+@both_engines
+def test_a_stem_as_stop_word_removes_its_verb_but_not_a_similar_noun(engine):
     assert tokens("바다가 있다", engine, ["있", "바", "가", "다"]) == ["바다"]
 
 
-@either
+@both_engines
 def test_morphs_nouns_and_pos_have_konlpys_shapes(engine):
     korean, text = lx.Korean(engine=engine), "나는 NASA 영화를 봤다."
     assert korean.morphs(text) == ["나", "는", "NASA", "영화", "를", "보다", "었", "다", "."]
@@ -69,13 +69,13 @@ def test_morphs_nouns_and_pos_have_konlpys_shapes(engine):
         korean.morphs([text])
 
 
-@either
-def test_the_korean_list_keeps_negation(engine):
+@both_engines
+def test_the_korean_stop_words_keep_negation(engine):
     found = tokens("이 영화는 안 좋고 못 보겠고 재미가 없고 좋지 않고 명작이 아니다", engine, "korean")
     assert {"안", "못", "없다", "않다", "아니다", "영화"} <= set(found) - {"는", "고", "가"} == set(found)
 
 
-def test_the_english_list_keeps_negation():
+def test_the_english_stop_words_keep_negation():
     assert (
         lx.Analyzer(stop_words="english")("It is not the film, and I don't, no never")
         == "not film don't no never".split()

@@ -31,7 +31,7 @@ def test_words_end_where_readers_expect(text, expected):
     assert tokens(text) == expected
 
 
-def test_symbols_keep_each_emoji_whole():
+def test_each_emoji_sequence_is_one_token():
     assert tokens("Wow!! 👩🏽‍💻🇰🇷🇫🇷❤️ it's", symbols=True) == ["wow", "!", "!", "👩🏽‍💻", "🇰🇷", "🇫🇷", "❤️", "it's"]
 
 
@@ -65,20 +65,20 @@ def test_repetitive_text_is_cleaned_in_linear_time(piece):
     assert found[0] == "start"
 
 
-def test_function_units_and_token_lists_join_the_same_engine():
+def test_stop_words_and_ngrams_apply_to_function_units_and_token_lists():
     analyzer = lx.Analyzer(lambda text: text.split("|"), stop_words=["The"], ngrams=(1, 2))
     expected = ["new york", "x", "new york x"]
     rows = [["New York", "the", "X"], "New York|the|X", None, ("New York", "X")]
     assert analyzer.tokens(rows) == [expected, expected, [], expected]
 
 
-def test_ngrams_that_spell_the_same_are_one_token():
+def test_ngrams_with_the_same_text_are_one_token():
     encoder = lx.Encoder(lx.Analyzer(ngrams=(2, 2)), reserved=()).fit([["a b", "c"], ["a", "b c"]])
     assert encoder.vocabulary_.tokens == ["a b c"]
 
 
 @pytest.mark.parametrize(("function", "message"), [(str.upper, "list of strings"), (lambda text: [1], "row 0")])
-def test_a_function_that_returns_no_tokens_is_named(function, message):
+def test_a_unit_function_must_return_a_list_of_strings(function, message):
     with pytest.raises(TypeError, match=message):
         tokens("a", function)
 
@@ -102,14 +102,14 @@ def test_wrong_options_say_what_to_pass(options, message):
         lx.Analyzer(**options)
 
 
-def test_an_analyzer_is_a_value():
+def test_an_analyzer_pickles_and_compares_by_value():
     analyzer = lx.Analyzer("char", ngrams=(1, 2))
     analyzer.tokens(["used"])
     assert pickle.loads(pickle.dumps(analyzer)) == analyzer != analyzer.replace(lower=False)
     assert repr(analyzer) == "Analyzer('char', ngrams=(1, 2))"
 
 
-def test_short_words_go_before_ngrams_are_formed():
+def test_short_words_are_dropped_before_ngrams_are_formed():
     analyzer = lx.Analyzer(min_length=2, ngrams=(1, 2))
     assert analyzer.tokens(["물 한 모금 a day", ["", "한", "모금", "day"]]) == [["모금", "day", "모금 day"]] * 2
 
@@ -117,7 +117,7 @@ def test_short_words_go_before_ngrams_are_formed():
 def test_an_analyzer_serves_as_another_librarys_tokenizer():
     analyzer = lx.Analyzer(stop_words=["the"])
     assert (analyzer("The 물 don’t"), analyzer(None)) == (["물", "don't"], [])
-    theirs = pickle.loads(pickle.dumps(CountVectorizer(tokenizer=analyzer, token_pattern=None)))
-    assert theirs.fit(["물 한 잔"]).get_feature_names_out().tolist() == ["물", "잔", "한"]
+    vectorizer = pickle.loads(pickle.dumps(CountVectorizer(tokenizer=analyzer, token_pattern=None)))
+    assert vectorizer.fit(["물 한 잔"]).get_feature_names_out().tolist() == ["물", "잔", "한"]
     with pytest.raises(TypeError, match=r"\.tokens"):
         analyzer(["two", "texts"])

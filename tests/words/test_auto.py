@@ -1,4 +1,4 @@
-"""Analyzer("auto"), and the models and commands that start from it."""
+"""Analyzer("auto"), and the models and commands that use it by default."""
 
 import pickle
 import re
@@ -28,10 +28,10 @@ def test_each_word_gets_morphemes_or_words_by_its_own_script(texts, symbols, rem
     words, morphemes = lx.Analyzer(**options), MORPHEMES.replace(**options)
     clean = lx.analysis.analyzer.scheme_of(morphemes).clean
 
-    def twin(text):
+    def reference(text):
         return [token for word in clean(text).split() for token in (morphemes if HANGUL.search(word) else words)(word)]
 
-    assert AUTO.replace(**options).tokens(texts) == list(map(twin, texts))
+    assert AUTO.replace(**options).tokens(texts) == list(map(reference, texts))
 
 
 @pytest.mark.parametrize(
@@ -50,12 +50,12 @@ def test_scripts_without_spaces_give_characters(text, tokens, with_bigrams):
 @pytest.mark.parametrize(
     "options", [{}, {"ngrams": (1, 2)}, {"stem": "english"}, {"min_length": 2, "stop_words": ["eat"]}]
 )
-@pytest.mark.parametrize("kind", [list, iter, pa.array])
-def test_tokens_depend_on_neither_the_batches_nor_the_other_texts(options, kind, batch_size):
-    english = [HANGUL.sub("", text) + "’" * (at % 2) for at, text in enumerate(zipf_texts(150))]
+@pytest.mark.parametrize("container", [list, iter, pa.array])
+def test_tokens_depend_on_neither_the_batches_nor_the_other_texts(options, container, batch_size):
+    english = [HANGUL.sub("", text) + "’" * (i % 2) for i, text in enumerate(zipf_texts(150))]
     texts, analyzer = [*english, *zipf_texts(40, 1), *english, "x " * 99 + "환불을", *english], AUTO.replace(**options)
     batch_size(256)
-    assert analyzer.tokens(kind(texts), threads=3) == list(map(analyzer, texts))
+    assert analyzer.tokens(container(texts), threads=3) == list(map(analyzer, texts))
 
 
 def test_english_does_not_load_the_korean_model():
@@ -113,7 +113,7 @@ def test_a_flag_adjusts_the_default_analyzer_of_an_index(flag, write, tmp_path):
     assert index.analyzer_ != lx.Index().fit([]).analyzer_
 
 
-def test_a_flag_adds_to_the_words_that_are_no_keywords(write):
+def test_the_stop_words_flag_extends_the_default_list_for_keywords(write):
     assert lexarray("keywords", write("in.txt", "배송이 늦은 the 택배\n"), "--stop-words", "택배") == "0: 배송\n"
 
 
@@ -125,5 +125,5 @@ def test_changing_one_option_keeps_the_rest_of_a_classifiers_default(model):
         given = lx.Classifier(model).set_params(**changes).fit(texts, labels).front_.analyzer
         return given if isinstance(given, list) else [given]
 
-    assert analyzers(analyzer__remove=["html"]) == [one.replace(remove=["html"]) for one in analyzers()]
-    assert [one("배송이") for one in analyzers(analyzer__stop_words=["이"])] == [["배송"]]
+    assert analyzers(analyzer__remove=["html"]) == [analyzer.replace(remove=["html"]) for analyzer in analyzers()]
+    assert [analyzer("배송이") for analyzer in analyzers(analyzer__stop_words=["이"])] == [["배송"]]

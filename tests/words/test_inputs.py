@@ -55,7 +55,7 @@ def test_missing_values_keep_their_rows():
         (["a", 7], r"Row 1 is 7.*str\(\)"),
         (pa.array([1, 2]), "Row 0 is 1"),
         (["a", b"b"], "Row 1.*decode"),
-        ([["a", 1]], "row 0 holds 1"),
+        ([["a", 1]], "row 0 contains 1"),
         ({"a": "b"}, "values"),
         (Path("a.csv"), "lx.read"),
         (5, "list or column"),

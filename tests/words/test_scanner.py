@@ -1,4 +1,4 @@
-"""The core against its Python twin."""
+"""Compares the core's scanner and counters with the plain Python reference in twin.py."""
 
 import pickle
 import sys
@@ -30,28 +30,28 @@ analyzer_options = st.fixed_dictionaries(
 
 
 @given(any_texts, analyzer_options, st.sampled_from([1, 50, 1 << 20]))
-def test_tokens_equal_the_twin(instruction_set, batch_size, texts, options, size):
+def test_tokens_match_the_reference(instruction_set, batch_size, texts, options, size):
     batch_size(size)
     assert lx.Analyzer(**options).tokens(texts) == [twin.tokens(text, **options) for text in texts]
 
 
 @given(any_texts, analyzer_options, st.sampled_from([pa.string(), pa.large_string(), pa.string_view()]))
-def test_utf8_input_equals_the_twin(instruction_set, texts, options, kind):
+def test_utf8_input_matches_the_reference(instruction_set, texts, options, arrow_type):
     texts = [text.encode(errors="ignore").decode() for text in texts]
-    column = pa.array(["sliced off", *texts], kind)[1:]
+    column = pa.array(["sliced off", *texts], arrow_type)[1:]
     assert lx.Analyzer(**options).tokens(column) == [twin.tokens(text, **options) for text in texts]
 
 
 @pytest.mark.parametrize("options", [{}, {"symbols": True, "remove": ["accents", "digits"]}], ids=["plain", "cleaning"])
-def test_every_code_point_equals_the_twin(options):
-    points = [
+def test_every_code_point_matches_the_reference(options):
+    code_points = [
         *range(0x3500),
         *range(0x9F00, 0x20100, SAMPLING),
         *range(0x2F800, 0x2FB00),
         *range(0xE0000, 0xE0200),
         sys.maxunicode,
     ]
-    texts = [f"E{chr(point)}b {chr(point)}" for point in points]
+    texts = [f"E{chr(code_point)}b {chr(code_point)}" for code_point in code_points]
     assert lx.Analyzer(**options).tokens(texts) == [twin.tokens(text, **options) for text in texts]
 
 
@@ -81,7 +81,7 @@ def test_results_do_not_depend_on_threads_or_batches(batch_size, threads, size):
 @given(
     st.lists(st.text("ab\0한", max_size=9).map("sixteen_letters".__add__) | st.text("ab\0", max_size=8), min_size=80)
 )
-def test_ties_go_by_spelling(tokens):
+def test_ties_are_in_alphabetical_order(tokens):
     assert lx.Encoder(reserved=()).fit([tokens]).vocabulary_.tokens == twin.ranked([tokens])
 
 
@@ -95,54 +95,58 @@ def test_rows_of_every_length_are_sorted_and_summed(instruction_set, width):
     writer = _core.Rows64(width, 0, 0, None, 0, 0)
     writer.append(ids.values, ids.offsets, None, 2)
     data, indices, indptr = writer.take()
-    for at, row in enumerate(rows):
+    for i, row in enumerate(rows):
         columns, counts = np.unique(row, return_counts=True)
-        assert indices[indptr[at] : indptr[at + 1]].tolist() == columns.tolist()
-        assert data[indptr[at] : indptr[at + 1]].tolist() == counts.tolist()
+        assert indices[indptr[i] : indptr[i + 1]].tolist() == columns.tolist()
+        assert data[indptr[i] : indptr[i + 1]].tolist() == counts.tolist()
 
 
-def crowded_texts():
-    """Most tokens are new to every thread at once, many are long, and the common ones turn up late."""
+def contended_rows():
+    """Most tokens are new to every thread at once, many are long, and the frequent ones appear late."""
     random = np.random.default_rng(0)
-    rare = [f"{'a_long_start_of_it' * (at % 3 == 0)}{at}" for at in range(90_000)]
-    rows = [[rare[at] for at in first + random.integers(400, size=60)] for first in range(0, 89_600, 20)]
-    rows += [[f"late{at}" for at in random.zipf(1.3, 50) % 5000] + rare[row : row + 3] for row in range(4000)]
+    rare = [f"{'a_long_start_of_it' if i % 3 == 0 else ''}{i}" for i in range(90_000)]
+    rows = [[rare[i] for i in first + random.integers(400, size=60)] for first in range(0, 89_600, 20)]
+    rows += [[f"late{i}" for i in random.zipf(1.3, 50) % 5000] + rare[row : row + 3] for row in range(4000)]
     return [*rows, [], [*rare, *rare[::7]]]
 
 
 @pytest.mark.parametrize(("threads", "size"), [(1, 1 << 21), (2, 1 << 21), (5, 1 << 16), (32, 1 << 13)])
-def test_counts_equal_the_twin_on_any_threads(batch_size, threads, size):
+def test_counts_match_the_reference_for_any_thread_count(batch_size, threads, size):
     batch_size(size)
-    rows = crowded_texts()
-    texts, (occurrences, holders) = list(map(" ".join, rows)), twin.counts(rows)
+    rows = contended_rows()
+    texts, (occurrences, text_counts) = list(map(" ".join, rows)), twin.counts(rows)
     counts = lx.Counts.of(texts, threads=threads)
     assert list(zip(counts.tokens, counts.occurrences.tolist(), strict=True)) == list(occurrences.items())
-    assert dict(zip(counts.tokens, counts.text_counts.tolist(), strict=True)) == holders
+    assert dict(zip(counts.tokens, counts.text_counts.tolist(), strict=True)) == text_counts
     assert [token for token, _ in counts.most_common()] == twin.ranked(rows)
     assert pickle.dumps(counts) == pickle.dumps(lx.Counts.of(texts[:999], threads=1) + lx.Counts.of(texts[999:]))
     encoder = lx.Encoder(max_tokens=70_000, threads=threads)
     ids = encoder.fit_transform(texts)
-    places = {token: at for at, token in enumerate(encoder.vocabulary_)}
-    assert ids.tolist() == encoder.transform(texts).tolist() == [[places.get(one, 1) for one in row] for row in rows]
+    token_ids = {token: i for i, token in enumerate(encoder.vocabulary_)}
+    assert (
+        ids.tolist()
+        == encoder.transform(texts).tolist()
+        == [[token_ids.get(token, 1) for token in row] for row in rows]
+    )
 
 
-def test_hashed_counts_equal_the_twin_on_threads(batch_size):
+def test_hashed_counts_match_the_reference_on_threads(batch_size):
     batch_size(1 << 16)
-    rows, buckets = crowded_texts(), 2**18
+    rows, buckets = contended_rows(), 2**18
     (counts,) = lx.Vectorizer(buckets=buckets, threads=4).count(list(map(" ".join, rows)))
     bucket_of = {token: abs(murmurhash3_32(token)) % buckets for token in twin.counts(rows)[0]}
     for ours, expected in zip(
         (counts.occurrences, counts.text_counts),
-        twin.counts([[bucket_of[one] for one in row] for row in rows]),
+        twin.counts([[bucket_of[token] for token in row] for row in rows]),
         strict=True,
     ):
-        assert {at: ours[at] for at in np.flatnonzero(ours)} == expected
+        assert {i: ours[i] for i in np.flatnonzero(ours)} == expected
 
 
-def test_threads_clean_texts_and_fetch_letters_as_they_meet_them(batch_size):
+def test_worker_threads_clean_texts_and_load_character_tables_on_demand(batch_size):
     batch_size(1 << 12)
     options = {"remove": ["digits", "punctuation"], "symbols": True, "lower": False}
-    texts = [f"{text} e\u0301 {chr(0x3400 + 7 * at)}" if at % 3 else text for at, text in enumerate(zipf_texts(3000))]
+    texts = [f"{text} e\u0301 {chr(0x3400 + 7 * i)}" if i % 3 else text for i, text in enumerate(zipf_texts(3000))]
     assert lx.Analyzer(**options).tokens(texts, threads=6) == [twin.tokens(text, **options) for text in texts]
 
 

@@ -1,4 +1,4 @@
-"""Saved stems outlive the version of PyStemmer that made them."""
+"""A saved model keeps its stems under another version of PyStemmer."""
 
 import os
 import pickle
@@ -11,7 +11,7 @@ import Stemmer
 from support import ROOT, lexarray, run_python
 
 import lexarray as lx
-from lexarray.words import stem_table, stemming
+from lexarray.words import stem_table
 
 # PyStemmer 3.0.0 stems the first three words alike, and 3.1.0 does not.
 TEXTS = ["international news", "internal memos", "the intern skis", "ski intervals", "interns running 사진을"] * 2
@@ -24,8 +24,8 @@ MODELS = {
     "partial": lambda: lx.Encoder(STEMS).partial_fit(TEXTS[:2]).partial_fit(TEXTS[2:]),
     "hashed": lambda: lx.Encoder(STEMS, buckets=999).fit(iter(TEXTS)),
     "subwords": lambda: lx.Encoder(STEMS, subwords="bpe", max_tokens=300).fit(TEXTS),
-    "shards": lambda: (one := lx.Vectorizer(STEMS)).fit_counts(
-        [pickle.loads(pickle.dumps(one.count(TEXTS[:2])[0])) + one.count(TEXTS[2:])[0]]
+    "shards": lambda: (vectorizer := lx.Vectorizer(STEMS)).fit_counts(
+        [pickle.loads(pickle.dumps(vectorizer.count(TEXTS[:2])[0])) + vectorizer.count(TEXTS[2:])[0]]
     ),
     "ngrams": lambda: lx.Vectorizer([STEMS.replace(ngrams=(1, 2)), lx.Analyzer(stem="german")]).fit(TEXTS),
     "given": lambda: lx.Vectorizer(STEMS, vocabulary=["intern", "ski"], weighting="count").fit(TEXTS),
@@ -48,9 +48,9 @@ def answer(model, texts=TEXTS):
 
 @pytest.fixture
 def change_stemmer(monkeypatch):
-    """Call it to install a version that stems every word differently."""
+    """Returns a function that simulates a version that stems every word differently."""
 
-    class Shortening:
+    class TruncatingStemmer:
         def __init__(self, *options):
             pass
 
@@ -59,14 +59,14 @@ def change_stemmer(monkeypatch):
 
     def change():
         monkeypatch.setattr(Stemmer, "version", lambda: "9.9")
-        monkeypatch.setattr(Stemmer, "Stemmer", Shortening)
+        monkeypatch.setattr(Stemmer, "Stemmer", TruncatingStemmer)
 
     return change
 
 
 @pytest.mark.filterwarnings("error", "ignore:Only")
 @pytest.mark.parametrize("name", MODELS)
-def test_the_words_of_a_fit_keep_their_ids_under_another_stemmer(name, change_stemmer, tmp_path):
+def test_training_words_keep_their_ids_under_another_stemmer(name, change_stemmer, tmp_path):
     (model := MODELS[name]()).save(tmp_path / "m")
     expected, pickled = answer(model), pickle.dumps(model)
     change_stemmer()
@@ -101,10 +101,10 @@ def test_a_table_past_its_limit_says_that_it_is_incomplete(change_stemmer, monke
         lx.load(tmp_path / "m")
 
 
-def test_a_language_that_this_version_lacks_is_not_called_damage(change_stemmer, monkeypatch, tmp_path):
+def test_a_missing_language_is_not_reported_as_a_damaged_file(change_stemmer, monkeypatch, tmp_path):
     MODELS["encoder"]().save(tmp_path / "m")
     change_stemmer()
-    monkeypatch.setattr(stemming, "languages", lambda: ("german",))
+    monkeypatch.setattr(Stemmer, "algorithms", lambda: ["german"])
     with pytest.raises(ValueError, match=r"stems 'english', which PyStemmer.* lacks. Install"):
         lx.load(tmp_path / "m")
 

@@ -1,4 +1,4 @@
-"""A table's rows are not token lists, whatever takes them."""
+"""Every entry point rejects a table's rows instead of reading them as token lists."""
 
 import pandas as pd
 import polars as pl
@@ -36,7 +36,7 @@ USES = {
 
 @pytest.mark.parametrize("table", TABLES)
 @pytest.mark.parametrize("use", USES)
-def test_cells_are_refused(use, table):
+def test_table_rows_are_rejected(use, table):
     with pytest.raises(ValueError, match="Join each row's cells"):
         USES[use](TABLES[table]())
 
@@ -48,7 +48,7 @@ def test_token_lists_may_have_some_phrases_or_their_own_ngrams():
     assert "new york" in dict(lx.Classifier().fit(tokens, [0, 1, 1]).explain(tokens)[0])
 
 
-def test_a_model_that_knows_phrases_takes_lists_of_them():
+def test_lists_of_phrases_are_accepted_if_the_vocabulary_has_phrases():
     tags = [["machine learning", "data science"], ["deep learning"]]
     assert lx.Encoder(vocabulary=["deep learning"]).transform(tags).tolist() == [[1, 1], [2]]
     assert lx.WordVectors(["deep learning"], [[1]]).embed(tags).tolist() == [[0], [1]]

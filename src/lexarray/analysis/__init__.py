@@ -1,1 +1,1 @@
-"""The public `Analyzer` and `TokenCounts`, on top of the schemes of `words`, `korean` and `subwords`."""
+"""The public `Analyzer` and `Counts`, built on the schemes of `words`, `korean` and `subwords`."""

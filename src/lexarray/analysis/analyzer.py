@@ -1,52 +1,67 @@
-"""The public face of the token rules."""
+"""lx.Analyzer: the public interface to the tokenization rules."""
 
 import copy
 import dataclasses
 from collections.abc import Iterable, Mapping
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
+
+import Stemmer
 
 from lexarray.analysis.auto_scheme import AutoScheme
-from lexarray.analysis.registry import DEFAULT_KOREAN, Unit, is_unit, restore_unit, scheme_for
-from lexarray.base import options
-from lexarray.base.errors import InputTypeError, LexarrayError
+from lexarray.base.errors import InputError, InputTypeError, LexarrayError
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
-from lexarray.base.state import Saved, State, to_state
+from lexarray.base.options import check_bool, check_choice, check_int, check_ngram_range, check_strings, short_repr
+from lexarray.base.state import Saved, State, from_state, to_state
 from lexarray.base.types import Texts
 from lexarray.korean import options as korean_options
-from lexarray.korean.tagger import Korean
+from lexarray.korean.scheme import KoreanScheme
+from lexarray.korean.tagger import ENGINE_SCHEMES, Korean
+from lexarray.subwords.scheme import SubwordScheme
 from lexarray.words import passes, stemming, unifying
 from lexarray.words.columns import is_missing
-from lexarray.words.scheme import MAX_NGRAM, Scheme
+from lexarray.words.compatible_schemes import KerasScheme, SklearnScheme
+from lexarray.words.scheme import MAX_NGRAM, Scheme, TokenizeFunction
+from lexarray.words.standard_scheme import StandardScheme
 from lexarray.words.stem_table import StemTable
 from lexarray.words.stop_lists import STOP_LISTS
 from lexarray.words.token_counts import TokenCounts
 
 _AnalyzerType = TypeVar("_AnalyzerType", bound="Analyzer")
+Unit: TypeAlias = str | Korean | TokenizeFunction | Scheme
+
+UNITS = ("word", "space", "char", "korean", "auto")
+_SCHEME_TYPES = StandardScheme, AutoScheme, KoreanScheme, KerasScheme, SklearnScheme, SubwordScheme
+_SCHEMES = {scheme.name: scheme for scheme in _SCHEME_TYPES}
+DEFAULT_KOREAN = Korean(engine="native")
 REMOVABLE = ("punctuation", "digits", "html", "accents")
 _OPTIONS = ("lower", "symbols", "remove", "unify", "stop_words", "min_length", "stem", "ngrams")
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False)
 class Analyzer(Saved):
-    """Cuts texts into tokens. Text is always NFC-normalised first.
+    """Tokenizes texts. Text is always normalized to NFC first.
 
     Args:
-        unit: "word", "space" (as `str.split`), "char", "korean", a `Korean`, or a function from a cleaned text to its
-            tokens. "auto" decides word by word: Hangul gives morphemes, scripts without spaces (Han, kana, Thai and
-            the like) give characters, and the rest gives words.
-        lower: make everything lower case.
-        symbols: make each punctuation mark and emoji a token.
-        remove: any of "punctuation", "digits", "html" and "accents".
-        unify: which spellings count as one: by default "apostrophes", "dotted-i", "invisibles", "keycaps",
-            "ligatures", "spaces" and "widths".
-        stop_words: tokens to leave out, before n-grams are formed; or "english" or "korean", for a short list.
-        min_length: leave out words of fewer characters, too.
-        stem: one of Snowball's languages, such as "english". The words that are left become their stems.
-        ngrams: the shortest and the longest run of tokens.
-        korean: for "auto", the options for Hangul words. By default `Korean(engine="native")`.
-        char_bigrams: for "auto", whether scripts without spaces also give each pair of neighbouring characters. Those
-            with an alphabet, such as Thai, then give only the pairs.
+        unit: What a token is: "word", "space" (like `str.split`), "char", "korean", a `Korean`, or a function from a
+            normalized text to its tokens. "auto" decides for each word by its script: Hangul gives morphemes, scripts
+            without spaces (such as Han, kana and Thai) give characters, and all others give words.
+        lower: Whether to lowercase the text.
+        symbols: Whether each punctuation mark and emoji is a token.
+        remove: What to remove from the text: any of "punctuation", "digits", "html" and "accents".
+        unify: Which look-alike characters are folded to one form. By default all of "apostrophes", "dotted-i",
+            "invisibles", "keycaps", "ligatures", "spaces" and "widths".
+        stop_words: Tokens to drop before n-grams are formed; or "english" or "korean", for a short built-in list.
+        min_length: Words with fewer characters are dropped, like stop words.
+        stem: A Snowball language, such as "english". The remaining words are replaced with their stems.
+        ngrams: The minimum and maximum number of tokens in an n-gram.
+        korean: For "auto", the options for Hangul words. By default `Korean(engine="native")`.
+        char_bigrams: For "auto", whether scripts without spaces also give each pair of adjacent characters.
+            Alphabetic ones, such as Thai, then give only the pairs.
+
+    Raises:
+        InputError: If an option has an invalid value, or does not apply to the unit.
+        InputTypeError: If an option has the wrong type.
 
     >>> Analyzer(ngrams=(1, 2)).tokens(["The cat sat"])
     [['the', 'cat', 'sat', 'the cat', 'cat sat']]
@@ -82,69 +97,89 @@ class Analyzer(Saved):
         char_bigrams: bool = False,
     ) -> None:
         if korean is not None and not (isinstance(korean, Korean) and korean.engine == "native"):
-            raise InputTypeError(f'korean must be like lx.Korean(engine="native"), not {options.short_repr(korean)}.')
-        if isinstance(stop_words, str):
-            if stop_words not in STOP_LISTS:
-                raise InputTypeError(
-                    f'stop_words must be a list of words, "english" or "korean", not {options.short_repr(stop_words)}.'
-                )
-            stop_words = STOP_LISTS[stop_words]
+            raise InputTypeError(f'korean must be like lx.Korean(engine="native"), not {short_repr(korean)}.')
+        if isinstance(stop_words, str) and stop_words not in STOP_LISTS:
+            given = short_repr(stop_words)
+            raise InputTypeError(f'stop_words must be a list of words, "english" or "korean", not {given}.')
+        stop_words = STOP_LISTS[stop_words] if isinstance(stop_words, str) else stop_words
         vars(self).update(
             unit=str(unit) if isinstance(unit, str) else unit,
-            lower=options.check_bool("lower", lower),
-            symbols=options.check_bool("symbols", symbols),
+            lower=check_bool("lower", lower),
+            symbols=check_bool("symbols", symbols),
             remove=_subset("remove", remove, REMOVABLE),
             unify=_subset("unify", unify, unifying.RULES),
-            stop_words=tuple(
-                sorted(set(options.check_strings("stop_words", () if stop_words is None else stop_words)))
-            ),
-            min_length=options.check_int("min_length", min_length),
-            stem=None if stem is None else options.check_choice("stem", stem, stemming.languages()),
-            ngrams=options.check_ngram_range("ngrams", ngrams, MAX_NGRAM),
+            stop_words=tuple(sorted(set(check_strings("stop_words", () if stop_words is None else stop_words)))),
+            min_length=check_int("min_length", min_length),
+            stem=None if stem is None else check_choice("stem", stem, Stemmer.algorithms()),
+            ngrams=check_ngram_range("ngrams", ngrams, MAX_NGRAM),
             korean=None if korean == DEFAULT_KOREAN else korean,
-            char_bigrams=options.check_bool("char_bigrams", char_bigrams),
+            char_bigrams=check_bool("char_bigrams", char_bigrams),
         )
-        vars(self)["_scheme"] = scheme_for(
-            self.unit, self._options() | {"korean": korean, "char_bigrams": self.char_bigrams}
-        )
+        vars(self)["_scheme"] = _scheme_for(self.unit, korean, self.char_bigrams, **self._options())
 
     def tokens(self, texts: Texts, *, threads: int | None = None) -> list[list[str]]:
-        """The tokens of each text. N-grams follow the single tokens, shortest first."""
+        """Tokenizes many texts.
+
+        Args:
+            texts: An iterable or a column of strings or of token lists. A missing value counts as an empty text.
+            threads: How many threads to use. By default, one for each available core.
+
+        Returns:
+            The tokens of each text. N-grams follow the single tokens, shortest first.
+        """
         return passes.tokens(texts, self._scheme, thread_count(threads))
 
     def __call__(self, text: str) -> list[str]:
-        """The tokens of one text, as another library's `tokenizer=` or `analyzer=` needs them."""
+        """Tokenizes one text, so that an Analyzer can be another library's `tokenizer=` or `analyzer=`.
+
+        Args:
+            text: The text. A missing value counts as an empty text.
+
+        Returns:
+            Its tokens.
+
+        Raises:
+            InputTypeError: If `text` is not a string.
+        """
         if not (isinstance(text, str) or is_missing(text)):
-            raise InputTypeError(
-                f"An analyzer is called with one text, not {options.short_repr(text)}. For many, use .tokens."
-            )
+            raise InputTypeError(f"An analyzer is called with one text, not {short_repr(text)}. For many, use .tokens.")
         return passes.tokens([text], self._scheme, 1)[0]
 
     @cached_property
     def _scheme(self) -> Scheme:
-        return self.replace()._scheme  # only an unchecked analyzer lacks it, and this checks
+        return self.replace()._scheme  # only an unchecked analyzer gets here, and `replace` checks its options
 
     def _options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _OPTIONS}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The options, by name."""
+        """Returns the options, as a scikit-learn estimator does.
+
+        Args:
+            deep: Ignored. It is accepted for scikit-learn.
+
+        Returns:
+            The value of each option, by name.
+        """
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
     def replace(self, **changes: Any) -> Self:
-        """A copy with some options changed."""
+        """Makes a copy with some options changed.
+
+        Args:
+            **changes: New values for any of the constructor's options.
+
+        Returns:
+            The new Analyzer.
+        """
         changed = type(self)(**self.get_params() | changes)
         is_checked = "_scheme" in vars(self)
         return with_stems(changed, self._scheme.stem_table) if is_checked and changed.stem == self.stem else changed
 
     def __repr__(self) -> str:
-        default = Analyzer().get_params()
-        changed = [
-            f"{name}={options.short_repr(value)}"
-            for name, value in self.get_params().items()
-            if name != "unit" and value != default[name]
-        ]
-        return f"Analyzer({', '.join([repr(self.unit), *changed])})"
+        changed = [name for name in self.get_params() if name != "unit" and getattr(self, name) != getattr(WORDS, name)]
+        arguments = [repr(self.unit), *(f"{name}={short_repr(getattr(self, name))}" for name in changed)]
+        return f"Analyzer({', '.join(arguments)})"
 
     def __sklearn_clone__(self) -> Self:
         return self
@@ -152,7 +187,7 @@ class Analyzer(Saved):
     def _state(self) -> State:
         state = State({"options": self._options()})
         state.put("unit", self._scheme.state())
-        if isinstance(self._scheme, AutoScheme):  # even the default one, which names the version of its model
+        if isinstance(self._scheme, AutoScheme):  # save even the default Korean, which records its model's version
             state.put("korean", self._scheme.korean)
             state.settings["char_bigrams"] = self.char_bigrams
         if self.stem is not None:
@@ -164,33 +199,55 @@ class Analyzer(Saved):
         if "korean" in state:
             saved |= {"korean": state.restore("korean", Korean), "char_bigrams": state.get("char_bigrams")}
         table = None if saved["stem"] is None else stemming.restore_table(state.part("stems"), saved["stem"])
-        Analyzer.__init__(self, restore_unit(state.part("unit")), **saved)
+        Analyzer.__init__(self, _restore_unit(state.part("unit")), **saved)
         vars(self)["_scheme"] = with_stems(self, table)._scheme
 
 
+def _scheme_for(unit: Any, korean: Korean | None, char_bigrams: bool, **shared: Any) -> Scheme:
+    """Builds the scheme for a unit. `shared` has the Analyzer's options that every scheme takes."""
+    if isinstance(unit, str) and unit == "auto":
+        return AutoScheme(unit=unit, korean=korean or DEFAULT_KOREAN, char_bigrams=char_bigrams, **shared)
+    if korean is not None or char_bigrams:
+        raise InputError('korean and char_bigrams apply only to the unit "auto". Remove them, or use that unit.')
+    if isinstance(unit, Scheme):
+        return dataclasses.replace(unit, **shared)
+    if callable(unit):
+        return StandardScheme(unit=unit, function=unit, **shared)
+    if isinstance(unit, Korean) or check_choice("unit (unless it is a function)", unit, UNITS) == "korean":
+        korean = unit if isinstance(unit, Korean) else Korean()
+        return ENGINE_SCHEMES[korean.engine](unit=unit, korean=korean, **shared)
+    return StandardScheme(unit=unit, **shared)
+
+
+def _restore_unit(state: State) -> Any:
+    """Returns the unit whose scheme saved this state."""
+    if (name := check_choice("scheme", state.get("scheme"), _SCHEMES)) != KoreanScheme.name:
+        return _SCHEMES[name].restore_unit(state)
+    korean = from_state(Korean, state)
+    return "korean" if state.get("unit") == "korean" and korean == Korean() else korean
+
+
 def _subset(name: str, chosen: Iterable[str], allowed: tuple[str, ...]) -> tuple[str, ...]:
-    items = options.check_strings(name, [chosen] if isinstance(chosen, str) else chosen)
-    return tuple(sorted({options.check_choice(f"Each item of {name}", item, allowed) for item in items}))
+    items = check_strings(name, [chosen] if isinstance(chosen, str) else chosen)
+    return tuple(sorted({check_choice(f"Each item of {name}", item, allowed) for item in items}))
 
 
 def as_analyzer(value: Any, default: Analyzer | None = None, check: bool = True) -> Analyzer:
-    """An `analyzer=` argument: an Analyzer, a unit, None for the `default`, or a dict of changes to the default."""
+    """Resolves an `analyzer=` argument: an Analyzer, a unit, None for `default`, or a dict of changes to it."""
     default = default or WORDS
     if value is None:
         return default
     if isinstance(value, Mapping):
-        changes = {
-            options.check_choice("An option of Analyzer", name, default.get_params()): value[name] for name in value
-        }
+        changes = {check_choice("An option of Analyzer", name, default.get_params()): value[name] for name in value}
         if isinstance(changes.get("korean"), Mapping):
             korean = to_state(default.korean or DEFAULT_KOREAN).pick(korean_options.OPTIONS)
             changes["korean"] = Korean(**korean | changes["korean"])
         return default.replace(**changes)
     if isinstance(value, Analyzer):
         return value if "_scheme" in vars(value) or not check else value.replace()
-    if is_unit(value):
+    if isinstance(value, str | Korean | Scheme) or callable(value):
         return Analyzer(value)
-    raise InputTypeError(f'analyzer must be an Analyzer, such as lx.Analyzer("char"), not {options.short_repr(value)}.')
+    raise InputTypeError(f'analyzer must be an Analyzer, such as lx.Analyzer("char"), not {short_repr(value)}.')
 
 
 def scheme_of(analyzer: Analyzer) -> Scheme:
@@ -202,7 +259,7 @@ def stem_table_of(analyzer: Analyzer) -> StemTable:
 
 
 def with_stems(analyzer: _AnalyzerType, table: StemTable | None) -> _AnalyzerType:
-    """A copy for a fitted model. It gives the words of `table` their stems, whichever PyStemmer is installed."""
+    """Returns a copy for a fitted model. Words in `table` keep their stems, whichever PyStemmer is installed."""
     if table is None:
         return analyzer
     copied = copy.copy(analyzer)
@@ -215,31 +272,30 @@ def with_counted_stems(analyzer: Analyzer, counts: TokenCounts) -> Analyzer:
 
 
 def with_more_stems(analyzer: Analyzer, table: StemTable | None) -> Analyzer:
-    """For a model that continues to learn."""
+    """Returns a copy with the stems of `table` added, for a model that continues training."""
     return with_stems(analyzer, table and StemTable.merged([stem_table_of(analyzer), table]))
 
 
 def preserving(analyzer: Analyzer, tokens: Iterable[str]) -> Analyzer:
-    """For a vocabulary that was made elsewhere: a copy without the `unify` rules that would alter one of its tokens."""
+    """Returns a copy without the `unify` rules that would change a token of an externally built vocabulary."""
     rules = unifying.rules_preserving(analyzer.unify, tokens) if analyzer.unify else ()
     return analyzer if rules == analyzer.unify else analyzer.replace(unify=rules)
 
 
 def replace_unchecked(analyzer: Analyzer, changes: dict[str, Any]) -> Analyzer:
-    """As `replace`, but a wrong value raises only on use, so that it fails one candidate of a grid search alone."""
-    settings = analyzer.get_params()
+    """Like `replace`, but an invalid value raises on first use, so that it fails just one grid-search candidate."""
     for name in changes:
-        options.check_choice("An option of Analyzer", name, settings)
+        check_choice("An option of Analyzer", name, analyzer.get_params())
     try:
         return analyzer.replace(**changes)
     except LexarrayError:
         unchecked = type(analyzer).__new__(type(analyzer))
-        vars(unchecked).update(settings | changes)
+        vars(unchecked).update(analyzer.get_params() | changes)
         return unchecked
 
 
 def as_option(value: Any) -> Any:
-    """An `analyzer=` argument, to pickle beside a fitted model. The model has the stems, so this warns of none."""
+    """Strips the stems from an `analyzer=` option pickled beside a fitted model, so that only the model warns."""
     if isinstance(value, list | tuple):
         return type(value)(map(as_option, value))
     has_stems = isinstance(value, Analyzer) and value.stem is not None

@@ -1,23 +1,24 @@
 """Analyzer("auto"): each word is tokenized by the rules for its script."""
 
 import dataclasses
+import re
 from typing import ClassVar
 
 import numpy as np
 
 from lexarray import _core
-from lexarray.base.locks import cached_property
 from lexarray.base.state import State
 from lexarray.base.types import Ids
 from lexarray.korean.native_scheme import NativeKoreanScheme
 from lexarray.korean.options import CONTROL_CHARS
 from lexarray.words import unifying
 from lexarray.words.scheme import CharClass, SplitMode
-from lexarray.words.standard_scheme import StandardScheme
+from lexarray.words.standard_scheme import StandardScheme, is_han_or_hiragana
 from lexarray.words.stemming import Stemming
 
 _KOREAN_MARK = b"\xfe"  # as in core/words/by_script.hpp
-_FIRST_CJK = "\u3000"
+_WORD_SCHEMES = {symbols: StandardScheme(symbols=symbols) for symbols in (False, True)}
+_KATAKANA = re.compile("[\u30a0-\u30ff\u31f0-\u31ff\uff66-\uff9f]")  # with those for Ainu, and the half-width ones
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,7 @@ class AutoScheme(NativeKoreanScheme):
     """The scanner finds words and characters, and marks the words with Hangul. The splitter analyzes only those."""
 
     name: ClassVar[str] = "auto"
+    filters_words = True
     char_bigrams: bool = False
 
     def unit_state(self) -> State:
@@ -38,27 +40,18 @@ class AutoScheme(NativeKoreanScheme):
     def cut(self) -> SplitMode:
         return SplitMode.BY_SCRIPT
 
-    @property
-    def filters_words(self) -> bool:
-        return True
-
-    @cached_property
-    def _words(self) -> StandardScheme:
-        return StandardScheme(symbols=self.symbols)
-
     def kind(self, char: str) -> CharClass:
-        kind = self._words.kind(char)
-        if kind is CharClass.GAP:
-            return kind if char.isspace() or CONTROL_CHARS.match(char) else CharClass.SOFT_GAP
-        is_letter = char.isalpha() or char == "〇"
-        if not (is_letter and (kind is CharClass.SOLO or unifying.is_unspaced(char) or _is_small_kana(char))):
-            return kind
+        char_class = _WORD_SCHEMES[self.symbols].kind(char)
+        if char_class is CharClass.GAP:
+            return char_class if char.isspace() or CONTROL_CHARS.match(char) else CharClass.SOFT_GAP
+        is_cjk = is_han_or_hiragana(char) or _KATAKANA.match(char)
+        is_letter = char.isalpha() or char == "〇"  # Unicode classes this ideograph as a number
+        if not (is_letter and (is_cjk or unifying.is_unspaced(char))):
+            return char_class
         if not self.char_bigrams:
             return CharClass.UNSPACED
-        # One ideograph can be a word. One letter of Thai cannot.
-        return (
-            CharClass.WITH_BIGRAMS if char > _FIRST_CJK and not "\ua980" <= char <= "\uaadf" else CharClass.ONLY_BIGRAMS
-        )
+        # One ideograph or kana can be a word, but one letter of an alphabet such as Thai cannot.
+        return CharClass.WITH_BIGRAMS if is_cjk else CharClass.ONLY_BIGRAMS
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         return StandardScheme.clean_tokens(self, tokens)
@@ -70,8 +63,3 @@ class AutoScheme(NativeKoreanScheme):
             return stemmer(words) if stemmer else (words, np.ones(words.count(b"\xff"), np.int32))
 
         return _core.PythonSplitter(split)
-
-
-def _is_small_kana(char: str) -> bool:
-    """Those for Ainu, and the half-width ones."""
-    return "\u31f0" <= char <= "\u31ff" or "\uff66" <= char <= "\uff9f"

@@ -1,4 +1,4 @@
-"""How often tokens occur, in a form that adds up across batches, processes and machines."""
+"""lx.Counts: token counts that can be summed across batches, processes and machines."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,9 @@ from lexarray.words.token_counts import TokenCounts
 
 
 class Counts(Saved):
-    """Token counts of a corpus, from `Counts.of`. `a + b` is exactly the counts of a's texts followed by b's.
+    """The token counts of a corpus. Create them with `Counts.of`.
+
+    `a + b` is exactly the counts of a's texts followed by b's.
 
     >>> counts = Counts.of(["oak oak elm"]) + Counts.of(["elm ash"])
     >>> counts.most_common(), counts.n_texts
@@ -26,12 +28,28 @@ class Counts(Saved):
 
     @staticmethod
     def of(texts: Texts, analyzer: Analyzer | None = None, *, threads: int | None = None) -> "Counts":
-        """Counts the tokens of `texts`, which are read once."""
+        """Counts the tokens of some texts.
+
+        Args:
+            texts: An iterable or a column of strings or of token lists. It is read once.
+            analyzer: How to tokenize the texts. By default `Analyzer()`.
+            threads: How many threads to use. By default, one for each available core.
+
+        Returns:
+            The counts.
+        """
         return Counts(passes.count(texts, [scheme_of(as_analyzer(analyzer))], thread_count(threads))[0][0])
 
     @staticmethod
     def merge(parts: Iterable["Counts"]) -> "Counts":
-        """The sum of the parts, in their order."""
+        """Sums the counts of several parts of a corpus.
+
+        Args:
+            parts: The counts of each part, in the order of the corpus.
+
+        Returns:
+            The counts of all their texts.
+        """
         return Counts(TokenCounts.merge(map(token_counts_of, parts)))
 
     def __add__(self, other: "Counts") -> "Counts":
@@ -50,7 +68,7 @@ class Counts(Saved):
 
     @property
     def tokens(self) -> list[str]:
-        """The tokens in the order first seen, which is also that of `occurrences` and `text_counts`."""
+        """The tokens in order of first occurrence, which is also the order of `occurrences` and `text_counts`."""
         return self._counts.table.tokens(self._counts.first_seen_order[: len(self._counts.table)])
 
     @cached_property
@@ -64,7 +82,14 @@ class Counts(Saved):
         return self._counts.text_counts[self._counts.first_seen_order]
 
     def most_common(self, limit: int | None = None) -> list[tuple[str, int]]:
-        """The most frequent tokens and their counts. Ties are in alphabetical order."""
+        """Lists the most frequent tokens.
+
+        Args:
+            limit: The maximum number of tokens to return. None returns all.
+
+        Returns:
+            (token, count) pairs, most frequent first. Ties are in alphabetical order.
+        """
         return self._counts.items(self._counts.most_frequent(self._counts.ids, limit, thread_count(None)))
 
     def _state(self) -> State:

@@ -1,4 +1,4 @@
-"""The process's Kiwi analysers: loaded on first use, freed after the last, and never carried across a fork."""
+"""The process's Kiwi instances: loaded on first use, freed when unreferenced, and never inherited across a fork."""
 
 import ctypes
 import os
@@ -6,7 +6,7 @@ import threading
 import weakref
 from typing import Any, TypeAlias
 
-from lexarray.base.errors import LoadError, MissingExtraError
+from lexarray.base.errors import LoadError
 from lexarray.base.machine import thread_count
 from lexarray.base.options import require_extra, short_repr
 
@@ -16,7 +16,7 @@ UserWords: TypeAlias = tuple[tuple[str, str], ...]
 
 
 class SharedKiwi:
-    """Keeps one Kiwi loaded for as long as it lives."""
+    """Loads a Kiwi on first use, and keeps it loaded while this object is alive."""
 
     def __init__(self, user_words: UserWords, score: float) -> None:
         self._user_words, self._score = user_words, score
@@ -25,17 +25,14 @@ class SharedKiwi:
     def get(self) -> Any:
         global _latest
         with _loading:
-            _latest = self  # so that an analyzer made anew for each text does not load anew
+            _latest = self  # keeps it loaded, in case the caller creates a new analyzer for each text
             if self._kiwi is None:
                 self._kiwi = self._load()
             return self._kiwi
 
     def _load(self) -> Any:
-        try:
-            kiwipiepy = require_extra("kiwipiepy", "ko", "Kiwi's engine for Korean morphemes")
-        except ModuleNotFoundError as error:
-            other = 'Or use the one that is built in: lx.Korean(engine="native"), or --unit korean --engine native.'
-            raise MissingExtraError(f"{error}\n{other}", name=error.name) from error
+        alternative = '\nOr use the built-in engine: lx.Korean(engine="native"), or --unit korean --engine native.'
+        kiwipiepy = require_extra("kiwipiepy", "ko", "Kiwi's engine for Korean morphemes", alternative)
         # The multi-word dictionary would join 자연어 처리 into one token.
         kiwi = kiwipiepy.Kiwi(num_workers=thread_count(None), load_multi_dict=False)
         for word, tag in self._user_words:
@@ -50,8 +47,9 @@ _loading = threading.Lock()
 
 
 def shared_kiwi(user_words: UserWords = (), score: float = 0) -> SharedKiwi:
+    """Analyzers with the same user words share one instance."""
     with _loading:
-        return _instances.setdefault((user_words, score * bool(user_words)), SharedKiwi(user_words, score))
+        return _instances.setdefault((user_words, score if user_words else 0), SharedKiwi(user_words, score))
 
 
 def model_version() -> str | None:
@@ -65,24 +63,23 @@ def model_version() -> str | None:
 
 
 def require_version(saved: str | None, is_waived: bool) -> None:
-    """Refuses a model whose tokens came from another version of Kiwi's model. None is one that was not installed."""
+    """Raises if a saved model's tokens came from another version of Kiwi's model. None means "not installed"."""
     installed = model_version()
     if saved != installed and None not in (saved, installed) and not (is_waived or os.environ.get(ANY_VERSION) == "1"):
         raise LoadError(
-            f"This model was made with Kiwi's model, kiwipiepy_model {short_repr(saved)}, and {installed} is "
-            "installed, "
-            "which may give other tokens. Install that version, or accept the difference with lx.load(path, "
-            f"any_kiwi=True), with a command's --any-kiwi or, for a pickle, with the variable {ANY_VERSION}=1."
+            f"This model was made with kiwipiepy_model {short_repr(saved)}, but {installed} is installed, which may "
+            "give other tokens. Install that version, or accept the difference with lx.load(path, any_kiwi=True), "
+            f"with a command's --any-kiwi or, for a pickle, with the environment variable {ANY_VERSION}=1."
         )
 
 
 def _abandon_inherited() -> None:
-    """A child has none of a Kiwi's threads, so both using it and freeing it would wait for ever."""
+    """Leaks each Kiwi in a forked child, which lacks Kiwi's threads, so that using or freeing one would hang."""
     global _loading
     _loading = threading.Lock()
-    for one in _instances.values():
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(one._kiwi))
-        one._kiwi = None
+    for instance in _instances.values():
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(instance._kiwi))
+        instance._kiwi = None
 
 
 if hasattr(os, "register_at_fork"):

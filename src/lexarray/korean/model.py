@@ -1,4 +1,4 @@
-"""The native engine's model, which `make korean-model` learns, with users' words added."""
+"""The native engine's model, which `make korean-model` trains, and the dictionary entries for user words."""
 
 import functools
 import json
@@ -13,23 +13,13 @@ from lexarray.base.locks import cached_property
 from lexarray.base.types import Array
 from lexarray.korean.tags import PREDICATE_TAGS, TAGS, base_tag
 
-VERSION = 1  # of new models. A released one is never changed, and stays in the package.
-SCRIPTS = (
-    "hangul",
-    "latin",
-    "digit",
-    "han",
-    "jamo",
-    "letter",
-    "symbol",
-    "flag",
-    "attached",
-)  # as in core/korean/word.hpp
+VERSION = 1  # of new models. A released model is never changed, and stays in the package.
+SCRIPTS = "hangul latin digit han jamo letter symbol flag attached".split()  # as in core/korean/word.hpp
 MAX_USER_WORD, MAX_USER_WORDS = 200, 200_000
 
-# How many characters a spelling drops, and the morphemes that follow, of which the first goes on from it.
+# How many characters to drop from a surface form's end, and its (form, tag) pairs. The first form extends what is left.
 Pattern: TypeAlias = tuple[int, tuple[tuple[str, int], ...]]
-_Entry: TypeAlias = tuple[str, list[int]]  # a spelling, and its score, left class, right class and pattern
+_Entry: TypeAlias = tuple[str, list[int]]  # a surface form, and its score, left class, right class and pattern
 
 
 class ModelData(NamedTuple):
@@ -43,7 +33,7 @@ def path_of(version: int) -> Path:
 
 
 def has_final_consonant(form: str) -> bool:
-    """Whether it ends in a syllable with a last consonant."""
+    """Whether it ends in a syllable with a final consonant (batchim)."""
     return "가" <= form[-1:] <= "힣" and (ord(form[-1]) - ord("가")) % 28 > 0
 
 
@@ -52,86 +42,81 @@ def read_model(version: int) -> ModelData:
     from safetensors import safe_open
 
     with safe_open(path_of(version), "numpy") as file:
-        described, names = json.loads(file.metadata()["model"]), file.keys()
-        return ModelData({name: file.get_tensor(name) for name in names}, described["patterns"], described["classes"])
+        metadata, names = json.loads(file.metadata()["model"]), file.keys()
+        return ModelData({name: file.get_tensor(name) for name in names}, metadata["patterns"], metadata["classes"])
 
 
 def with_user_words(version: int, user_words: tuple[tuple[str, str], ...]) -> ModelData:
-    """Users' entries come last."""
+    """Returns the model with dictionary entries for the user words appended."""
     base = read_model(version)
     if not user_words:
         return base
     entries = _UserEntries(base)
-    spellings, fields = zip(*(entry for word, tag in user_words for entry in entries.of(word, tag)), strict=True)
-    # As the core reads them: ASCII in lower case, and one stand-in for all that lies past 16 bits.
-    points = np.frombuffer("".join(spellings).encode().lower().decode().encode("utf-32-le"), np.uint32)
-    added = {"fields": fields, "sizes": list(map(len, spellings)), "letters": np.minimum(points, 0xFFFF)}
-    longer = {
-        name: np.concatenate([base.arrays[name], np.array(more, base.arrays[name].dtype)])
-        for name, more in added.items()
-    }
-    return ModelData(base.arrays | longer, entries.patterns, base.classes)
+    surfaces, fields = zip(*(entry for word, tag in user_words for entry in entries.of(word, tag)), strict=True)
+    # As in the core, ASCII is lowercased and every code point above 16 bits becomes U+FFFF.
+    code_points = np.frombuffer("".join(surfaces).encode().lower().decode().encode("utf-32-le"), np.uint32)
+    added = {"fields": fields, "sizes": list(map(len, surfaces)), "letters": np.minimum(code_points, 0xFFFF)}
+    arrays = dict(base.arrays)
+    for name, values in added.items():
+        arrays[name] = np.concatenate([arrays[name], np.array(values, arrays[name].dtype)])
+    return ModelData(arrays, entries.patterns, base.classes)
 
 
 @functools.lru_cache(2)
 def load_model(version: int, user_words: tuple[tuple[str, str], ...]) -> _core.KoreanModel:
     arrays, patterns, classes = with_user_words(version, user_words)
-    scripts, spellings = (arrays["script_starts"], arrays["script_kinds"]), (arrays["sizes"], arrays["letters"])
-    built_in = len(read_model(version).arrays["sizes"])
-    return _core.KoreanModel(
-        *scripts,
-        arrays["fields"].ravel(),
-        *spellings,
-        patterns,
-        arrays["ngrams"],
-        arrays["links"],
-        len(classes),
-        built_in,
-        len(TAGS),
-    )
+    scripts, surfaces = (arrays["script_starts"], arrays["script_kinds"]), (arrays["sizes"], arrays["letters"])
+    fields, weights = arrays["fields"].ravel(), (arrays["ngrams"], arrays["links"])
+    n_built_in = len(read_model(version).arrays["sizes"])
+    return _core.KoreanModel(*scripts, fields, *surfaces, patterns, *weights, len(classes), n_built_in, len(TAGS))
+
+
+def _is_contraction(pattern: Pattern) -> bool:
+    dropped, ((form, tag), *_) = pattern
+    return TAGS[tag] in ("VV", "VA") and dropped > 0 and len(form) == 1
 
 
 class _UserEntries:
     def __init__(self, base: ModelData) -> None:
-        self._base, self.patterns = base, list(base.patterns)
-        self._classes = {name: at for at, name in enumerate(base.classes)}
-        self._whole: dict[str, int] = {}
+        self._base = base
+        self.patterns = list(base.patterns)
+        self._classes = {name: i for i, name in enumerate(base.classes)}
+        self._pattern_ids: dict[tuple[int | None, str], int] = {}
 
     def of(self, word: str, tag: str) -> Iterator[_Entry]:
-        if (own := base_tag(tag)) not in self._whole:
-            self._whole[own] = len(self.patterns)
-            self.patterns.append((0, [("", TAGS.index(own))]))
-        left, right = self._class(tag, ""), self._class(tag, "+" * has_final_consonant(word))
-        yield word, [0, left, right, self._whole[own]]
-        # A verb merges with its endings as the known verbs do that end in the same syllable.
-        for (ending, pattern), (end, source) in self._merged.get(word[-1], {}).items() if own in PREDICATE_TAGS else ():
-            if tag == own or source.endswith("-I") == tag.endswith("-I"):
-                yield word[:-1] + ending, [0, left, end, self._retagged(pattern, TAGS.index(own))]
+        """Yields the entry for a user word and, for a verb or an adjective, those for its contracted forms."""
+        base = base_tag(tag)
+        left, right = self._class_id(tag, ""), self._class_id(tag, "+" if has_final_consonant(word) else "")
+        yield word, [0, left, right, self._pattern_id(None, base)]
+        if base not in PREDICATE_TAGS:
+            return
+        # A verb contracts with its endings like the known verbs that end in the same syllable.
+        for (ending, pattern), (ending_class, stem_class) in self._contractions.get(word[-1], {}).items():
+            if tag == base or stem_class.endswith("-I") == tag.endswith("-I"):
+                yield word[:-1] + ending, [0, left, ending_class, self._pattern_id(pattern, base)]
 
-    def _class(self, tag: str, final: str) -> int:
+    def _class_id(self, tag: str, final: str) -> int:
         names = tag + final, base_tag(tag) + final, base_tag(tag), "NNP" + final
         return next(self._classes[name] for name in names if name in self._classes)
 
-    def _retagged(self, pattern: int, tag: int) -> int:
-        if (key := f"{pattern} {tag}") not in self._whole:
-            dropped, ((form, _), *rest) = self.patterns[pattern]
-            self._whole[key] = len(self.patterns)
-            self.patterns.append((dropped, [(form, tag), *rest]))
-        return self._whole[key]
+    def _pattern_id(self, original: int | None, tag: str) -> int:
+        """Adds a copy of a pattern whose first morpheme has this tag. None is the pattern of an unchanged word."""
+        if (original, tag) not in self._pattern_ids:
+            dropped, ((form, _), *rest) = (0, [("", 0)]) if original is None else self.patterns[original]
+            self._pattern_ids[original, tag] = len(self.patterns)
+            self.patterns.append((dropped, [(form, TAGS.index(tag)), *rest]))
+        return self._pattern_ids[original, tag]
 
     @cached_property
-    def _merged(self) -> dict[str, dict[tuple[str, int], tuple[int, str]]]:
-        """For a stem's last syllable, each merged spelling and pattern, with its right class and its left's name."""
-        arrays, found = self._base.arrays, dict[str, dict[tuple[str, int], tuple[int, str]]]()
-        changes = [
-            at
-            for at, (dropped, ((form, tag), *_)) in enumerate(self._base.patterns)
-            if TAGS[tag] in ("VV", "VA") and dropped and len(form) == 1
-        ]
+    def _contractions(self) -> dict[str, dict[tuple[str, int], tuple[int, str]]]:
+        """Maps a stem's last syllable to {(contracted form, pattern): (right class, name of the left class)}."""
+        arrays = self._base.arrays
+        found: dict[str, dict[tuple[str, int], tuple[int, str]]] = {}
+        contracting_patterns = [i for i, pattern in enumerate(self._base.patterns) if _is_contraction(pattern)]
         ends = np.cumsum(arrays["sizes"], dtype=np.int64)
-        for at in np.flatnonzero(np.isin(arrays["fields"][:, 3], changes)).tolist():
-            _, left, right, pattern = arrays["fields"][at].tolist()
+        for i in np.flatnonzero(np.isin(arrays["fields"][:, 3], contracting_patterns)).tolist():
+            _, left, right, pattern = arrays["fields"][i].tolist()
             dropped, ((syllable, _), *_) = self._base.patterns[pattern]
-            ending = "".join(map(chr, arrays["letters"][ends[at] - dropped : ends[at]]))
+            ending = "".join(map(chr, arrays["letters"][ends[i] - dropped : ends[i]]))
             found.setdefault(syllable, {}).setdefault((ending, pattern), (right, self._base.classes[left]))
         return found

@@ -1,7 +1,7 @@
-"""Korean morphemes from the core, which analyses each distinct word once."""
+"""Korean morphemes from the core, which analyzes each distinct word once."""
 
-import dataclasses
 import functools
+import itertools
 
 from lexarray import _core
 from lexarray.base.locks import cached_property
@@ -13,30 +13,24 @@ from lexarray.korean.tags import AFFIX_JOINS, PREDICATE_TAGS, TAGS
 from lexarray.words.scheme import CharClass, SplitMode
 from lexarray.words.stemming import Stemming
 
-# As in core/korean/morphemes.hpp.
-_IS_KEPT, _IS_STEM, _NO_TAG, _TOKEN_MARK = 1, 2, 0xFF, "\x01"
+_IS_KEPT, _IS_STEM, _NO_TAG, _TOKEN_MARK = 1, 2, 0xFF, "\x01"  # as in core/korean/morphemes.hpp
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class NativeKoreanScheme(KoreanScheme):
-    """The scanner cuts at spaces. Stop words and the least length apply to morphemes, so the splitter has them."""
+    """The scanner splits at spaces. `stop_words` and `min_length` refer to morphemes, so the splitter applies them."""
+
+    filters_words = False
 
     def kind(self, char: str) -> CharClass:
         return CharClass.GAP if char.isspace() or CONTROL_CHARS.match(char) else CharClass.PART
-
-    @property
-    def filters_words(self) -> bool:
-        return False
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         return [_TOKEN_MARK + token for token in super().clean_tokens(tokens)]
 
     def splitter(self, stemmer: Stemming | None, threads: int) -> _core.Splitter:
-        return (
-            self._splitter
-            if stemmer is None
-            else _core.PythonSplitter(functools.partial(self._split, stemmer, threads))
-        )
+        if stemmer is None:
+            return self._splitter
+        return _core.PythonSplitter(functools.partial(self._split, stemmer, threads))
 
     def _split(self, stemmer: Stemming | None, threads: int, words: bytes) -> tuple[bytes, Ids]:
         pieces, counts = self._splitter.split(words, threads)
@@ -44,25 +38,28 @@ class NativeKoreanScheme(KoreanScheme):
 
     def tagged(self, text: str) -> list[tuple[str, str]]:
         pieces = self._tagger.split(_core.pack(CONTROL_CHARS.sub(" ", self.clean(text)).split()), 1)[0]
-        return [(form, tag) for piece in pieces.split(b"\xff")[:-1] for form, tag in [piece.decode().split(" ")]]
+        pairs = (piece.decode().split(" ") for piece in pieces.split(b"\xff")[:-1])
+        return [(form, tag) for form, tag in pairs]
 
     @cached_property
     def _splitter(self) -> _core.MorphemeSplitter:
-        return self._make_splitter([""] * len(TAGS))
+        return self._make_splitter(with_tags=False)
 
     @cached_property
     def _tagger(self) -> _core.MorphemeSplitter:
-        return self._make_splitter([f" {tag}" for tag in TAGS])
+        return self._make_splitter(with_tags=True)
 
-    def _make_splitter(self, marks: list[str]) -> _core.MorphemeSplitter:
-        korean, joins = self.korean, {} if self.korean.split_affixes else AFFIX_JOINS
-        # Nothing crosses a space, so each part of a name is kept whole by itself.
+    def _make_splitter(self, with_tags: bool) -> _core.MorphemeSplitter:
+        korean = self.korean
+        joins = {} if korean.split_affixes else AFFIX_JOINS
+        # No morpheme spans a space, so each word of a multi-word name becomes a user word of its own.
         user_words = tuple((part, tag) for word, tag in self.user_words for part in word.split())
+        suffixes = {tag: "다" if korean.lemmas and tag in PREDICATE_TAGS else "" for tag in TAGS}
         return _core.MorphemeSplitter(
             model.load_model(saved_rules(korean).native_model, user_words),
             [_IS_KEPT * tag.startswith(korean.tags or "") | _IS_STEM * (tag in PREDICATE_TAGS) for tag in TAGS],
-            [TAGS.index(joins[one, other]) if (one, other) in joins else _NO_TAG for one in TAGS for other in TAGS],
-            ["다" * (korean.lemmas and tag in PREDICATE_TAGS) + mark for tag, mark in zip(TAGS, marks, strict=True)],
+            [TAGS.index(joins[pair]) if pair in joins else _NO_TAG for pair in itertools.product(TAGS, TAGS)],
+            [f"{suffix} {tag}" if with_tags else suffix for tag, suffix in suffixes.items()],
             self.symbols,
             saved_rules(korean).stop_stems,
             self.cut is SplitMode.BY_SCRIPT,

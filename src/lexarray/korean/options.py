@@ -1,4 +1,4 @@
-"""The options for Korean morphemes, checked."""
+"""Checks and saves the options for Korean morphemes."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -15,7 +15,7 @@ ENGINES = ("kiwi", "native")
 # Kiwi cannot return surrogates, and control characters mean nothing to either engine.
 CONTROL_CHARS = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 _TAG_PREFIXES = sorted({tag[:size] for tag in TAGS for size in (1, 2, len(tag))})
-_USER_TAGS = [*TAGS, *(f"{tag}-{kind}" for tag in ("VV", "VA", "VX", "XSA") for kind in "IR")]
+_USER_TAGS = [*TAGS, *(f"{tag}-{suffix}" for tag in ("VV", "VA", "VX", "XSA") for suffix in "IR")]
 OPTIONS = ("lemmas", "tags", "user_words", "engine", "split_affixes")
 
 
@@ -51,13 +51,12 @@ class KoreanOptions(Saved):
         split_affixes: bool = False,
     ) -> None:
         if tags is not None:
-            tags = tuple(
-                check_choice("A tag", base_tag(tag.upper()), _TAG_PREFIXES) for tag in check_strings("tags", tags)
-            )
+            names = check_strings("tags", tags)
+            tags = tuple(check_choice("A tag", base_tag(name.upper()), _TAG_PREFIXES) for name in names)
             if not tags:
                 raise InputError("tags is empty, which would keep nothing. Pass tags=None to keep everything.")
         if isinstance(user_words, str) or not isinstance(user_words, Iterable):
-            check_strings("user_words", user_words)  # for its error
+            check_strings("user_words", user_words)  # which raises the error for this
         if isinstance(user_words, set | frozenset):
             user_words = sorted(user_words, key=str)
         entries = user_words.items() if isinstance(user_words, Mapping) else user_words
@@ -83,14 +82,14 @@ class KoreanOptions(Saved):
         version = model.VERSION
         if self.engine == "kiwi":
             kiwi.require_version(state.get("kiwi_model", str | None), "any_kiwi" in state.waivers)
-        elif not model.path_of(version := check_int("native_model", state.get("native_model"))).exists():
-            raise LoadError(f"This was made with version {version} of the native Korean model. Upgrade lexarray.")
+        else:
+            version = check_int("native_model", state.get("native_model"))
+            if not model.path_of(version).exists():
+                raise LoadError(f"This was made with version {version} of the native Korean model. Upgrade lexarray.")
         score = check_number("user_score", state.get("user_score"), 0, 1000)
-        vars(self).update(
-            _rules=SavedRules(state.get("stop_stems", bool), state.get("sees_case", bool), score, version),
-            # They are stems already, and a stem may itself end in 다.
-            user_words=tuple(map(_user_word, state.get("user_words", list | tuple))),
-        )
+        vars(self)["_rules"] = SavedRules(state.get("stop_stems", bool), state.get("sees_case", bool), score, version)
+        # The saved words are already stems, and a stem may itself end in 다.
+        vars(self)["user_words"] = tuple(map(_user_word, state.get("user_words", list | tuple)))
 
 
 def saved_rules(korean: KoreanOptions) -> SavedRules:
@@ -102,9 +101,10 @@ def _user_word(entry: Any) -> tuple[str, str]:
     if not (isinstance(pair, tuple | list) and len(pair) == 2 and all(isinstance(part, str) for part in pair)):
         raise InputTypeError(f'A user word is a string or a pair such as ("존맛", "NNG"), not {short_repr(entry)}.')
     if not pair[0].strip() or CONTROL_CHARS.search(pair[0]):
-        raise InputError(f"The user word {short_repr(pair[0])} is empty or holds control characters. Leave it out.")
+        raise InputError(f"The user word {short_repr(pair[0])} is empty or contains control characters. Remove it.")
     return pair[0].strip(), check_choice("A user word's tag", pair[1].upper(), _USER_TAGS)
 
 
 def _as_stem(word: str, tag: str) -> tuple[str, str]:
+    """Removes the final 다 from the dictionary form of a verb or an adjective."""
     return (word.removesuffix("다") or word if base_tag(tag) in PREDICATE_TAGS else word), tag

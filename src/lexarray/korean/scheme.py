@@ -1,7 +1,6 @@
 """What the two engines for Korean morphemes share."""
 
-import dataclasses
-from dataclasses import field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from lexarray import _core
@@ -13,7 +12,7 @@ from lexarray.words.scheme import Scheme
 from lexarray.words.standard_scheme import StandardScheme
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class KoreanScheme(StandardScheme):
     """`unit` is the Korean that the Analyzer was given, or "korean" for the default one."""
 
@@ -24,21 +23,21 @@ class KoreanScheme(StandardScheme):
         return State(super().unit_state().settings | to_state(self.korean).settings)
 
     def clean(self, text: str) -> str:
-        return self._clean(text, words_apart=True, emoji_apart=True)
+        return self._clean(text, separate_words=True, separate_emoji=True)
 
     def alphabet(self) -> _core.Alphabet:
-        # The cache of tables must not keep a Korean, and so its analyser, alive.
-        return Scheme.alphabet(dataclasses.replace(self, unit="korean", korean=KoreanOptions()))
+        # The cache of tables must not reference the user's Korean, which would keep its model loaded.
+        return Scheme.alphabet(replace(self, unit="korean", korean=KoreanOptions()))
 
     def clean_stop_words(self, words: list[str]) -> list[str]:
         return [word.translate(TYPED_JAMO) for word in super().clean_stop_words(words)]
 
     @cached_property
     def user_words(self) -> tuple[tuple[str, str], ...]:
-        """Cleaned as the texts are, or they might never match."""
+        """The user words, normalized like the texts so that they can match."""
         cleaned = ((self.clean(word).strip(), tag) for word, tag in self.korean.user_words)
         return tuple((word, tag) for word, tag in cleaned if word)
 
     def tagged(self, text: str) -> list[tuple[str, str]]:
-        """The tokens of one text, each with its tag."""
+        """Returns the tokens of one text, each with its part-of-speech tag."""
         raise NotImplementedError

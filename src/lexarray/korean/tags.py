@@ -1,4 +1,4 @@
-"""Parts of speech, as Kiwi names them, and which neighbours make one morpheme."""
+"""Kiwi's part-of-speech tags, and which adjacent morphemes are joined into one token."""
 
 import unicodedata
 
@@ -8,9 +8,9 @@ TAGS = (
     "XSV XSA XSM XR SF SP SS SSO SSC SE SO SW SL SH SN SB UN W_URL W_EMAIL W_HASHTAG W_MENTION W_SERIAL W_EMOJI "
     "Z_CODA Z_SIOT USER0 USER1 USER2 USER3 USER4"
 ).split()
-PREDICATE_TAGS = frozenset(["VV", "VA", "VX", "VCP", "VCN"])  # whose dictionary form ends in 다
+PREDICATE_TAGS = frozenset(["VV", "VA", "VX", "VCP", "VCN"])  # their dictionary forms end in 다
 
-# Alone, 친절 is the opposite of 불친절, and 깨끗 is no word. 공부하다 still gives its noun.
+# The tag of two joined morphemes. Alone, 친절 is the opposite of 불친절, and 깨끗 is not a word. 공부하다 is split.
 AFFIX_JOINS = {
     **{("XPN", tag): tag for tag in ("NNG", "NNP", "NR", "XR", "VV", "VA")},
     **{(tag, "XSA"): "VA" for tag in ("XR", "NNG", "NNP", "MAG")},
@@ -18,7 +18,7 @@ AFFIX_JOINS = {
     ("XR", "XSV"): "VV",
 }
 
-# From the final consonants in Kiwi's documentation (U+11AB) to those on a keyboard (ㄴ).
+# Maps the final consonants in Kiwi's documentation (U+11AB) to those on a keyboard (ㄴ).
 TYPED_JAMO = {
     point: unicodedata.lookup(unicodedata.name(chr(point)).replace("JONGSEONG", "LETTER"))
     for point in range(0x11A8, 0x11C3)
@@ -26,5 +26,5 @@ TYPED_JAMO = {
 
 
 def base_tag(tag: str) -> str:
-    """Without the mark of an irregular or regular verb, as in VA-I."""
+    """Removes the suffix that marks an irregular or regular verb, as in VA-I."""
     return tag.partition("-")[0]

@@ -1,1 +1,1 @@
-"""The engine: token rules, and the passes from texts to tokens, counts and ids."""
+"""The tokenization engine: tokenization rules, and the passes that turn texts into tokens, counts and ids."""

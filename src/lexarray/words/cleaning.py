@@ -1,4 +1,4 @@
-"""Unicode normalisation and the things that `remove=` takes out."""
+"""Unicode normalization, and the steps behind the `remove=` option."""
 
 import functools
 import html
@@ -14,7 +14,7 @@ Value = TypeVar("Value")
 
 APOSTROPHES = "'’"
 
-# Only the marks that Latin, Greek and Cyrillic letters take. U+0338 is left: it turns = into ≠.
+# Only the combining marks of Latin, Greek and Cyrillic. U+0338 is excluded, since it turns = into ≠.
 ACCENTS = re.compile("[\u0300-\u0337\u0339-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\ufe20-\ufe2f]")
 _POSSIBLE_MARK_RUN = re.compile(r"[^\w\s\x00-\x7f]{64,}")
 # An unclosed comment or script runs to the end, as in a browser, which also keeps this linear.
@@ -26,7 +26,7 @@ _OVERLONG_REFERENCE = re.compile(r"&#\d{100,}+;?")
 
 
 class Memo(dict[Key, Value]):
-    """A mapping that computes each value once; `str.translate` and `map` then stay in C."""
+    """A mapping that computes and caches missing values, so that `str.translate` and `map` mostly stay in C."""
 
     def __init__(self, compute: Callable[[Key], Value]) -> None:
         self._compute = compute
@@ -45,7 +45,7 @@ def normalize(text: str, form: Literal["NFC", "NFD"] = "NFC") -> str:
 
 
 def _order_marks(run: re.Match[str]) -> str:
-    """Python orders a run of marks in quadratic time, unless it is in order already."""
+    """Sorts a run of combining marks into canonical order, which would take `unicodedata` quadratic time."""
     decomposed = "".join(unicodedata.normalize("NFD", char) for char in run[0])
     groups = itertools.groupby(decomposed, lambda char: unicodedata.combining(char) > 0)
     return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
@@ -64,10 +64,6 @@ def _composing_chars() -> frozenset[str]:
     return frozenset(seconds.union(hangul))
 
 
-def is_punctuation(char: str) -> bool:
-    return char in string.punctuation or unicodedata.category(char).startswith("P")
-
-
 def strip_accents(text: str) -> str:
     return text if text.isascii() else ACCENTS.sub("", normalize(text, "NFD"))
 
@@ -79,11 +75,13 @@ def strip_html(text: str) -> str:
 
 
 @functools.cache
-def removal_table(digits: bool, punctuation: bool, keep_words_apart: bool) -> Memo[int, str | None]:
-    def replacement(point: int) -> str | None:
-        char = chr(point)
-        if punctuation and is_punctuation(char):
-            return " " if keep_words_apart and char not in APOSTROPHES + "_" else None
+def removal_table(digits: bool, punctuation: bool, separate_words: bool) -> Memo[int, str | None]:
+    """Returns a table for `str.translate`. With `separate_words`, punctuation becomes a space."""
+
+    def replacement(code_point: int) -> str | None:
+        char = chr(code_point)
+        if punctuation and (char in string.punctuation or unicodedata.category(char).startswith("P")):
+            return " " if separate_words and char not in APOSTROPHES + "_" else None
         return None if digits and char.isdecimal() else char
 
     return Memo(replacement)

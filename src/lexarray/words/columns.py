@@ -1,4 +1,4 @@
-"""The forms that `texts` may take, and the mistakes that look like them."""
+"""Reads the forms that `texts` may take, and rejects the common mistakes."""
 
 import itertools
 import sys
@@ -13,11 +13,11 @@ from lexarray.base.options import short_repr
 from lexarray.base.types import Texts
 from lexarray.words.arrow_column import ArrowColumn, read_arrow
 
-_ARROW_ROWS = 16_384  # in a portion
+_ARROW_ROWS = 16_384  # in a chunk
 
 
 class TokenList(list[str]):
-    """A row that is known to hold tokens, and is not checked again."""
+    """A row that is known to contain tokens, and is not checked again."""
 
 
 def single_string_message(text: str | bytes) -> str:
@@ -29,14 +29,12 @@ def reject_dataframe(texts: Texts, error: type[Exception] = InputTypeError) -> N
     if hasattr(type(texts), "columns") or hasattr(type(texts), "column_names"):
         names = list(texts.column_names if hasattr(type(texts), "column_names") else texts.columns)
         example = "text" if "text" in names or not names else names[-1]
-        raise error(
-            f"Got a whole table with the columns {short_repr(names)}. Pass the column of texts, such as "
-            f"df[{example!r}]."
-        )
+        remedy = f"Pass the column of texts, such as df[{example!r}]"
+        raise error(f"Got a whole table with the columns {short_repr(names)}. {remedy}.")
 
 
 def open_texts(texts: Texts) -> Iterable[Any]:
-    """The rows of `texts`, not yet read. Arrow-backed strings come back as an ArrowColumn."""
+    """Returns the rows of `texts` without reading them. Arrow-backed strings are returned as an ArrowColumn."""
     if type(texts) is list:
         return texts
     if isinstance(texts, str | bytes):
@@ -45,7 +43,7 @@ def open_texts(texts: Texts) -> Iterable[Any]:
         raise InputTypeError(f"Expected texts, but got a path. Read the file with lx.read({str(texts)!r}).")
     reject_dataframe(texts)
     if isinstance(texts, Mapping):
-        raise InputTypeError("Expected texts, but got a dict. Pass its .values(), or the entry that holds the texts.")
+        raise InputTypeError("Expected texts, but got a dict. Pass its .values(), or the entry with the texts.")
     if isinstance(texts, np.ndarray) and texts.ndim == 2 and texts.shape[1] == 1:
         raise InputTypeError(f"Got an array of shape {texts.shape}. Pass its one column: texts[:, 0].")
     if _is_arrow_backed(texts):
@@ -72,7 +70,7 @@ def is_missing(item: object) -> bool:
 
 
 def read_row(item: Any, row: int) -> str | list[str]:
-    """One row as a text or a token list."""
+    """Converts one row to a text or a token list. A missing value becomes an empty text."""
     if isinstance(item, str | TokenList):
         return item
     if is_missing(item):
@@ -81,17 +79,13 @@ def read_row(item: Any, row: int) -> str | list[str]:
         item = item.to_list()
     if isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim == 1):
         tokens = item.tolist() if isinstance(item, np.ndarray) else list(item)
-        if all(issubclass(kind, str) for kind in set(map(type, tokens))):
+        if all(issubclass(cls, str) for cls in set(map(type, tokens))):
             return tokens
-        stray = next(token for token in tokens if not isinstance(token, str))
-        raise InputTypeError(
-            f"The token list in row {row} holds {short_repr(stray)}. Tokens must be strings: use str(token)."
-        )
-    remedy = (
-        "Decode it first, as with .decode('utf-8')"
-        if isinstance(item, bytes)
-        else "Pass the column of texts, or convert it with str()"
-    )
+        invalid = short_repr(next(token for token in tokens if not isinstance(token, str)))
+        raise InputTypeError(f"The token list in row {row} contains {invalid}. Tokens must be strings: use str(token).")
+    remedy = "Pass the column of texts, or convert it with str()"
+    if isinstance(item, bytes):
+        remedy = "Decode it first, as with .decode('utf-8')"
     raise InputTypeError(f"Row {row} is {short_repr(item)} ({type(item).__name__}), not a text. {remedy}.")
 
 
@@ -100,41 +94,42 @@ def is_rereadable(rows: Iterable[Any]) -> bool:
 
 
 def peek_rows(texts: Texts, count: int) -> tuple[list[Any], Texts]:
-    """The first rows, and all the texts, still to be read once."""
-    rest = iter(rows := open_texts(texts))
+    """Returns the first `count` rows, and all the texts, to use instead of `texts`, which may have been consumed."""
+    rows = open_texts(texts)
+    rest = iter(rows)
     first = list(itertools.islice(rest, count))
     return first, rows if is_rereadable(rows) else itertools.chain(first, rest)
 
 
 def rereadable_chunks(texts: Texts) -> Iterator[tuple[int, Any]]:
-    """The texts in as few parts as can each be read twice, with their first rows."""
+    """Like `iter_chunks`, but texts that can already be read twice stay in one chunk."""
     rows = open_texts(texts)
     return iter([(0, rows)]) if is_rereadable(rows) else iter_chunks(rows)
 
 
 def iter_chunks(texts: Texts, size: int = 4_000_000) -> Iterator[tuple[int, Any]]:
-    """Cuts the texts into portions of about `size` characters that can be read twice, each with its first row."""
+    """Yields (first row number, chunk) pairs. A chunk has about `size` characters, and can be read twice."""
     rows = open_texts(texts)
     if isinstance(rows, ArrowColumn):
-        yield from zip(itertools.count(0, _ARROW_ROWS), rows.parts(_ARROW_ROWS), strict=False)
+        yield from zip(itertools.count(0, _ARROW_ROWS), rows.slices(_ARROW_ROWS), strict=False)
         return
-    portion: list[Any] = []
-    first = held = 0
+    chunk: list[Any] = []
+    first = n_chars = 0
     for row, item in enumerate(rows):
-        portion.append(read_row(item, row))
-        held += len(portion[-1]) + 64
-        if held >= size:
-            yield first, portion
-            portion, first, held = [], row + 1, 0
-    if portion:
-        yield first, portion
+        chunk.append(read_row(item, row))
+        n_chars += len(chunk[-1]) + 64
+        if n_chars >= size:
+            yield first, chunk
+            chunk, first, n_chars = [], row + 1, 0
+    if chunk:
+        yield first, chunk
 
 
 def as_rereadable(texts: Texts) -> Iterable[Any]:
-    """The rows of `texts`, in a list if they could be read only once."""
+    """Returns the rows of `texts`, copied to a list if they could be read only once."""
     return rows if is_rereadable(rows := open_texts(texts)) else to_list(rows)
 
 
 def to_list(texts: Texts) -> list[Any]:
-    """Each row as a text or a token list."""
-    return [row for _, portion in iter_chunks(texts) for row in portion]
+    """Returns each row as a text or a token list."""
+    return [row for _, chunk in iter_chunks(texts) for row in chunk]

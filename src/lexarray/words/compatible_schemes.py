@@ -1,4 +1,4 @@
-"""Keras's and scikit-learn's token rules, for the drop-ins and for the native objects made from them."""
+"""Keras's and scikit-learn's tokenization rules, for the drop-ins and the native objects converted from them."""
 
 import functools
 import itertools
@@ -20,12 +20,11 @@ _WORD_PATTERNS = (r"\b\w+\b", r"\w+", r"\w{1,}", r"\b\w{1,}\b")
 _NON_SPACE_PATTERNS = (r"\S+", r"[^\s]+")
 
 
-@dataclass(frozen=True, kw_only=True)
 class _CompatibleScheme(Scheme):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.symbols or self.remove:
-            raise InputError("Keras's and scikit-learn's token rules take neither symbols nor remove.")
+            raise InputError("Keras's and scikit-learn's tokenization rules support neither symbols nor remove.")
 
     @property
     def allows_phrases(self) -> bool:
@@ -55,11 +54,8 @@ class KerasScheme(_CompatibleScheme):
         return not self.char_level and (self.function is not None or len(self.separator) > 1)
 
     def kind(self, char: str) -> CharClass:
-        return (
-            CharClass.GAP
-            if not self.char_level and (char == self.separator or char in self.filters)
-            else CharClass.PART
-        )
+        separates = not self.char_level and (char == self.separator or char in self.filters)
+        return CharClass.GAP if separates else CharClass.PART
 
     def split_text(self, text: str) -> list[str]:
         if self.function is not None:
@@ -120,7 +116,7 @@ class SklearnScheme(_CompatibleScheme):
         return (lambda text: strip(text.lower())) if self.lower else strip
 
     def clean(self, text: str) -> str:
-        # Stripping comes after lowering and can bring capitals back: ™ becomes TM.
+        # Stripping comes after lowercasing, and can produce capitals: ™ becomes TM.
         return text if self.strip_accents else super().clean(text)
 
     def kind(self, char: str) -> CharClass:

@@ -1,4 +1,4 @@
-"""Tokens on their way into and out of the core's tables."""
+"""Converts between the core's token tables and packed tokens: UTF-8, with the byte 0xFF after each token."""
 
 from collections.abc import Sequence
 
@@ -11,14 +11,14 @@ SKIP = object()  # marks what _core.rows_of_objects leaves out
 
 
 def unpack_table(packed: bytes, hidden: Sequence[int] = ()) -> _core.TokenTable:
-    """The tokens that `_core.pack` wrote. Those with the sorted `hidden` ids are never found."""
+    """Builds a table from packed tokens. Lookups never find the tokens with the `hidden` ids, which must be sorted."""
     table = _core.TokenTable()
     table.add_packed(packed, hidden)
     return table
 
 
 def token_array(table: _core.TokenTable, ids: Ids | None = None) -> Array:
-    """These tokens, or all, as a state holds them."""
+    """Packs the tokens with these ids, or all tokens, into an array for a `State`."""
     return np.frombuffer(table.packed(ids), np.uint8)
 
 

@@ -1,4 +1,4 @@
-"""The one path from texts to ids. `encode` gives a lexicon's ids, `intern` new ones, and `count` also counts them."""
+"""Passes over texts. `encode` looks tokens up in a lexicon, `intern` assigns new ids, and `count` also counts them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,53 +21,43 @@ _DEFAULT_READER, _NO_POST_PROCESSOR = RowReader(), _core.PostProcessor([], [])
 
 
 class Pipeline(NamedTuple):
-    """How texts are tokenized, what gives the tokens their ids, and where those go."""
+    """How texts are tokenized, how the tokens are mapped to ids, and where the ids go."""
 
     scheme: Scheme
     lexicon: Lexicon
     missing: int = -1  # the id of a token that the lexicon lacks
     post_processor: _core.PostProcessor = _NO_POST_PROCESSOR
-    collector: _core.Collector | None = None  # takes the ids batch by batch; they are then not returned
+    collector: _core.Collector | None = None  # receives the ids batch by batch; they are then not returned
 
 
-class _Pass:
-    def __init__(
-        self,
-        threads: int,
-        scheme: Scheme,
-        numbering: _core.Numbering,
-        collector: _core.Collector | None = None,
-        keeps_ids: bool = True,
-        records_stems: bool = False,
-        post_processor: _core.PostProcessor = _NO_POST_PROCESSOR,
-    ) -> None:
-        self.scheme = scheme
-        self._stemmer = None if scheme.stem is None else Stemming(scheme.stem, scheme.stem_table, records_stems)
-        splitter, subwords = scheme.splitter(self._stemmer, threads), getattr(scheme.subwords, "splitter", None)
-        only_hangul = scheme.cut is SplitMode.BY_SCRIPT and scheme.stem is None
-        self.native = _core.Pass(
-            scheme.compiled,
-            splitter,
-            only_hangul,
-            numbering,
-            subwords,
-            post_processor,
-            collector,
-            keeps_ids,
-            MAX_CACHED_WORDS,
-        )
+class _Pass(NamedTuple):
+    scheme: Scheme
+    native: _core.Pass
+    stemmer: Stemming | None
 
-    @property
-    def stems(self) -> StemTable | None:
-        return None if self._stemmer is None else self._stemmer.seen
+
+def _new_pass(
+    threads: int,
+    scheme: Scheme,
+    id_source: _core.Numbering,
+    collector: _core.Collector | None = None,
+    keeps_ids: bool = True,
+    records_stems: bool = False,
+    post_processor: _core.PostProcessor = _NO_POST_PROCESSOR,
+) -> _Pass:
+    stemmer = None if scheme.stem is None else Stemming(scheme.stem, scheme.stem_table, records_stems)
+    only_hangul = scheme.cut is SplitMode.BY_SCRIPT and scheme.stem is None
+    subwords = None if scheme.subwords is None else scheme.subwords.splitter
+    steps = scheme.compiled, scheme.splitter(stemmer, threads), only_hangul, id_source, subwords, post_processor
+    return _Pass(scheme, _core.Pass(*steps, collector, keeps_ids, MAX_CACHED_WORDS), stemmer)
 
 
 def encode(
     texts: Texts, pipelines: Sequence[Pipeline], threads: int, reader: RowReader = _DEFAULT_READER
 ) -> list[_core.IdRows]:
-    """The texts' ids under each pipeline, from one reading."""
+    """Returns the texts' ids for each pipeline, reading the texts once."""
     passes = [
-        _Pass(threads, scheme, id_mapper(lexicon, missing), collector, collector is None, post_processor=post_processor)
+        _new_pass(threads, scheme, id_mapper(lexicon, missing), collector, collector is None, False, post_processor)
         for scheme, lexicon, missing, post_processor, collector in pipelines
     ]
     scheme, lexicon, *_ = pipelines[0]
@@ -85,24 +75,23 @@ def count(
     keep: bool = False,
     reader: RowReader = _DEFAULT_READER,
 ) -> list[tuple[TokenCounts, _core.IdRows]]:
-    """The counts under each scheme, from one reading. With `keep`, also the texts as ids into those counts."""
-    steps = [
-        (scheme, _core.Interning() if buckets is None else id_mapper(buckets), _core.Tally()) for scheme in schemes
-    ]
-    passes = [_Pass(threads, *step, keep, records_stems=True) for step in steps]
+    """Returns the counts for each scheme, reading the texts once. With `keep`, the ids index into those counts."""
+    steps = [(_core.Interning() if buckets is None else id_mapper(buckets), _core.Tally()) for _ in schemes]
+    passes = [_new_pass(threads, schemes[i], *step, keep, records_stems=True) for i, step in enumerate(steps)]
     results = []
-    for (_, numbering, tally), done, ids in zip(steps, passes, _run(texts, passes, threads, reader), strict=True):
-        occurrences, text_counts, firsts = tally.take(numbering.width, threads).reshape(-1, 3).T
-        table = numbering.take_table() if isinstance(numbering, _core.Interning) else _core.TokenTable()
-        totals = tally.texts, tally.tokens, tally.empty_texts
-        results.append((TokenCounts(table, occurrences, text_counts, firsts, *totals, done.stems), ids))
+    for (id_source, counter), pass_, ids in zip(steps, passes, _run(texts, passes, threads, reader), strict=True):
+        occurrences, text_counts, first_positions = counter.take(id_source.width, threads).reshape(-1, 3).T
+        table = id_source.take_table() if isinstance(id_source, _core.Interning) else _core.TokenTable()
+        totals = counter.texts, counter.tokens, counter.empty_texts
+        stems = pass_.stemmer.seen if pass_.stemmer else None
+        results.append((TokenCounts(table, occurrences, text_counts, first_positions, *totals, stems), ids))
     return results
 
 
 def intern(
     texts: Texts, scheme: Scheme, threads: int, reader: RowReader = _DEFAULT_READER
 ) -> tuple[list[str], _core.IdRows]:
-    """The distinct tokens in no fixed order, and the texts as ids into them."""
+    """Returns the distinct tokens in arbitrary order, and the texts as ids into them."""
     table, ids, _ = intern_to_table(texts, scheme, threads, reader)
     return all_tokens(table), ids
 
@@ -110,10 +99,10 @@ def intern(
 def intern_to_table(
     texts: Texts, scheme: Scheme, threads: int, reader: RowReader = _DEFAULT_READER, records_stems: bool = False
 ) -> tuple[_core.TokenTable, _core.IdRows, StemTable | None]:
-    """With `records_stems`, also the stems that a saved model must record."""
-    interning = _Pass(threads, scheme, numbering := _core.Interning(), records_stems=records_stems)
-    (ids,) = _run(texts, [interning], threads, reader)
-    return numbering.take_table(), ids, interning.stems
+    """Like `intern`, but returns a table and, with `records_stems`, the stems that a saved model needs."""
+    pass_ = _new_pass(threads, scheme, id_source := _core.Interning(), records_stems=records_stems)
+    (ids,) = _run(texts, [pass_], threads, reader)
+    return id_source.take_table(), ids, pass_.stemmer.seen if pass_.stemmer else None
 
 
 def tokens(texts: Texts, scheme: Scheme, threads: int) -> list[list[str]]:
@@ -122,10 +111,10 @@ def tokens(texts: Texts, scheme: Scheme, threads: int) -> list[list[str]]:
 
 
 def _run(texts: Texts, passes: Sequence[_Pass], threads: int, reader: RowReader) -> list[_core.IdRows]:
-    if not any(one.scheme.allows_phrases for one in passes):
+    if not any(pass_.scheme.allows_phrases for pass_ in passes):
         texts = reject_table_rows(texts, reader.known_tokens)
-    for row, chunk in rereadable_chunks(texts) if len(passes) > 1 else [(0, texts)]:
-        for one in passes:
-            batches = iter_batches(chunk, one.scheme, threads, reader, row)
-            one.native.run(batches, one.scheme.alphabet_page, one.scheme.clean, threads)
-    return [one.native.finish() for one in passes]
+    chunks = rereadable_chunks(texts) if len(passes) > 1 else [(0, texts)]
+    for row, chunk in chunks:
+        for scheme, native, _ in passes:
+            native.run(iter_batches(chunk, scheme, threads, reader, row), scheme.alphabet_page, scheme.clean, threads)
+    return [pass_.native.finish() for pass_ in passes]

@@ -1,4 +1,4 @@
-"""Reserved tokens in token lists. They pass by the analyzer, which would clean them, and are put back as ids."""
+"""Reserved tokens in token lists. They bypass the analyzer, which would normalize them, and are reinserted as ids."""
 
 from collections.abc import Mapping
 
@@ -9,26 +9,28 @@ from lexarray.base.types import Ids, Longs
 
 
 class ReservedTokens:
-    """For one reading of some texts."""
+    """Takes reserved tokens out during one pass over the texts. With `remember`, they can be reinserted afterwards."""
 
     def __init__(self, tokens: frozenset[str], remember: bool = True) -> None:
         self._tokens, self._remember = tokens, remember
         self._found: list[str] = []
         self._rows: list[int] = []
 
-    def parts(self, tokens: list[str], row: int) -> list[list[str]]:
-        """The runs of other tokens around the reserved ones."""
+    def split(self, tokens: list[str], row: int) -> list[list[str]]:
+        """Returns the runs of other tokens around the reserved ones."""
         if self._tokens.isdisjoint(tokens):
             return [tokens]
-        places = [at for at, token in enumerate(tokens) if token in self._tokens]
+        positions = [i for i, token in enumerate(tokens) if token in self._tokens]
         if self._remember:
-            self._found += [tokens[at] for at in places]
-            self._rows += [row] * len(places)
-        return [tokens[before + 1 : after] for before, after in zip([-1, *places], [*places, None], strict=True)]
+            self._found += [tokens[i] for i in positions]
+            self._rows += [row] * len(positions)
+        return [tokens[before + 1 : after] for before, after in zip([-1, *positions], [*positions, None], strict=True)]
 
     def put_back(self, rows: _core.IdRows, ids: Mapping[str, int]) -> tuple[Ids, Longs]:
+        """Returns the rows' values and offsets, with the reserved tokens' ids in their original positions."""
         if not self._found:
             return rows.take()
-        seams, (values, offsets) = rows.take_seams(), rows.take()
+        positions = rows.take_seams()
+        values, offsets = rows.take()
         found = [ids[token] for token in self._found]
-        return np.insert(values, seams, found), offsets + np.searchsorted(self._rows, np.arange(len(offsets)))
+        return np.insert(values, positions, found), offsets + np.searchsorted(self._rows, np.arange(len(offsets)))

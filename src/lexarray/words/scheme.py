@@ -1,11 +1,10 @@
-"""A set of token rules, and its translation into tables for the one scanner."""
+"""A scheme is a set of tokenization rules. It is compiled to the lookup tables that drive the core's scanner."""
 
-import dataclasses
 import enum
 import functools
 import struct
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol, TypeAlias
 
 from lexarray import _core
@@ -23,44 +22,43 @@ TokenizeFunction: TypeAlias = Callable[[str], Iterable[str]]
 
 
 class CharClass(enum.IntEnum):
-    """What a character is to the scanner. Mirrored in core/words/alphabet.hpp."""
+    """How the scanner treats a character. Mirrored in core/words/alphabet.hpp."""
 
     GAP = 0  # separates tokens
-    SOFT_GAP = 1  # as GAP, but kept in a word with Hangul, whose morphemes depend on it
+    SOFT_GAP = 1  # separates tokens, but is kept in a word with Hangul, whose morphemes depend on it
     PART = 2  # part of a token
-    DROP = 3  # as if it were not there
-    MARK = 4  # part of a token; also stays with a character that stands alone
-    TRAIL = 5  # stays with the token before it, and is dropped if there is none
-    INNER = 6  # part of a token between two parts, else a gap
-    JOINER = 7  # as INNER, and also joins two symbols
-    QUOTE = 8  # as INNER, but else a token by itself
+    DROP = 3  # ignored, as if it were not there
+    MARK = 4  # a combining mark: part of a token, even of a single-character one
+    TRAIL = 5  # attaches to the token before it, and is dropped if there is none
+    INNER = 6  # part of a token if it is between two token characters; otherwise it separates tokens
+    JOINER = 7  # like INNER, and also joins two symbols
+    QUOTE = 8  # like INNER, but otherwise a token by itself
     SOLO = 9  # a token by itself
-    SYMBOL = 10  # as SOLO, but can be joined
-    FLAG = 11  # two make a token
+    SYMBOL = 10  # a token by itself, unless a JOINER joins it to another
+    FLAG = 11  # a regional indicator: two make a token
     SPACE = 12  # a run of two or more becomes one space
-    # Those of a script without spaces:
-    UNSPACED = 13  # each is a token
-    WITH_BIGRAMS = 14  # and so is each pair of neighbours
-    ONLY_BIGRAMS = 15  # only the pairs are, and a character that stands alone
+    UNSPACED = 13  # a letter of a script without spaces: each is a token
+    WITH_BIGRAMS = 14  # like UNSPACED, and each adjacent pair is a token too
+    ONLY_BIGRAMS = 15  # like WITH_BIGRAMS, but a single letter is a token only if it stands alone
 
 
 class SplitMode(enum.IntEnum):
-    """What the tokens are. Mirrored in core/words/scheme.hpp."""
+    """What the scanner produces as tokens. Mirrored in core/words/scheme.hpp."""
 
     WORDS = 0
     LONG_WORDS = 1  # of two characters or more
     CHARS = 2
     CHARS_IN_WORDS = 3  # of each word, with a space on either side
-    BY_SCRIPT = 4  # as WORDS, but those with Hangul are marked for the splitter
-    CHUNKS = 5  # of the text as it is, for a splitter
+    BY_SCRIPT = 4  # like WORDS, but those with Hangul are marked for the splitter
+    CHUNKS = 5  # of the raw text, for a splitter
 
 
 class Context(enum.IntEnum):
-    """Bits that say when a character's text must be cleaned by Python."""
+    """Flags that say when a text that contains a character must be cleaned in Python, not by the lookup tables."""
 
     NEVER = 0
     ALWAYS = 1
-    # These count only after a character that warns of the same.
+    # These apply only if the previous character triggers the same flag.
     COMBINING = 2
     JOINER = 4
     SPACE = 8
@@ -73,14 +71,15 @@ class SubwordModel(Protocol):
     def splitter(self) -> _core.SubwordSplitter: ...
 
     def decode(self, tokens: list[str], separator: str) -> str:
-        """The text of some pieces. `separator` is the scheme's."""
+        """Joins pieces into a text. `separator` is the scheme's token separator."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scheme:
-    """Token rules. A text goes through `preprocessor`, then `clean`, and is then cut by `kind` or by `split`."""
+    """Tokenization rules. A text goes through `preprocessor` and `clean`, then through the scanner or `split`."""
 
     name: ClassVar[str]  # in saved files
+    filters_words: ClassVar[bool] = True  # the scanner applies `stop_words` and `min_length`; if not, the splitter does
 
     # An Analyzer's options, checked.
     lower: bool = field(default=True, repr=False)
@@ -93,7 +92,7 @@ class Scheme:
     ngrams: tuple[int, int] = field(default=(1, 1), repr=False)
 
     function: TokenizeFunction | None = field(default=None, hash=False)
-    stem_table: StemTable | None = field(default=None, repr=False, compare=False)  # of the fit that this belongs to
+    stem_table: StemTable | None = field(default=None, repr=False, compare=False)  # a fitted model's stems
     subwords: SubwordModel | None = field(default=None, repr=False, compare=False)  # an Encoder's last step
 
     def __post_init__(self) -> None:
@@ -101,12 +100,12 @@ class Scheme:
             raise InputError("min_length and stem apply to words, not characters. Leave them out, or use ngrams=.")
 
     def unit_state(self) -> State:
-        """All that `restore_unit` needs: by default, the fields that a subclass adds."""
+        """The state that `restore_unit` needs: by default, the fields that a subclass adds."""
         return State({name: getattr(self, name) for name in self._own_fields()})
 
     @classmethod
     def restore_unit(cls, state: State) -> Any:
-        """What an Analyzer takes as its unit to get this scheme again."""
+        """Returns the `unit` argument from which an Analyzer rebuilds this scheme."""
         return cls(**state.pick(cls._own_fields()), function=restore_function(state))
 
     @classmethod
@@ -129,30 +128,23 @@ class Scheme:
     def stop_table(self) -> _core.TokenTable:
         return unpack_table(_core.pack(self.clean_stop_words(list(self.stop_words))))
 
-    @property
-    def filters_words(self) -> bool:
-        """Whether the scanner applies `stop_words` and `min_length`. If not, the splitter does."""
-        return True
-
     def alphabet(self) -> _core.Alphabet:
-        """Schemes that treat each character alike share their tables."""
-        by_character = dataclasses.replace(
-            self, stop_words=(), min_length=1, stem=None, ngrams=(1, 1), stem_table=None, subwords=None
-        )
-        return _core.Alphabet() if self.function else _shared_alphabet(by_character)
+        """The scanner's lookup tables. Schemes that treat every character the same way share them."""
+        key = replace(self, stop_words=(), min_length=1, stem=None, ngrams=(1, 1), stem_table=None, subwords=None)
+        return _core.Alphabet() if self.function else _shared_alphabet(key)
 
     def splitter(self, stemmer: Stemming | None, threads: int) -> _core.Splitter | None:
-        """The step from a word to its pieces, if there is one. It comes after stop words and before n-grams."""
+        """The step that splits a word into pieces, if any. It runs after stop-word removal and before n-grams."""
         return None if stemmer is None else _core.PythonSplitter(stemmer)
 
     @cached_property
     def tokens_per_word(self) -> int:
-        """About how many tokens a text has for each of its words."""
+        """A rough estimate, which sets the size of batches."""
         return (self.ngrams[1] - self.ngrams[0] + 1) * (1 if self.glue else 3)
 
     @property
     def glue(self) -> str:
-        """What stands between tokens when they are written out as a text."""
+        """The separator between tokens when they are joined into a text."""
         return "" if self.cut in (SplitMode.CHARS, SplitMode.CHARS_IN_WORDS) else " "
 
     def text_of(self, tokens: list[str]) -> str:
@@ -164,7 +156,7 @@ class Scheme:
 
     @property
     def preprocessor(self) -> Callable[[str], str] | None:
-        """A step that every text needs in Python, if there is one."""
+        """A function that Python must apply to every text, if there is one."""
         return None
 
     @property
@@ -173,68 +165,65 @@ class Scheme:
 
     @property
     def allows_phrases(self) -> bool:
-        """Whether token lists may be made of phrases: a user's function may produce such tokens itself."""
+        """Whether token lists may consist of phrases. A user's function may produce such tokens itself."""
         return self.function is not None
 
     def kind(self, char: str) -> CharClass:
-        """What a character of a cleaned text is."""
+        """Classifies a character of a cleaned text."""
         raise NotImplementedError
 
     def clean(self, text: str) -> str:
-        """The scanner does this itself, a character at a time, unless a character's `context` forbids it."""
+        """Normalizes a text. The scanner does this itself, by character, unless `context_flags` rules that out."""
         return text.lower() if self.lower else text
 
-    def context(self, char: str, cleaned: str) -> tuple[int, int]:
-        """The character's own bits, and those that it warns of. `cleaned` is what it becomes by itself."""
-        return Context.ALWAYS * (self.lower and char == "Σ"), Context.NEVER  # Σ lowers to ς at the end of a word
+    def context_flags(self, char: str, cleaned: str) -> tuple[int, int]:
+        """Returns the character's flags, and those that it triggers in the next. `cleaned` is `clean(char)`."""
+        # Σ is lowercased to ς at the end of a word, and to σ elsewhere.
+        return (Context.ALWAYS if self.lower and char == "Σ" else Context.NEVER), Context.NEVER
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:
-        """For texts that come as token lists."""
+        """Normalizes a text that was given as a token list."""
         return list(map(self.clean, tokens)) if self.lower else tokens
 
     def clean_stop_words(self, words: list[str]) -> list[str]:
         return words
 
     def split(self, texts: Iterator[str], threads: int) -> Iterator[list[str]]:
-        """The tokens of each text, where `splits_in_python`."""
+        """Tokenizes each text in Python. It is used instead of the scanner if `splits_in_python`."""
         return map(self.split_text, texts)
 
     def split_text(self, text: str) -> list[str]:
         assert self.function is not None
         tokens = self.function(text)
         if isinstance(tokens, str) or not isinstance(tokens, Iterable):
-            raise InputTypeError(
-                f"The unit function must return a list of strings, but gave {short_repr(tokens)} for "
-                f"{short_repr(text)}."
-            )
+            result = f"{short_repr(tokens)} for {short_repr(text)}"
+            raise InputTypeError(f"The unit function must return a list of strings, but returned {result}.")
         return list(tokens)
 
     def alphabet_page(self, index: int) -> bytes:
-        """The scanner's table for the code points from index * 256 on."""
+        """Returns the scanner's lookup table for the 256 code points that start at `index * 256`."""
         return b"".join(self._alphabet_entry(chr(point)) for point in range(index * 256, index * 256 + 256))
 
     def _alphabet_entry(self, char: str) -> bytes:
         cleaned = self.clean(char)
-        flags, warns = self.context(char, cleaned)
+        flags, triggers = self.context_flags(char, cleaned)
         if len(cleaned) > 1 or flags & Context.ALWAYS:
             cleaned, flags = char, flags | Context.ALWAYS
         elif flags & Context.SPACE:
-            cleaned = char  # the table is for where it stays
-        kind = self.kind(cleaned) if cleaned else CharClass.DROP
-        written = cleaned.encode("utf-8", "surrogatepass")
-        if kind in (CharClass.GAP, CharClass.SOFT_GAP):
-            return struct.pack("4sBBBB", b"\xff" + written * (len(written) < 4), 1, kind, flags, warns)
-        return struct.pack("4sBBBB", written, len(written), kind, flags, warns)
+            cleaned = char  # the table handles the case in which the character is kept
+        char_class = self.kind(cleaned) if cleaned else CharClass.DROP
+        utf8 = cleaned.encode("utf-8", "surrogatepass")
+        if char_class in (CharClass.GAP, CharClass.SOFT_GAP):
+            return struct.pack("4sBBBB", b"\xff" + (utf8 if len(utf8) < 4 else b""), 1, char_class, flags, triggers)
+        return struct.pack("4sBBBB", utf8, len(utf8), char_class, flags, triggers)
 
 
 def restore_function(state: State) -> TokenizeFunction | None:
     if (name := state.get("function")) is None:
         return None
     if not state.functions:
-        raise LoadError(
-            f"This model cuts its texts with the function {short_repr(name)}, and a saved file holds no code. "
-            "Pass the same function again: lx.load(path, unit=function)."
-        )
+        problem = f"This model tokenizes with the function {short_repr(name)}, but a saved file contains no code"
+        raise LoadError(f"{problem}. Pass the same function again: lx.load(path, unit=function).")
     return state.functions.popleft()
 
 

@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
+from lexarray.base.options import check_bool, check_strings
 from lexarray.base.state import State
 from lexarray.base.types import Array, Ids, Longs
 
 MAX_WORDS = 1 << 22
-_MAX_PLAIN_BYTES = 1 << 24  # of words that wait to be hashed
+_MAX_PLAIN_BYTES = 1 << 24  # of words that are not yet hashed
 _NO_LETTERS = re.compile(rb"[^A-Za-z\x80-\xff]*")
 
 
 class _Entries(NamedTuple):
-    """Words may have been pruned as private, so only their hashes are kept. A stem is XORed with more of that hash."""
+    """Only the words' hashes are kept, since a pruned word may be private. A stem is XORed with more of the hash."""
 
     keys: Longs
     lengths: Ids  # of the stems
@@ -33,26 +33,23 @@ class _Entries(NamedTuple):
         kept = {word: stem for word, stem in seen.items() if word != stem or not _NO_LETTERS.fullmatch(word)}
         digests = [hashlib.shake_128(word).digest(8 + len(stem)) for word, stem in kept.items()]
         keys = np.frombuffer(b"".join([digest[:8] for digest in digests]), np.int64)
-        masked = _xor(b"".join(kept.values()), b"".join([digest[8:] for digest in digests]))
+        mask = np.frombuffer(b"".join([digest[8:] for digest in digests]), np.uint8)
+        masked = np.frombuffer(b"".join(kept.values()), np.uint8) ^ mask
         return _Entries(keys, np.fromiter(map(len, kept.values()), np.int32), masked)
 
     @staticmethod
     def merged(parts: Sequence["_Entries"]) -> "_Entries":
-        """Sorted by key, so that nothing depends on the reading order, and cut off at MAX_WORDS."""
+        """Sorts by key, so that the result does not depend on the reading order, and truncates to MAX_WORDS."""
         keys, lengths, masked = map(np.concatenate, zip(*parts, strict=True))
         chosen = np.unique(keys, return_index=True)[1][:MAX_WORDS]
         shifts = lengths.cumsum()[chosen] - lengths[chosen].cumsum()
-        places = np.repeat(shifts, lengths[chosen]) + np.arange(lengths[chosen].sum())
-        return _Entries(keys[chosen], lengths[chosen], masked[places])
-
-
-def _xor(data: bytes, mask: bytes) -> Array:
-    return np.frombuffer(data, np.uint8) ^ np.frombuffer(mask, np.uint8)
+        positions = np.repeat(shifts, lengths[chosen]) + np.arange(lengths[chosen].sum())
+        return _Entries(keys[chosen], lengths[chosen], masked[positions])
 
 
 @dataclass(frozen=True, eq=False)
 class StemTable:
-    """Words and their stems. New ones stay packed until the table is saved, so that recording costs a fit little."""
+    """Words and their stems. New ones are hashed only when the table is saved, which keeps fitting fast."""
 
     versions: frozenset[str]  # of PyStemmer, which made the stems
     is_complete: bool = True  # it has every word that the model saw
@@ -63,16 +60,16 @@ class StemTable:
     @staticmethod
     def merged(tables: Iterable["StemTable"]) -> "StemTable":
         tables = list(tables)
-        table = StemTable(
-            frozenset().union(*(one.versions for one in tables)),
-            all(one.is_complete for one in tables),
-            b"".join(one.words for one in tables),
-            b"".join(one.stems for one in tables),
-            tuple(part for one in tables for part in one.hashed),
+        merged = StemTable(
+            frozenset().union(*(table.versions for table in tables)),
+            all(table.is_complete for table in tables),
+            b"".join(table.words for table in tables),
+            b"".join(table.stems for table in tables),
+            tuple(entries for table in tables for entries in table.hashed),
         )
-        if len(table.words) <= _MAX_PLAIN_BYTES and len(table.hashed) <= 8:
-            return table
-        return StemTable(table.versions, table.is_complete, hashed=(table._entries,))
+        if len(merged.words) <= _MAX_PLAIN_BYTES and len(merged.hashed) <= 8:
+            return merged
+        return StemTable(merged.versions, merged.is_complete, hashed=(merged._entries,))
 
     @property
     def is_empty(self) -> bool:
@@ -87,18 +84,18 @@ class StemTable:
         return self._entries.lengths.cumsum()
 
     def restore_stems(self, words: list[bytes], stems: list[bytes]) -> None:
-        """Replaces the stem of each word that it has."""
+        """Overwrites `stems[i]` with the recorded stem, for each `words[i]` that is in the table."""
         keys, lengths, masked = self._entries
         wanted = np.frombuffer(b"".join([hashlib.shake_128(word).digest(8) for word in words]), np.int64)
-        places = keys.searchsorted(wanted)
-        inside = np.flatnonzero(places < len(keys))
-        found = inside[keys[places[inside]] == wanted[inside]]
-        extents = zip(found.tolist(), self._ends[places[found]].tolist(), lengths[places[found]].tolist(), strict=True)
-        for at, end, length in extents:
-            mask = hashlib.shake_128(words[at]).digest(8 + length)[8:]
+        positions = keys.searchsorted(wanted)
+        inside = np.flatnonzero(positions < len(keys))
+        found = inside[keys[positions[inside]] == wanted[inside]]
+        entries = positions[found]
+        for i, end, length in zip(found.tolist(), self._ends[entries].tolist(), lengths[entries].tolist(), strict=True):
+            mask = hashlib.shake_128(words[i]).digest(8 + length)[8:]
             stem = (int.from_bytes(masked[end - length : end].data) ^ int.from_bytes(mask)).to_bytes(length)
-            if stem != stems[at] and _is_text(stem):
-                stems[at] = stem
+            if stem != stems[i] and _is_valid_utf8(stem):
+                stems[i] = stem
 
     def state(self) -> State:
         arrays = {} if self.is_empty else self._entries._asdict()
@@ -114,10 +111,10 @@ class StemTable:
             if lengths.min(initial=0) < 0:
                 raise InputError("a stem has a negative length")
             hashed = (_Entries(keys, lengths, state.array("masked_stems", np.uint8, int(lengths.sum()))),)
-        versions = frozenset(options.check_strings("versions", state.get("versions")))
-        return StemTable(versions, options.check_bool("complete", state.get("complete")), hashed=hashed)
+        versions = frozenset(check_strings("versions", state.get("versions")))
+        return StemTable(versions, check_bool("complete", state.get("complete")), hashed=hashed)
 
 
-def _is_text(stem: bytes) -> bool:
-    """A forged file, or two words with one hash, must not put other bytes into the core."""
+def _is_valid_utf8(stem: bytes) -> bool:
+    """A forged file, or two words with one hash, must not pass invalid or empty tokens to the core."""
     return bool(stem) and stem.decode("utf-8", "replace").encode() == stem

@@ -1,4 +1,4 @@
-"""Snowball's stems, from PyStemmer."""
+"""Snowball stemming, with PyStemmer."""
 
 import functools
 import re
@@ -13,34 +13,29 @@ from lexarray.base.state import State
 from lexarray.base.types import Ids
 from lexarray.words.stem_table import StemTable
 
-_SURROGATE = re.compile(b"\xed[\xa0-\xbf]")  # which PyStemmer refuses
-
-
-@functools.cache
-def languages() -> tuple[str, ...]:
-    return tuple(Stemmer.algorithms())
+_SURROGATE = re.compile(b"\xed[\xa0-\xbf]")  # PyStemmer rejects these
 
 
 def version() -> str:
-    """Both what is installed and what was imported: PyStemmer 3.0.0 calls itself 2.0.1."""
+    """Names both the installed and the imported version if they differ: PyStemmer 3.0.0 reports itself as 2.0.1."""
     return " as ".join(dict.fromkeys([_installed_version(), Stemmer.version()]))
 
 
 @functools.cache
 def _installed_version() -> str:
-    import importlib.metadata  # which takes longer than most of lexarray
+    import importlib.metadata  # importing it takes longer than most of lexarray
 
     return importlib.metadata.version("PyStemmer")
 
 
 class Stemming:
-    """The stemmer of one pass: it has state, and cannot be shared.
+    """Stems packed words for one pass. It has state, so it cannot be shared.
 
-    `saved` has the stems that a loaded model was fitted with. With `records`, `seen` gathers those of this pass.
+    `saved` has the stems that a loaded model was fitted with. With `records`, `seen` collects those of this pass.
     """
 
     def __init__(self, language: str, saved: StemTable | None, records: bool) -> None:
-        self._snowball = Stemmer.Stemmer(language, 0)  # without its cache, since no word comes twice
+        self._snowball = Stemmer.Stemmer(language, 0)  # no cache, since each word is stemmed only once
         self._saved = saved if saved is not None and not saved.is_empty and is_from_other_version(saved) else None
         others = self._saved.versions if self._saved else ()
         self.seen = StemTable(frozenset([version(), *others])) if records else None
@@ -49,7 +44,8 @@ class Stemming:
         words = packed.split(b"\xff")
         readable = [b"" if _SURROGATE.search(word) else word for word in words] if _SURROGATE.search(packed) else words
         stems = self._snowball.stemWords(readable)
-        if stems.index(b"") < len(words) - 1:  # those stay as they are, as does one that is all ending: Porter's "s"
+        # A word with a surrogate is left unchanged, and so is one with an empty stem, such as "s" under Porter.
+        if stems.index(b"") < len(words) - 1:
             stems = [stem or word for stem, word in zip(stems, words, strict=True)]
         if self._saved is not None:
             self._saved.restore_stems(words[:-1], stems)
@@ -64,19 +60,17 @@ def is_from_other_version(table: StemTable) -> bool:
 
 
 def incomplete_table() -> StemTable:
-    """For a model whose words are not known: only the version can be saved."""
+    """Returns an empty table for a model whose words are not known, so that only the version can be saved."""
     return StemTable(frozenset([version()]), is_complete=False)
 
 
 def restore_table(state: State, language: object) -> StemTable | None:
-    """Warns if another version made the stems, unless the table has them all."""
+    """Restores a saved table. Warns if it is incomplete and another version of PyStemmer made it."""
     table = StemTable.restore(state)
     made_with = short_repr(", ".join(sorted(table.versions)))
-    if is_from_other_version(table) and isinstance(language, str) and language not in languages():
-        raise LoadError(
-            f"This model stems {short_repr(language)}, which PyStemmer {version()} lacks. Install PyStemmer "
-            f"{made_with}."
-        )
+    if is_from_other_version(table) and isinstance(language, str) and language not in Stemmer.algorithms():
+        problem = f"This model stems {short_repr(language)}, which PyStemmer {version()} lacks"
+        raise LoadError(f"{problem}. Install PyStemmer {made_with}.")
     if table.is_complete or "any_stemmer" in state.waivers:
         return None if table.is_empty else table
     if is_from_other_version(table):

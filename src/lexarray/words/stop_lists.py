@@ -1,6 +1,6 @@
-"""Short lists of words that say little about a text. Neither has a negation.
+"""The built-in stop-word lists. They are short, and contain no negations.
 
-A saved model holds the words themselves, so a list may change.
+A saved model stores the words themselves, so a list may change between releases.
 """
 
 STOP_LISTS = {
@@ -10,7 +10,7 @@ STOP_LISTS = {
         she so some such that that's the their theirs them themselves then there there's these they this those to us was
         we we're were what when where which while who whom whose why will with would you you're your yours
     """.split(),
-    # Particles, endings, and the lightest nouns and verbs. A verb is there in both of its spellings.
+    # Particles, endings, and the most generic nouns and verbs. A verb is listed both as a stem and as a lemma.
     "korean": """
         이 가 은 는 을 를 의 에 에서 에게 한테 께 께서 로 으로 와 과 랑 이랑 도 부터 까지 이나 요
         다 고 어 아 어서 아서 어요 아요 네 네요 며 으며 면 으면 게 지 기 음 던 는데 은데 ㄴ데

@@ -1,4 +1,4 @@
-"""A row that is a list holds tokens. This refuses rows of a table's cells, each of which would become one token."""
+"""Rejects a table's rows passed as texts. A list counts as a token list, so each cell would become one token."""
 
 import re
 from collections import Counter
@@ -17,7 +17,7 @@ _SEVERAL_WORDS = re.compile(r"\S\s+\S|\w[，。、！？]")
 
 
 def reject_table_rows(texts: Texts, known: Container[str] = ()) -> Texts:
-    """Returns the texts, still to be read once. Phrases are taken for tokens if one of them is a `known` token."""
+    """Checks the first rows, and returns the texts to use instead. Phrases are accepted if one is a `known` token."""
     if type(texts) is list and texts and _needs_no_check(texts[0]):
         return texts
     first, texts = peek_rows(texts, 1)
@@ -35,32 +35,28 @@ def _needs_no_check(row: Any) -> bool:
 def _cells(row: Any) -> list[str]:
     row = row.to_list() if hasattr(row, "to_list") else row
     is_list = isinstance(row, list | tuple) or (isinstance(row, np.ndarray) and row.ndim == 1)
-    return (
-        [cell for cell in row[:_SAMPLE_SIZE] if isinstance(cell, str)] if is_list and not _needs_no_check(row) else []
-    )
+    if not is_list or _needs_no_check(row):
+        return []
+    return [cell for cell in row[:_SAMPLE_SIZE] if isinstance(cell, str)]
 
 
 def _phrase_columns(row: list[str]) -> list[int]:
-    """N-grams of the row's own tokens do not count."""
+    """Returns the indices of the cells with several words. N-grams of the row's own tokens do not count."""
     tokens = set(row)
-    return [
-        at
-        for at, cell in enumerate(row)
-        if _SEVERAL_WORDS.search(cell) and not (" " in cell and tokens.issuperset(cell.split()))
-    ]
+    phrases = ((column, cell) for column, cell in enumerate(row) if _SEVERAL_WORDS.search(cell))
+    return [column for column, cell in phrases if not (" " in cell and tokens.issuperset(cell.split()))]
 
 
 def _check(rows: list[list[str]], known: Container[str]) -> None:
     """Raises if most cells are phrases, or most of those in one column of a rectangular table."""
-    phrases = [(row, at) for row in rows for at in _phrase_columns(row)]
-    if not phrases or any(row[at] in known or row[at].lower() in known for row, at in phrases):
+    phrases = [(row, column) for row in rows for column in _phrase_columns(row)]
+    if not phrases or any(row[column] in known or row[column].lower() in known for row, column in phrases):
         return
     is_rectangular = len(set(map(len, rows))) == 1 and (len(rows) > 1 or len(rows[0]) < 3)
-    most_in_a_column = max(Counter(at for _, at in phrases).values())
-    if 2 * len(phrases) > sum(map(len, rows)) or (is_rectangular and 2 * most_in_a_column > len(rows)):
+    max_per_column = max(Counter(column for _, column in phrases).values())
+    if 2 * len(phrases) > sum(map(len, rows)) or (is_rectangular and 2 * max_per_column > len(rows)):
         raise InputError(
-            f"Rows such as {short_repr(phrases[0][0])} would be taken for lists of tokens, but they hold whole texts. "
-            "Join "
-            "each row's cells: [' '.join(row) for row in rows], or df['subject'] + ' ' + df['body']. If they are "
+            f"Rows such as {short_repr(phrases[0][0])} would be read as lists of tokens, but they contain whole texts. "
+            "Join each row's cells: [' '.join(row) for row in rows], or df['subject'] + ' ' + df['body']. If they are "
             "tokens, replace their spaces: token.replace(' ', '_')."
         )

@@ -1,4 +1,4 @@
-"""Token counts as the engine holds them. `lx.Counts` is their public form."""
+"""The engine's token counts. `lx.Counts` is their public interface."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ SEVERAL_TEXTS = 0  # as in core/subwords/sole_texts.hpp
 
 @dataclass(eq=False)
 class TokenCounts:
-    """The arrays are indexed by the ids of `table`. Those depend on the threads, and must not reach a result."""
+    """The arrays are indexed by the ids of `table`. Those ids depend on the threads, so no result may use them."""
 
     table: _core.TokenTable  # empty if hash buckets were counted
     occurrences: Longs
@@ -34,7 +34,7 @@ class TokenCounts:
 
     @staticmethod
     def merge(parts: Iterable["TokenCounts"]) -> "TokenCounts":
-        """The counts of the parts' texts, one after another."""
+        """Returns the counts of the parts' texts, concatenated in order."""
         if len(parts := list(parts)) == 1:
             return parts[0]
         table = _core.TokenTable()
@@ -59,7 +59,7 @@ class TokenCounts:
         return merged
 
     def known_sole_texts(self) -> Ids:
-        """If `sole_texts` was not recorded, all tokens that occur in one text are taken to share that text."""
+        """If `sole_texts` was not recorded, all tokens that occur in one text are assumed to share that text."""
         if self.sole_texts is not None:
             return self.sole_texts
         return np.where(self.text_counts > 1, SEVERAL_TEXTS, 1).astype(np.int32)
@@ -82,7 +82,7 @@ class TokenCounts:
         return ids[np.argsort(self.first_positions[ids])]
 
     def most_frequent(self, ids: Ids, limit: int | None, threads: int) -> Ids:
-        """At most `limit` of these ids, by descending count and then in alphabetical order."""
+        """Returns at most `limit` of these ids, by descending count and then in alphabetical order."""
         if limit is not None and 0 < limit < len(ids):
             counts = _core.gather(self.occurrences, ids, threads)
             ids = ids[counts >= np.partition(counts, -limit)[-limit]]
@@ -92,7 +92,7 @@ class TokenCounts:
         return list(zip(self.table.tokens(ids), self.occurrences[ids].tolist(), strict=True))
 
     def without_order(self) -> "TokenCounts":
-        """A copy whose tokens count as first seen in alphabetical order."""
+        """Returns a copy that forgets the order of first occurrence, and uses alphabetical order instead."""
         if not len(self.table):
             return self
         return replace(self, first_positions=np.argsort(self.table.rank(self.ids, None, thread_count(None))))
@@ -110,18 +110,13 @@ class TokenCounts:
 
     @staticmethod
     def restore(state: State) -> "TokenCounts":
-        """Only pickles hold counts, and a pickle is trusted."""
+        """Counts are stored only in pickles, which are trusted, so the arrays are not checked."""
         occurrences, text_counts = (state.arrays[name].astype(np.int64) for name in ("occurrences", "text_counts"))
-        return TokenCounts(
-            unpack_table(state.packed("tokens")),
-            occurrences,
-            text_counts,
-            np.arange(len(occurrences)),
-            n_tokens=int(occurrences.sum()),
-            stems=StemTable.restore(state.part("stems")) if "stems" in state else None,
-            sole_texts=state.arrays.get("sole_texts"),
-            **state.pick(["n_texts", "n_empty"]),
-        )
+        table = unpack_table(state.packed("tokens"))
+        totals = state.get("n_texts"), int(occurrences.sum()), state.get("n_empty")
+        stems = StemTable.restore(state.part("stems")) if "stems" in state else None
+        sole_texts = state.arrays.get("sole_texts")
+        return TokenCounts(table, occurrences, text_counts, np.arange(len(occurrences)), *totals, stems, sole_texts)
 
 
 def _downcast(counts: Longs) -> Array:

@@ -1,6 +1,6 @@
-"""Spellings that a reader cannot tell apart, or takes for the same, and the rules that make them one.
+"""Character folding: the `unify=` rules, which map characters that look the same to one form.
 
-Saved models name their rules, so a rule never changes: a better one gets a new name.
+Saved models refer to the rules by name, so a rule never changes. An improved rule gets a new name.
 """
 
 import functools
@@ -10,14 +10,13 @@ from collections.abc import Callable, Iterable
 
 RULES = ("apostrophes", "dotted-i", "invisibles", "keycaps", "ligatures", "spaces", "widths")
 
-# Soft hyphen, grapheme joiner, word joiner, byte-order mark, and the controls of direction.
-_INVISIBLE = "\xad\u034f\u061c\u200e\u200f\ufeff" + "".join(
-    map(chr, (*range(0x202A, 0x202F), *range(0x2060, 0x2065), *range(0x2066, 0x2070)))
-)
-# Thai, Lao, Tibetan, Myanmar, Khmer, Tai, Balinese, Javanese, kana and Han: there U+200B parts words.
+# Soft hyphen, grapheme joiner, word joiner, byte-order mark, and the bidirectional controls.
+_INVISIBLE = "\xad\u034f\u061c\u200e\u200f\ufeff"
+_INVISIBLE += "".join(map(chr, (*range(0x202A, 0x202F), *range(0x2060, 0x2065), *range(0x2066, 0x2070))))
+# Thai, Lao, Tibetan, Myanmar, Khmer, Tai, Balinese, Javanese, kana and Han. In these scripts, U+200B separates words.
 UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u1950-\u1b7f\u3040-\u30ff\u3400-\u9fff\ua980-\uaadf]")
 ZERO_WIDTH_SPACE = "\u200b"
-# Latin, Greek, Cyrillic and Hangul, in which joiners spell nothing. © and ® can be emoji.
+# Latin, Greek, Cyrillic and Hangul, in which joiners have no effect. © and ® are excluded, since they can be emoji.
 _NON_JOINING = re.compile("[\x00-\xa8\xaa-\xad\xaf-\u052f\u1100-\u11ff\u1e00-\u1fff\u3130-\u318f\uac00-\ud7a3]")
 JOINERS = "\u200c\u200d\ufe0e\ufe0f"  # and the selectors of text and emoji style
 _REDUNDANT_SPACE = re.compile(f"\u200b(?<!{UNSPACED.pattern}.)(?<!\u200b.)\u200b*+(?!{UNSPACED.pattern})")
@@ -26,12 +25,12 @@ _REDUNDANT_JOINER = re.compile(f"[{JOINERS}](?<={_NON_JOINING.pattern}.)(?!(?<=[
 _KEYCAP = re.compile("[0-9]\ufe0f?\u20e3|\u2139\ufe0f")
 KEYCAPS = (*(f"{digit}{style}\u20e3" for digit in range(10) for style in ("", "\ufe0f")), "\u2139\ufe0f")
 KEYCAP_SIGNS = "\u20e3\u2139"
-DOTTED_I = "i\u0307"  # what İ lowers to
+DOTTED_I = "i\u0307"  # the lower case of İ
 
 
-def _decompositions(points: Iterable[int]) -> dict[str, str]:
-    """One step only: NFKC would go on to rewrite ㅋ."""
-    entries = {chr(point): unicodedata.decomposition(chr(point)).split()[1:] for point in points}
+def _decompositions(code_points: Iterable[int]) -> dict[str, str]:
+    """Decomposes by one step only, since full NFKC would also rewrite ㅋ."""
+    entries = {chr(code_point): unicodedata.decomposition(chr(code_point)).split()[1:] for code_point in code_points}
     return {char: "".join(chr(int(part, 16)) for part in parts) for char, parts in entries.items() if parts}
 
 
@@ -52,15 +51,15 @@ def _replacements(rule: str) -> dict[str, str]:
 
 
 def replacements(rules: tuple[str, ...]) -> dict[str, str]:
-    """The part of the rules that looks at one character at a time."""
-    return {char: spelling for rule in rules for char, spelling in _replacements(rule).items()}
+    """Returns the rules' single-character replacements, which do not depend on context."""
+    return {char: replacement for rule in rules for char, replacement in _replacements(rule).items()}
 
 
 @functools.cache
 def char_folder(rules: tuple[str, ...]) -> Callable[[str], str]:
     if not (table := replacements(rules)):
         return str
-    # Far faster than str.translate on texts that hold few of them.
+    # Far faster than str.translate on texts that contain few of these characters.
     return functools.partial(re.compile(f"[{''.join(table)}]").sub, lambda found: table[found[0]])
 
 
@@ -69,12 +68,13 @@ def fold_dotted_i(lowered: str) -> str:
 
 
 def strip_redundant_marks(text: str) -> str:
-    """Drops the invisible characters that spell something only in other scripts, or in emoji."""
+    """Drops the invisible characters that have an effect only in other scripts, or in emoji."""
     text = _REDUNDANT_SPACE.sub("", text) if ZERO_WIDTH_SPACE in text else text
     return _REDUNDANT_JOINER.sub("", text) if any(map(text.__contains__, JOINERS)) else text
 
 
 def isolate_keycaps(text: str, keep: bool) -> str:
+    """Puts spaces around each keycap emoji or, unless `keep`, replaces it with a space."""
     return _KEYCAP.sub(r" \g<0> " if keep else " ", text) if any(map(text.__contains__, KEYCAP_SIGNS)) else text
 
 
@@ -87,10 +87,10 @@ def is_unspaced(char: str) -> bool:
 
 
 def rules_preserving(rules: tuple[str, ...], tokens: Iterable[str]) -> tuple[str, ...]:
-    """The rules that respell none of these tokens. Any other would leave a token that no text can reach."""
-    # A keycap or a zero-width space can be a token by itself. Joiners are never idle after the line separator.
-    alone = re.compile(f"{_KEYCAP.pattern}|\u200b").fullmatch
-    text = "\u2028".join(token for token in tokens if not token.isascii() and not alone(token))
+    """Returns the rules that change none of these tokens. Any other rule would make a token unreachable."""
+    # A keycap or a zero-width space can be a token by itself. Joiners after U+2028 are never stripped.
+    is_standalone = re.compile(f"{_KEYCAP.pattern}|\u200b").fullmatch
+    text = "\u2028".join(token for token in tokens if not token.isascii() and not is_standalone(token))
     in_context: dict[str, Callable[[str], str]] = {
         "dotted-i": fold_dotted_i,
         "invisibles": strip_redundant_marks,

@@ -1,4 +1,4 @@
-"""The two ways from a token to its id: a vocabulary, and hashing."""
+"""The two ways to map a token to its id: a vocabulary, and hashing."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 
 from lexarray import _core
-from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.locks import cached_property
-from lexarray.base.options import check_int, short_repr
+from lexarray.base.options import check_int, check_strings, short_repr
 from lexarray.base.state import Saved, State
 from lexarray.base.types import Ids
 from lexarray.words.packing import all_tokens, token_array, unpack_table
 
 
 class Lexicon(Saved):
-    """Gives tokens ids below its length. The `reserved` tokens have ids too, but no text produces them."""
+    """Maps tokens to the ids from 0 to `len(self) - 1`. Input text never produces a `reserved` token's id."""
 
     reserved: dict[str, int]
 
@@ -29,22 +28,28 @@ class Lexicon(Saved):
         """Every token, in id order."""
         raise NotImplementedError
 
-    def _numbering(self, missing: int) -> _core.Numbering:
+    def _id_mapper(self, missing: int) -> _core.Numbering:
         raise NotImplementedError
 
     def _find(self, token: str) -> int:
-        return self._numbering(-1).id_of(token)
+        return self._id_mapper(-1).id_of(token)
 
     def get(self, token: str, default: int | None = None) -> int | None:
-        """The token's id, or `default` if it has none."""
+        """Looks up a token's id.
+
+        Args:
+            token: The token to look up.
+            default: The value to return if the token has no id.
+
+        Returns:
+            The token's id, or `default`.
+        """
         found = self.reserved.get(token, self._find(str(token))) if isinstance(token, str) else -1
         return found if found >= 0 else default
 
     def __getitem__(self, token: str) -> int:
         if not isinstance(token, str):
-            raise InputTypeError(
-                f"A vocabulary maps tokens to ids. For the token of an id, use .tokens[{options.short_repr(token)}]."
-            )
+            raise InputTypeError(f"A vocabulary maps tokens to ids. For an id, use .tokens[{short_repr(token)}].")
         if (found := self.get(token)) is None:
             raise KeyError(token)
         return found
@@ -54,9 +59,15 @@ class Lexicon(Saved):
 
 
 class Vocabulary(Lexicon):
-    """An unchanging list of distinct tokens, where a token's position is its id.
+    """An immutable list of distinct tokens, in which a token's position is its id.
 
-    The `reserved` tokens have ids too, but no text produces them. Those that `tokens` lacks go first.
+    Args:
+        tokens: The tokens, in id order.
+        reserved: Special tokens, such as padding. They have ids, but input text never produces them. Those that are
+            not in `tokens` get the first ids.
+
+    Raises:
+        InputError: If a token is listed more than once.
 
     >>> vocabulary = Vocabulary(["oak", "elm"], reserved=["<pad>"])
     >>> len(vocabulary), vocabulary["elm"], "ash" in vocabulary
@@ -70,12 +81,10 @@ class Vocabulary(Lexicon):
         present = set(listed)
         listed = [token for token in reserved if token not in present] + listed
         if len(set(listed)) < len(listed):
-            repeated = Counter(listed).most_common(1)[0][0]
-            raise InputError(
-                f"The vocabulary lists {short_repr(repeated)} more than once. Each token can have only one id."
-            )
+            repeated = short_repr(Counter(listed).most_common(1)[0][0])
+            raise InputError(f"The vocabulary lists {repeated} more than once. Each token can have only one id.")
         hidden = set(reserved)
-        self._fill(_core.pack(listed), [at for at, token in enumerate(listed) if token in hidden])
+        self._fill(_core.pack(listed), [i for i, token in enumerate(listed) if token in hidden])
 
     def _fill(self, packed: bytes, reserved_ids: list[int]) -> None:
         self._table = unpack_table(packed, reserved_ids)
@@ -90,7 +99,7 @@ class Vocabulary(Lexicon):
     def _tokens(self) -> tuple[str, ...]:
         return tuple(all_tokens(self._table))
 
-    def _numbering(self, missing: int) -> _core.Numbering:
+    def _id_mapper(self, missing: int) -> _core.Numbering:
         return _core.LookingUp(self._table, missing)
 
     def _find(self, token: str) -> int:
@@ -103,11 +112,9 @@ class Vocabulary(Lexicon):
         return iter(self._tokens)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Vocabulary) and (len(self), self.reserved, self._table.packed()) == (
-            len(other),
-            other.reserved,
-            other._table.packed(),
-        )
+        if not isinstance(other, Vocabulary) or (len(self), self.reserved) != (len(other), other.reserved):
+            return False
+        return self._table.packed() == other._table.packed()
 
     def __repr__(self) -> str:
         first = self._table.tokens(np.arange(min(len(self._table), 7), dtype=np.int32))
@@ -119,16 +126,20 @@ class Vocabulary(Lexicon):
     def _restore(self, state: State) -> None:
         packed = state.packed("tokens")
         size = packed.count(b"\xff")
-        self._fill(packed, sorted(check_int("A reserved id", at, 0, size - 1) for at in state.get("reserved", list)))
+        self._fill(packed, sorted(check_int("A reserved id", i, 0, size - 1) for i in state.get("reserved", list)))
         if len(self._table) != size or any(self._table.find(token) >= 0 for token in self.reserved):
             raise InputError("a token is listed twice")
 
 
 class Buckets(Lexicon):
-    """Gives every token an id by hashing it with MurmurHash3, and so lists none. `buckets=` makes one.
+    """Maps every token to an id by hashing it with MurmurHash3, and stores no tokens. `buckets=` creates one.
 
     Args:
-        size: the number of ids. The `reserved` tokens get the first ones.
+        size: The number of ids, including those of the reserved tokens.
+        reserved: Special tokens, such as padding. They get the first ids, which input text never produces.
+
+    Raises:
+        InputError: If `size` is not greater than the number of reserved tokens.
 
     >>> buckets = Buckets(1000, reserved=["<pad>"])
     >>> len(buckets), buckets["<pad>"], buckets["oak"] == Buckets(999)["oak"] + 1
@@ -139,29 +150,27 @@ class Buckets(Lexicon):
     __iter__ = None
 
     def __init__(self, size: int, reserved: Iterable[str] = (), *, _signed: bool = False) -> None:
-        names = dict.fromkeys(options.check_strings("reserved", reserved))
-        self.reserved = {token: at for at, token in enumerate(names)}
-        self._size = options.check_int(f"buckets, which counts the {len(names)} reserved,", size, len(names) + 1)
-        self._signed = _signed  # then an id is twice the bucket, plus 1 if the token counts as -1
+        names = dict.fromkeys(check_strings("reserved", reserved))
+        self.reserved = {token: i for i, token in enumerate(names)}
+        self._size = check_int(f"buckets, which includes the {len(names)} reserved tokens,", size, len(names) + 1)
+        self._signed = _signed  # if so, an id is twice the bucket, plus 1 if the token's sign is negative
 
     def __len__(self) -> int:
         return self._size
 
     @property
     def tokens(self) -> list[str]:
-        """Raises, since there are none to list."""
-        raise InputError(
-            "Hashing keeps no tokens, so ids cannot be turned back into them. Leave out buckets= for that."
-        )
+        """Always raises InputError, since hashing stores no tokens."""
+        raise InputError("Hashing keeps no tokens, so ids cannot be turned back into tokens. Leave out buckets=.")
 
-    def _numbering(self, missing: int) -> _core.Numbering:
+    def _id_mapper(self, missing: int) -> _core.Numbering:
         return _core.Hashing(self._size - len(self.reserved), len(self.reserved), self._signed)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Buckets) and self._state() == other._state()
 
     def __repr__(self) -> str:
-        return f"Buckets({self._size}, reserved={options.short_repr(list(self.reserved))})"
+        return f"Buckets({self._size}, reserved={short_repr(list(self.reserved))})"
 
     def _state(self) -> State:
         return State({"size": self._size, "reserved": list(self.reserved), "signed": self._signed})
@@ -171,24 +180,24 @@ class Buckets(Lexicon):
 
 
 def id_mapper(lexicon: Lexicon, missing: int = -1) -> _core.Numbering:
-    """The lexicon as the core uses it. A token without an id gets `missing`."""
-    return lexicon._numbering(missing)
+    """Returns the core's form of the lexicon. A token without an id gets `missing`."""
+    return lexicon._id_mapper(missing)
 
 
 def table_of(vocabulary: Vocabulary) -> _core.TokenTable:
-    """It lists every token, but does not find the reserved ones."""
+    """Returns the core's table. It contains every token, but lookups do not find the reserved ones."""
     return vocabulary._table
 
 
 def unpack_vocabulary(packed: bytes, reserved_ids: list[int]) -> Vocabulary:
-    """For tokens that are known to be distinct."""
+    """Builds a vocabulary from packed tokens, without checking that they are distinct."""
     vocabulary = Vocabulary.__new__(Vocabulary)
     vocabulary._fill(packed, reserved_ids)
     return vocabulary
 
 
 def append_tokens(vocabulary: Vocabulary, table: _core.TokenTable, ids: Ids, threads: int) -> Vocabulary:
-    """A copy with these tokens of `table` at the end. They must be new."""
+    """Returns a copy with these tokens of `table` appended. They must be new."""
     extended = unpack_vocabulary(vocabulary._table.packed(), list(vocabulary.reserved.values()))
     extended._table.append(table, ids, threads)
     return extended

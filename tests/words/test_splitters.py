@@ -1,4 +1,4 @@
-"""The step from a word to its pieces: with Snowball's stems, and with a rule that gives none or several."""
+"""Splitters, which turn a word into pieces: Snowball stemming, and a test rule that gives no piece or several."""
 
 import dataclasses
 from collections import Counter
@@ -27,7 +27,7 @@ def stemmed(texts, language, **options):
 
 
 def with_ngrams(row, ngrams):
-    return [" ".join(row[at : at + n]) for n in range(ngrams[0], ngrams[1] + 1) for at in range(len(row) - n + 1)]
+    return [" ".join(row[i : i + n]) for n in range(ngrams[0], ngrams[1] + 1) for i in range(len(row) - n + 1)]
 
 
 @pytest.mark.parametrize("language", Stemmer.algorithms())
@@ -42,7 +42,7 @@ def test_any_text_is_stemmed_before_ngrams_are_formed(texts, ngrams):
     assert lx.Analyzer(stem="english", ngrams=ngrams).tokens(texts) == expected
 
 
-def test_stop_words_and_lengths_go_by_the_word_as_written():
+def test_stop_words_and_min_length_apply_before_stemming():
     analyzer = lx.Analyzer(stem="english", stop_words=["was", "run"], min_length=4, ngrams=(1, 2))
     assert analyzer.tokens(["Run was running the Dogs", ["running", "Dogs"]]) == [["run", "dog", "run dog"]] * 2
     assert lx.Analyzer("space", stem="english").tokens([["", "\ud800s", "a\0bats"]]) == [["", "\ud800s", "a\0bat"]]
@@ -52,13 +52,13 @@ def test_stop_words_and_lengths_go_by_the_word_as_written():
     ("options", "message"),
     [({"stem": "English"}, "Did you mean 'english'"), ({"stem": "english", "unit": "char"}, "words")],
 )
-def test_a_wrong_language_or_unit_is_named(options, message):
+def test_an_invalid_language_or_unit_is_rejected(options, message):
     with pytest.raises(ValueError, match=message):
         lx.Analyzer(**options)
 
 
 def pairs_of(word):
-    return [word[at : at + 2] for at in range(0, len(word) - 1, 2)]
+    return [word[i : i + 2] for i in range(0, len(word) - 1, 2)]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -67,36 +67,40 @@ class Pairs(StandardScheme):
 
     seen: Counter = dataclasses.field(default_factory=Counter, compare=False)
 
-    def splitter(self, stemmer):
+    def splitter(self, stemmer, threads):
         def split(packed):
             words = [word.decode() for word in packed.split(b"\xff")[:-1]]
             self.seen.update(words)
             pieces = list(map(pairs_of, words))
-            return _core.pack([one for some in pieces for one in some]), np.array(list(map(len, pieces)), np.int32)
+            return _core.pack([piece for word_pieces in pieces for piece in word_pieces]), np.array(
+                list(map(len, pieces)), np.int32
+            )
 
         return _core.PythonSplitter(split)
 
 
 @pytest.mark.parametrize("ngrams", [(1, 1), (1, 3)])
-@pytest.mark.parametrize(("threads", "size", "most"), [(1, 1 << 21, 1 << 20), (4, 1 << 14, 1 << 20), (3, 1 << 14, 900)])
-def test_pieces_equal_the_twin_on_any_threads(batch_size, monkeypatch, ngrams, threads, size, most):
+@pytest.mark.parametrize(
+    ("threads", "size", "cache_size"), [(1, 1 << 21, 1 << 20), (4, 1 << 14, 1 << 20), (3, 1 << 14, 900)]
+)
+def test_pieces_match_the_reference_for_any_thread_count(batch_size, monkeypatch, ngrams, threads, size, cache_size):
     batch_size(size)
-    monkeypatch.setattr(passes, "MAX_CACHED_WORDS", most)
+    monkeypatch.setattr(passes, "MAX_CACHED_WORDS", cache_size)
     texts, scheme = zipf_texts(4000, words=9000), Pairs()
-    rows = [with_ngrams([one for word in text.split() for one in pairs_of(word)], ngrams) for text in texts]
+    rows = [with_ngrams([piece for word in text.split() for piece in pairs_of(word)], ngrams) for text in texts]
     analyzer = lx.Analyzer(scheme, ngrams=ngrams)
     assert analyzer.tokens(texts, threads=threads) == rows
-    assert (max(scheme.seen.values()) == 1) == (most > 9000)
-    counts, (occurrences, holders) = lx.Counts.of(texts, analyzer, threads=threads), twin.counts(rows)
+    assert (max(scheme.seen.values()) == 1) == (cache_size > 9000)
+    counts, (occurrences, text_counts) = lx.Counts.of(texts, analyzer, threads=threads), twin.counts(rows)
     assert list(zip(counts.tokens, counts.occurrences, strict=True)) == list(occurrences.items())
-    assert dict(zip(counts.tokens, counts.text_counts, strict=True)) == holders
+    assert dict(zip(counts.tokens, counts.text_counts, strict=True)) == text_counts
     for options in {"max_tokens": 150}, {"buckets": 99}:
         expected = lx.Encoder(**options).fit_transform(rows)
         encoder = lx.Encoder(analyzer, threads=threads, **options)
         assert encoder.fit_transform(texts) == encoder.transform(iter(texts)) == expected
 
 
-def test_several_analyzers_stem_from_one_reading_of_a_stream(monkeypatch):
+def test_several_analyzers_stem_a_stream_in_one_pass(monkeypatch):
     texts, analyzers = zipf_texts(2000), [lx.Analyzer(stem="english"), lx.Analyzer(stem="french", ngrams=(2, 2))]
     expected = lx.Vectorizer(analyzers).fit_transform(texts)
     monkeypatch.setattr("lexarray.words.columns.iter_chunks.__defaults__", (20_000,))

@@ -1,11 +1,11 @@
-"""Spellings that look alike are one token."""
+"""The `unify=` rules: words that look the same give the same token."""
 
 import numpy as np
 import pytest
 
 import lexarray as lx
 
-TWINS = [
+VARIANTS = [
     ("apostrophes", "don’t", "don't"),
     ("apostrophes", "don‘t", "don't"),
     ("apostrophes", "мʼясо", "м'ясо"),
@@ -22,17 +22,19 @@ TWINS = [
 ]
 
 
-@pytest.mark.parametrize(("rule", "typed", "plain"), TWINS)
-def test_twins_are_one_token_everywhere_unless_their_rule_is_off(rule, typed, plain):
+@pytest.mark.parametrize(("rule", "variant", "plain"), VARIANTS)
+def test_variants_are_one_token_for_every_unit_unless_their_rule_is_off(rule, variant, plain):
     for unit in "word", "space", str.split:
-        assert lx.Analyzer(unit).tokens([typed, plain, [typed]]) == [[plain]] * 3
-    assert lx.Analyzer("char").tokens([typed]) == [list(plain)]
-    assert lx.Analyzer(stop_words=[typed]).tokens([plain]) == lx.Analyzer(stop_words=[plain]).tokens([typed]) == [[]]
-    assert lx.Analyzer(unify=set(lx.Analyzer().unify) - {rule}).tokens([typed]) != [[plain]]
+        assert lx.Analyzer(unit).tokens([variant, plain, [variant]]) == [[plain]] * 3
+    assert lx.Analyzer("char").tokens([variant]) == [list(plain)]
+    assert (
+        lx.Analyzer(stop_words=[variant]).tokens([plain]) == lx.Analyzer(stop_words=[plain]).tokens([variant]) == [[]]
+    )
+    assert lx.Analyzer(unify=set(lx.Analyzer().unify) - {rule}).tokens([variant]) != [[plain]]
 
 
 @pytest.mark.parametrize("unit", ["word", "space", "korean"])
-def test_marks_around_a_hangul_word_leave_the_plain_word(unit):
+def test_invisible_characters_around_a_hangul_word_are_removed(unit):
     analyzer = lx.Analyzer(unit)
     assert analyzer.tokens(["\u200b정말\u200b 바\u200b다\u3164하늘\u200b"]) == [["정말", "바다", "하늘"]]
 
@@ -46,7 +48,7 @@ def test_marks_around_a_hangul_word_leave_the_plain_word(unit):
         ("ㅋㅋ x² ①", ["ㅋㅋ", "x²", "①"]),
     ],
 )
-def test_what_spells_stays(text, expected):
+def test_meaningful_characters_are_kept(text, expected):
     assert lx.Analyzer(symbols=True).tokens([text]) == [expected]
 
 
@@ -58,21 +60,21 @@ def test_a_keycap_is_an_emoji_like_any_other(unit):
     assert lx.Analyzer().tokens(["top1️⃣ top😀"]) == [["top", "top"]]
 
 
-@pytest.mark.parametrize(("rule", "typed", "plain"), TWINS)
-def test_tokens_that_were_chosen_elsewhere_stay_within_reach(rule, typed, plain, tmp_path):
-    (listed,) = lx.Analyzer(unify=()).tokens([[typed]])
+@pytest.mark.parametrize(("rule", "variant", "plain"), VARIANTS)
+def test_the_tokens_of_an_external_vocabulary_stay_reachable(rule, variant, plain, tmp_path):
+    (listed,) = lx.Analyzer(unify=()).tokens([[variant]])
     lx.Encoder(vocabulary=["<pad>", "<unk>", plain, *listed]).save(tmp_path / "m")
-    assert lx.load(tmp_path / "m").transform([[plain, typed]]).tolist() == [[2, 3]]
+    assert lx.load(tmp_path / "m").transform([[plain, variant]]).tolist() == [[2, 3]]
     vectors = lx.WordVectors([plain, *listed], np.eye(2))
     vectors.write(tmp_path / "v")
-    for one in vectors, lx.read_vectors(tmp_path / "v"):
-        assert one.embed([[typed]]).tolist() == [[0, 1]]
-        assert set(lx.Analyzer().unify) - set(one.analyzer.unify) == {rule}
+    for candidate in vectors, lx.read_vectors(tmp_path / "v"):
+        assert candidate.embed([[variant]]).tolist() == [[0, 1]]
+        assert set(lx.Analyzer().unify) - set(candidate.analyzer.unify) == {rule}
 
 
 @pytest.mark.parametrize("analyzer", [lx.Analyzer(symbols=True), lx.Analyzer("char")])
-def test_a_learned_vocabulary_switches_no_rule_off(analyzer):
-    texts = ["top1️⃣ 👩\u200d💻 ภาษา\u200bไทย می\u200cروم", *(typed for _, typed, _ in TWINS)]
+def test_a_learned_vocabulary_disables_no_rule(analyzer):
+    texts = ["top1️⃣ 👩\u200d💻 ภาษา\u200bไทย می\u200cروم", *(variant for _, variant, _ in VARIANTS)]
     learned = lx.Encoder(analyzer).fit(texts)
     assert lx.Encoder(analyzer, vocabulary=learned.vocabulary_.tokens).transform(texts) == learned.transform(texts)
 
