@@ -15,11 +15,11 @@ from lexarray.korean.model import SCRIPTS, Pattern, has_final_consonant
 from lexarray.korean.tags import TAGS
 from tools.korean.examples import Examples
 
-OWN_CLASSES = 480  # the commonest morphemes are each a class; the others share one by their tag
-MOST_READINGS = 6  # of one spelling
-# As Dictionary::unknown numbers them: Hangul by length, and then each other script.
+LEXICAL_CLASSES = 480  # the most frequent morphemes each get a class; the others share one for each tag
+MAX_READINGS = 6  # analyses of one surface form
+# The tags of unknown words, in the core's order: Hangul by length, and then each other script.
 UNKNOWN_TAGS = ["NNG"] * 2 + ["NNP"] * 8 + ["SL", "SN", "SH", "SW", "SW", "SW", "W_EMOJI", "SW", "W_URL"]
-_SPELLABLE = re.compile("[\x21-\ud7ff]{1,20}")
+_VALID_SURFACE = re.compile("[\x21-\ud7ff]{1,20}")
 
 
 @dataclass
@@ -28,79 +28,81 @@ class Entries:
     arrays: dict[str, Array]
     patterns: list[Pattern]
     classes: list[str]
-    groups: Array  # entries alike in tag, length and frequency share a weight
-    unseen: Array  # the chance that each would be missing, had its word not been met
+    groups: Array  # entries with a similar tag, length and frequency share a weight
+    unseen: Array  # the probability that training hides each entry, to simulate an unknown word
 
 
-def entries_of(examples: Examples, least: int) -> Entries:
-    """A segment needs a weighted count of `least`."""
+def build_entries(examples: Examples, min_count: int) -> Entries:
+    """Makes an entry for each segment with a weighted count of at least `min_count`."""
     readings: Counter[str] = Counter()
     totals: Counter[str] = Counter()
-    chosen, morphemes = [], Counter[str]()
+    morphemes: Counter[str] = Counter()
+    chosen = []
     for segment, count in examples.weighted.most_common():
-        spelling, *parts = segment.split(" ")
-        if count < least:
+        surface, *parts = segment.split(" ")
+        if count < min_count:
             break
-        if _SPELLABLE.fullmatch(spelling) and not _is_open_ended(spelling, parts):
-            totals[spelling] += count
-            if readings[spelling] < MOST_READINGS and 500 * count >= totals[spelling]:
-                readings[spelling] += 1
+        if _VALID_SURFACE.fullmatch(surface) and not _is_open_ended(surface, parts):
+            totals[surface] += count
+            if readings[surface] < MAX_READINGS and 500 * count >= totals[surface]:
+                readings[surface] += 1
                 chosen.append(segment)
-                for at in range(0, len(parts), 2):
-                    morphemes[" ".join(parts[at : at + 2])] += count * (1 if parts[at + 1].startswith("NN") else 4)
+                for i in range(0, len(parts), 2):
+                    morphemes[" ".join(parts[i : i + 2])] += count * (1 if parts[i + 1].startswith("NN") else 4)
     chosen.sort(key=lambda segment: segment.partition(" ")[0])
-    classes = {"edge": 0} | {name: at for at, (name, _) in enumerate(morphemes.most_common(OWN_CLASSES), 1)}
+    classes = {"edge": 0} | {name: i for i, (name, _) in enumerate(morphemes.most_common(LEXICAL_CLASSES), 1)}
     patterns: dict[Pattern, int] = {}
-    shared: dict[object, int] = {}
+    group_ids: dict[object, int] = {}
 
     def class_of(form: str, tag: str, is_right: bool) -> int:
         name = f"{form} {tag}"
-        if name not in classes:  # which particle may follow depends on a last consonant
-            name = (
-                tag
-                + "+" * (is_right and has_final_consonant(form))
-                + "하" * (is_right and tag == "NNG" and form in examples.adjectival)
-            )
+        if name not in classes:  # which particle may follow depends on a final consonant
+            name = tag
+            if is_right and has_final_consonant(form):
+                name += "+"
+            if is_right and tag == "NNG" and form in examples.adjectival:
+                name += "하"
         return classes.setdefault(name, len(classes))
 
     fields, groups, unseen = [], [], []
-    for at, tag in enumerate(UNKNOWN_TAGS):
-        own = classes.setdefault(f"unknown {max(at, 9)}", len(classes))
-        fields.append((0, own, own, patterns.setdefault((0, (("", TAGS.index(tag)),)), len(patterns))))
-        groups.append(shared.setdefault(at, len(shared)))
+    for i, tag in enumerate(UNKNOWN_TAGS):
+        class_id = classes.setdefault(f"unknown {max(i, 9)}", len(classes))
+        fields.append((0, class_id, class_id, patterns.setdefault((0, (("", TAGS.index(tag)),)), len(patterns))))
+        groups.append(group_ids.setdefault(i, len(group_ids)))
         unseen.append(0.0)
     for segment in chosen:
-        spelling, *parts = segment.split(" ")
+        surface, *parts = segment.split(" ")
         forms, tags = parts[::2], [TAGS.index(tag.partition("-")[0]) for tag in parts[1::2]]
-        kept = sum(itertools.takewhile(bool, map(operator.eq, spelling, forms[0])))
-        pattern = len(spelling) - kept, tuple(zip([forms[0][kept:], *forms[1:]], tags, strict=True))
+        prefix_length = sum(itertools.takewhile(bool, map(operator.eq, surface, forms[0])))
+        pattern = len(surface) - prefix_length, tuple(zip([forms[0][prefix_length:], *forms[1:]], tags, strict=True))
         left, right = class_of(parts[0], parts[1], False), class_of(parts[-2], parts[-1], True)
         if parts[1::2] == ["XPN", "NNG"]:
-            right = classes.setdefault("NNG" + "+" * has_final_consonant(spelling) + "하", len(classes))
+            right = classes.setdefault("NNG+하" if has_final_consonant(surface) else "NNG하", len(classes))
         fields.append((0, left, right, patterns.setdefault(pattern, len(patterns))))
-        count, is_noun = examples.weighted[segment], len(parts) == 2 and parts[1] in ("NNG", "NNP")
-        is_usual = 2 * count > totals[spelling]
-        kind = tags[0], len(parts) > 2, min(len(spelling), 5), int(math.log2(count)), is_usual
-        groups.append(shared.setdefault(kind, len(shared)))
-        unseen.append(is_noun * 0.6 / examples.seen[segment] ** 1.5)
-    spellings = [""] * len(UNKNOWN_TAGS) + [segment.partition(" ")[0] for segment in chosen]
+        count = examples.weighted[segment]
+        is_noun = len(parts) == 2 and parts[1] in ("NNG", "NNP")
+        is_main_reading = 2 * count > totals[surface]
+        group = tags[0], len(parts) > 2, min(len(surface), 5), int(math.log2(count)), is_main_reading
+        groups.append(group_ids.setdefault(group, len(group_ids)))
+        unseen.append(0.6 / examples.seen[segment] ** 1.5 if is_noun else 0.0)
+    surfaces = [""] * len(UNKNOWN_TAGS) + [segment.partition(" ")[0] for segment in chosen]
     assert len(patterns) < 2**15
     arrays = {
         "fields": np.array(fields, np.int16),
-        "sizes": np.array(list(map(len, spellings)), np.uint8),
-        "letters": np.frombuffer("".join(spellings).encode("utf-16-le"), np.uint16),
+        "sizes": np.array(list(map(len, surfaces)), np.uint8),
+        "letters": np.frombuffer("".join(surfaces).encode("utf-16-le"), np.uint16),
     }
-    ids = {segment: at for at, segment in enumerate(chosen, len(UNKNOWN_TAGS))}
+    ids = {segment: i for i, segment in enumerate(chosen, len(UNKNOWN_TAGS))}
     return Entries(ids, arrays, list(patterns), list(classes), np.array(groups, np.int32), np.array(unseen, np.float32))
 
 
-def _is_open_ended(spelling: str, parts: list[str]) -> bool:
+def _is_open_ended(surface: str, parts: list[str]) -> bool:
     """Numbers, foreign words and addresses need no entries: unknown words cover them all."""
-    return len(parts) == 2 and (parts[1] in ("SN", "SL", "SH") or (parts[1].startswith("W_") and len(spelling) > 1))
+    return len(parts) == 2 and (parts[1] in ("SN", "SL", "SH") or (parts[1].startswith("W_") and len(surface) > 1))
 
 
 def script_ranges() -> dict[str, Array]:
-    kinds = np.array([SCRIPTS.index(_script(chr(point))) for point in range(0x110000)], np.uint8)
+    kinds = np.array([SCRIPTS.index(_script(chr(code_point))) for code_point in range(0x110000)], np.uint8)
     starts = np.flatnonzero(np.diff(kinds, prepend=255))
     return {"script_starts": starts.astype(np.uint32), "script_kinds": kinds[starts]}
 

@@ -21,20 +21,18 @@ EPOCHS, MARGIN, SEEDS = 8, 6, (1, 2)  # the model is the mean of a run for each 
 NGRAM_WEIGHTS = 4 << 20
 
 
-def turns_of(examples: Examples, entries: Entries) -> list[Array]:
-    """The words and their right paths, and the list of turns, in which commoner words have more."""
+def training_arrays(examples: Examples, entries: Entries) -> list[Array]:
+    """Returns the words, their correct paths, and one epoch's word indices, in which frequent words repeat."""
     words, ends, ids, steps = [], [], [], []
     for analysis in examples.words:
         segments = analysis.split("\t")
-        spellings = [segment.partition(" ")[0] for segment in segments]
-        words.append("".join(spellings).encode())
-        ends += accumulate(map(len, spellings))
-        # -1 is an unknown word. A word that the lattice cannot reach gets no turns.
-        own = [entries.ids.get(segment, -1) for segment in segments]
-        ids += own
-        steps.append(
-            len(own) * all(at >= 0 or _may_be_unknown(one) for at, one in zip(own, segments, strict=True)) or -len(own)
-        )
+        surfaces = [segment.partition(" ")[0] for segment in segments]
+        words.append("".join(surfaces).encode())
+        ends += accumulate(map(len, surfaces))
+        entry_ids = [entries.ids.get(segment, -1) for segment in segments]  # -1 is an unknown word
+        ids += entry_ids
+        is_reachable = all(segment in entries.ids or _may_be_unknown(segment) for segment in segments)
+        steps.append(len(segments) if is_reachable else -len(segments))  # a negative length is not trained on
     counts, sizes = np.array(list(examples.words.values())), np.array(steps)
     repeats = np.where(sizes > 0, np.ceil(np.minimum(counts, 10_000) ** 0.5 - 0.01), 0).astype(np.int64)
     return [
@@ -48,34 +46,25 @@ def turns_of(examples: Examples, entries: Entries) -> list[Array]:
 
 
 def _may_be_unknown(segment: str) -> bool:
-    spelling, form, *rest = segment.split(" ")
-    return spelling == form and len(rest) == 1 and not rest[0].startswith(("V", "E", "J", "XS"))
+    surface, form, *rest = segment.split(" ")
+    return surface == form and len(rest) == 1 and not rest[0].startswith(("V", "E", "J", "XS"))
 
 
 def fit(
-    entries: Entries, turns: list[Array], folder: Path, epochs: int = EPOCHS, margin: int = MARGIN
+    entries: Entries, data: list[Array], folder: Path, epochs: int = EPOCHS, margin: int = MARGIN
 ) -> dict[str, Array]:
-    library, scripts, classes = folder / "perceptron.so", script_ranges(), len(entries.classes)
+    library = folder / "perceptron.so"
+    scripts = script_ranges()
+    classes = len(entries.classes)
     flags = ["-O3", "-std=c++20", "-shared", "-fPIC", f"-I{ROOT / 'core'}", "-o", library]
     subprocess.run([os.environ.get("CXX", "c++"), *flags, Path(__file__).with_name("perceptron.cpp")], check=True)
 
     def run(seed: int) -> list[Array]:
-        counts = (
-            len(scripts["script_kinds"]),
-            len(entries.groups),
-            len(entries.arrays["letters"]),
-            classes,
-            len(turns[-1]),
-        )
+        sizes = len(scripts["script_kinds"]), len(entries.groups), len(entries.arrays["letters"])
+        settings = np.array([*sizes, classes, len(data[-1]), epochs, margin, seed])
         means = [np.zeros(size, np.float32) for size in (NGRAM_WEIGHTS, classes**2, len(entries.groups))]
-        given = [
-            np.array([*counts, epochs, margin, seed]),
-            *scripts.values(),
-            *entries.arrays.values(),
-            entries.groups,
-            entries.unseen,
-        ]
-        arguments = [*given, *turns[:-1], turns[-1].copy(), *means]
+        inputs = [settings, *scripts.values(), *entries.arrays.values(), entries.groups, entries.unseen]
+        arguments = [*inputs, *data[:-1], data[-1].copy(), *means]
         ctypes.CDLL(str(library)).train(*(ctypes.c_void_p(array.ctypes.data) for array in arguments))
         return means
 
@@ -92,7 +81,7 @@ def fit(
 
 
 def save(arrays: dict[str, Array], entries: Entries, path: Path) -> None:
-    described = json.dumps(
+    metadata = json.dumps(
         {"patterns": entries.patterns, "classes": entries.classes}, ensure_ascii=False, separators=(",", ":")
     )
-    save_file(arrays, path, {"model": described})
+    save_file(arrays, path, {"model": metadata})
