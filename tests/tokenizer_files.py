@@ -6,7 +6,7 @@ import json
 import random
 import struct
 
-from lexarray.subwords.characters import BYTE_LETTERS
+from lexarray.subwords.characters import BYTE_ALPHABET
 
 LETTERS = "abcst'AB1 .,\n\t한글é\u0301▁中#"
 BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
@@ -99,9 +99,9 @@ def bpe(seed=0, bytewise=False, crosses_spaces=True, **options):
         options.get("continuing_subword_prefix", ""),
         options.get("end_of_word_suffix", ""),
     )
-    usual = [BYTE_LETTERS[byte] for byte in LETTERS.encode()] if bytewise else list(LETTERS)
+    usual = [BYTE_ALPHABET[byte] for byte in LETTERS.encode()] if bytewise else list(LETTERS)
     pool = [mark + letter + end for letter in usual for mark, end in itertools.product(["", prefix], ["", suffix])]
-    tokens = dict.fromkeys(["<unk>", *BYTES * options.get("byte_fallback", 0), *BYTE_LETTERS * bytewise, *pool])
+    tokens = dict.fromkeys(["<unk>", *BYTES * options.get("byte_fallback", 0), *BYTE_ALPHABET * bytewise, *pool])
     merges = []
     for _ in range(1500):
         left, right = draw.choice(pool), draw.choice(pool)

@@ -15,7 +15,7 @@ import tokenizers
 import unicodedata2
 from safetensors.numpy import save_file
 
-from lexarray.subwords.characters import BYTE_LETTERS, TABLES, Chars
+from lexarray.subwords.characters import BYTE_ALPHABET, TABLES, CharSet
 
 EVERY = [chr(point) for point in range(0x110000) if not 0xD800 <= point < 0xE000]
 HANGUL = range(0xAC00, 0xD7A4)  # composed by rule
@@ -26,7 +26,7 @@ SPELLING = {
     "type": "BPE",
     "byte_level": True,
     "merges": [],
-    "vocab": {letter: byte for byte, letter in enumerate(BYTE_LETTERS)},
+    "vocab": {letter: byte for byte, letter in enumerate(BYTE_ALPHABET)},
 }
 COUNTING = {"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"}
 
@@ -129,7 +129,7 @@ def compositions() -> np.ndarray:
 
 
 if __name__ == "__main__":
-    tables = {f"class {name}": np.array(Chars.of(chars).bounds, np.uint32) for name, chars in classes().items()}
+    tables = {f"class {name}": np.array(CharSet.of(chars).bounds, np.uint32) for name, chars in classes().items()}
     tables |= {f"map {kind}": mapping(changes(kind)) for kind in ("Lowercase", "NFD", "NFKD")}
     ranks = [(ord(char), rank) for char in EVERY if (rank := unicodedata2.combining(char))]
     save_file(tables | {"ranks": np.array(ranks, np.uint32), "compositions": compositions()}, TABLES)

@@ -193,7 +193,7 @@ def test_a_damaged_or_other_file_gets_its_cause(write, content, cause):
 
 
 def test_a_huge_file_is_refused_unread(read, monkeypatch):
-    monkeypatch.setattr(tokenizer, "MOST_BYTES", 1000)
+    monkeypatch.setattr(tokenizer, "MAX_FILE_BYTES", 1000)
     with pytest.raises(ValueError, match="a file of over"):
         read(spec(word_piece(9)))
 

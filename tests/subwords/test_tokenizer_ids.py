@@ -37,7 +37,7 @@ import lexarray as lx
 from lexarray.analysis.analyzer import scheme_of
 from lexarray.arrays.estimator import model_of
 from lexarray.subwords.scheme import SubwordScheme
-from lexarray.subwords.tokenizer import tokenizer_of
+from lexarray.subwords.tokenizer import get_tokenizer
 from lexarray.words import passes
 
 FAMILIES = families()
@@ -201,7 +201,7 @@ def test_ids_do_not_depend_on_threads_batches_or_the_kind_of_column(
 @given(st.text("abcst", min_size=1, max_size=20) | st.text("ab", min_size=40, max_size=150))
 def test_the_models_equal_their_twins(word):
     def pieces(model):
-        tokenizer = tokenizer_of(json.dumps(spec(model)).encode(), False)
+        tokenizer = get_tokenizer(json.dumps(spec(model)).encode(), False)
         return lx.Analyzer(SubwordScheme(tokenizer=tokenizer), lower=False, unify=())(word)
 
     assert pieces(MODELS[0]) == (twin_subwords.word_pieces(word, MODELS[0]["vocab"]) if len(word) <= 20 else ["[UNK]"])

@@ -21,7 +21,7 @@ from lexarray.base.options import short_repr
 from lexarray.base.state import State
 from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Array, Ids, Longs, Texts
-from lexarray.subwords.learned import USUAL_TOKENS, LearnedBPE
+from lexarray.subwords.learned import DEFAULT_VOCAB_SIZE, LearnedBPE
 from lexarray.subwords.scheme import SubwordScheme
 from lexarray.subwords.tokenizer import Tokenizer
 from lexarray.words import passes
@@ -66,7 +66,7 @@ class EncoderModel:
             return cls(params, params.vocabulary or Buckets(params.buckets, params.reserved))
         reject_empty(counts[0])
         if params.subwords is not None:
-            size, min_count = params.max_tokens or USUAL_TOKENS, params.min_count or 1
+            size, min_count = params.max_tokens or DEFAULT_VOCAB_SIZE, params.min_count or 1
             bpe = LearnedBPE.of(counts[0], params.reserved, size, min_count, _needs_two_texts(params))
             return cls(params, bpe.vocabulary, bpe)
         vocabulary, _ = _with_new_tokens(Vocabulary(reserved=params.reserved), params, counts[0], threads)

@@ -11,9 +11,9 @@ from lexarray.base.errors import InputError, NotFoundError, ReadError
 from lexarray.base.hub import Repository
 from lexarray.base.signatures import advice_for
 from lexarray.base.types import PathLike
-from lexarray.subwords.parts import UnsupportedError
+from lexarray.subwords.json_object import UnsupportedError
 from lexarray.subwords.scheme import SubwordScheme
-from lexarray.subwords.tokenizer import MOST_BYTES, Tokenizer, tokenizer_of
+from lexarray.subwords.tokenizer import MAX_FILE_BYTES, Tokenizer, get_tokenizer
 from lexarray.words.vocabulary import unpack_vocabulary
 
 
@@ -47,7 +47,7 @@ def read_tokenizer(
         raise InputError(f"{source} is a file, which has no revisions. Leave out revision.")
     with path.open("rb") as file:
         tokenizer = tokenizer_from(
-            file.read(MOST_BYTES + 1), path, options.check_bool("special_in_text", special_in_text)
+            file.read(MAX_FILE_BYTES + 1), path, options.check_bool("special_in_text", special_in_text)
         )
     encoder = encoder_of(tokenizer, options.check_bool("framed", framed), padding).set_params(threads=threads)
     params_of(encoder)
@@ -57,7 +57,7 @@ def read_tokenizer(
 def tokenizer_from(source: bytes, path: PathLike, special_in_text: bool = False) -> Tokenizer:
     """`path` names the file in errors."""
     try:
-        return tokenizer_of(source, special_in_text)
+        return get_tokenizer(source, special_in_text)
     except UnsupportedError as error:
         raise ReadError(f"{path} needs what lexarray does not implement: {error}. Use tokenizers for it.") from None
     except ValueError as error:

@@ -15,46 +15,46 @@ END = 0x110000
 # Byte-level vocabularies spell a byte as itself if it is visible, and the others from U+0100 on.
 _VISIBLE = {*range(0x21, 0x7F), *range(0xA1, 0x100)} - {0xAD}
 _SHIFTED = {byte: 0x100 + at for at, byte in enumerate(sorted(set(range(256)) - _VISIBLE))}
-BYTE_LETTERS = "".join(chr(_SHIFTED.get(byte, byte)) for byte in range(256))
+BYTE_ALPHABET = "".join(chr(_SHIFTED.get(byte, byte)) for byte in range(256))
 
 
 @dataclass(frozen=True)
-class Chars:
+class CharSet:
     """A set of characters, as the code points at which its ranges begin and end in turn."""
 
     bounds: tuple[int, ...] = ()
 
     @staticmethod
-    def of(chars: Iterable[str]) -> "Chars":
-        return Chars.spanning((point, point + 1) for point in map(ord, chars))
+    def of(chars: Iterable[str]) -> "CharSet":
+        return CharSet.spanning((point, point + 1) for point in map(ord, chars))
 
     @staticmethod
-    def spanning(ranges: Iterable[tuple[int, int]]) -> "Chars":
+    def spanning(ranges: Iterable[tuple[int, int]]) -> "CharSet":
         bounds: list[int] = []
         for begin, end in sorted(ranges):
             if bounds and begin <= bounds[-1]:
                 bounds[-1] = max(bounds[-1], end)
             else:
                 bounds += begin, end
-        return Chars(tuple(bounds))
+        return CharSet(tuple(bounds))
 
     @staticmethod
-    def union(sets: Iterable["Chars"]) -> "Chars":
-        return Chars.spanning(itertools.chain.from_iterable(one.ranges() for one in dict.fromkeys(sets)))
+    def union(sets: Iterable["CharSet"]) -> "CharSet":
+        return CharSet.spanning(itertools.chain.from_iterable(one.ranges() for one in dict.fromkeys(sets)))
 
     def ranges(self) -> Iterator[tuple[int, int]]:
         return zip(self.bounds[::2], self.bounds[1::2], strict=True)
 
-    def __or__(self, other: "Chars") -> "Chars":
-        return Chars.union([self, other])
+    def __or__(self, other: "CharSet") -> "CharSet":
+        return CharSet.union([self, other])
 
-    def __invert__(self) -> "Chars":
-        return Chars(tuple(sorted({0, END}.symmetric_difference(self.bounds))))
+    def __invert__(self) -> "CharSet":
+        return CharSet(tuple(sorted({0, END}.symmetric_difference(self.bounds))))
 
-    def __sub__(self, other: "Chars") -> "Chars":
+    def __sub__(self, other: "CharSet") -> "CharSet":
         return ~(~self | other)
 
-    def __and__(self, other: "Chars") -> "Chars":
+    def __and__(self, other: "CharSet") -> "CharSet":
         return self - ~other
 
     def __contains__(self, char: str) -> bool:
@@ -70,7 +70,7 @@ class Chars:
         """As a class in a regular expression. Surrogates are left out, since no UTF-8 holds them."""
         parts = (
             f"\\x{{{begin:X}}}" + f"-\\x{{{end - 1:X}}}" * (end > begin + 1)
-            for begin, end in (self - Chars((0xD800, 0xE000))).ranges()
+            for begin, end in (self - CharSet((0xD800, 0xE000))).ranges()
         )
         return f"[{''.join(parts)}]" if self else r"[^\s\S]"
 
@@ -83,12 +83,12 @@ def tables() -> dict[str, Array]:
 
 
 @functools.cache
-def named(*names: str) -> Chars:
+def named(*names: str) -> CharSet:
     """The union of these classes of the tables."""
-    return Chars.union(Chars(tuple(tables()[f"class {name}"].tolist())) for name in names)
+    return CharSet.union(CharSet(tuple(tables()[f"class {name}"].tolist())) for name in names)
 
 
-def having(name: str) -> Chars | None:
+def having(name: str) -> CharSet | None:
     """What \\p{name} matches, for a category, a group of them or one of the commonest scripts."""
     known = [key.removeprefix("class ") for key in tables() if key.startswith("class ")]
     found = [one for one in known if one[0].isupper() and name in (one, one[0] if len(one) == 2 else one)]

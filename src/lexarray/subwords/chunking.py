@@ -11,25 +11,27 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.base.types import Array
-from lexarray.subwords.added import Added, Flag
-from lexarray.subwords.characters import Chars, named
+from lexarray.subwords.added_tokens import AddedToken, Flag
+from lexarray.subwords.characters import CharSet, named
 from lexarray.subwords.models import Model
 from lexarray.subwords.normalizers import Step, clinging, leading, rewriting
-from lexarray.subwords.patterns import Run
-from lexarray.subwords.pre_tokenizers import Cutting, Split
-from lexarray.subwords.programs import alphabet, always_matches, edge, reaches_over
+from lexarray.subwords.pre_tokenizers import PreTokenizer, Split
+from lexarray.subwords.regex_compiler import alphabet, always_matches, can_span_boundary, edge
+from lexarray.subwords.regex_parser import Run
 
 NOWHERE: Array = np.zeros(0, np.uint8)
 
 
-def endings(native: _core.Tokenizer, steps: list[Step], cutting: Cutting, model: Model, added: list[Added]) -> Array:
+def endings(
+    native: _core.Tokenizer, steps: list[Step], cutting: PreTokenizer, model: Model, added: list[AddedToken]
+) -> Array:
     """After which characters the scanner may cut."""
     spaces, found = named("space"), [token for token in added if not token.flags & Flag.IS_TEXT]
-    if (space := _normalized_space(steps, spaces | Chars.of(cutting.marker))) is None or (
+    if (space := _normalized_space(steps, spaces | CharSet.of(cutting.marker))) is None or (
         found and any(step.marks_start for step in steps)
     ):
         return NOWHERE
-    blank = spaces | Chars.of(space + cutting.marker)
+    blank = spaces | CharSet.of(space + cutting.marker)
     if found and any(_reaches_over(token, space, blank) for token in added):
         return NOWHERE
     if not _ends_words(cutting.marker if space == " " else space, blank, cutting.splits, model):
@@ -37,13 +39,13 @@ def endings(native: _core.Tokenizer, steps: list[Step], cutting: Cutting, model:
     return native.endings((blank | leading()).bounds, clinging().bounds)
 
 
-def _reaches_over(token: Added, space: str, blank: Chars) -> bool:
+def _reaches_over(token: AddedToken, space: str, blank: CharSet) -> bool:
     if token.flags & Flag.STRIPS_RIGHT or (token.flags & Flag.SINGLE_WORD and token.content[:1] in (" ", space)):
         return True
     return any(char in (" ", space) and before not in blank for before, char in itertools.pairwise(token.content))
 
 
-def _normalized_space(steps: list[Step], blank: Chars) -> str | None:
+def _normalized_space(steps: list[Step], blank: CharSet) -> str | None:
     """What the steps make of a space, or None if they could join it to what stands before it."""
     space, normalizer = " ", rewriting([step for step in steps if not step.marks_start])
     for step in steps:
@@ -59,14 +61,14 @@ def _normalized_space(steps: list[Step], blank: Chars) -> str | None:
             if len(content) != 1 or (content != " " and not is_one_letter) or (chars - blank and not is_one_letter):
                 return None
             space = content
-        elif not is_one_letter and chars - blank and (normalizer.apply(content)[-1:] or " ") in blank | Chars.of("▁"):
+        elif not is_one_letter and chars - blank and (normalizer.apply(content)[-1:] or " ") in blank | CharSet.of("▁"):
             return None
     return space
 
 
-def _ends_words(space: str, blank: Chars, splits: list[Split], model: Model) -> bool:
+def _ends_words(space: str, blank: CharSet, splits: list[Split], model: Model) -> bool:
     for pattern, behavior, is_inverted in splits:
-        if reaches_over(pattern, space, blank):
+        if can_span_boundary(pattern, space, blank):
             return False
         if behavior in ("Removed", "Isolated") and always_matches(pattern, space):
             return True

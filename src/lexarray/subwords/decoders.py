@@ -6,12 +6,12 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from lexarray.subwords.characters import BYTE_LETTERS
+from lexarray.subwords.characters import BYTE_ALPHABET
+from lexarray.subwords.json_object import JsonObject, flatten_sequence
 from lexarray.subwords.models import BYTE_TOKENS
 from lexarray.subwords.normalizers import content_of, replacing, rewriting
-from lexarray.subwords.parts import Part, steps_in
-from lexarray.subwords.patterns import Parser
 from lexarray.subwords.pre_tokenizers import prepend_scheme
+from lexarray.subwords.regex_parser import RegexParser
 from lexarray.words.cleaning import Memo
 
 Decode: TypeAlias = Callable[[list[str]], list[str]]  # the text is what it returns, joined
@@ -20,15 +20,15 @@ BYTES = {token: byte for byte, token in enumerate(BYTE_TOKENS)}
 _UNSPACED = re.compile("[.?!,]|n't|'(?:m|s|ve|re)")
 
 
-def decoder_steps(fields: Any, parser: Parser) -> list[Decode]:
+def parse_decoder(fields: Any, parser: RegexParser) -> list[Decode]:
     steps = []
-    for part in steps_in("decoder", fields, "decoders"):
+    for part in flatten_sequence("decoder", fields, "decoders"):
         with part:
             steps.append(_step_of(part, parser))
     return steps or [lambda tokens: [" ".join(tokens)]]
 
 
-def _step_of(part: Part, parser: Parser) -> Decode:
+def _step_of(part: JsonObject, parser: RegexParser) -> Decode:
     match part.kind:
         case "WordPiece":
             return functools.partial(_word_pieces, part.get("prefix", str, "##"), part.get("cleanup", bool, True))
@@ -42,7 +42,7 @@ def _step_of(part: Part, parser: Parser) -> Decode:
             suffix = part.get("suffix", str, "</w>")
             return lambda tokens: [one.replace(suffix, " " * (at < len(tokens))) for at, one in enumerate(tokens, 1)]
         case "Replace":
-            respelled = Memo(rewriting([replacing(parser.pattern_of(part), content_of(part, "content"))]).apply)
+            respelled = Memo(rewriting([replacing(parser.parse_pattern(part), content_of(part, "content"))]).apply)
             return lambda tokens: list(map(respelled.__getitem__, tokens))
         case "ByteFallback":
             return _bytes_joined
@@ -69,7 +69,7 @@ def _utf8_letters(text: str) -> str:
 
 
 _AS_BYTES = Memo[int, str](
-    lambda point: chr(at) if (at := BYTE_LETTERS.find(chr(point))) >= 0 else _utf8_letters(chr(point))
+    lambda point: chr(at) if (at := BYTE_ALPHABET.find(chr(point))) >= 0 else _utf8_letters(chr(point))
 )
 
 

@@ -18,7 +18,7 @@ from lexarray.words.token_counts import SEVERAL_TEXTS, TokenCounts
 from lexarray.words.vocabulary import Vocabulary, table_of, unpack_vocabulary
 
 PREFIX = "##"  # of a piece that continues a word
-USUAL_TOKENS = 30_000
+DEFAULT_VOCAB_SIZE = 30_000
 FIXED_TOKENS = len(BYTE_TOKENS) + 1  # and "#", so that the byte for it is always a part of the prefix
 _LONGEST_PIECE = 96  # bytes
 _LETTER_IN_BYTES = re.compile(f"({PREFIX})?(.)", re.DOTALL)

@@ -9,7 +9,7 @@ from lexarray import _core
 from lexarray.base.errors import InputError
 from lexarray.base.options import MAX_ID, short_repr
 from lexarray.base.types import Ids
-from lexarray.subwords.parts import Part, UnsupportedError
+from lexarray.subwords.json_object import JsonObject, UnsupportedError
 
 LONGEST_TOKEN = 4096  # characters
 MOST_TOKENS = 5_000_000
@@ -21,7 +21,7 @@ class Model:
 
     def __init__(self, fields: Any, is_bytewise: bool, special: Collection[str]) -> None:
         """No word is spelled with one of the `special` tokens, unless that is a single character."""
-        with Part("model", fields) as part:
+        with JsonObject("model", fields) as part:
             self.kind = part.kind = part.kind or _kind_of(part)
             if part.kind not in ("BPE", "Unigram", "WordPiece", "WordLevel"):
                 raise part.unsupported()
@@ -35,7 +35,7 @@ class Model:
             packed = _core.pack([token if token and token not in self._hidden else "" for token in self.tokens])
             self.native = self._native(part, packed, scores)
 
-    def _read_scored(self, part: Part) -> list[float]:
+    def _read_scored(self, part: JsonObject) -> list[float]:
         entries = part.get("vocab", list)
         if not entries or not all(type(one) is list and len(one) == 2 and type(one[0]) is str for one in entries):
             raise InputError("its vocab is not a list of tokens with their scores")
@@ -51,7 +51,7 @@ class Model:
             raise InputError("a score in its vocab is not a number")
         return scores
 
-    def _read_numbered(self, part: Part) -> list[float]:
+    def _read_numbered(self, part: JsonObject) -> list[float]:
         self.ids = part.get("vocab", dict)
         if not self.ids or set(map(type, self.ids.values())) != {int} or min(self.ids.values()) < 0:
             raise InputError("its vocab does not give each token a whole number")
@@ -69,7 +69,7 @@ class Model:
         part.get("unk_token", str, "")
         return []
 
-    def _native(self, part: Part, packed: bytes, scores: list[float]) -> _core.SubwordModel:
+    def _native(self, part: JsonObject, packed: bytes, scores: list[float]) -> _core.SubwordModel:
         if part.kind == "WordLevel":
             return _core.WholeWords(packed, self.unknown_id)
         if part.kind == "WordPiece":
@@ -109,7 +109,7 @@ class Model:
         return np.array(triples, np.int32)
 
 
-def _kind_of(part: Part) -> str:
+def _kind_of(part: JsonObject) -> str:
     """Older files do not say."""
     if part.holds("merges", list):
         return "BPE"

@@ -3,16 +3,16 @@
 from typing import Any
 
 from lexarray.base.errors import InputError
-from lexarray.subwords.parts import Part, steps_in
+from lexarray.subwords.json_object import JsonObject, flatten_sequence
 
 MOST_FRAME_TOKENS = 64
 
 
-def frame_of(fields: Any, size: int) -> tuple[list[int], list[int]]:
+def parse_post_processor(fields: Any, size: int) -> tuple[list[int], list[int]]:
     """`size` is the number of ids that there are."""
     start: list[Any] = []
     end: list[Any] = []
-    for part in steps_in("post_processor", fields, "processors"):
+    for part in flatten_sequence("post_processor", fields, "processors"):
         with part:
             part.ignore("trim_offsets", "add_prefix_space", "use_regex", "pair")
             if (own := _frame_of(part)) != ([], []):
@@ -24,7 +24,7 @@ def frame_of(fields: Any, size: int) -> tuple[list[int], list[int]]:
     return start, end
 
 
-def _frame_of(part: Part) -> tuple[list[Any], list[Any]]:
+def _frame_of(part: JsonObject) -> tuple[list[Any], list[Any]]:
     if part.kind == "ByteLevel":
         return [], []
     if part.kind in ("BertProcessing", "RobertaProcessing"):

@@ -10,7 +10,7 @@ from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import check_bool
 from lexarray.base.state import State
-from lexarray.subwords.tokenizer import Tokenizer, tokenizer_of
+from lexarray.subwords.tokenizer import Tokenizer, get_tokenizer
 from lexarray.words.scheme import CharClass, Scheme, SplitMode
 from lexarray.words.stemming import Stemming
 
@@ -42,7 +42,7 @@ class SubwordScheme(Scheme):
     @classmethod
     def restore_unit(cls, state: State) -> Any:
         source = state.array("source", np.uint8, None, mapped=True).tobytes()
-        return cls(tokenizer=tokenizer_of(source, check_bool("special_in_text", state.get("special_in_text"))))
+        return cls(tokenizer=get_tokenizer(source, check_bool("special_in_text", state.get("special_in_text"))))
 
     @cached_property
     def compiled(self) -> _core.Scheme:

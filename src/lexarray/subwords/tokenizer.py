@@ -11,24 +11,24 @@ from lexarray import _core
 from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 from lexarray.subwords import chunking, decoders
-from lexarray.subwords.added import added_tokens, finder, tokens_by_id
-from lexarray.subwords.characters import BYTE_LETTERS
+from lexarray.subwords.added_tokens import added_tokens, finder, tokens_by_id
+from lexarray.subwords.characters import BYTE_ALPHABET
+from lexarray.subwords.json_object import JsonObject, UnsupportedError
 from lexarray.subwords.models import Model, score_as_parsed
-from lexarray.subwords.normalizers import normalizer_steps, rewriting
-from lexarray.subwords.parts import Part, UnsupportedError
-from lexarray.subwords.patterns import Parser
-from lexarray.subwords.post_processors import frame_of
-from lexarray.subwords.pre_tokenizers import BEHAVIORS, cutting_of
-from lexarray.subwords.programs import compiled
+from lexarray.subwords.normalizers import parse_normalizer, rewriting
+from lexarray.subwords.post_processors import parse_post_processor
+from lexarray.subwords.pre_tokenizers import BEHAVIORS, parse_pre_tokenizer
+from lexarray.subwords.regex_compiler import compiled
+from lexarray.subwords.regex_parser import RegexParser
 from lexarray.words.packing import unpack_table
 
-MOST_BYTES = 256 << 20
+MAX_FILE_BYTES = 256 << 20
 _MOST_GROWTH = 64  # of a text in all the decoder's steps together, as in the normalizer's
 _STAGES = "normalizer", "piece_normalizer", "pre_tokenizer", "model", "post_processor", "decoder"
 
 
 class Tokenizer:
-    """Get one from `tokenizer_of`. It is saved as its `source`, so that there is one reader of tokenizers."""
+    """Get one from `get_tokenizer`. It is saved as its `source`, so that there is one reader of tokenizers."""
 
     def __init__(self, source: bytes, special_in_text: bool) -> None:
         self.source, self.special_in_text = source, special_in_text
@@ -36,7 +36,7 @@ class Tokenizer:
             spec = json.loads(source, parse_float=score_as_parsed)
         except (ValueError, RecursionError) as error:
             raise InputError(f"it is not JSON: {error}") from None
-        with Part("file", spec) as file:
+        with JsonObject("file", spec) as file:
             if not file.holds("model", dict):
                 raise InputError("it has no model")
             if (version := file.get("version", str, "1.0")) not in ("1.0", "2.0"):
@@ -49,16 +49,16 @@ class Tokenizer:
         self._compile(stages, entries)
 
     def _compile(self, stages: dict[str, Any], entries: list[Any]) -> None:
-        parser, added = Parser(), added_tokens(entries, self.special_in_text)
+        parser, added = RegexParser(), added_tokens(entries, self.special_in_text)
         self.special = [token.content for token in added if token.is_special]
-        steps = normalizer_steps(stages["normalizer"], parser)
-        cutting = cutting_of(stages["pre_tokenizer"], stages["piece_normalizer"], parser)
+        steps = parse_normalizer(stages["normalizer"], parser)
+        cutting = parse_pre_tokenizer(stages["pre_tokenizer"], stages["piece_normalizer"], parser)
         model = Model(stages["model"], cutting.is_bytewise, () if self.special_in_text else self.special)
         self.kind = model.kind
         self._name_tokens(tokens_by_id(model, added))
         self.unknown = self.tokens[model.unknown_id] if model.unknown_id >= 0 else None
-        self.start, self.end = frame_of(stages["post_processor"], len(self.tokens))
-        self._decoders = decoders.decoder_steps(stages["decoder"], parser)
+        self.start, self.end = parse_post_processor(stages["post_processor"], len(self.tokens))
+        self._decoders = decoders.parse_decoder(stages["decoder"], parser)
         if model.is_bytewise:
             plain = frozenset(token.content for token in added if token.content not in model.ids)
             self._decoders = [functools.partial(decoders.from_byte_letters, plain)]
@@ -78,7 +78,7 @@ class Tokenizer:
                 (compiled(pattern), BEHAVIORS.index(behavior), inverted)
                 for pattern, behavior, inverted in cutting.splits
             ],
-            BYTE_LETTERS * model.is_bytewise,
+            BYTE_ALPHABET * model.is_bytewise,
             model.native,
         )
         self.splitter = _core.SubwordSplitter(self.native, self.table, True)
@@ -119,12 +119,12 @@ class Tokenizer:
 _compiled: "weakref.WeakValueDictionary[tuple[bytes, bool], Tokenizer]" = weakref.WeakValueDictionary()
 
 
-def tokenizer_of(source: bytes, special_in_text: bool) -> Tokenizer:
+def get_tokenizer(source: bytes, special_in_text: bool) -> Tokenizer:
     """Raises ValueError for any fault in the file. Equal files give one object for as long as that is in use."""
     if (tokenizer := _compiled.get((source, special_in_text))) is not None:
         return tokenizer
-    if len(source) > MOST_BYTES:
-        raise UnsupportedError(f"a file of over {MOST_BYTES >> 20} MiB")
+    if len(source) > MAX_FILE_BYTES:
+        raise UnsupportedError(f"a file of over {MAX_FILE_BYTES >> 20} MiB")
     try:
         return _compiled.setdefault((source, special_in_text), Tokenizer(source, special_in_text))
     except (TypeError, LookupError, OverflowError, RecursionError) as error:

@@ -4,10 +4,10 @@ import json
 from typing import Any, Protocol
 
 from lexarray.base.errors import InputError
-from lexarray.subwords import describing
-from lexarray.subwords.describing import Json
+from lexarray.subwords import scheme_to_json
 from lexarray.subwords.learned import PREFIX, LearnedBPE
 from lexarray.subwords.scheme import SubwordScheme
+from lexarray.subwords.scheme_to_json import Json
 from lexarray.subwords.tokenizer import Tokenizer
 from lexarray.words.scheme import CharClass, Scheme
 from lexarray.words.vocabulary import Lexicon
@@ -31,7 +31,7 @@ class EncoderParts(Protocol):
 
 
 def require_writable(scheme: Scheme, buckets: int | None) -> None:
-    if cause := describing.obstacle(scheme) or (buckets and "buckets"):
+    if cause := scheme_to_json.obstacle(scheme) or (buckets and "buckets"):
         raise InputError(
             f"A tokenizer.json cannot express {cause}, so its ids would differ. Fit an encoder without that, or save "
             "this one in lexarray's own format."
@@ -54,8 +54,8 @@ def tokenizer_json(model: EncoderParts) -> str:
         "truncation": None,
         "padding": None,
         "added_tokens": [],
-        "normalizer": describing.normalizer(scheme),
-        "pre_tokenizer": describing.pre_tokenizer(scheme),
+        "normalizer": scheme_to_json.normalizer(scheme),
+        "pre_tokenizer": scheme_to_json.pre_tokenizer(scheme),
         "post_processor": _template(model),
         "decoder": _decoder(model),
         "model": _whole_words(model) if model.bpe is None else _pieces(model),
@@ -137,7 +137,7 @@ def _numbered(model: EncoderParts, hidden: set[str], spellings: list[str]) -> di
         is_letter = (len(token) == 2 and gap in token) or (len(token) == 3 and token[0] == token[2] == gap)
         if (
             token in hidden
-            or not describing.is_writable(token)
+            or not scheme_to_json.is_writable(token)
             or (is_letter and model.params.unknown is None and model.bpe is None)
         ):
             spelling = ascii(token)[1:-1] + gap * 3

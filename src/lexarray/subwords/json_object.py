@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 
-MOST_STEPS = 2000
+MAX_STEPS = 2000
 Value = TypeVar("Value")
 _NEEDED: Any = object()
 
@@ -15,7 +15,7 @@ class UnsupportedError(InputError):
     """A part that tokenizers may well know, and that lexarray does not implement. The message names it."""
 
 
-class Part:
+class JsonObject:
     """As a context, it refuses the keys that were not asked for: they might have changed the ids."""
 
     def __init__(self, role: str, fields: Any) -> None:
@@ -59,13 +59,13 @@ class Part:
         return UnsupportedError(f"{detail} of " * bool(detail) + f"the {self.role} {short_repr(self.kind)}")
 
 
-def steps_in(role: str, fields: Any, members: str) -> Iterator[Part]:
+def flatten_sequence(role: str, fields: Any, members: str) -> Iterator[JsonObject]:
     """The part, or each part of a Sequence, whose list is named `members`."""
     waiting, seen = [] if fields is None else [fields], 0
     while waiting:
-        if (seen := seen + 1) > MOST_STEPS:
-            raise UnsupportedError(f"a {role} of more than {MOST_STEPS:,} steps")
-        if (part := Part(role, waiting.pop())).kind != "Sequence":
+        if (seen := seen + 1) > MAX_STEPS:
+            raise UnsupportedError(f"a {role} of more than {MAX_STEPS:,} steps")
+        if (part := JsonObject(role, waiting.pop())).kind != "Sequence":
             yield part
             continue
         with part:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 from lexarray.korean.scheme import KoreanScheme
-from lexarray.subwords.characters import END, Chars, mapping, tables
+from lexarray.subwords.characters import END, CharSet, mapping, tables
 from lexarray.words import cleaning, unifying
 from lexarray.words.compatible_schemes import KerasScheme, SklearnScheme
 from lexarray.words.scheme import CharClass, Scheme, SplitMode
@@ -64,7 +64,7 @@ def _split(pattern: str, keeps_matches: bool) -> Json:
     return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Removed", "invert": keeps_matches}
 
 
-def _replacing(pattern: str | Chars, content: str) -> Json:
+def _replacing(pattern: str | CharSet, content: str) -> Json:
     return {"type": "Replace", "pattern": {"Regex": str(pattern)}, "content": content}
 
 
@@ -72,16 +72,16 @@ def _respelling(old: str, new: str) -> Json:
     return {"type": "Replace", "pattern": {"String": old}, "content": new}
 
 
-def _sorted_by(kind_of: Callable[[str], Any]) -> defaultdict[Any, Chars]:
+def _sorted_by(kind_of: Callable[[str], Any]) -> defaultdict[Any, CharSet]:
     """Every character, by what this Python says of it."""
     ranges, point = defaultdict(list), 0
     for kind, run in itertools.groupby(map(kind_of, map(chr, range(END)))):
         ranges[kind].append((point, point := point + len(list(run))))
-    return defaultdict(Chars, {kind: Chars.spanning(spans) for kind, spans in ranges.items()})
+    return defaultdict(CharSet, {kind: CharSet.spanning(spans) for kind, spans in ranges.items()})
 
 
 @functools.lru_cache(16)
-def _where(test: Callable[[str], object]) -> Chars:
+def _where(test: Callable[[str], object]) -> CharSet:
     return _sorted_by(lambda char: bool(test(char)))[True]
 
 
@@ -113,7 +113,7 @@ def _native_steps(scheme: Any) -> Iterator[Json]:
     spellings = defaultdict(list)
     for char, spelling in unifying.replacements(scheme.unify).items():
         spellings[spelling].append(char)
-    yield from (_replacing(Chars.of(chars), spelling) for spelling, chars in spellings.items())
+    yield from (_replacing(CharSet.of(chars), spelling) for spelling, chars in spellings.items())
     if "keycaps" in scheme.unify and (by_word or (scheme.unit == "space" and scheme.symbols)):
         yield from (_respelling(keycap, f" {keycap} " if scheme.symbols else " ") for keycap in unifying.KEYCAPS)
     if scheme.lower:
@@ -127,8 +127,8 @@ def _native_steps(scheme: Any) -> Iterator[Json]:
             yield from [_replacing(chars, spelling or "")] * (spelling is not True)
     if "invisibles" in scheme.unify:
         unspaced, joiners = (
-            _where(unifying.is_unspaced) | Chars.of(unifying.ZERO_WIDTH_SPACE),
-            Chars.of(unifying.JOINERS),
+            _where(unifying.is_unspaced) | CharSet.of(unifying.ZERO_WIDTH_SPACE),
+            CharSet.of(unifying.JOINERS),
         )
         yield _replacing(rf"\x{{200B}}(?<!{unspaced}[\s\S])\x{{200B}}*(?!{unspaced})", "")
         in_keycap = r"(?<=[\x{FE0E}\x{FE0F}])\x{20E3}"
@@ -154,6 +154,6 @@ def _shielded(steps: list[Json], scheme: Scheme, normalizes: bool) -> list[Json]
         known |= {*mapping("NFD"), *map(chr, [*tables()["ranks"][:, 0], *tables()["compositions"][:, 1]])}
     newer = sorted(char for char in known if unicodedata.category(char) == "Cn")
     if all(scheme.kind(char) is CharClass.GAP for char in [_ESCAPE, *newer]):
-        return [_replacing(Chars.of(newer), _ESCAPE)] * bool(newer) + steps
+        return [_replacing(CharSet.of(newer), _ESCAPE)] * bool(newer) + steps
     codes = [(char, _ESCAPE + chr(code)) for code, char in enumerate([_ESCAPE, *newer], _FIRST_CODE)]
     return [*itertools.starmap(_respelling, codes), *steps, *(_respelling(code, char) for char, code in codes[::-1])]

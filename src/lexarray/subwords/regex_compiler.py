@@ -4,9 +4,9 @@ import enum
 from collections.abc import Iterator
 
 from lexarray import _core
-from lexarray.subwords.characters import Chars
-from lexarray.subwords.parts import UnsupportedError
-from lexarray.subwords.patterns import Chain, Either, Look, Node, Repeat, Run
+from lexarray.subwords.characters import CharSet
+from lexarray.subwords.json_object import UnsupportedError
+from lexarray.subwords.regex_parser import Alternation, Concat, Lookaround, Node, Repeat, Run
 
 
 class Op(enum.IntEnum):
@@ -24,7 +24,7 @@ class Op(enum.IntEnum):
 
 
 def compiled(node: Node) -> _core.Pattern:
-    if may_be_empty(node):
+    if can_match_empty(node):
         raise UnsupportedError("a pattern that can match the empty text")
     program = _Program(edge(node))
     program.add(node, False)
@@ -33,11 +33,11 @@ def compiled(node: Node) -> _core.Pattern:
 
 
 class _Program:
-    def __init__(self, first: Chars) -> None:
+    def __init__(self, first: CharSet) -> None:
         self.steps: list[list[int]] = []
         self.sets = {first: 0}
 
-    def step(self, op: int, chars: Chars | None = None, first: int = 0, second: int = 0) -> list[int]:
+    def step(self, op: int, chars: CharSet | None = None, first: int = 0, second: int = 0) -> list[int]:
         self.steps.append([op, 0 if chars is None else self.sets.setdefault(chars, len(self.sets)), first, second])
         return self.steps[-1]
 
@@ -46,16 +46,16 @@ class _Program:
             step[2] = len(self.steps)
 
     def _fork(self, node: Node, backwards: bool) -> list[int]:
-        return self.step(Op.FORK, edge(node, backwards), 0, int(not may_be_empty(node)))
+        return self.step(Op.FORK, edge(node, backwards), 0, int(not can_match_empty(node)))
 
     def add(self, node: Node, backwards: bool) -> None:
         match node:
             case Run(chars, least, most):
                 self.step(Op.RUN, chars, least, most)
-            case Chain(items):
+            case Concat(items):
                 for item in reversed(items) if backwards else items:
                     self.add(item, backwards)
-            case Either(options):
+            case Alternation(options):
                 jumps = []
                 for option in options[:-1]:
                     fork = self._fork(option, backwards)
@@ -65,7 +65,7 @@ class _Program:
                 self.add(options[-1], backwards)
                 self._land(*jumps)
             case Repeat(item, is_optional, loops):
-                if may_be_empty(item):
+                if can_match_empty(item):
                     raise UnsupportedError("a pattern that repeats a group which can be empty")
                 forks = [self._fork(item, backwards)] if is_optional else []
                 start = len(self.steps)
@@ -74,45 +74,45 @@ class _Program:
                     forks.append(self._fork(item, backwards))
                     self.step(Op.JUMP, first=start)
                 self._land(*forks)
-            case Look(item, is_behind, is_negative):
+            case Lookaround(item, is_behind, is_negative):
                 look = self.step(Op.AHEAD + 2 * is_behind + is_negative)
                 self.add(item, is_behind)
                 self.step(Op.ACCEPT)
                 self._land(look)
 
 
-def may_be_empty(node: Node) -> bool:
+def can_match_empty(node: Node) -> bool:
     match node:
         case Run():
             return node.least == 0
-        case Chain(items):
-            return all(map(may_be_empty, items))
-        case Either(options):
-            return any(map(may_be_empty, options))
+        case Concat(items):
+            return all(map(can_match_empty, items))
+        case Alternation(options):
+            return any(map(can_match_empty, options))
         case Repeat(item, is_optional, _):
-            return is_optional or may_be_empty(item)
+            return is_optional or can_match_empty(item)
     return True
 
 
-def edge(node: Node, last: bool = False) -> Chars:
+def edge(node: Node, last: bool = False) -> CharSet:
     """The characters that a match can begin with, or end with."""
-    return Chars.union(_edge_sets(node, last))
+    return CharSet.union(_edge_sets(node, last))
 
 
-def _edge_sets(node: Node, last: bool) -> Iterator[Chars]:
+def _edge_sets(node: Node, last: bool) -> Iterator[CharSet]:
     if isinstance(node, Run):
         yield node.chars
-    elif not isinstance(node, Look):
+    elif not isinstance(node, Lookaround):
         for child in reversed(_children(node)) if last else _children(node):
             yield from _edge_sets(child, last)
-            if isinstance(node, Chain) and not may_be_empty(child):
+            if isinstance(node, Concat) and not can_match_empty(child):
                 return
 
 
 def _children(node: Node) -> tuple[Node, ...]:
-    if isinstance(node, Repeat | Look):
+    if isinstance(node, Repeat | Lookaround):
         return (node.item,)
-    return node.items if isinstance(node, Chain) else node.options if isinstance(node, Either) else ()
+    return node.items if isinstance(node, Concat) else node.options if isinstance(node, Alternation) else ()
 
 
 def nodes_in(node: Node) -> Iterator[Node]:
@@ -121,12 +121,12 @@ def nodes_in(node: Node) -> Iterator[Node]:
         yield from nodes_in(child)
 
 
-def alphabet(node: Node) -> Chars:
+def alphabet(node: Node) -> CharSet:
     """Every character that it matches or looks for."""
-    return Chars.union(one.chars for one in nodes_in(node) if isinstance(one, Run))
+    return CharSet.union(one.chars for one in nodes_in(node) if isinstance(one, Run))
 
 
-def reaches_over(node: Node, space: str, blank: Chars) -> bool:
+def can_span_boundary(node: Node, space: str, blank: CharSet) -> bool:
     """Whether a match can hold, or look at, both a character that is not blank and a `space` after it."""
 
     def ends_solid(item: Node) -> bool:
@@ -136,20 +136,20 @@ def reaches_over(node: Node, space: str, blank: Chars) -> bool:
         return any(space in chars for chars in _edge_sets(item, False))
 
     for one in nodes_in(node):
-        if isinstance(one, Look) and (one.is_behind or space in alphabet(one)):
+        if isinstance(one, Lookaround) and (one.is_behind or space in alphabet(one)):
             return True
         loops = (isinstance(one, Run) and one.most > 1) or (isinstance(one, Repeat) and one.loops)
         if loops and starts_with_space(one) and ends_solid(one):
             return True
         after_solid = False
-        for item in one.items if isinstance(one, Chain) else ():
+        for item in one.items if isinstance(one, Concat) else ():
             if after_solid and starts_with_space(item):
                 return True
-            after_solid = ends_solid(item) or (after_solid and may_be_empty(item))
+            after_solid = ends_solid(item) or (after_solid and can_match_empty(item))
     return False
 
 
 def always_matches(node: Node, char: str) -> bool:
     """Whether there is surely a match wherever this character stands."""
-    options = node.options if isinstance(node, Either) else (node,)
+    options = node.options if isinstance(node, Alternation) else (node,)
     return any(isinstance(one, Run) and one.least <= 1 and char in one.chars for one in options)

@@ -7,8 +7,8 @@ from lexarray import _core
 from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 from lexarray.subwords.characters import named
+from lexarray.subwords.json_object import JsonObject
 from lexarray.subwords.models import Model, require_short
-from lexarray.subwords.parts import Part
 
 
 class Flag(enum.IntFlag):
@@ -20,7 +20,7 @@ class Flag(enum.IntFlag):
     STRIPS_RIGHT = 8
 
 
-class Added(NamedTuple):
+class AddedToken(NamedTuple):
     id: int
     content: str
     is_special: bool
@@ -28,10 +28,10 @@ class Added(NamedTuple):
     flags: Flag
 
 
-def added_tokens(entries: list[Any], special_in_text: bool) -> list[Added]:
+def added_tokens(entries: list[Any], special_in_text: bool) -> list[AddedToken]:
     tokens = []
     for entry in entries:
-        with Part("added token", entry) as part:
+        with JsonObject("added token", entry) as part:
             is_special, flags = part.get("special", bool, False), Flag(0)
             for key, flag in (
                 ("single_word", Flag.SINGLE_WORD),
@@ -42,12 +42,12 @@ def added_tokens(entries: list[Any], special_in_text: bool) -> list[Added]:
             flags |= Flag.IS_TEXT * (is_special and not special_in_text)
             part.ignore("control")
             is_normalized = part.get("normalized", bool, not is_special)
-            tokens.append(Added(part.get("id", int), part.get("content", str), is_special, is_normalized, flags))
+            tokens.append(AddedToken(part.get("id", int), part.get("content", str), is_special, is_normalized, flags))
     require_short([token.content for token in tokens])
     return sorted({token.content: token for token in tokens if token.content}.values())
 
 
-def tokens_by_id(model: Model, added: list[Added]) -> list[str | None]:
+def tokens_by_id(model: Model, added: list[AddedToken]) -> list[str | None]:
     """By id. tokenizers numbers the new ones itself, so a file that says otherwise has two readings."""
     tokens, next_id = list(model.tokens), model.size
     for token in added:
@@ -62,7 +62,7 @@ def tokens_by_id(model: Model, added: list[Added]) -> list[str | None]:
     return tokens
 
 
-def finder(added: list[Added]) -> _core.AddedTokens:
+def finder(added: list[AddedToken]) -> _core.AddedTokens:
     if all(token.flags & Flag.IS_TEXT for token in added):
         added = []
     words = named("word letter").bounds if any(token.flags & Flag.SINGLE_WORD for token in added) else ()
