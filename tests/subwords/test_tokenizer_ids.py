@@ -167,7 +167,7 @@ def test_each_family_gives_the_ids_and_texts_of_tokenizers(read, name):
     encoder, theirs = read(FAMILIES[name], special_in_text=True), peer(FAMILIES[name])
     ids = encoder.transform(texts)
     assert not differing(texts, ids.tolist(), theirs(texts, **UNCUT))
-    assert len(model_of(encoder).tokenizer.endings), "it is cut into chunks"
+    assert len(model_of(encoder).tokenizer.chunk_ends), "it is cut into chunks"
     assert not differing(texts, encoder.decode(ids, reserved=False), map(theirs.compiled.decode, ids.tolist()))
 
 

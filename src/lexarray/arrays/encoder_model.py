@@ -1,4 +1,4 @@
-"""A fitted Encoder: its params, and the id of each token."""
+"""The model of a fitted Encoder: its params, and the id of each token."""
 
 import functools
 import itertools
@@ -12,7 +12,6 @@ from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer, scheme_of, with_counted_stems, with_more_stems
 from lexarray.arrays.counting import reject_empty
 from lexarray.arrays.estimator import Params, changed
-from lexarray.arrays.fixed_vocabulary import looks_like_padding
 from lexarray.arrays.sequences import Sequences, unchecked_sequences
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
@@ -23,6 +22,7 @@ from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Array, Ids, Longs, Texts
 from lexarray.subwords.learned import DEFAULT_VOCAB_SIZE, LearnedBPE
 from lexarray.subwords.scheme import SubwordScheme
+from lexarray.subwords.special_tokens import looks_like_padding
 from lexarray.subwords.tokenizer import Tokenizer
 from lexarray.words import passes
 from lexarray.words.batching import RowReader
@@ -33,7 +33,7 @@ from lexarray.words.scheme import Scheme
 from lexarray.words.token_counts import TokenCounts
 from lexarray.words.vocabulary import Buckets, Lexicon, Vocabulary, append_tokens, id_mapper, table_of
 
-_SHORT_TEXTS = 1000  # characters, up to which encoding without a pass is faster
+_MAX_SHORT_CHARS = 1000  # up to this size, encoding directly is faster than setting up a pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +51,12 @@ class EncoderModel:
         if not _needs_two_texts(params):
             return count(texts, keep=keep)
         tiers: list[TokenCounts] = []
-        # In chunks, so that the ids of a stream are not all held at once. The last is for an empty stream.
-        for chunk in [texts] if keep else itertools.chain((one for _, one in rereadable_chunks(texts)), [()]):
+        # Chunks keep a stream's ids from all being in memory at once. The empty last one is for an empty stream.
+        for chunk in [texts] if keep else itertools.chain((chunk for _, chunk in rereadable_chunks(texts)), [()]):
             ((counts, rows),) = count(chunk, keep=True)
             counts.sole_texts = _core.sole_texts(rows, counts.table)
-            tiers = append_tiered(tiers, counts, len, TokenCounts.__add__) if counts.n_texts or not tiers else tiers
+            if counts.n_texts or not tiers:
+                tiers = append_tiered(tiers, counts, len, TokenCounts.__add__)
         return [(TokenCounts.merge(tiers), rows)]
 
     @classmethod
@@ -67,7 +68,7 @@ class EncoderModel:
         reject_empty(counts[0])
         if params.subwords is not None:
             size, min_count = params.max_tokens or DEFAULT_VOCAB_SIZE, params.min_count or 1
-            bpe = LearnedBPE.of(counts[0], params.reserved, size, min_count, _needs_two_texts(params))
+            bpe = LearnedBPE.learn(counts[0], params.reserved, size, min_count, _needs_two_texts(params))
             return cls(params, bpe.vocabulary, bpe)
         vocabulary, _ = _with_new_tokens(Vocabulary(reserved=params.reserved), params, counts[0], threads)
         if len(vocabulary) == len(params.reserved):
@@ -80,7 +81,7 @@ class EncoderModel:
     @classmethod
     def fit_transform(cls, params: Params, texts: Texts, threads: int) -> tuple[Self, list[TokenCounts], Sequences]:
         reserved = ReservedTokens(params.allowed_in_lists)
-        if _is_strict(params) and (params.max_tokens or params.min_count):
+        if _rejects_unknown(params) and (params.max_tokens or params.min_count):
             texts = as_rereadable(texts)
         ((counts, rows),) = cls.count(params, texts, threads, True, reserved)
         model = cls.from_counts(params, [counts], threads)
@@ -89,21 +90,21 @@ class EncoderModel:
             new_ids = table_of(model.lexicon).find_all(counts.table, threads)
             rows.renumber(np.where(new_ids < 0, np.int32(model.unknown_id), new_ids), threads)
             values, offsets = reserved.put_back(rows, model.lexicon.reserved)
-        else:  # the reserved tokens count as further words, of one piece each
+        else:  # each word expands to its pieces, and the reserved tokens count as extra words of one piece each
             ids, sizes = model.bpe.splitter.number(counts.table.packed(), threads)
-            own = np.arange(len(params.reserved), dtype=np.int32)
-            words = reserved.put_back(rows, {token: at for at, token in enumerate(params.reserved, len(counts))})
-            values, offsets = _core.expand(*words, np.append(ids, own), np.append(sizes, own * 0 + 1), threads).take()
+            reserved_ids = np.arange(len(params.reserved), dtype=np.int32)
+            ids, sizes = np.append(ids, reserved_ids), np.append(sizes, np.ones_like(reserved_ids))
+            words = reserved.put_back(rows, {token: i for i, token in enumerate(params.reserved, len(counts))})
+            values, offsets = _core.expand(*words, ids, sizes, threads).take()
         if any(model.start_and_end):
             values, offsets = model.pipeline.post_processor.apply(values, offsets).take()
         return model, [counts], model._sequences(values, offsets, texts)
 
     def extended(self, pruning: Params, texts: Texts, threads: int) -> tuple[Self, TokenCounts, int]:
-        """The model with the new tokens that `pruning` allows, the texts' counts, and how many did not fit."""
-        if self.bpe is not None:
-            raise InputError("Subwords can encode every word already, so there is nothing to extend. Call transform.")
-        if not isinstance(self.lexicon, Vocabulary):
-            raise InputError("Hashing gives every token an id already, so there is nothing to extend. Call transform.")
+        """The model with the new tokens that `pruning` allows, the texts' counts, and how many tokens did not fit."""
+        if self.bpe is not None or not isinstance(self.lexicon, Vocabulary):
+            method = "Hashing" if self.bpe is None else "BPE"
+            raise InputError(f"{method} can already encode every token, so there is nothing to extend. Call transform.")
         params = changed(self.params, max_tokens=pruning.max_tokens, min_count=pruning.min_count, order=pruning.order)
         ((counts, _),) = self.count(params, texts, threads, keep=False)
         vocabulary, left_out = _with_new_tokens(self.lexicon, params, counts, threads)
@@ -114,11 +115,9 @@ class EncoderModel:
     def has_pruned(self, counts: Sequence[TokenCounts]) -> bool:
         return self.bpe is not None or len(counts[0]) > len(self.lexicon) - len(self.lexicon.reserved)
 
-    def knows_all(self, counts: TokenCounts) -> bool:
-        return (
-            not isinstance(self.lexicon, Vocabulary)
-            or table_of(self.lexicon).find_all(counts.table, 1).min(initial=0) >= 0
-        )
+    def contains_all(self, counts: TokenCounts) -> bool:
+        lexicon = self.lexicon
+        return not isinstance(lexicon, Vocabulary) or table_of(lexicon).find_all(counts.table, 1).min(initial=0) >= 0
 
     @cached_property
     def width(self) -> int:
@@ -140,18 +139,16 @@ class EncoderModel:
 
     @cached_property
     def tokenizer(self) -> Tokenizer | None:
-        """The pretrained tokenizer, if the ids are its own."""
+        """The pretrained tokenizer, if this model has exactly its ids."""
         scheme = scheme_of(self.params.analyzer)
         if not (isinstance(scheme, SubwordScheme) and isinstance(self.lexicon, Vocabulary) and scheme.ngrams == (1, 1)):
             return None
-        own = scheme.tokenizer
-        return (
-            own if (self.params.unknown, table_of(self.lexicon).packed()) == (own.unknown, own.table.packed()) else None
-        )
+        has_same_tokens = table_of(self.lexicon).packed() == scheme.tokenizer.table.packed()
+        return scheme.tokenizer if has_same_tokens and self.params.unknown == scheme.tokenizer.unknown else None
 
     @cached_property
     def scheme(self) -> Scheme:
-        """The analyzer's, with the subword model that gives the ids, if there is one."""
+        """The analyzer's scheme, with the subword model that produces the ids if there is one."""
         scheme, subwords = scheme_of(self.params.analyzer), self.bpe or self.tokenizer
         return scheme if subwords is None else replace(scheme, subwords=subwords)
 
@@ -165,10 +162,10 @@ class EncoderModel:
 
     @cached_property
     def short_texts(self) -> _core.ShortTexts | None:
-        """Runs the pipeline of a pretrained tokenizer without the fixed cost of a pass."""
+        """The fast path for short inputs, which runs a pretrained tokenizer without the fixed cost of a pass."""
         if self.tokenizer is None:
             return None
-        return _core.ShortTexts(self.tokenizer.native, _SHORT_TEXTS, self.pipeline.post_processor)
+        return _core.ShortTexts(self.tokenizer.native, _MAX_SHORT_CHARS, self.pipeline.post_processor)
 
     @cached_property
     def _may_lack_ids(self) -> bool:
@@ -177,26 +174,25 @@ class EncoderModel:
     def transform(self, texts: Texts, threads: int | None) -> Sequences:
         if self.short_texts is not None and (arrays := self.short_texts.few(texts)) is not None:
             return self._sequences(*arrays, texts)
-        if self._may_lack_ids and _is_strict(self.params):
+        if self._may_lack_ids and _rejects_unknown(self.params):
             texts = as_rereadable(texts)
         reserved = ReservedTokens(self.params.allowed_in_lists)
         (rows,) = passes.encode(texts, [self.pipeline], thread_count(threads), RowReader(reserved=reserved))
         return self._sequences(*reserved.put_back(rows, self.lexicon.reserved), texts)
 
     def _sequences(self, values: Ids, offsets: Longs, texts: Texts) -> Sequences:
-        """An id of -1 is an unknown token without an id. It is dropped or, to name it, `texts` are read again."""
+        """An id of -1 marks an unknown token. It is dropped, or its text is read again to name it in an error."""
         start, end = self.start_and_end
         sequences = unchecked_sequences(values, offsets, self.width, self.pad_id, len(start), len(end))
         if not self._may_lack_ids or values.min(initial=0) >= 0:
             return sequences
-        if not _is_strict(self.params):
+        if not _rejects_unknown(self.params):
             return sequences.keep(values >= 0)
         row = int(np.searchsorted(offsets, values.argmin(), side="right")) - 1
         text = read_row(next(itertools.islice(texts, row, None)), row)
-        text = (
-            text if isinstance(text, str) else TokenList(one for one in text if one not in self.params.allowed_in_lists)
-        )
-        token = next(one for one in self.params.analyzer.tokens([text])[0] if id_mapper(self.lexicon).id_of(one) < 0)
+        if not isinstance(text, str):
+            text = TokenList(token for token in text if token not in self.params.allowed_in_lists)
+        token = next(word for word in self.params.analyzer.tokens([text])[0] if id_mapper(self.lexicon).id_of(word) < 0)
         raise InputError(
             f"The token {short_repr(token)} in row {row} is not in the vocabulary, and no id is reserved for unknown "
             'tokens. Add "<unk>" to reserved=, or add the token with .extend(texts).'
@@ -205,44 +201,42 @@ class EncoderModel:
     def pieces(self, texts: Texts, threads: int) -> list[list[str]]:
         """The tokens behind each text's ids, without the reserved ones."""
         ids = self.transform(texts, threads)
-        return _core.rows_of_objects(ids.values, ids.offsets, self._unreserved_tokens, SKIP)
+        return _core.rows_of_objects(ids.values, ids.offsets, self._tokens_without_reserved, SKIP)
 
     @cached_property
-    def _pads_with_a_token(self) -> bool:
+    def _padding_is_real_token(self) -> bool:
         """Whether the padding id has a second meaning, such as the end of a text."""
-        padding, (start, end) = self.params.padding, self.start_and_end
-        is_borrowed = isinstance(self.scheme, SubwordScheme) and not looks_like_padding(padding.strip())
-        return is_borrowed or self.pad_id in (*start, *end)
+        is_borrowed = isinstance(self.scheme, SubwordScheme) and not looks_like_padding(self.params.padding.strip())
+        return is_borrowed or any(self.pad_id in ids for ids in self.start_and_end)
 
     def without_padding(self, rows: Sequences) -> Sequences:
-        """For rows that may come from a padded array. An id that only pads is left to `decode`."""
-        if not (self._pads_with_a_token and len(rows.values)) or np.ptp(rows.lengths):
+        """Strips padding from rows that may come from a padded array. `decode` itself skips an id that only pads."""
+        if not (self._padding_is_real_token and len(rows.values)) or np.ptp(rows.lengths):
             return rows
         is_pad = rows.values.reshape(len(rows), -1) == self.pad_id
         start, end = self.start_and_end
-        trailing = _padding_at_start(is_pad[:, ::-1], end[::-1], len(start), self.pad_id)[:, ::-1]
-        leading = _padding_at_start(is_pad, start, len(end), self.pad_id)
-        # An array is padded on one side only, where the longer runs are.
+        trailing = _leading_padding(is_pad[:, ::-1], end[::-1], len(start), self.pad_id)[:, ::-1]
+        leading = _leading_padding(is_pad, start, len(end), self.pad_id)
+        # An array is padded on one side only: the one with the longer runs.
         return rows.keep(~(trailing if trailing.sum() >= leading.sum() else leading).ravel())
 
-    def decode(self, ids: Sequences, reserved: bool) -> list[str]:
-        tokens = self._tokens_but_padding if reserved else self._unreserved_tokens
+    def decode(self, ids: Sequences, keep_reserved: bool) -> list[str]:
+        tokens = self._tokens_without_padding if keep_reserved else self._tokens_without_reserved
         checked = Sequences(ids.values, ids.offsets, len(tokens))
         return list(map(self.scheme.text_of, _core.rows_of_objects(checked.values, checked.offsets, tokens, SKIP)))
 
     @cached_property
-    def _tokens_but_padding(self) -> tuple[Any, ...]:
-        pad_id = None if self._pads_with_a_token else self.pad_id
-        return tuple(SKIP if at == pad_id else token for at, token in enumerate(self.lexicon.tokens))
+    def _tokens_without_padding(self) -> tuple[Any, ...]:
+        pad_id = None if self._padding_is_real_token else self.pad_id
+        return tuple(SKIP if token_id == pad_id else token for token_id, token in enumerate(self.lexicon.tokens))
 
     @cached_property
-    def _unreserved_tokens(self) -> tuple[Any, ...]:
+    def _tokens_without_reserved(self) -> tuple[Any, ...]:
         return tuple(SKIP if token in self.lexicon.reserved else token for token in self.lexicon.tokens)
 
     def state(self) -> State:
-        state = State(
-            {"fixed": self.params.vocabulary is not None}, {} if self.bpe is None else {"merges": self.bpe.merges}
-        )
+        arrays = {} if self.bpe is None else {"merges": self.bpe.merges}
+        state = State({"fixed": self.params.vocabulary is not None}, arrays)
         state.put("analyzer", self.params.analyzer)
         if isinstance(self.lexicon, Vocabulary):
             state.put("vocabulary", self.lexicon)
@@ -258,36 +252,32 @@ class EncoderModel:
             raise InputError("its options and its vocabulary reserve different tokens")
         if params.subwords is not None:
             return cls(params, vocabulary, LearnedBPE(vocabulary, state.array("merges", np.int32, None, 3)))
-        return cls(
-            changed(params, vocabulary=vocabulary, needs_texts=False) if state.get("fixed") else params, vocabulary
-        )
+        params = changed(params, vocabulary=vocabulary, needs_texts=False) if state.get("fixed") else params
+        return cls(params, vocabulary)
 
 
-def _is_strict(params: Params) -> bool:
-    """Whether an unknown token is an error."""
+def _rejects_unknown(params: Params) -> bool:
+    """Whether a token that is not in the vocabulary is an error."""
     return params.unknown is not None and params.unknown not in params.reserved
 
 
 def _needs_two_texts(params: Params) -> bool:
-    """Whether a subword must occur in two texts. One that occurs in a single text may be a secret."""
+    """Whether a subword must occur in two texts. One that occurs in a single text might reveal a secret."""
     return params.subwords is not None and params.min_count != 1
 
 
-def _padding_at_start(is_pad: Array, start: list[int], end_size: int, pad_id: int | None) -> Array:
-    """A mask of the padding ids that each row starts with, less those that are its start or end tokens."""
-    own = len(list(itertools.takewhile(lambda at: at == pad_id, start)))
-    sizes = np.logical_and.accumulate(is_pad, axis=1).sum(axis=1, keepdims=True) - own
-    width = is_pad.shape[1]
-    return np.asarray(np.arange(width) < np.minimum(sizes, width - len(start) - end_size))
+def _leading_padding(is_pad: Array, start: list[int], n_end: int, pad_id: int | None) -> Array:
+    """A mask of the padding ids at the start of each row, except those that are the row's start or end tokens."""
+    n_start_like_padding = len(list(itertools.takewhile(lambda token_id: token_id == pad_id, start)))
+    sizes = np.logical_and.accumulate(is_pad, axis=1).sum(axis=1, keepdims=True) - n_start_like_padding
+    return np.asarray(np.arange(is_pad.shape[1]) < np.minimum(sizes, is_pad.shape[1] - len(start) - n_end))
 
 
-def _with_new_tokens(
-    vocabulary: Vocabulary, params: Params, counts: TokenCounts, threads: int
-) -> tuple[Vocabulary, int]:
+def _with_new_tokens(known: Vocabulary, params: Params, counts: TokenCounts, threads: int) -> tuple[Vocabulary, int]:
     """The vocabulary with the new tokens of `counts` appended, and how many of them did not fit."""
-    is_new = unpack_table(table_of(vocabulary).packed()).find_all(counts.table, threads) < 0  # not even as reserved
+    is_new = unpack_table(table_of(known).packed()).find_all(counts.table, threads) < 0  # the copy finds reserved ones
     eligible = np.flatnonzero(is_new & (counts.occurrences >= (params.min_count or 1))).astype(np.int32)
-    room = None if params.max_tokens is None else max(params.max_tokens - len(vocabulary), 0)
+    room = None if params.max_tokens is None else max(params.max_tokens - len(known), 0)
     ids = counts.most_frequent(eligible, room, threads)
     ids = counts.sort_by_first_seen(ids) if params.order == "first-seen" else ids
-    return append_tokens(vocabulary, counts.table, ids, threads), len(eligible) - len(ids)
+    return append_tokens(known, counts.table, ids, threads), len(eligible) - len(ids)

@@ -1,4 +1,4 @@
-"""The tokens that were added to a tokenizer's model, which are looked for in the text as wholes."""
+"""A tokenizer's added tokens, which are matched in the text before the pre-tokenizer splits it."""
 
 import enum
 from typing import Any, NamedTuple
@@ -6,65 +6,66 @@ from typing import Any, NamedTuple
 from lexarray import _core
 from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
-from lexarray.subwords.characters import named
+from lexarray.subwords.characters import char_class
 from lexarray.subwords.json_object import JsonObject
-from lexarray.subwords.models import Model, require_short
+from lexarray.subwords.models import Model, check_token_lengths
 
 
 class Flag(enum.IntFlag):
-    """Mirrored in core/subwords/cutting.hpp."""
+    """How an added token is matched. The core has the same values."""
 
-    IS_TEXT = 1  # it is found only so that no other token is found inside it
+    IS_TEXT = 1  # it stays ordinary text, and is matched only so that no other added token matches inside it
     SINGLE_WORD = 2
-    STRIPS_LEFT = 4
-    STRIPS_RIGHT = 8
+    LSTRIP = 4
+    RSTRIP = 8
 
 
 class AddedToken(NamedTuple):
     id: int
     content: str
     is_special: bool
-    is_normalized: bool  # it is looked for after the normalizer, not before
+    is_normalized: bool  # it is matched after the normalizer has run, not before
     flags: Flag
 
 
-def added_tokens(entries: list[Any], special_in_text: bool) -> list[AddedToken]:
+def parse_added_tokens(entries: list[Any], special_in_text: bool) -> list[AddedToken]:
+    """The tokens in id order. Of several with the same content, the last one counts."""
     tokens = []
     for entry in entries:
-        with JsonObject("added token", entry) as part:
-            is_special, flags = part.get("special", bool, False), Flag(0)
-            for key, flag in (
-                ("single_word", Flag.SINGLE_WORD),
-                ("lstrip", Flag.STRIPS_LEFT),
-                ("rstrip", Flag.STRIPS_RIGHT),
-            ):
-                flags |= flag * part.get(key, bool, False)
-            flags |= Flag.IS_TEXT * (is_special and not special_in_text)
-            part.ignore("control")
-            is_normalized = part.get("normalized", bool, not is_special)
-            tokens.append(AddedToken(part.get("id", int), part.get("content", str), is_special, is_normalized, flags))
-    require_short([token.content for token in tokens])
+        with JsonObject("added token", entry) as config:
+            config.ignore("control")
+            is_special = config.get("special", bool, False)
+            is_normalized = config.get("normalized", bool, not is_special)
+            enabled = [Flag[key.upper()] for key in ("single_word", "lstrip", "rstrip") if config.get(key, bool, False)]
+            flags = Flag(sum(enabled)) | (Flag.IS_TEXT if is_special and not special_in_text else 0)
+            token_id, content = config.get("id", int), config.get("content", str)
+            tokens.append(AddedToken(token_id, content, is_special, is_normalized, flags))
+    check_token_lengths([token.content for token in tokens])
     return sorted({token.content: token for token in tokens if token.content}.values())
 
 
 def tokens_by_id(model: Model, added: list[AddedToken]) -> list[str | None]:
-    """By id. tokenizers numbers the new ones itself, so a file that says otherwise has two readings."""
+    """The model's tokens together with the added ones, and None for each unused id.
+
+    Hugging Face tokenizers ignores the stated id of a new token and gives it the next free one. A file in which the
+    two differ is ambiguous, so it is rejected.
+    """
     tokens, next_id = list(model.tokens), model.size
     for token in added:
         if (expected := model.ids.get(token.content)) is None:
-            expected, next_id = next_id, next_id + 1
+            expected = next_id
+            next_id += 1
             tokens += [None] * (next_id - len(tokens))
         if token.id != expected or tokens[expected] not in (None, token.content):
-            raise InputError(
-                f"its added token {short_repr(token.content)} has the id {token.id}, which is not the free one"
-            )
+            raise InputError(f"its added token {short_repr(token.content)} has the id {token.id}, not the next free id")
         tokens[expected] = token.content
     return tokens
 
 
-def finder(added: list[AddedToken]) -> _core.AddedTokens:
+def build_matcher(added: list[AddedToken]) -> _core.AddedTokens:
     if all(token.flags & Flag.IS_TEXT for token in added):
         added = []
-    words = named("word letter").bounds if any(token.flags & Flag.SINGLE_WORD for token in added) else ()
+    word_chars = char_class("word letter").bounds if any(token.flags & Flag.SINGLE_WORD for token in added) else ()
+    contents = _core.pack([token.content for token in added])
     ids, flags = [token.id for token in added], [int(token.flags) for token in added]
-    return _core.AddedTokens(_core.pack([token.content for token in added]), ids, flags, named("space").bounds, words)
+    return _core.AddedTokens(contents, ids, flags, char_class("space").bounds, word_chars)

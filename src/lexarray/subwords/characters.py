@@ -1,46 +1,45 @@
-"""Sets of characters, and the Unicode tables of tokenizers, which do not change with the version of Python."""
+"""Sets of characters, and the Unicode tables of Hugging Face tokenizers, which are independent of Python's version."""
 
 import bisect
 import functools
-import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from lexarray.base.types import Array
 
-TABLES = Path(__file__).with_name("unicode.safetensors")  # from tools/unicode_tables.py
-END = 0x110000
+TABLES = Path(__file__).with_name("unicode.safetensors")  # written by tools/unicode_tables.py
+NUM_CODE_POINTS = 0x110000
 
-# Byte-level vocabularies spell a byte as itself if it is visible, and the others from U+0100 on.
-_VISIBLE = {*range(0x21, 0x7F), *range(0xA1, 0x100)} - {0xAD}
-_SHIFTED = {byte: 0x100 + at for at, byte in enumerate(sorted(set(range(256)) - _VISIBLE))}
+# A byte-level vocabulary writes a printable byte as itself, and the other bytes as U+0100 and up.
+_PRINTABLE = {*range(0x21, 0x7F), *range(0xA1, 0x100)} - {0xAD}
+_SHIFTED = {byte: point for point, byte in enumerate(sorted(set(range(256)) - _PRINTABLE), 0x100)}
 BYTE_ALPHABET = "".join(chr(_SHIFTED.get(byte, byte)) for byte in range(256))
 
 
 @dataclass(frozen=True)
 class CharSet:
-    """A set of characters, as the code points at which its ranges begin and end in turn."""
+    """A set of characters. `bounds` has the start and the exclusive end of each range of code points, in order."""
 
     bounds: tuple[int, ...] = ()
 
     @staticmethod
     def of(chars: Iterable[str]) -> "CharSet":
-        return CharSet.spanning((point, point + 1) for point in map(ord, chars))
+        return CharSet.from_ranges((point, point + 1) for point in map(ord, chars))
 
     @staticmethod
-    def spanning(ranges: Iterable[tuple[int, int]]) -> "CharSet":
+    def from_ranges(ranges: Iterable[tuple[int, int]]) -> "CharSet":
         bounds: list[int] = []
-        for begin, end in sorted(ranges):
-            if bounds and begin <= bounds[-1]:
+        for start, end in sorted(ranges):
+            if bounds and start <= bounds[-1]:
                 bounds[-1] = max(bounds[-1], end)
             else:
-                bounds += begin, end
+                bounds += start, end
         return CharSet(tuple(bounds))
 
     @staticmethod
     def union(sets: Iterable["CharSet"]) -> "CharSet":
-        return CharSet.spanning(itertools.chain.from_iterable(one.ranges() for one in dict.fromkeys(sets)))
+        return CharSet.from_ranges(span for chars in dict.fromkeys(sets) for span in chars.ranges())
 
     def ranges(self) -> Iterator[tuple[int, int]]:
         return zip(self.bounds[::2], self.bounds[1::2], strict=True)
@@ -49,30 +48,25 @@ class CharSet:
         return CharSet.union([self, other])
 
     def __invert__(self) -> "CharSet":
-        return CharSet(tuple(sorted({0, END}.symmetric_difference(self.bounds))))
+        return CharSet(tuple(sorted({0, NUM_CODE_POINTS}.symmetric_difference(self.bounds))))
 
     def __sub__(self, other: "CharSet") -> "CharSet":
         return ~(~self | other)
-
-    def __and__(self, other: "CharSet") -> "CharSet":
-        return self - ~other
 
     def __contains__(self, char: str) -> bool:
         return bisect.bisect_right(self.bounds, ord(char)) % 2 == 1
 
     def __iter__(self) -> Iterator[str]:
-        return (chr(point) for begin, end in self.ranges() for point in range(begin, end))
+        return (chr(point) for start, end in self.ranges() for point in range(start, end))
 
-    def __len__(self) -> int:
-        return sum(self.bounds[1::2]) - sum(self.bounds[::2])
+    def __bool__(self) -> bool:
+        return bool(self.bounds)
 
     def __str__(self) -> str:
-        """As a class in a regular expression. Surrogates are left out, since no UTF-8 holds them."""
-        parts = (
-            f"\\x{{{begin:X}}}" + f"-\\x{{{end - 1:X}}}" * (end > begin + 1)
-            for begin, end in (self - CharSet((0xD800, 0xE000))).ranges()
-        )
-        return f"[{''.join(parts)}]" if self else r"[^\s\S]"
+        """The set as a class in a regular expression. Surrogates are left out, since UTF-8 cannot encode them."""
+        ranges = (self - CharSet((0xD800, 0xE000))).ranges()
+        items = (rf"\x{{{low:X}}}-\x{{{end - 1:X}}}" if end > low + 1 else rf"\x{{{low:X}}}" for low, end in ranges)
+        return f"[{''.join(items)}]" if self else r"[^\s\S]"
 
 
 @functools.cache
@@ -83,21 +77,23 @@ def tables() -> dict[str, Array]:
 
 
 @functools.cache
-def named(*names: str) -> CharSet:
-    """The union of these classes of the tables."""
+def char_class(*names: str) -> CharSet:
+    """The union of these classes from the tables."""
     return CharSet.union(CharSet(tuple(tables()[f"class {name}"].tolist())) for name in names)
 
 
-def having(name: str) -> CharSet | None:
-    """What \\p{name} matches, for a category, a group of them or one of the commonest scripts."""
+def unicode_property(name: str) -> CharSet | None:
+    """What \\p{name} matches: a general category ("Lu"), a group of them ("L") or a common script. Otherwise None."""
     known = [key.removeprefix("class ") for key in tables() if key.startswith("class ")]
-    found = [one for one in known if one[0].isupper() and name in (one, one[0] if len(one) == 2 else one)]
-    if name == "C":  # the unassigned code points too
-        return ~named(*(one for one in known if len(one) == 2 and one[0] != "C"))
-    return named(*found) if found else None
+    categories = [key for key in known if len(key) == 2]
+    if name == "C":  # this group includes the unassigned code points
+        return ~char_class(*(category for category in categories if category[0] != "C"))
+    if name in known and name[0].isupper():
+        return char_class(name)
+    return char_class(*(category for category in categories if category[0] == name)) or None
 
 
 @functools.cache
-def mapping(name: str) -> dict[str, str]:
-    """What the characters that "Lowercase", "NFD" or "NFKD" changes become. Hangul's syllables are left out."""
+def char_mapping(name: str) -> dict[str, str]:
+    """The replacement of each character that "Lowercase", "NFD" or "NFKD" changes, except Hangul syllables."""
     return {entry[0]: entry[1:] for entry in tables()[f"map {name}"].tobytes().decode().split("\0")[:-1]}

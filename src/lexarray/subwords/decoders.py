@@ -1,4 +1,4 @@
-"""A tokenizer's decoder: from tokens back to a text."""
+"""A tokenizer's decoder, which turns tokens back into text."""
 
 import functools
 import itertools
@@ -6,97 +6,94 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from lexarray.subwords import normalizers, pre_tokenizers
 from lexarray.subwords.characters import BYTE_ALPHABET
 from lexarray.subwords.json_object import JsonObject, flatten_sequence
 from lexarray.subwords.models import BYTE_TOKENS
-from lexarray.subwords.normalizers import content_of, replacing, rewriting
-from lexarray.subwords.pre_tokenizers import prepend_scheme
 from lexarray.subwords.regex_parser import RegexParser
 from lexarray.words.cleaning import Memo
 
-Decode: TypeAlias = Callable[[list[str]], list[str]]  # the text is what it returns, joined
+DecodeStep: TypeAlias = Callable[[list[str]], list[str]]  # the text is the last step's result, joined
 
-BYTES = {token: byte for byte, token in enumerate(BYTE_TOKENS)}
-_UNSPACED = re.compile("[.?!,]|n't|'(?:m|s|ve|re)")
+BYTE_OF_TOKEN = {token: byte for byte, token in enumerate(BYTE_TOKENS)}
+_NO_SPACE_BEFORE = re.compile("[.?!,]|n't|'(?:m|s|ve|re)")
 
 
-def parse_decoder(fields: Any, parser: RegexParser) -> list[Decode]:
-    steps = []
-    for part in flatten_sequence("decoder", fields, "decoders"):
-        with part:
-            steps.append(_step_of(part, parser))
+def parse_decoder(fields: Any, parser: RegexParser) -> list[DecodeStep]:
+    steps = [_parse_step(config, parser) for config in flatten_sequence("decoder", fields, "decoders")]
     return steps or [lambda tokens: [" ".join(tokens)]]
 
 
-def _step_of(part: JsonObject, parser: RegexParser) -> Decode:
-    match part.kind:
+def _parse_step(config: JsonObject, parser: RegexParser) -> DecodeStep:
+    match config.kind:
         case "WordPiece":
-            return functools.partial(_word_pieces, part.get("prefix", str, "##"), part.get("cleanup", bool, True))
+            return functools.partial(_word_piece, config.get("prefix", str, "##"), config.get("cleanup", bool, True))
         case "ByteLevel":
-            part.ignore("add_prefix_space", "trim_offsets", "use_regex")
-            return functools.partial(from_byte_letters, frozenset())
+            config.ignore("add_prefix_space", "trim_offsets", "use_regex")
+            return functools.partial(decode_byte_level, frozenset())
         case "Metaspace":
-            part.ignore("split")
-            return functools.partial(_unmarked, part.letter("replacement"), prepend_scheme(part) != "never")
+            config.ignore("split")
+            marker = config.get_char("replacement")
+            in_first = " " if pre_tokenizers.prepend_scheme(config) == "never" else ""
+            return lambda tokens: [token.replace(marker, " " if i else in_first) for i, token in enumerate(tokens)]
         case "BPEDecoder":
-            suffix = part.get("suffix", str, "</w>")
-            return lambda tokens: [one.replace(suffix, " " * (at < len(tokens))) for at, one in enumerate(tokens, 1)]
+            return functools.partial(_replace_suffix, config.get("suffix", str, "</w>"))
         case "Replace":
-            respelled = Memo(rewriting([replacing(parser.parse_pattern(part), content_of(part, "content"))]).apply)
-            return lambda tokens: list(map(respelled.__getitem__, tokens))
+            replaced = Memo(normalizers.build_normalizer([normalizers.parse_replace(config, parser)]).apply)
+            return lambda tokens: list(map(replaced.__getitem__, tokens))
         case "ByteFallback":
-            return _bytes_joined
+            return _byte_fallback
         case "Fuse":
             return lambda tokens: ["".join(tokens)]
         case "Strip":
-            return functools.partial(_stripped, part.letter("content"), part.get("start", int), part.get("stop", int))
-    raise part.unsupported()
+            char, start, stop = config.get_char("content"), config.get("start", int), config.get("stop", int)
+            return lambda tokens: [_strip(token, char, start, stop) for token in tokens]
+    raise config.unsupported()
 
 
-def _word_pieces(prefix: str, cleans: bool, tokens: list[str]) -> list[str]:
+def _word_piece(prefix: str, cleanup: bool, tokens: list[str]) -> list[str]:
+    no_space = _NO_SPACE_BEFORE.match
     return tokens[:1] + [
-        token[len(prefix) :]
-        if token.startswith(prefix)
-        else token
-        if cleans and _UNSPACED.match(token)
-        else f" {token}"
+        token.removeprefix(prefix) if token.startswith(prefix) or (cleanup and no_space(token)) else f" {token}"
         for token in tokens[1:]
     ]
 
 
-def _utf8_letters(text: str) -> str:
+def _replace_suffix(suffix: str, tokens: list[str]) -> list[str]:
+    return [token.replace(suffix, " " if number < len(tokens) else "") for number, token in enumerate(tokens, 1)]
+
+
+def _utf8_as_latin1(text: str) -> str:
     return text.encode("utf-8", "surrogatepass").decode("latin-1")
 
 
-_AS_BYTES = Memo[int, str](
-    lambda point: chr(at) if (at := BYTE_ALPHABET.find(chr(point))) >= 0 else _utf8_letters(chr(point))
+# For `str.translate`: the bytes that a character of a byte-level token stands for, as Latin-1.
+_TO_BYTES = Memo[int, str](
+    lambda point: chr(byte) if (byte := BYTE_ALPHABET.find(chr(point))) >= 0 else _utf8_as_latin1(chr(point))
 )
 
 
-def from_byte_letters(plain: frozenset[str], tokens: list[str]) -> list[str]:
-    """The `plain` tokens are spelled as text is."""
+def decode_byte_level(literal_tokens: frozenset[str], tokens: list[str]) -> list[str]:
+    """The `literal_tokens` are ordinary text. All others are written in the byte alphabet."""
     runs = (
-        _utf8_letters("".join(run)) if is_plain else "".join(run).translate(_AS_BYTES)
-        for is_plain, run in itertools.groupby(tokens, plain.__contains__)
+        _utf8_as_latin1("".join(run)) if is_literal else "".join(run).translate(_TO_BYTES)
+        for is_literal, run in itertools.groupby(tokens, literal_tokens.__contains__)
     )
     return ["".join(runs).encode("latin-1").decode("utf-8", "replace")]
 
 
-def _unmarked(marker: str, was_prepended: bool, tokens: list[str]) -> list[str]:
-    return [token.replace(marker, " " * (at > 0 or not was_prepended)) for at, token in enumerate(tokens)]
+def _byte_fallback(tokens: list[str]) -> list[str]:
+    decoded: list[str] = []
+    for are_bytes, run in itertools.groupby(tokens, BYTE_OF_TOKEN.__contains__):
+        group = list(run)
+        decoded += [decode_byte_tokens(group)] if are_bytes else group
+    return decoded
 
 
-def _bytes_joined(tokens: list[str]) -> list[str]:
-    joined: list[str] = []
-    for are_bytes, run in itertools.groupby(tokens, BYTES.__contains__):
-        held = list(run)
-        joined += [bytes(map(BYTES.__getitem__, held)).decode("utf-8", "replace")] if are_bytes else held
-    return joined
+def decode_byte_tokens(tokens: list[str]) -> str:
+    return bytes(map(BYTE_OF_TOKEN.__getitem__, tokens)).decode("utf-8", "replace")
 
 
-def _stripped(char: str, start: int, stop: int, tokens: list[str]) -> list[str]:
-    def strip(token: str) -> str:
-        first, last = len(token) - len(token.lstrip(char)), len(token) - len(token.rstrip(char))
-        return token[min(first, start) : len(token) - min(last, stop)]
-
-    return list(map(strip, tokens))
+def _strip(token: str, char: str, max_leading: int, max_trailing: int) -> str:
+    leading, trailing = len(token) - len(token.lstrip(char)), len(token) - len(token.rstrip(char))
+    return token[min(leading, max_leading) : len(token) - min(trailing, max_trailing)]

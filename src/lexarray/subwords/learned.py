@@ -1,8 +1,10 @@
-"""Subwords that are learned from word counts by byte-pair encoding."""
+"""Byte-pair encoding (BPE) that is learned from word counts."""
 
+import itertools
 import re
 import warnings
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -11,95 +13,77 @@ from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import check_optional_int
 from lexarray.base.types import Ids
-from lexarray.subwords.decoders import BYTES
-from lexarray.subwords.models import BYTE_TOKENS
+from lexarray.subwords.decoders import BYTE_OF_TOKEN, decode_byte_tokens
 from lexarray.words.packing import unpack_table
 from lexarray.words.token_counts import SEVERAL_TEXTS, TokenCounts
 from lexarray.words.vocabulary import Vocabulary, table_of, unpack_vocabulary
 
-PREFIX = "##"  # of a piece that continues a word
+PREFIX = "##"  # marks a piece that continues a word
 DEFAULT_VOCAB_SIZE = 30_000
-FIXED_TOKENS = len(BYTE_TOKENS) + 1  # and "#", so that the byte for it is always a part of the prefix
-_LONGEST_PIECE = 96  # bytes
-_LETTER_IN_BYTES = re.compile(f"({PREFIX})?(.)", re.DOTALL)
+_MAX_PIECE_BYTES = 96
+_PREFIX_AND_CHAR = re.compile(f"({PREFIX})?(.)", re.DOTALL)
 
 
 @dataclass(frozen=True, eq=False)
 class LearnedBPE:
-    """A letter that has no token is written as its bytes, after the prefix's if it continues a word."""
+    """A character without a token falls back to byte tokens. Inside a word, the bytes of the prefix come first."""
 
     vocabulary: Vocabulary
-    merges: Ids  # a row for each, earliest first: the ids of two tokens and of the one that they make
+    merges: Ids  # one row for each merge, in rank order: the ids of the left, the right and the merged token
 
-    @staticmethod
-    def of(
-        counts: TokenCounts, reserved: tuple[str, ...], size: int, min_count: int, needs_two_texts: bool
-    ) -> "LearnedBPE":
-        if needs_two_texts and len(sole := np.unique(counts.known_sole_texts())) == 1 and sole[0]:
+    @classmethod
+    def learn(cls, counts: TokenCounts, reserved: tuple[str, ...], size: int, min_count: int, two_texts: bool) -> Self:
+        """Learns a vocabulary of at most `size` tokens. With `two_texts`, a piece must occur in two different texts."""
+        sole_texts = counts.known_sole_texts() if two_texts else np.full(len(counts), SEVERAL_TEXTS, np.int32)
+        if two_texts and len(np.unique(sole_texts)) == 1 and sole_texts[0]:
             warnings.warn(
                 "No pieces were learned, since a piece must occur in two different texts and there is only one. "
                 "Pass its sentences or lines as separate texts, or pass min_count=1.",
                 stacklevel=6,
             )
-        fixed = [*reserved, *BYTE_TOKENS]
-        packed, merges = _core.learn_merges(
-            counts.table,
-            counts.occurrences,
-            counts.known_sole_texts() if needs_two_texts else np.full(len(counts), SEVERAL_TEXTS, np.int32),
-            unpack_table(_core.pack(fixed)),
-            PREFIX,
-            size - len(fixed),
-            min_count,
-            _LONGEST_PIECE,
-        )
-        vocabulary = unpack_vocabulary(_core.pack(fixed) + packed, list(range(len(reserved))))
-        return LearnedBPE(vocabulary, merges.reshape(-1, 3) + len(fixed))
+        fixed = _core.pack([*reserved, *BYTE_OF_TOKEN])
+        n_fixed = len(reserved) + len(BYTE_OF_TOKEN)
+        limits = size - n_fixed, min_count, _MAX_PIECE_BYTES
+        words = counts.table, counts.occurrences, sole_texts
+        pieces, merges = _core.learn_merges(*words, unpack_table(fixed), PREFIX, *limits)
+        return cls(unpack_vocabulary(fixed + pieces, list(range(len(reserved)))), merges.reshape(-1, 3) + n_fixed)
 
     def __post_init__(self) -> None:
-        if min(self._byte_ids) < 0 or (
-            self.merges.size and not 0 <= self.merges.min() <= self.merges.max() < len(self.vocabulary)
-        ):
+        if min(self._byte_ids) < 0 or ((self.merges < 0) | (self.merges >= len(self.vocabulary))).any():
             raise InputError("its merges or byte tokens do not fit its vocabulary")
 
     @cached_property
     def _byte_ids(self) -> Ids:
-        return np.array(list(map(table_of(self.vocabulary).find, BYTE_TOKENS)), np.int32)
+        return np.array(list(map(table_of(self.vocabulary).find, BYTE_OF_TOKEN)), np.int32)
 
     @cached_property
     def splitter(self) -> _core.SubwordSplitter:
+        """A tokenizer with only a model: the analyzer has already normalized the text and split it into words."""
         tokens = table_of(self.vocabulary).packed().split(b"\xff")
-        for at in (*self.vocabulary.reserved.values(), *self._byte_ids.tolist()):
-            tokens[at] = b""  # no word spells these
+        for token_id in (*self.vocabulary.reserved.values(), *self._byte_ids.tolist()):
+            tokens[token_id] = b""  # so that no word matches this token
         model = _core.Merging(b"\xff".join(tokens), -1, self._byte_ids, self.merges.ravel(), PREFIX, "", False, False)
-        none, nothing = _core.AddedTokens(b"", [], [], (), ()), _core.Rewriting([], ())
-        return _core.SubwordSplitter(
-            _core.Tokenizer(none, nothing, none, nothing, [], "", model), table_of(self.vocabulary), False
-        )
+        no_added, no_normalizer = _core.AddedTokens(b"", [], [], (), ()), _core.Rewriting([], ())
+        tokenizer = _core.Tokenizer(no_added, no_normalizer, no_added, no_normalizer, [], "", model)
+        return _core.SubwordSplitter(tokenizer, table_of(self.vocabulary), False)
 
     def decode(self, tokens: list[str], separator: str) -> str:
-        pieces: list[tuple[bool, str]] = []
-        held = bytearray()
-        for token in [*tokens, None]:
-            if token in BYTES:
-                held.append(BYTES[token])
+        pieces: list[tuple[str, str]] = []  # the prefix, or "" at the start of a word, and the rest of the piece
+        reserved = self.vocabulary.reserved
+        for are_bytes, run in itertools.groupby(tokens, BYTE_OF_TOKEN.__contains__):
+            group = list(run)
+            if are_bytes:
+                pieces += _PREFIX_AND_CHAR.findall(decode_byte_tokens(group))
                 continue
-            if held:
-                found = _LETTER_IN_BYTES.findall(held.decode("utf-8", "replace"))
-                pieces += ((bool(prefix), letter) for prefix, letter in found)
-                held.clear()
-            if token is not None:
-                continues = token.startswith(PREFIX) and token not in self.vocabulary.reserved
-                pieces.append((continues, token[len(PREFIX) * continues :]))
-        words: list[list[str]] = []
-        for continues, letters in pieces:
-            if not (continues and words):
-                words.append([])
-            words[-1].append(letters)
-        return separator.join(map("".join, words))
+            for token in group:
+                continues_word = token.startswith(PREFIX) and token not in reserved
+                pieces.append((PREFIX, token[len(PREFIX) :]) if continues_word else ("", token))
+        return "".join(rest if prefix or i == 0 else separator + rest for i, (prefix, rest) in enumerate(pieces))
 
 
 def check_options(max_tokens: int | None, reserved: tuple[str, ...]) -> None:
-    name = f"max_tokens, which counts the {len(reserved)} reserved and a token for each byte,"
-    check_optional_int(name, max_tokens, len(reserved) + FIXED_TOKENS)
-    if taken := {*BYTE_TOKENS, PREFIX[0]}.intersection(reserved):
-        raise InputError(f"Subwords need the token {min(taken)!r} for themselves. Reserve another.")
+    required = {*BYTE_OF_TOKEN, PREFIX[0]}  # "#" has a token, so that its byte token always belongs to a prefix
+    name = f"max_tokens, which counts the {len(reserved)} reserved tokens and a token for each byte,"
+    check_optional_int(name, max_tokens, len(reserved) + len(required))
+    if clashes := required.intersection(reserved):
+        raise InputError(f"BPE uses the token {min(clashes)!r} itself, so it cannot be reserved. Reserve another.")

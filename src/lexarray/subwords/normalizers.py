@@ -1,4 +1,4 @@
-"""A tokenizer's normalizer, as steps for the core."""
+"""A tokenizer's normalizer, as a list of steps for the core."""
 
 import base64
 import enum
@@ -6,166 +6,165 @@ import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from lexarray import _core
-from lexarray.subwords.characters import CharSet, mapping, named, tables
+from lexarray.base.errors import InputError
+from lexarray.subwords.characters import CharSet, char_class, char_mapping, tables
 from lexarray.subwords.json_object import JsonObject, flatten_sequence
-from lexarray.subwords.regex_compiler import compiled, edge
-from lexarray.subwords.regex_parser import ANY, UNBOUNDED, Alternation, Concat, Node, RegexParser, Repeat, Run
+from lexarray.subwords.regex_compiler import compile_pattern, edge_chars
+from lexarray.subwords.regex_parser import ANY, UNBOUNDED, Alternation, Concat, Node, RegexParser, Repeat, Run, literal
 
-LONGEST_CONTENT = 64
-_SPACE = CharSet.of(" ")
-_SYLLABLES = CharSet((0xAC00, 0xD7A4))
-# What SentencePiece's rules for machine translation drop, and what they make a space.
-_NMT_DROPPED = CharSet((0x01, 0x09, 0x0B, 0x0C, 0x0E, 0x20)) | CharSet.of("\x7f\x8f\x9f")
+MAX_CONTENT_CHARS = 64
+_HANGUL_SYLLABLES, _HANGUL_VOWELS_AND_FINALS = CharSet((0xAC00, 0xD7A4)), CharSet((0x1161, 0x11C3))
+# What SentencePiece's rules for machine translation (Nmt) remove, and what they replace with a space.
+_NMT_REMOVED = CharSet((0x01, 0x09, 0x0B, 0x0C, 0x0E, 0x20)) | CharSet.of("\x7f\x8f\x9f")
 _NMT_SPACES = CharSet((0x200B, 0x2010)) | CharSet.of("\t\n\f\r\u1680\u2028\u2029\u2581\ufeff\ufffd")
 
 
 class Position(enum.IntEnum):
-    """Where a stretch of text begins. Mirrored in core/subwords/rewriting.hpp."""
+    """Where a segment of text starts. A step with a position also applies at higher ones. Mirrored in the core."""
 
-    INSIDE = 0  # at a space, where only lexarray cut the text
+    INSIDE = 0  # at a chunk boundary, where only lexarray splits the text
     AFTER_TOKEN = 1  # after an added token
     START = 2
 
 
 class Step(NamedTuple):
-    """The core's step, and what `chunking` must know of it."""
+    """One step of the core's normalizer, with the facts about it that `chunking` needs."""
 
-    rewrite: _core.Rewrite
-    touched: CharSet = ANY  # it leaves a text without these as it is
-    replaces: tuple[Node, str] | None = None
-    marks_start: bool = False
+    native: _core.Rewrite
+    affected: CharSet = ANY  # a text without these characters is left unchanged
+    replacement: tuple[Node, str] | None = None  # the pattern and content of a Replace
+    changes_start: bool = False
 
 
-def rewriting(steps: list[Step]) -> _core.Rewriting:
-    return _core.Rewriting([step.rewrite for step in steps], CharSet.union(step.touched for step in steps).bounds)
+def build_normalizer(steps: list[Step]) -> _core.Rewriting:
+    return _core.Rewriting([step.native for step in steps], CharSet.union(step.affected for step in steps).bounds)
 
 
 def parse_normalizer(fields: Any, parser: RegexParser) -> list[Step]:
-    steps: list[Step] = []
-    for part in flatten_sequence("normalizer", fields, "normalizers"):
-        with part:
-            steps += _steps_of(part, parser)
-    return steps
+    return [step for config in flatten_sequence("normalizer", fields, "normalizers") for step in _steps(config, parser)]
 
 
-def _steps_of(part: JsonObject, parser: RegexParser) -> Iterator[Step]:
-    match part.kind:
+def _steps(config: JsonObject, parser: RegexParser) -> Iterator[Step]:
+    match config.kind:
         case "BertNormalizer":
-            yield from _bert_steps(part)
+            yield from _bert_steps(config)
         case "NFC" | "NFD" | "NFKC" | "NFKD":
-            yield _normal_form(part.kind)
+            yield _normal_form(config.kind)
         case "Lowercase":
-            yield _lowering()
+            yield _lowercase()
         case "StripAccents":
-            yield _dropping("accent")
+            yield _remove_class("accent")
         case "Nmt":
-            yield from (replacing(Run(_NMT_DROPPED), ""), replacing(Run(_NMT_SPACES), " "))
+            yield from (replace_step(Run(_NMT_REMOVED), ""), replace_step(Run(_NMT_SPACES), " "))
         case "Replace":
-            yield replacing(parser.parse_pattern(part), content_of(part, "content"))
+            yield parse_replace(config, parser)
         case "Prepend":
-            yield Step(_core.Prepend(content_of(part, "prepend"), False, Position.AFTER_TOKEN), marks_start=True)
+            yield Step(_core.Prepend(_get_content(config, "prepend"), False, Position.AFTER_TOKEN), changes_start=True)
         case "Strip":
-            left, right = (
-                named("space").bounds if part.get(key, bool) else () for key in ("strip_left", "strip_right")
-            )
-            yield Step(_core.Strip(left, right, Position.AFTER_TOKEN), marks_start=bool(left))
+            left = char_class("space").bounds if config.get("strip_left", bool) else ()
+            right = char_class("space").bounds if config.get("strip_right", bool) else ()
+            yield Step(_core.Strip(left, right, Position.AFTER_TOKEN), changes_start=bool(left))
         case "Precompiled":
-            if packed := base64.b64decode(part.get("precompiled_charsmap", str, ""), validate=True):
-                yield Step(_core.CharacterMap(packed, _grapheme(), (clinging() | leading() | CharSet.of("\r")).bounds))
+            if charsmap := _decode_charsmap(config.get("precompiled_charsmap", str, "")):
+                joining = grapheme_suffixes() | grapheme_prefixes() | CharSet.of("\r")
+                yield Step(_core.CharacterMap(charsmap, _grapheme_pattern(), joining.bounds))
         case _:
-            raise part.unsupported()
+            raise config.unsupported()
 
 
-def content_of(part: JsonObject, key: str) -> str:
-    if len(content := part.get(key, str)) > LONGEST_CONTENT:
-        raise part.unsupported(f"a {key} of over {LONGEST_CONTENT} characters")
+def _decode_charsmap(text: str) -> bytes:
+    try:
+        return base64.b64decode(text, validate=True)
+    except ValueError:
+        raise InputError("its precompiled_charsmap is not base64") from None
+
+
+def _get_content(config: JsonObject, key: str) -> str:
+    if len(content := config.get(key, str)) > MAX_CONTENT_CHARS:
+        raise config.unsupported(f"a {key} of over {MAX_CONTENT_CHARS} characters")
     return content
 
 
-def replacing(pattern: Node, content: str) -> Step:
-    return Step(_core.Replace(compiled(pattern), content, False), edge(pattern), (pattern, content))
+def parse_replace(config: JsonObject, parser: RegexParser) -> Step:
+    return replace_step(parser.parse_pattern(config), _get_content(config, "content"))
 
 
-def _bert_steps(part: JsonObject) -> Iterator[Step]:
-    lowers = part.get("lowercase", bool, True)
-    if part.get("clean_text", bool, True):
-        yield from (_dropping("bert control"), replacing(Run(named("space") - _SPACE), " "))
-    if part.get("handle_chinese_chars", bool, True):
-        yield Step(_core.Replace(compiled(Run(named("bert chinese"))), " ", True), named("bert chinese"))
-    if part.get("strip_accents", bool, lowers):
-        yield from (_normal_form("NFD"), _dropping("bert accent"))
-    if lowers:
-        yield _lowering()
+def replace_step(pattern: Node, content: str) -> Step:
+    return Step(_core.Replace(compile_pattern(pattern), content, False), edge_chars(pattern), (pattern, content))
 
 
-@functools.cache
-def _dropping(name: str) -> Step:
-    return replacing(Run(named(name)), "")
-
-
-def _entries(table: dict[str, str]) -> bytes:
-    return _core.pack([char + new for char, new in table.items()])
+def _bert_steps(config: JsonObject) -> Iterator[Step]:
+    lowercase = config.get("lowercase", bool, True)
+    if config.get("clean_text", bool, True):
+        yield from (_remove_class("bert control"), replace_step(Run(char_class("space") - CharSet.of(" ")), " "))
+    if config.get("handle_chinese_chars", bool, True):  # puts spaces around each
+        chinese = char_class("bert chinese")
+        yield Step(_core.Replace(compile_pattern(Run(chinese)), " ", True), chinese)
+    if config.get("strip_accents", bool, lowercase):
+        yield from (_normal_form("NFD"), _remove_class("bert accent"))
+    if lowercase:
+        yield _lowercase()
 
 
 @functools.cache
-def _lowering() -> Step:
-    capitals = CharSet.of(table := mapping("Lowercase"))
-    return Step(_core.Respell(capitals.bounds, _entries(table)), capitals)
+def _remove_class(name: str) -> Step:
+    return replace_step(Run(char_class(name)), "")
+
+
+def _pack_mapping(name: str) -> bytes:
+    return _core.pack([char + replacement for char, replacement in char_mapping(name).items()])
+
+
+@functools.cache
+def _lowercase() -> Step:
+    capitals = CharSet.of(char_mapping("Lowercase"))
+    return Step(_core.Respell(capitals.bounds, _pack_mapping("Lowercase")), capitals)
 
 
 @functools.cache
 def _normal_form(form: str) -> Step:
-    table, ranks = mapping(form[:-1] + "D"), tables()["ranks"]
-    compositions = tables()["compositions"][: None if form.endswith("C") else 0]
-    decomposed, marks = (
-        CharSet.of(table),
-        CharSet.of(map(chr, np.concatenate([ranks[:, 0], compositions[:, 1]]).tolist())),
-    )
-    hangul = CharSet((0x1161, 0x11C3)) if form.endswith("C") else _SYLLABLES
-    touched = decomposed | marks | hangul
-    return Step(
-        _core.NormalForm(touched.bounds, decomposed.bounds, _entries(table), ranks.ravel(), compositions.ravel()),
-        touched,
-    )
+    composes, decomposition = form.endswith("C"), form[:-1] + "D"
+    ranks = tables()["ranks"]  # rows of a mark and its canonical combining class
+    compositions = tables()["compositions"][: None if composes else 0]
+    decomposable = CharSet.of(char_mapping(decomposition))
+    marks = CharSet.of(map(chr, ranks[:, 0].tolist() + compositions[:, 1].tolist()))
+    affected = decomposable | marks | (_HANGUL_VOWELS_AND_FINALS if composes else _HANGUL_SYLLABLES)
+    mapping = _pack_mapping(decomposition)
+    native = _core.NormalForm(affected.bounds, decomposable.bounds, mapping, ranks.ravel(), compositions.ravel())
+    return Step(native, affected)
 
 
-def clinging() -> CharSet:
+def grapheme_suffixes() -> CharSet:
     """The characters that belong to the grapheme before them."""
-    return named("break Extend", "break ZWJ", "break SpacingMark")
+    return char_class("break Extend", "break ZWJ", "break SpacingMark")
 
 
-def leading() -> CharSet:
+def grapheme_prefixes() -> CharSet:
     """The characters that belong to the grapheme after them."""
-    return named("break Prepend")
+    return char_class("break Prepend")
 
 
 @functools.cache
-def _grapheme() -> _core.Pattern:
-    """An extended grapheme cluster, as Unicode's annex 29 defines it."""
+def _grapheme_pattern() -> _core.Pattern:
+    """Matches an extended grapheme cluster, as Unicode Standard Annex #29 defines it."""
 
-    def run(names: str, least: int = 1, most: int = 1) -> Run:
-        return Run(named(*(name if " " in name else f"break {name}" for name in names.split("|"))), least, most)
+    def run(name: str, min_count: int = 1, max_count: int = 1) -> Run:
+        return Run(char_class(name if name.startswith("conjunct") else f"break {name}"), min_count, max_count)
 
-    def chain(*items: Node) -> Concat:
+    def star(name: str) -> Run:
+        return run(name, 0, UNBOUNDED)
+
+    def concat(*items: Node) -> Concat:
         return Concat(items)
 
-    control = named("break Control") | CharSet.of("\r\n")
-    vowels = Alternation((run("V", 1, UNBOUNDED), chain(run("LV"), run("V", 0, UNBOUNDED)), run("LVT")))
-    linking = run("conjunct Extend|conjunct Linker", 0, UNBOUNDED)
-    linked = chain(run("conjunct Extend", 0, UNBOUNDED), run("conjunct Linker"), linking, run("conjunct Consonant"))
-    cores = (
-        chain(run("L", 0, UNBOUNDED), vowels, run("T", 0, UNBOUNDED)),
-        run("L", 1, UNBOUNDED),
-        run("T", 1, UNBOUNDED),
-        run("Regional_Indicator", 2, 2),
-        chain(
-            run("Pictographic"), Repeat(chain(run("Extend", 0, UNBOUNDED), run("ZWJ"), run("Pictographic")), True, True)
-        ),
-        chain(run("conjunct Consonant"), Repeat(linked, False, True)),
-        Run(ANY - control),
-    )
-    usual = chain(Run(leading(), 0, UNBOUNDED), Alternation(cores), Run(clinging(), 0, UNBOUNDED))
-    return compiled(Alternation((chain(Run(CharSet.of("\r")), Run(CharSet.of("\n"))), Run(control), usual)))
+    control = char_class("break Control") | CharSet.of("\r\n")
+    vowels = Alternation((run("V", 1, UNBOUNDED), concat(run("LV"), star("V")), run("LVT")))
+    linking = Run(char_class("conjunct Extend", "conjunct Linker"), 0, UNBOUNDED)
+    linked = concat(star("conjunct Extend"), run("conjunct Linker"), linking, run("conjunct Consonant"))
+    hangul = concat(star("L"), vowels, star("T")), run("L", 1, UNBOUNDED), run("T", 1, UNBOUNDED)
+    emoji = concat(run("Pictographic"), Repeat(concat(star("Extend"), run("ZWJ"), run("Pictographic")), True, True))
+    conjunct = concat(run("conjunct Consonant"), Repeat(linked, False, True))
+    core = Alternation((*hangul, run("Regional_Indicator", 2, 2), emoji, conjunct, Run(ANY - control)))
+    cluster = concat(star("Prepend"), core, Run(grapheme_suffixes(), 0, UNBOUNDED))
+    return compile_pattern(Alternation((literal("\r\n"), Run(control), cluster)))

@@ -1,131 +1,131 @@
-"""A tokenizer's pre-tokenizer: how it marks the starts of words, and the patterns that it cuts by."""
+"""A tokenizer's pre-tokenizer, which marks the starts of words and splits the text into words."""
 
-import dataclasses
 from typing import Any, NamedTuple
 
 from lexarray import _core
 from lexarray.base.options import short_repr
-from lexarray.subwords.characters import CharSet, named
+from lexarray.subwords.characters import CharSet, char_class
 from lexarray.subwords.json_object import JsonObject, flatten_sequence
-from lexarray.subwords.normalizers import Position, Step, replacing
+from lexarray.subwords.normalizers import Position, Step, replace_step
 from lexarray.subwords.regex_parser import UNBOUNDED, Alternation, Concat, Node, RegexParser, Run, literal
 
-BEHAVIORS = ("Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous")  # as in the core
-_GPT2 = r"'(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
-_PREPENDS = {"always": Position.INSIDE, "first": Position.START, "never": None}
+BEHAVIORS = ("Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous")  # in the core's order
+_GPT2_PATTERN = r"'(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+_PREPEND_POSITIONS = {"always": Position.INSIDE, "first": Position.START, "never": None}
 
 
 class Split(NamedTuple):
-    """The behavior is that of the matches or, if it is inverted, of what lies between them."""
+    """The behavior applies to the matches or, with `invert`, to the text between them."""
 
     pattern: Node
     behavior: str = "Isolated"
-    is_inverted: bool = False
+    invert: bool = False
 
 
-@dataclasses.dataclass
 class PreTokenizer:
-    marking: list[Step] = dataclasses.field(default_factory=list)
-    marker: str = " "  # what a space is after that
-    splits: list[Split] = dataclasses.field(default_factory=list)
-    is_bytewise: bool = False
+    """The parsed "pre_tokenizer". Version 2.0 of the format moves the marking of spaces to a "piece_normalizer".
 
-    def mark(self, part: JsonObject, prepend: str, any_space: bool) -> None:
-        self.marker, spaces = part.letter("replacement"), named("space")
-        if prepend not in _PREPENDS or (any_space and prepend != "always") or self.marker in spaces:
-            raise part.unsupported(f"the replacement {short_repr(self.marker)} with the scheme {short_repr(prepend)}")
-        if any_space:
-            self.marking.append(Step(_core.Strip(spaces.bounds, spaces.bounds, Position.INSIDE)))
-        gap = Concat((Run(spaces, 1, UNBOUNDED), Run(CharSet.of(self.marker), 0))) if any_space else literal(" ")
-        self.marking.append(replacing(gap, self.marker))
-        if (place := _PREPENDS[prepend]) is not None:
-            self.marking.append(Step(_core.Prepend(self.marker, True, place)))
+    Attributes:
+        marking: the steps that replace spaces and prepend one. They run before the splits.
+        space_marker: the character that stands for a space after those steps.
+        splits: the splits, in order.
+    """
 
+    space_marker = " "
+    is_byte_level = False
 
-def parse_pre_tokenizer(pre_tokenizer: Any, piece_normalizer: Any, parser: RegexParser) -> PreTokenizer:
-    """Version 2.0 of the format has the marking in `piece_normalizer`, and 1.0 among the pre-tokenizers."""
-    cutting = PreTokenizer()
-    if piece_normalizer is not None:
-        with JsonObject("piece_normalizer", piece_normalizer) as part:
-            _add_piece_normalizer(part, cutting)
-    before: list[str] = ["piece_normalizer"] * (piece_normalizer is not None)
-    for part in flatten_sequence("pre_tokenizer", pre_tokenizer, "pretokenizers"):
-        with part:
-            if cutting.is_bytewise:
-                raise part.unsupported("a place after ByteLevel")
-            if part.kind == "Metaspace":
-                _add_metaspace(part, cutting, before)
-            elif part.kind == "ByteLevel":
-                _add_byte_level(part, cutting, before, parser)
+    def __init__(self, fields: Any, piece_normalizer: Any, parser: RegexParser) -> None:
+        self.marking: list[Step] = []
+        self.splits: list[Split] = []
+        earlier: list[str] = []
+        if piece_normalizer is not None:
+            with JsonObject("piece_normalizer", piece_normalizer) as config:
+                self._add_piece_normalizer(config)
+            earlier.append("piece_normalizer")
+        for config in flatten_sequence("pre_tokenizer", fields, "pretokenizers"):
+            if self.is_byte_level:
+                raise config.unsupported("the position after ByteLevel")
+            if config.kind == "Metaspace":
+                self._add_metaspace(config, earlier)
+            elif config.kind == "ByteLevel":
+                self._add_byte_level(config, earlier, parser)
             else:
-                cutting.splits.append(_split_of(part, parser))
-        before.append(part.kind)
-    return cutting
+                self.splits.append(_parse_split(config, parser))
+            earlier.append(config.kind)
+
+    def _add_piece_normalizer(self, config: JsonObject) -> None:
+        if config.kind == "PrefixSpace":
+            self.marking.append(Step(_core.Prepend(" ", True, Position.INSIDE)))
+        elif config.kind != "Metaspace":
+            raise config.unsupported()
+        elif (whitespace := config.get("whitespace_match", str)) in ("only_space", "any_unicode"):
+            self._mark_spaces(config, config.get("prepend", str), any_whitespace=whitespace == "any_unicode")
+        else:
+            raise config.unsupported(f"the whitespace_match {short_repr(whitespace)}")
+
+    def _add_metaspace(self, config: JsonObject, earlier: list[str]) -> None:
+        split = config.get("split", bool, True)
+        if earlier and (earlier != ["WhitespaceSplit"] or not split):
+            raise config.unsupported(f"the position after {earlier[-1]}")
+        self._mark_spaces(config, prepend_scheme(config), any_whitespace=bool(earlier))
+        self.splits = [Split(literal(self.space_marker), "MergedWithNext")] if split else []
+
+    def _mark_spaces(self, config: JsonObject, scheme: str, any_whitespace: bool) -> None:
+        self.space_marker = marker = config.get_char("replacement")
+        spaces = char_class("space")
+        if scheme not in _PREPEND_POSITIONS or (any_whitespace and scheme != "always") or marker in spaces:
+            raise config.unsupported(f"the replacement {short_repr(marker)} with the scheme {short_repr(scheme)}")
+        if any_whitespace:
+            self.marking.append(Step(_core.Strip(spaces.bounds, spaces.bounds, Position.INSIDE)))
+        gap = Concat((Run(spaces, 1, UNBOUNDED), Run(CharSet.of(marker), 0))) if any_whitespace else literal(" ")
+        self.marking.append(replace_step(gap, marker))
+        if (position := _PREPEND_POSITIONS[scheme]) is not None:
+            self.marking.append(Step(_core.Prepend(marker, True, position)))
+
+    def _add_byte_level(self, config: JsonObject, earlier: list[str], parser: RegexParser) -> None:
+        config.ignore("trim_offsets")
+        if config.get("add_prefix_space", bool, False):
+            if earlier:
+                raise config.unsupported(f"add_prefix_space after {earlier[-1]}")
+            self.marking.append(Step(_core.Prepend(" ", True, Position.INSIDE)))
+        if config.get("use_regex", bool, True):
+            self.splits.append(Split(parser.parse(_GPT2_PATTERN)))
+        self.is_byte_level = True
 
 
-def _add_piece_normalizer(part: JsonObject, cutting: PreTokenizer) -> None:
-    if part.kind == "PrefixSpace":
-        cutting.marking.append(Step(_core.Prepend(" ", True, Position.INSIDE)))
-    elif part.kind != "Metaspace":
-        raise part.unsupported()
-    elif (spaces := part.get("whitespace_match", str)) in ("only_space", "any_unicode"):
-        cutting.mark(part, part.get("prepend", str), spaces == "any_unicode")
-    else:
-        raise part.unsupported(f"the whitespace_match {short_repr(spaces)}")
+def prepend_scheme(config: JsonObject) -> str:
+    """The prepend scheme of a Metaspace. Older files have the flag add_prefix_space instead."""
+    config.ignore("str_rep")
+    scheme = config.get("prepend_scheme", str, "always")
+    return scheme if config.get("add_prefix_space", bool, True) else "never"
 
 
-def prepend_scheme(part: JsonObject) -> str:
-    """Of a Metaspace, which older files give as a flag."""
-    part.ignore("str_rep")
-    adds = part.get("add_prefix_space", bool, True)
-    scheme = part.get("prepend_scheme", str, "always" if adds else "never")
-    return scheme if adds else "never"
+def _parse_split(config: JsonObject, parser: RegexParser) -> Split:
+    def keep_only(*runs: Run) -> Split:
+        return Split(Alternation(runs), "Removed", invert=True)
 
-
-def _add_metaspace(part: JsonObject, cutting: PreTokenizer, before: list[str]) -> None:
-    splits = part.get("split", bool, True)
-    if before and (before != ["WhitespaceSplit"] or not splits):
-        raise part.unsupported(f"a place after {before[-1]}")
-    cutting.mark(part, prepend_scheme(part), bool(before))
-    cutting.splits = [Split(literal(cutting.marker), "MergedWithNext")] * splits
-
-
-def _add_byte_level(part: JsonObject, cutting: PreTokenizer, before: list[str], parser: RegexParser) -> None:
-    part.ignore("trim_offsets")
-    if part.get("add_prefix_space", bool, False):
-        if before:
-            raise part.unsupported(f"add_prefix_space after {before[-1]}")
-        cutting.marking.append(Step(_core.Prepend(" ", True, Position.INSIDE)))
-    if part.get("use_regex", bool, True):
-        cutting.splits.append(Split(parser.parse(_GPT2)))
-    cutting.is_bytewise = True
-
-
-def _split_of(part: JsonObject, parser: RegexParser) -> Split:
-    def words(*options: Run) -> Split:
-        return Split(Alternation(options), "Removed", True)
-
-    spaces = named("space")
-    match part.kind:
+    match config.kind:
         case "Split":
-            return Split(parser.parse_pattern(part), _behavior(part), part.get("invert", bool, False))
+            return Split(parser.parse_pattern(config), _get_behavior(config), config.get("invert", bool, False))
         case "BertPreTokenizer":
-            return words(Run(~named("space", "punctuation"), 1, UNBOUNDED), Run(named("punctuation")))
+            return keep_only(Run(~char_class("space", "punctuation"), 1, UNBOUNDED), Run(char_class("punctuation")))
         case "Whitespace":
-            return words(Run(named("word"), 1, UNBOUNDED), Run(~named("space", "word"), 1, UNBOUNDED))
+            return keep_only(Run(char_class("word"), 1, UNBOUNDED), Run(~char_class("space", "word"), 1, UNBOUNDED))
         case "WhitespaceSplit":
-            return words(Run(~spaces, 1, UNBOUNDED))
+            return keep_only(Run(~char_class("space"), 1, UNBOUNDED))
         case "CharDelimiterSplit":
-            return Split(literal(part.letter("delimiter")), "Removed")
+            return Split(literal(config.get_char("delimiter")), "Removed")
         case "Digits":
-            return Split(Run(named("numeric"), 1, 1 if part.get("individual_digits", bool, False) else UNBOUNDED))
+            max_count = 1 if config.get("individual_digits", bool, False) else UNBOUNDED
+            return Split(Run(char_class("numeric"), 1, max_count))
         case "Punctuation":
-            behavior = _behavior(part)
-            return Split(Run(named("punctuation" if behavior in BEHAVIORS[:2] else "old punctuation")), behavior)
-    raise part.unsupported()
+            behavior = _get_behavior(config)
+            name = "punctuation" if behavior in ("Removed", "Isolated") else "old punctuation"
+            return Split(Run(char_class(name)), behavior)
+    raise config.unsupported()
 
 
-def _behavior(part: JsonObject) -> str:
-    if (behavior := part.get("behavior", str, "Isolated")) not in BEHAVIORS:
-        raise part.unsupported(f"the behavior {short_repr(behavior)}")
+def _get_behavior(config: JsonObject) -> str:
+    if (behavior := config.get("behavior", str, "Isolated")) not in BEHAVIORS:
+        raise config.unsupported(f"the behavior {short_repr(behavior)}")
     return behavior

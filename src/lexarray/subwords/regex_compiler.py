@@ -1,4 +1,4 @@
-"""Compiles a parsed pattern for the core, and says what its matches can look like."""
+"""Compiles a parsed regular expression for the core's backtracking matcher, and analyzes what it can match."""
 
 import enum
 from collections.abc import Iterator
@@ -10,12 +10,12 @@ from lexarray.subwords.regex_parser import Alternation, Concat, Lookaround, Node
 
 
 class Op(enum.IntEnum):
-    """A step is one of these, a set, and two numbers. Mirrored in core/subwords/pattern.hpp."""
+    """An instruction is an op, a character set and the operands `first` and `second`. Mirrored in the core."""
 
-    RUN = 0  # from `first` to `second` characters of the set
-    FORK = 1  # on, or else to step `first`; if `second`, there at once unless the next character is in the set
-    JUMP = 2  # to step `first`
-    # These test the steps that follow, and go on at step `first`.
+    RUN = 0  # match from `first` to `second` characters of the set
+    FORK = 1  # go on, and on failure to `first`; if `second`, go there at once unless the next character is in the set
+    JUMP = 2  # go to `first`
+    # The lookarounds test the instructions that follow them, and then go to `first`.
     AHEAD = 3
     NOT_AHEAD = 4
     BEHIND = 5
@@ -23,79 +23,88 @@ class Op(enum.IntEnum):
     ACCEPT = 7
 
 
-def compiled(node: Node) -> _core.Pattern:
+def compile_pattern(node: Node) -> _core.Pattern:
     if can_match_empty(node):
         raise UnsupportedError("a pattern that can match the empty text")
-    program = _Program(edge(node))
-    program.add(node, False)
-    program.step(Op.ACCEPT)
-    return _core.Pattern(list(map(tuple, program.steps)), [chars.bounds for chars in program.sets])
+    program = _Program(edge_chars(node))
+    program.add(node, backwards=False)
+    program.emit(Op.ACCEPT)
+    return _core.Pattern(list(map(tuple, program.instructions)), [chars.bounds for chars in program.sets])
 
 
 class _Program:
-    def __init__(self, first: CharSet) -> None:
-        self.steps: list[list[int]] = []
-        self.sets = {first: 0}
+    def __init__(self, first_chars: CharSet) -> None:
+        self.instructions: list[list[int]] = []
+        self.sets = {first_chars: 0}
 
-    def step(self, op: int, chars: CharSet | None = None, first: int = 0, second: int = 0) -> list[int]:
-        self.steps.append([op, 0 if chars is None else self.sets.setdefault(chars, len(self.sets)), first, second])
-        return self.steps[-1]
+    def emit(self, op: int, chars: CharSet | None = None, first: int = 0, second: int = 0) -> list[int]:
+        set_index = 0 if chars is None else self.sets.setdefault(chars, len(self.sets))
+        self.instructions.append([op, set_index, first, second])
+        return self.instructions[-1]
 
-    def _land(self, *steps: list[int]) -> None:
-        for step in steps:
-            step[2] = len(self.steps)
+    def _patch(self, *instructions: list[int]) -> None:
+        """Makes the next instruction the target of these earlier ones."""
+        for instruction in instructions:
+            instruction[2] = len(self.instructions)
 
     def _fork(self, node: Node, backwards: bool) -> list[int]:
-        return self.step(Op.FORK, edge(node, backwards), 0, int(not can_match_empty(node)))
+        return self.emit(Op.FORK, edge_chars(node, backwards), 0, int(not can_match_empty(node)))
 
     def add(self, node: Node, backwards: bool) -> None:
         match node:
-            case Run(chars, least, most):
-                self.step(Op.RUN, chars, least, most)
+            case Run(chars, min_count, max_count):
+                self.emit(Op.RUN, chars, min_count, max_count)
             case Concat(items):
                 for item in reversed(items) if backwards else items:
                     self.add(item, backwards)
-            case Alternation(options):
+            case Alternation(branches):
                 jumps = []
-                for option in options[:-1]:
-                    fork = self._fork(option, backwards)
-                    self.add(option, backwards)
-                    jumps.append(self.step(Op.JUMP))
-                    self._land(fork)
-                self.add(options[-1], backwards)
-                self._land(*jumps)
+                for branch in branches[:-1]:
+                    fork = self._fork(branch, backwards)
+                    self.add(branch, backwards)
+                    jumps.append(self.emit(Op.JUMP))
+                    self._patch(fork)
+                self.add(branches[-1], backwards)
+                self._patch(*jumps)
             case Repeat(item, is_optional, loops):
                 if can_match_empty(item):
                     raise UnsupportedError("a pattern that repeats a group which can be empty")
                 forks = [self._fork(item, backwards)] if is_optional else []
-                start = len(self.steps)
+                start = len(self.instructions)
                 self.add(item, backwards)
                 if loops:
                     forks.append(self._fork(item, backwards))
-                    self.step(Op.JUMP, first=start)
-                self._land(*forks)
+                    self.emit(Op.JUMP, first=start)
+                self._patch(*forks)
             case Lookaround(item, is_behind, is_negative):
-                look = self.step(Op.AHEAD + 2 * is_behind + is_negative)
+                lookaround = self.emit((Op.BEHIND if is_behind else Op.AHEAD) + is_negative)
                 self.add(item, is_behind)
-                self.step(Op.ACCEPT)
-                self._land(look)
+                self.emit(Op.ACCEPT)
+                self._patch(lookaround)
+
+
+def _children(node: Node) -> tuple[Node, ...]:
+    if isinstance(node, Repeat | Lookaround):
+        return (node.item,)
+    return () if isinstance(node, Run) else node.items
+
+
+def _walk(node: Node) -> Iterator[Node]:
+    yield node
+    for child in _children(node):
+        yield from _walk(child)
 
 
 def can_match_empty(node: Node) -> bool:
-    match node:
-        case Run():
-            return node.least == 0
-        case Concat(items):
-            return all(map(can_match_empty, items))
-        case Alternation(options):
-            return any(map(can_match_empty, options))
-        case Repeat(item, is_optional, _):
-            return is_optional or can_match_empty(item)
-    return True
+    if isinstance(node, Run):
+        return node.min_count == 0
+    if isinstance(node, Lookaround) or (isinstance(node, Repeat) and node.is_optional):
+        return True
+    return (any if isinstance(node, Alternation) else all)(map(can_match_empty, _children(node)))
 
 
-def edge(node: Node, last: bool = False) -> CharSet:
-    """The characters that a match can begin with, or end with."""
+def edge_chars(node: Node, last: bool = False) -> CharSet:
+    """The characters that a match can start with or, if `last`, end with."""
     return CharSet.union(_edge_sets(node, last))
 
 
@@ -109,47 +118,36 @@ def _edge_sets(node: Node, last: bool) -> Iterator[CharSet]:
                 return
 
 
-def _children(node: Node) -> tuple[Node, ...]:
-    if isinstance(node, Repeat | Lookaround):
-        return (node.item,)
-    return node.items if isinstance(node, Concat) else node.options if isinstance(node, Alternation) else ()
+def alphabet(pattern: Node) -> CharSet:
+    """Every character that the pattern matches or tests in a lookaround."""
+    return CharSet.union(node.chars for node in _walk(pattern) if isinstance(node, Run))
 
 
-def nodes_in(node: Node) -> Iterator[Node]:
-    yield node
-    for child in _children(node):
-        yield from nodes_in(child)
+def can_span_boundary(pattern: Node, space: str, blank: CharSet) -> bool:
+    """Whether a match can contain, or look at, both a character that is not blank and a `space` right after it."""
 
+    def can_end_nonblank(item: Node) -> bool:
+        return any(chars - blank for chars in set(_edge_sets(item, last=True)))
 
-def alphabet(node: Node) -> CharSet:
-    """Every character that it matches or looks for."""
-    return CharSet.union(one.chars for one in nodes_in(node) if isinstance(one, Run))
+    def can_start_with_space(item: Node) -> bool:
+        return any(space in chars for chars in _edge_sets(item, last=False))
 
-
-def can_span_boundary(node: Node, space: str, blank: CharSet) -> bool:
-    """Whether a match can hold, or look at, both a character that is not blank and a `space` after it."""
-
-    def ends_solid(item: Node) -> bool:
-        return any(chars - blank for chars in set(_edge_sets(item, True)))
-
-    def starts_with_space(item: Node) -> bool:
-        return any(space in chars for chars in _edge_sets(item, False))
-
-    for one in nodes_in(node):
-        if isinstance(one, Lookaround) and (one.is_behind or space in alphabet(one)):
+    for node in _walk(pattern):
+        if isinstance(node, Lookaround) and (node.is_behind or space in alphabet(node)):
             return True
-        loops = (isinstance(one, Run) and one.most > 1) or (isinstance(one, Repeat) and one.loops)
-        if loops and starts_with_space(one) and ends_solid(one):
+        loops = (isinstance(node, Run) and node.max_count > 1) or (isinstance(node, Repeat) and node.loops)
+        if loops and can_start_with_space(node) and can_end_nonblank(node):
             return True
-        after_solid = False
-        for item in one.items if isinstance(one, Concat) else ():
-            if after_solid and starts_with_space(item):
-                return True
-            after_solid = ends_solid(item) or (after_solid and can_match_empty(item))
+        if isinstance(node, Concat):
+            after_nonblank = False
+            for item in node.items:
+                if after_nonblank and can_start_with_space(item):
+                    return True
+                after_nonblank = can_end_nonblank(item) or (after_nonblank and can_match_empty(item))
     return False
 
 
-def always_matches(node: Node, char: str) -> bool:
-    """Whether there is surely a match wherever this character stands."""
-    options = node.options if isinstance(node, Alternation) else (node,)
-    return any(isinstance(one, Run) and one.least <= 1 and char in one.chars for one in options)
+def always_matches(pattern: Node, char: str) -> bool:
+    """Whether the pattern is certain to match wherever this character occurs."""
+    branches = pattern.items if isinstance(pattern, Alternation) else (pattern,)
+    return any(isinstance(branch, Run) and branch.min_count <= 1 and char in branch.chars for branch in branches)

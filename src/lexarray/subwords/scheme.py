@@ -1,4 +1,4 @@
-"""The token rules of a pretrained model's tokenizer."""
+"""The scheme that lets an Analyzer tokenize with a pretrained tokenizer."""
 
 import dataclasses
 from typing import Any, ClassVar
@@ -14,12 +14,13 @@ from lexarray.subwords.tokenizer import Tokenizer, get_tokenizer
 from lexarray.words.scheme import CharClass, Scheme, SplitMode
 from lexarray.words.stemming import Stemming
 
-_ITS_OWN = "lower", "symbols", "remove", "unify", "stop_words", "stem"
+# The analyzer's options that the tokenizer's own rules replace.
+_EXCLUDED_OPTIONS = "lower", "symbols", "remove", "unify", "stop_words", "stem"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class SubwordScheme(Scheme):
-    """The scanner only cuts texts into chunks. The splitter does all else, once for each distinct chunk."""
+    """The scanner only splits texts into chunks. The splitter runs the tokenizer, once for each distinct chunk."""
 
     name: ClassVar[str] = "subword"
 
@@ -27,10 +28,10 @@ class SubwordScheme(Scheme):
     lower: bool = False
 
     def __post_init__(self) -> None:
-        if given := [name for name in _ITS_OWN if getattr(self, name)] + ["min_length"] * (self.min_length > 1):
-            raise InputError(
-                f"A tokenizer that was read has its own rules, and takes only ngrams. Leave out {given[0]}."
-            )
+        given = [name for name in _EXCLUDED_OPTIONS if getattr(self, name)]
+        if given or self.min_length > 1:
+            name = given[0] if given else "min_length"
+            raise InputError(f"A pretrained tokenizer has its own rules, and takes only ngrams. Leave out {name}.")
 
     def __repr__(self) -> str:
         return repr(self.tokenizer)
@@ -46,9 +47,8 @@ class SubwordScheme(Scheme):
 
     @cached_property
     def compiled(self) -> _core.Scheme:
-        return _core.Scheme(
-            _core.Alphabet(), SplitMode.CHUNKS, *self.ngrams, 1, _core.TokenTable(), self.tokenizer.endings
-        )
+        chunk_ends = self.tokenizer.chunk_ends
+        return _core.Scheme(_core.Alphabet(), SplitMode.CHUNKS, *self.ngrams, 1, _core.TokenTable(), chunk_ends)
 
     def splitter(self, stemmer: Stemming | None, threads: int) -> _core.Splitter | None:
         return self.tokenizer.splitter if self.subwords is None else None
@@ -60,5 +60,5 @@ class SubwordScheme(Scheme):
         return CharClass.PART
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:
-        """Each is encoded as a word that follows a space."""
+        """Drops empty tokens. Each of the others is then encoded as a word that follows a space."""
         return list(filter(None, tokens))

@@ -1,4 +1,4 @@
-"""A tokenizer.json, checked and compiled."""
+"""Validates a tokenizer.json and compiles its stages into one tokenizer for the core."""
 
 import functools
 import json
@@ -10,34 +10,41 @@ from typing import Any
 from lexarray import _core
 from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
-from lexarray.subwords import chunking, decoders
-from lexarray.subwords.added_tokens import added_tokens, finder, tokens_by_id
+from lexarray.subwords import added_tokens, chunking, decoders, models, normalizers, post_processors
 from lexarray.subwords.characters import BYTE_ALPHABET
 from lexarray.subwords.json_object import JsonObject, UnsupportedError
-from lexarray.subwords.models import Model, score_as_parsed
-from lexarray.subwords.normalizers import parse_normalizer, rewriting
-from lexarray.subwords.post_processors import parse_post_processor
-from lexarray.subwords.pre_tokenizers import BEHAVIORS, parse_pre_tokenizer
-from lexarray.subwords.regex_compiler import compiled
+from lexarray.subwords.pre_tokenizers import BEHAVIORS, PreTokenizer
+from lexarray.subwords.regex_compiler import compile_pattern
 from lexarray.subwords.regex_parser import RegexParser
 from lexarray.words.packing import unpack_table
 
 MAX_FILE_BYTES = 256 << 20
-_MOST_GROWTH = 64  # of a text in all the decoder's steps together, as in the normalizer's
+_MAX_GROWTH = 64  # the factor by which the decoder may lengthen a text; the core limits the normalizer likewise
 _STAGES = "normalizer", "piece_normalizer", "pre_tokenizer", "model", "post_processor", "decoder"
 
 
 class Tokenizer:
-    """Get one from `get_tokenizer`. It is saved as its `source`, so that there is one reader of tokenizers."""
+    """A compiled tokenizer.json. Create one with `get_tokenizer`.
+
+    Attributes:
+        source: the file's bytes. They are what gets saved, so that tokenizers have a single format and parser.
+        tokens, table: the token of each id, as a list and as the core's table.
+        special: the special added tokens.
+        unused: the placeholder tokens of the ids that the file does not use.
+        start, end: the ids that the post-processor adds before and after a text.
+        padding, truncation: the file's pad token and maximum length, unchecked. Only static embedders truncate.
+    """
 
     def __init__(self, source: bytes, special_in_text: bool) -> None:
         self.source, self.special_in_text = source, special_in_text
+        if len(source) > MAX_FILE_BYTES:
+            raise UnsupportedError(f"a file of over {MAX_FILE_BYTES >> 20} MiB")
         try:
-            spec = json.loads(source, parse_float=score_as_parsed)
+            spec = json.loads(source, parse_float=models.parse_score)
         except (ValueError, RecursionError) as error:
             raise InputError(f"it is not JSON: {error}") from None
         with JsonObject("file", spec) as file:
-            if not file.holds("model", dict):
+            if not file.has("model", dict):
                 raise InputError("it has no model")
             if (version := file.get("version", str, "1.0")) not in ("1.0", "2.0"):
                 raise UnsupportedError(f"version {short_repr(version)} of the format")
@@ -45,69 +52,58 @@ class Tokenizer:
             entries = file.get("added_tokens", list, [])
             self.padding = file.get("padding", dict, {}).get("pad_token")
             self.padding = file.get("role_to_token", dict, {}).get("pad_token", self.padding)
-            self.truncation = file.get("truncation", dict, {}).get("max_length")  # only static embedders heed it
-        self._compile(stages, entries)
+            self.truncation = file.get("truncation", dict, {}).get("max_length")
+        self._compile(stages, added_tokens.parse_added_tokens(entries, special_in_text))
 
-    def _compile(self, stages: dict[str, Any], entries: list[Any]) -> None:
-        parser, added = RegexParser(), added_tokens(entries, self.special_in_text)
+    def _compile(self, stages: dict[str, Any], added: list[added_tokens.AddedToken]) -> None:
+        parser = RegexParser()
         self.special = [token.content for token in added if token.is_special]
-        steps = parse_normalizer(stages["normalizer"], parser)
-        cutting = parse_pre_tokenizer(stages["pre_tokenizer"], stages["piece_normalizer"], parser)
-        model = Model(stages["model"], cutting.is_bytewise, () if self.special_in_text else self.special)
+        steps = normalizers.parse_normalizer(stages["normalizer"], parser)
+        pre = PreTokenizer(stages["pre_tokenizer"], stages["piece_normalizer"], parser)
+        model = models.Model(stages["model"], pre.is_byte_level, () if self.special_in_text else self.special)
         self.kind = model.kind
-        self._name_tokens(tokens_by_id(model, added))
+        self._set_tokens(added_tokens.tokens_by_id(model, added))
         self.unknown = self.tokens[model.unknown_id] if model.unknown_id >= 0 else None
-        self.start, self.end = parse_post_processor(stages["post_processor"], len(self.tokens))
-        self._decoders = decoders.parse_decoder(stages["decoder"], parser)
-        if model.is_bytewise:
-            plain = frozenset(token.content for token in added if token.content not in model.ids)
-            self._decoders = [functools.partial(decoders.from_byte_letters, plain)]
+        self.start, self.end = post_processors.parse_post_processor(stages["post_processor"], len(self.tokens))
+        self._decoder = decoders.parse_decoder(stages["decoder"], parser)
+        if model.is_byte_level:
+            literal_tokens = frozenset(token.content for token in added if token.content not in model.ids)
+            self._decoder = [functools.partial(decoders.decode_byte_level, literal_tokens)]
 
-        normalizer = rewriting(steps)
-        typed = [token for token in added if not token.is_normalized]
-        # Of those that the normalizer makes alike, the first is found.
-        normalized = [
-            one._replace(content=normalizer.apply(one.content)) for one in reversed(added) if one.is_normalized
-        ]
+        normalizer, marking = normalizers.build_normalizer(steps), normalizers.build_normalizer(pre.marking)
+        raw = [token for token in added if not token.is_normalized]
+        # Reversed, so that the first token wins if several normalize to the same text.
+        normalized = [token for token in reversed(added) if token.is_normalized]
+        normalized = [token._replace(content=normalizer.apply(token.content)) for token in normalized]
+        raw_matcher, normalized_matcher = added_tokens.build_matcher(raw), added_tokens.build_matcher(normalized)
+        splits = [(compile_pattern(regex), BEHAVIORS.index(behavior), invert) for regex, behavior, invert in pre.splits]
+        alphabet = BYTE_ALPHABET if model.is_byte_level else ""
         self.native = _core.Tokenizer(
-            finder(typed),
-            normalizer,
-            finder(normalized),
-            rewriting(cutting.marking),
-            [
-                (compiled(pattern), BEHAVIORS.index(behavior), inverted)
-                for pattern, behavior, inverted in cutting.splits
-            ],
-            BYTE_ALPHABET * model.is_bytewise,
-            model.native,
+            raw_matcher, normalizer, normalized_matcher, marking, splits, alphabet, model.native
         )
         self.splitter = _core.SubwordSplitter(self.native, self.table, True)
-        self.endings = chunking.endings(self.native, steps, cutting, model, typed + normalized)
+        self.chunk_ends = chunking.chunk_end_table(self.native, steps, pre, model, raw + normalized)
 
-    def _name_tokens(self, tokens: list[str | None]) -> None:
-        """A vocabulary needs a token for each id."""
-        taken, self.unused = set(tokens), []
-        for at in (at for at, token in enumerate(tokens) if token is None):
-            name = f"<unused {at}>"
-            while name in taken:
-                name = f"<{name}>"
-            self.unused.append(name)
-        names = iter(self.unused)
-        self.tokens = [next(names) if token is None else token for token in tokens]
+    def _set_tokens(self, tokens: list[str | None]) -> None:
+        """Gives each unused id a placeholder, because a Vocabulary needs a token for every id."""
+        taken, placeholders = set(tokens), {i: f"<unused {i}>" for i, token in enumerate(tokens) if token is None}
+        for token_id in placeholders:
+            while placeholders[token_id] in taken:
+                placeholders[token_id] = f"<{placeholders[token_id]}>"
+        self.unused = list(placeholders.values())
+        self.tokens = [placeholders[i] if token is None else token for i, token in enumerate(tokens)]
         self.table = unpack_table(_core.pack(self.tokens))
 
     def decode(self, tokens: list[str], separator: str = "") -> str:
-        limit = _MOST_GROWTH * sum(map(len, tokens)) + 4096
-        for step in self._decoders:
-            if sum(map(len, tokens := step(tokens))) > limit:
-                raise InputError(
-                    f"This tokenizer's decoder makes a text more than the limit of {_MOST_GROWTH} times as long. "
-                    "Check its file."
-                )
+        limit = _MAX_GROWTH * sum(map(len, tokens)) + 4096
+        for step in self._decoder:
+            tokens = step(tokens)
+            if sum(map(len, tokens)) > limit:
+                raise InputError(f"Decoding grew a text past the limit of {_MAX_GROWTH} times. Check tokenizer.json.")
         return "".join(tokens)
 
-    def written(self, changes: dict[str, Any]) -> str:
-        """The file with other top-level entries. Its scores keep their digits, on which the ids depend."""
+    def to_json(self, changes: dict[str, Any]) -> str:
+        """The file with some top-level entries replaced. Scores keep their exact digits, on which the ids depend."""
         mark = uuid.uuid4().hex
         spec = json.loads(self.source, parse_float=lambda literal: mark + literal)
         return re.sub(f'"{mark}([^"]+)"', r"\1", json.dumps(spec | changes, ensure_ascii=False))
@@ -116,16 +112,10 @@ class Tokenizer:
         return f"<{self.kind} tokenizer of {len(self.tokens):,}>"
 
 
-_compiled: "weakref.WeakValueDictionary[tuple[bytes, bool], Tokenizer]" = weakref.WeakValueDictionary()
+_in_use: "weakref.WeakValueDictionary[tuple[bytes, bool], Tokenizer]" = weakref.WeakValueDictionary()
 
 
 def get_tokenizer(source: bytes, special_in_text: bool) -> Tokenizer:
-    """Raises ValueError for any fault in the file. Equal files give one object for as long as that is in use."""
-    if (tokenizer := _compiled.get((source, special_in_text))) is not None:
-        return tokenizer
-    if len(source) > MAX_FILE_BYTES:
-        raise UnsupportedError(f"a file of over {MAX_FILE_BYTES >> 20} MiB")
-    try:
-        return _compiled.setdefault((source, special_in_text), Tokenizer(source, special_in_text))
-    except (TypeError, LookupError, OverflowError, RecursionError) as error:
-        raise InputError(f"a part has the wrong shape: {short_repr(error)}") from None
+    """Raises InputError for any fault in the file. Equal files share one Tokenizer for as long as it is in use."""
+    key = source, special_in_text
+    return _in_use.get(key) or _in_use.setdefault(key, Tokenizer(source, special_in_text))

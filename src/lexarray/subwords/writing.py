@@ -1,89 +1,62 @@
-"""An Encoder as a tokenizer.json, in version 1.0 of the format, which tokenizers 0.22 reads too."""
+"""Writes a fitted Encoder as a tokenizer.json, in version 1.0 of the format, which tokenizers 0.22 can also read."""
 
 import json
-from typing import Any, Protocol
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 from lexarray.base.errors import InputError
 from lexarray.subwords import scheme_to_json
-from lexarray.subwords.learned import PREFIX, LearnedBPE
+from lexarray.subwords.learned import PREFIX
 from lexarray.subwords.scheme import SubwordScheme
 from lexarray.subwords.scheme_to_json import Json
-from lexarray.subwords.tokenizer import Tokenizer
 from lexarray.words.scheme import CharClass, Scheme
-from lexarray.words.vocabulary import Lexicon
 
-
-class EncoderParts(Protocol):
-    """What is written of a fitted Encoder."""
-
-    @property
-    def params(self) -> Any: ...
-    @property
-    def scheme(self) -> Scheme: ...
-    @property
-    def lexicon(self) -> Lexicon: ...
-    @property
-    def bpe(self) -> LearnedBPE | None: ...
-    @property
-    def tokenizer(self) -> Tokenizer | None: ...
-    @property
-    def start_and_end(self) -> tuple[list[int], list[int]]: ...
+EncoderModel: TypeAlias = Any  # that of `arrays`, which this package must not import
 
 
 def require_writable(scheme: Scheme, buckets: int | None) -> None:
-    if cause := scheme_to_json.obstacle(scheme) or (buckets and "buckets"):
+    if cause := scheme_to_json.unsupported_option(scheme) or (buckets and "buckets"):
         raise InputError(
-            f"A tokenizer.json cannot express {cause}, so its ids would differ. Fit an encoder without that, or save "
-            "this one in lexarray's own format."
+            f"A tokenizer.json cannot express {cause}, so its ids would differ. Fit an encoder without that option, "
+            "or save this one in lexarray's own format."
         )
 
 
-def tokenizer_json(model: EncoderParts) -> str:
-    """Reserved tokens are not listed as added ones, which tokenizers would look for in users' texts."""
-    scheme = model.scheme
+def tokenizer_json(model: EncoderModel) -> str:
+    """Reserved tokens are not written as added tokens, because Hugging Face tokenizers would match those in texts."""
+    changes: Json = {"truncation": None, "padding": None}
     if (tokenizer := model.tokenizer) is not None:
-        framing = (
-            {} if model.start_and_end == (tokenizer.start, tokenizer.end) else {"post_processor": _template(model)}
-        )
-        return tokenizer.written({"truncation": None, "padding": None} | framing)
-    require_writable(scheme, model.params.buckets)
-    if isinstance(scheme, SubwordScheme):
-        raise InputError("This encoder has a vocabulary of its own for a tokenizer that was read. Keep it with .save.")
-    spec: Json = {
-        "version": "1.0",
-        "truncation": None,
-        "padding": None,
-        "added_tokens": [],
-        "normalizer": scheme_to_json.normalizer(scheme),
-        "pre_tokenizer": scheme_to_json.pre_tokenizer(scheme),
-        "post_processor": _template(model),
+        if model.start_and_end != (tokenizer.start, tokenizer.end):
+            changes["post_processor"] = _post_processor(model)
+        return str(tokenizer.to_json(changes))
+    require_writable(model.scheme, model.params.buckets)
+    if isinstance(model.scheme, SubwordScheme):
+        raise InputError("A tokenizer.json cannot express a new vocabulary for a pretrained tokenizer. Use .save.")
+    stages = {
+        "normalizer": scheme_to_json.normalizer(model.scheme),
+        "pre_tokenizer": scheme_to_json.pre_tokenizer(model.scheme),
+        "post_processor": _post_processor(model),
         "decoder": _decoder(model),
-        "model": _whole_words(model) if model.bpe is None else _pieces(model),
+        "model": _word_model(model) if model.bpe is None else _bpe_model(model, model.bpe.merges.tolist()),
     }
-    return json.dumps(spec, ensure_ascii=False)
+    return json.dumps({"version": "1.0", **changes, "added_tokens": [], **stages}, ensure_ascii=False)
 
 
-def _template(model: EncoderParts) -> Json | None:
-    start, end = model.params.start_tokens, model.params.end_tokens
+def _post_processor(model: EncoderModel) -> Json | None:
+    start, end, ids = model.params.start_tokens, model.params.end_tokens, model.lexicon.reserved
     if not start and not end:
         return None
 
-    def pieces(before: tuple[str, ...], text: str, kind: int) -> list[Json]:
-        opening, closing = (
-            [{"SpecialToken": {"id": token, "type_id": kind}} for token in side] for side in (before, end)
-        )
-        return [*opening, {"Sequence": {"id": text, "type_id": kind}}, *closing]
+    def pieces(kind: str, names: Iterable[str], type_id: int) -> list[Json]:
+        return [{kind: {"id": name, "type_id": type_id}} for name in names]
 
-    ids = model.lexicon.reserved
-    return {
-        "type": "TemplateProcessing",
-        "single": pieces(start, "A", 0),
-        "pair": pieces(start, "A", 0) + pieces((), "B", 1),
-        "special_tokens": {token: {"id": token, "ids": [ids[token]], "tokens": [token]} for token in (*start, *end)},
-    }
+    single = pieces("SpecialToken", start, 0) + pieces("Sequence", ["A"], 0) + pieces("SpecialToken", end, 0)
+    pair = single + pieces("Sequence", ["B"], 1) + pieces("SpecialToken", end, 1)
+    special_tokens = {token: {"id": token, "ids": [ids[token]], "tokens": [token]} for token in (*start, *end)}
+    return {"type": "TemplateProcessing", "single": single, "pair": pair, "special_tokens": special_tokens}
 
 
-def _decoder(model: EncoderParts) -> Json | None:
+def _decoder(model: EncoderModel) -> Json | None:
     steps: list[Json] = [] if model.bpe is None else [{"type": "ByteFallback"}]
     if not model.scheme.glue:
         steps.append({"type": "Fuse"})
@@ -92,57 +65,49 @@ def _decoder(model: EncoderParts) -> Json | None:
     return {"type": "Sequence", "decoders": steps} if steps else None
 
 
-def _pieces(model: EncoderParts) -> Json:
-    assert model.bpe is not None
+def _bpe_model(model: EncoderModel, merge_ids: list[list[int]]) -> Json:
     tokens = model.lexicon.tokens
-    # A merge or a letter is the only way to a token, so only a reserved token that is a letter needs hiding.
-    vocab = _numbered(
-        model, {token for token in model.lexicon.reserved if len(token.removeprefix(PREFIX)) == 1}, tokens
-    )
-    merges = [[tokens[left], tokens[right]] for left, right, _ in model.bpe.merges.tolist()]
+    # BPE produces only single characters and the results of merges, so longer reserved tokens need no hiding.
+    vocab = _vocab(model, tokens, {token for token in model.lexicon.reserved if len(token.removeprefix(PREFIX)) == 1})
+    merges = [[tokens[left], tokens[right]] for left, right, _ in merge_ids]
     return {"type": "BPE", "continuing_subword_prefix": PREFIX, "byte_fallback": True, "vocab": vocab, "merges": merges}
 
 
-def _whole_words(model: EncoderParts) -> Json:
+def _word_model(model: EncoderModel) -> Json:
     scheme, unknown, tokens = model.scheme, model.params.unknown, model.lexicon.tokens
     in_words = {CharClass.PART, CharClass.MARK, CharClass.TRAIL, CharClass.INNER, CharClass.JOINER, CharClass.QUOTE}
-    spelled = {
-        token
-        for token in model.lexicon.reserved
-        if token != unknown and (len(token) == 1 or (scheme.glue and in_words.issuperset(map(scheme.kind, token))))
+    reserved = set(model.lexicon.reserved) - {unknown}
+    # The reserved tokens that the pre-tokenizer could produce from a text.
+    hidden = {
+        token for token in reserved if len(token) == 1 or (scheme.glue and {*map(scheme.kind, token)} <= in_words)
     }
     if unknown is not None:
-        return {"type": "WordLevel", "vocab": _numbered(model, spelled, tokens), "unk_token": unknown}
-    # Only BPE can leave a word out. It finds a known word whole, and spells any other by its letters, which it
-    # drops since it has none: a word of one letter is listed with the mark of a word's end.
-    gap = _gap(model) if scheme.glue else ""
-    marked = [token + gap * (len(token) == 1) for token in tokens]
-    affixes = {"continuing_subword_prefix": gap, "end_of_word_suffix": gap} if gap else {}
-    return {"type": "BPE", "ignore_merges": True, **affixes, "vocab": _numbered(model, spelled, marked), "merges": []}
+        return {"type": "WordLevel", "vocab": _vocab(model, tokens, hidden), "unk_token": unknown}
+    # Only BPE can drop an unknown word. With ignore_merges it looks up the entire word, and otherwise its characters,
+    # which it drops if they have no token. So a word of one character is listed with the end-of-word suffix.
+    suffix = _separator(scheme) if scheme.glue else ""
+    entries = [token + suffix if len(token) == 1 else token for token in tokens]
+    affixes = {"continuing_subword_prefix": suffix, "end_of_word_suffix": suffix} if suffix else {}
+    return {"type": "BPE", "ignore_merges": True, **affixes, "vocab": _vocab(model, entries, hidden), "merges": []}
 
 
-def _gap(model: EncoderParts) -> str:
-    """A character that no token of a text has."""
-    scheme = model.scheme
+def _separator(scheme: Scheme) -> str:
+    """A character that never occurs inside a token of a text."""
     return next(char for char in " " + getattr(scheme, "separator", "") if scheme.kind(char) is CharClass.GAP)
 
 
-def _numbered(model: EncoderParts, hidden: set[str], spellings: list[str]) -> dict[str, int]:
-    """A `hidden` token, which no text may give, is spelled so that none can."""
-    gap = _gap(model) if model.scheme.glue else " "
-    vocab: dict[str, int] = {}
-    taken = set(spellings)
-    for at, (token, spelling) in enumerate(zip(model.lexicon.tokens, spellings, strict=True)):
-        # A given token that holds a gap is no text's either, and must not pass for a marked letter.
-        is_letter = (len(token) == 2 and gap in token) or (len(token) == 3 and token[0] == token[2] == gap)
-        if (
-            token in hidden
-            or not scheme_to_json.is_writable(token)
-            or (is_letter and model.params.unknown is None and model.bpe is None)
-        ):
-            spelling = ascii(token)[1:-1] + gap * 3
-            while spelling in taken:
-                spelling += gap
-            taken.add(spelling)
-        vocab[spelling] = at
+def _vocab(model: EncoderModel, entries: list[str], hidden: set[str]) -> dict[str, int]:
+    """The id of each entry. A `hidden` token gets trailing separators, so that no text can produce it."""
+    separator = _separator(model.scheme) if model.scheme.glue else " "
+    uses_affixes = model.params.unknown is None and model.bpe is None
+    vocab, taken = {}, set(entries)
+    for token_id, (token, entry) in enumerate(zip(model.lexicon.tokens, entries, strict=True)):
+        # A user's token may contain the separator, and must not be mistaken for one character with its affixes.
+        is_affixed = (len(token) == 2 and separator in token) or (len(token) == 3 and token[0] == token[2] == separator)
+        if token in hidden or not scheme_to_json.is_utf8_encodable(token) or (uses_affixes and is_affixed):
+            entry = ascii(token)[1:-1] + separator * 3
+            while entry in taken:
+                entry += separator
+            taken.add(entry)
+        vocab[entry] = token_id
     return vocab
