@@ -1,18 +1,18 @@
-"""Groups rows of like length, so that batches hold little padding."""
+"""Groups rows of similar length, so that batches contain little padding."""
 
 import numpy as np
 
 from lexarray.base.types import Longs
 
-_POOL = 50  # batches that are sorted together; more would pad less and shuffle less
+_POOL_BATCHES = 50  # how many batches are sorted together; more would mean less padding but also less shuffling
 
 
 def length_batches(lengths: Longs, size: int, random: np.random.Generator | None) -> list[Longs]:
-    """Every row once, in batches of at most `size`. With no `random`, they go by rising length."""
+    """Splits the row numbers into batches of at most `size`. Without `random`, they are in order of length."""
     if random is None:
         order = np.argsort(lengths, kind="stable")
     else:
         order = random.permutation(len(lengths))
-        order = order[np.lexsort((lengths[order], np.arange(len(order)) // (size * _POOL)))]
+        order = order[np.lexsort((lengths[order], np.arange(len(order)) // (size * _POOL_BATCHES)))]
     batches = [order[first : first + size] for first in range(0, len(order), size)]
-    return batches if random is None else [batches[at] for at in random.permutation(len(batches))]
+    return batches if random is None else [batches[i] for i in random.permutation(len(batches))]

@@ -1,4 +1,4 @@
-"""The columns that one analyzer contributes to a matrix."""
+"""The columns that one analyzer contributes to a Vectorizer's matrix."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from lexarray.base.state import State
 from lexarray.base.types import Doubles, Ids
 from lexarray.words.vocabulary import Buckets, Lexicon, Vocabulary
 
-_NAME = np.dtype("S160")  # what a short str takes, with its copies and the pointers to them
+_NAME_SIZE = np.dtype("S160")  # the memory for one short str, with its copies and the pointers to them
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,18 +21,18 @@ class Block:
     analyzer: Analyzer
     weighting: Weighting
     columns: Lexicon
-    weights: Doubles | None = None
-    mean_length: float = 1.0
+    weights: Doubles | None = None  # the idf of each column
+    mean_length: float = 1.0  # tokens per text, for BM25
 
     def names(self, buckets: Ids | None = None) -> list[str]:
-        """Of all columns, or of these buckets."""
+        """The names of all columns, or of these buckets."""
         if not isinstance(self.columns, Buckets):
             return self.columns.tokens
         numbers = range(len(self.columns)) if buckets is None else buckets.tolist()
-        require_memory((len(numbers),), _NAME, "Buckets have only numbers for names. Use those, or fewer buckets.")
-        return [f"bucket{at}" for at in numbers]
+        require_memory((len(numbers),), _NAME_SIZE, "A bucket's name is only its number. Use that, or fewer buckets.")
+        return [f"bucket{number}" for number in numbers]
 
-    def writer(self, dtype: DTypeLike, threads: int) -> CsrBuilder:
+    def csr_builder(self, dtype: DTypeLike, threads: int) -> CsrBuilder:
         return CsrBuilder(len(self.columns), self.weighting, dtype, threads, self.weights, self.mean_length)
 
     def state(self) -> State:
@@ -49,11 +49,8 @@ class Block:
     @staticmethod
     def restore(state: State) -> "Block":
         weighting = restore_weighting(state.part("weighting"))
-        columns = (
-            hashed_columns(state.get("buckets"), weighting)
-            if "buckets" in state
-            else state.restore("vocabulary", Vocabulary)
-        )
+        hashed = "buckets" in state
+        columns = hashed_columns(state.get("buckets"), weighting) if hashed else state.restore("vocabulary", Vocabulary)
         weights = state.array("idf", np.float64, len(columns)) if weighting.idf else None
         mean_length = options.check_number("mean_length", state.get("mean_length"))
         return Block(state.restore("analyzer", Analyzer), weighting, columns, weights, mean_length)

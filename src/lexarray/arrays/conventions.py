@@ -1,4 +1,4 @@
-"""What scikit-learn expects of an estimator's errors and arguments, met without importing it."""
+"""Support for scikit-learn's argument names X and y."""
 
 import functools
 import inspect
@@ -10,14 +10,14 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 def accepts_xy(method: Method) -> Method:
     """Lets `texts` be passed as X=, and `labels` as y=."""
-    own = inspect.signature(method).parameters
-    names = {theirs: ours for theirs, ours in (("X", "texts"), ("y", "labels")) if ours in own}
+    parameters = inspect.signature(method).parameters
+    aliases = {alias: name for alias, name in (("X", "texts"), ("y", "labels")) if name in parameters}
 
     @functools.wraps(method)
-    def renaming(*arguments: Any, **named: Any) -> Any:
-        if not named:
-            return method(*arguments)
-        renamed = {ours: named.pop(theirs) for theirs, ours in names.items() if theirs in named}
-        return method(*arguments, **named, **renamed)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if not kwargs:
+            return method(*args)
+        renamed = {name: kwargs.pop(alias) for alias, name in aliases.items() if alias in kwargs}
+        return method(*args, **kwargs, **renamed)
 
-    return cast(Method, renaming)
+    return cast(Method, wrapper)

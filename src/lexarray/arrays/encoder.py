@@ -1,10 +1,10 @@
-"""Texts to sequences of ids, and back."""
+"""Converts texts to sequences of ids, and back."""
 
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from lexarray.analysis.analyzer import Analyzer, as_analyzer, preserving
 from lexarray.arrays.conventions import accepts_xy
@@ -13,18 +13,11 @@ from lexarray.arrays.encoder_model import EncoderModel
 from lexarray.arrays.estimator import Params, option, private_option, threads_option
 from lexarray.arrays.fixed_vocabulary import materialize, with_reserved
 from lexarray.arrays.sequences import Sequences
+from lexarray.base import options
 from lexarray.base.atomic_write import write_text
 from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import thread_count
-from lexarray.base.options import (
-    check_bool,
-    check_choice,
-    check_int,
-    check_optional_int,
-    check_strings,
-    reject_combination,
-    short_repr,
-)
+from lexarray.base.options import short_repr
 from lexarray.base.types import Array, PathLike, Texts
 from lexarray.subwords import learned
 from lexarray.words.columns import is_missing
@@ -36,7 +29,7 @@ PAD, UNKNOWN = "<pad>", "<unk>"
 def _check_tokens(name: str, value: object) -> str | tuple[str, ...]:
     if not isinstance(value, str | list | tuple):
         raise InputTypeError(f'{name} must be a token, such as "<s>", or a list of them, not {short_repr(value)}.')
-    return str(value) if isinstance(value, str) else check_strings(name, value)
+    return str(value) if isinstance(value, str) else options.check_strings(name, value)
 
 
 @dataclass(eq=False, repr=False)
@@ -44,23 +37,30 @@ class Encoder(CountingEstimator[EncoderModel]):
     """Turns each text into the ids of its tokens.
 
     Args:
-        analyzer: how texts are cut; by default into lower-case words.
-        max_tokens: the most ids there may be, the reserved ones included. The commonest tokens get them.
-        min_count: a token needs this many occurrences to get an id; by default one.
-        order: ids go by falling "frequency", ties by spelling, or as "first-seen".
-        reserved: tokens that get the first ids and that no text produces.
-        vocabulary: the tokens, in id order, instead of learning them. Reserved tokens that a plain list of
-            words lacks go first. A dict, or a list that has a reserved token or starts with a special one,
-            keeps every position.
-        buckets: hash tokens into this many ids, the reserved ones included, instead of learning them.
-        padding: the reserved token whose id pads short rows.
-        unknown: the reserved token that stands for tokens without an id. If it is not reserved, they raise
-            an error. None leaves them out, as Keras does, so that positions shift.
-        start, end: tokens that open and close each row, and survive its cutting. They are reserved for you.
-            A list gives several.
-        subwords: "bpe" learns `max_tokens` pieces, 30,000 by default, that spell every token of the analyzer. A piece
-            needs `min_count` occurrences and, unless that is given as 1, two different texts.
-        threads: by default, all cores.
+        analyzer: how texts are tokenized. By default, into lowercase words.
+        max_tokens: the maximum number of ids, including the reserved ones. The most frequent tokens get them.
+        min_count: how many occurrences a token needs to get an id. By default, one.
+        order: "frequency" assigns ids by descending count, and sorts tokens with equal counts. "first-seen" assigns
+            them in order of appearance.
+        reserved: tokens that get the first ids. Input text never produces them.
+        vocabulary: the tokens in id order, instead of learning them. For a plain list of words, the reserved tokens
+            are put first. A dict keeps every position, and so does a list that contains a reserved token or starts
+            with a special one such as "<s>".
+        buckets: hash the tokens into this many ids, including the reserved ones, instead of learning a vocabulary.
+        padding: the reserved token that pads short rows.
+        unknown: the reserved token that replaces tokens without an id. If it is not reserved, such tokens raise an
+            error. None drops them, as Keras does, which shifts the positions of later tokens.
+        start: a token, or a list of tokens, to put before each row. It is reserved automatically, and truncation
+            keeps it.
+        end: like `start`, but put after each row.
+        subwords: "bpe" learns `max_tokens` pieces (30,000 by default), which can represent any token of the analyzer.
+            A piece needs `min_count` occurrences. Unless `min_count=1` is passed, it must also occur in two different
+            texts.
+        threads: the number of threads. By default, all cores are used.
+
+    Raises:
+        InputError: an option has an invalid value, or conflicts with another.
+        InputTypeError: an option has the wrong type.
 
     >>> encoder = Encoder().fit(["red fox", "red hen"])
     >>> encoder.transform(["red shy fox"]).tolist()
@@ -72,20 +72,20 @@ class Encoder(CountingEstimator[EncoderModel]):
     analyzer: Analyzer | None = option(None, saved=False)
     _: KW_ONLY
     # These three are live because `extend` reads them.
-    max_tokens: int | None = option(None, check_int, live=True)
-    min_count: int | None = option(None, check_int, live=True)
-    order: str = option("frequency", check_choice, ("frequency", "first-seen"), live=True)
-    reserved: Sequence[str] = option((PAD, UNKNOWN), check_strings)
+    max_tokens: int | None = option(None, options.check_int, live=True)
+    min_count: int | None = option(None, options.check_int, live=True)
+    order: str = option("frequency", options.check_choice, ("frequency", "first-seen"), live=True)
+    reserved: Sequence[str] = option((PAD, UNKNOWN), options.check_strings)
     vocabulary: Iterable[str] | None = option(None, saved=False)
-    buckets: int | None = option(None, check_int)
+    buckets: int | None = option(None, options.check_int)
     padding: str = option(PAD)
     unknown: str | None = option(UNKNOWN)
     start: str | Sequence[str] | None = option(None, _check_tokens)
     end: str | Sequence[str] | None = option(None, _check_tokens)
-    subwords: str | None = option(None, check_choice, ("bpe",))
+    subwords: str | None = option(None, options.check_choice, ("bpe",))
     threads: int | None = threads_option()
-    # Whether a reserved token in a token list gets its id. Not so in encoders from 0.1.0 and from Keras.
-    _reserved_in_lists: bool = private_option(True, check_bool)
+    # Whether a reserved token in a token list gets its id. It does not in encoders from 0.1.0 or from Keras.
+    _reserved_in_lists: bool = private_option(True, options.check_bool)
 
     def __post_init__(self) -> None:
         self.vocabulary = materialize(self.vocabulary)
@@ -93,61 +93,86 @@ class Encoder(CountingEstimator[EncoderModel]):
 
     def _resolve(self, params: Params) -> None:
         params.analyzer = as_analyzer(params.analyzer)
-        params.start_tokens, params.end_tokens = (
-            (one,) if isinstance(one, str) else one or () for one in (params.start, params.end)
-        )
+        params.start_tokens = (params.start,) if isinstance(params.start, str) else params.start or ()
+        params.end_tokens = (params.end,) if isinstance(params.end, str) else params.end or ()
         params.reserved = reserved = tuple(dict.fromkeys([*params.reserved, *params.start_tokens, *params.end_tokens]))
-        for name in "max_tokens", "buckets":
-            check_optional_int(
-                f"{name}, which counts the {len(reserved)} reserved,", getattr(params, name), len(reserved) + 1
-            )
+        for name, size in ("max_tokens", params.max_tokens), ("buckets", params.buckets):
+            options.check_optional_int(f"{name}, which counts the {len(reserved)} reserved,", size, len(reserved) + 1)
         roles = {"padding": params.padding, "unknown": params.unknown}
         for role, defaults in ("padding", [PAD]), ("unknown", [UNKNOWN, None]):
             if roles[role] not in (*reserved, *defaults):
                 raise InputError(f"{role}={short_repr(roles[role])} must be a reserved token. Add it to reserved=.")
-        reject_combination("buckets", params, vocabulary=None, max_tokens=None, min_count=1)
-        reject_combination("subwords", params, vocabulary=None, buckets=None, order="frequency")
+        options.reject_combination("buckets", params, vocabulary=None, max_tokens=None, min_count=1)
+        options.reject_combination("subwords", params, vocabulary=None, buckets=None, order="frequency")
         if params.subwords is not None:
             learned.check_options(params.max_tokens, reserved)
         if params.vocabulary is not None:
             params.vocabulary = with_reserved(params.vocabulary, params.analyzer, reserved, roles)
             params.analyzer = preserving(params.analyzer, params.vocabulary)
             if (size := len(params.vocabulary)) > (params.max_tokens or size):
-                raise InputError(
-                    f"The vocabulary has {size:,} ids, more than max_tokens. Shorten it, or remove max_tokens."
-                )
-        params.analyzers, params.needs_texts = [params.analyzer], params.buckets is None and params.vocabulary is None
+                raise InputError(f"The vocabulary has {size:,} ids, more than max_tokens. Raise or remove max_tokens.")
+        params.analyzers = [params.analyzer]
+        params.needs_texts = params.buckets is None and params.vocabulary is None
         params.allowed_in_lists = frozenset(reserved if params._reserved_in_lists else ()) - {params.padding}
 
     @property
     def vocabulary_(self) -> Lexicon:
-        """The tokens and their ids: a `Vocabulary`, or `Buckets`. Its length is the rows that an embedding needs."""
+        """The tokens and their ids, as a `Vocabulary` or `Buckets`. Its length is the size of an embedding table."""
         return self._fitted().lexicon
 
     def extend(self, texts: Texts) -> Self:
-        """Appends the new tokens that occur `min_count` times in `texts`. No existing id moves."""
+        """Appends new tokens to the vocabulary, without changing any existing id. If unfitted, this is `fit`.
+
+        Args:
+            texts: strings or token lists. A new token must occur `min_count` times in them. If `max_tokens` leaves no
+                room for some tokens, a warning says so.
+
+        Returns:
+            This encoder.
+
+        Raises:
+            InputError: the encoder uses `buckets` or `subwords`, which already cover every token.
+        """
         if not self.__sklearn_is_fitted__():
             return self.fit(texts)
         model, counts, left_out = self._fitted().extended(self._params(), texts, thread_count(self.threads))
         if left_out:
-            warnings.warn(
-                f"{left_out:,} new tokens stay unknown: the vocabulary is full at max_tokens={self.max_tokens:,}. "
-                "Raise it with .set_params(max_tokens=...) and extend again.",
-                stacklevel=2,
-            )
+            cause = f"{left_out:,} new tokens stay unknown: the vocabulary is full at max_tokens={self.max_tokens:,}."
+            warnings.warn(f"{cause} Raise it with .set_params(max_tokens=...) and extend again.", stacklevel=2)
         if model.params.vocabulary is not None and self.vocabulary is not None:
             self.vocabulary = model.params.vocabulary
         if (counted := self._counted) is not None:
-            self._counted = counted.plus(model.params, [counts], counted.is_private or not model.knows_all(counts))
+            self._counted = counted.plus(model.params, [counts], counted.is_private or not model.contains_all(counts))
         return self._adopt(model, "file" if self._source == "file" else "fit")
 
     @accepts_xy
     def transform(self, texts: Texts) -> Sequences:
-        """The ids of each text."""
+        """Encodes many texts.
+
+        Args:
+            texts: strings or token lists.
+
+        Returns:
+            The ids of each text, neither padded nor truncated. Call `.pad()` on the result for an array.
+
+        Raises:
+            NotFittedError: the encoder has not been fitted.
+            InputError: a token is not in the vocabulary, and `unknown` is not a reserved token.
+        """
         return self._fitted().transform(texts, self.threads)
 
     def encode(self, text: str) -> list[int]:
-        """The ids of one text, as a list."""
+        """Encodes one text.
+
+        Args:
+            text: the text.
+
+        Returns:
+            Its ids.
+
+        Raises:
+            InputTypeError: `text` is not a string.
+        """
         model = self._fitted()
         if (short := model.short_texts) is not None and (ids := short.one(text)) is not None:
             return ids
@@ -157,37 +182,62 @@ class Encoder(CountingEstimator[EncoderModel]):
 
     @accepts_xy
     def fit_transform(self, texts: Texts, y: object = None) -> Sequences:
-        """As `fit` and then `transform`, but each text is read and analysed once."""
-        sequences: Sequences = self._fit_transform(texts)
-        return sequences
+        """Equals `fit` followed by `transform`, but reads and tokenizes each text only once.
+
+        Args:
+            texts: strings or token lists.
+            y: ignored. It exists for scikit-learn's pipelines.
+
+        Returns:
+            The ids of each text.
+
+        Raises:
+            InputError: for the same reasons as `fit` and `transform`.
+        """
+        return cast(Sequences, self._fit_transform(texts))
 
     def write(self, path: PathLike) -> None:
-        """Writes a tokenizer.json, from which Hugging Face's tokenizers gives the same ids, or says why none can."""
-        from lexarray.subwords.writing import tokenizer_json  # which few programs need
+        """Writes a tokenizer.json with which Hugging Face tokenizers produces the same ids.
+
+        Args:
+            path: where to write. The name must end in ".json".
+
+        Raises:
+            InputError: the name has another ending, or the format cannot express an option, such as stems or n-grams.
+        """
+        from lexarray.subwords.writing import tokenizer_json  # imported late, since few programs need it
 
         if Path(path).suffix.lower() != ".json":
-            raise InputError(f"write makes a tokenizer.json, not {Path(path).name}. Use that name, or .save.")
+            raise InputError(f"write creates a tokenizer.json, not {Path(path).name}. Use that name, or call .save.")
         write_text(path, tokenizer_json(self._fitted()))
 
     def decode(self, ids: Sequences | Array | Iterable[Sequence[int]], *, reserved: bool = True) -> list[str]:
-        """A text for each row of ids, from Sequences, a padded array or lists.
+        """Turns ids back into texts, and skips padding.
 
-        Padding is skipped. Without `reserved`, so are the other reserved tokens, such as those that open a row.
-        If the padding id is a real token too, as in GPT-2, only a run of it at one end of rows of equal length is
-        padding.
+        The padding id may also be a real token, as in GPT-2. Then it counts as padding only if all rows have the same
+        length, and only in a run at one end of the row.
+
+        Args:
+            ids: one row for each text, as Sequences, a padded array or lists.
+            reserved: keep the other reserved tokens, such as start and end tokens, in the text.
+
+        Returns:
+            One text for each row.
+
+        Raises:
+            InputTypeError: `ids` is a single row instead of a list of rows.
+            InputError: an id is out of range, or the encoder uses `buckets`, which cannot be decoded.
         """
         model = self._fitted()
         if not isinstance(ids, Sequences):
             rows = list(ids.tolist() if hasattr(ids, "tolist") else ids)
             if rows and not isinstance(rows[0], Iterable):
-                raise InputTypeError(
-                    "decode takes one row of ids for each text. Wrap a single row in a list: decode([ids])."
-                )
+                raise InputTypeError("decode takes one row of ids for each text. For a single row, call decode([ids]).")
             ids = model.without_padding(Sequences.from_lists(rows, len(model.lexicon)))
-        return model.decode(ids, check_bool("reserved", reserved))
+        return model.decode(ids, options.check_bool("reserved", reserved))
 
 
 def with_plain_token_lists(encoder: Encoder) -> Encoder:
-    """Makes it treat a reserved token in a token list as any other word, as Keras does."""
+    """Makes the encoder treat a reserved token in a token list like any other word, as Keras does."""
     encoder._reserved_in_lists = False
     return encoder

@@ -1,4 +1,4 @@
-"""A sparse matrix as its arrays, for work that need not wait for SciPy's import."""
+"""A CSR matrix as plain NumPy arrays, for code that should not pay for importing SciPy."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from lexarray.base.types import Array, Ids, Longs, Sparse
 
 
 class SparseRows(NamedTuple):
-    """CSR, with each row sorted. The fields have SciPy's names."""
+    """A CSR matrix with sorted indices in each row. The fields have SciPy's names."""
 
     data: Array
     indices: Array
@@ -18,23 +18,22 @@ class SparseRows(NamedTuple):
 
     @staticmethod
     def of(data: Array, indices: Array, indptr: Longs, width: int) -> "SparseRows":
-        """Indices take 32 bits where that is enough."""
-        index = np.int32 if max(len(data), width, len(indptr)) <= options.MAX_ID else np.int64
-        return SparseRows(
-            data, indices.astype(index, copy=False), indptr.astype(index, copy=False), (len(indptr) - 1, width)
-        )
+        """Uses 32-bit indices if they are large enough."""
+        dtype = np.int32 if max(len(data), width, len(indptr)) <= options.MAX_ID else np.int64
+        shape = len(indptr) - 1, width
+        return SparseRows(data, indices.astype(dtype, copy=False), indptr.astype(dtype, copy=False), shape)
 
     def columns(self, kept: Array) -> "SparseRows":
-        """Only these, which are in ascending order."""
-        if self.shape[1] <= len(self.data):
-            matrix = self.matrix()[:, kept]  # which takes memory for each column
+        """Selects these columns, which must be in ascending order."""
+        if self.shape[1] <= len(self.data):  # SciPy's indexing needs memory for every column
+            matrix = self.matrix()[:, kept]
             return SparseRows.of(matrix.data, matrix.indices, matrix.indptr, len(kept))
-        places = positions_in(kept, self.indices)
-        found = np.flatnonzero(places >= 0)
-        return SparseRows.of(self.data[found], places[found], found.searchsorted(self.indptr), len(kept))
+        positions = positions_in(kept, self.indices)
+        found = np.flatnonzero(positions >= 0)
+        return SparseRows.of(self.data[found], positions[found], found.searchsorted(self.indptr), len(kept))
 
     def arrays(self) -> tuple[Array, Array, Longs]:
-        """As the core takes them."""
+        """The data, indices and indptr, with the dtypes that the core expects."""
         return self.data, self.indices.astype(np.int32, copy=False), self.indptr.astype(np.int64, copy=False)
 
     def matrix(self) -> Sparse:
@@ -50,6 +49,6 @@ def csr(data: Array, indices: Array, indptr: Longs, width: int) -> Sparse:
 
 
 def positions_in(kept: Array, columns: Array) -> Ids:
-    """The place of each column among the sorted `kept`, or -1."""
-    places = np.minimum(kept.searchsorted(columns), len(kept) - 1).astype(np.int32)
-    return np.where(kept[places] == columns, places, -1)
+    """The index of each column in the sorted array `kept`, or -1 if it is not there."""
+    positions = np.minimum(kept.searchsorted(columns), len(kept) - 1).astype(np.int32)
+    return np.where(kept[positions] == columns, positions, -1)

@@ -1,4 +1,4 @@
-"""Texts to sparse matrices."""
+"""Converts texts to sparse matrices."""
 
 import numbers
 from collections.abc import Iterable, Sequence
@@ -16,31 +16,25 @@ from lexarray.arrays.estimator import Params, adopt_loaded, option, params_of, t
 from lexarray.arrays.fixed_vocabulary import listed_tokens, materialize
 from lexarray.arrays.vectorizer_model import VectorizerModel
 from lexarray.arrays.weighting import WEIGHTINGS, Weighting, is_learned
+from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.machine import thread_count
-from lexarray.base.options import (
-    check_bool,
-    check_choice,
-    check_int,
-    check_number,
-    check_optional_int,
-    reject_combination,
-)
 from lexarray.base.types import Array, Doubles, Sparse, Texts
 from lexarray.words.vocabulary import Vocabulary
 
-MAX_WEIGHTED_BUCKETS = 2**26  # an idf takes memory for each bucket
+MAX_WEIGHTED_BUCKETS = 2**26  # the idf needs memory for every bucket
+_FLOAT_TYPES, _INT_TYPES = ("float32", "float64"), ("int32", "int64")
 
 
 def _check_weighting(name: str, value: object) -> str | Weighting:
-    return value if isinstance(value, Weighting) else check_choice(name, value, WEIGHTINGS)
+    return value if isinstance(value, Weighting) else options.check_choice(name, value, WEIGHTINGS)
 
 
 def _check_document_frequency(name: str, value: object) -> float:
     """An int is a number of texts, and a float is a fraction of them."""
     if isinstance(value, numbers.Integral):
-        return check_int(name, value, int(name == "max_df"), 2**63 - 1)
-    return check_number(f"{name}, unless it is a whole number of texts,", value, 0, 1)
+        return options.check_int(name, value, int(name == "max_df"), 2**63 - 1)
+    return options.check_number(f"{name}, unless it is an integer count of texts,", value, 0, 1)
 
 
 def _formula(weighting: str | Weighting, sublinear_tf: bool) -> Weighting:
@@ -52,21 +46,26 @@ def _formula(weighting: str | Weighting, sublinear_tf: bool) -> Weighting:
 
 @dataclass(eq=False, repr=False)
 class Vectorizer(CountingEstimator[VectorizerModel]):
-    """Turns each text into a sparse row with one column for each token. Learned ones go by falling count.
+    """Turns each text into a sparse row with one column for each token. Learned columns go by descending count.
 
     Args:
-        analyzer: how texts are cut; by default into lower-case words. A list of analyzers puts their columns
-            side by side; each is pruned by itself, and has an equal share of a normalised row.
-        weighting: "tfidf", count * (1 + ln((1 + N) / (1 + df))) with rows of length 1; "count"; "binary";
-            "freq", with rows that sum to 1; "bm25", as in Lucene (for queries, use `lx.Index`); or a `Weighting`,
-            which has the formulas.
-        max_tokens: keep only this many of the commonest tokens.
-        min_df, max_df: keep tokens that at least and at most this many texts hold. A float is a share of the texts.
-        sublinear_tf: use 1 + ln(count) for the count.
-        vocabulary: the tokens of the columns, in order, instead of learning them. Only an idf is then learned.
-        buckets: hash tokens into this many columns instead of learning them.
-        dtype: "float32" or "float64"; for counts also "int32" or "int64".
-        threads: by default, all cores.
+        analyzer: how texts are tokenized. By default, into lowercase words. A list of analyzers concatenates their
+            columns. Each is pruned separately, and contributes equally to the norm of a normalized row.
+        weighting: "tfidf" is count * (1 + ln((1 + N) / (1 + df))), with L2-normalized rows. "count" and "binary" are
+            unweighted. "freq" has rows that sum to 1. "bm25" is as in Lucene (to answer queries, use `lx.Index`).
+            A `Weighting` gives other combinations, and documents the formulas.
+        max_tokens: keep only this many of the most frequent tokens.
+        min_df: the minimum document frequency of a token. An int is a number of texts, and a float is a fraction.
+        max_df: the maximum document frequency of a token, likewise.
+        sublinear_tf: replace each count with 1 + ln(count).
+        vocabulary: the tokens of the columns in order, instead of learning them. Only the idf is then learned.
+        buckets: hash the tokens into this many columns instead of learning a vocabulary.
+        dtype: "float32" or "float64". Unweighted counts may also be "int32" or "int64".
+        threads: the number of threads. By default, all cores are used.
+
+    Raises:
+        InputError: an option has an invalid value, or conflicts with another.
+        InputTypeError: an option has the wrong type.
 
     >>> Vectorizer(weighting="count").fit_transform(["oak oak elm", "ash"]).toarray().tolist()
     [[2.0, 0.0, 1.0], [0.0, 1.0, 0.0]]
@@ -77,12 +76,12 @@ class Vectorizer(CountingEstimator[VectorizerModel]):
     analyzer: Analyzer | Sequence[Analyzer] | None = option(None, saved=False)
     _: KW_ONLY
     weighting: str | Weighting = option("tfidf", _check_weighting)
-    max_tokens: int | None = option(None, check_int)
+    max_tokens: int | None = option(None, options.check_int)
     min_df: float = option(1, _check_document_frequency)
     max_df: float = option(1.0, _check_document_frequency)
-    sublinear_tf: bool = option(False, check_bool)
+    sublinear_tf: bool = option(False, options.check_bool)
     vocabulary: Iterable[str] | None = option(None, saved=False)
-    buckets: int | None = option(None, check_int)
+    buckets: int | None = option(None, options.check_int)
     dtype: DTypeLike = option("float32")
     threads: int | None = threads_option()
 
@@ -91,9 +90,8 @@ class Vectorizer(CountingEstimator[VectorizerModel]):
         super().__post_init__()
 
     def _resolve(self, params: Params) -> None:
-        analyzers = list(
-            map(as_analyzer, params.analyzer if isinstance(params.analyzer, list | tuple) else [params.analyzer])
-        )
+        given = params.analyzer if isinstance(params.analyzer, list | tuple) else [params.analyzer]
+        analyzers = list(map(as_analyzer, given))
         if not analyzers:
             raise InputError("The list of analyzers is empty. Pass at least one, or None for words.")
         if params.vocabulary is not None:
@@ -108,18 +106,18 @@ class Vectorizer(CountingEstimator[VectorizerModel]):
 
         is_integral = formula.term in ("count", "binary", "signed") and not (formula.idf or formula.norm)
         dtype = np.dtype(params.dtype).name if isinstance(params.dtype, type | np.dtype) else params.dtype
-        params.dtype = check_choice("dtype", dtype, ("float32", "float64", "int32", "int64")[: 4 if is_integral else 2])
+        params.dtype = options.check_choice("dtype", dtype, _FLOAT_TYPES + _INT_TYPES if is_integral else _FLOAT_TYPES)
         if is_learned(formula):
-            check_optional_int("buckets", params.buckets, 1, MAX_WEIGHTED_BUCKETS)
+            options.check_optional_int("buckets", params.buckets, 1, MAX_WEIGHTED_BUCKETS)
         no_pruning = {"max_tokens": None, "min_df": params.min_df if params.min_df == 1 else 1, "max_df": 1.0}
-        reject_combination("buckets", params, **no_pruning)
-        reject_combination("vocabulary", params, buckets=None, **no_pruning)
+        options.reject_combination("buckets", params, **no_pruning)
+        options.reject_combination("vocabulary", params, buckets=None, **no_pruning)
         if params.buckets is None and formula.term == "signed":
             raise InputError('term="signed" takes its signs from the hash. Pass buckets= too.')
 
     @property
     def vocabulary_(self) -> Vocabulary:
-        """The column of each token, under the names that `get_feature_names_out` gives."""
+        """The column of each token. The tokens are named as by `get_feature_names_out`."""
         model = self._fitted()
         if len(model.blocks) == 1 and isinstance(model.blocks[0].columns, Vocabulary):
             return model.blocks[0].columns
@@ -127,28 +125,59 @@ class Vectorizer(CountingEstimator[VectorizerModel]):
 
     @property
     def idf_(self) -> Doubles:
-        """The weight of each column."""
+        """The inverse document frequency of each column."""
         weights = [block.weights for block in self._fitted().blocks if block.weights is not None]
         if not weights:
             raise AttributeError('Only the weightings "tfidf" and "bm25" have an idf_.')
         return np.concatenate(weights)
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
-        """The token of each column. With several analyzers, a name starts with its analyzer's, as in "char__ab"."""
+        """Returns the name of each column.
+
+        Args:
+            input_features: ignored. It exists for scikit-learn's pipelines.
+
+        Returns:
+            An object array of tokens. With several analyzers, each has its analyzer's unit as a prefix: "char__ab".
+
+        Raises:
+            NotFittedError: the vectorizer has not been fitted.
+        """
         return np.array(self._fitted().names(), dtype=object)
 
     @accepts_xy
     def transform(self, texts: Texts) -> Sparse:
-        """A scipy.sparse.csr_array with a row for each text and sorted indices."""
+        """Vectorizes texts. Tokens that have no column are ignored.
+
+        Args:
+            texts: strings or token lists.
+
+        Returns:
+            A `scipy.sparse.csr_array` with one row for each text, and sorted indices.
+
+        Raises:
+            NotFittedError: the vectorizer has not been fitted.
+        """
         return self._fitted().transform(texts, thread_count(self.threads)).matrix()
 
     @accepts_xy
     def fit_transform(self, texts: Texts, y: object = None) -> Sparse:
-        """As `fit` and then `transform`, but each text is read and analysed once."""
+        """Equals `fit` followed by `transform`, but reads and tokenizes each text only once.
+
+        Args:
+            texts: strings or token lists.
+            y: ignored. It exists for scikit-learn's pipelines.
+
+        Returns:
+            A `scipy.sparse.csr_array` with one row for each text, and sorted indices.
+
+        Raises:
+            InputError: an option is invalid, the texts have no tokens, or pruning leaves none.
+        """
         return self._fit_transform(texts).matrix()
 
 
-def vectorizer_from_blocks(blocks: Sequence[Block], **options: Any) -> Vectorizer:
-    """A fitted Vectorizer with columns and weights from elsewhere."""
-    vectorizer = Vectorizer([block.analyzer for block in blocks], **options)
+def vectorizer_from_blocks(blocks: Sequence[Block], **params: Any) -> Vectorizer:
+    """A fitted Vectorizer with columns and weights that were learned elsewhere, such as by scikit-learn."""
+    vectorizer = Vectorizer([block.analyzer for block in blocks], **params)
     return adopt_loaded(vectorizer, VectorizerModel(params_of(vectorizer), tuple(blocks)))

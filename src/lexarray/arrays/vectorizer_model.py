@@ -1,4 +1,4 @@
-"""A fitted Vectorizer: its params, and a block of columns for each analyzer."""
+"""The model of a fitted Vectorizer: its params, and a block of columns for each analyzer."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -21,8 +21,8 @@ from lexarray.words import passes
 from lexarray.words.token_counts import TokenCounts
 from lexarray.words.vocabulary import Buckets, Lexicon, Vocabulary, append_tokens, table_of
 
-# A block, and a function that gives the column of each of the ids that were counted, or -1.
-_Learned: TypeAlias = tuple[Block, Callable[[], Ids]]
+# A block, and a function that computes the column of each counted token, or -1 if it has none.
+_LearnedBlock: TypeAlias = tuple[Block, Callable[[], Ids]]
 
 
 class NoTokenLeftError(InputError):
@@ -33,7 +33,7 @@ class NoTokenLeftError(InputError):
 class VectorizerModel:
     params: Params
     blocks: tuple[Block, ...]
-    kept: Ids | None = None  # the only columns to give, if they are few among billions of buckets
+    kept: Ids | None = None  # the only buckets to output, for a model that uses few out of billions
 
     @staticmethod
     def count(params: Params, texts: Texts, threads: int, keep: bool) -> list[tuple[TokenCounts, _core.IdRows]]:
@@ -46,27 +46,26 @@ class VectorizerModel:
             columns = params.vocabulary or hashed_columns(params.buckets or 0, params.formula)
             analyzers = map(with_counted_stems, params.analyzers, counts) if counts else params.analyzers
             return cls(params, tuple(Block(analyzer, params.formula, columns) for analyzer in analyzers))
-        return cls(params, tuple(block for block, _ in _blocks(params, counts, threads)))
+        return cls(params, tuple(block for block, _ in _learn_blocks(params, counts, threads)))
 
     @classmethod
     def fit_transform(
         cls, params: Params, texts: Texts, threads: int
     ) -> tuple[Self, Sequence[TokenCounts], SparseRows]:
-        """The model, the counts and the texts' matrix, from one reading."""
-        counts, kept = zip(*cls.count(params, texts, threads, keep=True), strict=True)
-        blocks = _blocks(params, counts, threads)
+        counts, id_rows = zip(*cls.count(params, texts, threads, keep=True), strict=True)
+        blocks = _learn_blocks(params, counts, threads)
         matrices = [
-            block.writer(params.dtype, threads).add_all(rows, column_of_each()).take()
-            for (block, column_of_each), rows in zip(blocks, kept, strict=True)
+            block.csr_builder(params.dtype, threads).add_all(rows, get_columns()).take()
+            for (block, get_columns), rows in zip(blocks, id_rows, strict=True)
         ]
-        return cls(params, tuple(block for block, _ in blocks)), counts, _side_by_side(matrices, params.formula)
+        return cls(params, tuple(block for block, _ in blocks)), counts, _hstack(matrices, params.formula)
 
     @property
     def width(self) -> int:
         return sum(len(block.columns) for block in self.blocks) if self.kept is None else len(self.kept)
 
     def narrowed(self, kept: Ids) -> Self:
-        """With only these of its buckets as columns."""
+        """A copy that has only these buckets as columns."""
         is_sorted = len(kept) and (np.diff(kept, prepend=-1) > 0).all()
         if self.params.buckets is None or not (is_sorted and kept[-1] < self.width <= MAX_ID):
             raise InputError("its buckets are out of order, or too many")
@@ -75,16 +74,16 @@ class VectorizerModel:
     def has_pruned(self, counts: Sequence[TokenCounts]) -> bool:
         if self.params.vocabulary is not None and counts:
             return bool((table_of(self.params.vocabulary).find_all(counts[0].table, 1) < 0).any())
-        return any(len(block.columns) < len(part.table) for block, part in zip(self.blocks, counts, strict=True))
+        return any(len(block.columns) < len(own.table) for block, own in zip(self.blocks, counts, strict=True))
 
     def transform(self, texts: Texts, threads: int) -> SparseRows:
-        writers = [block.writer(self.params.dtype, threads) for block in self.blocks]
-        routes = [
-            passes.Pipeline(scheme_of(block.analyzer), block.columns, collector=writer.collector)
-            for block, writer in zip(self.blocks, writers, strict=True)
+        builders = [block.csr_builder(self.params.dtype, threads) for block in self.blocks]
+        pipelines = [
+            passes.Pipeline(scheme_of(block.analyzer), block.columns, collector=builder.collector)
+            for block, builder in zip(self.blocks, builders, strict=True)
         ]
-        passes.encode(texts, routes, threads)
-        rows = _side_by_side([writer.take() for writer in writers], self.blocks[0].weighting)
+        passes.encode(texts, pipelines, threads)
+        rows = _hstack([builder.take() for builder in builders], self.blocks[0].weighting)
         return rows if self.kept is None else rows.columns(self.kept)
 
     def names(self) -> list[str]:
@@ -92,10 +91,10 @@ class VectorizerModel:
         names: list[str] = []
         start = 0
         for index, (block, unit) in enumerate(zip(self.blocks, units, strict=True)):
-            prefix = "" if len(units) == 1 else f"{unit}__" if units.count(unit) == 1 else f"{unit}{index}__"
+            prefix = "" if len(units) == 1 else f"{unit}{index if units.count(unit) > 1 else ''}__"
             end = start + len(block.columns)
-            own = None if self.kept is None else self.kept[(start <= self.kept) & (self.kept < end)] - start
-            names += [prefix + name for name in block.names(own)]
+            buckets = None if self.kept is None else self.kept[(start <= self.kept) & (self.kept < end)] - start
+            names += [prefix + name for name in block.names(buckets)]
             start = end
         return names
 
@@ -111,7 +110,7 @@ class VectorizerModel:
 
     @classmethod
     def restore(cls, state: State, params_with: Callable[..., Params]) -> Self:
-        blocks = tuple(Block.restore(state.part(f"block{at}")) for at in range(state.get("blocks", int)))
+        blocks = tuple(Block.restore(state.part(f"block{index}")) for index in range(state.get("blocks", int)))
         objects: dict[str, Any] = {"analyzer": [block.analyzer for block in blocks]}
         if isinstance(state.part("options").get("weighting"), dict):
             objects["weighting"] = restore_weighting(state.part("options").part("weighting"))
@@ -123,53 +122,48 @@ class VectorizerModel:
         return model.narrowed(state.array("kept", np.int32, None)) if "kept" in state else model
 
 
-def _blocks(params: Params, counts: Sequence[TokenCounts], threads: int) -> list[_Learned]:
-    reject_empty(max(counts, key=lambda part: part.n_tokens))
-    blocks = [_block(params, analyzer, part, threads) for analyzer, part in zip(params.analyzers, counts, strict=True)]
+def _learn_blocks(params: Params, counts: Sequence[TokenCounts], threads: int) -> list[_LearnedBlock]:
+    reject_empty(max(counts, key=lambda own: own.n_tokens))
+    blocks = [_learn_block(params, *pair, threads) for pair in zip(params.analyzers, counts, strict=True)]
     if not any(len(block.columns) for block, _ in blocks):
         raise NoTokenLeftError(
             f"No token is left: min_df={params.min_df} and max_df={params.max_df} pruned them all from the "
-            f"{counts[0].n_texts:,} texts. Lower min_df or raise max_df (an int counts texts; a float is a share)."
+            f"{counts[0].n_texts:,} texts. Lower min_df or raise max_df (an int counts texts; a float is a fraction)."
         )
     return blocks
 
 
-def _block(params: Params, analyzer: Analyzer, counts: TokenCounts, threads: int) -> _Learned:
-    def block_of(columns: Lexicon, text_counts: Longs) -> Block:
-        filled = counts.n_texts - counts.n_empty  # Lucene counts no others
-        weights = idf_weights(
-            params.formula, text_counts, filled if params.formula.idf == "bm25" else counts.n_texts, threads
-        )
-        return Block(
-            with_counted_stems(analyzer, counts), params.formula, columns, weights, counts.n_tokens / max(filled, 1)
-        )
+def _learn_block(params: Params, analyzer: Analyzer, counts: TokenCounts, threads: int) -> _LearnedBlock:
+    def block_of(columns: Lexicon, df: Longs) -> Block:
+        n_nonempty = counts.n_texts - counts.n_empty  # Lucene's BM25 ignores empty texts
+        n_texts = n_nonempty if params.formula.idf == "bm25" else counts.n_texts
+        weights, mean_length = idf_weights(params.formula, df, n_texts, threads), counts.n_tokens / max(n_nonempty, 1)
+        return Block(with_counted_stems(analyzer, counts), params.formula, columns, weights, mean_length)
 
     if params.buckets is not None:
         return block_of(hashed_columns(len(counts), params.formula), counts.text_counts), lambda: counts.ids
     if params.vocabulary is not None:
-        places, text_counts = (
-            table_of(params.vocabulary).find_all(counts.table, threads),
-            np.zeros(len(params.vocabulary), np.int64),
-        )
-        text_counts[places[places >= 0]] = counts.text_counts[places >= 0]
-        return block_of(params.vocabulary, text_counts), lambda: places
-    min_df, max_df = (df * (1 if isinstance(df, int) else counts.n_texts) for df in (params.min_df, params.max_df))
+        columns = table_of(params.vocabulary).find_all(counts.table, threads)
+        df = np.zeros(len(params.vocabulary), np.int64)
+        df[columns[columns >= 0]] = counts.text_counts[columns >= 0]
+        return block_of(params.vocabulary, df), lambda: columns
+    min_df, max_df = (df if isinstance(df, int) else df * counts.n_texts for df in (params.min_df, params.max_df))
     eligible = _core.places_within(counts.text_counts, min_df, max_df, threads)
     ids = counts.most_frequent(eligible, params.max_tokens, threads)
-    block = block_of(
-        append_tokens(Vocabulary(), counts.table, ids, threads), _core.gather(counts.text_counts, ids, threads)
-    )
+    df = _core.gather(counts.text_counts, ids, threads)
+    block = block_of(append_tokens(Vocabulary(), counts.table, ids, threads), df)
     return block, lambda: _core.places_of(ids, len(counts), threads)
 
 
-def _side_by_side(matrices: list[SparseRows], weighting: Weighting) -> SparseRows:
+def _hstack(matrices: list[SparseRows], weighting: Weighting) -> SparseRows:
+    """Concatenates the blocks' columns. Each block is already normalized, so the rows only need rescaling."""
     if len(matrices) == 1:
         return matrices[0]
     from scipy.sparse import hstack
 
-    matrix = hstack([part.matrix() for part in matrices], format="csr")
+    matrix = hstack([rows.matrix() for rows in matrices], format="csr")
     if weighting.norm:
-        filled = np.maximum(sum(np.diff(part.indptr) > 0 for part in matrices), 1)
-        lengths = np.sqrt(filled) if weighting.norm == "l2" else filled
-        matrix.data /= np.repeat(lengths.astype(matrix.dtype), np.diff(matrix.indptr))
+        nonempty_blocks = np.maximum(sum(np.diff(rows.indptr) > 0 for rows in matrices), 1)
+        norms = np.sqrt(nonempty_blocks) if weighting.norm == "l2" else nonempty_blocks
+        matrix.data /= np.repeat(norms.astype(matrix.dtype), np.diff(matrix.indptr))
     return SparseRows.of(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])

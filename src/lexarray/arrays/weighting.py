@@ -1,4 +1,4 @@
-"""How counts become the cells of a sparse matrix."""
+"""Term weighting: how token counts become the values of a sparse matrix."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,24 +13,29 @@ from lexarray.base.errors import InputError
 from lexarray.base.state import State
 from lexarray.base.types import Doubles, Ids, Longs, Sparse
 
-# In the order of the enums in core/arrays/weighing.hpp.
+# In the order of the core's enums.
 _TERMS = ("count", "binary", "log", "bm25", "signed")
 _NORMS = (None, "l1", "l2")
 
 
 @dataclass(frozen=True)
 class Weighting:
-    """A cell is term * idf, and each row is then scaled to length 1 under `norm`.
+    """The formula for the values of a Vectorizer's matrix: term * idf, after which each row is normalized.
 
-    With c occurrences in a text of L tokens, and a token that df of N fitted texts hold:
+    Below, a token occurs c times in a text of L tokens, and in df of the N fitted texts. As in Lucene, BM25 leaves
+    texts without tokens out of N and the mean of L. To answer queries with BM25, use `lx.Index`.
 
-    term: "count" c; "binary" 1; "log" 1 + ln c; "bm25" c / (c + k1 (1 - b + b L / mean L));
-        "signed", with buckets only: each occurrence adds 1 or -1, by its token's hash.
-    idf: None 1; "smooth" 1 + ln((1 + N) / (1 + df)); "plain" 1 + ln(N / df);
-        "bm25" ln(1 + (N - df + 0.5) / (df + 0.5)).
-    norm: None, "l1" or "l2".
+    Args:
+        term: "count" is c, "binary" is 1, "log" is 1 + ln c, and "bm25" is c / (c + k1 (1 - b + b L / mean L)).
+            With "signed", which needs buckets, each occurrence adds 1 or -1, depending on the token's hash.
+        idf: None is 1, "smooth" is 1 + ln((1 + N) / (1 + df)), "plain" is 1 + ln(N / df), and "bm25" is
+            ln(1 + (N - df + 0.5) / (df + 0.5)).
+        norm: "l1" or "l2" scales each row to a norm of 1. None leaves the rows as they are.
+        k1: BM25's term frequency saturation.
+        b: the strength of BM25's length normalization, from 0 to 1.
 
-    As in Lucene, BM25's N and mean L leave out texts without tokens. To answer queries with it, use `lx.Index`.
+    Raises:
+        InputError: an option has an invalid value, or `term="signed"` is combined with an idf.
     """
 
     term: str = "count"
@@ -47,10 +52,11 @@ class Weighting:
             options.check_choice("norm", self.norm, ("l1", "l2"))
         vars(self).update(k1=options.check_number("k1", self.k1), b=options.check_number("b", self.b, 0, 1))
         if self.term == "signed" and self.idf:
-            raise InputError('term="signed" takes no idf. Use term="count" with it.')
+            raise InputError('term="signed" cannot be combined with an idf. Use term="count", or remove idf.')
 
 
 def is_learned(weighting: Weighting) -> bool:
+    """Whether the weighting needs statistics of a corpus."""
     return weighting.idf is not None or weighting.term == "bm25"
 
 
@@ -102,19 +108,21 @@ class CsrBuilder:
     ) -> None:
         self._width, self._dtype, self._threads = width, np.dtype(dtype), threads
         base, slope = bm25_length_norm(weighting.k1, weighting.b, mean_length)
-        rows = _core.Rows32 if self._dtype == np.float32 else _core.Rows64
-        self.collector = rows(width, _TERMS.index(weighting.term), _NORMS.index(weighting.norm), weights, base, slope)
+        collector_type = _core.Rows32 if self._dtype == np.float32 else _core.Rows64
+        term, norm = _TERMS.index(weighting.term), _NORMS.index(weighting.norm)
+        self.collector = collector_type(width, term, norm, weights, base, slope)
 
     def add(self, values: Ids, offsets: Longs, columns: Ids | None = None) -> None:
-        """Each id counts towards columns[id], or towards its own column. Those outside the matrix are left out."""
+        """Appends rows. An id's column is columns[id], or else the id itself. Columns out of range are ignored."""
         self.collector.append(values, offsets, columns, self._threads)
 
     def add_all(self, ids: _core.IdRows, columns: Ids) -> Self:
-        """As `add`, but the ids are used up: the matrix grows in their memory."""
+        """Like `add`, but consumes the ids: the matrix reuses their memory."""
         self.collector.consume(ids, columns, self._threads)
         return self
 
     def take(self) -> SparseRows:
+        """Hands over the matrix. `finish` does the same, and converts it for SciPy."""
         data, indices, indptr = self.collector.take()
         return SparseRows.of(data.astype(self._dtype, copy=False), indices, indptr, self._width)
 
