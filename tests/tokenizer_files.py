@@ -1,4 +1,4 @@
-"""Small tokenizer.json files of every family, and what tokenizers makes of them."""
+"""Small tokenizer.json files of every family, and the ids that Hugging Face tokenizers gives for them."""
 
 import base64
 import itertools
@@ -15,32 +15,37 @@ LLAMA3 += r"[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r
 CASED = r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lo}\p{M}]*[\p{Ll}\p{Lo}\p{M}]+(?i:'s|'t)?|\p{Lu}+\p{Ll}*|\d{1,3}|\s+(?!\S)|\s+"
 
 
-def part(kind, **options):
+def component(kind, **options):
     return {"type": kind, **options}
 
 
+part = component
+
+
 def replace(content, **pattern):
-    return part("Replace", pattern=pattern, content=content)
+    return component("Replace", pattern=pattern, content=content)
 
 
 def split(behavior="Isolated", invert=False, **pattern):
-    return part("Split", pattern=pattern, behavior=behavior, invert=invert)
+    return component("Split", pattern=pattern, behavior=behavior, invert=invert)
 
 
 def metaspace(scheme="always", split=True):
-    return part("Metaspace", replacement="▁", prepend_scheme=scheme, split=split)
+    return component("Metaspace", replacement="▁", prepend_scheme=scheme, split=split)
 
 
 def byte_level(prefix=False, regex=True):
-    return part("ByteLevel", add_prefix_space=prefix, trim_offsets=True, use_regex=regex)
+    return component("ByteLevel", add_prefix_space=prefix, trim_offsets=True, use_regex=regex)
 
 
 def bert(lower=True, accents=None):
-    return part("BertNormalizer", clean_text=True, handle_chinese_chars=True, strip_accents=accents, lowercase=lower)
+    return component(
+        "BertNormalizer", clean_text=True, handle_chinese_chars=True, strip_accents=accents, lowercase=lower
+    )
 
 
 def character_map(table):
-    """SentencePiece's double array, with a block for each node."""
+    """A Precompiled normalizer: SentencePiece's double-array trie, with a block of 256 units for each node."""
     units, replacements = [0] * 256, b""
 
     def fill(node, label, keys):
@@ -55,7 +60,7 @@ def character_map(table):
 
     fill(0, 0, {key.encode(): new for key, new in table.items()})
     packed = struct.pack(f"<{len(units) + 1}I", 4 * len(units), *units) + replacements
-    return part("Precompiled", precompiled_charsmap=base64.b64encode(packed).decode())
+    return component("Precompiled", precompiled_charsmap=base64.b64encode(packed).decode())
 
 
 CHARACTER_MAP = character_map(
@@ -64,152 +69,149 @@ CHARACTER_MAP = character_map(
 
 
 def random_tokens(seed, letters=LETTERS, count=400):
-    draw = random.Random(seed)
-    return list(
-        dict.fromkeys([*letters, *("".join(draw.choices(letters, k=draw.randint(2, 4))) for _ in range(count))])
-    )
+    rng = random.Random(seed)
+    return list(dict.fromkeys([*letters, *("".join(rng.choices(letters, k=rng.randint(2, 4))) for _ in range(count))]))
 
 
 def word_piece(seed=0):
     tokens = ["[PAD]", "[UNK]", *random_tokens(seed), *("##" + token for token in random_tokens(seed + 1))]
-    vocab = {token: at for at, token in enumerate(dict.fromkeys(tokens))}
-    return part(
+    vocab = {token: i for i, token in enumerate(dict.fromkeys(tokens))}
+    return component(
         "WordPiece", vocab=vocab, unk_token="[UNK]", continuing_subword_prefix="##", max_input_chars_per_word=20
     )
 
 
 def word_level(seed=0):
-    return part(
-        "WordLevel", vocab={token: at for at, token in enumerate(["<unk>", *random_tokens(seed)])}, unk_token="<unk>"
+    return component(
+        "WordLevel", vocab={token: i for i, token in enumerate(["<unk>", *random_tokens(seed)])}, unk_token="<unk>"
     )
 
 
 def unigram(seed=0, byte_fallback=False):
-    draw = random.Random(seed)
-    tokens = ["<unk>", *BYTES * byte_fallback, *random_tokens(seed, LETTERS + "▁▁aa", 900)]
-    scores = [-draw.random() * 9 for _ in range(5)]  # few, so that cuts tie
-    return part(
-        "Unigram", vocab=[[token, draw.choice(scores)] for token in tokens], unk_id=0, byte_fallback=byte_fallback
+    rng = random.Random(seed)
+    tokens = ["<unk>", *(BYTES if byte_fallback else ()), *random_tokens(seed, LETTERS + "▁▁aa", 900)]
+    scores = [-rng.random() * 9 for _ in range(5)]  # few distinct scores, so that segmentations tie
+    return component(
+        "Unigram", vocab=[[token, rng.choice(scores)] for token in tokens], unk_id=0, byte_fallback=byte_fallback
     )
 
 
-def bpe(seed=0, bytewise=False, crosses_spaces=True, **options):
-    draw, prefix, suffix = (
-        random.Random(seed),
-        options.get("continuing_subword_prefix", ""),
-        options.get("end_of_word_suffix", ""),
-    )
-    usual = [BYTE_ALPHABET[byte] for byte in LETTERS.encode()] if bytewise else list(LETTERS)
-    pool = [mark + letter + end for letter in usual for mark, end in itertools.product(["", prefix], ["", suffix])]
-    tokens = dict.fromkeys(["<unk>", *BYTES * options.get("byte_fallback", 0), *BYTE_ALPHABET * bytewise, *pool])
+def bpe(seed=0, is_byte_level=False, crosses_spaces=True, **options):
+    rng = random.Random(seed)
+    prefix, suffix = options.get("continuing_subword_prefix", ""), options.get("end_of_word_suffix", "")
+    alphabet = [BYTE_ALPHABET[byte] for byte in LETTERS.encode()] if is_byte_level else list(LETTERS)
+    pool = [mark + letter + end for letter in alphabet for mark, end in itertools.product(["", prefix], ["", suffix])]
+    byte_tokens = BYTES if options.get("byte_fallback") else []
+    tokens = dict.fromkeys(["<unk>", *byte_tokens, *(BYTE_ALPHABET if is_byte_level else ""), *pool])
     merges = []
     for _ in range(1500):
-        left, right = draw.choice(pool), draw.choice(pool)
+        left, right = rng.choice(pool), rng.choice(pool)
         fits = right.startswith(prefix) and right != prefix and not (suffix and left.endswith(suffix))
         if (
             fits
-            and (made := left + right[len(prefix) :]) not in tokens
-            and len(made) < 8
+            and (merged := left + right[len(prefix) :]) not in tokens
+            and len(merged) < 8
             and (crosses_spaces or "▁" not in right)
         ):
-            tokens[made] = None
+            tokens[merged] = None
             merges.append([left, right])
-            pool += [made] * (draw.random() < 0.1)
-    return part("BPE", vocab={token: at for at, token in enumerate(tokens)}, merges=merges, **options)
+            if rng.random() < 0.1:
+                pool.append(merged)
+    return component("BPE", vocab={token: i for i, token in enumerate(tokens)}, merges=merges, **options)
 
 
 def spec(model, normalizers=(), pre_tokenizers=(), added=(), **others):
-    """Each added token is its content, and then the names of its flags."""
+    """A complete tokenizer.json. Each added token is a list of its content and the names of its flags."""
     ids = (
         dict(model["vocab"])
         if isinstance(model["vocab"], dict)
-        else {one[0]: at for at, one in enumerate(model["vocab"])}
+        else {entry[0]: i for i, entry in enumerate(model["vocab"])}
     )
     flags = "single_word", "lstrip", "rstrip", "normalized", "special"
     entries = [
-        {"id": ids.setdefault(content, len(ids)), "content": content, **{flag: flag in own for flag in flags}}
-        for content, *own in added
+        {"id": ids.setdefault(content, len(ids)), "content": content, **{flag: flag in enabled for flag in flags}}
+        for content, *enabled in added
     ]
     return {
         "version": "1.0",
         "added_tokens": sorted(entries, key=lambda entry: entry["id"]),
-        "normalizer": part("Sequence", normalizers=list(normalizers)) if normalizers else None,
-        "pre_tokenizer": part("Sequence", pretokenizers=list(pre_tokenizers)) if pre_tokenizers else None,
+        "normalizer": component("Sequence", normalizers=list(normalizers)) if normalizers else None,
+        "pre_tokenizer": component("Sequence", pretokenizers=list(pre_tokenizers)) if pre_tokenizers else None,
         "model": model,
         **others,
     }
 
 
 def families():
-    framed = spec(
+    bert_spec = spec(
         word_piece(),
         [bert()],
-        [part("BertPreTokenizer")],
+        [component("BertPreTokenizer")],
         [["[PAD]", "special"], ["[UNK]", "special"], ["[CLS]", "special"], ["[SEP]", "special"]],
-        decoder=part("WordPiece", prefix="##", cleanup=True),
+        decoder=component("WordPiece", prefix="##", cleanup=True),
         truncation={"max_length": 8, "strategy": "LongestFirst", "stride": 0, "direction": "Right"},
     )
-    start, end = ([one["content"], one["id"]] for one in framed["added_tokens"][2:])
-    bytes_back, marks_back = byte_level(), part("Metaspace", replacement="▁", prepend_scheme="always")
-    llama_back = [
+    start, end = ([token["content"], token["id"]] for token in bert_spec["added_tokens"][2:])
+    byte_decoder, metaspace_decoder = byte_level(), component("Metaspace", replacement="▁", prepend_scheme="always")
+    llama_decoders = [
         replace(" ", String="▁"),
-        part("ByteFallback"),
-        part("Fuse"),
-        part("Strip", content=" ", start=1, stop=0),
+        component("ByteFallback"),
+        component("Fuse"),
+        component("Strip", content=" ", start=1, stop=0),
     ]
     return {
-        "bert": framed | {"post_processor": part("BertProcessing", cls=start, sep=end)},
-        "gpt2": spec(bpe(0, True), [], [byte_level()], [["<|endoftext|>", "special"]], decoder=bytes_back),
+        "bert": bert_spec | {"post_processor": component("BertProcessing", cls=start, sep=end)},
+        "gpt2": spec(bpe(0, True), [], [byte_level()], [["<|endoftext|>", "special"]], decoder=byte_decoder),
         "llama3": spec(
             bpe(1, True, ignore_merges=True),
-            [part("NFC")],
+            [component("NFC")],
             [split(Regex=LLAMA3), byte_level(regex=False)],
-            decoder=bytes_back,
+            decoder=byte_decoder,
         ),
         "llama2": spec(
             bpe(2, False, False, byte_fallback=True, fuse_unk=True, unk_token="<unk>"),
-            [part("Prepend", prepend="▁"), replace("▁", String=" ")],
-            decoder=part("Sequence", decoders=llama_back),
+            [component("Prepend", prepend="▁"), replace("▁", String=" ")],
+            decoder=component("Sequence", decoders=llama_decoders),
         ),
         "xlm": spec(
             unigram(),
             [CHARACTER_MAP],
-            [part("WhitespaceSplit"), metaspace()],
+            [component("WhitespaceSplit"), metaspace()],
             [["<unk>", "special"], ["ab", "special"]],
-            decoder=marks_back,
+            decoder=metaspace_decoder,
         ),
         "t5": spec(
             unigram(1),
             [CHARACTER_MAP, replace(" ", Regex=" {2,}")],
             [metaspace()],
             [["<unk>", "special"]],
-            decoder=marks_back,
+            decoder=metaspace_decoder,
         ),
     }
 
 
-def peer(source):
-    """A function from texts to tokenizers' ids. `source` is a spec, or a file."""
+def hugging_face(source):
+    """Returns a function from texts to the ids of Hugging Face tokenizers. `source` is a spec or a path."""
     import tokenizers
 
     text = json.dumps(source) if isinstance(source, dict) else source.read_text("utf-8")
     compiled = tokenizers.Tokenizer.from_str(text).compile()
 
     def ids(texts, **options):
-        return [one.ids for one in compiled.encode_batch(texts, **options)]
+        return [encoding.ids for encoding in compiled.encode_batch(texts, **options)]
 
     ids.compiled = compiled
     return ids
 
 
 def every_code_point(step=1):
-    """Each between letters, after a space and before one, 16 to a text. A sample stays in the first two planes."""
+    """Each code point between letters and between spaces, 16 per text. With a step, only the first two planes."""
     chars = [chr(point) for point in range(0, 0x110000 if step == 1 else 0x20000, step) if not 0xD800 <= point < 0xE000]
-    return ["".join(f"a{char}b {char} " for char in chars[at : at + 16]) for at in range(0, len(chars), 16)]
+    return ["".join(f"a{char}b {char} " for char in chars[i : i + 16]) for i in range(0, len(chars), 16)]
 
 
 def random_unicode(count, seed=0):
-    draw = random.Random(seed)
+    rng = random.Random(seed)
     blocks = [
         (0, 0x80),
         (0x20, 0x21),
@@ -229,4 +231,4 @@ def random_unicode(count, seed=0):
         (0x200C, 0x200E),
         (0xE000, 0x20000),
     ]
-    return ["".join(chr(draw.randrange(*draw.choice(blocks))) for _ in range(draw.randrange(30))) for _ in range(count)]
+    return ["".join(chr(rng.randrange(*rng.choice(blocks))) for _ in range(rng.randrange(30))) for _ in range(count)]

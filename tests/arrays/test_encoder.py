@@ -1,3 +1,5 @@
+"""Encoder and Sequences."""
+
 import copy
 import os
 import pickle
@@ -44,8 +46,8 @@ def test_hashing_is_the_same_in_every_process():
 def test_every_token_has_a_vector():
     encoder = lx.Encoder(lx.Analyzer(lower=False), order="first-seen", reserved=())
     vectors = encoder.fit_transform(["An apple a day keeps doctor away said the doctor."]).one_hot(dtype=int)[0]
-    spelled = ["".join(map(str, vector)) for vector in vectors]
-    assert (spelled[0], spelled[5], spelled[8], spelled[9]) == ("100000000", "000001000", "000000001", "000001000")
+    digits = ["".join(map(str, vector)) for vector in vectors]
+    assert (digits[0], digits[5], digits[8], digits[9]) == ("100000000", "000001000", "000000001", "000001000")
 
 
 def test_one_hot_rows_are_stacked_or_flat():
@@ -57,30 +59,30 @@ def test_one_hot_rows_are_stacked_or_flat():
 
 
 @given(any_texts, st.none() | st.integers(3, 9), st.integers(1, 2), st.integers(0, 6))
-def test_ids_equal_the_twin_and_partial_fit_equals_fit(texts, max_tokens, min_count, cut):
+def test_ids_equal_the_reference_implementation_and_partial_fit_equals_fit(texts, max_tokens, min_count, split):
     texts = [*texts, "oak oak"]
     rows = list(map(twin.tokens, texts))
     kept = [token for token in twin.ranked(rows) if sum(row.count(token) for row in rows) >= min_count]
     tokens = ["<pad>", "<unk>", *kept][:max_tokens]
     expected = [[tokens.index(token) if token in tokens else 1 for token in row] for row in rows]
-    whole, pieces = (lx.Encoder(max_tokens=max_tokens, min_count=min_count) for _ in range(2))
-    assert whole.fit_transform(texts).tolist() == expected
-    assert pieces.partial_fit(texts[:cut]).partial_fit(texts[cut:]).transform(texts).tolist() == expected
-    assert whole.vocabulary_.tokens == pieces.vocabulary_.tokens == tokens
+    at_once, incremental = (lx.Encoder(max_tokens=max_tokens, min_count=min_count) for _ in range(2))
+    assert at_once.fit_transform(texts).tolist() == expected
+    assert incremental.partial_fit(texts[:split]).partial_fit(texts[split:]).transform(texts).tolist() == expected
+    assert at_once.vocabulary_.tokens == incremental.vocabulary_.tokens == tokens
 
 
-def test_first_seen_order_still_keeps_the_commonest():
+def test_first_seen_order_still_keeps_the_most_frequent_tokens():
     encoder = lx.Encoder(order="first-seen", max_tokens=2, reserved=()).fit(["rare b a a a b"])
     assert encoder.vocabulary_.tokens == ["b", "a"]
 
 
-def test_unknown_tokens_keep_their_place_or_raise():
+def test_unknown_tokens_keep_their_position_or_raise():
     assert lx.Encoder().fit(["red fox"]).transform(["red shy fox"]).tolist() == [[3, 1, 2]]
     with pytest.raises(ValueError, match=r"'shy' in row 2.*<unk>"):
         lx.Encoder(reserved=["<pad>"]).fit(["red fox"]).transform(["red", "", "shy fox"])
 
 
-def test_text_that_spells_a_reserved_token_is_unknown():
+def test_a_reserved_token_inside_a_text_is_unknown():
     encoder = lx.Encoder(lx.Analyzer("space"), reserved=["<unk>", "<pad>", "<eos>"])
     texts = ["<pad> a <eos>", "a"]
     assert (
@@ -94,14 +96,14 @@ def test_a_given_vocabulary_keeps_its_reserved_tokens_in_place():
     assert encoder.transform(["a b", "a"]).pad().tolist() == [[0, 1], [0, 2]]
 
 
-def test_extend_moves_no_id():
+def test_extend_changes_no_existing_id():
     encoder = lx.Encoder(max_tokens=5).fit(["oak oak elm"])
     assert encoder.extend(["elm elm ash"]).vocabulary_.tokens == ["<pad>", "<unk>", "oak", "elm", "ash"]
     with pytest.warns(UserWarning, match="full at max_tokens=5"):
         assert len(encoder.extend(["fir"]).vocabulary_) == 5
 
 
-def test_a_failed_call_loses_nothing():
+def test_a_failed_call_leaves_the_encoder_unchanged():
     encoder = lx.Encoder().partial_fit(["oak"])
     for call in encoder.fit, encoder.partial_fit, encoder.extend, encoder.fit_transform:
         with pytest.raises(TypeError):
@@ -143,13 +145,13 @@ def test_a_dense_result_larger_than_memory_is_refused():
     assert ids.one_hot(sparse=True).nnz == 400_000
 
 
-def test_pickles_hold_no_token_that_fit_pruned():
+def test_pickles_contain_no_token_that_fit_pruned():
     encoder = lx.Encoder(min_count=2).fit(["oak oak hunter2"])
     assert b"hunter2" not in pickle.dumps(encoder)
     assert pickle.loads(pickle.dumps(encoder)).transform(["oak"]).tolist() == [[2]]
     assert "hunter2" in copy.deepcopy(encoder).partial_fit(["hunter2"]).vocabulary_
-    under_way = pickle.loads(pickle.dumps(lx.Encoder(min_count=2).partial_fit(["elm"])))
-    assert "elm" in under_way.partial_fit(["elm"]).vocabulary_
+    unfinished = pickle.loads(pickle.dumps(lx.Encoder(min_count=2).partial_fit(["elm"])))
+    assert "elm" in unfinished.partial_fit(["elm"]).vocabulary_
 
 
 @pytest.mark.parametrize(
@@ -168,7 +170,7 @@ def test_pickles_hold_no_token_that_fit_pruned():
         (lambda: lx.Sequences([1, 2], [0, 3]), "offsets"),
     ],
 )
-def test_mistakes_say_what_to_change(call, message):
+def test_errors_say_what_to_change(call, message):
     with pytest.raises(ValueError, match=message):
         call()
 
@@ -179,7 +181,7 @@ def test_mistakes_say_what_to_change(call, message):
     ids=str,
 )
 def test_a_vocabulary_that_states_its_ids_keeps_them(tokens):
-    ids = tokens if isinstance(tokens, dict) else {token: at for at, token in enumerate(tokens)}
+    ids = tokens if isinstance(tokens, dict) else {token: i for i, token in enumerate(tokens)}
     encoder = lx.Encoder(vocabulary=tokens)
     assert {token: encoder.vocabulary_[token] for token in ids} == ids
     unknown, pad = encoder.vocabulary_["<unk>"], encoder.vocabulary_["<pad>"]
@@ -202,7 +204,7 @@ def test_other_special_tokens_get_an_error_whose_remedy_works(start):
 
 @pytest.mark.parametrize("word", ["_end_", "__start__", "_s_", "<br>", "end", "[1]"])
 @pytest.mark.parametrize(("tokens", "ids"), [(["a", "b"], [2, 3]), (["<s>", "a", "b"], [1, 2])])
-def test_appending_a_word_to_a_vocabulary_moves_no_id(tokens, ids, word):
+def test_appending_a_word_to_a_vocabulary_changes_no_id(tokens, ids, word):
     assert lx.Encoder(vocabulary=tokens).encode("a b") == lx.Encoder(vocabulary=[*tokens, word]).encode("a b") == ids
 
 
@@ -213,7 +215,7 @@ def test_a_special_token_after_plain_words_asks_which_ids_are_meant(token, optio
     tokens = ["a", "b", token]
     with pytest.raises(ValueError, match="pass a dict"):
         lx.Encoder(vocabulary=tokens, **options)
-    assert lx.Encoder(vocabulary={one: at for at, one in enumerate(tokens)}, **options).encode("a b") == [0, 1]
+    assert lx.Encoder(vocabulary={word: i for i, word in enumerate(tokens)}, **options).encode("a b") == [0, 1]
     assert lx.Encoder(vocabulary=["<pad>", "<unk>", *tokens]).encode("a b") == [2, 3]
 
 
@@ -233,7 +235,7 @@ def test_a_plain_list_of_words_follows_the_reserved_tokens():
     ids=["plain", "cleaning", "stems", "function"],
 )
 @pytest.mark.parametrize("options", [{}, {"unknown": None}, {"buckets": 999}, {"vocabulary": ["hi"]}], ids=str)
-def test_a_token_list_can_hold_reserved_tokens(analyzer, options):
+def test_a_token_list_can_contain_reserved_tokens(analyzer, options):
     rows = [["<bos>", "Hi", "[EOS]"], "hi", [], ["[EOS]", "[EOS]"], ["hi", "<unk>", "hi"]]
     encoder = lx.Encoder(analyzer, reserved=["<pad>", "<unk>", "<bos>", "[EOS]"], **options)
     ids = encoder.fit_transform(rows)
@@ -273,15 +275,15 @@ def test_an_encoder_from_keras_keeps_reserved_tokens_in_lists_as_plain_words(tmp
     st.sampled_from(["left", "right"]),
     st.sampled_from(["start", "end"]),
 )
-def test_start_and_end_survive_cutting_and_the_mask_follows_the_tokens(rows, frame, length, side, keep):
-    encoder = lx.Encoder(start=frame[0], end=frame[1], unknown=None).fit(["a a b"])
-    before, after = ([encoder.vocabulary_[token]] if token else [] for token in frame)
+def test_truncation_keeps_start_and_end_tokens_and_the_mask_matches(rows, start_and_end, length, side, keep):
+    encoder = lx.Encoder(start=start_and_end[0], end=start_and_end[1], unknown=None).fit(["a a b"])
+    before, after = ([encoder.vocabulary_[token]] if token else [] for token in start_and_end)
     known = [[encoder.vocabulary_[token] for token in row if token != "new"] for row in rows]
     ids = encoder.transform(map(" ".join, rows))
     assert ids.tolist() == [before + row + after for row in known]
     room = length - len(before + after)
-    cut = [before + (row[:room] if keep == "start" else row[max(len(row) - room, 0) :]) + after for row in known]
-    expected = np.array(twin.padded(cut, length, side, keep)).astype(int).reshape(-1, length)
+    truncated = [before + (row[:room] if keep == "start" else row[max(len(row) - room, 0) :]) + after for row in known]
+    expected = np.array(twin.padded(truncated, length, side, keep)).astype(int).reshape(-1, length)
     for same in ids, pickle.loads(pickle.dumps(ids[::-1]))[::-1]:
         np.testing.assert_array_equal(same.pad(length, side=side, keep=keep), expected)
     np.testing.assert_array_equal(ids.one_hot(length, side=side, keep=keep).argmax(axis=2), expected)

@@ -1,4 +1,4 @@
-"""What Encoder, Vectorizer and Classifier have in common."""
+"""The life cycle that all estimators share: options, fitting, saving and scikit-learn's protocols."""
 
 import pickle
 
@@ -30,12 +30,12 @@ import lexarray as lx
     ],
 )
 def test_changed_options_wait_for_the_next_fit(make, changes, tmp_path):
-    def facts(model):
+    def observe(model):
         model.save(tmp_path / "m")
         return answer(model), lx.inspect(["Film noir"], model=model), lx.load(tmp_path / "m").get_params()
 
-    model, expected = make().set_params(**changes), facts(make())
-    assert facts(model) == facts(pickle.loads(pickle.dumps(model))) == expected
+    model, expected = make().set_params(**changes), observe(make())
+    assert observe(model) == observe(pickle.loads(pickle.dumps(model))) == expected
     assert answer(model.fit(TEXTS, LABELS)) != expected[0]
 
 
@@ -77,7 +77,7 @@ def test_an_indexs_scoring_options_apply_at_once(changes, tmp_path):
         assert answer(changed) != before
 
 
-def test_an_index_that_is_told_to_keep_no_texts_saves_none(tmp_path):
+def test_an_index_saves_no_texts_after_keep_texts_is_turned_off(tmp_path):
     index = lx.Index(keep_texts=True).fit(["a private note"]).set_params(keep_texts=False)
     index.save(tmp_path / "m")
     assert b"private note" not in (tmp_path / "m").read_bytes() + pickle.dumps(index)
@@ -114,15 +114,15 @@ def test_a_clone_keeps_a_fitted_encoder_and_fits_any_other(kind):
     assert not unfitted.__sklearn_is_fitted__()
 
 
-def test_nothing_inner_looks_public():
-    inner = {"on", "for_use", "of_blocks", "state", "restore", "kind", "blocks_", "scanner", "table", "trusted"}
-    things = [lx.Encoder(), lx.Vectorizer(), lx.Classifier(), lx.Analyzer(), lx.Korean(), lx.Counts.of(["a"])]
-    things += [lx.Vocabulary(), lx.Sequences([], [0]), lx.WordVectors(["a"], [[1]])]
-    assert [(type(thing), name) for thing in things for name in inner & set(dir(thing))] == []
+def test_no_internal_member_has_a_public_name():
+    internal = {"on", "for_use", "of_blocks", "state", "restore", "kind", "blocks_", "scanner", "table", "trusted"}
+    objects = [lx.Encoder(), lx.Vectorizer(), lx.Classifier(), lx.Analyzer(), lx.Korean(), lx.Counts.of(["a"])]
+    objects += [lx.Vocabulary(), lx.Sequences([], [0]), lx.WordVectors(["a"], [[1]])]
+    assert [(type(instance), name) for instance in objects for name in internal & set(dir(instance))] == []
 
 
 @pytest.mark.parametrize("use", [lx.Encoder().transform, lx.Vectorizer().transform, lx.Classifier().predict])
-def test_not_being_fitted_is_scikit_learns_error_too(use):
+def test_not_fitted_error_is_also_that_of_scikit_learn(use):
     with pytest.raises(NotFittedError, match=r"Call \.fit first") as caught:
         use(["a"])
     for error in caught.value, pickle.loads(pickle.dumps(caught.value)):
@@ -143,14 +143,14 @@ def test_not_being_fitted_is_scikit_learns_error_too(use):
         (lx.Classifier(), "analyzer__lower", ["no", False]),
     ],
 )
-def test_a_wrong_candidate_fails_alone(model, name, values):
+def test_an_invalid_candidate_does_not_stop_a_grid_search(model, name, values):
     with pytest.warns(FitFailedWarning):
         search = GridSearchCV(model, {name: values}, cv=2).fit(TEXTS * 2, LABELS * 2)
     assert np.isnan(search.cv_results_["mean_test_score"]).tolist() == [True, False]
     assert search.best_params_ == {name: values[1]}
 
 
-def test_options_may_conflict_on_their_way_and_names_are_checked_at_once():
+def test_set_params_checks_names_at_once_and_values_at_the_next_fit():
     vectorizer = lx.Vectorizer(min_df=2).set_params(buckets=8, analyzer__ngrams=(2, 1))
     assert vectorizer.set_params(min_df=1, analyzer__ngrams=(1, 1)).fit_transform(TEXTS).shape == (8, 8)
     for name in "min_dff", "analyzer__ngram":
@@ -174,8 +174,8 @@ def test_metadata_is_routed_past_a_vectorizer_and_to_a_classifiers_score():
         weighted = LogisticRegression().set_fit_request(sample_weight=True)
         assert make_pipeline(lx.Vectorizer(), weighted).fit(TEXTS, LABELS, sample_weight=weights).predict(TEXTS).size
         assert make_pipeline(lx.Classifier()).fit(TEXTS, LABELS).score(TEXTS, wrong) == 5 / 8
-        asking = make_pipeline(clone(lx.Classifier().set_score_request(sample_weight=True))).fit(TEXTS, LABELS)
-        assert asking.score(TEXTS, wrong, sample_weight=weights) == pytest.approx(5 / 11)
+        requesting = make_pipeline(clone(lx.Classifier().set_score_request(sample_weight=True))).fit(TEXTS, LABELS)
+        assert requesting.score(TEXTS, wrong, sample_weight=weights) == pytest.approx(5 / 11)
         with pytest.raises(ValueError, match="not explicitly set as requested"):
             cross_validate(
                 lx.Classifier().set_fit_request(sample_weight=True),

@@ -15,7 +15,7 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signa
 
 
 def test_threads_share_a_fitted_object():
-    # Each batch holds letters that no table has met yet.
+    # Each batch contains a character that the lazily filled tables have not seen yet.
     batches = [[*zipf_texts(1500, seed), chr(0x4E00 + 256 * seed)] for seed in range(8)]
     vectorizer = lx.Vectorizer(lx.Analyzer(remove=["digits"], lower=False), threads=2).fit(batches[0])
     with ThreadPoolExecutor(4) as pool:
@@ -31,12 +31,12 @@ def test_a_thread_limit_left_behind_by_a_cluster_is_ignored(monkeypatch):
     run_python("from lexarray.base.machine import thread_count; assert thread_count(None) == 1")
 
 
-def test_arrays_unpickled_at_odd_addresses():
+def test_arrays_that_are_unpickled_at_unaligned_addresses_work():
     texts, buffers = zipf_texts(300), []
     vectorizer, ids = lx.Vectorizer().fit(texts), lx.Encoder().fit_transform(texts)
     expected = vectorizer.transform(texts)
     pickled = pickle.dumps((vectorizer, ids), 5, buffer_callback=buffers.append)
-    moved, moved_ids = pickle.loads(pickled, buffers=[memoryview(b" " + bytes(each))[1:] for each in buffers])
+    moved, moved_ids = pickle.loads(pickled, buffers=[memoryview(b" " + bytes(buffer))[1:] for buffer in buffers])
     assert not moved_ids.values.flags.aligned
     assert_same_matrix(moved.transform(texts), expected)
     assert (moved_ids.pad() == ids.pad()).all()

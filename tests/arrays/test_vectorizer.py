@@ -1,3 +1,5 @@
+"""Vectorizer and Weighting."""
+
 import pickle
 
 import bm25s
@@ -22,7 +24,7 @@ TOKENS = lx.Analyzer().tokens(TEXTS)
 
 
 @given(any_texts, ngram_ranges, st.sampled_from(["tfidf", "count", "binary", "freq", "bm25"]), st.booleans())
-def test_cells_equal_the_twin(texts, ngrams, weighting, sublinear):
+def test_values_equal_the_reference_implementation(texts, ngrams, weighting, sublinear):
     texts, sublinear = [*texts, "a b a b a"], sublinear and weighting != "bm25"
     rows = [twin.tokens(text, ngrams=ngrams) for text in texts]
     vectorizer = lx.Vectorizer(lx.Analyzer(ngrams=ngrams), weighting=weighting, sublinear_tf=sublinear, dtype="float64")
@@ -58,17 +60,17 @@ def test_hashing_agrees_with_scikit_learn_and_needs_no_fit():
 
 @pytest.mark.parametrize("options", [{"min_df": 2, "max_tokens": 300}, {"weighting": "bm25", "buckets": 64}])
 def test_partial_fit_equals_fit(options):
-    pieces = lx.Vectorizer(**options).partial_fit([])
+    incremental = lx.Vectorizer(**options).partial_fit([])
     for first in range(0, len(TEXTS), 7):
-        pieces.partial_fit(TEXTS[first : first + 7])
-    assert_same_matrix(pieces.transform(TEXTS), lx.Vectorizer(**options).fit_transform(TEXTS))
+        incremental.partial_fit(TEXTS[first : first + 7])
+    assert_same_matrix(incremental.transform(TEXTS), lx.Vectorizer(**options).fit_transform(TEXTS))
 
 
-def test_several_analyzers_stand_side_by_side():
+def test_the_columns_of_several_analyzers_are_concatenated():
     analyzers = [lx.Analyzer(), lx.Analyzer("char", ngrams=(1, 2))]
     counted = lx.Vectorizer(analyzers, weighting="count")
-    apart = [lx.Vectorizer(analyzer, weighting="count").fit_transform(TEXTS) for analyzer in analyzers]
-    assert_same_matrix(counted.fit_transform(iter(TEXTS)), sparse.hstack(apart))
+    separate = [lx.Vectorizer(analyzer, weighting="count").fit_transform(TEXTS) for analyzer in analyzers]
+    assert_same_matrix(counted.fit_transform(iter(TEXTS)), sparse.hstack(separate))
     assert {"word__a", "char__a"} <= set(lx.Vectorizer(analyzers).fit(["a"]).get_feature_names_out())
     rows = lx.Vectorizer(analyzers).fit_transform(["a b", "?", ""])
     np.testing.assert_allclose((rows**2).sum(axis=1), [1, 1, 0], rtol=1e-6)
@@ -85,7 +87,7 @@ def test_it_works_in_scikit_learns_tools():
 
 
 def test_many_short_texts_stay_sparse():
-    matrix = lx.Vectorizer().fit_transform(f"w{at % 50_000} w{(at + 1) % 50_000}" for at in range(200_000))
+    matrix = lx.Vectorizer().fit_transform(f"w{i % 50_000} w{(i + 1) % 50_000}" for i in range(200_000))
     assert (matrix.shape, matrix.nnz) == ((200_000, 50_000), 400_000)
 
 
@@ -114,7 +116,7 @@ def test_indices_widen_past_two_to_the_31(monkeypatch):
         (lambda: lx.Vectorizer().fit(["a"]).set_params(analyzer__unit="char").partial_fit(["a"]), "changed"),
     ],
 )
-def test_mistakes_say_what_to_change(call, message):
+def test_errors_say_what_to_change(call, message):
     with pytest.raises(ValueError, match=message):
         call()
 
@@ -127,8 +129,8 @@ def test_a_given_vocabulary_agrees_with_scikit_learn(form, tmp_path):
     assert_same_matrix(vectorizer.fit_transform(TEXTS), expected, 1e-6)
     assert max(twin.ranked(TOKENS)[99:], key=len).encode() not in pickle.dumps(vectorizer)
     vectorizer.save(tmp_path / "m")
-    pieces = clone(vectorizer).partial_fit(TEXTS[:9]).partial_fit(TEXTS[9:])
-    for other in lx.load(tmp_path / "m"), clone(lx.load(tmp_path / "m")).fit(TEXTS), pieces:
+    incremental = clone(vectorizer).partial_fit(TEXTS[:9]).partial_fit(TEXTS[9:])
+    for other in lx.load(tmp_path / "m"), clone(lx.load(tmp_path / "m")).fit(TEXTS), incremental:
         assert other.get_feature_names_out().tolist() == tokens
         assert_same_matrix(other.transform(TEXTS), expected, 1e-6)
 
@@ -147,12 +149,12 @@ def test_a_text_of_millions_of_tokens_has_the_counts_of_its_parts(buckets, term)
     words = np.random.default_rng(0).integers(3_000_000, size=(350, 10_000)).astype(str)
     parts = [" ".join(row) for row in words.tolist()]
     vectorizer = lx.Vectorizer(weighting=lx.Weighting(term), buckets=buckets)
-    whole = vectorizer.transform(["before", " ".join(parts), "after"])
-    np.testing.assert_array_equal(whole[[1]].toarray()[0], vectorizer.transform(parts).sum(axis=0))
-    assert (np.diff(whole[[1]].indices) > 0).all()
-    assert (whole[[0, 2]] != vectorizer.transform(["before", "after"])).nnz == 0
+    joined = vectorizer.transform(["before", " ".join(parts), "after"])
+    np.testing.assert_array_equal(joined[[1]].toarray()[0], vectorizer.transform(parts).sum(axis=0))
+    assert (np.diff(joined[[1]].indices) > 0).all()
+    assert (joined[[0, 2]] != vectorizer.transform(["before", "after"])).nnz == 0
 
 
-def test_the_ids_of_a_text_of_many_millions_of_tokens_are_whole():
+def test_a_text_of_many_millions_of_tokens_keeps_all_its_ids():
     encoder = lx.Encoder("char", reserved=(), unknown=None).fit(["aaabbc"])
     assert (encoder.transform(["abc" * 6_000_000]).values.reshape(-1, 3) == [0, 1, 2]).all()

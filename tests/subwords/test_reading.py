@@ -1,4 +1,4 @@
-"""What read_tokenizer takes and refuses, and the Encoder that it gives."""
+"""The files that read_tokenizer accepts and rejects, and the Encoder that it returns."""
 
 import json
 import pickle
@@ -8,7 +8,19 @@ import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from support import run_python
-from tokenizer_files import bpe, byte_level, families, metaspace, part, peer, replace, spec, split, unigram, word_piece
+from tokenizer_files import (
+    bpe,
+    byte_level,
+    component,
+    families,
+    hugging_face,
+    metaspace,
+    replace,
+    spec,
+    split,
+    unigram,
+    word_piece,
+)
 
 import lexarray as lx
 from lexarray.base import hub as hub_files
@@ -25,45 +37,45 @@ def read(write):
 
 
 def special_ids(spec):
-    return [one["id"] for one in spec["added_tokens"] if one["special"] and "unk" not in one["content"].lower()]
+    return [token["id"] for token in spec["added_tokens"] if token["special"] and "unk" not in token["content"].lower()]
 
 
 @pytest.mark.parametrize(("name", "text"), [("bert", "[SEP]"), ("gpt2", "a<|endoftext|>"), ("xlm", "c ab c")])
-def test_a_text_spells_a_special_token_only_when_asked_to(read, name, text):
+def test_special_tokens_are_matched_in_texts_only_with_special_in_text(read, name, text):
     special = set(special_ids(FAMILIES[name]))
     for texts in [text], [text] * 999:
         assert special.isdisjoint(read(FAMILIES[name], framed=False).transform(texts)[0].tolist())
         assert special & set(read(FAMILIES[name], framed=False, special_in_text=True).transform(texts)[0].tolist())
 
 
-def test_merges_do_not_lead_a_text_to_a_special_token(read):
+def test_merges_never_produce_a_special_token(read):
     model = bpe(0, True)
-    made = next(
+    merged = next(
         left + right for left, right in model["merges"] if (left + right).isascii() and (left + right).isalpha()
     )
-    encoder = read(spec(model, [], [byte_level()], [[made, "special"]]))
-    assert model["vocab"][made] not in encoder.encode(made)
-    assert encoder.decode([encoder.encode(made)]) == [made]
+    encoder = read(spec(model, [], [byte_level()], [[merged, "special"]]))
+    assert model["vocab"][merged] not in encoder.encode(merged)
+    assert encoder.decode([encoder.encode(merged)]) == [merged]
 
 
-def test_nothing_is_cut_unless_asked_and_then_the_closing_token_stays(read):
+def test_only_pad_truncates_and_it_keeps_the_end_token(read):
     ids, (_, start, end) = read(BERT).transform(TEXTS), special_ids(BERT)
     assert ids.lengths[0] > BERT["truncation"]["max_length"]
-    assert ids.pad(8)[0].tolist() == peer(BERT)(TEXTS)[0]
+    assert ids.pad(8)[0].tolist() == hugging_face(BERT)(TEXTS)[0]
     assert ids.pad(4)[1].tolist() == [start, end, 0, 0]
     assert ids.mask(4)[1].tolist() == [True, True, False, False]
 
 
-def test_several_opening_and_closing_tokens_all_survive_cutting(read):
+def test_truncation_keeps_several_start_and_end_tokens(read):
     pieces = [{"SpecialToken": {"id": "x", "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}]
     named = {"x": {"id": "x", "ids": special_ids(BERT)[1:], "tokens": ["[CLS]", "[SEP]"]}}
     both = BERT | {
-        "post_processor": part("TemplateProcessing", single=pieces + pieces[:1], pair=pieces, special_tokens=named)
+        "post_processor": component("TemplateProcessing", single=pieces + pieces[:1], pair=pieces, special_tokens=named)
     }
     for texts in TEXTS, TEXTS * 99:
-        ids, frame = read(both).transform(texts), special_ids(BERT)[1:]
-        assert ids.pad(5)[0].tolist() == [*frame, ids[0][2], *frame]
-        assert ids.pad(5, keep="end")[0].tolist() == [*frame, ids[0][-3], *frame]
+        ids, ends = read(both).transform(texts), special_ids(BERT)[1:]
+        assert ids.pad(5)[0].tolist() == [*ends, ids[0][2], *ends]
+        assert ids.pad(5, keep="end")[0].tolist() == [*ends, ids[0][-3], *ends]
 
 
 @pytest.mark.parametrize("end", [None, "<|endoftext|>"])
@@ -92,7 +104,7 @@ def test_a_model_without_padding_pads_with_its_end_of_text(read):
         read(FAMILIES["gpt2"], padding="<pad>")
 
 
-def test_token_lists_are_words_between_which_reserved_tokens_may_stand(read):
+def test_token_lists_may_contain_reserved_tokens_between_words(read):
     encoder, (_, start, end) = read(BERT), special_ids(BERT)
     words = encoder.encode("Cats ab")[1:-1]
     assert encoder.transform([["Cats", "", "ab", "[SEP]", "Cats ab"], None]).tolist() == [
@@ -108,11 +120,11 @@ def test_it_saves_pickles_and_clones(read, tmp_path, name):
     expected, pickled = encoder.transform(TEXTS), pickle.dumps(encoder)
     assert clone(encoder).fit([]).transform(TEXTS) == expected
     del encoder
-    for again in lx.load(tmp_path / "saved"), pickle.loads(pickled):
-        assert again.transform(TEXTS * 99)[:3] == expected == again.transform(TEXTS)
+    for restored in lx.load(tmp_path / "saved"), pickle.loads(pickled):
+        assert restored.transform(TEXTS * 99)[:3] == expected == restored.transform(TEXTS)
 
 
-def test_its_analyzer_gives_a_vectorizer_subwords_and_takes_no_other_rules(read):
+def test_its_analyzer_works_in_a_vectorizer_and_rejects_other_options(read):
     analyzer = read(BERT).analyzer
     first, second, *_ = pieces = analyzer("Cats, ab")
     assert f"{first} {second}" in lx.Vectorizer(analyzer.replace(ngrams=(1, 2))).fit(["Cats, ab"]).vocabulary_
@@ -121,7 +133,7 @@ def test_its_analyzer_gives_a_vectorizer_subwords_and_takes_no_other_rules(read)
         analyzer.replace(stop_words=["a"])
 
 
-def test_bad_texts_are_refused_as_elsewhere(read):
+def test_invalid_texts_raise_the_usual_errors(read):
     with pytest.raises(ValueError, match="row 1 is not valid UTF-8"):
         read(BERT).transform(pa.array([b"a", b"b\xff"]).view(pa.string()))
     with pytest.raises(TypeError, match="one text"):
@@ -129,25 +141,25 @@ def test_bad_texts_are_refused_as_elsewhere(read):
     assert read(FAMILIES["gpt2"]).encode("\ud800") == read(FAMILIES["gpt2"]).transform(iter(["\ud800"])).tolist()[0]
 
 
-def test_ids_without_a_token_and_repeated_tokens_keep_the_others_in_place(read):
-    gapped = spec(part("WordLevel", vocab={"<unk>": 0, "a": 3, "<unused 1>": 4}, unk_token="<unk>"))
-    assert read(gapped).transform(["a", "<unused 1>", "<unused 2>"]).tolist() == [[3], [4], [0]]
-    twice = spec(part("Unigram", vocab=[["<unk>", 0.0], ["a", -1.0], ["a", -1.0], ["b", -1.0]], unk_id=0))
-    assert read(twice).encode("ab") == [2, 3]
+def test_unused_ids_and_repeated_tokens_do_not_shift_other_ids(read):
+    with_gaps = spec(component("WordLevel", vocab={"<unk>": 0, "a": 3, "<unused 1>": 4}, unk_token="<unk>"))
+    assert read(with_gaps).transform(["a", "<unused 1>", "<unused 2>"]).tolist() == [[3], [4], [0]]
+    with_repeat = spec(component("Unigram", vocab=[["<unk>", 0.0], ["a", -1.0], ["a", -1.0], ["b", -1.0]], unk_id=0))
+    assert read(with_repeat).encode("ab") == [2, 3]
 
 
 @pytest.mark.parametrize(
     ("changes", "name"),
     [
-        ({"normalizer": part("ByteLevel")}, "the normalizer 'ByteLevel'"),
-        ({"normalizer": part("NFC", form="fast")}, "the option 'form' of the normalizer 'NFC'"),
-        ({"pre_tokenizer": part("UnicodeScripts")}, "the pre_tokenizer 'UnicodeScripts'"),
-        ({"pre_tokenizer": part("Sequence", pretokenizers=[part("Digits"), metaspace()])}, "after Digits"),
+        ({"normalizer": component("ByteLevel")}, "the normalizer 'ByteLevel'"),
+        ({"normalizer": component("NFC", form="fast")}, "the option 'form' of the normalizer 'NFC'"),
+        ({"pre_tokenizer": component("UnicodeScripts")}, "the pre_tokenizer 'UnicodeScripts'"),
+        ({"pre_tokenizer": component("Sequence", pretokenizers=[component("Digits"), metaspace()])}, "after Digits"),
         ({"pre_tokenizer": byte_level()}, "ByteLevel of the model 'WordPiece'"),
         ({"model": bpe(dropout=0.1), "added_tokens": [], "post_processor": None}, "dropout"),
         ({"model": word_piece() | {"type": "Morfessor"}}, "the model 'Morfessor'"),
-        ({"post_processor": part("Reverse")}, "the post_processor 'Reverse'"),
-        ({"decoder": part("CTC")}, "the decoder 'CTC'"),
+        ({"post_processor": component("Reverse")}, "the post_processor 'Reverse'"),
+        ({"decoder": component("CTC")}, "the decoder 'CTC'"),
         ({"version": "3.0"}, "version '3.0'"),
         ({"stemmer": {}}, "'stemmer'"),
         *(
@@ -155,17 +167,17 @@ def test_ids_without_a_token_and_repeated_tokens_keep_the_others_in_place(read):
             for pattern in (r"\bx", "a+?", "a++", "^a", r"\p{Runic}", "[a&&b]", "(a", "(?i:é)", "(" * 99)
         ),
         ({"normalizer": replace("", Regex="a*")}, "empty text"),
-        ({"normalizer": part("Sequence", normalizers=[part("NFC")] * 2001)}, "more than 2,000 steps"),
+        ({"normalizer": component("Sequence", normalizers=[component("NFC")] * 2001)}, "more than 2,000 steps"),
         ({"normalizer": replace("", Regex=r"\p{L}" * 2000)}, "of this size"),
         ({"model": word_piece() | {"vocab": {"a": 4_000_000}}}, "ids run to"),
         ({"model": word_piece() | {"vocab": {"a" * 5000: 0}}}, "over 4,096 characters"),
         ({"model": word_piece() | {"vocab": {"a": 0, "b": 0}}}, "two tokens with one id"),
     ],
 )
-def test_a_part_that_is_not_implemented_is_refused_by_name(read, changes, name):
-    with pytest.raises(ValueError, match="does not implement") as refusal:
+def test_an_unsupported_feature_is_named_in_the_error(read, changes, name):
+    with pytest.raises(ValueError, match="does not implement") as error:
         read(BERT | changes)
-    assert name in str(refusal.value)
+    assert name in str(error.value)
 
 
 @pytest.mark.parametrize(
@@ -178,34 +190,39 @@ def test_a_part_that_is_not_implemented_is_refused_by_name(read, changes, name):
         (b"\n\x0e\n\x05<unk>\x15\xff", "not JSON"),
         ('{"do_lower_case": true}', "no model"),
         ('{"class_name": "Tokenizer", "config": {}}', "lexarray.keras.load_tokenizer"),
-        (json.dumps(BERT | {"post_processor": part("BertProcessing", cls=["x", 10**9], sep=["y", 0])}), "no token has"),
+        (
+            json.dumps(BERT | {"post_processor": component("BertProcessing", cls=["x", 10**9], sep=["y", 0])}),
+            "no token has",
+        ),
         (json.dumps(BERT | {"added_tokens": [{"id": 7, "content": "new!"}]}), "'new!' has the id 7"),
         (json.dumps(spec(bpe() | {"merges": ["x y z"]})), "merge 'x y z'"),
         (json.dumps(spec(unigram() | {"vocab": [["a", float("nan")]]})), "not a finite number"),
-        (json.dumps(spec(unigram(), [part("Precompiled", precompiled_charsmap="AAEAAAAA")])), "cut off"),
+        (json.dumps(spec(unigram() | {"vocab": [["a", 10**400]]})), "not a finite number"),
+        (json.dumps(spec(unigram(), [component("Precompiled", precompiled_charsmap="?")])), "not base64"),
+        (json.dumps(spec(unigram(), [component("Precompiled", precompiled_charsmap="AAEAAAAA")])), "cut off"),
     ],
     ids=lambda value: repr(value[:20]),
 )
-def test_a_damaged_or_other_file_gets_its_cause(write, content, cause):
-    with pytest.raises(ValueError, match=r"tokenizer\.json") as refusal:
+def test_the_error_for_a_damaged_or_unrelated_file_names_the_cause(write, content, cause):
+    with pytest.raises(ValueError, match=r"tokenizer\.json") as error:
         lx.read_tokenizer(write("file.json", content))
-    assert cause in str(refusal.value)
+    assert cause in str(error.value)
 
 
-def test_a_huge_file_is_refused_unread(read, monkeypatch):
+def test_a_huge_file_is_rejected_before_parsing(read, monkeypatch):
     monkeypatch.setattr(tokenizer, "MAX_FILE_BYTES", 1000)
     with pytest.raises(ValueError, match="a file of over"):
         read(spec(word_piece(9)))
 
 
-@pytest.mark.parametrize("step", [replace("aa", String="a"), part("BPEDecoder", suffix="")])
-def test_decoder_steps_that_each_double_a_text_are_refused(read, step):
-    encoder = read(spec(word_piece(), decoder=part("Sequence", decoders=[step] * 40)))
+@pytest.mark.parametrize("step", [replace("aa", String="a"), component("BPEDecoder", suffix="")])
+def test_decoder_steps_that_each_double_a_text_are_stopped(read, step):
+    encoder = read(spec(word_piece(), decoder=component("Sequence", decoders=[step] * 40)))
     with pytest.raises(ValueError, match="limit of 64 times"):
         encoder.decode([encoder.encode("a") * 3])
 
 
-def test_a_tokenizer_that_would_run_away_on_a_text_stops(read):
+def test_catastrophic_backtracking_and_exponential_growth_are_stopped(read):
     with pytest.raises(ValueError, match="more than linear time"):
         read(spec(word_piece(), [], [split(Regex="(?:a+)+b")])).transform(["a" * 60])
     with pytest.raises(ValueError, match="64 times as long"):
@@ -219,12 +236,12 @@ def test_a_word_of_a_megabyte_gives_the_ids_of_tokenizers(read, name):
         "a" + "\u0301\u0316" * 20_000,
         " " * 200_000,
     ]
-    assert read(FAMILIES[name], special_in_text=True).transform(texts).tolist() == peer(FAMILIES[name])(
+    assert read(FAMILIES[name], special_in_text=True).transform(texts).tolist() == hugging_face(FAMILIES[name])(
         texts, truncation=None
     )
 
 
-def test_a_folder_and_other_ways_to_save_the_file_give_the_same(write, read):
+def test_a_folder_and_other_encodings_of_the_file_give_the_same_ids(write, read):
     expected = read(BERT).transform(TEXTS)
     assert lx.read_tokenizer(write("model/tokenizer.json", json.dumps(BERT)).parent).transform(TEXTS) == expected
     for encoding in "utf-8-sig", "utf-16":
@@ -257,6 +274,6 @@ def test_without_the_hub_or_its_client_the_error_says_what_to_do(tmp_path):
                 print(error)
             sys.modules["huggingface_hub"] = None
     """
-    offline, bare = run_python(code, tmp_path).splitlines()
+    offline, without_client = run_python(code, tmp_path).splitlines()
     assert "Check the name and the network" in offline
-    assert 'pip install "lexarray[hub]"' in bare
+    assert 'pip install "lexarray[hub]"' in without_client

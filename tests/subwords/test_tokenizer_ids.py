@@ -1,4 +1,4 @@
-"""The ids of tokenizers that were read, against tokenizers and the twins."""
+"""Compares the ids of pretrained tokenizers with Hugging Face tokenizers and with the reference implementations."""
 
 import json
 import os
@@ -19,11 +19,11 @@ from tokenizer_files import (
     bpe,
     byte_level,
     character_map,
+    component,
     every_code_point,
     families,
+    hugging_face,
     metaspace,
-    part,
-    peer,
     random_unicode,
     replace,
     spec,
@@ -41,7 +41,7 @@ from lexarray.subwords.tokenizer import get_tokenizer
 from lexarray.words import passes
 
 FAMILIES = families()
-UNCUT = {"padding": None, "truncation": None}
+NO_TRUNCATION = {"padding": None, "truncation": None}
 BEHAVIORS = st.sampled_from(["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"])
 PATTERNS = [
     LLAMA3,
@@ -57,10 +57,10 @@ PATTERNS = [
 ]
 normalizers = st.sampled_from(
     [
-        *map(part, ["NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt"]),
+        *map(component, ["NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt"]),
         *(bert(lower, accents) for lower, accents in [(True, None), (False, None), (True, False)]),
-        *(part("Strip", strip_left=left, strip_right=right) for left, right in [(True, True), (False, True)]),
-        part("Prepend", prepend="▁"),
+        *(component("Strip", strip_left=left, strip_right=right) for left, right in [(True, True), (False, True)]),
+        component("Prepend", prepend="▁"),
         CHARACTER_MAP,
         character_map({" \u0301": "a", "\u0600": " "}),
         *(
@@ -75,14 +75,17 @@ normalizers = st.sampled_from(
 )
 splits = (
     st.sampled_from(
-        [*map(part, ["BertPreTokenizer", "Whitespace", "WhitespaceSplit"]), part("CharDelimiterSplit", delimiter=" ")]
+        [
+            *map(component, ["BertPreTokenizer", "Whitespace", "WhitespaceSplit"]),
+            component("CharDelimiterSplit", delimiter=" "),
+        ]
     )
-    | st.builds(lambda each: part("Digits", individual_digits=each), st.booleans())
-    | st.builds(lambda behavior: part("Punctuation", behavior=behavior), BEHAVIORS)
+    | st.builds(lambda flag: component("Digits", individual_digits=flag), st.booleans())
+    | st.builds(lambda behavior: component("Punctuation", behavior=behavior), BEHAVIORS)
     | st.builds(split, BEHAVIORS, st.booleans(), Regex=st.sampled_from(PATTERNS))
     | st.builds(split, BEHAVIORS, st.booleans(), String=st.sampled_from([" ", "▁", "a ", "."]))
 )
-markings = st.sampled_from([[], [], [part("WhitespaceSplit"), metaspace()]]) | st.builds(
+metaspaces = st.sampled_from([[], [], [component("WhitespaceSplit"), metaspace()]]) | st.builds(
     lambda *options: [metaspace(*options)], st.sampled_from(["always", "first", "never"]), st.booleans()
 )
 MODELS = [
@@ -108,7 +111,7 @@ specs = st.builds(
     spec,
     st.sampled_from(MODELS),
     st.lists(normalizers, max_size=3),
-    st.builds(list.__add__, markings, st.lists(splits, max_size=2)),
+    st.builds(list.__add__, metaspaces, st.lists(splits, max_size=2)),
     added_tokens,
 ) | st.builds(
     spec,
@@ -121,8 +124,8 @@ specs = st.builds(
 
 
 def tricky_texts(count, seed=0):
-    draw = random.Random(seed)
-    odd = [one for one in TRICKY if not "\ud800" <= one[0] <= "\udfff"] + [
+    rng = random.Random(seed)
+    unusual = [text for text in TRICKY if not "\ud800" <= text[0] <= "\udfff"] + [
         "<s>",
         "a b",
         "'S",
@@ -131,9 +134,9 @@ def tricky_texts(count, seed=0):
         "e\u0301",
         "\r\n",
     ]
-    usual = [*LETTERS, *"     "]
+    common = [*LETTERS, *"     "]
     return [
-        "".join(draw.choice(odd if draw.random() < 0.2 else usual) for _ in range(draw.randrange(25)))
+        "".join(rng.choice(unusual if rng.random() < 0.2 else common) for _ in range(rng.randrange(25)))
         for _ in range(count)
     ]
 
@@ -153,8 +156,8 @@ def differing(texts, ours, theirs):
 @given(specs)
 def test_any_pipeline_gives_the_ids_of_tokenizers(read, spec):
     try:
-        theirs = peer(spec)(TEXTS)
-    except Exception:  # it raises no narrower kind
+        theirs = hugging_face(spec)(TEXTS)
+    except Exception:  # tokenizers raises no more specific type
         assume(False)
     encoder = read(spec, special_in_text=True)
     assert not differing(TEXTS, map(encoder.encode, TEXTS), theirs)
@@ -164,15 +167,15 @@ def test_any_pipeline_gives_the_ids_of_tokenizers(read, spec):
 @pytest.mark.parametrize("name", FAMILIES)
 def test_each_family_gives_the_ids_and_texts_of_tokenizers(read, name):
     texts = TEXTS + every_code_point(23) + random_unicode(3000) + ["ab" * 300, "한" * 200 + "a" * 77]
-    encoder, theirs = read(FAMILIES[name], special_in_text=True), peer(FAMILIES[name])
+    encoder, theirs = read(FAMILIES[name], special_in_text=True), hugging_face(FAMILIES[name])
     ids = encoder.transform(texts)
-    assert not differing(texts, ids.tolist(), theirs(texts, **UNCUT))
-    assert len(model_of(encoder).tokenizer.chunk_ends), "it is cut into chunks"
+    assert not differing(texts, ids.tolist(), theirs(texts, **NO_TRUNCATION))
+    assert len(model_of(encoder).tokenizer.chunk_ends), "its texts should be split into chunks"
     assert not differing(texts, encoder.decode(ids, reserved=False), map(theirs.compiled.decode, ids.tolist()))
 
 
 @pytest.mark.parametrize("name", FAMILIES)
-def test_the_format_that_tokenizers_now_saves_is_read(write, read, name):
+def test_version_2_of_the_format_is_read(write, read, name):
     import tokenizers
 
     saved = tokenizers.Tokenizer.from_str(json.dumps(FAMILIES[name])).to_str()
@@ -190,54 +193,60 @@ def test_ids_do_not_depend_on_threads_batches_or_the_kind_of_column(
     monkeypatch.setattr(passes, "MAX_CACHED_WORDS", 500)
     for threads, column in (1, texts), (4, iter(texts)), (3, pa.array(texts)):
         assert encoder.set_params(threads=threads).transform(column).tolist() == expected
-    spelled = lx.Encoder(encoder.analyzer, reserved=()).fit(texts)
+    refitted = lx.Encoder(encoder.analyzer, reserved=()).fit(texts)
     tokens = encoder.vocabulary_.tokens
-    assert spelled.decode(spelled.transform(texts)) == [
-        scheme_of(encoder.analyzer).text_of([tokens[at] for at in ids[name == "bert" : len(ids) - (name == "bert")]])
+    assert refitted.decode(refitted.transform(texts)) == [
+        scheme_of(encoder.analyzer).text_of([tokens[i] for i in ids[name == "bert" : len(ids) - (name == "bert")]])
         for ids in expected
     ]
 
 
 @given(st.text("abcst", min_size=1, max_size=20) | st.text("ab", min_size=40, max_size=150))
-def test_the_models_equal_their_twins(word):
+def test_the_models_equal_the_reference_implementations(word):
     def pieces(model):
         tokenizer = get_tokenizer(json.dumps(spec(model)).encode(), False)
         return lx.Analyzer(SubwordScheme(tokenizer=tokenizer), lower=False, unify=())(word)
 
-    assert pieces(MODELS[0]) == (twin_subwords.word_pieces(word, MODELS[0]["vocab"]) if len(word) <= 20 else ["[UNK]"])
-    assert pieces(MODELS[4]) == twin_subwords.merged(list(word), MODELS[4]["merges"])
-    whole = {token: round(score) for token, score in MODELS[2]["vocab"]}
-    assert pieces(MODELS[2] | {"vocab": list(map(list, whole.items()))}) == twin_subwords.best_pieces(word, whole)
+    assert pieces(MODELS[0]) == (
+        twin_subwords.word_piece_encode(word, MODELS[0]["vocab"]) if len(word) <= 20 else ["[UNK]"]
+    )
+    assert pieces(MODELS[4]) == twin_subwords.apply_merges(list(word), MODELS[4]["merges"])
+    rounded = {token: round(score) for token, score in MODELS[2]["vocab"]}
+    assert pieces(MODELS[2] | {"vocab": list(map(list, rounded.items()))}) == twin_subwords.unigram_encode(
+        word, rounded
+    )
 
 
 @pytest.mark.parametrize("count", [0, 1, 5, 3000])
-def test_words_of_every_length_are_merged_together_as_each_is_alone(read, count):
-    draw, tokens, merges = random.Random(count), list("abc"), []
+def test_merging_a_batch_of_words_equals_merging_each_alone(read, count):
+    rng, tokens, merges = random.Random(count), list("abc"), []
     while len(merges) < count:
-        left, right = draw.choices(tokens, k=2)
+        left, right = rng.choices(tokens, k=2)
         if len(left + right) < 12 and left + right not in tokens:
             tokens.append(left + right)
             merges.append([left, right])
-    model = part("BPE", vocab={token: at for at, token in enumerate(tokens)}, merges=merges)
-    words = ["".join(draw.choices("abc", k=size)) for size in draw.sample(list(range(1, 61)) * 5, 300)]
-    encoder, text = read(spec(model, pre_tokenizers=[part("WhitespaceSplit")])), " ".join(words)
-    expected = [[tokens.index(piece) for piece in twin_subwords.merged(list(word), merges)] for word in words]
+    model = component("BPE", vocab={token: i for i, token in enumerate(tokens)}, merges=merges)
+    words = ["".join(rng.choices("abc", k=size)) for size in rng.sample(list(range(1, 61)) * 5, 300)]
+    encoder, text = read(spec(model, pre_tokenizers=[component("WhitespaceSplit")])), " ".join(words)
+    expected = [[tokens.index(piece) for piece in twin_subwords.apply_merges(list(word), merges)] for word in words]
     assert encoder.transform(iter(words)).tolist() == list(map(encoder.encode, words)) == expected
-    assert encoder.transform(iter([text])).tolist() == [[one for ids in expected for one in ids]]
+    assert encoder.transform(iter([text])).tolist() == [[token_id for ids in expected for token_id in ids]]
 
 
-@pytest.mark.parametrize("step", [part("Nmt"), CHARACTER_MAP, replace("s ", String="t")], ids=["nmt", "map", "replace"])
+@pytest.mark.parametrize(
+    "step", [component("Nmt"), CHARACTER_MAP, replace("s ", String="t")], ids=["nmt", "map", "replace"]
+)
 def test_a_letter_that_becomes_a_space_is_not_stripped_inside_a_text(read, step):
-    source = spec(BYTE_MODELS[0], [step, part("Strip", strip_left=False, strip_right=True)], [byte_level(True)])
+    source = spec(BYTE_MODELS[0], [step, component("Strip", strip_left=False, strip_right=True)], [byte_level(True)])
     texts = ["a\u200d b", "a\u200c b", "cat b"]
-    assert read(source).transform(iter(texts)).tolist() == peer(source)(texts)
+    assert read(source).transform(iter(texts)).tolist() == hugging_face(source)(texts)
 
 
 def test_graphemes_end_where_tokenizers_ends_them(read):
     # An unassigned control, and marks newer than the other tables.
     texts = ["\ufff4\u200c\u0301", "\u2065\u200c\u0301", "A\u05c8", "A\u1ade", "\u0600A\u0301"]
     source = spec(BYTE_MODELS[0], [CHARACTER_MAP], [byte_level(True)])
-    assert read(source).transform(texts).tolist() == peer(source)(texts)
+    assert read(source).transform(texts).tolist() == hugging_face(source)(texts)
 
 
 HUB = """
@@ -249,9 +258,9 @@ HUB = """
 
 @pytest.mark.parametrize("name", os.environ.get("LEXARRAY_TOKENIZERS", " ".join(HUB)).split())
 def test_pretrained_tokenizers_give_the_same_ids(hub, request, name):
-    theirs, step = peer(hub(name, "tokenizer.json")), SAMPLING
+    theirs, step = hugging_face(hub(name, "tokenizer.json")), SAMPLING
     encoder = lx.read_tokenizer(name, special_in_text=True)
     texts = every_code_point(step) + random_unicode(200_000 // step) + TEXTS + ["a <mask> [SEP]</s><|endoftext|>  b"]
-    assert not differing(texts, encoder.transform(texts).tolist(), theirs(texts, **UNCUT))
+    assert not differing(texts, encoder.transform(texts).tolist(), theirs(texts, **NO_TRUNCATION))
     texts = request.getfixturevalue("reviews")[::step]
-    assert not differing(texts, lx.read_tokenizer(name).transform(texts).tolist(), theirs(texts, **UNCUT))
+    assert not differing(texts, lx.read_tokenizer(name).transform(texts).tolist(), theirs(texts, **NO_TRUNCATION))

@@ -1,4 +1,4 @@
-"""What takes an Encoder takes one of subwords."""
+"""Everything that accepts an Encoder also accepts one with subwords."""
 
 import json
 import pickle
@@ -7,7 +7,7 @@ import dask.bag
 import numpy as np
 import pytest
 from support import SAMPLE, lexarray, noisy_topics
-from tokenizer_files import families, peer
+from tokenizer_files import families, hugging_face
 
 import lexarray as lx
 
@@ -51,9 +51,9 @@ def test_a_network_learns_from_subwords_and_explains_in_words(tmp_path, model):
     assert classifier.score(NEW_TEXTS, NEW_LABELS) > 0.9
     assert {word for word, _ in classifier.explain(NEW_TEXTS[:1])[0]} <= set(NEW_TEXTS[0].split())
     classifier.save(tmp_path / "saved")
-    for again in lx.load(tmp_path / "saved"), pickle.loads(pickle.dumps(classifier)):
-        assert np.array_equal(again.predict_proba(NEW_TEXTS), classifier.predict_proba(NEW_TEXTS))
-        assert again.encoder.subwords == "bpe"
+    for restored in lx.load(tmp_path / "saved"), pickle.loads(pickle.dumps(classifier)):
+        assert np.array_equal(restored.predict_proba(NEW_TEXTS), classifier.predict_proba(NEW_TEXTS))
+        assert restored.encoder.subwords == "bpe"
 
 
 def test_a_network_takes_a_tokenizer_whose_padding_is_not_0(gpt2, tmp_path):
@@ -77,7 +77,7 @@ def test_a_network_takes_a_tokenizer_whose_padding_is_not_0(gpt2, tmp_path):
         ("gru", {"analyzer": "char"}, "Leave out analyzer"),
     ],
 )
-def test_options_that_an_encoder_would_overrule_are_refused(model, options, message):
+def test_options_that_conflict_with_an_encoder_are_rejected(model, options, message):
     with pytest.raises(ValueError, match=message):
         lx.Classifier(model, encoder=lx.Encoder(subwords="bpe"), **options)
 
@@ -85,7 +85,7 @@ def test_options_that_an_encoder_would_overrule_are_refused(model, options, mess
 def test_the_commands_learn_write_and_use_subwords(tmp_path, gpt2):
     texts, out, written = list(lx.read(SAMPLE)), tmp_path / "ids.npy", tmp_path / "tokenizer.json"
     lexarray("vectorize", SAMPLE, "--subwords", "bpe", "--max-tokens", 400, "-o", out, "--save", written)
-    assert np.array_equal(np.load(out), lx.Sequences.from_lists(peer(written)(texts)).pad())
+    assert np.array_equal(np.load(out), lx.Sequences.from_lists(hugging_face(written)(texts)).pad())
     lexarray("vectorize", SAMPLE, "--using", gpt2.parent, "--length", 9, "-o", out)
     assert np.array_equal(np.load(out), (ids := lx.read_tokenizer(gpt2).transform(texts)).pad(9))
     assert json.loads(lexarray("inspect", SAMPLE, "--using", gpt2, "--json"))["tokens"] == len(ids.values)
@@ -97,7 +97,7 @@ def test_the_commands_learn_write_and_use_subwords(tmp_path, gpt2):
     )
 
 
-def test_train_takes_a_tokenizer_and_colours_its_words(tmp_path, gpt2):
+def test_train_accepts_a_tokenizer_and_highlights_its_words(tmp_path, gpt2):
     page = tmp_path / "page.html"
     lexarray(
         "train",
