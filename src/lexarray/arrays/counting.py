@@ -129,7 +129,8 @@ class CountingEstimator(Estimator[ModelType]):
             self._adopt_with_counts(model, counts)
             return transformed
         texts = columns.as_rereadable(texts) if _has_stems(params) else texts
-        return self._fit(params, self._count(params, texts))._fitted().transform(texts, threads)
+        self._fit(params, self._count(params, texts))
+        return self._fitted().transform(texts, threads)
 
     @accepts_xy
     def partial_fit(self, texts: Texts, y: object = None) -> Self:

@@ -109,8 +109,6 @@ class Estimator(Saved, Generic[ModelType]):
     _source: Source = "options"
     _has_changed = True  # an option was set since the model was last used
 
-    # Options
-
     def __post_init__(self) -> None:
         self._params()
 
@@ -188,8 +186,6 @@ class Estimator(Saved, Generic[ModelType]):
         shown = (f"{name}={repr(value) if name == 'analyzer' else short_repr(value)}" for name, value in given.items())
         return f"{type(self).__name__}({', '.join(shown)})"
 
-    # The model
-
     def _needs_texts(self, params: Params) -> bool:
         """Whether a model must be fitted. If not, it follows from the options alone."""
         return True
@@ -218,8 +214,6 @@ class Estimator(Saved, Generic[ModelType]):
                         "Call .fit, or set the option back."
                     )
         return self._model
-
-    # Saving, pickling and copying
 
     def save(self, path: PathLike, *, whole: bool = False) -> None:
         """Saves the fitted estimator to one file, which contains no pickle. Open it with `lx.load`.
@@ -268,8 +262,6 @@ class Estimator(Saved, Generic[ModelType]):
 
     def __deepcopy__(self, memo: object) -> Self:
         return copy.copy(self)
-
-    # scikit-learn's protocols
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._source != "options" or not self._needs_texts(self._params())

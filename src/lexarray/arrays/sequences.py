@@ -243,11 +243,11 @@ class Sequences:
         return options.check_int(name, length, self.opened + self.closed)
 
     def _padded(self, length: int, side: str, keep: str, fill: int) -> Ids:
+        """Pads and truncates, and then restores the start or end tokens that truncation removed."""
         pads_left, keeps_end = _check_sides(side, keep)
         remedy = "Pass a shorter length, or pad one batch at a time; the Sequences themselves are the sparse form."
         padded = zeros((len(self), length), np.int32, remedy)
         _core.pad(self.values, self.offsets, pads_left, keeps_end, fill, padded)
-        # Restores the start or end tokens that truncation removed.
         edges = self.offsets[:-1] if keeps_end else self.offsets[1:]
         for position in range(self.opened) if keeps_end else range(-self.closed, 0):
             truncated = np.flatnonzero(self.lengths > length)

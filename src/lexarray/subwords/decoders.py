@@ -64,11 +64,11 @@ def _replace_suffix(suffix: str, tokens: list[str]) -> list[str]:
 
 
 def _utf8_as_latin1(text: str) -> str:
+    """One character for each byte of the text, since `str.translate` cannot return bytes."""
     return text.encode("utf-8", "surrogatepass").decode("latin-1")
 
 
-# For `str.translate`: the bytes that a character of a byte-level token stands for, as Latin-1.
-_TO_BYTES = Memo[int, str](
+_CHAR_TO_BYTES = Memo[int, str](
     lambda point: chr(byte) if (byte := BYTE_ALPHABET.find(chr(point))) >= 0 else _utf8_as_latin1(chr(point))
 )
 
@@ -76,7 +76,7 @@ _TO_BYTES = Memo[int, str](
 def decode_byte_level(literal_tokens: frozenset[str], tokens: list[str]) -> list[str]:
     """The `literal_tokens` are ordinary text. All others are written in the byte alphabet."""
     runs = (
-        _utf8_as_latin1("".join(run)) if is_literal else "".join(run).translate(_TO_BYTES)
+        _utf8_as_latin1("".join(run)) if is_literal else "".join(run).translate(_CHAR_TO_BYTES)
         for is_literal, run in itertools.groupby(tokens, literal_tokens.__contains__)
     )
     return ["".join(runs).encode("latin-1").decode("utf-8", "replace")]

@@ -14,7 +14,6 @@ from lexarray.subwords.tokenizer import Tokenizer, get_tokenizer
 from lexarray.words.scheme import CharClass, Scheme, SplitMode
 from lexarray.words.stemming import Stemming
 
-# The analyzer's options that the tokenizer's own rules replace.
 _EXCLUDED_OPTIONS = "lower", "symbols", "remove", "unify", "stop_words", "stem"
 
 

@@ -4,8 +4,7 @@ import re
 
 from lexarray.subwords.tokenizer import Tokenizer
 
-# For each role, the forms such as <pad>, [PAD], __pad__, @@PADDING@@, xxpad and PAD, but not the ordinary word.
-ROLE_PATTERNS = {
+ROLE_PATTERNS = {  # these match <pad>, [PAD], __pad__, @@PADDING@@, xxpad and PAD, but not the ordinary word
     role: re.compile(rf"(?i:(?:[<\[_@]+[|/]?(?:{names})\|?[>\]_@]*)|xx(?:{names}))|{names.upper()}")
     for role, names in (("padding", "pad|padding"), ("unknown", "unk|unknown|oov"))
 }
@@ -18,8 +17,7 @@ def looks_like_padding(token: str) -> bool:
 def choose_padding(tokenizer: Tokenizer) -> str | None:
     """A model without a padding token is padded with its end-of-text token, which the attention mask then hides."""
     candidates = [tokenizer.padding, *filter(looks_like_padding, tokenizer.special), "<pad>", "[PAD]"]
-    # Encoder.write may append spaces to the token, so that no text matches it.
-    candidates += [token for token in tokenizer.tokens[:1] if token.strip() == "<pad>"]
+    candidates += [token for token in tokenizer.tokens[:1] if token.strip() == "<pad>"]  # Encoder.write may add spaces
     candidates += [end for end in ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>") if end in tokenizer.special]
     candidates += tokenizer.special[:1]
     return next((token for token in candidates if isinstance(token, str) and tokenizer.table.find(token) >= 0), None)

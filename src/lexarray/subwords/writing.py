@@ -74,10 +74,10 @@ def _bpe_model(model: EncoderModel, merge_ids: list[list[int]]) -> Json:
 
 
 def _word_model(model: EncoderModel) -> Json:
+    """A model of entire words. It hides the reserved tokens that the pre-tokenizer could produce from a text."""
     scheme, unknown, tokens = model.scheme, model.params.unknown, model.lexicon.tokens
     in_words = {CharClass.PART, CharClass.MARK, CharClass.TRAIL, CharClass.INNER, CharClass.JOINER, CharClass.QUOTE}
     reserved = set(model.lexicon.reserved) - {unknown}
-    # The reserved tokens that the pre-tokenizer could produce from a text.
     hidden = {
         token for token in reserved if len(token) == 1 or (scheme.glue and {*map(scheme.kind, token)} <= in_words)
     }
