@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import lexarray as lx
-from lexarray.embed.transformer import windows
+from lexarray.embed.transformer import split_into_windows
 
 POOLS = {
     "mean": lambda rows: rows.mean(axis=0),
@@ -83,7 +83,7 @@ def test_without_a_stated_window_the_tokenizer_and_the_positions_bound_it(tmp_pa
 
 @given(st.lists(st.integers(0, 40), min_size=1), st.integers(1, 9))
 def test_windows_hold_each_token_once(lengths, room):
-    owners, firsts, sizes = windows(np.array(lengths), room, False)
+    owners, firsts, sizes = split_into_windows(np.array(lengths), room, False)
     for text, length in enumerate(lengths):
         own = owners == text
         assert [
@@ -151,7 +151,7 @@ def test_a_network_that_does_not_fit_in_memory_is_not_called_damaged(tmp_path, m
     def failing(*arguments, **options):
         raise RuntimeError("Exception during initialization: std::bad_alloc")
 
-    monkeypatch.setattr("lexarray.embed.network._sessions", {})
+    monkeypatch.setattr("lexarray.embed.onnx_model._sessions", {})
     monkeypatch.setattr("onnxruntime.InferenceSession", failing)
     with pytest.raises(MemoryError, match="needs more memory"):
         lx.Embedder(transformer(tmp_path))

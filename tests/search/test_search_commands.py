@@ -12,7 +12,7 @@ import pytest
 from support import SAMPLE, lexarray
 
 import lexarray as lx
-from lexarray.report.hits import Hit, listing
+from lexarray.report.hits import Hit, format_hits
 
 
 def test_search_shows_rows_scores_and_the_words_that_matched(write, tmp_path):
@@ -51,7 +51,7 @@ def test_an_index_can_leave_the_texts_out(tmp_path):
 )
 def test_matches_are_marked_in_any_script(text, query, marked):
     hit = Hit.of(0, 1.0, text, query, lx.Index().fit([text]).analyzer_)
-    assert marked in (line := listing(query, [hit], bold=False).splitlines()[2])
+    assert marked in (line := format_hits(query, [hit], bold=False).splitlines()[2])
     assert len(line) < 230
 
 

@@ -17,7 +17,7 @@ from lexarray.cli.terminal import say, say_written, show
 from lexarray.files.writing import tables
 from lexarray.report import hits
 from lexarray.report.tables import Table
-from lexarray.search.index import description_of
+from lexarray.search.index import describe_analyzer
 
 
 def index(
@@ -49,7 +49,7 @@ def index(
         if not len(made.set_params(threads=threads).add(reading.open(files, labels=False))):
             raise InputError("There are no texts to index: the corpus is empty.")
         made.save(output, whole=whole)
-    facts = [("texts", len(made)), ("analyzer", description_of(made.analyzer_))]
+    facts = [("texts", len(made)), ("analyzer", describe_analyzer(made.analyzer_))]
     show(Table("Indexed", ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
     say_written(output)
 
@@ -81,4 +81,4 @@ def search(
         if as_json:
             tables.write_text_rows([[{"query": query, **hit.cells()} for hit in found]], [], sys.stdout, "jsonl")
         else:
-            print(hits.listing(query, found, bold=sys.stdout.isatty()), flush=True)
+            print(hits.format_hits(query, found, bold=sys.stdout.isatty()), flush=True)

@@ -20,14 +20,14 @@ def reject_options(params: Params, model: str, *names: str) -> None:
         raise InputError(f"{model} has no use for {given[0]}. Leave it out.")
 
 
-def checked_prompts(prompts: Any) -> dict[str, str]:
+def check_prompts(prompts: Any) -> dict[str, str]:
     if not isinstance(prompts, Mapping) or not all(isinstance(one, str) for one in (*prompts, *prompts.values())):
         raise InputTypeError(f'prompts must be like {{"query": "query: "}}, not {options.short_repr(prompts)}.')
     return dict(prompts)
 
 
 @dataclass(frozen=True)
-class Call:
+class Request:
     prompt: str
     prompt_name: str | None
     threads: int
@@ -48,7 +48,7 @@ class Backend(abc.ABC):
     def dim(self) -> int: ...
 
     @abc.abstractmethod
-    def embed(self, rows: list[Any], call: Call) -> Floats:
+    def embed(self, rows: list[Any], call: Request) -> Floats:
         """The vectors of one or more texts or token lists, before they are normalised."""
 
     @abc.abstractmethod

@@ -18,13 +18,13 @@ from lexarray.base.machine import thread_count
 from lexarray.base.progress import progress_bar
 from lexarray.base.state import State
 from lexarray.base.types import Array, Floats, Texts
-from lexarray.embed.backend import POOLINGS, Backend, Call, checked_prompts
-from lexarray.embed.given import FromObject, FromWordVectors
+from lexarray.embed.backend import POOLINGS, Backend, Request, check_prompts
 from lexarray.embed.model_files import ModelFiles
 from lexarray.embed.modules import Module, modules_of
 from lexarray.embed.pretrained import Pretrained
 from lexarray.embed.static import Static
 from lexarray.embed.transformer import Transformer
+from lexarray.embed.wrappers import ObjectBackend, WordVectorsBackend
 from lexarray.vectors.word_vectors import WordVectors
 from lexarray.words.columns import iter_chunks, open_texts
 
@@ -56,7 +56,8 @@ class EmbedderModel:
         if params.revision is not None or params.providers is not None:
             raise InputError("revision and providers are for a model that is named. Leave them out.")
         return cls(
-            params, (FromWordVectors if isinstance(params.model, WordVectors) else FromObject)(params.model, params)
+            params,
+            (WordVectorsBackend if isinstance(params.model, WordVectors) else ObjectBackend)(params.model, params),
         )
 
     def embed(
@@ -81,7 +82,7 @@ class EmbedderModel:
             def report_share(share: float, first: int = first, rows: Sized = rows) -> None:
                 report(first + share * len(rows))
 
-            call = Call(prompt, prompt_name, threads, report_share)
+            call = Request(prompt, prompt_name, threads, report_share)
             vectors = self._once_each(backend, rows, call) if backend.is_slow else backend.embed(rows, call)
             if not np.isfinite(lengths := row_norms(vectors)).all():
                 row = first + int(np.isfinite(lengths).argmin())
@@ -91,7 +92,7 @@ class EmbedderModel:
             yield vectors
             report_share(1)
 
-    def _once_each(self, backend: Backend, rows: list[Any], call: Call) -> Floats:
+    def _once_each(self, backend: Backend, rows: list[Any], call: Request) -> Floats:
         known: dict[str, Floats] = {} if self.cache is None or call.prompt_name else self.cache
         keys = [row if isinstance(row, str) else " ".join(row) for row in rows]
         if new := [key for key in dict.fromkeys(keys) if key not in known]:
@@ -170,7 +171,7 @@ class Embedder(Estimator[EmbedderModel]):
     pooling: str | None = option(None, options.check_choice, POOLINGS)
     normalize: bool | None = option(None, options.check_bool)
     prompt: str | None = option(None, _check_prompt)
-    prompts: Mapping[str, str] | None = option(None, lambda name, prompts: checked_prompts(prompts or {}) or None)
+    prompts: Mapping[str, str] | None = option(None, lambda name, prompts: check_prompts(prompts or {}) or None)
     quantized: bool = option(False, options.check_bool)
     revision: str | None = option(None, saved=False)
     providers: Sequence[Any] | None = option(
@@ -270,10 +271,10 @@ def _only_module(files: ModelFiles) -> Module:
     return Module("StaticEmbedding" if is_static else "Transformer", "", files)
 
 
-def _restored(state: State, params: Params) -> Pretrained | FromObject | FromWordVectors:
+def _restored(state: State, params: Params) -> Pretrained | ObjectBackend | WordVectorsBackend:
     kind = options.check_choice("The embedder's kind", state.get("kind"), ("files", "vectors", "object"))
     if kind == "vectors":
-        return FromWordVectors(state.restore("vectors", WordVectors), params)
+        return WordVectorsBackend(state.restore("vectors", WordVectors), params)
     given = state.embedders.pop() if state.embedders else None
     given = given.model if isinstance(given, Embedder) else given
     if kind == "files":
@@ -288,7 +289,7 @@ def _restored(state: State, params: Params) -> Pretrained | FromObject | FromWor
             f"This was made with a {options.short_repr(state.get('name'))} as its embedder, and no code is saved. "
             "Pass that again: lx.load(path, embedder=model)."
         )
-    (backend := FromObject(given, params)).verify(state)
+    (backend := ObjectBackend(given, params)).verify(state)
     return backend
 
 

@@ -11,7 +11,7 @@ from lexarray.arrays.pretrained_encoder import encoder_of, tokenizer_from
 from lexarray.base.options import short_repr
 from lexarray.base.state import State
 from lexarray.base.types import Floats
-from lexarray.embed.backend import Backend, checked_prompts
+from lexarray.embed.backend import Backend, check_prompts
 from lexarray.embed.modules import Module
 
 
@@ -46,7 +46,7 @@ class Pretrained(Backend):
         self.tokenizer = tokenizer_from(self.files.needed(path := first.path("tokenizer.json")), f"{self.name}/{path}")
         self._encoder: Encoder = encoder_of(self.tokenizer, framed, None).fit([])
         self.config = self.files.json("config_sentence_transformers.json")
-        self.prompts = checked_prompts(self.config.get("prompts") or {})
+        self.prompts = check_prompts(self.config.get("prompts") or {})
         if (usual := self.config.get("default_prompt_name")) is not None:
             self.usual_prompt = self.prompts[usual]
 

@@ -11,7 +11,7 @@ from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.types import Floats
-from lexarray.embed.backend import Call, as_texts, reject_options
+from lexarray.embed.backend import Request, as_texts, reject_options
 from lexarray.embed.modules import Module
 from lexarray.embed.pretrained import Pretrained
 
@@ -57,7 +57,7 @@ class Static(Pretrained):
     def _usual_token_size(self) -> int:
         return int(statistics.median(map(len, self.tokenizer.tokens)))
 
-    def embed(self, rows: list[Any], call: Call) -> Floats:
+    def embed(self, rows: list[Any], call: Request) -> Floats:
         texts = as_texts(rows, call.prompt)
         if self._length is not None and self._is_model2vec:  # which first cuts the characters
             most = self._length * self._usual_token_size

@@ -13,9 +13,9 @@ from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.thread_pool import run_in_threads
 from lexarray.base.types import Array, Floats, Longs
-from lexarray.embed.backend import POOLINGS, Call, as_texts
+from lexarray.embed.backend import POOLINGS, Request, as_texts
 from lexarray.embed.modules import Module
-from lexarray.embed.network import Network, graph_name
+from lexarray.embed.onnx_model import OnnxModel, graph_name
 from lexarray.embed.pretrained import Pretrained
 
 _UNSTATED_LENGTH = 512
@@ -36,7 +36,7 @@ class Transformer(Pretrained):
     def __init__(self, first: Module, rest: list[Module], params: Params) -> None:
         name = graph_name(first, params.quantized)
         super().__init__(first, framed=True)
-        self._network, self._cuts = Network(first, name, params.providers), params.long_texts == "cut"
+        self._network, self._cuts = OnnxModel(first, name, params.providers), params.long_texts == "cut"
         own = first.json("sentence_bert_config.json")
         self._lowers = bool(own.get("do_lower_case"))
         stated = _stated_length(first, own)  # always read, so that a saved model has the files for any options
@@ -63,7 +63,7 @@ class Transformer(Pretrained):
         self._pooled_dim = self._pooled(np.array([[*self.tokenizer.start, 0, *self.tokenizer.end]]), 0).shape[1]
         self._finish_with(rest, self._pooled_dim)
 
-    def embed(self, rows: list[Any], call: Call) -> Floats:
+    def embed(self, rows: list[Any], call: Request) -> Floats:
         encoder, texts, prompt = for_inference(self._encoder, call.threads), as_texts(rows, call.prompt), call.prompt
         if self._lowers:
             texts, prompt = [text.lower() for text in texts], prompt.lower()
@@ -73,7 +73,7 @@ class Transformer(Pretrained):
         if (room := self._length - opened - closed) < 1:
             raise InputError(f"The prompt and the special tokens fill all {self._length} tokens. Raise max_length.")
         heads = np.minimum(ids.lengths - closed, opened)
-        owners, firsts, sizes = windows(ids.lengths - closed - heads, room, self._cuts)
+        owners, firsts, sizes = split_into_windows(ids.lengths - closed - heads, room, self._cuts)
         skipped = 0 if self._pools_prompt or not prompt else len(encoder.encode(prompt)) - closed
         pooled: Floats = np.zeros((len(owners), self._pooled_dim), np.float32)
 
@@ -106,7 +106,7 @@ class Transformer(Pretrained):
         return np.hstack([pool(states, mode, skipped) for mode in self._poolings]) if self._poolings else states
 
 
-def windows(lengths: Longs, room: int, cuts: bool) -> tuple[Longs, Longs, Longs]:
+def split_into_windows(lengths: Longs, room: int, cuts: bool) -> tuple[Longs, Longs, Longs]:
     """Each window's text, first token and size. A text's windows are alike in size, so that none is a scrap."""
     if cuts:
         return np.arange(len(lengths)), np.zeros_like(lengths), np.minimum(lengths, room)

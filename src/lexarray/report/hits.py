@@ -66,7 +66,7 @@ def _joined(spans: list[Span]) -> list[Span]:
     return joined
 
 
-def listing(query: str, hits: list[Hit], bold: bool) -> str:
+def format_hits(query: str, hits: list[Hit], bold: bool) -> str:
     """Matches are bold, or else in brackets."""
     marks = ("\x1b[1m", "\x1b[0m") if bold else ("[", "]")
     width = max((len(str(hit.row)) for hit in hits), default=0) + 3

@@ -125,9 +125,9 @@ class Index(Estimator[IndexModel]):
         if self._model is None:
             return super().__repr__()
         embedder = "" if self._model.embedder is None else f", and {self._model.embedder!r}"
-        return f"<Index of {len(self):,} texts, by {description_of(self.analyzer_)}{embedder}>"
+        return f"<Index of {len(self):,} texts, by {describe_analyzer(self.analyzer_)}{embedder}>"
 
 
-def description_of(analyzer: Analyzer) -> str:
+def describe_analyzer(analyzer: Analyzer) -> str:
     default = "English stems, Korean morphemes, or characters and their bigrams, by script"
     return default if analyzer == DEFAULT_ANALYZER else repr(analyzer)

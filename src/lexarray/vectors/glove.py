@@ -6,7 +6,7 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.base.types import Floats
-from lexarray.vectors.job import Job, padded
+from lexarray.vectors.job import Job, padded_width
 
 _PAIRS_A_CALL = 2_000_000  # for the progress bar
 
@@ -20,7 +20,7 @@ def train(job: Job, x_max: float) -> tuple[Floats, list[float]]:
     ]
 
     # A row is the vector, a bias and a constant 1 (see core/learning/glove.hpp), then AdaGrad's sums.
-    stride = padded(dim + 2)
+    stride = padded_width(dim + 2)
     words, contexts = (job.random_rows(n_words, 2 * stride, 0.5 / dim) for _ in range(2))
     words[:, dim + 1] = contexts[:, dim] = 1
     # As in Stanford's program, a step is rate * g / sqrt(1 + rate² * sum of g²), which this start gives.

@@ -43,6 +43,6 @@ class Job:
         )
 
 
-def padded(width: int) -> int:
+def padded_width(width: int) -> int:
     """The core's rows are whole cache lines."""
     return math.ceil(width / 16) * 16

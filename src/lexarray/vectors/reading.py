@@ -46,7 +46,7 @@ def read_vectors(
 
     def decode(word: bytes, place: str) -> str:
         try:
-            return word2vec_format.unescaped(word.decode(encoding, errors))
+            return word2vec_format.unescape(word.decode(encoding, errors))
         except UnicodeError:
             raise InputError(
                 f"{place} has the word {options.short_repr(word)}, which is not {encoding}. "

@@ -14,8 +14,8 @@ from lexarray.base.machine import thread_count
 from lexarray.base.progress import progress_bar
 from lexarray.base.types import Texts
 from lexarray.vectors import glove, lsa, word2vec
-from lexarray.vectors.continuing import Start
 from lexarray.vectors.job import Job
+from lexarray.vectors.warm_start import WarmStart
 from lexarray.vectors.word2vec_format import MAX_DIM
 from lexarray.vectors.word_vectors import WordVectors
 from lexarray.words.scheme import MAX_NGRAM
@@ -99,7 +99,7 @@ def train_vectors(
             start, corpus, words = None, encoder.fit_transform(texts), encoder.vocabulary_.tokens
             analyzer = model_of(encoder).params.analyzer  # which has recorded the stems
         else:
-            start, corpus = Start.read(start_from, texts, analyzer, min_count, max_tokens, threads)
+            start, corpus = WarmStart.read(start_from, texts, analyzer, min_count, max_tokens, threads)
             words = start.words
         _check_size(len(words), int(corpus.lengths.max()) if method != "lsa" else 2, min_count)
         # A small corpus needs more passes to make as many steps.

@@ -9,8 +9,8 @@ from lexarray.arrays.sequences import Sequences, lengths_to_offsets
 from lexarray.base.errors import InputError
 from lexarray.base.types import Doubles, Floats, Longs
 from lexarray.vectors.char_ngrams import CharNgrams, hashed_ngrams, mean_rows
-from lexarray.vectors.continuing import Start
-from lexarray.vectors.job import Job, padded
+from lexarray.vectors.job import Job, padded_width
+from lexarray.vectors.warm_start import WarmStart
 
 NGRAM_BUCKETS = 2_000_000  # as in fastText, but only the buckets in use take memory
 _WARM_UP_CALLS = 10
@@ -35,7 +35,7 @@ def train(
     sample: float,
     words: list[str],
     orders: tuple[int, int] | None,
-    start: Start | None,
+    start: WarmStart | None,
 ) -> tuple[Floats, CharNgrams | None, list[float]]:
     n_words, n_tokens = len(job.counts), len(job.corpus.values)
     parts, used, buckets = None, None, NGRAM_BUCKETS
@@ -46,8 +46,8 @@ def train(
         used, places = np.unique(ngrams.values, return_inverse=True)
         values = np.insert(places + n_words, ngrams.offsets[:-1], np.arange(n_words))
         parts = Sequences(values, lengths_to_offsets(ngrams.lengths + 1))
-    inputs = job.random_rows(n_words if parts is None else parts.width, padded(job.dim), 1 / job.dim)
-    outputs = job.zero_rows(n_words, padded(job.dim))
+    inputs = job.random_rows(n_words if parts is None else parts.width, padded_width(job.dim), 1 / job.dim)
+    outputs = job.zero_rows(n_words, padded_width(job.dim))
     keep, noise = keep_chances(job.counts, sample), np.power(job.counts, 0.75, dtype=np.float64)
 
     def run(starts: Longs, first_rate: float, last_rate: float) -> tuple[float, int]:

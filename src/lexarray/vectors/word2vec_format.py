@@ -47,7 +47,7 @@ def write(path: Path, words: Sequence[str], matrix: Floats, *, binary: bool, gzi
             file.write(b"%b %b\n" % (word.translate(_ESCAPE).encode(), vector))
 
 
-def unescaped(word: str) -> str:
+def unescape(word: str) -> str:
     return word if word.isascii() else word.translate(_UNESCAPE)
 
 

@@ -14,7 +14,7 @@ from lexarray.vectors.word_vectors import WordVectors
 
 
 @dataclass(frozen=True, eq=False)
-class Start:
+class WarmStart:
     """Only the corpus's own words are trained, so that a large set of vectors costs no more time."""
 
     vectors: WordVectors
@@ -25,7 +25,7 @@ class Start:
     @staticmethod
     def read(
         vectors: WordVectors, texts: Texts, analyzer: Analyzer, min_count: int, max_tokens: int | None, threads: int
-    ) -> tuple["Start", Sequences]:
+    ) -> tuple["WarmStart", Sequences]:
         """With the corpus. A word that has a vector stays in it, however rare."""
         encoder = Encoder(analyzer, reserved=(), unknown=None, threads=threads)
         corpus = encoder.fit_transform(vectors._matcher.cut(texts, analyzer))
@@ -36,7 +36,7 @@ class Start:
         corpus = corpus.keep(kept[corpus.values])
         corpus = Sequences((kept.cumsum(dtype=np.int32) - 1)[corpus.values], corpus.offsets)
         analyzer = with_more_stems(analyzer, scheme_of(model_of(encoder).params.analyzer).stem_table)
-        return Start(vectors, [words[at] for at in np.flatnonzero(kept).tolist()], rows[kept], analyzer), corpus
+        return WarmStart(vectors, [words[at] for at in np.flatnonzero(kept).tolist()], rows[kept], analyzer), corpus
 
     def fill(self, inputs: Floats, parts: Sequences | None, used: Ids | None) -> Array:
         """Gives the words their old vectors. Returns a mask of the rows of `inputs` that those fix."""

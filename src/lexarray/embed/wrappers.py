@@ -10,7 +10,7 @@ from lexarray.base.locks import cached_property
 from lexarray.base.options import short_repr
 from lexarray.base.state import State
 from lexarray.base.types import Floats
-from lexarray.embed.backend import Backend, Call, as_texts, reject_options
+from lexarray.embed.backend import Backend, Request, as_texts, reject_options
 from lexarray.vectors.word_vectors import WordVectors
 
 _FOR_FILES = "long_texts", "max_length", "pooling", "quantized"
@@ -20,7 +20,7 @@ _PROBES = ["The card has not arrived yet.", "오늘 본 영화는 정말 재미�
 _PROBE_TOLERANCE = 2e-3  # of a vector's length: other hardware rounds differently
 
 
-class FromWordVectors(Backend):
+class WordVectorsBackend(Backend):
     name, is_slow = "WordVectors", False
 
     def __init__(self, vectors: WordVectors, params: Params) -> None:
@@ -31,7 +31,7 @@ class FromWordVectors(Backend):
     def dim(self) -> int:
         return self.model.dim
 
-    def embed(self, rows: list[Any], call: Call) -> Floats:
+    def embed(self, rows: list[Any], call: Request) -> Floats:
         return self.model.embed(rows, threads=call.threads)
 
     def state(self) -> State:
@@ -40,7 +40,7 @@ class FromWordVectors(Backend):
         return state
 
 
-class FromObject(Backend):
+class ObjectBackend(Backend):
     def __init__(self, model: Any, params: Params) -> None:
         reject_options(params, "An object with .encode, which cuts and pools by its own settings,", *_FOR_FILES)
         self.model, self.name = model, type(model).__name__
@@ -50,7 +50,7 @@ class FromObject(Backend):
     def dim(self) -> int:
         return self._dim or self._probed.shape[1]
 
-    def embed(self, rows: list[Any], call: Call) -> Floats:
+    def embed(self, rows: list[Any], call: Request) -> Floats:
         texts, parts = as_texts(rows, call.prompt), []
         # A SentenceTransformer knows its own prompts for queries and documents.
         own = None if call.prompt else getattr(self.model, f"encode_{call.prompt_name}", None)

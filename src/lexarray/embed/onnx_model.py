@@ -47,7 +47,7 @@ def graph_name(module: Module, quantized: bool) -> str:
     )
 
 
-class Network:
+class OnnxModel:
     """Each run takes one thread, the caller's, so that no thread outlives a call and no result depends on them."""
 
     def __init__(self, module: Module, name: str, providers: list[Any] | None) -> None:
