@@ -48,7 +48,7 @@ def test_training_starts_at_the_old_vectors(method):
 
 def test_words_of_a_script_without_spaces_keep_their_order_and_count_as_known():
     old = lx.WordVectors(["我们", "拍照"], np.eye(2))
-    assert list(old._matcher.cut(["我们用 iPhone 拍照!"], old.analyzer)) == [["我们", "用", "iphone", "拍照"]]
+    assert list(old._matcher.tokenize(["我们用 iPhone 拍照!"], old.analyzer)) == [["我们", "用", "iphone", "拍照"]]
     assert lx.inspect(["我们拍照"], model=old).unknown_share == 0
 
 
@@ -59,7 +59,11 @@ def test_max_tokens_bounds_the_new_words():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"method": "glove"}, "Go on with"), ({"dim": 9}, "Leave dim out"), ({"start_from": "a.vec"}, "read_vectors")],
+    [
+        ({"method": "glove"}, "cannot continue"),
+        ({"dim": 9}, "Leave dim out"),
+        ({"start_from": "a.vec"}, "read_vectors"),
+    ],
 )
 def test_a_start_that_does_not_fit_is_refused(options, message):
     with pytest.raises((ValueError, TypeError), match=message):

@@ -1,4 +1,4 @@
-"""How texts are tokenized for a word2vec file, which has no place to say so. `write` puts it in a file beside."""
+"""The sidecar file that records the analyzer of a word2vec file, since that format cannot store one."""
 
 import hashlib
 import os
@@ -15,21 +15,21 @@ from lexarray.base.state import State
 from lexarray.base.types import PathLike
 
 KIND = "VectorsAnalyzer"
-_SAMPLE = 10_000  # words
+_SAMPLE_WORDS = 10_000
 _HANGUL = re.compile("[가-힣]")
 _PARTICLES = ("은", "는", "을", "를")
 
 
 def default_analyzer(words: Sequence[str]) -> Analyzer:
-    """For a file without an analyzer. A few capitals, as in <UNK>, do not make its words cased."""
-    common = [word for word in words[:_SAMPLE] if word.isalpha()]
+    """The analyzer for a file without a sidecar. It lowercases unless over 2% of the words contain capitals."""
+    common = [word for word in words[:_SAMPLE_WORDS] if word.isalpha()]
     return preserving(Analyzer(lower=50 * sum(word != word.lower() for word in common) <= len(common)), words)
 
 
 def are_morphemes(words: Sequence[str]) -> bool:
-    """Over a tenth of the Korean words between spaces end in one of these particles, and under 1% of morphemes."""
-    korean = [word for word in words[:_SAMPLE] if _HANGUL.search(word)]
-    if 2 * len(korean) < len(words[:_SAMPLE]) or not (len(korean) >= 100 or set(korean) & set(_PARTICLES)):
+    """Whether these are Korean morphemes. Under 1% of those end in a particle, and over 10% of full words do."""
+    korean = [word for word in words[:_SAMPLE_WORDS] if _HANGUL.search(word)]
+    if 2 * len(korean) < len(words[:_SAMPLE_WORDS]) or not (len(korean) >= 100 or set(korean) & set(_PARTICLES)):
         return False
     return 50 * sum(len(word) > 1 and word.endswith(_PARTICLES) for word in korean) < len(korean)
 
@@ -39,13 +39,13 @@ def path_for(vectors: PathLike) -> Path:
 
 
 def _fingerprint(vectors: PathLike) -> str:
-    """Tells whether another tool has written over the vectors since. Other line ends make no difference."""
+    """Detects that another tool has overwritten the vectors. Converting the line endings does not change it."""
     with open(vectors, "rb") as raw, decompressed(raw, "") as (file, _):
         return hashlib.sha256(b"".join(peek(file, 1024).split())[:256]).hexdigest()
 
 
 def write(files: AtomicFiles, vectors: PathLike, temporary: Path, state: State | None) -> None:
-    """`temporary` holds what is to become `vectors`. Without a state, an earlier analyzer file is removed."""
+    """Writes the sidecar, or removes an old one if `state` is None. `temporary` will be renamed to `vectors`."""
     if state is None:
         files.remove(path_for(vectors))
     else:
@@ -54,10 +54,10 @@ def write(files: AtomicFiles, vectors: PathLike, temporary: Path, state: State |
 
 
 def read(vectors: PathLike) -> State | None:
-    """None unless these vectors have an analyzer file."""
+    """None if there is no sidecar, or if it belongs to vectors that have since been overwritten."""
     if not (path := path_for(vectors)).is_file():
         return None
     kind, _, state = storage.read(path)
     if kind != KIND:
-        raise LoadError(f"{path} holds no analyzer.")
+        raise LoadError(f"{path} does not contain an analyzer. Remove or rename it.")
     return state if state.get("vectors") == _fingerprint(vectors) else None

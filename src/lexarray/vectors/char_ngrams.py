@@ -10,7 +10,7 @@ from lexarray.arrays.weighting import CsrBuilder, Weighting
 from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.state import State
-from lexarray.base.types import Floats, Ids
+from lexarray.base.types import Array, Floats, Ids
 from lexarray.words.scheme import MAX_NGRAM
 
 
@@ -19,15 +19,14 @@ class CharNgrams:
     orders: tuple[int, int]
     buckets: int
     matrix: Floats
-    # The sorted buckets that have a row, or None if all do. Training gives rows only to those it meets.
+    # The sorted buckets that have a row, or None if all do. Training allocates only the buckets that occur.
     used: Ids | None = None
 
-    def vectors(self, words: list[str]) -> tuple[Floats, np.typing.NDArray[np.bool_]]:
-        """The mean of each word's n-grams, and whether it has any that are known."""
+    def vectors(self, words: list[str]) -> tuple[Floats, Array]:
+        """The mean of each word's n-gram vectors, and a mask of the words that have any known n-gram."""
         rows = hashed_ngrams(words, self.orders, self.buckets)
         if self.used is not None:
-            known = np.isin(rows.values, self.used)
-            rows = rows.keep(known)
+            rows = rows.keep(np.isin(rows.values, self.used))
             rows.values = np.searchsorted(self.used, rows.values).astype(np.int32)
         return mean_rows(rows, self.matrix), rows.lengths > 0
 
@@ -50,12 +49,12 @@ def hashed_ngrams(words: list[str], orders: tuple[int, int], buckets: int) -> Se
 
 
 def mean_rows(rows: Sequences, matrix: Floats) -> Floats:
-    """For each row of ids, the mean of those rows of `matrix`, which is read only where needed. Empty gives zeros."""
+    """For each row of ids, the mean of those rows of `matrix`, or zeros. No other row of `matrix` is read."""
     means = np.empty((len(rows), matrix.shape[1]), np.float32)
-    for first in range(0, len(rows), 8192):
-        part = rows[first : first + 8192]
-        needed, places = np.unique(part.values, return_inverse=True)
-        writer = CsrBuilder(len(needed), Weighting(norm="l1"), np.float32, 1)
-        writer.add(places.astype(np.int32), part.offsets)
-        means[first : first + 8192] = writer.finish() @ matrix[needed]
+    for start in range(0, len(rows), 8192):
+        batch = rows[start : start + 8192]
+        needed, columns = np.unique(batch.values, return_inverse=True)
+        builder = CsrBuilder(len(needed), Weighting(norm="l1"), np.float32, 1)
+        builder.add(columns.astype(np.int32), batch.offsets)
+        means[start : start + 8192] = builder.finish() @ matrix[needed]
     return means

@@ -2,8 +2,8 @@
 
 import math
 import unicodedata
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,75 +16,69 @@ from lexarray.words.vocabulary import Vocabulary
 
 
 class Score(NamedTuple):
-    """`value` is over the `used` rows of the file's `total`: those whose words all have vectors."""
+    """The result of evaluating word vectors on a file.
+
+    Attributes:
+        value: the correlation or the accuracy, over the rows that were used.
+        used: the number of rows whose words all have vectors.
+        total: the number of rows in the file.
+    """
 
     value: float
     used: int
     total: int
 
 
-class _Vectors(Protocol):
-    vocabulary: Vocabulary
-    matrix: Floats
-
-    def look_up(self, words: Sequence[str]) -> tuple[Floats, Array]: ...
-
-
-def similarity(vectors: _Vectors, path: PathLike, encoding: str) -> Score:
+def similarity(
+    vocabulary: Vocabulary, look_up: Callable[[Sequence[str]], tuple[Floats, Array]], path: PathLike, encoding: str
+) -> Score:
     from scipy.stats import spearmanr
 
     words: list[str] = []
     scores: list[float] = []
-    for number, cells in _rows(path, encoding):
+    for line, cells in _rows(path, encoding):
         try:
-            score = float(cells[2].replace(",", "."))
+            scores.append(float(cells[2].replace(",", ".")))
         except (ValueError, IndexError):
             if not scores:
                 continue  # a title or a header
-            raise InputError(
-                f"{path}, line {number}: expected two words and a score, but found {short_repr(cells)}."
-            ) from None
-        scores.append(score)
-        words += [_spelling(word, vectors.vocabulary) for word in cells[:2]]
-    rows, found = vectors.look_up(words)
-    used, rows = found[::2] & found[1::2], l2_normalize(rows)
+            raise InputError(f"{path}, line {line}: expected two words and a score, not {short_repr(cells)}.") from None
+        words += [_match_case(word, vocabulary) for word in cells[:2]]
+    vectors, found = look_up(words)
+    used = found[::2] & found[1::2]
     if used.sum() < 2:
-        raise InputError(
-            f"{path} has {len(scores)} rows of `word, word, score`, and {used.sum()} with both words known."
-        )
-    cosines = np.einsum("ij,ij->i", rows[::2], rows[1::2])
+        raise InputError(f"{path} has {len(scores)} rows of `word, word, score`, {used.sum()} with both words known.")
+    vectors = l2_normalize(vectors)
+    cosines = np.einsum("ij,ij->i", vectors[::2], vectors[1::2])
     return Score(float(spearmanr(cosines[used], np.array(scores)[used])[0]), int(used.sum()), len(scores))
 
 
-def analogies(vectors: _Vectors, path: PathLike, limit: int | None, encoding: str) -> Score:
-    rows = l2_normalize(vectors.matrix[:limit])
+def analogies(vocabulary: Vocabulary, matrix: Floats, path: PathLike, encoding: str) -> Score:
+    """`matrix` may have only the first rows. The other words then count as unknown."""
+    vectors, n_words = l2_normalize(matrix), len(matrix)
     questions = []
-    for number, cells in _rows(path, encoding):
+    for line, cells in _rows(path, encoding):
         if len(cells) != 4:
-            raise InputError(
-                f"{path}, line {number}: expected four words, but found {short_repr(cells)}. Start a title with a "
-                "colon."
-            )
-        questions.append([vectors.vocabulary.get(_spelling(word, vectors.vocabulary), len(rows)) for word in cells])
+            raise InputError(f"{path}, line {line}: expected four words, not {short_repr(cells)}. Titles need a colon.")
+        questions.append([vocabulary.get(_match_case(word, vocabulary), n_words) for word in cells])
     ids = np.array(questions, np.int64).reshape(-1, 4)
-    ids = ids[(ids < len(rows)).all(axis=1)]
+    ids = ids[(ids < n_words).all(axis=1)]
     if not len(ids):
-        raise InputError(
-            f"None of the {len(questions):,} analogies in {path} has all four words among the first {len(rows):,}."
-        )
-    right = 0
-    for part in np.array_split(ids, math.ceil(len(ids) * len(rows) / 2**24)):
-        cosines = (rows[part[:, 1]] - rows[part[:, 0]] + rows[part[:, 2]]) @ rows.T
-        np.put_along_axis(cosines, part[:, :3], -np.inf, axis=1)
-        right += int((cosines.argmax(axis=1) == part[:, 3]).sum())
-    return Score(right / len(ids), len(ids), len(questions))
+        raise InputError(f"None of the {len(questions):,} analogies in {path} uses only the first {n_words:,} words.")
+    correct = 0
+    for batch in np.array_split(ids, math.ceil(len(ids) * n_words / 2**24)):
+        cosines = (vectors[batch[:, 1]] - vectors[batch[:, 0]] + vectors[batch[:, 2]]) @ vectors.T
+        np.put_along_axis(cosines, batch[:, :3], -np.inf, axis=1)
+        correct += int((cosines.argmax(axis=1) == batch[:, 3]).sum())
+    return Score(correct / len(ids), len(ids), len(questions))
 
 
-def _spelling(word: str, vocabulary: Vocabulary) -> str:
+def _match_case(word: str, vocabulary: Vocabulary) -> str:
     return word if word in vocabulary else word.lower()
 
 
 def _rows(path: PathLike, encoding: str) -> Iterator[tuple[int, list[str]]]:
+    """The line number and the non-empty cells of each line that is not a comment or a title."""
     with open(path, encoding=encoding) as file:
         for number, line in enumerate(file, 1):
             line = unicodedata.normalize("NFC", line).lstrip("\ufeff").strip()

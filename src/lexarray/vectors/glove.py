@@ -8,30 +8,29 @@ from lexarray import _core
 from lexarray.base.types import Floats
 from lexarray.vectors.job import Job, padded_width
 
-_PAIRS_A_CALL = 2_000_000  # for the progress bar
+_PAIRS_PER_CALL = 2_000_000  # the progress bar advances between calls
 
 
 def train(job: Job, x_max: float) -> tuple[Floats, list[float]]:
+    """The word vectors, and the mean loss of each epoch."""
     job.report(0, "counting pairs")
     n_words, dim = len(job.counts), job.dim
     pairs = _core.count_pairs((job.corpus.values, job.corpus.offsets), n_words, job.window, job.seed(), job.threads)
-    parts = [
-        part.reshape(-1) for part in np.array_split(pairs.reshape(-1, 3), math.ceil(len(pairs) / 3 / _PAIRS_A_CALL))
-    ]
+    batches = np.array_split(pairs.reshape(-1, 3), math.ceil(len(pairs) / 3 / _PAIRS_PER_CALL))
 
     # A row is the vector, a bias and a constant 1 (see core/learning/glove.hpp), then AdaGrad's sums.
     stride = padded_width(dim + 2)
     words, contexts = (job.random_rows(n_words, 2 * stride, 0.5 / dim) for _ in range(2))
     words[:, dim + 1] = contexts[:, dim] = 1
-    # As in Stanford's program, a step is rate * g / sqrt(1 + rate² * sum of g²), which this start gives.
+    # As in Stanford's program, a step is rate * g / sqrt(1 + rate² * sum of g²), which this initial sum gives.
     words[:, stride:] = contexts[:, stride:] = job.learning_rate**-2
 
     losses: list[float] = []
     for epoch in range(job.epochs):
         totals = np.zeros(2)
-        for done, task in enumerate(job.random.permutation(2 * len(parts))):
-            job.report((epoch + done / (2 * len(parts))) / job.epochs, job.note(losses))
-            part, mirrored = parts[task // 2], bool(task % 2)
-            totals += _core.train_glove(part, mirrored, words, contexts, dim, x_max, 1.0, job.threads)
+        for done, task in enumerate(job.random.permutation(2 * len(batches))):
+            job.report((epoch + done / (2 * len(batches))) / job.epochs, job.status(losses))
+            batch, mirrored = batches[task // 2].reshape(-1), bool(task % 2)
+            totals += _core.train_glove(batch, mirrored, words, contexts, dim, x_max, 1.0, job.threads)
         losses.append(float(totals[0] / totals[1]))
     return words[:, :dim] + contexts[:, :dim], losses

@@ -1,4 +1,4 @@
-"""What every training method is given."""
+"""The corpus and the settings that all training methods share."""
 
 import math
 from collections.abc import Callable
@@ -14,14 +14,15 @@ from lexarray.base.types import Floats, Longs
 @dataclass(frozen=True)
 class Job:
     corpus: Sequences
-    counts: Longs
+    words: list[str]
+    counts: Longs  # of each word
     dim: int
     window: int
     epochs: int
     learning_rate: float
     random: np.random.Generator
     threads: int
-    report: Callable[[float, str], None]  # the share that is done, and a note
+    report: Callable[[float, str], None]  # takes the fraction that is done and a status line
 
     def seed(self) -> int:
         return int(self.random.integers(2**63))
@@ -29,20 +30,19 @@ class Job:
     def zero_rows(self, rows: int, width: int) -> Floats:
         return aligned_zeros(rows, width, "Lower dim, or raise min_count.")
 
-    def random_rows(self, rows: int, width: int, spread: float) -> Floats:
-        """Rows whose first `dim` cells are uniform in ±spread, and the rest zero."""
+    def random_rows(self, rows: int, width: int, bound: float) -> Floats:
+        """Rows whose first `dim` values are uniform in ±bound. The padding is zero."""
         matrix = self.zero_rows(rows, width)
-        for first in range(0, rows, 8192):
-            part = matrix[first : first + 8192, : self.dim]
-            part[:] = (self.random.random(part.shape, np.float32) - 0.5) * (2 * spread)
+        for start in range(0, rows, 8192):
+            batch = matrix[start : start + 8192, : self.dim]
+            batch[:] = (self.random.random(batch.shape, np.float32) - 0.5) * (2 * bound)
         return matrix
 
-    def note(self, losses: list[float]) -> str:
-        return f"epoch {min(len(losses) + 1, self.epochs)} of {self.epochs}" + (
-            f", loss {losses[-1]:.4f}" if losses else ""
-        )
+    def status(self, losses: list[float]) -> str:
+        loss = f", loss {losses[-1]:.4f}" if losses else ""
+        return f"epoch {min(len(losses) + 1, self.epochs)} of {self.epochs}{loss}"
 
 
 def padded_width(width: int) -> int:
-    """The core's rows are whole cache lines."""
+    """Rounds up to full cache lines, as the core needs for its rows."""
     return math.ceil(width / 16) * 16

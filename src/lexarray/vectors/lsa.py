@@ -11,29 +11,29 @@ def train(job: Job) -> tuple[Floats, Doubles | None]:
     """The word vectors and the idf. Dimensions past the matrix's rank are zero."""
     from scipy.sparse.linalg import svds
 
-    def rows(weighting: Weighting, weights: Doubles | None) -> Sparse:
-        writer = CsrBuilder(len(job.counts), weighting, np.float32, job.threads, weights)
-        writer.add(job.corpus.values, job.corpus.offsets)
-        return writer.finish()
+    def weighted(weighting: Weighting, weights: Doubles | None) -> Sparse:
+        builder = CsrBuilder(len(job.counts), weighting, np.float32, job.threads, weights)
+        builder.add(job.corpus.values, job.corpus.offsets)
+        return builder.finish()
 
     job.report(0, "decomposing")
-    idf = idf_weights(WEIGHTINGS["tfidf"], np.bincount(rows(Weighting(), None).indices), len(job.corpus))
-    matrix = rows(WEIGHTINGS["tfidf"], idf)
+    idf = idf_weights(WEIGHTINGS["tfidf"], np.bincount(weighted(Weighting(), None).indices), len(job.corpus))
+    matrix = weighted(WEIGHTINGS["tfidf"], idf)
     if min(matrix.shape) > 2 * job.dim + 1:
         start = job.random.standard_normal(min(matrix.shape))
-        _, strengths, directions = svds(matrix, job.dim, v0=start, return_singular_vectors="vh")
+        _, singular, components = svds(matrix, job.dim, v0=start, return_singular_vectors="vh")
     else:
-        strengths, directions = _exact(matrix.astype(np.float64))
-    order = np.argsort(-strengths)[: job.dim]
-    directions = directions[order[strengths[order] > 1e-5 * strengths.max()]]
-    # A direction's sign is arbitrary; this makes its largest cell positive.
-    directions *= np.sign(np.take_along_axis(directions, np.abs(directions).argmax(axis=1, keepdims=True), axis=1))
-    return np.ascontiguousarray(np.pad(directions.T, [(0, 0), (0, job.dim - len(directions))]), np.float32), idf
+        singular, components = _exact_svd(matrix.astype(np.float64))
+    order = np.argsort(-singular)[: job.dim]
+    components = components[order[singular[order] > 1e-5 * singular.max()]]
+    # A component's sign is arbitrary, so make its largest value positive.
+    components *= np.sign(np.take_along_axis(components, np.abs(components).argmax(axis=1, keepdims=True), axis=1))
+    return np.ascontiguousarray(np.pad(components.T, [(0, 0), (0, job.dim - len(components))]), np.float32), idf
 
 
-def _exact(matrix: Sparse) -> tuple[Doubles, Doubles]:
-    """For a matrix with a short side: through the square matrix of that side, so that it never becomes dense."""
+def _exact_svd(matrix: Sparse) -> tuple[Doubles, Doubles]:
+    """Singular values and right vectors from the Gram matrix of the short side, so that `matrix` stays sparse."""
     wide = matrix.shape[0] < matrix.shape[1]
-    squares, vectors = np.linalg.eigh((matrix @ matrix.T if wide else matrix.T @ matrix).toarray())
-    strengths = np.sqrt(np.maximum(squares, 1e-30))
-    return strengths, (matrix.T @ vectors / strengths if wide else vectors).T
+    eigenvalues, vectors = np.linalg.eigh((matrix @ matrix.T if wide else matrix.T @ matrix).toarray())
+    singular = np.sqrt(np.maximum(eigenvalues, 1e-30))
+    return singular, (matrix.T @ vectors / singular if wide else vectors).T

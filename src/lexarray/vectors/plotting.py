@@ -1,5 +1,6 @@
-"""Draws words on a plane."""
+"""Plots words on the first two principal components of their vectors."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,18 +19,17 @@ def plot(words: Sequence[str], vectors: Floats, path: PathLike | None) -> Any:
     if len(words) < 2:
         raise InputError("A plot needs at least two words.")
     figure = require_extra("matplotlib.figure", "plot", "Plotting").Figure(figsize=(7, 5.5), layout="constrained")
-    centred = l2_normalize(vectors) - l2_normalize(vectors).mean(axis=0)
-    directions, spreads, _ = np.linalg.svd(np.pad(centred, [(0, 0), (0, 1)]), full_matrices=False)
-    points = directions[:, :2] * spreads[:2]
+    centered = l2_normalize(vectors) - l2_normalize(vectors).mean(axis=0)
+    directions, singular_values, _ = np.linalg.svd(np.pad(centered, [(0, 0), (0, 1)]), full_matrices=False)
+    points = directions[:, :2] * singular_values[:2]
     axes = figure.subplots()
     axes.scatter(*points.T, s=18)
     axes.set(xticks=[], yticks=[])
     axes.margins(0.12)
     fonts = _fonts_for(set("".join(words)))
     for word, point in zip(words, points, strict=True):
-        axes.annotate(
-            word, point, xytext=(4, 4), textcoords="offset points", fontfamily=fonts, parse_math=False, usetex=False
-        )
+        label = axes.annotate(word, point, xytext=(4, 4), textcoords="offset points", fontfamily=fonts)
+        label.set(parse_math=False, usetex=False)
     if path is not None:
         with atomic_path(path) as temporary:
             figure.savefig(temporary, format=Path(path).suffix[1:] or "png", dpi=150)
@@ -37,27 +37,22 @@ def plot(words: Sequence[str], vectors: Floats, path: PathLike | None) -> Any:
 
 
 def _fonts_for(letters: set[str]) -> list[str]:
-    """Installed font families that together draw these letters. matplotlib's own has no Hangul."""
+    """Installed font families that together cover these letters. matplotlib's default font has no Hangul."""
     fonts = require_extra("matplotlib.font_manager", "plot", "Plotting")
-    families, lacking = [], {ord(letter) for letter in letters if letter.isprintable()}
-    # From the disk, since matplotlib's list misses fonts that were installed after it was cached.
-    installed = sorted(
-        fonts.findSystemFonts(), key=lambda file: ("Gothic" not in file and "Sans" not in file, len(file), file)
-    )
+    families, missing = [], {ord(letter) for letter in letters if letter.isprintable()}
+    # Search the disk, because matplotlib's list misses fonts that were installed after it was cached.
+    installed = sorted(fonts.findSystemFonts(), key=lambda file: (not re.search("Gothic|Sans", file), len(file), file))
     for file in [fonts.findfont(fonts.FontProperties()), *installed]:
         try:
             font = fonts.get_font(file)
-            if drawn := lacking & font.get_charmap().keys():
+            if covered := missing & font.get_charmap().keys():
                 fonts.fontManager.addfont(file)
                 families.append(font.family_name)
-                lacking -= drawn
+                missing -= covered
         except (RuntimeError, OSError):
             continue  # a font that FreeType cannot scale
-        if not lacking:
+        if not missing:
             return families
-    warnings.warn(
-        f"No installed font has {short_repr(''.join(map(chr, sorted(lacking))))}. For Hangul, install Nanum Gothic or "
-        "Noto Sans CJK (on Debian: apt install fonts-nanum).",
-        stacklevel=4,
-    )
+    remedy = "For Hangul, install Nanum Gothic or Noto Sans CJK (on Debian: apt install fonts-nanum)."
+    warnings.warn(f"No installed font has {short_repr(''.join(map(chr, sorted(missing))))}. {remedy}", stacklevel=4)
     return families

@@ -1,5 +1,6 @@
-"""Training that goes on from existing vectors."""
+"""Training that continues from existing vectors."""
 
+import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,66 +11,65 @@ from lexarray.arrays.estimator import model_of
 from lexarray.arrays.sequences import Sequences
 from lexarray.base.types import Array, Floats, Ids, Texts
 from lexarray.vectors.char_ngrams import CharNgrams, mean_rows
-from lexarray.vectors.word_vectors import WordVectors
+from lexarray.vectors.word_vectors import WordVectors, char_ngrams_of, has_foreign_words, row_of, split_unspaced
 
 
 @dataclass(frozen=True, eq=False)
 class WarmStart:
-    """Only the corpus's own words are trained, so that a large set of vectors costs no more time."""
+    """Only the words of the corpus are trained, so the size of the initial vectors does not affect the time."""
 
-    vectors: WordVectors
-    words: list[str]  # the corpus's
-    rows: Array  # each one's in `vectors`, or -1
+    initial: WordVectors
+    words: list[str]  # of the corpus
+    rows: Array  # each word's row in `initial`, or -1
     analyzer: Analyzer  # of the result
 
     @staticmethod
     def read(
-        vectors: WordVectors, texts: Texts, analyzer: Analyzer, min_count: int, max_tokens: int | None, threads: int
+        initial: WordVectors, texts: Texts, analyzer: Analyzer, min_count: int, max_tokens: int | None, threads: int
     ) -> tuple["WarmStart", Sequences]:
-        """With the corpus. A word that has a vector stays in it, however rare."""
+        """Encodes the corpus and returns it too. A word that already has a vector is kept, however rare."""
         encoder = Encoder(analyzer, reserved=(), unknown=None, threads=threads)
-        corpus = encoder.fit_transform(vectors._matcher.cut(texts, analyzer))
-        words = encoder.vocabulary_.tokens  # the commonest first
-        rows = np.fromiter(map(vectors._id, words), np.int64, len(words))
+        corpus = encoder.fit_transform(split_unspaced(initial, texts, analyzer))
+        words = encoder.vocabulary_.tokens  # most frequent first
+        rows = np.fromiter((row_of(initial, word) for word in words), np.int64, len(words))
         is_new = (rows < 0) & (np.bincount(corpus.values) >= min_count)
         kept = (rows >= 0) | (is_new & (is_new.cumsum() <= (max_tokens or len(words))))
         corpus = corpus.keep(kept[corpus.values])
         corpus = Sequences((kept.cumsum(dtype=np.int32) - 1)[corpus.values], corpus.offsets)
         analyzer = with_more_stems(analyzer, scheme_of(model_of(encoder).params.analyzer).stem_table)
-        return WarmStart(vectors, [words[at] for at in np.flatnonzero(kept).tolist()], rows[kept], analyzer), corpus
+        return WarmStart(initial, list(itertools.compress(words, kept)), rows[kept], analyzer), corpus
 
-    def fill(self, inputs: Floats, parts: Sequences | None, used: Ids | None) -> Array:
-        """Gives the words their old vectors. Returns a mask of the rows of `inputs` that those fix."""
-        old, found = self.vectors.look_up(self.words)
-        cells, count = inputs[:, : self.vectors.dim], len(self.words)
-        fixed = np.append(self.rows >= 0, np.ones(len(inputs) - count, bool))
-        if parts is None or used is None:
-            cells[found] = old[found]
-            return fixed
-        if (ngrams := self.vectors._char_ngrams) is not None:
-            places = used if ngrams.used is None else np.searchsorted(ngrams.used, used)
-            known = np.ones(len(used), bool) if ngrams.used is None else np.isin(used, ngrams.used)
-            cells[count:][known] = ngrams.matrix[places[known]]
-        # A word's vector is the mean of its own row and its n-grams', so its own row makes up the difference.
-        cells[:count][found] += ((old - mean_rows(parts, cells)) * parts.lengths[:, np.newaxis])[found]
-        return fixed
+    def initialize(self, inputs: Floats, input_rows: Sequences | None, buckets: Ids | None) -> Array:
+        """Copies the initial vectors into `inputs`. Returns a mask of the rows to freeze during the warm-up."""
+        initial, found = self.initial.look_up(self.words)
+        weights, n_words = inputs[:, : self.initial.dim], len(self.words)
+        frozen = np.append(self.rows >= 0, np.ones(len(inputs) - n_words, bool))
+        if input_rows is None or buckets is None:
+            weights[found] = initial[found]
+            return frozen
+        if (ngrams := char_ngrams_of(self.initial)) is not None:
+            rows = buckets if ngrams.used is None else np.searchsorted(ngrams.used, buckets)
+            known = np.ones(len(buckets), bool) if ngrams.used is None else np.isin(buckets, ngrams.used)
+            weights[n_words:][known] = ngrams.matrix[rows[known]]
+        # A word's vector is the mean of its own row and its n-grams' rows, so its own row makes up the difference.
+        difference = (initial - mean_rows(input_rows, weights)) * input_rows.lengths[:, np.newaxis]
+        weights[:n_words][found] += difference[found]
+        return frozen
 
-    def merged(self, matrix: Floats, ngrams: CharNgrams | None, losses: list[float]) -> WordVectors:
-        """The old words in their old rows, and then the new ones."""
-        is_new, old = self.rows < 0, self.vectors
-        whole = np.concatenate([old.matrix, matrix[is_new]])
-        whole[self.rows[~is_new]] = matrix[~is_new]
-        words = [*old.words, *(self.words[at] for at in np.flatnonzero(is_new).tolist())]
-        if ngrams is None or old._char_ngrams is None:
-            ngrams = ngrams or old._char_ngrams
-        else:
-            ngrams = _overlaid(old._char_ngrams, ngrams)
-        return WordVectors(
-            words, whole, analyzer=self.analyzer, _char_ngrams=ngrams, losses=losses, _matches=old._matches
-        )
+    def merge(self, trained: Floats, ngrams: CharNgrams | None, losses: list[float]) -> WordVectors:
+        """The result of training: the initial words in their original rows, followed by the new words."""
+        is_new = self.rows < 0
+        matrix = np.concatenate([self.initial.matrix, trained[is_new]])
+        matrix[self.rows[~is_new]] = trained[~is_new]
+        words = [*self.initial.words, *itertools.compress(self.words, is_new)]
+        ngrams, foreign = _merge_ngrams(char_ngrams_of(self.initial), ngrams), has_foreign_words(self.initial)
+        return WordVectors(words, matrix, analyzer=self.analyzer, _char_ngrams=ngrams, losses=losses, _matches=foreign)
 
 
-def _overlaid(old: CharNgrams, new: CharNgrams) -> CharNgrams:
+def _merge_ngrams(old: CharNgrams | None, new: CharNgrams | None) -> CharNgrams | None:
+    """A bucket that is in both gets its new row."""
+    if old is None or new is None:
+        return new or old
     assert new.used is not None
     if old.used is None:
         matrix = np.array(old.matrix)

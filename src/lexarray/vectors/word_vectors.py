@@ -1,5 +1,6 @@
-"""A vector for each word, and what can be asked of them."""
+"""lx.WordVectors: a vector for each word, with look-ups, similarity queries and saving."""
 
+import itertools
 import os
 import unicodedata
 import warnings
@@ -16,13 +17,15 @@ from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.weighting import WEIGHTINGS, CsrBuilder, Weighting
 from lexarray.base import options, storage
 from lexarray.base.atomic_write import AtomicFiles
-from lexarray.base.errors import InputError, InputTypeError, UnknownWordError
+from lexarray.base.errors import InputError, InputTypeError, LexarrayError, UnknownWordError
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import require_memory, thread_count, zeros
+from lexarray.base.options import short_repr
 from lexarray.base.state import Saved, State
 from lexarray.base.types import Array, Doubles, Floats, PathLike, Texts
 from lexarray.vectors import analyzer_file, evaluation, plotting, word2vec_format
 from lexarray.vectors.char_ngrams import CharNgrams
+from lexarray.vectors.evaluation import Score
 from lexarray.vectors.matching import Matcher
 from lexarray.words import passes
 from lexarray.words.batching import RowReader
@@ -31,21 +34,32 @@ from lexarray.words.vocabulary import Lexicon, Vocabulary, table_of
 
 
 class Coverage(NamedTuple):
-    """The share of a vocabulary's tokens that have vectors, and those that have none."""
+    """How much of a vocabulary has vectors.
+
+    Attributes:
+        share: the fraction of the unreserved tokens that have a vector.
+        missing: the tokens that have none.
+    """
 
     share: float
     missing: list[str]
 
 
 class WordVectors(Saved):
-    """Row i of `matrix` is the vector of `words[i]`.
+    """Word vectors. Row i of `matrix` is the vector of `words[i]`.
 
-    `in` tells whether a word is listed. With character n-grams, `vectors[word]` works for unlisted words too.
+    `word in vectors` tells whether the word has a row. With character n-grams, `vectors[word]` works for other words
+    too.
 
     Args:
-        analyzer: how `embed` cuts texts.
-        idf: for LSA, the weight of each word.
+        words: the words, each once.
+        matrix: a row for each word. It is converted to float32.
+        analyzer: how `embed` tokenizes texts; by default into lowercase words. A dict changes options of that default.
+        idf: for LSA, the inverse document frequency of each word.
         losses: the mean loss of each epoch of training.
+
+    Raises:
+        InputError: if the matrix does not have one row for each word.
 
     >>> WordVectors(["cat", "dog", "car"], [[1, 0], [1, 1], [0, 1]]).similar("cat", k=1)
     [('dog', 0.7071067690849304)]
@@ -63,21 +77,17 @@ class WordVectors(Saved):
         idf: Doubles | None = None,
         losses: Sequence[float] = (),
         _matches: bool = True,
-        _lacks_analyzer: bool = False,
     ) -> None:
-        plain = isinstance(words, Vocabulary) and not words.reserved
-        self.vocabulary = (
-            words if plain and isinstance(words, Vocabulary) else Vocabulary(options.check_strings("words", words))
-        )
+        if not isinstance(words, Vocabulary) or words.reserved:
+            words = Vocabulary(options.check_strings("words", words))
+        self.vocabulary = words
         self.matrix: Floats = np.asanyarray(matrix, np.float32)
-        if self.matrix.ndim != 2 or len(self.matrix) != len(self.vocabulary):
-            raise InputError(
-                f"The matrix needs one row for each of the {len(self):,} words, but has shape {self.matrix.shape}."
-            )
-        self.analyzer = preserving(Analyzer(), self.vocabulary) if analyzer is None else as_analyzer(analyzer)
+        if self.matrix.ndim != 2 or len(self.matrix) != len(words):
+            raise InputError(f"The matrix needs one row for each of the {len(words):,} words, not {self.matrix.shape}.")
+        self.analyzer = preserving(Analyzer(), words) if analyzer is None else as_analyzer(analyzer)
         self._char_ngrams, self.idf, self.losses = _char_ngrams, idf, list(losses)
-        self._matches = _matches  # whether another tokenizer than the analyzer chose the words
-        self._lacks_analyzer = _lacks_analyzer  # the words are known not to be those of `analyzer`
+        self._matches = _matches  # whether the words come from another tool's tokenizer
+        self._lacks_analyzer = False  # whether the words are known not to come from `analyzer`
 
     @cached_property
     def words(self) -> list[str]:
@@ -88,18 +98,18 @@ class WordVectors(Saved):
     def _matcher(self) -> Matcher:
         return Matcher(self.vocabulary.tokens if self._matches else [])
 
-    def _id(self, word: str) -> int:
-        """-1 if it is not listed, as it is spelled or composed."""
-        if (at := self.vocabulary.get(word)) is not None:
-            return at
+    def _row(self, word: str) -> int:
+        """The word's row, or -1. Words from another tool also match by their NFC form."""
+        if (row := self.vocabulary.get(word)) is not None:
+            return row
         if not (self._matches and isinstance(word, str)) or word.isascii():
             return -1
-        composed = unicodedata.normalize("NFC", word)
-        return self._matcher.composed.get(composed, -1) if (at := self.vocabulary.get(composed)) is None else at
+        nfc = unicodedata.normalize("NFC", word)
+        return self._matcher.nfc_rows.get(nfc, -1) if (row := self.vocabulary.get(nfc)) is None else row
 
     @property
     def dim(self) -> int:
-        """The length of a vector."""
+        """The number of dimensions."""
         return int(self.matrix.shape[1])
 
     def __len__(self) -> int:
@@ -109,7 +119,7 @@ class WordVectors(Saved):
         return iter(self.vocabulary)
 
     def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and self._id(word) >= 0
+        return isinstance(word, str) and self._row(word) >= 0
 
     def __repr__(self) -> str:
         extra = ", with character n-grams" if self._char_ngrams else ""
@@ -117,58 +127,94 @@ class WordVectors(Saved):
 
     def __getitem__(self, word: str) -> Floats:
         if not isinstance(word, str):
-            raise InputTypeError(
-                f"Look up one word at a time, not {options.short_repr(word)}. For many, use .matrix_for(words)."
-            )
+            raise InputTypeError(f"Look up one word at a time, not {short_repr(word)}. For many, use .matrix_for.")
         vectors, found = self.look_up([word])
-        if not found[0]:
-            tokens = self.analyzer(word)
-            advice = (
-                f"The analyzer makes it {options.short_repr(tokens)}."
-                if any(token in self for token in tokens)
-                else 'Train with a lower min_count, or with "fasttext".'
-            )
-            raise UnknownWordError(f"There is no vector for {options.short_repr(word)}. {advice}")
-        vector: Floats = vectors[0]
-        return vector
+        if found[0]:
+            return np.asarray(vectors[0])
+        tokens, advice = self.analyzer(word), 'Train with a lower min_count, or with "fasttext".'
+        if any(token in self for token in tokens):
+            advice = f"The analyzer makes it {short_repr(tokens)}."
+        raise UnknownWordError(f"There is no vector for {short_repr(word)}. {advice}")
 
     def look_up(self, words: Sequence[str]) -> tuple[Floats, Array]:
-        """A row for each word, zeros if it has no vector, and a mask of those that have one."""
-        ids = np.fromiter(map(self._id, words), np.int64, len(words))
-        found, vectors = ids >= 0, zeros((len(words), self.dim), np.float32, "Look up fewer words at a time.")
-        vectors[found] = self.matrix[ids[found]]
+        """Looks up many words at once.
+
+        Args:
+            words: the words, which are not tokenized or lowercased.
+
+        Returns:
+            A row for each word, which is zero if it has no vector, and a mask of the words that have one.
+        """
+        rows = np.fromiter(map(self._row, words), np.int64, len(words))
+        found = rows >= 0
+        vectors = zeros((len(words), self.dim), np.float32, "Look up fewer words at a time.")
+        vectors[found] = self.matrix[rows[found]]
         if self._char_ngrams is not None and len(unseen := np.flatnonzero(~found)):
-            vectors[unseen], found[unseen] = self._char_ngrams.vectors([words[at] for at in unseen.tolist()])
+            vectors[unseen], found[unseen] = self._char_ngrams.vectors([words[index] for index in unseen.tolist()])
         return vectors, found
 
     def similar(self, word: str | ArrayLike, k: int = 10) -> list[tuple[str, float]]:
-        """The `k` words nearest to a word or a vector, with their cosines."""
+        """Finds the nearest neighbors of a word or a vector.
+
+        Args:
+            word: a word, which is left out of the result, or a vector.
+            k: the number of neighbors.
+
+        Returns:
+            Pairs of a word and its cosine similarity, nearest first.
+
+        Raises:
+            InputTypeError: if `word` is neither a string nor a vector of length `dim`.
+            UnknownWordError: if the word has no vector.
+        """
         if isinstance(word, str):
             return self._nearest(self[word], k, [word])
         vector = np.asarray(word)
         if vector.shape != (self.dim,) or vector.dtype.kind not in "fiu":
-            raise InputTypeError(
-                f"similar takes one word, or a vector of {self.dim} numbers, not {options.short_repr(word)}."
-            )
+            raise InputTypeError(f"similar takes one word, or a vector of {self.dim} numbers, not {short_repr(word)}.")
         return self._nearest(vector.astype(np.float32), k, [])
 
     def similarity(self, a: str, b: str) -> float:
-        """The cosine of two words' vectors."""
+        """Compares two words.
+
+        Args:
+            a: a word.
+            b: another word.
+
+        Returns:
+            The cosine similarity of their vectors.
+
+        Raises:
+            UnknownWordError: if a word has no vector.
+        """
         first, second = l2_normalize(np.stack([self[a], self[b]]))
         return float(np.clip(first @ second, -1, 1))
 
     def analogy(self, a: str, b: str, c: str, k: int = 1) -> list[tuple[str, float]]:
-        """`a` is to `b` as `c` is to what? ("man", "king", "woman") should give "queen"."""
+        """Completes "`a` is to `b` as `c` is to ...". ("man", "king", "woman") should give "queen".
+
+        Args:
+            a: the first word of the example pair.
+            b: the second word of the example pair.
+            c: the first word of the pair to complete.
+            k: the number of answers.
+
+        Returns:
+            Pairs of a word and its cosine similarity to b - a + c, best first, without the three given words.
+
+        Raises:
+            UnknownWordError: if a word has no vector.
+        """
         first, second, third = l2_normalize(np.stack([self[a], self[b], self[c]]))
         return self._nearest(second - first + third, k, [a, b, c])
 
     @cached_property
-    def _lengths(self) -> Floats:
+    def _norms(self) -> Floats:
         return row_norms(self.matrix)
 
     def _nearest(self, vector: Floats, k: int, excluded: list[str]) -> list[tuple[str, float]]:
-        cosines = np.clip(self.matrix @ l2_normalize(vector[np.newaxis])[0] / self._lengths, -1, 1)
-        skipped = list(set(map(self._id, excluded)) - {-1})
+        cosines = np.clip(self.matrix @ l2_normalize(vector[np.newaxis])[0] / self._norms, -1, 1)
+        skipped = list(set(map(self._row, excluded)) - {-1})
         cosines[skipped] = -np.inf
         if (k := min(options.check_int("k", k), len(self) - len(skipped))) == 0:
             return []
@@ -177,79 +223,137 @@ class WordVectors(Saved):
         return list(zip(table_of(self.vocabulary).tokens(best), cosines[best].tolist(), strict=True))
 
     def embed(self, texts: Texts, *, threads: int | None = None) -> Floats:
-        """A row for each text: the mean of its words' vectors or, for LSA, its projection. Zeros if none is known."""
+        """Gives each text the mean of its tokens' vectors or, for LSA, the projection of its TF-IDF row.
+
+        Args:
+            texts: strings, which `analyzer` tokenizes, or token lists.
+            threads: the number of threads; by default all cores.
+
+        Returns:
+            A float32 row for each text. It is zero if none of the text's tokens has a vector.
+
+        Raises:
+            InputError: if the vectors were read from a file without the analyzer that they need.
+        """
         threads = thread_count(threads)
         if self._lacks_analyzer:
             first, texts = peek_rows(texts, 100)
             if any(isinstance(row, str) for row in first):
                 raise InputError(
-                    "These vectors were read without the analyzer that made their words, so texts would not find "
-                    'them. Pass it to lx.read_vectors: analyzer=lx.Analyzer("korean") for Korean morphemes, or '
-                    "analyzer=lx.Analyzer() for plain words. For a command, .save the result and name that file."
+                    "These vectors were read without the analyzer that made their words, so texts would not match "
+                    'them. Pass it to lx.read_vectors: analyzer="auto" for Korean morphemes, "korean" for Kiwi\'s, or '
+                    '"word" for plain words. For a command, .save the result and name that file.'
                 )
-        texts, reader = self._matcher.cut(texts, self.analyzer), RowReader(known_tokens=self.vocabulary)
+        return self._pool(texts, self.idf, threads)
+
+    def _pool(self, texts: Texts, idf: Doubles | None, threads: int) -> Floats:
+        texts, reader = self._matcher.tokenize(texts, self.analyzer), RowReader(known_tokens=self.vocabulary)
         ((counts, rows),) = passes.count(texts, [scheme_of(self.analyzer)], threads, keep=True, reader=reader)
         require_memory((counts.n_texts, self.dim), np.float32, "Pass fewer texts at a time.")
-        tokens = Counts(
-            counts
-        ).tokens  # in an order that the threads do not decide, or the sums would round differently
+        tokens = Counts(counts).tokens  # in an order independent of the threads, so that sums round the same way
         vectors, found = self.look_up(tokens)
-        if self.idf is None:
-            writer = CsrBuilder(len(tokens), Weighting(norm="l1"), np.float32, threads)
-        else:
-            weights = self.idf[list(map(self._id, tokens))].astype(np.float64)
-            writer = CsrBuilder(len(tokens), WEIGHTINGS["tfidf"], np.float32, threads, weights)
+        weighting = Weighting(norm="l1") if idf is None else WEIGHTINGS["tfidf"]
+        weights = None if idf is None else idf[list(map(self._row, tokens))].astype(np.float64)
         columns = np.empty(len(tokens), np.int32)
         columns[counts.first_seen_order] = np.where(found, np.arange(len(tokens)), -1)
-        return np.asarray(writer.add_all(rows, columns).finish() @ vectors)
+        cells = CsrBuilder(len(tokens), weighting, np.float32, threads, weights).add_all(rows, columns).finish()
+        return np.asarray(cells @ vectors)
 
     def matrix_for(self, vocabulary: Any) -> Floats:
-        """The weights of an embedding layer: row i is the vector of id i. Other rows, padding included, are zero.
+        """Builds the weights of an embedding layer, and warns if some tokens get no vector.
 
-        `vocabulary` is a Vocabulary, an Encoder, a Keras Tokenizer, a dict of ids or a list of words.
-        A warning reports the coverage unless it is full; see `coverage`.
+        Args:
+            vocabulary: an Encoder, a Vocabulary, a Keras Tokenizer, a dict of ids or a list of words.
+
+        Returns:
+            A matrix whose row i is the vector of id i. The rows of reserved and missing tokens are zero.
         """
-        matrix, (share, missing) = self._aligned(vocabulary)
+        matrix, (fraction, missing) = self._align(vocabulary)
         if missing:
-            warnings.warn(
-                f"The vectors cover {share:.1%} of the vocabulary. The rows of {len(missing):,} tokens are zero: "
-                f"{options.short_repr(missing)}",
-                stacklevel=2,
-            )
+            zero_rows = f"The rows of {len(missing):,} tokens are zero: {short_repr(missing)}"
+            warnings.warn(f"The vectors cover {fraction:.1%} of the vocabulary. {zero_rows}", stacklevel=2)
         return matrix
 
     def coverage(self, vocabulary: Any) -> Coverage:
-        """The share of the vocabulary's unreserved tokens that have a vector, and those that have none."""
-        return self._aligned(vocabulary)[1]
+        """Reports which tokens `matrix_for` gives a vector.
 
-    def _aligned(self, vocabulary: Any) -> tuple[Floats, Coverage]:
+        Args:
+            vocabulary: as for `matrix_for`.
+
+        Returns:
+            The fraction of the unreserved tokens that get a vector, and the tokens that get none.
+        """
+        return self._align(vocabulary)[1]
+
+    def _align(self, vocabulary: Any) -> tuple[Floats, Coverage]:
         ids, size = _token_ids(vocabulary)
         vectors, found = self.look_up(list(ids))
         matrix = zeros((size, self.dim), np.float32, "Use a smaller vocabulary.")
         matrix[list(ids.values())] = vectors
-        missing = [token for token, has_vector in zip(ids, found, strict=True) if not has_vector]
+        missing = list(itertools.compress(ids, ~found))
         return matrix, Coverage(1 - len(missing) / max(len(ids), 1), missing)
 
-    def evaluate_similarity(self, path: PathLike, *, encoding: str = "utf-8") -> evaluation.Score:
-        """Spearman's correlation with a file of rows `word, word, score`, such as WordSim-353."""
-        return evaluation.similarity(self, path, encoding)
+    def evaluate_similarity(self, path: PathLike, *, encoding: str = "utf-8") -> Score:
+        """Compares cosine similarities with human ratings, such as WordSim-353.
 
-    def evaluate_analogies(
-        self, path: PathLike, *, limit: int | None = 30_000, encoding: str = "utf-8"
-    ) -> evaluation.Score:
-        """The share of a file's rows `a b c d` that are answered rightly, among the first `limit` words."""
-        return evaluation.analogies(self, path, options.check_optional_int("limit", limit), encoding)
+        Args:
+            path: a file of rows `word, word, score`.
+            encoding: the encoding of that file.
+
+        Returns:
+            Spearman's correlation over the rows whose words both have vectors.
+
+        Raises:
+            InputError: if a row is malformed, or fewer than two rows can be used.
+        """
+        return evaluation.similarity(self.vocabulary, self.look_up, path, encoding)
+
+    def evaluate_analogies(self, path: PathLike, *, limit: int | None = 30_000, encoding: str = "utf-8") -> Score:
+        """Measures how many analogies the vectors answer correctly.
+
+        Args:
+            path: a file of rows `a b c d`. Lines that start with a colon are titles.
+            limit: consider only the first this many words, in questions and as answers.
+            encoding: the encoding of that file.
+
+        Returns:
+            The accuracy over the rows whose four words are all considered.
+
+        Raises:
+            InputError: if a row is malformed, or no row can be used.
+        """
+        limit = options.check_optional_int("limit", limit)
+        return evaluation.analogies(self.vocabulary, self.matrix[:limit], path, encoding)
 
     def plot(self, words: Iterable[str], path: PathLike | None = None) -> Any:
-        """A matplotlib figure of the words on their two principal components; saved if there is a `path`."""
-        chosen = options.check_strings("words", words)
-        return plotting.plot(chosen, np.array([self[word] for word in chosen]), path)
+        """Plots words on the first two principal components of their vectors. It needs the extra `plot`.
+
+        Args:
+            words: two or more words.
+            path: where to save the figure, if anywhere. The extension decides the format.
+
+        Returns:
+            The matplotlib figure.
+
+        Raises:
+            InputError: if there are fewer than two words.
+            UnknownWordError: if a word has no vector.
+        """
+        words = options.check_strings("words", words)
+        return plotting.plot(words, np.array([self[word] for word in words]), path)
 
     def write(self, path: PathLike, format: str = "text") -> None:
-        """Writes word2vec's "text" or "binary" format, gzipped if the name ends in .gz. N-grams are left out.
+        """Writes the vectors in one of word2vec's formats, without the character n-grams.
 
-        If `embed` needs more than the words, such as a Korean analyzer, that goes into a second file, whose name
-        adds ".analyzer". `read_vectors` looks for it.
+        If `embed` needs more than plain words, such as Korean morphemes or stems, the analyzer goes into a second
+        file, whose name adds ".analyzer". `read_vectors` looks for that file.
+
+        Args:
+            path: the file, which is gzipped if its name ends in .gz.
+            format: "text" or "binary".
+
+        Raises:
+            InputError: if the format cannot represent a word, such as the empty string.
         """
         binary = options.check_choice("format", format, ("text", "binary")) == "binary"
         with AtomicFiles() as files:
@@ -258,7 +362,7 @@ class WordVectors(Saved):
             analyzer_file.write(files, path, temporary, self._analyzer_file_state())
 
     def _analyzer_file_state(self) -> State | None:
-        """None if `read_vectors` would arrive at the same `embed` by itself."""
+        """None if the defaults of `read_vectors` already give the same `embed`."""
         is_default = self.analyzer in (preserving(Analyzer(), self.words), analyzer_file.default_analyzer(self.words))
         if is_default and self.idf is None and self._lacks_analyzer == analyzer_file.are_morphemes(self.words):
             return None
@@ -269,24 +373,20 @@ class WordVectors(Saved):
             state.put("vocabulary", self.vocabulary)
         return state
 
-    def _restore_analyzer_file(self, state: State) -> None:
-        """These vectors may be only some of those that were written."""
-        if "idf" in state:
-            written = state.restore("vocabulary", Vocabulary)
-            self.idf = state.array("idf", np.float64, len(written))[[written[word] for word in self.words]]
-        self.analyzer = state.restore("analyzer", Analyzer)
-        self._matches, self._lacks_analyzer = bool(state.get("matches")), bool(state.get("lacks_analyzer"))
-
     def save(self, path: PathLike) -> None:
-        """Writes one file with everything, which `lx.load` opens."""
+        """Saves everything, including the analyzer and the n-grams, in one file that `lx.load` opens.
+
+        Args:
+            path: the file to write.
+        """
         storage.write(path, "WordVectors", self._state())
 
     def _state(self) -> State:
-        state = State(
-            {"losses": self.losses, "matches": self._matches}
-            | ({"lacks_analyzer": True} if self._lacks_analyzer else {}),
-            {"matrix": self.matrix} | ({} if self.idf is None else {"idf": self.idf}),
-        )
+        state = State({"losses": self.losses, "matches": self._matches}, {"matrix": self.matrix})
+        if self._lacks_analyzer:
+            state.settings["lacks_analyzer"] = True
+        if self.idf is not None:
+            state.arrays["idf"] = self.idf
         state.put("analyzer", self.analyzer)
         state.put("vocabulary", self.vocabulary)
         if self._char_ngrams is not None:
@@ -296,43 +396,59 @@ class WordVectors(Saved):
     def _restore(self, state: State) -> None:
         vocabulary = state.restore("vocabulary", Vocabulary)
         matrix = state.array("matrix", np.float32, len(vocabulary), None, mapped=True)
-        WordVectors.__init__(
-            self,
-            vocabulary,
-            matrix,
-            analyzer=state.restore("analyzer", Analyzer),
-            _char_ngrams=CharNgrams.restore(state.part("subwords"), matrix.shape[1]) if "subwords" in state else None,
-            idf=state.array("idf", np.float64, len(vocabulary)) if "idf" in state else None,
-            losses=[options.check_number("A loss", loss) for loss in state.get("losses", list)],
-            _matches=bool(state.get("matches")),
-            _lacks_analyzer=bool(state.settings.get("lacks_analyzer")),
-        )
+        WordVectors.__init__(self, vocabulary, matrix, analyzer=state.restore("analyzer", Analyzer))
+        self._char_ngrams = CharNgrams.restore(state.part("subwords"), self.dim) if "subwords" in state else None
+        self.idf = state.array("idf", np.float64, len(vocabulary)) if "idf" in state else None
+        self.losses = [options.check_number("A loss", loss) for loss in state.get("losses", list)]
+        self._matches, self._lacks_analyzer = bool(state.get("matches")), bool(state.settings.get("lacks_analyzer"))
 
 
 def _token_ids(vocabulary: Any) -> tuple[dict[str, int], int]:
     """The id of each token that should get a vector, and the number of rows."""
-    if hasattr(vocabulary, "word_index"):
+    if hasattr(vocabulary, "word_index"):  # a Keras Tokenizer
         size = vocabulary.num_words or max(vocabulary.word_index.values(), default=0) + 1
-        return {
-            word: at for word, at in vocabulary.word_index.items() if 0 < at < size and word != vocabulary.oov_token
-        }, size
+        pairs = vocabulary.word_index.items()
+        return {word: index for word, index in pairs if 0 < index < size and word != vocabulary.oov_token}, size
     if isinstance(vocabulary, Mapping):
-        ids = {token: options.check_int("An id", at, 0) for token, at in vocabulary.items()}
+        ids = {token: options.check_int("An id", index, 0) for token, index in vocabulary.items()}
         return ids, max(ids.values(), default=-1) + 1
     if isinstance(vocabulary, Encoder):
         vocabulary = vocabulary.vocabulary_
     if not isinstance(vocabulary, Lexicon):
         vocabulary = Vocabulary(options.check_strings("vocabulary", vocabulary))
-    return {token: at for at, token in enumerate(vocabulary.tokens) if token not in vocabulary.reserved}, len(
-        vocabulary
-    )
+    ids = {token: index for index, token in enumerate(vocabulary.tokens) if token not in vocabulary.reserved}
+    return ids, len(vocabulary)
+
+
+def restore_analyzer(vectors: WordVectors, path: PathLike) -> None:
+    """Applies the analyzer file of the vectors that were just read from `path`, which may be a subset of its words."""
+    try:
+        if (state := analyzer_file.read(path)) is None:
+            vectors._lacks_analyzer = vectors._char_ngrams is None and analyzer_file.are_morphemes(vectors.words)
+            return
+        if "idf" in state:
+            written = state.restore("vocabulary", Vocabulary)
+            vectors.idf = state.array("idf", np.float64, len(written))[[written[word] for word in vectors.words]]
+        vectors.analyzer = state.restore("analyzer", Analyzer)
+        vectors._matches, vectors._lacks_analyzer = bool(state.get("matches")), bool(state.get("lacks_analyzer"))
+    except LexarrayError:  # the analyzer may need the user's function or Kiwi, but looking up words does not
+        vectors._lacks_analyzer = True
 
 
 def row_of(vectors: WordVectors, word: str) -> int:
-    """-1 if the word is not listed."""
-    return vectors._id(word)
+    """The word's row in the matrix, or -1."""
+    return vectors._row(word)
+
+
+def char_ngrams_of(vectors: WordVectors) -> CharNgrams | None:
+    return vectors._char_ngrams
+
+
+def has_foreign_words(vectors: WordVectors) -> bool:
+    """Whether the words come from another tool's tokenizer."""
+    return vectors._matches
 
 
 def split_unspaced(vectors: WordVectors, texts: Texts, analyzer: Analyzer) -> Texts:
     """The texts, with those in a script without spaces tokenized into the longest words that have a vector."""
-    return vectors._matcher.cut(texts, analyzer)
+    return vectors._matcher.tokenize(texts, analyzer)
