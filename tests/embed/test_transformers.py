@@ -170,7 +170,7 @@ DENSE = {"modules.json": modules("Transformer", "Pooling", "Dense")}
         ({"tokenizer.json": None}, "has no 'tokenizer.json'"),
         ({"tokenizer.json": b"{"}, "not a tokenizer.json"),
         ({"modules.json": b"[" * 100_000}, "is damaged"),
-        ({"modules.json": [{"type": 3}]}, "are damaged"),
+        ({"modules.json": [{"type": 3}]}, "lacks a path"),
         ({"modules.json": [{"path": "../..", "type": "sentence_transformers.models.Transformer"}]}, "outside the"),
         ({"modules.json": [{"path": "", "type": "custom.Transformer"}]}, "the module 'custom.Transformer'"),
         ({"modules.json": modules("Transformer", "Pooling", "LayerNorm")}, "the module 'LayerNorm'"),

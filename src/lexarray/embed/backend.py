@@ -1,4 +1,4 @@
-"""What an Embedder needs of a model, and the choices that it makes for one."""
+"""The interface between an Embedder and the kinds of model that it can run."""
 
 import abc
 from collections.abc import Callable, Mapping
@@ -15,23 +15,29 @@ POOLINGS = "mean", "cls", "max", "lasttoken", "weightedmean", "mean_sqrt_len_tok
 
 
 def reject_options(params: Params, model: str, *names: str) -> None:
-    """An option that a model has no use for is an error, not ignored."""
+    """Raises if one of these options is set, so that it is never silently ignored."""
     if given := [name for name in names if getattr(params, name) not in (None, False, "average")]:
         raise InputError(f"{model} has no use for {given[0]}. Leave it out.")
 
 
+def is_prompt_dict(value: object) -> bool:
+    return isinstance(value, Mapping) and all(isinstance(text, str) for text in (*value, *value.values()))
+
+
 def check_prompts(prompts: Any) -> dict[str, str]:
-    if not isinstance(prompts, Mapping) or not all(isinstance(one, str) for one in (*prompts, *prompts.values())):
+    if not is_prompt_dict(prompts):
         raise InputTypeError(f'prompts must be like {{"query": "query: "}}, not {options.short_repr(prompts)}.')
     return dict(prompts)
 
 
 @dataclass(frozen=True)
 class Request:
+    """The settings of one call of `Backend.embed`."""
+
     prompt: str
     prompt_name: str | None
     threads: int
-    report: Callable[[float], None]  # the share of the texts that is done
+    report: Callable[[float], None]  # takes the fraction of the texts that is done
 
 
 class Backend(abc.ABC):
@@ -40,16 +46,16 @@ class Backend(abc.ABC):
     name: str
     normalizes = False
     prompts: Mapping[str, str] = {}
-    usual_prompt = ""
-    is_slow = True  # enough that finding equal texts pays
+    default_prompt = ""
+    is_slow = True  # whether deduplicating the texts first saves time
 
     @property
     @abc.abstractmethod
     def dim(self) -> int: ...
 
     @abc.abstractmethod
-    def embed(self, rows: list[Any], call: Request) -> Floats:
-        """The vectors of one or more texts or token lists, before they are normalised."""
+    def embed(self, rows: list[Any], request: Request) -> Floats:
+        """The vectors of one or more texts or token lists, before they are normalized."""
 
     @abc.abstractmethod
     def state(self) -> State: ...

@@ -1,10 +1,11 @@
-"""Texts in, a pretrained model's vector for each out."""
+"""lx.Embedder: a pretrained model's vector for each text."""
 
 import copy
 import dataclasses
+import operator
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -18,9 +19,8 @@ from lexarray.base.machine import thread_count
 from lexarray.base.progress import progress_bar
 from lexarray.base.state import State
 from lexarray.base.types import Array, Floats, Texts
-from lexarray.embed.backend import POOLINGS, Backend, Request, check_prompts
-from lexarray.embed.model_files import ModelFiles
-from lexarray.embed.modules import Module, modules_of
+from lexarray.embed.backend import POOLINGS, Backend, Request, as_texts, check_prompts
+from lexarray.embed.model_files import ModelFiles, modules_of
 from lexarray.embed.pretrained import Pretrained
 from lexarray.embed.static import Static
 from lexarray.embed.transformer import Transformer
@@ -28,9 +28,10 @@ from lexarray.embed.wrappers import ObjectBackend, WordVectorsBackend
 from lexarray.vectors.word_vectors import WordVectors
 from lexarray.words.columns import iter_chunks, open_texts
 
-_PORTION = 32_000_000  # characters
-# The names under which models state their prompts. A model that has none embeds both alike.
+_CHUNK_CHARS = 32_000_000
+# The names that models give their prompts for each role. A model without them embeds queries and documents alike.
 _ROLES = {"query": ("query",), "document": ("document", "passage", "corpus")}
+_Report: TypeAlias = Callable[[float], None]  # takes the number of texts that are done
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -39,73 +40,60 @@ class EmbedderModel:
 
     params: Params
     backend: Backend
-    cache: dict[str, Floats] | None = None  # of every text's vector
+    cache: dict[str, Floats] | None = None  # vectors by text; see `with_cache`
 
     @classmethod
     def open(cls, params: Params, previous: "EmbedderModel | None") -> Self:
-        """The files of `previous` are used again if they are the same: they may have come from a saved file."""
-        files = ("model", "quantized", "revision")
-        if (
-            previous
-            and isinstance(previous.backend, Pretrained)
-            and all(getattr(params, name) == getattr(previous.params, name) for name in files)
-        ):
-            return cls(params, _pretrained(previous.backend.files, params))
+        """Reuses the files of `previous` if the options name the same ones, as they may exist only in a saved file."""
+        if previous and isinstance(previous.backend, Pretrained):
+            file_options = operator.attrgetter("model", "quantized", "revision")
+            if file_options(params) == file_options(previous.params):
+                return cls(params, _open_pretrained(previous.backend.files, params))
         if isinstance(params.model, str | os.PathLike):
-            return cls(params, _pretrained(ModelFiles(params.model, params.revision), params))
+            return cls(params, _open_pretrained(ModelFiles(params.model, params.revision), params))
         if params.revision is not None or params.providers is not None:
-            raise InputError("revision and providers are for a model that is named. Leave them out.")
-        return cls(
-            params,
-            (WordVectorsBackend if isinstance(params.model, WordVectors) else ObjectBackend)(params.model, params),
-        )
+            raise InputError("revision and providers apply only to a hub name or a folder. Leave them out.")
+        backend_type = WordVectorsBackend if isinstance(params.model, WordVectors) else ObjectBackend
+        return cls(params, backend_type(params.model, params))
 
     def embed(
-        self,
-        texts: Texts,
-        threads: int,
-        report: Callable[[float], None] = lambda done: None,
-        prompt_name: str | None = None,
+        self, texts: Texts, threads: int, report: _Report = lambda done: None, prompt_name: str | None = None
     ) -> Floats:
-        """`report` gets the number of texts that are done."""
-        whole = concatenate_batches(self._batches(texts, threads, report, prompt_name), texts)
-        return np.empty((0, self.backend.dim), np.float32) if whole is None else whole
+        vectors = concatenate_batches(self._batches(texts, threads, report, prompt_name), texts)
+        return np.empty((0, self.backend.dim), np.float32) if vectors is None else vectors
 
-    def _batches(
-        self, texts: Texts, threads: int, report: Callable[[float], None], prompt_name: str | None
-    ) -> Iterator[Floats]:
-        backend = self.backend
-        prompt = self._prompt(backend, prompt_name)
-        for first, portion in iter_chunks(texts, _PORTION):
-            rows = list(portion)
+    def _batches(self, texts: Texts, threads: int, report: _Report, prompt_name: str | None) -> Iterator[Floats]:
+        backend, prompt = self.backend, self._prompt(prompt_name)
+        for start, chunk in iter_chunks(texts, _CHUNK_CHARS):
+            rows = list(chunk)
 
-            def report_share(share: float, first: int = first, rows: Sized = rows) -> None:
-                report(first + share * len(rows))
+            def report_fraction(fraction: float, start: int = start, count: int = len(rows)) -> None:
+                report(start + fraction * count)
 
-            call = Request(prompt, prompt_name, threads, report_share)
-            vectors = self._once_each(backend, rows, call) if backend.is_slow else backend.embed(rows, call)
-            if not np.isfinite(lengths := row_norms(vectors)).all():
-                row = first + int(np.isfinite(lengths).argmin())
+            request = Request(prompt, prompt_name, threads, report_fraction)
+            vectors = self._embed_distinct(rows, request) if backend.is_slow else backend.embed(rows, request)
+            if not np.isfinite(norms := row_norms(vectors)).all():
+                row = start + int(np.isfinite(norms).argmin())
                 raise InputError(f"{backend.name} gave numbers that are not finite for row {row}. Check its weights.")
             if backend.normalizes if self.params.normalize is None else self.params.normalize:
-                vectors /= lengths[:, np.newaxis]
+                vectors /= norms[:, np.newaxis]
             yield vectors
-            report_share(1)
+            report_fraction(1)
 
-    def _once_each(self, backend: Backend, rows: list[Any], call: Request) -> Floats:
-        known: dict[str, Floats] = {} if self.cache is None or call.prompt_name else self.cache
-        keys = [row if isinstance(row, str) else " ".join(row) for row in rows]
-        if new := [key for key in dict.fromkeys(keys) if key not in known]:
-            known.update(zip(new, backend.embed(new, call), strict=True))
-        return np.array([known[key] for key in keys])
+    def _embed_distinct(self, rows: list[Any], request: Request) -> Floats:
+        known: dict[str, Floats] = {} if self.cache is None or request.prompt_name else self.cache
+        texts = as_texts(rows, "")
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            known.update(zip(new, self.backend.embed(new, request), strict=True))
+        return np.array([known[text] for text in texts])
 
-    def _prompt(self, backend: Backend, name: str | None) -> str:
-        usual = backend.usual_prompt if self.params.prompt is None else self.params.prompt
+    def _prompt(self, name: str | None) -> str:
+        default = self.backend.default_prompt if self.params.prompt is None else self.params.prompt
         if name is None:
-            return usual
-        prompts = {**backend.prompts, **(self.params.prompts or {})}
-        names = _ROLES.get(options.check_choice("prompt_name", name, {**prompts, **_ROLES}), (name,))
-        return next((prompts[one] for one in names if prompts.get(one)), usual if name in _ROLES else "")
+            return default
+        prompts = {**self.backend.prompts, **(self.params.prompts or {})}
+        aliases = _ROLES.get(options.check_choice("prompt_name", name, {**prompts, **_ROLES}), (name,))
+        return next((prompts[alias] for alias in aliases if prompts.get(alias)), default if name in _ROLES else "")
 
     def state(self) -> State:
         state = State({})
@@ -114,7 +102,8 @@ class EmbedderModel:
 
     @classmethod
     def restore(cls, state: State, params_with: Callable[..., Params]) -> Self:
-        backend = _restored(state.part("model"), params := params_with(model=""))
+        params = params_with(model="")
+        backend = _restore_backend(state.part("model"), params)
         if isinstance(backend, Pretrained):
             revision = backend.files.revision if backend.files.is_remote else None
             return cls(changed(params, model=backend.name, revision=revision), backend)
@@ -122,14 +111,12 @@ class EmbedderModel:
 
 
 def _check_model(name: str, model: Any) -> Any:
-    """Without opening it."""
+    """Checks the type, without opening the model."""
     if isinstance(model, Encoder):
         raise InputTypeError("An Encoder gives ids, not vectors. Pass the model's name or folder.")
     if not isinstance(model, str | os.PathLike | WordVectors) and not callable(getattr(model, "encode", None)):
-        raise InputTypeError(
-            "An embedding model is a hub name, a folder, WordVectors or an object with .encode, not "
-            f"{options.short_repr(model)}."
-        )
+        expected = "a hub name, a folder, WordVectors or an object with .encode"
+        raise InputTypeError(f"An embedding model is {expected}, not {options.short_repr(model)}.")
     return model
 
 
@@ -139,6 +126,14 @@ def _check_prompt(name: str, prompt: object) -> str:
     return prompt
 
 
+def _check_providers(name: str, value: object) -> list[Any] | None:
+    """Each provider is a name, or a pair of a name and its options."""
+    providers = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not all(isinstance(item, str) or (isinstance(item, tuple | list) and item) for item in providers):
+        raise InputTypeError(f'providers must be like ["CUDAExecutionProvider"], not {options.short_repr(value)}.')
+    return providers or None
+
+
 @dataclasses.dataclass(eq=False, repr=False)
 class Embedder(Estimator[EmbedderModel]):
     """Gives each text a pretrained model's vector. It needs no fitting, and runs no code or pickle from a model.
@@ -146,16 +141,23 @@ class Embedder(Estimator[EmbedderModel]):
     Args:
         model: a name on the Hugging Face hub or a folder, with ONNX weights or a static model; WordVectors; or any
             object whose `.encode` takes a list of strings.
-        long_texts: for a text beyond the model's window, "average" its windows, or "cut" it as other libraries do.
-        max_length: the window, in tokens. This and the next three are by default the model's own.
-        pooling: "mean", "cls", "max", "lasttoken", "weightedmean" or "mean_sqrt_len_tokens".
-        normalize: whether each vector has length 1.
-        prompt: what is put before each text.
-        prompts: further prompts by name, such as {"query": "query: ", "document": "passage: "}.
-        quantized: use the model's 8-bit weights, which are faster and give slightly other vectors.
+        long_texts: what to do with a text longer than `max_length`: "average" the vectors of its windows, or "cut" to
+            truncate it, as other libraries do.
+        max_length: the number of tokens in a window; by default the model's own.
+        pooling: "mean", "cls", "max", "lasttoken", "weightedmean" or "mean_sqrt_len_tokens"; by default the model's.
+        normalize: whether to scale each vector to length 1; by default as the model does.
+        prompt: a prefix for each text; by default the model's own.
+        prompts: more prompts by name, such as {"query": "query: ", "document": "passage: "}.
+        quantized: use the model's 8-bit weights, which are faster and give slightly different vectors.
         revision: a branch, tag or commit on the hub.
-        providers: onnxruntime's, such as ["CUDAExecutionProvider"]; by default the CPU.
-        progress: whether to show a bar; by default on a terminal.
+        providers: onnxruntime's execution providers, such as ["CUDAExecutionProvider"]; by default the CPU.
+        threads: the number of threads; by default all cores.
+        progress: whether to show a progress bar; by default only on a terminal.
+
+    Raises:
+        InputError: if the model is damaged or needs something that lexarray lacks, or an option does not apply to it.
+        NotFoundError: if the model, or a file that it needs, does not exist.
+        DownloadError: if the hub cannot be reached.
 
     >>> Embedder(WordVectors(["cat", "dog"], [[1, 0], [0, 1]])).transform(["A cat and a dog", "Cat!"]).tolist()
     [[0.5, 0.5], [1.0, 0.0]]
@@ -174,9 +176,7 @@ class Embedder(Estimator[EmbedderModel]):
     prompts: Mapping[str, str] | None = option(None, lambda name, prompts: check_prompts(prompts or {}) or None)
     quantized: bool = option(False, options.check_bool)
     revision: str | None = option(None, saved=False)
-    providers: Sequence[Any] | None = option(
-        None, lambda name, one: [one] if isinstance(one, str) else list(one) or None, saved=False
-    )
+    providers: Sequence[Any] | None = option(None, _check_providers, saved=False)
     threads: int | None = threads_option()
     progress: bool | None = option(None, saved=False, live=True)
 
@@ -191,24 +191,51 @@ class Embedder(Estimator[EmbedderModel]):
 
     @property
     def dim(self) -> int:
-        """The length of a vector."""
+        """The number of dimensions."""
         return self._fitted().backend.dim
 
     @accepts_xy
     def fit(self, texts: Texts = None, y: object = None) -> Self:
-        """Learns nothing. It is here for scikit-learn's pipelines."""
+        """Checks the options and learns nothing. It exists for scikit-learn's pipelines.
+
+        Args:
+            texts: ignored.
+            y: ignored.
+
+        Returns:
+            The embedder itself.
+        """
         self._params()
         self._fitted()
         return self
 
     @accepts_xy
     def fit_transform(self, texts: Texts, y: object = None) -> Floats:
-        """The same as `transform`."""
+        """The same as `transform`.
+
+        Args:
+            texts: the texts to embed.
+            y: ignored.
+
+        Returns:
+            A float32 row for each text.
+        """
         return self.transform(texts)
 
     @accepts_xy
     def transform(self, texts: Texts, *, prompt_name: str | None = None) -> Floats:
-        """A float32 row for each text. `prompt_name` picks a prompt, such as "query" or "document"."""
+        """Embeds texts.
+
+        Args:
+            texts: strings or token lists.
+            prompt_name: the prompt to use instead of the default one, such as "query" or "document".
+
+        Returns:
+            A float32 array of shape (texts, `dim`).
+
+        Raises:
+            InputError: if there is no such prompt, or the model fails on a text.
+        """
         rows = open_texts(texts)
         with progress_bar("Embedding", len(rows) if isinstance(rows, list | tuple) else None, self.progress) as update:
             return self._fitted().embed(
@@ -216,8 +243,15 @@ class Embedder(Estimator[EmbedderModel]):
             )
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
-        """A name for each column, as scikit-learn asks for."""
-        return np.array([f"embedder{at}" for at in range(self.dim)], object)
+        """Names the columns, for scikit-learn.
+
+        Args:
+            input_features: ignored.
+
+        Returns:
+            The names "embedder0", "embedder1" and so on.
+        """
+        return np.array([f"embedder{column}" for column in range(self.dim)], object)
 
     def __sklearn_clone__(self) -> Self:
         return copy.copy(self)
@@ -237,62 +271,47 @@ class Embedder(Estimator[EmbedderModel]):
 
 
 def check_embedder(name: str, value: Any) -> Any:
-    """For an `embedder=` option: an Embedder, or what one takes."""
+    """Checks an `embedder=` option, which is an Embedder or the `model` of one."""
     return value if isinstance(value, Embedder) else _check_model(name, value)
 
 
 def as_embedder(model: Any) -> Embedder:
-    """A copy, which later changes to the options do not reach."""
+    """An Embedder is copied, so that later changes to its options have no effect."""
     return copy.copy(model).fit() if isinstance(model, Embedder) else Embedder(model)
 
 
-def _pretrained(files: ModelFiles, params: Params) -> Pretrained:
-    try:
-        first, *rest = modules_of(files) or [_only_module(files)]
-        if first.kind == "Transformer":
-            return Transformer(first, rest, params)
-        if first.kind != "StaticEmbedding":
-            raise first.unsupported(f"the module {options.short_repr(first.kind)}")
-        if params.providers is not None:
-            raise InputError("A static model runs on the CPU, without onnxruntime. Leave out providers.")
-        return Static(first, rest, params)
-    except (TypeError, LookupError, AttributeError) as error:
-        raise InputError(
-            f"The settings or weights of {files.name} are damaged ({options.short_repr(error)}). Copy or download it "
-            "again."
-        ) from None
+def _open_pretrained(files: ModelFiles, params: Params) -> Pretrained:
+    first, *rest = modules_of(files)
+    if first.kind == "Transformer":
+        return Transformer(first, rest, params)
+    if first.kind != "StaticEmbedding":
+        raise files.unsupported(f"the module {options.short_repr(first.kind)}")
+    if params.providers is not None:
+        raise InputError("A static model runs on the CPU, without onnxruntime. Leave out providers.")
+    return Static(first, rest, params)
 
 
-def _only_module(files: ModelFiles) -> Module:
-    config = files.json("config.json")
-    is_static = config.get("model_type") == "model2vec" or (
-        "model_type" not in config and files.has("model.safetensors")
-    )
-    return Module("StaticEmbedding" if is_static else "Transformer", "", files)
-
-
-def _restored(state: State, params: Params) -> Pretrained | ObjectBackend | WordVectorsBackend:
+def _restore_backend(state: State, params: Params) -> Pretrained | ObjectBackend | WordVectorsBackend:
     kind = options.check_choice("The embedder's kind", state.get("kind"), ("files", "vectors", "object"))
     if kind == "vectors":
         return WordVectorsBackend(state.restore("vectors", WordVectors), params)
-    given = state.embedders.pop() if state.embedders else None
-    given = given.model if isinstance(given, Embedder) else given
+    model = state.embedders.pop() if state.embedders else None  # as passed to lx.load, or from a pickle
+    model = model.model if isinstance(model, Embedder) else model
+    name = options.short_repr(state.get("name"))
     if kind == "files":
-        if not isinstance(given, str | os.PathLike | None):
-            raise LoadError(f"This was made with {options.short_repr(state.get('name'))}. Pass its folder or name.")
+        if not isinstance(model, str | os.PathLike | None):
+            raise LoadError(f"This was made with {name}. Pass its folder or name.")
         try:
-            return _pretrained(ModelFiles.restore(state, given), params)
+            return _open_pretrained(ModelFiles.restore(state, model), params)
         except OSError as error:
             raise LoadError(f"{error} For a folder, use lx.load(path, embedder=folder) or --embedder.") from None
-    if isinstance(given, str) or not hasattr(given, "encode"):
-        raise LoadError(
-            f"This was made with a {options.short_repr(state.get('name'))} as its embedder, and no code is saved. "
-            "Pass that again: lx.load(path, embedder=model)."
-        )
-    (backend := ObjectBackend(given, params)).verify(state)
+    if isinstance(model, str) or not hasattr(model, "encode"):
+        raise LoadError(f"The embedder, a {name}, is code and not saved. Pass that again: lx.load(path, embedder=...).")
+    backend = ObjectBackend(model, params)
+    backend.verify(state)
     return backend
 
 
 def with_cache(embedder: Embedder) -> Embedder:
-    """A copy that keeps every vector, for a command that embeds its texts several times."""
+    """A copy that caches every vector, for a command that embeds its texts several times."""
     return adopt_loaded(copy.copy(embedder), dataclasses.replace(model_of(embedder), cache={}))

@@ -1,18 +1,17 @@
 """What static models and transformers share: the tokenizer, the prompts, and the modules after the pooling."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from lexarray.arrays.dense_rows import l2_normalize
-from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.pretrained_encoder import encoder_of, tokenizer_from
 from lexarray.base.options import short_repr
 from lexarray.base.state import State
 from lexarray.base.types import Floats
-from lexarray.embed.backend import Backend, check_prompts
-from lexarray.embed.modules import Module
+from lexarray.embed.backend import Backend, is_prompt_dict
+from lexarray.embed.model_files import Module
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,49 +21,54 @@ class Dense:
     has_tanh: bool
 
     @staticmethod
-    def of(module: Module, dim: int) -> "Dense":
-        config = module.json("config.json")
+    def read(module: Module, dim: int) -> "Dense":
+        config = module.config(activation_function=str)
         activation = config.get("activation_function", "Tanh").rpartition(".")[2]
         if activation not in ("Tanh", "Identity") or config.get("use_residual"):
-            raise module.unsupported(f"a dense layer with {short_repr(activation)} or a residual")
+            raise module.files.unsupported(f"a dense layer with {short_repr(activation)} or a residual")
         tensors = module.files.tensors(name := module.path("model.safetensors"))
-        weights = tensors["linear.weight"].astype(np.float32)
-        biases = tensors.get("linear.bias", np.zeros(len(weights))).astype(np.float32)
+        weights = tensors.get("linear.weight", np.empty(0)).astype(np.float32)
+        biases = tensors.get("linear.bias", np.zeros(weights.shape[:1])).astype(np.float32)
         if weights.shape != (biases.size, dim) or biases.ndim != 1 or not biases.size:
-            raise module.files.damaged(name, f"its shapes do not fit vectors of {dim} numbers")
+            raise module.files.damaged(name, f"its linear.weight and linear.bias do not fit vectors of {dim} numbers")
         return Dense(weights, biases, activation == "Tanh")
 
     def __call__(self, vectors: Floats) -> Floats:
-        # A product for each row, whose rounding then does not depend on the others.
+        # One product per row, so that its rounding does not depend on the other rows.
         outputs: Floats = (vectors[:, np.newaxis] @ self.weights.T)[:, 0] + self.biases
         return np.tanh(outputs) if self.has_tanh else outputs
 
 
 class Pretrained(Backend):
-    def __init__(self, first: Module, framed: bool) -> None:
-        self.files, self.name = first.files, first.files.name
-        self.tokenizer = tokenizer_from(self.files.needed(path := first.path("tokenizer.json")), f"{self.name}/{path}")
-        self._encoder: Encoder = encoder_of(self.tokenizer, framed, None).fit([])
-        self.config = self.files.json("config_sentence_transformers.json")
-        self.prompts = check_prompts(self.config.get("prompts") or {})
-        if (usual := self.config.get("default_prompt_name")) is not None:
-            self.usual_prompt = self.prompts[usual]
+    """A model that is read from its files. Its head is the modules after the pooling."""
 
-    def _finish_with(self, modules: list[Module], dim: int) -> None:
-        self._head: list[Any] = []
+    def __init__(self, first: Module, special_tokens: bool) -> None:
+        self.files, self.name = first.files, first.files.name
+        path = first.path("tokenizer.json")
+        self.tokenizer = tokenizer_from(self.files.require(path), f"{self.name}/{path}")
+        self._encoder = encoder_of(self.tokenizer, special_tokens, None).fit([])
+        config = self.files.config(name := "config_sentence_transformers.json", default_prompt_name=str | None)
+        self.prompts, default = config.get("prompts") or {}, config.get("default_prompt_name")
+        if not is_prompt_dict(self.prompts) or default not in (None, *self.prompts):
+            raise self.files.damaged(name, "its prompts are not strings by name, or lack its default_prompt_name")
+        self.default_prompt = "" if default is None else self.prompts[default]
+
+    def _read_head(self, modules: list[Module], dim: int) -> None:
+        self._head: list[Callable[[Floats], Floats]] = []
         if modules and modules[-1].kind == "Normalize":
-            self.normalizes, modules = True, modules[:-1]
+            self.normalizes = True
+            modules = modules[:-1]
         for module in modules:
             if module.kind == "Dense":
-                self._head.append(dense := Dense.of(module, dim))
+                self._head.append(dense := Dense.read(module, dim))
                 dim = len(dense.biases)
             elif module.kind == "Normalize":
                 self._head.append(l2_normalize)
             elif module.kind != "Dropout":
-                raise module.unsupported(f"the module {short_repr(module.kind)}")
+                raise self.files.unsupported(f"the module {short_repr(module.kind)}")
         self._dim = dim
 
-    def _finished(self, vectors: Floats) -> Floats:
+    def _apply_head(self, vectors: Floats) -> Floats:
         for step in self._head:
             vectors = step(vectors)
         return vectors

@@ -1,4 +1,4 @@
-"""Models that the user has loaded already: WordVectors, and any object with `.encode`."""
+"""Backends for models that the user has already loaded: WordVectors, and any object with `.encode`."""
 
 from typing import Any, NoReturn
 
@@ -13,26 +13,26 @@ from lexarray.base.types import Floats
 from lexarray.embed.backend import Backend, Request, as_texts, reject_options
 from lexarray.vectors.word_vectors import WordVectors
 
-_FOR_FILES = "long_texts", "max_length", "pooling", "quantized"
-_AT_A_TIME = 1024  # texts, between two reports of progress
-# An object has no file to take a checksum of, so it is known by its vectors for these. They must never change.
+_PRETRAINED_OPTIONS = "long_texts", "max_length", "pooling", "quantized"
+_BATCH_SIZE = 1024  # texts; the progress bar advances between batches
+# An object has no file to take a checksum of, so its vectors for these texts identify it. Never change them.
 _PROBES = ["The card has not arrived yet.", "오늘 본 영화는 정말 재미있었다.", "a good film, 3 stars"]
-_PROBE_TOLERANCE = 2e-3  # of a vector's length: other hardware rounds differently
+_PROBE_TOLERANCE = 2e-3  # relative to the norm, because other hardware rounds differently
 
 
 class WordVectorsBackend(Backend):
     name, is_slow = "WordVectors", False
 
     def __init__(self, vectors: WordVectors, params: Params) -> None:
-        reject_options(params, "An Embedder of WordVectors", *_FOR_FILES, "prompt", "prompts")
+        reject_options(params, "An Embedder of WordVectors", *_PRETRAINED_OPTIONS, "prompt", "prompts")
         self.model = vectors
 
     @property
     def dim(self) -> int:
         return self.model.dim
 
-    def embed(self, rows: list[Any], call: Request) -> Floats:
-        return self.model.embed(rows, threads=call.threads)
+    def embed(self, rows: list[Any], request: Request) -> Floats:
+        return self.model.embed(rows, threads=request.threads)
 
     def state(self) -> State:
         state = State({"kind": "vectors"})
@@ -42,60 +42,51 @@ class WordVectorsBackend(Backend):
 
 class ObjectBackend(Backend):
     def __init__(self, model: Any, params: Params) -> None:
-        reject_options(params, "An object with .encode, which cuts and pools by its own settings,", *_FOR_FILES)
+        reject_options(params, "An object with .encode truncates and pools by itself, so it", *_PRETRAINED_OPTIONS)
         self.model, self.name = model, type(model).__name__
         self._dim: int | None = None
 
     @property
     def dim(self) -> int:
-        return self._dim or self._probed.shape[1]
+        return self._dim or self._probe_vectors.shape[1]
 
-    def embed(self, rows: list[Any], call: Request) -> Floats:
-        texts, parts = as_texts(rows, call.prompt), []
+    def embed(self, rows: list[Any], request: Request) -> Floats:
+        texts, batches = as_texts(rows, request.prompt), []
         # A SentenceTransformer knows its own prompts for queries and documents.
-        own = None if call.prompt else getattr(self.model, f"encode_{call.prompt_name}", None)
-        for first in range(0, len(texts), _AT_A_TIME):
-            parts.append(self._checked(own or self.model.encode, texts[first : first + _AT_A_TIME]))
-            call.report(min((first + _AT_A_TIME) / len(texts), 1))
-        return np.concatenate(parts)
+        encode = None if request.prompt else getattr(self.model, f"encode_{request.prompt_name}", None)
+        for start in range(0, len(texts), _BATCH_SIZE):
+            batches.append(self._encode(encode or self.model.encode, texts[start : start + _BATCH_SIZE]))
+            request.report(min((start + _BATCH_SIZE) / len(texts), 1))
+        return np.concatenate(batches)
 
-    def _checked(self, encode: Any, texts: list[str]) -> Floats:
-        given = encode(texts)
+    def _encode(self, encode: Any, texts: list[str]) -> Floats:
+        result = encode(texts)
         try:
-            vectors = np.array(given, np.float32)
+            vectors = np.array(result, np.float32)
         except (TypeError, ValueError, RuntimeError):
             vectors = np.empty(0, np.float32)
         if vectors.ndim != 2 or vectors.shape != (len(texts), self._dim or max(vectors.shape[1], 1)):
-            raise InputError(
-                f"{self.name}.encode must give an array with a row of one length for each text, but for "
-                f"{len(texts):,} texts it gave {short_repr(getattr(given, 'shape', given))}."
-            )
+            shown = short_repr(getattr(result, "shape", result))
+            raise InputError(f"{self.name}.encode must give an array of shape ({len(texts)}, dim), not {shown}.")
         self._dim = vectors.shape[1]
         return vectors
 
     @cached_property
-    def _probed(self) -> Floats:
-        return self._checked(self.model.encode, list(_PROBES))
+    def _probe_vectors(self) -> Floats:
+        return self._encode(self.model.encode, list(_PROBES))
 
     def state(self) -> State:
-        settings = {"kind": "object", "name": self.name}
-        return State(
-            settings, {"probed": self._probed}, optional_arrays={"model": self._refuse_whole}, embedders=[self.model]
-        )
+        settings, arrays = {"kind": "object", "name": self.name}, {"probed": self._probe_vectors}
+        return State(settings, arrays, optional_arrays={"model": self._refuse_to_bundle}, embedders=[self.model])
 
-    def _refuse_whole(self) -> NoReturn:
-        raise InputError(
-            f"A {self.name} cannot be saved whole, since no code is saved. Leave out whole, and open the file with "
-            "lx.load(path, embedder=model)."
-        )
+    def _refuse_to_bundle(self) -> NoReturn:
+        remedy = "Leave out whole, and open the file with lx.load(path, embedder=model)."
+        raise InputError(f"A {self.name} cannot be saved whole, since no code is saved. {remedy}")
 
     def verify(self, state: State) -> None:
-        saved = state.array("probed", np.float32, len(_PROBES), None)
-        if saved.shape != self._probed.shape or not np.linalg.norm(
-            saved - self._probed
-        ) <= _PROBE_TOLERANCE * np.linalg.norm(saved):
-            raise LoadError(
-                f"This {self.name} gives other vectors than the {short_repr(state.get('name'))} that this was "
-                "made "
-                "with. Pass that model, or fit again."
-            )
+        """Raises unless this model gives the probe texts the vectors that were saved."""
+        saved, current = state.array("probed", np.float32, len(_PROBES), None), self._probe_vectors
+        tolerance = _PROBE_TOLERANCE * np.linalg.norm(saved)
+        if not (saved.shape == current.shape and np.linalg.norm(saved - current) <= tolerance):
+            name = short_repr(state.get("name"))
+            raise LoadError(f"This {self.name} gives other vectors than the saved {name}. Pass that, or fit again.")
