@@ -206,7 +206,7 @@ def test_impossible_postings_are_refused(tmp_path, name, values):
 
 
 def test_with_an_embedder_the_two_scaled_scores_are_added(monkeypatch):
-    monkeypatch.setattr(index_model, "_FUSED_CELLS", 500)
+    monkeypatch.setattr(index_model, "_MAX_FUSED_SCORES", 500)
     texts, model = list(dict.fromkeys(filter(None, zipf_texts(120)))), Synonyms()
     queries = [text[:30] for text in texts[:20]]
     words, cosines = all_scores(texts, queries), unit(model.encode(queries)) @ unit(model.encode(texts)).T

@@ -1,4 +1,4 @@
-"""lexarray keywords"""
+"""The command `lexarray keywords`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +15,7 @@ from lexarray.files.corpus import reader_of, texts_beside
 from lexarray.files.writing import tables
 from lexarray.report.tables import shortened
 
+_OUTPUT_HELP = "Write a table: .csv, .tsv, .jsonl, .json, .parquet or .xlsx."
 _TYPES = {"rank": "int64", "word": "string", "weight": "float64"}
 
 
@@ -22,43 +23,39 @@ def keywords(
     files: Files,
     reading: Reading,
     cutting: Cutting,
-    k: Annotated[int, Option("-k", "--top", help="How many for each label or text.")] = 10,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="Write a table: .csv, .tsv, .jsonl, .json, .parquet or .xlsx.")
-    ] = None,
+    k: Annotated[int, Option("-k", "--top", help="Number of keywords for each label or text.")] = 10,
+    output: Annotated[Path | None, Option("--output", "-o", help=_OUTPUT_HELP)] = None,
     formula_guard: FormulaGuard = True,
     threads: Threads = None,
 ) -> None:
-    """List each label's most telling words or, without labels, each text's."""
+    """List the most distinctive words of each label or, without labels, of each text."""
     check_outputs([output], [*files, *cutting.files()])
     table = None if output is None else tables.table_format(output)
-    labels: list[Any] = []
-    with watching("Reading", corpus := reading.open(files)) as batches:
-        texts = list(texts_beside(batches, labels))
-    given = reader_of(corpus).as_labels(labels)
-    found: Any = lx.keywords(texts, given, k=k, analyzer=cutting.analyzer(reading.encoding), threads=threads)
-    name, groups = ("row", list(enumerate(found))) if given is None else ("label", list(found.items()))
+    corpus = reading.open(files)
+    label_cells: list[Any] = []
+    with watching("Reading", corpus) as batches:
+        texts = list(texts_beside(batches, label_cells))
+    labels = reader_of(corpus).as_labels(label_cells)
+    found: Any = lx.keywords(texts, labels, k=k, analyzer=cutting.analyzer(reading.encoding), threads=threads)
+    name, groups = ("row", list(enumerate(found))) if labels is None else ("label", list(found.items()))
     if output is None or table is None:
         for key, words in groups:
             print(printable(f"{shortened(key)}: {', '.join(shortened(word) for word, _ in words)}"))
         return
     if table[0] == "xlsx":
         tables.check_sheet_rows(sum(len(words) for _, words in groups))
-    batches_of_rows = (
-        [
+
+    def rows_from(start: int) -> list[dict[str, Any]]:
+        return [
             {name: key, "rank": rank, "word": word, "weight": round(weight, 6)}
-            for key, words in groups[first : first + 8192]
+            for key, words in groups[start : start + 8192]
             for rank, (word, weight) in enumerate(words, 1)
         ]
-        for first in range(0, len(groups), 8192)
-    )
+
+    def column_types() -> dict[str, Any]:
+        return tables.arrow_types([[{name: key} for key, _ in groups]]) | _TYPES
+
+    row_batches = map(rows_from, range(0, len(groups), 8192))
     with atomic_path(output) as target:
-        tables.write_table(
-            batches_of_rows,
-            [name, *_TYPES],
-            lambda: tables.arrow_types([[{name: key} for key, _ in groups]]) | _TYPES,
-            target,
-            *table,
-            formula_guard,
-        )
+        tables.write_table(row_batches, [name, *_TYPES], column_types, target, *table, formula_guard)
     say_written(output)

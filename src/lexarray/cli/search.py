@@ -1,4 +1,4 @@
-"""lexarray index, and lexarray search"""
+"""The commands `lexarray index` and `lexarray search`."""
 
 import sys
 import time
@@ -26,40 +26,37 @@ def index(
     reading: Reading,
     cutting: Cutting,
     embedding: Embedding,
-    add: Annotated[bool, Option("--add", help="Add the texts to the index that --output holds.")] = False,
-    no_texts: Annotated[bool, Option("--no-texts", help="Leave the texts out. Hits then show only rows.")] = False,
+    add: Annotated[bool, Option("--add", help="Append the texts to the index at --output.")] = False,
+    no_texts: Annotated[bool, Option("--no-texts", help="Store no texts. Hits then show only rows.")] = False,
     whole: Whole = False,
     any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
-    """Index texts for search. The index holds the texts themselves."""
+    """Index texts for search. By default, the index contains the full texts."""
     started = time.perf_counter()
     check_outputs([output], [*files, *cutting.files(), *embedding.files()])
     check_model_name(output)
     analyzer = cutting.analyzer(reading.encoding)
     if add and (analyzer or no_texts):
-        raise InputError("The index has its own settings. With --add, leave out --no-texts and those for cutting.")
-    # Without the lock, a run that adds would save the index as it loaded it, over what another run wrote meanwhile.
+        raise InputError("The index has its own settings. With --add, leave out --no-texts and the analyzer's options.")
+    # Without the lock, --add could overwrite what another run wrote after this one loaded the index.
     with file_lock(output, lambda: say(f"Waiting for another run that is writing {output}.")):
-        made: lx.Index = (
-            load_model(output, lx.Index, embedder=embedding.moved())
-            if add
-            else lx.Index(analyzer, embedder=embedding.open(), keep_texts=not no_texts)
-        )
-        if not len(made.set_params(threads=threads).add(reading.open(files, labels=False))):
+        if add:
+            result = load_model(output, lx.Index, embedder=embedding.moved())
+        else:
+            result = lx.Index(analyzer, embedder=embedding.open(), keep_texts=not no_texts)
+        if not len(result.set_params(threads=threads).add(reading.open(files, labels=False))):
             raise InputError("There are no texts to index: the corpus is empty.")
-        made.save(output, whole=whole)
-    facts = [("texts", len(made)), ("analyzer", describe_analyzer(made.analyzer_))]
+        result.save(output, whole=whole)
+    facts = [("texts", len(result)), ("analyzer", describe_analyzer(result.analyzer_))]
     show(Table("Indexed", ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
     say_written(output)
 
 
 def search(
     index: Annotated[Path, Argument(help="A saved index.")],
-    queries: Annotated[
-        list[str] | None, Argument(help="Each in quotes, if it has spaces. By default each line of standard input.")
-    ] = None,
-    k: Annotated[int, Option("-k", "--top", help="How many hits a query.")] = 10,
+    queries: Annotated[list[str] | None, Argument(help="Quoted queries; by default the lines of stdin.")] = None,
+    k: Annotated[int, Option("-k", "--top", help="Number of hits for each query.")] = 10,
     to: Annotated[str, Option("--to", "--format", help="table or jsonl.")] = "table",
     as_json: Annotated[bool, Option("--json", help="The same as --to jsonl.")] = False,
     embedder: Moved = None,
@@ -67,18 +64,19 @@ def search(
     threads: Threads = None,
 ) -> None:
     """Find the texts that best match each query."""
-    as_json, k = options.check_choice("--to", to, ("table", "jsonl")) == "jsonl" or as_json, options.check_int("-k", k)
+    as_json = options.check_choice("--to", to, ("table", "jsonl")) == "jsonl" or as_json
+    k = options.check_int("-k", k)
     loaded: lx.Index = load_model(index, lx.Index, embedder=embedder).set_params(threads=threads)
     texts = loaded.texts_ if loaded.keep_texts else None
     lines = (line.decode("utf-8-sig").strip() for line in sys.stdin.buffer)
     for query in map(typed_text, queries) if queries and queries != ["-"] else filter(None, lines):
-        rows, scores = (part[0].tolist() for part in loaded.search(query, min(k, len(loaded) or 1)))
+        rows, scores = (array[0].tolist() for array in loaded.search(query, min(k, len(loaded) or 1)))
         found = [
             hits.Hit.of(row, score, None if texts is None else texts[row], query, loaded.analyzer_)
             for row, score in zip(rows, scores, strict=True)
             if row >= 0
         ]
         if as_json:
-            tables.write_text_rows([[{"query": query, **hit.cells()} for hit in found]], [], sys.stdout, "jsonl")
+            tables.write_text_rows([[{"query": query, **hit.to_dict()} for hit in found]], [], sys.stdout, "jsonl")
         else:
             print(hits.format_hits(query, found, bold=sys.stdout.isatty()), flush=True)

@@ -1,4 +1,4 @@
-"""Function words, which are never keywords. Negations are among them."""
+"""Function words, which are never keywords. They include negations."""
 
 from lexarray.words.stop_lists import STOP_LISTS
 

@@ -1,4 +1,4 @@
-"""lx.Index"""
+"""lx.Index: BM25 search, optionally combined with embeddings."""
 
 import contextlib
 import dataclasses
@@ -17,23 +17,26 @@ from lexarray.embed.embedder import check_embedder
 from lexarray.search.index_model import DEFAULT_ANALYZER, IndexModel
 from lexarray.words.columns import to_list
 
-_LARGE_K = "Lower k, or search fewer queries at a time."
+_MEMORY_REMEDY = "Lower k, or search fewer queries at a time."
 
 
 @dataclasses.dataclass(eq=False, repr=False)
 class Index(Estimator[IndexModel]):
-    """Finds the texts that best match a query, by Lucene's BM25. A text's row is its place in the order of adding.
+    """Finds the texts that best match a query, by Lucene's BM25. Texts are numbered in the order they were added.
+
+    Changes to `mix`, `k1` and `b` apply to the next search, and setting `keep_texts=False` drops the texts.
 
     Args:
-        analyzer: how texts and queries are cut. By default each word by its script; see `analyzer_`. A dict changes
-            some options of that default.
-        embedder: an Embedder, or what one takes, such as a hub name. Texts are then found by their meaning too.
-        mix: the vectors' share of a score, from 0 to 1, if there is an embedder.
-        k1, b: how soon repeats of a word stop counting, and how much a long text is held back.
-        keep_texts: hold the texts, in `texts_` and in what is saved.
-        progress: whether to show a bar; by default on a terminal.
-
-    Changes to `mix`, `k1` and `b` apply to the next search, and `keep_texts=False` drops the texts.
+        analyzer: how texts and queries are tokenized. The default gives English stems without stop words, Korean
+            content morphemes, and characters with their bigrams for scripts without spaces. A dict changes options of
+            that default.
+        embedder: an Embedder or the `model` of one, such as a hub name. Texts are then also found by their meaning.
+        mix: the weight of the embeddings in a score, from 0 to 1, if there is an embedder.
+        k1: BM25's term frequency saturation. With a higher value, repeats of a word count for more.
+        b: BM25's length normalization, from 0 (none) to 1 (full).
+        keep_texts: store the texts, in `texts_` and in saved files.
+        threads: the number of threads; by default all cores.
+        progress: whether to show a progress bar; by default only on a terminal.
 
     >>> index = Index().fit(["The cat sat on the mat.", "A dog was barking."]).add(["Dogs and cats"])
     >>> index.search("barking dogs", k=3)[0].tolist()
@@ -54,7 +57,7 @@ class Index(Estimator[IndexModel]):
     progress: bool | None = option(None, saved=False, live=True)
 
     def _locked(self) -> contextlib.AbstractContextManager[bool]:
-        """So that no add is lost to another thread's. The lock is made on first use, since loading skips __init__."""
+        """Serializes adds, so that none is lost. The lock is created on first use, because loading skips __init__."""
         lock: ForkSafeLock = vars(self).setdefault("_lock", ForkSafeLock())
         return lock.held()
 
@@ -62,33 +65,56 @@ class Index(Estimator[IndexModel]):
         params.analyzer = as_analyzer(params.analyzer, DEFAULT_ANALYZER)
 
     def fit(self, texts: Texts) -> Self:
-        """Indexes the texts, in place of any earlier ones. They are read once."""
+        """Indexes the texts, replacing any earlier ones.
+
+        Args:
+            texts: strings or token lists, which are read once.
+
+        Returns:
+            The index itself.
+        """
         with self._locked():
-            return self._grow(IndexModel.empty(self._params()), texts, "fit")
+            return self._extend(IndexModel.empty(self._params()), texts, "fit")
 
     def add(self, texts: Texts) -> Self:
-        """Indexes more texts, as the next rows. Results are then those of one `fit` of them all."""
-        with self._locked():
-            return self.fit(texts) if self._model is None else self._grow(self._fitted(), texts, self._source)
+        """Appends texts to the index. Results are the same as after one `fit` of all the texts.
 
-    def _grow(self, model: IndexModel, texts: Texts, source: Source) -> Self:
+        Args:
+            texts: strings or token lists, which are read once.
+
+        Returns:
+            The index itself.
+        """
+        with self._locked():
+            return self.fit(texts) if self._model is None else self._extend(self._fitted(), texts, self._source)
+
+    def _extend(self, model: IndexModel, texts: Texts, source: Source) -> Self:
         total = len(texts) if isinstance(texts, list | tuple) else None
-        # A list is cut so fast that only embedding it is worth a bar.
+        # A list is tokenized so fast that it needs a progress bar only if it is also embedded.
         is_quick = total is not None and model.embedder is None and self.progress is None
         with progress_bar("Indexing", total, False if is_quick else self.progress) as update:
-            model = model.plus(texts, thread_count(self.threads), lambda done: update(done, f"{int(done):,} texts"))
+            model = model.with_texts(
+                texts, thread_count(self.threads), lambda done: update(done, f"{int(done):,} texts")
+            )
         self._model, self._source = model, source
         return self
 
     def search(self, queries: str | Texts, k: int = 10) -> tuple[Longs, Floats]:
-        """The rows and the scores of each query's `k` best texts, each of shape (queries, k). A string is one query.
+        """Finds the best texts for each query.
 
-        Of equal scores the lower row comes first. Where fewer texts match, the row is -1 and the score 0.
+        Args:
+            queries: one string, or many texts.
+            k: the number of hits for each query.
+
+        Returns:
+            The rows and the scores, each of shape (queries, k), best first. Ties go to the lower row. Where fewer than
+            `k` texts match, the row is -1 and the score is 0.
         """
         model, k, threads = self._fitted(), options.check_int("k", k), thread_count(self.threads)
         queries = [queries] if isinstance(queries, str) else to_list(queries)
-        require_memory((len(queries), k), np.int64, _LARGE_K)
-        rows, scores = np.full((len(queries), k), -1, np.int64), zeros((len(queries), k), np.float32, _LARGE_K)
+        require_memory((len(queries), k), np.int64, _MEMORY_REMEDY)
+        rows = np.full((len(queries), k), -1, np.int64)
+        scores = zeros((len(queries), k), np.float32, _MEMORY_REMEDY)
         model.search(queries, rows, scores, threads)
         return rows, scores
 
@@ -108,11 +134,9 @@ class Index(Estimator[IndexModel]):
 
     @property
     def texts_(self) -> tuple[str, ...]:
-        """Each row's text, with `keep_texts`."""
+        """The text of each row. It needs `keep_texts=True`."""
         if not (model := self._fitted()).has_texts:
-            raise AttributeError(
-                "This index holds no texts. Look the rows up in your own, or fit with keep_texts=True."
-            )
+            raise AttributeError("This index stores no texts. Look the rows up in yours, or fit with keep_texts=True.")
         return model.texts
 
     def __len__(self) -> int:

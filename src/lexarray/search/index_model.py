@@ -1,10 +1,8 @@
 """A fitted Index: its options, its segments, and the scoring of queries."""
 
 import dataclasses
-import functools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -25,29 +23,26 @@ from lexarray.search.segment import Segment, stems_of
 from lexarray.words import passes
 from lexarray.words.columns import is_rereadable, iter_chunks, open_texts, to_list
 
-_FUSED_CELLS = 1 << 23  # scores that are held at a time
-
+_MAX_FUSED_SCORES = 1 << 23  # in memory at a time
 
 # Nouns, stems, adverbs, foreign words and numbers: what is left without particles and endings.
 _CONTENT_WORDS = Korean(engine="native", tags="NNG NNP NR VV VA XR MAG SL SH SN SW".split())
 DEFAULT_ANALYZER = Analyzer("auto", stem="english", stop_words="english", korean=_CONTENT_WORDS, char_bigrams=True)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False)
 class IndexModel:
     params: Params
-    embedder: Embedder | None  # a copy of the option, which later changes do not reach
+    embedder: Embedder | None  # a copy, so that later changes to the option have no effect
     segments: tuple[Segment, ...] = ()
 
     @classmethod
     def empty(cls, params: Params) -> Self:
-        embedder = None if params.embedder is None else as_embedder(params.embedder)
-        return cls(params, embedder)
+        return cls(params, None if params.embedder is None else as_embedder(params.embedder))
 
     @property
     def analyzer(self) -> Analyzer:
-        analyzer: Analyzer = self.params.analyzer
-        return analyzer
+        return cast(Analyzer, self.params.analyzer)
 
     @property
     def has_texts(self) -> bool:
@@ -60,22 +55,20 @@ class IndexModel:
     def texts(self) -> tuple[str, ...]:
         return tuple(text for segment in self.segments for text in segment.texts or ())
 
-    def plus(self, texts: Texts, threads: int, report: Callable[[float], None]) -> Self:
-        """`report` gets the number of texts that are done."""
+    def with_texts(self, texts: Texts, threads: int, report: Callable[[float], None]) -> Self:
+        """A new model with these texts appended. `report` takes the number of texts that are done."""
         rows = open_texts(texts)
         if self.embedder is not None or self.has_texts:
             rows = to_list(rows)
-        texts = rows if is_rereadable(rows) else _reported(rows, report)
+        texts = rows if is_rereadable(rows) else _with_progress(rows, report)
         new = dataclasses.replace(
-            Segment.of(texts, self.analyzer, threads),
+            Segment.build(texts, self.analyzer, threads),
             vectors=None if self.embedder is None else self._vectors(texts, "document", threads, report),
             texts=tuple(as_texts(texts, "")) if self.has_texts else None,
         )
         if not len(new):
             return self
-        segments = append_tiered(
-            self.segments, new, lambda one: one.size, functools.partial(Segment.joined, threads=threads)
-        )
+        segments = append_tiered(self.segments, new, Segment.merge_cost, lambda left, right: left.merge(right, threads))
         return dataclasses.replace(self, segments=tuple(segments))
 
     def _vectors(self, texts: list[Any], role: str, threads: int, report: Callable[[float], None]) -> Floats:
@@ -86,48 +79,48 @@ class IndexModel:
 
     def _scoring(self, queries: Texts, threads: int) -> _core.Scoring:
         tokens, ids, _ = passes.intern_to_table(queries, scheme_of(self.analyzer), threads)
-        places = [(segment.postings, segment.tokens.find_all(tokens, threads)) for segment in self.segments]
-        holding = sum((postings.holding(own) for postings, own in places), np.zeros(len(tokens), np.int64))
-        filled = sum(segment.totals.filled for segment in self.segments)
-        length = sum(segment.totals.tokens for segment in self.segments)
-        length_norm = bm25_length_norm(self.params.k1, self.params.b, length / max(filled, 1))
-        return _core.Scoring(ids.take(), places, idf("bm25", holding, filled), *length_norm)
+        segments = [(segment.postings, segment.tokens.find_all(tokens, threads)) for segment in self.segments]
+        df = sum((postings.holding(token_ids) for postings, token_ids in segments), np.zeros(len(tokens), np.int64))
+        n_texts = sum(segment.totals.nonempty for segment in self.segments)
+        n_tokens = sum(segment.totals.tokens for segment in self.segments)
+        length_norm = bm25_length_norm(self.params.k1, self.params.b, n_tokens / max(n_texts, 1))
+        return _core.Scoring(ids.take(), segments, idf("bm25", df, n_texts), *length_norm)
 
     def search(self, queries: list[Any], rows: Longs, scores: Floats, threads: int) -> None:
-        """Writes each query's hits over the start of its row."""
+        """Writes each query's hits to the start of its row in `rows` and `scores`."""
         if self.embedder is None:
             self._scoring(queries, threads).best(rows, scores, threads)
             return
-        if not (count := len(self)):
+        if not (n_texts := len(self)):
             return
-        vectors, size = self._vectors(queries, "query", threads, lambda done: None), max(_FUSED_CELLS // count, 1)
-        for first in range(0, len(queries), size):
-            fused = self._fused(queries[first : first + size], vectors[first : first + size], threads).reshape(-1)
-            places, ends = _core.largest(fused, np.arange(0, len(fused) + 1, count), rows.shape[1], threads)
-            cells = first + places // count, np.arange(len(places)) - ends[places // count]
-            rows[cells], scores[cells] = places % count, fused[places]
+        vectors = self._vectors(queries, "query", threads, lambda done: None)
+        size = max(_MAX_FUSED_SCORES // n_texts, 1)
+        for start in range(0, len(queries), size):
+            fused = self._fuse(queries[start : start + size], vectors[start : start + size], threads).reshape(-1)
+            best, offsets = _core.largest(fused, np.arange(0, len(fused) + 1, n_texts), rows.shape[1], threads)
+            cells = start + best // n_texts, np.arange(len(best)) - offsets[best // n_texts]
+            rows[cells], scores[cells] = best % n_texts, fused[best]
 
-    def _fused(self, queries: list[Any], vectors: Floats, threads: int) -> Floats:
-        """BM25 from 0 to the best row's, and the cosine from the worst row's to the best's, each scaled to 1."""
-        words = self._scoring(queries, threads).all(threads).reshape(len(queries), -1)
-        words *= (1 - self.params.mix) / np.maximum(words.max(axis=1, keepdims=True), np.float32(1e-30))
-        known = np.concatenate([segment.has_vector for segment in self.segments])
-        cosines: Array = np.hstack([vectors @ one.vectors.T for one in self.segments if one.vectors is not None])
-        best = cosines.max(axis=1, keepdims=True, where=known, initial=-1)
-        worst = cosines.min(axis=1, keepdims=True, where=known, initial=1)
-        # A little below the worst, so that it still counts as a hit, also if it is the only row.
-        worst -= np.float32(1e-4)
+    def _fuse(self, queries: list[Any], vectors: Floats, threads: int) -> Floats:
+        """The weighted mean of BM25, divided by the query's best score, and the cosine, min-max scaled per query."""
+        bm25 = self._scoring(queries, threads).all(threads).reshape(len(queries), -1)
+        bm25 *= (1 - self.params.mix) / np.maximum(bm25.max(axis=1, keepdims=True), np.float32(1e-30))
+        has_vector = np.concatenate([segment.has_vector for segment in self.segments])
+        cosines: Array = np.hstack([vectors @ part.vectors.T for part in self.segments if part.vectors is not None])
+        best = cosines.max(axis=1, keepdims=True, where=has_vector, initial=-1)
+        worst = cosines.min(axis=1, keepdims=True, where=has_vector, initial=1)
+        worst -= np.float32(1e-4)  # so that the worst row still counts as a hit, even if it is the only row
         cosines -= worst
         cosines *= self.params.mix * vectors.any(axis=1, keepdims=True) / np.maximum(best - worst, np.float32(1e-4))
-        return np.add(words, cosines, out=words, where=known)
+        return np.add(bm25, cosines, out=bm25, where=has_vector)
 
     def state(self) -> State:
         state = State({"options": {"keep_texts": self.has_texts}, "segments": len(self.segments)})
         state.put("analyzer", with_stems(self.analyzer, stems_of(self.segments)))
         if self.embedder is not None:
             state.put("embedder", self.embedder)
-        for at, segment in enumerate(self.segments):
-            state.put(f"segment{at}", segment.state(self.has_texts))
+        for index, segment in enumerate(self.segments):
+            state.put(f"segment{index}", segment.state(self.has_texts))
         return state
 
     @classmethod
@@ -137,13 +130,13 @@ class IndexModel:
         model = cls.empty(params_with(analyzer=analyzer, embedder=embedder))
         dim = None if model.embedder is None else model.embedder.dim
         count = options.check_int("The number of segments", state.get("segments"), 0, 100)
-        segments = [Segment.restore(state.part(f"segment{at}"), dim, model.params.keep_texts) for at in range(count)]
+        segments = [Segment.restore(state.part(f"segment{n}"), dim, model.params.keep_texts) for n in range(count)]
         if segments and model.analyzer.stem:
             segments[0] = dataclasses.replace(segments[0], stems=stem_table_of(model.analyzer))
         return dataclasses.replace(model, segments=tuple(segments))
 
 
-def _reported(texts: Texts, report: Callable[[float], None]) -> Iterator[Any]:
-    for first, portion in iter_chunks(texts):
-        yield from portion
-        report(first + len(portion))
+def _with_progress(texts: Texts, report: Callable[[float], None]) -> Iterator[Any]:
+    for start, chunk in iter_chunks(texts):
+        yield from chunk
+        report(start + len(chunk))

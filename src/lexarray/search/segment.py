@@ -1,4 +1,4 @@
-"""A run of an index's rows, with its own tokens. It never changes, so searches may go on while texts are added."""
+"""Consecutive rows of an index, with their own token table. It is immutable, so searches can run during an add."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from lexarray.words.stem_table import StemTable
 
 class Totals(NamedTuple):
     rows: int
-    filled: int  # rows that have tokens
+    nonempty: int  # rows that have tokens
     tokens: int
 
 
@@ -29,14 +29,14 @@ class Totals(NamedTuple):
 class Segment:
     tokens: _core.TokenTable
     postings: _core.Postings
-    vectors: Floats | None = None  # of length 1, or zeros for a blank text
+    vectors: Floats | None = None  # normalized, or zero for a blank text
     texts: tuple[str, ...] | None = None
     stems: StemTable | None = None
 
     @staticmethod
-    def of(texts: Texts, analyzer: Analyzer, threads: int) -> "Segment":
+    def build(texts: Texts, analyzer: Analyzer, threads: int) -> "Segment":
         seen, ids, stems = passes.intern_to_table(texts, scheme_of(analyzer), threads, records_stems=True)
-        tokens = _core.TokenTable()  # which, unlike that table, finds its tokens
+        tokens = _core.TokenTable()  # unlike `seen`, this table supports look-ups
         tokens.append(seen, np.arange(len(seen), dtype=np.int32), threads)
         return Segment(tokens, _core.Postings.of(ids, len(tokens), threads), stems=stems)
 
@@ -53,24 +53,22 @@ class Segment:
     def __len__(self) -> int:
         return self.totals.rows
 
-    @property
-    def size(self) -> int:
-        """What copying it costs."""
+    def merge_cost(self) -> int:
         return len(self.postings) + len(self) + (0 if self.vectors is None else self.vectors.size // 16)
 
-    def joined(self, other: "Segment", threads: int) -> "Segment":
+    def merge(self, other: "Segment", threads: int) -> "Segment":
         tokens = unpack_table(self.tokens.packed())
-        places = tokens.add_all(other.tokens)
+        other_ids = tokens.add_all(other.tokens)
         return Segment(
             tokens,
-            self.postings.joined(other.postings, places, len(tokens), threads),
+            self.postings.joined(other.postings, other_ids, len(tokens), threads),
             None if self.vectors is None or other.vectors is None else np.concatenate([self.vectors, other.vectors]),
             None if self.texts is None or other.texts is None else self.texts + other.texts,
             stems_of([self, other]),
         )
 
     def state(self, with_texts: bool) -> State:
-        # Sorted, since the ids follow the reading order: rare words would spell out their sentences.
+        # Tokens are saved sorted. In order of first occurrence, rare words would reveal their sentences.
         order = self.tokens.rank(np.arange(len(self.tokens), dtype=np.int32), None, thread_count(None))
         counts = self.postings.counts(order)
         arrays: dict[str, Any] = {
@@ -78,7 +76,7 @@ class Segment:
             "holding": self.postings.holding(order).astype(np.int32),
             "rows": self.postings.rows(order),
             "counts": counts.astype(np.uint8) if counts.view(np.uint32).max(initial=0) < 256 else counts,
-            # A byte for each row, so that no file claims more rows than it is long.
+            # A byte for each row, so that a small file cannot claim a huge number of rows.
             "filled": (self.postings.lengths() > 0).view(np.uint8),
         }
         if self.vectors is not None:
@@ -89,21 +87,20 @@ class Segment:
 
     @staticmethod
     def restore(state: State, dim: int | None, has_texts: bool) -> "Segment":
-        tokens, filled = unpack_table(packed := state.packed("tokens")), state.array("filled", np.uint8, None)
+        packed, nonempty = state.packed("tokens"), state.array("filled", np.uint8, None)
+        tokens = unpack_table(packed)
         if len(tokens) != packed.count(b"\xff"):
             raise InputError("a token is listed twice")
         offsets = lengths_to_offsets(state.array("holding", np.int32, len(tokens)))
         rows = state.array("rows", np.int32, None, mapped=True)
         counts = state.array("counts", [np.uint8, np.int32], None, mapped=True)
-        postings = _core.Postings.checked((rows, offsets), counts, len(filled), thread_count(None))
-        if not np.array_equal(postings.lengths() > 0, filled):
-            raise InputError("its rows and its tokens do not fit")
-        texts = None
-        if has_texts:
-            texts = tuple(state.strings("texts"))
-            if len(texts) != len(filled):
-                raise InputError("it has not one text for each row")
-        vectors = None if dim is None else state.array("vectors", np.float32, len(filled), dim)
+        postings = _core.Postings.checked((rows, offsets), counts, len(nonempty), thread_count(None))
+        if not np.array_equal(postings.lengths() > 0, nonempty):
+            raise InputError("its rows do not match its postings")
+        texts = tuple(state.strings("texts")) if has_texts else None
+        if texts is not None and len(texts) != len(nonempty):
+            raise InputError("it does not have one text for each row")
+        vectors = None if dim is None else state.array("vectors", np.float32, len(nonempty), dim)
         return Segment(tokens, postings, vectors, texts)
 
 
