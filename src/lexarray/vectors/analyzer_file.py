@@ -13,10 +13,15 @@ from lexarray.base.atomic_write import AtomicFiles
 from lexarray.base.errors import LoadError
 from lexarray.base.state import State
 from lexarray.base.types import PathLike
+from lexarray.words.unifying import UNSPACED
 
 KIND = "VectorsAnalyzer"
 _SAMPLE_WORDS = 10_000
 _HANGUL = re.compile("[가-힣]")
+# The letters for which "auto" differs from "word": the scripts without spaces, Hangul, and small or half-width kana.
+_SPLIT_BY_AUTO = re.compile(
+    UNSPACED.pattern + "|[\u1100-\u11ff\u3130-\u318f\u31f0-\u31ff\ua960-\ua97f\uac00-\ud7ff\uff66-\uffdc]"
+)
 _PARTICLES = ("은", "는", "을", "를")
 
 
@@ -24,6 +29,12 @@ def default_analyzer(words: Sequence[str]) -> Analyzer:
     """The analyzer for a file without a sidecar. It lowercases unless over 2% of the words contain capitals."""
     common = [word for word in words[:_SAMPLE_WORDS] if word.isalpha()]
     return preserving(Analyzer(lower=50 * sum(word != word.lower() for word in common) <= len(common)), words)
+
+
+def simplify(analyzer: Analyzer, words: Sequence[str]) -> Analyzer:
+    """Replaces the unit "auto" by "word" if that makes no difference for these words."""
+    is_auto = analyzer.unit == "auto" and analyzer.korean is None and not analyzer.char_bigrams
+    return analyzer.replace(unit="word") if is_auto and not _SPLIT_BY_AUTO.search("".join(words)) else analyzer
 
 
 def are_morphemes(words: Sequence[str]) -> bool:

@@ -28,7 +28,8 @@ class Matcher:
 
     def tokenize(self, texts: Texts, analyzer: Analyzer) -> Texts:
         """Turns each text in a script without spaces into a token list, by longest match. Other texts are unchanged."""
-        if not self._unspaced or analyzer.unit != "word" or analyzer.ngrams != (1, 1):
+        has_ngrams = analyzer.ngrams != (1, 1) or analyzer.char_bigrams
+        if not self._unspaced or analyzer.unit not in ("word", "auto") or has_ngrams:
             return texts
         return (self._tokenize_one(text, analyzer) for _, chunk in iter_chunks(texts) for text in chunk)
 

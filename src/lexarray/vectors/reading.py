@@ -3,7 +3,7 @@
 import codecs
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.base import options
@@ -79,8 +79,8 @@ def read_vectors(
                     words, matrix, ngrams = fasttext_format.read(copy, decode, limit, wanted, keep_mapped=True)
     except ValueError as error:
         raise ReadError(f"{path} cannot be read as word vectors: {error}.") from None
-    if analyzer is not None:
+    if not isinstance(analyzer, Mapping | None):
         return WordVectors(words, matrix, analyzer=analyzer, _char_ngrams=ngrams)
     vectors = WordVectors(words, matrix, analyzer=analyzer_file.default_analyzer(words), _char_ngrams=ngrams)
-    restore_analyzer(vectors, path)
+    restore_analyzer(vectors, path, analyzer or {})
     return vectors

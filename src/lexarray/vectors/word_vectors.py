@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,10 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lexarray.analysis.analyzer import Analyzer, as_analyzer, preserving, scheme_of
+from lexarray.analysis.analyzer import WORDS, Analyzer, as_analyzer, preserving, scheme_of
 from lexarray.analysis.counts import Counts
 from lexarray.arrays.dense_rows import l2_normalize, row_norms
 from lexarray.arrays.encoder import Encoder
+from lexarray.arrays.estimator import model_of
 from lexarray.arrays.weighting import WEIGHTINGS, CsrBuilder, Weighting
 from lexarray.base import options, storage
 from lexarray.base.atomic_write import AtomicFiles
@@ -30,7 +32,10 @@ from lexarray.vectors.matching import Matcher
 from lexarray.words import passes
 from lexarray.words.batching import RowReader
 from lexarray.words.columns import peek_rows
-from lexarray.words.vocabulary import Lexicon, Vocabulary, table_of
+from lexarray.words.vocabulary import Buckets, Lexicon, Vocabulary, table_of
+
+_NOT_A_WORD = re.compile(r"<.*>|\[.*\]|_.*_|##.*")  # special tokens, and WordPiece's continuations
+_USE_OWN_ANALYZER = "Use lx.Encoder(vectors.analyzer) instead."
 
 
 class Coverage(NamedTuple):
@@ -84,7 +89,9 @@ class WordVectors(Saved):
         self.matrix: Floats = np.asanyarray(matrix, np.float32)
         if self.matrix.ndim != 2 or len(self.matrix) != len(words):
             raise InputError(f"The matrix needs one row for each of the {len(words):,} words, not {self.matrix.shape}.")
-        self.analyzer = preserving(Analyzer(), words) if analyzer is None else as_analyzer(analyzer)
+        self.analyzer = as_analyzer(
+            analyzer, preserving(WORDS, words) if isinstance(analyzer, Mapping | None) else None
+        )
         self._char_ngrams, self.idf, self.losses = _char_ngrams, idf, list(losses)
         self._matches = _matches  # whether the words come from another tool's tokenizer
         self._lacks_analyzer = False  # whether the words are known not to come from `analyzer`
@@ -262,11 +269,17 @@ class WordVectors(Saved):
     def matrix_for(self, vocabulary: Any) -> Floats:
         """Builds the weights of an embedding layer, and warns if some tokens get no vector.
 
+        The vocabulary may come from another analyzer. A token without a vector of its own then gets the mean vector of
+        its tokens under `analyzer`, such as the morphemes of a Korean word.
+
         Args:
             vocabulary: an Encoder, a Vocabulary, a Keras Tokenizer, a dict of ids or a list of words.
 
         Returns:
             A matrix whose row i is the vector of id i. The rows of reserved and missing tokens are zero.
+
+        Raises:
+            InputError: if the vocabulary is hashed, or has subwords where the vectors have morphemes or characters.
         """
         matrix, (fraction, missing) = self._align(vocabulary)
         if missing:
@@ -282,16 +295,38 @@ class WordVectors(Saved):
 
         Returns:
             The fraction of the unreserved tokens that get a vector, and the tokens that get none.
+
+        Raises:
+            InputError: as `matrix_for` does.
         """
         return self._align(vocabulary)[1]
 
     def _align(self, vocabulary: Any) -> tuple[Floats, Coverage]:
         ids, size = _token_ids(vocabulary)
-        vectors, found = self.look_up(list(ids))
+        tokens = list(ids)
+        vectors, found = self.look_up(tokens)
+        if rows := self._rows_to_analyze(tokens, found, vocabulary):
+            vectors[rows] = self._pool([tokens[row] for row in rows], None, thread_count(None))
+            found[rows] = vectors[rows].any(axis=1)
         matrix = zeros((size, self.dim), np.float32, "Use a smaller vocabulary.")
         matrix[list(ids.values())] = vectors
-        missing = list(itertools.compress(ids, ~found))
+        missing = list(itertools.compress(tokens, ~found))
         return matrix, Coverage(1 - len(missing) / max(len(ids), 1), missing)
+
+    def _rows_to_analyze(self, tokens: list[str], found: Array, vocabulary: Any) -> list[int]:
+        """The indices of the tokens that have no vector and come from another analyzer."""
+        rows = [row for row in np.flatnonzero(~found).tolist() if not _NOT_A_WORD.fullmatch(tokens[row])]
+        if not rows or self._lacks_analyzer:
+            return []
+        if not isinstance(vocabulary, Encoder):
+            # Its analyzer is unknown. A token that ours also gives is a rare one, and must not get its ending's vector.
+            analyzed = self.analyzer.tokens([tokens[row] for row in rows])
+            return [row for row, parts in zip(rows, analyzed, strict=True) if tokens[row] not in parts]
+        model = model_of(vocabulary)
+        ours, theirs = (analyzer_file.simplify(side, self.words) for side in (self.analyzer, model.params.analyzer))
+        if model.has_subwords and ours.unit == "auto":
+            raise InputError(f"Subwords cannot be matched with vectors of morphemes or characters. {_USE_OWN_ANALYZER}")
+        return [] if model.has_subwords or ours == theirs else rows
 
     def evaluate_similarity(self, path: PathLike, *, encoding: str = "utf-8") -> Score:
         """Compares cosine similarities with human ratings, such as WordSim-353.
@@ -363,7 +398,8 @@ class WordVectors(Saved):
 
     def _analyzer_file_state(self) -> State | None:
         """None if the defaults of `read_vectors` already give the same `embed`."""
-        is_default = self.analyzer in (preserving(Analyzer(), self.words), analyzer_file.default_analyzer(self.words))
+        defaults = preserving(WORDS, self.words), analyzer_file.default_analyzer(self.words)
+        is_default = analyzer_file.simplify(self.analyzer, self.words) in defaults
         if is_default and self.idf is None and self._lacks_analyzer == analyzer_file.are_morphemes(self.words):
             return None
         state = State({"matches": self._matches, "lacks_analyzer": self._lacks_analyzer})
@@ -416,23 +452,28 @@ def _token_ids(vocabulary: Any) -> tuple[dict[str, int], int]:
         vocabulary = vocabulary.vocabulary_
     if not isinstance(vocabulary, Lexicon):
         vocabulary = Vocabulary(options.check_strings("vocabulary", vocabulary))
+    if isinstance(vocabulary, Buckets):
+        raise InputError(f"With buckets=, hashing keeps no tokens to look up vectors for. {_USE_OWN_ANALYZER}")
     ids = {token: index for index, token in enumerate(vocabulary.tokens) if token not in vocabulary.reserved}
     return ids, len(vocabulary)
 
 
-def restore_analyzer(vectors: WordVectors, path: PathLike) -> None:
-    """Applies the analyzer file of the vectors that were just read from `path`, which may be a subset of its words."""
+def restore_analyzer(vectors: WordVectors, path: PathLike, changes: Mapping[str, Any]) -> None:
+    """Applies the analyzer file of `path`, and then the user's changes. `vectors` may have only some of its words."""
     try:
         if (state := analyzer_file.read(path)) is None:
             vectors._lacks_analyzer = vectors._char_ngrams is None and analyzer_file.are_morphemes(vectors.words)
-            return
-        if "idf" in state:
-            written = state.restore("vocabulary", Vocabulary)
-            vectors.idf = state.array("idf", np.float64, len(written))[[written[word] for word in vectors.words]]
-        vectors.analyzer = state.restore("analyzer", Analyzer)
-        vectors._matches, vectors._lacks_analyzer = bool(state.get("matches")), bool(state.get("lacks_analyzer"))
+        else:
+            if "idf" in state:
+                written = state.restore("vocabulary", Vocabulary)
+                vectors.idf = state.array("idf", np.float64, len(written))[[written[word] for word in vectors.words]]
+            vectors.analyzer = state.restore("analyzer", Analyzer)
+            vectors._matches, vectors._lacks_analyzer = bool(state.get("matches")), bool(state.get("lacks_analyzer"))
     except LexarrayError:  # the analyzer may need the user's function or Kiwi, but looking up words does not
         vectors._lacks_analyzer = True
+    if changes:
+        vectors.analyzer = as_analyzer(changes, vectors.analyzer)
+        vectors._lacks_analyzer &= "unit" not in changes
 
 
 def row_of(vectors: WordVectors, word: str) -> int:
