@@ -1,5 +1,7 @@
 """Static models, word vectors and objects with `.encode`."""
 
+import json
+
 import numpy as np
 import pytest
 from embedding_models import TABLE, TEXTS, WORDS, Synonyms, ids_of, model2vec, modules, tokenizer, unit, write_files
@@ -81,6 +83,29 @@ def test_a_text_of_any_length_counts_whole_unless_it_is_cut_as_model2vec_cuts(tm
 def test_a_table_that_does_not_fit_the_tokens_is_refused(tmp_path, tensors):
     with pytest.raises(ValueError, match="does not fit 17 tokens"):
         lx.Embedder(model2vec(tmp_path, **tensors))
+
+
+TENSOR = {"dtype": "F32", "shape": [1, 1], "data_offsets": [0, 4]}
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ([], "is damaged"),
+        ({}, "does not fit"),
+        ({"embeddings": 3}, "is damaged"),
+        ({"embeddings": TENSOR | {"shape": ["1"]}}, "is damaged"),
+        ({"embeddings": TENSOR | {"shape": [10**30]}}, "is damaged"),
+        ({"embeddings": TENSOR | {"data_offsets": [0]}}, "is damaged"),
+        ({"embeddings": TENSOR | {"data_offsets": [0, 8]}}, "is damaged"),
+        ({"embeddings": TENSOR | {"dtype": "BF16"}}, "'BF16' weights"),
+    ],
+)
+def test_a_malformed_safetensors_header_is_refused(tmp_path, header, message):
+    encoded = json.dumps(header).encode()
+    (model2vec(tmp_path) / "model.safetensors").write_bytes(len(encoded).to_bytes(8, "little") + encoded + bytes(4))
+    with pytest.raises(lx.LexarrayError, match=message):
+        lx.Embedder(tmp_path)
 
 
 @pytest.mark.parametrize("options", [{"pooling": "max"}, {"quantized": True}, {"max_length": 3}, {"providers": ["X"]}])

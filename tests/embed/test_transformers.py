@@ -171,12 +171,23 @@ DENSE = {"modules.json": modules("Transformer", "Pooling", "Dense")}
         ({"tokenizer.json": b"{"}, "not a tokenizer.json"),
         ({"modules.json": b"[" * 100_000}, "is damaged"),
         ({"modules.json": [{"type": 3}]}, "lacks a path"),
+        ({"modules.json": [3]}, "lacks a path"),
+        ({"sentence_bert_config.json": {"max_seq_length": "8"}}, "its max_seq_length cannot be '8'"),
+        ({"sentence_bert_config.json": None, "config.json": {"model_type": 3}}, "its model_type"),
+        ({"sentence_bert_config.json": None, "config.json": {"max_position_embeddings": [8]}}, "its max_position"),
+        ({"sentence_bert_config.json": None, "tokenizer_config.json": {"model_max_length": "8"}}, "its model_max"),
+        ({"config_sentence_transformers.json": {"prompts": ["query: "]}}, "its prompts"),
+        ({"config_sentence_transformers.json": {"default_prompt_name": "query"}}, "its default_prompt_name"),
+        ({"1_Pooling/config.json": {"pooling_mode": 3}}, "its pooling_mode"),
+        ({"1_Pooling/config.json": {"pooling_mode": [["mean"]]}}, "the pooling"),
+        (DENSE | {"2_Dense/config.json": {"activation_function": None}}, "its activation_function"),
+        (DENSE | {"2_Dense/model.safetensors": {"linear.bias": np.ones(2, np.float32)}}, "do not fit"),
         ({"modules.json": [{"path": "../..", "type": "sentence_transformers.models.Transformer"}]}, "outside the"),
         ({"modules.json": [{"path": "", "type": "custom.Transformer"}]}, "the module 'custom.Transformer'"),
         ({"modules.json": modules("Transformer", "Pooling", "LayerNorm")}, "the module 'LayerNorm'"),
         ({"1_Pooling/config.json": None}, "has no '1_Pooling/config.json'"),
         ({"1_Pooling/config.json": {"pooling_mode": "median"}}, "the pooling 'median'"),
-        (DENSE | {"2_Dense/pytorch_model.bin": pickle.dumps(print)}, "pickle are never opened"),
+        (DENSE | {"2_Dense/pytorch_model.bin": pickle.dumps(print)}, "pickles are never opened"),
         (DENSE | {"2_Dense/model.safetensors": {"linear.weight": np.ones((2, 5), np.float32)}}, "do not fit"),
     ],
 )
@@ -198,6 +209,18 @@ def test_a_model_that_cannot_be_followed_exactly_is_refused(tmp_path, files, mes
 def test_an_option_that_the_model_cannot_meet_is_an_error(tmp_path, options, message):
     with pytest.raises((ValueError, FileNotFoundError), match=message):
         lx.Embedder(transformer(tmp_path), **options).transform([LONG + " " + LONG])
+
+
+@pytest.mark.parametrize("providers", [3, [3], [()]])
+def test_providers_must_be_names(tmp_path, providers):
+    with pytest.raises(lx.LexarrayError, match="providers must be like"):
+        lx.Embedder(transformer(tmp_path), providers=providers)
+
+
+def test_a_bug_is_not_reported_as_a_damaged_model(tmp_path, monkeypatch):
+    monkeypatch.setattr("lexarray.embed.transformer._read_pooling", None)
+    with pytest.raises(TypeError, match="not callable"):
+        lx.Embedder(transformer(tmp_path))
 
 
 def test_vectors_that_are_not_finite_are_an_error(tmp_path):

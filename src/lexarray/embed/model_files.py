@@ -71,10 +71,12 @@ class ModelFiles:
 
     def json(self, name: str, kind: type) -> Any:
         """An empty `kind` if there is no such file."""
-        if (content := self.read(name)) is None:
-            return kind()
+        content = self.read(name)
+        return kind() if content is None else self._parse(name, content, kind)
+
+    def _parse(self, name: str, content: bytes | memoryview, kind: type) -> Any:
         try:
-            value = json.loads(content) if len(content) <= _MAX_JSON_BYTES else None
+            value = json.loads(bytes(content)) if len(content) <= _MAX_JSON_BYTES else None
         except (ValueError, RecursionError) as error:
             raise self.damaged(name, error) from None
         if not isinstance(value, kind):
@@ -92,18 +94,18 @@ class ModelFiles:
     def tensors(self, name: str) -> dict[str, Array]:
         """Avoids the safetensors library, which copies the tensors, and panics or hangs if memory runs out."""
         if (content := self.read(name)) is None:
-            raise NotFoundError(
-                f"{self.name} has no {short_repr(name)}, and weights in a pickle are never opened. Check the name, or "
-                "save the model again with the library that made it."
-            )
+            remedy = "Check the name, or save the model again with its own library."
+            raise NotFoundError(f"{self.name} has no {short_repr(name)}, and pickles are never opened. {remedy}")
+        header = self._parse(name, memoryview(content)[8 : 8 + int.from_bytes(content[:8], "little")], dict)
+        header.pop("__metadata__", None)
+        if not all(map(_is_tensor_entry, header.values())):
+            raise self.damaged(name, "a tensor lacks a valid dtype, shape or data_offsets")
+        if unknown := sorted({entry["dtype"] for entry in header.values()} - _DTYPES.keys()):
+            raise InputError(f"{self.name} has {short_repr(unknown[0])} weights. Save them as float32 or float16.")
         try:
             return storage.tensors(np.frombuffer(content, np.uint8), _DTYPES)[0]
-        except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        except ValueError as error:  # such as a shape that does not fit the data
             raise self.damaged(name, error) from None
-        except KeyError as error:
-            if not str(error).isupper():
-                raise self.damaged(name, f"its header lacks {error}") from None
-            raise InputError(f"{self.name} has weights of the type {error}. Save them as float32 or float16.") from None
 
     def damaged(self, name: str, cause: object) -> InputError:
         return InputError(f"{short_repr(name)} of {self.name} is damaged ({cause}). Copy or download it again.")
@@ -148,6 +150,13 @@ class ModelFiles:
                 ) from None
         files.checksums, files._is_pinned = checksums, True
         return files
+
+
+def _is_tensor_entry(entry: object) -> bool:
+    match entry:
+        case {"dtype": str(), "shape": list(shape), "data_offsets": [int(), int()]}:
+            return all(type(size) is int for size in shape)
+    return False
 
 
 @dataclass(frozen=True)

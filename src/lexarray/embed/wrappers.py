@@ -44,7 +44,7 @@ class ObjectBackend(Backend):
     def __init__(self, model: Any, params: Params) -> None:
         reject_options(params, "An object with .encode truncates and pools by itself, so it", *_PRETRAINED_OPTIONS)
         self.model, self.name = model, type(model).__name__
-        self._dim: int | None = None
+        self._dim: int | None = None  # known after the first call
 
     @property
     def dim(self) -> int:
