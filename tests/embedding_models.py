@@ -1,4 +1,4 @@
-"""Small embedding models in the layouts of sentence-transformers and model2vec, and NumPy twins of them."""
+"""Small embedding models in the layouts of sentence-transformers and model2vec, and NumPy references for them."""
 
 import json
 import zlib
@@ -36,24 +36,24 @@ def tokenizer(**others):
     model = part("WordPiece", unk_token="[UNK]", continuing_subword_prefix="##", max_input_chars_per_word=100)
     return {
         "version": "1.0",
-        "added_tokens": [{"id": at, "content": WORDS[at], "special": True, **flags} for at in range(4)],
+        "added_tokens": [{"id": index, "content": WORDS[index], "special": True, **flags} for index in range(4)],
         "normalizer": bert(True, None),
         "pre_tokenizer": part("BertPreTokenizer"),
         "post_processor": part("BertProcessing", cls=["[CLS]", 2], sep=["[SEP]", 3]),
-        "model": model | {"vocab": {word: at for at, word in enumerate(WORDS)}},
+        "model": model | {"vocab": {word: index for index, word in enumerate(WORDS)}},
         **others,
     }
 
 
 def modules(*kinds):
     return [
-        {"path": f"{at}_{kind}" if at else "", "type": f"sentence_transformers.models.{kind}"}
-        for at, kind in enumerate(kinds)
+        {"path": f"{index}_{kind}" if index else "", "type": f"sentence_transformers.models.{kind}"}
+        for index, kind in enumerate(kinds)
     ]
 
 
 def graph(table=TABLE, quantized=False, output="last_hidden_state"):
-    """Each token's vector depends on its place and on the whole row, as a transformer's does. It has 16 places."""
+    """Each token's vector depends on its position and on the rest of the row, as in a transformer. Up to 16 tokens."""
     from onnx import TensorProto, helper, numpy_helper
 
     node = helper.make_node
@@ -73,7 +73,7 @@ def graph(table=TABLE, quantized=False, output="last_hidden_state"):
         ]
     if output == "sentence_embedding":
         nodes[-1] = node("ReduceMax", ["mixed"], [output], axes=[1], keepdims=0)
-    made = helper.make_graph(
+    onnx_graph = helper.make_graph(
         nodes,
         "tiny",
         [
@@ -86,16 +86,17 @@ def graph(table=TABLE, quantized=False, output="last_hidden_state"):
             for name, array in {"table": table, "positions": POSITIONS, "one": np.array(1)}.items()
         ],
     )
-    return helper.make_model(made, opset_imports=[helper.make_opsetid("", 14)], ir_version=8).SerializeToString()
+    return helper.make_model(onnx_graph, opset_imports=[helper.make_opsetid("", 14)], ir_version=8).SerializeToString()
 
 
 def states(ids):
+    """The token vectors that `graph` gives for these ids, between [CLS] and [SEP]."""
     sums = TABLE[[2, *ids, 3]] + POSITIONS[: len(ids) + 2]
     return sums * sums.mean(axis=0)
 
 
 def transformer(folder, **changes):
-    """With mean pooling, no normalising, and a window of 8 tokens. A file that is set to None is left out."""
+    """With mean pooling, no normalization, and a window of 8 tokens. A file that is set to None is left out."""
     files = {
         "tokenizer.json": tokenizer(),
         "onnx/model.onnx": graph(),
@@ -103,7 +104,7 @@ def transformer(folder, **changes):
         "1_Pooling/config.json": {"pooling_mode_mean_tokens": True},
         "sentence_bert_config.json": {"max_seq_length": 8},
     }
-    return write_files(folder, {name: one for name, one in (files | changes).items() if one is not None})
+    return write_files(folder, {name: content for name, content in (files | changes).items() if content is not None})
 
 
 def model2vec(folder, config=None, **tensors):
@@ -122,7 +123,7 @@ def unit(vectors):
 
 
 class Synonyms:
-    """An object with `.encode`, to which words that start with the same two letters mean the same."""
+    """An object with `.encode`. Words that start with the same two letters get the same vector."""
 
     def __init__(self, seed=0):
         self.seed, self.seen = seed, []

@@ -18,7 +18,7 @@ import lexarray as lx
 
 def paraphrases(rows, seed):
     """No word occurs twice. The first two letters of one word give the class, which only `Synonyms` sees."""
-    random, letters = np.random.default_rng(seed), np.array([chr(0x4E00 + at) for at in range(3000)])
+    random, letters = np.random.default_rng(seed), np.array([chr(0x4E00 + offset) for offset in range(3000)])
     labels = np.arange(rows) % 4
     return [["ab", "cd", "ef", "gh"][label] + "".join(random.choice(letters, 6)) + " so" for label in labels], labels
 
@@ -26,21 +26,18 @@ def paraphrases(rows, seed):
 WORDS = lx.Analyzer("space")
 
 
-def test_vectors_find_what_no_ngram_shows_and_each_text_is_embedded_once():
+def test_embeddings_classify_what_ngrams_cannot_and_each_text_is_embedded_once():
     (texts, labels), model = paraphrases(40, 0), Synonyms()
     classifier = lx.Classifier(analyzer=WORDS, embedder=model).fit(texts * 2, np.tile(labels, 2))
     assert model.seen == texts
-    assert (
-        classifier.score(*paraphrases(200, 1))
-        == 1
-        > 2 * lx.Classifier(analyzer=WORDS).fit(texts, labels).score(*paraphrases(200, 1))
-    )
+    assert classifier.score(*paraphrases(200, 1)) == 1
+    assert lx.Classifier(analyzer=WORDS).fit(texts, labels).score(*paraphrases(200, 1)) < 0.5
     assert classifier.history_[0]["vector_share"] > 0
     assert_allclose(classifier.predict_proba(["", " ", None]), 0.25)
     assert classifier.explain(["so cdxx so"], 1)[0][0][0] == "cdxx"
 
 
-def test_numbers_and_lists_of_labels_learn_from_vectors_too():
+def test_regression_and_multilabel_models_use_embeddings_too():
     (texts, labels), (unseen, truth) = paraphrases(80, 0), paraphrases(40, 1)
     assert (
         lx.Regressor(analyzer=WORDS, embedder=Synonyms()).fit(texts, labels * 10.0).score(unseen, truth * 10.0) > 0.95
@@ -52,17 +49,18 @@ def test_numbers_and_lists_of_labels_learn_from_vectors_too():
 
 
 @pytest.mark.parametrize("spread", [0, 1])
-def test_vectors_that_say_nothing_cost_nothing(spread):
+def test_uninformative_embeddings_do_not_lower_accuracy(spread):
     class Noise:
         def encode(self, texts):
             return 3 + spread * np.random.default_rng(len(texts)).normal(size=(len(texts), 300))
 
     draws, test = [noisy_topics(70, 7, seed) for seed in range(1, 9)], noisy_topics(700, 7, 0)
-    both, alone = ([lx.Classifier(embedder=one).fit(*train).score(*test) for train in draws] for one in (Noise(), None))
+    both = [lx.Classifier(embedder=Noise()).fit(*train).score(*test) for train in draws]
+    alone = [lx.Classifier().fit(*train).score(*test) for train in draws]
     assert np.mean(both) >= np.mean(alone) - 0.005
 
 
-def test_the_model_depends_on_no_threads_and_survives_saving(tmp_path):
+def test_the_model_is_independent_of_threads_and_survives_saving(tmp_path):
     train, texts = noisy_topics(200, 5, 0), noisy_topics(30, 5, 1)[0]
     one, many = (lx.Classifier(embedder=Synonyms(), threads=threads).fit(*train) for threads in (1, 4))
     one.save(tmp_path / "saved")
@@ -73,7 +71,7 @@ def test_the_model_depends_on_no_threads_and_survives_saving(tmp_path):
     assert "vector weights" in one.summary()
 
 
-def test_the_strongest_words_count_their_vectors():
+def test_strongest_includes_the_contribution_of_embeddings():
     texts = [f"{word} the a" for word in ("abx", "aby", "cdx", "cdy")]
     classifier = lx.Classifier(analyzer=lx.Analyzer(), embedder=Synonyms()).fit(
         [text + end for text in texts for end in ("", " so")], [0] * 4 + [1] * 4
@@ -84,7 +82,7 @@ def test_the_strongest_words_count_their_vectors():
     }
 
 
-def test_a_text_without_a_vector_gets_the_classes_shares_and_explanations_name_a_word_once():
+def test_a_text_without_a_vector_gets_the_class_priors_and_explanations_list_a_word_once():
     vectors = lx.WordVectors(["cats", "dogs", "kittens"], [[1, 0.1], [0.1, 1], [1, 0.2]])
     classifier = lx.Classifier(analyzer=lx.Analyzer(stem="english"), embedder=vectors).fit(["cats", "dogs"], [0, 1])
     assert_allclose(classifier.predict_proba(["zzzq"]), 0.5)
@@ -112,7 +110,7 @@ def test_it_works_in_scikit_learns_tools(tmp_path):
     assert len(embedder.get_feature_names_out()) == 64
 
 
-def test_dask_gives_one_machines_vectors(tmp_path):
+def test_dask_gives_the_same_vectors_as_one_process(tmp_path):
     embedder = lx.Embedder(transformer(tmp_path))
     array = lx.dask.transform(embedder, dask.bag.from_sequence(TEXTS, npartitions=3))
     assert_array_equal(array.compute(scheduler="threads"), embedder.transform(TEXTS))
@@ -127,17 +125,9 @@ def test_vectorize_writes_vectors_with_their_labels(tmp_path):
     lexarray("vectorize", SAMPLE, "-o", tmp_path / "out.parquet", "--using", saved)
     parts, labels = zip(*lx.read_batches(tmp_path / "out.parquet", 7), strict=True)
     assert_array_equal(np.concatenate(parts), vectors)
-    assert [label for some in labels for label in some] == corpus.labels
-    lexarray(
-        "vectorize",
-        SAMPLE,
-        "-o",
-        tmp_path / "b.npy",
-        "--using",
-        saved,
-        "--embedder",
-        folder := folder.rename(tmp_path / "moved"),
-    )
+    assert [label for batch in labels for label in batch] == corpus.labels
+    folder = folder.rename(tmp_path / "moved")
+    lexarray("vectorize", SAMPLE, "-o", tmp_path / "b.npy", "--using", saved, "--embedder", folder)
     assert_array_equal(np.load(tmp_path / "b.npy"), vectors)
     assert "Leave out --to" in lexarray(
         "vectorize", SAMPLE, "-o", tmp_path / "a.npy", "--embedder", folder, "--to", "ids", fails=True

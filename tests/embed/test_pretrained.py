@@ -38,7 +38,7 @@ def test_ten_examples_a_class_are_enough(mini, data):
     train, test = (lx.read(data / f"banking77-{part}.jsonl.gz") for part in ("train", "test"))
     texts, labels = np.array(list(train)), np.array(train.labels)
     rows = np.concatenate(
-        [np.random.default_rng(0).permutation(np.flatnonzero(labels == one))[:10] for one in np.unique(labels)]
+        [np.random.default_rng(0).permutation(np.flatnonzero(labels == label))[:10] for label in np.unique(labels)]
     )
     assert lx.Classifier(embedder=mini).fit(texts[rows], labels[rows]).score(list(test)[::3], test.labels[::3]) > 0.82
 

@@ -1,4 +1,4 @@
-"""What is saved of a pretrained model, and where that is found again."""
+"""What is saved of a pretrained model, and how loading finds the model again."""
 
 import copy
 import pickle
@@ -51,7 +51,7 @@ def test_a_file_that_is_added_later_changes_nothing(tmp_path):
     assert_array_equal(lx.load(tmp_path / "saved").transform(TEXTS), embedder.transform(TEXTS))
 
 
-def test_a_model_that_moved_is_named_again_unless_it_was_saved_whole(folder, tmp_path):
+def test_a_moved_model_must_be_passed_again_unless_it_was_saved_whole(folder, tmp_path):
     embedder = lx.Embedder(folder)
     embedder.save(tmp_path / "named")
     embedder.save(tmp_path / "whole", whole=True)
@@ -66,7 +66,7 @@ def test_a_model_that_moved_is_named_again_unless_it_was_saved_whole(folder, tmp
     assert not np.array_equal(again.set_params(prompt="dog ").transform(TEXTS), embedder.transform(TEXTS))
 
 
-def test_an_object_is_given_again_and_known_by_its_vectors(tmp_path):
+def test_an_object_must_be_passed_again_and_is_verified_by_its_vectors(tmp_path):
     embedder = lx.Embedder(Synonyms())
     embedder.save(path := tmp_path / "saved")
     for other in lx.load(path, embedder=Synonyms()), pickle.loads(pickle.dumps(embedder)):
@@ -87,7 +87,7 @@ def test_word_vectors_are_saved_inside(tmp_path):
         lx.load(tmp_path / "saved", embedder=Synonyms())
 
 
-def test_a_classifier_answers_alike_in_a_process_without_torch_or_the_hub(folder, tmp_path):
+def test_a_classifier_predicts_the_same_without_torch_or_the_hub(folder, tmp_path):
     classifier = lx.Classifier(embedder=folder).fit(["good soup", "awful tea", "the cat"], [0, 1, 2])
     classifier.save(tmp_path / "saved", whole=True)
     shutil.rmtree(folder)

@@ -13,7 +13,7 @@ import lexarray as lx
 from lexarray import _core
 
 
-def means(texts, table=TABLE, keep=lambda ids: [at for at in ids if at != 1]):
+def means(texts, table=TABLE, keep=lambda ids: [token for token in ids if token != 1]):
     rows = [keep(ids_of(text)) for text in texts]
     return np.array([table[ids].astype(float).sum(axis=0) / max(len(ids), 1) for ids in rows])
 
@@ -21,16 +21,16 @@ def means(texts, table=TABLE, keep=lambda ids: [at for at in ids if at != 1]):
 @pytest.mark.parametrize("dtype", ["float32", "float16", "int8"])
 def test_the_kernel_equals_numpy(instruction_set, dtype):
     @given(st.lists(st.integers(0, 600), max_size=4), st.integers(1, 70), st.integers(0, 700), st.integers(1, 3))
-    def check(lengths, dim, most, threads):
+    def check(lengths, dim, max_length, threads):
         random = np.random.default_rng(dim)
         table, rows = (random.normal(size=(9, dim)) * 30).astype(dtype), random.integers(-1, 9, 20, np.int32)
         weights, texts = random.random(20, np.float32), [random.integers(20, size=size) for size in lengths]
         ids = lx.Sequences.from_lists(texts)
         found = _core.mean_table_rows(
-            (ids.values, ids.offsets), most, rows, weights, table.view(np.uint8), table.itemsize, threads
+            (ids.values, ids.offsets), max_length, rows, weights, table.view(np.uint8), table.itemsize, threads
         )
         for mean, text in zip(found.reshape(-1, dim), texts, strict=True):
-            kept = text[:most][rows[text[:most]] >= 0]
+            kept = text[:max_length][rows[text[:max_length]] >= 0]
             assert_allclose(mean, weights[kept].astype(float) @ table[rows[kept]] / max(len(kept), 1), atol=1e-4)
 
     check()
@@ -38,8 +38,8 @@ def test_the_kernel_equals_numpy(instruction_set, dtype):
 
 def test_every_finite_float16_is_widened_exactly(instruction_set):
     table = np.arange(1 << 16, dtype=np.uint16).view(np.float16)[np.newaxis]
-    one = np.zeros(1, np.int32)
-    found = _core.mean_table_rows((one, np.arange(2)), 1, one, np.ones(1, np.float32), table.view(np.uint8), 2, 1)
+    zero = np.zeros(1, np.int32)
+    found = _core.mean_table_rows((zero, np.arange(2)), 1, zero, np.ones(1, np.float32), table.view(np.uint8), 2, 1)
     assert_array_equal(np.where(np.isfinite(found), found, np.nan), np.where(np.isfinite(table[0]), table[0], np.nan))
 
 
@@ -49,7 +49,7 @@ def test_model2vecs_layout_leaves_unknown_tokens_out(tmp_path, dtype):
     assert_allclose(lx.Embedder(model2vec(tmp_path, embeddings=table)).transform(TEXTS), means(TEXTS, table), atol=1e-5)
 
 
-def test_weights_a_mapping_and_normalising_are_honoured(tmp_path):
+def test_weights_mapping_and_normalize_are_honored(tmp_path):
     mapping, weights = np.arange(len(WORDS)) % 5, np.linspace(1, 2, len(WORDS))
     folder = model2vec(tmp_path, {"normalize": True}, embeddings=TABLE[:5], mapping=mapping, weights=weights)
     vectors = lx.Embedder(folder).transform([*TEXTS[:2], ""])
@@ -65,15 +65,15 @@ def test_sentence_transformers_layout_keeps_unknown_tokens(tmp_path):
     }
     folder = write_files(tmp_path, files)
     assert_allclose(lx.Embedder(folder).transform(TEXTS), means(TEXTS, keep=list), atol=1e-6)
-    cut = lx.Embedder(folder, long_texts="cut").transform(TEXTS)
-    assert_allclose(cut, means(TEXTS, keep=lambda ids: ids[:2]), atol=1e-6)
+    truncated = lx.Embedder(folder, long_texts="cut").transform(TEXTS)
+    assert_allclose(truncated, means(TEXTS, keep=lambda ids: ids[:2]), atol=1e-6)
 
 
-def test_a_text_of_any_length_counts_whole_unless_it_is_cut_as_model2vec_cuts(tmp_path):
+def test_a_long_text_counts_in_full_unless_truncated_as_in_model2vec(tmp_path):
     folder, texts = model2vec(tmp_path, {"max_length": 3}), ["a a a dog", "awful awful dog", "tea " * 10**6 + "dog"]
     assert_allclose(lx.Embedder(folder).transform(texts), means(texts), atol=1e-5)
-    cut = lx.Embedder(folder, long_texts="cut").transform(texts)
-    assert_allclose(cut, means(["a", "awful", "tea"]), atol=1e-6)
+    truncated = lx.Embedder(folder, long_texts="cut").transform(texts)
+    assert_allclose(truncated, means(["a", "awful", "tea"]), atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_a_malformed_safetensors_header_is_refused(tmp_path, header, message):
 
 
 @pytest.mark.parametrize("options", [{"pooling": "max"}, {"quantized": True}, {"max_length": 3}, {"providers": ["X"]}])
-def test_an_option_without_a_use_is_an_error(tmp_path, options):
+def test_an_option_that_does_not_apply_is_an_error(tmp_path, options):
     for model in model2vec(tmp_path), Synonyms(), lx.WordVectors(WORDS, TABLE):
         with pytest.raises(ValueError, match=r"Leave|add long_texts"):
             lx.Embedder(model, **options)
@@ -134,12 +134,12 @@ def test_an_object_that_gives_no_matrix_is_an_error(answer):
         lx.Embedder(model).transform(["a", "b"])
 
 
-def test_a_file_is_no_model(write):
+def test_a_file_is_not_accepted_as_a_model(write):
     with pytest.raises(ValueError, match=r"is a file.*read_vectors"):
         lx.Embedder(write("vectors.txt", "a 1 2"))
 
 
 @pytest.mark.parametrize("model", [3, None, lx.Encoder()])
-def test_what_is_no_model_is_refused(model):
+def test_a_model_of_the_wrong_type_is_refused(model):
     with pytest.raises(TypeError, match=r"ids, not vectors|a hub name, a folder"):
         lx.Embedder(model)

@@ -6,6 +6,8 @@ import pytest
 from embedding_models import transformer
 from support import run_python
 
+import lexarray as lx
+
 # Prints the variable as the import begins, and exits before the library can act on it.
 WATCH = """
     import os, sys
@@ -34,8 +36,6 @@ def test_telemetry_is_off_before_the_import_unless_the_user_chose(tmp_path, libr
 
 def test_events_are_disabled_if_onnxruntime_was_imported_first(tmp_path, monkeypatch):
     import onnxruntime
-
-    import lexarray as lx
 
     calls = []
     monkeypatch.setattr(onnxruntime, "disable_telemetry_events", lambda: calls.append("disabled"))

@@ -1,4 +1,4 @@
-"""Models with ONNX weights, against a NumPy twin."""
+"""Models with ONNX weights, against a NumPy reference."""
 
 import pickle
 import sys
@@ -30,7 +30,7 @@ def expected(texts, pooling="mean"):
     return np.array([POOLS[pooling](states(ids_of(text))) for text in texts])
 
 
-def close(ours, theirs):
+def assert_close(ours, theirs):
     assert ours.dtype == np.float32
     assert_allclose(ours, theirs, atol=1e-5)
 
@@ -38,11 +38,11 @@ def close(ours, theirs):
 @pytest.mark.parametrize("pooling", POOLS)
 def test_the_models_own_pooling_is_used_unless_one_is_given(tmp_path, pooling):
     folder = transformer(tmp_path, **{"1_Pooling/config.json": {"pooling_mode": pooling}})
-    close(lx.Embedder(folder).transform(TEXTS), expected(TEXTS, pooling))
-    close(lx.Embedder(folder, pooling="max", normalize=True).transform(TEXTS), unit(expected(TEXTS, "max")))
+    assert_close(lx.Embedder(folder).transform(TEXTS), expected(TEXTS, pooling))
+    assert_close(lx.Embedder(folder, pooling="max", normalize=True).transform(TEXTS), unit(expected(TEXTS, "max")))
 
 
-def test_several_poolings_are_joined_and_dense_layers_follow(tmp_path):
+def test_several_poolings_are_concatenated_and_dense_layers_follow(tmp_path):
     weights, biases = np.linspace(-1, 1, 36, dtype=np.float32).reshape(3, 12), np.float32([1, 0, -1])
     files = {
         "modules.json": modules("Transformer", "Pooling", "Dense", "Normalize"),
@@ -51,21 +51,25 @@ def test_several_poolings_are_joined_and_dense_layers_follow(tmp_path):
         "2_Dense/model.safetensors": {"linear.weight": weights, "linear.bias": biases},
     }
     joined = np.hstack([expected(TEXTS, "cls"), expected(TEXTS)])
-    close(lx.Embedder(transformer(tmp_path, **files)).transform(TEXTS), unit(np.tanh(joined @ weights.T + biases)))
+    assert_close(
+        lx.Embedder(transformer(tmp_path, **files)).transform(TEXTS), unit(np.tanh(joined @ weights.T + biases))
+    )
 
 
-def test_a_model_that_states_no_pooling_gets_the_normalised_mean_or_its_graphs_own(tmp_path):
-    close(lx.Embedder(transformer(tmp_path / "a", **{"modules.json": None})).transform(TEXTS), unit(expected(TEXTS)))
+def test_without_modules_the_normalized_mean_or_the_graphs_pooled_output_is_used(tmp_path):
+    assert_close(
+        lx.Embedder(transformer(tmp_path / "a", **{"modules.json": None})).transform(TEXTS), unit(expected(TEXTS))
+    )
     own = transformer(tmp_path / "b", **{"modules.json": None, "onnx/model.onnx": graph(output="sentence_embedding")})
-    close(lx.Embedder(own).transform(TEXTS), unit(expected(TEXTS, "max")))
+    assert_close(lx.Embedder(own).transform(TEXTS), unit(expected(TEXTS, "max")))
 
 
-def test_a_long_text_is_averaged_over_even_windows_or_cut(tmp_path):
+def test_a_long_text_is_averaged_over_even_windows_or_truncated(tmp_path):
     folder, words = transformer(tmp_path), LONG.split()
     halves = expected([" ".join(words[:5]), " ".join(words[5:])]).mean(axis=0)
-    close(lx.Embedder(folder).transform(["tea", LONG]), [expected(["tea"])[0], halves])
-    close(lx.Embedder(folder, long_texts="cut").transform([LONG]), expected([" ".join(words[:6])]))
-    close(lx.Embedder(folder, max_length=12).transform([LONG]), expected([LONG]))
+    assert_close(lx.Embedder(folder).transform(["tea", LONG]), [expected(["tea"])[0], halves])
+    assert_close(lx.Embedder(folder, long_texts="cut").transform([LONG]), expected([" ".join(words[:6])]))
+    assert_close(lx.Embedder(folder, max_length=12).transform([LONG]), expected([LONG]))
 
 
 @pytest.mark.parametrize(
@@ -76,31 +80,34 @@ def test_a_long_text_is_averaged_over_even_windows_or_cut(tmp_path):
         {"config.json": {"model_type": "xlm-roberta", "max_position_embeddings": 10}},
     ],
 )
-def test_without_a_stated_window_the_tokenizer_and_the_positions_bound_it(tmp_path, files):
+def test_without_max_seq_length_the_tokenizer_and_the_positions_set_the_limit(tmp_path, files):
     folder = transformer(tmp_path, **files, **{"sentence_bert_config.json": None})
-    close(lx.Embedder(folder, long_texts="cut").transform([LONG]), expected([" ".join(LONG.split()[:6])]))
+    assert_close(lx.Embedder(folder, long_texts="cut").transform([LONG]), expected([" ".join(LONG.split()[:6])]))
 
 
 @given(st.lists(st.integers(0, 40), min_size=1), st.integers(1, 9))
-def test_windows_hold_each_token_once(lengths, room):
-    owners, firsts, sizes = split_into_windows(np.array(lengths), room, False)
+def test_windows_contain_each_token_once(lengths, capacity):
+    sources, starts, sizes = split_into_windows(np.array(lengths), capacity, False)
     for text, length in enumerate(lengths):
-        own = owners == text
-        assert [
-            at for first, size in zip(firsts[own], sizes[own], strict=True) for at in range(first, first + size)
-        ] == list(range(length))
-        assert sizes[own].max() <= min(room, sizes[own].min() + 1)
+        windows = np.flatnonzero(sources == text)
+        positions = [starts[window] + np.arange(sizes[window]) for window in windows]
+        assert np.concatenate(positions).tolist() == list(range(length))
+        assert sizes[windows].max() <= min(capacity, sizes[windows].min() + 1)
 
 
-def test_prompts_are_the_models_or_the_users_and_open_every_window(tmp_path):
+def test_prompts_come_from_the_model_or_the_user_and_start_every_window(tmp_path):
     config = {"prompts": {"query": "query: ", "passage": "the ", "other": "a "}, "default_prompt_name": "other"}
     folder = transformer(tmp_path, **{"config_sentence_transformers.json": config})
     embedder = lx.Embedder(folder)
     for name, prompt in (None, "a "), ("query", "query: "), ("document", "the "):
-        close(embedder.transform(["tea", ""], prompt_name=name), expected([prompt + "tea", prompt]))
-    close(lx.Embedder(folder, prompt="").transform(["tea"]), expected(["tea"]))
-    close(lx.Embedder(folder, prompts={"query": "dog "}).transform(["tea"], prompt_name="query"), expected(["dog tea"]))
-    close(embedder.transform([LONG])[0], expected(["a good soup bad tea cat", "a dog the a fine awful"]).mean(axis=0))
+        assert_close(embedder.transform(["tea", ""], prompt_name=name), expected([prompt + "tea", prompt]))
+    assert_close(lx.Embedder(folder, prompt="").transform(["tea"]), expected(["tea"]))
+    assert_close(
+        lx.Embedder(folder, prompts={"query": "dog "}).transform(["tea"], prompt_name="query"), expected(["dog tea"])
+    )
+    assert_close(
+        embedder.transform([LONG])[0], expected(["a good soup bad tea cat", "a dog the a fine awful"]).mean(axis=0)
+    )
     with pytest.raises(ValueError, match="Did you mean 'query'"):
         embedder.transform(["tea"], prompt_name="qeury")
     with pytest.raises(ValueError, match="Raise max_length"):
@@ -109,15 +116,17 @@ def test_prompts_are_the_models_or_the_users_and_open_every_window(tmp_path):
 
 def test_a_prompt_can_be_left_out_of_the_pooling(tmp_path):
     folder = transformer(tmp_path, **{"1_Pooling/config.json": {"pooling_mode": "mean", "include_prompt": False}})
-    close(lx.Embedder(folder, prompt="query: ").transform(["tea"])[0], states(ids_of("query: tea"))[3:].mean(axis=0))
+    assert_close(
+        lx.Embedder(folder, prompt="query: ").transform(["tea"])[0], states(ids_of("query: tea"))[3:].mean(axis=0)
+    )
 
 
 @pytest.mark.parametrize("quantized", [False, True])
-def test_a_row_depends_neither_on_its_neighbours_nor_on_the_threads(tmp_path, quantized):
+def test_a_row_depends_neither_on_other_rows_nor_on_the_threads(tmp_path, quantized):
     folder = transformer(tmp_path, **{"onnx/model_quantized.onnx": graph(quantized=True)})
-    texts = [" ".join(np.random.default_rng(at).choice(LONG.split(), at % 20)) for at in range(300)]
+    texts = [" ".join(np.random.default_rng(row).choice(LONG.split(), row % 20)) for row in range(300)]
     embedder = lx.Embedder(folder, quantized=quantized, threads=3)
-    close(embedder.transform(texts), [embedder.transform([text])[0] for text in texts])
+    assert_close(embedder.transform(texts), [embedder.transform([text])[0] for text in texts])
     assert np.array_equal(embedder.transform(texts), lx.Embedder(folder, threads=1).transform(texts)) != quantized
 
 
@@ -125,14 +134,14 @@ def test_it_takes_every_kind_of_texts(tmp_path):
     embedder = lx.Embedder(transformer(tmp_path))
     gaps = [text or None for text in TEXTS]
     for texts in iter(TEXTS), np.array(TEXTS), pd.Series(gaps), pl.Series(gaps), [text.split() for text in TEXTS]:
-        close(embedder.transform(texts), expected(TEXTS))
+        assert_close(embedder.transform(texts), expected(TEXTS))
     assert embedder.transform([]).shape == (0, embedder.dim) == (0, 6)
     assert not np.allclose(*embedder.transform(["[SEP]", "\ud800 " * 9]))
     with pytest.raises(TypeError, match="Wrap it in a list"):
         embedder.transform("tea")
 
 
-def test_weights_beside_the_graph_are_read_and_no_other_file_is(tmp_path, monkeypatch):
+def test_external_weights_are_read_and_no_other_file_is(tmp_path, monkeypatch):
     import onnx
 
     folder = transformer(tmp_path)
@@ -144,10 +153,10 @@ def test_weights_beside_the_graph_are_read_and_no_other_file_is(tmp_path, monkey
             with pytest.raises(ValueError, match=r"model\.onnx.* is damaged"):
                 lx.Embedder(folder)
         else:
-            close(lx.Embedder(folder).transform(TEXTS), expected(TEXTS))
+            assert_close(lx.Embedder(folder).transform(TEXTS), expected(TEXTS))
 
 
-def test_a_network_that_does_not_fit_in_memory_is_not_called_damaged(tmp_path, monkeypatch):
+def test_a_model_that_does_not_fit_in_memory_is_not_called_damaged(tmp_path, monkeypatch):
     def failing(*arguments, **options):
         raise RuntimeError("Exception during initialization: std::bad_alloc")
 
@@ -191,7 +200,7 @@ DENSE = {"modules.json": modules("Transformer", "Pooling", "Dense")}
         (DENSE | {"2_Dense/model.safetensors": {"linear.weight": np.ones((2, 5), np.float32)}}, "do not fit"),
     ],
 )
-def test_a_model_that_cannot_be_followed_exactly_is_refused(tmp_path, files, message):
+def test_a_damaged_or_unsupported_model_is_refused(tmp_path, files, message):
     with pytest.raises((ValueError, FileNotFoundError), match=message):
         lx.Embedder(transformer(tmp_path, **files))
 
@@ -206,7 +215,7 @@ def test_a_model_that_cannot_be_followed_exactly_is_refused(tmp_path, files, mes
         ({"revision": "main"}, "no revisions"),
     ],
 )
-def test_an_option_that_the_model_cannot_meet_is_an_error(tmp_path, options, message):
+def test_an_option_that_the_model_does_not_support_is_an_error(tmp_path, options, message):
     with pytest.raises((ValueError, FileNotFoundError), match=message):
         lx.Embedder(transformer(tmp_path), **options).transform([LONG + " " + LONG])
 

@@ -38,15 +38,15 @@ def best_of(scores, k):
 
 
 def assert_same(found, expected):
-    assert [part.dtype for part in found] == [np.int64, np.float32]
+    assert [array.dtype for array in found] == [np.int64, np.float32]
     assert_array_equal(found[0], expected[0])
     assert_allclose(found[1], expected[1], rtol=1e-6)
 
 
-def in_parts(index, texts, cuts):
-    cuts = sorted(cuts)
-    for first, last in zip([0, *cuts], [*cuts, len(texts)], strict=True):
-        index.add(texts[first:last])
+def add_in_batches(index, texts, splits):
+    splits = sorted(splits)
+    for start, end in zip([0, *splits], [*splits, len(texts)], strict=True):
+        index.add(texts[start:end])
     return index
 
 
@@ -58,8 +58,8 @@ def in_parts(index, texts, cuts):
     st.sampled_from([{}, {"k1": 0}, {"b": 0}, {"k1": 9, "b": 1}]),
     st.integers(1, 4),
 )
-def test_search_equals_brute_force_after_any_adds(texts, queries, cuts, k, options, threads):
-    index = in_parts(lx.Index(WORDS, threads=threads, **options), texts, cuts)
+def test_search_equals_brute_force_after_any_adds(texts, queries, splits, k, options, threads):
+    index = add_in_batches(lx.Index(WORDS, threads=threads, **options), texts, splits)
     assert_same(index.search(queries, k), best_of(all_scores(texts, queries, **options), k))
 
 
@@ -71,10 +71,10 @@ def large():
     return texts, queries, all_scores(texts, queries)
 
 
-@pytest.mark.parametrize(("threads", "cuts", "k"), [(1, [], 10), (3, [], 1), (2, [30_000, 41_000, 41_990], 300)])
-def test_skipping_rows_never_changes_the_best(large, threads, cuts, k):
+@pytest.mark.parametrize(("threads", "splits", "k"), [(1, [], 10), (3, [], 1), (2, [30_000, 41_000, 41_990], 300)])
+def test_skipping_rows_never_changes_the_best(large, threads, splits, k):
     texts, queries, scores = large
-    assert_same(in_parts(lx.Index(WORDS, threads=threads), texts, cuts).search(queries, k), best_of(scores, k))
+    assert_same(add_in_batches(lx.Index(WORDS, threads=threads), texts, splits).search(queries, k), best_of(scores, k))
 
 
 def test_scores_are_those_of_bm25s():
@@ -96,7 +96,7 @@ def test_texts_without_tokens_change_no_score_here_or_in_a_matrix():
     assert_array_equal(in_steps.partial_fit(texts[9:] + blank).transform(texts).toarray(), expected)
 
 
-def test_small_adds_leave_the_large_segment_alone_and_stay_few():
+def test_small_adds_do_not_copy_the_large_segment_and_segments_stay_few():
     index = lx.Index(WORDS).fit(zipf_texts(5000))
     first = index._model.segments[0]
     for text in zipf_texts(300, seed=1):
@@ -147,9 +147,10 @@ def test_threads_may_add_and_search_at_once():
         found.extend(index.add([text]).search("tea", 1)[0].item() for text in texts)
 
     workers = [threading.Thread(target=work) for _ in range(4)]
-    for step in "start", "join":
-        for worker in workers:
-            getattr(worker, step)()
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
     assert (len(index), found) == (161, [0] * 160)
 
 
@@ -164,15 +165,15 @@ def test_threads_may_add_and_search_at_once():
         (lambda: lx.Index(mix=2), ValueError, "mix must be"),
     ],
 )
-def test_a_mistake_is_named(use, error, message):
+def test_a_mistake_gives_a_clear_error(use, error, message):
     with pytest.raises(error, match=message):
         use()
 
 
 @pytest.mark.parametrize("keep_texts", [False, True])
-def test_a_saved_index_answers_and_grows_alike(tmp_path, keep_texts):
+def test_a_loaded_index_searches_and_adds_like_the_original(tmp_path, keep_texts):
     texts = [*zipf_texts(300), "a secret sentence \ud800", "tea " * 300]
-    index = in_parts(lx.Index(k1=2, keep_texts=keep_texts), texts, [290])
+    index = add_in_batches(lx.Index(k1=2, keep_texts=keep_texts), texts, [290])
     index.save(tmp_path / "saved")
     assert (b"secret sentence" in (tmp_path / "saved").read_bytes()) == keep_texts
     for other in lx.load(tmp_path / "saved"), pickle.loads(pickle.dumps(index)):
@@ -196,7 +197,7 @@ def test_a_saved_index_answers_and_grows_alike(tmp_path, keep_texts):
         ("texts", list(b"a\xff")),
     ],
 )
-def test_impossible_postings_are_refused(tmp_path, name, values):
+def test_inconsistent_postings_are_refused(tmp_path, name, values):
     state = lx.Index(WORDS, keep_texts=True, threads=1).fit(["a", "a b"])._state()
     assert state.arrays["segment0.holding"].tolist() == [2, 1]
     forged = {f"segment0.{name}": np.array(values, state.arrays[f"segment0.{name}"].dtype)}
@@ -212,12 +213,12 @@ def test_with_an_embedder_the_two_scaled_scores_are_added(monkeypatch):
     words, cosines = all_scores(texts, queries), unit(model.encode(queries)) @ unit(model.encode(texts)).T
     cosines -= cosines.min(axis=1, keepdims=True)
     fused = 0.7 * words / words.max(axis=1, keepdims=True) + 0.3 * cosines / cosines.max(axis=1, keepdims=True)
-    rows, scores = in_parts(lx.Index(WORDS, embedder=model, mix=0.3), texts, [90, 92]).search(queries, 5)
+    rows, scores = add_in_batches(lx.Index(WORDS, embedder=model, mix=0.3), texts, [90, 92]).search(queries, 5)
     assert_allclose(scores, best_of(fused, 5)[1], atol=1e-3)
     assert_allclose(scores, np.take_along_axis(fused, rows, axis=1), atol=1e-3)
 
 
-def test_vectors_find_a_text_without_its_words_but_never_a_blank_one():
+def test_embeddings_find_a_text_that_shares_no_word_but_never_a_blank_one():
     index = lx.Index(embedder=Synonyms()).fit(["", "green grass", "autumn leaves"])
     assert index.search(["auburn", "", " "], 3)[0].tolist() == [[2, 1, -1], [-1] * 3, [-1] * 3]
 

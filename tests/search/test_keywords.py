@@ -18,11 +18,12 @@ def words(found):
 
 @given(st.lists(st.lists(st.integers(-1, 4), max_size=30), max_size=6), st.integers(1, 9))
 def test_the_largest_cells_equal_a_stable_sort(rows, k):
-    offsets, values = np.cumsum([0, *map(len, rows)]), np.array([one for row in rows for one in row], np.float32)
-    places, ends = _core.largest(values, offsets, k, 2)
-    for at, row in enumerate(rows):
-        expected = [place for place in sorted(range(len(row)), key=lambda place: -row[place]) if row[place] > 0]
-        assert (places[ends[at] : ends[at + 1]] - offsets[at]).tolist() == expected[:k]
+    offsets = np.cumsum([0, *map(len, rows)])
+    values = np.array([value for row in rows for value in row], np.float32)
+    best, ends = _core.largest(values, offsets, k, 2)
+    for index, row in enumerate(rows):
+        expected = [column for column in sorted(range(len(row)), key=lambda column: -row[column]) if row[column] > 0]
+        assert (best[ends[index] : ends[index + 1]] - offsets[index]).tolist() == expected[:k]
 
 
 def test_a_texts_weights_are_its_sublinear_tf_idf():
@@ -56,11 +57,11 @@ def test_a_labels_weights_are_the_root_of_the_likelihood_ratio():
         ("北京<br />\n北京。", ["北京"]),
     ],
 )
-def test_function_words_are_no_keywords(text, expected):
+def test_function_words_are_not_keywords(text, expected):
     assert [words(found) for found in lx.keywords([text, "", None])] == [expected, [], []]
 
 
-def test_a_given_analyzer_decides_alone():
+def test_an_explicit_analyzer_disables_the_default_filters():
     assert words(lx.keywords(["the 1 the 1"], k=3, analyzer=lx.Analyzer(ngrams=(1, 2)))[0]) == ["1", "the", "the 1"]
 
 
@@ -70,7 +71,7 @@ def test_a_text_may_have_several_labels_or_none():
 
 
 @pytest.mark.parametrize(("labels", "message"), [(["a", "a"], "two labels or more"), (["a"], "2 texts and 1 labels")])
-def test_labels_that_do_not_fit_are_an_error(labels, message):
+def test_too_few_or_mismatched_labels_are_an_error(labels, message):
     with pytest.raises(ValueError, match=message):
         lx.keywords(["rain", "sun"], labels)
 

@@ -51,7 +51,8 @@ def test_an_index_can_leave_the_texts_out(tmp_path):
 )
 def test_matches_are_marked_in_any_script(text, query, marked):
     hit = Hit.of(0, 1.0, text, query, lx.Index().fit([text]).analyzer_)
-    assert marked in (line := format_hits(query, [hit], bold=False).splitlines()[2])
+    line = format_hits(query, [hit], bold=False).splitlines()[2]
+    assert marked in line
     assert len(line) < 230
 
 
@@ -75,16 +76,16 @@ def test_the_page_charts_each_labels_keywords(write, tmp_path):
     assert "Keywords of &lt;i&gt;</h2><table><tr><td>rain</td>" in (tmp_path / "page.html").read_text("utf-8")
 
 
-def started(*arguments):
+def start_command(*arguments):
     command = [sys.executable, "-m", "lexarray", *map(str, arguments)]
     return subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     )
 
 
-def adding_from_a_pipe(saved):
-    """A run that holds the index until its input is closed."""
-    run = started("index", "-", "-o", saved, "--add")
+def start_adding_from_a_pipe(saved):
+    """Starts a run that keeps the index locked until its input is closed."""
+    run = start_command("index", "-", "-o", saved, "--add")
     while not saved.with_name(f".{saved.name}.lock").exists():
         assert run.poll() is None
         time.sleep(0.01)
@@ -96,10 +97,10 @@ def adding_from_a_pipe(saved):
     [(["--add"], ("old oak", "first elm", "second ash")), ([], ("second ash",))],
     ids=["add", "new"],
 )
-def test_runs_that_write_one_index_take_turns(write, tmp_path, options, texts):
+def test_concurrent_runs_on_one_index_wait_for_each_other(write, tmp_path, options, texts):
     lexarray("index", write("a.txt", "old oak\n"), "-o", saved := tmp_path / "i.lexarray")
-    first = adding_from_a_pipe(saved)
-    second = started("index", write("b.txt", "second ash\n"), "-o", saved, *options)
+    first = start_adding_from_a_pipe(saved)
+    second = start_command("index", write("b.txt", "second ash\n"), "-o", saved, *options)
     assert "Waiting for another run" in second.stderr.readline()
     first.communicate("first elm\n")
     second.communicate()
@@ -109,7 +110,7 @@ def test_runs_that_write_one_index_take_turns(write, tmp_path, options, texts):
 
 def test_a_run_that_was_killed_leaves_the_index_unlocked(write, tmp_path):
     lexarray("index", texts := write("a.txt", "old oak\n"), "-o", saved := tmp_path / "i.lexarray")
-    with adding_from_a_pipe(saved) as run:
+    with start_adding_from_a_pipe(saved) as run:
         run.kill()
     lexarray("index", texts, "-o", saved, "--add")
     assert len(lx.load(saved)) == 2

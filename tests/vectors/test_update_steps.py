@@ -1,4 +1,4 @@
-"""The native training steps against numerical gradients and Python twins."""
+"""The native training steps against numerical gradients and Python reference implementations."""
 
 import numpy as np
 import pytest
@@ -13,12 +13,12 @@ RATE = 0.01
 
 
 def gradient(loss, matrix):
-    slopes = np.zeros(matrix.shape)
+    gradients = np.zeros(matrix.shape)
     for cell in np.ndindex(matrix.shape):
-        nudge = np.zeros(matrix.shape)
-        nudge[cell] = 1e-5
-        slopes[cell] = (loss(matrix + nudge) - loss(matrix - nudge)) / 2e-5
-    return slopes
+        step = np.zeros(matrix.shape)
+        step[cell] = 1e-5
+        gradients[cell] = (loss(matrix + step) - loss(matrix - step)) / 2e-5
+    return gradients
 
 
 def ragged(rows):
@@ -29,7 +29,7 @@ def ragged(rows):
 @pytest.mark.parametrize("negatives", [1, 2, 3, 4, 5])
 @pytest.mark.parametrize("method", ["skipgram", "cbow", "fasttext"])
 def test_word2vec_steps_descend_their_loss(instruction_set, method, negatives):
-    """One step: the centre is word 1, its context words 0 and 2, and all noise is word 3."""
+    """One step: the center is word 1, its context words 0 and 2, and all noise is word 3."""
     random = np.random.default_rng(negatives)
     inputs, outputs = (
         random.normal(0, 0.4, (rows, 32)).astype(np.float32) for rows in (7 if method == "fasttext" else 4, 4)
@@ -60,11 +60,11 @@ def test_word2vec_steps_descend_their_loss(instruction_set, method, negatives):
         threads=1,
     )
     assert (total, predictions) == (pytest.approx(loss(inputs, outputs), rel=1e-4), len(groups))
-    # As in word2vec and fastText, each row of a mean takes the mean's whole step, not its share.
-    slopes = gradient(lambda matrix: loss(matrix, outputs), inputs)
+    # As in word2vec and fastText, each averaged row gets the full gradient of the mean, not a fraction of it.
+    gradients = gradient(lambda matrix: loss(matrix, outputs), inputs)
     for group in groups:
-        slopes[group] *= len(group)
-    np.testing.assert_allclose((inputs - moved_inputs) / RATE, slopes, atol=1e-3)
+        gradients[group] *= len(group)
+    np.testing.assert_allclose((inputs - moved_inputs) / RATE, gradients, atol=1e-3)
     np.testing.assert_allclose(
         (outputs - moved_outputs) / RATE, gradient(lambda matrix: loss(inputs, matrix), outputs), atol=1e-3
     )
@@ -74,8 +74,10 @@ def test_word2vec_steps_descend_their_loss(instruction_set, method, negatives):
 def test_the_glove_step_is_adagrad_on_its_loss(instruction_set, count, mirrored):
     dim, stride, random = 17, 32, np.random.default_rng(0)
     words, contexts = np.zeros((2, 2, 2 * stride), np.float32)
-    for matrix, bias, one in (words, dim, dim + 1), (contexts, dim + 1, dim):
-        matrix[:, [*range(dim), bias]], matrix[:, one], matrix[:, stride:] = random.normal(0, 0.5, (2, dim + 1)), 1, 2
+    for matrix, bias, constant in (words, dim, dim + 1), (contexts, dim + 1, dim):
+        matrix[:, [*range(dim), bias]] = random.normal(0, 0.5, (2, dim + 1))
+        matrix[:, constant] = 1
+        matrix[:, stride:] = 2
     word, context = words[int(mirrored)].copy(), contexts[int(not mirrored)].copy()
 
     def loss(word, context):
@@ -87,16 +89,18 @@ def test_the_glove_step_is_adagrad_on_its_loss(instruction_set, count, mirrored)
         pytest.approx(loss(word, context), rel=1e-4),
         1,
     )
-    for before, after, slopes in (
+    for before, after, gradients in (
         (word, words[int(mirrored)], gradient(lambda row: loss(row, context), word[:stride])),
         (context, contexts[int(not mirrored)], gradient(lambda row: loss(word, row), context[:stride])),
     ):
-        np.testing.assert_allclose(after[stride:], 2 + slopes**2, rtol=1e-4)
-        np.testing.assert_allclose(after[:stride], before[:stride] - 0.1 * slopes / np.sqrt(2 + slopes**2), atol=5e-4)
+        np.testing.assert_allclose(after[stride:], 2 + gradients**2, rtol=1e-4)
+        np.testing.assert_allclose(
+            after[:stride], before[:stride] - 0.1 * gradients / np.sqrt(2 + gradients**2), atol=5e-4
+        )
 
 
 @given(st.lists(st.lists(st.integers(0, 5), max_size=9), max_size=5), st.integers(1, 4))
-def test_pair_counts_equal_the_twin(rows, window):
+def test_pair_counts_equal_the_reference(rows, window):
     pairs = _core.count_pairs(ragged(rows), 6, window, 0, 2).reshape(-1, 3)
     counted = {(first, second): float(bits.view(np.float32)) for first, second, bits in pairs}
     assert len(counted) == len(pairs)
@@ -108,7 +112,7 @@ def test_pair_counts_do_not_depend_on_threads():
     np.testing.assert_array_equal(_core.count_pairs(corpus, 500, 5, 1, 1), _core.count_pairs(corpus, 500, 5, 1, 3))
 
 
-def test_cbows_lanes_each_take_their_own_step(instruction_set):
+def test_cbow_windows_in_one_batch_each_get_their_own_update(instruction_set):
     """Five texts of two words. Each word predicts the other, and word 0 is all the noise, though not to itself."""
     random = np.random.default_rng(0)
     inputs, outputs = random.normal(0, 0.4, (2, 10, 32)).astype(np.float32)
@@ -122,7 +126,7 @@ def test_cbows_lanes_each_take_their_own_step(instruction_set):
     corpus, noise = ragged(np.arange(10).reshape(5, 2).tolist()), np.eye(10)[0]
     settings = np.ones(10), noise, 1, 7, True, np.array([0]), 10, rate, rate, 0, 1
     assert _core.train_word2vec(corpus, moved_inputs, moved_outputs, None, *settings)[1] == 10
-    slopes = gradient(lambda matrix: loss(matrix, outputs), inputs)
-    np.testing.assert_allclose((inputs - moved_inputs) / rate, slopes, atol=0.05)
-    slopes = gradient(lambda matrix: loss(inputs, matrix), outputs)
-    np.testing.assert_allclose((outputs - moved_outputs) / rate, slopes, atol=0.05)
+    gradients = gradient(lambda matrix: loss(matrix, outputs), inputs)
+    np.testing.assert_allclose((inputs - moved_inputs) / rate, gradients, atol=0.05)
+    gradients = gradient(lambda matrix: loss(inputs, matrix), outputs)
+    np.testing.assert_allclose((outputs - moved_outputs) / rate, gradients, atol=0.05)

@@ -1,3 +1,5 @@
+"""Reading and writing word2vec, GloVe and fastText files."""
+
 import gzip
 import re
 import struct
@@ -24,7 +26,7 @@ def assert_same(read, words=WORDS, matrix=VECTORS.matrix):
 
 @pytest.mark.parametrize("name", ["v", "v.gz"])
 @pytest.mark.parametrize("binary", [False, True])
-def test_files_go_both_ways_with_gensim(tmp_path, name, binary):
+def test_files_round_trip_with_gensim(tmp_path, name, binary):
     VECTORS.write(tmp_path / name, "binary" if binary else "text")
     theirs = KeyedVectors.load_word2vec_format(str(tmp_path / name), binary=binary)
     assert theirs.index_to_key == WORDS
@@ -36,7 +38,7 @@ def test_files_go_both_ways_with_gensim(tmp_path, name, binary):
 
 
 @pytest.mark.parametrize("format", ["text", "binary"])
-def test_what_we_write_we_read_back_and_gensim_opens(tmp_path, format):
+def test_words_with_whitespace_round_trip_and_gensim_opens_the_file(tmp_path, format):
     words = ["ice cream", " ", "line\nbreak", "v 0.25", "tab\t", "\0"]
     lx.WordVectors(words, VECTORS.matrix).write(tmp_path / "v", format)
     assert_same(lx.read_vectors(tmp_path / "v"), words)
@@ -47,7 +49,7 @@ def test_what_we_write_we_read_back_and_gensim_opens(tmp_path, format):
 @pytest.mark.parametrize(
     "rows", ["ice cream 1 2\na\xa0b 3 4\nroute 66 5 6", "ice cream\t1\t2 \r\n\r\na\xa0b 3  4\r\nroute 66 5 6\r\n"]
 )
-def test_text_files_as_people_have_them(tmp_path, header, rows):
+def test_text_files_may_vary_in_header_whitespace_and_line_endings(tmp_path, header, rows):
     (tmp_path / "v").write_bytes((header + rows).encode())
     assert_same(lx.read_vectors(tmp_path / "v"), ["ice cream", "a\xa0b", "route 66"], [[1, 2], [3, 4], [5, 6]])
 
@@ -85,25 +87,25 @@ def test_a_cased_model_embeds_cased_words(tmp_path):
 
 @pytest.mark.parametrize("version", [11, 12])
 @pytest.mark.parametrize("zipped", [False, True])
-@pytest.mark.parametrize("shortest", [1, 3])
-def test_fasttext_models_give_unseen_words_their_vectors(tmp_path, version, zipped, shortest):
+@pytest.mark.parametrize("min_n", [1, 3])
+def test_fasttext_models_give_unseen_words_their_vectors(tmp_path, version, zipped, min_n):
     theirs = FastText(
-        [text.split() for text in CAT + KO], vector_size=6, min_count=1, bucket=997, min_n=shortest, workers=1
+        [text.split() for text in CAT + KO], vector_size=6, min_count=1, bucket=997, min_n=min_n, workers=1
     )
     save_facebook_model(theirs, str(tmp_path / "m"))
     content = bytearray((tmp_path / "m").read_bytes())
     content[4] = version
     (tmp_path / "m").write_bytes(gzip.compress(content) if zipped else content)
     words = ["cat", "즐거워", "cats", "즐겁게", "naïve😀"]
-    whole, part = lx.read_vectors(tmp_path / "m"), lx.read_vectors(tmp_path / "m", only=words)
-    assert (whole.words, sorted(part.words)) == (theirs.wv.index_to_key, sorted(words))
-    whole.save(tmp_path / "saved")
-    for ours in whole, part, lx.load(tmp_path / "saved"):
+    full, subset = lx.read_vectors(tmp_path / "m"), lx.read_vectors(tmp_path / "m", only=words)
+    assert (full.words, sorted(subset.words)) == (theirs.wv.index_to_key, sorted(words))
+    full.save(tmp_path / "saved")
+    for ours in full, subset, lx.load(tmp_path / "saved"):
         np.testing.assert_allclose([ours[word] for word in words], theirs.wv[words], atol=1e-6)
-    np.testing.assert_allclose(lx.read_vectors(tmp_path / "m", limit=3).matrix, whole.matrix[:3], atol=1e-6)
+    np.testing.assert_allclose(lx.read_vectors(tmp_path / "m", limit=3).matrix, full.matrix[:3], atol=1e-6)
 
 
-def test_loaded_vectors_outlive_their_file(tmp_path):
+def test_loaded_vectors_do_not_change_when_their_file_is_overwritten(tmp_path):
     model = FastText([text.split() for text in CAT + KO], vector_size=8, min_count=1, bucket=5000, epochs=1)
     save_facebook_model(model, str(tmp_path / "v.bin"))
     lx.read_vectors(tmp_path / "v.bin").save(tmp_path / "v")
@@ -127,30 +129,30 @@ def test_loaded_vectors_outlive_their_file(tmp_path):
         ([unicodedata.normalize("NFD", word) for word in ("영화", "café", "좋다", "차")], "영화 Café 좋다"),
     ],
 )
-def test_texts_find_words_that_another_tokenizer_chose(tmp_path, words, text):
+def test_texts_match_words_from_another_tokenizer(tmp_path, words, text):
     lx.WordVectors(words, np.eye(4)).write(tmp_path / "v.txt")
     lx.read_vectors(tmp_path / "v.txt").save(tmp_path / "v")
     np.testing.assert_allclose(lx.load(tmp_path / "v").embed([text]), [[1 / 3, 1 / 3, 1 / 3, 0]])
 
 
 @pytest.mark.parametrize("blank", ["", " ", "\t"])
-@pytest.mark.parametrize("place", [0, 5])
-def test_gensims_blank_words(tmp_path, blank, place):
-    words, theirs = [*WORDS[:place], blank, *WORDS[place + 1 :]], KeyedVectors(7)
+@pytest.mark.parametrize("position", [0, 5])
+def test_gensims_blank_words_are_read(tmp_path, blank, position):
+    words, theirs = [*WORDS[:position], blank, *WORDS[position + 1 :]], KeyedVectors(7)
     theirs.add_vectors(words, VECTORS.matrix)
     theirs.save_word2vec_format(str(tmp_path / "v"))
     assert_same(lx.read_vectors(tmp_path / "v"), words)
 
 
-@pytest.mark.parametrize("cut", range(2, 8))
+@pytest.mark.parametrize("removed", range(2, 8))
 @pytest.mark.parametrize("last", ["-0.654321", "1.25e-05"])
-def test_a_file_cut_inside_its_last_number(write, last, cut):
+def test_a_file_truncated_inside_its_last_number_is_refused(write, last, removed):
     with pytest.raises(ValueError, match="cut off"):
-        lx.read_vectors(write("v", f"a 0.123456 0.234567\nb 0.345678 {last}\n"[:-cut]))
+        lx.read_vectors(write("v", f"a 0.123456 0.234567\nb 0.345678 {last}\n"[:-removed]))
 
 
 @pytest.mark.parametrize("format", ["%.18e", "%.3f", "%d"])
-def test_a_matrix_without_words(tmp_path, format):
+def test_a_matrix_without_words_is_refused(tmp_path, format):
     np.savetxt(tmp_path / "v", VECTORS.matrix, format)
     with pytest.raises(ValueError, match="without words"):
         lx.read_vectors(tmp_path / "v")
@@ -206,13 +208,13 @@ def test_written_vectors_embed_texts_as_before(tmp_path, name, texts, method, an
     assert lx.read_vectors(tmp_path / name, limit=2).analyzer == vectors.analyzer
 
 
-def test_an_analyzer_file_does_not_outlive_its_vectors(tmp_path):
+def test_the_analyzer_file_of_overwritten_vectors_is_ignored_or_removed(tmp_path):
     path = tmp_path / "v.txt"
     korean = lx.train_vectors(KOREAN_TEXTS, dim=2, min_count=1, epochs=1)
     korean.write(path)
     with pytest.raises(ValueError, match="read_vectors"):
         lx.load(tmp_path / "v.txt.analyzer")
-    path.write_text("1 2\ncat 1 2\n")  # another tool writes over it
+    path.write_text("1 2\ncat 1 2\n")  # another tool overwrites it
     assert lx.read_vectors(path).analyzer == lx.Analyzer()
     lx.WordVectors(["cat"], [[1, 2]]).write(path)
     assert [file.name for file in tmp_path.iterdir()] == ["v.txt"]
@@ -227,9 +229,9 @@ def test_embed_asks_for_an_analyzer_that_was_lost(tmp_path, analyzer):
         (tmp_path / "v.txt.analyzer").unlink()
     read = lx.read_vectors(path)
     read.save(tmp_path / "saved")
-    for one in (read, lx.load(tmp_path / "saved")):
+    for loaded in read, lx.load(tmp_path / "saved"):
         with pytest.raises(ValueError, match="analyzer="):
-            one.embed(KOREAN_TEXTS)
+            loaded.embed(KOREAN_TEXTS)
     expected = vectors.embed(KOREAN_TEXTS)
     np.testing.assert_array_equal(read.embed(vectors.analyzer.tokens(KOREAN_TEXTS)), expected)
     np.testing.assert_array_equal(lx.read_vectors(path, analyzer=vectors.analyzer).embed(KOREAN_TEXTS), expected)

@@ -1,3 +1,5 @@
+"""Training word vectors, and querying them."""
+
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
@@ -9,12 +11,12 @@ METHODS = ["skipgram", "cbow", "fasttext", "glove", "lsa"]
 
 
 def topical_texts(count=1500):
-    """Each text draws on one of eight topics. Spelling tells nothing about a word's topic."""
+    """Each text is about one of eight topics. The words are random letters, so n-grams do not reveal a topic."""
     random = np.random.default_rng(0)
     topics = [["".join(random.choice(list("abcdefghijklmnop"), 6)) for _ in range(12)] for _ in range(8)]
-    # GloVe learns nothing from pairs that never meet, so every word turns up everywhere now and then.
+    # GloVe learns nothing from pairs that never co-occur, so every word occasionally appears in every topic.
     everywhere = [word for topic in topics for word in topic] + ["the", "of"] * 60
-    return [" ".join(random.choice(topics[at % 8] * 30 + everywhere, 14)) for at in range(count)], topics
+    return [" ".join(random.choice(topics[row % 8] * 30 + everywhere, 14)) for row in range(count)], topics
 
 
 TEXTS, TOPICS = topical_texts()
@@ -40,7 +42,7 @@ def test_wide_windows_and_many_negatives():
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_seed_repeats_on_one_thread(method):
+def test_a_seed_gives_the_same_vectors_on_one_thread(method):
     first, second, other = (
         lx.train_vectors(TEXTS, method, dim=5, epochs=2, seed=seed, threads=1) for seed in (1, 1, 2)
     )
@@ -55,7 +57,7 @@ def test_the_tail_of_one_long_text_is_trained_on(method):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_tutorials_corpus_trains_or_names_the_option(method):
+def test_a_tiny_corpus_trains_or_the_error_names_min_count(method):
     vectors = lx.train_vectors(CAT + DOG, method, min_count=1)
     assert vectors.matrix.shape == (12, 100)
     assert vectors._char_ngrams is None or vectors._char_ngrams.matrix.nbytes < 100_000
@@ -64,7 +66,7 @@ def test_a_tutorials_corpus_trains_or_names_the_option(method):
             lx.train_vectors(CAT + DOG, method, min_count=min_count)
 
 
-def test_unseen_words_get_vectors_from_their_letters():
+def test_unseen_words_get_vectors_from_their_ngrams():
     vectors = lx.train_vectors(TEXTS, "fasttext", dim=20, epochs=20)
     assert TOPICS[0][0] + "s" not in vectors
     assert vectors.similar(TOPICS[0][0] + "s", 1)[0][0] in TOPICS[0]
@@ -73,8 +75,8 @@ def test_unseen_words_get_vectors_from_their_letters():
 def test_lsa_embeds_by_projection():
     vectors, vectorizer = lx.train_vectors(TEXTS, "lsa", dim=8), lx.Vectorizer(dtype="float64")
     tfidf = vectorizer.fit_transform(TEXTS).toarray()
-    left, strengths, _ = np.linalg.svd(tfidf, full_matrices=False)
-    np.testing.assert_allclose(abs(vectors.embed(TEXTS)), abs(left * strengths)[:, :8], atol=2e-3)
+    left, singular_values, _ = np.linalg.svd(tfidf, full_matrices=False)
+    np.testing.assert_allclose(abs(vectors.embed(TEXTS)), abs(left * singular_values)[:, :8], atol=2e-3)
 
 
 def test_vectors_are_learned_for_korean_lemmas():
@@ -82,7 +84,7 @@ def test_vectors_are_learned_for_korean_lemmas():
 
 
 def test_queries_agree_with_gensim():
-    ours = lx.WordVectors([f"w{at}" for at in range(60)], np.random.default_rng(0).normal(size=(60, 9)))
+    ours = lx.WordVectors([f"w{row}" for row in range(60)], np.random.default_rng(0).normal(size=(60, 9)))
     theirs = KeyedVectors(9)
     theirs.add_vectors(ours.words, ours.matrix)
     assert dict(ours.similar("w3")) == pytest.approx(dict(theirs.most_similar("w3")), abs=1e-6)
@@ -125,7 +127,7 @@ def test_a_plot_labels_its_words_and_is_saved(tmp_path):
     assert (tmp_path / "words.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_loaded_matrix_is_mapped_from_disk(tmp_path):
+def test_loaded_vectors_answer_queries(tmp_path):
     ROYALS.save(tmp_path / "m")
     loaded = lx.load(tmp_path / "m")
     assert loaded.analogy("man", "king", "woman")[0][0] == "queen"

@@ -1,4 +1,4 @@
-"""Word vectors that go on from others."""
+"""Training that continues from existing word vectors."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import SAMPLE, lexarray
 
 import lexarray as lx
+from lexarray.vectors.word_vectors import split_unspaced
 
 TOPICS = ["cat dog cow hen fox".split(), "red blue pink grey tan".split(), "one two six ten nine".split()]
 
@@ -15,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Only .* words occur")
 
 def sentences(topics, count, seed=0):
     random = np.random.default_rng(seed)
-    return [" ".join(random.choice(topics[at % len(topics)], 8)) for at in range(count)]
+    return [" ".join(random.choice(topics[row % len(topics)], 8)) for row in range(count)]
 
 
 def trained(texts, method="skipgram", **options):
@@ -25,7 +26,7 @@ def trained(texts, method="skipgram", **options):
 
 @pytest.mark.parametrize("first", ["skipgram", "fasttext"])
 @pytest.mark.parametrize("method", ["skipgram", "cbow", "fasttext"])
-def test_new_words_land_beside_old_ones_that_the_new_texts_lack(first, method):
+def test_new_words_end_up_near_related_words_that_the_new_texts_lack(first, method):
     old = trained(sentences(TOPICS, 900), first, dim=16)
     before = old.matrix.copy()
     texts = [*sentences([["cat", "dog", "yak"], ["red", "blue", "teal"]], 300), "rare ten"]
@@ -48,7 +49,7 @@ def test_training_starts_at_the_old_vectors(method):
 
 def test_words_of_a_script_without_spaces_keep_their_order_and_count_as_known():
     old = lx.WordVectors(["我们", "拍照"], np.eye(2))
-    assert list(old._matcher.tokenize(["我们用 iPhone 拍照!"], old.analyzer)) == [["我们", "用", "iphone", "拍照"]]
+    assert list(split_unspaced(old, ["我们用 iPhone 拍照!"], old.analyzer)) == [["我们", "用", "iphone", "拍照"]]
     assert lx.inspect(["我们拍照"], model=old).unknown_share == 0
 
 
@@ -65,7 +66,7 @@ def test_max_tokens_bounds_the_new_words():
         ({"start_from": "a.vec"}, "read_vectors"),
     ],
 )
-def test_a_start_that_does_not_fit_is_refused(options, message):
+def test_an_incompatible_start_from_is_refused(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         lx.train_vectors(["cat dog"], **{"start_from": lx.WordVectors(["cat"], [[1, 2]])} | options)
 
@@ -77,7 +78,7 @@ def test_similarity_is_the_cosine():
         vectors.similarity("a", "d")
 
 
-def test_the_command_goes_on_from_a_file(write, tmp_path):
+def test_the_command_continues_from_a_file(write, tmp_path):
     lexarray("embed", SAMPLE, "-o", tmp_path / "new.vec", "--start-from", write("old.vec", "1 3\nzebra 1 2 3\n"))
     new = lx.read_vectors(tmp_path / "new.vec")
     assert (new["zebra"].tolist(), "the" in new) == ([1, 2, 3], True)
