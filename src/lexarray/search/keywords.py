@@ -24,8 +24,7 @@ from lexarray.words.columns import is_missing
 
 _NOUNS = Korean(engine="native", tags=["NNG", "NNP", "SL", "SW"])
 _DEFAULT_ANALYZER = Analyzer("auto", remove=["html"], korean=_NOUNS, char_bigrams=True)
-# A text counts as written in a language if over this fraction of its tokens are that language's function words.
-_MIN_FUNCTION_FRACTION = 0.1
+_MIN_FUNCTION_FRACTION = 0.1  # above this fraction of a language's function words, a text counts as that language
 
 
 @overload
@@ -119,11 +118,10 @@ def _keyness(indicator: Any, presence: Any) -> SparseRows:
     """The square root of Dunning's (1993) log-likelihood ratio, for each label and each word that is typical of it."""
     from scipy.special import xlogy
 
-    # The counts of texts in a 2x2 table: with the label, with the word, with both, and with any label.
     is_labeled = (np.diff(indicator.indptr) > 0).astype(np.float64)
     joint = (indicator.T @ presence).tocsr()
     joint.sort_indices()
-    both, total = joint.data, is_labeled.sum()
+    both, total = joint.data, is_labeled.sum()  # these and the next two count texts, for a 2x2 table
     with_label = np.repeat(indicator.sum(axis=0), np.diff(joint.indptr))
     with_word = (is_labeled @ presence)[joint.indices]
 

@@ -32,7 +32,6 @@ def train(
 ) -> tuple[Floats, CharNgrams | None, list[float]]:
     """The word vectors, the n-gram vectors for fastText, and the mean loss of each epoch."""
     n_words, n_tokens = len(job.counts), len(job.corpus.values)
-    # For fastText, `input_rows` lists the rows that are averaged for each word: its own, then those of its n-grams.
     input_rows, used, buckets = None, None, NGRAM_BUCKETS
     if method == "fasttext":
         if start is not None and (initial := char_ngrams_of(start.initial)) is not None:
@@ -40,7 +39,7 @@ def train(
         ngrams = hashed_ngrams([word[:_MAX_WORD_LENGTH] for word in job.words], orders, buckets)
         used, indices = np.unique(ngrams.values, return_inverse=True)
         values = np.insert(indices + n_words, ngrams.offsets[:-1], np.arange(n_words))
-        input_rows = Sequences(values, lengths_to_offsets(ngrams.lengths + 1))
+        input_rows = Sequences(values, lengths_to_offsets(ngrams.lengths + 1))  # a word's row and its n-grams'
     inputs = job.random_rows(n_words if input_rows is None else input_rows.width, padded_width(job.dim), 1 / job.dim)
     outputs = job.zero_rows(n_words, padded_width(job.dim))
     keep, noise = _keep_probabilities(job.counts, sample), np.power(job.counts, 0.75, dtype=np.float64)

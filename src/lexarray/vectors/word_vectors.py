@@ -314,12 +314,26 @@ class WordVectors(Saved):
         return matrix, Coverage(1 - len(missing) / max(len(ids), 1), missing)
 
     def _rows_to_analyze(self, tokens: list[str], found: Array, vocabulary: Any) -> list[int]:
-        """The indices of the tokens that have no vector and come from another analyzer."""
+        """The indices of the tokens that have no vector and come from another analyzer.
+
+        Only an Encoder tells its analyzer. In any other vocabulary, a token that our analyzer also produces is taken
+        to be a rare token of ours: the lemma 좋다 must not get the vector of its ending 다.
+
+        Args:
+            tokens: the vocabulary's tokens.
+            found: a mask of those that have a vector.
+            vocabulary: as for `matrix_for`.
+
+        Returns:
+            Indices into `tokens`.
+
+        Raises:
+            InputError: if subwords would have to be matched with morphemes or characters.
+        """
         rows = [row for row in np.flatnonzero(~found).tolist() if not _NOT_A_WORD.fullmatch(tokens[row])]
         if not rows or self._lacks_analyzer:
             return []
         if not isinstance(vocabulary, Encoder):
-            # Its analyzer is unknown. A token that ours also gives is a rare one, and must not get its ending's vector.
             analyzed = self.analyzer.tokens([tokens[row] for row in rows])
             return [row for row, parts in zip(rows, analyzed, strict=True) if tokens[row] not in parts]
         model = model_of(vocabulary)
