@@ -158,9 +158,9 @@ def test_the_front_of_a_small_model_has_a_named_column_for_each_weight(tmp_path)
     texts = ["good film", "bad film", "good play", "bad play"]
     classifier = lx.Classifier().fit(texts, [1, 0, 1, 0])
     classifier.front_.save(tmp_path / "front")
-    for front in classifier.front_, lx.load(tmp_path / "front"), pickle.loads(pickle.dumps(classifier.front_)):
-        names, matrix = front.get_feature_names_out(), front.transform([*texts, "☃"])
-        assert len(set(names)) == len(front.vocabulary_) == matrix.shape[1] == classifier.n_parameters_ - 1
+    for preprocessor in classifier.front_, lx.load(tmp_path / "front"), pickle.loads(pickle.dumps(classifier.front_)):
+        names, matrix = preprocessor.get_feature_names_out(), preprocessor.transform([*texts, "☃"])
+        assert len(set(names)) == len(preprocessor.vocabulary_) == matrix.shape[1] == classifier.n_parameters_ - 1
         assert matrix[:4].sum(axis=0).all()
         assert matrix[[4]].nnz == 0
 
@@ -169,6 +169,6 @@ def test_strongest_does_not_depend_on_how_many_classes_are_held_at_a_time(monkey
     texts = [f"{word} item number {at}" for word in ("oak", "elm", "ash", "fir", "yew") for at in range(4)]
     classifier = lx.Classifier().fit(texts, [text[:3] for text in texts])
     whole = classifier.strongest(3)
-    monkeypatch.setattr("lexarray.classify.linear.model._PULLS_AT_A_TIME", 25)
+    monkeypatch.setattr("lexarray.classify.linear.model._EFFECTS_PER_BATCH", 25)
     assert classifier.strongest(3) == whole
     assert [words[0][0] for words in whole.values()] == list(whole)

@@ -8,7 +8,7 @@ from sklearn.svm import LinearSVC
 
 from lexarray import _core
 from lexarray.arrays.sparse_rows import SparseRows
-from lexarray.classify.linear.solver import Descent, Examples
+from lexarray.classify.linear.solver import DualSolver, TrainingRows
 from lexarray.classify.linear.weights import SparseWeights
 
 
@@ -41,12 +41,12 @@ def test_steps_match_the_twin(instruction_set, lanes, hinge):
 @pytest.mark.parametrize(("outputs", "dense_width"), [(1, 0), (3, 5), (13, 2)])
 def test_it_finds_scikit_learns_optimum(outputs, dense_width, hinge):
     rows, dense, whole, targets, costs = problem(outputs, dense_width)
-    descent = Descent(Examples(rows, dense), targets, costs, hinge, np.random.default_rng(0))
-    descent.run(np.arange(50, dtype=np.int32), 1e-5)
+    solver = DualSolver(TrainingRows(rows, dense), targets, costs, hinge, np.random.default_rng(0))
+    solver.run(np.arange(50, dtype=np.int32), 1e-5)
     peer = LinearSVC(tol=1e-9, dual=False, fit_intercept=False) if hinge else Ridge(0.5, fit_intercept=False)
     expected = np.array([peer.fit(whole[:50], column, costs[:50, 0]).coef_.ravel() for column in targets[:50].T]).T
-    np.testing.assert_allclose(descent.weights, expected, atol=2e-3)
-    np.testing.assert_allclose(descent.margins(np.arange(50, 60, dtype=np.int32)), whole[50:] @ expected, atol=5e-3)
+    np.testing.assert_allclose(solver.weights, expected, atol=2e-3)
+    np.testing.assert_allclose(solver.margins(np.arange(50, 60, dtype=np.int32)), whole[50:] @ expected, atol=5e-3)
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -64,9 +64,12 @@ def test_products_and_unit_rows_match_scipys(threads):
 @pytest.mark.parametrize("hinge", [True, False])
 def test_refitting_brings_biases_that_are_off_back_to_the_optimum(hinge):
     rows, dense, _, targets, costs = problem(3, 2, rows=400)
-    descent, every = Descent(Examples(rows, dense), targets, costs, hinge, np.random.default_rng(0)), np.arange(400)
-    descent.run(every.astype(np.int32), 1e-4)
-    best = descent.weights[-1].copy()
-    descent.weights[-1] += [0.1, -0.1, 0]
-    descent.refit_biases(every.astype(np.int32))
-    np.testing.assert_allclose(descent.weights[-1], best, atol=5e-3)
+    solver, every = (
+        DualSolver(TrainingRows(rows, dense), targets, costs, hinge, np.random.default_rng(0)),
+        np.arange(400),
+    )
+    solver.run(every.astype(np.int32), 1e-4)
+    best = solver.weights[-1].copy()
+    solver.weights[-1] += [0.1, -0.1, 0]
+    solver.refit_biases(every.astype(np.int32))
+    np.testing.assert_allclose(solver.weights[-1], best, atol=5e-3)

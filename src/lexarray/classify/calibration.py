@@ -36,7 +36,7 @@ def sigmoid(scores: Array) -> Array:
     return shares
 
 
-def for_softmax(margins: Array, classes: Longs, weights: Doubles) -> Calibration:
+def fit_softmax(margins: Array, classes: Longs, weights: Doubles) -> Calibration:
     """One scale, and a shift for each class, that make the classes likeliest."""
     from scipy.optimize import minimize
 
@@ -66,7 +66,7 @@ def for_softmax(margins: Array, classes: Longs, weights: Doubles) -> Calibration
     return Calibration(np.full(count, _USUAL_SCALE * np.exp(best[0])), best[1:])
 
 
-def for_sigmoids(margins: Array, marks: Array, weights: Doubles) -> Calibration:
+def fit_sigmoids(margins: Array, marks: Array, weights: Doubles) -> Calibration:
     """Platt's scaling for each label, by Newton's method, with a weak pull towards the usual scale."""
     margins, weights32 = margins.astype(np.float32), weights.astype(np.float32)[:, np.newaxis]
     scales, shifts = np.full(margins.shape[1], _USUAL_SCALE), np.zeros(margins.shape[1])

@@ -14,7 +14,7 @@ from lexarray.base.types import Array, Doubles, Texts
 from lexarray.classify import labels as labelling
 from lexarray.classify.explaining import Evidence
 from lexarray.classify.learner import Learner
-from lexarray.classify.targets import Labelled, LabelSet, OneClass, Target
+from lexarray.classify.targets import ClassTarget, MultiLabel, SingleLabel, Target
 
 
 def _check_class_weight(name: str, value: object) -> str | dict[Any, float]:
@@ -54,19 +54,19 @@ class Classifier(Learner):
     array([1])
     """
 
-    _targets = OneClass, LabelSet
+    _targets = SingleLabel, MultiLabel
 
     class_weight: str | Mapping[Any, float] | None = option(None, _check_class_weight)
 
     def _encoded(self, labels: Any, n_texts: int) -> tuple[Target, Array, Doubles]:
         if (marks := labelling.matrix_of(labels, n_texts)) is not None:
-            target = LabelSet.of(np.arange(marks.shape[1]), marks, as_matrix=True)
+            target = MultiLabel.of(np.arange(marks.shape[1]), marks, as_matrix=True)
         elif labelling.has_lists(values := labelling.column_of(labels, n_texts)):
             classes, marks = labelling.marked(values)
-            target = LabelSet.of(classes, marks, as_matrix=False)
+            target = MultiLabel.of(classes, marks, as_matrix=False)
         else:
-            classes, truth = labelling.numbered(values, getattr(labels, "dtype", None))
-            return OneClass(classes), truth, self._class_weights(classes, np.bincount(truth))[truth]
+            classes, y = labelling.numbered(values, getattr(labels, "dtype", None))
+            return SingleLabel(classes), y, self._class_weights(classes, np.bincount(y))[y]
         # A text weighs as much as its labels do on average.
         totals = np.einsum("ij,j->i", marks, self._class_weights(target.classes, marks.sum(axis=0)))
         return target, marks, np.where(marks.any(axis=1), totals / np.maximum(marks.sum(axis=1), 1), 1)
@@ -83,9 +83,9 @@ class Classifier(Learner):
         return np.array([given.get(label, 1) for label in classes.tolist()], np.float64)
 
     @property
-    def _target(self) -> Labelled:
+    def _target(self) -> ClassTarget:
         target = self._predictor.target
-        assert isinstance(target, Labelled)
+        assert isinstance(target, ClassTarget)
         return target
 
     @property
@@ -96,7 +96,7 @@ class Classifier(Learner):
     @property
     def thresholds_(self) -> Doubles:
         """With several labels a text, the probability from which each of `classes_` is given."""
-        if not isinstance(self._target, LabelSet):
+        if not isinstance(self._target, MultiLabel):
             raise AttributeError("Only a classifier that learned lists of labels has thresholds.")
         return self._target.thresholds
 
@@ -104,7 +104,7 @@ class Classifier(Learner):
     def predict(self, texts: Texts) -> Any:
         """An array with each text's label. If it learned lists of labels, a list of lists; if a matrix, a matrix."""
         predicted = self._gathered(texts, self._target.predictions)
-        return predicted.tolist() if isinstance(self._target, LabelSet) and not self._target.as_matrix else predicted
+        return predicted.tolist() if isinstance(self._target, MultiLabel) and not self._target.as_matrix else predicted
 
     @accepts_xy
     def predict_proba(self, texts: Texts) -> Doubles:

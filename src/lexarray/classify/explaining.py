@@ -24,7 +24,7 @@ class TokenWeights(NamedTuple):
     weights: dict[str, float]  # for all the occurrences of a token together
 
 
-def in_words(text: Any, parts: Iterable[TokenWeights]) -> dict[str, float]:
+def weights_by_word(text: Any, parts: Iterable[TokenWeights]) -> dict[str, float]:
     total: defaultdict[str, float] = defaultdict(float)
     for analyzer, weights in parts:
         is_cut = analyzer.unit == "char" and isinstance(text, str)
@@ -74,5 +74,5 @@ def _single(analyzer: Analyzer) -> Analyzer:
     return analyzer.replace(ngrams=(1, 1))
 
 
-def heaviest(weights: dict[str, float], k: int, by_size: bool = False) -> Evidence:
+def top_weights(weights: dict[str, float], k: int, by_size: bool = False) -> Evidence:
     return sorted(weights.items(), key=lambda pair: -abs(pair[1]) if by_size else -pair[1])[:k]

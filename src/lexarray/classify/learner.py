@@ -26,11 +26,11 @@ from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Texts
 from lexarray.classify import labels as labelling
 from lexarray.classify import settings, splits
-from lexarray.classify.explaining import Evidence, heaviest, in_words
+from lexarray.classify.explaining import Evidence, top_weights, weights_by_word
 from lexarray.classify.linear.model import LinearModel
 from lexarray.classify.linear.training import fit_linear
-from lexarray.classify.model import History, Job, Model
-from lexarray.classify.targets import Number, Target, restored_target
+from lexarray.classify.model import History, Model, TrainingJob
+from lexarray.classify.targets import NumericTarget, Target, restore_target
 from lexarray.embed.embedder import check_embedder
 from lexarray.vectors.word_vectors import WordVectors
 from lexarray.words.columns import TokenList, iter_chunks, to_list
@@ -66,7 +66,7 @@ class LearnerModel:
                 raise InputError("its class weights are malformed")
             objects["class_weight"] = dict(pairs)
         params = params_with(**objects)
-        target, fitted = restored_target(state.part("target"), params.targets), state.part("fitted")
+        target, fitted = restore_target(state.part("target"), params.targets), state.part("fitted")
         predictor = (
             LinearModel.restore(fitted, target)
             if params.model == "linear"
@@ -76,9 +76,9 @@ class LearnerModel:
         if not all(isinstance(one, dict) and all(type(x) in (int, float) for x in one.values()) for one in history):
             raise InputError("its history is malformed")
         if state.get("own_analyzer"):
-            params.analyzer = predictor.front.analyzer
-        if state.settings.get("own_encoder") and isinstance(predictor.front, Encoder):
-            params.encoder = predictor.front
+            params.analyzer = predictor.preprocessor.analyzer
+        if state.settings.get("own_encoder") and isinstance(predictor.preprocessor, Encoder):
+            params.encoder = predictor.preprocessor
         if isinstance(predictor, LinearModel) and predictor.meaning is not None:
             params.embedder = copy.copy(predictor.meaning.embedder)
         return cls(params, predictor)
@@ -143,26 +143,26 @@ class Learner(Estimator[LearnerModel]):
                 "There are no texts to fit on: the corpus is empty. If it is a generator, it may be used up."
             )
         with naming_rows(texts):
-            target, truth, weights = self._encoded(_labels_of(texts, labels), len(rows))
-        return self._fit_rows(rows, target, truth, weights * labelling.weights_of(sample_weight, len(rows)))
+            target, y, weights = self._encoded(_labels_of(texts, labels), len(rows))
+        return self._fit_rows(rows, target, y, weights * labelling.weights_of(sample_weight, len(rows)))
 
-    def _fit_rows(self, rows: list[Any], target: Target, truth: Array, weights: Doubles) -> Self:
+    def _fit_rows(self, rows: list[Any], target: Target, y: Array, weights: Doubles) -> Self:
         trainer = (
             fit_linear
             if self.model == "linear"
-            else functools.partial(_neural(self.model, "training").fit_network, self.model)
+            else functools.partial(_neural(self.model, "training").fit_neural, self.model)
         )
         if not weights.any():
             raise InputError("Every row has the weight 0. Check class_weight and sample_weight.")
         if not (kept := weights > 1e-9 * weights.max()).all():
-            rows, truth, weights = [rows[at] for at in np.flatnonzero(kept)], truth[kept], weights[kept]
+            rows, y, weights = [rows[at] for at in np.flatnonzero(kept)], y[kept], weights[kept]
         with progress_bar("Training", 1, self.progress) as report:
-            job = Job(
+            job = TrainingJob(
                 rows,
                 target,
-                truth,
+                y,
                 weights / weights.mean(),
-                splits.groups_of(rows),
+                splits.duplicate_groups(rows),
                 int(self.seed),
                 thread_count(self.threads),
                 report,
@@ -213,17 +213,17 @@ class Learner(Estimator[LearnerModel]):
 
     def explain(self, texts: Texts, k: int = 10) -> list[Evidence]:
         """For each text, the `k` words or phrases that weighed most for its likeliest label, or on its number."""
-        k, by_size = options.check_int("k", k), isinstance(self._predictor.target, Number)
+        k, by_size = options.check_int("k", k), isinstance(self._predictor.target, NumericTarget)
         return [
-            heaviest(self._word_weights(text, column), k, by_size)
+            top_weights(self._word_weights(text, column), k, by_size)
             for some, scores in self._scored(texts)
             for text, column in zip(some, scores.argmax(axis=1).tolist(), strict=True)
         ]
 
     def _word_weights(self, text: Any, column: int) -> dict[str, float]:
         model = self._predictor
-        unit = model.target.spread if isinstance(model.target, Number) else 1
-        weights = Counter(in_words(text, model.token_weights(text, column)))
+        unit = model.target.spread if isinstance(model.target, NumericTarget) else 1
+        weights = Counter(weights_by_word(text, model.token_weights(text, column)))
         if isinstance(model, LinearModel):
             weights.update(model.meaning_weights(text, column, thread_count(self.threads)))
         return {word: weight * unit for word, weight in weights.items()}
@@ -249,7 +249,7 @@ class Learner(Estimator[LearnerModel]):
     @property
     def front_(self) -> Encoder | Vectorizer:
         """The fitted step that turns texts into the model's input."""
-        return self._predictor.front
+        return self._predictor.preprocessor
 
     @property
     def n_parameters_(self) -> int:

@@ -17,10 +17,10 @@ History: TypeAlias = list[dict[str, float]]
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class TrainingJob:
     texts: list[Any]
     target: Target
-    truth: Array
+    y: Array
     weights: Doubles  # above 0, with a mean of 1
     groups: Longs  # of equal texts
     seed: int
@@ -42,7 +42,7 @@ class Model(Protocol):
     history: History
 
     @property
-    def front(self) -> Encoder | Vectorizer: ...
+    def preprocessor(self) -> Encoder | Vectorizer: ...
 
     def scores(self, texts: Texts, threads: int) -> Doubles:
         """A row for each text, with the target's columns."""

@@ -10,7 +10,7 @@ from lexarray.base.types import Array, Doubles, Texts
 from lexarray.classify import labels as labelling
 from lexarray.classify.explaining import Evidence
 from lexarray.classify.learner import Learner
-from lexarray.classify.targets import Number, Target
+from lexarray.classify.targets import NumericTarget, Target
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -24,10 +24,10 @@ class Regressor(Learner):
     [True, False]
     """
 
-    _targets = (Number,)
+    _targets = (NumericTarget,)
 
     def _encoded(self, labels: Any, n_texts: int) -> tuple[Target, Array, Doubles]:
-        return *Number.of(labelling.numbers_of(labelling.column_of(labels, n_texts))), np.ones(n_texts)
+        return *NumericTarget.of(labelling.numbers_of(labelling.column_of(labels, n_texts))), np.ones(n_texts)
 
     @accepts_xy
     def predict(self, texts: Texts) -> Doubles:

@@ -12,15 +12,15 @@ from lexarray.words import passes
 from lexarray.words.vocabulary import Buckets
 
 
-def first_seen_numbers(keys: Sequence[Any]) -> Longs:
+def factorize(keys: Sequence[Any]) -> Longs:
     """The same number for equal keys, counting from 0 as they first come."""
     numbers: dict[Any, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
 
 
-def groups_of(texts: Sequence[Any]) -> Longs:
+def duplicate_groups(texts: Sequence[Any]) -> Longs:
     """The same number for texts that differ at most in letter case, and in spaces at their ends."""
-    return first_seen_numbers([hash(text.lower().strip() if isinstance(text, str) else tuple(text)) for text in texts])
+    return factorize([hash(text.lower().strip() if isinstance(text, str) else tuple(text)) for text in texts])
 
 
 def groups_by_words(texts: Sequence[Any], analyzer: Analyzer, threads: int) -> Longs:
@@ -34,11 +34,11 @@ def groups_by_words(texts: Sequence[Any], analyzer: Analyzer, threads: int) -> L
     is_filled = offsets[1:] > offsets[:-1]
     keys[is_filled] = np.add.reduceat(np.square(hashes, dtype=np.int64), offsets[:-1][is_filled])
     # A text without words, such as an emoticon, equals only itself.
-    keys[~is_filled] = groups_of([texts[at] for at in np.flatnonzero(~is_filled).tolist()])
+    keys[~is_filled] = duplicate_groups([texts[at] for at in np.flatnonzero(~is_filled).tolist()])
     return np.unique(keys, return_inverse=True)[1]
 
 
-def firsts(groups: Longs) -> list[int]:
+def first_rows_of(groups: Longs) -> list[int]:
     """The first row of each group."""
     return list(np.unique(groups, return_index=True)[1].tolist())
 
@@ -52,7 +52,7 @@ def folds(groups: Longs, strata: Longs, count: int, random: np.random.Generator)
     return spread
 
 
-def held_out(groups: Longs, strata: Longs, share: float, random: np.random.Generator) -> Array:
+def holdout_mask(groups: Longs, strata: Longs, share: float, random: np.random.Generator) -> Array:
     """A mask of about `share` of each stratum's groups, which leaves each stratum at least one."""
     own, order, inverse = _shuffled(groups, strata, random)
     mask = np.zeros(len(own), bool)

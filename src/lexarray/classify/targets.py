@@ -21,7 +21,7 @@ from lexarray.classify.calibration import Calibration
 
 class Target(abc.ABC):
     kind: ClassVar[str]
-    measure: ClassVar[str]  # the name of what `row_measures` gives
+    metric: ClassVar[str]  # the name of what `row_measures` gives
     hinge: ClassVar[bool] = True  # for the linear model
 
     @property
@@ -33,37 +33,37 @@ class Target(abc.ABC):
     def outputs(self) -> int:
         return self.width
 
-    def scores_of(self, outputs: Any, library: Any = np) -> Any:
+    def to_scores(self, outputs: Any, library: Any = np) -> Any:
         """`library` is numpy or torch."""
         return outputs
 
     @abc.abstractmethod
-    def strata(self, truth: Array) -> Longs:
+    def strata(self, y: Array) -> Longs:
         """What each split should have its share of."""
 
     @abc.abstractmethod
-    def aims(self, truth: Array, outputs: Longs) -> Floats:
+    def linear_targets(self, y: Array, outputs: Longs) -> Floats:
         """What the linear model's margins for these outputs should be."""
 
     @abc.abstractmethod
-    def sides(self, truth: Array) -> Array:
+    def contrast_masks(self, y: Array) -> Array:
         """A mask with a column for each set of rows whose n-grams are worth telling from the others'."""
 
     @abc.abstractmethod
-    def prior(self, truth: Array, weights: Doubles) -> Doubles:
+    def prior(self, y: Array, weights: Doubles) -> Doubles:
         """The scores for a text that says nothing."""
 
     @abc.abstractmethod
-    def calibrate(self, margins: Array, truth: Array, weights: Doubles) -> Calibration: ...
+    def calibrate(self, margins: Array, y: Array, weights: Doubles) -> Calibration: ...
 
     @abc.abstractmethod
-    def row_losses(self, scores: Any, truth: Any, library: Any = np) -> Any:
+    def row_losses(self, scores: Any, y: Any, library: Any = np) -> Any:
         """`library` is numpy or torch."""
 
     @abc.abstractmethod
-    def row_measures(self, scores: Array, truth: Array) -> Array: ...
+    def row_metrics(self, scores: Array, y: Array) -> Array: ...
 
-    def tuned(self, scores: Array, truth: Array, weights: Doubles) -> Self:
+    def tuned(self, scores: Array, y: Array, weights: Doubles) -> Self:
         """With whatever it chooses on held-out rows."""
         return self
 
@@ -83,7 +83,7 @@ class Target(abc.ABC):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Labelled(Target):
+class ClassTarget(Target):
     classes: Array
 
     @property
@@ -114,10 +114,10 @@ class Labelled(Target):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class OneClass(Labelled):
+class SingleLabel(ClassTarget):
     """Two classes share one output."""
 
-    kind, measure = "class", "accuracy"
+    kind, metric = "class", "accuracy"
 
     @classmethod
     def restore(cls, state: State) -> Self:
@@ -127,35 +127,35 @@ class OneClass(Labelled):
     def outputs(self) -> int:
         return self.width if self.width > 2 else 1
 
-    def scores_of(self, outputs: Any, library: Any = np) -> Any:
+    def to_scores(self, outputs: Any, library: Any = np) -> Any:
         if self.width > 2:
             return outputs
         half = outputs / 2
         return library.concatenate([-half, half], -1)
 
-    def strata(self, truth: Array) -> Longs:
-        return truth
+    def strata(self, y: Array) -> Longs:
+        return y
 
-    def aims(self, truth: Array, outputs: Longs) -> Floats:
-        return np.where(truth[:, np.newaxis] == outputs + (self.width == 2), np.float32(1), np.float32(-1))
+    def linear_targets(self, y: Array, outputs: Longs) -> Floats:
+        return np.where(y[:, np.newaxis] == outputs + (self.width == 2), np.float32(1), np.float32(-1))
 
-    def sides(self, truth: Array) -> Array:
-        return self.aims(truth, np.arange(self.outputs)) > 0
+    def contrast_masks(self, y: Array) -> Array:
+        return self.linear_targets(y, np.arange(self.outputs)) > 0
 
-    def prior(self, truth: Array, weights: Doubles) -> Doubles:
-        return np.asarray(np.log((np.bincount(truth, weights, self.width) + 0.5) / (weights.sum() + self.width / 2)))
+    def prior(self, y: Array, weights: Doubles) -> Doubles:
+        return np.asarray(np.log((np.bincount(y, weights, self.width) + 0.5) / (weights.sum() + self.width / 2)))
 
-    def calibrate(self, margins: Array, truth: Array, weights: Doubles) -> Calibration:
-        return calibration.for_softmax(margins, truth, weights)
+    def calibrate(self, margins: Array, y: Array, weights: Doubles) -> Calibration:
+        return calibration.fit_softmax(margins, y, weights)
 
-    def row_losses(self, scores: Any, truth: Any, library: Any = np) -> Any:
+    def row_losses(self, scores: Any, y: Any, library: Any = np) -> Any:
         if library is not np:  # as one operation, since a small network's step would go mostly on several
-            return library.nn.functional.cross_entropy(scores, truth, reduction="none")
+            return library.nn.functional.cross_entropy(scores, y, reduction="none")
         scores = scores - scores.max(axis=1, keepdims=True)
-        return np.log(np.exp(scores).sum(axis=1)) - scores[np.arange(len(truth)), truth]
+        return np.log(np.exp(scores).sum(axis=1)) - scores[np.arange(len(y)), y]
 
-    def row_measures(self, scores: Array, truth: Array) -> Array:
-        return np.asarray(scores.argmax(axis=1) == truth)
+    def row_metrics(self, scores: Array, y: Array) -> Array:
+        return np.asarray(scores.argmax(axis=1) == y)
 
     def probabilities(self, scores: Doubles) -> Doubles:
         return calibration.softmax(scores)
@@ -180,8 +180,8 @@ class OneClass(Labelled):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class LabelSet(Labelled):
-    kind, measure = "labels", "f1"
+class MultiLabel(ClassTarget):
+    kind, metric = "labels", "f1"
 
     thresholds: Doubles
     never_empty: bool  # whether every training text had a label
@@ -204,34 +204,34 @@ class LabelSet(Labelled):
         flags = (options.check_bool(name, state.get(name)) for name in ("never_empty", "as_matrix"))
         return cls(classes, limits.reshape(classes.shape), *flags)
 
-    def strata(self, truth: Array) -> Longs:
+    def strata(self, y: Array) -> Longs:
         """Each row's rarest label."""
-        order = np.argsort(truth.sum(axis=0), kind="stable")
-        return np.where(truth.any(axis=1), truth[:, order].argmax(axis=1), self.width)
+        order = np.argsort(y.sum(axis=0), kind="stable")
+        return np.where(y.any(axis=1), y[:, order].argmax(axis=1), self.width)
 
-    def aims(self, truth: Array, outputs: Longs) -> Floats:
-        return np.where(truth[:, outputs], np.float32(1), np.float32(-1))
+    def linear_targets(self, y: Array, outputs: Longs) -> Floats:
+        return np.where(y[:, outputs], np.float32(1), np.float32(-1))
 
-    def sides(self, truth: Array) -> Array:
-        return truth
+    def contrast_masks(self, y: Array) -> Array:
+        return y
 
-    def prior(self, truth: Array, weights: Doubles) -> Doubles:
-        present = np.einsum("i,ij->j", weights, truth)
+    def prior(self, y: Array, weights: Doubles) -> Doubles:
+        present = np.einsum("i,ij->j", weights, y)
         return np.asarray(np.log((present + 0.5) / (weights.sum() - present + 0.5)))
 
-    def calibrate(self, margins: Array, truth: Array, weights: Doubles) -> Calibration:
-        return calibration.for_sigmoids(margins, truth, weights)
+    def calibrate(self, margins: Array, y: Array, weights: Doubles) -> Calibration:
+        return calibration.fit_sigmoids(margins, y, weights)
 
-    def row_losses(self, scores: Any, truth: Any, library: Any = np) -> Any:
-        return (library.logaddexp(scores, library.zeros_like(scores)) - scores * truth).sum(1)
+    def row_losses(self, scores: Any, y: Any, library: Any = np) -> Any:
+        return (library.logaddexp(scores, library.zeros_like(scores)) - scores * y).sum(1)
 
-    def row_measures(self, scores: Array, truth: Array) -> Array:
+    def row_metrics(self, scores: Array, y: Array) -> Array:
         given = self.marks(scores)
-        sizes = given.sum(axis=1) + truth.sum(axis=1)
-        return np.where(sizes, 2 * (given & truth).sum(axis=1) / np.maximum(sizes, 1), 1)
+        sizes = given.sum(axis=1) + y.sum(axis=1)
+        return np.where(sizes, 2 * (given & y).sum(axis=1) / np.maximum(sizes, 1), 1)
 
-    def tuned(self, scores: Array, truth: Array, weights: Doubles) -> Self:
-        return dataclasses.replace(self, thresholds=calibration.thresholds(calibration.sigmoid(scores), truth, weights))
+    def tuned(self, scores: Array, y: Array, weights: Doubles) -> Self:
+        return dataclasses.replace(self, thresholds=calibration.thresholds(calibration.sigmoid(scores), y, weights))
 
     def probabilities(self, scores: Doubles) -> Doubles:
         return calibration.sigmoid(scores)
@@ -266,10 +266,10 @@ class LabelSet(Labelled):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Number(Target):
+class NumericTarget(Target):
     """Its truth and scores are in standard deviations from the mean. Predictions stay within the training range."""
 
-    kind, measure, hinge = "number", "error", False
+    kind, metric, hinge = "number", "error", False
 
     mean: float
     spread: float
@@ -297,29 +297,29 @@ class Number(Target):
     def width(self) -> int:
         return 1
 
-    def strata(self, truth: Array) -> Longs:
-        return np.argsort(np.argsort(truth, kind="stable")) * min(len(truth) // 10, 10) // len(truth)
+    def strata(self, y: Array) -> Longs:
+        return np.argsort(np.argsort(y, kind="stable")) * min(len(y) // 10, 10) // len(y)
 
-    def aims(self, truth: Array, outputs: Longs) -> Floats:
-        return np.repeat(truth[:, np.newaxis].astype(np.float32), len(outputs), axis=1)
+    def linear_targets(self, y: Array, outputs: Longs) -> Floats:
+        return np.repeat(y[:, np.newaxis].astype(np.float32), len(outputs), axis=1)
 
-    def sides(self, truth: Array) -> Array:
-        return truth[:, np.newaxis] > 0
+    def contrast_masks(self, y: Array) -> Array:
+        return y[:, np.newaxis] > 0
 
-    def prior(self, truth: Array, weights: Doubles) -> Doubles:
-        return np.array([np.average(truth, weights=weights)])
+    def prior(self, y: Array, weights: Doubles) -> Doubles:
+        return np.array([np.average(y, weights=weights)])
 
-    def calibrate(self, margins: Array, truth: Array, weights: Doubles) -> Calibration:
+    def calibrate(self, margins: Array, y: Array, weights: Doubles) -> Calibration:
         """Ridge's estimates are often too cautious or too bold. With few rows they stay as they are."""
         estimates = margins[:, 0].astype(np.float64)
-        scale = ((weights * estimates * truth).sum() + 10) / ((weights * estimates**2).sum() + 10)
+        scale = ((weights * estimates * y).sum() + 10) / ((weights * estimates**2).sum() + 10)
         return Calibration(np.array([np.clip(scale, 0.05, 2)]), np.zeros(1))
 
-    def row_losses(self, scores: Any, truth: Any, library: Any = np) -> Any:
-        return (scores[:, 0] - truth) ** 2
+    def row_losses(self, scores: Any, y: Any, library: Any = np) -> Any:
+        return (scores[:, 0] - y) ** 2
 
-    def row_measures(self, scores: Array, truth: Array) -> Array:
-        return np.asarray(np.abs(scores[:, 0] - truth) * self.spread)
+    def row_metrics(self, scores: Array, y: Array) -> Array:
+        return np.asarray(np.abs(scores[:, 0] - y) * self.spread)
 
     def predictions(self, scores: Doubles) -> Array:
         return np.clip(scores[:, 0] * self.spread + self.mean, self.least, self.most)
@@ -337,7 +337,7 @@ class Number(Target):
         }
 
 
-def restored_target(state: State, kinds: tuple[Any, ...]) -> Any:
+def restore_target(state: State, kinds: tuple[Any, ...]) -> Any:
     by_name = {kind.kind: kind for kind in kinds}
     return by_name[options.check_choice("The target", state.get("kind"), by_name)].restore(state)
 

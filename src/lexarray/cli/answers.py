@@ -9,7 +9,7 @@ import lexarray as lx
 from lexarray.arrays.estimator import model_of
 from lexarray.base import options
 from lexarray.base.errors import InputError
-from lexarray.classify.targets import LabelSet
+from lexarray.classify.targets import MultiLabel
 
 _WORDS = 5  # that explain an answer
 
@@ -27,7 +27,7 @@ class Answers:
         options.check_optional_int("--top", self.top)
         options.check_number("--min-probability", self.min_probability or 0, 0, 1)
         self.classes: list[Any] = self.model.classes_.tolist() if isinstance(self.model, lx.Classifier) else []
-        self._has_lists = isinstance(model_of(self.model).predictor.target, LabelSet)
+        self._has_lists = isinstance(model_of(self.model).predictor.target, MultiLabel)
 
     def example(self) -> dict[str, Any]:
         """The cells' names, each with a value of its type."""
@@ -56,7 +56,7 @@ class Answers:
     def _lists(self, model: lx.Classifier, texts: list[str]) -> list[list[tuple[Any, float]]]:
         """Either option takes the place of the model's own thresholds."""
         target, found = model._target, []
-        assert isinstance(target, LabelSet)
+        assert isinstance(target, MultiLabel)
         for _, scores in model._scored(texts):
             shares = target.probabilities(scores)
             is_own = (self.top, self.min_probability) == (None, None)

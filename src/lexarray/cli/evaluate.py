@@ -12,7 +12,7 @@ from lexarray.arrays.estimator import model_of
 from lexarray.base.atomic_write import write_text
 from lexarray.base.errors import InputError
 from lexarray.classify.learner import Learner
-from lexarray.classify.targets import LabelSet
+from lexarray.classify.targets import MultiLabel
 from lexarray.cli.arguments import AnyKiwi, Files, Html, Moved, Reading, Threads
 from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import show, watching
@@ -36,9 +36,9 @@ def evaluate(
     """Score a saved model on labelled texts."""
     check_outputs([html], [model, *files])
     learner = load_model(model, lx.Classifier, lx.Regressor, embedder=embedder).set_params(threads=threads)
-    corpus, texts, labels = labelled(reading, files)
+    corpus, texts, labels = read_labeled(reading, files)
     with reader_of(corpus).naming_rows():
-        true, predicted = compared(learner, texts, labels)
+        true, predicted = compare_file_labels(learner, texts, labels)
     tables = score_tables(learner, true, predicted)
     if html:
         examples = example_cards(learner, texts, true, predicted)
@@ -53,7 +53,7 @@ def evaluate(
         show(*tables)
 
 
-def labelled(reading: Reading, files: list[str]) -> tuple[lx.Corpus, list[str], list[Any]]:
+def read_labeled(reading: Reading, files: list[str]) -> tuple[lx.Corpus, list[str], list[Any]]:
     corpus = reading.open(files)
     labels: list[Any] = []
     with watching("Reading", corpus) as batches:
@@ -65,7 +65,7 @@ def labelled(reading: Reading, files: list[str]) -> tuple[lx.Corpus, list[str], 
     return corpus, texts, alike(labels)
 
 
-def compared(learner: Learner, texts: list[str], labels: list[Any]) -> tuple[list[Any], list[Any]]:
+def compare_file_labels(learner: Learner, texts: list[str], labels: list[Any]) -> tuple[list[Any], list[Any]]:
     """As `compare`, for a file's labels: the same one is a string in CSV and a number in JSON."""
 
     def name(label: Any) -> Any:
@@ -77,7 +77,7 @@ def compared(learner: Learner, texts: list[str], labels: list[Any]) -> tuple[lis
 
     classes = {name(label): label for label in learner.classes_.tolist()} if isinstance(learner, lx.Classifier) else {}
     given: Any = list(map(known, labels))
-    if isinstance(target := model_of(learner).predictor.target, LabelSet) and target.as_matrix:
+    if isinstance(target := model_of(learner).predictor.target, MultiLabel) and target.as_matrix:
         raise InputError("This model learned from a 0/1 matrix, whose columns have no names. Score it in Python.")
     true, predicted = learner.compare(texts, given)
     return true.tolist(), predicted.tolist()

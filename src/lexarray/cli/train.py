@@ -17,7 +17,7 @@ from lexarray.base.errors import InputError
 from lexarray.base.types import Longs
 from lexarray.classify import splits
 from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Html, Reading, Seed, Threads, Whole, panel
-from lexarray.cli.evaluate import compared, labelled
+from lexarray.cli.evaluate import compare_file_labels, read_labeled
 from lexarray.cli.paths import check_model_name, check_outputs, model_files, open_vectors
 from lexarray.cli.terminal import say, say_written, show
 from lexarray.embed.embedder import with_cache
@@ -99,21 +99,21 @@ def train(
     elif tokenizer:
         settings["encoder"] = lx.read_tokenizer(tokenizer)
     learner: lx.Classifier | lx.Regressor = lx.Classifier(**settings, class_weight=class_weight)
-    corpus, texts, labels = labelled(reading, files)
+    corpus, texts, labels = read_labeled(reading, files)
     if regress:
         if class_weight:
             raise InputError("--regress estimates numbers, which have no classes. Leave out --class-weight.")
         learner = lx.Regressor(**settings)
     with reader_of(corpus).naming_rows():
-        target, truth, weights = learner._encoded(labels, len(texts))
-    groups, strata = splits.groups_of(texts), target.strata(truth)
+        target, y, weights = learner._encoded(labels, len(texts))
+    groups, strata = splits.duplicate_groups(texts), target.strata(y)
 
     def without(share: float, rows: Longs) -> Longs:
-        return rows[~splits.held_out(groups[rows], strata[rows], share, np.random.default_rng(seed))]
+        return rows[~splits.holdout_mask(groups[rows], strata[rows], share, np.random.default_rng(seed))]
 
     training = every = np.arange(len(texts))
     if test:
-        test_corpus, test_texts, test_labels = labelled(reading, test)
+        test_corpus, test_texts, test_labels = read_labeled(reading, test)
     else:
         training = without(0.2, every)
         test_texts, test_labels = (_picked(part, np.setdiff1d(every, training)) for part in (texts, labels))
@@ -123,16 +123,16 @@ def train(
         # The linear model has no epochs, so its learning curve is over the number of rows.
         for left_out in (0.875, 0.75, 0.5, 0) if html and model == "linear" else (0,):
             rows = without(left_out, training)
-            learner._fit_rows(_picked(texts, rows), target, truth[rows], weights[rows])
+            learner._fit_rows(_picked(texts, rows), target, y[rows], weights[rows])
             with reader_of(test_corpus).naming_rows() if test else contextlib.nullcontext():
-                true, predicted = compared(learner, test_texts, test_labels)
+                true, predicted = compare_file_labels(learner, test_texts, test_labels)
             curve.append((len(rows), next(iter(target.metrics(true, predicted, np.ones(len(true))).values()))))
         scores = score_tables(learner, true, predicted)
         examples = example_cards(learner, test_texts, true, predicted) if html else []
     else:
         say("Note: there are too few texts to hold some out, so the model is not scored. Give some with --test.")
     if not test:
-        learner._fit_rows(texts, target, truth, weights)  # what is saved has learned from the held-out texts too
+        learner._fit_rows(texts, target, y, weights)  # what is saved has learned from the held-out texts too
     with AtomicFiles() as written:
         learner.save(written.new(output), whole=whole)
         if html:

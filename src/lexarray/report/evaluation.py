@@ -7,7 +7,7 @@ import numpy as np
 
 from lexarray.arrays.estimator import model_of
 from lexarray.classify.learner import Learner
-from lexarray.classify.targets import Labelled, OneClass, label_counts
+from lexarray.classify.targets import ClassTarget, SingleLabel, label_counts
 from lexarray.report.tables import Table, shortened
 
 _MOST_IN_MATRIX = 12  # classes; past this the most confused pairs are listed instead
@@ -15,10 +15,10 @@ _MOST_IN_MATRIX = 12  # classes; past this the most confused pairs are listed in
 
 def score_tables(learner: Learner, true: list[Any], predicted: list[Any]) -> list[Table]:
     target, weights = model_of(learner).predictor.target, np.ones(len(true))
-    shape = ".2%" if isinstance(target, Labelled) else ".4g"
+    shape = ".2%" if isinstance(target, ClassTarget) else ".4g"
     figures = [(name, f"{value:{shape}}") for name, value in target.metrics(true, predicted, weights).items()]
     tables = [Table("Held-out texts", ("", ""), [*figures, ("texts", len(true))])]
-    if isinstance(target, Labelled):
+    if isinstance(target, ClassTarget):
         rows = [
             (str(label), _share(right, given), _share(right, present), _share(2 * right, given + present), int(present))
             for label, (right, given, present) in label_counts(
@@ -26,7 +26,7 @@ def score_tables(learner: Learner, true: list[Any], predicted: list[Any]) -> lis
             ).items()
         ]
         tables.append(Table("By class", ("class", "precision", "recall", "F1", "texts"), rows))
-    if isinstance(target, OneClass):
+    if isinstance(target, SingleLabel):
         tables.append(_confusion(Counter(zip(true, predicted, strict=True))))
     return tables
 

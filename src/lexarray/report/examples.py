@@ -11,7 +11,7 @@ from lexarray.arrays.estimator import fitted_params, model_of
 from lexarray.base.printable import printable
 from lexarray.classify.explaining import WORD, tokens_of_words
 from lexarray.classify.learner import Learner
-from lexarray.classify.targets import Labelled, OneClass
+from lexarray.classify.targets import ClassTarget, SingleLabel
 from lexarray.report.tables import shortened
 from lexarray.subwords.scheme import SubwordScheme
 
@@ -24,7 +24,7 @@ def example_cards(learner: Learner, texts: list[str], true: list[Any], predicted
         texts, lambda scores: np.column_stack([scores.argmax(axis=1), _confidence(target, scores)])
     )
     columns, sure = best[:, 0].astype(int), best[:, 1]
-    if isinstance(target, Labelled):
+    if isinstance(target, ClassTarget):
         pairs = list(zip(target.lists(true), target.lists(predicted), strict=True))
         is_wrong = np.array(
             [
@@ -35,7 +35,7 @@ def example_cards(learner: Learner, texts: list[str], true: list[Any], predicted
         wrong, title = np.flatnonzero(is_wrong)[np.argsort(-sure[is_wrong], kind="stable")], "Most confident mistakes"
         names = [[", ".join(map(str, some)) or "none" for some in pair] for pair in pairs]
         notes = [
-            f"{given} ({share:.0%})" if isinstance(target, OneClass) else given
+            f"{given} ({share:.0%})" if isinstance(target, SingleLabel) else given
             for (_, given), share in zip(names, sure, strict=True)
         ]
         legend = "Blue words speak for the likeliest label, and orange ones against it."
@@ -63,7 +63,7 @@ def example_cards(learner: Learner, texts: list[str], true: list[Any], predicted
 
 
 def _confidence(target: Any, scores: Any) -> Any:
-    return (target.probabilities(scores) if isinstance(target, Labelled) else scores).max(axis=1)
+    return (target.probabilities(scores) if isinstance(target, ClassTarget) else scores).max(axis=1)
 
 
 def _safe(text: str) -> str:

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from lexarray.arrays.estimator import model_of
-from lexarray.classify.explaining import Evidence, heaviest
+from lexarray.classify.explaining import Evidence, top_weights
 from lexarray.classify.learner import Learner
 from lexarray.classify.linear.model import LinearModel
-from lexarray.classify.targets import Labelled
+from lexarray.classify.targets import ClassTarget
 from lexarray.report import page
 from lexarray.report.charts import Axis, line_chart
 from lexarray.report.tables import Table, shortened, visible
@@ -24,9 +24,9 @@ def model_page(
     curve: list[tuple[int, float]],
 ) -> str:
     """`texts` are some to explain, and `curve` is the held-out score by the number of training rows."""
-    measure, charts = model_of(learner).predictor.target.measure, []
+    metric, charts = model_of(learner).predictor.target.metric, []
     if len(curve) > 1:
-        name = {"accuracy": "accuracy", "f1": "micro F1", "error": "R²"}[measure]
+        name = {"accuracy": "accuracy", "f1": "micro F1", "error": "R²"}[metric]
         charts.append(
             line_chart(
                 "Learning curve",
@@ -36,7 +36,7 @@ def model_page(
             )
         )
     epochs = [entry for entry in learner.history_ if "epoch" in entry]
-    for name in ("loss", measure) if epochs else ():
+    for name in ("loss", metric) if epochs else ():
         keys = {"training": name, "validation": f"validation_{name}"}
         lines = {
             line: [(entry["epoch"], entry[key]) for entry in epochs] for line, key in keys.items() if key in epochs[0]
@@ -58,19 +58,19 @@ def model_page(
     return page.page(title, page.fragment(title, cards, charts, examples, late, [table.to_html() for table in words]))
 
 
-def _axis(measure: str, values: list[float]) -> Axis:
-    if measure in ("loss", "error"):
-        return Axis(measure, max(values) or 1, format=".2f")
-    return Axis(measure, 1, min(min(values) * 10 // 1 / 10, 0.9), format=".0%")
+def _axis(metric: str, values: list[float]) -> Axis:
+    if metric in ("loss", "error"):
+        return Axis(metric, max(values) or 1, format=".2f")
+    return Axis(metric, 1, min(min(values) * 10 // 1 / 10, 0.9), format=".0%")
 
 
 def _strongest(learner: Any, texts: list[str]) -> dict[Any, Evidence]:
     model = model_of(learner).predictor
     if isinstance(model, LinearModel):
         return dict(learner.strongest(15))
-    is_labelled = isinstance(model.target, Labelled)
+    is_labelled = isinstance(model.target, ClassTarget)
     labels = [best[0][0] for best in learner.top(texts, 1)] if is_labelled else ["a change"] * len(texts)
     totals: defaultdict[Any, Counter[str]] = defaultdict(Counter)
     for label, evidence in zip(labels, learner.explain(texts), strict=True):
         totals[label].update(dict(evidence))
-    return {label: heaviest(dict(totals[label]), 15, by_size=not is_labelled) for label in sorted(totals)}
+    return {label: top_weights(dict(totals[label]), 15, by_size=not is_labelled) for label in sorted(totals)}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from lexarray.analysis.analyzer import AUTO, Analyzer, as_analyzer
-from lexarray.classify.targets import LabelSet, Number, Target
+from lexarray.classify.targets import MultiLabel, NumericTarget, Target
 from lexarray.words import unifying
 
 _DENSE = re.compile(f"[\u1100-\u11ff\u3040-\u9fff가-힣]|{unifying.UNSPACED.pattern}")
@@ -23,7 +23,7 @@ MIXES = 0.8, 1.0, 0.5, 0.2, 0.05, 0.0
 
 
 @dataclass(frozen=True)
-class Recipe:
+class LinearConfig:
     analyzers: list[Analyzer]
     shares: list[float]  # of a row's squared length, on average
     term: str
@@ -33,7 +33,7 @@ class Recipe:
     mixes: tuple[float, ...] = (0.0,)  # likewise: the share of a row's squared length that an embedder's vector has
 
 
-def recipe_for(texts: list[Any], target: Target) -> Recipe:
+def default_config(texts: list[Any], target: Target) -> LinearConfig:
     """`texts` are distinct."""
     sample, each = texts[:: max(len(texts) // 1000, 1)], len(texts) / target.width
     is_scarce = len(texts) < _FEW_ROWS or each < _FEW_FOR_A_CLASS
@@ -61,15 +61,15 @@ def recipe_for(texts: list[Any], target: Target) -> Recipe:
     # One class among many has too few rows for its ratios to stand alone. Many classes are also usually topics,
     # where a repeated word says more than one seen once.
     trust = 1.0 if is_two_sided and target.hinge else 0.5 if target.width <= 30 and each >= _FEW_FOR_A_CLASS else 0.0
-    if isinstance(target, Number):
+    if isinstance(target, NumericTarget):
         costs: tuple[float, ...] = 0.5, 0.125, 0.03, 2.0
     elif each < _FEW_FOR_A_CLASS:
         costs = (2.0,)
-    elif isinstance(target, LabelSet):
+    elif isinstance(target, MultiLabel):
         costs = 0.15, 1.0
     else:  # the noisier the labels, the lower; and many classes are seldom noisy
         costs = (0.5, 2.0, 0.125) if target.width <= 16 else (2.0, 0.5)
-    return Recipe(
+    return LinearConfig(
         list(blocks),
         list(blocks.values()),
         "binary" if is_two_sided else "log",
@@ -85,18 +85,18 @@ def _is_dense_script(texts: list[str]) -> bool:
     return 5 * len(_DENSE.findall(starts)) > len(starts)
 
 
-def with_analyzer(recipe: Recipe, given: Any) -> Recipe:
+def with_analyzer(config: LinearConfig, given: Any) -> LinearConfig:
     """Analyzers replace the recipe's, and a dict changes their options."""
     if not isinstance(given, Mapping):
         analyzers = list(map(as_analyzer, given if isinstance(given, list | tuple) else [given]))
-        return replace(recipe, analyzers=analyzers, shares=[1.0] * len(analyzers))
+        return replace(config, analyzers=analyzers, shares=[1.0] * len(analyzers))
     if given.keys() <= _CHARACTER_OPTIONS:
-        return replace(recipe, analyzers=[as_analyzer(given, one) for one in recipe.analyzers])
+        return replace(config, analyzers=[as_analyzer(given, one) for one in config.analyzers])
     # Character n-grams would bring back the words that an option such as stop_words removes.
-    last = recipe.analyzers[-1]
+    last = config.analyzers[-1]
     words = AUTO.replace(ngrams=(1, 2)) if last.unit == "char" else last.replace(ngrams=(1, last.ngrams[1]))
-    return replace(recipe, analyzers=[as_analyzer(given, words)], shares=[1.0])
+    return replace(config, analyzers=[as_analyzer(given, words)], shares=[1.0])
 
 
-def with_vectors(recipe: Recipe) -> Recipe:
-    return replace(recipe, mixes=MIXES)
+def with_vectors(config: LinearConfig) -> LinearConfig:
+    return replace(config, mixes=MIXES)

@@ -16,42 +16,42 @@ from lexarray.embed.embedder import Embedder
 
 
 @dataclass(frozen=True, eq=False)
-class Centred:
+class CenteredVectors:
     """Directions less their mean, and then of length 1 on average, as the rows of n-grams are."""
 
     vectors: Floats
-    centre: Floats
+    center: Floats
     scale: float
 
     @staticmethod
-    def of(vectors: Floats) -> "Centred":
+    def of(vectors: Floats) -> "CenteredVectors":
         vectors = l2_normalize(vectors)
-        centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
-        vectors -= centre
+        center = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+        vectors -= center
         length = float(np.sqrt(np.einsum("ij,ij->", vectors, vectors, dtype=np.float64) / len(vectors)))
         # Equal vectors differ by rounding alone, which must not be blown up.
-        scale = 1 / length if length > 1e-5 * np.linalg.norm(centre) else 0.0
+        scale = 1 / length if length > 1e-5 * np.linalg.norm(center) else 0.0
         vectors *= scale
-        return Centred(vectors, centre, scale)
+        return CenteredVectors(vectors, center, scale)
 
 
 @dataclass(frozen=True, eq=False)
-class Meaning:
+class EmbeddingFeatures:
     """A text with the vector v adds (v / |v| - centre) · weights to the margins."""
 
     embedder: Embedder
-    centre: Floats
+    center: Floats
     weights: Floats
 
-    def centred_vectors(self, texts: Texts, threads: int) -> tuple[Floats, Array]:
+    def centered_vectors(self, texts: Texts, threads: int) -> tuple[Floats, Array]:
         """With a mask of the texts that have a vector. A blank one has none, and one of unknown words may not."""
         vectors = l2_normalize(model_of(self.embedder).embed(texts, threads))
         known = vectors.any(axis=1) & np.array([any(map(str.strip, text)) for text in texts], bool)
-        return vectors - self.centre, known
+        return vectors - self.center, known
 
     def margins(self, texts: Texts, threads: int) -> tuple[Doubles, Array]:
         """With the same mask."""
-        vectors, known = self.centred_vectors(texts, threads)
+        vectors, known = self.centered_vectors(texts, threads)
         # A product for each row, whose rounding then does not depend on the others.
         margins = (vectors[:, np.newaxis] @ self.weights)[:, 0].astype(np.float64)
         return margins * known[:, np.newaxis], known
@@ -67,14 +67,14 @@ class Meaning:
         return weights
 
     def state(self) -> State:
-        state = State({}, {"centre": self.centre, "weights": self.weights})
+        state = State({}, {"centre": self.center, "weights": self.weights})
         state.put("embedder", self.embedder)
         return state
 
     @staticmethod
-    def restore(state: State, outputs: int) -> "Meaning":
+    def restore(state: State, outputs: int) -> "EmbeddingFeatures":
         embedder = state.restore("embedder", Embedder)
         dim = embedder.dim
-        return Meaning(
+        return EmbeddingFeatures(
             embedder, state.array("centre", np.float32, dim), state.array("weights", np.float32, dim, outputs)
         )

@@ -18,8 +18,8 @@ from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs, Texts
 from lexarray.classify.calibration import Calibration
 from lexarray.classify.explaining import Evidence, TokenWeights
-from lexarray.classify.linear.embedding_features import Meaning
-from lexarray.classify.linear.features import IDS_AT_A_TIME, Features
+from lexarray.classify.linear.embedding_features import EmbeddingFeatures
+from lexarray.classify.linear.features import IDS_PER_BATCH, Features
 from lexarray.classify.linear.weights import Planes
 from lexarray.classify.model import History, Layer
 from lexarray.classify.targets import Target
@@ -28,31 +28,31 @@ from lexarray.words.vocabulary import Vocabulary, append_tokens
 
 _WORDS_AT_LEAST, _WORDS_FOR_A_CLASS = 1000, 40  # that `strongest` chooses from, where the n-grams are not words
 _WORD_TEXTS = 20_000  # in which those are counted
-_PULLS_AT_A_TIME = 1 << 22  # pairs of a word and an output
+_EFFECTS_PER_BATCH = 1 << 22  # pairs of a word and an output
 _WORD_SHARE = 0.1  # of a short text's vector
 
 
 @dataclass(frozen=True, eq=False)
-class Fallback:
+class PriorFallback:
     """Rows are normalised, so one known n-gram would speak for a whole text. Such a text gets the prior instead."""
 
     prior: Doubles
-    enough: float  # the share of known n-grams from which the model's own scores count in full; 0 for always
+    min_coverage: float  # the share of known n-grams from which the model's own scores count in full; 0 for always
 
     @staticmethod
-    def learn(features: Features, texts: list[Any], holding: Floats, prior: Doubles, threads: int) -> "Fallback":
+    def learn(features: Features, texts: list[Any], df: Floats, prior: Doubles, threads: int) -> "PriorFallback":
         """Enough is a part of the share of a training text's n-grams that another text had too."""
         ids, _ = next(features.ids(texts[:: max(len(texts) // 200, 1)], threads))
-        return Fallback(prior, max(0.4 * float(((ids >= 0) & (holding[ids] > 1)).sum()) / max(len(ids), 1), 0.01))
+        return PriorFallback(prior, max(0.4 * float(((ids >= 0) & (df[ids] > 1)).sum()) / max(len(ids), 1), 0.01))
 
     def trust(self, is_known: Array, offsets: Longs) -> Doubles:
         """In each text's n-grams, from 0 to 1."""
         lengths = offsets[1:] - offsets[:-1]
         known = np.zeros(len(offsets), np.int64)  # before each offset
-        for first in range(0, len(is_known), IDS_AT_A_TIME):
-            known += is_known[first : first + IDS_AT_A_TIME].nonzero()[0].searchsorted(offsets - first)
+        for first in range(0, len(is_known), IDS_PER_BATCH):
+            known += is_known[first : first + IDS_PER_BATCH].nonzero()[0].searchsorted(offsets - first)
         shares = (known[1:] - known[:-1]) / np.maximum(lengths, 1)
-        return np.asarray(np.minimum(shares / self.enough, 1) ** 2 if self.enough else np.ones(len(shares)))
+        return np.asarray(np.minimum(shares / self.min_coverage, 1) ** 2 if self.min_coverage else np.ones(len(shares)))
 
     def applied(self, scores: Doubles, trust: Doubles) -> Doubles:
         if len(doubtful := (trust < 1).nonzero()[0]):
@@ -67,14 +67,14 @@ class LinearModel:
     features: Features
     planes: Planes
     calibration: Calibration
-    fallback: Fallback
+    fallback: PriorFallback
     words: Vocabulary | None  # None if the n-grams themselves are to be named
     history: History = field(default_factory=list)
-    meaning: Meaning | None = None
+    meaning: EmbeddingFeatures | None = None
 
     @property
-    def front(self) -> Vectorizer:
-        return self.features.used_front
+    def preprocessor(self) -> Vectorizer:
+        return self.features.compact_vectorizer
 
     @cached_property
     def _is_telling(self) -> Array:
@@ -93,10 +93,10 @@ class LinearModel:
             own, known = meaning.margins(texts, threads)
             doubted = (margins - self.planes.biases) * trust[:, np.newaxis] + self.planes.biases
             margins, trust = np.where(known[:, np.newaxis], doubted + own, margins), np.maximum(trust, known)
-        return self.fallback.applied(self.calibration(self.target.scores_of(margins)), trust)
+        return self.fallback.applied(self.calibration(self.target.to_scores(margins)), trust)
 
     @cached_property
-    def _used_meaning(self) -> Meaning | None:
+    def _used_meaning(self) -> EmbeddingFeatures | None:
         """None too if held-out rows chose the n-grams alone."""
         return self.meaning if self.meaning is not None and self.meaning.weights.any() else None
 
@@ -113,7 +113,7 @@ class LinearModel:
         output = min(column, self.target.outputs - 1)
         unit = np.zeros(self.target.outputs)
         unit[output] = 1
-        return output, float(self.target.scores_of(unit)[column] * self.calibration.scales[column])
+        return output, float(self.target.to_scores(unit)[column] * self.calibration.scales[column])
 
     def token_weights(self, text: Any, column: int) -> list[TokenWeights]:
         ids, (output, slope) = list(self.features.ids([text], 1)), self._output_of(column)
@@ -138,7 +138,7 @@ class LinearModel:
     def strongest(self, k: int, signs: tuple[int, ...], threads: int) -> list[Evidence]:
         """For each score and sign, the words that move it furthest."""
         if self.words is None:
-            names = model_of(self.front).names()
+            names = model_of(self.preprocessor).names()
             names = [name.partition("__")[2] for name in names] if len(self.features.analyzers) > 1 else names
         else:
             names = self.words.tokens
@@ -156,22 +156,22 @@ class LinearModel:
         """For each output, the places of the names that move it, and how far. A few outputs are held at a time."""
         from scipy.sparse import csr_array
 
-        weights, words, centred = self.planes.weights, None, None
+        weights, words, centered = self.planes.weights, None, None
         matrix = csr_array((weights.values, weights.outputs, weights.offsets), (len(self.features), weights.width))
         if self.words is not None:
             # A word counts as much as it would in a text, where the other words set the row's length.
             parts = [self.features.rows(*part, 1) for part in self.features.ids([f" {word} " for word in names], 1)]
             words = functools.reduce(operator.add, (rows.matrix() for rows in parts)).tocsc()
         if (meaning := self._used_meaning) is not None and names:
-            vectors, known = meaning.centred_vectors(names, threads)
+            vectors, known = meaning.centered_vectors(names, threads)
             vectors *= known[:, np.newaxis]
-            centred = (vectors - vectors.mean(axis=0)) * unit * _WORD_SHARE
-        matrix, step = matrix.tocsc(), max(_PULLS_AT_A_TIME // max(len(names), 1), 1)
+            centered = (vectors - vectors.mean(axis=0)) * unit * _WORD_SHARE
+        matrix, step = matrix.tocsc(), max(_EFFECTS_PER_BATCH // max(len(names), 1), 1)
         for first in range(0, weights.width, step):
             pulls = matrix[:, first : first + step]
             pulls = pulls if words is None else words @ pulls
-            if meaning is not None and centred is not None:
-                pulls = pulls + csr_array(centred @ meaning.weights[:, first : first + step])
+            if meaning is not None and centered is not None:
+                pulls = pulls + csr_array(centered @ meaning.weights[:, first : first + step])
             pulls = pulls.tocsc()
             for start, end in itertools.pairwise(pulls.indptr.tolist()):
                 yield pulls.indices[start:end], pulls.data[start:end]
@@ -184,7 +184,9 @@ class LinearModel:
         return layers
 
     def state(self) -> State:
-        state = State({"enough": self.fallback.enough}, {"prior": self.fallback.prior, **self.calibration._asdict()})
+        state = State(
+            {"enough": self.fallback.min_coverage}, {"prior": self.fallback.prior, **self.calibration._asdict()}
+        )
         state.put("features", self.features.state())
         state.put("planes", self.planes.state())
         if self.words is not None:
@@ -202,9 +204,9 @@ class LinearModel:
             features,
             Planes.restore(state.part("planes"), len(features), target.outputs),
             Calibration(scales, shifts),
-            Fallback(prior, options.check_number("enough", state.get("enough"), 0, 1)),
+            PriorFallback(prior, options.check_number("enough", state.get("enough"), 0, 1)),
             state.restore("words", Vocabulary) if "words" in state else None,
-            meaning=Meaning.restore(state.part("meaning"), target.outputs) if "meaning" in state else None,
+            meaning=EmbeddingFeatures.restore(state.part("meaning"), target.outputs) if "meaning" in state else None,
         )
 
 

@@ -15,7 +15,7 @@ _MOST_EPOCHS = 1000
 _NEWTON_STEPS = 2
 
 
-class Examples:
+class TrainingRows:
     """Training rows: sparse columns, perhaps dense ones after them, and last a constant 1, whose weight is the bias."""
 
     def __init__(self, rows: SparseRows, dense: Floats | None = None) -> None:
@@ -25,13 +25,13 @@ class Examples:
 
 
 @dataclass
-class Descent:
+class DualSolver:
     """Minimises |weights|² / 2 + the sum of cost * error², for up to `LANES` outputs.
 
     With `hinge`, the targets are 1 and -1, and a margin beyond its target is no error.
     """
 
-    examples: Examples
+    examples: TrainingRows
     targets: Floats
     costs: Floats
     hinge: bool

@@ -19,15 +19,15 @@ from lexarray.base.thread_pool import run_in_threads
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
 from lexarray.classify import splits
 from lexarray.classify.calibration import Calibration
-from lexarray.classify.linear.defaults import Recipe, recipe_for, with_analyzer, with_vectors
-from lexarray.classify.linear.embedding_features import Centred, Meaning
+from lexarray.classify.linear.defaults import LinearConfig, default_config, with_analyzer, with_vectors
+from lexarray.classify.linear.embedding_features import CenteredVectors, EmbeddingFeatures
 from lexarray.classify.linear.features import Features
-from lexarray.classify.linear.model import Fallback, LinearModel, common_words
-from lexarray.classify.linear.solver import LANES, Descent, Examples
+from lexarray.classify.linear.model import LinearModel, PriorFallback, common_words
+from lexarray.classify.linear.solver import LANES, DualSolver, TrainingRows
 from lexarray.classify.linear.weights import Planes, SparseWeights, pruned
-from lexarray.classify.model import Job
+from lexarray.classify.model import TrainingJob
 from lexarray.classify.settings import LinearSettings
-from lexarray.classify.targets import LabelSet
+from lexarray.classify.targets import MultiLabel
 from lexarray.embed.embedder import as_embedder
 
 _FOLDS = 5
@@ -41,38 +41,38 @@ class _Choice(NamedTuple):
     cost: float
 
 
-def fit_linear(job: Job, settings: LinearSettings) -> LinearModel:
-    copies = splits.first_seen_numbers([text if isinstance(text, str) else tuple(text) for text in job.texts])
-    distinct = [job.texts[at] for at in splits.firsts(copies)]
-    recipe, given = recipe_for(distinct, job.target), settings.analyzer
-    recipe = recipe if given is None else with_analyzer(recipe, given)
+def fit_linear(job: TrainingJob, settings: LinearSettings) -> LinearModel:
+    copies = splits.factorize([text if isinstance(text, str) else tuple(text) for text in job.texts])
+    distinct = [job.texts[at] for at in splits.first_rows_of(copies)]
+    config, given = default_config(distinct, job.target), settings.analyzer
+    config = config if given is None else with_analyzer(config, given)
     groups, originals = np.arange(len(distinct)), distinct
-    for analyzer in [WORDS] if given is None else recipe.analyzers:
+    for analyzer in [WORDS] if given is None else config.analyzers:
         merged = splits.groups_by_words(originals, analyzer, job.threads)
-        groups, originals = merged[groups], [originals[at] for at in splits.firsts(merged)]
+        groups, originals = merged[groups], [originals[at] for at in splits.first_rows_of(merged)]
     if settings.C is not None:
-        recipe = dataclasses.replace(recipe, costs=(settings.C,))
+        config = dataclasses.replace(config, costs=(settings.C,))
     embedder = None if settings.embedder is None else as_embedder(settings.embedder)
-    features, rows = Features.learn(distinct, groups, recipe, settings.max_tokens, job.threads)
+    features, rows = Features.learn(distinct, groups, config, settings.max_tokens, job.threads)
     if features.buckets is not None:
-        recipe = dataclasses.replace(recipe, min_df=1)
+        config = dataclasses.replace(config, min_df=1)
     if len(distinct) < len(copies):
         matrix = rows.matrix()[copies]
         rows = SparseRows.of(matrix.data, matrix.indices, matrix.indptr, len(features))
 
-    centred = None
+    centered = None
     if embedder is not None:
-        report, recipe = job.report, with_vectors(recipe)
+        report, config = job.report, with_vectors(config)
         vectors = model_of(embedder).embed(
             distinct, job.threads, lambda done: report(_EMBEDDING_SHARE * done / len(distinct), "embedding")
         )
-        centred = Centred.of(vectors[copies])
+        centered = CenteredVectors.of(vectors[copies])
         job = dataclasses.replace(job, report=lambda done, note: report(1 - (1 - done) * (1 - _EMBEDDING_SHARE), note))
 
-    trainer = _Trainer(job, recipe, rows, features.bounds, None if centred is None else centred.vectors)
-    choices = list(itertools.starmap(_Choice, itertools.product(recipe.mixes, recipe.costs)))
+    trainer = _Trainer(job, config, rows, features.bounds, None if centered is None else centered.vectors)
+    choices = list(itertools.starmap(_Choice, itertools.product(config.mixes, config.costs)))
     fitted: tuple[Planes, Floats] | None = None
-    if job.threads > 1 and len(recipe.costs) * job.target.outputs <= LANES and centred is None:
+    if job.threads > 1 and len(config.costs) * job.target.outputs <= LANES and centered is None:
         # Validation is then one descent at a time, so another thread fits the likeliest cost meanwhile.
         both: list[Callable[[threading.Event], Any]] = [
             trainer.validate,
@@ -81,26 +81,30 @@ def fit_linear(job: Job, settings: LinearSettings) -> LinearModel:
         (held, margins), fitted = run_in_threads(both, 2)
     else:
         held, margins = trainer.validate()
-    truth, weights = job.truth[held], job.weights[held]
-    choice, calibration = _best(job, dict(zip(choices, margins, strict=True)), truth, weights)
-    scores = calibration(job.target.scores_of(margins[choices.index(choice)]))
-    target = job.target.tuned(scores, truth, weights)
-    measured = np.average(target.row_measures(scores, truth), weights=weights) if len(held) else None
+    y, weights = job.y[held], job.weights[held]
+    choice, calibration = _best(job, dict(zip(choices, margins, strict=True)), y, weights)
+    scores = calibration(job.target.to_scores(margins[choices.index(choice)]))
+    target = job.target.tuned(scores, y, weights)
+    measured = np.average(target.row_metrics(scores, y), weights=weights) if len(held) else None
     del margins, scores
     if features.buckets is not None and job.target.hinge and len(held):
         # With few rows, margins still grow fast with their number, and the folds had fewer.
         calibration = calibration._replace(scales=calibration.scales * math.sqrt(1 - 1 / _FOLDS))
     planes, dense = fitted if fitted is not None and choice == choices[0] else trainer.planes(choice)
-    meaning = None if embedder is None or centred is None else Meaning(embedder, centred.centre, dense * centred.scale)
+    meaning = (
+        None
+        if embedder is None or centered is None
+        else EmbeddingFeatures(embedder, centered.center, dense * centered.scale)
+    )
     chosen = {"C": choice.cost} | ({} if meaning is None else {"vector_share": choice.mix})
     return LinearModel(
         target,
         features,
         planes,
         calibration,
-        Fallback.learn(features, distinct, trainer.holding, target.prior(job.truth, job.weights), job.threads),
+        PriorFallback.learn(features, distinct, trainer.df, target.prior(job.y, job.weights), job.threads),
         common_words(features, originals, target.width, job.threads, meaning is not None),
-        [] if measured is None else [chosen | {f"validation_{target.measure}": float(measured)}],
+        [] if measured is None else [chosen | {f"validation_{target.metric}": float(measured)}],
         meaning,
     )
 
@@ -111,23 +115,23 @@ class _Trial(NamedTuple):
     losses: Doubles  # of the held-out rows
 
 
-def _best(job: Job, margins: dict[_Choice, Floats], truth: Array, weights: Doubles) -> tuple[_Choice, Calibration]:
+def _best(job: TrainingJob, margins: dict[_Choice, Floats], y: Array, weights: Doubles) -> tuple[_Choice, Calibration]:
     """A cost must beat the likelier ones, and a mix the better of n-grams and vectors alone."""
 
     def tried(choice: _Choice, stop: threading.Event) -> _Trial:
-        scores = job.target.scores_of(margins[choice])
-        calibration = job.target.calibrate(scores, truth, weights)
-        losses = job.target.row_losses(calibration(scores), truth) * weights if len(margins) > 1 else weights
+        scores = job.target.to_scores(margins[choice])
+        calibration = job.target.calibrate(scores, y, weights)
+        losses = job.target.row_losses(calibration(scores), y) * weights if len(margins) > 1 else weights
         return _Trial(choice, calibration, losses)
 
     trials = run_in_threads([functools.partial(tried, choice) for choice in margins], job.threads)
     mixes = [functools.reduce(_winner, own) for _, own in itertools.groupby(trials, lambda one: one.choice.mix)]
-    if len(mixes) == 1 or not len(truth):
+    if len(mixes) == 1 or not len(y):
         return mixes[0][:2]
     vectors, ngrams = (next(one for one in mixes if one.choice.mix == mix) for mix in (1, 0))
     # Only few rows leave it in doubt, and from few rows vectors usually learn more.
     better, worse = (ngrams, vectors) if _is_lower(ngrams.losses, vectors.losses) else (vectors, ngrams)
-    guessed = job.target.row_losses(np.tile(job.target.prior(truth, weights), (len(truth), 1)), truth) * weights
+    guessed = job.target.row_losses(np.tile(job.target.prior(y, weights), (len(y), 1)), y) * weights
     # Of so many mixes one often wins by luck, so a part that is no better than guessing stays out.
     if not _is_lower(worse.losses, guessed):
         return better[:2]
@@ -148,38 +152,40 @@ def _is_lower(losses: Doubles, others: Doubles) -> bool:
 class _Trainer:
     """Fits the folds and the final planes alike, so that what is calibrated on the former holds for the latter."""
 
-    job: Job
-    recipe: Recipe
+    job: TrainingJob
+    config: LinearConfig
     rows: SparseRows
     bounds: list[int]
     vectors: Floats | None
 
     def __post_init__(self) -> None:
-        self._sides = self.job.target.sides(self.job.truth) if self.recipe.trust else np.empty((len(self.job.truth), 0))
+        self._sides = (
+            self.job.target.contrast_masks(self.job.y) if self.config.trust else np.empty((len(self.job.y), 0))
+        )
         self._marks = self.rows._replace(data=np.ones_like(self.rows.data)).matrix()
         self._counts = self._counted(slice(None))
         self._done, self._steps = 0, 2
-        self.holding: Floats = self._counts[0]
+        self.df: Floats = self._counts[0]
 
     def validate(self, stop: threading.Event | None = None) -> tuple[Ids, Floats]:
         """Some rows and, for each cost, their margins under weights that were fitted without them."""
-        job, costs, outputs = self.job, self.recipe.costs, self.job.target.outputs
-        fold = splits.folds(job.groups, job.target.strata(job.truth), _FOLDS, job.random(0))
+        job, costs, outputs = self.job, self.config.costs, self.job.target.outputs
+        fold = splits.folds(job.groups, job.target.strata(job.y), _FOLDS, job.random(0))
         # Each label's threshold needs rows of its own.
-        wanted = max(_ENOUGH_HELD, 1500 * min(outputs, 30) * isinstance(job.target, LabelSet))
+        wanted = max(_ENOUGH_HELD, 1500 * min(outputs, 30) * isinstance(job.target, MultiLabel))
         masks = [fold == at for at in range(min(_FOLDS, math.ceil(wanted * _FOLDS / len(fold)))) if (fold == at).any()]
         # Every pair of a cost and an output is a lane, so few outputs try all costs in one descent.
         pairs = np.arange(len(costs) * outputs)
         lanes = [pairs[at] for at in _blocks(len(pairs))]
         held = [np.flatnonzero(mask).astype(np.int32) for mask in masks]
-        mixes = self.recipe.mixes
+        mixes = self.config.mixes
         margins = np.empty((sum(map(len, held)), len(mixes), len(pairs)), np.float32)
         first, self._steps = 0, len(masks) * len(mixes) * len(lanes) + len(_blocks(outputs))
 
-        def tried(examples: Examples, kept: Ids, rows: Ids, some: Longs, stop: threading.Event) -> Floats:
-            descent = self._descent(examples, some % outputs, np.array(costs)[some // outputs])
-            descent.run(kept, _TRIAL_TOLERANCE, stop)
-            return descent.margins(rows)
+        def tried(examples: TrainingRows, kept: Ids, rows: Ids, some: Longs, stop: threading.Event) -> Floats:
+            solver = self._descent(examples, some % outputs, np.array(costs)[some // outputs])
+            solver.run(kept, _TRIAL_TOLERANCE, stop)
+            return solver.margins(rows)
 
         for at, rows in enumerate(held):
             scales, kept = self._scales(rows), np.flatnonzero(~masks[at]).astype(np.int32)
@@ -202,10 +208,10 @@ class _Trainer:
         examples, outputs = self._examples(scales, choice.mix), np.arange(self.job.target.outputs)
 
         def fitted(some: Longs, stop: threading.Event) -> tuple[Any, Floats]:
-            descent = self._descent(examples, some, np.array([choice.cost]))
-            descent.run(rows := np.arange(examples.rows, dtype=np.int32), _TOLERANCE, stop)
-            descent.refit_biases(rows)
-            return pruned(descent.weights[:ngrams], scales * math.sqrt(1 - choice.mix)), descent.weights[ngrams:].copy()
+            solver = self._descent(examples, some, np.array([choice.cost]))
+            solver.run(rows := np.arange(examples.rows, dtype=np.int32), _TOLERANCE, stop)
+            solver.refit_biases(rows)
+            return pruned(solver.weights[:ngrams], scales * math.sqrt(1 - choice.mix)), solver.weights[ngrams:].copy()
 
         parts = list(self._run([functools.partial(fitted, outputs[at]) for at in _blocks(len(outputs))], stop))
         weights = SparseWeights.of(hstack([matrix for matrix, _ in parts], format="csr"))
@@ -222,23 +228,25 @@ class _Trainer:
             self.job.report(min(self._done / self._steps, 1), "")
             yield result
 
-    def _descent(self, examples: Examples, outputs: Longs, costs: Doubles) -> Descent:
+    def _descent(self, examples: TrainingRows, outputs: Longs, costs: Doubles) -> DualSolver:
         job = self.job
-        aims, random = job.target.aims(job.truth, outputs), job.random(1, int(outputs[0]))
+        linear_targets, random = job.target.linear_targets(job.y, outputs), job.random(1, int(outputs[0]))
         each = (job.weights[:, np.newaxis] * costs).astype(np.float32)
-        if isinstance(job.target, LabelSet):  # a rare label's few texts count for more
-            present = np.maximum((aims > 0).sum(axis=0), 1)
-            each = each * np.where(aims > 0, np.maximum(len(aims) / present - 1, 1) ** 0.25, 1).astype(np.float32)
-        return Descent(examples, aims, each, job.target.hinge, random)
+        if isinstance(job.target, MultiLabel):  # a rare label's few texts count for more
+            present = np.maximum((linear_targets > 0).sum(axis=0), 1)
+            each = each * np.where(
+                linear_targets > 0, np.maximum(len(linear_targets) / present - 1, 1) ** 0.25, 1
+            ).astype(np.float32)
+        return DualSolver(examples, linear_targets, each, job.target.hinge, random)
 
-    def _examples(self, scales: Floats, mix: float) -> Examples:
+    def _examples(self, scales: Floats, mix: float) -> TrainingRows:
         rows = self.rows._replace(data=_core.unit_rows(self.rows.arrays(), scales, self.job.threads))
         if self.vectors is None or not mix:
-            return Examples(rows)
+            return TrainingRows(rows)
         np.multiply(rows.data, math.sqrt(1 - mix), out=rows.data)
         if mix == 1:
             rows = SparseRows.of(rows.data[:0], rows.indices[:0], np.zeros_like(rows.indptr), rows.shape[1])
-        return Examples(rows, self.vectors * math.sqrt(mix))
+        return TrainingRows(rows, self.vectors * math.sqrt(mix))
 
     def _counted(self, rows: Any) -> Floats:
         """How many of these rows hold each n-gram: in all, and then on each side."""
@@ -248,16 +256,16 @@ class _Trainer:
 
     def _scales(self, held: Ids) -> Floats:
         """Naive Bayes log-count ratios (Wang and Manning 2012) to the power `trust`, times the idf to the rest."""
-        counts, trust = self._counts - self._counted(held) if len(held) else self._counts, self.recipe.trust
-        holding, scales = counts[0], np.zeros(counts.shape[1], np.float32)
+        counts, trust = self._counts - self._counted(held) if len(held) else self._counts, self.config.trust
+        df, scales = counts[0], np.zeros(counts.shape[1], np.float32)
         for inside in counts[1:]:
-            within, without = inside + 1, holding - inside + 1
+            within, without = inside + 1, df - inside + 1
             np.maximum(scales, np.abs(np.log(within / without * (without.sum() / within.sum()))), out=scales)
-        idf = 1 + np.log((self.rows.shape[0] - len(held) + 1) / (holding + 1))
+        idf = 1 + np.log((self.rows.shape[0] - len(held) + 1) / (df + 1))
         scales = np.maximum(scales, 0.01) ** trust * idf ** (1 - trust)
-        scales[holding < self.recipe.min_df] = 0  # these rows alone would not have had the n-gram
-        for (first, last), share in zip(itertools.pairwise(self.bounds), self.recipe.shares, strict=True):
-            if energy := float((scales[first:last] ** 2 * holding[first:last]).sum()):
+        scales[df < self.config.min_df] = 0  # these rows alone would not have had the n-gram
+        for (first, last), share in zip(itertools.pairwise(self.bounds), self.config.shares, strict=True):
+            if energy := float((scales[first:last] ** 2 * df[first:last]).sum()):
                 scales[first:last] *= math.sqrt(share / energy)
         return np.asarray(scales * (16 / (scales.max() or 1)), np.float32)  # where float16 is precise
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from lexarray.arrays.batching import length_batches
 from lexarray.base.errors import InputError
 from lexarray.base.types import Array, Longs
-from lexarray.classify.model import History, Job
+from lexarray.classify.model import History, TrainingJob
 from lexarray.classify.settings import NetworkSettings, RecurrentSettings
 
 _FEWEST_STEPS = 500  # which a handful of texts needs, however few batches an epoch has
@@ -51,9 +51,9 @@ class RunningMean:
 
 def train(
     network: nn.Module,
-    scores_of: Callable[[Longs], Tensor],
+    to_scores: Callable[[Longs], Tensor],
     lengths: Longs,
-    job: Job,
+    job: TrainingJob,
     held: Array,
     settings: NetworkSettings,
 ) -> History:
@@ -72,7 +72,7 @@ def train(
     mean = RunningMean(trainable if stops_early else (), _AVERAGED_EPOCHS * len(training) / size)
     history: History = []
     target, random = job.target, job.random(1)
-    truth = job.truth if job.truth.dtype == np.int64 else job.truth.astype(np.float32)
+    y = job.y if job.y.dtype == np.int64 else job.y.astype(np.float32)
 
     def run(rows: Longs, learning: bool) -> tuple[float, float]:
         network.train(learning)
@@ -80,10 +80,10 @@ def train(
         total = measured = 0.0
         for done, batch in enumerate(batches):
             with torch.set_grad_enabled(learning):
-                scores = scores_of(chosen := rows[batch])
+                scores = to_scores(chosen := rows[batch])
                 wanted, weights = (
                     torch.from_numpy(part).to(scores.device)
-                    for part in (truth[chosen], job.weights[chosen].astype(np.float32))
+                    for part in (y[chosen], job.weights[chosen].astype(np.float32))
                 )
                 loss = (target.row_losses(scores, wanted, torch) * weights).mean()
             if learning:
@@ -97,7 +97,7 @@ def train(
                     (len(history) + done / len(batches)) / epochs, f"epoch {len(history) + 1}, loss {loss.item():.3f}"
                 )
             total += loss.item() * len(batch)
-            measured += float(target.row_measures(scores.detach().cpu().numpy(), job.truth[chosen]).sum())
+            measured += float(target.row_metrics(scores.detach().cpu().numpy(), job.y[chosen]).sum())
         if not math.isfinite(total):
             raise InputError(f"Training diverged at learning_rate={settings.learning_rate}. Pass a lower one.")
         return total / len(rows), measured / len(rows)
@@ -105,10 +105,10 @@ def train(
     best_loss, best_epoch, best_weights = math.inf, 0, None
     for epoch in range(1, epochs + 1):
         entry: dict[str, float] = {"epoch": epoch}
-        entry["loss"], entry[target.measure] = run(training, True)
+        entry["loss"], entry[target.metric] = run(training, True)
         with mean.in_place():
             if len(validation):
-                entry["validation_loss"], entry[f"validation_{target.measure}"] = run(validation, False)
+                entry["validation_loss"], entry[f"validation_{target.metric}"] = run(validation, False)
             if stops_early and entry["validation_loss"] < best_loss:
                 best_loss, best_epoch = entry["validation_loss"], epoch
                 best_weights = copy.deepcopy(network.state_dict())

@@ -35,7 +35,7 @@ _SHAPE = ("hidden", "dim", "units", "pooling", "length", "keep")  # the settings
 @dataclass(eq=False)
 class NeuralModel:
     target: Target
-    front: Encoder | Vectorizer
+    preprocessor: Encoder | Vectorizer
     network: nn.Module
     settings: NetworkSettings
     history: History = field(default_factory=list)
@@ -61,13 +61,13 @@ class NeuralModel:
         device = next(self.network.parameters()).device
         ids_in, extents, amounts = (torch.from_numpy(array).to(device) for array in arrays)
         return (
-            self.target.scores_of(self.network(ids_in, extents, amounts.requires_grad_(explained)), torch),
+            self.target.to_scores(self.network(ids_in, extents, amounts.requires_grad_(explained)), torch),
             arrays[0],
             amounts,
         )
 
     def scores(self, texts: Texts, threads: int) -> Doubles:
-        rows = network_rows(for_inference(self.front, threads).transform(texts), self.settings)
+        rows = network_rows(for_inference(self.preprocessor, threads).transform(texts), self.settings)
         lengths = lengths_of(rows)
         scores = np.empty((len(lengths), self.target.width))
         with isolated(threads), torch.no_grad():
@@ -78,15 +78,15 @@ class NeuralModel:
     @cached_property
     def _tokens(self) -> list[tuple[int, str]]:
         """For each id, which analyzer made its token, and that token."""
-        if isinstance(self.front, Encoder):
-            return [(0, token) for token in self.front.vocabulary_.tokens]
-        return [(at, token) for at, block in enumerate(model_of(self.front).blocks) for token in block.names()]
+        if isinstance(self.preprocessor, Encoder):
+            return [(0, token) for token in self.preprocessor.vocabulary_.tokens]
+        return [(at, token) for at, block in enumerate(model_of(self.preprocessor).blocks) for token in block.names()]
 
     def token_weights(self, text: Any, column: int) -> list[TokenWeights]:
         """Gradient times input: how much the score would fall without each token, to first order."""
         rows, plan = (
-            network_rows(for_inference(self.front, 1).transform([text]), self.settings),
-            fitted_params(self.front),
+            network_rows(for_inference(self.preprocessor, 1).transform([text]), self.settings),
+            fitted_params(self.preprocessor),
         )
         with isolated(1):
             scores, ids, amounts = self.run(rows, explained=True)
@@ -95,21 +95,21 @@ class NeuralModel:
             TokenWeights(one, {}) for one in (plan.analyzer if isinstance(plan.analyzer, list) else [plan.analyzer])
         ]
         real = np.ones(ids.shape, bool)
-        if isinstance(self.front, Encoder):
-            model = model_of(self.front)
+        if isinstance(self.preprocessor, Encoder):
+            model = model_of(self.preprocessor)
             ids = ids - _shift(model.pad_id)
             real = ~np.isin(ids, [-1, *model.lexicon.reserved.values()])
             if model.has_subwords:
-                return [TokenWeights(Analyzer(), from_pieces(text, self.front, ids[real], weights[real]))]
+                return [TokenWeights(Analyzer(), from_pieces(text, self.preprocessor, ids[real], weights[real]))]
         distinct, places = np.unique(ids[real], return_inverse=True)
         for at, weight in zip(distinct.tolist(), np.bincount(places, weights[real]).tolist(), strict=True):
             found[self._tokens[at][0]].weights[self._tokens[at][1]] = weight
         return found
 
     def vectors(self) -> WordVectors | None:
-        if not isinstance(self.network, SequenceNetwork) or not isinstance(self.front, Encoder):
+        if not isinstance(self.network, SequenceNetwork) or not isinstance(self.preprocessor, Encoder):
             return None
-        if (model := model_of(self.front)).has_subwords:
+        if (model := model_of(self.preprocessor)).has_subwords:
             return None
         tokens, words = (
             model.lexicon.tokens,
@@ -127,7 +127,7 @@ class NeuralModel:
             {"shape": shape, "shortcut": getattr(self.network, "shortcut", None) is not None},
             {f"network.{name}": weights.numpy() for name, weights in self.network.state_dict().items()},
         )
-        state.put("front", self.front)
+        state.put("front", self.preprocessor)
         return state
 
     @staticmethod
@@ -135,20 +135,24 @@ class NeuralModel:
     def restore(state: State, model: str, target: Target) -> "NeuralModel":
         settings = _restored_shape(model, state.get("shape", dict))
         is_bag = model == "mlp" and "blocks" in state.part("front")
-        front: Encoder | Vectorizer = state.restore("front", Vectorizer) if is_bag else state.restore("front", Encoder)
+        preprocessor: Encoder | Vectorizer = (
+            state.restore("front", Vectorizer) if is_bag else state.restore("front", Encoder)
+        )
         if isinstance(settings, EmbeddingSettings) and settings.length is None:
             raise InputError("its network lacks a length")
-        if isinstance(front, Vectorizer) and front.dtype != "float32":
+        if isinstance(preprocessor, Vectorizer) and preprocessor.dtype != "float32":
             raise InputError("its vectorizer does not give float32")
         # Built without memory, so that only sizes which the file really holds are ever allocated.
         with torch.device("meta"):
-            network = network_for(front, target, model, settings, options.check_bool("shortcut", state.get("shortcut")))
+            network = network_for(
+                preprocessor, target, model, settings, options.check_bool("shortcut", state.get("shortcut"))
+            )
         shapes = {name: weights.shape for name, weights in network.state_dict().items()}
         saved = {
             name: torch.from_numpy(state.array(f"network.{name}", np.float32, *shape)) for name, shape in shapes.items()
         }
         network.load_state_dict(saved, assign=True)
-        return NeuralModel(target, front, network.eval(), settings)
+        return NeuralModel(target, preprocessor, network.eval(), settings)
 
 
 def _restored_shape(model: str, shape: dict[str, Any]) -> Any:
@@ -164,10 +168,12 @@ def _restored_shape(model: str, shape: dict[str, Any]) -> Any:
 
 
 def network_for(
-    front: Encoder | Vectorizer, target: Target, model: str, settings: NetworkSettings, shortcut: bool
+    preprocessor: Encoder | Vectorizer, target: Target, model: str, settings: NetworkSettings, shortcut: bool
 ) -> nn.Module:
     width = (
-        model_of(front).width + _shift(model_of(front).pad_id) if isinstance(front, Encoder) else model_of(front).width
+        model_of(preprocessor).width + _shift(model_of(preprocessor).pad_id)
+        if isinstance(preprocessor, Encoder)
+        else model_of(preprocessor).width
     )
     if isinstance(settings, EmbeddingSettings):
         return SequenceNetwork(width, target.outputs, model, settings, shortcut)
