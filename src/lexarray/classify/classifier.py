@@ -1,4 +1,4 @@
-"""Texts and labels in, a model that labels texts out."""
+"""lx.Classifier: predicts one label, or several, for each text."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -8,132 +8,187 @@ import numpy as np
 
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.estimator import option
-from lexarray.base import options
 from lexarray.base.errors import InputError
+from lexarray.base.options import check_choice, check_int, check_number, short_repr
 from lexarray.base.types import Array, Doubles, Texts
-from lexarray.classify import labels as labelling
 from lexarray.classify.explaining import Evidence
-from lexarray.classify.learner import Learner
-from lexarray.classify.targets import ClassTarget, MultiLabel, SingleLabel, Target
+from lexarray.classify.labels import column_of, encode_classes, encode_lists, has_lists, matrix_of
+from lexarray.classify.learner import EncodedLabels, Learner
+from lexarray.classify.targets import ClassTarget, MultiLabel, SingleLabel
 
 
 def _check_class_weight(name: str, value: object) -> str | dict[Any, float]:
     if not isinstance(value, Mapping):
-        return options.check_choice("class_weight, unless it is a dict,", value, ["balanced"])
-    return {one: options.check_number(f"The class weight of {options.short_repr(one)}", value[one]) for one in value}
+        return check_choice("class_weight, unless it is a dict,", value, ["balanced"])
+    return {label: check_number(f"The class weight of {short_repr(label)}", value[label]) for label in value}
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class Classifier(Learner):
-    """Learns to label texts. An option left at None takes its model's default; docs/classifiers.md lists them.
+    """Learns to label texts.
 
-    Labels are strings or numbers. With a list of them for each text, or a 0/1 matrix, a text can have several.
+    Labels are strings or numbers. For multi-label classification, give a list of them for each text, or a 0/1 matrix.
+    An option left at None takes the model's default. An option that the model does not take is an error.
 
     Args:
-        model: "linear", an SVM on n-grams; or, on PyTorch, "mlp", "embedding", "rnn", "lstm" or "gru".
-        class_weight: "balanced", so that each class weighs the same in all, or a dict of the labels' weights.
-        analyzer: how texts are cut. By default that suits their script and length.
-        embedder: for the linear model, an Embedder or what one takes, such as a hub name. Its vectors stand beside the
-            n-grams, which helps most with few rows.
-        max_tokens: the size of the vocabulary.
-        C: the linear model's cost of an error; lower is smoother. By default held-out rows choose it.
-        hidden: the widths of the dense layers.
-        dim, units: the widths of the embedding and of the recurrent layer.
-        pooling: "mean" or "max"; "flatten" for "embedding"; "last" for the recurrent models.
-        length, keep: longer texts are cut to this many tokens, keeping their "start" or "end".
-        encoder: for a neural model, an Encoder to take the ids from, such as one of subwords. A fitted one is used
-            as it is, and a copy of any other is fitted on the training rows.
-        vectors, freeze: WordVectors that the embedding starts from, and whether it stays so.
-        epochs, batch_size, optimizer, learning_rate, dropout: "adam", "rmsprop" or "sgd", and how it runs.
-        validation: the share of rows to hold out; by default a tenth, from 500 rows.
-        patience: stop after this many epochs without a better validation loss. 0 trains every epoch.
-        device: where to train; by default a GPU if there is one.
-        progress: whether to show a bar; by default on a terminal.
+        model: "linear", an SVM on n-grams; or one of the neural models, which need PyTorch: "mlp", "embedding", and
+            the recurrent "rnn", "lstm" and "gru".
+
+        For all models:
+        class_weight: "balanced", to give each class the same total weight, or a dict from labels to weights.
+        analyzer: how texts are tokenized: an Analyzer, or a dict of changes to the default, such as
+            `{"remove": ["html"]}`. "linear" and "mlp" also take a list of Analyzers. The default is `Analyzer("auto")`,
+            to which the linear model adds n-grams that suit the texts' script and length.
+        max_tokens: the maximum size of the vocabulary. For neural models, 20,000 by default.
+        seed: the seed of the random numbers.
+        threads: how many threads to use. By default, all cores.
+        progress: whether to show a progress bar. By default, only on a terminal.
+
+        For the linear model:
+        C: the inverse of the regularization strength. By default it is chosen on held-out rows.
+        embedder: an Embedder, or what one takes, such as a hub name. Its embeddings are used beside the n-grams, which
+            helps most with few rows.
+
+        For all neural models:
+        encoder: an Encoder, such as one of subwords, in place of `analyzer` and `max_tokens`. A fitted one is used as
+            it is. Otherwise a copy is fitted on the training rows.
+        hidden: the widths of the dense layers. By default (64, 32) for "mlp", (64,) for "embedding", and otherwise ().
+        epochs: the maximum number of epochs. By default 20 with early stopping and 10 without, or more for few rows.
+        batch_size: the number of texts in a step. By default 32.
+        optimizer: "adam" (the default), "rmsprop" or "sgd".
+        learning_rate: by default 0.001.
+        dropout: the dropout rate before the dense layers. By default 0.
+        validation: the fraction of rows to hold out. By default 0.1 if there are at least 500 rows, and otherwise 0.
+        patience: stop after this many epochs without a lower validation loss. By default 2; 0 never stops early.
+        device: the PyTorch device to train on. By default a GPU, if there is one.
+
+        For "embedding" and the recurrent models:
+        dim: the width of the embedding. By default 64, or that of `vectors`.
+        pooling: "mean" (the default), "max" or "flatten" for "embedding"; "max" (the default), "mean" or "last" for the
+            recurrent models.
+        length: longer texts are truncated to this many tokens. By default it is chosen from the training texts.
+        keep: whether a truncated text keeps its "start" (the default) or its "end".
+        vectors: WordVectors to initialize the embedding with.
+        freeze: whether training leaves those vectors unchanged.
+
+        For the recurrent models:
+        units: the width of the recurrent layer. By default 64.
 
     >>> Classifier().fit(["good soup", "bad soup", "good tea", "bad tea"], [1, 0, 1, 0]).predict(["good rice"])
     array([1])
     """
 
-    _targets = SingleLabel, MultiLabel
+    _target_types = SingleLabel, MultiLabel
 
     class_weight: str | Mapping[Any, float] | None = option(None, _check_class_weight)
 
-    def _encoded(self, labels: Any, n_texts: int) -> tuple[Target, Array, Doubles]:
-        if (marks := labelling.matrix_of(labels, n_texts)) is not None:
-            target = MultiLabel.of(np.arange(marks.shape[1]), marks, as_matrix=True)
-        elif labelling.has_lists(values := labelling.column_of(labels, n_texts)):
-            classes, marks = labelling.marked(values)
-            target = MultiLabel.of(classes, marks, as_matrix=False)
+    def _encode_labels(self, labels: Any, n_texts: int) -> EncodedLabels:
+        if (y := matrix_of(labels, n_texts)) is not None:
+            target = MultiLabel.of(np.arange(y.shape[1]), y, as_matrix=True)
+        elif has_lists(values := column_of(labels, n_texts)):
+            classes, y = encode_lists(values)
+            target = MultiLabel.of(classes, y, as_matrix=False)
         else:
-            classes, y = labelling.numbered(values, getattr(labels, "dtype", None))
-            return SingleLabel(classes), y, self._class_weights(classes, np.bincount(y))[y]
-        # A text weighs as much as its labels do on average.
-        totals = np.einsum("ij,j->i", marks, self._class_weights(target.classes, marks.sum(axis=0)))
-        return target, marks, np.where(marks.any(axis=1), totals / np.maximum(marks.sum(axis=1), 1), 1)
+            classes, y = encode_classes(values, getattr(labels, "dtype", None))
+            return EncodedLabels(SingleLabel(classes), y, self._class_weights(classes, np.bincount(y))[y])
+        # A text's weight is the mean of its labels' weights.
+        totals = np.einsum("ij,j->i", y, self._class_weights(target.classes, y.sum(axis=0)))
+        return EncodedLabels(target, y, np.where(y.any(axis=1), totals / np.maximum(y.sum(axis=1), 1), 1))
 
     def _class_weights(self, classes: Array, counts: Array) -> Doubles:
         if isinstance(self.class_weight, str):
             return np.asarray(counts.mean() / np.maximum(counts, 1))
-        given = self.class_weight or {}
-        if strays := given.keys() - set(classes.tolist()):
-            raise InputError(
-                f"class_weight names {options.short_repr(strays)}, but the labels are "
-                f"{options.short_repr(classes.tolist())}."
-            )
-        return np.array([given.get(label, 1) for label in classes.tolist()], np.float64)
+        given, labels = self.class_weight or {}, classes.tolist()
+        if unknown := given.keys() - set(labels):
+            raise InputError(f"class_weight names {short_repr(unknown)}, but the labels are {short_repr(labels)}.")
+        return np.array([given.get(label, 1) for label in labels], np.float64)
 
     @property
     def _target(self) -> ClassTarget:
-        target = self._predictor.target
-        assert isinstance(target, ClassTarget)
-        return target
+        assert isinstance(self._predictor.target, ClassTarget)
+        return self._predictor.target
 
     @property
     def classes_(self) -> Array:
-        """The labels, sorted, as the columns of `predict_proba` have them."""
+        """The sorted labels, in the order of the columns of `predict_proba`."""
         return self._target.classes
 
     @property
     def thresholds_(self) -> Doubles:
-        """With several labels a text, the probability from which each of `classes_` is given."""
+        """For a multi-label model, the probability above which each of `classes_` is predicted."""
         if not isinstance(self._target, MultiLabel):
-            raise AttributeError("Only a classifier that learned lists of labels has thresholds.")
+            raise AttributeError("Only a classifier that was fitted on lists of labels has thresholds.")
         return self._target.thresholds
 
     @accepts_xy
     def predict(self, texts: Texts) -> Any:
-        """An array with each text's label. If it learned lists of labels, a list of lists; if a matrix, a matrix."""
-        predicted = self._gathered(texts, self._target.predictions)
+        """Predicts each text's label or labels.
+
+        Args:
+            texts: strings, lists of tokens, or a Corpus.
+
+        Returns:
+            An array of labels. After fitting on lists of labels, a list of lists; after a 0/1 matrix, such a matrix.
+        """
+        predicted = self._fitted().map_scores(texts, self._target.predictions, self.threads)
         return predicted.tolist() if isinstance(self._target, MultiLabel) and not self._target.as_matrix else predicted
 
     @accepts_xy
     def predict_proba(self, texts: Texts) -> Doubles:
-        """A row for each text, with the probability of each of `classes_`."""
-        return self._gathered(texts, self._target.probabilities)
+        """Predicts the probability of each class.
+
+        Args:
+            texts: strings, lists of tokens, or a Corpus.
+
+        Returns:
+            An array with a row for each text and a column for each of `classes_`.
+        """
+        return self._fitted().map_scores(texts, self._target.probabilities, self.threads)
 
     @accepts_xy
     def decision_function(self, texts: Texts) -> Doubles:
-        """A score for each text and class. For two classes, only the second's. Positive means yes."""
-        return self._gathered(texts, self._target.decisions)
+        """Computes the scores that the predictions are based on.
+
+        Args:
+            texts: strings, lists of tokens, or a Corpus.
+
+        Returns:
+            A score for each text and class. With two classes there is one for each text, which is positive for the
+            second class. In a multi-label model, a score is positive above the label's threshold.
+        """
+        return self._fitted().map_scores(texts, self._target.decisions, self.threads)
 
     def top(self, texts: Texts, k: int = 3) -> list[list[tuple[Any, float]]]:
-        """For each text, its `k` likeliest labels with their probabilities."""
-        k, found = options.check_int("k", k), []
-        for _, scores in self._scored(texts):
+        """Predicts each text's likeliest labels.
+
+        Args:
+            texts: strings, lists of tokens, or a Corpus.
+            k: the number of labels for each text.
+
+        Returns:
+            For each text, (label, probability) pairs, the likeliest first.
+        """
+        k, result = check_int("k", k), []
+        for _, scores in self._fitted().score_batches(texts, self.threads):
             best = np.argsort(-scores, axis=1, kind="stable")[:, :k]
-            shares = np.take_along_axis(self._target.probabilities(scores), best, axis=1)
-            found += [
-                list(zip(*row, strict=True)) for row in zip(self.classes_[best].tolist(), shares.tolist(), strict=True)
-            ]
-        return found
+            probabilities = np.take_along_axis(self._target.probabilities(scores), best, axis=1).tolist()
+            labels = self.classes_[best].tolist()
+            result += [list(zip(*row, strict=True)) for row in zip(labels, probabilities, strict=True)]
+        return result
 
     def strongest(self, k: int = 10) -> dict[Any, Evidence]:
-        """For each class, the `k` words or phrases that speak most for it in the linear model."""
-        return dict(zip(self.classes_.tolist(), self._strongest(k, (1,)), strict=True))
+        """Finds the words and phrases that raise each class's score most. Only the linear model supports this.
+
+        Args:
+            k: the maximum number of words for each class.
+
+        Returns:
+            For each label, (word, weight) pairs, the strongest first.
+        """
+        return dict(zip(self.classes_.tolist(), self._fitted().strongest(k, (1,), self.threads), strict=True))
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags
 
         tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags(multi_label=True)
-        return tags
+        return dataclasses.replace(tags, estimator_type="classifier", classifier_tags=ClassifierTags(multi_label=True))

@@ -1,10 +1,10 @@
-"""Turns the weights of a text's tokens into those of its words and phrases."""
+"""Turns the weights of a text's tokens into weights of its words and phrases."""
 
 import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -14,40 +14,36 @@ from lexarray.arrays.estimator import for_inference, model_of
 from lexarray.base.types import Array
 from lexarray.words.columns import TokenList
 
-Evidence: TypeAlias = list[tuple[str, float]]
-# What stands between spaces, less the punctuation at its ends. That, or anything else, is a word by itself.
+Evidence: TypeAlias = list[tuple[str, float]]  # words or phrases with their weights
+# A word is the text between spaces without the punctuation at its ends. A run of punctuation is a word too.
 WORD = re.compile(r"\w(?:[^\s，。、！？]*[\w\u0300-\u1fff])?|[^\w\s]+")
 
 
-class TokenWeights(NamedTuple):
-    analyzer: Analyzer
-    weights: dict[str, float]  # for all the occurrences of a token together
-
-
-def weights_by_word(text: Any, parts: Iterable[TokenWeights]) -> dict[str, float]:
+def weights_by_word(text: Any, token_weights: Iterable[tuple[Analyzer, dict[str, float]]]) -> dict[str, float]:
+    """Merges the token weights of several analyzers. A token's weight covers all its occurrences together."""
     total: defaultdict[str, float] = defaultdict(float)
-    for analyzer, weights in parts:
-        is_cut = analyzer.unit == "char" and isinstance(text, str)
-        for word, weight in _from_characters(text, analyzer, weights) if is_cut else weights.items():
+    for analyzer, weights in token_weights:
+        has_char_ngrams = analyzer.unit == "char" and isinstance(text, str)
+        for word, weight in _from_char_ngrams(text, analyzer, weights) if has_char_ngrams else weights.items():
             total[word] += weight
     return total
 
 
-def _from_characters(text: str, analyzer: Analyzer, weights: dict[str, float]) -> Evidence:
-    """Each n-gram's weight goes in equal parts to the characters that it covers, other than spaces."""
-    spelled, (shortest, longest) = "".join(_single(analyzer)(text)), analyzer.ngrams
-    is_shown = np.array([not char.isspace() for char in spelled], np.float64)
-    shares = np.zeros(len(spelled))
-    for size in range(shortest, min(longest, len(spelled)) + 1):
-        ngrams = [spelled[at : at + size] for at in range(len(spelled) - size + 1)]
+def _from_char_ngrams(text: str, analyzer: Analyzer, weights: dict[str, float]) -> Evidence:
+    """Divides each n-gram's weight equally among its characters, other than spaces, and sums those by word."""
+    normalized = "".join(_unigrams(analyzer)(text))
+    is_visible = np.array([not char.isspace() for char in normalized], np.float64)
+    by_char = np.zeros(len(normalized))
+    for size in range(analyzer.ngrams[0], min(analyzer.ngrams[1], len(normalized)) + 1):
+        ngrams = [normalized[start : start + size] for start in range(len(normalized) - size + 1)]
         counts, window = Counter(ngrams), np.ones(size)
-        each = np.array([weights.get(ngram, 0) / counts[ngram] for ngram in ngrams])
-        shares += np.convolve(each / np.maximum(np.convolve(is_shown, window, "valid"), 1), window)
-    return [(word[0], float(shares[word.start() : word.end()].sum())) for word in WORD.finditer(spelled)]
+        by_position = np.array([weights.get(ngram, 0) / counts[ngram] for ngram in ngrams])
+        by_char += np.convolve(by_position / np.maximum(np.convolve(is_visible, window, "valid"), 1), window)
+    return [(word[0], float(by_char[word.start() : word.end()].sum())) for word in WORD.finditer(normalized)]
 
 
-def from_pieces(text: Any, encoder: Encoder, ids: Array, weights: Array) -> dict[str, float]:
-    """Each word gets the weights of its subwords. A piece weighs the same wherever it occurs."""
+def weights_from_subwords(text: Any, encoder: Encoder, ids: Array, weights: Array) -> dict[str, float]:
+    """Sums the weights of each word's subwords. A subword counts with the mean weight of its occurrences."""
     model = model_of(encoder)
     if model.bpe is not None:
         words = model.params.analyzer.tokens([text], threads=1)[0]
@@ -55,24 +51,25 @@ def from_pieces(text: Any, encoder: Encoder, ids: Array, weights: Array) -> dict
     else:
         rows = re.findall(r"\s*\S+", text) if isinstance(text, str) else [TokenList([word]) for word in text or ()]
         words = [max(WORD.findall("".join(row)), key=len, default="") for row in rows]
-    pieces = for_inference(encoder, 1).transform(rows)
-    each = np.bincount(ids, weights, model.width) / np.maximum(np.bincount(pieces.values, None, model.width), 1)
+    subwords = for_inference(encoder, 1).transform(rows)
+    by_id = np.bincount(ids, weights, model.width) / np.maximum(np.bincount(subwords.values, None, model.width), 1)
     total: defaultdict[str, float] = defaultdict(float)
-    for word, own in zip(words, pieces, strict=True):
-        total[word] += float(each[own].sum())
+    for word, word_ids in zip(words, subwords, strict=True):
+        total[word] += float(by_id[word_ids].sum())
     return {word: weight for word, weight in total.items() if weight}
 
 
 def tokens_of_words(words: list[str], analyzer: Analyzer) -> list[list[str]]:
-    """What each word becomes by itself, such as its stem or its morphemes. Characters are joined again."""
-    tokens = _single(analyzer).tokens(words, threads=1)
-    return [["".join(own)] for own in tokens] if analyzer.unit == "char" else tokens
+    """Tokenizes each word alone, such as into its stem or its morphemes. Character tokens are joined again."""
+    tokens = _unigrams(analyzer).tokens(words, threads=1)
+    return [["".join(chars)] for chars in tokens] if analyzer.unit == "char" else tokens
 
 
 @functools.lru_cache(8)
-def _single(analyzer: Analyzer) -> Analyzer:
+def _unigrams(analyzer: Analyzer) -> Analyzer:
     return analyzer.replace(ngrams=(1, 1))
 
 
-def top_weights(weights: dict[str, float], k: int, by_size: bool = False) -> Evidence:
-    return sorted(weights.items(), key=lambda pair: -abs(pair[1]) if by_size else -pair[1])[:k]
+def top_weights(weights: dict[str, float], k: int, absolute: bool = False) -> Evidence:
+    """The `k` words with the largest weights, or the largest absolute weights."""
+    return sorted(weights.items(), key=lambda pair: -abs(pair[1]) if absolute else -pair[1])[:k]

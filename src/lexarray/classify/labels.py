@@ -1,10 +1,9 @@
-"""Checks what a model is to learn: labels, lists of labels, numbers, and the rows' weights."""
+"""Checks and encodes what a model is to learn: labels, lists of labels, numbers, and sample weights."""
 
 import math
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,115 +16,111 @@ from lexarray.base.types import Array, Doubles, Longs
 from lexarray.words.columns import is_missing
 
 MAX_CLASSES = 10_000
-_SEVERAL = (list, tuple, set, frozenset, np.ndarray)
-_FRACTION = re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?", re.IGNORECASE)
+_LIST_TYPES = (list, tuple, set, frozenset, np.ndarray)
+_DECIMAL = re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?", re.IGNORECASE)
+_CHECK_COLUMN = "check that this is the column of labels."
 
 
 def column_of(labels: Any, n_texts: int, name: str = "labels") -> list[Any]:
-    """Python's own values, one for each text."""
+    """Converts a list, array or table column to a list with one Python value for each text."""
     if isinstance(labels, str | Mapping) or not isinstance(labels, Iterable) or getattr(labels, "ndim", 1) != 1:
         raise InputTypeError(f"{name} must be a list or column with one for each text, not {short_repr(labels)}.")
-    convert = next((getattr(labels, way) for way in ("tolist", "to_pylist", "to_list") if hasattr(labels, way)), None)
-    # NumPy would turn its dates into integers.
-    is_dated = getattr(getattr(labels, "dtype", None), "kind", "") in ("m", "M")
-    values = list(convert() if convert and not is_dated else labels)
+    method = next((method for method in ("tolist", "to_pylist", "to_list") if hasattr(labels, method)), None)
+    has_dates = getattr(getattr(labels, "dtype", None), "kind", "") in ("m", "M")  # tolist would make them integers
+    values = list(getattr(labels, method)() if method and not has_dates else labels)
     if not set(map(type, values)) <= {str, int, float}:
-        values = list(map(_own, values))
+        values = list(map(_to_python, values))
     if len(values) != n_texts:
         raise InputError(f"There are {n_texts:,} texts and {len(values):,} {name}. Pass one for each text.")
     return values
 
 
-def _own(value: Any) -> Any:
+def _to_python(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) and value.dtype.kind not in "mM" else value
 
 
 def has_lists(values: list[Any]) -> bool:
-    return any(issubclass(kind, _SEVERAL) for kind in set(map(type, values)))
+    return any(issubclass(kind, _LIST_TYPES) for kind in set(map(type, values)))
 
 
-def check_single(values: list[Any], rows: list[int] | None = None) -> None:
-    """Each must be a string or each a finite number. `rows` says where each came from."""
-    places = rows or range(len(values))
+def check_scalars(values: list[Any], rows: Sequence[int] | None = None) -> None:
+    """Checks that the labels are all strings or all finite numbers. `rows` gives the row of each, for errors."""
+    rows = rows or range(len(values))
     kinds = set(map(type, values))
     if kinds == {int} or (kinds == {str} and all(map(str.strip, set(values)))):
         return
-    missing = [
-        places[at]
-        for at, label in enumerate(values)
-        if (not label.strip() if isinstance(label, str) else is_missing(label))
-    ]
-    if missing:
+    if missing := [row for row, label in zip(rows, values, strict=True) if _is_blank(label)]:
         raise row_error(InputError, "The label is missing in ", missing, ". Fill it in, or leave those texts out.")
-    for row, label in zip(places, values, strict=True):
+    for row, label in zip(rows, values, strict=True):
         if not isinstance(label, str | int | float) or (isinstance(label, float) and math.isinf(label)):
             kind = InputError if isinstance(label, float) else InputTypeError
-            remedy = "Each must be a string or a finite number: use str(label)."
-            raise row_error(kind, f"The label is {short_repr(label)} in ", [row], f". {remedy}")
+            remedy = ". Each must be a string or a finite number: use str(label)."
+            raise row_error(kind, f"The label is {short_repr(label)} in ", [row], remedy)
         if isinstance(label, str) != isinstance(values[0], str):
-            both = *_label_in(values[0], [places[0]]), " and ", *_label_in(label, [row])
+            both = *_with_rows(values[0], [rows[0]]), " and ", *_with_rows(label, [row])
             raise row_error(InputTypeError, "Labels mix strings and numbers: ", *both, ". Use one kind.")
 
 
-def numbered(values: list[Any], dtype: Any = None) -> tuple[Array, Longs]:
-    """The sorted classes, and each text's position among them. `dtype` is that of the user's array."""
-    check_single(values)
-    if is_measured(values):
+def _is_blank(label: Any) -> bool:
+    return not label.strip() if isinstance(label, str) else is_missing(label)
+
+
+def encode_classes(values: list[Any], dtype: Any) -> tuple[Array, Longs]:
+    """Returns the sorted classes, and the index of each text's class. `dtype` is that of the user's array, if any."""
+    check_scalars(values)
+    if _look_continuous(values):
         raise InputError(
             f"There are {len(set(values)):,} different labels in {len(values):,} rows, such as "
-            f"{short_repr(values[0])}, "
-            "which look like ids or measurements. To estimate numbers, use lx.Regressor, or lexarray train --regress. "
-            "Otherwise check that this is the column of labels."
+            f"{short_repr(values[0])}, which look like ids or measurements. To estimate numbers, use lx.Regressor, or "
+            f"lexarray train --regress. Otherwise {_CHECK_COLUMN}"
         )
-    classes, places = _classes(values, None, dtype)
+    classes, indices = _sorted_classes(values, range(len(values)), dtype)
     if len(classes) == 1:
-        raise InputError(
-            f"There is only one class: each of the {len(values):,} labels is {short_repr(values[0])}. Add texts "
-            "of another class, or check that this is the column of labels."
-        )
-    return classes, places
+        problem = f"There is only one class: each of the {len(values):,} labels is {short_repr(values[0])}."
+        raise InputError(f"{problem} Add texts of another class, or {_CHECK_COLUMN}")
+    return classes, indices
 
 
-def is_measured(values: list[Any]) -> bool:
-    """Whether there are too many different labels for classes: fewer will do if they have fractions."""
+def _look_continuous(values: list[Any]) -> bool:
+    """Whether too many labels are distinct for them to be classes. For decimals, the limit is lower."""
     distinct = set(values)
     if len(distinct) > 100 and len(distinct) > 0.9 * len(values):
         return True
-    fractions = [
-        label
-        for label in distinct
-        if (_FRACTION.fullmatch(label) if isinstance(label, str) else isinstance(label, float) and label % 1)
-    ]
-    # Strings such as 3.1 and 10.2 are as often the codes of classes.
+    n_decimals = sum(bool(_DECIMAL.fullmatch(label) if isinstance(label, str) else label % 1) for label in distinct)
+    # Strings such as "3.1" and "10.2" are often the codes of classes.
     is_many = 2 * len(distinct) > len(values) or (len(distinct) > 100 and isinstance(values[0], float))
-    return len(distinct) > 2 and is_many and 2 * len(fractions) > len(distinct)
+    return len(distinct) > 2 and is_many and 2 * n_decimals > len(distinct)
 
 
 def as_lists(values: list[Any]) -> list[list[Any]]:
-    lists = [list(map(_own, row)) if isinstance(row, _SEVERAL) else [row] for row in values]
-    check_single([label for row in lists for label in row], [at for at, row in enumerate(lists) for _ in row])
+    """A checked list of labels for each text. A single label becomes a list of one."""
+    lists = [list(map(_to_python, value)) if isinstance(value, _LIST_TYPES) else [value] for value in values]
+    check_scalars(*_flatten(lists))
     return lists
 
 
-def marked(values: list[Any]) -> tuple[Array, Array]:
-    """The sorted labels of these lists, and a mask with a row for each list and a column for each label."""
+def _flatten(lists: list[list[Any]]) -> tuple[list[Any], list[int]]:
+    """Returns all the labels, and the row of each."""
+    return [label for labels in lists for label in labels], [row for row, labels in enumerate(lists) for _ in labels]
+
+
+def encode_lists(values: list[Any]) -> tuple[Array, Array]:
+    """Returns the sorted classes, and a boolean matrix with a row for each list and a column for each class."""
     lists = as_lists(values)
-    flat, rows = [label for row in lists for label in row], [at for at, row in enumerate(lists) for _ in row]
+    flat, rows = _flatten(lists)
     if not flat:
-        raise InputError("Every list of labels is empty. Check that this is the column of labels.")
-    if len(set(map(len, lists))) == 1 < len(lists[0]) and set(flat) <= {0, 1}:
-        raise InputError(
-            "These lists hold only 0 and 1. If each place stands for a label, pass numpy.array(labels); otherwise "
-            "name the labels with strings."
-        )
-    classes, places = _classes(flat, rows, None)
-    mask = zeros((len(lists), len(classes)), bool, "That is a mark for each text and label: use fewer.")
-    mask[rows, places] = True
-    return classes, mask
+        raise InputError(f"Every list of labels is empty. {_CHECK_COLUMN.capitalize()}")
+    if len(lists[0]) > 1 and len(set(map(len, lists))) == 1 and set(flat) <= {0, 1}:
+        remedy = "If each position stands for a label, pass numpy.array(labels). Otherwise use strings as labels."
+        raise InputError(f"These lists contain only 0 and 1. {remedy}")
+    classes, columns = _sorted_classes(flat, rows, None)
+    matrix = zeros((len(lists), len(classes)), bool, "That is one byte for each text and label. Use fewer of either.")
+    matrix[rows, columns] = True
+    return classes, matrix
 
 
 def matrix_of(labels: Any, n_texts: int) -> Array | None:
-    """A mask, if `labels` is a 0/1 matrix with a column for each label, as scikit-learn has them."""
+    """`labels` as a boolean matrix, if it is a 0/1 matrix with a column for each label, as in scikit-learn."""
     if len(getattr(labels, "shape", ())) != 2 or labels.shape[1] < 2:
         return None
     matrix = np.asarray(labels.toarray() if hasattr(labels, "toarray") else labels)
@@ -137,86 +132,76 @@ def matrix_of(labels: Any, n_texts: int) -> Array | None:
     return matrix.astype(bool)
 
 
-def _classes(values: list[Any], rows: list[int] | None, dtype: Any) -> tuple[Array, Longs]:
+def _sorted_classes(values: list[Any], rows: Sequence[int], dtype: Any) -> tuple[Array, Longs]:
     classes = sorted(set(values))
     if len(classes) > MAX_CLASSES:
-        raise InputError(
-            f"There are {len(classes):,} different labels, and there can be {MAX_CLASSES:,} classes at most. Check "
-            "that this is the column of labels."
-        )
-    if len(set(map(spelling, classes))) < len(classes):
-        _refuse_near_twins(values, rows)
+        problem = f"There are {len(classes):,} different labels, and there can be {MAX_CLASSES:,} classes at most."
+        raise InputError(f"{problem} {_CHECK_COLUMN.capitalize()}")
+    if len(set(map(_normalize, classes))) < len(classes):
+        _reject_near_duplicates(values, rows)
     if not (isinstance(dtype, np.dtype) and dtype.kind in "biufU"):
         dtype = object if isinstance(classes[0], str) else None
-    places = {label: at for at, label in enumerate(classes)}
-    return np.array(classes, dtype), np.fromiter(map(places.__getitem__, values), np.int64, len(values))
+    indices = {label: index for index, label in enumerate(classes)}
+    return np.array(classes, dtype), np.fromiter(map(indices.__getitem__, values), np.int64, len(values))
 
 
-def spelling(label: Any) -> Any:
-    """What two labels share if they differ only in case, spaces, width or a final period."""
+def _normalize(label: Any) -> Any:
+    """Removes differences in case, spaces, character width and a final period."""
     if not isinstance(label, str):
         return label
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".") or label
 
 
-def _refuse_near_twins(values: list[Any], places: list[int] | None) -> None:
-    rows: defaultdict[Any, list[int]] = defaultdict(list)
-    for row, label in zip(places or range(len(values)), values, strict=True):
-        rows[label].append(row)
+def _reject_near_duplicates(values: list[Any], rows: Sequence[int]) -> None:
+    def described(label: Any) -> tuple[Part, ...]:
+        return _with_rows(label, [row for row, value in zip(rows, values, strict=True) if value == label])
+
     seen: dict[Any, Any] = {}
-    for label in rows:
-        if (first := seen.setdefault(spelling(label), label)) != label:
-            raise row_error(
-                ValueError,
-                "The labels ",
-                *_label_in(first, rows[first]),
-                " and ",
-                *_label_in(label, rows[label]),
-                " differ only in letter case, spaces, width or a period. Spell them alike or, if they are different "
-                "classes, rename one.",
-            )
+    for label in dict.fromkeys(values):
+        if (first := seen.setdefault(_normalize(label), label)) != label:
+            problem = " differ only in letter case, spaces, width or a period. "
+            remedy = "Write them the same way or, if they are different classes, rename one."
+            raise row_error(InputError, "The labels ", *described(first), " and ", *described(label), problem, remedy)
 
 
-def _label_in(label: Any, rows: list[int]) -> tuple[Part, ...]:
+def _with_rows(label: Any, rows: list[int]) -> tuple[Part, ...]:
+    """The parts of a message such as "'spam' (rows 1, 2)"."""
     return f"{short_repr(label)} (", rows, ")"
 
 
-def numbers_of(values: list[Any], name: str = "label") -> Doubles:
-    """Strings that spell numbers count, since a CSV file's cells are text."""
+def parse_numbers(column: Any, n_texts: int, name: str = "label") -> Doubles:
+    """A finite number for each text. Numeric strings are accepted, since a CSV file's cells are text."""
 
-    def number(row: int, value: Any) -> float:
+    def parse(row: int, value: Any) -> float:
         try:
-            if abs(found := float(value)) < 1e100 and isinstance(value, str | int | float):
-                return found
-        except (TypeError, ValueError, OverflowError):
+            if isinstance(value, str | int | float) and abs(number := float(value)) < 1e100:
+                return number
+        except (ValueError, OverflowError):
             pass
         problem = " is not a finite number. Correct it, or leave it out."
-        raise row_error(InputError, f"The {name} ", *_label_in(value, [row]), problem)
+        raise row_error(InputError, f"The {name} ", *_with_rows(value, [row]), problem)
 
-    return np.array([number(row, value) for row, value in enumerate(values)], np.float64)
+    return np.array([parse(row, value) for row, value in enumerate(column_of(column, n_texts, f"{name}s"))], np.float64)
 
 
-def weights_of(sample_weight: Any, n_texts: int) -> Doubles:
+def check_sample_weight(sample_weight: Any, n_texts: int) -> Doubles:
     if sample_weight is None:
         return np.ones(n_texts)
-    weights = numbers_of(column_of(sample_weight, n_texts, "sample weights"), "sample weight")
+    weights = parse_numbers(sample_weight, n_texts, "sample weight")
     if (weights < 0).any() or not weights.any():
         raise InputError("Sample weights must be 0 or more, and not all 0.")
     return weights
 
 
-def check_against(rows: list[list[Any]], classes: list[Any]) -> None:
-    """Refuses test labels that would count as errors only because of how they are written."""
-    known, by_spelling = set(classes), {spelling(str(label)): label for label in classes}
-    labels = dict.fromkeys(label for row in rows for label in row)
-    for label in labels:
-        if label not in known and (twin := by_spelling.get(spelling(str(label)))) is not None:
-            places = [at for at, row in enumerate(rows) if label in row]
-            problem = f" was {short_repr(twin)} in training. Write them alike."
-            raise row_error(InputError, "The label ", *_label_in(label, places), problem)
-    if labels and known.isdisjoint(labels):
-        raise InputError(
-            f"None of the labels, such as {short_repr(next(iter(labels)))}, is among the model's "
-            f"{short_repr(classes)}. "
-            "Check their column."
-        )
+def check_comparable(lists: list[list[Any]], classes: list[Any]) -> None:
+    """Rejects test labels that would count as errors only because of how they are written."""
+    known, by_normal_form = set(classes), {_normalize(str(label)): label for label in classes}
+    distinct = dict.fromkeys(label for labels in lists for label in labels)
+    for label in distinct:
+        if label not in known and (trained := by_normal_form.get(_normalize(str(label)))) is not None:
+            rows = [row for row, labels in enumerate(lists) if label in labels]
+            problem = f" was {short_repr(trained)} in training. Write them the same way."
+            raise row_error(InputError, "The label ", *_with_rows(label, rows), problem)
+    if distinct and known.isdisjoint(distinct):
+        problem = f"None of the labels, such as {short_repr(next(iter(distinct)))}, is among the model's"
+        raise InputError(f"{problem} {short_repr(classes)}. Check their column.")

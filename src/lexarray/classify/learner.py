@@ -2,11 +2,8 @@
 
 import copy
 import dataclasses
-import functools
-import importlib
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -16,45 +13,73 @@ from lexarray.arrays.dense_rows import concatenate_batches
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import Estimator, Params, option, threads_option
 from lexarray.arrays.vectorizer import Vectorizer
-from lexarray.base import options
-from lexarray.base.errors import InputError
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import thread_count
-from lexarray.base.options import check_bool, check_choice, check_int, check_number
+from lexarray.base.options import check_bool, check_choice, check_int, check_number, short_repr
 from lexarray.base.progress import progress_bar
 from lexarray.base.row_errors import naming_rows
 from lexarray.base.state import State
-from lexarray.base.types import Array, Doubles, Texts
-from lexarray.classify import labels as labelling
-from lexarray.classify import settings, splits
-from lexarray.classify.explaining import Evidence, top_weights, weights_by_word
-from lexarray.classify.linear.model import LinearModel
-from lexarray.classify.linear.training import fit_linear
+from lexarray.base.types import Array, Doubles, Longs, Texts
+from lexarray.classify import registry, splits
+from lexarray.classify.explaining import Evidence, top_weights
+from lexarray.classify.labels import check_sample_weight
 from lexarray.classify.model import History, Model, TrainingJob
-from lexarray.classify.targets import NumericTarget, Target, restore_target
+from lexarray.classify.targets import NumericTarget, Target
 from lexarray.embed.embedder import check_embedder
 from lexarray.vectors.word_vectors import WordVectors
 from lexarray.words.columns import TokenList, iter_chunks, to_list
 from lexarray.words.table_rows import reject_table_rows
 
-_OWN = ("model", "seed", "threads", "progress", "class_weight")  # the options that are no model's
-_BATCH_CELLS = 1 << 21  # scores that are computed at a time
+_MAX_WIDTH, _MAX_LAYERS, _MAX_LENGTH = 65_536, 100, 1_000_000
+_SCORES_PER_BATCH = 1 << 21
+
+
+class EncodedLabels(NamedTuple):
+    target: Target
+    y: Array  # the labels, as the target encodes them
+    weights: Doubles  # for each row
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class LearnerModel:
-    """A fitted Classifier or Regressor."""
+    """The fitted state of a Classifier or Regressor."""
 
     params: Params
     predictor: Model
 
+    def score_batches(self, texts: Texts, threads: int | None) -> Iterator[tuple[Any, Doubles]]:
+        """Yields batches of texts with their scores, so that memory stays bounded even with many classes."""
+        size, threads = _SCORES_PER_BATCH // self.predictor.target.width, thread_count(threads)
+        for _, chunk in iter_chunks(reject_table_rows(texts), 1_000_000):
+            batches = [_as_token_lists(chunk)]
+            if len(batches[0]) > size:
+                rows = list(batches[0])
+                batches = [rows[start : start + size] for start in range(0, len(rows), size)]
+            for batch in batches:
+                yield batch, self.predictor.scores(batch, threads)
+
+    def map_scores(self, texts: Texts, function: Callable[[Doubles], Array], threads: int | None) -> Array:
+        """Applies `function` to the scores of each batch, and concatenates the results."""
+        result = concatenate_batches((function(scores) for _, scores in self.score_batches(texts, threads)), texts)
+        return function(np.empty((0, self.predictor.target.width))) if result is None else result
+
+    def word_weights(self, text: Any, column: int, threads: int | None) -> dict[str, float]:
+        """What each word or phrase adds to one of a text's scores. For a regressor, that is in the labels' unit."""
+        target = self.predictor.target
+        unit = target.std if isinstance(target, NumericTarget) else 1
+        weights = self.predictor.word_weights(text, column, thread_count(threads))
+        return {word: weight * unit for word, weight in weights.items()}
+
+    def strongest(self, k: int, signs: tuple[int, ...], threads: int | None) -> list[Evidence]:
+        return self.predictor.strongest(check_int("k", k), signs, thread_count(threads))
+
     def state(self) -> State:
         params, predictor = self.params, self.predictor
-        given = {"own_analyzer": params.analyzer is not None, "own_encoder": params.encoder is not None}
-        state = State(
-            given | {"model": params.model, "target": predictor.target.settings(), "history": predictor.history}
-        )
-        if isinstance(weights := getattr(params, "class_weight", None), Mapping):  # as pairs: JSON's keys are strings
-            state.settings["options"] = {"class_weight": [[np.array(one).item(), weights[one]] for one in weights]}
+        state = State({"own_analyzer": params.analyzer is not None, "own_encoder": params.encoder is not None})
+        state.settings.update(model=params.model, target=predictor.target.settings(), history=predictor.history)
+        if isinstance(weights := getattr(params, "class_weight", None), Mapping):
+            pairs = [[np.array(label).item(), weight] for label, weight in weights.items()]  # JSON's keys are strings
+            state.settings["options"] = {"class_weight": pairs}
         state.put("fitted", predictor.state())
         return state
 
@@ -66,45 +91,65 @@ class LearnerModel:
                 raise InputError("its class weights are malformed")
             objects["class_weight"] = dict(pairs)
         params = params_with(**objects)
-        target, fitted = restore_target(state.part("target"), params.targets), state.part("fitted")
-        predictor = (
-            LinearModel.restore(fitted, target)
-            if params.model == "linear"
-            else _neural(params.model).NeuralModel.restore(fitted, params.model, target)
-        )
+        kind = check_choice("The target", state.part("target").get("kind"), params.target_types)
+        target = params.target_types[kind].restore(state.part("target"))
+        restore = registry.import_code(params.model, "restore")
+        predictor = restore(state.part("fitted"), target, lambda **saved: params_with(**objects, **saved).settings)
         predictor.history = history = state.get("history", list)
-        if not all(isinstance(one, dict) and all(type(x) in (int, float) for x in one.values()) for one in history):
+        if not all(isinstance(row, dict) and set(map(type, row.values())) <= {int, float} for row in history):
             raise InputError("its history is malformed")
         if state.get("own_analyzer"):
-            params.analyzer = predictor.preprocessor.analyzer
-        if state.settings.get("own_encoder") and isinstance(predictor.preprocessor, Encoder):
-            params.encoder = predictor.preprocessor
-        if isinstance(predictor, LinearModel) and predictor.meaning is not None:
-            params.embedder = copy.copy(predictor.meaning.embedder)
+            params.analyzer = predictor.preprocessor().analyzer
+        if state.settings.get("own_encoder") and isinstance(predictor.preprocessor(), Encoder):
+            params.encoder = predictor.preprocessor()
+        params.embedder = copy.copy(predictor.embedder())
         return cls(params, predictor)
+
+
+def _check_widths(name: str, value: Any) -> tuple[int, ...]:
+    if not isinstance(value, list | tuple) or len(value) > _MAX_LAYERS:
+        expected = f"the widths of up to {_MAX_LAYERS} layers, such as (64, 32)"
+        raise InputTypeError(f"{name} must list {expected}, not {short_repr(value)}.")
+    return tuple(check_int(f"Each width in {name}", width, 1, _MAX_WIDTH) for width in value)
+
+
+def _check_vectors(name: str, value: Any) -> WordVectors:
+    if not isinstance(value, WordVectors):
+        raise InputTypeError(f"{name} must be WordVectors, as from lx.read_vectors(path), not {short_repr(value)}.")
+    return value
+
+
+def _check_encoder(name: str, value: Any) -> Encoder:
+    if not isinstance(value, Encoder):
+        raise InputTypeError(f'{name} must be an Encoder, such as lx.Encoder(subwords="bpe"), not {short_repr(value)}.')
+    if value.buckets is not None:
+        raise InputError("A neural model needs an encoder with a vocabulary, not one that hashes. Leave out buckets.")
+    return value
 
 
 @dataclasses.dataclass(eq=False, repr=False)
 class Learner(Estimator[LearnerModel]):
-    _targets: ClassVar[tuple[type[Target], ...]]
+    """The base of Classifier and Regressor. `registry.MODELS` says which model takes which option, with its default."""
+
+    _target_types: ClassVar[tuple[type[Target], ...]]
     _metadata: ClassVar = {"fit": ("sample_weight",), "score": ("sample_weight",)}
     _model_type = LearnerModel
 
-    model: str = option("linear", check_choice, settings.MODELS)
+    model: str = option("linear", check_choice, registry.MODELS)
     _: dataclasses.KW_ONLY
     seed: int = option(0, check_int, 0, 2**63 - 1)
     analyzer: Analyzer | Sequence[Analyzer] | None = option(None, saved=False)
     embedder: Any = option(None, check_embedder, saved=False)
-    encoder: Encoder | None = option(None, settings.check_encoder, saved=False)
+    encoder: Encoder | None = option(None, _check_encoder, saved=False)
     max_tokens: int | None = option(None, check_int, 3)
     C: float | None = option(None, check_number, 1e-9)
-    hidden: Sequence[int] | None = option(None, settings.check_widths)
-    dim: int | None = option(None, check_int, 1, settings.MAX_WIDTH)
-    units: int | None = option(None, check_int, 1, settings.MAX_WIDTH)
+    hidden: Sequence[int] | None = option(None, _check_widths)
+    dim: int | None = option(None, check_int, 1, _MAX_WIDTH)
+    units: int | None = option(None, check_int, 1, _MAX_WIDTH)
     pooling: str | None = option(None)
-    length: int | None = option(None, check_int, 1, settings.MAX_LENGTH)
+    length: int | None = option(None, check_int, 1, _MAX_LENGTH)
     keep: str | None = option(None, check_choice, ("start", "end"))
-    vectors: WordVectors | None = option(None, settings.check_vectors, saved=False)
+    vectors: WordVectors | None = option(None, _check_vectors, saved=False)
     freeze: bool | None = option(None, check_bool, saved=False)
     epochs: int | None = option(None, check_int)
     batch_size: int | None = option(None, check_int)
@@ -118,192 +163,222 @@ class Learner(Estimator[LearnerModel]):
     progress: bool | None = option(None, saved=False, live=True)
 
     def _resolve(self, params: Params) -> None:
-        given = {name: value for name, value in vars(params).items() if name not in _OWN}
-        params.settings, params.targets = settings.checked(params.model, given), self._targets
+        params.settings = registry.settings_for(params)
+        params.target_types = {target.kind: target for target in self._target_types}
 
     def _adjusted(self, analyzer: Any, changes: Mapping[str, Any]) -> Any:
-        """The default depends on the model and the texts, so changes to it are kept as a dict."""
-        return (
-            {**(analyzer or {}), **changes}
-            if isinstance(analyzer, Mapping | None)
-            else super()._adjusted(analyzer, changes)
-        )
+        """The default analyzer depends on the model and the texts, so changes to it are kept as a dict."""
+        if isinstance(analyzer, Mapping | None):
+            return {**(analyzer or {}), **changes}
+        return super()._adjusted(analyzer, changes)
 
-    def _encoded(self, labels: Any, n_texts: int) -> tuple[Target, Array, Doubles]:
-        """The target, the labels as it encodes them, and the weight that they give each row."""
+    def _encode_labels(self, labels: Any, n_texts: int) -> EncodedLabels:
         raise NotImplementedError
-
-    @accepts_xy
-    def fit(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> Self:
-        """Learns from texts and their labels. A Corpus brings its own labels."""
-        self._params()
-        rows = _as_token_lists(to_list(reject_table_rows(texts)))
-        if not rows:
-            raise InputError(
-                "There are no texts to fit on: the corpus is empty. If it is a generator, it may be used up."
-            )
-        with naming_rows(texts):
-            target, y, weights = self._encoded(_labels_of(texts, labels), len(rows))
-        return self._fit_rows(rows, target, y, weights * labelling.weights_of(sample_weight, len(rows)))
-
-    def _fit_rows(self, rows: list[Any], target: Target, y: Array, weights: Doubles) -> Self:
-        trainer = (
-            fit_linear
-            if self.model == "linear"
-            else functools.partial(_neural(self.model, "training").fit_neural, self.model)
-        )
-        if not weights.any():
-            raise InputError("Every row has the weight 0. Check class_weight and sample_weight.")
-        if not (kept := weights > 1e-9 * weights.max()).all():
-            rows, y, weights = [rows[at] for at in np.flatnonzero(kept)], y[kept], weights[kept]
-        with progress_bar("Training", 1, self.progress) as report:
-            job = TrainingJob(
-                rows,
-                target,
-                y,
-                weights / weights.mean(),
-                splits.duplicate_groups(rows),
-                int(self.seed),
-                thread_count(self.threads),
-                report,
-            )
-            params = self._params()
-            return self._adopt(LearnerModel(params, trainer(job, params.settings)))
 
     @property
     def _predictor(self) -> Model:
         return self._fitted().predictor
 
-    def _scored(self, texts: Texts) -> Iterator[tuple[Any, Doubles]]:
-        """Some texts at a time, with their scores."""
-        model, threads = self._predictor, thread_count(self.threads)
-        size = _BATCH_CELLS // model.target.width
-        for _, portion in iter_chunks(reject_table_rows(texts), 1_000_000):
-            portion = _as_token_lists(portion)
-            if len(portion) <= size:
-                yield portion, model.scores(portion, threads)
-                continue
-            portion = list(portion)
-            for first in range(0, len(portion), size):
-                some = portion[first : first + size]
-                yield some, model.scores(some, threads)
+    @accepts_xy
+    def fit(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> Self:
+        """Trains the model.
 
-    def _gathered(self, texts: Texts, answer: Callable[[Doubles], Array]) -> Array:
-        whole = concatenate_batches((answer(scores) for _, scores in self._scored(texts)), texts)
-        return answer(np.empty((0, self._predictor.target.width))) if whole is None else whole
+        Args:
+            texts: strings, lists of tokens, or a Corpus.
+            labels: one for each text. By default, the labels of the Corpus.
+            sample_weight: a weight of 0 or more for each text. Only the ratios matter.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            InputError: if there are no texts, or an option, a label or a weight is invalid.
+        """
+        self._params()
+        rows = _as_token_lists(to_list(reject_table_rows(texts)))
+        if not rows:
+            raise InputError("There are no texts to fit on: the corpus is empty, or is a generator that is used up.")
+        with naming_rows(texts):
+            target, y, weights = self._encode_labels(_labels_of(texts, labels), len(rows))
+        weights = weights * check_sample_weight(sample_weight, len(rows))
+        fit_encoded(self, rows, EncodedLabels(target, y, weights))
+        return self
 
     @accepts_xy
     def score(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> float:
-        """The first of `metrics`: accuracy for classes, micro F1 for lists of labels, and R² for numbers."""
+        """Computes the first of `metrics`.
+
+        Args:
+            texts: the texts to predict.
+            labels: their true labels. By default, the labels of the Corpus.
+            sample_weight: a weight for each text.
+
+        Returns:
+            The accuracy for classes, the micro F1 for lists of labels, or R² for numbers.
+        """
         return next(iter(self.metrics(texts, labels, sample_weight).values()))
 
     def metrics(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> dict[str, float]:
-        """How well the texts' labels are predicted, by each measure that suits them."""
-        true, predicted = (part.tolist() for part in self.compare(texts, labels))
-        return self._predictor.target.metrics(true, predicted, labelling.weights_of(sample_weight, len(true)))
+        """Measures how well the labels of some texts are predicted.
+
+        Args:
+            texts: the texts to predict.
+            labels: their true labels. By default, the labels of the Corpus.
+            sample_weight: a weight for each text.
+
+        Returns:
+            "accuracy" and "macro F1" for classes; "micro F1" and "macro F1" for lists of labels; or "R²", "RMSE" and
+            "mean absolute error" for numbers.
+        """
+        true, predicted = self.compare(texts, labels)
+        weights = check_sample_weight(sample_weight, len(true))
+        return self._predictor.target.metrics(true.tolist(), predicted.tolist(), weights)
 
     def compare(self, texts: Texts, labels: Any = None) -> tuple[Array, Array]:
-        """The true and the predicted label of each text. True labels that can never match are an error."""
+        """Predicts the labels of some texts, and checks that the true labels can be compared with them.
+
+        Args:
+            texts: the texts to predict.
+            labels: their true labels. By default, the labels of the Corpus.
+
+        Returns:
+            The true and the predicted labels, as two object arrays.
+
+        Raises:
+            InputError: if there are no texts, if the model knows none of the labels, or if a label is written
+                differently than in training.
+        """
         target = self._predictor.target
-        if not (predicted := self._gathered(texts, target.predictions).tolist()):
+        predicted = self._fitted().map_scores(texts, target.predictions, self.threads).tolist()
+        if not predicted:
             raise InputError("There are no texts to score: the corpus is empty.")
         with naming_rows(texts):
-            true = target.checked(_labels_of(texts, labels), len(predicted))
+            true = target.check_test_labels(_labels_of(texts, labels), len(predicted))
         return np.fromiter(true, object, len(true)), np.fromiter(predicted, object, len(true))
 
     def explain(self, texts: Texts, k: int = 10) -> list[Evidence]:
-        """For each text, the `k` words or phrases that weighed most for its likeliest label, or on its number."""
-        k, by_size = options.check_int("k", k), isinstance(self._predictor.target, NumericTarget)
+        """Finds the words and phrases that contributed most to each prediction.
+
+        Args:
+            texts: the texts to explain.
+            k: the maximum number of words for each text.
+
+        Returns:
+            For each text, (word, weight) pairs. A classifier lists those that add most to the score of the likeliest
+            label. A regressor lists those that move its estimate furthest, up or down.
+        """
+        k, model = check_int("k", k), self._fitted()
+        absolute = isinstance(model.predictor.target, NumericTarget)
         return [
-            top_weights(self._word_weights(text, column), k, by_size)
-            for some, scores in self._scored(texts)
-            for text, column in zip(some, scores.argmax(axis=1).tolist(), strict=True)
+            top_weights(model.word_weights(text, column, self.threads), k, absolute)
+            for batch, scores in model.score_batches(texts, self.threads)
+            for text, column in zip(batch, scores.argmax(axis=1).tolist(), strict=True)
         ]
 
-    def _word_weights(self, text: Any, column: int) -> dict[str, float]:
-        model = self._predictor
-        unit = model.target.spread if isinstance(model.target, NumericTarget) else 1
-        weights = Counter(weights_by_word(text, model.token_weights(text, column)))
-        if isinstance(model, LinearModel):
-            weights.update(model.meaning_weights(text, column, thread_count(self.threads)))
-        return {word: weight * unit for word, weight in weights.items()}
-
-    def _strongest(self, k: int, signs: tuple[int, ...]) -> list[Evidence]:
-        if not isinstance(model := self._predictor, LinearModel):
-            raise InputError("In a neural model a token's weight depends on the text. Use .explain(texts).")
-        return model.strongest(options.check_int("k", k), signs, thread_count(self.threads))
-
     def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
-        """Whether, or under which name, scikit-learn's metadata routing passes weights to `fit`."""
+        """Tells scikit-learn's metadata routing whether to pass weights to `fit`.
+
+        Args:
+            sample_weight: True or False, the name under which they are routed, or None to make passing them an error.
+
+        Returns:
+            This estimator.
+        """
         return self._request("fit", sample_weight=sample_weight)
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
-        """Whether, or under which name, scikit-learn's metadata routing passes weights to `score`."""
+        """Tells scikit-learn's metadata routing whether to pass weights to `score`.
+
+        Args:
+            sample_weight: as for `set_fit_request`.
+
+        Returns:
+            This estimator.
+        """
         return self._request("score", sample_weight=sample_weight)
 
     @property
     def history_(self) -> History:
-        """Each epoch's loss and measure, on training and validation rows. The linear model has one entry."""
+        """Each epoch's loss and metric, on the training and validation rows. The linear model has one entry."""
         return self._predictor.history
 
     @property
     def front_(self) -> Encoder | Vectorizer:
-        """The fitted step that turns texts into the model's input."""
-        return self._predictor.preprocessor
+        """The fitted preprocessor, which turns texts into the model's input."""
+        return self._predictor.preprocessor()
 
     @property
     def n_parameters_(self) -> int:
-        """How many weights the model holds."""
+        """The number of weights in the model."""
         return sum(layer.parameters for layer in self._predictor.layers())
 
     @property
     def vectors_(self) -> WordVectors:
-        """The embedding that was learned."""
-        vectors: WordVectors | None = getattr(self._predictor, "vectors", lambda: None)()
-        if vectors is None:
+        """The learned embedding, as word vectors."""
+        if (vectors := self._predictor.word_vectors()) is None:
             raise AttributeError('Only "embedding" and the recurrent models learn word vectors, and not with subwords.')
         return vectors
 
     def summary(self) -> str:
-        """A table of the layers and their parameter counts."""
-        rows = [(layer.name, " x ".join(map(str, layer.shape)), layer.parameters) for layer in self._predictor.layers()]
-        return "\n".join(
-            f"{name:<24}{shape:>16}{count:>14,}" for name, shape, count in [*rows, ("total", "", self.n_parameters_)]
-        )
+        """Describes the model's layers.
+
+        Returns:
+            A table with the name, shape and parameter count of each layer.
+        """
+        layers = [*self._predictor.layers(), ("total", (), self.n_parameters_)]
+        return "\n".join(f"{name:<24}{' x '.join(map(str, shape)):>16}{count:>14,}" for name, shape, count in layers)
 
     def __sklearn_clone__(self) -> Self:
-        """As scikit-learn's own, but a fitted `encoder` stays fitted, since its ids are an option here."""
+        """As scikit-learn's `clone`, but a fitted `encoder` stays fitted, since its vocabulary is an option here."""
         from sklearn.base import clone
 
         params = self.get_params(deep=False)
         is_fitted = isinstance(self.encoder, Encoder) and self.encoder.__sklearn_is_fitted__()
         kept = {"encoder": copy.copy(params.pop("encoder"))} if is_fitted else {}
-        twin = type(self)(**{name: clone(value, safe=False) for name, value in params.items()}, **kept)
+        cloned = type(self)(**{name: clone(value, safe=False) for name, value in params.items()}, **kept)
         if "_metadata_request" in vars(self):
-            twin._metadata_request = self.get_metadata_routing()
-        return twin
+            cloned._metadata_request = self.get_metadata_routing()
+        return cloned
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.transformer_tags, tags.target_tags.required = None, True
+        tags.transformer_tags = None
+        tags.target_tags.required = True
         return tags
 
 
-def _neural(model: str, part: str = "model") -> Any:
-    options.require_extra("torch", "torch", f"model={model!r}")
-    return importlib.import_module(f"lexarray.classify.neural.{part}")
+def encode_labels(learner: Learner, labels: Any, n_texts: int) -> EncodedLabels:
+    """Checks and encodes labels once, so that fits on different subsets of the rows have the same classes."""
+    return learner._encode_labels(labels, n_texts)
+
+
+def fit_encoded(learner: Learner, texts: list[Any], labels: EncodedLabels, rows: Longs | None = None) -> None:
+    """Fits `learner` on these `rows`, or on all. Rows of negligible weight are left out."""
+    params = learner._params()
+    train = registry.import_code(params.model, "train")
+    rows = np.arange(len(texts)) if rows is None else rows
+    rows = rows[labels.weights[rows] > 1e-9 * labels.weights[rows].max()]
+    if not len(rows):
+        raise InputError("Every row has the weight 0. Check class_weight and sample_weight.")
+    y, weights = labels.y, labels.weights
+    if len(rows) < len(texts):
+        texts, y, weights = [texts[row] for row in rows.tolist()], y[rows], weights[rows]
+    with progress_bar("Training", 1, learner.progress) as report:
+        groups, threads = splits.duplicate_groups(texts), thread_count(params.threads)
+        job = TrainingJob(texts, labels.target, y, weights / weights.mean(), groups, params.seed, threads, report)
+        learner._adopt(LearnerModel(params, train(job, params.settings)))
 
 
 def _as_token_lists(rows: Any) -> Any:
-    """For rows that were checked together: a fold or a single one of them could look like a table's."""
+    """Marks rows that passed `reject_table_rows` together, since a subset of them might not pass it again."""
     if not isinstance(rows, list) or set(map(type, rows)) == {str}:
         return rows
     return [row if isinstance(row, str) else TokenList(row) for row in rows]
 
 
 def _labels_of(texts: Texts, labels: Any) -> Any:
-    if labels is None and (labels := getattr(texts, "labels", None)) is None:
-        raise InputError(
-            "There are no labels. Pass one for each text, or name their column: --label NAME, or lx.read(label=...)."
-        )
+    labels = getattr(texts, "labels", None) if labels is None else labels
+    if labels is None:
+        remedy = "Pass one for each text, or name their column: --label NAME, or lx.read(label=...)."
+        raise InputError(f"There are no labels. {remedy}")
     return labels

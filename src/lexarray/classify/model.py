@@ -1,17 +1,22 @@
-"""What an estimator gives a model to learn from, and what it needs of a fitted one."""
+"""The interface between the estimators and the models: the input to training, and what a fitted model provides."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
+from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.vectorizer import Vectorizer
+from lexarray.base.errors import InputError
 from lexarray.base.state import State
-from lexarray.base.types import Array, Doubles, Longs, Texts
-from lexarray.classify.explaining import TokenWeights
+from lexarray.base.types import Array, Doubles, Ids, Longs, Texts
+from lexarray.classify.explaining import Evidence
 from lexarray.classify.targets import Target
+from lexarray.embed.embedder import Embedder
+from lexarray.vectors.word_vectors import WordVectors
+from lexarray.words.token_counts import TokenCounts
 
 History: TypeAlias = list[dict[str, float]]
 
@@ -20,14 +25,15 @@ History: TypeAlias = list[dict[str, float]]
 class TrainingJob:
     texts: list[Any]
     target: Target
-    y: Array
-    weights: Doubles  # above 0, with a mean of 1
-    groups: Longs  # of equal texts
+    y: Array  # the labels, as the target encodes them
+    weights: Doubles  # positive, with a mean of 1
+    groups: Longs  # Duplicate texts have the same number.
     seed: int
     threads: int
-    report: Callable[[float, str], None]
+    report: Callable[[float, str], None]  # takes the fraction that is done, and a note for the progress bar
 
     def random(self, *stream: int) -> np.random.Generator:
+        """An independent generator for each `stream`."""
         return np.random.default_rng([self.seed, *stream])
 
 
@@ -38,18 +44,43 @@ class Layer(NamedTuple):
 
 
 class Model(Protocol):
+    """A fitted model. The methods with a body are optional, and their defaults mean "not supported"."""
+
     target: Target
     history: History
+    has_fixed_weights: ClassVar[bool] = False  # whether it implements `strongest`
 
-    @property
-    def preprocessor(self) -> Encoder | Vectorizer: ...
+    def preprocessor(self) -> Encoder | Vectorizer:
+        """The fitted step that turns texts into the model's input."""
 
     def scores(self, texts: Texts, threads: int) -> Doubles:
-        """A row for each text, with the target's columns."""
+        """An array of shape (texts, target.width)."""
 
-    def token_weights(self, text: Any, column: int) -> list[TokenWeights]:
-        """What each token of a text adds to one of its scores."""
+    def word_weights(self, text: Any, column: int, threads: int) -> dict[str, float]:
+        """What each word or phrase of a text adds to one of its scores."""
 
-    def layers(self) -> list[Layer]: ...
+    def layers(self) -> list[Layer]:
+        """The rows of `summary`."""
 
-    def state(self) -> State: ...
+    def state(self) -> State:
+        """Everything to save, except the target and the history."""
+
+    def strongest(self, k: int, signs: tuple[int, ...], threads: int) -> list[Evidence]:
+        """For each score and sign, the `k` words that move the score furthest in that direction, in any text."""
+        raise InputError("In a neural model a token's weight depends on the text. Use .explain(texts).")
+
+    def word_vectors(self) -> WordVectors | None:
+        """The learned embedding."""
+        return None
+
+    def token_lookup(self) -> tuple[Analyzer, Callable[[TokenCounts, int], Ids]] | None:
+        """For `lx.inspect`, if the preprocessor may hash: the first analyzer, and a function that finds tokens' ids."""
+        return None
+
+    def max_length(self) -> int | None:
+        """The number of tokens that longer texts are truncated to."""
+        return None
+
+    def embedder(self) -> Embedder | None:
+        """The pretrained model whose embeddings are among the features."""
+        return None

@@ -1,89 +1,85 @@
-"""What is predicted: one class, a set of labels, or a number.
+"""What is predicted: a single label, a set of labels, or a number.
 
-A target owns all that differs among them, for linear and neural models alike. `truth` is always the rows' labels as
-the target encodes them, `outputs` what a model computes, and `scores` have a column for each class.
+A target contains everything that differs among these, for linear and neural models alike. `y` is the labels as the
+target encodes them. `outputs` are what a model computes, and `scores` have a column for each class. They differ only
+for two classes, which share one output. `library` is numpy or torch.
 """
 
-import abc
 import dataclasses
 from collections import Counter
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from lexarray.base import options
 from lexarray.base.errors import InputError
+from lexarray.base.options import check_choice, check_int, check_number
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Longs
 from lexarray.classify import calibration, labels
 from lexarray.classify.calibration import Calibration
 
 
-class Target(abc.ABC):
-    kind: ClassVar[str]
-    metric: ClassVar[str]  # the name of what `row_measures` gives
-    hinge: ClassVar[bool] = True  # for the linear model
+class Target(Protocol):
+    kind: ClassVar[str]  # its name in saved files
+    metric: ClassVar[str]  # the name of what `row_metrics` computes
+    main_metric: ClassVar[str]  # the name of the first of `metrics`
+    hinge: ClassVar[bool] = True  # whether the linear model uses the squared hinge loss, or else the squared error
 
     @property
-    @abc.abstractmethod
     def width(self) -> int:
-        """The columns of scores."""
+        """The number of scores for a text."""
 
     @property
     def outputs(self) -> int:
+        """The number of outputs for a text."""
         return self.width
 
     def to_scores(self, outputs: Any, library: Any = np) -> Any:
-        """`library` is numpy or torch."""
         return outputs
 
-    @abc.abstractmethod
     def strata(self, y: Array) -> Longs:
-        """What each split should have its share of."""
+        """Each row's stratum, for stratified splits."""
 
-    @abc.abstractmethod
     def linear_targets(self, y: Array, outputs: Longs) -> Floats:
-        """What the linear model's margins for these outputs should be."""
+        """The margins that the linear model should give for these outputs."""
 
-    @abc.abstractmethod
     def contrast_masks(self, y: Array) -> Array:
-        """A mask with a column for each set of rows whose n-grams are worth telling from the others'."""
+        """A boolean column for each set of rows that naive Bayes ratios should contrast with the other rows."""
+        return self.linear_targets(y, np.arange(self.outputs)) > 0
 
-    @abc.abstractmethod
     def prior(self, y: Array, weights: Doubles) -> Doubles:
-        """The scores for a text that says nothing."""
+        """The scores for a text that gives no information."""
 
-    @abc.abstractmethod
-    def calibrate(self, margins: Array, y: Array, weights: Doubles) -> Calibration: ...
+    def calibrate(self, margins: Array, y: Array, weights: Doubles) -> Calibration:
+        """Fits a calibration to held-out margins."""
 
-    @abc.abstractmethod
     def row_losses(self, scores: Any, y: Any, library: Any = np) -> Any:
-        """`library` is numpy or torch."""
+        """Each row's loss."""
 
-    @abc.abstractmethod
-    def row_metrics(self, scores: Array, y: Array) -> Array: ...
+    def row_metrics(self, scores: Array, y: Array) -> Array:
+        """Each row's value of `metric`."""
 
     def tuned(self, scores: Array, y: Array, weights: Doubles) -> Self:
-        """With whatever it chooses on held-out rows."""
+        """A copy whose thresholds, if it has any, are chosen on these held-out rows."""
         return self
 
-    @abc.abstractmethod
-    def predictions(self, scores: Doubles) -> Array: ...
+    def predictions(self, scores: Doubles) -> Array:
+        """The labels that these scores predict."""
 
-    @abc.abstractmethod
-    def checked(self, given: Any, n_texts: int) -> list[Any]:
-        """Test labels, in the form of predictions."""
+    def check_test_labels(self, given: Any, n_texts: int) -> list[Any]:
+        """Returns test labels in the same form as predictions."""
 
-    @abc.abstractmethod
     def metrics(self, true: list[Any], predicted: list[Any], weights: Doubles) -> dict[str, float]:
-        """The first is the one that `score` gives."""
+        """The metrics by name. `score` returns the first."""
 
-    @abc.abstractmethod
-    def settings(self) -> dict[str, Any]: ...
+    def settings(self) -> dict[str, Any]:
+        """What to save. The class method `restore` reads it back."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class ClassTarget(Target):
+    """The base of the two targets for classification."""
+
     classes: Array
 
     @property
@@ -94,34 +90,54 @@ class ClassTarget(Target):
         dtype = "U" if self.classes.dtype.kind == "U" else self.classes.dtype.name
         return {"kind": self.kind, "labels": self.classes.tolist(), "dtype": dtype}
 
-    @staticmethod
-    def _restored_classes(state: State, fewest: int) -> Array:
-        dtypes = ["U", "object", *(np.dtype(code).name for code in "?bhiqBHIQefd")]
-        options.check_int("The number of classes", len(state.get("labels", list)), fewest, labels.MAX_CLASSES)
-        labels.check_single(values := labels.column_of(state.get("labels"), len(state.get("labels", list))))
-        return np.array(values, options.check_choice("dtype", state.get("dtype"), dtypes))
+    def probabilities(self, scores: Doubles) -> Doubles:
+        raise NotImplementedError
 
-    @abc.abstractmethod
-    def probabilities(self, scores: Doubles) -> Doubles: ...
-
-    @abc.abstractmethod
     def decisions(self, scores: Doubles) -> Doubles:
-        """As scikit-learn's `decision_function` has them."""
+        """The result of `decision_function`."""
+        raise NotImplementedError
 
-    @abc.abstractmethod
-    def lists(self, rows: list[Any]) -> list[list[Any]]:
-        """Predictions or test labels as a list of labels for each text."""
+    def as_lists(self, rows: list[Any]) -> list[list[Any]]:
+        """Converts predictions or test labels to a list of labels for each text."""
+        raise NotImplementedError
+
+    def label_counts(self, true: list[Any], predicted: list[Any], weights: Doubles) -> dict[Any, tuple[float, ...]]:
+        """For each label, the total weight of its true positives, of its predictions, and of its true texts."""
+        correct, positive, support = (Counter[Any]() for _ in range(3))
+        for wanted, found, weight in zip(self.as_lists(true), self.as_lists(predicted), weights.tolist(), strict=True):
+            for counts, present in (correct, set(wanted) & set(found)), (positive, found), (support, set(wanted)):
+                for label in present:
+                    counts[label] += weight
+        ordered = sorted({*positive, *support}, key=lambda label: (isinstance(label, str), label))
+        return {label: (correct[label], positive[label], support[label]) for label in ordered}
+
+    def metrics(self, true: list[Any], predicted: list[Any], weights: Doubles) -> dict[str, float]:
+        counts = np.array([row for row in self.label_counts(true, predicted, weights).values() if any(row)])
+        micro = macro = 1.0
+        if len(counts):
+            correct, sizes = 2 * counts[:, 0], counts[:, 1] + counts[:, 2]
+            micro, macro = float(correct.sum() / sizes.sum()), float((correct / sizes).mean())
+        return {self.main_metric: micro, "macro F1": macro}
+
+
+def _restore_classes(state: State, min_classes: int) -> Array:
+    dtypes = ["U", "object", *(np.dtype(code).name for code in "?bhiqBHIQefd")]
+    values = state.get("labels", list)
+    check_int("The number of classes", len(values), min_classes, labels.MAX_CLASSES)
+    values = labels.column_of(values, len(values))
+    labels.check_scalars(values)
+    return np.array(values, check_choice("dtype", state.get("dtype"), dtypes))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class SingleLabel(ClassTarget):
-    """Two classes share one output."""
+    """`y` is the index of each row's class. The micro F1 is then the accuracy."""
 
-    kind, metric = "class", "accuracy"
+    kind, metric, main_metric = "class", "accuracy", "accuracy"
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        return cls(cls._restored_classes(state, 2))
+        return cls(_restore_classes(state, 2))
 
     @property
     def outputs(self) -> int:
@@ -137,10 +153,7 @@ class SingleLabel(ClassTarget):
         return y
 
     def linear_targets(self, y: Array, outputs: Longs) -> Floats:
-        return np.where(y[:, np.newaxis] == outputs + (self.width == 2), np.float32(1), np.float32(-1))
-
-    def contrast_masks(self, y: Array) -> Array:
-        return self.linear_targets(y, np.arange(self.outputs)) > 0
+        return np.where(y[:, np.newaxis] == (outputs if self.width > 2 else outputs + 1), np.float32(1), np.float32(-1))
 
     def prior(self, y: Array, weights: Doubles) -> Doubles:
         return np.asarray(np.log((np.bincount(y, weights, self.width) + 0.5) / (weights.sum() + self.width / 2)))
@@ -149,7 +162,7 @@ class SingleLabel(ClassTarget):
         return calibration.fit_softmax(margins, y, weights)
 
     def row_losses(self, scores: Any, y: Any, library: Any = np) -> Any:
-        if library is not np:  # as one operation, since a small network's step would go mostly on several
+        if library is not np:  # One fused operation, since per-operation overhead dominates a small network's step.
             return library.nn.functional.cross_entropy(scores, y, reduction="none")
         scores = scores - scores.max(axis=1, keepdims=True)
         return np.log(np.exp(scores).sum(axis=1)) - scores[np.arange(len(y)), y]
@@ -166,43 +179,41 @@ class SingleLabel(ClassTarget):
     def predictions(self, scores: Doubles) -> Array:
         return np.asarray(self.classes[scores.argmax(axis=1)])
 
-    def lists(self, rows: list[Any]) -> list[list[Any]]:
+    def as_lists(self, rows: list[Any]) -> list[list[Any]]:
         return [[label] for label in rows]
 
-    def checked(self, given: Any, n_texts: int) -> list[Any]:
-        labels.check_single(values := labels.column_of(given, n_texts))
-        labels.check_against(self.lists(values), self.classes.tolist())
+    def check_test_labels(self, given: Any, n_texts: int) -> list[Any]:
+        values = labels.column_of(given, n_texts)
+        labels.check_scalars(values)
+        labels.check_comparable(self.as_lists(values), self.classes.tolist())
         return values
-
-    def metrics(self, true: list[Any], predicted: list[Any], weights: Doubles) -> dict[str, float]:
-        micro, macro = _f1(self.lists(true), self.lists(predicted), weights)
-        return {"accuracy": micro, "macro F1": macro}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class MultiLabel(ClassTarget):
-    kind, metric = "labels", "f1"
+    """`y` is a boolean matrix with a column for each label."""
+
+    kind, metric, main_metric = "labels", "f1", "micro F1"
 
     thresholds: Doubles
     never_empty: bool  # whether every training text had a label
-    as_matrix: bool  # whether the labels came as a 0/1 matrix, and so go out as one
+    as_matrix: bool  # whether the labels were given as a 0/1 matrix, in which case predictions are one too
 
     @classmethod
-    def of(cls, classes: Array, marks: Array, as_matrix: bool) -> Self:
-        return cls(classes, np.full(len(classes), 0.5), bool(marks.any(axis=1).all()), as_matrix)
+    def of(cls, classes: Array, y: Array, as_matrix: bool) -> Self:
+        return cls(classes, np.full(len(classes), 0.5), bool(y.any(axis=1).all()), as_matrix)
 
     def settings(self) -> dict[str, Any]:
-        own = {"thresholds": self.thresholds.tolist(), "never_empty": self.never_empty, "as_matrix": self.as_matrix}
-        return super().settings() | own
+        flags = {"never_empty": self.never_empty, "as_matrix": self.as_matrix}
+        return super().settings() | {"thresholds": self.thresholds.tolist()} | flags
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        classes = cls._restored_classes(state, 1)
-        limits = np.array(
-            [options.check_number("A threshold", one, 1e-6, 1 - 1e-6) for one in state.get("thresholds", list)]
-        )
-        flags = (options.check_bool(name, state.get(name)) for name in ("never_empty", "as_matrix"))
-        return cls(classes, limits.reshape(classes.shape), *flags)
+        classes = _restore_classes(state, 1)
+        thresholds = [check_number("A threshold", value, 1e-6, 1 - 1e-6) for value in state.get("thresholds", list)]
+        if len(thresholds) != len(classes):
+            raise InputError("it does not have one threshold for each label")
+        return cls(classes, np.array(thresholds), state.get("never_empty", bool), state.get("as_matrix", bool))
 
     def strata(self, y: Array) -> Longs:
         """Each row's rarest label."""
@@ -216,8 +227,8 @@ class MultiLabel(ClassTarget):
         return y
 
     def prior(self, y: Array, weights: Doubles) -> Doubles:
-        present = np.einsum("i,ij->j", weights, y)
-        return np.asarray(np.log((present + 0.5) / (weights.sum() - present + 0.5)))
+        positive = np.einsum("i,ij->j", weights, y)
+        return np.asarray(np.log((positive + 0.5) / (weights.sum() - positive + 0.5)))
 
     def calibrate(self, margins: Array, y: Array, weights: Doubles) -> Calibration:
         return calibration.fit_sigmoids(margins, y, weights)
@@ -226,12 +237,12 @@ class MultiLabel(ClassTarget):
         return (library.logaddexp(scores, library.zeros_like(scores)) - scores * y).sum(1)
 
     def row_metrics(self, scores: Array, y: Array) -> Array:
-        given = self.marks(scores)
-        sizes = given.sum(axis=1) + y.sum(axis=1)
-        return np.where(sizes, 2 * (given & y).sum(axis=1) / np.maximum(sizes, 1), 1)
+        predicted = self.predicted_mask(scores)
+        sizes = predicted.sum(axis=1) + y.sum(axis=1)
+        return np.where(sizes, 2 * (predicted & y).sum(axis=1) / np.maximum(sizes, 1), 1)
 
     def tuned(self, scores: Array, y: Array, weights: Doubles) -> Self:
-        return dataclasses.replace(self, thresholds=calibration.thresholds(calibration.sigmoid(scores), y, weights))
+        return dataclasses.replace(self, thresholds=calibration.best_thresholds(self.probabilities(scores), y, weights))
 
     def probabilities(self, scores: Doubles) -> Doubles:
         return calibration.sigmoid(scores)
@@ -239,78 +250,62 @@ class MultiLabel(ClassTarget):
     def decisions(self, scores: Doubles) -> Doubles:
         return np.asarray(scores - np.log(self.thresholds / (1 - self.thresholds)))
 
-    def marks(self, scores: Doubles) -> Array:
-        marks = self.decisions(scores) > 0
+    def predicted_mask(self, scores: Doubles) -> Array:
+        mask = self.decisions(scores) > 0
         if self.never_empty:
-            marks[np.arange(len(marks)), scores.argmax(axis=1)] |= ~marks.any(axis=1)
-        return marks
+            mask[np.arange(len(mask)), scores.argmax(axis=1)] |= ~mask.any(axis=1)
+        return mask
 
     def predictions(self, scores: Doubles) -> Array:
         if self.as_matrix:
-            return self.marks(scores).astype(np.int8)
-        return np.fromiter((self.classes[marks].tolist() for marks in self.marks(scores)), object, len(scores))
+            return self.predicted_mask(scores).astype(np.int8)
+        return np.fromiter((self.classes[row].tolist() for row in self.predicted_mask(scores)), object, len(scores))
 
-    def lists(self, rows: list[Any]) -> list[list[Any]]:
-        return [self.classes[np.flatnonzero(marks)].tolist() for marks in rows] if self.as_matrix else rows
+    def as_lists(self, rows: list[Any]) -> list[list[Any]]:
+        return [self.classes[np.flatnonzero(row)].tolist() for row in rows] if self.as_matrix else rows
 
-    def checked(self, given: Any, n_texts: int) -> list[Any]:
+    def check_test_labels(self, given: Any, n_texts: int) -> list[Any]:
         if not self.as_matrix:
-            labels.check_against(lists := labels.as_lists(labels.column_of(given, n_texts)), self.classes.tolist())
+            lists = labels.as_lists(labels.column_of(given, n_texts))
+            labels.check_comparable(lists, self.classes.tolist())
             return lists
-        if (marks := labels.matrix_of(given, n_texts)) is None or marks.shape[1] != self.width:
-            raise InputError(f"This model learned from a 0/1 matrix with {self.width} columns. Pass one like it.")
-        return list(marks.astype(np.int8).tolist())
-
-    def metrics(self, true: list[Any], predicted: list[Any], weights: Doubles) -> dict[str, float]:
-        return dict(zip(("micro F1", "macro F1"), _f1(self.lists(true), self.lists(predicted), weights), strict=True))
+        if (matrix := labels.matrix_of(given, n_texts)) is None or matrix.shape[1] != self.width:
+            raise InputError(f"This model was fitted on a 0/1 matrix with {self.width} columns. Pass one like it.")
+        return list(matrix.astype(np.int8).tolist())
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class NumericTarget(Target):
-    """Its truth and scores are in standard deviations from the mean. Predictions stay within the training range."""
+    """`y` and the scores are standardized. Predictions are clipped to the range of the training labels."""
 
-    kind, metric, hinge = "number", "error", False
+    kind, metric, main_metric = "number", "error", "R²"
+    hinge = False
+    width = 1
 
     mean: float
-    spread: float
-    least: float
-    most: float
-
-    @classmethod
-    def of(cls, values: Doubles) -> tuple[Self, Doubles]:
-        target = cls(float(values.mean()), float(values.std()) or 1.0, float(values.min()), float(values.max()))
-        return target, (values - target.mean) / target.spread
+    std: float
+    min: float
+    max: float
 
     def settings(self) -> dict[str, Any]:
-        return {"kind": self.kind, **vars(self)}
+        return {"kind": self.kind, "mean": self.mean, "spread": self.std, "least": self.min, "most": self.max}
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        return cls(
-            *(
-                options.check_number(field.name, state.get(field.name), -1e101, 1e101)
-                for field in dataclasses.fields(cls)
-            )
-        )
-
-    @property
-    def width(self) -> int:
-        return 1
+        return cls(*(check_number(key, state.get(key), -1e101, 1e101) for key in ("mean", "spread", "least", "most")))
 
     def strata(self, y: Array) -> Longs:
+        """Up to ten quantiles."""
         return np.argsort(np.argsort(y, kind="stable")) * min(len(y) // 10, 10) // len(y)
 
     def linear_targets(self, y: Array, outputs: Longs) -> Floats:
         return np.repeat(y[:, np.newaxis].astype(np.float32), len(outputs), axis=1)
 
-    def contrast_masks(self, y: Array) -> Array:
-        return y[:, np.newaxis] > 0
-
     def prior(self, y: Array, weights: Doubles) -> Doubles:
         return np.array([np.average(y, weights=weights)])
 
     def calibrate(self, margins: Array, y: Array, weights: Doubles) -> Calibration:
-        """Ridge's estimates are often too cautious or too bold. With few rows they stay as they are."""
+        """Rescales ridge's estimates, which often vary too little or too much. With few rows the scale stays near 1."""
         estimates = margins[:, 0].astype(np.float64)
         scale = ((weights * estimates * y).sum() + 10) / ((weights * estimates**2).sum() + 10)
         return Calibration(np.array([np.clip(scale, 0.05, 2)]), np.zeros(1))
@@ -319,47 +314,16 @@ class NumericTarget(Target):
         return (scores[:, 0] - y) ** 2
 
     def row_metrics(self, scores: Array, y: Array) -> Array:
-        return np.asarray(np.abs(scores[:, 0] - y) * self.spread)
+        return np.asarray(np.abs(scores[:, 0] - y) * self.std)
 
     def predictions(self, scores: Doubles) -> Array:
-        return np.clip(scores[:, 0] * self.spread + self.mean, self.least, self.most)
+        return np.clip(scores[:, 0] * self.std + self.mean, self.min, self.max)
 
-    def checked(self, given: Any, n_texts: int) -> list[Any]:
-        return list(labels.numbers_of(labels.column_of(given, n_texts)).tolist())
+    def check_test_labels(self, given: Any, n_texts: int) -> list[Any]:
+        return list(labels.parse_numbers(given, n_texts).tolist())
 
     def metrics(self, true: list[Any], predicted: list[Any], weights: Doubles) -> dict[str, float]:
         errors, deviations = np.subtract(predicted, true), np.array(true) - np.average(true, weights=weights)
-        squared, variance = (float(np.average(part**2, weights=weights)) for part in (errors, deviations))
-        return {
-            "R²": 1 - squared / variance if variance else float(squared == 0),
-            "RMSE": squared**0.5,
-            "mean absolute error": float(np.average(np.abs(errors), weights=weights)),
-        }
-
-
-def restore_target(state: State, kinds: tuple[Any, ...]) -> Any:
-    by_name = {kind.kind: kind for kind in kinds}
-    return by_name[options.check_choice("The target", state.get("kind"), by_name)].restore(state)
-
-
-def label_counts(true: list[list[Any]], predicted: list[list[Any]], weights: Doubles) -> dict[Any, tuple[float, ...]]:
-    """For each label, the weight of the texts that rightly got it, that got it, and that have it."""
-    right, given, present = (Counter[Any]() for _ in range(3))
-    for wanted, found, weight in zip(true, predicted, weights.tolist(), strict=True):
-        for counts, some in (right, set(wanted) & set(found)), (given, found), (present, set(wanted)):
-            for label in some:
-                counts[label] += weight
-    return {label: (right[label], given[label], present[label]) for label in sorted({*given, *present}, key=_by_kind)}
-
-
-def _by_kind(label: Any) -> tuple[bool, Any]:
-    return isinstance(label, str), label
-
-
-def _f1(true: list[list[Any]], predicted: list[list[Any]], weights: Doubles) -> tuple[float, float]:
-    """Over all labels together, and the mean of each label's."""
-    counts = np.array([one for one in label_counts(true, predicted, weights).values() if any(one)]).reshape(-1, 3)
-    if not len(counts):
-        return 1.0, 1.0
-    right, sizes = 2 * counts[:, 0], counts[:, 1] + counts[:, 2]
-    return float(right.sum() / sizes.sum()), float((right / sizes).mean())
+        mse, variance, mae = (float(np.average(x, weights=weights)) for x in (errors**2, deviations**2, abs(errors)))
+        r2 = 1 - mse / variance if variance else float(mse == 0)
+        return {self.main_metric: r2, "RMSE": mse**0.5, "mean absolute error": mae}

@@ -1,4 +1,4 @@
-"""The cells that `predict` adds to each row."""
+"""The cells that `lexarray predict` adds to each row."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.classify.targets import MultiLabel
 
-_WORDS = 5  # that explain an answer
+_EXPLAINING_WORDS = 5
 
 
 @dataclass
@@ -22,55 +22,54 @@ class Answers:
     explain: bool
 
     def __post_init__(self) -> None:
-        if isinstance(self.model, lx.Regressor) and (self.top, self.min_probability) != (None, None):
-            raise InputError("This model gives numbers, so --top and --min-probability do not apply. Leave them out.")
+        self._has_filter = self.top is not None or self.min_probability is not None
+        if isinstance(self.model, lx.Regressor) and self._has_filter:
+            raise InputError("This model predicts numbers, so --top and --min-probability do not apply. Remove them.")
         options.check_optional_int("--top", self.top)
-        options.check_number("--min-probability", self.min_probability or 0, 0, 1)
+        self._threshold = options.check_number("--min-probability", self.min_probability or 0, 0, 1)
+        self._target = model_of(self.model).predictor.target
         self.classes: list[Any] = self.model.classes_.tolist() if isinstance(self.model, lx.Classifier) else []
-        self._has_lists = isinstance(model_of(self.model).predictor.target, MultiLabel)
 
     def example(self) -> dict[str, Any]:
-        """The cells' names, each with a value of its type."""
+        """The name of each added cell, with a value of its type."""
         cells: dict[str, Any] = {"value": 0.5}
-        if self._has_lists:
+        if isinstance(self._target, MultiLabel):
             cells = {"label": self.classes[:1], "probability": [0.5]}
         elif self.classes:
-            cells = _ranked([(self.classes[0], 0.5)] * min(self.top or 1, len(self.classes)), 0)
+            cells = _ranked_cells([(self.classes[0], 0.5)] * min(self.top or 1, len(self.classes)), 0)
         return cells | ({"words": [""]} if self.explain else {})
 
     def of(self, texts: list[str]) -> list[dict[str, Any]]:
-        rows: list[dict[str, Any]]
-        if isinstance(self.model, lx.Regressor):
-            rows = [{"value": float(f"{value:.7g}")} for value in self.model.predict(texts).tolist()]
-        elif self._has_lists:
-            rows = [
-                {"label": [label for label, _ in pairs], "probability": [round(share, 6) for _, share in pairs]}
-                for pairs in self._lists(self.model, texts)
-            ]
+        """The added cells for each text."""
+        if isinstance(self._target, MultiLabel):
+            rows = self._multilabel_cells(self._target, texts)
+        elif isinstance(self.model, lx.Classifier):
+            rows = [_ranked_cells(pairs, self._threshold) for pairs in self.model.top(texts, self.top or 1)]
         else:
-            rows = [_ranked(pairs, self.min_probability or 0) for pairs in self.model.top(texts, self.top or 1)]
-        for cells, evidence in zip(rows, self.model.explain(texts, _WORDS), strict=True) if self.explain else ():
-            cells["words"] = [word for word, weight in evidence if weight > 0 or not self.classes]
+            rows = [{"value": float(f"{value:.7g}")} for value in self.model.predict(texts).tolist()]
+        if self.explain:
+            for cells, words in zip(rows, self.model.explain(texts, _EXPLAINING_WORDS), strict=True):
+                cells["words"] = [word for word, weight in words if weight > 0 or not self.classes]
         return rows
 
-    def _lists(self, model: lx.Classifier, texts: list[str]) -> list[list[tuple[Any, float]]]:
-        """Either option takes the place of the model's own thresholds."""
-        target, found = model._target, []
-        assert isinstance(target, MultiLabel)
-        for _, scores in model._scored(texts):
-            shares = target.probabilities(scores)
-            is_own = (self.top, self.min_probability) == (None, None)
-            for row, marks in zip(
-                shares, target.marks(scores) if is_own else shares >= (self.min_probability or 0), strict=True
-            ):
-                chosen = sorted(np.flatnonzero(marks).tolist(), key=row.__getitem__, reverse=True)[: self.top]
-                found.append([(self.classes[at], float(row[at])) for at in chosen])
-        return found
+    def _multilabel_cells(self, target: MultiLabel, texts: list[str]) -> list[dict[str, Any]]:
+        """Either --top or --min-probability replaces the model's own thresholds."""
+        rows = []
+        for _, scores in model_of(self.model).score_batches(texts, self.model.threads):
+            probabilities = target.probabilities(scores)
+            masks = probabilities >= self._threshold if self._has_filter else target.predicted_mask(scores)
+            for row, mask in zip(probabilities, masks, strict=True):
+                columns = sorted(np.flatnonzero(mask).tolist(), key=row.__getitem__, reverse=True)[: self.top]
+                labels = [self.classes[column] for column in columns]
+                rows.append({"label": labels, "probability": [round(float(row[column]), 6) for column in columns]})
+        return rows
 
 
-def _ranked(pairs: list[tuple[Any, float]], least: float) -> dict[str, Any]:
+def _ranked_cells(pairs: list[tuple[Any, float]], min_probability: float) -> dict[str, Any]:
+    """The cells label, probability, label_2, probability_2 and so on."""
     cells: dict[str, Any] = {}
-    for place, (label, share) in enumerate(pairs, 1):
-        ending = f"_{place}" * (place > 1)
-        cells |= {f"label{ending}": label if share >= least else None, f"probability{ending}": round(share, 6)}
+    for rank, (label, probability) in enumerate(pairs, 1):
+        suffix = f"_{rank}" if rank > 1 else ""
+        cells[f"label{suffix}"] = label if probability >= min_probability else None
+        cells[f"probability{suffix}"] = round(probability, 6)
     return cells

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 from typer import Argument, Option
 
 import lexarray as lx
@@ -18,7 +17,7 @@ from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import show, watching
 from lexarray.files.cells import alike, as_text, spelled_label, unguarded
 from lexarray.files.corpus import reader_of, texts_beside
-from lexarray.report.evaluation import score_tables
+from lexarray.report.evaluation import metrics_of, score_tables
 from lexarray.report.examples import example_cards
 from lexarray.report.training import model_page
 
@@ -27,13 +26,13 @@ def evaluate(
     model: Annotated[Path, Argument(help="A saved classifier or regressor.")],
     files: Files,
     reading: Reading,
-    as_json: Annotated[bool, Option("--json", help="Print the main figures as JSON instead of tables.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the overall metrics as JSON instead of tables.")] = False,
     html: Html = None,
     embedder: Moved = None,
     any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
-    """Score a saved model on labelled texts."""
+    """Score a saved model on labeled texts."""
     check_outputs([html], [model, *files])
     learner = load_model(model, lx.Classifier, lx.Regressor, embedder=embedder).set_params(threads=threads)
     corpus, texts, labels = read_labeled(reading, files)
@@ -42,18 +41,15 @@ def evaluate(
     tables = score_tables(learner, true, predicted)
     if html:
         examples = example_cards(learner, texts, true, predicted)
-        write_text(html, model_page(model.name, learner, tables, examples, texts[:: len(texts) // 500 + 1], []))
+        write_text(html, model_page(model.name, learner, tables, examples, texts, []))
     if as_json:
-        print(
-            json.dumps(
-                model_of(learner).predictor.target.metrics(true, predicted, np.ones(len(true))) | {"texts": len(true)}
-            )
-        )
+        print(json.dumps(metrics_of(learner, true, predicted) | {"texts": len(true)}))
     else:
         show(*tables)
 
 
 def read_labeled(reading: Reading, files: list[str]) -> tuple[lx.Corpus, list[str], list[Any]]:
+    """Returns the corpus with its texts and labels. Files without labels are an error."""
     corpus = reading.open(files)
     labels: list[Any] = []
     with watching("Reading", corpus) as batches:
@@ -66,18 +62,17 @@ def read_labeled(reading: Reading, files: list[str]) -> tuple[lx.Corpus, list[st
 
 
 def compare_file_labels(learner: Learner, texts: list[str], labels: list[Any]) -> tuple[list[Any], list[Any]]:
-    """As `compare`, for a file's labels: the same one is a string in CSV and a number in JSON."""
+    """As `learner.compare`, but matches labels by their text, since 1 is a string in CSV and a number in JSON."""
+    if isinstance(target := model_of(learner).predictor.target, MultiLabel) and target.as_matrix:
+        raise InputError("This model was fitted on a 0/1 matrix, whose columns have no names. Score it in Python.")
 
-    def name(label: Any) -> Any:
+    def key(label: Any) -> Any:
         text = unguarded(as_text(label))
         return spelled_label(text.lower() if text.lower() in ("true", "false") else text)
 
-    def known(label: Any) -> Any:
-        return list(map(known, label)) if isinstance(label, list) else classes.get(name(label), label)
+    def to_class(label: Any) -> Any:
+        return list(map(to_class, label)) if isinstance(label, list) else classes.get(key(label), label)
 
-    classes = {name(label): label for label in learner.classes_.tolist()} if isinstance(learner, lx.Classifier) else {}
-    given: Any = list(map(known, labels))
-    if isinstance(target := model_of(learner).predictor.target, MultiLabel) and target.as_matrix:
-        raise InputError("This model learned from a 0/1 matrix, whose columns have no names. Score it in Python.")
-    true, predicted = learner.compare(texts, given)
+    classes = {key(label): label for label in learner.classes_.tolist()} if isinstance(learner, lx.Classifier) else {}
+    true, predicted = learner.compare(texts, list(map(to_class, labels)))
     return true.tolist(), predicted.tolist()

@@ -1,4 +1,4 @@
-"""Predictions as a table for people to read."""
+"""Prints predictions as an aligned table."""
 
 from collections.abc import Iterable
 from typing import IO, Any
@@ -10,32 +10,31 @@ from lexarray.report.tables import shortened
 def print_predictions(
     batches: Iterable[Iterable[tuple[str, dict[str, Any]]]], names: list[str], classes: list[Any], file: IO[str]
 ) -> None:
-    """Each item is a text and its answers, by these names. Only a terminal gets long texts cut."""
+    """Each item of a batch is a text and its cells, which have these `names`. A terminal gets long texts truncated."""
     from rich.cells import cell_len
 
-    longest, is_cut = max((cell_len(printable(label)) for label in classes), default=0), file.isatty()
-    widths = {name: max(len(name), longest if name.startswith("label") else 8) for name in names if name != "words"}
+    label_width, is_terminal = max((cell_len(printable(label)) for label in classes), default=0), file.isatty()
+    widths = {name: max(len(name), label_width if name.startswith("label") else 8) for name in names if name != "words"}
 
-    def line(cells: dict[str, Any], text: str) -> str:
+    def write_line(cells: dict[str, Any], text: str) -> None:
         padded = []
         for name, width in widths.items():
-            cell = printable(
-                _spelled(cells[name], ".3f" if name.startswith("prob") else ".6g" if name == "value" else "")
-            )
-            gap = " " * (width - cell_len(cell))
-            padded.append(cell + gap if name.startswith("label") else gap + cell)
-        return "  ".join([*padded, printable(shortened(text, 80) if is_cut else text)]) + "\n"
+            is_label = name.startswith("label")
+            cell = printable(_format_cell(cells[name], "" if is_label else ".6g" if name == "value" else ".3f"))
+            padding = " " * (width - cell_len(cell))
+            padded.append(cell + padding if is_label else padding + cell)
+        file.write("  ".join([*padded, printable(shortened(text, 80) if is_terminal else text)]) + "\n")
 
-    file.write(line({name: name for name in names}, "text"))
-    for answers in batches:
-        for text, cells in answers:
-            file.write(line(cells, text))
+    write_line({name: name for name in names}, "text")
+    for batch in batches:
+        for text, cells in batch:
+            write_line(cells, text)
             if "words" in cells:
-                file.write(line(dict.fromkeys(names, ""), f"  because of: {_spelled(cells['words'], '')}"))
+                write_line(dict.fromkeys(names, ""), f"  because of: {_format_cell(cells['words'], '')}")
         file.flush()
 
 
-def _spelled(cell: Any, shape: str) -> str:
+def _format_cell(cell: Any, float_spec: str) -> str:
     if isinstance(cell, list):
-        return ", ".join(_spelled(one, shape) for one in cell) or "-"
-    return "-" if cell is None else format(cell, shape if isinstance(cell, float) else "")
+        return ", ".join(_format_cell(item, float_spec) for item in cell) or "-"
+    return "-" if cell is None else format(cell, float_spec if isinstance(cell, float) else "")

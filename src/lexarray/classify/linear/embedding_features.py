@@ -1,8 +1,8 @@
-"""The part of a linear model that weighs a pretrained model's vectors."""
+"""The part of a linear model that weights a pretrained model's embeddings."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,49 +15,44 @@ from lexarray.classify.explaining import WORD, tokens_of_words
 from lexarray.embed.embedder import Embedder
 
 
-@dataclass(frozen=True, eq=False)
-class CenteredVectors:
-    """Directions less their mean, and then of length 1 on average, as the rows of n-grams are."""
+def standardize(vectors: Floats) -> tuple[Floats, Floats, float]:
+    """Normalizes and centers vectors, and scales them to a mean squared norm of 1, as rows of n-grams have.
 
-    vectors: Floats
-    center: Floats
-    scale: float
-
-    @staticmethod
-    def of(vectors: Floats) -> "CenteredVectors":
-        vectors = l2_normalize(vectors)
-        center = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
-        vectors -= center
-        length = float(np.sqrt(np.einsum("ij,ij->", vectors, vectors, dtype=np.float64) / len(vectors)))
-        # Equal vectors differ by rounding alone, which must not be blown up.
-        scale = 1 / length if length > 1e-5 * np.linalg.norm(center) else 0.0
-        vectors *= scale
-        return CenteredVectors(vectors, center, scale)
+    Returns them with the center and the scale.
+    """
+    vectors = l2_normalize(vectors)
+    center = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+    vectors -= center
+    norm = float(np.sqrt(np.einsum("ij,ij->", vectors, vectors, dtype=np.float64) / len(vectors)))
+    # If all vectors are equal, only rounding errors are left, which must not be magnified.
+    scale = 1 / norm if norm > 1e-5 * np.linalg.norm(center) else 0.0
+    vectors *= scale
+    return vectors, center, scale
 
 
 @dataclass(frozen=True, eq=False)
 class EmbeddingFeatures:
-    """A text with the vector v adds (v / |v| - centre) · weights to the margins."""
+    """A text with the embedding v adds (v / |v| - center) · weights to the margins."""
 
     embedder: Embedder
     center: Floats
     weights: Floats
 
     def centered_vectors(self, texts: Texts, threads: int) -> tuple[Floats, Array]:
-        """With a mask of the texts that have a vector. A blank one has none, and one of unknown words may not."""
+        """Also returns which texts have an embedding. A blank text has none, and one of unknown words may have none."""
         vectors = l2_normalize(model_of(self.embedder).embed(texts, threads))
-        known = vectors.any(axis=1) & np.array([any(map(str.strip, text)) for text in texts], bool)
-        return vectors - self.center, known
+        has_vector = vectors.any(axis=1) & np.array([any(map(str.strip, text)) for text in texts], bool)
+        return vectors - self.center, has_vector
 
     def margins(self, texts: Texts, threads: int) -> tuple[Doubles, Array]:
-        """With the same mask."""
-        vectors, known = self.centered_vectors(texts, threads)
-        # A product for each row, whose rounding then does not depend on the others.
+        """Also returns which texts have an embedding."""
+        vectors, has_vector = self.centered_vectors(texts, threads)
+        # A separate product for each row, so that its rounding does not depend on the rest of the batch.
         margins = (vectors[:, np.newaxis] @ self.weights)[:, 0].astype(np.float64)
-        return margins * known[:, np.newaxis], known
+        return margins * has_vector[:, np.newaxis], has_vector
 
     def word_weights(self, text: Any, analyzer: Analyzer, output: int, threads: int) -> dict[str, float]:
-        """Roughly what each word adds to the text's margin, by its vector alone. Words go as the analyzer has them."""
+        """Estimates what each word adds to the margin by embedding it alone. The keys are `analyzer`'s tokens."""
         words = Counter(WORD.findall(text) if isinstance(text, str) else text)
         margins = self.margins(list(words), threads)[0][:, output].tolist()
         weights: defaultdict[str, float] = defaultdict(float)
@@ -71,10 +66,8 @@ class EmbeddingFeatures:
         state.put("embedder", self.embedder)
         return state
 
-    @staticmethod
-    def restore(state: State, outputs: int) -> "EmbeddingFeatures":
+    @classmethod
+    def restore(cls, state: State, outputs: int) -> Self:
         embedder = state.restore("embedder", Embedder)
-        dim = embedder.dim
-        return EmbeddingFeatures(
-            embedder, state.array("centre", np.float32, dim), state.array("weights", np.float32, dim, outputs)
-        )
+        center = state.array("centre", np.float32, embedder.dim)
+        return cls(embedder, center, state.array("weights", np.float32, embedder.dim, outputs))

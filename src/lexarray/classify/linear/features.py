@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,113 +24,113 @@ from lexarray.words.packing import all_tokens
 from lexarray.words.token_counts import TokenCounts
 from lexarray.words.vocabulary import Vocabulary, append_tokens, table_of
 
-IDS_PER_BATCH = 1 << 20  # so that a very long text needs no more copies of its ids
+IDS_PER_BATCH = 1 << 20  # so that the ids of a very long text are never copied all at once
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """The columns of `front`. An n-gram that one text had is never spelled: if such n-grams are needed, all are hashed,
-    and `buckets` lists the columns that training met.
+    """The columns of `vectorizer`, in a block for each analyzer.
+
+    N-grams that occur in only one training text are never stored as text. If they are needed, all n-grams are hashed,
+    and `buckets` lists the columns that occurred in training.
     """
 
-    preprocessor: Vectorizer
+    vectorizer: Vectorizer
     buckets: Ids | None
 
-    @staticmethod
-    def learn(
-        texts: list[Any], groups: Longs, config: LinearConfig, max_tokens: int | None, threads: int
-    ) -> tuple["Features", SparseRows]:
-        """From distinct texts, whose rows come with it. For `min_df`, the texts of a group count as one."""
-        analyzers = config.analyzers if len(config.analyzers) > 1 else config.analyzers[0]
-        preprocessor = Vectorizer(analyzers, weighting=Weighting(config.term), threads=threads)
+    @classmethod
+    def fit(
+        cls, texts: list[Any], groups: Longs, config: LinearConfig, max_tokens: int | None, threads: int
+    ) -> tuple[Self, SparseRows]:
+        """Returns the features of distinct texts, and their rows. For `min_df`, the texts of a group count as one."""
+        n_blocks = len(config.analyzers)
+        analyzers = config.analyzers if n_blocks > 1 else config.analyzers[0]
+        vectorizer = Vectorizer(analyzers, weighting=Weighting(config.term), threads=threads)
         if config.min_df > 1:
-            preprocessor.set_params(
-                min_df=config.min_df, max_tokens=max_tokens and max(max_tokens // len(config.analyzers), 1)
-            )
+            vectorizer.set_params(min_df=config.min_df, max_tokens=max_tokens and max(max_tokens // n_blocks, 1))
             try:
-                rows = fit_transform_unwrapped(preprocessor, texts)
-                preprocessor, rows = _pruned(
-                    for_inference(preprocessor, threads=None), rows, _group_counts(rows, groups) >= config.min_df
-                )
-                return Features(preprocessor, None), rows
+                rows = fit_transform_unwrapped(vectorizer, texts)
+                is_kept = _group_frequencies(rows, groups) >= config.min_df
+                pruned, rows = _keep_columns(for_inference(vectorizer, threads=None), rows, is_kept)
+                return cls(pruned, None), rows
             except NoTokenLeftError:
-                preprocessor.set_params(min_df=1, max_tokens=None)
-        rows = fit_transform_unwrapped(preprocessor.set_params(buckets=MAX_ID // len(config.analyzers)), texts)
-        buckets, places, counts = np.unique(rows.indices, return_inverse=True, return_counts=True)
+                vectorizer.set_params(min_df=1, max_tokens=None)
+        rows = fit_transform_unwrapped(vectorizer.set_params(buckets=MAX_ID // n_blocks), texts)
+        buckets, columns, counts = np.unique(rows.indices, return_inverse=True, return_counts=True)
         if not len(buckets):
-            Vectorizer(analyzers).fit(texts)  # for its error, which says why there are no tokens
-        rows = SparseRows.of(rows.data, places, rows.indptr, len(buckets))
+            Vectorizer(analyzers).fit(texts)  # raises an error that says why there are no tokens
+        rows = SparseRows.of(rows.data, columns, rows.indptr, len(buckets))
         if max_tokens is not None and max_tokens < len(buckets):
             kept = np.sort(np.argsort(-counts, kind="stable")[:max_tokens])
             buckets, rows = buckets[kept], rows.columns(kept)
-        return Features(for_inference(preprocessor, threads=None), buckets.astype(np.int32)), rows
+        return cls(for_inference(vectorizer, threads=None), buckets.astype(np.int32)), rows
 
     @cached_property
     def compact_vectorizer(self) -> Vectorizer:
-        """With a column for each n-gram, and none for the billions of buckets that training did not meet."""
+        """A vectorizer with a column for each feature, without the billions of buckets that training did not use."""
         if self.buckets is None:
-            return self.preprocessor
-        return adopt_loaded(copy.copy(self.preprocessor), model_of(self.preprocessor).narrowed(self.buckets))
+            return self.vectorizer
+        return adopt_loaded(copy.copy(self.vectorizer), model_of(self.vectorizer).narrowed(self.buckets))
 
     @cached_property
     def analyzers(self) -> list[Analyzer]:
-        return [block.analyzer for block in model_of(self.preprocessor).blocks]
+        return [block.analyzer for block in model_of(self.vectorizer).blocks]
 
     @cached_property
     def _starts(self) -> list[int]:
-        """Of each analyzer's columns in the front, and their end."""
-        return list(np.cumsum([0, *(len(block.columns) for block in model_of(self.preprocessor).blocks)]).tolist())
+        """Where each block starts among the vectorizer's columns, and where the last ends."""
+        return list(np.cumsum([0, *(len(block.columns) for block in model_of(self.vectorizer).blocks)]).tolist())
 
     @cached_property
     def bounds(self) -> list[int]:
-        """Of each analyzer's n-grams among all."""
+        """Where each block starts among the features, and where the last ends."""
         return self._starts if self.buckets is None else list(np.searchsorted(self.buckets, self._starts).tolist())
 
     def __len__(self) -> int:
         return self.bounds[-1]
 
     def ids(self, texts: Texts, threads: int) -> Iterator[tuple[Ids, Longs]]:
-        """For each analyzer, each token's n-gram or -1, and where the texts start. `texts` can be read twice."""
-        for block, start in zip(model_of(self.preprocessor).blocks, self._starts, strict=False):
-            (found,) = passes.encode(texts, [passes.Pipeline(scheme_of(block.analyzer), block.columns)], threads)
-            ids, offsets = found.take()
+        """For each analyzer, reads the texts and yields each token's feature id or -1, and the texts' offsets."""
+        for block, start in zip(model_of(self.vectorizer).blocks, self._starts, strict=False):
+            (encoded,) = passes.encode(texts, [passes.Pipeline(scheme_of(block.analyzer), block.columns)], threads)
+            ids, offsets = encoded.take()
             if self.buckets is not None:
                 for first in range(0, len(ids), IDS_PER_BATCH):
-                    some = ids[first : first + IDS_PER_BATCH]
-                    some[:] = positions_in(self.buckets, some + start)
+                    batch = ids[first : first + IDS_PER_BATCH]
+                    batch[:] = positions_in(self.buckets, batch + start)
             elif start:
                 np.add(ids, start, out=ids, where=ids >= 0)
             yield ids, offsets
 
     def ids_of(self, counts: TokenCounts, threads: int) -> Ids:
-        """The n-gram of each token that was counted with the first analyzer, or -1."""
-        columns = model_of(self.preprocessor).blocks[0].columns
+        """The feature id of each token that was counted with the first analyzer, or -1."""
+        columns = model_of(self.vectorizer).blocks[0].columns
         if isinstance(columns, Vocabulary):
             return table_of(columns).find_all(counts.table, threads)
         assert self.buckets is not None
         return positions_in(self.buckets, np.array([columns[token] for token in all_tokens(counts.table)], np.int32))
 
     def rows(self, ids: Ids, offsets: Longs, threads: int) -> SparseRows:
-        writer = CsrBuilder(len(self), model_of(self.preprocessor).blocks[0].weighting, np.float32, threads)
+        writer = CsrBuilder(len(self), model_of(self.vectorizer).blocks[0].weighting, np.float32, threads)
         writer.add(ids, offsets)
         return writer.take()
 
     def state(self) -> State:
         state = State({}, {} if self.buckets is None else {"buckets": self.buckets})
-        state.put("front", self.preprocessor)
+        state.put("front", self.vectorizer)
         return state
 
-    @staticmethod
-    def restore(state: State) -> "Features":
-        preprocessor = state.restore("front", Vectorizer)
-        buckets = state.array("buckets", np.int32, None) if preprocessor.buckets is not None else None
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        vectorizer = state.restore("front", Vectorizer)
+        buckets = state.array("buckets", np.int32, None) if vectorizer.buckets is not None else None
         if buckets is not None:
-            model_of(preprocessor).narrowed(buckets)  # for its checks
-        return Features(preprocessor, buckets)
+            model_of(vectorizer).narrowed(buckets)  # only to check the buckets
+        return cls(vectorizer, buckets)
 
 
-def _group_counts(rows: SparseRows, groups: Longs) -> Longs:
-    """In how many groups each column occurs."""
+def _group_frequencies(rows: SparseRows, groups: Longs) -> Longs:
+    """Each column's document frequency, where a group counts as one document."""
     width, shared = rows.shape[1], np.flatnonzero(np.bincount(groups)[groups] > 1)
     cells = rows.matrix()[shared].tocoo()
     distinct = np.unique(groups[shared][cells.row] * width + cells.col) % width
@@ -138,14 +138,15 @@ def _group_counts(rows: SparseRows, groups: Longs) -> Longs:
     return counts + np.bincount(distinct, minlength=width)
 
 
-def _pruned(preprocessor: Vectorizer, rows: SparseRows, is_kept: Array) -> tuple[Vectorizer, SparseRows]:
+def _keep_columns(vectorizer: Vectorizer, rows: SparseRows, is_kept: Array) -> tuple[Vectorizer, SparseRows]:
     if is_kept.all():
-        return preprocessor, rows
+        return vectorizer, rows
     if not is_kept.any():
         raise NoTokenLeftError
-    model, blocks, start = model_of(preprocessor), [], 0
-    for block in model.blocks:
+    model, blocks = model_of(vectorizer), []
+    ends = np.cumsum([len(block.columns) for block in model.blocks])
+    for block, mask in zip(model.blocks, np.split(is_kept, ends[:-1]), strict=True):
         assert isinstance(block.columns, Vocabulary)
-        ids = np.flatnonzero(is_kept[start : (start := start + len(block.columns))]).astype(np.int32)
+        ids = np.flatnonzero(mask).astype(np.int32)
         blocks.append(replace(block, columns=append_tokens(Vocabulary(), table_of(block.columns), ids, 1)))
-    return adopt_loaded(preprocessor, replace(model, blocks=tuple(blocks))), rows.columns(np.flatnonzero(is_kept))
+    return adopt_loaded(vectorizer, replace(model, blocks=tuple(blocks))), rows.columns(np.flatnonzero(is_kept))

@@ -3,178 +3,176 @@
 import functools
 import itertools
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.arrays.estimator import model_of
 from lexarray.arrays.vectorizer import Vectorizer
-from lexarray.base import options
 from lexarray.base.locks import cached_property
+from lexarray.base.options import check_number
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs, Texts
 from lexarray.classify.calibration import Calibration
-from lexarray.classify.explaining import Evidence, TokenWeights
+from lexarray.classify.explaining import Evidence, weights_by_word
 from lexarray.classify.linear.embedding_features import EmbeddingFeatures
 from lexarray.classify.linear.features import IDS_PER_BATCH, Features
 from lexarray.classify.linear.weights import Planes
-from lexarray.classify.model import History, Layer
+from lexarray.classify.model import History, Layer, Model
 from lexarray.classify.targets import Target
+from lexarray.embed.embedder import Embedder
 from lexarray.words import passes
+from lexarray.words.token_counts import TokenCounts
 from lexarray.words.vocabulary import Vocabulary, append_tokens
 
-_WORDS_AT_LEAST, _WORDS_FOR_A_CLASS = 1000, 40  # that `strongest` chooses from, where the n-grams are not words
-_WORD_TEXTS = 20_000  # in which those are counted
+_MIN_CANDIDATES, _CANDIDATES_PER_CLASS = 1000, 40  # words that `strongest` chooses from
+_CANDIDATE_TEXTS = 20_000  # the size of the sample in which those words are counted
 _EFFECTS_PER_BATCH = 1 << 22  # pairs of a word and an output
-_WORD_SHARE = 0.1  # of a short text's vector
+_WORD_FRACTION = 0.1  # roughly how much of a short text's embedding comes from one word
 
 
 @dataclass(frozen=True, eq=False)
 class PriorFallback:
-    """Rows are normalised, so one known n-gram would speak for a whole text. Such a text gets the prior instead."""
+    """Moves the scores of a text with few known n-grams towards the prior.
+
+    Rows are normalized, so a single known n-gram would otherwise give a confident prediction.
+    """
 
     prior: Doubles
-    min_coverage: float  # the share of known n-grams from which the model's own scores count in full; 0 for always
+    min_coverage: float  # the fraction of known n-grams from which the scores are left unchanged; 0 for always
 
-    @staticmethod
-    def learn(features: Features, texts: list[Any], df: Floats, prior: Doubles, threads: int) -> "PriorFallback":
-        """Enough is a part of the share of a training text's n-grams that another text had too."""
+    @classmethod
+    def fit(cls, features: Features, texts: list[Any], df: Floats, prior: Doubles, threads: int) -> Self:
+        """The minimum coverage is 0.4 times the fraction of the training texts' n-grams that have df > 1."""
         ids, _ = next(features.ids(texts[:: max(len(texts) // 200, 1)], threads))
-        return PriorFallback(prior, max(0.4 * float(((ids >= 0) & (df[ids] > 1)).sum()) / max(len(ids), 1), 0.01))
+        return cls(prior, max(0.4 * float(((ids >= 0) & (df[ids] > 1)).sum()) / max(len(ids), 1), 0.01))
 
-    def trust(self, is_known: Array, offsets: Longs) -> Doubles:
-        """In each text's n-grams, from 0 to 1."""
-        lengths = offsets[1:] - offsets[:-1]
-        known = np.zeros(len(offsets), np.int64)  # before each offset
-        for first in range(0, len(is_known), IDS_PER_BATCH):
-            known += is_known[first : first + IDS_PER_BATCH].nonzero()[0].searchsorted(offsets - first)
-        shares = (known[1:] - known[:-1]) / np.maximum(lengths, 1)
-        return np.asarray(np.minimum(shares / self.min_coverage, 1) ** 2 if self.min_coverage else np.ones(len(shares)))
+    def confidence(self, is_known: Array, offsets: Longs) -> Doubles:
+        """The weight of each text's own scores against the prior, from 0 to 1."""
+        known_before = np.zeros(len(offsets), np.int64)
+        for start in range(0, len(is_known), IDS_PER_BATCH):
+            known_before += is_known[start : start + IDS_PER_BATCH].nonzero()[0].searchsorted(offsets - start)
+        coverage = (known_before[1:] - known_before[:-1]) / np.maximum(offsets[1:] - offsets[:-1], 1)
+        return np.minimum(coverage / self.min_coverage, 1) ** 2 if self.min_coverage else np.ones(len(coverage))
 
-    def applied(self, scores: Doubles, trust: Doubles) -> Doubles:
-        if len(doubtful := (trust < 1).nonzero()[0]):
-            own = trust[doubtful, np.newaxis]
-            scores[doubtful] = own * scores[doubtful] + (1 - own) * self.prior
+    def apply(self, scores: Doubles, confidence: Doubles) -> Doubles:
+        if len(rows := (confidence < 1).nonzero()[0]):
+            weights = confidence[rows, np.newaxis]
+            scores[rows] = weights * scores[rows] + (1 - weights) * self.prior
         return scores
 
 
 @dataclass(eq=False)
-class LinearModel:
+class LinearModel(Model):
+    has_fixed_weights = True
+
     target: Target
     features: Features
-    planes: Planes
+    ngram_weights: Planes
     calibration: Calibration
     fallback: PriorFallback
-    words: Vocabulary | None  # None if the n-grams themselves are to be named
+    candidates: Vocabulary | None  # the words that `strongest` chooses from; None for the n-grams themselves
+    meaning: EmbeddingFeatures | None
     history: History = field(default_factory=list)
-    meaning: EmbeddingFeatures | None = None
 
-    @property
     def preprocessor(self) -> Vectorizer:
         return self.features.compact_vectorizer
 
-    @cached_property
-    def _is_telling(self) -> Array:
-        """For each n-gram, and last for an unknown one. Any text has spaces."""
-        telling = np.append(np.ones(len(self.features), bool), False)
-        if self.features.analyzers[0].unit == "char":
-            telling[next(self.features.ids([" ", "\n", "\t"], 1))[0]] = False
-        return telling
+    def token_lookup(self) -> tuple[Analyzer, Callable[[TokenCounts, int], Ids]]:
+        return self.features.analyzers[0], self.features.ids_of
 
-    def scores(self, texts: Texts, threads: int) -> Doubles:
-        ids = list(self.features.ids(texts, threads))
-        margins = self.planes.margins([self.features.rows(*part, threads) for part in ids], threads)
-        trust = self.fallback.trust(self._is_telling[ids[0][0]], ids[0][1])
-        if (meaning := self._used_meaning) is not None:
-            # Where a text has a vector, only its n-grams are doubted.
-            own, known = meaning.margins(texts, threads)
-            doubted = (margins - self.planes.biases) * trust[:, np.newaxis] + self.planes.biases
-            margins, trust = np.where(known[:, np.newaxis], doubted + own, margins), np.maximum(trust, known)
-        return self.fallback.applied(self.calibration(self.target.to_scores(margins)), trust)
+    def embedder(self) -> Embedder | None:
+        return None if self.meaning is None else self.meaning.embedder
 
     @cached_property
-    def _used_meaning(self) -> EmbeddingFeatures | None:
-        """None too if held-out rows chose the n-grams alone."""
+    def _active_embedding(self) -> EmbeddingFeatures | None:
+        """None also if validation chose the n-grams alone."""
         return self.meaning if self.meaning is not None and self.meaning.weights.any() else None
 
-    def meaning_weights(self, text: Any, column: int, threads: int) -> dict[str, float]:
-        """What each word adds to a score through the text's vector."""
-        if (meaning := self._used_meaning) is None:
-            return {}
-        output, slope = self._output_of(column)
-        weights = meaning.word_weights(text, self.features.analyzers[0], output, threads)
-        return {word: weight * slope for word, weight in weights.items()}
+    @cached_property
+    def _is_informative(self) -> Array:
+        """Whether each n-gram counts as known. White space does not, nor does the last entry, for the id -1."""
+        mask = np.append(np.ones(len(self.features), bool), False)
+        if self.features.analyzers[0].unit == "char":
+            mask[next(self.features.ids([" ", "\n", "\t"], 1))[0]] = False
+        return mask
+
+    def scores(self, texts: Texts, threads: int) -> Doubles:
+        blocks = list(self.features.ids(texts, threads))
+        margins = self.ngram_weights.margins([self.features.rows(*block, threads) for block in blocks], threads)
+        confidence = self.fallback.confidence(self._is_informative[blocks[0][0]], blocks[0][1])
+        if self._active_embedding is not None:
+            # For a text that has an embedding, low coverage reduces only the part from its n-grams.
+            from_embedding, has_vector = self._active_embedding.margins(texts, threads)
+            reduced = (margins - self.ngram_weights.biases) * confidence[:, np.newaxis] + self.ngram_weights.biases
+            margins = np.where(has_vector[:, np.newaxis], reduced + from_embedding, margins)
+            confidence = np.maximum(confidence, has_vector)
+        return self.fallback.apply(self.calibration(self.target.to_scores(margins)), confidence)
 
     def _output_of(self, column: int) -> tuple[int, float]:
-        """The output behind a score, and how much the score rises with it."""
+        """The output that a score comes from, and the score's slope with respect to it."""
         output = min(column, self.target.outputs - 1)
-        unit = np.zeros(self.target.outputs)
-        unit[output] = 1
-        return output, float(self.target.to_scores(unit)[column] * self.calibration.scales[column])
+        one_hot = np.zeros(self.target.outputs)
+        one_hot[output] = 1
+        return output, float(self.target.to_scores(one_hot)[column] * self.calibration.scales[column])
 
-    def token_weights(self, text: Any, column: int) -> list[TokenWeights]:
-        ids, (output, slope) = list(self.features.ids([text], 1)), self._output_of(column)
-        parts = [self.features.rows(*part, 1) for part in ids]
-        lengths, found = self.planes.lengths(parts, 1)[0], []
-        for analyzer, (own, _), rows in zip(self.features.analyzers, ids, parts, strict=True):
-            weights = (
-                self.planes.weights.column(output, rows.indices)
-                * rows.data
-                * slope
-                / lengths[min(output, len(lengths) - 1)]
-            )
+    def word_weights(self, text: Any, column: int, threads: int) -> dict[str, float]:
+        output, slope = self._output_of(column)
+        blocks = list(self.features.ids([text], 1))
+        block_rows = [self.features.rows(*block, 1) for block in blocks]
+        norms, by_analyzer = self.ngram_weights.norms(block_rows, 1)[0], []
+        for analyzer, (ids, _), rows in zip(self.features.analyzers, blocks, block_rows, strict=True):
+            weights = self.ngram_weights.weights.column(output, rows.indices) * rows.data * slope
+            weights /= norms[min(output, len(norms) - 1)]
             by_id = dict(zip(rows.indices.tolist(), weights.tolist(), strict=True))
-            tokens = analyzer.tokens([text], threads=1)[0]
-            found.append(
-                TokenWeights(
-                    analyzer, {token: by_id[at] for token, at in zip(tokens, own.tolist(), strict=True) if at >= 0}
-                )
-            )
-        return found
+            tokens = zip(analyzer.tokens([text], threads=1)[0], ids.tolist(), strict=True)
+            by_analyzer.append((analyzer, {token: by_id[index] for token, index in tokens if index >= 0}))
+        total = weights_by_word(text, by_analyzer)
+        if (embedding := self._active_embedding) is not None:
+            for word, weight in embedding.word_weights(text, self.features.analyzers[0], output, threads).items():
+                total[word] = total.get(word, 0) + weight * slope
+        return total
 
     def strongest(self, k: int, signs: tuple[int, ...], threads: int) -> list[Evidence]:
-        """For each score and sign, the words that move it furthest."""
-        if self.words is None:
-            names = model_of(self.preprocessor).names()
-            names = [name.partition("__")[2] for name in names] if len(self.features.analyzers) > 1 else names
-        else:
-            names = self.words.tokens
-        unit, found = np.sqrt(self.planes.squares.values.mean() * 100), []
-        for output, (ids, pulls) in enumerate(self._pulls(names, unit, threads)):
+        names = model_of(self.preprocessor()).names() if self.candidates is None else self.candidates.tokens
+        if self.candidates is None and len(self.features.analyzers) > 1:
+            names = [name.partition("__")[2] for name in names]
+        typical_norm, result = np.sqrt(self.ngram_weights.squares.values.mean() * 100), []
+        for output, (ids, effects) in enumerate(self._effects(names, typical_norm, threads)):
             # Two classes share one output.
             for column in range(output, output + 1 + self.target.width - self.target.outputs):
-                sizes = pulls * self._output_of(column)[1] / unit
+                weights = effects * self._output_of(column)[1] / typical_norm
                 for sign in signs:
-                    best = _largest(sign * sizes, ids, k).tolist()
-                    found.append([(names[ids[at]], float(sizes[at])) for at in best if sign * sizes[at] > 0])
-        return found
+                    best = _top_k(sign * weights, ids, k).tolist()
+                    result.append([(names[ids[i]], float(weights[i])) for i in best if sign * weights[i] > 0])
+        return result
 
-    def _pulls(self, names: list[str], unit: float, threads: int) -> Iterator[tuple[Array, Array]]:
-        """For each output, the places of the names that move it, and how far. A few outputs are held at a time."""
+    def _effects(self, names: list[str], typical_norm: float, threads: int) -> Iterator[tuple[Array, Array]]:
+        """For each output, yields the indices of the names that affect it, and by how much. Memory stays bounded."""
         from scipy.sparse import csr_array
 
-        weights, words, centered = self.planes.weights, None, None
+        weights, embedding = self.ngram_weights.weights, self._active_embedding if names else None
         matrix = csr_array((weights.values, weights.outputs, weights.offsets), (len(self.features), weights.width))
-        if self.words is not None:
-            # A word counts as much as it would in a text, where the other words set the row's length.
-            parts = [self.features.rows(*part, 1) for part in self.features.ids([f" {word} " for word in names], 1)]
-            words = functools.reduce(operator.add, (rows.matrix() for rows in parts)).tocsc()
-        if (meaning := self._used_meaning) is not None and names:
-            vectors, known = meaning.centered_vectors(names, threads)
-            vectors *= known[:, np.newaxis]
-            centered = (vectors - vectors.mean(axis=0)) * unit * _WORD_SHARE
+        if self.candidates is not None:
+            # The rows are not normalized, since in a text the other words determine the norm.
+            blocks = self.features.ids([f" {word} " for word in names], 1)
+            words = functools.reduce(operator.add, (self.features.rows(*block, 1).matrix() for block in blocks)).tocsc()
+        if embedding is not None:
+            vectors, has_vector = embedding.centered_vectors(names, threads)
+            vectors *= has_vector[:, np.newaxis]
+            vectors = (vectors - vectors.mean(axis=0)) * typical_norm * _WORD_FRACTION
         matrix, step = matrix.tocsc(), max(_EFFECTS_PER_BATCH // max(len(names), 1), 1)
         for first in range(0, weights.width, step):
-            pulls = matrix[:, first : first + step]
-            pulls = pulls if words is None else words @ pulls
-            if meaning is not None and centered is not None:
-                pulls = pulls + csr_array(centered @ meaning.weights[:, first : first + step])
-            pulls = pulls.tocsc()
-            for start, end in itertools.pairwise(pulls.indptr.tolist()):
-                yield pulls.indices[start:end], pulls.data[start:end]
+            batch = slice(first, first + step)
+            effects = matrix[:, batch] if self.candidates is None else words @ matrix[:, batch]
+            if embedding is not None:
+                effects = effects + csr_array(vectors @ embedding.weights[:, batch])
+            effects = effects.tocsc()
+            for start, end in itertools.pairwise(effects.indptr.tolist()):
+                yield effects.indices[start:end], effects.data[start:end]
 
     def layers(self) -> list[Layer]:
         shape = len(self.features), self.target.outputs
@@ -184,46 +182,42 @@ class LinearModel:
         return layers
 
     def state(self) -> State:
-        state = State(
-            {"enough": self.fallback.min_coverage}, {"prior": self.fallback.prior, **self.calibration._asdict()}
-        )
+        arrays = {"prior": self.fallback.prior, **self.calibration._asdict()}
+        state = State({"enough": self.fallback.min_coverage}, arrays)
         state.put("features", self.features.state())
-        state.put("planes", self.planes.state())
-        if self.words is not None:
-            state.put("words", self.words)
+        state.put("planes", self.ngram_weights.state())
+        if self.candidates is not None:
+            state.put("words", self.candidates)
         if self.meaning is not None:
             state.put("meaning", self.meaning.state())
         return state
 
-    @staticmethod
-    def restore(state: State, target: Target) -> "LinearModel":
+    @classmethod
+    def restore(cls, state: State, target: Target, settings_with: object) -> Self:
         features = Features.restore(state.part("features"))
         scales, shifts, prior = (state.array(name, np.float64, target.width) for name in ("scales", "shifts", "prior"))
-        return LinearModel(
-            target,
-            features,
-            Planes.restore(state.part("planes"), len(features), target.outputs),
-            Calibration(scales, shifts),
-            PriorFallback(prior, options.check_number("enough", state.get("enough"), 0, 1)),
-            state.restore("words", Vocabulary) if "words" in state else None,
-            meaning=EmbeddingFeatures.restore(state.part("meaning"), target.outputs) if "meaning" in state else None,
-        )
+        weights = Planes.restore(state.part("planes"), len(features), target.outputs)
+        fallback = PriorFallback(prior, check_number("enough", state.get("enough"), 0, 1))
+        candidates = state.restore("words", Vocabulary) if "words" in state else None
+        embedding = EmbeddingFeatures.restore(state.part("meaning"), target.outputs) if "meaning" in state else None
+        return cls(target, features, weights, Calibration(scales, shifts), fallback, candidates, embedding)
 
 
-def _largest(values: Array, ids: Array, k: int) -> Array:
-    """The places of the `k` largest, of equal ones those with the lowest ids."""
-    places = np.flatnonzero(values >= np.partition(values, -k)[-k]) if k < len(values) else np.arange(len(values))
-    return places[np.lexsort((ids[places], -values[places]))[:k]]
+def _top_k(values: Array, ids: Array, k: int) -> Array:
+    """The indices of the `k` largest values. Ties go to the lower id."""
+    top = np.flatnonzero(values >= np.partition(values, -k)[-k]) if k < len(values) else np.arange(len(values))
+    return top[np.lexsort((ids[top], -values[top]))[:k]]
 
 
-def common_words(features: Features, texts: list[Any], classes: int, threads: int, always: bool) -> Vocabulary | None:
-    """Those of two texts or more. Unless `always`, none if the model's own n-grams are spelled and are words."""
+def candidate_words(
+    features: Features, texts: list[Any], classes: int, threads: int, always: bool
+) -> Vocabulary | None:
+    """The most frequent words with df > 1. Unless `always`, None if the model's n-grams are words and not hashed."""
     first = features.analyzers[0]
     if not always and features.buckets is None and all(analyzer.unit != "char" for analyzer in features.analyzers):
         return None
     words = Analyzer(lower=first.lower) if first.unit == "char" else first
-    ((counts, _),) = passes.count(texts[:: max(len(texts) // _WORD_TEXTS, 1)], [scheme_of(words)], threads)
-    ids: Ids = counts.most_frequent(
-        counts.ids[counts.text_counts > 1], max(_WORDS_AT_LEAST, _WORDS_FOR_A_CLASS * classes), threads
-    )
+    ((counts, _),) = passes.count(texts[:: max(len(texts) // _CANDIDATE_TEXTS, 1)], [scheme_of(words)], threads)
+    limit = max(_MIN_CANDIDATES, _CANDIDATES_PER_CLASS * classes)
+    ids = counts.most_frequent(counts.ids[counts.text_counts > 1], limit, threads)
     return append_tokens(Vocabulary(), counts.table, ids, threads)

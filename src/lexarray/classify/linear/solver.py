@@ -1,4 +1,4 @@
-"""Fits linear outputs by dual coordinate descent: the squared hinge loss of an SVM, or ridge regression."""
+"""Fits linear outputs by dual coordinate descent, with the squared hinge loss (an SVM) or the squared error (ridge)."""
 
 import threading
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base.types import Floats, Ids
 
 LANES = 16  # outputs that are fitted together: their weights for one column fill a cache line
-_MOST_EPOCHS = 1000
+_MAX_EPOCHS = 1000
 _NEWTON_STEPS = 2
 
 
 class TrainingRows:
-    """Training rows: sparse columns, perhaps dense ones after them, and last a constant 1, whose weight is the bias."""
+    """Each row has sparse columns, then any dense ones, and last a constant 1, whose weight is the bias."""
 
     def __init__(self, rows: SparseRows, dense: Floats | None = None) -> None:
         dense = np.empty((rows.shape[0], 0), np.float32) if dense is None else dense
@@ -26,12 +26,12 @@ class TrainingRows:
 
 @dataclass
 class DualSolver:
-    """Minimises |weights|² / 2 + the sum of cost * error², for up to `LANES` outputs.
+    """Minimizes |weights|² / 2 + the sum of cost * error², for up to `LANES` outputs.
 
     With `hinge`, the targets are 1 and -1, and a margin beyond its target is no error.
     """
 
-    examples: TrainingRows
+    data: TrainingRows
     targets: Floats
     costs: Floats
     hinge: bool
@@ -40,39 +40,37 @@ class DualSolver:
     def __post_init__(self) -> None:
         self._outputs = self.targets.shape[1]
         lanes = next(size for size in (1, 4, 8, LANES) if size >= self._outputs)
-        # Spare lanes repeat the last output, which keeps no row busy by itself.
-        spread = np.minimum(np.arange(lanes), self._outputs - 1)
+        # Spare lanes repeat the last output, so they keep no extra rows active.
+        columns = np.minimum(np.arange(lanes), self._outputs - 1)
         self.targets, self.costs = (
-            np.ascontiguousarray(np.broadcast_to(part, self.targets.shape)[:, spread], np.float32)
+            np.ascontiguousarray(np.broadcast_to(part, self.targets.shape)[:, columns], np.float32)
             for part in (self.targets, self.costs)
         )
         self._duals = np.zeros_like(self.targets)
-        self._weights = aligned_zeros(self.examples.columns, lanes, "Lower max_tokens.")
+        self._weights = aligned_zeros(self.data.columns, lanes, "Lower max_tokens.")
 
     @property
     def weights(self) -> Floats:
         return self._weights[:, : self._outputs]
 
     def margins(self, rows: Ids) -> Floats:
-        return self.examples._native.margins(rows, self._weights).reshape(-1, self._duals.shape[1])[:, : self._outputs]
+        return self.data._native.margins(rows, self._weights).reshape(-1, self._duals.shape[1])[:, : self._outputs]
 
     def run(self, rows: Ids, tolerance: float, stop: threading.Event | None = None) -> None:
-        """Fits these rows until their errors are that near the optimum's."""
+        """Trains on these rows until the optimality gap is at most `tolerance`."""
         active = rows
-        for _ in range(_MOST_EPOCHS):
+        for _ in range(_MAX_EPOCHS):
             order = self.random.permutation(active)
-            gaps = self.examples._native.descend(
-                order, self._weights, self._duals, self.targets, self.costs, self.hinge
-            )
+            gaps = self.data._native.descend(order, self._weights, self._duals, self.targets, self.costs, self.hinge)
             # The root mean square, since the largest of many gaps says little about the weights.
             gap = float(np.sqrt(np.square(np.maximum(gaps, 0)).sum() / max(np.count_nonzero(gaps > 0), 1)))
             if (gap <= tolerance and len(active) == len(rows)) or (stop is not None and stop.is_set()):
                 return
-            # Rows with room to spare sit out, until all are checked again at the end.
+            # Shrinking: rows far beyond their margin are skipped until a final check of all rows.
             active = rows if gap <= tolerance else order[gaps > -gap]
 
     def refit_biases(self, rows: Ids) -> None:
-        """Newton steps on the biases alone. Every row moves them, so the last few rows of a run leave them off."""
+        """Takes Newton steps on the biases alone. Every row updates them, so a run leaves them noisy."""
         targets, costs = self.targets[rows, : self._outputs], self.costs[rows, : self._outputs]
         errors, biases = targets - self.margins(rows), self.weights[-1]
         for _ in range(_NEWTON_STEPS):

@@ -1,112 +1,100 @@
-"""Trains the linear model: an SVM or ridge regression, whose cost and calibration come from held-out rows."""
+"""Trains the linear model: an SVM or ridge regression, whose C and calibration are chosen on held-out rows."""
 
-import dataclasses
 import functools
 import itertools
 import math
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lexarray import _core
 from lexarray.analysis.analyzer import WORDS
-from lexarray.arrays.estimator import model_of
+from lexarray.arrays.estimator import Params, model_of
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base.thread_pool import run_in_threads
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
 from lexarray.classify import splits
 from lexarray.classify.calibration import Calibration
-from lexarray.classify.linear.defaults import LinearConfig, default_config, with_analyzer, with_vectors
-from lexarray.classify.linear.embedding_features import CenteredVectors, EmbeddingFeatures
+from lexarray.classify.linear import defaults
+from lexarray.classify.linear.embedding_features import EmbeddingFeatures, standardize
 from lexarray.classify.linear.features import Features
-from lexarray.classify.linear.model import LinearModel, PriorFallback, common_words
+from lexarray.classify.linear.model import LinearModel, PriorFallback, candidate_words
 from lexarray.classify.linear.solver import LANES, DualSolver, TrainingRows
-from lexarray.classify.linear.weights import Planes, SparseWeights, pruned
+from lexarray.classify.linear.weights import Planes, SparseWeights, prune
 from lexarray.classify.model import TrainingJob
-from lexarray.classify.settings import LinearSettings
 from lexarray.classify.targets import MultiLabel
 from lexarray.embed.embedder import as_embedder
 
 _FOLDS = 5
-_ENOUGH_HELD = 2000  # rows, for a cost and a calibration
-_TOLERANCE, _TRIAL_TOLERANCE = 0.06, 0.15
-_EMBEDDING_SHARE = 0.9  # of the time
+_VALIDATION_ROWS = 2000  # enough to choose C and to calibrate
+_TOLERANCE, _VALIDATION_TOLERANCE = 0.06, 0.15
+_EMBEDDING_TIME = 0.9  # as a fraction of the progress bar
 
 
 class _Choice(NamedTuple):
-    mix: float
-    cost: float
+    mix: float  # the embedding's fraction of a row's squared norm
+    cost: float  # C
 
 
-def fit_linear(job: TrainingJob, settings: LinearSettings) -> LinearModel:
-    copies = splits.factorize([text if isinstance(text, str) else tuple(text) for text in job.texts])
-    distinct = [job.texts[at] for at in splits.first_rows_of(copies)]
-    config, given = default_config(distinct, job.target), settings.analyzer
-    config = config if given is None else with_analyzer(config, given)
-    groups, originals = np.arange(len(distinct)), distinct
-    for analyzer in [WORDS] if given is None else config.analyzers:
-        merged = splits.groups_by_words(originals, analyzer, job.threads)
-        groups, originals = merged[groups], [originals[at] for at in splits.first_rows_of(merged)]
+def fit_linear(job: TrainingJob, settings: Params) -> LinearModel:
+    text_of_row = splits.factorize([text if isinstance(text, str) else tuple(text) for text in job.texts])
+    distinct = splits.first_of_each_group(job.texts, text_of_row)
+    config = defaults.default_config(distinct, job.target)
+    if settings.analyzer is not None:
+        config = defaults.with_analyzer(config, settings.analyzer)
     if settings.C is not None:
-        config = dataclasses.replace(config, costs=(settings.C,))
+        config = replace(config, costs=(settings.C,))
+    groups, representatives = np.arange(len(distinct)), distinct
+    for analyzer in [WORDS] if settings.analyzer is None else config.analyzers:
+        merged = splits.groups_by_words(representatives, analyzer, job.threads)
+        groups, representatives = merged[groups], splits.first_of_each_group(representatives, merged)
     embedder = None if settings.embedder is None else as_embedder(settings.embedder)
-    features, rows = Features.learn(distinct, groups, config, settings.max_tokens, job.threads)
+    features, rows = Features.fit(distinct, groups, config, settings.max_tokens, job.threads)
     if features.buckets is not None:
-        config = dataclasses.replace(config, min_df=1)
-    if len(distinct) < len(copies):
-        matrix = rows.matrix()[copies]
+        config = replace(config, min_df=1)
+    if len(distinct) < len(job.texts):
+        matrix = rows.matrix()[text_of_row]
         rows = SparseRows.of(matrix.data, matrix.indices, matrix.indptr, len(features))
 
-    centered = None
+    vectors = None
     if embedder is not None:
-        report, config = job.report, with_vectors(config)
-        vectors = model_of(embedder).embed(
-            distinct, job.threads, lambda done: report(_EMBEDDING_SHARE * done / len(distinct), "embedding")
+        report = job.report
+        embedded = model_of(embedder).embed(
+            distinct, job.threads, lambda done: report(_EMBEDDING_TIME * done / len(distinct), "embedding")
         )
-        centered = CenteredVectors.of(vectors[copies])
-        job = dataclasses.replace(job, report=lambda done, note: report(1 - (1 - done) * (1 - _EMBEDDING_SHARE), note))
+        vectors, center, scale = standardize(embedded[text_of_row])
+        config = replace(config, mixes=defaults.MIXES)
+        job = replace(job, report=lambda done, note: report(1 - (1 - done) * (1 - _EMBEDDING_TIME), note))
 
-    trainer = _Trainer(job, config, rows, features.bounds, None if centered is None else centered.vectors)
-    choices = list(itertools.starmap(_Choice, itertools.product(config.mixes, config.costs)))
-    fitted: tuple[Planes, Floats] | None = None
-    if job.threads > 1 and len(config.costs) * job.target.outputs <= LANES and centered is None:
-        # Validation is then one descent at a time, so another thread fits the likeliest cost meanwhile.
-        both: list[Callable[[threading.Event], Any]] = [
-            trainer.validate,
-            functools.partial(trainer.planes, choices[0]),
-        ]
-        (held, margins), fitted = run_in_threads(both, 2)
+    trainer = _Trainer(job, config, rows, features.bounds, vectors)
+    choices = [_Choice(mix, cost) for mix in config.mixes for cost in config.costs]
+    fitted = None
+    if job.threads > 1 and len(config.costs) * job.target.outputs <= LANES and vectors is None:
+        # Validation then runs one solver at a time, so a second thread fits the likeliest C meanwhile.
+        tasks: list[Callable[[threading.Event], Any]] = [trainer.validate, functools.partial(trainer.fit, choices[0])]
+        (held_out, margins), fitted = run_in_threads(tasks, 2)
     else:
-        held, margins = trainer.validate()
-    y, weights = job.y[held], job.weights[held]
-    choice, calibration = _best(job, dict(zip(choices, margins, strict=True)), y, weights)
+        held_out, margins = trainer.validate()
+    y, weights = job.y[held_out], job.weights[held_out]
+    choice, calibration, _ = _best_trial(job, dict(zip(choices, margins, strict=True)), y, weights)
     scores = calibration(job.target.to_scores(margins[choices.index(choice)]))
-    target = job.target.tuned(scores, y, weights)
-    measured = np.average(target.row_metrics(scores, y), weights=weights) if len(held) else None
+    target, history = job.target.tuned(scores, y, weights), []
+    if len(held_out):
+        chosen = {"C": choice.cost} if embedder is None else {"C": choice.cost, "vector_share": choice.mix}
+        metric = float(np.average(target.row_metrics(scores, y), weights=weights))
+        history.append(chosen | {f"validation_{target.metric}": metric})
     del margins, scores
-    if features.buckets is not None and job.target.hinge and len(held):
-        # With few rows, margins still grow fast with their number, and the folds had fewer.
+    if features.buckets is not None and target.hinge and len(held_out):
+        # On small data, margins still grow quickly with the number of rows, and the folds trained on fewer.
         calibration = calibration._replace(scales=calibration.scales * math.sqrt(1 - 1 / _FOLDS))
-    planes, dense = fitted if fitted is not None and choice == choices[0] else trainer.planes(choice)
-    meaning = (
-        None
-        if embedder is None or centered is None
-        else EmbeddingFeatures(embedder, centered.center, dense * centered.scale)
-    )
-    chosen = {"C": choice.cost} | ({} if meaning is None else {"vector_share": choice.mix})
-    return LinearModel(
-        target,
-        features,
-        planes,
-        calibration,
-        PriorFallback.learn(features, distinct, trainer.df, target.prior(job.y, job.weights), job.threads),
-        common_words(features, originals, target.width, job.threads, meaning is not None),
-        [] if measured is None else [chosen | {f"validation_{target.metric}": float(measured)}],
-        meaning,
-    )
+    ngram_weights, vector_weights = fitted if fitted is not None and choice == choices[0] else trainer.fit(choice)
+    embedding = None if embedder is None else EmbeddingFeatures(embedder, center, vector_weights * scale)
+    fallback = PriorFallback.fit(features, distinct, trainer.df, target.prior(job.y, job.weights), job.threads)
+    candidates = candidate_words(features, representatives, target.width, job.threads, always=embedder is not None)
+    return LinearModel(target, features, ngram_weights, calibration, fallback, candidates, embedding, history)
 
 
 class _Trial(NamedTuple):
@@ -115,131 +103,134 @@ class _Trial(NamedTuple):
     losses: Doubles  # of the held-out rows
 
 
-def _best(job: TrainingJob, margins: dict[_Choice, Floats], y: Array, weights: Doubles) -> tuple[_Choice, Calibration]:
-    """A cost must beat the likelier ones, and a mix the better of n-grams and vectors alone."""
+def _best_trial(job: TrainingJob, margins: dict[_Choice, Floats], y: Array, weights: Doubles) -> _Trial:
+    """To be chosen, a C must clearly beat the likelier ones, and a mix must beat n-grams and embeddings alone."""
 
-    def tried(choice: _Choice, stop: threading.Event) -> _Trial:
+    def evaluate(choice: _Choice, stop: threading.Event) -> _Trial:
         scores = job.target.to_scores(margins[choice])
         calibration = job.target.calibrate(scores, y, weights)
         losses = job.target.row_losses(calibration(scores), y) * weights if len(margins) > 1 else weights
         return _Trial(choice, calibration, losses)
 
-    trials = run_in_threads([functools.partial(tried, choice) for choice in margins], job.threads)
-    mixes = [functools.reduce(_winner, own) for _, own in itertools.groupby(trials, lambda one: one.choice.mix)]
-    if len(mixes) == 1 or not len(y):
-        return mixes[0][:2]
-    vectors, ngrams = (next(one for one in mixes if one.choice.mix == mix) for mix in (1, 0))
-    # Only few rows leave it in doubt, and from few rows vectors usually learn more.
-    better, worse = (ngrams, vectors) if _is_lower(ngrams.losses, vectors.losses) else (vectors, ngrams)
-    guessed = job.target.row_losses(np.tile(job.target.prior(y, weights), (len(y), 1)), y) * weights
-    # Of so many mixes one often wins by luck, so a part that is no better than guessing stays out.
-    if not _is_lower(worse.losses, guessed):
-        return better[:2]
-    return _winner(better, min(mixes, key=lambda one: one.losses.sum()))[:2]
+    trials = run_in_threads([functools.partial(evaluate, choice) for choice in margins], job.threads)
+    by_mix = {mix: functools.reduce(_winner, same) for mix, same in itertools.groupby(trials, lambda t: t.choice.mix)}
+    if len(by_mix) == 1 or not len(y):
+        return next(iter(by_mix.values()))
+    # A tie happens only with few rows, where embeddings usually do better.
+    ngrams, vectors = by_mix[0], by_mix[1]
+    better, worse = (ngrams, vectors) if _is_clearly_lower(ngrams.losses, vectors.losses) else (vectors, ngrams)
+    prior_losses = job.target.row_losses(np.tile(job.target.prior(y, weights), (len(y), 1)), y) * weights
+    # Among so many mixes one often wins by chance, so features that do no better than the prior are left out.
+    if not _is_clearly_lower(worse.losses, prior_losses):
+        return better
+    return _winner(better, min(by_mix.values(), key=lambda trial: trial.losses.sum()))
 
 
-def _winner(holder: _Trial, challenger: _Trial) -> _Trial:
-    return challenger if _is_lower(challenger.losses, holder.losses) else holder
+def _winner(best: _Trial, challenger: _Trial) -> _Trial:
+    return challenger if _is_clearly_lower(challenger.losses, best.losses) else best
 
 
-def _is_lower(losses: Doubles, others: Doubles) -> bool:
-    """By a standard error, so that noise does not decide."""
+def _is_clearly_lower(losses: Doubles, others: Doubles) -> bool:
+    """Whether the mean loss is lower by more than a standard error, so that noise does not decide."""
     gains = others - losses
     return len(gains) > 1 and bool(gains.mean() > gains.std() / math.sqrt(len(gains)))
 
 
 @dataclass
 class _Trainer:
-    """Fits the folds and the final planes alike, so that what is calibrated on the former holds for the latter."""
+    """Fits the folds and the final weights in the same way, so that the folds' calibration suits the final model."""
 
     job: TrainingJob
-    config: LinearConfig
+    config: defaults.LinearConfig
     rows: SparseRows
-    bounds: list[int]
+    bounds: list[int]  # as `Features.bounds`
     vectors: Floats | None
 
     def __post_init__(self) -> None:
-        self._sides = (
-            self.job.target.contrast_masks(self.job.y) if self.config.trust else np.empty((len(self.job.y), 0))
-        )
-        self._marks = self.rows._replace(data=np.ones_like(self.rows.data)).matrix()
-        self._counts = self._counted(slice(None))
-        self._done, self._steps = 0, 2
+        y = self.job.y
+        self._contrasts = self.job.target.contrast_masks(y) if self.config.nb_weight else np.empty((len(y), 0))
+        self._presence = self.rows._replace(data=np.ones_like(self.rows.data)).matrix()
+        self._counts = _count_documents(self._presence, self._contrasts)
+        self._steps_done, self._n_steps = 0, 2
         self.df: Floats = self._counts[0]
 
     def validate(self, stop: threading.Event | None = None) -> tuple[Ids, Floats]:
-        """Some rows and, for each cost, their margins under weights that were fitted without them."""
-        job, costs, outputs = self.job, self.config.costs, self.job.target.outputs
-        fold = splits.folds(job.groups, job.target.strata(job.y), _FOLDS, job.random(0))
-        # Each label's threshold needs rows of its own.
-        wanted = max(_ENOUGH_HELD, 1500 * min(outputs, 30) * isinstance(job.target, MultiLabel))
-        masks = [fold == at for at in range(min(_FOLDS, math.ceil(wanted * _FOLDS / len(fold)))) if (fold == at).any()]
-        # Every pair of a cost and an output is a lane, so few outputs try all costs in one descent.
+        """Cross-validates. Returns the held-out rows, and their margins as an array of (choices, rows, outputs)."""
+        job, costs, mixes, outputs = self.job, self.config.costs, self.config.mixes, self.job.target.outputs
+        fold_of_row = splits.folds(job.groups, job.target.strata(job.y), _FOLDS, job.random(0))
+        wanted = _VALIDATION_ROWS
+        if isinstance(job.target, MultiLabel):  # each label's threshold needs rows of its own
+            wanted = max(wanted, 1500 * min(outputs, 30))
+        n_folds = min(_FOLDS, math.ceil(wanted * _FOLDS / len(fold_of_row)))
+        masks = [fold_of_row == fold for fold in range(n_folds) if (fold_of_row == fold).any()]
+        # Each pair of a C and an output is one lane of the solver, so with few outputs one run tries every C.
         pairs = np.arange(len(costs) * outputs)
-        lanes = [pairs[at] for at in _blocks(len(pairs))]
-        held = [np.flatnonzero(mask).astype(np.int32) for mask in masks]
-        mixes = self.config.mixes
-        margins = np.empty((sum(map(len, held)), len(mixes), len(pairs)), np.float32)
-        first, self._steps = 0, len(masks) * len(mixes) * len(lanes) + len(_blocks(outputs))
+        lane_groups = [pairs[part] for part in _even_slices(len(pairs))]
+        held_out = [np.flatnonzero(mask).astype(np.int32) for mask in masks]
+        margins = np.empty((sum(map(len, held_out)), len(mixes), len(pairs)), np.float32)
+        self._n_steps = len(masks) * len(mixes) * len(lane_groups) + len(_even_slices(outputs))
 
-        def tried(examples: TrainingRows, kept: Ids, rows: Ids, some: Longs, stop: threading.Event) -> Floats:
-            solver = self._descent(examples, some % outputs, np.array(costs)[some // outputs])
-            solver.run(kept, _TRIAL_TOLERANCE, stop)
-            return solver.margins(rows)
+        def fit_fold(data: TrainingRows, train: Ids, test: Ids, lanes: Longs, stop: threading.Event) -> Floats:
+            solver = self._solver(data, lanes % outputs, np.array(costs)[lanes // outputs])
+            solver.run(train, _VALIDATION_TOLERANCE, stop)
+            return solver.margins(test)
 
-        for at, rows in enumerate(held):
-            scales, kept = self._scales(rows), np.flatnonzero(~masks[at]).astype(np.int32)
-            # Few outputs leave threads idle, which then take the other mixes.
-            for together in _blocks(len(mixes), math.ceil(job.threads / len(lanes))):
-                places = itertools.product(range(len(mixes))[together], lanes)
-                each = [self._examples(scales, mix) for mix in mixes[together]]
-                tasks = [functools.partial(tried, examples, kept, rows, some) for examples in each for some in lanes]
-                for part, (mix, some) in zip(self._run(tasks, stop), places, strict=True):
-                    margins[first : first + len(rows), mix, some] = part
-            first += len(rows)
+        start = 0
+        for mask, test in zip(masks, held_out, strict=True):
+            scales, train = self._scales(test), np.flatnonzero(~mask).astype(np.int32)
+            # With few outputs, the idle threads take other mixes.
+            for batch in _even_slices(len(mixes), math.ceil(job.threads / len(lane_groups))):
+                slots = itertools.product(range(len(mixes))[batch], lane_groups)
+                by_mix = [self._training_rows(scales, mix) for mix in mixes[batch]]
+                tasks = [
+                    functools.partial(fit_fold, data, train, test, lanes) for data in by_mix for lanes in lane_groups
+                ]
+                for result, (mix, lanes) in zip(self._run(tasks, stop), slots, strict=True):
+                    margins[start : start + len(test), mix, lanes] = result
+            start += len(test)
         by_choice = margins.reshape(len(margins), len(mixes) * len(costs), outputs).swapaxes(0, 1)
-        return np.concatenate([np.empty(0, np.int32), *held]), by_choice
+        return np.concatenate([np.empty(0, np.int32), *held_out]), by_choice
 
-    def planes(self, choice: _Choice, stop: threading.Event | None = None) -> tuple[Planes, Floats]:
-        """With the weights of the vectors."""
+    def fit(self, choice: _Choice, stop: threading.Event | None = None) -> tuple[Planes, Floats]:
+        """Fits on all rows. Returns the weights of the n-grams, and those of the embedding."""
         from scipy.sparse import hstack
 
-        scales, ngrams = self._scales(np.empty(0, np.int32)), self.rows.shape[1]
-        examples, outputs = self._examples(scales, choice.mix), np.arange(self.job.target.outputs)
+        scales, n_ngrams = self._scales(np.empty(0, np.int32)), self.rows.shape[1]
+        data, outputs = self._training_rows(scales, choice.mix), np.arange(self.job.target.outputs)
+        rows = np.arange(data.rows, dtype=np.int32)
 
-        def fitted(some: Longs, stop: threading.Event) -> tuple[Any, Floats]:
-            solver = self._descent(examples, some, np.array([choice.cost]))
-            solver.run(rows := np.arange(examples.rows, dtype=np.int32), _TOLERANCE, stop)
+        def fit_outputs(lanes: Longs, stop: threading.Event) -> tuple[Any, Floats]:
+            solver = self._solver(data, lanes, np.array([choice.cost]))
+            solver.run(rows, _TOLERANCE, stop)
             solver.refit_biases(rows)
-            return pruned(solver.weights[:ngrams], scales * math.sqrt(1 - choice.mix)), solver.weights[ngrams:].copy()
+            pruned = prune(solver.weights[:n_ngrams], scales * math.sqrt(1 - choice.mix))
+            return pruned, solver.weights[n_ngrams:].copy()
 
-        parts = list(self._run([functools.partial(fitted, outputs[at]) for at in _blocks(len(outputs))], stop))
-        weights = SparseWeights.of(hstack([matrix for matrix, _ in parts], format="csr"))
+        tasks = [functools.partial(fit_outputs, outputs[part]) for part in _even_slices(len(outputs))]
+        sparse_parts, dense_parts = zip(*self._run(tasks, stop), strict=True)
+        weights = SparseWeights.of(hstack(sparse_parts, format="csr"))
         squares = SparseWeights.of((scales**2).astype(np.float16).astype(np.float32)[:, np.newaxis])
-        rest = np.hstack([rest for _, rest in parts])
-        dense = np.zeros((0 if self.vectors is None else self.vectors.shape[1], len(outputs)), np.float32)
-        dense[: len(rest) - 1] = rest[:-1] * math.sqrt(choice.mix)
-        return Planes(weights, squares, rest[-1].astype(np.float64)), dense
+        dense = np.hstack(dense_parts)  # The last row has the biases.
+        vector_weights = np.zeros((0 if self.vectors is None else self.vectors.shape[1], len(outputs)), np.float32)
+        vector_weights[: len(dense) - 1] = dense[:-1] * math.sqrt(choice.mix)
+        return Planes(weights, squares, dense[-1].astype(np.float64)), vector_weights
 
     def _run(self, tasks: list[Any], stop: threading.Event | None) -> Iterator[Any]:
-        """With `stop`, this is itself a task, and starts no threads."""
+        """Runs tasks and reports progress. With `stop`, the caller is itself a task, so no threads are started."""
         for result in run_in_threads(tasks, self.job.threads) if stop is None else (task(stop) for task in tasks):
-            self._done += 1
-            self.job.report(min(self._done / self._steps, 1), "")
+            self._steps_done += 1
+            self.job.report(min(self._steps_done / self._n_steps, 1), "")
             yield result
 
-    def _descent(self, examples: TrainingRows, outputs: Longs, costs: Doubles) -> DualSolver:
-        job = self.job
-        linear_targets, random = job.target.linear_targets(job.y, outputs), job.random(1, int(outputs[0]))
-        each = (job.weights[:, np.newaxis] * costs).astype(np.float32)
-        if isinstance(job.target, MultiLabel):  # a rare label's few texts count for more
-            present = np.maximum((linear_targets > 0).sum(axis=0), 1)
-            each = each * np.where(
-                linear_targets > 0, np.maximum(len(linear_targets) / present - 1, 1) ** 0.25, 1
-            ).astype(np.float32)
-        return DualSolver(examples, linear_targets, each, job.target.hinge, random)
+    def _solver(self, data: TrainingRows, outputs: Longs, costs: Doubles) -> DualSolver:
+        targets = self.job.target.linear_targets(self.job.y, outputs)
+        row_costs = (self.job.weights[:, np.newaxis] * costs).astype(np.float32)
+        if isinstance(self.job.target, MultiLabel):  # the few texts of a rare label get more weight
+            imbalance = np.maximum(len(targets) / np.maximum((targets > 0).sum(axis=0), 1) - 1, 1)
+            row_costs = row_costs * np.where(targets > 0, imbalance**0.25, 1).astype(np.float32)
+        return DualSolver(data, targets, row_costs, self.job.target.hinge, self.job.random(1, int(outputs[0])))
 
-    def _examples(self, scales: Floats, mix: float) -> TrainingRows:
+    def _training_rows(self, scales: Floats, mix: float) -> TrainingRows:
         rows = self.rows._replace(data=_core.unit_rows(self.rows.arrays(), scales, self.job.threads))
         if self.vectors is None or not mix:
             return TrainingRows(rows)
@@ -248,29 +239,35 @@ class _Trainer:
             rows = SparseRows.of(rows.data[:0], rows.indices[:0], np.zeros_like(rows.indptr), rows.shape[1])
         return TrainingRows(rows, self.vectors * math.sqrt(mix))
 
-    def _counted(self, rows: Any) -> Floats:
-        """How many of these rows hold each n-gram: in all, and then on each side."""
-        marks = self._marks if isinstance(rows, slice) else self._marks[rows]
-        columns = np.column_stack([np.ones(marks.shape[0]), self._sides[rows]]).astype(np.float32)
-        return np.ascontiguousarray((marks.T @ columns).T)
+    def _scales(self, held_out: Ids) -> Floats:
+        """Each n-gram's scale, computed without the held-out rows.
 
-    def _scales(self, held: Ids) -> Floats:
-        """Naive Bayes log-count ratios (Wang and Manning 2012) to the power `trust`, times the idf to the rest."""
-        counts, trust = self._counts - self._counted(held) if len(held) else self._counts, self.config.trust
+        It is ratio ** nb_weight * idf ** (1 - nb_weight), for the largest naive Bayes log-count ratio (Wang and
+        Manning 2012).
+        """
+        counts, nb_weight = self._counts, self.config.nb_weight
+        if len(held_out):
+            counts = counts - _count_documents(self._presence[held_out], self._contrasts[held_out])
         df, scales = counts[0], np.zeros(counts.shape[1], np.float32)
-        for inside in counts[1:]:
-            within, without = inside + 1, df - inside + 1
-            np.maximum(scales, np.abs(np.log(within / without * (without.sum() / within.sum()))), out=scales)
-        idf = 1 + np.log((self.rows.shape[0] - len(held) + 1) / (df + 1))
-        scales = np.maximum(scales, 0.01) ** trust * idf ** (1 - trust)
-        scales[df < self.config.min_df] = 0  # these rows alone would not have had the n-gram
-        for (first, last), share in zip(itertools.pairwise(self.bounds), self.config.shares, strict=True):
-            if energy := float((scales[first:last] ** 2 * df[first:last]).sum()):
-                scales[first:last] *= math.sqrt(share / energy)
-        return np.asarray(scales * (16 / (scales.max() or 1)), np.float32)  # where float16 is precise
+        for class_df in counts[1:]:
+            inside, outside = class_df + 1, df - class_df + 1
+            np.maximum(scales, np.abs(np.log(inside / outside * (outside.sum() / inside.sum()))), out=scales)
+        idf = 1 + np.log((self.rows.shape[0] - len(held_out) + 1) / (df + 1))
+        scales = np.maximum(scales, 0.01) ** nb_weight * idf ** (1 - nb_weight)
+        scales[df < self.config.min_df] = 0  # a vocabulary from these rows alone would lack these n-grams
+        for (start, end), fraction in zip(itertools.pairwise(self.bounds), self.config.fractions, strict=True):
+            if squared_norm := float((scales[start:end] ** 2 * df[start:end]).sum()):
+                scales[start:end] *= math.sqrt(fraction / squared_norm)
+        return np.asarray(scales * (16 / (scales.max() or 1)), np.float32)  # a range where float16 is precise
 
 
-def _blocks(lanes: int, most: int = LANES) -> list[slice]:
-    """Even parts. Those of lanes do not depend on the threads, so neither does the result."""
-    count = math.ceil(lanes / most)
-    return [slice(lanes * at // count, lanes * (at + 1) // count) for at in range(count)]
+def _count_documents(presence: Any, contrasts: Array) -> Floats:
+    """Each n-gram's document frequency: first in all rows, then in the rows of each contrast mask."""
+    masks = np.column_stack([np.ones(presence.shape[0]), contrasts]).astype(np.float32)
+    return np.ascontiguousarray((presence.T @ masks).T)
+
+
+def _even_slices(length: int, max_size: int = LANES) -> list[slice]:
+    """Splits a range evenly. Lanes are split regardless of the thread count, so that it does not affect the model."""
+    count = math.ceil(length / max_size)
+    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]

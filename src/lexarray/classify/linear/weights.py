@@ -1,8 +1,8 @@
-"""A linear model's weights, of which only those that matter are kept."""
+"""A linear model's n-gram weights, stored sparsely without the negligible ones."""
 
 import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,12 +15,12 @@ from lexarray.base.locks import cached_property
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
 
-_NEGLIGIBLE = 0.15  # of the root mean square of an output's weights. Together those make up under 1% of its squares.
+_NEGLIGIBLE = 0.15  # times the RMS of an output's weights. Smaller ones make up under 1% of its squared norm.
 
 
 @dataclass(frozen=True, eq=False)
 class SparseWeights:
-    """A row for each n-gram, which lists the outputs that it has a weight for."""
+    """A CSR matrix with a row for each n-gram and a column for each output."""
 
     values: Floats
     outputs: Ids
@@ -29,7 +29,7 @@ class SparseWeights:
 
     @staticmethod
     def of(matrix: Any) -> "SparseWeights":
-        """From a dense matrix or a sparse one."""
+        """Converts a dense or sparse matrix."""
         from scipy.sparse import csr_array
 
         rows = csr_array(matrix, dtype=np.float32)
@@ -45,19 +45,18 @@ class SparseWeights:
     def column(self, output: int, ngrams: Array) -> Doubles:
         """These n-grams' weights for one output."""
         counts = self.offsets[ngrams + 1] - self.offsets[ngrams]
-        places = np.repeat(self.offsets[ngrams] - lengths_to_offsets(counts)[:-1], counts) + np.arange(counts.sum())
-        own = self.values[places] * (self.outputs[places] == output)
-        return np.bincount(np.repeat(np.arange(len(ngrams)), counts), own, len(ngrams)).astype(np.float64)
+        positions = np.repeat(self.offsets[ngrams] - lengths_to_offsets(counts)[:-1], counts) + np.arange(counts.sum())
+        values = self.values[positions] * (self.outputs[positions] == output)
+        return np.bincount(np.repeat(np.arange(len(ngrams)), counts), values, len(ngrams)).astype(np.float64)
 
     def state(self) -> State:
-        """In the narrowest types that lose nothing."""
+        """Uses the smallest dtypes that are lossless."""
         with np.errstate(over="ignore"):
             halves = self.values.astype(np.float16)
+        values = halves if (halves == self.values).all() else self.values
         index = np.uint8 if self.width < 256 else np.uint16
         arrays = {"outputs": self.outputs.astype(index), "counts": np.diff(self.offsets).astype(index)}
-        return State(
-            {"width": self.width}, arrays | {"values": halves if (halves == self.values).all() else self.values}
-        )
+        return State({"width": self.width}, arrays | {"values": values})
 
     @staticmethod
     def restore(state: State, ngrams: int, widths: set[int]) -> "SparseWeights":
@@ -68,23 +67,24 @@ class SparseWeights:
         values = state.array("values", [np.float16, np.float32], offsets[-1])
         outputs = state.array("outputs", index, offsets[-1], mapped=True)
         if outputs.max(initial=0) >= width:
-            raise InputError("a weight is for an output that it lacks")
+            raise InputError("it has a weight for an output that does not exist")
         return SparseWeights(values.astype(np.float32), outputs.astype(np.int32), offsets, width)
 
 
 @dataclass(frozen=True, eq=False)
 class Planes:
-    """N-grams are scaled and rows then normalised, so x has the margins x · weights / sqrt(x² · squares) + biases.
+    """The margins of a row x are x · weights / sqrt(x² · squares) + biases.
 
-    `squares` has one column for all outputs, or one for each.
+    That scales the n-grams and then normalizes the row. `squares` has the squared scales, in one column for all
+    outputs or in one for each.
     """
 
     weights: SparseWeights
     squares: SparseWeights
     biases: Doubles
 
-    def lengths(self, parts: list[SparseRows], threads: int) -> Doubles:
-        """`parts` add up to the rows."""
+    def norms(self, parts: list[SparseRows], threads: int) -> Doubles:
+        """The norms of the scaled rows. `parts` has a matrix for each analyzer, and their sum is the rows."""
         squares = functools.reduce(np.add, (self.squares.times(rows, threads, squared=True) for rows in parts))
         return np.asarray(np.sqrt(np.maximum(squares, 1e-30)))
 
@@ -92,7 +92,7 @@ class Planes:
         margins = self.weights.times(parts[0], threads)
         for rows in parts[1:]:
             margins += self.weights.times(rows, threads)
-        margins /= self.lengths(parts, threads)
+        margins /= self.norms(parts, threads)
         margins += self.biases
         return margins
 
@@ -102,21 +102,19 @@ class Planes:
         state.put("squares", self.squares.state())
         return state
 
-    @staticmethod
-    def restore(state: State, ngrams: int, outputs: int) -> "Planes":
-        return Planes(
-            SparseWeights.restore(state.part("weights"), ngrams, {outputs}),
-            SparseWeights.restore(state.part("squares"), ngrams, {1, outputs}),
-            state.array("biases", np.float64, outputs),
-        )
+    @classmethod
+    def restore(cls, state: State, ngrams: int, outputs: int) -> Self:
+        weights = SparseWeights.restore(state.part("weights"), ngrams, {outputs})
+        squares = SparseWeights.restore(state.part("squares"), ngrams, {1, outputs})
+        return cls(weights, squares, state.array("biases", np.float64, outputs))
 
 
-def pruned(weights: Floats, scales: Floats) -> Any:
-    """Some outputs' weights for unscaled n-grams, as a sparse matrix with the precision of float16."""
+def prune(weights: Floats, scales: Floats) -> Any:
+    """Drops negligible weights and multiplies the rest by `scales`. Returns a sparse matrix with float16 precision."""
     from scipy.sparse import csr_array
 
-    present = np.maximum(np.count_nonzero(weights, axis=0), 1)
-    limits = _NEGLIGIBLE * np.sqrt(np.einsum("ij,ij->j", weights, weights) / present).astype(np.float32)
+    n_nonzero = np.maximum(np.count_nonzero(weights, axis=0), 1)
+    limits = _NEGLIGIBLE * np.sqrt(np.einsum("ij,ij->j", weights, weights) / n_nonzero).astype(np.float32)
     ngrams, outputs = np.divmod(np.flatnonzero(np.abs(weights) > limits), weights.shape[1])
     values = np.clip(weights[ngrams, outputs] * scales[ngrams], -6e4, 6e4).astype(np.float16).astype(np.float32)
     return csr_array((values, outputs, lengths_to_offsets(np.bincount(ngrams, minlength=len(weights)))), weights.shape)

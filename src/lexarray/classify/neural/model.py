@@ -1,31 +1,28 @@
-"""The fitted neural models: a Vectorizer or Encoder in front of a PyTorch network."""
+"""The fitted neural models: a Vectorizer or Encoder, followed by a PyTorch network."""
 
-import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.batching import length_batches
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.estimator import fitted_params, for_inference, model_of
+from lexarray.arrays.estimator import Params, fitted_params, for_inference, model_of
 from lexarray.arrays.sequences import Sequences, sequences_like
 from lexarray.arrays.sparse_rows import csr
 from lexarray.arrays.vectorizer import Vectorizer
-from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
-from lexarray.base.options import check_choice, check_int
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Longs, Sparse, Texts
-from lexarray.classify.explaining import TokenWeights, from_pieces
-from lexarray.classify.model import History, Layer
-from lexarray.classify.neural.networks import BagNetwork, SequenceNetwork
+from lexarray.classify.explaining import weights_by_word, weights_from_subwords
+from lexarray.classify.model import History, Layer, Model
+from lexarray.classify.neural.networks import Network, SequenceNetwork
 from lexarray.classify.neural.torch_state import isolated
-from lexarray.classify.settings import MAX_LENGTH, EmbeddingSettings, NetworkSettings, check_widths, checked
+from lexarray.classify.registry import import_code
 from lexarray.classify.targets import Target
 from lexarray.vectors.word_vectors import WordVectors
 
@@ -33,41 +30,40 @@ _SHAPE = ("hidden", "dim", "units", "pooling", "length", "keep")  # the settings
 
 
 @dataclass(eq=False)
-class NeuralModel:
+class NeuralModel(Model):
     target: Target
-    preprocessor: Encoder | Vectorizer
-    network: nn.Module
-    settings: NetworkSettings
+    encoder: Encoder | Vectorizer
+    network: Network
+    settings: Params
     history: History = field(default_factory=list)
 
-    def padded(self, rows: Sequences) -> tuple[Array, Longs]:
-        """The ids as the network takes them, and how many each row has."""
-        settings = self.settings
-        assert isinstance(settings, EmbeddingSettings)
-        lengths = np.minimum(rows.lengths, settings.length or 1)
-        if settings.pooling == "flatten":  # positions count from the end that is kept
-            return rows.pad(
-                settings.length, side="left" if settings.keep == "end" else "right", keep=settings.keep
-            ), lengths
-        return rows.pad(max(int(lengths.max()), 1), keep=settings.keep), lengths
+    def preprocessor(self) -> Encoder | Vectorizer:
+        return self.encoder
 
-    def run(self, rows: Sequences | Sparse, explained: bool = False) -> tuple[Tensor, Array, Tensor]:
-        """The scores, the ids that went in, and their amounts."""
+    def max_length(self) -> int | None:
+        return self.settings.length if self.settings.takes_sequences else None
+
+    def pad(self, rows: Sequences) -> tuple[Array, Longs]:
+        """Returns the padded and truncated ids, and each row's length."""
+        length, keep = self.settings.length, self.settings.keep
+        lengths = np.minimum(rows.lengths, length)
+        if self.settings.pooling == "flatten":  # positions count from the end that is kept
+            return rows.pad(length, side="left" if keep == "end" else "right", keep=keep), lengths
+        return rows.pad(max(int(lengths.max()), 1), keep=keep), lengths
+
+    def run(self, rows: Sequences | Sparse, explain: bool = False) -> tuple[Tensor, Array, Tensor]:
+        """Returns the scores, the input ids, and the ids' scales, which require a gradient if `explain`."""
         if isinstance(rows, Sequences):
-            ids, lengths = self.padded(rows)
+            ids, lengths = self.pad(rows)
             arrays = ids, lengths, np.ones(ids.shape, np.float32)
         else:
             arrays = rows.indices, rows.indptr, rows.data
         device = next(self.network.parameters()).device
-        ids_in, extents, amounts = (torch.from_numpy(array).to(device) for array in arrays)
-        return (
-            self.target.to_scores(self.network(ids_in, extents, amounts.requires_grad_(explained)), torch),
-            arrays[0],
-            amounts,
-        )
+        *inputs, scales = (torch.from_numpy(array).to(device) for array in arrays)
+        return self.target.to_scores(self.network(*inputs, scales.requires_grad_(explain)), torch), arrays[0], scales
 
     def scores(self, texts: Texts, threads: int) -> Doubles:
-        rows = network_rows(for_inference(self.preprocessor, threads).transform(texts), self.settings)
+        rows = network_input(for_inference(self.encoder, threads).transform(texts), self.settings)
         lengths = lengths_of(rows)
         scores = np.empty((len(lengths), self.target.width))
         with isolated(threads), torch.no_grad():
@@ -77,122 +73,93 @@ class NeuralModel:
 
     @cached_property
     def _tokens(self) -> list[tuple[int, str]]:
-        """For each id, which analyzer made its token, and that token."""
-        if isinstance(self.preprocessor, Encoder):
-            return [(0, token) for token in self.preprocessor.vocabulary_.tokens]
-        return [(at, token) for at, block in enumerate(model_of(self.preprocessor).blocks) for token in block.names()]
+        """For each id, the index of the analyzer that produces its token, and that token."""
+        if isinstance(self.encoder, Encoder):
+            return [(0, token) for token in self.encoder.vocabulary_.tokens]
+        return [(index, token) for index, block in enumerate(model_of(self.encoder).blocks) for token in block.names()]
 
-    def token_weights(self, text: Any, column: int) -> list[TokenWeights]:
+    def word_weights(self, text: Any, column: int, threads: int) -> dict[str, float]:
         """Gradient times input: how much the score would fall without each token, to first order."""
-        rows, plan = (
-            network_rows(for_inference(self.preprocessor, 1).transform([text]), self.settings),
-            fitted_params(self.preprocessor),
-        )
+        rows = network_input(for_inference(self.encoder, 1).transform([text]), self.settings)
         with isolated(1):
-            scores, ids, amounts = self.run(rows, explained=True)
-            weights = (torch.autograd.grad(scores[0, column], amounts)[0] * amounts).detach().numpy()
-        found = [
-            TokenWeights(one, {}) for one in (plan.analyzer if isinstance(plan.analyzer, list) else [plan.analyzer])
-        ]
-        real = np.ones(ids.shape, bool)
-        if isinstance(self.preprocessor, Encoder):
-            model = model_of(self.preprocessor)
-            ids = ids - _shift(model.pad_id)
-            real = ~np.isin(ids, [-1, *model.lexicon.reserved.values()])
+            scores, ids, scales = self.run(rows, explain=True)
+            weights = (torch.autograd.grad(scores[0, column], scales)[0] * scales).detach().numpy()
+        if isinstance(self.encoder, Encoder):
+            model = model_of(self.encoder)
+            ids = ids - _id_shift(model.pad_id)
+            is_token = ~np.isin(ids, [-1, *model.lexicon.reserved.values()])
+            ids, weights = ids[is_token], weights[is_token]
             if model.has_subwords:
-                return [TokenWeights(Analyzer(), from_pieces(text, self.preprocessor, ids[real], weights[real]))]
-        distinct, places = np.unique(ids[real], return_inverse=True)
-        for at, weight in zip(distinct.tolist(), np.bincount(places, weights[real]).tolist(), strict=True):
-            found[self._tokens[at][0]].weights[self._tokens[at][1]] = weight
-        return found
+                return weights_from_subwords(text, self.encoder, ids, weights)
+        given = fitted_params(self.encoder).analyzer
+        by_analyzer: list[Any] = [(analyzer, {}) for analyzer in (given if isinstance(given, list) else [given])]
+        distinct, inverse = np.unique(ids, return_inverse=True)
+        for token_id, weight in zip(distinct.tolist(), np.bincount(inverse, weights).tolist(), strict=True):
+            index, token = self._tokens[token_id]
+            by_analyzer[index][1][token] = weight
+        return weights_by_word(text, by_analyzer)
 
-    def vectors(self) -> WordVectors | None:
-        if not isinstance(self.network, SequenceNetwork) or not isinstance(self.preprocessor, Encoder):
+    def word_vectors(self) -> WordVectors | None:
+        if not (isinstance(self.network, SequenceNetwork) and isinstance(self.encoder, Encoder)):
             return None
-        if (model := model_of(self.preprocessor)).has_subwords:
+        if (model := model_of(self.encoder)).has_subwords:
             return None
-        tokens, words = (
-            model.lexicon.tokens,
-            np.setdiff1d(np.arange(model.width), list(model.lexicon.reserved.values())),
-        )
-        matrix = self.network.embedding.weight.detach().numpy()[words + _shift(model.pad_id)]
-        return WordVectors([tokens[at] for at in words], matrix, analyzer=model.params.analyzer, _matches=False)
+        tokens, ids = model.lexicon.tokens, np.setdiff1d(np.arange(model.width), list(model.lexicon.reserved.values()))
+        matrix = self.network.embedding.weight.detach().numpy()[ids + _id_shift(model.pad_id)]
+        return WordVectors([tokens[i] for i in ids], matrix, analyzer=model.params.analyzer, _matches=False)
 
     def layers(self) -> list[Layer]:
         return [Layer(name, tuple(weights.shape), weights.numel()) for name, weights in self.network.named_parameters()]
 
     def state(self) -> State:
         shape = {name: value for name, value in vars(self.settings).items() if name in _SHAPE}
-        state = State(
-            {"shape": shape, "shortcut": getattr(self.network, "shortcut", None) is not None},
-            {f"network.{name}": weights.numpy() for name, weights in self.network.state_dict().items()},
-        )
-        state.put("front", self.preprocessor)
+        arrays = {f"network.{name}": weights.numpy() for name, weights in self.network.state_dict().items()}
+        state = State({"shape": shape, "shortcut": getattr(self.network, "shortcut", None) is not None}, arrays)
+        state.put("front", self.encoder)
         return state
 
-    @staticmethod
+    @classmethod
     @isolated(1)
-    def restore(state: State, model: str, target: Target) -> "NeuralModel":
-        settings = _restored_shape(model, state.get("shape", dict))
-        is_bag = model == "mlp" and "blocks" in state.part("front")
-        preprocessor: Encoder | Vectorizer = (
-            state.restore("front", Vectorizer) if is_bag else state.restore("front", Encoder)
-        )
-        if isinstance(settings, EmbeddingSettings) and settings.length is None:
-            raise InputError("its network lacks a length")
-        if isinstance(preprocessor, Vectorizer) and preprocessor.dtype != "float32":
+    def restore(cls, state: State, target: Target, settings_with: Callable[..., Params]) -> Self:
+        settings = settings_with(**{name: state.get("shape", dict).get(name) for name in _SHAPE})
+        is_vectorizer = not settings.takes_sequences and "blocks" in state.part("front")
+        encoder: Any = state.restore("front", Vectorizer if is_vectorizer else Encoder)
+        if settings.takes_sequences and settings.length is None:
+            raise InputError("its network has no length")
+        if is_vectorizer and encoder.dtype != "float32":
             raise InputError("its vectorizer does not give float32")
-        # Built without memory, so that only sizes which the file really holds are ever allocated.
+        # The meta device allocates nothing, so memory is only taken for arrays that the file really contains.
         with torch.device("meta"):
-            network = network_for(
-                preprocessor, target, model, settings, options.check_bool("shortcut", state.get("shortcut"))
-            )
-        shapes = {name: weights.shape for name, weights in network.state_dict().items()}
-        saved = {
-            name: torch.from_numpy(state.array(f"network.{name}", np.float32, *shape)) for name, shape in shapes.items()
-        }
-        network.load_state_dict(saved, assign=True)
-        return NeuralModel(target, preprocessor, network.eval(), settings)
+            network = build_network(encoder, target, settings, state.get("shortcut", bool))
+        tensors = network.state_dict()
+        for name in tensors:
+            tensors[name] = torch.from_numpy(state.array(f"network.{name}", np.float32, *tensors[name].shape))
+        network.load_state_dict(tensors, assign=True)
+        return cls(target, encoder, network.eval(), settings)
 
 
-def _restored_shape(model: str, shape: dict[str, Any]) -> Any:
-    checks: dict[str, Any] = {
-        "hidden": check_widths,
-        "keep": functools.partial(check_choice, allowed=("start", "end")),
-        "pooling": lambda name, value: value,
-    }
-    sizes = functools.partial(check_int, most=MAX_LENGTH)
-    return checked(
-        model, {name: checks.get(name, sizes)(name, shape[name]) for name in _SHAPE if shape.get(name) is not None}
-    )
+def build_network(encoder: Encoder | Vectorizer, target: Target, settings: Params, shortcut: bool) -> Network:
+    if isinstance(encoder, Encoder):
+        n_ids = model_of(encoder).width + _id_shift(model_of(encoder).pad_id)
+    else:
+        n_ids = model_of(encoder).width
+    network_type: type[Network] = import_code(settings.model, "network")
+    return network_type(n_ids, target.outputs, settings, shortcut)
 
 
-def network_for(
-    preprocessor: Encoder | Vectorizer, target: Target, model: str, settings: NetworkSettings, shortcut: bool
-) -> nn.Module:
-    width = (
-        model_of(preprocessor).width + _shift(model_of(preprocessor).pad_id)
-        if isinstance(preprocessor, Encoder)
-        else model_of(preprocessor).width
-    )
-    if isinstance(settings, EmbeddingSettings):
-        return SequenceNetwork(width, target.outputs, model, settings, shortcut)
-    return BagNetwork(width, target.outputs, settings)
-
-
-def _shift(pad_id: int | None) -> int:
-    """The networks pad with 0, so the ids of an encoder that does not move up by one."""
+def _id_shift(pad_id: int | None) -> int:
+    """The networks pad with 0, so the ids of an encoder that pads otherwise are shifted up by one."""
     return int(pad_id != 0)
 
 
-def network_rows(rows: Sequences | Sparse, settings: NetworkSettings) -> Sequences | Sparse:
-    """What the front gave, as the network takes it. Ids for dense layers become counts, scaled to length 1."""
+def network_input(rows: Sequences | Sparse, settings: Params) -> Sequences | Sparse:
+    """Converts the preprocessor's output. For a model that does not take sequences, ids become L2-normalized counts."""
     if not isinstance(rows, Sequences):
         return rows
-    if _shift(rows.pad_id):
+    if _id_shift(rows.pad_id):
         rows = sequences_like(rows, rows.values + 1, rows.offsets)
         rows.width, rows.pad_id = rows.width + 1, 0
-    if isinstance(settings, EmbeddingSettings):
+    if settings.takes_sequences:
         return rows
     bags = csr(np.ones(len(rows.values), np.float32), rows.values.copy(), rows.offsets.copy(), rows.width)
     bags.has_canonical_format = bags.has_sorted_indices = False
@@ -202,4 +169,5 @@ def network_rows(rows: Sequences | Sparse, settings: NetworkSettings) -> Sequenc
 
 
 def lengths_of(rows: Sequences | Sparse) -> Longs:
+    """The lengths to batch by. Sparse rows need no padding, so theirs are all 0."""
     return rows.lengths if isinstance(rows, Sequences) else np.zeros(rows.shape[0], np.int64)

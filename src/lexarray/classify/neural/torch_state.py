@@ -1,4 +1,4 @@
-"""The user's global PyTorch settings do not reach a network, and a network's do not outlast a call."""
+"""Keeps the user's global PyTorch settings from affecting a network, and restores them after each call."""
 
 import contextlib
 from collections.abc import Iterator
@@ -10,10 +10,10 @@ from lexarray.base.machine import openmp_threads
 
 @contextlib.contextmanager
 def isolated(threads: int, device_type: str = "cpu") -> Iterator[None]:
-    """Gradients are on, autocast is off, and new tensors are on the CPU."""
+    """Limits the threads, enables gradients, disables autocast, and makes the CPU the default device."""
     with contextlib.ExitStack() as stack:
-        stack.callback(torch.set_num_threads, before := torch.get_num_threads())
-        torch.set_num_threads(openmp_threads(min(threads, before)))
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(openmp_threads(min(threads, torch.get_num_threads())))
         stack.enter_context(torch.inference_mode(False))  # which also enables gradients
         for kind in filter(torch.is_autocast_enabled, {"cpu", device_type}):
             stack.enter_context(torch.autocast(kind, enabled=False))
@@ -24,7 +24,7 @@ def isolated(threads: int, device_type: str = "cpu") -> Iterator[None]:
 
 @contextlib.contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seeds the generators that training uses, and then puts them back. `torch.manual_seed` would seed every GPU's."""
+    """Seeds the generators that training uses, then restores them. `torch.manual_seed` would seed every GPU's."""
     with torch.random.fork_rng([]), contextlib.ExitStack() as stack:
         torch.default_generator.manual_seed(seed)
         if device.type != "cpu":
