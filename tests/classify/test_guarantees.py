@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from support import lexarray, needs_own_memory, noisy_topics, run_python
 
 import lexarray as lx
+from lexarray.report.examples import example_cards
 
 
 @pytest.mark.parametrize("model", ["linear", "mlp"])
@@ -146,3 +147,20 @@ def test_with_ten_rows_a_class_vectors_do_as_well_as_their_mean(model):
     assert (
         lx.Classifier(model, vectors=vectors).fit(texts[:80], labels[:80]).score(texts[80:], labels[80:]) > peer - 0.03
     )
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "word"),
+    [
+        ("the film was well-made", "the film was awful", "well-made"),
+        ("이 영화 재밌어요", "이 영화 지루했어요", "재밌어요"),
+        ("这个电影很好，我看了", "这个电影很差，我看了", "好"),
+    ],
+    ids=["english", "korean", "chinese"],
+)
+def test_the_default_model_lists_each_word_once_and_colors_it(good, bad, word):
+    classifier = lx.Classifier().fit([f"{text} {row}" for row in range(20) for text in (good, bad)], [1, 0] * 20)
+    weights = dict(classifier.explain([good], 99)[0])
+    assert next(iter(weights)) == word
+    assert not weights.keys() & {"well", "재밌다"}
+    assert f">{word}</span>" in example_cards(classifier, [good], [1], [1])[0]

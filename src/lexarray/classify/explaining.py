@@ -15,18 +15,37 @@ from lexarray.base.types import Array
 from lexarray.words.columns import TokenList
 
 Evidence: TypeAlias = list[tuple[str, float]]  # words or phrases with their weights
-# A word is the text between spaces without the punctuation at its ends. A run of punctuation is a word too.
-WORD = re.compile(r"\w(?:[^\s，。、！？]*[\w\u0300-\u1fff])?|[^\w\s]+")
+_HAN = "\u3400-\u9fff"
+# The text between spaces, without the punctuation at its ends. A run of punctuation matches too.
+_SPACED_WORD = re.compile(r"\w(?:[^\s，。、！？]*[\w\u0300-\u1fff])?|[^\w\s]+")
+# The same, but each Chinese character is a word, since a whole sentence has no spaces.
+WORD = re.compile(rf"[{_HAN}]|\w(?:[^\s，。、！？{_HAN}]*(?![{_HAN}])[\w\u0300-\u1fff])?|[^\w\s]+")
+# The parts of an n-gram: what is between its spaces, or each Chinese character.
+NGRAM_PART = re.compile(rf"[{_HAN}]|[^\s{_HAN}]+")
 
 
 def weights_by_word(text: Any, token_weights: Iterable[tuple[Analyzer, dict[str, float]]]) -> dict[str, float]:
     """Merges the token weights of several analyzers. A token's weight covers all its occurrences together."""
     total: defaultdict[str, float] = defaultdict(float)
+    words: list[str] = []
     for analyzer, weights in token_weights:
-        has_char_ngrams = analyzer.unit == "char" and isinstance(text, str)
-        for word, weight in _from_char_ngrams(text, analyzer, weights) if has_char_ngrams else weights.items():
+        pairs = list(weights.items())
+        if analyzer.unit == "char" and isinstance(text, str):
+            pairs = _from_char_ngrams(text, analyzer, weights)
+            words = [word for word, _ in pairs]
+        elif analyzer.unit == "auto" and words:  # or a Korean word would be listed beside its own morphemes
+            pairs = _from_tokens(words, analyzer, weights)
+        for word, weight in pairs:
             total[word] += weight
     return total
+
+
+def _from_tokens(words: list[str], analyzer: Analyzer, weights: dict[str, float]) -> Evidence:
+    """Gives each word the weights of its tokens. N-grams of several words stay as they are."""
+    tokenized = tokens_of_words(words, analyzer)
+    counts = Counter(token for tokens in tokenized for token in tokens)
+    totals = [sum(weights.get(token, 0) / counts[token] for token in tokens) for tokens in tokenized]
+    return [*zip(words, totals, strict=True), *(pair for pair in weights.items() if pair[0] not in counts)]
 
 
 def _from_char_ngrams(text: str, analyzer: Analyzer, weights: dict[str, float]) -> Evidence:
@@ -50,7 +69,7 @@ def weights_from_subwords(text: Any, encoder: Encoder, ids: Array, weights: Arra
         rows: list[Any] = [TokenList([word]) for word in words]
     else:
         rows = re.findall(r"\s*\S+", text) if isinstance(text, str) else [TokenList([word]) for word in text or ()]
-        words = [max(WORD.findall("".join(row)), key=len, default="") for row in rows]
+        words = [max(_SPACED_WORD.findall("".join(row)), key=len, default="") for row in rows]
     subwords = for_inference(encoder, 1).transform(rows)
     by_id = np.bincount(ids, weights, model.width) / np.maximum(np.bincount(subwords.values, None, model.width), 1)
     total: defaultdict[str, float] = defaultdict(float)

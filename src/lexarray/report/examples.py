@@ -9,7 +9,7 @@ import numpy as np
 from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.arrays.estimator import fitted_params, model_of
 from lexarray.base.printable import printable
-from lexarray.classify.explaining import WORD, tokens_of_words
+from lexarray.classify.explaining import NGRAM_PART, WORD, tokens_of_words
 from lexarray.classify.learner import Learner
 from lexarray.classify.targets import ClassTarget, SingleLabel
 from lexarray.report.tables import shortened
@@ -70,7 +70,7 @@ def _escape(text: str) -> str:
 def _highlight(text: str, weights: dict[str, float], analyzer: Analyzer) -> str:
     by_token: defaultdict[str, float] = defaultdict(float)
     for phrase, weight in weights.items():
-        tokens = phrase.lower().split()
+        tokens = NGRAM_PART.findall(phrase.lower())
         for token in tokens:
             by_token[token] += weight / len(tokens)
     text = shortened(" ".join(text.split()), _MAX_CHARS)
