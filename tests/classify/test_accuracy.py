@@ -1,4 +1,4 @@
-"""Accuracy on the public corpora, with no settings given."""
+"""Minimum accuracy on public corpora, with the default options."""
 
 import numpy as np
 import pytest
@@ -12,31 +12,32 @@ def fitted(data, name, kind=lx.Classifier):
 
 
 @pytest.mark.parametrize(
-    ("name", "floor", "megabytes"),
+    ("name", "min_accuracy", "megabytes"),
     [("banking77", 0.912, 3), ("ynat", 0.86, 6), ("imdb", 0.92, 15), ("nsmc", 0.878, 15)],
 )
-def test_accuracy_calibration_and_size_keep_their_floors(data, tmp_path, name, floor, megabytes):
+def test_accuracy_calibration_and_size_do_not_regress(data, tmp_path, name, min_accuracy, megabytes):
     classifier, test = fitted(data, name)
-    shares = classifier.predict_proba(test)
-    right, sure = classifier.classes_[shares.argmax(axis=1)] == test.labels, shares.max(axis=1)
+    probabilities = classifier.predict_proba(test)
+    is_correct, confidence = classifier.classes_[probabilities.argmax(axis=1)] == test.labels, probabilities.max(axis=1)
     classifier.save(tmp_path / "m")
-    assert right.mean() >= floor
-    assert np.abs(np.bincount((sure * 9.999).astype(int), sure - right)).sum() / len(right) < 0.03
+    assert is_correct.mean() >= min_accuracy
+    assert np.abs(np.bincount((confidence * 9.999).astype(int), confidence - is_correct)).sum() / len(is_correct) < 0.03
     assert (tmp_path / "m").stat().st_size < megabytes * 1e6
 
 
-def test_spam_keeps_its_accuracy(data):
+def test_spam_accuracy_does_not_regress(data):
     messages = lx.read(data / "SMSSpamCollection", text=1, label=0)
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     assert cross_val_score(lx.Classifier(), list(messages), messages.labels, cv=folds).mean() >= 0.991
 
 
-def test_several_labels_keep_their_f1(data):
+def test_multilabel_f1_does_not_regress(data):
     classifier, test = fitted(data, "goemotions")
-    found = classifier.metrics(test)
-    assert (found["micro F1"] >= 0.55, found["macro F1"] >= 0.48) == (True, True)
+    metrics = classifier.metrics(test)
+    assert metrics["micro F1"] >= 0.55
+    assert metrics["macro F1"] >= 0.48
 
 
-def test_ratings_keep_their_error(data):
+def test_regression_error_does_not_grow(data):
     regressor, test = fitted(data, "sst5", lx.Regressor)
     assert regressor.metrics(test)["RMSE"] <= 0.99

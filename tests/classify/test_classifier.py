@@ -26,23 +26,25 @@ def test_linear_matches_a_tfidf_svm_and_is_calibrated(rows, classes):
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_each_model_learns_repeats_and_survives_saving(model, tmp_path):
+def test_each_model_learns_is_reproducible_and_can_be_saved(model, tmp_path):
     (texts, labels), test = noisy_topics(600, 3, 1, 0.5), noisy_topics(200, 3, 2, 0.5)
     options = {} if model == "linear" else {"epochs": 8}
     classifier = lx.Classifier(model, seed=3, **options).fit(texts, labels)
     assert classifier.score(*test) > 0.9
-    probe = [*test[0][:5], "", "unknown"]
-    shares = classifier.predict_proba(probe)
+    new_texts = [*test[0][:5], "", "unknown"]
+    probabilities = classifier.predict_proba(new_texts)
     np.testing.assert_array_equal(
-        lx.Classifier(model, seed=3, **options).fit(texts, labels).predict_proba(probe), shares
+        lx.Classifier(model, seed=3, **options).fit(texts, labels).predict_proba(new_texts), probabilities
     )
     classifier.save(tmp_path / "m")
-    code = f"import sys, lexarray as lx; print(lx.load(sys.argv[1]).predict_proba({probe}).tolist())"
-    assert json.loads(run_python(code, tmp_path / "m")) == shares.tolist()
+    code = f"import sys, lexarray as lx; print(lx.load(sys.argv[1]).predict_proba({new_texts}).tolist())"
+    assert json.loads(run_python(code, tmp_path / "m")) == probabilities.tolist()
     assert repr(lx.load(tmp_path / "m")) == repr(classifier)
-    # A text's result must not depend on how far its batch pads it.
+    # A text's result must not depend on the padding in its batch.
     np.testing.assert_allclose(
-        classifier.predict_proba([probe[0][:17], "x " * 50])[0], classifier.predict_proba([probe[0][:17]])[0], atol=1e-6
+        classifier.predict_proba([new_texts[0][:17], "x " * 50])[0],
+        classifier.predict_proba([new_texts[0][:17]])[0],
+        atol=1e-6,
     )
     assert classifier.predict([]).shape == (0,)
 
@@ -53,10 +55,10 @@ def test_a_recurrent_net_learns_word_order(model):
 
 
 def test_textbook_networks_have_keras_parameter_counts():
-    texts, labels = [f"w{at} w{at + 6000}" for at in range(6000)], np.arange(6000) % 2
+    texts, labels = [f"w{i} w{i + 6000}" for i in range(6000)], np.arange(6000) % 2
     quick = {"epochs": 1, "batch_size": 3000, "validation": 0}
     assert lx.Classifier("mlp", max_tokens=8630, **quick).fit(texts, labels).n_parameters_ == 554_497
-    m3 = lx.Classifier(
+    flattened = lx.Classifier(
         "embedding",
         max_tokens=10_000,
         length=20,
@@ -67,11 +69,11 @@ def test_textbook_networks_have_keras_parameter_counts():
         optimizer="rmsprop",
         **quick,
     )
-    assert "80,161" in m3.fit(texts, labels).summary()
+    assert "80,161" in flattened.fit(texts, labels).summary()
 
 
 @pytest.mark.parametrize("model", ["linear", "mlp", "embedding", "gru"])
-def test_explain_finds_the_telling_word(model):
+def test_explain_finds_the_decisive_word(model):
     classifier = lx.Classifier(model, analyzer=lx.Analyzer()).fit(TEXTS, LABELS)
     (good, bad, empty) = classifier.explain(["the film is wonderful", "the film is awful", ""], k=2)
     assert (good[0][0], bad[0][0], empty) == ("wonderful", "awful", [])
@@ -87,7 +89,7 @@ def test_validation_stops_early_and_adds_nothing_to_the_vocabulary():
 
 
 @pytest.mark.parametrize("model", ["mlp", "gru"])
-def test_early_stopping_judges_steadier_weights_without_changing_the_training(model):
+def test_early_stopping_validates_averaged_weights_without_changing_the_training(model):
     options = {"epochs": 4, "batch_size": 8, "learning_rate": 0.02, "validation": 0.4}
     averaged, plain = (
         pd.DataFrame(lx.Classifier(model, patience=patience, **options).fit(*noisy_topics(1000, 3, 1)).history_)
@@ -97,18 +99,18 @@ def test_early_stopping_judges_steadier_weights_without_changing_the_training(mo
     assert averaged["validation_loss"].mean() < plain["validation_loss"].mean()
 
 
-def test_early_stopping_keeps_the_weights_that_it_judged_best():
+def test_early_stopping_keeps_the_weights_with_the_best_validation_loss():
     texts, labels = noisy_topics(1000, 2, 1)
     texts = [f"only{row} {text}" for row, text in enumerate(texts)]
     classifier = lx.Classifier("mlp").fit(texts, labels)
-    held = [row for row in range(1000) if f"only{row}" not in classifier.front_.vocabulary_]
-    columns = np.searchsorted(classifier.classes_, np.array(labels)[held])
-    loss = -np.log(classifier.predict_proba(texts)[held, columns]).mean()
+    held_out = [row for row in range(1000) if f"only{row}" not in classifier.front_.vocabulary_]
+    columns = np.searchsorted(classifier.classes_, np.array(labels)[held_out])
+    loss = -np.log(classifier.predict_proba(texts)[held_out, columns]).mean()
     assert loss == pytest.approx(min(entry["validation_loss"] for entry in classifier.history_), rel=1e-5)
 
 
 @pytest.mark.parametrize("freeze", [True, False])
-def test_embeddings_start_from_vectors_and_come_back(freeze):
+def test_embeddings_start_from_vectors_and_can_be_exported(freeze):
     vectors = lx.train_vectors(TEXTS, min_count=1, dim=6, epochs=1)
     learned = lx.Classifier("embedding", vectors=vectors, freeze=freeze, epochs=1).fit(TEXTS, LABELS).vectors_
     assert np.array_equal(learned["film"], vectors["film"]) == freeze
@@ -125,7 +127,7 @@ def test_labels_keep_their_type(labels, tmp_path):
     assert [(label, type(label)) for label in returned] == [(label, type(label)) for label in labels]
 
 
-def test_columns_corpora_and_scikit_learn():
+def test_accepts_table_columns_and_corpora():
     table = pd.read_csv(SAMPLE)
     assert cross_val_score(lx.Classifier(), table["text"], table["label"], cv=4).mean() > 0.75
     assert lx.Classifier().fit(lx.read(SAMPLE)).score(lx.read(SAMPLE)) == 1
@@ -145,30 +147,37 @@ def test_columns_corpora_and_scikit_learn():
         (lambda: lx.Classifier().predict(["a"]), "not fitted"),
         (lambda: lx.Classifier("svm"), "'linear'"),
         (lambda: lx.Classifier(epochs=3), "no use for epochs"),
+        (lambda: lx.Classifier("embedding", units=3), "no use for units.*'rnn', 'lstm', 'gru'"),
+        (lambda: lx.Classifier("mlp", epochs=1).fit(["a", "b"], [0, 1]).strongest(), "Use .explain"),
+        (lambda: lx.Classifier(class_weight={0: 0, 1: 0}).fit(["a", "b"], [0, 1]), "weight 0"),
         (lambda: lx.Classifier("gru", pooling="flatten"), "'last'"),
         (lambda: lx.Classifier("gru", device="nowhere").fit(["a", "b"], [0, 1]), "device"),
     ],
 )
-def test_mistakes_say_what_to_change(call, message):
-    with pytest.raises((ValueError, TypeError), match=message):
+def test_errors_say_what_to_change(call, message):
+    with pytest.raises(lx.LexarrayError, match=message):
         call()
 
 
-def test_the_front_of_a_small_model_has_a_named_column_for_each_weight(tmp_path):
+def test_the_preprocessor_of_a_small_model_has_a_named_column_for_each_weight(tmp_path):
     texts = ["good film", "bad film", "good play", "bad play"]
     classifier = lx.Classifier().fit(texts, [1, 0, 1, 0])
-    classifier.front_.save(tmp_path / "front")
-    for preprocessor in classifier.front_, lx.load(tmp_path / "front"), pickle.loads(pickle.dumps(classifier.front_)):
+    classifier.front_.save(tmp_path / "vectorizer")
+    for preprocessor in (
+        classifier.front_,
+        lx.load(tmp_path / "vectorizer"),
+        pickle.loads(pickle.dumps(classifier.front_)),
+    ):
         names, matrix = preprocessor.get_feature_names_out(), preprocessor.transform([*texts, "☃"])
         assert len(set(names)) == len(preprocessor.vocabulary_) == matrix.shape[1] == classifier.n_parameters_ - 1
         assert matrix[:4].sum(axis=0).all()
         assert matrix[[4]].nnz == 0
 
 
-def test_strongest_does_not_depend_on_how_many_classes_are_held_at_a_time(monkeypatch):
-    texts = [f"{word} item number {at}" for word in ("oak", "elm", "ash", "fir", "yew") for at in range(4)]
+def test_strongest_does_not_depend_on_how_many_classes_are_in_a_batch(monkeypatch):
+    texts = [f"{word} item number {i}" for word in ("oak", "elm", "ash", "fir", "yew") for i in range(4)]
     classifier = lx.Classifier().fit(texts, [text[:3] for text in texts])
-    whole = classifier.strongest(3)
+    expected = classifier.strongest(3)
     monkeypatch.setattr("lexarray.classify.linear.model._EFFECTS_PER_BATCH", 25)
-    assert classifier.strongest(3) == whole
-    assert [words[0][0] for words in whole.values()] == list(whole)
+    assert classifier.strongest(3) == expected
+    assert [words[0][0] for words in expected.values()] == list(expected)

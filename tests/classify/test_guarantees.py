@@ -1,4 +1,4 @@
-"""What a model must not claim, leak or cost."""
+"""Honest validation scores, privacy, memory use, and explanations."""
 
 import pickle
 
@@ -13,7 +13,7 @@ from lexarray.report.examples import example_cards
 
 
 @pytest.mark.parametrize("model", ["linear", "mlp"])
-def test_copies_of_noise_validate_at_chance(model):
+def test_duplicates_do_not_inflate_the_validation_score(model):
     texts, labels = noisy_topics(300, 2, 1, 0)
     history = (
         lx.Classifier(model).fit([*texts, *texts, *(f"{text.upper()} " for text in texts)], [*labels] * 3).history_
@@ -21,7 +21,7 @@ def test_copies_of_noise_validate_at_chance(model):
     assert max(entry["validation_accuracy"] for entry in history) < 0.72
 
 
-def test_train_reports_chance_for_copies_of_noise(write, tmp_path):
+def test_duplicates_do_not_inflate_the_score_that_train_prints(write, tmp_path):
     rows = "".join(f"{text},{label}\n" for text, label in zip(*noisy_topics(300, 2, 1, 0), strict=True))
     printed = lexarray("train", write("t.csv", "text,label\n" + rows * 3), "-o", tmp_path / "m").split()
     assert 30 < float(printed[printed.index("accuracy") + 1].rstrip("%")) < 70
@@ -36,36 +36,37 @@ def test_train_reports_chance_for_copies_of_noise(write, tmp_path):
     ],
     ids=["columns", "wrapped", "sentences"],
 )
-def test_cells_are_not_tokens(rows):
+def test_table_cells_are_not_mistaken_for_tokens(rows):
     with pytest.raises(ValueError, match="Join each row"):
         lx.Classifier().fit(rows, [0, 1])
     with pytest.raises(ValueError, match="Join each row"):
         lx.Classifier().fit(["warm soup", "cold tea"], [0, 1]).predict(rows)
 
 
-def test_token_lists_still_work():
+def test_token_lists_are_accepted():
     tokens = [["in", "new york", "now"], ["at", "home"]]
     assert lx.Classifier().fit(tokens, [0, 1]).predict(tokens).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("analyzer", [None, lx.Analyzer()], ids=["characters", "words"])
 @pytest.mark.parametrize("rows", [200, 2000])
-def test_a_text_that_says_nothing_gets_the_classes_shares(analyzer, rows):
+def test_a_text_without_known_ngrams_gets_the_class_priors(analyzer, rows):
     texts, labels = noisy_topics(rows, 4, 1)
     classifier = lx.Classifier(analyzer=analyzer).fit(texts, labels == 0)
-    shares = classifier.predict_proba(["Привет как дела", " ", "", "안녕하세요 오늘 날씨가 참 좋습니다 a", "\n"])
-    np.testing.assert_allclose(shares[:, 1], 0.25, atol=0.03)
+    probabilities = classifier.predict_proba(["Привет как дела", " ", "", "안녕하세요 오늘 날씨가 참 좋습니다 a", "\n"])
+    np.testing.assert_allclose(probabilities[:, 1], 0.25, atol=0.03)
 
 
 @pytest.mark.parametrize("analyzer", [None, lx.Analyzer(ngrams=(1, 3))], ids=["characters", "words"])
 @pytest.mark.parametrize("rows", [60, 6000])
-def test_a_saved_model_spells_nothing_that_one_text_had(tmp_path, analyzer, rows):
+def test_a_saved_model_stores_no_ngram_that_only_one_text_had(tmp_path, analyzer, rows):
     texts, labels = noisy_topics(rows, 2, 1)
     secret = "жанна 김철수 ٠١٠٥٥٥"
+    trigrams = [secret[start : start + 3] for start in range(len(secret) - 2)]
     classifier = lx.Classifier(analyzer=analyzer).fit([*texts, secret, secret], [*labels, 1, 0])
     classifier.save(tmp_path / "m")
-    for kept in (tmp_path / "m").read_bytes(), pickle.dumps(classifier):
-        assert [part for at in range(len(secret) - 2) if (part := secret[at : at + 3]).encode() in kept] == []
+    for saved in (tmp_path / "m").read_bytes(), pickle.dumps(classifier):
+        assert [trigram for trigram in trigrams if trigram.encode() in saved] == []
 
 
 @needs_own_memory
@@ -111,41 +112,42 @@ def test_training_does_not_import_scikit_learn():
 
 
 @pytest.mark.parametrize("model", ["linear", "mlp", "embedding"])
-def test_korean_words_with_new_endings_are_known_and_explained_whole(model):
+def test_korean_words_with_new_endings_are_recognized_and_explained(model):
     endings = ["어요", "었다", "네요", "고요", "지만"]
     texts = [f"이 영화 {stem}{ending} {at}" for at in range(20) for ending in endings for stem in ("재밌", "지루했")]
     classifier = lx.Classifier(model).fit(texts, ["good", "bad"] * 100)
-    probe = ["이 영화 재밌습니다!", "영화 지루했습니다"]
-    assert classifier.predict(probe).tolist() == ["good", "bad"]
+    new_texts = ["이 영화 재밌습니다!", "영화 지루했습니다"]
+    assert classifier.predict(new_texts).tolist() == ["good", "bad"]
     words = ["재밌습니다", "지루했습니다"] if model == "linear" else ["재밌다", "지루하다"]
-    assert [evidence[0][0] for evidence in classifier.explain(probe)] == words
+    assert [explanation[0][0] for explanation in classifier.explain(new_texts)] == words
 
 
 @pytest.mark.parametrize("rows", [200, 2000])
-def test_the_strongest_are_whole_words_and_explanations_add_up(rows):
+def test_the_strongest_are_complete_words_and_explanations_add_up(rows):
     texts, labels = noisy_topics(rows, 2, 1, 0.5)
     classifier, words = lx.Classifier().fit(texts, labels), {word for text in texts for word in text.split()}
     for label, strongest in classifier.strongest(4).items():
         assert all(words.issuperset(phrase.split()) for phrase, _ in strongest)
         assert classifier.predict([phrase for phrase, _ in strongest]).tolist() == [label] * 4
-    # What the words leave of a score is the model's constant.
+    # A score minus its words' weights is the bias, which is the same for all texts.
     sums = np.array([sum(weight for _, weight in found) for found in classifier.explain(texts[1:20:2], 99)])
     assert np.ptp(classifier.decision_function(texts[1:20:2]) / 2 - sums) < 0.05 * sums.mean()
 
 
 @pytest.mark.filterwarnings("ignore:The vectors cover")
 @pytest.mark.parametrize("model", ["embedding", "lstm"])
-def test_with_ten_rows_a_class_vectors_do_as_well_as_their_mean(model):
+def test_with_ten_rows_per_class_vectors_do_as_well_as_their_mean(model):
     random = np.random.default_rng(0)
     matrix = np.repeat(random.normal(size=(8, 16)), 300, axis=0) + 2.5 * random.normal(size=(2400, 16))
     vectors = lx.WordVectors([f"w{at}" for at in range(2400)], matrix)
     labels = np.arange(880) % 8
     texts = [" ".join(f"w{300 * label + at}" for at in random.integers(300, size=4)) for label in labels]
-    peer = (
+    baseline = (
         LogisticRegression().fit(vectors.embed(texts[:80]), labels[:80]).score(vectors.embed(texts[80:]), labels[80:])
     )
     assert (
-        lx.Classifier(model, vectors=vectors).fit(texts[:80], labels[:80]).score(texts[80:], labels[80:]) > peer - 0.03
+        lx.Classifier(model, vectors=vectors).fit(texts[:80], labels[:80]).score(texts[80:], labels[80:])
+        > baseline - 0.03
     )
 
 

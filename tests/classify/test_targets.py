@@ -18,73 +18,75 @@ TOPICS = ["loan", "rate", "card", "rare"]
 
 
 def tagged(rows, seed):
-    """Texts that mostly name their labels."""
+    """Texts that usually contain the names of their labels."""
     random = np.random.default_rng(seed)
     labels = [
-        [topic for topic, share in zip(TOPICS, (0.4, 0.3, 0.3, 0.05), strict=True) if random.random() < share]
+        [topic for topic, rate in zip(TOPICS, (0.4, 0.3, 0.3, 0.05), strict=True) if random.random() < rate]
         for _ in range(rows)
     ]
     noise = noisy_topics(rows, 2, seed, 0)[0]
     return [
-        " ".join([text[:17], *(one for one in own if random.random() < 0.9)])
-        for text, own in zip(noise, labels, strict=True)
+        " ".join([text[:17], *(topic for topic in topics if random.random() < 0.9)])
+        for text, topics in zip(noise, labels, strict=True)
     ], labels
 
 
 def priced(rows, seed):
     texts, labels = tagged(rows, seed)
-    return texts, [1000 + 50.0 * ("loan" in own) - 30 * ("card" in own) for own in labels]
+    return texts, [1000 + 50.0 * ("loan" in topics) - 30 * ("card" in topics) for topics in labels]
 
 
-def quick(model):
+def quick_options(model):
     return {} if model == "linear" else {"epochs": 12, "learning_rate": 0.005}
 
 
-def kept_ways(model, path):
+def round_trips(model, path):
     model.save(path)
     return lx.load(path), pickle.loads(pickle.dumps(model))
 
 
 @pytest.mark.parametrize("model", ["linear", "mlp", "gru"])
 def test_lists_of_labels_give_lists(model, tmp_path):
-    classifier, (texts, labels) = lx.Classifier(model, **quick(model)).fit(*tagged(800, 0)), tagged(400, 1)
-    predicted, marks = classifier.predict(texts), MultiLabelBinarizer(classes=classifier.classes_).fit_transform
-    expected = [f1_score(marks(labels), marks(predicted), average=way) for way in ("micro", "macro")]
+    classifier, (texts, labels) = lx.Classifier(model, **quick_options(model)).fit(*tagged(800, 0)), tagged(400, 1)
+    predicted, indicators = classifier.predict(texts), MultiLabelBinarizer(classes=classifier.classes_).fit_transform
+    expected = [f1_score(indicators(labels), indicators(predicted), average=average) for average in ("micro", "macro")]
     assert list(classifier.metrics(texts, labels).values()) == pytest.approx(expected)
     assert classifier.score(texts, labels) > 0.85
     assert type(predicted) is type(predicted[0]) is list
     assert {len(row) for row in predicted} >= {0, 1, 2}
-    np.testing.assert_array_equal(classifier.decision_function(texts) > 0, marks(predicted))
-    np.testing.assert_array_equal(classifier.predict_proba(texts) > classifier.thresholds_, marks(predicted))
-    assert all(kept.predict(texts) == predicted for kept in kept_ways(classifier, tmp_path / "m"))
+    np.testing.assert_array_equal(classifier.decision_function(texts) > 0, indicators(predicted))
+    np.testing.assert_array_equal(classifier.predict_proba(texts) > classifier.thresholds_, indicators(predicted))
+    assert all(restored.predict(texts) == predicted for restored in round_trips(classifier, tmp_path / "m"))
 
 
 def test_a_text_gets_a_label_if_every_training_text_had_one():
     texts, labels = tagged(300, 0)
-    assert all(lx.Classifier().fit(texts, [{*own} or {"other"} for own in labels]).predict(["", "zzz"]))
+    assert all(lx.Classifier().fit(texts, [{*topics} or {"other"} for topics in labels]).predict(["", "zzz"]))
 
 
 def test_a_matrix_of_labels_gives_a_matrix():
     texts, labels = tagged(600, 0)
-    marks = MultiLabelBinarizer().fit_transform(labels)
-    search = GridSearchCV(lx.Classifier(), {"C": [1e-6, 1]}, cv=2, scoring="f1_micro").fit(texts, marks)
-    assert (search.best_params_, search.predict(texts).shape) == ({"C": 1}, marks.shape)
-    assert search.best_estimator_.score(texts, pd.DataFrame(marks)) == pytest.approx(search.score(texts, marks))
+    indicators = MultiLabelBinarizer().fit_transform(labels)
+    search = GridSearchCV(lx.Classifier(), {"C": [1e-6, 1]}, cv=2, scoring="f1_micro").fit(texts, indicators)
+    assert (search.best_params_, search.predict(texts).shape) == ({"C": 1}, indicators.shape)
+    assert search.best_estimator_.score(texts, pd.DataFrame(indicators)) == pytest.approx(
+        search.score(texts, indicators)
+    )
 
 
 @pytest.mark.parametrize("model", ["linear", "mlp", "embedding"])
 def test_a_regressor_estimates_numbers(model, tmp_path):
-    regressor, (texts, prices) = lx.Regressor(model, **quick(model)).fit(*priced(800, 0)), priced(400, 1)
+    regressor, (texts, prices) = lx.Regressor(model, **quick_options(model)).fit(*priced(800, 0)), priced(400, 1)
     predicted = regressor.predict(texts)
     assert 0.65 < regressor.score(texts, prices) == pytest.approx(r2_score(prices, predicted))
     assert regressor.metrics(texts, prices)["RMSE"] == pytest.approx(np.sqrt(np.mean((predicted - prices) ** 2)))
     (first, raising), (second, lowering) = regressor.explain(["card and loan"], 2)[0]
     assert (first, second, raising > 0 > lowering) == ("loan", "card", True)
-    for kept in kept_ways(regressor, tmp_path / "m"):
-        np.testing.assert_array_equal(kept.predict(texts), predicted)
+    for restored in round_trips(regressor, tmp_path / "m"):
+        np.testing.assert_array_equal(restored.predict(texts), predicted)
 
 
-def test_a_regressor_reads_a_tables_cells_and_names_its_strongest_words():
+def test_a_regressor_accepts_numeric_strings_and_lists_its_strongest_words():
     texts, prices = priced(300, 0)
     strongest = lx.Regressor().fit(texts, list(map(str, prices))).strongest(1)
     assert {side: words[0][0] for side, words in strongest.items()} == {"higher": "loan", "lower": "card"}
@@ -92,13 +94,13 @@ def test_a_regressor_reads_a_tables_cells_and_names_its_strongest_words():
 
 
 @pytest.mark.parametrize("model", ["linear", "embedding"])
-def test_class_weights_raise_a_rare_classs_recall(model, tmp_path):
+def test_class_weights_raise_the_recall_of_a_rare_class(model, tmp_path):
     (texts, labels), test = noisy_topics(3000, 2, 1, 0.1), noisy_topics(1000, 2, 2, 0.1)
-    rows = [at for at in range(3000) if labels[at] == 0 or at < 200]
+    rows = [row for row in range(3000) if labels[row] == 0 or row < 200]
 
     def recall(sample_weight=None, **options):
-        fitted = lx.Classifier(model, **options).fit([texts[at] for at in rows], labels[rows], sample_weight)
-        assert kept_ways(fitted, tmp_path / "m")[0].class_weight == fitted.class_weight
+        fitted = lx.Classifier(model, **options).fit([texts[row] for row in rows], labels[rows], sample_weight)
+        assert round_trips(fitted, tmp_path / "m")[0].class_weight == fitted.class_weight
         return fitted.predict(test[0])[test[1] == 1].mean()
 
     balanced = recall(class_weight="balanced")
@@ -107,7 +109,7 @@ def test_class_weights_raise_a_rare_classs_recall(model, tmp_path):
 
 
 @pytest.mark.parametrize("kind", [lx.Classifier, lx.Regressor])
-def test_a_row_of_no_weight_teaches_nothing(kind):
+def test_a_row_with_zero_weight_has_no_effect(kind):
     texts, labels = noisy_topics(200, 2, 1)
     with_junk = kind().fit([*texts, "junk junk", "junk"], [*labels, 0, 1], sample_weight=[2] * 200 + [0, 0])
     np.testing.assert_allclose(with_junk.predict(texts), kind().fit(texts, labels).predict(texts), atol=1e-4)
@@ -117,11 +119,11 @@ def test_a_row_of_no_weight_teaches_nothing(kind):
 def test_top_and_decision_function_agree_with_the_probabilities(classes):
     texts, labels = noisy_topics(200, classes, 1)
     classifier = lx.Classifier().fit(texts, labels + 10)
-    shares, decisions = classifier.predict_proba(texts), classifier.decision_function(texts)
+    probabilities, decisions = classifier.predict_proba(texts), classifier.decision_function(texts)
     assert classifier.top(texts, 3) == [
-        sorted(enumerate(row, 10), key=lambda pair: -pair[1])[:3] for row in shares.tolist()
+        sorted(enumerate(row, 10), key=lambda pair: -pair[1])[:3] for row in probabilities.tolist()
     ]
-    np.testing.assert_array_equal(decisions > 0 if classes == 2 else decisions.argmax(1), shares.argmax(1))
+    np.testing.assert_array_equal(decisions > 0 if classes == 2 else decisions.argmax(1), probabilities.argmax(1))
 
 
 @pytest.mark.parametrize(
@@ -129,7 +131,7 @@ def test_top_and_decision_function_agree_with_the_probabilities(classes):
     [(lx.Classifier, noisy_topics(240, 3, 1)), (lx.Classifier, tagged(240, 0)), (lx.Regressor, priced(240, 0))],
     ids=["classes", "lists", "numbers"],
 )
-def test_in_a_pipeline_in_a_grid_search(kind, rows):
+def test_works_in_a_pipeline_in_a_grid_search(kind, rows):
     pipeline, name = make_pipeline(FunctionTransformer(), kind()), f"{kind.__name__.lower()}__max_tokens"
     search = GridSearchCV(pipeline, {name: [3, None]}, cv=KFold(2), error_score="raise").fit(*rows)
     assert search.best_params_ == {name: None}
@@ -146,7 +148,7 @@ def test_scikit_learn_can_calibrate_it(classes):
     [(lx.Classifier, noisy_topics(2500, 40, 1)), (lx.Classifier, tagged(1500, 0)), (lx.Regressor, priced(1500, 0))],
     ids=["classes", "lists", "numbers"],
 )
-def test_a_seed_gives_one_model_on_any_number_of_threads(kind, rows, tmp_path):
+def test_a_seed_gives_the_same_model_on_any_number_of_threads(kind, rows, tmp_path):
     states = [kind(seed=seed, threads=threads).fit(*rows)._state() for seed, threads in ((1, 1), (1, 5), (2, 1))]
     first, second, other = ({name: array.tobytes() for name, array in state.arrays.items()} for state in states)
     assert first == second != other
@@ -171,6 +173,6 @@ def test_a_seed_gives_one_model_on_any_number_of_threads(kind, rows, tmp_path):
     ],
     ids=range(13),
 )
-def test_labels_that_are_a_mistake(kind, labels, options, message):
-    with pytest.raises((ValueError, TypeError), match=message):
+def test_invalid_labels_are_rejected(kind, labels, options, message):
+    with pytest.raises(lx.LexarrayError, match=message):
         kind(**options).fit(list("abcd"), labels)

@@ -1,4 +1,4 @@
-"""PyTorch's global settings change no neural model, and training changes none of them."""
+"""PyTorch's global settings do not affect a neural model, and training does not change them."""
 
 import contextlib
 
@@ -10,7 +10,7 @@ from support import noisy_topics
 import lexarray as lx
 
 TEXTS, LABELS = noisy_topics(40, 2, 1)
-DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
+DEVICES = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
 MODELS = {
     "mlp": {"optimizer": "rmsprop"},
     "embedding": {"vectors": lx.train_vectors(TEXTS, min_count=1, dim=4, threads=1), "dropout": 0.1},
@@ -37,7 +37,7 @@ SETTINGS = {
 }
 
 
-def answers(model):
+def outputs(model):
     return model.predict_proba(TEXTS).tolist(), model.explain(TEXTS[:1])
 
 
@@ -47,24 +47,25 @@ def test_global_settings_have_no_effect(name, device, tmp_path):
     def trained():
         return lx.Classifier(name, epochs=2, device=device, threads=1, **MODELS[name]).fit(TEXTS, LABELS)
 
-    (model := trained()).save(tmp_path / "before")
-    expected = answers(model)
+    model = trained()
+    model.save(tmp_path / "before")
+    expected = outputs(model)
     for label, setting in SETTINGS.items():
         with setting(device):
             inside, loaded = trained(), lx.load(tmp_path / "before")
             inside.save(tmp_path / "inside")
-            assert answers(model) == answers(loaded) == expected, label
-        assert answers(loaded) == expected, label
-        # A GPU adds in no fixed order.
+            assert outputs(model) == outputs(loaded) == expected, label
+        assert outputs(loaded) == expected, label
+        # A GPU does not add in a fixed order.
         tolerance = 0 if device == "cpu" else 1e-5
         for other in inside, lx.load(tmp_path / "inside"):
-            np.testing.assert_allclose(answers(other)[0], expected[0], 0, tolerance, err_msg=label)
+            np.testing.assert_allclose(outputs(other)[0], expected[0], 0, tolerance, err_msg=label)
 
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_training_leaves_the_users_generators_and_threads_alone(device, monkeypatch):
     def state():
-        gpus = [one.tolist() for one in torch.cuda.get_rng_state_all()]
+        gpus = [rng.tolist() for rng in torch.cuda.get_rng_state_all()]
         return torch.get_rng_state().tolist(), gpus, torch.get_num_threads()
 
     torch.manual_seed(7)

@@ -17,7 +17,7 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def answers(*options):
+def predicted_cells(*options):
     return json.loads(lexarray("predict", "m", TEXTS[4], "--to", "jsonl", *options))
 
 
@@ -33,11 +33,11 @@ def test_train_and_evaluate_report_on_classes(write, tmp_path):
     )
     assert json.loads(lexarray("evaluate", "m", test, "--json", "--html", "e.html"))["accuracy"] == 299 / 300
     assert "Most confident mistakes" in (tmp_path / "e.html").read_text("utf-8")
-    (first, _), (second, share) = lx.load("m").top([TEXTS[4]], 2)[0]
-    cells = answers("--top", 2, "--explain")
-    assert (cells["label"], cells["label_2"], cells["probability_2"]) == (first, second, round(share, 6))
+    (first, _), (second, probability) = lx.load("m").top([TEXTS[4]], 2)[0]
+    cells = predicted_cells("--top", 2, "--explain")
+    assert (cells["label"], cells["label_2"], cells["probability_2"]) == (first, second, round(probability, 6))
     assert cells["words"][0] in TEXTS[4].split()
-    assert answers("--min-probability", 1)["label"] is None
+    assert predicted_cells("--min-probability", 1)["label"] is None
     assert "because of: " + cells["words"][0] in lexarray("predict", "m", TEXTS[4], "--top", 2, "--explain")
 
 
@@ -46,13 +46,13 @@ def test_lists_of_labels(write):
     path = write("t.txt", "".join(rows))
     assert "macro F1" in lexarray("train", path, "-o", "m", "--html", "p.html")
     assert "micro F1" in lexarray("evaluate", "m", path)
-    assert sorted(answers()["label"]) == lx.load("m").predict([TEXTS[4]])[0] == ["a1", "b4"]
-    assert (len(answers("--top", 3)["label"]), answers("--min-probability", 1)["label"]) == (3, [])
+    assert sorted(predicted_cells()["label"]) == lx.load("m").predict([TEXTS[4]])[0] == ["a1", "b4"]
+    assert (len(predicted_cells("--top", 3)["label"]), predicted_cells("--min-probability", 1)["label"]) == (3, [])
     lexarray("predict", "m", path, "-o", "o.parquet")
     assert sorted(pq.read_table("o.parquet")["predicted_label"][4].as_py()) == ["a1", "b4"]
 
 
-def test_train_asks_before_it_takes_labels_for_numbers(write):
+def test_train_suggests_regress_for_continuous_labels(write):
     path = write("t.csv", table([["text", "label"], *((text, at / 7) for at, text in enumerate(TEXTS))]))
     assert "--regress" in lexarray("train", path, "-o", "m", fails=True)
 
@@ -61,11 +61,11 @@ def test_train_learns_numbers_and_predict_gives_them(write):
     path = write("t.csv", table([["text", "label"], *((text, at % 15) for at, text in enumerate(TEXTS))]))
     assert "RMSE" in lexarray("train", path, "-o", "m", "--html", "p.html", "--regress")
     assert json.loads(lexarray("evaluate", "m", path, "--json"))["R²"] > 0.8
-    assert answers()["value"] == pytest.approx(lx.load("m").predict([TEXTS[4]])[0], rel=1e-6)
+    assert predicted_cells()["value"] == pytest.approx(lx.load("m").predict([TEXTS[4]])[0], rel=1e-6)
     assert "do not apply" in lexarray("predict", "m", "soup", "--top", 2, fails=True)
 
 
-def test_a_page_colours_the_words_behind_morphemes(write, tmp_path):
+def test_the_report_colors_words_by_their_morphemes(write, tmp_path):
     rows = [(f"{word} {at}", word[0]) for at in range(20) for word in ("재밌었어요", "지루했어요")]
     options = "--unit", "korean", "--engine", "native", "--html", "p.html"
     lexarray("train", write("t.csv", table([["text", "label"], *rows])), "-o", "m", *options)
@@ -83,3 +83,10 @@ def test_commands_say_how_much_they_truncate(write):
     assert note in lexarray("vectorize", path, "--to", "ids", "--length", 2, "-o", "i.npy", notes=True)
     assert note in lexarray("train", path, "--model", "embedding", "--length", 2, "--epochs", 1, "-o", "m", notes=True)
     assert not lexarray("vectorize", path, "--to", "ids", "--length", 5, "-o", "i.npy", notes=True)
+
+
+def test_tokenizing_flags_change_the_analyzer_of_learned_subwords():
+    options = "--model", "embedding", "--epochs", 1, "--subwords", "bpe", "--max-tokens", 400, "--remove", "html"
+    lexarray("train", SAMPLE, "-o", "m", "--html", "p.html", *options)
+    encoder = lx.load("m").front_
+    assert (encoder.subwords, encoder.analyzer.remove) == ("bpe", ("html",))
