@@ -33,8 +33,7 @@ class Classifier(Learner):
     Args:
         model: "linear", an SVM on n-grams; or one of the neural models, which need PyTorch: "mlp", "embedding", and
             the recurrent "rnn", "lstm" and "gru".
-
-        For all models:
+        --- For all models ---
         class_weight: "balanced", to give each class the same total weight, or a dict from labels to weights.
         analyzer: how texts are tokenized: an Analyzer, or a dict of changes to the default, such as
             `{"remove": ["html"]}`. "linear" and "mlp" also take a list of Analyzers. The default is `Analyzer("auto")`,
@@ -43,13 +42,11 @@ class Classifier(Learner):
         seed: the seed of the random numbers.
         threads: how many threads to use. By default, all cores.
         progress: whether to show a progress bar. By default, only on a terminal.
-
-        For the linear model:
+        --- For the linear model ---
         C: the inverse of the regularization strength. By default it is chosen on held-out rows.
         embedder: an Embedder, or what one takes, such as a hub name. Its embeddings are used beside the n-grams, which
             helps most with few rows.
-
-        For all neural models:
+        --- For all neural models ---
         encoder: an Encoder, such as one of subwords, in place of `analyzer` and `max_tokens`. A fitted one is used as
             it is. Otherwise a copy is fitted on the training rows.
         hidden: the widths of the dense layers. By default (64, 32) for "mlp", (64,) for "embedding", and otherwise ().
@@ -61,8 +58,7 @@ class Classifier(Learner):
         validation: the fraction of rows to hold out. By default 0.1 if there are at least 500 rows, and otherwise 0.
         patience: stop after this many epochs without a lower validation loss. By default 2; 0 never stops early.
         device: the PyTorch device to train on. By default a GPU, if there is one.
-
-        For "embedding" and the recurrent models:
+        --- For "embedding" and the recurrent models ---
         dim: the width of the embedding. By default 64, or that of `vectors`.
         pooling: "mean" (the default), "max" or "flatten" for "embedding"; "max" (the default), "mean" or "last" for the
             recurrent models.
@@ -70,8 +66,7 @@ class Classifier(Learner):
         keep: whether a truncated text keeps its "start" (the default) or its "end".
         vectors: WordVectors to initialize the embedding with.
         freeze: whether training leaves those vectors unchanged.
-
-        For the recurrent models:
+        --- For the recurrent models ---
         units: the width of the recurrent layer. By default 64.
 
     >>> Classifier().fit(["good soup", "bad soup", "good tea", "bad tea"], [1, 0, 1, 0]).predict(["good rice"])

@@ -175,6 +175,21 @@ class Learner(Estimator[LearnerModel]):
     def _encode_labels(self, labels: Any, n_texts: int) -> EncodedLabels:
         raise NotImplementedError
 
+    def _fit_encoded(self, texts: list[Any], labels: EncodedLabels, rows: Longs | None = None) -> None:
+        params = self._params()
+        train = registry.import_code(params.model, "train")
+        rows = np.arange(len(texts)) if rows is None else rows
+        rows = rows[labels.weights[rows] > 1e-9 * labels.weights[rows].max()]
+        if not len(rows):
+            raise InputError("Every row has the weight 0. Check class_weight and sample_weight.")
+        y, weights = labels.y, labels.weights
+        if len(rows) < len(texts):
+            texts, y, weights = [texts[row] for row in rows.tolist()], y[rows], weights[rows]
+        with progress_bar("Training", 1, self.progress) as report:
+            groups, threads = splits.duplicate_groups(texts), thread_count(params.threads)
+            job = TrainingJob(texts, labels.target, y, weights / weights.mean(), groups, params.seed, threads, report)
+            self._adopt(LearnerModel(params, train(job, params.settings)))
+
     @property
     def _predictor(self) -> Model:
         return self._fitted().predictor
@@ -201,7 +216,7 @@ class Learner(Estimator[LearnerModel]):
         with naming_rows(texts):
             target, y, weights = self._encode_labels(_labels_of(texts, labels), len(rows))
         weights = weights * check_sample_weight(sample_weight, len(rows))
-        fit_encoded(self, rows, EncodedLabels(target, y, weights))
+        self._fit_encoded(rows, EncodedLabels(target, y, weights))
         return self
 
     @accepts_xy
@@ -354,19 +369,7 @@ def encode_labels(learner: Learner, labels: Any, n_texts: int) -> EncodedLabels:
 
 def fit_encoded(learner: Learner, texts: list[Any], labels: EncodedLabels, rows: Longs | None = None) -> None:
     """Fits `learner` on these `rows`, or on all. Rows of negligible weight are left out."""
-    params = learner._params()
-    train = registry.import_code(params.model, "train")
-    rows = np.arange(len(texts)) if rows is None else rows
-    rows = rows[labels.weights[rows] > 1e-9 * labels.weights[rows].max()]
-    if not len(rows):
-        raise InputError("Every row has the weight 0. Check class_weight and sample_weight.")
-    y, weights = labels.y, labels.weights
-    if len(rows) < len(texts):
-        texts, y, weights = [texts[row] for row in rows.tolist()], y[rows], weights[rows]
-    with progress_bar("Training", 1, learner.progress) as report:
-        groups, threads = splits.duplicate_groups(texts), thread_count(params.threads)
-        job = TrainingJob(texts, labels.target, y, weights / weights.mean(), groups, params.seed, threads, report)
-        learner._adopt(LearnerModel(params, train(job, params.settings)))
+    learner._fit_encoded(texts, labels, rows)
 
 
 def _as_token_lists(rows: Any) -> Any:
