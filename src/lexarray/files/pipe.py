@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from typing import IO
 
 from lexarray.base.errors import ReadError
-from lexarray.files.detection.deciding import decide
-from lexarray.files.detection.evidence import HEAD_ROWS
+from lexarray.files.detection.heuristics import HEAD_ROWS
+from lexarray.files.formats.registry import decide
 from lexarray.files.request import Request
 from lexarray.files.source import HEAD_SIZE, Source, codec_of
 

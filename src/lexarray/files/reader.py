@@ -8,8 +8,8 @@ from typing import Any
 
 from lexarray.base import row_errors
 from lexarray.files.cells import alike
-from lexarray.files.detection.deciding import decide
 from lexarray.files.formats.folder import Folder
+from lexarray.files.formats.registry import decide
 from lexarray.files.layout import Layout, Skipped
 from lexarray.files.pipe import Pipe
 from lexarray.files.request import Request

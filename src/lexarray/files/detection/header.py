@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from lexarray.files.detection import evidence
-from lexarray.files.detection.evidence import Rows, Sample, filled, has_column_names, heads_an_index, holds_names
+from lexarray.files.detection import heuristics
+from lexarray.files.detection.heuristics import Rows, Sample, filled, has_column_names, heads_an_index, holds_names
 from lexarray.files.layout import question, which_column
 from lexarray.files.request import Request, folded
 from lexarray.files.source import Source
@@ -22,8 +22,8 @@ def header_row(sample: Sample, request: Request, source: Source) -> int | None:
     start = 0 if request.skip is not None else _table_start(sample, request, source)
     if request.header or request.names or (request.row_names and not request.text):
         return start
-    rows, is_lone = sample.rows[start:], max(map(evidence.used_width, sample.rows)) == 1
-    if not request.text and (holds_names(rows[0], request) if request.assumes_header else evidence.is_header(rows)):
+    rows, is_lone = sample.rows[start:], max(map(heuristics.used_width, sample.rows)) == 1
+    if not request.text and (holds_names(rows[0], request) if request.assumes_header else heuristics.is_header(rows)):
         return start
     if not request.text and not is_lone and holds_names(rows[0], request):
         problem = "it is not clear which column holds the texts, since the first row could be data or a header"
@@ -36,7 +36,7 @@ def header_row(sample: Sample, request: Request, source: Source) -> int | None:
         raise which_column(source, "it is not clear which column holds the texts", "text", sample.rows)
     if start or (is_lone and request.skip is None and any(holds_names(cells, request) for cells in rows[1:4])):
         raise question(source, "the first row could be data or a title", sample.rows, f"{_EITHER} {_SKIP}")
-    if evidence.may_be_header(rows, request) and not request.assumes_header:
+    if heuristics.may_be_header(rows, request) and not request.assumes_header:
         raise question(source, "the first row could be data or a header", rows, _EITHER)
     return None
 
@@ -58,7 +58,7 @@ def _table_start(sample: Sample, request: Request, source: Source) -> int:
     if holders and (holders[0] == 0 or _has_only_titles_above(sample, holders[0], request)):
         return holders[0]
     start = _first_full(rows)
-    looks_named = not request.columns and evidence.is_header(rows[start:])
+    looks_named = not request.columns and heuristics.is_header(rows[start:])
     is_doubtful = looks_named or (request.header and not _could_head_titled_table(sample, start, request))
     if request.names or (start and is_doubtful):
         raise question(source, "the header could be the first row, or stand below a title", rows, _SKIP)
@@ -73,7 +73,7 @@ def _has_only_titles_above(sample: Sample, at: int, request: Request) -> bool:
     if any(heads_an_index(rows[above:]) and not sample.set_off[above + 1] for above in range(at)):
         return False
     if filled(rows[at]) == 1 and not heads_an_index(rows[at:]):
-        return at <= _MOST_TITLES and (bool(request.names) or (is_set_off and not evidence.is_name(rows[0][0])))
+        return at <= _MOST_TITLES and (bool(request.names) or (is_set_off and not heuristics.is_name(rows[0][0])))
     signs = (
         bool(request.names),
         len(request.names) > 1 or has_column_names(rows[at:]),
@@ -81,7 +81,7 @@ def _has_only_titles_above(sample: Sample, at: int, request: Request) -> bool:
         all(filled(cells) < filled(rows[at]) for cells in rows[:at]),
         all(filled(cells) == 1 for cells in rows[:at]),
     )
-    return sum(signs) >= 2 and (bool(request.names) or evidence.is_header(rows[at:]))
+    return sum(signs) >= 2 and (bool(request.names) or heuristics.is_header(rows[at:]))
 
 
 def _could_head_titled_table(sample: Sample, at: int, request: Request) -> bool:
@@ -91,7 +91,7 @@ def _could_head_titled_table(sample: Sample, at: int, request: Request) -> bool:
     return (
         (sample.set_off[at] or (needs_columns and all(filled(cells) == 1 for cells in rows[:at])))
         and at + 1 < len(rows)
-        and evidence.may_be_header(rows[at:], request)
+        and heuristics.may_be_header(rows[at:], request)
     )
 
 

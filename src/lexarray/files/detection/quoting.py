@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from lexarray.base.csv_parser import Broken, Dialect, parse_rows
-from lexarray.files.detection.evidence import Sample, are_numbers
+from lexarray.files.detection.heuristics import Sample, are_numbers
 from lexarray.files.source import Source
 
 

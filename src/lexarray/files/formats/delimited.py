@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from lexarray.base.csv_parser import Broken, Dialect, NumberedRows, parse_rows
 from lexarray.base.errors import ReadError
 from lexarray.base.options import short_repr
-from lexarray.files.detection import quoting, separators
-from lexarray.files.detection.evidence import Sample, has_column_word, holds_names, is_name, sampled
-from lexarray.files.formats.grid import AS_LINES, grid_layout
+from lexarray.files.detection import delimiters, quoting
+from lexarray.files.detection.heuristics import Sample, has_column_word, holds_names, is_name, sampled
+from lexarray.files.formats.tabular import AS_LINES, grid_layout
 from lexarray.files.layout import Layout, Skipped, question
 from lexarray.files.request import Request
 from lexarray.files.source import Head, Source
@@ -31,8 +31,8 @@ def delimited_layout(source: Source, request: Request, head: Head, suffix: str) 
 
     samples = {mark: sample for mark, (_, sample) in tried.items()}
     spaced = {mark for mark, (dialect, _) in tried.items() if dialect.spaced}
-    found = [marks] if len(marks) == 1 else separators.fitting(samples, spaced, request, is_table)
-    if separators.LONE in found:
+    found = [marks] if len(marks) == 1 else delimiters.fitting(samples, spaced, request, is_table)
+    if delimiters.LONE in found:
         remedy = "For a title, add --skip 1 (in Python, skip=1). For a column, add --skip 0 and its --delimiter."
         raise question(source, "its first line could be a title, or name its only column", samples[","].rows, remedy)
     if is_tsv and ("\t" in found or not found):

@@ -8,10 +8,10 @@ from typing import Any
 from lexarray.base.csv_parser import NumberedRows
 from lexarray.base.options import short_repr
 from lexarray.files.cells import ABSENT, column
-from lexarray.files.detection.evidence import HEAD_ROWS, sampled
-from lexarray.files.detection.json_nesting import Unfolder, are_objects, inner_table, steps_of
-from lexarray.files.formats.grid import GridReader, grid_layout
-from lexarray.files.formats.json_values import is_json_lines, line_values, stream_values
+from lexarray.files.detection.heuristics import HEAD_ROWS, sampled
+from lexarray.files.formats.json_nested import Unfolder, are_objects, inner_table, steps_of
+from lexarray.files.formats.json_parser import is_json_lines, line_values, stream_values
+from lexarray.files.formats.tabular import GridReader, grid_layout
 from lexarray.files.layout import Columns, Layout, Records, Skipped, Steps, choose, question
 from lexarray.files.request import Request, folded
 from lexarray.files.source import Source

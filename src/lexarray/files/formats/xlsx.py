@@ -14,8 +14,8 @@ from lexarray.base.csv_parser import NumberedRows
 from lexarray.base.errors import ReadError
 from lexarray.base.options import short_repr
 from lexarray.files.cells import Spelled, Uncomputed, as_text
-from lexarray.files.detection.evidence import Sample, holds_names, sampled
-from lexarray.files.formats.grid import grid_layout
+from lexarray.files.detection.heuristics import Sample, holds_names, sampled
+from lexarray.files.formats.tabular import grid_layout
 from lexarray.files.layout import Layout, Records, Skipped
 from lexarray.files.request import Request, folded
 from lexarray.files.source import Source

@@ -7,8 +7,8 @@ from typing import Any
 
 from lexarray.base.csv_parser import MAX_LINE, Broken, NumberedRows, Restart
 from lexarray.base.options import short_repr
-from lexarray.files.detection.evidence import Sample, as_words, filled, survey_header_rows, used_width
 from lexarray.files.detection.header import header_row
+from lexarray.files.detection.heuristics import Sample, as_words, filled, survey_header_rows, used_width
 from lexarray.files.layout import Columns, Layout, Records, Skipped, choose
 from lexarray.files.request import Request
 from lexarray.files.source import Source

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from lexarray.base.options import short_repr
 from lexarray.files.cells import ABSENT, reach
-from lexarray.files.detection.evidence import HEAD_ROWS
+from lexarray.files.detection.heuristics import HEAD_ROWS
 from lexarray.files.layout import LABEL_NAMES, TEXT_NAMES, Steps, question
 from lexarray.files.request import Column, Request, folded
 from lexarray.files.source import Source

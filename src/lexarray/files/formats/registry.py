@@ -7,7 +7,7 @@ from lexarray.files.formats.delimited import delimited_layout
 from lexarray.files.formats.json_records import json_layout
 from lexarray.files.formats.lines import fasttext_layout, has_fasttext_labels, lines_layout
 from lexarray.files.formats.parquet import parquet_layout
-from lexarray.files.formats.workbook import workbook_layout
+from lexarray.files.formats.xlsx import workbook_layout
 from lexarray.files.layout import Layout
 from lexarray.files.request import Request
 from lexarray.files.source import Source

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 
-from lexarray.files.detection.evidence import Rows, Sample, are_numbers, holds_names, is_name
+from lexarray.files.detection.heuristics import Rows, Sample, are_numbers, holds_names, is_name
 from lexarray.files.request import Request
 
 LONE = ""  # stands for a table of one column
