@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lexarray.base.options import short_repr
-from lexarray.files.layout import Steps
+from lexarray.files.layout import CellPath
 from lexarray.files.request import folded
 
 ABSENT = object()
@@ -28,24 +28,24 @@ _SIGNED_NUMBER = re.compile(r"[-+](?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0
 _MARKS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False, "none": False}
 
 
-class BadCell(Exception):
+class BadCellError(Exception):
     """Makes its row a bad one."""
 
 
-class Spelled(float):
+class FormattedNumber(float):
     """A number that keeps how it was typed or shown, so that a text of 1e5 does not become 100000.0."""
 
     spelling: str
 
     @classmethod
-    def of(cls, spelling: str, value: float | None = None) -> "Spelled":
+    def of(cls, spelling: str, value: float | None = None) -> "FormattedNumber":
         number = cls(spelling if value is None else value)
         number.spelling = spelling
         return number
 
 
 @dataclass(frozen=True)
-class Uncomputed:
+class UncomputedFormula:
     """A formula whose result the workbook does not hold."""
 
     formula: str
@@ -54,7 +54,7 @@ class Uncomputed:
         return self.formula
 
 
-def reach(record: Any, steps: Steps) -> Any:
+def get_cell(record: Any, steps: CellPath) -> Any:
     """Keys that differ only in case are one field, unless a record holds both."""
     for step in steps:
         if isinstance(record, dict) and step in record:
@@ -69,18 +69,18 @@ def reach(record: Any, steps: Steps) -> Any:
     return record
 
 
-def column(records: list[Any], steps: Steps) -> list[Any]:
+def get_column(records: list[Any], steps: CellPath) -> list[Any]:
     if len(steps) == 1:
         with contextlib.suppress(LookupError):
             return list(map(operator.itemgetter(steps[0]), records))
-    return [reach(record, steps) for record in records] if steps else records
+    return [get_cell(record, steps) for record in records] if steps else records
 
 
 def as_text(cell: Any) -> str:
     match cell:
         case str():
             return cell
-        case Spelled():
+        case FormattedNumber():
             return cell.spelling
         case bool():
             return str(cell).lower()
@@ -90,13 +90,15 @@ def as_text(cell: Any) -> str:
             try:
                 return cell.decode()
             except UnicodeError:
-                raise BadCell(f"the bytes {short_repr(cell)} are not UTF-8 text. Choose another column.") from None
+                raise BadCellError(f"the bytes {short_repr(cell)} are not UTF-8 text. Choose another column.") from None
         case dict():
-            raise BadCell(f"{short_repr(cell)} is not one value. Name a field inside it, as in --text outer.inner.")
+            raise BadCellError(
+                f"{short_repr(cell)} is not one value. Name a field inside it, as in --text outer.inner."
+            )
         case list():
-            raise BadCell(f"{short_repr(cell)} is not one value. Name an item of it, as in --text outer.0.")
-        case Uncomputed():
-            raise BadCell(
+            raise BadCellError(f"{short_repr(cell)} is not one value. Name an item of it, as in --text outer.0.")
+        case UncomputedFormula():
+            raise BadCellError(
                 f"the formula {short_repr(cell.formula)} has no stored result. Open and save the file in Excel."
             )
     return "" if cell is None or cell is ABSENT or cell != cell else str(cell)
@@ -111,12 +113,14 @@ def as_label(cell: Any, separator: str | None = None) -> Any:
         cell = [cell]
     if not isinstance(cell, list):
         return _one_label(cell)
-    if len(cell) > 2 and all(type(item) in (int, bool, float, Spelled) and item in (0, 1) for item in cell):
-        raise BadCell(f"{short_repr(cell)} marks labels with 0 and 1. List their names, or give each label a column.")
+    if len(cell) > 2 and all(type(item) in (int, bool, float, FormattedNumber) and item in (0, 1) for item in cell):
+        raise BadCellError(
+            f"{short_repr(cell)} marks labels with 0 and 1. List their names, or give each label a column."
+        )
     return list(dict.fromkeys(label for label in map(_one_label, cell) if label is not None))
 
 
-def printed_list(cell: Any) -> Any:
+def parse_printed_list(cell: Any) -> Any:
     """The list that a text cell shows, as Python, NumPy or JSON print one. Any other cell is returned as it is."""
     if not isinstance(cell, str) or not _PRINTED_LIST.fullmatch(text := cell.strip()):
         return cell
@@ -145,19 +149,21 @@ def class_name(cell: Any, names: Sequence[str]) -> Any:
     if type(cell) is not int:
         return cell
     if not -1 <= cell < len(names):
-        raise BadCell(f"there is no class {cell}: the file's metadata names {len(names)}. Correct or remove the row.")
+        raise BadCellError(
+            f"there is no class {cell}: the file's metadata names {len(names)}. Correct or remove the row."
+        )
     return None if cell == -1 else names[cell]
 
 
-def guarded(text: str) -> str:
+def escape_formula(text: str) -> str:
     """A spreadsheet computes a cell that starts like a formula, unless an apostrophe stands first."""
     starts_like_one = text.startswith(("\t", "\r")) or text.lstrip().startswith(tuple("=+-@＝＋－＠"))
     return "'" + text if starts_like_one and not _SIGNED_NUMBER.fullmatch(text) else text
 
 
 def unguarded(cell: Any) -> Any:
-    """Without the apostrophe that `guarded` added."""
-    return cell[1:] if isinstance(cell, str) and cell.startswith("'") and guarded(cell[1:]) == cell else cell
+    """Without the apostrophe that `escape_formula` added."""
+    return cell[1:] if isinstance(cell, str) and cell.startswith("'") and escape_formula(cell[1:]) == cell else cell
 
 
 def _one_label(cell: Any) -> Any:
@@ -173,12 +179,12 @@ def spelled_label(cell: str) -> str | None:
     return None if label.lower() in _MISSING else whole[1] if (whole := _WHOLE.fullmatch(label)) else label
 
 
-def marked(names: list[str], cells: tuple[Any, ...]) -> list[str]:
+def labels_from_indicators(names: list[str], cells: tuple[Any, ...]) -> list[str]:
     """The names of those of several 0/1 columns that hold 1."""
     marks = [_MARKS.get(str(spelled_label(as_text(cell))).lower()) for cell in cells]
     if None in marks:
         at = marks.index(None)
-        raise BadCell(
+        raise BadCellError(
             f"each of several label columns must hold 0 or 1, and {short_repr(names[at])} has {short_repr(cells[at])}."
         )
     return [name for name, mark in zip(names, marks, strict=True) if mark]

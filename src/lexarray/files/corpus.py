@@ -14,7 +14,7 @@ from lexarray.base.types import PathLike
 from lexarray.files.formats.folder import Folder
 from lexarray.files.pipe import standard_input
 from lexarray.files.reader import CorpusReader
-from lexarray.files.request import Column, Request, checked
+from lexarray.files.request import Column, ReadOptions, checked
 from lexarray.files.rows import Batch, Row
 from lexarray.files.source import Source
 
@@ -24,7 +24,7 @@ class Corpus(Saved):
 
     _in_state = ("_reader",)
 
-    def __init__(self, sources: Sequence[Source], request: Request) -> None:
+    def __init__(self, sources: Sequence[Source], request: ReadOptions) -> None:
         self._reader = CorpusReader(sources, request)
 
     @property
@@ -73,7 +73,7 @@ class Corpus(Saved):
 
     def _restore(self, state: State) -> None:
         sources = [(Folder if "named" in one else Source).from_settings(one) for one in state.get("sources")]
-        Corpus.__init__(self, sources, Request(**state.get("options")))
+        Corpus.__init__(self, sources, ReadOptions(**state.get("options")))
 
     def __repr__(self) -> str:
         return f"<Corpus of {options.short_repr([source.name for source in self._reader.sources])}>"
@@ -121,7 +121,7 @@ def read(
     return opened([path] if isinstance(path, str | os.PathLike) else list(path), encoding, checked(**given))
 
 
-def opened(paths: Sequence[PathLike], encoding: str, request: Request, live: bool = False) -> Corpus:
+def opened(paths: Sequence[PathLike], encoding: str, request: ReadOptions, live: bool = False) -> Corpus:
     """With `live`, a corpus of standard input alone may give rows as they arrive, and then can be read only once."""
     if not paths:
         raise InputError("The list of files is empty. If it came from a pattern, nothing matched it.")

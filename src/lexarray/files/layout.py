@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from lexarray.base.errors import ReadError
 from lexarray.base.options import short_repr
-from lexarray.files.request import Column, Request, folded
+from lexarray.files.request import Column, ReadOptions, folded
 from lexarray.files.source import Source
 
 TEXT_NAMES = frozenset(
@@ -16,7 +16,7 @@ TEXT_NAMES = frozenset(
 )
 LABEL_NAMES = frozenset("label labels class category sentiment target 라벨 레이블 분류".split())
 
-Steps: TypeAlias = tuple[Any, ...]  # the keys and positions that lead from a record to one cell
+CellPath: TypeAlias = tuple[Any, ...]  # the keys and positions that lead from a record to one cell
 Records: TypeAlias = tuple[Sequence[int], list[Any]]  # where some records start, and each as a list, dict or text
 
 
@@ -43,8 +43,8 @@ class Skipped:
 
 
 class Columns(NamedTuple):
-    text: list[Steps]
-    label: dict[str, Steps]  # by name, since each of several columns stands for the label of its name
+    text: list[CellPath]
+    label: dict[str, CellPath]  # by name, since each of several columns stands for the label of its name
     doubt: str = ""  # about which column holds the labels; it matters only to those who read them
 
 
@@ -59,7 +59,9 @@ class Layout:
     class_names: Sequence[str] | None = None  # if the labels are numbers that stand for these
 
 
-def choose(fields: Sequence[tuple[str, Steps]], request: Request, source: Source, sample: Iterable[Any]) -> Columns:
+def choose_columns(
+    fields: Sequence[tuple[str, CellPath]], request: ReadOptions, source: Source, sample: Iterable[Any]
+) -> Columns:
     """The text and the label among a file's fields, each of which is a name and the way to it."""
     names = [name for name, _ in fields]
     outer = [at for at, (name, steps) in enumerate(fields) if name.strip() and len(steps) < 2]
@@ -68,15 +70,15 @@ def choose(fields: Sequence[tuple[str, Steps]], request: Request, source: Source
     if not text:
         text = [at for at in outer if folded(names[at]) in TEXT_NAMES] or outer
         if len(text) != 1:
-            raise which_column(source, "it is not clear which column holds the texts", "text", sample)
+            raise column_error(source, "it is not clear which column holds the texts", "text", sample)
     if set(text) & set(label):
-        raise which_column(source, "the texts and the labels cannot be the same column", "label", sample)
+        raise column_error(source, "the texts and the labels cannot be the same column", "label", sample)
     doubt = ""
     if request.label == ():
         label = [at for at in outer if folded(names[at]) in LABEL_NAMES and at not in text]
         if len(label) > 1:
             problem = f"the labels could be any of {short_repr([names[at] for at in label])}"
-            doubt = f"{which_column(source, problem, 'label', sample)} For none, add --no-label (label=False)."
+            doubt = f"{column_error(source, problem, 'label', sample)} For none, add --no-label (label=False)."
             label = []
     return Columns([fields[at][1] for at in text], {names[at].strip(): fields[at][1] for at in label}, doubt)
 
@@ -84,21 +86,21 @@ def choose(fields: Sequence[tuple[str, Steps]], request: Request, source: Source
 def _find(wanted: Column, role: str, names: Sequence[str], source: Source, sample: Iterable[Any]) -> int:
     if isinstance(wanted, int):
         if wanted >= len(names):
-            raise which_column(source, f"there is no column {wanted}, as it has {len(names)}", role, sample)
+            raise column_error(source, f"there is no column {wanted}, as it has {len(names)}", role, sample)
         return wanted
     alike = [at for at, name in enumerate(names) if folded(name) == folded(wanted)]
     if len(found := alike if len(alike) == 1 else [at for at in alike if names[at] == wanted]) == 1:
         return found[0]
     problem = f"{'several columns are' if alike else 'no column is'} named {short_repr(wanted)}"
-    raise which_column(source, problem, role, sample)
+    raise column_error(source, problem, role, sample)
 
 
-def which_column(source: Source, problem: str, role: str, sample: Iterable[Any]) -> ReadError:
+def column_error(source: Source, problem: str, role: str, sample: Iterable[Any]) -> ReadError:
     remedy = f"Choose one with --{role} NAME, or with --{role} NUMBER counting from 0 (in Python, {role}=...)."
-    return question(source, problem, sample, remedy)
+    return ambiguity_error(source, problem, sample, remedy)
 
 
-def question(source: Source, problem: str, sample: Iterable[Any], remedy: str) -> ReadError:
+def ambiguity_error(source: Source, problem: str, sample: Iterable[Any], remedy: str) -> ReadError:
     """The error for a file that has several readings, or none that was asked for."""
     rows = "".join(f"\n  {_preview(row)}" for row, _ in zip(sample, range(4), strict=False))
     return source.error(f"{problem}. It begins:{rows}\n{remedy}")

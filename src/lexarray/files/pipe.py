@@ -9,9 +9,9 @@ from typing import IO
 
 from lexarray.base.errors import ReadError
 from lexarray.files.detection.heuristics import HEAD_ROWS
-from lexarray.files.formats.registry import decide
-from lexarray.files.request import Request
-from lexarray.files.source import HEAD_SIZE, Source, codec_of
+from lexarray.files.formats.registry import detect_layout
+from lexarray.files.request import ReadOptions
+from lexarray.files.source import HEAD_SIZE, Source, resolve_codec
 
 _PAUSE = 0.1  # seconds without input, after which what has come is answered
 
@@ -22,7 +22,7 @@ class Pipe(Source):
     name, size, position = "standard input", 1, 0
 
     def __init__(self, taken: bytes, encoding: str, errors: str, rest: Callable[[], Iterator[bytes]] | None = None):
-        self._taken, self.encoding, self.errors, self._rest = taken, codec_of(encoding), errors, rest
+        self._taken, self.encoding, self.errors, self._rest = taken, resolve_codec(encoding), errors, rest
 
     def version(self) -> object:
         return None
@@ -44,13 +44,13 @@ class Pipe(Source):
         return self.error(f"some bytes are not {self.encoding.removesuffix('-sig')}. Name their --encoding.")
 
 
-def standard_input(request: Request, encoding: str, errors: str) -> Source:
+def standard_input(request: ReadOptions, encoding: str, errors: str) -> Source:
     """A Pipe if the input is lines or JSON Lines, and has paused or is long. Otherwise a copy of all of it."""
 
     def reading(taken: bytes) -> object:
         """What the lines so far would be read as; None unless each can be answered by itself."""
         try:
-            layout = decide(Pipe(taken, encoding, errors).so_far(), request)
+            layout = detect_layout(Pipe(taken, encoding, errors).so_far(), request)
         except ReadError:
             return None
         return (layout.format, layout.columns.text) if layout.format in ("lines", "jsonl") else None

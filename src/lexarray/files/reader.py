@@ -9,10 +9,10 @@ from typing import Any
 from lexarray.base import row_errors
 from lexarray.files.cells import alike
 from lexarray.files.formats.folder import Folder
-from lexarray.files.formats.registry import decide
+from lexarray.files.formats.registry import detect_layout
 from lexarray.files.layout import Layout, Skipped
 from lexarray.files.pipe import Pipe
-from lexarray.files.request import Request
+from lexarray.files.request import ReadOptions
 from lexarray.files.rows import Batch, batches
 from lexarray.files.source import Source
 
@@ -20,7 +20,7 @@ from lexarray.files.source import Source
 class CorpusReader:
     """What `lx.Corpus` is the public form of."""
 
-    def __init__(self, sources: Sequence[Source], request: Request) -> None:
+    def __init__(self, sources: Sequence[Source], request: ReadOptions) -> None:
         self.sources, self.request, self.current, self.warns = sources, request, 0, True
         self._layouts: dict[int, tuple[object, Layout]] = {}
         self.notes: list[str] = []
@@ -33,7 +33,7 @@ class CorpusReader:
             seen = source.so_far() if isinstance(source, Pipe) else source
             self._layouts[at] = (
                 version,
-                seen.layout(self.request) if isinstance(seen, Folder) else decide(seen, self.request),
+                seen.layout(self.request) if isinstance(seen, Folder) else detect_layout(seen, self.request),
             )
         return self._layouts[at][1]
 

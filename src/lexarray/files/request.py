@@ -14,7 +14,7 @@ ALIASES = {"tsv": "csv", "tab": "csv", "jsonl": "json", "ndjson": "json"}
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadOptions:
     """The options of `lx.read`, checked. No columns means the obvious one, and `label=None` means no labels."""
 
     text: tuple[Column, ...] = ()
@@ -43,7 +43,7 @@ class Request:
         return {folded(column) for column in self.columns if isinstance(column, str)}
 
 
-def checked(text: Any = None, label: Any = None, **given: Any) -> Request:
+def checked(text: Any = None, label: Any = None, **given: Any) -> ReadOptions:
     if given.get("delimiter") in ("tab", "\\t") or (given.get("format") in ("tsv", "tab") and not given["delimiter"]):
         given["delimiter"] = "\t"
     if (format := given.get("format")) is not None:
@@ -62,7 +62,7 @@ def checked(text: Any = None, label: Any = None, **given: Any) -> Request:
             )
     options.check_choice("bad_rows", given.get("bad_rows", "error"), ("error", "skip"))
     given["skip"] = options.check_optional_int("skip", given.get("skip"), 0)
-    return Request(_columns("text", text), None if label is False else _columns("label", label), **given)
+    return ReadOptions(_columns("text", text), None if label is False else _columns("label", label), **given)
 
 
 def _columns(role: str, given: Any) -> tuple[Column, ...]:

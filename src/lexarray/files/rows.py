@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from lexarray.base.errors import ReadError
 from lexarray.files import cells
 from lexarray.files.layout import Layout, Skipped
-from lexarray.files.request import Request
-from lexarray.files.source import ENCODINGS, Source
+from lexarray.files.request import ReadOptions
+from lexarray.files.source import ENCODING_HINT, Source
 
 _MAY_BE_ENCODED = re.compile(r"\s*['\[({]")  # a label that has a formula guard, or is a printed list
 _SHEETS = "csv", "xlsx"  # which a guarded file may have been saved as
@@ -49,7 +49,7 @@ class Batch(NamedTuple):
 
 
 def batches(
-    source: Source, layout: Layout, request: Request, skipped: Skipped, with_labels: bool, with_cells: bool
+    source: Source, layout: Layout, request: ReadOptions, skipped: Skipped, with_labels: bool, with_cells: bool
 ) -> Iterator[Batch]:
     if with_labels and layout.columns.doubt:
         raise ReadError(layout.columns.doubt)
@@ -59,20 +59,20 @@ def batches(
         # A row that is skipped for its label must be missing from every reading.
         texts, labels = _texts(records, layout), _labels(records, layout, request) if with_labels or is_lenient else []
         if is_lenient and any(map(_UNDECODED.search, itertools.chain(texts, map(str, labels)))):
-            raise cells.BadCell(f"its bytes are not {source.encoding.removesuffix('-sig')}. {ENCODINGS}")
+            raise cells.BadCellError(f"its bytes are not {source.encoding.removesuffix('-sig')}. {ENCODING_HINT}")
         return texts, labels
 
     def is_good(number: int, record: Any) -> bool:
         try:
             return bool(read([record]))
-        except cells.BadCell as error:
+        except cells.BadCellError as error:
             skipped.bad_row(number, str(error))
             return False
 
     for numbers, records in layout.records(source, skipped, with_cells):
         try:
             texts, labels = read(records)
-        except cells.BadCell:
+        except cells.BadCellError:
             good = list(map(is_good, numbers, records))
             numbers, records = list(itertools.compress(numbers, good)), list(itertools.compress(records, good))
             texts, labels = read(records)
@@ -83,16 +83,16 @@ def batches(
 
 
 def _texts(records: list[Any], layout: Layout) -> list[str]:
-    parts = [cells.column(records, steps) for steps in layout.columns.text]
+    parts = [cells.get_column(records, steps) for steps in layout.columns.text]
     parts = [part if set(map(type, part)) == {str} else list(map(cells.as_text, part)) for part in parts]
     return parts[0] if len(parts) == 1 else [" ".join(filter(None, row)) for row in zip(*parts, strict=True)]
 
 
-def _labels(records: list[Any], layout: Layout, request: Request) -> list[Any]:
-    parts = [cells.column(records, steps) for steps in layout.columns.label.values()]
+def _labels(records: list[Any], layout: Layout, request: ReadOptions) -> list[Any]:
+    parts = [cells.get_column(records, steps) for steps in layout.columns.label.values()]
     if len(parts) > 1:
         names = list(map(cells.unguarded, layout.columns.label))
-        return [cells.marked(names, row) for row in zip(*parts, strict=True)]
+        return [cells.labels_from_indicators(names, row) for row in zip(*parts, strict=True)]
     if not parts:
         return [None] * len(records)
     (found,) = parts
@@ -100,7 +100,7 @@ def _labels(records: list[Any], layout: Layout, request: Request) -> list[Any]:
         found = [cells.class_name(cell, layout.class_names) for cell in found]
     is_text = set(map(type, found)) == {str}
     if request.decodes_labels and (not is_text or any(map(_MAY_BE_ENCODED.match, set(found)))):
-        found = list(map(cells.printed_list, map(cells.unguarded, found) if layout.format in _SHEETS else found))
+        found = list(map(cells.parse_printed_list, map(cells.unguarded, found) if layout.format in _SHEETS else found))
     elif is_text and request.label_separator is None:
         return list(map(cells.spelled_label, found))
     return [cells.as_label(cell, request.label_separator) for cell in found]

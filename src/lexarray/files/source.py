@@ -34,7 +34,7 @@ class Source:
     def __init__(self, path: PathLike, encoding: str = "utf-8", errors: str = "strict", taken: bytes = b"") -> None:
         """`taken` is what has been read from a pipe already."""
         self.name = "standard input" if path == "-" else os.fspath(path)
-        self.path, self.encoding, self.errors = Path(path).absolute(), codec_of(encoding), errors
+        self.path, self.encoding, self.errors = Path(path).absolute(), resolve_codec(encoding), errors
         # These may look like regular files, but on macOS a second opening shares the first one's position.
         is_descriptor = self.path == Path("/dev/stdin") or self.path.parent == Path("/dev/fd")
         if path == "-" or is_descriptor or not self.path.is_file():
@@ -155,16 +155,16 @@ class Source:
             while chunk := file.readline(1 << 16):
                 line += decoder.decode(chunk).count("\n")
         found = f" ({error.object[error.start : error.end]!r})" if isinstance(error, UnicodeDecodeError) else ""
-        return self.error(f"the bytes here{found} are not {self.encoding.removesuffix('-sig')}. {ENCODINGS}", line)
+        return self.error(f"the bytes here{found} are not {self.encoding.removesuffix('-sig')}. {ENCODING_HINT}", line)
 
 
-ENCODINGS = (
+ENCODING_HINT = (
     "Name the file's encoding: --encoding cp949 for Korean Windows, --encoding cp1252 for Western Windows, "
     "--encoding utf-16 for Excel's Unicode text (in Python, encoding=...)."
 )
 
 
-def codec_of(encoding: str) -> str:
+def resolve_codec(encoding: str) -> str:
     try:
         "".encode(encoding)
     except LookupError:

@@ -14,6 +14,7 @@ from lexarray.analysis.counts import Counts
 from lexarray.base.errors import NotFittedError
 from lexarray.base.state import State, from_state
 from lexarray.classify.classifier import Classifier
+from lexarray.files.corpus import Corpus
 from lexarray.korean.tagger import Korean
 from lexarray.migrations.files import KOREAN_DEFAULTS_1
 from lexarray.vectors.evaluation import Score
@@ -51,7 +52,9 @@ def _counts(packed: bytes, occurrences: Any, text_counts: Any, n_texts: int) -> 
 _STAND_INS: dict[str, dict[str, Any]] = {
     "arrays.encoder": {"_Model": Attributes},
     "arrays.estimator": {"NotFittedError": NotFittedError},
+    "files.corpus": {"Corpus": Corpus},
     "files.folder": {"Folder": Attributes},
+    "files.request": {"Request": Attributes},
     "learning": {},
     "learning.classify": {},
     "learning.classify.classifier": {"Classifier": Classifier},

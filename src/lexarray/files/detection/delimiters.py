@@ -5,16 +5,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 
-from lexarray.files.detection.heuristics import Rows, Sample, are_numbers, holds_names, is_name
-from lexarray.files.request import Request
+from lexarray.files.detection.heuristics import Rows, Sample, are_numbers, has_wanted_names, is_name
+from lexarray.files.request import ReadOptions
 
-LONE = ""  # stands for a table of one column
+SINGLE_COLUMN = ""  # stands for a table of one column
 _MOST = 0.8  # of the rows; the rest may be bad ones
 _AFTER_COMMA = re.compile(r"""["'”’]?(\s|\Z)""")
 _THOUSANDS = re.compile(r"\d{3}\b.")
 
 
-def fitting(samples: Mapping[str, Sample], spaced: Set[str], request: Request, is_table: bool) -> list[str]:
+def find_delimiters(samples: Mapping[str, Sample], spaced: Set[str], request: ReadOptions, is_table: bool) -> list[str]:
     """A header with the wanted names is evidence for a separator. Failing that, so is a steady number of cells.
 
     `spaced` are those that a space always follows, and `is_table` says that the file is known not to be prose.
@@ -24,14 +24,14 @@ def fitting(samples: Mapping[str, Sample], spaced: Set[str], request: Request, i
         return []
     if request.header is not False:
         lines = {mark: _header_line(one, request, is_table, mark in spaced) for mark, one in samples.items()}
-        is_lone = len(commas.rows[0]) == 1 and holds_names(commas.rows[0], request)
+        is_lone = len(commas.rows[0]) == 1 and has_wanted_names(commas.rows[0], request)
         if first := min(filter(None, lines.values()), default=0):
             found = [mark for mark in lines if lines[mark] == first]
             if first > commas.numbers[0] and not any(commas.set_off[1:2]):  # what would be a title may be a header
                 found += [
                     mark for mark in samples if mark not in {*found, *spaced} and _is_steady(samples[mark].rows, 1)
                 ]
-                found += [LONE] * is_lone
+                found += [SINGLE_COLUMN] * is_lone
             return found
         if is_lone:  # a writer with another separator leaves the commas of prose unquoted
             has_prose = any(len(cells) > 1 for cells in commas.rows) and not _is_parted(commas.rows[1:], ",")
@@ -43,9 +43,9 @@ def fitting(samples: Mapping[str, Sample], spaced: Set[str], request: Request, i
     return [mark for mark in found if mark not in spaced] or found
 
 
-def _header_line(sample: Sample, request: Request, is_table: bool, is_spaced: bool) -> int | None:
+def _header_line(sample: Sample, request: ReadOptions, is_table: bool, is_spaced: bool) -> int | None:
     for at, names in enumerate(sample.rows):
-        if len(names) > 1 and holds_names(names, request):
+        if len(names) > 1 and has_wanted_names(names, request):
             widths = list(map(len, sample.rows[at + 1 :]))
             if is_spaced and not is_table:  # this may be prose
                 fits = _share(width == len(names) for width in widths) >= _MOST

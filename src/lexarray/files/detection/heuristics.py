@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from lexarray.files.layout import LABEL_NAMES, TEXT_NAMES
-from lexarray.files.request import Request, folded
+from lexarray.files.request import ReadOptions, folded
 
 Rows: TypeAlias = list[list[str]]
 _Column: TypeAlias = tuple[str, list[str]]  # a cell of the first row, and the filled cells below it
@@ -32,24 +32,24 @@ class Sample(NamedTuple):
     set_off: list[bool]  # whether an empty row stands directly above
 
 
-def sampled(rows: Iterable[tuple[int, list[Any]]]) -> Sample:
+def sample_rows(rows: Iterable[tuple[int, list[Any]]]) -> Sample:
     sample, is_set_off = Sample([], [], []), False
     for number, cells in rows:
-        if filled(words := as_words(cells)):
+        if count_filled(words := as_strings(cells)):
             sample.numbers.append(number)
             sample.rows.append(words)
             sample.set_off.append(is_set_off)
-        is_set_off = not filled(words)
+        is_set_off = not count_filled(words)
         if len(sample.rows) == HEAD_ROWS:
             break
     return sample
 
 
-def as_words(cells: list[Any]) -> list[str]:
+def as_strings(cells: list[Any]) -> list[str]:
     return ["" if cell is None else str(cell) for cell in cells]
 
 
-def filled(cells: Sequence[str]) -> int:
+def count_filled(cells: Sequence[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
@@ -57,7 +57,7 @@ def used_width(cells: Sequence[str]) -> int:
     return max((at + 1 for at, cell in enumerate(cells) if cell.strip()), default=0)
 
 
-def holds_names(cells: Sequence[str], request: Request) -> bool:
+def has_wanted_names(cells: Sequence[str], request: ReadOptions) -> bool:
     """Whether a row has the names asked for or, with none, a usual name for texts."""
     spelled = {folded(cell) for cell in cells if len(cell) < 1000}
     return spelled >= request.names if request.names else bool(spelled & TEXT_NAMES)
@@ -77,11 +77,11 @@ def has_column_word(cell: str, known: frozenset[str] = _TEXT_WORDS) -> bool:
     return len(words) <= 3 and not known.isdisjoint(words)
 
 
-def heads_an_index(rows: Rows) -> bool:
+def has_index_column(rows: Rows) -> bool:
     """Whether the first row is as pandas and R write a header: names for all but the first columns."""
     width = max(map(used_width, rows))
     names = list(itertools.dropwhile(lambda cell: not cell.strip(), rows[0][:width]))
-    return 0 < filled(names) == len(names) < width <= len(rows[0]) and len(rows) > 1 and bool(rows[1][0].strip())
+    return 0 < count_filled(names) == len(names) < width <= len(rows[0]) and len(rows) > 1 and bool(rows[1][0].strip())
 
 
 def is_header(rows: Rows) -> bool:
@@ -90,12 +90,12 @@ def is_header(rows: Rows) -> bool:
     texts = [cell for top, below in columns if folded(top) in TEXT_NAMES for cell in below]
     if not names & TEXT_NAMES:
         return False
-    if heads_an_index(rows) and are_numbers(columns[0][1]):
+    if has_index_column(rows) and are_numbers(columns[0][1]):
         return True
     if any(folded(cell) in TEXT_NAMES | LABEL_NAMES for cell in texts) or any(map(_is_all_numbers, columns)):
         return False
     has_phrases = _has_phrases(texts)
-    if max(map(filled, rows)) == 1:
+    if max(map(count_filled, rows)) == 1:
         return has_phrases or not texts or "text" in names
     words = {word for name in names for word in re.findall(r"[^\W_]+", name)}
     signs = bool(words & _OTHER_NAMES), any(map(_is_word_above_numbers, columns)), has_phrases
@@ -107,7 +107,7 @@ def has_column_names(rows: Rows) -> bool:
     names, columns = set(map(folded, rows[0])), _columns(rows)
     return (
         any(map(_is_word_above_numbers, columns))
-        or (heads_an_index(rows) and are_numbers(columns[0][1]))
+        or (has_index_column(rows) and are_numbers(columns[0][1]))
         or bool(names & TEXT_NAMES and names & LABEL_NAMES)
     )
 
@@ -123,7 +123,7 @@ def survey_header_rows(rows: Rows) -> int:
     return int(is_qualtrics_workbook or is_surveymonkey)
 
 
-def may_be_header(rows: Rows, request: Request) -> bool:
+def may_be_header(rows: Rows, request: ReadOptions) -> bool:
     """Whether the first row could be a header, though the columns are not asked for by name."""
     columns, wanted = _columns(rows), request.text or (0,)
     texts = [column for at, column in enumerate(columns) if at in wanted]

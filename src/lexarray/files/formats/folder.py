@@ -8,8 +8,8 @@ from typing import Any
 from lexarray.base.csv_parser import MAX_LINE
 from lexarray.base.errors import ReadError
 from lexarray.files.layout import Columns, Layout, Records, Skipped
-from lexarray.files.request import Request
-from lexarray.files.source import Source, codec_of
+from lexarray.files.request import ReadOptions
+from lexarray.files.source import Source, resolve_codec
 
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx")
@@ -23,7 +23,7 @@ class Folder(Source):
 
     def __init__(self, path: Path, encoding: str, errors: str, named: bool) -> None:
         self.name, self.path, self.named = os.fspath(path), path.absolute(), named
-        self.encoding, self.errors = codec_of(encoding), errors
+        self.encoding, self.errors = resolve_codec(encoding), errors
 
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"named": self.named}
@@ -41,7 +41,7 @@ class Folder(Source):
             files += [(path, folder.name if subfolders or self.named else None) for path in texts]
         return files, len(loose) if subfolders else 0
 
-    def layout(self, request: Request) -> Layout:
+    def layout(self, request: ReadOptions) -> Layout:
         for path, _ in self.files()[0][:1]:
             self._text(path)
         labels = {} if request.label is None else {"label": ("label",)}

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from lexarray.base.options import short_repr
-from lexarray.files.cells import ABSENT, reach
+from lexarray.files.cells import ABSENT, get_cell
 from lexarray.files.detection.heuristics import HEAD_ROWS
-from lexarray.files.layout import LABEL_NAMES, TEXT_NAMES, Steps, question
-from lexarray.files.request import Column, Request, folded
+from lexarray.files.layout import LABEL_NAMES, TEXT_NAMES, CellPath, ambiguity_error
+from lexarray.files.request import Column, ReadOptions, folded
 from lexarray.files.source import Source
 
 Objects: TypeAlias = list[dict[str, Any]]
@@ -20,22 +20,24 @@ _MAX_DEPTH = 16  # at which lists are looked for
 _WRAPPED = ("data", "items", "results", "rows", "texts")
 
 
-class InnerTable(NamedTuple):
+class NestedTable(NamedTuple):
     unfold: Unfolder
-    request: Request  # as it applies to the unfolded records
+    request: ReadOptions  # as it applies to the unfolded records
 
 
-def steps_of(name: str, sample: Objects) -> Steps | None:
+def find_path(name: str, sample: Objects) -> CellPath | None:
     """The way to a field that some record has. A key may hold dots itself."""
     dotted = tuple(int(step) if step.isdecimal() and len(step) < 10 else step for step in name.split("."))
-    return next((steps for steps in [(name,), dotted] for record in sample if reach(record, steps) is not ABSENT), None)
+    return next(
+        (steps for steps in [(name,), dotted] for record in sample if get_cell(record, steps) is not ABSENT), None
+    )
 
 
 def are_objects(items: Iterable[Any]) -> bool:
     return all(isinstance(item, dict) for item in items)
 
 
-def inner_table(sample: Objects, request: Request, source: Source) -> InnerTable | None:
+def find_nested_table(sample: Objects, request: ReadOptions, source: Source) -> NestedTable | None:
     """None if the file's values are the records themselves."""
     if request.text and isinstance(request.text[0], int):
         return None
@@ -45,14 +47,14 @@ def inner_table(sample: Objects, request: Request, source: Source) -> InnerTable
         rivals = [".".join(keys) for keys, items in lists.items() if _may_hold_texts(keys[-1], items[0])]
         if rivals and not request.text and len(set(own)) == 1:
             remedy = f"Choose with --text NAME (in Python, text=...). For a field of the list, write {rivals[0]}.NAME."
-            raise question(
+            raise ambiguity_error(
                 source, f"the texts could be {short_repr(own[0])}, or lie in {short_repr(rivals)}", sample, remedy
             )
         return None
     # A record may have a text under an unknown name, and a list of something else.
     has_prose = any(" " in cell for cell in sample[0].values() if isinstance(cell, str))
     is_wrapper = len(sample) == 1 and (bool(request.text) or not has_prose)
-    tables = [InnerTable(functools.partial(_items_at, keys), _within(request, keys)) for keys in lists]
+    tables = [NestedTable(functools.partial(_items_at, keys), _within(request, keys)) for keys in lists]
     found = [
         table
         for table, items in zip(tables, lists.values(), strict=True)
@@ -60,18 +62,18 @@ def inner_table(sample: Objects, request: Request, source: Source) -> InnerTable
     ]
     if not found and len(sample) == 1:
         starts = {unfold: list(itertools.islice(unfold(sample[0]), 3)) for unfold in (_by_rows, _by_columns)}
-        found = [InnerTable(unfold, request) for unfold, start in starts.items() if _texts_in(start, request)]
+        found = [NestedTable(unfold, request) for unfold, start in starts.items() if _texts_in(start, request)]
     if len(found) > 1:
         remedy = "Name the list too, as in --text data.text (in Python, text=...), or write the file as JSON Lines."
-        raise question(source, "it holds several tables that fit", sample, remedy)
+        raise ambiguity_error(source, "it holds several tables that fit", sample, remedy)
     return found[0] if found else None
 
 
-def _texts_in(records: list[Any], request: Request) -> list[Any]:
+def _texts_in(records: list[Any], request: ReadOptions) -> list[Any]:
     """The single values under the name asked for, or under any usual one."""
     records = [record for record in records if isinstance(record, dict)]
     names = map(str, request.text[:1]) if request.text else TEXT_NAMES & {folded(key) for one in records for key in one}
-    cells = (reach(record, steps) for name in names if (steps := steps_of(name, records)) for record in records)
+    cells = (get_cell(record, steps) for name in names if (steps := find_path(name, records)) for record in records)
     return [cell for cell in cells if cell is not ABSENT and not isinstance(cell, dict | list)]
 
 
@@ -79,7 +81,7 @@ def _may_hold_texts(key: str, item: Any) -> bool:
     return folded(key) not in LABEL_NAMES and (isinstance(item, dict) or " " in str(item) or key in _WRAPPED)
 
 
-def _within(request: Request, keys: tuple[str, ...]) -> Request:
+def _within(request: ReadOptions, keys: tuple[str, ...]) -> ReadOptions:
     prefix = folded(".".join(keys)) + "."
 
     def short(column: Column) -> Column:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from lexarray.base.csv_parser import BOM, MAX_LINE, NumberedRows
-from lexarray.files.cells import Spelled
+from lexarray.files.cells import FormattedNumber
 from lexarray.files.layout import Skipped
 from lexarray.files.source import Source
 
-_DECODER = json.JSONDecoder(parse_float=Spelled.of, parse_constant=lambda _: None, strict=False)
+_DECODER = json.JSONDecoder(parse_float=FormattedNumber.of, parse_constant=lambda _: None, strict=False)
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
 
 
@@ -32,7 +32,7 @@ def is_json_lines(source: Source) -> bool:
     return True
 
 
-def line_values(source: Source, skipped: Skipped) -> Iterator[NumberedRows]:
+def parse_json_lines(source: Source, skipped: Skipped) -> Iterator[NumberedRows]:
     first = 1
     for lines in source.lines():
         values = []
@@ -50,7 +50,7 @@ def line_values(source: Source, skipped: Skipped) -> Iterator[NumberedRows]:
         yield values
 
 
-def stream_values(source: Source, skipped: Skipped) -> Iterator[NumberedRows]:
+def parse_json_stream(source: Source, skipped: Skipped) -> Iterator[NumberedRows]:
     """Values that follow each other, with an array giving its items."""
     cursor = _Cursor(source)
     values: NumberedRows = []

@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterator
 
 from lexarray.base.csv_parser import BOM
-from lexarray.files.layout import Columns, Layout, Records, Skipped, choose
-from lexarray.files.request import Request
+from lexarray.files.layout import Columns, Layout, Records, Skipped, choose_columns
+from lexarray.files.request import ReadOptions
 from lexarray.files.source import Head, Source
 
 _PREFIX = "__label__"
 _LABEL = re.compile(rf"(?:^|(?<=\s)){_PREFIX}(\S+)\s*")
 
 
-def lines_layout(source: Source, request: Request) -> Layout:
+def lines_layout(source: Source, request: ReadOptions) -> Layout:
     if request.text not in ((), (0,)) or request.label:
         raise source.error(
             "with one text a line there are no columns. Leave out --text and --label, or --input-format."
@@ -36,7 +36,7 @@ def has_fasttext_labels(head: Head) -> bool:
     return 2 * labelled > len(lines) and (bool(labels[0]) or "\t" not in lines[0])
 
 
-def fasttext_layout(source: Source, request: Request, head: Head) -> Layout:
+def fasttext_layout(source: Source, request: ReadOptions, head: Head) -> Layout:
     skip = request.skip or 0
     # One line with several labels makes every label a list.
     has_lists = any(
@@ -52,5 +52,5 @@ def fasttext_layout(source: Source, request: Request, head: Head) -> Layout:
                 [[parts[1::2] if has_lists else "".join(parts[1:2]), "".join(parts[::2]).strip()] for _, parts in kept],
             )
 
-    columns = choose([("label", (0,)), ("text", (1,))], request, source, head.lines)
+    columns = choose_columns([("label", (0,)), ("text", (1,))], request, source, head.lines)
     return Layout("fasttext", columns, records, ("label", "text"))

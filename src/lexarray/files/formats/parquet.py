@@ -6,24 +6,24 @@ from collections.abc import Iterator
 from typing import Any
 
 from lexarray.files.arrow import pyarrow
-from lexarray.files.layout import Layout, Records, Skipped, Steps, choose
-from lexarray.files.request import Request
+from lexarray.files.layout import CellPath, Layout, Records, Skipped, choose_columns
+from lexarray.files.request import ReadOptions
 from lexarray.files.source import Source
 
 
-def parquet_layout(source: Source, request: Request) -> Layout:
-    with opened_parquet(source) as file:
+def parquet_layout(source: Source, request: ReadOptions) -> Layout:
+    with open_parquet(source) as file:
         schema = file.schema_arrow
         own = [field for field in schema if not field.name.startswith("__index_level_")]
         fields = [(field.name, (field.name,)) for field in own] + [pair for field in own for pair in _inside(field)]
         # Only for messages, so the cost of reading it waits for one.
         sample = (row for batch in file.iter_batches(4) for row in _records(batch))
-        columns = choose(fields, request, source, sample)
+        columns = choose_columns(fields, request, source, sample)
     wanted = list({steps[0]: None for steps in [*columns.text, *columns.label.values()]})
 
     def records(source: Source, skipped: Skipped, with_cells: bool) -> Iterator[Records]:
         first = 1
-        with opened_parquet(source) as file:
+        with open_parquet(source) as file:
             for batch in file.iter_batches(1024, columns=None if with_cells else wanted, use_threads=False):
                 yield range(first, first + len(batch)), _records(batch)
                 first += len(batch)
@@ -32,7 +32,7 @@ def parquet_layout(source: Source, request: Request) -> Layout:
     return Layout("parquet", columns, records, schema.names, "row", names)
 
 
-def _class_names(schema: Any, steps: Steps) -> list[str] | None:
+def _class_names(schema: Any, steps: CellPath) -> list[str] | None:
     """Hugging Face's datasets store a label's number in the column, and its name in the metadata."""
 
     def item_of(feature: Any) -> Any:
@@ -76,7 +76,7 @@ def _with_times_as_text(column: Any) -> Any:
     return column.cast(converted(column.type))
 
 
-def _inside(field: Any, outer: Steps = ()) -> Iterator[tuple[str, Steps]]:
+def _inside(field: Any, outer: CellPath = ()) -> Iterator[tuple[str, CellPath]]:
     steps = *outer, field.name
     for inner in getattr(field.type, "fields", ()):
         yield ".".join((*steps, inner.name)), (*steps, inner.name)
@@ -84,7 +84,7 @@ def _inside(field: Any, outer: Steps = ()) -> Iterator[tuple[str, Steps]]:
 
 
 @contextlib.contextmanager
-def opened_parquet(source: Source, **options: Any) -> Iterator[Any]:
+def open_parquet(source: Source, **options: Any) -> Iterator[Any]:
     pa = pyarrow()
     with source.binary() as (stream, _):
         try:

@@ -7,9 +7,9 @@ from lexarray.files.formats.delimited import delimited_layout
 from lexarray.files.formats.json_records import json_layout
 from lexarray.files.formats.lines import fasttext_layout, has_fasttext_labels, lines_layout
 from lexarray.files.formats.parquet import parquet_layout
-from lexarray.files.formats.xlsx import workbook_layout
+from lexarray.files.formats.xlsx import xlsx_layout
 from lexarray.files.layout import Layout
-from lexarray.files.request import Request
+from lexarray.files.request import ReadOptions
 from lexarray.files.source import Source
 
 _UNREAD = {
@@ -29,7 +29,7 @@ _JSON = re.compile(
 )
 
 
-def decide(source: Source, request: Request) -> Layout:
+def detect_layout(source: Source, request: ReadOptions) -> Layout:
     with source.binary() as (file, suffix):
         magic = peek(file, 16)
     for signature, what in _UNREAD.items():
@@ -37,7 +37,7 @@ def decide(source: Source, request: Request) -> Layout:
             raise source.error(f"this is {what}.")
     format = request.format
     if format == "xlsx" or (not format and (magic.startswith(b"PK\x03\x04") or suffix == ".xlsx")):
-        return workbook_layout(source, request)
+        return xlsx_layout(source, request)
     if format == "parquet" or (not format and (magic.startswith(b"PAR1\x15") or suffix == ".parquet")):
         return parquet_layout(source, request)
     start = source.start(1)

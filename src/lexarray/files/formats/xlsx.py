@@ -13,11 +13,11 @@ from typing import Any
 from lexarray.base.csv_parser import NumberedRows
 from lexarray.base.errors import ReadError
 from lexarray.base.options import short_repr
-from lexarray.files.cells import Spelled, Uncomputed, as_text
-from lexarray.files.detection.heuristics import Sample, holds_names, sampled
-from lexarray.files.formats.tabular import grid_layout
+from lexarray.files.cells import FormattedNumber, UncomputedFormula, as_text
+from lexarray.files.detection.heuristics import Sample, has_wanted_names, sample_rows
+from lexarray.files.formats.tabular import table_layout
 from lexarray.files.layout import Layout, Records, Skipped
-from lexarray.files.request import Request, folded
+from lexarray.files.request import ReadOptions, folded
 from lexarray.files.source import Source
 
 MAX_UNPACKED = 2**31  # bytes in one part of the archive
@@ -28,7 +28,7 @@ _MERGED = re.compile(rb'mergeCell\s+ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7
 _COMPUTES = re.compile(r"=[-+(\s]*(?:[A-Za-z_][\w.]*[(!]|'.+'!|.*?\b\$?[A-Z]{1,3}\$?\d+\b(?:$|[-+*/&:),=<>]))")
 
 
-def workbook_layout(source: Source, request: Request) -> Layout:
+def xlsx_layout(source: Source, request: ReadOptions) -> Layout:
     skip = request.skip or 0
     with _opened(source, results=False) as book:
         title, sample = _chosen_sheet(book, source, request)
@@ -38,7 +38,7 @@ def workbook_layout(source: Source, request: Request) -> Layout:
             rows = _rows(source, book[title], skip)
             yield from iter(lambda: list(itertools.islice(rows, 1000)), [])
 
-    layout = grid_layout("xlsx", read, sample, request, source)
+    layout = table_layout("xlsx", read, sample, request, source)
 
     def records(source: Source, skipped: Skipped, with_cells: bool) -> Iterator[Records]:
         """Texts and labels are text, as in CSV. Other cells keep their types."""
@@ -47,7 +47,7 @@ def workbook_layout(source: Source, request: Request) -> Layout:
                 cell = cells[at]
                 cells[at] = (
                     cell
-                    if isinstance(cell, Uncomputed)
+                    if isinstance(cell, UncomputedFormula)
                     else str(cell).upper()
                     if isinstance(cell, bool)
                     else as_text(cell)
@@ -91,7 +91,7 @@ def _opened(source: Source, results: bool) -> Iterator[Any]:
             raise source.error(problem) from None
 
 
-def _chosen_sheet(book: Any, source: Source, request: Request) -> tuple[str, Sample]:
+def _chosen_sheet(book: Any, source: Source, request: ReadOptions) -> tuple[str, Sample]:
     sheets = book.worksheets
     if request.sheet is None:
         chosen = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
@@ -99,13 +99,13 @@ def _chosen_sheet(book: Any, source: Source, request: Request) -> tuple[str, Sam
         chosen = [sheet for sheet in sheets if folded(sheet.title) == folded(str(request.sheet))]
         if not chosen and str(request.sheet).isdecimal():
             chosen = sheets[int(request.sheet) :][:1]
-    samples = [(sheet.title, sampled(_rows(source, sheet, request.skip or 0))) for sheet in chosen]
+    samples = [(sheet.title, sample_rows(_rows(source, sheet, request.skip or 0))) for sheet in chosen]
     used = [(title, sample) for title, sample in samples if sample.rows]
     # A usual name on one sheet says nothing against a longer table on another.
     named = [
         (title, sample)
         for title, sample in used
-        if any(holds_names(cells, request) for cells in sample.rows)
+        if any(has_wanted_names(cells, request) for cells in sample.rows)
         and (
             request.names
             or len(sample.rows) == max(len(other.rows) for _, other in used)
@@ -165,7 +165,7 @@ def _result(typed: Any, stored: Any, book: Any) -> Any:
             return ""
     elif not (stored.value == 0 and stored.data_type == "n" and _is_from_library(book)):
         return _seen(stored)
-    return Uncomputed(formula) if _COMPUTES.match(formula[:1000]) else _unescaped(formula)
+    return UncomputedFormula(formula) if _COMPUTES.match(formula[:1000]) else _unescaped(formula)
 
 
 def _is_from_library(book: Any) -> bool:
@@ -189,8 +189,8 @@ def _seen(cell: Any) -> Any:
         digits, decimals, percent = len(shape[1]), len(shape[2] or ""), shape[3]
         if digits > 1 or percent:
             spelling = f"{value * 100 ** len(percent):0{digits}.{decimals}f}{percent}"
-            return Spelled.of(spelling, value) if percent else spelling
-    return Spelled.of(f"{value:.15g}", value) if isinstance(value, float) else value  # Excel shows 15 digits
+            return FormattedNumber.of(spelling, value) if percent else spelling
+    return FormattedNumber.of(f"{value:.15g}", value) if isinstance(value, float) else value  # Excel shows 15 digits
 
 
 def _unescaped(text: str) -> str:

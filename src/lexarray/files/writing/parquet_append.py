@@ -9,7 +9,7 @@ import numpy as np
 
 from lexarray.files.arrow import pyarrow
 from lexarray.files.corpus import Corpus, reader_of
-from lexarray.files.formats.parquet import opened_parquet
+from lexarray.files.formats.parquet import open_parquet
 from lexarray.files.source import Source
 
 _BATCH_BYTES, _BATCH_ROWS = 1 << 26, 1 << 17  # larger row groups are split
@@ -34,7 +34,7 @@ def append_columns(
 ) -> None:
     """Writes each row of the corpus, and the `added` schema's cells for its text."""
     pa = pyarrow()
-    with opened_parquet(reader_of(corpus).sources[0]) as first:
+    with open_parquet(reader_of(corpus).sources[0]) as first:
         metadata, has_int96 = first.metadata.metadata or {}, bool(_int96_columns(first))
     whole = pa.schema([*schema, *added], schema.metadata)
     with (
@@ -68,7 +68,7 @@ def _batches_with_texts(corpus: Corpus) -> Iterator[tuple[Any, list[str]]]:
 
 
 def _batches(source: Source) -> Iterator[Any]:
-    with opened_parquet(source, coerce_int96_timestamp_unit=_int96_unit(source)) as file:
+    with open_parquet(source, coerce_int96_timestamp_unit=_int96_unit(source)) as file:
         for at in range(file.num_row_groups):
             group = file.metadata.row_group(at)
             size = int(np.clip(group.num_rows * _BATCH_BYTES // max(group.total_byte_size, 1), 1, _BATCH_ROWS))
@@ -84,7 +84,7 @@ def _columns(batch: Any, schema: Any) -> list[Any]:
 
 
 def _schema(source: Source) -> Any:
-    with opened_parquet(source, coerce_int96_timestamp_unit=_int96_unit(source)) as file:
+    with open_parquet(source, coerce_int96_timestamp_unit=_int96_unit(source)) as file:
         return file.schema_arrow
 
 
@@ -105,6 +105,6 @@ def _int96_unit(source: Source) -> str:
             return True
         return bool((np.abs(column.cast(pa.int64()).drop_null().to_numpy()) < _NANOSECOND_RANGE).all())
 
-    with opened_parquet(source, coerce_int96_timestamp_unit="us") as file:
+    with open_parquet(source, coerce_int96_timestamp_unit="us") as file:
         batches = file.iter_batches(columns=names) if (names := _int96_columns(file)) else ()
         return "ns" if all(fits(column) for batch in batches for column in batch.columns) else "us"

@@ -17,7 +17,7 @@ from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 from lexarray.base.printable import printable, printable_json
 from lexarray.files.arrow import pyarrow
-from lexarray.files.cells import as_text, guarded
+from lexarray.files.cells import as_text, escape_formula
 
 Rows: TypeAlias = list[dict[str, Any]]
 
@@ -74,7 +74,7 @@ def _write_delimited(delimiter: str, batches: Iterable[Rows], names: list[str], 
     def inert(cell: Any) -> Any:
         if type(cell) is int or (type(cell) is float and math.isfinite(cell)):
             return cell
-        text = guarded(_flat(cell)) if guards else _flat(cell)
+        text = escape_formula(_flat(cell)) if guards else _flat(cell)
         return printable(text) if on_terminal else text
 
     # Quoting every text keeps one with a semicolon or a tab in one cell, whatever the spreadsheet splits on.
