@@ -1,3 +1,5 @@
+"""How `lx.read` normalizes labels, and parses lists of labels and class numbers."""
+
 import json
 import unicodedata
 
@@ -18,7 +20,7 @@ def records(labels):
     return "\n".join(json.dumps({"text": "a b", "label": label}) for label in labels)
 
 
-def typed(labels):
+def with_types(labels):
     return [(type(label), label) for label in labels]
 
 
@@ -40,11 +42,11 @@ def typed(labels):
     ],
     ids=range(8),
 )
-def test_what_reads_as_one_label_is_one(write, name, content, labels):
-    assert typed(lx.read(write(name, content)).labels) == typed(labels)
+def test_variants_of_a_label_are_normalized(write, name, content, labels):
+    assert with_types(lx.read(write(name, content)).labels) == with_types(labels)
 
 
-def test_labels_are_alike_across_files(write):
+def test_labels_get_one_type_across_files(write):
     assert lx.read([write("a.csv", "text,label\na,1\n"), write("b.jsonl", records([1, 2]))]).labels == [1, 1, 2]
 
 
@@ -61,8 +63,8 @@ LISTS = [["tea", "green"], ["tea"], []]
         ("t.csv", table([["text", "label"], *zip("abc", LISTS, strict=True)]), {"label_separator": ","}),
         ("t.csv", "text,tea,green\na,1,1.0\nb,TRUE,0\nc,0,\n", {"label": ["tea", "green"]}),
         *(
-            ("t.csv", table([["text", "label"], *zip("abc", map(show, LISTS), strict=True)]), {})
-            for show in (str, json.dumps, tuple, np.array, lambda row: list(np.array(row)))
+            ("t.csv", table([["text", "label"], *zip("abc", map(printer, LISTS), strict=True)]), {})
+            for printer in (str, json.dumps, tuple, np.array, lambda row: list(np.array(row)))
         ),
         ("t.xlsx", workbook(a=[["text", "label"], *zip("abc", map(str, LISTS), strict=True)]), {}),
         ("t.txt", "__label__tea __label__green a\nb __label__tea\nc\n", {}),
@@ -73,8 +75,8 @@ def test_lists_of_labels(write, name, content, options):
     assert lx.read(write(name, content), **options).labels == LISTS
 
 
-def test_columns_of_labels_hold_only_marks(write):
-    with pytest.raises(ValueError, match=r"line 2.*'green' has 'maybe'"):
+def test_several_label_columns_must_contain_0_or_1(write):
+    with pytest.raises(lx.ReadError, match=r"line 2.*'green' has 'maybe'"):
         list(lx.read(write("t.csv", "text,tea,green\na,1,maybe\n"), label=["tea", "green"]).rows())
 
 
@@ -99,9 +101,9 @@ def test_a_table_of_fasttext_labels_is_a_table(write):
     ("name", "content"),
     [("t.csv", "text,label,category\na,x,y\n"), ("t.jsonl", '{"text": "a", "label": "x", "Sentiment": "y"}')],
 )
-def test_two_usual_label_columns_ask_those_who_want_labels(write, name, content):
+def test_two_possible_label_columns_raise_only_when_labels_are_read(write, name, content):
     path = write(name, content)
-    with pytest.raises(ValueError, match=r"(?s)--label NAME.*--no-label"):
+    with pytest.raises(lx.ReadError, match=r"(?s)--label NAME.*--no-label"):
         lx.Classifier().fit(lx.read(path))
     assert list(lx.read(path)) == ["a"]
     assert (lx.read(path, label="label").labels, lx.read(path, label=False).labels) == (["x"], None)
@@ -112,18 +114,18 @@ def test_two_usual_label_columns_ask_those_who_want_labels(write, name, content)
     | st.lists(st.integers(-3, 200), unique=True, max_size=40),
     st.sampled_from([str, json.dumps, np.array]),
 )
-def test_a_printed_list_comes_back(write, labels, show):
-    assert lx.read(write("t.csv", table([["text", "label"], ["a", show(labels)]]))).labels == [labels]
+def test_a_printed_list_is_parsed(write, labels, printer):
+    assert lx.read(write("t.csv", table([["text", "label"], ["a", printer(labels)]]))).labels == [labels]
 
 
 @pytest.mark.parametrize("label", ["[urgent]", "(0, 5]", "(1)", "[1] first", "['a'] or ['b']", "[1-2]", "'tis", "'-1"])
-def test_a_label_that_is_no_printed_list_stays_as_it_is(write, label):
+def test_a_label_that_is_not_a_printed_list_is_unchanged(write, label):
     assert lx.read(write("t.csv", table([["text", "label"], ["a", label]]))).labels == [label]
 
 
 @pytest.mark.parametrize("content", [records([[0, 1, 0]]), 'text,label\na,"[0, 1, 0]"\n', "text,label\na,[0. 1. 0.]\n"])
-def test_a_list_of_marks_is_not_taken_for_the_labels_0_and_1(write, content):
-    with pytest.raises(ValueError, match="marks labels with 0 and 1"):
+def test_a_multi_hot_list_is_not_mistaken_for_the_labels_0_and_1(write, content):
+    with pytest.raises(lx.ReadError, match="marks labels with 0 and 1"):
         lx.read(write("t", content)).labels  # noqa: B018
 
 
@@ -144,6 +146,7 @@ def dataset(path, feature, labels):
         ([CLASSES], None, [[1]], [["pos"]]),
         ({"gold": CLASSES}, "label.gold", [{"gold": 0}], ["neg"]),
         ({"dtype": "int64", "_type": "Value"}, None, [1, -1], [1, -1]),
+        *((malformed, None, [1], [1]) for malformed in (None, 5, "x", [], [[]], {"names": 5, "_type": "ClassLabel"})),
     ],
 )
 def test_a_hugging_face_dataset_gives_its_class_names(tmp_path, feature, column, numbers, labels):
@@ -151,5 +154,5 @@ def test_a_hugging_face_dataset_gives_its_class_names(tmp_path, feature, column,
 
 
 def test_a_class_number_without_a_name_is_a_bad_row(tmp_path):
-    with pytest.raises(ValueError, match="row 2: there is no class 2"):
+    with pytest.raises(lx.ReadError, match="row 2: there is no class 2"):
         list(lx.read(dataset(tmp_path / "t.parquet", CLASSES, [0, 2])).rows())

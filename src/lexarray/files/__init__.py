@@ -1,1 +1,1 @@
-"""Reading corpora as people have them, and writing arrays."""
+"""Reads corpora from files, and writes tables and arrays."""

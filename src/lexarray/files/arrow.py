@@ -1,4 +1,4 @@
-"""PyArrow, which only Parquet files need."""
+"""Imports PyArrow on first use, since only Parquet files need it."""
 
 import importlib
 from typing import Any
@@ -7,6 +7,6 @@ from lexarray.base.options import require_extra
 
 
 def pyarrow() -> Any:
-    """With its module `parquet` loaded."""
+    """Returns the pyarrow module, with its submodule `parquet` loaded."""
     require_extra("pyarrow.parquet", "parquet", "A Parquet file")
     return importlib.import_module("pyarrow")

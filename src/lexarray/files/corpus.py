@@ -1,18 +1,19 @@
-"""lx.read: files as a stream of texts."""
+"""`lx.read` and `lx.Corpus`: files as a stream of texts."""
 
+import functools
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any, Literal
 
-from lexarray.base import options, row_errors
+from lexarray.base import row_errors
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
+from lexarray.base.options import short_repr
 from lexarray.base.state import Saved, State
 from lexarray.base.types import PathLike
 from lexarray.files.formats.folder import Folder
-from lexarray.files.pipe import standard_input
+from lexarray.files.pipe import open_stdin
 from lexarray.files.reader import CorpusReader
 from lexarray.files.request import Column, ReadOptions, checked
 from lexarray.files.rows import Batch, Row
@@ -20,7 +21,14 @@ from lexarray.files.source import Source
 
 
 class Corpus(Saved):
-    """The texts of one or more files. Each iteration reads them again, so they need not fit in memory."""
+    """The texts of one or more files. Create one with `lx.read`.
+
+    Each iteration reads the files again, so they need not fit in memory.
+
+    Args:
+        sources: The files and folders, as `lx.read` opened them.
+        request: The options of `lx.read`, validated.
+    """
 
     _in_state = ("_reader",)
 
@@ -29,19 +37,26 @@ class Corpus(Saved):
 
     @property
     def notes(self) -> list[str]:
-        """What the latest complete reading passed over, such as titles and empty rows. The first one warns of it."""
+        """What the latest complete pass skipped, such as titles and empty rows. The first pass also warns of it."""
         return self._reader.notes
 
     @property
     def bad_rows(self) -> list[str]:
-        """For each row that it left out under `bad_rows="skip"`, where it is and what is wrong."""
+        """The location and the problem of each row that the latest complete pass left out under `bad_rows="skip"`."""
         return self._reader.bad_rows
 
     def __iter__(self) -> Iterator[str]:
         return itertools.chain.from_iterable(batch.texts for batch in self._reader.batches())
 
     def rows(self) -> Iterator[Row]:
-        """Each text with its label, its place and the other cells of its row."""
+        """Iterates over the rows, with everything that the files say about each.
+
+        Yields:
+            A `Row` for each text, with its label, its location and the other cells of its row.
+
+        Raises:
+            ReadError: If a row is malformed, or the label column is ambiguous.
+        """
         for batch in self._reader.batches(labels=True, cells=True):
             yield from map(Row, batch.texts, batch.labels, itertools.repeat(batch.source), batch.numbers, batch.cells)
 
@@ -52,31 +67,30 @@ class Corpus(Saved):
 
     @property
     def progress(self) -> float:
-        """How far the latest reading is, from 0 to 1."""
-        sizes = [source.size for source in self._reader.sources]
-        return (sum(sizes[: self._reader.current]) + self._reader.sources[self._reader.current].position) / (
-            sum(sizes) or 1
-        )
+        """The fraction of the input that the latest pass has read, from 0 to 1."""
+        sources, current = self._reader.sources, self._reader.current
+        sizes = [source.size for source in sources]
+        return (sum(sizes[:current]) + sources[current].position) / (sum(sizes) or 1)
 
     def parts(self) -> list["Corpus"]:
-        """A corpus for each file."""
-        return [Corpus([source], self._reader.request) for source in self._reader.sources]
+        """Splits the corpus by file, for example to process the files in parallel.
+
+        Returns:
+            A corpus for each file or folder, with the same options.
+        """
+        return [Corpus([source], self._reader.options) for source in self._reader.sources]
 
     def _state(self) -> State:
-        """Where the texts lie and how to read them; not the texts."""
-        return State(
-            {
-                "sources": [source.settings() for source in self._reader.sources],
-                "options": dict(vars(self._reader.request)),
-            }
-        )
+        """Stores the paths and the options, but not the texts."""
+        sources = [source.settings() for source in self._reader.sources]
+        return State({"sources": sources, "options": dict(vars(self._reader.options))})
 
     def _restore(self, state: State) -> None:
-        sources = [(Folder if "named" in one else Source).from_settings(one) for one in state.get("sources")]
-        Corpus.__init__(self, sources, ReadOptions(**state.get("options")))
+        sources = [(Folder if "named" in saved else Source).from_settings(saved) for saved in state.get("sources")]
+        self._reader = CorpusReader(sources, ReadOptions(**state.get("options")))
 
     def __repr__(self) -> str:
-        return f"<Corpus of {options.short_repr([source.name for source in self._reader.sources])}>"
+        return f"<Corpus of {short_repr([source.name for source in self._reader.sources])}>"
 
 
 def read(
@@ -96,72 +110,83 @@ def read(
     format: str | None = None,
     bad_rows: str = "error",
 ) -> Corpus:
-    r"""Opens CSV, TSV, JSON, JSON Lines, Parquet, xlsx, fastText's format, one text a line, or a folder.
+    r"""Opens CSV, TSV, JSON, JSON Lines, Parquet, xlsx, fastText's format, one text per line, or a folder.
 
-    A file may be packed with gzip, bzip2, xz or zip. One that can be read in two ways is an error, which names the
-    option that decides.
+    A file may be compressed with gzip, bzip2, xz or zip. If a file can be read in two ways, the error names the option
+    that decides between them.
 
     Args:
-        path: a file, a folder with a subfolder for each label, "-" for standard input, or a list of these.
-        text: a column's name, or its number from 0. Several are joined with a space, and "talk.first" is a nested
-            field. By default the only column, or an obviously named one.
-        label: likewise. Several columns of 0 and 1 give lists of their names, and False gives no labels.
-        label_separator: what parts the labels within one cell.
-        encoding: it is never guessed.
-        header: whether the first row names the columns. By default it does, unless they are given by number.
-        skip: how many lines stand above the table. By default titles are found.
-        row_names: each row has one more cell than the header, at its start, as R writes it.
-        delimiter, quotes: a table's separator, and whether double quotes enclose cells. By default as found.
-        escape: what stands before a quote inside a cell, if it is not doubled: "\\" for Spark and R.
-        sheet: the sheet of a workbook, if several could be meant.
-        format: "csv", "json", "parquet", "xlsx", "fasttext" or "lines", if the file's start and name mislead.
-        bad_rows: "skip" leaves out rows that cannot be read, and lists them in a warning.
+        path: A file, a folder with a subfolder for each label, "-" for standard input, or a list of these.
+        text: The text column, by name or by index from 0. Several columns are joined with a space, and "talk.first" is
+            a nested field. The default is the only column, or the one with a common name such as "text" or "review".
+        label: The label column, given in the same way. Several 0/1 columns give lists of their names as labels, and
+            False gives no labels. The default is the column with a common name such as "label", if there is one.
+        label_separator: The separator between the labels in one cell.
+        encoding: The text encoding. It is never guessed.
+        header: Whether the first row names the columns. By default it does, unless the columns are given by index.
+        skip: The number of lines above the table. By default, title lines are detected.
+        row_names: Whether each row starts with an extra cell that the header does not name, as R writes tables.
+        delimiter: The character between cells, or "tab". By default it is detected.
+        quotes: Whether double quotes enclose cells. By default this is detected.
+        escape: The character before a quote inside a cell, if such quotes are not doubled: "\\" for Spark and R.
+        sheet: The name or index of a workbook's sheet, if several could be meant.
+        format: "csv", "json", "parquet", "xlsx", "fasttext" or "lines", if the file's name and first bytes mislead.
+        bad_rows: "error" raises at the first row that cannot be read. "skip" leaves such rows out, and lists them in a
+            warning and in `Corpus.bad_rows`.
+
+    Returns:
+        A `Corpus`, which yields the texts each time that it is iterated over.
+
+    Raises:
+        ReadError: If a file is malformed or ambiguous, or lacks a requested column. A problem further down in a file
+            is raised during iteration.
+        InputError: If an option is invalid, or the list of files is empty.
+        OSError: If a file cannot be opened.
     """
     given = {name: value for name, value in locals().items() if name not in ("path", "encoding")}
     return opened([path] if isinstance(path, str | os.PathLike) else list(path), encoding, checked(**given))
 
 
-def opened(paths: Sequence[PathLike], encoding: str, request: ReadOptions, live: bool = False) -> Corpus:
-    """With `live`, a corpus of standard input alone may give rows as they arrive, and then can be read only once."""
+def opened(paths: Sequence[PathLike], encoding: str, options: ReadOptions, live: bool = False) -> Corpus:
+    """Opens the files. With `live`, standard input by itself may be streamed, and can then be read only once."""
     if not paths:
         raise InputError("The list of files is empty. If it came from a pattern, nothing matched it.")
-    errors = "surrogateescape" if request.bad_rows == "skip" else "strict"
+    errors = "surrogateescape" if options.bad_rows == "skip" else "strict"
     if live and list(paths) == ["-"]:
-        sources = [standard_input(request, encoding, errors)]
+        sources = [open_stdin(options, encoding, errors)]
     else:
-        sources = [
-            Folder(Path(one), encoding, errors, len(paths) > 1) if os.path.isdir(one) else Source(one, encoding, errors)
-            for one in paths
-        ]
-    corpus = Corpus(sources, request)
-    for at in range(len(sources)):
-        reader_of(corpus).layout(at)  # a wrong column or encoding should fail here, not deep inside a fit
+        folder = functools.partial(Folder, named=len(paths) > 1)
+        sources = [(folder if os.path.isdir(path) else Source)(path, encoding, errors) for path in paths]
+    corpus = Corpus(sources, options)
+    for index in range(len(paths)):
+        reader_of(corpus).layout(index)  # a wrong column or encoding should fail here, not deep inside a fit
     return corpus
 
 
-def texts_beside(parts: Iterable[Batch], labels: list[Any]) -> Iterator[str]:
-    """The texts, while their labels are added to `labels`."""
-    for batch in parts:
+def texts_beside(batches: Iterable[Batch], labels: list[Any]) -> Iterator[str]:
+    """Yields the texts and appends their labels to `labels`, so that one pass gives both."""
+    for batch in batches:
         labels += batch.labels
         yield from batch.texts
 
 
-def gathered(parts: Iterable[Batch], size: int) -> Iterator[Batch]:
-    """Batches of about `size` characters, which no longer tell their rows' places."""
-    whole, held = Batch("", (), [], [], []), 0
-    for batch in parts:
-        whole.texts.extend(batch.texts)
-        whole.labels.extend(batch.labels)
-        whole.cells.extend(batch.cells)
-        held += sum(map(len, batch.texts)) + 64 * (len(batch.texts) + sum(map(len, batch.cells)))
-        if held >= size and whole.texts:
-            yield whole
-            whole, held = Batch("", (), [], [], []), 0
-    if whole.texts:
-        yield whole
+def gathered(batches: Iterable[Batch], size: int) -> Iterator[Batch]:
+    """Merges batches into ones of about `size` characters, which have no source or row numbers."""
+    merged, merged_size = Batch("", (), [], [], []), 0
+    for batch in batches:
+        merged.texts.extend(batch.texts)
+        merged.labels.extend(batch.labels)
+        merged.cells.extend(batch.cells)
+        merged_size += sum(map(len, batch.texts)) + 64 * (len(batch.texts) + sum(map(len, batch.cells)))
+        if merged_size >= size and merged.texts:
+            yield merged
+            merged, merged_size = Batch("", (), [], [], []), 0
+    if merged.texts:
+        yield merged
 
 
 def reader_of(corpus: Corpus) -> CorpusReader:
+    """The corpus's reader, for other packages of lexarray."""
     return corpus._reader
 
 

@@ -1,10 +1,11 @@
-"""Standard input, read as it arrives."""
+"""Reads standard input as it arrives, so that a command can answer each line before the input ends."""
 
+import contextlib
 import io
 import os
 import select
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 from lexarray.base.errors import ReadError
@@ -13,71 +14,74 @@ from lexarray.files.formats.registry import detect_layout
 from lexarray.files.request import ReadOptions
 from lexarray.files.source import HEAD_SIZE, Source, resolve_codec
 
-_PAUSE = 0.1  # seconds without input, after which what has come is answered
+_IDLE_SECONDS = 0.1  # after this long without input, the lines so far are processed
 
 
 class Pipe(Source):
-    """Whole lines that have arrived. With `rest`, its one reading goes on to those that follow."""
+    """The bytes `received` from standard input so far, followed by the `rest`, which can be read only once."""
 
     name, size, position = "standard input", 1, 0
 
-    def __init__(self, taken: bytes, encoding: str, errors: str, rest: Callable[[], Iterator[bytes]] | None = None):
-        self._taken, self.encoding, self.errors, self._rest = taken, resolve_codec(encoding), errors, rest
+    def __init__(self, received: bytes, encoding: str, errors: str, rest: Iterable[bytes] = ()) -> None:
+        self._received, self.encoding, self.errors, self._rest = received, resolve_codec(encoding), errors, rest
 
     def version(self) -> object:
         return None
 
-    def so_far(self) -> "Pipe":
-        return Pipe(self._taken[: self._taken.rfind(b"\n") + 1], self.encoding, self.errors)
+    def snapshot(self) -> "Pipe":
+        """A source of just the complete lines so far, which can be read many times."""
+        return Pipe(_complete_lines(self._received), self.encoding, self.errors)
 
-    def ending(self) -> str:
+    def line_ending(self) -> str:
         return "\n"
 
-    def _raw(self) -> IO[bytes]:
-        return io.BytesIO(self._taken)
+    def _open_raw(self) -> IO[bytes]:
+        return io.BytesIO(self._received)
 
-    def _blocks(self) -> Iterator[bytes]:
-        yield self._taken
-        yield from self._rest() if self._rest else ()
+    def _byte_blocks(self) -> Iterator[bytes]:
+        yield self._received
+        yield from self._rest
 
-    def _undecodable(self, error: UnicodeError) -> ReadError:
+    def _decoding_error(self, error: UnicodeError) -> ReadError:
         return self.error(f"some bytes are not {self.encoding.removesuffix('-sig')}. Name their --encoding.")
 
 
-def standard_input(request: ReadOptions, encoding: str, errors: str) -> Source:
-    """A Pipe if the input is lines or JSON Lines, and has paused or is long. Otherwise a copy of all of it."""
+def open_stdin(options: ReadOptions, encoding: str, errors: str) -> Source:
+    """Streams plain lines or JSON Lines once they pause or grow long. Any other input is first copied to disk."""
 
-    def reading(taken: bytes) -> object:
-        """What the lines so far would be read as; None unless each can be answered by itself."""
-        try:
-            layout = detect_layout(Pipe(taken, encoding, errors).so_far(), request)
-        except ReadError:
-            return None
-        return (layout.format, layout.columns.text) if layout.format in ("lines", "jsonl") else None
+    def streaming_format(received: bytes) -> object:
+        """The format and text columns of the lines so far, or None unless each line can be processed by itself."""
+        with contextlib.suppress(ReadError):
+            layout = detect_layout(Pipe(received, encoding, errors).snapshot(), options)
+            return (layout.format, layout.columns.text) if layout.format in ("lines", "jsonl") else None
+        return None
 
-    def rest() -> Iterator[bytes]:
-        seen = taken
-        while block := _block():
-            # Until a file's worth of first rows has come, they may still turn out to be a table's.
-            if len(seen) < HEAD_SIZE and seen.count(b"\n") < HEAD_ROWS and reading(seen := seen + block) != first:
-                raise ReadError(
-                    "standard input began as texts, and what follows looks like a table. Say which it is with "
-                    "--input-format lines or --input-format csv."
-                )
+    def rest(received: bytes, format: object) -> Iterator[bytes]:
+        while block := _read_block():
+            # Until there are as many rows as detection uses for a file, they may still turn out to be a table.
+            if len(received) < HEAD_SIZE and received.count(b"\n") < HEAD_ROWS:
+                received += block
+                if streaming_format(received) != format:
+                    remedy = "Say which it is with --input-format lines or --input-format csv."
+                    raise ReadError(f"standard input began as texts, but what follows looks like a table. {remedy}")
             yield block
 
-    taken = b""
-    while len(taken) < HEAD_SIZE and (block := _block()):
-        taken += block
-        has_line = bool(taken[: taken.rfind(b"\n") + 1].strip())
-        if has_line and (len(taken) >= HEAD_SIZE or not _has_more()) and (first := reading(taken)):
-            return Pipe(taken, encoding, errors, rest)
-    return Source("-", encoding, errors, taken)
+    received = b""
+    while len(received) < HEAD_SIZE and (block := _read_block()):
+        received += block
+        is_ready = _complete_lines(received).strip() and (len(received) >= HEAD_SIZE or not _has_more_input())
+        if is_ready and (format := streaming_format(received)):
+            return Pipe(received, encoding, errors, rest(received, format))
+    return Source("-", encoding, errors, received)
 
 
-def _block() -> bytes:
+def _complete_lines(data: bytes) -> bytes:
+    return data[: data.rfind(b"\n") + 1]
+
+
+def _read_block() -> bytes:
     return os.read(sys.stdin.fileno(), 1 << 20)
 
 
-def _has_more() -> bool:
-    return sys.platform != "win32" and bool(select.select([sys.stdin], [], [], _PAUSE)[0])
+def _has_more_input() -> bool:
+    return sys.platform != "win32" and bool(select.select([sys.stdin], [], [], _IDLE_SECONDS)[0])

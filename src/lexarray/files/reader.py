@@ -1,6 +1,7 @@
-"""Reads the files of a corpus in batches, and keeps track of what it passed over."""
+"""Reads the files of a corpus in batches, and keeps track of what was skipped."""
 
 import contextlib
+import functools
 import itertools
 import warnings
 from collections.abc import Iterator, Sequence
@@ -8,78 +9,81 @@ from typing import Any
 
 from lexarray.base import row_errors
 from lexarray.files.cells import alike
-from lexarray.files.formats.folder import Folder
 from lexarray.files.formats.registry import detect_layout
-from lexarray.files.layout import Layout, Skipped
+from lexarray.files.layout import Layout, Scan
 from lexarray.files.pipe import Pipe
 from lexarray.files.request import ReadOptions
-from lexarray.files.rows import Batch, batches
+from lexarray.files.rows import Batch, scan_batches
 from lexarray.files.source import Source
+
+_Location = tuple[str, str, int]  # a file's name, "line" or "row", and the number of that line or row
 
 
 class CorpusReader:
-    """What `lx.Corpus` is the public form of."""
+    """The implementation behind `lx.Corpus`, which other packages get from `reader_of`."""
 
-    def __init__(self, sources: Sequence[Source], request: ReadOptions) -> None:
-        self.sources, self.request, self.current, self.warns = sources, request, 0, True
-        self._layouts: dict[int, tuple[object, Layout]] = {}
+    def __init__(self, sources: Sequence[Source], options: ReadOptions) -> None:
+        self.sources, self.options = sources, options
+        self.current = 0  # the index of the source that is being read
+        self.warns = True
         self.notes: list[str] = []
         self.bad_rows: list[str] = []
+        self._layouts: dict[int, tuple[object, Layout]] = {}
 
-    def layout(self, at: int) -> Layout:
-        source = self.sources[at]
+    def layout(self, index: int) -> Layout:
+        """The layout of one source, which is detected again if its file has changed."""
+        source = self.sources[index]
         version = source.version()
-        if at not in self._layouts or self._layouts[at][0] != version:
-            seen = source.so_far() if isinstance(source, Pipe) else source
-            self._layouts[at] = (
-                version,
-                seen.layout(self.request) if isinstance(seen, Folder) else detect_layout(seen, self.request),
-            )
-        return self._layouts[at][1]
+        if index not in self._layouts or self._layouts[index][0] != version:
+            source = source.snapshot() if isinstance(source, Pipe) else source
+            self._layouts[index] = version, detect_layout(source, self.options)
+        return self._layouts[index][1]
 
     def batches(self, labels: bool = False, cells: bool = False) -> Iterator[Batch]:
-        passed = []
-        for self.current, source in enumerate(self.sources):  # noqa: B020
-            layout = self.layout(self.current)
-            passed.append(Skipped(source, layout.unit, self.request.bad_rows))
-            yield from batches(source, layout, self.request, passed[-1], labels, cells)
-        self.bad_rows = [problem for one in passed for _, problem in sorted(one.bad)]
-        self.report([note for one in passed for note in one.notes()])
+        scans = []
+        for index, source in enumerate(self.sources):
+            self.current = index
+            layout = self.layout(index)
+            scans.append(Scan(source, self.options, layout.unit, cells))
+            yield from scan_batches(scans[-1], layout, labels)
+        self.bad_rows = [problem for scan in scans for _, problem in sorted(scan.bad_rows)]
+        self.report([note for scan in scans for note in scan.notes()])
 
     def report(self, notes: list[str]) -> None:
-        was, self.notes = self.notes, notes
-        if notes and notes != was and self.warns:
-            more = [f"and {len(notes) - 20:,} more, which corpus.notes lists"] * (len(notes) > 20)
-            warnings.warn("\n".join(notes[:20] + more), stacklevel=4)
+        """Stores the notes of a complete pass, and warns if they differ from those of the previous pass."""
+        previous, self.notes = self.notes, notes
+        if notes and notes != previous and self.warns:
+            more = f"\nand {len(notes) - 20:,} more, which corpus.notes lists" if len(notes) > 20 else ""
+            warnings.warn("\n".join(notes[:20]) + more, stacklevel=4)
+
+    def as_labels(self, labels: list[Any]) -> list[Any] | None:
+        """Converts the labels of a complete pass to one type. Returns None if none were requested or found."""
+        return alike(labels) if self.options.label or any(label is not None for label in labels) else None
 
     @contextlib.contextmanager
     def naming_rows(self) -> Iterator[None]:
-        """An error about rows then names them as an editor or a spreadsheet does, not by their count."""
+        """Within this context, an error about rows gives their file and line number in place of their index."""
         try:
             yield
         except (ValueError, TypeError) as error:
-            if (rows := row_errors.rows_of(error)) and len(places := self._places(rows)) == len(rows):
-
-                def described(rows: Sequence[int]) -> str:
-                    files = itertools.groupby(map(places.__getitem__, rows), lambda place: place[:2])
-                    return " and ".join(
-                        f"{row_errors.numbered(unit, [number for *_, number in own])} of {name}"
-                        for (name, unit), own in files
-                    )
-
-                row_errors.restate(error, described)
+            rows = row_errors.rows_of(error)
+            if rows and len(locations := self._locate(rows)) == len(rows):
+                row_errors.restate(error, functools.partial(_describe_rows, locations))
             raise
 
-    def _places(self, rows: set[int]) -> dict[int, tuple[str, str, int]]:
-        """Each one's file, "row" or "line", and number there. This reads the files again."""
-        places, first = {}, 0
+    def _locate(self, rows: set[int]) -> dict[int, _Location]:
+        """Finds these rows by reading the files again."""
+        locations, first = {}, 0
         for batch in self.batches():
             for row in rows:
                 if 0 <= row - first < len(batch.texts):
-                    places[row] = batch.source, self.layout(self.current).unit, batch.numbers[row - first]
+                    locations[row] = batch.source, self.layout(self.current).unit, batch.numbers[row - first]
             if (first := first + len(batch.texts)) > max(rows):
                 break
-        return places
+        return locations
 
-    def as_labels(self, found: list[Any]) -> list[Any] | None:
-        return alike(found) if self.request.label or any(label is not None for label in found) else None
+
+def _describe_rows(locations: dict[int, _Location], rows: Sequence[int]) -> str:
+    by_file = itertools.groupby((locations[row] for row in rows), lambda location: location[:2])
+    parts = (f"{row_errors.numbered(unit, [n for *_, n in group])} of {name}" for (name, unit), group in by_file)
+    return " and ".join(parts)

@@ -1,21 +1,24 @@
-"""What the user asked to read."""
+"""The options of `lx.read`, and their validation."""
 
 import unicodedata
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError
+from lexarray.base.options import check_choice, check_int, check_optional_int, short_repr
 
-Column: TypeAlias = str | int
+Column: TypeAlias = str | int  # a name, or an index from 0
 
 FORMATS = ("csv", "json", "parquet", "xlsx", "fasttext", "lines")
-ALIASES = {"tsv": "csv", "tab": "csv", "jsonl": "json", "ndjson": "json"}
+FORMAT_ALIASES = {"tsv": "csv", "tab": "csv", "jsonl": "json", "ndjson": "json"}
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The options of `lx.read`, checked. No columns means the obvious one, and `label=None` means no labels."""
+    """The validated options of `lx.read`. The field names are keys in the pickle of a Corpus, so they must stay.
+
+    An empty `text` or `label` means that the column is detected by its name. `label=None` means no labels.
+    """
 
     text: tuple[Column, ...] = ()
     label: tuple[Column, ...] | None = ()
@@ -30,8 +33,8 @@ class ReadOptions:
     format: str | None = None
     bad_rows: str = "error"
     # Only a Corpus that an earlier release pickled has other values for these.
-    assumes_header: bool = False  # its header, or that it has none, was accepted when it was made
-    decodes_labels: bool = True  # printed lists, class numbers and formula guards
+    assumes_header: bool = False  # do not raise for an ambiguous header, since that release accepted it
+    decodes_labels: bool = True  # decode printed lists, class numbers and escaped formulas
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -39,38 +42,36 @@ class ReadOptions:
 
     @property
     def names(self) -> set[str]:
-        """The columns that were asked for by name, folded."""
+        """The normalized names of the columns that were requested by name."""
         return {folded(column) for column in self.columns if isinstance(column, str)}
 
 
 def checked(text: Any = None, label: Any = None, **given: Any) -> ReadOptions:
-    if given.get("delimiter") in ("tab", "\\t") or (given.get("format") in ("tsv", "tab") and not given["delimiter"]):
+    """Validates the keyword arguments of `lx.read`."""
+    format, delimiter, separator = given.get("format"), given.get("delimiter"), given.get("label_separator")
+    if delimiter in ("tab", "\\t") or (format in ("tsv", "tab") and not delimiter):
         given["delimiter"] = "\t"
-    if (format := given.get("format")) is not None:
-        given["format"] = ALIASES.get(format, options.check_choice("format", format, [*FORMATS, *ALIASES]))
+    if format is not None:
+        given["format"] = FORMAT_ALIASES.get(check_choice("format", format, [*FORMATS, *FORMAT_ALIASES]), format)
     for name in "delimiter", "escape":
-        if (mark := given.get(name)) is not None and (not isinstance(mark, str) or len(mark) != 1 or mark in '"\r\n'):
-            raise InputError(f"{name} must be one character, or the word tab, not {options.short_repr(mark)}.")
-    if (mark := given.get("label_separator")) is not None and not (isinstance(mark, str) and mark):
-        raise InputError(
-            f"label_separator must be what stands between labels, such as ',', not {options.short_repr(mark)}."
-        )
+        if (char := given.get(name)) is not None and (not isinstance(char, str) or len(char) != 1 or char in '"\r\n'):
+            raise InputError(f"{name} must be one character, or the word tab, not {short_repr(char)}.")
+    if separator is not None and not (isinstance(separator, str) and separator):
+        raise InputError(f"label_separator must be a non-empty string, such as ',', not {short_repr(separator)}.")
     for name in "header", "quotes":
-        if given.get(name) is not None and not isinstance(given[name], bool):  # pandas's header=0 means True
-            raise InputTypeError(
-                f"{name} must be True or False, not {options.short_repr(given[name])}. For titles, use skip=."
-            )
-    options.check_choice("bad_rows", given.get("bad_rows", "error"), ("error", "skip"))
-    given["skip"] = options.check_optional_int("skip", given.get("skip"), 0)
-    return ReadOptions(_columns("text", text), None if label is False else _columns("label", label), **given)
+        if not isinstance(given.get(name), bool | None):  # in pandas, header=0 means True
+            raise InputTypeError(f"{name} must be True or False, not {short_repr(given[name])}. For titles, use skip=.")
+    check_choice("bad_rows", given.get("bad_rows", "error"), ("error", "skip"))
+    given["skip"] = check_optional_int("skip", given.get("skip"), 0)
+    label_columns = None if label is False else _check_columns("label", label)
+    return ReadOptions(_check_columns("text", text), label_columns, **given)
 
 
-def _columns(role: str, given: Any) -> tuple[Column, ...]:
-    listed = [] if given is None else given if isinstance(given, list | tuple) else [given]
-    return tuple(
-        one if isinstance(one, str) else options.check_int(f"{role}, unless a name,", one, 0) for one in listed
-    )
+def _check_columns(role: str, given: Any) -> tuple[Column, ...]:
+    columns = [] if given is None else given if isinstance(given, list | tuple) else [given]
+    return tuple(col if isinstance(col, str) else check_int(f"{role}, if not a name,", col, 0) for col in columns)
 
 
 def folded(name: str) -> str:
+    """Normalizes a name for comparison, ignoring case, spacing, Unicode form and a byte-order mark."""
     return " ".join(unicodedata.normalize("NFC", name).lstrip("\ufeff").casefold().split())

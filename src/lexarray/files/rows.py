@@ -1,4 +1,4 @@
-"""The rows of one file, once its layout is known."""
+"""Turns the records of one file into batches of texts and labels."""
 
 import itertools
 import re
@@ -8,24 +8,24 @@ from typing import Any, NamedTuple
 
 from lexarray.base.errors import ReadError
 from lexarray.files import cells
-from lexarray.files.layout import Layout, Skipped
+from lexarray.files.layout import Layout, Scan
 from lexarray.files.request import ReadOptions
-from lexarray.files.source import ENCODING_HINT, Source
+from lexarray.files.source import ENCODING_HINT
 
-_MAY_BE_ENCODED = re.compile(r"\s*['\[({]")  # a label that has a formula guard, or is a printed list
-_SHEETS = "csv", "xlsx"  # which a guarded file may have been saved as
-_UNDECODED = re.compile("[\udc80-\udcff]")
+_MAY_BE_ENCODED = re.compile(r"\s*['\[({]")  # a label that is an escaped formula or a printed list
+_UNDECODED = re.compile("[\udc80-\udcff]")  # what errors="surrogateescape" makes of invalid bytes
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """One text with all that its file says about it. It unpacks as `text, label`.
+    """One row of a corpus. It unpacks as `text, label`.
 
     Attributes:
-        label: None if it has none.
-        source: the name of the file or folder.
-        number: where it starts there, from 1: a line of a text file, and otherwise a row.
-        cells: every cell of the row, by the name of its column.
+        text: The row's text.
+        label: Its label, or None if it has none.
+        source: The name of its file or folder.
+        number: Where it starts there, counting from 1: the line in a text file, and otherwise the row.
+        cells: All cells of the row, by column name.
     """
 
     text: str
@@ -39,7 +39,7 @@ class Row:
 
 
 class Batch(NamedTuple):
-    """Some rows, as columns. Labels and cells are empty unless they were asked for."""
+    """Consecutive rows, stored by column. `labels` and `cells` are empty unless they were requested."""
 
     source: str
     numbers: Sequence[int]
@@ -48,71 +48,69 @@ class Batch(NamedTuple):
     cells: list[dict[str, Any]]
 
 
-def batches(
-    source: Source, layout: Layout, request: ReadOptions, skipped: Skipped, with_labels: bool, with_cells: bool
-) -> Iterator[Batch]:
-    if with_labels and layout.columns.doubt:
-        raise ReadError(layout.columns.doubt)
-    is_lenient, kept = request.bad_rows == "skip", 0
+def scan_batches(scan: Scan, layout: Layout, with_labels: bool) -> Iterator[Batch]:
+    if with_labels and layout.columns.label_error:
+        raise ReadError(layout.columns.label_error)
+    skips_bad_rows = scan.options.bad_rows == "skip"
 
-    def read(records: list[Any]) -> tuple[list[str], list[Any]]:
-        # A row that is skipped for its label must be missing from every reading.
-        texts, labels = _texts(records, layout), _labels(records, layout, request) if with_labels or is_lenient else []
-        if is_lenient and any(map(_UNDECODED.search, itertools.chain(texts, map(str, labels)))):
-            raise cells.BadCellError(f"its bytes are not {source.encoding.removesuffix('-sig')}. {ENCODING_HINT}")
+    def convert(records: list[Any]) -> tuple[list[str], list[Any]]:
+        texts = _texts(records, layout)
+        # A row that is skipped for a bad label must also be skipped by a pass that wants only the texts.
+        labels = _labels(records, layout, scan.options) if with_labels or skips_bad_rows else []
+        if skips_bad_rows and any(map(_UNDECODED.search, itertools.chain(texts, map(str, labels)))):
+            raise cells.BadCellError(f"its bytes are not {scan.source.encoding.removesuffix('-sig')}. {ENCODING_HINT}")
         return texts, labels
 
     def is_good(number: int, record: Any) -> bool:
         try:
-            return bool(read([record]))
+            convert([record])
         except cells.BadCellError as error:
-            skipped.bad_row(number, str(error))
+            scan.bad_row(number, str(error))
             return False
+        return True
 
-    for numbers, records in layout.records(source, skipped, with_cells):
+    n_texts = 0
+    for numbers, records in layout.records(scan):
         try:
-            texts, labels = read(records)
+            texts, labels = convert(records)
         except cells.BadCellError:
             good = list(map(is_good, numbers, records))
             numbers, records = list(itertools.compress(numbers, good)), list(itertools.compress(records, good))
-            texts, labels = read(records)
-        kept += len(texts)
-        yield Batch(source.name, numbers, texts, labels, _named(records, layout.names) if with_cells else [])
-    if skipped.bad and not kept:
-        raise ReadError(f"Every row is bad. {min(skipped.bad)[1]}")
+            texts, labels = convert(records)
+        n_texts += len(texts)
+        yield Batch(scan.source.name, numbers, texts, labels, _as_dicts(records, layout) if scan.with_cells else [])
+    if scan.bad_rows and not n_texts:
+        raise ReadError(f"Every row is bad. {min(scan.bad_rows)[1]}")
 
 
 def _texts(records: list[Any], layout: Layout) -> list[str]:
-    parts = [cells.get_column(records, steps) for steps in layout.columns.text]
-    parts = [part if set(map(type, part)) == {str} else list(map(cells.as_text, part)) for part in parts]
-    return parts[0] if len(parts) == 1 else [" ".join(filter(None, row)) for row in zip(*parts, strict=True)]
+    columns = [cells.get_column(records, path) for path in layout.columns.text]
+    columns = [column if set(map(type, column)) == {str} else list(map(cells.as_text, column)) for column in columns]
+    return columns[0] if len(columns) == 1 else [" ".join(filter(None, row)) for row in zip(*columns, strict=True)]
 
 
-def _labels(records: list[Any], layout: Layout, request: ReadOptions) -> list[Any]:
-    parts = [cells.get_column(records, steps) for steps in layout.columns.label.values()]
-    if len(parts) > 1:
+def _labels(records: list[Any], layout: Layout, options: ReadOptions) -> list[Any]:
+    columns = [cells.get_column(records, path) for path in layout.columns.label.values()]
+    if len(columns) > 1:
         names = list(map(cells.unguarded, layout.columns.label))
-        return [cells.labels_from_indicators(names, row) for row in zip(*parts, strict=True)]
-    if not parts:
+        return [cells.labels_from_indicators(names, row) for row in zip(*columns, strict=True)]
+    if not columns:
         return [None] * len(records)
-    (found,) = parts
-    if request.decodes_labels and layout.class_names is not None:
-        found = [cells.class_name(cell, layout.class_names) for cell in found]
-    is_text = set(map(type, found)) == {str}
-    if request.decodes_labels and (not is_text or any(map(_MAY_BE_ENCODED.match, set(found)))):
-        found = list(map(cells.parse_printed_list, map(cells.unguarded, found) if layout.format in _SHEETS else found))
-    elif is_text and request.label_separator is None:
-        return list(map(cells.spelled_label, found))
-    return [cells.as_label(cell, request.label_separator) for cell in found]
+    (column,) = columns
+    if options.decodes_labels and layout.class_names is not None:
+        column = [cells.class_name(cell, layout.class_names) for cell in column]
+    is_text = set(map(type, column)) == {str}
+    if options.decodes_labels and (not is_text or any(map(_MAY_BE_ENCODED.match, set(column)))):
+        may_be_escaped = layout.format in ("csv", "xlsx")  # lexarray wrote it as CSV, and Excel may have saved it again
+        column = list(map(cells.parse_printed_list, map(cells.unguarded, column) if may_be_escaped else column))
+    elif is_text and options.label_separator is None:
+        return list(map(cells.spelled_label, column))
+    return [cells.as_label(cell, options.label_separator) for cell in column]
 
 
-def _named(records: list[Any], names: Sequence[str]) -> list[dict[str, Any]]:
-    # A row of a sheet may run past the header.
-    widest = max((len(record) for record in records if isinstance(record, list)), default=0)
-    names = [*names, *(f"column {at}" for at in range(len(names), widest))]
-    return [
-        record
-        if isinstance(record, dict)
-        else dict(zip(names, record if isinstance(record, list) else [record], strict=False))
-        for record in records
-    ]
+def _as_dicts(records: list[Any], layout: Layout) -> list[dict[str, Any]]:
+    # A row of a sheet may be wider than the header.
+    width = max((len(record) for record in records if isinstance(record, list)), default=0)
+    names = [*layout.names, *(f"column {i}" for i in range(len(layout.names), width))]
+    rows = (record if isinstance(record, dict | list) else [record] for record in records)
+    return [row if isinstance(row, dict) else dict(zip(names, row, strict=False)) for row in rows]

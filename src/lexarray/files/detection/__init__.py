@@ -1,1 +1,1 @@
-"""Detects how a file is laid out: its format, separator, quoting and header."""
+"""Detects the delimiter, the quoting and the header of a table from its first rows."""

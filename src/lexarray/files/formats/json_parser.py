@@ -1,5 +1,6 @@
-"""The values of a JSON file, some at a time, each with the line that it starts on."""
+"""Parses JSON and JSON Lines into batches of values, each with the number of the line that it starts on."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -7,37 +8,36 @@ from typing import Any
 
 from lexarray.base.csv_parser import BOM, MAX_LINE, NumberedRows
 from lexarray.files.cells import FormattedNumber
-from lexarray.files.layout import Skipped
-from lexarray.files.source import Source
+from lexarray.files.layout import Scan
+from lexarray.files.source import Source, read_at_least
 
 _DECODER = json.JSONDecoder(parse_float=FormattedNumber.of, parse_constant=lambda _: None, strict=False)
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
 
 
 def is_json_lines(source: Source) -> bool:
-    """Whether values end with their lines. Otherwise the file is one array, or has values that span lines."""
+    """Whether each line is one value. Otherwise the file is an array, or has values that span several lines."""
     if (start := source.start(1).lstrip()).count("\n") < 2:
         start = source.start(1 << 20).lstrip()
-    first, _, rest = start.partition(source.ending())
+    first, _, rest = start.partition(source.line_ending())
     if not rest.strip():
         return not start.startswith("[")
     try:
         _DECODER.decode(first)
     except (ValueError, RecursionError) as error:
-        # A first line that is bad in itself may be followed by good ones.
+        # A malformed first line may be followed by good ones.
         is_unfinished = getattr(error, "pos", 0) >= len(first.rstrip())
-        return not start.startswith("[") and (
-            not is_unfinished or bool(re.match(r'{"[^\n]*}\s*?(\n|\Z)', rest)) > first.rstrip().endswith(("[", ","))
-        )
+        is_next_a_record = bool(re.match(r'{"[^\n]*}\s*?(\n|\Z)', rest)) and not first.rstrip().endswith(("[", ","))
+        return not start.startswith("[") and (not is_unfinished or is_next_a_record)
     return True
 
 
-def parse_json_lines(source: Source, skipped: Skipped) -> Iterator[NumberedRows]:
+def parse_json_lines(scan: Scan) -> Iterator[NumberedRows]:
     first = 1
-    for lines in source.lines():
+    for lines in scan.source.lines():
         values = []
         for number, line in enumerate(lines, first):
-            # Files that were joined keep their byte-order marks.
+            # Concatenated files keep their byte-order marks.
             if line := line.strip().removeprefix(BOM):
                 try:
                     value, end = _DECODER.raw_decode(line)
@@ -45,91 +45,82 @@ def parse_json_lines(source: Source, skipped: Skipped) -> Iterator[NumberedRows]
                         raise json.JSONDecodeError("Extra data", line, end)
                     values.append((number, value))
                 except (ValueError, RecursionError) as error:
-                    skipped.bad_row(number, _invalid(error))
+                    scan.bad_row(number, _invalid_message(error))
         first += len(lines)
         yield values
 
 
-def parse_json_stream(source: Source, skipped: Skipped) -> Iterator[NumberedRows]:
-    """Values that follow each other, with an array giving its items."""
-    cursor = _Cursor(source)
-    values: NumberedRows = []
-    for value in cursor.items():
-        values.append(value)
-        if len(values) == 100:
-            yield values
-            values = []
-    yield values
+def parse_json_stream(scan: Scan) -> Iterator[NumberedRows]:
+    """Parses consecutive values, whatever their line breaks. A top-level array yields its items."""
+    values = _StreamParser(scan.source).values()
+    return iter(lambda: list(itertools.islice(values, 100)), [])
 
 
-class _Cursor:
-    """A place in a file, of which only about one value is held."""
+class _StreamParser:
+    """An incremental parser, which keeps only about one value of the file in memory."""
 
     def __init__(self, source: Source) -> None:
         self._chunks, self._source = source.chunks(), source
-        self._buffer, self._at, self._line = "", 0, 1
+        self._buffer, self._offset, self._line = "", 0, 1
 
-    def items(self) -> Iterator[tuple[int, Any]]:
+    def values(self) -> Iterator[tuple[int, Any]]:
         while self._peek():
-            if not self._skip("["):
-                yield self._line, self._value()
+            if not self._accept("["):
+                yield self._line, self._parse_value()
                 continue
             while self._peek() not in ("", "]"):
-                yield self._line, self._value()
-                if not self._skip(","):
+                yield self._line, self._parse_value()
+                if not self._accept(","):
                     break
-            if not self._skip("]"):
+            if not self._accept("]"):
                 raise self._source.error("the JSON is cut off, or lacks a comma. Correct it.", self._line)
 
     def _peek(self) -> str:
-        """Moves to the next character that is not blank, and gives it. At the end it is empty."""
-        while (found := _NOT_BLANK.search(self._buffer, self._at)) is None:
-            self._advance(len(self._buffer) - self._at)
+        """Skips whitespace and returns the next character, or "" at the end of the file."""
+        while (found := _NOT_BLANK.search(self._buffer, self._offset)) is None:
+            self._advance(len(self._buffer) - self._offset)
             if not self._refill():
                 return ""
-        self._advance(found.start() - self._at)
+        self._advance(found.start() - self._offset)
         return found[0]
 
-    def _skip(self, char: str) -> bool:
-        """Moves past `char` if it comes next."""
-        if found := self._peek() == char:
+    def _accept(self, char: str) -> bool:
+        """Consumes `char` if it comes next."""
+        if is_next := self._peek() == char:
             self._advance(1)
-        return found
+        return is_next
 
-    def _value(self) -> Any:
+    def _parse_value(self) -> Any:
         while True:
             try:
-                item, end = _DECODER.raw_decode(self._buffer, self._at)
+                value, end = _DECODER.raw_decode(self._buffer, self._offset)
             except json.JSONDecodeError as error:
-                failed_line = self._line + self._buffer.count("\n", self._at, error.pos)
-                may_go_on = error.pos > len(self._buffer) - 16 or error.msg.startswith("Unterminated")
-                if not (may_go_on and self._refill()):
-                    raise self._source.error(_invalid(error), failed_line) from None
+                error_line = self._line + self._buffer.count("\n", self._offset, error.pos)
+                may_be_truncated = error.pos > len(self._buffer) - 16 or error.msg.startswith("Unterminated")
+                if not (may_be_truncated and self._refill()):
+                    raise self._source.error(_invalid_message(error), error_line) from None
             except (ValueError, RecursionError) as error:
-                raise self._source.error(_invalid(error), self._line) from None
+                raise self._source.error(_invalid_message(error), self._line) from None
             else:
-                size = end - self._at
-                if end < len(self._buffer) - 2 or not self._refill():  # a number might go on
+                size = end - self._offset
+                if end < len(self._buffer) - 2 or not self._refill():  # a number might continue in the next chunk
                     self._advance(size)
-                    return item
+                    return value
 
     def _advance(self, size: int) -> None:
-        self._line += self._buffer.count("\n", self._at, self._at + size)
-        self._at += size
+        self._line += self._buffer.count("\n", self._offset, self._offset + size)
+        self._offset += size
 
     def _refill(self) -> bool:
-        held = self._buffer[self._at :]
-        if len(held) > MAX_LINE:
+        """About doubles the unparsed part of the buffer. Returns False at the end of the file."""
+        unparsed = self._buffer[self._offset :]
+        if len(unparsed) > MAX_LINE:
             problem = f"an item is malformed, or longer than the limit of {MAX_LINE:,} characters."
             raise self._source.error(problem, self._line)
-        more, wanted = [], min(len(held), MAX_LINE // 4) + 1
-        while wanted > 0 and (chunk := next(self._chunks, None)) is not None:
-            more.append(chunk)
-            wanted -= len(chunk)
-        self._buffer, self._at = "".join([held, *more]), 0
-        return any(more)
+        self._buffer, self._offset = unparsed + read_at_least(self._chunks, min(len(unparsed), MAX_LINE // 4) + 1), 0
+        return len(self._buffer) > len(unparsed)
 
 
-def _invalid(error: Exception) -> str:
+def _invalid_message(error: Exception) -> str:
     problem = "nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", "too many digits")
     return f"this is not valid JSON ({problem}). Correct or remove it."

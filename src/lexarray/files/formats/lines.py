@@ -1,11 +1,11 @@
-"""One text a line, bare or with fastText's labels."""
+"""Reads one text per line, either plain or with fastText's labels."""
 
 import functools
 import re
 from collections.abc import Iterator
 
 from lexarray.base.csv_parser import BOM
-from lexarray.files.layout import Columns, Layout, Records, Skipped, choose_columns
+from lexarray.files.layout import Columns, Layout, Records, Scan, choose_columns
 from lexarray.files.request import ReadOptions
 from lexarray.files.source import Head, Source
 
@@ -13,44 +13,39 @@ _PREFIX = "__label__"
 _LABEL = re.compile(rf"(?:^|(?<=\s)){_PREFIX}(\S+)\s*")
 
 
-def lines_layout(source: Source, request: ReadOptions) -> Layout:
-    if request.text not in ((), (0,)) or request.label:
-        raise source.error(
-            "with one text a line there are no columns. Leave out --text and --label, or --input-format."
-        )
-    return Layout("lines", Columns([()], {}), functools.partial(_lines, (request.skip or 0) + bool(request.header)))
+def lines_layout(source: Source, options: ReadOptions) -> Layout:
+    if options.text not in ((), (0,)) or options.label:
+        raise source.error("plain lines have no columns. Leave out --text and --label, or --input-format.")
+    return Layout("lines", Columns([()], {}), functools.partial(_lines, (options.skip or 0) + bool(options.header)))
 
 
-def _lines(skip: int, source: Source, skipped: Skipped, with_cells: bool) -> Iterator[Records]:
+def _lines(skip: int, scan: Scan) -> Iterator[Records]:
     first = skip + 1
-    for lines in source.lines(skip):
+    for lines in scan.source.lines(skip):
         yield range(first, first + len(lines)), [line.rstrip("\r\n").removeprefix(BOM) for line in lines]
         first += len(lines)
 
 
 def has_fasttext_labels(head: Head) -> bool:
-    """A table whose cells hold such labels has a header, or a separator that touches them."""
+    """Whether most lines have a label. A table of such labels differs by its header, or by a delimiter after each."""
     lines = [line for line in head.lines[:100] if line.strip()]
     labels = [_LABEL.findall(line) for line in lines]
-    labelled = sum(bool(found) and not re.search("[,;|].", found[0]) for found in labels)
-    return 2 * labelled > len(lines) and (bool(labels[0]) or "\t" not in lines[0])
+    n_labeled = sum(bool(found) and not re.search("[,;|].", found[0]) for found in labels)
+    return 2 * n_labeled > len(lines) and (bool(labels[0]) or "\t" not in lines[0])
 
 
-def fasttext_layout(source: Source, request: ReadOptions, head: Head) -> Layout:
-    skip = request.skip or 0
-    # One line with several labels makes every label a list.
-    has_lists = any(
-        line.count(_PREFIX) > 1 and len(_LABEL.findall(line)) > 1 for lines in source.lines(skip) for line in lines
-    )
+def fasttext_layout(source: Source, options: ReadOptions, head: Head) -> Layout:
+    skip = options.skip or 0
+    # If any line has several labels, the label of every line is a list.
+    all_lines = (line for lines in source.lines(skip) for line in lines)
+    is_multilabel = any(line.count(_PREFIX) > 1 and len(_LABEL.findall(line)) > 1 for line in all_lines)
 
-    def records(source: Source, skipped: Skipped, with_cells: bool) -> Iterator[Records]:
-        for numbers, lines in _lines(skip, source, skipped, with_cells):
-            kept = [(number, _LABEL.split(line)) for number, line in zip(numbers, lines, strict=True) if line.strip()]
-            skipped.counts["skipped {:,} empty row(s)"] += len(lines) - len(kept)
-            yield (
-                [number for number, _ in kept],
-                [[parts[1::2] if has_lists else "".join(parts[1:2]), "".join(parts[::2]).strip()] for _, parts in kept],
-            )
+    def records(scan: Scan) -> Iterator[Records]:
+        for numbers, lines in _lines(skip, scan):
+            numbers = [number for number, line in zip(numbers, lines, strict=True) if line.strip()]
+            scan.skipped["skipped {:,} empty row(s)"] += len(lines) - len(numbers)
+            splits = (_LABEL.split(line) for line in lines if line.strip())  # text and labels alternate
+            yield numbers, [[s[1::2] if is_multilabel else "".join(s[1:2]), "".join(s[::2]).strip()] for s in splits]
 
-    columns = choose_columns([("label", (0,)), ("text", (1,))], request, source, head.lines)
+    columns = choose_columns([("label", (0,)), ("text", (1,))], options, source, head.lines)
     return Layout("fasttext", columns, records, ("label", "text"))

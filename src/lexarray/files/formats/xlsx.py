@@ -1,12 +1,10 @@
-"""Excel workbooks, as a person sees them."""
+"""Reads Excel workbooks, with each cell as Excel displays it."""
 
 import contextlib
-import dataclasses
 import itertools
 import re
 import warnings
 import zipfile
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,182 +14,185 @@ from lexarray.base.options import short_repr
 from lexarray.files.cells import FormattedNumber, UncomputedFormula, as_text
 from lexarray.files.detection.heuristics import Sample, has_wanted_names, sample_rows
 from lexarray.files.formats.tabular import table_layout
-from lexarray.files.layout import Layout, Records, Skipped
+from lexarray.files.layout import Layout, Records, Scan
 from lexarray.files.request import ReadOptions, folded
 from lexarray.files.source import Source
 
-MAX_UNPACKED = 2**31  # bytes in one part of the archive
+MAX_UNPACKED = 2**31  # bytes in one member of the zip archive
 
-# Writers escape only what XML cannot hold. Not all of them escape a text that looks like an escape.
+_Cell = tuple[Any, str, Any]  # openpyxl's value, data type and, for a number, its format
+
+# Writers escape only what XML cannot contain. Not all of them also escape a text that looks like an escape.
 _ESCAPED = re.compile("_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
 _MERGED = re.compile(rb'mergeCell\s+ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
-_COMPUTES = re.compile(r"=[-+(\s]*(?:[A-Za-z_][\w.]*[(!]|'.+'!|.*?\b\$?[A-Z]{1,3}\$?\d+\b(?:$|[-+*/&:),=<>]))")
+_REAL_FORMULA = re.compile(r"=[-+(\s]*(?:[A-Za-z_][\w.]*[(!]|'.+'!|.*?\b\$?[A-Z]{1,3}\$?\d+\b(?:$|[-+*/&:),=<>]))")
 
 
-def xlsx_layout(source: Source, request: ReadOptions) -> Layout:
-    skip = request.skip or 0
-    with _opened(source, results=False) as book:
-        title, sample = _chosen_sheet(book, source, request)
+def xlsx_layout(source: Source, options: ReadOptions) -> Layout:
+    with _open_workbook(source) as book:
+        title, sample = _choose_sheet(book, source, options)
 
-    def read(source: Source, skipped: Skipped) -> Iterator[NumberedRows]:
-        with _opened(source, results=False) as book:
-            rows = _rows(source, book[title], skip)
+    def parse(scan: Scan) -> Iterator[NumberedRows]:
+        with _open_workbook(scan.source) as book:
+            rows = _rows(scan.source, book[title], options.skip or 0)
             yield from iter(lambda: list(itertools.islice(rows, 1000)), [])
 
-    layout = table_layout("xlsx", read, sample, request, source)
+    layout = table_layout("xlsx", parse, sample, options, source)
 
-    def records(source: Source, skipped: Skipped, with_cells: bool) -> Iterator[Records]:
-        """Texts and labels are text, as in CSV. Other cells keep their types."""
-        for numbers, rows in layout.records(source, skipped, with_cells):
-            for cells, (at,) in itertools.product(rows, [*layout.columns.text, *layout.columns.label.values()]):
-                cell = cells[at]
-                cells[at] = (
-                    cell
-                    if isinstance(cell, UncomputedFormula)
-                    else str(cell).upper()
-                    if isinstance(cell, bool)
-                    else as_text(cell)
-                )
+    def records(scan: Scan) -> Iterator[Records]:
+        """Converts texts and labels to strings, as they would be in CSV. Other cells keep their types."""
+        for numbers, rows in layout.records(scan):
+            for cells, (i,) in itertools.product(rows, [*layout.columns.text, *layout.columns.label.values()]):
+                if not isinstance(cells[i], UncomputedFormula):
+                    cells[i] = str(cells[i]).upper() if isinstance(cells[i], bool) else as_text(cells[i])
             yield numbers, rows
 
-    return dataclasses.replace(layout, records=records)
+    return layout._replace(records=records)
 
 
 @contextlib.contextmanager
-def _opened(source: Source, results: bool) -> Iterator[Any]:
+def _openpyxl_errors(source: Source) -> Iterator[None]:
+    """Wrap only calls to openpyxl in this. On a damaged file, its zip and XML readers raise errors of any type."""
+    try:
+        yield
+    except (ReadError, MemoryError, Warning):
+        raise
+    except Exception as error:
+        raise source.error(f"this is not a readable .xlsx workbook ({error}). Save it again as .xlsx or CSV.") from None
+
+
+@contextlib.contextmanager
+def _open_workbook(source: Source, formula_results: bool = False) -> Iterator[Any]:
+    from openpyxl import xml
     from openpyxl.cell.text import Text
     from openpyxl.reader.excel import ExcelReader
-    from openpyxl.xml.constants import SHARED_STRINGS
-    from openpyxl.xml.functions import iterparse
 
     class Reader(ExcelReader):  # type: ignore[misc]
         def read_strings(self) -> None:
-            """openpyxl's own drops the mark that tells the text _x000D_ from a carriage return."""
-            if (part := self.package.find(SHARED_STRINGS)) is not None:
-                for _, node in iterparse(self.archive.open(part.PartName[1:])):
+            """openpyxl's version drops the escape that distinguishes the text _x000D_ from a carriage return."""
+            if (part := self.package.find(xml.constants.SHARED_STRINGS)) is not None:
+                for _, node in xml.functions.iterparse(self.archive.open(part.PartName[1:])):
                     if node.tag.endswith("}si"):
                         self.shared_strings.append(Text.from_tree(node).content)
                         node.clear()
 
-    with source.binary() as (file, _):
-        try:
-            if max(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED:
+    with source.open() as (file, _):
+        with _openpyxl_errors(source), warnings.catch_warnings(action="ignore"):  # it warns about styles
+            if max(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED:
                 raise source.error(f"it unpacks to more than the limit of {MAX_UNPACKED:,} bytes. Save it as CSV.")
-            with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
-                reader = Reader(file, read_only=True, data_only=results, keep_links=False)
-                reader.read()
-            for sheet in reader.wb.worksheets:
-                sheet.reset_dimensions()  # some writers understate them, which would drop rows
-            with contextlib.closing(reader.wb) as book:
-                yield book
-        except (ReadError, MemoryError, Warning):
-            raise
-        except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
-            problem = f"this is not a readable .xlsx workbook ({error}). Save it again as .xlsx or CSV."
-            raise source.error(problem) from None
+            reader = Reader(file, read_only=True, data_only=formula_results, keep_links=False)
+            reader.read()
+        with contextlib.closing(reader.wb) as book:
+            yield book
 
 
-def _chosen_sheet(book: Any, source: Source, request: ReadOptions) -> tuple[str, Sample]:
+def _choose_sheet(book: Any, source: Source, options: ReadOptions) -> tuple[str, Sample]:
+    """The title and the first rows of the requested sheet, or of the only one that could be meant."""
     sheets = book.worksheets
-    if request.sheet is None:
-        chosen = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    if options.sheet is None:
+        candidates = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     else:
-        chosen = [sheet for sheet in sheets if folded(sheet.title) == folded(str(request.sheet))]
-        if not chosen and str(request.sheet).isdecimal():
-            chosen = sheets[int(request.sheet) :][:1]
-    samples = [(sheet.title, sample_rows(_rows(source, sheet, request.skip or 0))) for sheet in chosen]
-    used = [(title, sample) for title, sample in samples if sample.rows]
-    # A usual name on one sheet says nothing against a longer table on another.
-    named = [
-        (title, sample)
-        for title, sample in used
-        if any(has_wanted_names(cells, request) for cells in sample.rows)
-        and (
-            request.names
-            or len(sample.rows) == max(len(other.rows) for _, other in used)
-            or all(max(map(len, other.rows)) == 1 for _, other in used if other is not sample)
-        )
-    ]
-    if len(samples := named or used or samples[:1]) != 1:
-        titles = ", ".join(short_repr(sheet.title) + " (hidden)" * (sheet.sheet_state != "visible") for sheet in sheets)
-        raise source.error(f"its sheets are {titles}. Choose one with --sheet NAME (in Python, sheet=...).")
-    return samples[0]
+        candidates = [sheet for sheet in sheets if folded(sheet.title) == folded(str(options.sheet))]
+        if not candidates and str(options.sheet).isdecimal():
+            candidates = sheets[int(options.sheet) :][:1]
+    samples = [(sheet.title, sample_rows(_rows(source, sheet, options.skip or 0))) for sheet in candidates]
+    filled = [(title, sample) for title, sample in samples if sample.rows]
+
+    def is_meant(sample: Sample) -> bool:
+        # A common column name on one sheet does not rule out a longer table on another.
+        others = [other.rows for _, other in filled if other is not sample]
+        is_longest = all(len(rows) <= len(sample.rows) for rows in others)
+        is_preferred = bool(options.names) or is_longest or all(max(map(len, rows)) == 1 for rows in others)
+        return is_preferred and any(has_wanted_names(cells, options) for cells in sample.rows)
+
+    chosen = [(title, sample) for title, sample in filled if is_meant(sample)] or filled or samples[:1]
+    if len(chosen) != 1:
+        titles = [short_repr(sheet.title) + ("" if sheet.sheet_state == "visible" else " (hidden)") for sheet in sheets]
+        raise source.error(f"its sheets are {', '.join(titles)}. Choose one with --sheet NAME (in Python, sheet=...).")
+    return chosen[0]
 
 
 def _rows(source: Source, sheet: Any, skip: int) -> Iterator[tuple[int, list[Any]]]:
-    merges = _merges(sheet)
+    """Yields each row's number and displayed values. A merged cell is repeated in each of its rows."""
+    merges = _vertical_merges(source, sheet)
     carried: dict[int, tuple[int, Any]] = {}  # for a column, the last row of a merged cell and its value
     with contextlib.ExitStack() as stack:
-        results: Iterator[tuple[int, Any]] | None = None
-        for number, cells in enumerate(sheet.iter_rows(), 1):
-            values = list(map(_seen, cells))
-            if any(cell.data_type == "f" for cell in cells):
-                if results is None:
-                    results = enumerate(stack.enter_context(_opened(source, results=True))[sheet.title].iter_rows(), 1)
-                stored = next(row for at, row in results if at == number)
-                values = [
-                    _result(*pair, sheet.parent) if pair[0].data_type == "f" else _seen(pair[0])
-                    for pair in zip(cells, stored, strict=True)
-                ]
-            carried = {at: merged for at, merged in carried.items() if merged[0] >= number}
-            for at, (_, value) in carried.items() if values else ():
-                values += [None] * (at + 1 - len(values))
-                values[at] = value
-            carried |= {at: (last, values[at]) for at, last in merges.get(number, ()) if at < len(values)}
+        result_rows = None  # openpyxl gives either formulas or their results, so those need a second reader
+        for number, cells in _raw_rows(source, sheet):
+            values = list(map(_displayed, cells))
+            if formulas := [i for i, (_, data_type, _) in enumerate(cells) if data_type == "f"]:
+                if result_rows is None:
+                    result_rows = _raw_rows(source, stack.enter_context(_open_workbook(source, True))[sheet.title])
+                results = next(row for row_number, row in result_rows if row_number == number)
+                for i in formulas:
+                    values[i] = _formula_value(cells[i][0], results[i], sheet.parent, source)
+            carried = {i: (last, value) for i, (last, value) in carried.items() if last >= number}
+            if values:
+                for i, (_, value) in carried.items():
+                    values += [None] * (i + 1 - len(values))
+                    values[i] = value
+            carried |= {i: (last, values[i]) for i, last in merges.get(number, ()) if i < len(values)}
             while values and values[-1] is None:
                 values.pop()
             if number > skip:
                 yield number, values
 
 
-def _merges(sheet: Any) -> dict[int, list[tuple[int, int]]]:
-    """For each row, the columns whose cell runs on downwards, and how far. The file lists these after the rows."""
+def _raw_rows(source: Source, sheet: Any) -> Iterator[tuple[int, list[_Cell]]]:
+    sheet.reset_dimensions()  # some writers understate them, which would drop rows
+    with _openpyxl_errors(source):
+        for number, row in enumerate(sheet.iter_rows(), 1):
+            yield number, [(c.value, c.data_type, type(c.value) in (int, float) and c.number_format) for c in row]
+
+
+def _vertical_merges(source: Source, sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """The column and last row of each merged cell, by its first row. The file lists these only after all rows."""
     from openpyxl.utils import column_index_from_string
 
-    merges, tail = defaultdict(list), b""
-    with sheet._get_source() as part:
-        while block := part.read(1 << 20):
+    merges: dict[int, list[tuple[int, int]]] = {}
+    tail = b""
+    with _openpyxl_errors(source), sheet._get_source() as xml:
+        while block := xml.read(1 << 20):
             for letters, first, last in _MERGED.findall(tail + block):
-                merges[int(first)].append((column_index_from_string(letters.decode()) - 1, int(last)))
+                merges.setdefault(int(first), []).append((column_index_from_string(letters.decode()) - 1, int(last)))
             tail = block[-100:]
     return merges
 
 
-def _result(typed: Any, stored: Any, book: Any) -> Any:
-    """A formula's stored result. Libraries store none, or 0, and take any text that starts with = for a formula."""
-    formula = str(getattr(typed.value, "text", typed.value))
-    if stored.value is None:
-        if stored.data_type == "str" or ('""' in formula and book.properties.creator != "openpyxl"):
+def _formula_value(formula: Any, result: _Cell, book: Any, source: Source) -> Any:
+    """A formula's stored result. Libraries store none or 0, and treat any text that starts with = as a formula."""
+    formula = str(getattr(formula, "text", formula))
+    value, data_type, _ = result
+    if value is None:
+        if data_type == "str" or ('""' in formula and book.properties.creator != "openpyxl"):
             return ""
-    elif not (stored.value == 0 and stored.data_type == "n" and _is_from_library(book)):
-        return _seen(stored)
-    return UncomputedFormula(formula) if _COMPUTES.match(formula[:1000]) else _unescaped(formula)
+    elif not (value == 0 and data_type == "n" and _is_from_library(book, source)):
+        return _displayed(result)
+    return UncomputedFormula(formula) if _REAL_FORMULA.match(formula[:1000]) else _unescape(formula)
 
 
-def _is_from_library(book: Any) -> bool:
-    """XlsxWriter and openpyxl give this number, and ask Excel to compute everything on opening."""
-    return (
-        book.calculation is not None
-        and book.calculation.calcId == 124519
-        and b"fullCalcOnLoad" in book._archive.read("xl/workbook.xml")
-    )
+def _is_from_library(book: Any, source: Source) -> bool:
+    """XlsxWriter and openpyxl write this calcId, and ask Excel to compute everything when it opens the file."""
+    has_library_id = book.calculation is not None and book.calculation.calcId == 124519
+    with _openpyxl_errors(source):
+        return has_library_id and b"fullCalcOnLoad" in book._archive.read("xl/workbook.xml")
 
 
-def _seen(cell: Any) -> Any:
-    value = cell.value
-    if cell.data_type == "e":
+def _displayed(cell: _Cell) -> Any:
+    """A cell's value, with the leading zeros or the percent sign that Excel shows. An error cell becomes None."""
+    value, data_type, number_format = cell
+    if data_type == "e":
         return None
     if isinstance(value, str):
-        return _unescaped(value)
-    if type(value) not in (int, float):
-        return value
-    if shape := re.fullmatch(r"(0+)(?:\.(0+))?(%?)", cell.number_format or ""):
-        digits, decimals, percent = len(shape[1]), len(shape[2] or ""), shape[3]
-        if digits > 1 or percent:
-            spelling = f"{value * 100 ** len(percent):0{digits}.{decimals}f}{percent}"
-            return FormattedNumber.of(spelling, value) if percent else spelling
+        return _unescape(value)
+    if number_format and abs(value) < 1e300 and (match := re.fullmatch(r"(0+)(?:\.(0+))?(%?)", number_format)):
+        digits, decimals = len(match[1]), len(match[2] or "")
+        if match[3]:
+            return FormattedNumber.of(f"{value * 100:0{digits}.{decimals}f}%", value)
+        if digits > 1:
+            return f"{value:0{digits}.{decimals}f}"
     return FormattedNumber.of(f"{value:.15g}", value) if isinstance(value, float) else value  # Excel shows 15 digits
 
 
-def _unescaped(text: str) -> str:
-    return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), text) if "_x" in text else text
+def _unescape(text: str) -> str:
+    return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), text) if "_x" in text else text

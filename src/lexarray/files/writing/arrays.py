@@ -1,4 +1,4 @@
-"""Writes ids, matrices and vectors to files, and reads the streamed kind back."""
+"""Writes ids, matrices and vectors to files, and reads them back from Parquet."""
 
 import itertools
 import json
@@ -12,26 +12,32 @@ import numpy as np
 
 from lexarray.arrays.sequences import Sequences, lengths_to_offsets
 from lexarray.arrays.sparse_rows import SparseRows, csr
-from lexarray.base.errors import InputError
+from lexarray.base.errors import InputTypeError, ReadError
 from lexarray.base.machine import zeros
 from lexarray.base.options import check_int
 from lexarray.base.types import Array, Floats, PathLike, Sparse
 from lexarray.files.arrow import pyarrow
 from lexarray.files.cells import alike
+from lexarray.files.formats.parquet import json_metadata, open_parquet
+from lexarray.files.source import Source
 
-Encoded: TypeAlias = tuple[Sequences | Sparse | Floats, list[Any] | None]  # some rows, and their labels
+Encoded: TypeAlias = tuple[Sequences | Sparse | Floats, list[Any] | None]  # a batch of rows, and their labels
+
+_SEQUENCES_METADATA = "width", "pad_id", "opened", "closed"
 
 
 def label_arrays(labels: list[Any]) -> tuple[Array, Array | None]:
-    """Arrays that load without pickle: the labels or, for lists of them, a 0/1 matrix and the label of each column.
+    """Converts labels to arrays that load without pickle.
 
-    If a single label is missing, all are strings and that one is empty.
+    Returns:
+        For lists of labels, a 0/1 matrix and the label of each of its columns. Otherwise the labels and None. If any
+        of those is missing, all are strings and the missing ones are empty.
     """
     if any(isinstance(label, list) for label in labels):
-        columns = {label: at for at, label in enumerate(sorted({label for row in labels for label in row or ()}))}
+        columns = {label: i for i, label in enumerate(sorted({label for row in labels for label in row or ()}))}
         matrix = zeros((len(labels), len(columns)), np.uint8, "Write to a .parquet file.")
-        for at, row in enumerate(labels):
-            matrix[at, [columns[label] for label in row or ()]] = 1
+        for i, row in enumerate(labels):
+            matrix[i, [columns[label] for label in row or ()]] = 1
         return matrix, np.array(list(columns))
     if None in labels or not labels:
         return np.array(["" if label is None else str(label) for label in labels], str), None
@@ -39,44 +45,43 @@ def label_arrays(labels: list[Any]) -> tuple[Array, Array | None]:
 
 
 class LabelKinds:
-    """Learns from one reading how labels become `alike`, so that the next can write each batch by itself."""
+    """Collects an example of each type of label in one pass, so that the next can convert each batch by itself."""
 
     def __init__(self) -> None:
         self._examples: dict[object, Any] = {}
 
     def see(self, labels: list[Any]) -> None:
-        distinct = (
-            labels
-            if list in set(map(type, labels))
-            else (label for _, label in set(zip(map(type, labels), labels, strict=True)))
-        )
-        for label in distinct:
-            for one in label if isinstance(label, list) else [label]:
-                kind = type(label), type(one), isinstance(one, str) and type(alike([one, 0])[0])
-                self._examples.setdefault(kind, [one] if isinstance(label, list) else one)
+        if list not in set(map(type, labels)):  # drop duplicates, by type too since 1 == True
+            labels = [label for _, label in set(zip(map(type, labels), labels, strict=True))]
+        for label in labels:
+            for item in label if isinstance(label, list) else [label]:
+                # The last part tells strings that read as an int or a float from other strings.
+                key = type(label), type(item), isinstance(item, str) and type(alike([item, 0])[0])
+                self._examples.setdefault(key, [item] if isinstance(label, list) else item)
             if label == []:
                 self._examples[list] = []
 
     def arrow_type(self) -> Any:
-        """None if there are no labels."""
-        pa = pyarrow()
-        kind = pa.array(self.alike(list(self._examples.values()))).type
-        return None if kind == pa.null() else kind
+        """The Arrow type of the label column, or None if there are no labels."""
+        kind = pyarrow().array(self.convert(list(self._examples.values()))).type
+        return None if kind == pyarrow().null() else kind
 
-    def alike(self, labels: list[Any]) -> list[Any]:
-        together = alike([*labels, *self._examples.values()])
-        # Arrow does not mix truth values with numbers.
-        has_numbers = any(type(label) in (int, float) for label in together)
-        return [int(label) if has_numbers and isinstance(label, bool) else label for label in together[: len(labels)]]
+    def convert(self, labels: list[Any]) -> list[Any]:
+        """Converts the labels of one batch to the type that all labels have in common."""
+        unified = alike([*labels, *self._examples.values()])
+        # Arrow does not mix booleans with numbers.
+        has_numbers = any(type(label) in (int, float) for label in unified)
+        return [int(label) if has_numbers and isinstance(label, bool) else label for label in unified[: len(labels)]]
 
 
 def write_array(path: Path, array: Array | Sparse | SparseRows) -> None:
+    """Writes a dense array as .npy, or a sparse matrix as .npz."""
     with path.open("wb") as file:
         if isinstance(array, np.ndarray):
-            # Given a real file, NumPy writes to it by itself, and hides why that failed.
+            # Given a real file, NumPy bypasses its write method, and hides the reason for a failure.
             np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
         else:
-            # As scipy.sparse.save_npz writes it. Deflating would take ten times as long as vectorizing.
+            # The format of scipy.sparse.save_npz, uncompressed: deflating takes ten times as long as vectorizing.
             parts = {name: getattr(array, name) for name in SparseRows._fields}
             # Not numpy.savez, which in NumPy 2.0 leaves the archive open if the disk is full.
             with zipfile.ZipFile(file, "w") as archive:
@@ -86,57 +91,72 @@ def write_array(path: Path, array: Array | Sparse | SparseRows) -> None:
 
 
 def stream_to_parquet(path: Path, batches: Iterable[Encoded], empty: Sequences | Sparse, kinds: LabelKinds) -> int:
-    """Writes a row for each text, one batch at a time, and returns their number. `empty` is a batch of no rows."""
+    """Writes one row per text, batch by batch, and returns the row count. The `empty` batch gives the schema."""
     pa = pyarrow()
 
-    def table(rows: Sequences | Sparse, labels: list[Any] | None) -> Any:
+    def as_table(rows: Sequences | Sparse, labels: list[Any] | None) -> Any:
         if isinstance(rows, Sequences):
             columns = {"ids": rows.to_arrow()}
         elif isinstance(rows, np.ndarray):
             columns = {"vector": pa.FixedSizeListArray.from_arrays(rows.reshape(-1), rows.shape[1])}
         else:
-            parts = {"indices": rows.indices.astype(np.int32, copy=False), "values": rows.data}
-            columns = {
-                name: pa.LargeListArray.from_arrays(rows.indptr.astype(np.int64), part) for name, part in parts.items()
-            }
-        if (kind := kinds.arrow_type()) is not None:
-            columns["label"] = pa.array(kinds.alike(labels or []), kind)
+            offsets = rows.indptr.astype(np.int64)
+            columns = {"indices": pa.LargeListArray.from_arrays(offsets, rows.indices.astype(np.int32, copy=False))}
+            columns["values"] = pa.LargeListArray.from_arrays(offsets, rows.data)
+        if (label_type := kinds.arrow_type()) is not None:
+            columns["label"] = pa.array(kinds.convert(labels or []), label_type)
         return pa.table(columns)
 
     if isinstance(empty, Sequences):
-        layout = {name: getattr(empty, name) for name in ("width", "pad_id", "opened", "closed")}
+        metadata = {name: getattr(empty, name) for name in _SEQUENCES_METADATA}
     else:
-        layout = {"width": empty.shape[1]}
-    schema = table(empty, None).schema.with_metadata({"lexarray": json.dumps(layout)})
-    written = 0
+        metadata = {"width": empty.shape[1]}
+    schema = as_table(empty, None).schema.with_metadata({"lexarray": json.dumps(metadata)})
+    n_rows = 0
     with (
         path.open("wb") as file,
         pa.parquet.ParquetWriter(file, schema, use_dictionary=["label"], write_statistics=False) as writer,
     ):
-        for part in itertools.starmap(table, batches):
-            writer.write_table(part)
-            written += len(part)
-    return written
+        for table in itertools.starmap(as_table, batches):
+            writer.write_table(table)
+            n_rows += len(table)
+    return n_rows
 
 
 def read_batches(path: PathLike, size: int = 8192) -> Iterator[Encoded]:
-    """Reads what `lexarray vectorize -o OUT.parquet` wrote, at most `size` rows at a time.
+    """Reads the Parquet file that `lexarray vectorize -o OUT.parquet` wrote, in batches.
 
-    Each batch is a pair: `Sequences`, a scipy.sparse.csr_array or an array of vectors, and a list of labels or None.
+    Args:
+        path: The Parquet file.
+        size: The maximum number of rows in a batch.
+
+    Yields:
+        Pairs of rows and labels. The rows are `Sequences`, a `scipy.sparse.csr_array` or an array of vectors, whichever
+        was written. The labels are a list, or None if the file has none.
+
+    Raises:
+        ReadError: If the file is damaged, or `lexarray vectorize` did not write it.
     """
-    pa = pyarrow()
-    with open(path, "rb") as stream, pa.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False) as file:
-        if b"lexarray" not in (metadata := file.schema_arrow.metadata or {}):
-            raise InputError(f"{path} was not written by lexarray vectorize. For a Parquet file of texts, use lx.read.")
-        layout = json.loads(metadata[b"lexarray"])
+    with open_parquet(Source(path)) as file:
+        metadata = json_metadata(file.schema_arrow, b"lexarray")
+        if not isinstance(metadata, dict) or type(metadata.get("width")) is not int:
+            raise ReadError(f"{path} was not written by lexarray vectorize. For a Parquet file of texts, use lx.read.")
         for batch in file.iter_batches(check_int("size", size)):
-            labels = batch["label"].to_pylist() if "label" in batch.schema.names else None
-            if "vector" in batch.schema.names:
-                yield np.array(batch["vector"].flatten()).reshape(-1, layout["width"]), labels
-                continue
-            ids = batch["ids" if "pad_id" in layout else "indices"]
-            rows = Sequences(np.array(ids.flatten()), lengths_to_offsets(np.array(ids.value_lengths())), **layout)
-            if "pad_id" in layout:
-                yield rows, labels
-            else:
-                yield csr(np.array(batch["values"].flatten()), rows.values, rows.offsets, rows.width), labels
+            try:
+                rows = _decode_rows(batch, {name: metadata[name] for name in _SEQUENCES_METADATA if name in metadata})
+            except (ValueError, InputTypeError) as error:
+                raise ReadError(f"{path} is damaged ({error}). Copy or write it again.") from None
+            yield rows, batch["label"].to_pylist() if "label" in batch.schema.names else None
+
+
+def _decode_rows(batch: Any, metadata: dict[str, Any]) -> Sequences | Sparse | Floats:
+    def flatten(name: str) -> Array:
+        if batch.schema.names.count(name) != 1 or not hasattr(batch[name], "value_lengths") or batch[name].null_count:
+            raise ReadError(f"it has no column of lists named {name}")
+        return np.array(batch[name].flatten())
+
+    if "vector" in batch.schema.names:
+        return flatten("vector").reshape(len(batch), metadata["width"])
+    name = "ids" if "pad_id" in metadata else "indices"
+    rows = Sequences(flatten(name), lengths_to_offsets(np.array(batch[name].value_lengths())), **metadata)
+    return rows if name == "ids" else csr(flatten("values"), rows.values, rows.offsets, rows.width)

@@ -1,6 +1,5 @@
-"""Copies Parquet files as Arrow batches, with columns appended. No value passes through a Python object."""
+"""Copies Parquet files as Arrow batches and appends columns, so that no value is converted to a Python object."""
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,46 +16,46 @@ _NANOSECOND_RANGE = 2**63 // 1000  # in microseconds
 
 
 def shared_schema(sources: Iterable[Source]) -> Any:
-    """With the first file's metadata. None if the files have columns of one name that no one type can hold."""
+    """The union of the files' schemas, with the first file's metadata. None if a column has incompatible types."""
     pa = pyarrow()
-    first, *others = (_schema(source) for source in sources)
-    if all(map(first.equals, others)):
-        return first
+    schemas = []
+    for source in sources:
+        with open_parquet(source, coerce_int96_timestamp_unit=_int96_unit(source)) as file:
+            schemas.append(file.schema_arrow)
+    if all(map(schemas[0].equals, schemas[1:])):
+        return schemas[0]
     try:
-        unified = pa.unify_schemas([first, *others], promote_options="permissive")
+        unified = pa.unify_schemas(schemas, promote_options="permissive")
     except pa.ArrowException:
         return None
     return pa.schema([field.with_nullable(True) for field in unified], unified.metadata)
 
 
-def append_columns(
-    corpus: Corpus, schema: Any, added: Any, cells_for: Callable[[list[str]], list[dict[str, Any]]], path: Path
-) -> None:
-    """Writes each row of the corpus, and the `added` schema's cells for its text."""
+def append_columns(corpus: Corpus, schema: Any, added: Any, cells_for: Callable[[list[str]], Any], path: Path) -> None:
+    """Writes the corpus's rows in `schema`, each followed by the `added` columns that `cells_for(texts)` returns."""
     pa = pyarrow()
     with open_parquet(reader_of(corpus).sources[0]) as first:
         metadata, has_int96 = first.metadata.metadata or {}, bool(_int96_columns(first))
-    whole = pa.schema([*schema, *added], schema.metadata)
+    combined = pa.schema([*schema, *added], schema.metadata)
     with (
         path.open("wb") as file,
-        pa.parquet.ParquetWriter(file, whole, use_deprecated_int96_timestamps=has_int96) as writer,
+        pa.parquet.ParquetWriter(file, combined, use_deprecated_int96_timestamps=has_int96) as writer,
     ):
-        # What other writers keep beside the schema.
-        known = {b"ARROW:schema", *(schema.metadata or ())}
-        writer.add_key_value_metadata({key: value for key, value in metadata.items() if key not in known})
+        # Other writers keep some metadata outside the Arrow schema.
+        in_schema = {b"ARROW:schema", *(schema.metadata or ())}
+        writer.add_key_value_metadata({key: value for key, value in metadata.items() if key not in in_schema})
         for part in corpus.parts():
-            for batch, texts in _batches_with_texts(part):
+            for columns, texts in _columns_and_texts(part, schema):
                 new = pa.RecordBatch.from_pylist(cells_for(texts), added)
-                writer.write_batch(pa.RecordBatch.from_arrays([*_columns(batch, schema), *new.columns], schema=whole))
+                writer.write_batch(pa.RecordBatch.from_arrays([*columns, *new.columns], schema=combined))
 
 
-def _batches_with_texts(corpus: Corpus) -> Iterator[tuple[Any, list[str]]]:
-    """For a corpus of one file. Rows that it skips are left out."""
-    rows = itertools.chain.from_iterable(
-        zip(one.numbers, one.texts, strict=True) for one in reader_of(corpus).batches()
-    )
+def _columns_and_texts(corpus: Corpus, schema: Any) -> Iterator[tuple[list[Any], list[str]]]:
+    """Yields the columns and the texts of each batch in a one-file corpus, without the rows that it skips."""
+    source = reader_of(corpus).sources[0]
+    rows = (row for batch in reader_of(corpus).batches() for row in zip(batch.numbers, batch.texts, strict=True))
     row, first = next(rows, None), 1
-    for batch in _batches(reader_of(corpus).sources[0]):
+    for batch in _arrow_batches(source):
         kept, texts = [], []
         while row is not None and row[0] < first + len(batch):
             kept.append(row[0] - first)
@@ -64,28 +63,26 @@ def _batches_with_texts(corpus: Corpus) -> Iterator[tuple[Any, list[str]]]:
             row = next(rows, None)
         first += len(batch)
         if kept:
-            yield batch if len(kept) == len(batch) else batch.take(kept), texts
+            yield _cast_columns(batch if len(kept) == len(batch) else batch.take(kept), schema, source), texts
 
 
-def _batches(source: Source) -> Iterator[Any]:
+def _arrow_batches(source: Source) -> Iterator[Any]:
     with open_parquet(source, coerce_int96_timestamp_unit=_int96_unit(source)) as file:
-        for at in range(file.num_row_groups):
-            group = file.metadata.row_group(at)
+        for index in range(file.num_row_groups):
+            group = file.metadata.row_group(index)
             size = int(np.clip(group.num_rows * _BATCH_BYTES // max(group.total_byte_size, 1), 1, _BATCH_ROWS))
-            yield from file.iter_batches(size, row_groups=[at])
+            yield from file.iter_batches(size, row_groups=[index])
 
 
-def _columns(batch: Any, schema: Any) -> list[Any]:
-    """In the schema of all the files."""
+def _cast_columns(batch: Any, schema: Any, source: Source) -> list[Any]:
+    """The batch's columns in the schema of all the files, with nulls for those that it lacks."""
     if batch.schema.equals(schema):
         return list(batch.columns)
-    nulls, own = pyarrow().nulls, set(batch.schema.names)
-    return [batch[one.name].cast(one.type) if one.name in own else nulls(len(batch), one.type) for one in schema]
-
-
-def _schema(source: Source) -> Any:
-    with open_parquet(source, coerce_int96_timestamp_unit=_int96_unit(source)) as file:
-        return file.schema_arrow
+    pa, names = pyarrow(), set(batch.schema.names)
+    try:
+        return [batch[f.name].cast(f.type) if f.name in names else pa.nulls(len(batch), f.type) for f in schema]
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise source.error(f"a column does not fit its type in the other files ({error}). Pass it alone.") from None
 
 
 def _int96_columns(file: Any) -> list[str]:
@@ -93,7 +90,7 @@ def _int96_columns(file: Any) -> list[str]:
 
 
 def _int96_unit(source: Source) -> str:
-    """Spark's timestamps have nanoseconds and any year. As Arrow's nanoseconds, years after 2262 would wrap around."""
+    """The unit for Spark's INT96 timestamps: nanoseconds, unless a date is out of their range, which ends in 2262."""
     pa = pyarrow()
 
     def fits(column: Any) -> bool:
