@@ -1,8 +1,7 @@
-"""Brings the state in a saved file up to today's format."""
+"""Upgrades the state in a saved file to the current format, one format at a time."""
 
-import dataclasses
 from collections import deque
-from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,55 +11,24 @@ from lexarray.classify.linear.weights import Planes, SparseWeights
 
 Settings = dict[str, Any]
 
-# What format 1 did, in terms of the options that came later.
+# How each old format behaved, in terms of the settings that were added after it.
 ANALYZER_DEFAULTS_1: Settings = {"unify": [], "min_length": 1, "stem": None}
-KOREAN_DEFAULTS_1: Settings = {
-    "engine": "kiwi",
-    "split_affixes": True,
-    "stop_stems": False,
-    "sees_case": False,
-    "user_score": 0,
-}
-REQUEST_DEFAULTS_2: Settings = {"assumes_header": True, "decodes_labels": False}
 ENCODER_DEFAULTS_1: Settings = {"start": None, "end": None, "reserved_in_lists": False, "subwords": None}
+KOREAN_DEFAULTS_1 = {"engine": "kiwi", "split_affixes": True, "stop_stems": False, "sees_case": False, "user_score": 0}
+READ_DEFAULTS_2: Settings = {"assumes_header": True, "decodes_labels": False}
 
 
-def upgraded(written: int, state: State) -> State:
-    """Each part is upgraded wherever it lies: an Encoder may be the front of a Classifier."""
-    for step in _STEPS[written - 1 :]:
-        state = step(state)
+def upgrade_state(version: int, state: State) -> State:
+    """Upgrades a state of format `version`, with all nested states, such as the Encoder inside a Classifier."""
+    if version <= 1:
+        state = replace(state, settings=_settings_from_format_1(state.settings))
+        state = classifier_from_format_1(state) if "classes" in state else state
+    if version <= 2:
+        state = replace(state, settings=settings_from_format_2(state.settings))
     return state
 
 
-def _state_from_format_1(state: State) -> State:
-    state = dataclasses.replace(state, settings=_from_format_1(state.settings))
-    return classifier_from_format_1(state) if "classes" in state else state
-
-
-def classifier_from_format_1(state: State) -> State:
-    """Its preprocessor has been upgraded already."""
-    settings = state.settings | {"target": state.get("classes", dict) | {"kind": "class"}}
-    old, new = state.part("fitted"), dataclasses.replace(state, settings=settings, arrays={})
-    is_linear = state.get("model") == "linear"
-    fitted = _linear_from_format_1(old) if is_linear else State(old.settings | {"shortcut": False}, old.arrays)
-    new.put("fitted", dataclasses.replace(fitted, functions=deque()))
-    return new
-
-
-def _linear_from_format_1(old: State) -> State:
-    """Its weights were dense, each class had its own squares, and no text fell back on the prior."""
-    weights, squares = (SparseWeights.of(old.array(name, np.float32, None, None)) for name in ("weights", "squares"))
-    shifts = old.array("shifts", np.float64, None)
-    scales = np.full(len(shifts), float(old.get("scale", float | int)))
-    state = State({"enough": 0}, {"scales": scales, "shifts": shifts, "prior": np.zeros(len(shifts))})
-    features = State({})
-    features.put("front", dataclasses.replace(old.part("front"), functions=deque()))
-    state.put("features", features)
-    state.put("planes", Planes(weights, squares, old.array("biases", [np.float32, np.float64], None)).state())
-    return state
-
-
-def _from_format_1(settings: Any, name: str = "") -> Any:
+def _settings_from_format_1(settings: Any, name: str = "") -> Any:
     if not isinstance(settings, dict):
         return settings
     if name == "analyzer":
@@ -71,40 +39,59 @@ def _from_format_1(settings: Any, name: str = "") -> Any:
         settings = settings | {"given": False}
     if "losses" in settings:  # WordVectors
         settings = settings | {"matches": False}
-    return {key: _from_format_1(value, key) for key, value in settings.items()}
+    return {key: _settings_from_format_1(value, key) for key, value in settings.items()}
 
 
 def analyzer_from_format_1(old: State) -> Settings:
-    shared = old.pick(["lower", "symbols", "remove", "stop_words", "ngrams"]) | ANALYZER_DEFAULTS_1
+    options = old.pick(["lower", "symbols", "remove", "stop_words", "ngrams"]) | ANALYZER_DEFAULTS_1
     scheme = next((name for name in ("korean", "keras", "sklearn") if name in old), "native")
-    own = dict(old.get(scheme, dict)) if scheme in old else {}
-    own.pop("lower", None)
+    unit = without(old.get(scheme, dict), "lower") if scheme in old else {}
     if scheme == "korean":
-        own |= KOREAN_DEFAULTS_1
+        unit |= KOREAN_DEFAULTS_1
     if scheme in ("native", "korean"):
-        own["unit"] = old.get("unit")
-    return {"options": shared, "unit": {"scheme": scheme, "function": old.settings.get("function"), **own}}
+        unit["unit"] = old.get("unit")
+    return {"options": options, "unit": {"scheme": scheme, "function": old.settings.get("function"), **unit}}
 
 
-def _state_from_format_2(state: State) -> State:
-    return dataclasses.replace(state, settings=settings_from_format_2(state.settings))
+def classifier_from_format_1(state: State) -> State:
+    """The classifier's preprocessor must have been upgraded already."""
+    old, is_linear = state.part("fitted"), state.get("model") == "linear"
+    fitted = _linear_from_format_1(old) if is_linear else State(old.settings | {"shortcut": False}, old.arrays)
+    target = state.get("classes", dict) | {"kind": "class"}
+    new = replace(state, settings=state.settings | {"target": target}, arrays={})
+    new.put("fitted", replace(fitted, functions=deque()))
+    return new
+
+
+def _linear_from_format_1(old: State) -> State:
+    """The weights were dense, each class had its own squares, and no text fell back to the prior."""
+    weights, squares = (SparseWeights.of(old.array(name, np.float32, None, None)) for name in ("weights", "squares"))
+    shifts = old.array("shifts", np.float64, None)
+    scales = np.full(len(shifts), float(old.get("scale", float | int)))
+    state = State({"enough": 0}, {"scales": scales, "shifts": shifts, "prior": np.zeros(len(shifts))})
+    features = State({})
+    features.put("front", replace(old.part("front"), functions=deque()))
+    state.put("features", features)
+    state.put("planes", Planes(weights, squares, old.array("biases", [np.float32, np.float64], None)).state())
+    return state
 
 
 def settings_from_format_2(settings: Any) -> Any:
-    """An analyzer that stems named PyStemmer's version, but recorded no stems."""
+    """An analyzer with a stemmer recorded PyStemmer's version, but not the stems."""
     if not isinstance(settings, dict):
         return settings
     if settings.get("open") is True:  # an empty Index, which had not chosen its analyzer yet
-        settings = {name: value for name, value in settings.items() if name != "analyzer"}
+        settings = without(settings, "analyzer")
     if isinstance(unit := settings.get("unit"), dict) and "stemmer" in unit:
-        rest = {name: value for name, value in unit.items() if name != "stemmer"}
-        return settings | {"unit": rest, "stems": {"versions": [unit["stemmer"]], "complete": False}}
+        stems = {"versions": [unit["stemmer"]], "complete": False}
+        return settings | {"unit": without(unit, "stemmer"), "stems": stems}
     return {key: settings_from_format_2(value) for key, value in settings.items()}
 
 
-_STEPS: list[Callable[[State], State]] = [_state_from_format_1, _state_from_format_2]
+def hide_reserved_in_lists(options: Settings) -> Settings:
+    """Renames the Encoder's former option `reserved_in_lists` to the private field that replaced it."""
+    return {f"_{name}" if name == "reserved_in_lists" else name: value for name, value in options.items()}
 
 
-def with_private_rules(options: Settings) -> Settings:
-    """An Encoder's options or attributes, from when reserved_in_lists was an argument."""
-    return {"_" * (name == "reserved_in_lists") + name: value for name, value in options.items()}
+def without(settings: Settings, *names: str) -> Settings:
+    return {name: value for name, value in settings.items() if name not in names}

@@ -1,6 +1,6 @@
-"""The inner names that pickles of format 1 ask for, each with what stands in for it.
+"""Stand-ins for the internal classes and functions that pickles of format 1 refer to.
 
-`pickle` looks a name up in its module, so importing lexarray puts these where they once were.
+`pickle` looks up each name in its module, so importing lexarray registers the stand-ins under the old module paths.
 """
 
 import sys
@@ -23,7 +23,7 @@ from lexarray.words.vocabulary import Buckets, Vocabulary
 
 
 class Attributes:
-    """Takes the attributes of an inner object, for its owner's migration to read."""
+    """Receives the attributes of an internal object, for the migration of the object that contains it."""
 
 
 class OldKerasScheme(Attributes):
@@ -73,6 +73,6 @@ _STAND_INS: dict[str, dict[str, Any]] = {
     "words.vocabulary": {"_unpickle": _vocabulary, "HashedVocabulary": Buckets},
 }
 
-# The modules that still exist were imported above, and only gain names.
+# The modules that still exist were imported above, so they are not replaced but only gain names.
 for _path, _names in _STAND_INS.items():
     vars(sys.modules.setdefault(f"lexarray.{_path}", types.ModuleType(f"lexarray.{_path}"))).update(_names)

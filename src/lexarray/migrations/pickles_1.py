@@ -1,6 +1,7 @@
-"""Pickles of format 1, which held each object's attributes, as the state that today's hold.
+"""Upgrades pickles of format 1, which contained each object's attributes in place of a state.
 
-The public objects inside one have been upgraded already. Inner ones are read by their attributes alone.
+The public objects inside such a pickle have been upgraded already. Internal objects arrive as the stand-ins of
+`old_names`, and are read through `vars`, since their attribute names are data that must never be renamed.
 """
 
 import functools
@@ -19,173 +20,160 @@ from lexarray.classify.classifier import Classifier
 from lexarray.files.corpus import Corpus
 from lexarray.files.request import checked
 from lexarray.korean.tagger import Korean
-from lexarray.migrations.files import (
-    ANALYZER_DEFAULTS_1,
-    ENCODER_DEFAULTS_1,
-    KOREAN_DEFAULTS_1,
-    REQUEST_DEFAULTS_2,
-    analyzer_from_format_1,
-    classifier_from_format_1,
-    with_private_rules,
-)
-from lexarray.migrations.old_names import OldKerasScheme, OldSklearnScheme
+from lexarray.migrations import files, old_names
+from lexarray.migrations.files import Settings, without
 from lexarray.vectors.word_vectors import WordVectors
 from lexarray.words.vocabulary import Buckets, Vocabulary
 
-Held = dict[str, Any]
-
 
 @functools.singledispatch
-def upgraded_pickle(blank: Saved, held: Held) -> Held:
-    raise LoadError(f"No release of lexarray pickled a {type(blank).__name__} like this one.")
+def upgrade_pickle(instance: Saved, old: Settings) -> Settings:
+    """Returns the contents of a current pickle. `instance` is still empty, and only tells the class."""
+    raise LoadError(f"No release of lexarray pickled a {type(instance).__name__} like this one.")
 
 
-def _held(state: State, old: Held, *used: str) -> Held:
-    """Attributes that were not `used` up are a subclass's or a user's, and stay."""
-    return state.pickled() | {"attributes": {name: value for name, value in old.items() if name not in used}}
+def _contents(state: State, old: Settings, *converted: str) -> Settings:
+    """The attributes that were not `converted` into the state belong to a subclass or a user, and are kept."""
+    return state.pickled() | {"attributes": without(old, *converted)}
 
 
-@upgraded_pickle.register
-def _analyzer(blank: Analyzer, old: Held) -> Held:
+@upgrade_pickle.register
+def _analyzer(instance: Analyzer, old: Settings) -> Settings:
     unit = old["unit"]
-    settings = old | {"unit": unit if isinstance(unit, str) else None}
     function = unit if callable(unit) else getattr(unit, "function", None)
+    settings = old | {"unit": unit if isinstance(unit, str) else None, "function": None if function is None else "unit"}
     if isinstance(korean := old.get("kiwi_check", unit), Korean):
         settings["korean"] = to_state(korean).settings
-    if isinstance(unit, OldKerasScheme | OldSklearnScheme):
-        own = ("filters", "separator", "char_level", "analyzer", "pattern", "strip_accents")
-        settings[unit.name] = {name: value for name, value in vars(unit).items() if name in own}
-    state = State(analyzer_from_format_1(State(settings | {"function": None if function is None else "unit"})))
+    if isinstance(unit, old_names.OldKerasScheme | old_names.OldSklearnScheme):
+        names = ("filters", "separator", "char_level", "analyzer", "pattern", "strip_accents")
+        settings[unit.name] = {name: value for name, value in vars(unit).items() if name in names}
+    state = State(files.analyzer_from_format_1(State(settings)))
     state.functions.extend([] if function is None else [function])
-    return _held(state, {})
+    return _contents(state, {})
 
 
-@upgraded_pickle.register
-def _word_vectors(blank: WordVectors, old: Held) -> Held:
-    state = State({"losses": old["losses"], "matches": False}, _present(matrix=old["matrix"], idf=old["idf"]))
+@upgrade_pickle.register
+def _word_vectors(instance: WordVectors, old: Settings) -> Settings:
+    state = State({"losses": old["losses"], "matches": False}, _pick_present(old, "matrix", "idf"))
     state.put("analyzer", old["analyzer"])
     state.put("vocabulary", old["vocabulary"])
-    if (ngrams := old["subwords"]) is not None:
-        settings = {"orders": ngrams.orders, "buckets": ngrams.buckets}
-        state.put("subwords", State(settings, _present(matrix=ngrams.matrix, used=ngrams.used)))
-    return _held(state, old, "vocabulary", "matrix", "analyzer", "subwords", "idf", "losses", "words", "_lengths")
+    if old["subwords"] is not None:
+        ngrams = dict(vars(old["subwords"]))
+        state.put("subwords", State(_pick(ngrams, "orders", "buckets"), _pick_present(ngrams, "matrix", "used")))
+    return _contents(state, old, "vocabulary", "matrix", "analyzer", "subwords", "idf", "losses", "words", "_lengths")
 
 
-@upgraded_pickle.register
-def _corpus(blank: Corpus, old: Held) -> Held:
-    def source(one: Held) -> Held:
-        renamed = {name.removeprefix("_"): value for name, value in one.items()}
-        kept = {name: renamed[name] for name in ("name", "encoding", "named", "size") if name in renamed}
-        return kept | {"path": os.fspath(renamed["path"]), "errors": "strict"}
-
+@upgrade_pickle.register
+def _corpus(instance: Corpus, old: Settings) -> Settings:
+    sources = []
+    for source in old["_sources"]:
+        fields = {name.removeprefix("_"): value for name, value in vars(source).items()}
+        kept = {name: fields[name] for name in ("name", "encoding", "named", "size") if name in fields}
+        sources.append(kept | {"path": os.fspath(fields["path"]), "errors": "strict"})
     given = {name: vars(old["_request"])[name] for name in ("text", "label", "header", "delimiter", "quotes", "sheet")}
-    if isinstance(given["text"], int) and not isinstance(given["label"], str):  # numbers meant that there is no header
+    if isinstance(given["text"], int) and not isinstance(given["label"], str):  # column numbers implied no header
         given["header"] = bool(given["header"])
     given |= {name: None if given[name] is None else bool(given[name]) for name in ("header", "quotes")}
-    options = vars(checked(**given, format=old["_format"])) | REQUEST_DEFAULTS_2
-    state = State({"sources": [source(vars(one)) for one in old["_sources"]], "options": options})
-    return _held(state, old, "_sources", "_request", "_format", "_current", "labels")
+    options = vars(checked(**given, format=old["_format"])) | files.READ_DEFAULTS_2
+    state = State({"sources": sources, "options": options})
+    return _contents(state, old, "_sources", "_request", "_format", "_current", "labels")
 
 
-@upgraded_pickle.register
-def _encoder(blank: Encoder, old: Held) -> Held:
-    if (given := old["vocabulary"]) is not None:  # the reserved tokens that it lacked always went first
-        tokens = listed_tokens(given, _with_old_rules(old["analyzer"]))
+@upgrade_pickle.register
+def _encoder(instance: Encoder, old: Settings) -> Settings:
+    if old["vocabulary"] is not None:  # reserved tokens that the list lacked always went first
+        tokens = listed_tokens(old["vocabulary"], _with_old_defaults(old["analyzer"]))
         old = old | {"vocabulary": Vocabulary(tokens, old["reserved"])}
-    options = _plain(old, "max_tokens", "min_count", "order", "padding", "unknown") | ENCODER_DEFAULTS_1
     state = None
-    if (model := old.get("_model")) is not None:
-        reserved, hashed = list(model.vocabulary.reserved), isinstance(model.vocabulary, Buckets)
-        options |= {"reserved": reserved, "buckets": len(model.vocabulary) if hashed else None}
+    if old.get("_model") is not None:
+        vocabulary = vars(old["_model"])["vocabulary"]
+        options = _pick(old, "max_tokens", "min_count", "order", "padding", "unknown") | files.ENCODER_DEFAULTS_1
+        buckets = len(vocabulary) if isinstance(vocabulary, Buckets) else None
+        options |= {"reserved": list(vocabulary.reserved), "buckets": buckets}
         state = State({"options": options, "fixed": old["vocabulary"] is not None})
-        state.put("analyzer", model.analyzer)
-        state.put("vocabulary", model.vocabulary)
-    return _counting(old | ENCODER_DEFAULTS_1, state)
+        state.put("analyzer", vars(old["_model"])["analyzer"])
+        state.put("vocabulary", vocabulary)
+    return _counting_estimator(old | files.ENCODER_DEFAULTS_1, state)
 
 
-@upgraded_pickle.register
-def _vectorizer(blank: Vectorizer, old: Held) -> Held:
-    options = _plain(old, "weighting", "max_tokens", "min_df", "max_df", "sublinear_tf", "buckets")
+@upgrade_pickle.register
+def _vectorizer(instance: Vectorizer, old: Settings) -> Settings:
     state = None
     if (blocks := old.get("_model")) is not None:
+        options = _pick(old, "weighting", "max_tokens", "min_df", "max_df", "sublinear_tf", "buckets")
         weighting = options["weighting"] if isinstance(options["weighting"], str) else vars(options["weighting"])
         options |= {"weighting": weighting, "dtype": np.dtype(old["dtype"]).name}
         state = State({"options": options, "blocks": len(blocks), "given": False})
         for index, block in enumerate(blocks):
-            state.put(f"block{index}", _block(block))
-    return _counting(old | {"vocabulary": None}, state)
+            state.put(f"block{index}", _block(vars(block)))
+    return _counting_estimator(old | {"vocabulary": None}, state)
 
 
-def _block(block: Any) -> State:
-    state = State({"weighting": vars(block.weighting), "mean_length": block.mean_length}, _present(idf=block.weights))
-    state.put("analyzer", block.analyzer)
-    if isinstance(block.columns, int):
-        state.settings["buckets"] = block.columns
+def _block(old: Settings) -> State:
+    arrays = {} if old["weights"] is None else {"idf": old["weights"]}
+    state = State({"weighting": vars(old["weighting"]), "mean_length": old["mean_length"]}, arrays)
+    state.put("analyzer", old["analyzer"])
+    if isinstance(old["columns"], int):
+        state.settings["buckets"] = old["columns"]
     else:
-        state.put("vocabulary", block.columns)
+        state.put("vocabulary", old["columns"])
     return state
 
 
-def _counting(old: Held, model: State | None) -> Held:
-    inner = "_model", "_piles", "_counted_with", "_pruned"
-    attributes = with_private_rules({name: value for name, value in old.items() if name not in inner})
-    attributes["analyzer"] = _with_old_rules(old["analyzer"])
+def _counting_estimator(old: Settings, model: State | None) -> Settings:
+    """The contents for an Encoder or a Vectorizer, with the counts that `partial_fit` continues from."""
+    attributes = files.hide_reserved_in_lists(without(old, "_model", "_piles", "_counted_with", "_pruned"))
+    attributes["analyzer"] = _with_old_defaults(old["analyzer"])
     counted = None
     if old.get("_piles") is not None:
         analyzers, buckets = old["_counted_with"]
-        analyzer = analyzers if len(analyzers) > 1 else analyzers[0]
-        counted = {"options": attributes | {"analyzer": analyzer, "buckets": buckets}, "piles": old["_piles"]}
-        counted["is_ordered"] = True
+        options = attributes | {"analyzer": analyzers if len(analyzers) > 1 else analyzers[0], "buckets": buckets}
+        counted = {"options": options, "piles": old["_piles"], "is_ordered": True}
     return {"attributes": attributes, "model": model and model.pickled(), "counted": counted}
 
 
-@upgraded_pickle.register
-def _classifier(blank: Classifier, old: Held) -> Held:
-    attributes = {name: value for name, value in old.items() if name not in ("_model", "_fitted_as", "classes_")}
+@upgrade_pickle.register
+def _classifier(instance: Classifier, old: Settings) -> Settings:
+    attributes = without(old, "_model", "_fitted_as", "classes_")
     if old["analyzer"] is not None:  # None lets the classifier choose
-        attributes["analyzer"] = _with_old_rules(old["analyzer"])
-    if (model := old.get("_model")) is None:
+        attributes["analyzer"] = _with_old_defaults(old["analyzer"])
+    if old.get("_model") is None:
         return {"attributes": attributes, "model": None}
-    classes = old["classes_"]
-    saved = "model seed max_tokens C hidden dim units pooling length keep epochs batch_size optimizer learning_rate"
-    state = State(
-        {
-            "options": _present(**_plain(old, *saved.split(), "dropout", "validation", "patience")),
-            "model": old["_fitted_as"],
-            "own_analyzer": old["analyzer"] is not None,
-            "classes": {"labels": classes.tolist(), "dtype": "U" if classes.dtype.kind == "U" else classes.dtype.name},
-            "history": model.history,
-        }
-    )
+    model, labels = vars(old["_model"]), old["classes_"]
     if old["_fitted_as"] == "linear":
-        fitted = State({"scale": model.scale}, vars(model.planes) | {"shifts": model.shifts})
+        fitted = State({"scale": model["scale"]}, vars(model["planes"]) | {"shifts": model["shifts"]})
     else:
-        shape = "hidden", "dim", "units", "pooling", "length", "keep"
-        tensors = dict(vars(model.network)["_parameters"])
-        for name, layer in vars(model.network)["_modules"].items():
+        tensors = dict(vars(model["network"])["_parameters"])
+        for name, layer in vars(model["network"])["_modules"].items():
             tensors |= layer.state_dict(prefix=f"{name}.")
         weights = {f"network.{name}": tensor.detach().numpy() for name, tensor in tensors.items()}
-        fitted = State({"shape": {name: model.settings[name] for name in shape if name in model.settings}}, weights)
-    fitted.put("front", vars(model)["front"])
+        shape = "hidden", "dim", "units", "pooling", "length", "keep"
+        fitted = State({"shape": {name: value for name, value in model["settings"].items() if name in shape}}, weights)
+    fitted.put("front", model["front"])
+    names = "model seed max_tokens C hidden dim units pooling length keep epochs batch_size optimizer learning_rate"
+    options = _pick_present(old, *names.split(), "dropout", "validation", "patience")
+    classes = {"labels": labels.tolist(), "dtype": "U" if labels.dtype.kind == "U" else labels.dtype.name}
+    settings = {"options": options, "model": old["_fitted_as"], "own_analyzer": old["analyzer"] is not None}
+    state = State(settings | {"classes": classes, "history": model["history"]})
     state.put("fitted", fitted)
-    return {"attributes": attributes, "model": classifier_from_format_1(state).pickled()}
+    return {"attributes": attributes, "model": files.classifier_from_format_1(state).pickled()}
 
 
-def _with_old_rules(analyzer: Any) -> Any:
-    """None or a bare unit meant the default rules of that time."""
+def _with_old_defaults(analyzer: Any) -> Any:
+    """Turns None or the name of a unit into an Analyzer with the defaults of that release."""
     if isinstance(analyzer, list | tuple):
-        return list(map(_with_old_rules, analyzer))
+        return list(map(_with_old_defaults, analyzer))
     if isinstance(analyzer, Analyzer):
         return analyzer
     if isinstance(analyzer, str) and analyzer == "korean":
-        analyzer = from_state(Korean, State(to_state(Korean()).settings | KOREAN_DEFAULTS_1))
-    return Analyzer("word" if analyzer is None else analyzer, **ANALYZER_DEFAULTS_1)
+        analyzer = from_state(Korean, State(to_state(Korean()).settings | files.KOREAN_DEFAULTS_1))
+    return Analyzer("word" if analyzer is None else analyzer, **files.ANALYZER_DEFAULTS_1)
 
 
-def _plain(old: Held, *names: str) -> Held:
-    """These options as JSON can hold them: NumPy's numbers become Python's."""
+def _pick(old: Settings, *names: str) -> Settings:
+    """These attributes, with NumPy's scalars converted so that JSON can store them."""
     return {name: old[name].item() if isinstance(old[name], np.generic) else old[name] for name in names}
 
 
-def _present(**values: Any) -> Held:
-    return {name: value for name, value in values.items() if value is not None}
+def _pick_present(old: Settings, *names: str) -> Settings:
+    return _pick(old, *(name for name in names if old[name] is not None))

@@ -1,7 +1,6 @@
-"""Pickles of format 2. They hold a state as today's do: the object's own, or that of its fitted model."""
+"""Upgrades pickles of format 2. Like current ones, they contain the state of the object or of its fitted model."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -12,46 +11,39 @@ from lexarray.base.options import check_strings
 from lexarray.base.state import Saved
 from lexarray.embed.embedder import Embedder
 from lexarray.files.corpus import Corpus
-from lexarray.migrations.files import REQUEST_DEFAULTS_2, settings_from_format_2, with_private_rules
+from lexarray.migrations.files import READ_DEFAULTS_2, Settings, hide_reserved_in_lists, settings_from_format_2
 from lexarray.search.index import Index
 from lexarray.words.token_counts import SEVERAL_TEXTS
 from lexarray.words.vocabulary import Vocabulary
 
-Held = dict[str, Any]
+
+def upgrade_pickle(instance: Saved, old: Settings) -> Settings:
+    """Returns the contents of a current pickle. `instance` is still empty, and only tells the class."""
+    if isinstance(instance, Corpus):
+        return old | {"settings": old["settings"] | {"options": old["settings"]["options"] | READ_DEFAULTS_2}}
+    new = {"attributes": old["attributes"], "model": old} if isinstance(instance, Embedder) else dict(old)
+    if isinstance(instance, Encoder):
+        new["attributes"] = hide_reserved_in_lists(_with_explicit_ids(old["attributes"]))
+    if isinstance(instance, Index) and old["model"] is not None:  # options that were set after the fit had no effect
+        new["attributes"] = old["attributes"] | old["model"]["settings"]["options"]
+    if "settings" in new:
+        new["settings"] = settings_from_format_2(new["settings"])
+    elif (model := new.get("model")) is not None:
+        new["model"] = model | {"settings": settings_from_format_2(model["settings"])}
+    if (counted := new.get("counted")) is not None:
+        new["counted"] = counted | {"is_ordered": True, "options": hide_reserved_in_lists(counted["options"])}
+        if counted["options"].get("subwords"):  # a subword could be learned from a single text
+            for counts in counted["piles"][0]:
+                token_counts_of(counts).sole_texts = np.full(len(counts), SEVERAL_TEXTS, np.int32)
+    return new
 
 
-def upgraded_pickle(blank: Saved, held: Held) -> Held:
-    if isinstance(blank, Corpus):
-        return held | {"settings": held["settings"] | {"options": held["settings"]["options"] | REQUEST_DEFAULTS_2}}
-    if isinstance(blank, Encoder):
-        held = held | {"attributes": with_private_rules(_with_stated_ids(held["attributes"]))}
-    if isinstance(blank, Embedder):
-        held = {"attributes": held["attributes"], "model": held}
-    if isinstance(blank, Index) and held["model"] is not None:  # options that were set after the fit had no effect
-        held = held | {"attributes": held["attributes"] | held["model"]["settings"]["options"]}
-    if "settings" in held:
-        held = _with_upgraded_settings(held)
-    elif held.get("model") is not None:
-        held = held | {"model": _with_upgraded_settings(held["model"])}
-    if (counted := held.get("counted")) is not None:
-        held = held | {"counted": counted | {"is_ordered": True, "options": with_private_rules(counted["options"])}}
-        for counts in counted["piles"][0] if counted["options"].get("subwords") else ():
-            token_counts_of(counts).sole_texts = np.full(
-                len(counts), SEVERAL_TEXTS, np.int32
-            )  # one text was enough for a piece
-    return held
-
-
-def _with_stated_ids(options: Held) -> Held:
-    """A special token anywhere in a given list made it keep its positions. A dict still does."""
-    given = options["vocabulary"]
-    if not isinstance(given, Iterable) or isinstance(given, str | Mapping | Vocabulary):
+def _with_explicit_ids(options: Settings) -> Settings:
+    """A vocabulary list with a special token anywhere in it kept its indices as ids. Now only a dict does."""
+    vocabulary = options["vocabulary"]
+    if not isinstance(vocabulary, Iterable) or isinstance(vocabulary, str | Mapping | Vocabulary):
         return options
-    tokens = check_strings("vocabulary", given)
+    tokens = check_strings("vocabulary", vocabulary)
     if own_role_tokens(tokens, tuple(options["reserved"])) or any(map(looks_special, tokens)):
-        return options | {"vocabulary": {token: at for at, token in enumerate(tokens)}}
+        return options | {"vocabulary": {token: index for index, token in enumerate(tokens)}}
     return options
-
-
-def _with_upgraded_settings(state: Held) -> Held:
-    return state | {"settings": settings_from_format_2(state["settings"])}
