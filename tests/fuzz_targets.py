@@ -1,6 +1,6 @@
-"""What `make fuzz` feeds arbitrary bytes to. A target may refuse them with a ValueError, and nothing else.
+"""The functions that `make fuzz` calls with arbitrary bytes. Each returns whether lexarray accepted the input.
 
-Each returns whether the input got through.
+An input may be rejected with a LexarrayError, or fail with an error of the system. Any other exception is a bug.
 """
 
 import functools
@@ -11,6 +11,7 @@ import tempfile
 import unicodedata
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pyarrow as pa
@@ -24,12 +25,12 @@ from lexarray.base import storage
 
 _FOLDER = tempfile.TemporaryDirectory()
 _FIXTURES = Path(__file__).with_name("fixtures") / "format1"
-_PROBE = ["good 차 soups", ""]
+_SAMPLE_TEXTS = ["good 차 soups", ""]
 
 
-def _file(content, name="input"):
+def _write_file(content, name="input"):
     path = Path(_FOLDER.name, name)
-    path.unlink(missing_ok=True)  # a model may still map the old one
+    path.unlink(missing_ok=True)  # a model may still have the old file memory-mapped
     path.write_bytes(content)
     return path
 
@@ -38,20 +39,26 @@ def _accepted(use, *arguments):
     with warnings.catch_warnings(action="ignore"):
         try:
             use(*arguments)
-        except ValueError:
+        except (lx.LexarrayError, MemoryError):
+            return False
+        except OSError as error:
+            if error.errno is None:  # libraries such as gzip and PyArrow raise these for malformed data
+                raise
             return False
     return True
 
 
 def scanner(data):
-    first, second, raw = *data[:2].ljust(2), data[2:]
+    """The first two bytes choose the options, and the rest are texts separated by "|"."""
+    first, second = data[:2].ljust(2)
+    raw = data[2:]
     options = {
         "unit": ["word", "word", "space", "char"][first & 3],
         "lower": bool(first & 4),
         "symbols": bool(first & 8),
         "remove": [name for bit, name in ((16, "punctuation"), (32, "digits"), (64, "accents")) if first & bit],
-        "unify": twin.RULES * (second < 200),
-        "stop_words": ["a"] * (first >> 7),
+        "unify": twin.RULES if second < 200 else (),
+        "stop_words": ["a"] if first & 128 else [],
         "ngrams": (1, 1 + second % 3),
     }
     analyzer, sets = lx.Analyzer(**options), _core.instruction_sets()
@@ -66,76 +73,68 @@ def scanner(data):
         _core.use_instruction_set(sets[0])
 
 
-_korean_twin = functools.cache(Twin)
+_korean_reference = functools.cache(Twin)
 
 
 def korean(data):
     flags, text = sum(data[:1]), data[1:].decode("utf-8", "surrogateescape")
-    user_words = (("시간낭비", "NNG"), ("쩌리", "VV"), ("a가", "NNP"))[: 3 * (flags & 1)]
+    user_words = (("시간낭비", "NNG"), ("쩌리", "VV"), ("a가", "NNP")) if flags & 1 else ()
     unit = lx.Korean(lemmas=False, user_words=user_words, engine="native", split_affixes=bool(flags & 2))
     analyzer = lx.Analyzer(unit, lower=False, unify=(), symbols=bool(flags & 4))
     tokens = analyzer(text)
-    if len(text) < 100:  # the twin is slow
-        expected = _korean_twin(user_words).morphemes(
+    if len(text) < 100:  # the reference implementation is slow
+        expected = _korean_reference(user_words).morphemes(
             unicodedata.normalize("NFC", text), bool(flags & 4), bool(flags & 2)
         )
         assert tokens == [form for form, _ in expected]
     others = analyzer.replace(lower=True, stop_words=tokens[:2], min_length=1 + flags % 3, ngrams=(1, 2))
-    others.tokens([text * (1 + 40 * (flags > 250)), tokens], threads=2)
+    others.tokens([text * 41 if flags > 250 else text, tokens], threads=2)
     if flags & 8:
         _accepted(lambda: lx.Korean(user_words=[(word, "VV") for word in text.split()[:2]], engine="native").pos(text))
     return _accepted(analyzer.tokens, pa.array([data[1:]]).view(pa.string()))
 
 
 def model(data):
-    """The checksum would stop nearly every input, so it is left unchecked here."""
-
-    class Anything:
-        def __eq__(self, other):
-            return True
+    """The checksum would reject nearly every input, so this target disables it."""
 
     def use():
-        loaded = lx.load(_file(data))
-        next(getattr(loaded, name) for name in ("transform", "embed", "predict", "search") if hasattr(loaded, name))(
-            _PROBE
-        )
+        loaded = lx.load(_write_file(data))
+        method = next(name for name in ("transform", "embed", "predict", "search") if hasattr(loaded, name))
+        getattr(loaded, method)(_SAMPLE_TEXTS)
 
-    real, storage._checksum = storage._checksum, lambda *arguments: Anything()
-    try:
+    with mock.patch.object(storage, "_checksum", return_value=mock.ANY):
         return _accepted(use)
-    finally:
-        storage._checksum = real
 
 
 def vectors(data):
     def use(options):
-        lx.read_vectors(_file(data), **options).embed(_PROBE)
+        lx.read_vectors(_write_file(data), **options).embed(_SAMPLE_TEXTS)
 
     return sum(_accepted(use, options) for options in ({}, {"limit": 1}, {"only": ["a", "zz"]})) == 3
 
 
 def tokenizer(data):
     def use():
-        loaded = keras.load_tokenizer(_file(data))
-        loaded.texts_to_sequences(_PROBE)
-        loaded.fit_on_texts(_PROBE)
+        loaded = keras.load_tokenizer(_write_file(data))
+        loaded.texts_to_sequences(_SAMPLE_TEXTS)
+        loaded.fit_on_texts(_SAMPLE_TEXTS)
 
     return _accepted(use)
 
 
-_SUBWORD_PROBE = ["Ab  c's 한글 é\u0301™ 12 <s>\n中 " + "ab" * 30, " a\t b ", ""]
+_SUBWORD_TEXTS = ["Ab  c's 한글 é\u0301™ 12 <s>\n中 " + "ab" * 30, " a\t b ", ""]
 
 
 def subwords(data):
-    """A tokenizer.json, and after a NUL byte a text. Cutting it into chunks must not change its ids."""
+    """The input is a tokenizer.json, a NUL byte and a text. Splitting the text into chunks must not change its ids."""
     source, _, text = data.partition(b"\0")
-    texts = [*_SUBWORD_PROBE, text.decode("utf-8", "surrogateescape")[:900]]
+    texts = [*_SUBWORD_TEXTS, text.decode("utf-8", "surrogateescape")[:900]]
 
     def use():
-        encoder = lx.read_tokenizer(_file(source), special_in_text=len(text) % 2 == 1)
-        whole = list(map(encoder.encode, texts))
-        assert encoder.transform(iter(texts)).tolist() == whole
-        encoder.decode(whole)
+        encoder = lx.read_tokenizer(_write_file(source), special_in_text=len(text) % 2 == 1)
+        expected = list(map(encoder.encode, texts))
+        assert encoder.transform(iter(texts)).tolist() == expected
+        encoder.decode(expected)
 
     learned = lx.Encoder(lx.Analyzer("space"), subwords="bpe", max_tokens=290).fit(texts)
     assert learned.transform([text[::-1] for text in texts]).values.min() > 1
@@ -143,22 +142,22 @@ def subwords(data):
 
 
 def _subword_seeds():
-    """Each family, with a vocabulary small enough for changes to hit the other parts."""
+    """A tokenizer of each family, with so small a vocabulary that mutations often reach the other sections."""
     tokens = ["<unk>", "a", "b", "ab", "##b", "▁", "▁a", "Ġ", "Ġa", "한"]
-    vocab = {token: at for at, token in enumerate(tokens)}
+    vocab = {token: i for i, token in enumerate(tokens)}
     small = {
         "BPE": {"vocab": vocab, "merges": [["a", "b"], "▁ a", ["Ġ", "a"]]},
         "WordPiece": {"vocab": vocab, "unk_token": "<unk>"},
-        "Unigram": {"vocab": [[token, -1.5 - at] for at, token in enumerate(tokens)]},
+        "Unigram": {"vocab": [[token, -1.5 - i] for i, token in enumerate(tokens)]},
     }
     added = [{"id": 10, "content": "<s>", "special": True, "lstrip": True}, {"id": 11, "content": "  "}]
-    framing = {"type": "BertProcessing", "cls": ["<s>", 10], "sep": ["<s>", 10]}
+    post_processor = {"type": "BertProcessing", "cls": ["<s>", 10], "sep": ["<s>", 10]}
     seeds = []
     for family in families().values():
         spec = family | {
             "model": family["model"] | small[family["model"]["type"]],
             "added_tokens": added,
-            "post_processor": framing,
+            "post_processor": post_processor,
         }
         source = json.dumps(spec, ensure_ascii=False).replace(
             CHARACTER_MAP["precompiled_charsmap"], character_map({"\t": " "})["precompiled_charsmap"]
@@ -171,12 +170,12 @@ def corpus(data):
     name = ["input.csv", "input.tsv", "input.json", "input"][sum(data[:1]) % 4]
 
     def use(options):
-        assert all(isinstance(text, str) for text in lx.read(_file(data[1:], name), **options))
+        corpus = lx.read(_write_file(data[1:], name), **options)
+        assert all(isinstance(text, str) for text in corpus)
+        assert [row.text for row in corpus.rows()] == list(corpus)
 
-    return (
-        sum(_accepted(use, options) for options in ({}, {"text": 1, "label": 0}, {"text": "text", "label": "label"}))
-        > 0
-    )
+    option_sets = {}, {"text": 1, "label": 0}, {"text": "text", "label": "label"}, {"bad_rows": "skip"}
+    return sum(_accepted(use, options) for options in option_sets) > 0
 
 
 def _scanner_seeds():
@@ -198,7 +197,7 @@ def _tokenizer_seeds():
     return [
         fitted.to_json().encode(),
         json.dumps(fitted.to_json()).encode(),
-        *(pickle.dumps(fitted, at) for at in (0, 2, 4)),
+        *(pickle.dumps(fitted, protocol) for protocol in (0, 2, 4)),
     ]
 
 

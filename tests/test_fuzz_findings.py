@@ -1,4 +1,4 @@
-"""Replays what fuzzing has found. A file in fixtures/fuzz is named after its target."""
+"""Replays the inputs that fuzzing has found. The name of each file in fixtures/fuzz starts with its target."""
 
 import pytest
 from fuzz_targets import TARGETS
@@ -14,12 +14,12 @@ def test_a_finding_raises_nothing_unexpected(path):
 
 
 @pytest.mark.parametrize("name", TARGETS)
-def test_the_targets_take_their_seeds(name):
+def test_the_targets_accept_their_seeds(name):
     target, seeds = TARGETS[name]
     assert seeds()
     assert [seed[:80] for seed in seeds() if not target(seed)] == []
 
 
 @pytest.mark.parametrize("name", TARGETS)
-def test_the_targets_report_a_refusal(name):
+def test_the_targets_report_a_rejected_input(name):
     assert TARGETS[name][0](b"\xff" * 9) is False
