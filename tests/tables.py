@@ -1,4 +1,4 @@
-"""Tables as the contents of files."""
+"""Builds the contents of CSV, xlsx, Parquet and zip files in memory."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""Files that allow two readings ask, and those that only seem to do not."""
+"""A file that can be read in two ways raises an error, and one that only seems ambiguous does not."""
 
 import pytest
 from tables import workbook
@@ -6,10 +6,10 @@ from tables import workbook
 import lexarray as lx
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*skipped")
-MANY = "".join(f"{'ham' if at % 3 else 'spam'},see you at {at}\n" for at in range(30))
+MANY_ROWS = "".join(f"{'ham' if i % 3 else 'spam'},see you at {i}\n" for i in range(30))
 
-# The contents, the options, the option that the error must name, its value, and the texts then.
-ASKED = [
+# The contents, the options, the option that the error must name, a value for it, and the resulting texts.
+AMBIGUOUS = [
     (
         ",utterance,channel\n0,where is it,sms\n1,cancel it,email\n",
         {},
@@ -38,11 +38,11 @@ ASKED = [
     ("v1,v2\nham,warm soup\n", {"text": 1, "label": 0}, "header", True, ["warm soup"]),
     ("Customer message,Kind\nwarm soup,a\n", {"text": 0}, "header", True, ["warm soup"]),
     (
-        "Kind,What did they say?\n" + MANY,
+        "Kind,What did they say?\n" + MANY_ROWS,
         {"text": 1, "label": 0},
         "header",
         True,
-        [f"see you at {at}" for at in range(30)],
+        [f"see you at {i}" for i in range(30)],
     ),
     ("0,1\nwarm soup,1\n", {"text": 0}, "header", True, ["warm soup"]),
     ("Export,\nham,warm soup\nspam,cold tea\n", {"text": 1}, "skip", 1, ["warm soup", "cold tea"]),
@@ -63,18 +63,18 @@ ASKED = [
 ]
 
 
-@pytest.mark.parametrize(("content", "options", "name", "value", "texts"), ASKED, ids=range(len(ASKED)))
-@pytest.mark.parametrize("place", ["t.csv", "t.txt", "-"])
-def test_two_readings_ask_for_the_option_that_decides(write, piped, place, content, options, name, value, texts):
+@pytest.mark.parametrize(("content", "options", "name", "value", "texts"), AMBIGUOUS, ids=range(len(AMBIGUOUS)))
+@pytest.mark.parametrize("file_name", ["t.csv", "t.txt", "-"])
+def test_an_ambiguous_file_names_the_option_that_decides(write, piped, file_name, content, options, name, value, texts):
     def read(**more):
-        return list(lx.read(piped(content) if place == "-" else write(place, content), **options, **more))
+        return list(lx.read(piped(content) if file_name == "-" else write(file_name, content), **options, **more))
 
-    with pytest.raises(ValueError, match=f"--{name}"):
+    with pytest.raises(lx.ReadError, match=f"--{name}"):
         read()
     assert read(**{name: value}) == texts
 
 
-READ = [
+UNAMBIGUOUS = [
     (",0\n0,warm soup\n", {"text": "0"}, ["warm soup"]),
     (",text\n0,text\n1,warm soup\n", {}, ["text", "warm soup"]),
     ("review,great phone\nquestion,does it float\n", {"text": 1, "label": 0}, ["great phone", "does it float"]),
@@ -97,10 +97,10 @@ READ = [
 ]
 
 
-@pytest.mark.parametrize(("content", "options", "texts"), READ, ids=range(len(READ)))
-@pytest.mark.parametrize("place", ["t.csv", "t.txt", "-"])
-def test_one_reading_is_taken_under_any_name(write, piped, place, content, options, texts):
-    assert list(lx.read(piped(content) if place == "-" else write(place, content), **options)) == texts
+@pytest.mark.parametrize(("content", "options", "texts"), UNAMBIGUOUS, ids=range(len(UNAMBIGUOUS)))
+@pytest.mark.parametrize("file_name", ["t.csv", "t.txt", "-"])
+def test_an_unambiguous_file_is_read_under_any_name(write, piped, file_name, content, options, texts):
+    assert list(lx.read(piped(content) if file_name == "-" else write(file_name, content), **options)) == texts
 
 
 @pytest.mark.parametrize(
@@ -118,16 +118,16 @@ def test_one_reading_is_taken_under_any_name(write, piped, place, content, optio
         "fine\nreview\nso good\n",
     ],
 )
-def test_prose_is_lines(piped, content):
+def test_prose_is_read_as_lines(piped, content):
     assert list(lx.read(piped(content))) == content.splitlines()
 
 
-def test_quoted_lines_ask(piped):
-    with pytest.raises(ValueError, match=r"(?s)--input-format csv.*--input-format lines"):
+def test_quoted_lines_are_ambiguous(piped):
+    with pytest.raises(lx.ReadError, match=r"(?s)--input-format csv.*--input-format lines"):
         lx.read(piped('so good\n"a, b"\n'))
 
 
-def test_a_longer_table_on_another_sheet_asks(write):
+def test_a_longer_table_on_another_sheet_is_ambiguous(write):
     sheets = {"notes": [["field", "comment"], ["said", "the texts"]], "data": [["said", "n"], *[["so good", 1]] * 5]}
-    with pytest.raises(ValueError, match="--sheet"):
+    with pytest.raises(lx.ReadError, match="--sheet"):
         lx.read(write("t.xlsx", workbook(**sheets)))

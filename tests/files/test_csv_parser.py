@@ -1,4 +1,4 @@
-"""The CSV parser, against the csv module's writer and a twin made of regular expressions."""
+"""Tests the CSV parser against the csv module's writer, and a reference parser made of regular expressions."""
 
 import csv
 import io
@@ -12,15 +12,15 @@ from lexarray.base import csv_parser
 from lexarray.base.csv_parser import Broken, Dialect, parse_rows
 
 
-def parsed(text, dialect, lines_in_block):
+def parse(text, dialect, lines_in_block):
     lines = re.findall(f"[^{dialect.ending}]*{dialect.ending}|[^{dialect.ending}]+", text)
-    blocks = ["".join(lines[at : at + lines_in_block]) for at in range(0, len(lines), lines_in_block)]
+    blocks = ["".join(lines[i : i + lines_in_block]) for i in range(0, len(lines), lines_in_block)]
     return [row for rows in parse_rows(blocks, dialect) for row in rows]
 
 
-def twin_row(text, dialect):
-    """The cells of the first row and the text after it, or None if its quotes are wrong."""
-    mark, end, cells = re.escape(dialect.delimiter), dialect.ending, []
+def reference_row(text, dialect):
+    """Returns the cells of the first row and the remaining text, or None if its quotes are wrong."""
+    delimiter, end, cells = re.escape(dialect.delimiter), dialect.ending, []
     inside = r'(?:[^"\\]|\\["\\]?+|"")*+' if dialect.escape else '(?:[^"]|"")*+'
     row_end = rf"(?:(?!{end})[\r\n])*(?:{end}|\Z)"
     if blank := re.match(row_end, text):
@@ -28,25 +28,25 @@ def twin_row(text, dialect):
     while True:
         text = text.lstrip(" ") if dialect.spaced and cells else text
         if dialect.quotes and text.startswith('"'):
-            if not (found := re.match(rf'"({inside})"(?:({mark})|(?:(?!{end})[ \r\n])*(?:{end}|\Z))', text)):
+            if not (match := re.match(rf'"({inside})"(?:({delimiter})|(?:(?!{end})[ \r\n])*(?:{end}|\Z))', text)):
                 return None
-            cells.append(re.sub(r'\\(["\\])|"(")' if dialect.escape else '()"(")', r"\1\2", found[1]))
+            cells.append(re.sub(r'\\(["\\])|"(")' if dialect.escape else '()"(")', r"\1\2", match[1]))
         else:
-            found = re.match(rf"(?s)(.*?)(?:({mark})|{row_end})", text)
-            if dialect.strict and '"' in found[1]:
+            match = re.match(rf"(?s)(.*?)(?:({delimiter})|{row_end})", text)
+            if dialect.strict and '"' in match[1]:
                 return None
-            cell = found[1].replace('\\"', '"') if dialect.escape else found[1]
+            cell = match[1].replace('\\"', '"') if dialect.escape else match[1]
             cells.append(cell.strip(" ") if dialect.spaced else cell)
-        text = text[found.end() :]
-        if not found[2]:
+        text = text[match.end() :]
+        if not match[2]:
             return cells, text
 
 
-def twin(text, dialect):
+def reference_rows(text, dialect):
     rows, rest = [], text
     while rest:
         line, rest = text[: len(text) - len(rest)].count(dialect.ending) + 1, rest.removeprefix("\ufeff")
-        cells, rest = twin_row(rest, dialect) or (None, rest.partition(dialect.ending)[2])
+        cells, rest = reference_row(rest, dialect) or (None, rest.partition(dialect.ending)[2])
         rows.append((line, cells))
     return rows
 
@@ -64,9 +64,9 @@ dialects = st.builds(
 
 @settings(max_examples=600)
 @given(st.text('a,,"""\\\r\n\n 한😀\ufeff', max_size=24), dialects, st.integers(1, 4))
-def test_the_parser_equals_its_twin_wherever_blocks_end(text, dialect, size):
-    rows = [(line, None if isinstance(cells, Broken) else cells) for line, cells in parsed(text, dialect, size)]
-    assert rows == twin(text, dialect)
+def test_the_parser_matches_the_reference_for_any_block_size(text, dialect, size):
+    rows = [(line, None if isinstance(cells, Broken) else cells) for line, cells in parse(text, dialect, size)]
+    assert rows == reference_rows(text, dialect)
 
 
 @given(
@@ -74,20 +74,20 @@ def test_the_parser_equals_its_twin_wherever_blocks_end(text, dialect, size):
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.integers(1, 4),
 )
-def test_parsing_undoes_the_csv_module(rows, quoting, size):
+def test_round_trip_with_the_csv_module(rows, quoting, size):
     text = io.StringIO()
     csv.writer(text, quoting=quoting).writerows(rows)
-    assert [cells for _, cells in parsed(text.getvalue(), Dialect(","), size)] == rows
+    assert [cells for _, cells in parse(text.getvalue(), Dialect(","), size)] == rows
 
 
-@pytest.mark.parametrize(("lines", "is_refused"), [(48, False), (50, True)])
-def test_the_limit_counts_all_the_lines_of_a_row(monkeypatch, lines, is_refused):
+@pytest.mark.parametrize(("lines", "exceeds_limit"), [(48, False), (50, True)])
+def test_the_limit_counts_all_the_lines_of_a_row(monkeypatch, lines, exceeds_limit):
     monkeypatch.setattr(csv_parser, "MAX_LINE", 100)
-    (_, cells), *_ = parsed('"' + "a\n" * lines + '"\n', Dialect(","), 7)
-    assert cells == (Broken('"a', never_closes=True) if is_refused else ["a\n" * lines])
+    (_, cells), *_ = parse('"' + "a\n" * lines + '"\n', Dialect(","), 7)
+    assert cells == (Broken('"a', never_closes=True) if exceeds_limit else ["a\n" * lines])
 
 
-def test_after_many_long_bad_rows_reading_goes_on_behind_them(monkeypatch):
+def test_many_long_bad_rows_are_not_rescanned(monkeypatch):
     monkeypatch.setattr(csv_parser, "_RESCANNED", 0)
-    rows = parsed('x","\n' * 1000, Dialect(","), 50)  # each line opens a cell that no later one closes
+    rows = parse('x","\n' * 1000, Dialect(","), 50)  # each line opens a cell that no later one closes
     assert [line for line, _ in rows] == [1, 2, 3]

@@ -1,4 +1,4 @@
-"""Files from other tools that hold something other than their rows."""
+"""Files that contain more, or less, than their rows: survey exports and pointers to large files."""
 
 import embedding_models
 import pytest
@@ -13,7 +13,7 @@ ANNEX = f"/annex/objects/SHA256E-s12345--{'0' * 64}.csv\n"
 
 @pytest.mark.parametrize(("content", "message"), [(LFS, "Git LFS pointer.*git lfs pull"), (ANNEX, "git annex get")])
 @pytest.mark.parametrize(
-    ("name", "open_it"),
+    ("name", "open_file"),
     [
         *((name, lx.read) for name in ("t.csv", "t.txt", "t.jsonl", "t.parquet", "t.xlsx", "t.csv.gz")),
         ("pos/1.txt", lambda path: lx.read(path.parent)),
@@ -24,11 +24,11 @@ ANNEX = f"/annex/objects/SHA256E-s12345--{'0' * 64}.csv\n"
         ("onnx/model.onnx", lambda path: lx.Embedder(path.parents[1])),
     ],
 )
-def test_a_pointer_to_a_large_file_is_named(tmp_path, name, open_it, content, message):
+def test_a_pointer_file_raises_an_error_that_says_how_to_fetch_it(tmp_path, name, open_file, content, message):
     embedding_models.transformer(tmp_path)
     embedding_models.write_files(tmp_path, {name: content.encode()})
-    with pytest.raises(ValueError, match=message):
-        open_it(tmp_path / name)
+    with pytest.raises(lx.LexarrayError, match=message):
+        open_file(tmp_path / name)
 
 
 QUALTRICS = [
@@ -46,11 +46,11 @@ SURVEYS = {
 
 
 @pytest.mark.parametrize("name", SURVEYS)
-def test_a_survey_gives_its_answers_or_asks(write, name):
+def test_survey_header_rows_are_skipped_or_reported_as_ambiguous(write, name):
     path, number = write(name, SURVEYS[name]), 0 if name == "trimmed.csv" else 2
     for options in {"text": "Q1"}, {"text": number, "header": True}:
         with pytest.warns(UserWarning, match="survey's questions"):
             assert list(lx.read(path, **options)) == ["warm soup", "cold tea"]
     for options in {}, {"text": number}:
-        with pytest.raises(ValueError, match=r"--text|--header"):
+        with pytest.raises(lx.ReadError, match=r"--text|--header"):
             lx.read(path, **options)

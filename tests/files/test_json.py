@@ -1,3 +1,5 @@
+"""Reading JSON and JSON Lines, with nested fields and nested tables."""
+
 import json
 
 import pandas as pd
@@ -27,15 +29,15 @@ def pairs(path, **options):
     ],
     ids=range(11),
 )
-@pytest.mark.parametrize("columns", [{}, {"text": "text", "label": "label"}], ids=["obvious", "named"])
-def test_a_document_that_holds_one_table(piped, content, columns):
+@pytest.mark.parametrize("columns", [{}, {"text": "text", "label": "label"}], ids=["detected", "named"])
+def test_a_table_nested_in_a_document_is_found(piped, content, columns):
     assert pairs(piped(content), **columns) == PAIRS
 
 
 @pytest.mark.parametrize(
     "content", ['["a b", "c d"]', '["a b",\n"c d"]', '[["a b", 1], ["c d", 0]]', '["a b", 1]\n["c d", 0]']
 )
-def test_column_zero_of_a_list_is_every_text(write, content):
+def test_column_zero_of_an_array_gives_every_text(write, content):
     assert list(lx.read(write("t.json", content), text=0)) == ["a b", "c d"]
 
 
@@ -48,21 +50,21 @@ def test_dotted_names_reach_nested_fields(write):
     assert list(lx.read(write("t.json", '{"talk.first": "a", "talk": {"first": "b"}}'), text="talk.first")) == ["a"]
 
 
-def test_items_of_a_nested_list_take_the_label_of_what_holds_them(write):
+def test_items_of_a_nested_list_inherit_the_label_of_their_parent(write):
     threads = [{"label": label, "posts": [{"text": text}, {"text": "more"}]} for text, label in PAIRS]
     path = write("t.jsonl", "\n".join(map(json.dumps, threads)))
     assert pairs(path, text="posts.text") == [PAIRS[0], ("more", "a"), PAIRS[1], ("more", "b")]
 
 
 def test_a_stray_value_after_a_document_is_a_bad_row(write):
-    with pytest.raises(ValueError, match="line 2: True is not a record"):
+    with pytest.raises(lx.ReadError, match="line 2: True is not a record"):
         list(lx.read(write("t.json", '{"text": ["a", "b"]}\ntrue')))
 
 
-def test_a_list_inside_a_record_does_not_replace_it(write):
-    marked = [record | {"entities": [{"text": "soup"}]} for record in RECORDS]
-    assert pairs(write("t.jsonl", "\n".join(map(json.dumps, marked)))) == PAIRS
-    with pytest.raises(ValueError, match="not clear which column"):
+def test_a_list_inside_a_record_is_not_mistaken_for_the_table(write):
+    annotated = [record | {"entities": [{"text": "soup"}]} for record in RECORDS]
+    assert pairs(write("t.jsonl", "\n".join(map(json.dumps, annotated)))) == PAIRS
+    with pytest.raises(lx.ReadError, match="not clear which column"):
         lx.read(write("t.jsonl", '{"said": "warm soup", "entities": [{"text": "soup"}]}'))
 
 

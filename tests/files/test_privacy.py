@@ -10,14 +10,14 @@ SENTENCE = "zebra quits market after yacht burns"
 
 
 @pytest.fixture
-def stored(tmp_path):
-    """Call it with a model to get the bytes of its file and of its pickle."""
+def saved_bytes(tmp_path):
+    """A function that maps a model to the bytes of its file and of its pickle."""
 
-    def stored(model):
+    def saved_bytes(model):
         model.save(tmp_path / "m")
         return (tmp_path / "m").read_bytes(), pickle.dumps(model)
 
-    return stored
+    return saved_bytes
 
 
 @pytest.mark.parametrize(
@@ -30,8 +30,8 @@ def stored(tmp_path):
     ],
     ids=["index", "index-add", "vectorizer", "partial-fit"],
 )
-def test_the_order_of_stored_tokens_does_not_follow_the_text(make, stored):
-    assert stored(make([SENTENCE])) == stored(make([" ".join(reversed(SENTENCE.split()))]))
+def test_the_order_of_stored_tokens_does_not_follow_the_text(make, saved_bytes):
+    assert saved_bytes(make([SENTENCE])) == saved_bytes(make([" ".join(reversed(SENTENCE.split()))]))
 
 
 def test_first_seen_order_cannot_be_chosen_once_a_pickle_has_dropped_it():
@@ -43,7 +43,7 @@ def test_first_seen_order_cannot_be_chosen_once_a_pickle_has_dropped_it():
 
 
 CARD = "4929173850264417"
-ORDINARY = [f"order {at} of the day costs {at * 7} won" for at in range(60)]
+ORDINARY = [f"order {i} of the day costs {i * 7} won" for i in range(60)]
 
 
 @pytest.mark.parametrize(
@@ -52,10 +52,11 @@ ORDINARY = [f"order {at} of the day costs {at * 7} won" for at in range(60)]
     ids=["once", "twice-in-one-text", "copies", "in-several-words"],
 )
 @pytest.mark.parametrize("fit", ["fit", "fit_transform"])
-def test_a_subword_needs_two_different_texts(secrets, fit, stored):
-    getattr(encoder := lx.Encoder(subwords="bpe"), fit)([*ORDINARY, *secrets])
+def test_a_subword_needs_two_different_texts(secrets, fit, saved_bytes):
+    encoder = lx.Encoder(subwords="bpe")
+    getattr(encoder, fit)([*ORDINARY, *secrets])
     assert "order" in encoder.vocabulary_
-    assert [at for at in range(13) if CARD[at : at + 4].encode() in b"".join(stored(encoder))] == []
+    assert [i for i in range(13) if CARD[i : i + 4].encode() in b"".join(saved_bytes(encoder))] == []
 
 
 def test_subwords_from_a_single_text_need_min_count():
@@ -65,7 +66,7 @@ def test_subwords_from_a_single_text_need_min_count():
 
 
 @pytest.mark.parametrize(
-    ("copy", "analyzer"),
+    ("duplicate", "analyzer"),
     [
         (f"my card is {CARD} ", None),
         (f"My card  is: {CARD}!", None),
@@ -76,14 +77,14 @@ def test_subwords_from_a_single_text_need_min_count():
 )
 @pytest.mark.parametrize("size", [60, 1200])
 @pytest.mark.parametrize("learner", [lx.Classifier, lx.Regressor])
-def test_a_linear_model_counts_texts_with_the_same_words_as_one(copy, analyzer, size, learner, stored):
-    texts = [f"order {at} was {('late', 'quick')[at % 2]}" for at in range(size)] + [f"my card is {CARD}", copy]
-    saved = b"".join(stored(learner(analyzer=analyzer).fit(texts, [at % 2 for at in range(len(texts))])))
+def test_a_linear_model_counts_texts_with_the_same_words_as_one(duplicate, analyzer, size, learner, saved_bytes):
+    texts = [f"order {i} was {('late', 'quick')[i % 2]}" for i in range(size)] + [f"my card is {CARD}", duplicate]
+    saved = b"".join(saved_bytes(learner(analyzer=analyzer).fit(texts, [i % 2 for i in range(len(texts))])))
     assert b"quick" in saved
-    assert [at for at in range(13) if CARD[at : at + 4].encode() in saved] == []
+    assert [i for i in range(13) if CARD[i : i + 4].encode() in saved] == []
 
 
 def test_texts_with_the_same_words_keep_their_own_punctuation_as_features():
-    texts = [f"order {at} came{end}" for at in range(1200) for end in "?!."]
+    texts = [f"order {i} came{end}" for i in range(1200) for end in "?!."]
     model = lx.Classifier().fit(texts, [*"?!." * 1200])
     assert model.predict(["order came!", "order came?", "order came."]).tolist() == [*"!?."]

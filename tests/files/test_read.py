@@ -1,3 +1,5 @@
+"""`lx.read` on each format, dialect and compression, and on malformed files."""
+
 import bz2
 import csv
 import gzip
@@ -34,12 +36,12 @@ FILES = {
     "tabs.tsv": table([HEADER, *ROWS], delimiter="\t"),
     "titles.csv": table([["Text"], [], ["Exported in May", ""], HEADER, *ROWS[:3], [], ["", ""], *ROWS[3:], []]),
     "trailing.csv": table([[*row, "", ""] for row in [HEADER, *ROWS]]),
-    "joined.csv": table([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
-    "marks.csv": "\ufeff" + table([HEADER, *ROWS[:2]]) + "\ufeff" + table([HEADER, *ROWS[2:]]),
-    "quoted-marks.csv": "".join("\ufeff" + table([HEADER, row], quoting=csv.QUOTE_ALL) for row in ROWS),
+    "concatenated.csv": table([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
+    "boms.csv": "\ufeff" + table([HEADER, *ROWS[:2]]) + "\ufeff" + table([HEADER, *ROWS[2:]]),
+    "quoted-boms.csv": "".join("\ufeff" + table([HEADER, row], quoting=csv.QUOTE_ALL) for row in ROWS),
     "mac.csv": table([HEADER, *ROWS], lineterminator="\r", quoting=csv.QUOTE_ALL),
     "windows.csv": table([HEADER, *ROWS], lineterminator="\r\r\n"),
-    "indexed.csv": table([["", *HEADER], *([at, *row] for at, row in enumerate(ROWS))]),
+    "indexed.csv": table([["", *HEADER], *([i, *row] for i, row in enumerate(ROWS))]),
     "preamble.csv": table([["Exported", "in May"], [], HEADER, *ROWS]),
     "csv.txt": table([HEADER, *ROWS]),
     "one.zip": zipped({"data/t.csv": table([HEADER, *ROWS]), "__MACOSX/._t.csv": "", "README.md": "About"}),
@@ -57,8 +59,8 @@ FILES = {
 
 
 @pytest.mark.parametrize("name", FILES)
-@pytest.mark.parametrize("columns", [{}, {"text": "TEXT", "label": "label "}], ids=["obvious", "named"])
-def test_every_form_gives_the_clean_result(write, piped, name, columns):
+@pytest.mark.parametrize("columns", [{}, {"text": "TEXT", "label": "label "}], ids=["detected", "named"])
+def test_every_format_gives_the_same_texts_and_labels(write, piped, name, columns):
     path = write(name, FILES[name])
     for corpus in lx.read(path, **columns), lx.read(piped(path.read_bytes()), **columns):
         assert list(corpus) == list(pickle.loads(pickle.dumps(corpus))) == TEXTS
@@ -66,26 +68,22 @@ def test_every_form_gives_the_clean_result(write, piped, name, columns):
 
 
 @given(st.lists(st.text("ab ,;|\t\"'\n\r한", max_size=8), min_size=1, max_size=6), st.sampled_from(",;\t|"))
-def test_what_the_csv_module_writes_comes_back(write, texts, delimiter):
+def test_round_trip_with_the_csv_module(write, texts, delimiter):
     rows = [["id", "text"], *enumerate(texts)]
     assert list(lx.read(write("t.csv", table(rows, delimiter=delimiter)))) == texts
 
 
 @given(st.lists(st.text(max_size=3).map(lambda text: text * 9000), max_size=12), st.sampled_from([None, 1]))
-def test_json_arrays_stream_across_buffer_ends(write, texts, indent):
-    assert (
-        list(lx.read(write("t.json", json.dumps([{"text": text, "n": 12345} for text in texts], indent=indent))))
-        == texts
-    )
+def test_json_arrays_stream_across_buffer_boundaries(write, texts, indent):
+    path = write("t.json", json.dumps([{"text": text, "n": 12345} for text in texts], indent=indent))
+    assert list(lx.read(path)) == texts
 
 
-def test_numbered_columns_have_no_header_unless_told(write):
+def test_numbered_columns_imply_no_header_unless_header_is_true(write):
     path = write("t.csv", table([HEADER, *ROWS]))
     assert list(lx.read(path, text=1, header=False)) == ["text", *TEXTS]
-    assert (
-        lx.read(write("titled.csv", table([["Title"], ["v1", "v2"], *ROWS])), text=1, label=0, header=True).labels
-        == LABELS
-    )
+    titled = write("titled.csv", table([["Title"], ["v1", "v2"], *ROWS]))
+    assert lx.read(titled, text=1, label=0, header=True).labels == LABELS
 
 
 def test_quotes_in_raw_tab_files_are_text(write):
@@ -97,13 +95,13 @@ def test_lines_keep_empty_rows_and_odd_characters(write):
     assert list(lx.read(write("t.txt", 'one, "two\r\n\r\na\x85b\nlast'))) == ['one, "two', "", "a\x85b", "last"]
 
 
-def test_a_lone_column(write):
+def test_a_single_column(write):
     assert list(lx.read(write("t.csv", 'review\nso good\n\n"a, b"\n""\n\n'))) == ["so good", "", "a, b", ""]
     assert list(lx.read(write("t.csv", "so bad\nso good\n"))) == ["so bad", "so good"]
     assert list(lx.read(write("t.csv", "\ufefftext\ntext\n\ufefftext\nso good\n"))) == ["text", "so good"]
 
 
-def test_json_numbers_stay_as_typed_in_texts_and_are_numbers_in_labels(write):
+def test_json_numbers_keep_their_notation_in_texts_and_are_numbers_in_labels(write):
     corpus = lx.read(write("t.jsonl", '{"text": 1e5, "label": 1}\n{"text": 1.50, "label": null}'))
     assert (list(corpus), corpus.labels) == (["1e5", "1.50"], [1, None])
 
@@ -115,7 +113,7 @@ def test_folders_and_several_files(write, tmp_path):
     assert (list(corpus), corpus.labels) == (["text of\ntrain/neg/2.txt", "text of\ntrain/pos/1.txt"], ["neg", "pos"])
     assert "1 file(s) beside" in corpus.notes[0]
     assert lx.read([tmp_path / "train/pos", write("t.csv", FILES["plain.csv"])]).labels == ["pos", *LABELS]
-    with pytest.raises(ValueError, match="subfolders of its own"):
+    with pytest.raises(lx.ReadError, match="subfolders of its own"):
         lx.read(tmp_path)
 
 
@@ -133,7 +131,7 @@ def test_a_lone_carriage_return_is_text_unless_it_ends_every_line(write, content
     assert list(lx.read(write("t", content), **options)) == texts
 
 
-def test_rows_have_their_places_and_other_cells(write):
+def test_rows_have_their_line_numbers_and_other_cells(write):
     path = write("t.csv", 'Title\n,id,text,label,id\n0,007,"two\nlines",a,x\n\n1,8,next,b,y\n')
     first, second = lx.read(path).rows()
     assert (first.source, first.number, second.number, tuple(second)) == (str(path), 3, 6, ("next", "b"))
@@ -161,8 +159,8 @@ def test_several_text_columns_are_joined(write, name, content):
     ],
     ids=["spark", "r-row-names", "r-defaults"],
 )
-def test_other_tools_dialects_are_named_and_then_read(write, content, options):
-    with pytest.raises(ValueError, match=f"--{next(iter(options))[:3]}|--escape"):
+def test_the_error_for_a_spark_or_r_file_names_the_option_that_reads_it(write, content, options):
+    with pytest.raises(lx.ReadError, match=f"--{next(iter(options))[:3]}|--escape"):
         list(lx.read(write("t.csv", content)))
     assert list(lx.read(write("t.csv", content), **options)) == ['say "hi", twice', "C:\\"]
 
@@ -180,10 +178,10 @@ def test_other_tools_dialects_are_named_and_then_read(write, content, options):
     ],
 )
 @pytest.mark.parametrize("above", [0, 5000])
-def test_bad_rows_are_skipped_and_listed_only_if_asked(write, name, good, bad, above):
-    top = {"t.csv": b"text,label\n", "t.tsv": b"text\tlabel\n", "t.jsonl": b""}[name]
-    path, line = write(name, top + good * above + bad + good * (9999 - above)), above + 1 + bool(top)
-    with pytest.raises(ValueError, match=f"line {line}:"):
+def test_bad_rows_are_skipped_and_listed_only_on_request(write, name, good, bad, above):
+    header = {"t.csv": b"text,label\n", "t.tsv": b"text\tlabel\n", "t.jsonl": b""}[name]
+    path, line = write(name, header + good * above + bad + good * (9999 - above)), above + 1 + bool(header)
+    with pytest.raises(lx.ReadError, match=f"line {line}:"):
         list(lx.read(path).rows())
     corpus = lx.read(path, bad_rows="skip")
     with pytest.warns(UserWarning, match=f"1 bad row.*line {line}$"):
@@ -192,28 +190,28 @@ def test_bad_rows_are_skipped_and_listed_only_if_asked(write, name, good, bad, a
 
 
 def test_skipping_every_row_is_an_error(write):
-    with pytest.raises(ValueError, match=r"Every row is bad.*--row-names"):
+    with pytest.raises(lx.ReadError, match=r"Every row is bad.*--row-names"):
         list(lx.read(write("t.csv", "text,n\n1,a b,5\n2,c d,6\n"), bad_rows="skip"))
 
 
-def test_what_was_skipped_gives_one_warning(write):
+def test_skipped_rows_give_one_warning(write):
     corpus = lx.read([write(name, FILES["titles.csv"]) for name in ("a.csv", "b.csv")])
     with warnings.catch_warnings(record=True, action="always") as caught:
         assert list(corpus) == list(corpus) == TEXTS * 2
         assert list(lx.read(write("clean.csv", FILES["plain.csv"] + "\r\n"))) == TEXTS
-    assert [str(one.message).splitlines() for one in caught] == [corpus.notes]
+    assert [str(warning.message).splitlines() for warning in caught] == [corpus.notes]
     assert len(corpus.notes) == 4
 
 
-def test_a_file_that_changes_is_decided_again(write):
+def test_a_file_that_changes_has_its_layout_detected_again(write):
     corpus = lx.read(write("t.csv", "text,n\na,1\n"))
     write("t.csv", "n;other;text\n1;x;b\n")
     assert list(corpus) == ["b"]
 
 
-def test_decoding_errors_name_the_line_and_the_usual_encodings(write):
+def test_decoding_errors_name_the_line_and_common_encodings(write):
     path = write("t.csv", ("text,n\n" + "fine,1\n" * 20_000 + "한글,2\n").encode("cp949"))
-    with pytest.raises(ValueError, match=r"line 20002.*--encoding cp949.*--encoding cp1252"):
+    with pytest.raises(lx.ReadError, match=r"line 20002.*--encoding cp949.*--encoding cp1252"):
         list(lx.read(path))
     assert list(lx.read(path, encoding="cp949"))[-1] == "한글"
 
@@ -252,8 +250,8 @@ def test_decoding_errors_name_the_line_and_the_usual_encodings(write):
     ],
     ids=itertools.count(),
 )
-def test_what_is_ambiguous_or_malformed_is_named(write, name, content, options, message):
-    with pytest.raises(ValueError, match=message):
+def test_an_ambiguous_or_malformed_file_raises_read_error(write, name, content, options, message):
+    with pytest.raises(lx.ReadError, match=message):
         list(lx.read(write(name, content), **options))
 
 
@@ -266,7 +264,7 @@ def test_what_is_ambiguous_or_malformed_is_named(write, name, content, options, 
         ("korean-reviews-cp949.csv", {"encoding": "cp949"}, 161),
     ],
 )
-def test_public_files_have_their_known_rows(data, name, options, rows):
+def test_public_files_have_their_known_row_counts(data, name, options, rows):
     corpus = lx.read(data / name, **options)
     assert (len(list(corpus)), len(corpus.labels), len(set(corpus.labels))) == (rows, rows, 2)
 

@@ -1,4 +1,4 @@
-"""Errors about labels name rows as a spreadsheet or an editor shows them."""
+"""Errors about labels give the row numbers that a spreadsheet or an editor shows."""
 
 import pickle
 
@@ -11,7 +11,7 @@ import lexarray as lx
 GOOD = [["fine film", "good"], ["poor film", "bad"]] * 2
 
 
-def workbook(path, rows):
+def write_workbook(path, rows):
     book = openpyxl.Workbook()
     for row in [["Reviews of May"], [], ["text", "label"], *rows]:
         book.active.append(row)
@@ -30,13 +30,13 @@ def workbook(path, rows):
 )
 def test_fit_names_the_row_of_the_sheet(tmp_path, learner, rows, message):
     with pytest.raises(ValueError, match=message) as caught:
-        learner().fit(lx.read(workbook(tmp_path / "s.xlsx", rows)))
+        learner().fit(lx.read(write_workbook(tmp_path / "s.xlsx", rows)))
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
 
 def test_commands_name_the_file_and_its_line(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    workbook("good.xlsx", GOOD)
+    write_workbook("good.xlsx", GOOD)
     (tmp_path / "bad.csv").write_text('text,label\n"two\nlines",good\nso so,\n')
     lexarray("train", "good.xlsx", "-o", "m", notes=True)
     for command in (

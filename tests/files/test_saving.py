@@ -1,3 +1,5 @@
+"""Saving and loading models, and rejecting damaged or malformed files."""
+
 import copy
 import json
 import os
@@ -40,49 +42,49 @@ def test_released_vectors_find_their_analyzer_file(tmp_path, line_end):
     np.testing.assert_allclose(answer(lx.read_vectors(folder / "vectors.txt")), expected, atol=1e-5)
 
 
-def test_any_damaged_byte_or_cut_is_noticed(tmp_path):
+def test_any_flipped_bit_or_truncation_is_detected(tmp_path):
     lx.Vectorizer().fit(["oak elm"]).save(tmp_path / "m")
-    whole = (tmp_path / "m").read_bytes()
-    for at in range(len(whole)):
-        for content in whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]:
+    saved = (tmp_path / "m").read_bytes()
+    for i in range(len(saved)):
+        for content in saved[:i], saved[:i] + bytes([saved[i] ^ 1]) + saved[i + 1 :]:
             (tmp_path / "bad").write_bytes(content)
-            with pytest.raises(ValueError, match=r"damaged|Upgrade"):
+            with pytest.raises(LoadError, match=r"damaged|Upgrade"):
                 lx.load(tmp_path / "bad")
 
 
-def forgeries(value):
-    """Copies of some settings, each with one value replaced or removed."""
+def corruptions(value):
+    """Yields copies of the settings, each with one value replaced or removed."""
     if not isinstance(value, dict):
         yield from (None, -1, 10**12, "x", [0, 0], [[]], {})
         return
     yield from (None, [0])
     for key in value:
-        yield {name: one for name, one in value.items() if name != key}
-        yield from ({**value, key: forged} for forged in forgeries(value[key]))
+        yield {name: item for name, item in value.items() if name != key}
+        yield from ({**value, key: corrupted} for corrupted in corruptions(value[key]))
 
 
 @each_fixture
-def test_files_with_a_valid_checksum_and_wrong_contents_are_refused_or_usable(path, tmp_path, monkeypatch):
+def test_files_with_a_valid_checksum_and_wrong_contents_are_rejected_or_usable(path, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda file: None)
     kind, written, state = storage.read(path)
     monkeypatch.setattr(storage, "FORMAT", written)
-    forged = [State(settings, state.arrays) for settings in forgeries(state.settings)]
-    forged += [State(state.settings, state.arrays | {name: array[:-1]}) for name, array in state.arrays.items()]
+    corrupted = [State(settings, state.arrays) for settings in corruptions(state.settings)]
+    corrupted += [State(state.settings, state.arrays | {name: array[:-1]}) for name, array in state.arrays.items()]
     required = state.arrays.keys() - {"kept"}
-    forged += [State(state.settings, {k: v for k, v in state.arrays.items() if k != name}) for name in required]
-    refused = 0
-    for forgery in forged:
-        storage.write(tmp_path / "m", kind, forgery)
+    corrupted += [State(state.settings, {k: v for k, v in state.arrays.items() if k != name}) for name in required]
+    rejected = 0
+    for bad_state in corrupted:
+        storage.write(tmp_path / "m", kind, bad_state)
         try:
             assert len(answer(lx.load(tmp_path / "m"))) == 3
         except lx.LexarrayError as error:
-            # An encoder may also be sound and just lack its reserved tokens.
+            # An encoder may also be valid, and only lack its reserved tokens.
             assert isinstance(error, LoadError) or "no id is reserved" in str(error)  # noqa: PT017
-            refused += 1
-    assert refused > len(forged) / 3
+            rejected += 1
+    assert rejected > len(corrupted) / 3
 
 
-def test_newer_and_foreign_files(tmp_path, monkeypatch):
+def test_newer_and_foreign_files_are_rejected(tmp_path, monkeypatch):
     safetensors.numpy.save_file({"a": np.zeros(1)}, tmp_path / "foreign")
     with pytest.raises(ValueError, match="lexarray did not save it"):
         lx.load(tmp_path / "foreign")
@@ -102,13 +104,13 @@ def test_pruned_tokens_are_not_stored_and_partial_fit_says_so(tmp_path):
         loaded.partial_fit(["elm"])
 
 
-def test_odd_tokens_survive(tmp_path):
+def test_unusual_tokens_survive_saving(tmp_path):
     encoder = lx.Encoder().fit([["", "\0", "\ud800", "\udc00\ud800", "a b\n", "ÿ" * 99]])
     encoder.save(tmp_path / "m")
     assert lx.load(tmp_path / "m").vocabulary_.tokens == encoder.vocabulary_.tokens
 
 
-def test_a_function_is_asked_for(tmp_path):
+def test_loading_a_model_with_a_custom_function_requires_unit(tmp_path):
     vectorizer = lx.Vectorizer(lx.Analyzer(str.split)).fit(CAT)
     vectorizer.save(tmp_path / "m")
     with pytest.raises(ValueError, match=r"str.split.*unit=function"):
@@ -117,7 +119,7 @@ def test_a_function_is_asked_for(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file sizes")
-def test_a_failed_save_leaves_the_old_file_whole(tmp_path):
+def test_a_failed_save_leaves_the_old_file_intact(tmp_path):
     (tmp_path / "m").write_text("old")
     code = """
         import resource, sys, lexarray as lx, safetensors.numpy
