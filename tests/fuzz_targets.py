@@ -3,6 +3,7 @@
 An input may be rejected with a LexarrayError, or fail with an error of the system. Any other exception is a bug.
 """
 
+import errno
 import functools
 import json
 import pickle
@@ -42,7 +43,7 @@ def _accepted(use, *arguments):
         except (lx.LexarrayError, MemoryError):
             return False
         except OSError as error:
-            if error.errno is None:  # libraries such as gzip and PyArrow raise these for malformed data
+            if error.errno in (None, errno.EINVAL):  # gzip, zipfile and PyArrow raise these for malformed data
                 raise
             return False
     return True
