@@ -93,7 +93,7 @@ def is_header(rows: Rows) -> bool:
         return False
     if has_index_column(rows) and are_numbers(columns[0][1]):
         return True
-    if any(folded(cell) in TEXT_NAMES | LABEL_NAMES for cell in texts) or any(_is_numeric(*pair) for pair in columns):
+    if set(map(folded, texts)) & (TEXT_NAMES | LABEL_NAMES) or any(_is_numeric(*column) for column in columns):
         return False
     if max(map(count_filled, rows)) == 1:
         return _has_phrases(texts) or not texts or "text" in names
