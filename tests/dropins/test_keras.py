@@ -32,8 +32,8 @@ settings = st.fixed_dictionaries(
 )
 
 
-def fitted(texts, kind=Tokenizer, **options):
-    tokenizer = kind(**options)
+def fitted(texts, cls=Tokenizer, **options):
+    tokenizer = cls(**options)
     tokenizer.fit_on_texts(texts)
     return tokenizer
 
@@ -81,7 +81,7 @@ def test_to_categorical_is_as_wide_as_its_largest_id():
 
 
 @given(settings, any_texts, any_texts, st.sampled_from([1, 100]), st.booleans())
-def test_no_difference_from_the_original(options, first, second, repeats, as_lists):
+def test_random_options_and_texts_match_the_original(options, first, second, repeats, as_lists):
     # From 100 texts on, the core does the work.
     first, second = ["a the b", *first] * repeats, [text.split() if as_lists else text for text in second] * repeats
     ours, theirs = fitted(iter(first), **options), fitted(first, original.Tokenizer, **options)
@@ -103,20 +103,22 @@ def test_no_difference_from_the_original(options, first, second, repeats, as_lis
 
 
 @pytest.mark.parametrize("char_level", [False, True])
-def test_every_code_point_is_cut_as_the_original_cuts_it(char_level):
-    points = list(map(chr, range(sys.maxunicode + 1)))
-    # Σ and İ stand alone too, since a text that holds one is lowered in Python.
-    texts = [" a".join(points[first : first + 64]) for first in range(0, len(points), 64 * SAMPLING)] + points[:0x600]
-    texts += [f"a{char}Σ Σ{char}" for char in points[:0x3000]]
+def test_every_code_point_is_tokenized_as_in_the_original(char_level):
+    characters = list(map(chr, range(sys.maxunicode + 1)))
+    # Σ and İ are also tested alone, since a text that contains either is lowercased in Python.
+    texts = [
+        " a".join(characters[first : first + 64]) for first in range(0, len(characters), 64 * SAMPLING)
+    ] + characters[:0x600]
+    texts += [f"a{char}Σ Σ{char}" for char in characters[:0x3000]]
     ours, theirs = fitted(texts, char_level=char_level), fitted(texts, original.Tokenizer, char_level=char_level)
     assert_same_state(ours, theirs)
 
 
 @pytest.mark.parametrize("repeats", [1, 100])
-def test_edits_after_fitting_are_honoured(repeats):
+def test_edits_after_fitting_take_effect(repeats):
     results = []
-    for kind in Tokenizer, original.Tokenizer:
-        tokenizer = fitted(DOG, kind, oov_token="?")
+    for cls in Tokenizer, original.Tokenizer:
+        tokenizer = fitted(DOG, cls, oov_token="?")
         tokenizer.texts_to_sequences(DOG * repeats)
         tokenizer.word_index["dog"], tokenizer.word_index["<pad>"], tokenizer.num_words = 4, 0, 7
         del tokenizer.word_index["sat"]
@@ -133,8 +135,8 @@ def test_edits_after_fitting_are_honoured(repeats):
     st.sampled_from([0.0, -1, 0.5]),
     st.sampled_from([list, tuple, np.array, lambda row: [[cell, 0.5] for cell in row]]),
 )
-def test_padding_equals_the_original(rows, maxlen, dtype, padding, truncating, value, form):
-    arguments = list(map(form, rows)), maxlen, dtype, padding, truncating, value
+def test_padding_equals_the_original(rows, maxlen, dtype, padding, truncating, value, row_type):
+    arguments = list(map(row_type, rows)), maxlen, dtype, padding, truncating, value
     np.testing.assert_array_equal(pad_sequences(*arguments), original_utils.pad_sequences(*arguments), strict=True)
 
 
@@ -147,7 +149,7 @@ def test_to_categorical_equals_the_original(labels, classes):
 
 
 @given(any_text.map(lambda text: text.encode(errors="ignore").decode()))
-def test_functions_on_one_text(text):
+def test_single_text_functions_match_the_original(text):
     assert keras.text_to_word_sequence(text) == original.text_to_word_sequence(text)
     assert keras.one_hot(text, 50) == original.hashing_trick(text, 50, "md5")
     assert keras.hashing_trick(text, 50, hash) == original.one_hot(text, 50)
@@ -173,7 +175,7 @@ def test_a_string_a_table_or_a_missing_text_is_a_clear_error():
         fitted(CAT, num_words=10**7).texts_to_matrix(["a b"] * 200_000)
 
 
-def test_json_goes_both_ways_and_fitting_goes_on(tmp_path):
+def test_json_round_trips_with_keras_and_fitting_can_continue(tmp_path):
     ours, theirs = fitted(DOG, oov_token="?"), fitted(DOG, original.Tokenizer, oov_token="?")
     assert vars(original.tokenizer_from_json(ours.to_json())) == vars(theirs)
     (tmp_path / "twice.json").write_text(json.dumps(theirs.to_json()))
@@ -188,7 +190,7 @@ def test_json_goes_both_ways_and_fitting_goes_on(tmp_path):
     "module",
     ["keras.preprocessing.text", "keras_preprocessing.text", "keras.src.preprocessing.text", original.__name__],
 )
-def test_old_pickles_open(module, protocol, tmp_path, monkeypatch):
+def test_pickles_of_every_keras_version_load(module, protocol, tmp_path, monkeypatch):
     theirs, old = fitted(DOG + KO, original.Tokenizer), type("Tokenizer", (), {"__module__": module})()
     vars(old).update(
         {name: value for name, value in vars(theirs).items() if name not in ("oov_token", "analyzer", "index_word")}
@@ -199,7 +201,7 @@ def test_old_pickles_open(module, protocol, tmp_path, monkeypatch):
     assert_same_state(load_tokenizer(tmp_path / "t.pkl"), theirs)
 
 
-def test_our_own_pickles_and_saved_natives_open(tmp_path):
+def test_our_own_pickles_and_converted_encoders_load(tmp_path):
     tokenizer = fitted(DOG, num_words=5, oov_token="?")
     (tmp_path / "t.pkl").write_bytes(pickle.dumps(tokenizer))
     assert_same_state(load_tokenizer(tmp_path / "t.pkl"), pickle.loads(pickle.dumps(tokenizer)))
@@ -207,12 +209,12 @@ def test_our_own_pickles_and_saved_natives_open(tmp_path):
     assert lx.load(tmp_path / "m").transform(CAT).tolist() == tokenizer.texts_to_sequences(CAT)
 
 
-def test_a_pickle_that_names_anything_else_is_refused_unrun(tmp_path):
-    class Makes:
+def test_a_pickle_that_names_other_code_is_rejected_without_running_it(tmp_path):
+    class MakesFolder:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "made"),)
 
-    (tmp_path / "t.pkl").write_bytes(pickle.dumps(Makes()))
+    (tmp_path / "t.pkl").write_bytes(pickle.dumps(MakesFolder()))
     with pytest.raises(ValueError, match=r"refers to '\w+.mkdir'"):
         load_tokenizer(tmp_path / "t.pkl")
     assert not (tmp_path / "made").exists()
@@ -224,13 +226,18 @@ def test_a_pickle_that_names_anything_else_is_refused_unrun(tmp_path):
         b"",
         b"{}",
         b'{"config": 5}',
+        b'{"config": {"word_index": 5}}',
+        b'{"config": {"word_index": "[]"}}',
+        b"R.",
+        b"N}b.",
+        b"g7\n.",
         b"\x80\x02Nr\xff\xff\xff\x7f.",
         b"\x80\x02})" + b"\x85" * 300_000 + b"Ns.",
         b"[" * 9999,
     ],
-    ids=range(6),
+    ids=range(11),
 )
-def test_other_files_get_a_clear_error(content, tmp_path):
+def test_a_file_that_is_not_a_tokenizer_is_a_clear_error(content, tmp_path):
     (tmp_path / "t").write_bytes(content)
     with pytest.raises(ValueError, match="cannot be opened as a Keras tokenizer"):
         load_tokenizer(tmp_path / "t")

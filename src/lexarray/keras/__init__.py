@@ -1,4 +1,4 @@
-"""Keras's text preprocessing, id for id, without Keras. docs/migration.md lists the few differences."""
+"""Keras's text preprocessing, with the same ids and without Keras. docs/migration.md lists the few differences."""
 
 from lexarray.base.pickling import pickle_by_public_names
 from lexarray.keras import preprocessing, utils

@@ -12,7 +12,7 @@ from lexarray.base.machine import require_memory, zeros
 from lexarray.base.options import MAX_ID, short_repr
 from lexarray.base.types import Array
 
-_HOLD_ANY_ID = (np.int32, np.int64, np.float32, np.float64)
+_NATIVE_DTYPES = (np.int32, np.int64, np.float32, np.float64)  # the core pads in int32, which converts to these
 
 
 def pad_sequences(
@@ -23,11 +23,31 @@ def pad_sequences(
     truncating: str = "pre",
     value: Any = 0.0,
 ) -> Array:
-    """An array of shape (len(sequences), maxlen). Rows are filled and cut before ("pre") or after ("post")."""
+    """Pads and truncates sequences to the same length, as Keras does.
+
+    Args:
+        sequences: a list of sequences, such as lists of ids.
+        maxlen: the length of the result's rows. By default that of the longest sequence.
+        dtype: the type of the result.
+        padding: pad before ("pre") or after ("post") each sequence.
+        truncating: remove items from the start ("pre") or the end ("post") of a longer sequence.
+        value: the value to pad with.
+
+    Returns:
+        An array of shape (len(sequences), maxlen), followed by the shape of the items.
+
+    Raises:
+        ValueError: if `sequences` is not a list of sequences, their items differ in shape, or an option is invalid.
+        MemoryError: if the result would not fit in memory.
+    """
     if not isinstance(sequences, Sized):
         raise ValueError("`sequences` must be iterable, and have a length. Pass list(sequences).")
     rows: tuple[Any, ...] = tuple(sequences)  # type: ignore[arg-type]
-    longest = _longest(rows)
+    try:
+        longest = max(map(len, rows), default=0)
+    except TypeError:
+        given = short_repr(list(rows[:7]))
+        raise ValueError(f"`sequences` must be a list of iterables, not {given}. Wrap one in a list.") from None
     length = longest if maxlen is None else maxlen
     for name, side in ("Truncating", truncating), ("Padding", padding):
         if longest and side not in ("pre", "post"):
@@ -36,49 +56,45 @@ def pad_sequences(
         raise ValueError(f"`dtype` {dtype} is not compatible with `value`'s type: {type(value)}. Pass dtype=object.")
     require_memory((len(rows), length), dtype, "Pass a smaller maxlen, or pad one batch at a time.")
 
-    whole_value = isinstance(value, numbers.Real) and abs(float(value)) <= MAX_ID and value == int(float(value))
-    if whole_value and np.dtype(dtype) in _HOLD_ANY_ID:
+    is_id = isinstance(value, numbers.Real) and abs(float(value)) <= MAX_ID and value == int(float(value))
+    if is_id and np.dtype(dtype) in _NATIVE_DTYPES:
         ids = np.empty((len(rows), length), np.int32)
         if _core.pad_lists(rows, padding == "pre", truncating == "pre", int(value), ids):
             return ids.astype(dtype, copy=False)
 
     item_shape = next((np.shape(row)[1:] for row in rows if len(row)), ())
     padded = np.full((len(rows), length, *item_shape), value, dtype)
-    for at, row in enumerate(rows):
+    for index, row in enumerate(rows):
         if size := min(len(row), length):
             kept = np.asarray(row[-size:] if truncating == "pre" else row[:size], dtype)
             if kept.shape[1:] != item_shape:
-                raise ValueError(
-                    f"The items of sequence {at} have shape {kept.shape[1:]}, and earlier ones {item_shape}."
-                )
-            padded[at, slice(length - size, None) if padding == "pre" else slice(size)] = kept
+                raise ValueError(f"Sequence {index} has items of shape {kept.shape[1:]}, but others {item_shape}.")
+            padded[index, slice(length - size, None) if padding == "pre" else slice(size)] = kept
     return padded
 
 
-def _longest(rows: tuple[Any, ...]) -> int:
-    try:
-        return max(map(len, rows), default=0)
-    except TypeError:
-        raise ValueError(
-            f"`sequences` must be a list of iterables, but is {short_repr(list(rows[:7]))}. "
-            "Wrap a single sequence in a list."
-        ) from None
-
-
 def to_categorical(x: ArrayLike, num_classes: int | None = None) -> Array:
-    """One-hot vectors along a new last axis, which replaces a last axis of length 1."""
+    """Converts class numbers to one-hot vectors, as Keras does.
+
+    Args:
+        x: class numbers from 0, in an array of any shape.
+        num_classes: the length of a vector. By default the largest number plus 1.
+
+    Returns:
+        A float64 array with the vectors along a new last axis. That replaces a last axis of length 1.
+
+    Raises:
+        IndexError: if a number is out of range for `num_classes`.
+        MemoryError: if the result would not fit in memory.
+    """
     labels = np.array(x, dtype=np.int64)
     if labels.ndim > 1 and labels.shape[-1] == 1:
         labels = labels[..., 0]
     width = num_classes or int(labels.max()) + 1
     outside = labels[(labels >= width) | (labels < -width)]
     if outside.size:
-        raise IndexError(
-            f"The label {outside.flat[0]} is out of bounds for num_classes={width}: labels run from 0 to {width - 1}. "
-            "Raise num_classes, or number the labels from 0."
-        )
-    vectors = zeros(
-        (*labels.shape, width), np.float64, "Keep the ids, and use a sparse categorical loss or an embedding."
-    )
+        remedy = f"Raise num_classes, or number the labels from 0 to {width - 1}"
+        raise IndexError(f"The label {outside.flat[0]} is out of bounds for num_classes={width}. {remedy}.")
+    vectors = zeros((*labels.shape, width), np.float64, "Keep the ids, and use a sparse loss or an embedding layer.")
     np.put_along_axis(vectors, labels[..., np.newaxis], 1, axis=-1)
     return vectors

@@ -1,4 +1,4 @@
-"""Keras's functions on one text."""
+"""Keras's functions that tokenize or hash a single text."""
 
 import hashlib
 from collections.abc import Callable, Iterable
@@ -11,7 +11,17 @@ from lexarray.words.scheme import TokenizeFunction
 def text_to_word_sequence(
     input_text: str, filters: Iterable[str] = KERAS_FILTERS, lower: bool = True, split: str = " "
 ) -> list[str]:
-    """The words between `split` and the characters in `filters`."""
+    """Splits a text into words, as Keras does.
+
+    Args:
+        input_text: the text.
+        filters: characters that are removed, and that separate words.
+        lower: lowercase the text.
+        split: the separator between words.
+
+    Returns:
+        The words.
+    """
     return keras_words(input_text, filters if isinstance(filters, str) else "".join(filters), lower, split)
 
 
@@ -23,7 +33,19 @@ def one_hot(
     split: str = " ",
     analyzer: TokenizeFunction | None = None,
 ) -> list[int]:
-    """Each word's hash, from 1 to n - 1. The same in every process, which Keras's is not."""
+    """Hashes the words of a text with MD5. Unlike Keras's, the result is the same in every process.
+
+    Args:
+        input_text: the text.
+        n: the size of the hashing space.
+        filters: characters that are removed, and that separate words.
+        lower: lowercase the text.
+        split: the separator between words.
+        analyzer: a function from a text to its words, in place of `filters`, `lower` and `split`.
+
+    Returns:
+        An id from 1 to n - 1 for each word. Different words can have the same id.
+    """
     return hashing_trick(input_text, n, None, filters, lower, split, analyzer)
 
 
@@ -36,7 +58,20 @@ def hashing_trick(
     split: str = " ",
     analyzer: TokenizeFunction | None = None,
 ) -> list[int]:
-    """Each word's hash, from 1 to n - 1. `hash_function` is a function, or "md5", which is the default."""
+    """Hashes the words of a text.
+
+    Args:
+        text: the text.
+        n: the size of the hashing space.
+        hash_function: a function from a word to an integer, or "md5", which is the default.
+        filters: characters that are removed, and that separate words.
+        lower: lowercase the text.
+        split: the separator between words.
+        analyzer: a function from a text to its words, in place of `filters`, `lower` and `split`.
+
+    Returns:
+        An id from 1 to n - 1 for each word. Different words can have the same id.
+    """
     if not callable(hash_function):
         check_choice("hash_function (unless it is a function)", hash_function or "md5", ["md5"])
         hash_function = _md5

@@ -1,7 +1,7 @@
 """Reads the attributes of a pickled Tokenizer without unpickling it.
 
-Python's unpickler, however restricted, can be made to exhaust memory or the C stack. This follows the
-pickle's instructions itself, builds only plain containers, and calls nothing that the file names.
+Python's unpickler, however restricted, can be made to exhaust memory or the C stack. This module interprets the
+pickle's opcodes itself, builds only plain containers, and calls nothing that the file names.
 """
 
 import io
@@ -15,16 +15,10 @@ import numpy as np
 
 from lexarray.base.errors import InputError
 
-_TOKENIZER_MODULES = (
-    "keras.preprocessing.text",
-    "keras_preprocessing.text",
-    "keras.src.preprocessing.text",
-    "keras.src.legacy.preprocessing.text",
-    "tf_keras.src.preprocessing.text",
-    "tensorflow.python.keras.preprocessing.text",
-    "lexarray.keras",
-    "lexarray.keras.tokenizer",
-)
+_KERAS_PACKAGES = "keras", "keras.src", "keras.src.legacy", "tf_keras.src", "tensorflow.python.keras"
+_TOKENIZER_MODULES = [f"{package}.preprocessing.text" for package in _KERAS_PACKAGES]
+_TOKENIZER_MODULES += ["keras_preprocessing.text", "lexarray.keras", "lexarray.keras.tokenizer"]
+# The globals that a pickle may name, each with the role that it has in `_Interpreter._call`.
 _ROLES = {
     **{f"{module}.Tokenizer": "tokenizer" for module in _TOKENIZER_MODULES},
     "lexarray._new": "by public name",
@@ -37,153 +31,170 @@ _ROLES = {
     "_codecs.encode": "bytes",
 }
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
-_PYTHON2_STRINGS = ("STRING", "BINSTRING", "SHORT_BINSTRING")
 _LITERALS = frozenset(
     "INT BININT BININT1 BININT2 LONG LONG1 FLOAT BINFLOAT UNICODE BINUNICODE SHORT_BINUNICODE BINUNICODE8 "
     "BINBYTES SHORT_BINBYTES".split()
 )
 _TUPLE_SIZES = {"EMPTY_TUPLE": 0, "TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
+_KEY_TYPES = {str, bytes, int, float, bool, type(None)}
 
 
 @dataclass
-class _Named:
+class _Global:
+    """Stands for a class or function that the pickle names."""
+
     role: str
 
 
 @dataclass
-class _Tokenizer:
-    attributes: Any = None
+class _Instance:
+    """Stands for a Tokenizer or, if it has a `dtype_code`, for a NumPy dtype."""
 
-
-@dataclass
-class _Dtype:
-    code: Any
-    attributes: Any = None
+    dtype_code: str | None = None
+    state: Any = None
 
 
 def pickled_attributes(data: bytes) -> dict[str, Any]:
-    machine = _Machine()
-    for name, argument in _instructions(data):
-        machine.step(name, argument)
-    result = machine.stack.pop()
-    if not isinstance(result, _Tokenizer) or not isinstance(result.attributes, dict):
-        raise InputError("it is a pickle, but not of one Tokenizer")
-    return result.attributes
+    interpreter = _Interpreter()
+    for opcode, argument in _instructions(data):
+        interpreter.step(opcode, argument)
+    match interpreter.stack:
+        case [*_, _Instance(None, dict(attributes))]:
+            return attributes
+    raise InputError("it is a pickle, but not of one Tokenizer")
 
 
 def _instructions(data: bytes) -> Iterator[tuple[str, Any]]:
-    """As `pickletools.genops`, which takes Python 2's strings for ASCII."""
-    file, opcodes = io.BytesIO(data), {opcode.code.encode("latin-1"): opcode for opcode in pickletools.opcodes}
+    """Like `pickletools.genops`, except that Python 2's strings need not be ASCII."""
+    file = io.BytesIO(data)
+    opcodes = {opcode.code.encode("latin-1"): opcode for opcode in pickletools.opcodes}
     while (code := file.read(1)) != b".":
         if code not in opcodes:
-            raise InputError("it is cut off, or neither JSON nor a pickle")
+            raise InputError("it is truncated, or is neither JSON nor a pickle")
         if (opcode := opcodes[code]).name == "STRING":
             yield opcode.name, file.readline().rstrip(b"\r\n")[1:-1].decode("unicode_escape")
         else:
             yield opcode.name, opcode.arg and opcode.arg.reader(file)
 
 
-class _Machine:
+class _Interpreter:
+    """Pickle's stack machine, for the opcodes that a Tokenizer needs."""
+
     def __init__(self) -> None:
-        self.stack: list[Any] = []
+        self.stack: list[Any] = [None]  # so that there is always a top item to check
         self._marks: list[int] = []
         self._memo: dict[int, Any] = {}
-        self._calls = 0
+        self._n_calls = 0
 
-    def step(self, name: str, argument: Any) -> None:
+    def step(self, opcode: str, argument: Any) -> None:
         stack = self.stack
-        if name in _LITERALS:
+        if opcode in _LITERALS:
             stack.append(argument)
-        elif name in ("MEMOIZE", "PUT", "BINPUT", "LONG_BINPUT"):
+        elif opcode in ("MEMOIZE", "PUT", "BINPUT", "LONG_BINPUT"):
             self._memo[len(self._memo) if argument is None else argument] = stack[-1]
-        elif name in ("GET", "BINGET", "LONG_BINGET"):
+        elif opcode in ("GET", "BINGET", "LONG_BINGET") and argument in self._memo:
             stack.append(self._memo[argument])
-        elif name == "MARK":
+        elif opcode == "MARK":
             self._marks.append(len(stack))
-        elif name in _CONSTANTS:
-            stack.append(_CONSTANTS[name])
-        elif name in _PYTHON2_STRINGS:
-            stack.append(_old_string(argument.encode("latin-1")))
-        elif name in _TUPLE_SIZES or name in ("TUPLE", "LIST", "EMPTY_LIST"):
-            # Tuples become lists, which can never be hashed, and so never recursed into.
-            stack.append(self._pop(None if name in ("TUPLE", "LIST") else _TUPLE_SIZES.get(name, 0)))
-        elif name in ("DICT", "EMPTY_DICT"):
-            stack.append(_set_items({}, self._pop(None if name == "DICT" else 0)))
-        elif name in ("SETITEM", "SETITEMS"):
-            items = self._pop(2 if name == "SETITEM" else None)
-            _set_items(stack[-1], items)
-        elif name in ("APPEND", "APPENDS"):
-            items = self._pop(1 if name == "APPEND" else None)
-            stack[-1].extend(items)
-        elif name in ("GLOBAL", "INST", "STACK_GLOBAL"):
-            stack.append(_named(".".join(self._pop(2) if argument is None else argument.split(" "))))
-        elif name in ("REDUCE", "NEWOBJ"):
-            stack.append(self._call(*self._pop(2)))
-        elif name == "BUILD":
-            attributes = stack.pop()
-            stack[-1].attributes = attributes
-        elif name not in ("PROTO", "FRAME"):
-            raise InputError(f"it uses the pickle instruction {name}, which no Tokenizer needs")
+        elif opcode in _CONSTANTS:
+            stack.append(_CONSTANTS[opcode])
+        elif opcode in ("STRING", "BINSTRING", "SHORT_BINSTRING"):
+            stack.append(_decode_python2_string(argument.encode("latin-1")))
+        elif opcode in _TUPLE_SIZES or opcode in ("TUPLE", "LIST", "EMPTY_LIST"):
+            # Tuples become lists, which cannot be hashed, and so are never recursed into.
+            stack.append(self._pop(None if opcode in ("TUPLE", "LIST") else _TUPLE_SIZES.get(opcode, 0)))
+        elif opcode in ("DICT", "EMPTY_DICT"):
+            stack.append(_as_dict(self._pop(None if opcode == "DICT" else 0)))
+        elif opcode in ("SETITEM", "SETITEMS"):
+            items = _as_dict(self._pop(2 if opcode == "SETITEM" else None))
+            _expect(stack[-1], dict).update(items)
+        elif opcode in ("APPEND", "APPENDS"):
+            values = self._pop(1 if opcode == "APPEND" else None)
+            _expect(stack[-1], list).extend(values)
+        elif opcode in ("GLOBAL", "INST", "STACK_GLOBAL"):
+            stack.append(_find_global(*(self._pop(2) if argument is None else argument.split(" "))))
+        elif opcode in ("REDUCE", "NEWOBJ"):
+            function, arguments = self._pop(2)
+            stack.append(self._call(_expect(function, _Global).role, arguments))
+        elif opcode == "BUILD":
+            (state,) = self._pop(1)
+            _expect(stack[-1], _Instance).state = state
+        elif opcode not in ("PROTO", "FRAME"):
+            raise InputError(f"it uses the pickle instruction {opcode} as no Tokenizer does")
 
     def _pop(self, count: int | None) -> list[Any]:
-        """The top `count` items, or those since the last mark."""
-        start = self._marks.pop() if count is None else len(self.stack) - count
+        """Removes the top `count` items, or those since the last mark."""
+        start = len(self.stack) - count if count is not None else self._marks.pop() if self._marks else 0
+        if start < 1:
+            raise InputError("the pickle is damaged")
         items = self.stack[start:]
         del self.stack[start:]
         return items
 
-    def _call(self, function: _Named, arguments: list[Any]) -> Any:
-        if function.role == "scalar":
-            return _scalar(*arguments)
-        if function.role == "bytes" and len(arguments[0]) <= 1000:
-            return arguments[0].encode("latin-1")
-        if function.role == "dtype":
-            return _Dtype(arguments[0])
-        self._calls += 1
-        if self._calls > 100:
-            raise InputError("it holds far more objects than a Tokenizer has")
-        if function.role == "type by name":
-            return _named(f"builtins.{arguments[0].removesuffix('Type').lower()}")
-        if function.role == "dict":
-            # Older Pythons pass the items as an argument.
-            items = arguments[0] if arguments and isinstance(arguments[0], list | dict) else []
-            return dict(items)
-        if function.role == "by public name":
-            function = _named(".".join(arguments))
-        if (arguments[0] if function.role == "reconstructor" else function).role != "tokenizer":
-            raise InputError("it makes an object that is not a Tokenizer")
-        return _Tokenizer()
+    def _call(self, role: str, arguments: Any) -> Any:
+        match role, arguments:
+            case "scalar", [_Instance(str(code), [_, "<" | ">" | "|" as byte_order, *_]), str() | bytes() as content]:
+                return _numpy_scalar(code, byte_order, content)
+            case "bytes", [str(text), *_] if len(text) <= 1000:
+                return text.encode("latin-1")
+            case "dtype", [str(code), *_]:
+                return _Instance(code)
+        self._n_calls += 1
+        if self._n_calls > 100:
+            raise InputError("it contains far more objects than a Tokenizer has")
+        match role, arguments:
+            case "type by name", [str(name)]:
+                return _find_global("builtins", name.removesuffix("Type").lower())
+            case "dict", [dict(items)]:  # a Counter
+                return dict(items)
+            case "dict", [list(pairs)]:  # Python 2's OrderedDict
+                return _as_dict([item for pair in pairs for item in _expect(pair, list)[:2]])
+            case "dict", _:
+                return {}
+            case "by public name", [module, name] if _find_global(module, name).role == "tokenizer":
+                return _Instance()
+            case ("tokenizer", _) | ("reconstructor", [_Global("tokenizer"), *_]):
+                return _Instance()
+        raise InputError("it creates an object that is not a Tokenizer")
 
 
-def _old_string(raw: bytes) -> str:
-    """Python 2's str held words as UTF-8, and anything else as its bytes."""
+def _expect(value: Any, expected: type) -> Any:
+    if not isinstance(value, expected):
+        raise InputError("the pickle is damaged")
+    return value
+
+
+def _as_dict(keys_and_values: list[Any]) -> dict[Any, Any]:
+    if not set(map(type, keys := keys_and_values[::2])) <= _KEY_TYPES:
+        raise InputError("it has a dictionary key that is neither a number nor a string")
+    return dict(zip(keys, keys_and_values[1::2], strict=True))
+
+
+def _decode_python2_string(raw: bytes) -> str:
+    """Python 2's str was used both for words, in UTF-8, and for binary data."""
     try:
         return raw.decode()
     except UnicodeError:
         return raw.decode("latin-1")
 
 
-def _scalar(dtype: _Dtype, content: Any) -> Any:
-    """A NumPy number or string as Python's own."""
-    if not re.fullmatch(r"[iuf][1248]|b1|U\d{1,3}", dtype.code) or dtype.attributes[1] not in ("<", ">", "|"):
-        raise InputError("it holds a NumPy value that is neither a number nor a string")
-    kind = np.dtype(dtype.attributes[1] + dtype.code)
-    if isinstance(content, str):  # Python 2's bytes, which were taken for a word
-        content = content.encode() if len(content.encode()) == kind.itemsize else content.encode("latin-1")
-    if kind.kind == "U":
-        return content[: kind.itemsize].decode("utf-32-be" if dtype.attributes[1] == ">" else "utf-32-le").rstrip("\0")
-    return np.frombuffer(content, kind, 1).item()
+def _numpy_scalar(code: str, byte_order: str, content: str | bytes) -> Any:
+    """Converts a pickled NumPy number or string to a Python one."""
+    if not re.fullmatch(r"[iu][1248]|f[248]|b1|U[0-9]{1,3}", code):
+        raise InputError("it contains a NumPy value that is neither a number nor a string")
+    dtype = np.dtype(byte_order + code)
+    if isinstance(content, str):  # Python 2's binary data, which was decoded as a word
+        content = content.encode() if len(content.encode()) == dtype.itemsize else content.encode("latin-1")
+    if dtype.kind == "U":
+        return content[: dtype.itemsize].decode("utf-32-be" if byte_order == ">" else "utf-32-le").rstrip("\0")
+    return np.frombuffer(content, dtype, 1).item()
 
 
-def _named(name: str) -> _Named:
+def _find_global(*parts: Any) -> _Global:
+    name = ".".join(_expect(part, str) for part in parts)
     if name not in _ROLES:
         raise InputError(
             f"it refers to {name[:200]!a}, and only a Tokenizer and plain containers are allowed. "
             "If you trust the file, unpickle it where it was made, and save tokenizer.to_json() instead"
         )
-    return _Named(_ROLES[name])
-
-
-def _set_items(target: dict[Any, Any], items: list[Any]) -> dict[Any, Any]:
-    target.update(zip(items[::2], items[1::2], strict=True))
-    return target
+    return _Global(_ROLES[name])

@@ -1,4 +1,4 @@
-"""The part of `keras.utils` that goes with a tokenizer."""
+"""Mirrors the functions of `keras.utils` that are used with a tokenizer."""
 
 from lexarray.keras.padding import pad_sequences, to_categorical
 

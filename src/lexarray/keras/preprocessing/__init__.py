@@ -1,4 +1,4 @@
-"""Where Keras kept its text preprocessing."""
+"""Mirrors the import path `keras.preprocessing`."""
 
 from lexarray.keras.preprocessing import sequence, text
 

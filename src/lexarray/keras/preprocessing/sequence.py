@@ -1,4 +1,4 @@
-"""The padding of `keras.preprocessing.sequence`."""
+"""Mirrors `pad_sequences` of `keras.preprocessing.sequence`."""
 
 from lexarray.keras.padding import pad_sequences
 

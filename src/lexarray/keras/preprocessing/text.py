@@ -1,4 +1,4 @@
-"""`keras.preprocessing.text`."""
+"""Mirrors `keras.preprocessing.text`."""
 
 from lexarray.keras.loading import tokenizer_from_json
 from lexarray.keras.text import hashing_trick, one_hot, text_to_word_sequence
