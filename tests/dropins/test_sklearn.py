@@ -21,7 +21,7 @@ import lexarray as lx
 from lexarray import sklearn as ours
 
 NAMES = ["CountVectorizer", "TfidfVectorizer", "HashingVectorizer"]
-SHARED = {
+COMMON_OPTIONS = {
     "analyzer": st.sampled_from(["word", "char", "char_wb", str.split]),
     "token_pattern": st.sampled_from([r"(?u)\b\w+\b", r"\S+", r"\w+", r"\w{2,}", r"[a-z]*", r"(\w)\w", r"(a)(b)"]),
     "ngram_range": ngram_ranges | st.sampled_from([(2, 1), (0, 1)]),
@@ -31,7 +31,7 @@ SHARED = {
     "binary": st.booleans(),
     "dtype": st.sampled_from([np.float32, np.float64, np.int32, np.int8]),
 }
-COUNTING = {
+VOCABULARY_OPTIONS = {
     "min_df": st.sampled_from([2, 0.3]),
     "max_df": st.sampled_from([1, 0.7]),
     "max_features": st.integers(1, 20),
@@ -39,19 +39,19 @@ COUNTING = {
 }
 NORM = {"norm": st.sampled_from([None, "l1"])}
 OPTIONS = {
-    "CountVectorizer": SHARED | COUNTING,
-    "TfidfVectorizer": SHARED
-    | COUNTING
+    "CountVectorizer": COMMON_OPTIONS | VOCABULARY_OPTIONS,
+    "TfidfVectorizer": COMMON_OPTIONS
+    | VOCABULARY_OPTIONS
     | NORM
     | dict.fromkeys(["use_idf", "smooth_idf", "sublinear_tf"], st.booleans()),
-    "HashingVectorizer": SHARED
+    "HashingVectorizer": COMMON_OPTIONS
     | NORM
     | {"n_features": st.sampled_from([1, 7, 2**31 - 2]), "alternate_sign": st.booleans()},
 }
 
 
 def outcome(vectorizer, first, second):
-    """The two matrices or the error, and the warnings."""
+    """The fitted and the transformed matrix, or else the error; and the warnings."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
@@ -61,8 +61,8 @@ def outcome(vectorizer, first, second):
     return result, [str(warning.message) for warning in caught]
 
 
-def assert_same(name, options, first, second, kinds=None):
-    mine, theirs = (kind(**options) for kind in kinds or (getattr(ours, name), getattr(original, name)))
+def assert_same(name, options, first, second, classes=None):
+    mine, theirs = (cls(**options) for cls in classes or (getattr(ours, name), getattr(original, name)))
     (result, warned), (expected, expected_warned) = outcome(mine, first, second), outcome(theirs, first, second)
     assert warned == expected_warned
     if isinstance(expected, tuple):
@@ -88,7 +88,7 @@ def test_korean_counts_and_tf_idf_have_the_known_values():
 
 @pytest.mark.parametrize("name", NAMES)
 @given(st.data(), any_texts, any_texts)
-def test_no_difference_from_the_original(name, data, first, second):
+def test_random_options_and_texts_match_the_original(name, data, first, second):
     chosen = data.draw(st.sets(st.sampled_from(sorted(OPTIONS[name])), max_size=5))
     options = {key: data.draw(OPTIONS[name][key]) for key in sorted(chosen)}
     if name == "HashingVectorizer":  # the original cannot hash a surrogate
@@ -103,24 +103,24 @@ def test_no_difference_from_the_original(name, data, first, second):
 @pytest.mark.parametrize(
     "options", [{}, {"token_pattern": r"\S+"}, {"analyzer": "char"}], ids=["words", "spaces", "chars"]
 )
-def test_every_code_point_is_cut_as_the_original_cuts_it(options):
-    points = list(map(chr, range(sys.maxunicode + 1)))
+def test_every_code_point_is_tokenized_as_in_the_original(options):
+    characters = list(map(chr, range(sys.maxunicode + 1)))
     texts = [
-        " ".join(f"{char}{char}" for char in points[first : first + 64])
-        for first in range(0, len(points), 64 * SAMPLING)
+        " ".join(f"{char}{char}" for char in characters[first : first + 64])
+        for first in range(0, len(characters), 64 * SAMPLING)
     ]
-    texts += [f"a{char}b {char}" for char in points[:0x600]] + [f"a{char}Σ Σ{char}" for char in points[:0x3000]]
+    texts += [f"a{char}b {char}" for char in characters[:0x600]] + [f"a{char}Σ Σ{char}" for char in characters[:0x3000]]
     assert assert_same("CountVectorizer", options, texts, texts[:99])
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.int64, np.float32, np.float64])
 @pytest.mark.parametrize("binary", [False, True])
-def test_ties_under_max_features(dtype, binary):
+def test_max_features_breaks_ties_as_the_original_does(dtype, binary):
     texts = zipf_texts(500)
     assert assert_same("CountVectorizer", {"max_features": 900, "dtype": dtype, "binary": binary}, texts, texts)
 
 
-def test_bytes_files_columns_and_sparse_arrays():
+def test_bytes_files_series_and_sparse_arrays_match_the_original():
     assert assert_same("TfidfVectorizer", {"encoding": "cp949"}, [text.encode("cp949") for text in KO], pd.Series(KO))
     from_files = ours.CountVectorizer(input="file").fit_transform(map(io.StringIO, DOG))
     assert_same_matrix(from_files, original.CountVectorizer().fit_transform(DOG))
@@ -134,8 +134,8 @@ def test_a_subclass_that_overrides_the_analyzer(name):
     def stemming(base):
         class Stemming(base):
             def build_analyzer(self):
-                analyse = super().build_analyzer()
-                return lambda text: [word[:2] for word in analyse(text)]
+                analyze = super().build_analyzer()
+                return lambda text: [word[:2] for word in analyze(text)]
 
         return Stemming
 
@@ -143,7 +143,7 @@ def test_a_subclass_that_overrides_the_analyzer(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_the_slow_part_is_really_replaced(name, monkeypatch):
+def test_the_original_tokenizer_is_never_called(name, monkeypatch):
     monkeypatch.setattr(original, "_analyze", lambda *arguments, **options: pytest.fail("the original tokenized"))
     assert getattr(ours, name)().fit_transform(DOG).nnz == 10
 
@@ -163,7 +163,7 @@ def test_a_string_a_table_or_a_missing_text_is_a_clear_error(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_pipelines_searches_pickles_and_saving(name, tmp_path):
+def test_works_in_pipelines_grid_searches_pickles_and_saved_files(name, tmp_path):
     table, scores = pd.read_csv(SAMPLE), []
     for module in original, ours:
         vectorizer = getattr(module, name)(**{"n_features": 4096} if name == "HashingVectorizer" else {})

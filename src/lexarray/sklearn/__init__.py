@@ -1,4 +1,4 @@
-"""scikit-learn's vectorizers, with the same answers. docs/migration.md lists the few differences."""
+"""Drop-in replacements for scikit-learn's vectorizers. docs/migration.md lists the few differences."""
 
 from lexarray.base.options import require_extra
 
@@ -6,8 +6,7 @@ require_extra("sklearn", "sklearn", "lexarray.sklearn")
 
 from sklearn.feature_extraction.text import TfidfTransformer
 
-from lexarray.sklearn.conversion import from_original, to_original
-from lexarray.sklearn.vectorizers import CountVectorizer, HashingVectorizer, TfidfVectorizer
+from lexarray.sklearn.vectorizers import CountVectorizer, HashingVectorizer, TfidfVectorizer, from_original, to_original
 
 __all__ = [
     "CountVectorizer",
@@ -19,4 +18,4 @@ __all__ = [
 ]
 
 for _vectorizer in CountVectorizer, HashingVectorizer, TfidfVectorizer:
-    _vectorizer.__module__ = __name__  # which pickles name, and docs/migration.md shows
+    _vectorizer.__module__ = __name__  # so that pickles name the public module

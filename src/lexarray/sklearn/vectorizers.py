@@ -1,13 +1,14 @@
-"""scikit-learn's vectorizers, with the same answers and the counting done natively.
+"""Subclasses of scikit-learn's vectorizers that count in the C++ core, with the same results.
 
-The originals still check the options, warn, and compute TF-IDF. Three private methods are replaced:
+The originals still check the options, warn, and compute TF-IDF. Three private methods are overridden:
 `_count_vocab`, which here also prunes and sorts, and `_limit_features` and `_sort_features`, which then
-have nothing left to do. Were scikit-learn to stop calling any of them, results would stay right.
+have nothing left to do. If scikit-learn stopped calling any of them, the results would still be right.
 """
 
+import copy
 import itertools
 import numbers
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import sklearn
@@ -32,8 +33,9 @@ from lexarray.words.scheme import MAX_NGRAM
 from lexarray.words.token_counts import TokenCounts
 from lexarray.words.vocabulary import Vocabulary
 
-# If a subclass replaces one of these, only the original code gives its answer.
-_STEPS = (
+Model = TypeVar("Model")
+# If a subclass overrides one of these, the original code must run.
+_HOOKS = (
     "decode build_analyzer build_preprocessor build_tokenizer _white_spaces _word_ngrams _char_ngrams "
     "_char_wb_ngrams _get_hasher _count_vocab _limit_features _sort_features"
 ).split()
@@ -41,23 +43,42 @@ _EXACT_DTYPES = (np.float32, np.float64, np.int32, np.int64)
 
 
 class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
-    """`sklearn.feature_extraction.text.CountVectorizer`, faster. See there for the options."""
+    """A faster `sklearn.feature_extraction.text.CountVectorizer`. See there for the options."""
 
     def fit_transform(self, raw_documents: Texts, y: object = None) -> Sparse:
-        """Learns the vocabulary, and gives the counts of the texts."""
-        _refuse_mistakes(raw_documents)
+        """Learns the vocabulary and counts the tokens, in one pass.
+
+        Args:
+            raw_documents: the texts.
+            y: ignored.
+
+        Returns:
+            The document-term matrix.
+        """
+        _check_documents(raw_documents)
         return super().fit_transform(raw_documents, y)
 
     def transform(self, raw_documents: Texts) -> Sparse:
-        """The counts of the texts, in the fitted columns."""
-        _refuse_mistakes(raw_documents)
+        """Counts the tokens that are in the fitted vocabulary.
+
+        Args:
+            raw_documents: the texts.
+
+        Returns:
+            The document-term matrix.
+        """
+        _check_documents(raw_documents)
         return super().transform(raw_documents)
 
     def to_native(self) -> Vectorizer:
-        """An `lx.Vectorizer` with the same columns and values, which can be saved safely."""
-        return self._converted(Weighting("binary" if self.binary else "count"), None, self.dtype)
+        """Converts this to lexarray's own class, which can be saved without pickle.
 
-    def _converted(self, weighting: Weighting, weights: Any, dtype: Any) -> Vectorizer:
+        Returns:
+            An `lx.Vectorizer` with the same columns and values.
+        """
+        return self._to_vectorizer(Weighting("binary" if self.binary else "count"), None, self.dtype)
+
+    def _to_vectorizer(self, weighting: Weighting, weights: Any, dtype: Any) -> Vectorizer:
         vocabulary = Vocabulary(check_strings("The vocabulary", self.get_feature_names_out()))
         block = Block(_any_analyzer(self, CountVectorizer), weighting, vocabulary, weights)
         return vectorizer_from_blocks([block], weighting=weighting, dtype=dtype)
@@ -65,38 +86,38 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
     def _count_vocab(self, raw_documents: Texts, fixed_vocab: bool) -> tuple[dict[str, int], Sparse]:
         if not _is_native(self, CountVectorizer):
             return super()._count_vocab(raw_documents, fixed_vocab)  # type: ignore[no-any-return]
-        threads, scheme = thread_count(None), scheme_of(_native_analyzer(self))
-        documents, reader = _opened(self, raw_documents)
+        threads = thread_count(None)
+        scheme = scheme_of(_native_analyzer(self))
+        documents, reader = _open_documents(self, raw_documents)
         if fixed_vocab:
-            vocabulary, (tokens, rows) = self.vocabulary_, passes.intern(documents, scheme, threads, reader)
+            vocabulary = self.vocabulary_
+            tokens, rows = passes.intern(documents, scheme, threads, reader)
             columns = np.fromiter(map(vocabulary.get, tokens, itertools.repeat(-1)), np.int32, len(tokens))
         else:
             ((counts, rows),) = passes.count(documents, [scheme], threads, keep=True, reader=reader)
-            ids = self._features(counts, threads)
+            ids = self._select_features(counts, threads)
             columns = _core.places_of(ids, len(counts), threads)
             ids = counts.sort_by_first_seen(ids)  # the order of the original's dictionary
             vocabulary = dict(zip(counts.table.tokens(ids), columns[ids].tolist(), strict=True))
-        writer = CsrBuilder(len(vocabulary), Weighting(), self.dtype, threads)
-        return vocabulary, _sparse_type(writer.add_all(rows, columns).finish())
+        builder = CsrBuilder(len(vocabulary), Weighting(), self.dtype, threads)
+        return vocabulary, _as_configured_sparse(builder.add_all(rows, columns).finish())
 
-    def _features(self, counts: TokenCounts, threads: int) -> Ids:
+    def _select_features(self, counts: TokenCounts, threads: int) -> Ids:
         """The ids of the tokens that are kept, in alphabetical order."""
         if not len(counts):
             raise ValueError("empty vocabulary; perhaps the documents only contain stop words")
-        least, most = (
-            df * (1 if isinstance(df, numbers.Integral) else counts.n_texts) for df in (self.min_df, self.max_df)
-        )
-        if most < least:
+        min_df: Any = self.min_df if isinstance(self.min_df, numbers.Integral) else self.min_df * counts.n_texts
+        max_df: Any = self.max_df if isinstance(self.max_df, numbers.Integral) else self.max_df * counts.n_texts
+        if max_df < min_df:
             raise ValueError("max_df corresponds to < documents than min_df")
-        ids = counts.table.rank(_core.places_within(counts.text_counts, least, most, threads), None, threads)
+        ids = counts.table.rank(_core.places_within(counts.text_counts, min_df, max_df, threads), None, threads)
         if not len(ids):
             raise ValueError("After pruning, no terms remain. Try a lower min_df or a higher max_df.")
         if self.max_features is None or len(ids) <= self.max_features:
             return ids
-        # Ties fall as NumPy's unstable sort leaves them, so it must see the very array that the original's does.
-        totals = (counts.text_counts if self.binary else counts.occurrences)[ids].astype(
-            np.zeros(1, self.dtype).sum().dtype
-        )
+        # NumPy's unstable sort breaks the ties, so it must get the same array as in the original, dtype included.
+        sum_dtype = np.zeros(1, self.dtype).sum().dtype
+        totals = (counts.text_counts if self.binary else counts.occurrences)[ids].astype(sum_dtype)
         return ids[np.sort(np.argsort(-totals)[: self.max_features])]
 
     def _limit_features(self, matrix: Sparse, *args: Any, **kwargs: Any) -> Sparse:
@@ -107,77 +128,142 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
 
 
 class TfidfVectorizer(original.TfidfVectorizer, CountVectorizer):  # type: ignore[misc]
-    """`sklearn.feature_extraction.text.TfidfVectorizer`, faster. See there for the options."""
+    """A faster `sklearn.feature_extraction.text.TfidfVectorizer`. See there for the options."""
 
     def to_native(self) -> Vectorizer:
-        """An `lx.Vectorizer` with the same columns and values, which can be saved safely."""
+        """Converts this to lexarray's own class, which can be saved without pickle.
+
+        Returns:
+            An `lx.Vectorizer` with the same columns and values.
+        """
         check_is_fitted(self)
         term = "binary" if self.binary else "log" if self.sublinear_tf else "count"
         idf = ("smooth" if self.smooth_idf else "plain") if self.use_idf else None
-        weights = np.array(self.idf_, np.float64) if idf else None
-        if weights is not None:
-            # Without smoothing, a fixed token that no text held has an infinite weight.
-            weights[~np.isfinite(weights)] = 0
-        return self._converted(Weighting(term, idf, self.norm), weights, _float_type(self.dtype))
+        # Without smoothing, a token of a fixed vocabulary that is in no text has an infinite weight.
+        weights = np.nan_to_num(np.array(self.idf_, np.float64), posinf=0, neginf=0) if idf else None
+        return self._to_vectorizer(Weighting(term, idf, self.norm), weights, _float_dtype(self.dtype))
 
 
 class HashingVectorizer(original.HashingVectorizer, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
-    """`sklearn.feature_extraction.text.HashingVectorizer`, faster. See there for the options."""
+    """A faster `sklearn.feature_extraction.text.HashingVectorizer`. See there for the options."""
 
     def fit(self, X: Texts, y: object = None) -> Any:
-        """Checks the options. Hashing learns nothing."""
-        _refuse_mistakes(X)
+        """Only checks the options, since hashing learns nothing.
+
+        Args:
+            X: the texts.
+            y: ignored.
+
+        Returns:
+            This vectorizer.
+        """
+        _check_documents(X)
         return super().fit(X, y)
 
     def transform(self, X: Texts) -> Sparse:
-        """The hashed counts of the texts."""
-        _refuse_mistakes(X)
-        usual = isinstance(self.n_features, numbers.Integral) and 0 < int(self.n_features) < MAX_ID
-        if not (usual and self.norm in (None, "l1", "l2") and _is_native(self, HashingVectorizer)):
+        """Hashes the tokens and counts them.
+
+        Args:
+            X: the texts.
+
+        Returns:
+            The document-term matrix, with `n_features` columns.
+        """
+        _check_documents(X)
+        fits_int32 = isinstance(self.n_features, numbers.Integral) and 0 < int(self.n_features) < MAX_ID
+        if not (fits_int32 and self.norm in (None, "l1", "l2") and _is_native(self, HashingVectorizer)):
             return super().transform(X)
-        threads, scheme, weighting = thread_count(None), scheme_of(_native_analyzer(self)), self._weighting()
-        columns, (documents, reader) = hashed_columns(self.n_features, weighting), _opened(self, X)
-        writer = CsrBuilder(len(columns), weighting, self._result_type(), threads)
-        passes.encode(documents, [passes.Pipeline(scheme, columns, collector=writer.collector)], threads, reader)
-        matrix = writer.finish()
-        return _sparse_type(matrix) if matrix.shape[0] else super().transform([])
+        threads = thread_count(None)
+        scheme = scheme_of(_native_analyzer(self))
+        documents, reader = _open_documents(self, X)
+        columns = hashed_columns(self.n_features, self._weighting())
+        builder = CsrBuilder(len(columns), self._weighting(), self._result_dtype(), threads)
+        passes.encode(documents, [passes.Pipeline(scheme, columns, collector=builder.collector)], threads, reader)
+        matrix = builder.finish()
+        return _as_configured_sparse(matrix) if matrix.shape[0] else super().transform([])
 
     def to_native(self) -> Vectorizer:
-        """An `lx.Vectorizer` with the same columns and values, which can be saved safely."""
+        """Converts this to lexarray's own class, which can be saved without pickle.
+
+        Returns:
+            An `lx.Vectorizer` with the same columns and values.
+        """
         analyzer = _any_analyzer(self, HashingVectorizer)
-        return Vectorizer(analyzer, weighting=self._weighting(), buckets=self.n_features, dtype=self._result_type())
+        return Vectorizer(analyzer, weighting=self._weighting(), buckets=self.n_features, dtype=self._result_dtype())
 
     def _weighting(self) -> Weighting:
         return Weighting("binary" if self.binary else "signed" if self.alternate_sign else "count", norm=self.norm)
 
-    def _result_type(self) -> Any:
-        return _float_type(self.dtype) if self.norm else self.dtype
+    def _result_dtype(self) -> Any:
+        return _float_dtype(self.dtype) if self.norm else self.dtype
 
 
-def _float_type(dtype: Any) -> Any:
+_DROP_INS = {getattr(original, cls.__name__): cls for cls in (CountVectorizer, HashingVectorizer, TfidfVectorizer)}
+
+
+def from_original(model: Model) -> Model:
+    """Replaces scikit-learn's vectorizers with lexarray's, which have the same attributes.
+
+    Args:
+        model: a vectorizer, or a pipeline that contains one.
+
+    Returns:
+        A deep copy, which is fitted if `model` is.
+
+    Raises:
+        InputTypeError: if `model` contains no vectorizer.
+    """
+    return _replace_classes(model, _DROP_INS)
+
+
+def to_original(model: Model) -> Model:
+    """Replaces lexarray's vectorizers with scikit-learn's, for tools that know only those, such as skl2onnx.
+
+    Args:
+        model: a vectorizer, or a pipeline that contains one.
+
+    Returns:
+        A deep copy, which is fitted if `model` is.
+
+    Raises:
+        InputTypeError: if `model` contains no vectorizer.
+    """
+    return _replace_classes(model, {ours: theirs for theirs, ours in _DROP_INS.items()})
+
+
+def _replace_classes(model: Model, replacements: dict[Any, Any]) -> Model:
+    memo: dict[int, Any] = {}  # deepcopy records every object that it copies here
+    copied = copy.deepcopy(model, memo)
+    vectorizers = [part for part in memo.values() if type(part) in (*replacements, *replacements.values())]
+    if not vectorizers:
+        remedy = "Pass a CountVectorizer, TfidfVectorizer or HashingVectorizer (not a subclass), or a pipeline with one"
+        raise InputTypeError(f"{short_repr(model)} contains no supported vectorizer. {remedy}.")
+    for vectorizer in vectorizers:
+        vectorizer.__class__ = replacements.get(type(vectorizer), type(vectorizer))
+    return copied
+
+
+def _float_dtype(dtype: Any) -> Any:
     return np.float32 if np.dtype(dtype) == np.float32 else np.float64
 
 
-def _sparse_type(matrix: Sparse) -> Sparse:
+def _as_configured_sparse(matrix: Sparse) -> Sparse:
     return matrix if sklearn.get_config().get("sparse_interface") == "sparray" else csr_matrix(matrix)
 
 
-def _refuse_mistakes(documents: Texts) -> None:
+def _check_documents(documents: Texts) -> None:
     reject_dataframe(documents, ValueError)
     if isinstance(documents, str):
-        raise ValueError(
-            f"Iterable over raw text documents expected, string object received. {single_string_message(documents)}"
-        )
+        remedy = single_string_message(documents)
+        raise ValueError(f"Iterable over raw text documents expected, string object received. {remedy}")
 
 
 def _is_native(vectorizer: Any, base: type) -> bool:
-    """Whether the engine can do all that these options ask."""
+    """Whether the core supports these options, and no method of `base` that it replaces is overridden."""
     orders = vectorizer.ngram_range
     return (
-        all(
-            step not in vars(vectorizer) and getattr(type(vectorizer), step, 0) is getattr(base, step, 0)
-            for step in _STEPS
-        )
+        vars(vectorizer).keys().isdisjoint(_HOOKS)
+        and all(getattr(type(vectorizer), hook, None) is getattr(base, hook, None) for hook in _HOOKS)
         and vectorizer.analyzer in ("word", "char", "char_wb")
         and vectorizer.tokenizer is None
         and vectorizer.preprocessor is None
@@ -194,22 +280,20 @@ def _native_analyzer(vectorizer: Any) -> Analyzer:
     vectorizer.build_analyzer()  # for its errors and its warning about stop words
     by_word = vectorizer.analyzer == "word"
     pattern = vectorizer.token_pattern if by_word else SKLEARN_PATTERN
-    return Analyzer(
-        SklearnScheme(analyzer=vectorizer.analyzer, pattern=pattern, strip_accents=vectorizer.strip_accents),
-        lower=bool(vectorizer.lowercase),
-        stop_words=[word for word in (by_word and vectorizer.get_stop_words()) or () if isinstance(word, str)],
-        ngrams=vectorizer.ngram_range,
-    )
+    scheme = SklearnScheme(analyzer=vectorizer.analyzer, pattern=pattern, strip_accents=vectorizer.strip_accents)
+    stop_words = [word for word in vectorizer.get_stop_words() or () if isinstance(word, str)] if by_word else []
+    return Analyzer(scheme, lower=bool(vectorizer.lowercase), stop_words=stop_words, ngrams=vectorizer.ngram_range)
 
 
 def _any_analyzer(vectorizer: Any, base: type) -> Analyzer:
+    """The native analyzer if there is one. Otherwise, one that calls scikit-learn's."""
     if _is_native(vectorizer, base) and vectorizer.input == "content":
         return _native_analyzer(vectorizer)
     return Analyzer(SklearnScheme(function=vectorizer.build_analyzer()), lower=False)
 
 
-def _opened(vectorizer: Any, documents: Texts) -> tuple[Texts, RowReader]:
-    """The documents as the engine takes them, and what decodes one that is not a str as the original does."""
+def _open_documents(vectorizer: Any, documents: Texts) -> tuple[Texts, RowReader]:
+    """The documents as the core takes them, and a reader that decodes those that are not str as the original does."""
 
     def read(document: Any, row: int) -> str:
         try:
@@ -217,10 +301,10 @@ def _opened(vectorizer: Any, documents: Texts) -> tuple[Texts, RowReader]:
             if not isinstance(text, str):
                 vectorizer.build_analyzer()(text)  # raises what the original raises
                 raise InputTypeError("expected a string")
-        except (AttributeError, TypeError, ValueError) as error:
-            if isinstance(error, UnicodeError):
-                error.add_note(f"In row {row}. Set encoding= to the text's real encoding.")
-                raise
+        except UnicodeError as error:
+            error.add_note(f"In row {row}. Set encoding= to the text's real encoding.")
+            raise
+        except (AttributeError, TypeError, ValueError) as error:  # scikit-learn's; the type is kept
             cause = str(error).rstrip(".")
             message = f"Row {row} is {short_repr(document)}, not a text: {cause}. Replace it, as with .fillna('')."
             raise type(error)(message) from error
@@ -228,7 +312,7 @@ def _opened(vectorizer: Any, documents: Texts) -> tuple[Texts, RowReader]:
 
     if vectorizer.input != "content":
         documents = map(read, documents, itertools.count())
-    # A pandas column with nothing missing can be read from its Arrow buffers.
+    # Only a pandas column without missing values can be read from its Arrow buffers.
     elif getattr(documents, "hasnans", True):
         documents = iter(documents)
     return documents, RowReader(read)

@@ -1,4 +1,4 @@
-"""Where scikit-learn keeps its vectorizers."""
+"""Mirrors the import path `sklearn.feature_extraction`."""
 
 from lexarray.sklearn.feature_extraction import text
 

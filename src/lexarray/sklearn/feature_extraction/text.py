@@ -1,4 +1,4 @@
-"""All of `sklearn.feature_extraction.text`, with our vectorizers in place of its own."""
+"""Mirrors `sklearn.feature_extraction.text`, with lexarray's vectorizers in place of the originals."""
 
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, strip_accents_ascii, strip_accents_unicode, strip_tags
 
