@@ -1,4 +1,4 @@
-"""Fits and transforms on a Dask cluster, with the results of one machine."""
+"""Fits and transforms on a Dask cluster, with exactly the results of a single machine."""
 
 import functools
 import math
@@ -7,47 +7,50 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-import numpy as np
-
+import lexarray as lx
 from lexarray.analysis.analyzer import scheme_of
-from lexarray.analysis.counts import Counts
-from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import fitted_params, for_inference, params_of
-from lexarray.arrays.sequences import Sequences
-from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.options import require_extra, short_repr
-from lexarray.base.types import Ids, Texts
-from lexarray.embed.embedder import Embedder
-from lexarray.files.corpus import Corpus, reader_of, texts_beside
+from lexarray.base.types import Texts
+from lexarray.files.corpus import reader_of, texts_beside
 from lexarray.files.writing.arrays import Encoded
 
 dask = require_extra("dask", "dask", "lexarray.dask")
 
 __all__ = ["fit", "transform"]
 
-Fitted = TypeVar("Fitted", bound=Encoder | Vectorizer | Embedder)
-_Transformer = Encoder | Vectorizer | Embedder
-_Counted = tuple[list[Counts], list[str]]  # and what the reading passed over
+_Transformer = lx.Encoder | lx.Vectorizer | lx.Embedder
+Fitted = TypeVar("Fitted", bound=_Transformer)
+_CountsAndNotes = tuple[list[lx.Counts], list[str]]  # the notes list the rows that reading skipped
 _FAN_IN = 8
 
 
 def fit(estimator: Fitted, texts: Any, **compute_options: Any) -> Fitted:
-    """Fits `estimator` on a Dask bag or series, or on a Corpus with a partition for each file, and returns it.
+    """Fits an estimator on partitioned texts. Each partition is counted on its worker, and only the counts are sent.
 
-    Each partition is counted where it lies, and only counts travel. `compute_options` go to `dask.compute`.
+    Args:
+        estimator: an Encoder or Vectorizer. An Embedder needs no fitting, and is returned as it is.
+        texts: a Dask bag or series, or a Corpus, whose files become the partitions.
+        **compute_options: passed to `dask.compute`, such as `scheduler`.
+
+    Returns:
+        The same estimator, fitted.
+
+    Raises:
+        InputTypeError: if `estimator` or `texts` is of another type.
     """
-    _require_estimator(estimator)
-    if isinstance(estimator, Embedder):
+    _check_estimator(estimator)
+    if isinstance(estimator, lx.Embedder):
         return estimator
-    params_of(estimator)  # here, not on a worker
-    partitions = _partitions(texts, warns=False)
-    level = _on_each(_count, type(estimator)(**estimator.get_params(deep=False)), partitions)
-    while len(level) > 1:
-        # Neighbours only, so that first-seen order survives.
-        level = [_task(_merge, *level[first : first + _FAN_IN]) for first in range(0, len(level), _FAN_IN)]
-    counts, notes = dask.compute(level[0], **compute_options)[0]
-    if isinstance(texts, Corpus):
+    params_of(estimator)  # checks the options here, not on a worker
+    unfitted = type(estimator)(**estimator.get_params(deep=False))
+    tasks = _map_partitions(_count, unfitted, _partitions(texts, warns=False))
+    while len(tasks) > 1:
+        # Merging only neighbors preserves the first-seen order.
+        tasks = [_task(_merge, *tasks[start : start + _FAN_IN]) for start in range(0, len(tasks), _FAN_IN)]
+    counts, notes = dask.compute(tasks[0], **compute_options)[0]
+    if isinstance(texts, lx.Corpus):
         reader_of(texts).report(notes)
     estimator.fit_counts(counts)
     return estimator
@@ -56,73 +59,78 @@ def fit(estimator: Fitted, texts: Any, **compute_options: Any) -> Fitted:
 def transform(
     estimator: _Transformer, texts: Any, *, length: int | None = None, side: str = "right", keep: str = "start"
 ) -> Any:
-    """A lazy Dask array with a block for each partition: a Vectorizer's, an Embedder's, or padded ids.
+    """Transforms partitioned texts lazily.
 
-    `length`, `side` and `keep` are those of `Sequences.pad`. Without `length`, every partition is encoded
-    before the first is padded, since the longest text decides.
+    Args:
+        estimator: a fitted Encoder, Vectorizer or Embedder.
+        texts: a Dask bag or series, or a Corpus, whose files become the partitions.
+        length: pad or truncate an Encoder's ids to this length. The default is that of the longest text, so every
+            partition is then encoded before the first is padded.
+        side: pad on the "right" or the "left".
+        keep: keep the "start" or the "end" of a row that is truncated.
+
+    Returns:
+        A Dask array with a block for each partition: sparse matrices, dense vectors or padded ids.
+
+    Raises:
+        InputError: if a padding option is given, and the estimator is not an Encoder.
+        InputTypeError: if `estimator` or `texts` is of another type.
     """
-    arrays = require_extra("dask.array", "dask", "lexarray.dask")
-    _require_estimator(estimator)
+    dask_array = require_extra("dask.array", "dask", "lexarray.dask")
+    _check_estimator(estimator)
     empty = estimator.transform([])
-    blocks = _on_each(_transform, estimator, _partitions(texts))
-    if isinstance(empty, Sequences):
-        longest = _task(max, [_task(_longest, block) for block in blocks]) if length is None else length
-        blocks = [_task(_pad, block, longest, side, keep) for block in blocks]
-        width, empty = math.nan if length is None else length, empty.pad(length, side=side, keep=keep)
+    blocks = _map_partitions(type(estimator).transform, estimator, _partitions(texts))
+    if isinstance(empty, lx.Sequences):
+        longest = _task(max, [_task(_max_length, block) for block in blocks]) if length is None else length
+        blocks = [_task(lx.Sequences.pad, block, longest, side=side, keep=keep) for block in blocks]
+        empty = empty.pad(length, side=side, keep=keep)
+        width = math.nan if length is None else length
     elif (length, side, keep) != (None, "right", "start"):
-        raise InputError("length, side and keep pad an Encoder's ids. A matrix takes none of them.")
+        raise InputError("length, side and keep apply only to an Encoder's ids. Remove them for a matrix.")
     else:
         width = empty.shape[1]
-    # One graph for all blocks: an array for each would copy the graph that they share as many times.
+    # One graph for all blocks. Concatenating an array for each block would copy their common graph every time.
     name = f"lexarray-{uuid.uuid4().hex}"
-    layer = {(name, at, 0): block.key for at, block in enumerate(blocks)}
+    layer = {(name, index, 0): block.key for index, block in enumerate(blocks)}
     graph = dask.highlevelgraph.HighLevelGraph.from_collections(name, layer, dependencies=blocks)
-    return arrays.Array(graph, name, ((math.nan,) * len(blocks), (width,)), meta=empty)
+    return dask_array.Array(graph, name, ((math.nan,) * len(blocks), (width,)), meta=empty)
 
 
-def encoded_files(client: Any, estimator: _Transformer, corpus: Corpus) -> Iterator[Encoded]:
-    """Each file's rows and labels in order. Only as many are under way as the cluster can work on."""
-    model = client.compute(_shared(_for_tasks(estimator)))
-    ahead = sum(client.nthreads().values()) + 1
+def transform_files(client: Any, estimator: _Transformer, corpus: lx.Corpus) -> Iterator[Encoded]:
+    """Yields each file's rows and labels in order. It submits only as many files as the cluster can work on."""
+    model = client.compute(_as_key(_for_tasks(estimator), "model"))
+    max_pending = sum(client.nthreads().values()) + 2
+    files = deque(_split_by_file(corpus, warns=False))
     pending: deque[Any] = deque()
     notes: list[str] = []
-
-    def finished() -> Encoded:
-        rows, labels, more = pending.popleft().result()
-        notes.extend(more)
-        return rows, labels
-
-    for part in _parts(corpus, warns=False):
-        pending.append(client.submit(_encode_file, model, part, pure=False))
-        if len(pending) > ahead:
-            yield finished()
-    while pending:
-        yield finished()
+    while files or pending:
+        while files and len(pending) < max_pending:
+            pending.append(client.submit(_transform_file, model, files.popleft(), pure=False))
+        rows, labels, file_notes = pending.popleft().result()
+        notes += file_notes
+        yield rows, labels
     reader_of(corpus).report(notes)
 
 
-def _parts(corpus: Corpus, warns: bool) -> list[Corpus]:
-    """A worker's warning does not reach the user, so where a result can carry the notes back, it does."""
+def _split_by_file(corpus: lx.Corpus, warns: bool) -> list[lx.Corpus]:
+    """A worker's warnings do not reach the user. So pass `warns=False` where the result can carry the notes back."""
     parts = corpus.parts()
     for part in parts:
         reader_of(part).warns = warns
     return parts
 
 
-def _require_estimator(estimator: object) -> None:
+def _check_estimator(estimator: object) -> None:
     if not isinstance(estimator, _Transformer):
-        raise InputTypeError(
-            f"Expected an lx.Encoder, Vectorizer or Embedder, not {short_repr(estimator)}. A drop-in has .to_native()."
-        )
+        expected = "an lx.Encoder, Vectorizer or Embedder"
+        raise InputTypeError(f"Expected {expected}, not {short_repr(estimator)}. Convert a drop-in with .to_native().")
 
 
 def _partitions(texts: Any, warns: bool = True) -> list[Any]:
-    if isinstance(texts, Corpus):
-        return [dask.delayed(part, name=f"file-{uuid.uuid4().hex}", traverse=False) for part in _parts(texts, warns)]
+    if isinstance(texts, lx.Corpus):
+        return [_as_key(part, "file") for part in _split_by_file(texts, warns)]
     if not hasattr(texts, "to_delayed"):
-        raise InputTypeError(
-            f"Expected a Dask bag or series, not {type(texts).__name__}. Use dask.bag.from_sequence(texts)."
-        )
+        raise InputTypeError(f"Expected a Dask bag or series, not {type(texts).__name__}. Use dask.bag.from_sequence.")
     if getattr(texts, "ndim", 1) != 1:
         raise InputTypeError("Got a whole table. Pass the column of texts, such as df['text'].")
     return list(texts.to_delayed())
@@ -132,54 +140,46 @@ def _for_tasks(estimator: _Transformer) -> _Transformer:
     return for_inference(estimator, estimator.threads or 1)  # Dask already runs a task on each core
 
 
-def _shared(estimator: _Transformer) -> Any:
-    """The estimator as one key of the graph, which each worker then fetches once."""
-    return dask.delayed(estimator, name=f"model-{uuid.uuid4().hex}", traverse=False)
+def _as_key(value: object, prefix: str) -> Any:
+    """Makes the value one key of the graph, which each worker fetches once."""
+    return dask.delayed(value, name=f"{prefix}-{uuid.uuid4().hex}", traverse=False)
 
 
-def _is_mere_settings(estimator: Encoder | Vectorizer) -> bool:
-    """Whether it is cheap to send with every task. A function as unit may carry a whole model of its own."""
+def _is_small(estimator: lx.Encoder | lx.Vectorizer) -> bool:
+    """Whether it is cheap to send with every task: it has no vocabulary, and no function, which may contain a model."""
     is_fitted = estimator.__sklearn_is_fitted__()
     params = fitted_params(estimator) if is_fitted else params_of(estimator)
-    has_tokens = (is_fitted and params.needs_texts) or params.vocabulary is not None
-    return not (has_tokens or any(scheme_of(one).function for one in params.analyzers))
+    has_vocabulary = (is_fitted and params.needs_texts) or params.vocabulary is not None
+    return not (has_vocabulary or any(scheme_of(analyzer).function for analyzer in params.analyzers))
 
 
-def _on_each(function: Any, estimator: _Transformer, partitions: list[Any]) -> list[Any]:
+def _map_partitions(function: Any, estimator: _Transformer, partitions: list[Any]) -> list[Any]:
     """A task `function(estimator, partition)` for each partition."""
     estimator = _for_tasks(estimator)
-    if not isinstance(estimator, Embedder) and _is_mere_settings(estimator):
-        # A key of its own would draw tasks, and so their texts, to the worker that holds it.
+    if not isinstance(estimator, lx.Embedder) and _is_small(estimator):
+        # As a key, the estimator would attract the tasks, and so their texts, to the worker that has it.
         return [_task(functools.partial(function, estimator), partition) for partition in partitions]
-    shared = _shared(estimator)
-    return [_task(function, shared, partition) for partition in partitions]
+    key = _as_key(estimator, "model")
+    return [_task(function, key, partition) for partition in partitions]
 
 
-def _task(function: Any, *arguments: Any) -> Any:
-    return dask.delayed(function, pure=False)(*arguments)
+def _task(function: Any, *args: Any, **kwargs: Any) -> Any:
+    return dask.delayed(function, pure=False)(*args, **kwargs)
 
 
-def _count(estimator: Encoder | Vectorizer, texts: Texts) -> _Counted:
-    return estimator.count(texts), texts.notes if isinstance(texts, Corpus) else []
+def _count(estimator: lx.Encoder | lx.Vectorizer, texts: Texts) -> _CountsAndNotes:
+    return estimator.count(texts), texts.notes if isinstance(texts, lx.Corpus) else []
 
 
-def _merge(*parts: _Counted) -> _Counted:
-    counts = [Counts.merge(same_analyzer) for same_analyzer in zip(*(counts for counts, _ in parts), strict=True)]
-    return counts, [note for _, notes in parts for note in notes]
+def _merge(*parts: _CountsAndNotes) -> _CountsAndNotes:
+    by_analyzer = zip(*(counts for counts, _ in parts), strict=True)
+    return list(map(lx.Counts.merge, by_analyzer)), [note for _, notes in parts for note in notes]
 
 
-def _transform(estimator: _Transformer, texts: Texts) -> Any:
-    return estimator.transform(texts)
-
-
-def _encode_file(estimator: _Transformer, corpus: Corpus) -> tuple[Any, list[Any], list[str]]:
+def _transform_file(estimator: _Transformer, corpus: lx.Corpus) -> tuple[Any, list[Any], list[str]]:
     labels: list[Any] = []
     return estimator.transform(texts_beside(reader_of(corpus).batches(labels=True), labels)), labels, corpus.notes
 
 
-def _longest(sequences: Sequences) -> int:
-    return int(np.max(sequences.lengths, initial=0))
-
-
-def _pad(sequences: Sequences, length: int, side: str, keep: str) -> Ids:
-    return sequences.pad(length, side=side, keep=keep)
+def _max_length(sequences: lx.Sequences) -> int:
+    return int(sequences.lengths.max(initial=0))

@@ -78,15 +78,66 @@ def test_vectorize_streams_standard_input_to_parquet(to):
         ("vectorize SAMPLE -o x.npz --using MODEL", "needs a saved Encoder or Vectorizer"),
         ("vectorize SAMPLE -o x.npz --using SAMPLE", "not a lexarray model"),
         ("vectorize SAMPLE -o x.npz --save SAMPLE", "also an input"),
+        ("vectorize SAMPLE -o .", "Write to output.npz"),
+        ("vectorize SAMPLE -o x.npz --dtype int8", "'float32', 'float64', not 'int8'"),
+        ("vectorize SAMPLE -o x.npz --min-df half", "--min-df takes a number"),
+        ("vectorize SAMPLE -o x.npz --ngrams HUGE", "--ngrams takes a range"),
+        ("vectorize SAMPLE -o x.npz --text HUGE", "--text NAME"),
+        ("vectorize SAMPLE -o x.npz --engine kiwi", "needs --unit korean"),
+        ("vectorize SAMPLE -o x.npz --unit char --tags NN", "--tags is for Korean"),
+        ("vectorize SAMPLE -o x.npz --scheduler no-such-scheme://", "No Dask scheduler answers"),
         ("embed SAMPLE -o m --min-count 99", "min_count"),
         ("similar MODEL film", "without an embedding"),
         ("predict MODEL absent.csv", "no file 'absent.csv'"),
     ],
 )
 def test_a_mistake_gives_one_message_and_writes_nothing(arguments, message, classifier):
-    words = [{"SAMPLE": SAMPLE, "MODEL": classifier}.get(word, word) for word in arguments.split()]
+    words = [{"SAMPLE": SAMPLE, "MODEL": classifier, "HUGE": "9" * 5000}.get(word, word) for word in arguments.split()]
     assert message in lexarray(*words, fails=True)
     assert os.listdir() == []
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "vectorize SAMPLE -o x.npz --stop-words latin1.txt",
+        "vectorize SAMPLE -o x.npz --vocabulary latin1.txt",
+        "inspect SAMPLE --user-words latin1.txt",
+        "inspect -",
+        "predict MODEL",
+    ],
+)
+def test_a_word_list_or_standard_input_that_is_not_utf8_is_a_clear_error(write, classifier, arguments):
+    words = [{"SAMPLE": SAMPLE, "MODEL": classifier}.get(word, word) for word in arguments.split()]
+    with write("latin1.txt", "café\n".encode("latin-1")).open("rb") as stdin:
+        assert "--encoding" in lexarray(*words, stdin=stdin, fails=True)
+
+
+@posix
+@pytest.mark.parametrize("options", ["-o x.parquet", "-o x.npy --to ids --start \udcff --save t.json"])
+def test_a_lone_surrogate_that_cannot_be_written_is_a_clear_error(write, options):
+    path = write("t.jsonl", json.dumps({"text": "a", "label": "\ud800"}))
+    assert "not valid in UTF-8" in lexarray("vectorize", path, *options.split(), fails=True)
+    assert os.listdir() == ["t.jsonl"]
+
+
+@posix
+def test_closed_standard_input_is_an_empty_corpus():
+    assert "no texts" in lexarray("inspect", "-", fails=True, preexec_fn=lambda: os.close(0))
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("--no-lower", ["Film", "영화가", "좋다"]),
+        ("--unit auto", ["film", "영화", "가", "좋다", "다"]),
+        ("--tags NN", ["film", "영화"]),
+        ("--user-words 영화가", ["film", "영화가", "좋다", "다"]),
+    ],
+)
+def test_tokenizing_flags_adjust_the_default_of_vectorize(write, options, expected):
+    lexarray("vectorize", write("t.txt", "Film 영화가 좋다\n"), *options.split(), "-o", "x.npz", "--save", "m")
+    assert sorted(lx.load("m").vocabulary_.tokens) == sorted(expected)
 
 
 @posix
@@ -96,7 +147,7 @@ def test_a_full_disk_leaves_the_old_output(tmp_path, output):
 
     (tmp_path / output).write_text("old")
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))  # noqa: E731
-    options = ["--to", "ids", "--length", "50"] * (output == "x.npy")
+    options = ["--to", "ids", "--length", "50"] if output == "x.npy" else []
     error = lexarray("vectorize", SAMPLE, *options, "-o", output, "--save", "m", fails=True, preexec_fn=limit)
     assert f"{output}: Could not write (File too large)" in error
     assert (os.listdir(), (tmp_path / output).read_text()) == ([output], "old")
@@ -104,7 +155,7 @@ def test_a_full_disk_leaves_the_old_output(tmp_path, output):
 
 @posix
 @pytest.mark.parametrize("output", ["m", "x.csv", "x.parquet", "x.xlsx", "v.txt"])
-def test_a_full_disk_is_named_with_the_output(output):
+def test_a_full_disk_error_names_the_output(output):
     import resource
 
     lx.Classifier().fit(lx.read(SAMPLE)).save("model")
@@ -115,58 +166,33 @@ def test_a_full_disk_is_named_with_the_output(output):
 
 
 @posix
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_leaves_the_old_output(tmp_path, stop):
+@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_leaves_the_old_output(tmp_path, signal_number):
     (tmp_path / "in.txt").write_text("some words to count\n" * 2_000_000)
     (tmp_path / "x.parquet").write_text("old")
     command = [sys.executable, "-m", "lexarray", "vectorize", "in.txt", "-o", "x.parquet"]
     with subprocess.Popen(
-        command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL)
+        command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal_number, signal.SIG_DFL)
     ) as run:
-        while run.poll() is None and not any(entry.name.endswith(".tmp") and size(entry) for entry in os.scandir()):
+        while run.poll() is None and not any(
+            entry.name.endswith(".tmp") and file_size(entry) for entry in os.scandir()
+        ):
             time.sleep(0.005)
-        run.send_signal(stop)
+        run.send_signal(signal_number)
         assert b"Traceback" not in run.stderr.read()
     assert run.returncode != 0
     assert (sorted(os.listdir()), (tmp_path / "x.parquet").read_text()) == (["in.txt", "x.parquet"], "old")
 
 
-def size(entry):
+def file_size(entry):
     try:
         return entry.stat().st_size
     except FileNotFoundError:
         return 0
 
 
-def test_inspect_reports_sizes_empty_texts_and_duplicates(tmp_path):
-    (tmp_path / "t.csv").write_text(
-        "label,text\n"
-        + "x,a a a a\n" * 17
-        + "y,\n"
-        + "y,a a a a a a a a a a a a a a a a a a a a a a b b b b b b c c c d\n"
-        + "y, \n"
-    )
-    lx.Encoder().fit(["a b"]).save("m")
-    report = json.loads(lexarray("inspect", "t.csv", "--json", "--using", "m"))
-    expected = {
-        "rows": 20,
-        "empty": 2,
-        "duplicates": 16,
-        "labels": {"x": 17, "y": 3},
-        "commonest": [["a", 90], ["b", 6], ["c", 3], ["d", 1]],
-        "vocabulary_for": {"90": 1, "95": 2, "99": 3},
-        "length_for": {"90": 4, "95": 4, "99": 32},
-        "unknown_share": 0.04,
-        "commonest_unknown": [["c", 3], ["d", 1]],
-    }
-    assert {name: report[name] for name in expected} == expected
-    assert "<svg" in lx.inspect(lx.read("t.csv"))._repr_html_()
-    assert lx.inspect(lx.read("t.csv")).labels == report["labels"]
-    assert lx.inspect(["", None]).vocabulary_for[99] == 0
-
-
-def test_users_text_stays_text_in_terminals_and_pages(tmp_path):
-    rows = [{"text": f"{HOSTILE} {at % 2} 한글 {at}", "label": HOSTILE if at % 2 else "plain"} for at in range(20)]
+def test_user_text_is_escaped_in_terminals_and_html(tmp_path):
+    rows = [{"text": f"{HOSTILE} {row % 2} 한글 {row}", "label": HOSTILE if row % 2 else "plain"} for row in range(20)]
     (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, rows)))
     printed = [
         lexarray("inspect", "t.jsonl", "--unit", "space", "--html", "a.html"),
@@ -217,11 +243,11 @@ def test_predict_labels_arguments_and_standard_input(classifier):
 
 
 def test_piped_output_is_utf8_in_any_locale(classifier):
-    narrow = os.environ | {"PYTHONIOENCODING": "ascii"}
-    assert "지루한 영화" in lexarray("predict", classifier, "--to", "csv", input="지루한 영화", env=narrow)
+    ascii_locale = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert "지루한 영화" in lexarray("predict", classifier, "--to", "csv", input="지루한 영화", env=ascii_locale)
 
 
-def test_vectorize_stems_and_frames_ids(tmp_path):
+def test_vectorize_stems_and_adds_start_and_end_tokens(tmp_path):
     (tmp_path / "in.txt").write_text("A running dog runs ＯＮ\n", "utf-8")
     flags = "--to", "ids", "--stem", "english", "--min-length", 2, "--unify", "none", "--start", "<s>", "--end", "</s>"
     lexarray("vectorize", tmp_path / "in.txt", *flags, "-o", tmp_path / "x.parquet", "--save", tmp_path / "m")

@@ -1,202 +1,209 @@
-"""The groups of options that several commands share."""
+"""The options and groups of options that several commands share."""
 
 import dataclasses
 import functools
 import inspect
 import os
-import typing
+import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from typer import Argument, Option
 
 import lexarray as lx
 from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
-from lexarray.cli import word_lists
-from lexarray.cli.paths import embedder_name, open_embedder
-from lexarray.files.corpus import opened
-from lexarray.files.request import checked
+from lexarray.cli import paths, word_lists
+from lexarray.files import corpus, request
 from lexarray.korean import kiwi
 from lexarray.words.stop_lists import STOP_LISTS
 
-Files = Annotated[list[str], Argument(help="Files or folders of texts; - for standard input.", show_default=False)]
-Threads = Annotated[int | None, Option(help="By default, all cores.")]
-Seed = Annotated[int, Option(help="Seed of the random numbers.")]
-Moved = Annotated[str | None, Option("--embedder", help="Where the model's embedder lies now: a folder or hub name.")]
-Whole = Annotated[bool, Option("--whole", help="Save the embedder's weights too, for a machine without a network.")]
-FormulaGuard = Annotated[
-    bool, Option(help="In CSV and TSV, put an apostrophe before a cell that a spreadsheet would run as a formula.")
-]
-Html = Annotated[Path | None, Option("--html", help="Also write a self-contained web page.")]
+_INTEGER = re.compile(r"\d{1,100}")  # int() rejects thousands of digits
+_KOREAN_OPTIONS = ("user_words", "tags", "engine", "split_affixes")
+_FORMAT_HELP = "csv, tsv, json, parquet, xlsx, fasttext or lines. By default, it is detected."
+_UNIT_HELP = (
+    "word, space, char, korean (morphemes), or auto (by the script of each word). Without --unit, the options below "
+    "adjust the command's default: auto for train, embed, index and keywords; word for vectorize and inspect. "
+    "The Korean options switch word to auto."
+)
 
 
-def _accept_any_kiwi(is_given: bool) -> None:
+def _allow_any_kiwi(is_given: bool) -> None:
     if is_given:
         os.environ[kiwi.ANY_VERSION] = "1"
 
 
-AnyKiwi = Annotated[
-    bool, Option("--any-kiwi", callback=_accept_any_kiwi, help="Open a model that another version of Kiwi made.")
-]
+Repeated = list[str] | None  # an option that can be given several times
+Files = Annotated[list[str], Argument(help="Files or folders of texts, or - for standard input.", show_default=False)]
+Threads = Annotated[int | None, Option(help="Number of threads. By default, one for each core.")]
+Seed = Annotated[int, Option(help="Random seed.")]
+Moved = Annotated[str | None, Option("--embedder", help="Folder or hub name of the model's embedder, if it has moved.")]
+Whole = Annotated[bool, Option("--whole", help="Also save the embedder's weights, for use without a network.")]
+FormulaGuard = Annotated[bool, Option(help="In CSV and TSV, prefix cells that look like formulas with an apostrophe.")]
+Html = Annotated[Path | None, Option("--html", help="Also write the report to this self-contained HTML file.")]
+AnyKiwi = Annotated[bool, Option("--any-kiwi", callback=_allow_any_kiwi, help="Accept models of other Kiwi versions.")]
 
 
 def typed_text(argument: str) -> str:
-    """Under an ASCII locale, Python leaves the other bytes of an argument undecoded."""
+    """Decodes an argument as UTF-8. Under an ASCII locale, Python leaves its non-ASCII bytes undecoded."""
     return argument.encode(errors="surrogateescape").decode(errors="replace")
 
 
+class OptionGroup:
+    """A dataclass whose fields are options. A command takes it as one parameter; see `with_groups`."""
+
+    title: ClassVar[str]  # of its panel in the help
+
+    def given(self) -> dict[str, Any]:
+        """The options that are set, by name."""
+        return {name: value for name, value in vars(self).items() if value not in (None, [])}
+
+
 @dataclasses.dataclass
-class Reading:
-    text: Annotated[
-        list[str] | None, Option(help="The column of texts: a name, or a number from 0. Repeat to join.")
-    ] = None
-    label: Annotated[list[str] | None, Option(help="The column of labels. Repeat for several columns of 0 and 1.")] = (
-        None
-    )
+class Reading(OptionGroup):
+    title = "Reading files"
+
+    text: Annotated[Repeated, Option(help="Text column: a name, or an index from 0. Repeat to join columns.")] = None
+    label: Annotated[Repeated, Option(help="Label column. Repeat for several columns of 0 and 1.")] = None
     no_label: Annotated[bool, Option("--no-label", help="Read no labels, whatever the columns are called.")] = False
-    label_separator: Annotated[str | None, Option(help="What parts the labels within one cell.")] = None
-    encoding: Annotated[str, Option(help="Such as cp949 or cp1252. It is never guessed.")] = "utf-8"
+    label_separator: Annotated[str | None, Option(help="Separator between the labels in one cell.")] = None
+    encoding: Annotated[str, Option(help="Encoding of the files, such as cp949. It is never guessed.")] = "utf-8"
     header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None
-    skip: Annotated[int | None, Option(help="How many lines stand above the table.")] = None
-    row_names: Annotated[bool, Option("--row-names", help="Rows start with a name that the header lacks.")] = False
-    delimiter: Annotated[str | None, Option(help="A table's separator: one character, or tab.")] = None
+    skip: Annotated[int | None, Option(help="Number of lines to skip above the table.")] = None
+    row_names: Annotated[bool, Option("--row-names", help="Each row starts with a name that has no header.")] = False
+    delimiter: Annotated[str | None, Option(help="Separator between cells: one character, or the word tab.")] = None
     quotes: Annotated[bool | None, Option(help="Whether double quotes enclose cells.")] = None
-    escape: Annotated[str | None, Option(help="What stands before a quote inside a cell, if it is not doubled.")] = None
-    sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None
-    format: Annotated[
-        str | None, Option("--input-format", help="csv, tsv, json, parquet, xlsx, fasttext or lines.")
-    ] = None
-    bad_rows: Annotated[str, Option(help="error, or skip to leave them out and list them.")] = "error"
+    escape: Annotated[str | None, Option(help="Character that escapes a quote in a cell, in place of doubling.")] = None
+    sheet: Annotated[str | None, Option(help="Sheet to read from an Excel workbook.")] = None
+    format: Annotated[str | None, Option("--input-format", help=_FORMAT_HELP)] = None
+    bad_rows: Annotated[str, Option(help="For malformed rows: error, or skip to drop and list them.")] = "error"
 
     def open(self, files: list[str], labels: bool = True, live: bool = False) -> lx.Corpus:
-        """Without `labels`, only a column that was named is looked for."""
+        """With `labels=False`, labels are read only if --label names them. With `live`, a pipe is read as it fills."""
         settings = {name: value for name, value in vars(self).items() if name not in ("encoding", "no_label")}
         for role in "text", "label":
-            settings[role] = [int(name) if name.isdecimal() else name for name in settings[role] or ()]
+            settings[role] = [int(name) if _INTEGER.fullmatch(name) else name for name in settings[role] or ()]
         if self.no_label and self.label:
-            raise InputError("--label and --no-label contradict each other. Leave one out.")
+            raise InputError("--label cannot be combined with --no-label. Remove one of them.")
         if self.no_label or not (labels or self.label):
             settings["label"] = False
-        return opened(files, self.encoding, checked(**settings), live)
+        return corpus.opened(files, self.encoding, request.checked(**settings), live)
 
 
 @dataclasses.dataclass
-class Embedding:
-    embedder: Annotated[
-        str | None, Option(help="A pretrained model: a folder, owner/name on the hub, or a file of word vectors.")
-    ] = None
-    quantized: Annotated[bool | None, Option("--quantized", help="Use its 8-bit weights, which are faster.")] = None
-    long_texts: Annotated[str | None, Option(help="Beyond its window: average (the default) or cut.")] = None
-    prompt: Annotated[str | None, Option(help="What to put before each text.")] = None
-    provider: Annotated[str | None, Option(help="onnxruntime's, such as CUDAExecutionProvider.")] = None
+class Embedding(OptionGroup):
+    title = "Pretrained embeddings"
+
+    embedder: Annotated[str | None, Option(help="A model folder, owner/name on the hub, or a word vector file.")] = None
+    quantized: Annotated[bool | None, Option("--quantized", help="Use the model's faster 8-bit weights.")] = None
+    long_texts: Annotated[str | None, Option(help="For texts that exceed its window: average (default) or cut.")] = None
+    prompt: Annotated[str | None, Option(help="Prefix to put before each text.")] = None
+    provider: Annotated[str | None, Option(help="ONNX Runtime provider, such as CUDAExecutionProvider.")] = None
 
     def files(self) -> list[Path]:
-        """What no output may replace."""
+        """The embedder's files, which no output may overwrite."""
         path = Path(self.embedder or "")
         return [] if self.embedder is None else [path, *path.glob("*.*"), *path.glob("*/*.*")]
 
     def moved(self) -> str | None:
-        """For a saved model, `--embedder` only says where its embedder lies now."""
+        """The new location of a saved model's embedder. That is all that these options can change in such a model."""
         if self != Embedding(self.embedder):
             raise InputError("A saved model has its own settings. Leave out the options of --embedder.")
         return self.embedder
 
     def open(self) -> lx.Embedder | None:
-        settings = {name: value for name, value in vars(self).items() if value is not None}
-        if settings.pop("embedder", None) is None:
+        settings = self.given()
+        if (name := settings.pop("embedder", None)) is None:
             if settings:
                 raise InputError("--quantized, --long-texts, --prompt and --provider need a model. Add --embedder.")
             return None
-        assert self.embedder is not None
-        settings |= {"providers": [settings.pop("provider")]} if self.provider else {}
-        return (
-            open_embedder(self.embedder).set_params(**settings).fit()
-            if os.path.isfile(self.embedder)
-            else lx.Embedder(embedder_name(self.embedder), **settings)
-        )
+        if provider := settings.pop("provider", None):
+            settings["providers"] = [provider]
+        if os.path.isfile(name):
+            return paths.open_embedder(name).set_params(**settings).fit()
+        return lx.Embedder(paths.embedder_name(name), **settings)
 
 
 @dataclasses.dataclass
-class Cutting:
-    unit: Annotated[str | None, Option(help="word, space, char, korean, or auto, which decides by script.")] = None
-    lower: Annotated[bool | None, Option(help="Make everything lower case (the default).")] = None
+class Cutting(OptionGroup):
+    title = "Tokenizing"
+
+    unit: Annotated[str | None, Option(help=_UNIT_HELP)] = None
+    lower: Annotated[bool | None, Option(help="Lowercase the texts. This is the default.")] = None
     symbols: Annotated[bool | None, Option(help="Make each punctuation mark and emoji a token.")] = None
-    remove: Annotated[list[str] | None, Option(help="punctuation, digits, html or accents; commas between.")] = None
-    unify: Annotated[
-        list[str] | None,
-        Option(help="Which look-alike spellings are one, such as widths; or none."),
-    ] = None
-    stop_words: Annotated[
-        list[str] | None, Option(help="Words with commas between, a file of them, or english or korean.")
-    ] = None
-    min_length: Annotated[int | None, Option(help="Leave out words of fewer characters.")] = None
-    stem: Annotated[str | None, Option(help="Cut words to their stems in this language, such as english.")] = None
-    ngrams: Annotated[str | None, Option(help="The shortest and longest n-gram, such as 1-2.")] = None
-    user_words: Annotated[list[str] | None, Option(help="Korean words to keep whole; given as stop words are.")] = None
-    tags: Annotated[list[str] | None, Option(help="Korean parts of speech to keep, such as NN,VA.")] = None
-    engine: Annotated[str | None, Option(help="For Korean: kiwi (the default), or native, which is built in.")] = None
-    split_affixes: Annotated[bool | None, Option("--split-affixes", help="For Korean: part prefixes and roots.")] = None
+    remove: Annotated[Repeated, Option(help="Comma-separated: any of punctuation, digits, html and accents.")] = None
+    unify: Annotated[Repeated, Option(help="Rules that merge look-alike characters, such as widths; or none.")] = None
+    stop_words: Annotated[Repeated, Option(help="Comma-separated words, a file of words, english or korean.")] = None
+    min_length: Annotated[int | None, Option(help="Drop words with fewer characters than this.")] = None
+    stem: Annotated[str | None, Option(help="Stem words by the rules of this language, such as english.")] = None
+    ngrams: Annotated[str | None, Option(help="Range of n-gram lengths, such as 1-2.")] = None
+    user_words: Annotated[Repeated, Option(help="Korean words not to split: comma-separated, or a file.")] = None
+    tags: Annotated[Repeated, Option(help="Parts of speech to keep of Korean words, such as NN,VA.")] = None
+    engine: Annotated[str | None, Option(help="For --unit korean: kiwi (default) or native. auto uses native.")] = None
+    split_affixes: Annotated[bool | None, Option("--split-affixes", help="Split Korean affixes from roots.")] = None
 
     def files(self) -> list[str]:
+        """The word lists, which no output may overwrite."""
         return list(filter(word_lists.is_file, [*(self.stop_words or ()), *(self.user_words or ())]))
 
     def analyzer(self, encoding: str) -> Any:
-        """An `analyzer=` argument. Without `--unit`, that is the changes to the command's default, if any."""
-        settings: dict[str, Any] = {name: value for name, value in vars(self).items() if value not in (None, [])}
+        """An `analyzer=` argument. Unless --unit names another unit than auto, a dict of changes to the default."""
+        settings = self.given()
         for name in settings.keys() & {"remove", "unify", "tags"}:
-            settings[name] = [word.strip() for item in settings[name] for word in item.split(",") if word.strip()]
-        for name in settings.keys() & {"stop_words", "user_words"}:
-            entries = (entry for item in settings[name] for entry in word_lists.entries(item, encoding))
-            settings[name] = [(word, tag) if tag and name == "user_words" else word for word, tag in entries]
-        for name in STOP_LISTS.keys() & {word for item in self.stop_words or () for word in item.split(",")}:
-            settings["stop_words"] = [word for word in settings["stop_words"] if word != name] + STOP_LISTS[name]
+            settings[name] = word_lists.split_commas(",".join(settings[name]))
+        if self.stop_words:
+            built_in = STOP_LISTS.keys() & ",".join(self.stop_words).split(",")
+            words = [word for word, _ in word_lists.entries(self.stop_words, encoding) if word not in built_in]
+            settings["stop_words"] = words + [word for name in built_in for word in STOP_LISTS[name]]
+        if self.user_words:
+            entries = word_lists.entries(self.user_words, encoding)
+            settings["user_words"] = [(word, tag) if tag else word for word, tag in entries]
         if settings.get("unify") == ["none"]:
             settings["unify"] = []
         if self.ngrams is not None:
-            ends = self.ngrams.replace(",", " ").replace("-", " ").split()
-            if len(ends) not in (1, 2) or not all(map(str.isdecimal, ends)):
-                raise InputError(
-                    f"--ngrams takes the shortest and longest length, such as 1-2, not {short_repr(self.ngrams)}."
-                )
-            settings["ngrams"] = int(ends[0]), int(ends[-1])
-        if korean := {
-            name: settings.pop(name) for name in ("user_words", "tags", "engine", "split_affixes") if name in settings
-        }:
-            if self.unit not in (None, "auto", "korean"):
-                raise InputError(
-                    f"--{min(korean).replace('_', '-')} is for Korean morphemes. Use --unit korean or auto."
-                )
-            settings |= {"unit": lx.Korean(**korean)} if self.unit == "korean" else {"unit": "auto", "korean": korean}
-        return (settings or None) if self.unit in (None, "auto") else lx.Analyzer(**settings)
+            bounds = self.ngrams.replace(",", " ").replace("-", " ").split()
+            if len(bounds) not in (1, 2) or not all(map(_INTEGER.fullmatch, bounds)):
+                raise InputError(f"--ngrams takes a range of lengths, such as 1-2, not {short_repr(self.ngrams)}.")
+            settings["ngrams"] = int(bounds[0]), int(bounds[-1])
+        korean = {name: settings.pop(name) for name in _KOREAN_OPTIONS if name in settings}
+        if self.unit in (None, "auto"):
+            if self.engine == "kiwi":
+                raise InputError("--engine kiwi needs --unit korean, because the unit auto uses the native engine.")
+            return settings | {"unit": "auto", "korean": korean} if korean else settings or None
+        if korean:
+            if self.unit != "korean":
+                raise InputError(f"{flag_name(min(korean))} is for Korean morphemes. Use --unit korean or auto.")
+            settings["unit"] = lx.Korean(**korean)
+        return lx.Analyzer(**settings)
 
 
-_PANELS = {Reading: "Reading files", Cutting: "Cutting texts into tokens", Embedding: "Pretrained embeddings"}
+def flag_name(parameter: str) -> str:
+    return "--" + parameter.replace("_", "-")
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Shows Typer the fields of each dataclass parameter as a panel of options. The command gets the dataclass."""
+    """Wraps a command for Typer, which sees the fields of each OptionGroup parameter as separate options."""
     own = inspect.signature(command).parameters
-    groups = {name: kind for name, kind in typing.get_type_hints(command).items() if kind in _PANELS}
+    groups = {name: group for name in own if (group := own[name].annotation) in OptionGroup.__subclasses__()}
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        built = {
-            name: kind(*(values.pop(field.name) for field in dataclasses.fields(kind))) for name, kind in groups.items()
-        }
-        command(**built, **values)
+        for name, group in groups.items():
+            values[name] = group(*(values.pop(field.name) for field in dataclasses.fields(group)))
+        command(**values)
 
     parameters = [parameter for name, parameter in own.items() if name not in groups]
-    for kind in groups.values():
-        for parameter in inspect.signature(kind).parameters.values():
-            parameter.annotation.__metadata__[0].rich_help_panel = _PANELS[kind]
+    for group in groups.values():
+        for parameter in inspect.signature(group).parameters.values():
+            parameter.annotation.__metadata__[0].rich_help_panel = group.title
             parameters.append(parameter)
-    run.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in parameters])  # type: ignore[attr-defined]
+    keyword_only = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    run.__signature__ = inspect.Signature(keyword_only)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
 
 
 def panel(title: str) -> Callable[..., Any]:
-    """`Option`, for those that the help lists under this title."""
+    """A variant of `Option` whose options are listed under this title in the help."""
     return functools.partial(Option, rich_help_panel=title)

@@ -1,4 +1,4 @@
-"""The files that a command is told to write, and the models that it is told to open."""
+"""Checks the output paths of a command, and opens the models that it names."""
 
 import os
 import sys
@@ -7,34 +7,31 @@ from pathlib import Path
 from typing import Any
 
 import lexarray as lx
-from lexarray.base.atomic_write import check_writable
+from lexarray.base import atomic_write, hub, signatures
 from lexarray.base.errors import InputError
-from lexarray.base.hub import is_hub_name
-from lexarray.base.signatures import is_safetensors
-from lexarray.files.arrow import pyarrow
+from lexarray.files import arrow, request
 from lexarray.files.formats.folder import Folder
-from lexarray.files.request import folded
 from lexarray.files.writing.tables import format_named
 
 _OTHER_FORMATS = "csv tsv txt vec json jsonl parquet xlsx xls npy npz html zip zst kv onnx h5 keras pt".split()
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
-    """Fails before the work, not after it, and never lets an output replace an input or another output."""
+    """Raises, before any work is done, if an output is not writable or would overwrite an input or another output."""
     given = list(filter(None, outputs))
-    # Only the file system knows which names are one file: links, and on some systems other letter cases.
-    taken: set[object] = {_identity(path) for path in _files_in(inputs)} if any(map(_identity, given)) else set()
+    # Only the file system knows which names are the same file: links, and on some systems other letter cases.
+    taken: set[object] = set(map(_file_id, _input_files(inputs))) if any(map(_file_id, given)) else set()
     for output in given:
-        own = {_identity(output), folded(os.path.realpath(output))} - {None}
-        if own & taken:
+        keys = {_file_id(output), request.folded(os.path.realpath(output))} - {None}
+        if keys & taken:
             raise InputError(f"{output} is also an input or another output of this command. Write to a different file.")
-        taken |= own
-        check_writable(output)
+        taken |= keys
+        atomic_write.check_writable(output)
         if format_named(output)[0] == "parquet":
-            pyarrow()
+            arrow.pyarrow()  # raises if the extra is missing
 
 
-def _files_in(inputs: Iterable[str | Path | None]) -> Iterator[str | Path | int]:
+def _input_files(inputs: Iterable[str | Path | None]) -> Iterator[str | Path | int]:
     for path in filter(None, inputs):
         if os.path.isdir(path):
             yield from (file for file, _ in Folder(Path(path), "utf-8", "strict", named=False).files()[0])
@@ -42,61 +39,62 @@ def _files_in(inputs: Iterable[str | Path | None]) -> Iterator[str | Path | int]
             yield sys.stdin.fileno() if path == "-" else path
 
 
-def _identity(path: str | Path | int) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
+def _file_id(path: str | Path | int) -> tuple[int, int] | None:
+    if not os.path.exists(path):
         return None
+    status = os.stat(path)
     return status.st_dev, status.st_ino
 
 
 def check_model_name(path: Path | None, others: str = "") -> None:
-    """Refuses a name that promises another format than the one that `save` writes."""
+    """Raises if the suffix suggests another format than the one that `save` writes. `others` extends the remedy."""
     if path is not None and (format_named(path)[0] in _OTHER_FORMATS or format_named(path)[1]):
-        wanted = path.with_name(path.name.partition(".")[0] + ".lexarray")
-        raise InputError(f"A model is saved in lexarray's own format, not as {path.name}. Write to {wanted}{others}.")
+        better = path.with_name(path.name.partition(".")[0] + ".lexarray")
+        raise InputError(f"A model is saved in lexarray's own format, not as {path.name}. Write to {better}{others}.")
 
 
-def load_model(path: Path, *kinds: type, embedder: str | None = None) -> Any:
+def load_model(path: Path, *classes: type, embedder: str | None = None) -> Any:
+    """Loads a saved model, which must be an instance of one of the `classes`."""
     model = lx.load(path, embedder=embedder and embedder_name(embedder))
-    if not isinstance(model, kinds):
-        wanted = " or ".join(kind.__name__ for kind in kinds)
-        raise InputError(f"{path} holds a saved {type(model).__name__}, and this command needs a saved {wanted}.")
+    if not isinstance(model, classes):
+        expected = " or ".join(cls.__name__ for cls in classes)
+        raise InputError(f"{path} is a saved {type(model).__name__}, but this command needs a saved {expected}.")
     return model
 
 
-def is_tokenizer(name: str) -> bool:
-    """A tokenizer.json, its folder, or a name on the hub. That needs its owner, or any slip would go to the hub."""
-    return name.lower().endswith(".json") or os.path.isdir(name) or ("/" in name and is_hub_name(name))
+def load_model_or_tokenizer(name: str, *classes: type, embedder: str | None) -> Any:
+    """Opens the value of --using: a saved model, a tokenizer.json, its folder, or owner/name on the hub."""
+    if name.lower().endswith(".json") or os.path.isdir(name) or ("/" in name and hub.is_hub_name(name)):
+        return lx.read_tokenizer(name)
+    return load_model(Path(name), *classes, embedder=embedder)
 
 
 def model_files(name: str | None) -> list[Path]:
-    """What no output may replace."""
+    """The file of a model or tokenizer, which no output may overwrite."""
     return [] if name is None else [Path(name, "tokenizer.json") if os.path.isdir(name) else Path(name)]
 
 
 def embedder_name(name: str) -> str | Path:
-    """A name on the hub needs its owner, or any slip would go to the hub."""
+    """Only owner/name can be a name on the hub. Otherwise every mistyped path would be sent there."""
     return name if "/" in name else Path(name)
 
 
 def open_embedder(name: str) -> lx.Embedder:
-    """A saved Embedder, or a file of word vectors."""
-    saved = load_model(Path(name), lx.Embedder, lx.WordVectors) if _is_saved(Path(name)) else lx.read_vectors(name)
+    """Opens a saved Embedder, or a file of word vectors as an Embedder."""
+    saved = load_model(Path(name), lx.Embedder, lx.WordVectors) if _is_saved_model(name) else lx.read_vectors(name)
     return saved if isinstance(saved, lx.Embedder) else lx.Embedder(saved)
 
 
-def _is_saved(path: Path) -> bool:
-    with path.open("rb") as file:
-        return is_safetensors(file.read(10))
+def _is_saved_model(path: str | Path) -> bool:
+    with open(path, "rb") as file:
+        return signatures.is_safetensors(file.read(10))
 
 
 def open_vectors(path: Path, encoding: str = "utf-8", errors: str = "strict") -> lx.WordVectors:
-    """Saved vectors, a saved classifier's embedding, or another tool's file."""
-    if not _is_saved(path):
+    """Opens saved word vectors, the embedding layer of a saved model, or another tool's file of vectors."""
+    if not _is_saved_model(path):
         return lx.read_vectors(path, encoding=encoding, errors=errors)
     saved = load_model(path, lx.WordVectors, lx.Classifier, lx.Regressor)
-    if not isinstance(saved, lx.WordVectors) and not hasattr(saved, "vectors_"):
+    if not isinstance(vectors := getattr(saved, "vectors_", saved), lx.WordVectors):
         raise InputError(f"{path} is a model without an embedding. Train vectors with lexarray embed.")
-    vectors: lx.WordVectors = getattr(saved, "vectors_", saved)
     return vectors

@@ -12,191 +12,168 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import lexarray as lx
-from lexarray.base import options
 from lexarray.base.atomic_write import atomic_path
 from lexarray.base.errors import InputError
+from lexarray.base.options import check_choice, short_repr
+from lexarray.cli import paths, terminal
 from lexarray.cli.answers import Answers
 from lexarray.cli.arguments import AnyKiwi, FormulaGuard, Moved, Reading, Threads, typed_text
-from lexarray.cli.paths import check_outputs, load_model
-from lexarray.cli.terminal import say
-from lexarray.files.arrow import pyarrow
+from lexarray.files import arrow, pipe
 from lexarray.files.corpus import gathered, reader_of
-from lexarray.files.pipe import Pipe
 from lexarray.files.rows import Batch
 from lexarray.files.writing import parquet_append, tables
 from lexarray.report.predictions import print_predictions
 
 FORMATS = ("table", *tables.TEXT_FORMATS, "parquet", "xlsx")
-_BATCH_SIZE, _ROW_GROUP_SIZE = 1_000_000, 64_000_000  # characters
-_FILE_ENDING = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?|gz|bz2|xz|zip|zst)\Z", re.IGNORECASE)
+_FORMAT_HELP = f"Output format: {', '.join(FORMATS)}. By default, that of the output's suffix, or else table."
+_BATCH_SIZE = 1_000_000  # characters
+_ROW_GROUP_SIZE = 64_000_000  # characters; Parquet stores metadata for each column of each row group
+_DATA_SUFFIX = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?|gz|bz2|xz|zip|zst)\Z", re.IGNORECASE)
 
 
 def predict(
     model: Annotated[Path, Argument(help="A saved classifier or regressor.")],
     reading: Reading,
-    inputs: Annotated[
-        list[str] | None, Argument(help="Files, or the texts themselves. By default standard input.")
-    ] = None,
-    to: Annotated[
-        str | None,
-        Option("--to", "--format", help=f"{', '.join(FORMATS)}. By default as --output's name says, or table."),
-    ] = None,
-    output: Annotated[Path | None, Option("--output", "-o", help="Write here instead of printing.")] = None,
-    literal: Annotated[
-        bool, Option("--literal", help="Take the arguments for texts, even those that look like names of files.")
-    ] = False,
-    top: Annotated[int | None, Option(help="Give this many of the likeliest labels.")] = None,
-    min_probability: Annotated[float | None, Option(help="Leave out labels that are less likely.")] = None,
-    explain: Annotated[bool, Option("--explain", help="Add the words that weighed most.")] = False,
+    inputs: Annotated[list[str] | None, Argument(help="Files, or the texts. By default, standard input.")] = None,
+    to: Annotated[str | None, Option("--to", "--format", help=_FORMAT_HELP)] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="Write to this file instead of printing.")] = None,
+    literal: Annotated[bool, Option("--literal", help="Treat all inputs as texts, never as file names.")] = False,
+    top: Annotated[int | None, Option(help="Number of most likely labels to give for each text.")] = None,
+    min_probability: Annotated[float | None, Option(help="Omit labels whose probability is below this.")] = None,
+    explain: Annotated[bool, Option("--explain", help="Add the words that contributed most.")] = False,
     formula_guard: FormulaGuard = True,
     embedder: Moved = None,
     any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
-    """Label texts: each row of the input, with its label and probability, or its number, added."""
+    """Predict with a saved model. Each input row gains a label and its probability, or a regressor's value."""
     if literal and not inputs:
         raise InputError("--literal is for texts on the command line. Give some, or leave it out.")
     inputs = inputs or ["-"]
-    from_files, (format, packing) = not literal and _are_files(inputs), _format_of(output, to)
+    from_files = not literal and _are_files(inputs)
+    format, compression = _output_format(output, to)
     if not from_files and reading != Reading():
-        raise InputError(f"{options.short_repr(inputs[0])} is not a file, so the options for reading one do not apply.")
-    if output and not (from_files or literal):  # the texts are then not shown, and a mistyped folder would pass unseen
-        say(f"Note: {options.short_repr(inputs[0])} names no file or folder, so it is labelled as a text.")
-    check_outputs([output], [model, *inputs] if from_files else [model])
-    answers = Answers(
-        load_model(model, lx.Classifier, lx.Regressor, embedder=embedder).set_params(threads=threads),
-        top,
-        min_probability,
-        explain,
-    )
-    rows = _Rows(reading, inputs, from_files, live=output is None, with_cells=format != "table")
+        raise InputError(f"{short_repr(inputs[0])} is not a file, so the options for reading files do not apply.")
+    if output and not (from_files or literal):  # the texts are not printed, so a mistyped folder would go unnoticed
+        terminal.say(f"Note: {short_repr(inputs[0])} is not a file or folder, so it is treated as a text.")
+    paths.check_outputs([output], [model, *inputs] if from_files else [model])
+    learner = paths.load_model(model, lx.Classifier, lx.Regressor, embedder=embedder).set_params(threads=threads)
+    answers = Answers(learner, top, min_probability, explain)
+    corpus = reading.open(inputs, labels=False, live=output is None) if from_files else None
+    rows = _InputRows(corpus, inputs, format)
 
     with contextlib.ExitStack() as stack:
         target = stack.enter_context(atomic_path(output)) if output else None
         if format == "table":
-            file = stack.enter_context(tables.text_file(target, packing, format)) if target else sys.stdout
+            file = stack.enter_context(tables.text_file(target, compression, format)) if target else sys.stdout
             lines = (zip(batch.texts, answers.of(batch.texts), strict=True) for batch in rows.batches())
             print_predictions(lines, list(answers.example()), answers.classes, file)
-        elif target and format == "parquet" and rows.corpus and (schema := rows.arrow_schema()) is not None:
-            _append_to_parquet(rows.corpus, schema, answers, target)
+        elif target and format == "parquet" and corpus and (schema := rows.parquet_schema()) is not None:
+            added = _added_columns(answers, schema.names)
+            types = arrow.pyarrow().schema(tables.arrow_types([[added]]))
+            parquet_append.append_columns(corpus, schema, types, lambda texts: _cells(answers, texts, added), target)
         else:
-            _write_rows(rows, answers, target, format, packing, formula_guard)
+            _write_rows(rows, answers, target, compression, formula_guard)
 
 
-def _append_to_parquet(corpus: lx.Corpus, schema: Any, answers: Answers, target: Path) -> None:
-    example = _added_cells(answers, schema.names)
+class _InputRows:
+    """The rows of a corpus or, without one, the texts on the command line, read as the output `format` needs them."""
 
-    def cells_for(texts: list[str]) -> tables.Rows:
-        return [dict(zip(example, cells.values(), strict=True)) for cells in answers.of(texts)]
-
-    parquet_append.append_columns(corpus, schema, pyarrow().schema(tables.arrow_types([[example]])), cells_for, target)
-
-
-def _write_rows(
-    rows: "_Rows", answers: Answers, target: Path | None, format: str, packing: str | None, formula_guard: bool
-) -> None:
-    own = rows.names(format)
-    example = _added_cells(answers, own)
-    # Each batch becomes a row group, whose metadata grows with the columns.
-    size = _ROW_GROUP_SIZE if format == "parquet" else _BATCH_SIZE
-
-    def types() -> dict[str, Any]:
-        return tables.arrow_types(itertools.chain((batch.cells for batch in rows.batches(size)), [[example]]))
-
-    labelled = (rows.joined(batch, list(example), answers.of(batch.texts)) for batch in rows.batches(size))
-    if target:
-        tables.write_table(labelled, [*own, *example], types, target, format, packing, formula_guard)
-    else:
-        tables.write_text_rows(labelled, [*own, *example], sys.stdout, format, formula_guard)
-
-
-class _Rows:
-    """What is to be labelled: files, a pipe, or the texts on the command line."""
-
-    def __init__(self, reading: Reading, inputs: list[str], from_files: bool, live: bool, with_cells: bool) -> None:
-        self.corpus = reading.open(inputs, labels=False, live=live) if from_files else None
+    def __init__(self, corpus: lx.Corpus | None, inputs: list[str], format: str) -> None:
+        self.format = format
         self._texts = list(map(typed_text, inputs))
-        self._with_cells = with_cells
-        self._layouts = list(map(reader_of(self.corpus).layout, range(len(inputs)))) if self.corpus else []
-        self._is_live = self.corpus is not None and isinstance(reader_of(self.corpus).sources[0], Pipe)
+        self._reader = reader_of(corpus) if corpus else None
+        self._layouts = list(map(self._reader.layout, range(len(inputs)))) if self._reader else []
+        self.is_pipe = self._reader is not None and isinstance(self._reader.sources[0], pipe.Pipe)
 
     def batches(self, size: int = _BATCH_SIZE) -> Iterable[Batch]:
-        if self.corpus is None:
+        if self._reader is None:
             return [Batch("", (), self._texts, [], [{"text": text} for text in self._texts])]
-        return gathered(reader_of(self.corpus).batches(cells=self._with_cells), 0 if self._is_live else size)
+        return gathered(self._reader.batches(cells=self.format != "table"), 0 if self.is_pipe else size)
 
-    def names(self, format: str) -> list[str]:
-        """Every column. Any record may bring a new one, so this reads all that can be read twice."""
+    def columns(self) -> list[str]:
+        """The names of all columns. Any JSON record can add one, so this reads the whole input, unless it is a pipe."""
         names = {name: None for layout in self._layouts for name in layout.names}
-        if not self._is_live:
+        if not self.is_pipe:
             batches = (batch.cells for batch in self.batches())
-            checked = tables.within_sheet_limits(batches) if format == "xlsx" else batches
+            checked = tables.within_sheet_limits(batches) if self.format == "xlsx" else batches
             names |= {name: None for rows in checked for cells in rows for name in cells}
         return list(names)
 
-    def arrow_schema(self) -> Any:
-        """None unless all the inputs are Parquet files that share one."""
-        if self.corpus is None or any(layout.format != "parquet" for layout in self._layouts):
+    def parquet_schema(self) -> Any:
+        """The Arrow schema, if all the inputs are Parquet files with the same one. Otherwise None."""
+        if self._reader is None or any(layout.format != "parquet" for layout in self._layouts):
             return None
-        return parquet_append.shared_schema(reader_of(self.corpus).sources)
-
-    def joined(self, batch: Batch, added: list[str], answers: tables.Rows) -> tables.Rows:
-        if self._is_live and (taken := next((name for cells in batch.cells for name in added if name in cells), None)):
-            raise InputError(f"A later record has a field {taken!r} of its own. Write to a file, with -o.")
-        return [
-            cells | dict(zip(added, answer.values(), strict=True))
-            for cells, answer in zip(batch.cells, answers, strict=True)
-        ]
+        return parquet_append.shared_schema(self._reader.sources)
 
 
-def _added_cells(answers: Answers, taken: list[str]) -> dict[str, Any]:
-    """Their names, each with a value of its type."""
-    return {_free(name, taken): value for name, value in answers.example().items()}
+def _write_rows(rows: _InputRows, answers: Answers, target: Path | None, compression: str | None, guard: bool) -> None:
+    """Writes the input's cells, followed by the predictions, to `target` or standard output."""
+    columns = rows.columns()
+    added = _added_columns(answers, columns)
+    size = _ROW_GROUP_SIZE if rows.format == "parquet" else _BATCH_SIZE
+
+    def types() -> dict[str, Any]:
+        return tables.arrow_types(itertools.chain((batch.cells for batch in rows.batches(size)), [[added]]))
+
+    def with_predictions(batch: Batch) -> tables.Rows:
+        if rows.is_pipe and (clashes := [name for cells in batch.cells for name in added if name in cells]):
+            raise InputError(f"A later record already has a field {clashes[0]!r}. Write to a file, with -o.")
+        return [cells | new for cells, new in zip(batch.cells, _cells(answers, batch.texts, added), strict=True)]
+
+    batches = map(with_predictions, rows.batches(size))
+    if target:
+        tables.write_table(batches, [*columns, *added], types, target, rows.format, compression, guard)
+    else:
+        tables.write_text_rows(batches, [*columns, *added], sys.stdout, rows.format, guard)
 
 
-def _free(name: str, taken: list[str]) -> str:
-    """A name for an added column that leaves the user's own alone."""
-    free, lowered = name, {one.strip().lower() for one in taken}
-    while free in lowered:
-        free = f"predicted_{free}"
-    if free != name:
-        say(f"Note: the input has a column {name!r}, so the added one is {free!r}.")
-    return free
+def _cells(answers: Answers, texts: list[str], names: Iterable[str]) -> tables.Rows:
+    """The predictions for each text, under the `names` of the added columns."""
+    return [dict(zip(names, cells.values(), strict=True)) for cells in answers.of(texts)]
 
 
-def _format_of(output: Path | None, to: str | None) -> tuple[str, str | None]:
-    named, packing = tables.format_named(output) if output else ("", None)
-    format = options.check_choice("--to", to, FORMATS) if to else "table" if named in ("", "txt") else named
-    # JSON Lines often goes by the name of JSON.
-    is_false = named in (*FORMATS, "xls", "zip", "zst") and named != format and (named, format) != ("json", "jsonl")
-    is_writable = tables.is_writable(format, packing) if output else format in tables.TEXT_FORMATS
-    if is_false or not (is_writable or format == "table"):
+def _added_columns(answers: Answers, input_columns: list[str]) -> dict[str, Any]:
+    """The prediction columns, each with an example value of its type, and renamed if the input has that name."""
+    taken = {name.strip().lower() for name in input_columns}
+    added = {}
+    for name, example in answers.example().items():
+        new_name = name
+        while new_name in taken:
+            new_name = f"predicted_{new_name}"
+        if new_name != name:
+            terminal.say(f"Note: the input has a column {name!r}, so the added one is {new_name!r}.")
+        added[new_name] = example
+    return added
+
+
+def _output_format(output: Path | None, to: str | None) -> tuple[str, str | None]:
+    """The format and the compression that -o and --to ask for."""
+    suffix, compression = tables.format_named(output) if output else ("", None)
+    format = check_choice("--to", to, FORMATS) if to else "table" if suffix in ("", "txt") else suffix
+    matches_suffix = suffix == format or (suffix, format) == ("json", "jsonl")  # JSON Lines is often named .json
+    is_writable = tables.is_writable(format, compression) if output else format in tables.TEXT_FORMATS
+    if (suffix in (*FORMATS, "xls", "zip", "zst") and not matches_suffix) or not (is_writable or format == "table"):
         raise InputError(
-            f"Predictions cannot be written to {output or 'standard output'}{f' as {to}' if to else ''}. "
-            "Give -o a name that ends in .parquet or .xlsx, or in .csv, .tsv, .jsonl, .json or .txt, which .gz, .bz2 "
-            "or .xz may follow."
+            f"Predictions cannot be written to {output or 'standard output'}{f' as {to}' if to else ''}. Give -o a "
+            "name that ends in .parquet or .xlsx, or in .csv, .tsv, .jsonl, .json or .txt (plus .gz, .bz2 or .xz)."
         )
-    return format, packing
+    return format, compression
 
 
 def _are_files(inputs: list[str]) -> bool:
-    """A mistyped file name must not be classified as a text."""
-    files = [name == "-" or os.path.exists(name) for name in inputs]
-    for name, is_file in zip(inputs, files, strict=True):
-        if not is_file and (any(files) or _looks_like_path(name)):
-            raise InputError(
-                f"There is no file {options.short_repr(name)}. Check the name, and give only files or only texts. If "
-                "all "
-                "the arguments are texts, add --literal."
-            )
-    return all(files)
+    """Whether the inputs are files or texts. A mistyped file name raises, since it must not be classified as a text."""
+    missing = [name for name in inputs if name != "-" and not os.path.exists(name)]
+    mistyped = missing if len(missing) < len(inputs) else list(filter(_looks_like_path, missing))
+    if mistyped:
+        remedy = "Check the name, and give only files or only texts. If all the arguments are texts, add --literal"
+        raise InputError(f"There is no file {short_repr(mistyped[0])}. {remedy}.")
+    return not missing
 
 
 def _looks_like_path(text: str) -> bool:
     if "://" in text or len(text) > 1000:
         return False
-    if _FILE_ENDING.search(text) or (os.path.dirname(text).strip("/.") and os.path.isdir(os.path.dirname(text))):
+    if _DATA_SUFFIX.search(text) or (os.path.dirname(text).strip("/.") and os.path.isdir(os.path.dirname(text))):
         return True
-    if any(map(str.isspace, text)):
-        return False
-    return bool(re.search(r"[^\W\d][/\\]|[/\\][^\W\d]", text))
+    return not any(map(str.isspace, text)) and bool(re.search(r"[^\W\d][/\\]|[/\\][^\W\d]", text))

@@ -1,4 +1,4 @@
-"""What the commands print."""
+"""The messages, tables and progress bars that the commands print."""
 
 import contextlib
 import sys
@@ -13,7 +13,7 @@ from lexarray.report.tables import Table
 
 
 def say(message: str) -> None:
-    """A message on standard error."""
+    """Prints a message on standard error, with control characters escaped."""
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
@@ -25,17 +25,17 @@ def show(*tables: Table) -> None:
 
 @contextlib.contextmanager
 def watching(title: str, corpus: Corpus) -> Iterator[Iterator[Batch]]:
-    """One reading of the corpus, labels included, with a progress bar."""
+    """Gives the batches of one pass over the corpus, with their labels, and shows a progress bar."""
     with progress_bar(title, 1) as update:
 
-        def watched() -> Iterator[Batch]:
-            count = 0
+        def batches() -> Iterator[Batch]:
+            n_rows = 0
             for batch in reader_of(corpus).batches(labels=True):
-                update(corpus.progress, f"{count:,} rows")
-                count += len(batch.texts)
+                update(corpus.progress, f"{n_rows:,} rows")
+                n_rows += len(batch.texts)
                 yield batch
 
-        yield watched()
+        yield batches()
 
 
 def say_written(*paths: Path | None) -> None:

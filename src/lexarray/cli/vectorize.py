@@ -1,295 +1,290 @@
 """lexarray vectorize"""
 
 import contextlib
+import dataclasses
 import filecmp
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import numpy as np
 from typer import Option
 
 import lexarray as lx
 from lexarray.analysis.analyzer import scheme_of
-from lexarray.arrays.counting import fit_transform_unwrapped
+from lexarray.arrays import counting, sequences, weighting
 from lexarray.arrays.estimator import for_inference, model_of, params_of
-from lexarray.arrays.sequences import concatenate_results, truncation_note
-from lexarray.arrays.weighting import WEIGHTINGS
-from lexarray.base import options
+from lexarray.base import machine, options
 from lexarray.base.atomic_write import AtomicFiles
 from lexarray.base.errors import InputError
-from lexarray.base.machine import thread_count
-from lexarray.cli import word_lists
-from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Reading, Threads, Whole, panel
-from lexarray.cli.paths import check_model_name, check_outputs, is_tokenizer, load_model, model_files
+from lexarray.cli import paths, word_lists
+from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, OptionGroup, Reading, Threads, Whole, flag_name
 from lexarray.cli.terminal import say, say_written, show, watching
 from lexarray.files.corpus import gathered, reader_of, texts_beside
-from lexarray.files.rows import Batch
 from lexarray.files.writing import arrays
-from lexarray.files.writing.arrays import Encoded
 from lexarray.report.tables import Table
 from lexarray.subwords.writing import require_writable, tokenizer_json
 
 Model = lx.Encoder | lx.Vectorizer | lx.Embedder
-_Ids = panel("Ids")
-_Matrices = panel("Matrices")
+
+
+@dataclasses.dataclass
+class VocabularyOptions(OptionGroup):
+    title = "Vocabulary"
+
+    max_tokens: Annotated[int | None, Option(help="Keep only this many of the most frequent tokens.")] = None
+    vocabulary: Annotated[Path | None, Option(help="File of the tokens to use, one per line, in order.")] = None
+    buckets: Annotated[int | None, Option(help="Hash the tokens into this many columns or ids.")] = None
+
+
+@dataclasses.dataclass
+class MatrixOptions(OptionGroup):
+    title = "Matrices"
+
+    min_df: Annotated[str | None, Option(help="Drop tokens that are in fewer texts: a count or a fraction.")] = None
+    max_df: Annotated[str | None, Option(help="Drop tokens that are in more texts: a count or a fraction.")] = None
+    sublinear_tf: Annotated[bool | None, Option("--sublinear-tf", help="Replace each count by 1 + ln(count).")] = None
+    dtype: Annotated[str | None, Option(help="float32 (default) or float64; for counts also int32 or int64.")] = None
+
+
+@dataclasses.dataclass
+class IdOptions(OptionGroup):
+    title = "Ids (--to ids)"
+
+    min_count: Annotated[int | None, Option(help="Drop tokens that occur fewer times than this.")] = None
+    subwords: Annotated[str | None, Option(help="bpe, to learn a vocabulary of --max-tokens subwords.")] = None
+    order: Annotated[str | None, Option(help="Order of the ids: frequency (default) or first-seen.")] = None
+    start: Annotated[str | None, Option(help="Token to add at the start of each row, such as <s>.")] = None
+    end: Annotated[str | None, Option(help="Token to add at the end of each row.")] = None
+    reserved: Annotated[list[str] | None, Option(help="Comma-separated special tokens, such as <pad>,<unk>.")] = None
+    padding: Annotated[str | None, Option(help="The reserved token that is used for padding.")] = None
+    unknown: Annotated[str | None, Option(help="The reserved token for out-of-vocabulary words.")] = None
+
+
+@dataclasses.dataclass
+class PadOptions(OptionGroup):
+    title = "Padding ids in a .npy file"
+
+    length: Annotated[int | None, Option(help="Pad or truncate rows to this. By default, the longest row's.")] = None
+    side: Annotated[str | None, Option(help="Side to pad on: right (default) or left.")] = None
+    keep: Annotated[str | None, Option(help="Part to keep when truncating: start (default) or end.")] = None
 
 
 def vectorize(
     files: Files,
-    output: Annotated[
-        Path, Option("--output", "-o", help=".npz for a matrix, .npy for ids or vectors, .parquet to stream.")
-    ],
+    output: Annotated[Path, Option("--output", "-o", help="A .npz (matrix), .npy (ids, vectors) or .parquet file.")],
+    vocabulary_options: VocabularyOptions,
+    matrix_options: MatrixOptions,
+    id_options: IdOptions,
+    pad_options: PadOptions,
     reading: Reading,
-    cutting: Cutting,
+    tokenizing: Cutting,
     embedding: Embedding,
-    to: Annotated[str | None, Option(help="tfidf (the default), count, binary, freq, bm25 or ids.")] = None,
-    max_tokens: Annotated[int | None, Option(help="Keep this many of the commonest tokens.")] = None,
-    min_count: Annotated[int | None, _Ids(help="The fewest occurrences of a token.")] = None,
-    subwords: Annotated[str | None, _Ids(help="bpe: give ids of pieces, of which it learns --max-tokens.")] = None,
-    order: Annotated[str | None, _Ids(help="frequency or first-seen.")] = None,
-    start: Annotated[str | None, _Ids(help="A token that opens each row, such as <s>.")] = None,
-    end: Annotated[str | None, _Ids(help="A token that closes each row.")] = None,
-    min_df: Annotated[str | None, _Matrices(help="The fewest texts that hold a token; 0.01 is a share.")] = None,
-    max_df: Annotated[str | None, _Matrices(help="The most texts that hold a token; 0.9 is a share.")] = None,
-    sublinear_tf: Annotated[bool | None, _Matrices("--sublinear-tf", help="Use 1 + ln(count).")] = None,
-    vocabulary: Annotated[Path | None, Option(help="A file of the tokens to use, one a line, in order.")] = None,
-    reserved: Annotated[list[str] | None, _Ids(help="The reserved tokens, with commas between.")] = None,
-    padding: Annotated[str | None, _Ids(help="The reserved token that pads.")] = None,
-    unknown: Annotated[str | None, _Ids(help="The reserved token for words without an id.")] = None,
-    buckets: Annotated[int | None, Option(help="Hash tokens into this many columns or ids.")] = None,
-    dtype: Annotated[str | None, _Matrices(help="float32 (the default) or float64.")] = None,
-    length: Annotated[int | None, _Ids(help="Pad or cut ids to this; by default the longest text's.")] = None,
-    side: Annotated[str | None, _Ids(help="Pad on the right (the default) or left.")] = None,
-    keep: Annotated[str | None, _Ids(help="Keep the start (the default) or end of long texts.")] = None,
-    save: Annotated[Path | None, Option(help="Save the fitted model here; for ids, also as a tokenizer.json.")] = None,
-    using: Annotated[str | None, Option(help="A saved model, a tokenizer.json, or owner/name on the hub.")] = None,
+    to: Annotated[str | None, Option(help="What to write: tfidf (default), count, binary, freq, bm25 or ids.")] = None,
+    save: Annotated[
+        Path | None, Option(help="Save the fitted model here. For ids, .json writes tokenizer.json.")
+    ] = None,
+    using: Annotated[
+        str | None, Option(help="Do not fit, but use this saved model, tokenizer.json or hub model.")
+    ] = None,
     whole: Whole = False,
-    scheduler: Annotated[str | None, Option(help="Run on this Dask cluster, a file to a task.")] = None,
+    scheduler: Annotated[str | None, Option(help="Address of a Dask scheduler, which runs one task per file.")] = None,
     any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
-    """Turn texts into a sparse matrix, padded ids, or a pretrained model's vectors."""
+    """Turn texts into a sparse matrix, padded ids, or a pretrained model's vectors.
+
+    Parquet output is streamed, so it can be larger than memory.
+    """
     started = time.perf_counter()
-    settings = _given(
-        analyzer=cutting.analyzer(reading.encoding),
-        max_tokens=max_tokens,
-        min_count=min_count,
-        subwords=subwords,
-        order=order,
-        start=start,
-        end=end,
-        min_df=_count_or_share("--min-df", min_df),
-        max_df=_count_or_share("--max-df", max_df),
-        sublinear_tf=sublinear_tf,
-        vocabulary=None if vocabulary is None else _tokens_in(vocabulary, reading.encoding, cutting.unit),
-        reserved=[token for item in reserved for token in item.split(",")] if reserved else None,
-        padding=padding,
-        unknown=unknown,
-        buckets=buckets,
-        dtype=dtype,
-    )
-    if embedding.embedder and (unused := settings | _given(to=to)):
-        raise InputError(f"An embedder cuts and weighs texts by itself. Leave out {_flags(unused)}.")
-    if using:
-        model = _loaded(using, to, settings, embedding.moved())
-    else:
-        model = embedding.open() or _new(to or ("ids" if subwords else "tfidf"), settings)
-    params_of(model.set_params(threads=threads))
-    fitting = using is None and not isinstance(model, lx.Embedder)
-    shaping = _given(length=length, side=side, keep=keep)
-    streamed = _check_format(output, model, shaping)
-    beside = [] if streamed else [output.with_suffix(".labels.npy"), output.with_suffix(".classes.npy")]
-    check_outputs(
-        [output, save, *beside], [*files, *model_files(using), vocabulary, *cutting.files(), *embedding.files()]
-    )
+    given = vocabulary_options.given() | matrix_options.given() | id_options.given()
+    model: Model = _model(_parse_settings(given, tokenizing, reading.encoding), to, using, embedding)
+    params_of(model.set_params(threads=threads))  # checks the options before any work is done
+    needs_fit = using is None and not isinstance(model, lx.Embedder)
+    _check_format(output, model, pad_options.given())
+    is_streamed = output.suffix.lower() == ".parquet"
+    label_paths = [] if is_streamed else [output.with_suffix(".labels.npy"), output.with_suffix(".classes.npy")]
+    inputs = [*files, *paths.model_files(using), given.get("vocabulary"), *tokenizing.files(), *embedding.files()]
+    paths.check_outputs([output, save, *label_paths], inputs)
     as_json = save is not None and save.suffix.lower() == ".json"
     if as_json and isinstance(model, lx.Encoder):
         require_writable(scheme_of(params_of(model).analyzer), model.buckets)
     else:
-        check_model_name(save)
+        paths.check_model_name(save)
     if scheduler and "-" in files:
         raise InputError("A cluster's workers cannot read standard input. Give files that they can all open.")
     corpus = reading.open(files)
 
-    with contextlib.ExitStack() as stack:
-        client = stack.enter_context(_client(scheduler)) if scheduler else None
-        written: list[Path | None] = [output, save]
-        together = stack.enter_context(AtomicFiles())
-        target = together.new(output)
-        if streamed:
-            rows = _stream(model, corpus, target, fitting, client)
-            shape = f"{rows:,} rows"
+    written = [output, save]
+    with _connect(scheduler) as client, AtomicFiles() as outputs, _rejecting_surrogates():
+        if is_streamed:
+            n_rows = _stream(model, corpus, outputs.new(output), needs_fit, client)
+            shape = f"{n_rows:,} rows"
         else:
-            result, labels = _in_memory(model, corpus, fitting, client)
-            array = result.pad(**shaping) if isinstance(result, lx.Sequences) else result
-            arrays.write_array(target, array)
-            if isinstance(result, lx.Sequences) and (note := truncation_note(result.lengths, length)):
+            result, labels = _transform_in_memory(model, corpus, needs_fit, client)
+            array = result.pad(**pad_options.given()) if isinstance(result, lx.Sequences) else result
+            arrays.write_array(outputs.new(output), array)
+            if isinstance(result, lx.Sequences) and (note := sequences.truncation_note(result.lengths, array.shape[1])):
                 say(f"Note: {note}")
-            rows, shape = array.shape[0], " x ".join(f"{size:,}" for size in array.shape)
-            written += _write_labels(reader_of(corpus).as_labels(labels or []), output, beside, together)
+            n_rows = array.shape[0]
+            shape = " x ".join(f"{size:,}" for size in array.shape)
+            written += _write_labels(reader_of(corpus).as_labels(labels or []), output, label_paths, outputs)
         if save and as_json and isinstance(model, lx.Encoder):
-            together.new(save).write_text(tokenizer_json(model_of(model)), "utf-8")
-        elif save and isinstance(model, lx.Embedder):
-            model.save(together.new(save), whole=whole)
+            outputs.new(save).write_text(tokenizer_json(model_of(model)), "utf-8")
         elif save:
-            model.save(together.new(save))
-    facts = [
-        ("rows", rows),
-        ("dimensions", model.dim)
-        if isinstance(model, lx.Embedder)
-        else ("vocabulary", model_of(cast(lx.Encoder, model)).width),
-        ("shape", shape),
-        ("time", f"{time.perf_counter() - started:.1f} s"),
-    ]
-    show(Table("Vectorized", ("", ""), facts))
+            model.save(outputs.new(save), whole=whole)
+    width = ("dimensions", model.dim) if isinstance(model, lx.Embedder) else ("vocabulary", model_of(model).width)  # type: ignore[misc]
+    summary = [("rows", n_rows), width, ("shape", shape), ("time", f"{time.perf_counter() - started:.1f} s")]
+    show(Table("Vectorized", ("", ""), summary))
     say_written(*written)
 
 
-def _given(**values: Any) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
-
-
 def _flags(names: Iterable[str]) -> str:
-    return ", ".join(
-        "the analyzer's options" if name == "analyzer" else f"--{name.replace('_', '-')}" for name in names
+    return ", ".join("the tokenizing options" if name == "analyzer" else flag_name(name) for name in names)
+
+
+def _parse_settings(given: dict[str, Any], tokenizing: Cutting, encoding: str) -> dict[str, Any]:
+    """Converts the options that were given to the arguments of an Encoder or Vectorizer."""
+    analyzer = tokenizing.analyzer(encoding)
+    settings = ({} if analyzer is None else {"analyzer": analyzer}) | given
+    for name in given.keys() & {"min_df", "max_df"}:
+        try:
+            settings[name] = int(given[name]) if given[name].isdecimal() else float(given[name])
+        except ValueError:
+            expected = "a number of texts, such as 2, or a fraction, such as 0.9"
+            raise InputError(f"{flag_name(name)} takes {expected}, not {options.short_repr(given[name])}.") from None
+    if "reserved" in given:
+        settings["reserved"] = ",".join(given["reserved"]).split(",")
+    if "vocabulary" in given:
+        # Each line is an id, so an empty line counts too. Only character tokens can start or end with a space.
+        lines = word_lists.read_lines(given["vocabulary"], encoding)
+        settings["vocabulary"] = tokens = lines if tokenizing.unit == "char" else [line.strip() for line in lines]
+        while tokens and not tokens[-1]:
+            tokens.pop()
+    return settings
+
+
+def _model(settings: dict[str, Any], to: str | None, using: str | None, embedding: Embedding) -> Any:
+    """The model of --using or --embedder, or else a new one."""
+    if embedding.embedder and (settings or to is not None):
+        unused = _flags(settings or ["to"])
+        raise InputError(f"An embedder has its own tokenizer and writes dense vectors. Leave out {unused}.")
+    if using is not None:
+        model = paths.load_model_or_tokenizer(using, lx.Encoder, lx.Vectorizer, lx.Embedder, embedder=embedding.moved())
+        if settings:
+            raise InputError(f"The model given with --using has its own settings. Leave out {_flags(settings)}.")
+        produces = "ids" if isinstance(model, lx.Encoder) else getattr(model, "weighting", "vectors")
+        if to not in (None, produces):
+            raise InputError(f"{using} produces {produces}, not {to}. Leave out --to, or fit a new model.")
+        return model
+    if (embedder := embedding.open()) is not None:
+        return embedder
+    to = options.check_choice(
+        "--to", to or ("ids" if "subwords" in settings else "tfidf"), [*weighting.WEIGHTINGS, "ids"]
     )
-
-
-def _tokens_in(path: Path, encoding: str, unit: str | None) -> list[str]:
-    """Each line is an id, so an empty one counts too. Only characters' tokens start or end with a space."""
-    lines = [line if unit == "char" else line.strip() for line in word_lists.lines_of(path, encoding)]
-    while lines[-1:] == [""]:
-        lines.pop()
-    return lines
-
-
-def _count_or_share(flag: str, value: str | None) -> float | None:
-    try:
-        return None if value is None else int(value) if value.isdecimal() else float(value)
-    except ValueError:
-        raise InputError(
-            f"{flag} takes a number of texts, such as 2, or a share, such as 0.9, not {options.short_repr(value)}."
-        ) from None
-
-
-def _new(to: str, settings: dict[str, Any]) -> Model:
-    options.check_choice("--to", to, [*WEIGHTINGS, "ids"])
-    model: Model = lx.Encoder() if to == "ids" else lx.Vectorizer(weighting=to)
-    if unused := [name for name in settings if name not in model.get_params()]:
-        raise InputError(
-            f"--to {to} has no use for {_flags(unused)}. Ids are pruned by --min-count, and matrices by --min-df; "
-            "--help says which options are for ids."
-        )
+    model = lx.Encoder() if to == "ids" else lx.Vectorizer(weighting=to)
+    if unused := _flags(name for name in settings if name not in model.get_params()):
+        raise InputError(f"--to {to} has no use for {unused}. Prune ids with --min-count, and matrices with --min-df.")
     return model.set_params(**settings)
 
 
-def _loaded(path: str, to: str | None, settings: dict[str, Any], moved: str | None) -> Model:
-    model: Model = (
-        lx.read_tokenizer(path)
-        if is_tokenizer(path)
-        else load_model(Path(path), lx.Encoder, lx.Vectorizer, lx.Embedder, embedder=moved)
-    )
-    if settings:
-        raise InputError(f"The model given with --using has its own settings. Leave out {_flags(settings)}.")
-    made = (
-        model.weighting if isinstance(model, lx.Vectorizer) else "ids" if isinstance(model, lx.Encoder) else "vectors"
-    )
-    if to not in (None, made):
-        raise InputError(f"{path} makes {made}, not {to}. Leave out --to, or fit a new model.")
-    return model
-
-
-def _check_format(output: Path, model: Model, padding: dict[str, Any]) -> bool:
-    """Whether the output is streamed."""
-    suffix, usual = output.suffix.lower(), ".npz" if isinstance(model, lx.Vectorizer) else ".npy"
-    if suffix not in (usual, ".parquet"):
-        what = "Ids and vectors go" if usual == ".npy" else "A sparse matrix goes"
-        raise InputError(
-            f"{what} to a {usual} file, or to .parquet. Write to {output.with_suffix(usual)}, or change --to."
-        )
-    if padding and (suffix != ".npy" or isinstance(model, lx.Embedder)):
-        raise InputError(f"Only ids in a .npy file are padded. Leave out {_flags(padding)}.")
-    if padding:  # fails before the work, not after it
-        assert isinstance(model, lx.Encoder)
-        params = params_of(model)
+def _check_format(output: Path, model: Model, padding: dict[str, Any]) -> None:
+    """Raises unless the output's suffix and the padding options suit what the model produces."""
+    what, suffix = ("A sparse matrix", ".npz") if isinstance(model, lx.Vectorizer) else ("A dense array", ".npy")
+    if output.suffix.lower() not in (suffix, ".parquet"):
+        better = output.parent / f"{output.stem or 'output'}{suffix}"
+        raise InputError(f"{what} needs a {suffix} or .parquet file. Write to {better}, or change --to.")
+    if padding:
+        if output.suffix.lower() != ".npy" or not isinstance(model, lx.Encoder):
+            raise InputError(f"Only ids in a .npy file are padded. Leave out {_flags(padding)}.")
+        params = params_of(model)  # padding no rows, below, checks the values
         lx.Sequences([], [0], opened=len(params.start_tokens), closed=len(params.end_tokens)).pad(**padding)
-    return suffix == ".parquet"
 
 
-def _write_labels(labels: list[Any] | None, output: Path, paths: list[Path], together: AtomicFiles) -> list[Path]:
-    """Removes what an earlier run left that this one has no use for, and returns the files that it wrote."""
-    # OUT.npz and OUT.npy share their labels.
-    twin, written = output.with_suffix(".npy" if output.suffix.lower() == ".npz" else ".npz"), []
-    for path, array in zip(paths, (None, None) if labels is None else arrays.label_arrays(labels), strict=True):
+@contextlib.contextmanager
+def _rejecting_surrogates() -> Iterator[None]:
+    """Tokens and labels can contain lone surrogates, but Parquet and tokenizer.json cannot."""
+    try:
+        yield
+    except UnicodeEncodeError as error:
+        character = ascii(error.object[error.start])
+        raise InputError(f"A token or label contains {character}, which is not valid in UTF-8. Remove it.") from None
+
+
+def _write_labels(labels: list[Any] | None, output: Path, label_paths: list[Path], outputs: AtomicFiles) -> list[Path]:
+    """Writes the label and class arrays, removes stale ones of an earlier run, and returns the paths that it wrote."""
+    # OUT.npz and OUT.npy use the same label files.
+    sibling = output.with_suffix(".npy" if output.suffix.lower() == ".npz" else ".npz")
+    written = []
+    for path, array in zip(label_paths, (None, None) if labels is None else arrays.label_arrays(labels), strict=True):
         if array is None:
-            together.remove(path)
+            outputs.remove(path)
         else:
-            arrays.write_array(new := together.new(path), array)
+            arrays.write_array(new := outputs.new(path), array)
             written.append(path)
-        is_changed = path.exists() and (array is None or not filecmp.cmp(path, new, shallow=False))
-        if is_changed and twin.exists():
-            raise InputError(f"{path} holds other labels, which belong to {twin}. Remove that, or choose another name.")
+        if sibling.exists() and path.exists() and (array is None or not filecmp.cmp(path, new, shallow=False)):
+            raise InputError(f"{path} has other labels, which belong to {sibling}. Remove it, or choose another name.")
     return written
 
 
-def _client(address: str) -> Any:
+def _connect(address: str | None) -> Any:
+    """A context manager that gives a Dask client, or None without an address."""
+    if not address:
+        return contextlib.nullcontext()
     distributed = options.require_extra("distributed", "dask", "--scheduler")
     try:
         return distributed.Client(address, timeout=15)
-    except OSError:
-        raise InputError(
-            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and check the address."
-        ) from None
+    except (OSError, ValueError):  # the latter for a malformed address
+        remedy = "Start one with `dask scheduler`, and pass the address that it prints"
+        raise InputError(f"No Dask scheduler answers at {address}. {remedy}.") from None
 
 
-def _on_cluster(model: Model, corpus: lx.Corpus, fitting: bool, client: Any) -> Iterator[Encoded]:
+def _transform_on_cluster(model: Model, corpus: lx.Corpus, needs_fit: bool, client: Any) -> Iterator[arrays.Encoded]:
     from lexarray import dask
 
-    if fitting and not isinstance(model, lx.Embedder):
-        dask.fit(model, corpus)
-    return dask.encoded_files(client, model, corpus)
+    return dask.transform_files(client, dask.fit(model, corpus) if needs_fit else model, corpus)
 
 
-def _in_memory(model: Model, corpus: lx.Corpus, fitting: bool, client: Any) -> Encoded:
-    if client is not None:
-        parts, part_labels = zip(*_on_cluster(model, corpus, fitting, client), strict=True)
-        return np.concatenate(parts) if isinstance(model, lx.Embedder) else concatenate_results(parts), [
-            label for labels in part_labels for label in labels
-        ]
+def _transform_in_memory(model: Model, corpus: lx.Corpus, needs_fit: bool, client: Any) -> arrays.Encoded:
     labels: list[Any] = []
-    if isinstance(model, lx.Embedder):  # slow enough that its own progress is the one to show
+    if client is not None:
+        parts, file_labels = zip(*_transform_on_cluster(model, corpus, needs_fit, client), strict=True)
+        labels = [label for part in file_labels for label in part]
+        return np.concatenate(parts) if isinstance(model, lx.Embedder) else sequences.concatenate_results(parts), labels
+    if isinstance(model, lx.Embedder):  # it is far slower than reading, so it shows its own progress
         return model.transform(list(texts_beside(reader_of(corpus).batches(labels=True), labels))), labels
     with watching("Vectorizing", corpus) as batches:
         texts = texts_beside(batches, labels)
-        if isinstance(model, lx.Vectorizer):
-            if fitting:
-                return fit_transform_unwrapped(model, texts), labels
-            return model_of(model).transform(texts, thread_count(model.threads)), labels
-        return model.fit_transform(texts) if fitting else model.transform(texts), labels
+        if isinstance(model, lx.Encoder):
+            return model.fit_transform(texts) if needs_fit else model.transform(texts), labels
+        if needs_fit:
+            return counting.fit_transform_unwrapped(model, texts), labels
+        return model_of(model).transform(texts, machine.thread_count(model.threads)), labels
 
 
-def _stream(model: Model, corpus: lx.Corpus, target: Path, fitting: bool, client: Any) -> int:
-    """Reads once to fit and to learn the labels' type, and again to write."""
-    kinds = arrays.LabelKinds()
+def _stream(model: Model, corpus: lx.Corpus, target: Path, needs_fit: bool, client: Any) -> int:
+    """Writes Parquet and returns the number of rows. A first pass fits the model and finds the type of the labels."""
+    label_types = arrays.LabelKinds()
 
-    def texts_of(batches: Iterable[Batch]) -> Iterator[str]:
+    def first_pass() -> Iterator[str]:
         for batch in batches:
-            kinds.see(batch.labels)
+            label_types.see(batch.labels)
             yield from batch.texts
 
     with watching("Counting", corpus) as batches:
-        texts = texts_of(batches)
-        if fitting and client is None:
+        texts = first_pass()
+        if needs_fit and client is None:
             model.fit(texts)
-        for _ in texts:  # whatever fitting did not need to read
+        for _ in texts:  # the labels of any texts that fitting did not read
             pass
     if client is not None:
-        return arrays.stream_to_parquet(target, _on_cluster(model, corpus, fitting, client), model.transform([]), kinds)
+        results = _transform_on_cluster(model, corpus, needs_fit, client)
+        return arrays.stream_to_parquet(target, results, model.transform([]), label_types)
+    batch_size = 4_000_000  # characters
+    if isinstance(model, lx.Embedder):
+        model = for_inference(model, machine.thread_count(model.threads))
+        batch_size = 500_000
     with watching("Writing", corpus) as batches:
-        size = 4_000_000  # characters at a time
-        if isinstance(model, lx.Embedder):
-            model, size = for_inference(model, thread_count(model.threads)), 500_000
-        encoded = ((model.transform(batch.texts), batch.labels) for batch in gathered(batches, size))
-        return arrays.stream_to_parquet(target, encoded, model.transform([]), kinds)
+        results = ((model.transform(batch.texts), batch.labels) for batch in gathered(batches, batch_size))
+        return arrays.stream_to_parquet(target, results, model.transform([]), label_types)
