@@ -1,1 +1,1 @@
-"""Reports on a corpus and on a classifier, for the terminal and as web pages."""
+"""Reports on a corpus and on a classifier, for the terminal and as HTML pages."""

@@ -1,4 +1,4 @@
-"""One self-contained web page: no scripts, and nothing fetched."""
+"""The frame of the HTML reports. A page is self-contained: it has no scripts and fetches nothing."""
 
 import html
 from collections.abc import Sequence
@@ -31,12 +31,17 @@ _STYLE = """
 """
 
 
+def escape(text: str) -> str:
+    """Escapes HTML and control characters, so that user text stays text."""
+    return html.escape(printable(text))
+
+
 def fragment(title: str, *groups: Sequence[str]) -> str:
-    """The report as it goes into a notebook. Each group is a row of cards, already HTML."""
+    """The report as a notebook embeds it. Each group is one row of cards, which are already HTML."""
     cards = "".join(f'<div class="cards">{"".join(group)}</div>' for group in groups if group)
-    # The extra classes keep a notebook from reading $...$ in users' text as mathematics.
+    # The extra classes keep a notebook from reading $...$ in user text as mathematics.
     classes = "lexarray tex2jax_ignore mathjax_ignore"
-    return f'<style>{_STYLE}</style><div class="{classes}"><h1>{html.escape(printable(title))}</h1>{cards}</div>'
+    return f'<style>{_STYLE}</style><div class="{classes}"><h1>{escape(title)}</h1>{cards}</div>'
 
 
 def page(title: str, body: str) -> str:
@@ -44,6 +49,5 @@ def page(title: str, body: str) -> str:
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
-        f"<title>{html.escape(printable(title))}</title></head>"
-        f'<body style="margin:0;background:#f5f6f8">{body}</body></html>\n'
+        f'<title>{escape(title)}</title></head><body style="margin:0;background:#f5f6f8">{body}</body></html>\n'
     )

@@ -1,6 +1,5 @@
-"""Tables whose cells hold users' text, which must stay text wherever they are shown."""
+"""Tables for the terminal and HTML. Cells can contain user text, so they are never read as markup or escape codes."""
 
-import html
 import io
 import re
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lexarray.base.printable import printable
+from lexarray.report.page import escape
 
 
 def shortened(text: object, size: int = 60) -> str:
@@ -16,53 +16,44 @@ def shortened(text: object, size: int = 60) -> str:
 
 
 def visible(token: str) -> str:
-    """A token with the spaces at its ends shown."""
+    """Shortens a token, and makes a space at either end visible."""
     return re.sub("^ | $", "␣", shortened(token))
 
 
 @dataclass(frozen=True)
 class Table:
-    """The first `words` columns are text, and the others numbers."""
+    """The first `n_text_columns` columns are aligned left. The others are numbers, and are aligned right."""
 
     title: str
     header: Sequence[object]
     rows: Sequence[Sequence[object]]
-    words: int = 1
+    n_text_columns: int = 1
 
     def __rich__(self) -> Any:
-        from rich import box
-        from rich.table import Table as RichTable
-        from rich.text import Text
+        from rich import box, table, text
 
-        table = RichTable(
-            title=Text(printable(self.title), "bold"),
-            title_justify="left",
-            box=box.SIMPLE_HEAD,
-            show_header=any(self.header),
-            min_width=len(self.title) + 2,
-        )
-        for at, name in enumerate(self.header):
-            table.add_column(Text(_cell(name)), justify="left" if at < self.words else "right", overflow="fold")
+        result = table.Table(box=box.SIMPLE_HEAD, show_header=any(self.header), title_justify="left")
+        result.title = text.Text(printable(self.title), "bold")
+        result.min_width = len(self.title) + 2
+        for index, name in enumerate(self.header):
+            is_text = index < self.n_text_columns
+            result.add_column(text.Text(_cell(name)), justify="left" if is_text else "right", overflow="fold")
         for row in self.rows:
-            table.add_row(*(Text(_cell(value)) for value in row))
-        return table
+            result.add_row(*(text.Text(_cell(value)) for value in row))
+        return result
 
     def to_html(self) -> str:
-        def line(cells: Sequence[object], tag: str) -> str:
-            opened = (f"<{tag}>" if at < self.words else f'<{tag} class="n">' for at in range(len(cells)))
-            return (
-                "<tr>"
-                + "".join(
-                    f"{start}{html.escape(_cell(cell))}</{tag}>" for start, cell in zip(opened, cells, strict=True)
-                )
-                + "</tr>"
-            )
+        header = self._html_row(self.header, "th") if any(self.header) else ""
+        rows = "".join(self._html_row(row, "td") for row in self.rows)
+        return f"<section><h2>{escape(self.title)}</h2><table>{header}{rows}</table></section>"
 
-        rows = [line(self.header, "th")] * any(self.header) + [line(row, "td") for row in self.rows]
-        return f"<section><h2>{html.escape(printable(self.title))}</h2><table>{''.join(rows)}</table></section>"
+    def _html_row(self, row: Sequence[object], tag: str) -> str:
+        tags = [tag if index < self.n_text_columns else f'{tag} class="n"' for index in range(len(row))]
+        cells = (f"<{start}>{escape(_cell(value))}</{tag}>" for start, value in zip(tags, row, strict=True))
+        return f"<tr>{''.join(cells)}</tr>"
 
 
-def rendered(tables: Sequence[Table]) -> str:
+def to_text(tables: Sequence[Table]) -> str:
     from rich.console import Console
 
     text = io.StringIO()
