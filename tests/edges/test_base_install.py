@@ -1,4 +1,4 @@
-"""What works without any extra, and what names the extra that it needs."""
+"""What works without the optional dependencies, and the errors that name a missing one."""
 
 from support import SAMPLE, run_python
 
@@ -7,12 +7,12 @@ from lexarray.sklearn import TfidfVectorizer
 WITHOUT_EXTRAS = """
 import importlib.abc, sys
 
-class Absent(importlib.abc.MetaPathFinder):
+class BlockExtras(importlib.abc.MetaPathFinder):
     def find_spec(self, name, path, target=None):
         if name in "dask huggingface_hub joblib kiwipiepy onnxruntime pyarrow sklearn torch".split():
             raise ModuleNotFoundError(name, name=name)
 
-sys.meta_path.insert(0, Absent())
+sys.meta_path.insert(0, BlockExtras())
 import lexarray as lx
 from lexarray.cli import main
 

@@ -26,33 +26,32 @@ def client():
         yield client
 
 
-def bag(texts, cuts):
-    ends = [0, *cuts, len(texts)]
+def bag(texts, boundaries):
+    ends = [0, *boundaries, len(texts)]
     return dask.bag.from_delayed([dask.delayed(list)(tuple(texts[a:b])) for a, b in itertools.pairwise(ends)])
 
 
-@pytest.mark.parametrize("cuts", [[], [0, 0, 100, 100, 299, 300], range(3, 300, 4)], ids=["one", "empty", "many"])
-def test_any_partitioning_gives_one_machines_result(client, cuts):
+@pytest.mark.parametrize("boundaries", [[], [0, 0, 100, 100, 299, 300], range(3, 300, 4)], ids=["one", "empty", "many"])
+def test_any_partitioning_matches_a_local_run(client, boundaries):
     for options in (
         {"min_df": 2},
         {"weighting": "bm25", "buckets": 32},
         {"analyzer": [lx.Analyzer(), lx.Analyzer("char")]},
     ):
-        vectorizer = lx.dask.fit(lx.Vectorizer(**options), bag(TEXTS, cuts))
+        vectorizer = lx.dask.fit(lx.Vectorizer(**options), bag(TEXTS, boundaries))
         assert_same_matrix(
-            lx.dask.transform(vectorizer, bag(TEXTS, cuts)).compute(), lx.Vectorizer(**options).fit_transform(TEXTS)
+            lx.dask.transform(vectorizer, bag(TEXTS, boundaries)).compute(),
+            lx.Vectorizer(**options).fit_transform(TEXTS),
         )
-    encoder, local = (
-        lx.dask.fit(lx.Encoder(order="first-seen", end="</s>"), bag(TEXTS, cuts)),
-        lx.Encoder(order="first-seen", end="</s>").fit_transform(TEXTS),
-    )
+    encoder = lx.dask.fit(lx.Encoder(order="first-seen", end="</s>"), bag(TEXTS, boundaries))
+    local = lx.Encoder(order="first-seen", end="</s>").fit_transform(TEXTS)
     for padding in {}, {"length": 5, "side": "left", "keep": "end"}:
         np.testing.assert_array_equal(
-            lx.dask.transform(encoder, bag(TEXTS, cuts), **padding).compute(), local.pad(**padding), strict=True
+            lx.dask.transform(encoder, bag(TEXTS, boundaries), **padding).compute(), local.pad(**padding), strict=True
         )
 
 
-def test_korean_in_a_series(client):
+def test_a_series_of_korean_texts_matches_a_local_run(client):
     texts, analyzer = [*lx.read(SAMPLE), None], lx.Analyzer("korean")
     series = dask.dataframe.from_pandas(pd.Series(texts), npartitions=3)
     vectorizer = lx.dask.fit(lx.Vectorizer(analyzer), series)
@@ -61,7 +60,7 @@ def test_korean_in_a_series(client):
         lx.dask.fit(vectorizer, series.to_frame())
 
 
-def test_transform_is_lazy_and_holds_one_light_model():
+def test_transform_is_lazy_and_its_graph_has_one_single_threaded_model():
     vectorizer = lx.Vectorizer().fit(TEXTS)
     lazy = lx.dask.transform(vectorizer, bag(TEXTS, range(10, 300, 10)).map(lambda text: 1 / 0))
     (model,) = [
@@ -79,7 +78,7 @@ def test_without_a_vocabulary_a_task_depends_on_its_partition_alone(client):
     assert_same_matrix(lazy.compute(), vectorizer.transform(TEXTS))
 
 
-def test_threads_take_a_unit_that_cannot_be_pickled():
+def test_the_threaded_scheduler_accepts_a_function_that_cannot_be_pickled():
     lock = threading.Lock()
 
     def unit(text):
@@ -92,7 +91,7 @@ def test_threads_take_a_unit_that_cannot_be_pickled():
 
 
 @pytest.mark.parametrize("suffix", ["npz", "parquet"])
-def test_the_command_line(client, tmp_path, suffix):
+def test_vectorize_with_a_scheduler_matches_a_local_run(client, tmp_path, suffix):
     (tmp_path / "more.csv").write_text("label,text\npositive,one more film\n")
     files = [SAMPLE, tmp_path / "more.csv"]
     lexarray("vectorize", *files, "-o", tmp_path / f"x.{suffix}", "--scheduler", client.scheduler.address)
@@ -105,17 +104,15 @@ def test_the_command_line(client, tmp_path, suffix):
 
 
 def test_native_korean_morphemes_equal_a_local_run(client):
-    texts, analyzer = (
-        list(lx.read(SAMPLE)),
-        lx.Analyzer(lx.Korean(engine="native", user_words=["정말재미"]), ngrams=(1, 2)),
-    )
+    texts = list(lx.read(SAMPLE))
+    analyzer = lx.Analyzer(lx.Korean(engine="native", user_words=["정말재미"]), ngrams=(1, 2))
     vectorizer = lx.dask.fit(lx.Vectorizer(analyzer), bag(texts, [30, 55]))
     assert_same_matrix(
         lx.dask.transform(vectorizer, bag(texts, [9])).compute(), lx.Vectorizer(analyzer).fit_transform(texts)
     )
 
 
-def test_what_workers_skip_gives_one_warning(client, write, tmp_path):
+def test_rows_that_workers_skip_give_one_warning(client, write, tmp_path):
     files = [write(name, "text,label\nfine,1\nso, so,2\n") for name in ("a.csv", "b.csv")]
     with pytest.warns(UserWarning, match=r"(?s)a\.csv.*line 3.*b\.csv.*line 3") as caught:
         lx.dask.fit(lx.Vectorizer(), lx.read(files, bad_rows="skip"))
@@ -126,18 +123,19 @@ def test_what_workers_skip_gives_one_warning(client, write, tmp_path):
     assert (len(caught), done.stderr.count("Warning"), done.stderr.count("bad row")) == (1, 1, 2)
 
 
-def test_a_worker_killed_mid_run(client, tmp_path):
+def test_the_result_survives_a_killed_worker(client, tmp_path):
     def die_once(texts, marker):
         if TEXTS[200] in texts and not marker.exists():
             marker.touch()
             os._exit(1)
         return texts
 
-    def risky(name):
+    def bag_that_kills_a_worker(name):
         return bag(TEXTS, range(20, 300, 20)).map_partitions(die_once, tmp_path / name)
 
-    vectorizer = lx.dask.fit(lx.Vectorizer(), risky("fit"))
+    vectorizer = lx.dask.fit(lx.Vectorizer(), bag_that_kills_a_worker("fit"))
     assert_same_matrix(
-        lx.dask.transform(vectorizer, risky("transform")).compute(), lx.Vectorizer().fit_transform(TEXTS)
+        lx.dask.transform(vectorizer, bag_that_kills_a_worker("transform")).compute(),
+        lx.Vectorizer().fit_transform(TEXTS),
     )
     assert sorted(path.name for path in tmp_path.iterdir()) == ["fit", "transform"]

@@ -1,4 +1,4 @@
-"""Each limit of docs/limits.md, met by a process that may take only a little more memory."""
+"""The limits in docs/limits.md, each tested in a process with little memory to spare."""
 
 import gzip
 import struct
@@ -13,7 +13,7 @@ import lexarray as lx
 pytestmark = needs_own_memory
 
 
-def capped(call, *arguments, megabytes=600):
+def run_capped(call, *arguments, megabytes=600):
     code = f"""
         import resource, sys, numpy as np, lexarray as lx, lexarray.keras, openpyxl, safetensors, scipy.sparse
         used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
@@ -41,14 +41,14 @@ def capped(call, *arguments, megabytes=600):
         ("lx.Sequences.from_lists([[1]] * 9999).pad(2**31 - 1)", "GB"),
     ],
 )
-def test_limits_on_options(call, message):
-    assert message in capped(call)
+def test_a_value_beyond_its_limit_is_rejected(call, message):
+    assert message in run_capped(call)
 
 
 @pytest.mark.parametrize("threads", [1, 4])
-def test_running_out_of_memory_in_the_core(threads):
+def test_running_out_of_memory_in_the_core_raises_memory_error(threads):
     call = f"lx.Counts.of((f'{{n}} ' * 3 + 'x' * 999 + str(n) for n in range(10**9)), threads={threads})"
-    assert capped(call, megabytes=300).startswith("MemoryError")
+    assert run_capped(call, megabytes=300).startswith("MemoryError")
 
 
 @pytest.mark.parametrize(
@@ -60,9 +60,9 @@ def test_running_out_of_memory_in_the_core(threads):
         ("v.gz", b"1 2\n", "lx.read_vectors(sys.argv[1])", "4,194,304 bytes"),
     ],
 )
-def test_a_line_that_unpacks_to_gigabytes(tmp_path, name, start, call, message):
+def test_a_line_that_decompresses_to_gigabytes_is_rejected(tmp_path, name, start, call, message):
     (tmp_path / name).write_bytes(gzip.compress(start) + gzip.compress(b"a" * 2**22) * 1000)
-    assert message in capped(call, tmp_path / name)
+    assert message in run_capped(call, tmp_path / name)
 
 
 @pytest.mark.parametrize(
@@ -79,23 +79,23 @@ def test_a_line_that_unpacks_to_gigabytes(tmp_path, name, start, call, message):
     ],
     ids=["model", "word2vec", "fasttext", "pickle"],
 )
-def test_sizes_that_a_header_claims(tmp_path, content, call, message):
+def test_a_huge_size_in_a_header_is_not_allocated(tmp_path, content, call, message):
     (tmp_path / "f").write_bytes(content)
-    assert message in capped(f"{call}(sys.argv[1])", tmp_path / "f")
+    assert message in run_capped(f"{call}(sys.argv[1])", tmp_path / "f")
 
 
-def test_a_workbook_that_claims_gigabytes(tmp_path):
+def test_a_workbook_that_declares_gigabytes_is_rejected(tmp_path):
     with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as archive:
         archive.writestr("xl/sharedStrings.xml", "small")
         archive.filelist[0].file_size = 2**33
-    assert "unpacks to more than" in capped("lx.read(sys.argv[1])", tmp_path / "t.xlsx")
+    assert "unpacks to more than" in run_capped("lx.read(sys.argv[1])", tmp_path / "t.xlsx")
 
 
 @pytest.mark.parametrize("line", [b"\n", "가\n".encode(), b"a,b\r\n"])
-def test_a_cell_of_millions_of_lines_is_refused_without_holding_each(tmp_path, line):
+def test_a_cell_of_millions_of_lines_is_rejected_in_bounded_memory(tmp_path, line):
     lines = gzip.compress(line * 2**22, 1) * (2**5 // len(line.decode()) + 1)
     (tmp_path / "t.gz").write_bytes(gzip.compress(b'text,label\n"') + lines + gzip.compress(b'",a\n'))
-    assert "134,217,728 characters" in capped("list(lx.read(sys.argv[1]))", tmp_path / "t.gz", megabytes=1000)
+    assert "134,217,728 characters" in run_capped("list(lx.read(sys.argv[1]))", tmp_path / "t.gz", megabytes=1000)
 
 
 MANY_CLASSES = "lx.Classifier(threads=1).fit([f'item {n}' for n in range(300)] * 2, [*range(300)] * 2)"
@@ -112,16 +112,16 @@ WIDE_VECTORS = "lx.WordVectors(['a'], np.ones((1, 300)))"
     ],
 )
 def test_a_result_that_cannot_fit_is_refused_before_it_is_computed(method):
-    assert "shape (5000000, 300) would take" in capped(f"{method}(['a' * 20] * 5_000_000)")
+    assert "shape (5000000, 300) would take" in run_capped(f"{method}(['a' * 20] * 5_000_000)")
 
 
 SMALL_MODEL = "lx.Classifier(threads=1).fit(['good film', 'bad film', 'good play', 'bad play'], [1, 0, 1, 0])"
 
 
 def test_the_names_of_billions_of_buckets_are_never_listed():
-    assert 0 < int(capped(f"print(len({SMALL_MODEL}.front_.get_feature_names_out()))")) < 200
+    assert 0 < int(run_capped(f"print(len({SMALL_MODEL}.front_.get_feature_names_out()))")) < 200
     for name in "get_feature_names_out()", "vocabulary_":
-        assert "fewer buckets" in capped(f"lx.Vectorizer(buckets=2**30, weighting='count').{name}")
+        assert "fewer buckets" in run_capped(f"lx.Vectorizer(buckets=2**30, weighting='count').{name}")
 
 
 @pytest.mark.parametrize(
@@ -130,11 +130,13 @@ def test_the_names_of_billions_of_buckets_are_never_listed():
 def test_one_long_text_takes_memory_for_its_ids_alone(method):
     peak = "int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) * 1024"
     call = f"run, text = {method}, 'a good film, ' * 400_000; before = {peak}; run([text]); print({peak} - before)"
-    assert int(capped(call, megabytes=2000)) < 45 * 5_200_000  # four n-grams of four bytes, and a span, for each letter
+    assert (
+        int(run_capped(call, megabytes=2000)) < 45 * 5_200_000
+    )  # four n-grams of four bytes, and a span, for each letter
 
 
 @pytest.mark.parametrize("megabytes", [10, 60])
-def test_a_model_that_does_not_fit_in_memory_is_not_called_damaged(tmp_path, megabytes):
+def test_a_model_that_does_not_fit_in_memory_is_not_reported_as_damaged(tmp_path, megabytes):
     lx.WordVectors(map(str, range(10_000)), np.ones((10_000, 2000))).save(tmp_path / "m")
-    error = capped("lx.load(sys.argv[1])", tmp_path / "m", megabytes=megabytes)
+    error = run_capped("lx.load(sys.argv[1])", tmp_path / "m", megabytes=megabytes)
     assert error.startswith("MemoryError There is not enough memory to load")

@@ -1,4 +1,4 @@
-"""What the commands write, and what they never write over."""
+"""The files that the commands write and never overwrite, and the word lists that they read."""
 
 import json
 import os
@@ -34,7 +34,7 @@ def test_a_matrix_is_written_as_scipy_writes_it():
     np.testing.assert_equal(dict(np.load("x.npz")), dict(np.load("y.npz")))
 
 
-def test_another_outputs_labels_are_left_alone(write):
+def test_the_labels_of_another_output_are_not_overwritten(write):
     lexarray("vectorize", SAMPLE, "-o", "x.npz")
     assert "belong to x.npz" in lexarray("vectorize", write("t.txt", "a b\n"), "--to", "ids", "-o", "x.npy", fails=True)
     lexarray("vectorize", SAMPLE, "--to", "ids", "-o", "x.npy")
@@ -42,7 +42,7 @@ def test_another_outputs_labels_are_left_alone(write):
 
 
 @pytest.mark.parametrize("labels", [[1, "2 ", None], [1, "other"], [1, 2.5], [["a"], "b", [], None], [True, False]])
-def test_streamed_labels_are_the_corpuss(write, labels):
+def test_streamed_labels_equal_those_of_the_corpus(write, labels):
     path = write("t.jsonl", records(labels))
     lexarray("vectorize", path, "-o", "x.parquet")
     assert next(lx.read_batches("x.parquet"))[1] == lx.read(path).labels
@@ -69,7 +69,7 @@ def test_an_output_never_replaces_an_input(write, arguments):
 
 
 @pytest.mark.parametrize("name", ["v.txt", "v.vec.gz", "v.bin"])
-def test_embed_writes_the_format_that_the_name_says(name):
+def test_embed_takes_its_format_from_the_suffix(name):
     lexarray("embed", SAMPLE, "-o", name, "--dim", 4, "--epochs", 1)
     assert KeyedVectors.load_word2vec_format(name, binary=name == "v.bin").vector_size == 4
 
@@ -77,7 +77,7 @@ def test_embed_writes_the_format_that_the_name_says(name):
 @pytest.mark.parametrize(
     "arguments", ["embed -o v.npy", "embed -o v.txt.xz", "train -o m.csv", "vectorize -o x.npz --save m.json"]
 )
-def test_a_model_does_not_take_another_formats_name(arguments):
+def test_a_model_is_not_saved_under_the_suffix_of_another_format(arguments):
     assert ".lexarray" in lexarray(*arguments.split(), SAMPLE, fails=True)
 
 
@@ -90,13 +90,13 @@ def test_a_model_does_not_take_another_formats_name(arguments):
         ("영화, 정말\n", "utf-8"),
     ],
 )
-def test_word_lists_as_people_keep_them(write, content, encoding):
+def test_word_lists_load_in_common_formats_and_encodings(write, content, encoding):
     corpus, words = write("t.txt", "정말 좋은 영화\n".encode("cp949")), write("stop.txt", content.encode(encoding))
     report = json.loads(lexarray("inspect", corpus, "--encoding", "cp949", "--stop-words", words, "--json"))
     assert report["commonest"] == [["좋은", 1]]
 
 
-def test_the_native_engine_and_a_built_in_list(write):
+def test_the_native_engine_works_with_a_built_in_stop_list(write):
     options = "--unit", "korean", "--engine", "native", "--stop-words", "korean,정말", "--json"
     report = json.loads(lexarray("inspect", write("t.txt", "영화가 정말 깨끗하다\n"), *options))
     assert sorted(token for token, _ in report["commonest"]) == ["깨끗하다", "영화"]

@@ -60,13 +60,13 @@ def test_the_output_is_the_input_with_two_more_columns(write, model, name, read)
     assert list(map(float, frame["probability"])) == pytest.approx(lx.load(model).predict_proba(texts).max(1), abs=1e-6)
 
 
-def test_the_users_own_label_column_stays(write, model):
+def test_an_existing_label_column_is_kept(write, model):
     path = write("t.csv", "text,Label,category\nwonderful,mine,x\n")
     (record,) = map(json.loads, lexarray("predict", model, path, "--to", "jsonl").splitlines())
     assert (record["Label"], record["predicted_label"]) == ("mine", "positive")
 
 
-def test_types_survive(write, model, tmp_path):
+def test_column_types_are_preserved(write, model, tmp_path):
     when = datetime.datetime(2020, 1, 2, 3, 4)
     columns = pa.table({"n": pa.array([1], pa.int8()), "when": [when], "text": ["dull"], "tags": [["a"]]})
     pq.write_table(columns, "t.parquet")
@@ -85,7 +85,7 @@ def test_records_with_different_fields_share_their_columns(write, model):
     assert (written["n"][-2:], written["more"][-2:]) == (["1", "two"], [None, {"a": 1.5}])
 
 
-def test_users_text_stays_text_in_spreadsheets(write, model, tmp_path):
+def test_user_text_never_becomes_a_spreadsheet_formula(write, model, tmp_path):
     path = write("t.csv", table([["=name", "text"], ["@SUM(A1)", "=1+1 지루해"], ["#N/A", "+cmd\x07"]]))
     lexarray("predict", model, path, "-o", "o.csv")
     lexarray("predict", model, path, "-o", "o.xlsx")
@@ -99,7 +99,7 @@ def test_users_text_stays_text_in_spreadsheets(write, model, tmp_path):
     assert list(lx.read("o.xlsx")) == ["=1+1 지루해", "+cmd\x07"]
 
 
-def test_a_table_in_a_file_has_whole_texts(model, tmp_path):
+def test_a_table_written_to_a_file_does_not_shorten_texts(model, tmp_path):
     lexarray("predict", model, LONG, "-o", "o.txt")
     assert LONG in (tmp_path / "o.txt").read_text("utf-8")
 
@@ -136,11 +136,11 @@ def test_repeated_text_options_join_their_columns(write, model):
     assert printed.endswith("  warm soup\n")
 
 
-def test_a_piped_table_is_a_table(model):
+def test_a_piped_table_is_read_like_a_file(model):
     assert lexarray("predict", model, input=SAMPLE.read_text("utf-8")) == lexarray("predict", model, SAMPLE)
 
 
-class Conversation:
+class InteractivePredict:
     def __init__(self, model, *options):
         command = [sys.executable, "-m", "lexarray", "predict", model, "--to", "jsonl", *options]
         self.run = subprocess.Popen(command, stdin=-1, stdout=-1, stderr=subprocess.STDOUT, encoding="utf-8")
@@ -156,22 +156,22 @@ class Conversation:
             raise
 
 
-@pytest.mark.parametrize("spell", [str, lambda text: json.dumps({"text": text})], ids=["lines", "jsonl"])
-def test_a_pipe_is_answered_line_by_line(model, spell):
-    talk = Conversation(model)
-    with talk.run:
+@pytest.mark.parametrize("to_line", [str, lambda text: json.dumps({"text": text})], ids=["lines", "jsonl"])
+def test_a_pipe_is_answered_line_by_line(model, to_line):
+    process = InteractivePredict(model)
+    with process.run:
         for text in "wonderful, I loved it", "너무 지루해", "awful":
-            assert json.loads(talk.ask(spell(text)))["text"] == text
-        talk.run.stdin.close()
-        assert talk.run.wait() == 0
+            assert json.loads(process.ask(to_line(text)))["text"] == text
+        process.run.stdin.close()
+        assert process.run.wait() == 0
 
 
 def test_a_pipe_that_turns_out_to_be_a_table_stops(model):
-    talk = Conversation(model)
-    with talk.run:
-        talk.ask("warm soup;joy")
-        assert "--input-format" in talk.ask("cold tea;anger")
-        assert talk.run.wait() == 1
+    process = InteractivePredict(model)
+    with process.run:
+        process.ask("warm soup;joy")
+        assert "--input-format" in process.ask("cold tea;anger")
+        assert process.run.wait() == 1
 
 
 @pytest.mark.parametrize("start", ["-" + "0" * 200, "+1e" + "0" * 200, "-1." + "0" * 200, " " * 200, "\n"])
@@ -196,7 +196,7 @@ def test_guarded_labels_are_read_back_and_the_guard_can_be_left_off(write):
     assert set(pd.read_csv("k.csv")["label"]) == {"+", "=bad"}
 
 
-def test_a_workbook_holds_what_excel_can_only_keep_as_text(write, model):
+def test_values_that_excel_would_alter_are_written_as_text(write, model):
     cells = {"text": "a\r" * 5000, "big": -(10**400), "id": -(10**15) - 1, "spaces": " " + "\x01" * 32_766, "n": -5}
     lexarray("predict", model, write("t.jsonl", json.dumps(cells)), "-o", "o.xlsx")
     (row,) = lx.read("o.xlsx").rows()
@@ -212,7 +212,7 @@ def test_a_workbook_holds_what_excel_can_only_keep_as_text(write, model):
     [(["a"] * 1_048_576, "1,048,576 rows"), (["a"] * 99_999 + ["😀" * 16_384], "32,767 characters")],
     ids=["rows", "cell"],
 )
-def test_what_no_workbook_can_hold_is_refused_before_any_prediction(write, model, monkeypatch, texts, message):
+def test_input_beyond_excels_limits_is_rejected_before_any_prediction(write, model, monkeypatch, texts, message):
     monkeypatch.delattr(Answers, "of")
     with pytest.raises(ValueError, match=message):
         predict(model, Reading(), [str(write("t.txt", "\n".join(texts)))], output=Path("o.xlsx"))

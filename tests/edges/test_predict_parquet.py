@@ -1,4 +1,4 @@
-"""predict hands a Parquet file's columns and metadata on unchanged."""
+"""predict copies a Parquet file's columns and metadata unchanged."""
 
 import datetime
 import decimal
@@ -19,7 +19,7 @@ from lexarray.files.writing import parquet_append
 
 TEXTS = ["wonderful, I loved it", "너무 지루해", None, "awful"]
 LAST_SECOND = 253_402_300_799  # of the year 9999, in UTC
-LEAVES = [
+SCALAR_TYPES = [
     (pa.int8(), [-128, 0]),
     (pa.int64(), [2**53 + 1, -(2**63)]),
     (pa.uint64(), [2**64 - 1]),
@@ -57,45 +57,47 @@ def run(model, tmp_path):
     return run
 
 
-def random_type(draw, depth=0):
+def random_type(rng, depth=0):
     """A type, and a function that draws a value of it."""
-    shape = draw.choice(["leaf"] * 4 + ["list", "struct", "map"] * (depth < 2))
+    shape = rng.choice(["leaf"] * 4 + ["list", "struct", "map"] * (depth < 2))
     if shape == "leaf":
-        kind, values = draw.choice(LEAVES)
-        return kind, lambda: draw.choice([*values, None])
-    kind, value = random_type(draw, depth + 1)
+        arrow_type, values = rng.choice(SCALAR_TYPES)
+        return arrow_type, lambda: rng.choice([*values, None])
+    arrow_type, value = random_type(rng, depth + 1)
     if shape == "list":
-        return pa.list_(kind), lambda: draw.choice([None, [], [value(), value()]])
+        return pa.list_(arrow_type), lambda: rng.choice([None, [], [value(), value()]])
     if shape == "struct":
-        return pa.struct([("a", kind), ("b", pa.int8())]), lambda: draw.choice([None, {"a": value(), "b": 1}])
-    return pa.map_(pa.string(), kind), lambda: [("key", value())]
+        return pa.struct([("a", arrow_type), ("b", pa.int8())]), lambda: rng.choice([None, {"a": value(), "b": 1}])
+    return pa.map_(pa.string(), arrow_type), lambda: [("key", value())]
 
 
-def random_table(draw):
-    size = draw.choice([0, 1, 7, 40])
-    columns = {"text": pa.array(draw.choices(TEXTS, k=size), pa.string())}
-    for at in range(draw.randint(1, 5)):
-        kind, value = random_type(draw)
-        columns[draw.choice(["label", "한 글", "a.b", f"c{at}"])] = pa.array([value() for _ in range(size)], kind)
-    grades = pa.array(draw.choices([0, 2, None], k=size), pa.int8())
+def random_table(rng):
+    size = rng.choice([0, 1, 7, 40])
+    columns = {"text": pa.array(rng.choices(TEXTS, k=size), pa.string())}
+    for index in range(rng.randint(1, 5)):
+        arrow_type, value = random_type(rng)
+        columns[rng.choice(["label", "한 글", "a.b", f"c{index}"])] = pa.array(
+            [value() for _ in range(size)], arrow_type
+        )
+    grades = pa.array(rng.choices([0, 2, None], k=size), pa.int8())
     columns["grade"] = pa.DictionaryArray.from_arrays(grades, ["low", "unused", "high"], ordered=True)
-    table = pa.table(dict(draw.sample(sorted(columns.items()), len(columns))))
+    table = pa.table(dict(rng.sample(sorted(columns.items()), len(columns))))
     schema = pa.schema([field.with_metadata({"unit": field.name}) for field in table.schema], {"owner": "me"})
     return pa.Table.from_arrays(table.columns, schema=schema)
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_every_column_and_the_metadata_come_back(run, model, tmp_path, monkeypatch, seed):
-    draw = random.Random(seed)
-    monkeypatch.setattr(parquet_append, "_BATCH_ROWS", draw.choice([3, 1000]))
-    pq.write_table(random_table(draw), path := tmp_path / "in.parquet", row_group_size=draw.choice([5, 1000]))
+def test_every_column_and_the_metadata_are_preserved(run, model, tmp_path, monkeypatch, seed):
+    rng = random.Random(seed)
+    monkeypatch.setattr(parquet_append, "_BATCH_ROWS", rng.choice([3, 1000]))
+    pq.write_table(random_table(rng), path := tmp_path / "in.parquet", row_group_size=rng.choice([5, 1000]))
     given, written = pq.read_table(path), pq.read_table(run(path))
     assert written.select(range(given.num_columns)).equals(given, check_metadata=True)
     assert written.column(given.num_columns).to_pylist() == lx.load(model).predict(given["text"]).tolist()
     assert len(run(path, name="out.jsonl").read_text("utf-8").splitlines()) == len(given)
 
 
-def test_pandas_gets_its_frame_back(run, tmp_path):
+def test_a_pandas_frame_round_trips(run, tmp_path):
     frame = pd.DataFrame(
         {
             "text": ["fine", "dull"],
@@ -129,7 +131,7 @@ def test_files_with_other_columns_and_bad_rows_are_joined(run, tmp_path):
     assert (written["at"].cast("int64").to_pylist(), written["id"][2].as_py()) == ([1, 3, None], 2**53 + 1)
 
 
-def test_times_that_python_cannot_hold_are_written_as_text(run, tmp_path):
+def test_times_that_python_cannot_represent_are_written_as_text(run, tmp_path):
     last = pa.array([LAST_SECOND * 10**6], pa.timestamp("us", "Asia/Seoul"))
     columns = {"text": ["fine"], "at": last, "time": pa.array([1], pa.time64("ns")), "day": [datetime.date(2020, 1, 2)]}
     pq.write_table(pa.table(columns), path := tmp_path / "in.parquet")

@@ -13,14 +13,14 @@ SEQUENCES = lx.Encoder().fit_transform(zipf_texts(500))
     "workers",
     [{}, {"num_workers": 2}, {"num_workers": 1, "multiprocessing_context": "spawn", "persistent_workers": True}],
 )
-def test_batches_hold_each_row_once_with_little_padding(workers):
+def test_batches_contain_each_row_once_with_little_padding(workers):
     loader = lx.torch.batches(SEQUENCES, np.arange(500), 16, **workers)
     epochs = [list(loader), list(loader)]
     for batches in epochs:
         rows = {
             int(label): row[:length].tolist() for batch in batches for row, length, label in zip(*batch, strict=True)
         }
-        assert [rows[at] for at in range(500)] == SEQUENCES.tolist()
+        assert [rows[row] for row in range(500)] == SEQUENCES.tolist()
         assert sum(ids.numel() for ids, _, _ in batches) < 1.1 * len(SEQUENCES.values)
         assert len(batches) == len(loader)
     orders = [torch.cat([labels for *_, labels in batches]).tolist() for batches in epochs]
@@ -83,11 +83,13 @@ def test_samplers_choose_the_rows():
 
 
 def test_a_generator_decides_the_order():
-    first, again, other = (rows_of(numbered_batches(generator=torch.Generator().manual_seed(at))) for at in (1, 1, 2))
+    first, again, other = (
+        rows_of(numbered_batches(generator=torch.Generator().manual_seed(seed))) for seed in (1, 1, 2)
+    )
     assert first == again != other
 
 
-def test_cutting_keeps_the_end_token():
+def test_truncation_keeps_the_end_token():
     ids = lx.Encoder(start="<s>", end="</s>").fit_transform(["a a a a", ""])
     ((padded, lengths),) = lx.torch.batches(ids, shuffle=False, length=3)
     assert (padded.tolist(), lengths.tolist()) == ([[2, 4, 3], [2, 3, 0]], [3, 2])
