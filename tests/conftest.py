@@ -1,3 +1,4 @@
+import functools
 import gzip
 import io
 import os
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support import fetch_or_skip
 
 import lexarray as lx
 from lexarray import _core
@@ -42,19 +44,7 @@ def reviews(data):
 @pytest.fixture(scope="session")
 def hub():
     """Call it with a model and one of its files to get that file's path."""
-    failures = []
-
-    def fetch(model, name):
-        import huggingface_hub
-
-        try:
-            if not failures:
-                return Path(huggingface_hub.hf_hub_download(model, name))
-        except Exception as error:  # the client's own errors, and those of the HTTP library under it
-            failures.append(type(error).__name__)
-        pytest.skip(f"the Hugging Face hub cannot be reached ({failures[0]})")
-
-    return fetch
+    return functools.partial(fetch_or_skip, outages=[])
 
 
 @pytest.fixture(params=_core.instruction_sets())

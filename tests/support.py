@@ -84,3 +84,17 @@ def lexarray(*arguments, fails=False, notes=False, **options):
     assert "Traceback" not in done.stderr, done.stderr
     assert (done.returncode != 0) == fails, done.stderr
     return done.stderr if fails or notes else done.stdout
+
+
+def fetch_or_skip(model, name, outages):
+    """A file that the hub lacks skips one test. No answer at all is added to `outages`, and skips the later ones too."""
+    import huggingface_hub
+
+    if not outages:
+        try:
+            return Path(huggingface_hub.hf_hub_download(model, name))
+        except Exception as error:  # the client's own errors, and those of the HTTP library under it
+            if any(getattr(cause, "response", None) is not None for cause in (error, error.__cause__)):
+                pytest.skip(f"the hub does not serve {name} of {model}")
+            outages.append(type(error).__name__)
+    pytest.skip(f"the Hugging Face hub cannot be reached ({outages[0]})")

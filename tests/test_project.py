@@ -17,7 +17,7 @@ import sys
 import tomllib
 
 import pytest
-from support import ROOT, lexarray
+from support import ROOT, fetch_or_skip, lexarray
 
 import lexarray as lx
 
@@ -194,3 +194,21 @@ def test_the_installed_package_has_a_notice_for_each_data_file():
 def test_openpyxl_is_bounded_since_its_internals_are_used():
     (requirement,) = (one for one in importlib.metadata.requires("lexarray") if one.startswith("openpyxl"))
     assert "<" in requirement
+
+
+@pytest.mark.parametrize(("response", "later_tests_run"), [(object(), True), (None, False)], ids=["404", "outage"])
+def test_a_model_that_the_hub_lacks_skips_only_its_own_test(response, later_tests_run, monkeypatch):
+    def download(model, name):
+        if model == "absent":
+            raise OSError from type("HttpError", (Exception,), {"response": response})()
+        return name
+
+    def is_skipped(model):
+        try:
+            return not fetch_or_skip(model, "file", outages)
+        except pytest.skip.Exception:
+            return True
+
+    outages = []
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    assert (is_skipped("absent"), is_skipped("present")) == (True, not later_tests_run)
