@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from lexarray.korean.tags import TYPED_JAMO
+from lexarray.korean.tags import KEYBOARD_JAMO
 
 
 def agreement(ours: list[list[str]], theirs: list[list[str]]) -> float:
@@ -19,7 +19,7 @@ def klue(path: Path) -> tuple[list[str], list[list[str]]]:
         for block in path.read_text("utf-8").split("\n\n")
     ]
     sentences = [rows for rows in blocks if rows]
-    forms = ([form for row in rows for form in row[2].lower().translate(TYPED_JAMO).split()] for rows in sentences)
+    forms = ([form for row in rows for form in row[2].lower().translate(KEYBOARD_JAMO).split()] for rows in sentences)
     return [" ".join(row[1] for row in rows) for rows in sentences], [
         [form for form in some if any(map(str.isalnum, form))] for some in forms
     ]

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 from safetensors.numpy import save_file
-from tokenizer_files import bert, part
+from tokenizer_files import bert, component
 
 WORDS = "[PAD] [UNK] [CLS] [SEP] good bad soup tea cat dog query : the a fine awful ##s".split()
 TABLE = np.random.default_rng(0).normal(size=(len(WORDS), 6)).astype(np.float32)
@@ -33,13 +33,13 @@ def write_files(folder, files):
 
 def tokenizer(**others):
     flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
-    model = part("WordPiece", unk_token="[UNK]", continuing_subword_prefix="##", max_input_chars_per_word=100)
+    model = component("WordPiece", unk_token="[UNK]", continuing_subword_prefix="##", max_input_chars_per_word=100)
     return {
         "version": "1.0",
         "added_tokens": [{"id": index, "content": WORDS[index], "special": True, **flags} for index in range(4)],
         "normalizer": bert(True, None),
-        "pre_tokenizer": part("BertPreTokenizer"),
-        "post_processor": part("BertProcessing", cls=["[CLS]", 2], sep=["[SEP]", 3]),
+        "pre_tokenizer": component("BertPreTokenizer"),
+        "post_processor": component("BertProcessing", cls=["[CLS]", 2], sep=["[SEP]", 3]),
         "model": model | {"vocab": {word: index for index, word in enumerate(WORDS)}},
         **others,
     }

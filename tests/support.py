@@ -87,7 +87,7 @@ def lexarray(*arguments, fails=False, notes=False, **options):
 
 
 def fetch_or_skip(model, name, outages):
-    """A file that the hub lacks skips one test. No answer at all is added to `outages`, and skips the later ones too."""
+    """A file that the hub lacks skips one test. An outage is added to `outages`, and skips the later ones too."""
     import huggingface_hub
 
     if not outages:

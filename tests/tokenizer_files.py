@@ -19,9 +19,6 @@ def component(kind, **options):
     return {"type": kind, **options}
 
 
-part = component
-
-
 def replace(content, **pattern):
     return component("Replace", pattern=pattern, content=content)
 

@@ -13,8 +13,8 @@ from lexarray.arrays.estimator import fitted_params, for_inference, params_of
 from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.options import require_extra, short_repr
 from lexarray.base.types import Texts
-from lexarray.files.corpus import reader_of, texts_beside
-from lexarray.files.writing.arrays import Encoded
+from lexarray.files.corpus import reader_of, texts_collecting_labels
+from lexarray.files.writing.arrays import EncodedBatch
 
 dask = require_extra("dask", "dask", "lexarray.dask")
 
@@ -96,7 +96,7 @@ def transform(
     return dask_array.Array(graph, name, ((math.nan,) * len(blocks), (width,)), meta=empty)
 
 
-def transform_files(client: Any, estimator: _Transformer, corpus: lx.Corpus) -> Iterator[Encoded]:
+def transform_files(client: Any, estimator: _Transformer, corpus: lx.Corpus) -> Iterator[EncodedBatch]:
     """Yields each file's rows and labels in order. It submits only as many files as the cluster can work on."""
     model = client.compute(_as_key(_for_tasks(estimator), "model"))
     max_pending = sum(client.nthreads().values()) + 2
@@ -178,7 +178,11 @@ def _merge(*parts: _CountsAndNotes) -> _CountsAndNotes:
 
 def _transform_file(estimator: _Transformer, corpus: lx.Corpus) -> tuple[Any, list[Any], list[str]]:
     labels: list[Any] = []
-    return estimator.transform(texts_beside(reader_of(corpus).batches(labels=True), labels)), labels, corpus.notes
+    return (
+        estimator.transform(texts_collecting_labels(reader_of(corpus).batches(labels=True), labels)),
+        labels,
+        corpus.notes,
+    )
 
 
 def _max_length(sequences: lx.Sequences) -> int:

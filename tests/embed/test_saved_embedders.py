@@ -97,7 +97,7 @@ def test_a_classifier_predicts_the_same_without_torch_or_the_hub(folder, tmp_pat
         import lexarray as lx
         print(lx.load(sys.argv[1]).predict_proba(["fine dogs"]).tolist())
     """
-    assert model_of(classifier).predictor.meaning.weights.any()
+    assert model_of(classifier).predictor.embedding_features.weights.any()
     assert run_python(code, tmp_path / "saved") == str(classifier.predict_proba(["fine dogs"]).tolist())
 
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lexarray.base import csv_parser
-from lexarray.base.csv_parser import Broken, Dialect, parse_rows
+from lexarray.base.csv_parser import BrokenRow, Dialect, parse_rows
 
 
 def parse(text, dialect, lines_in_block):
@@ -65,7 +65,7 @@ dialects = st.builds(
 @settings(max_examples=600)
 @given(st.text('a,,"""\\\r\n\n 한😀\ufeff', max_size=24), dialects, st.integers(1, 4))
 def test_the_parser_matches_the_reference_for_any_block_size(text, dialect, size):
-    rows = [(line, None if isinstance(cells, Broken) else cells) for line, cells in parse(text, dialect, size)]
+    rows = [(line, None if isinstance(cells, BrokenRow) else cells) for line, cells in parse(text, dialect, size)]
     assert rows == reference_rows(text, dialect)
 
 
@@ -84,7 +84,7 @@ def test_round_trip_with_the_csv_module(rows, quoting, size):
 def test_the_limit_counts_all_the_lines_of_a_row(monkeypatch, lines, exceeds_limit):
     monkeypatch.setattr(csv_parser, "MAX_LINE", 100)
     (_, cells), *_ = parse('"' + "a\n" * lines + '"\n', Dialect(","), 7)
-    assert cells == (Broken('"a', never_closes=True) if exceeds_limit else ["a\n" * lines])
+    assert cells == (BrokenRow('"a', never_closes=True) if exceeds_limit else ["a\n" * lines])
 
 
 def test_many_long_bad_rows_are_not_rescanned(monkeypatch):

@@ -47,7 +47,7 @@ def test_no_text_has_unknown_tokens_and_decoding_gives_its_words(texts, analyzer
     encoder = fit_bpe(["## ##a ##a <0x41> <unk> <unk> 한글 ab"] * 2, analyzer, min_count=1)
     ids = encoder.transform(texts)
     assert ids.values.min() >= 2
-    assert encoder.decode(ids) == list(map(scheme_of(analyzer).glue.join, analyzer.tokens(texts)))
+    assert encoder.decode(ids) == list(map(scheme_of(analyzer).token_separator.join, analyzer.tokens(texts)))
 
 
 def test_it_learns_max_tokens_pieces_and_common_words_get_a_single_token():

@@ -196,7 +196,7 @@ def test_ids_do_not_depend_on_threads_batches_or_the_kind_of_column(
     refitted = lx.Encoder(encoder.analyzer, reserved=()).fit(texts)
     tokens = encoder.vocabulary_.tokens
     assert refitted.decode(refitted.transform(texts)) == [
-        scheme_of(encoder.analyzer).text_of([tokens[i] for i in ids[name == "bert" : len(ids) - (name == "bert")]])
+        scheme_of(encoder.analyzer).detokenize([tokens[i] for i in ids[name == "bert" : len(ids) - (name == "bert")]])
         for ids in expected
     ]
 

@@ -18,7 +18,7 @@ from lexarray.korean import options as korean_options
 from lexarray.korean.scheme import KoreanScheme
 from lexarray.korean.tagger import ENGINE_SCHEMES, Korean
 from lexarray.subwords.scheme import SubwordScheme
-from lexarray.words import passes, stemming, unifying
+from lexarray.words import folding, passes, stemming
 from lexarray.words.columns import is_missing
 from lexarray.words.compatible_schemes import KerasScheme, SklearnScheme
 from lexarray.words.scheme import MAX_NGRAM, Scheme, TokenizeFunction
@@ -88,7 +88,7 @@ class Analyzer(Saved):
         lower: bool = True,
         symbols: bool = False,
         remove: Iterable[str] = (),
-        unify: Iterable[str] = unifying.RULES,
+        unify: Iterable[str] = folding.RULES,
         stop_words: Iterable[str] = (),
         min_length: int = 1,
         stem: str | None = None,
@@ -107,7 +107,7 @@ class Analyzer(Saved):
             lower=check_bool("lower", lower),
             symbols=check_bool("symbols", symbols),
             remove=_subset("remove", remove, REMOVABLE),
-            unify=_subset("unify", unify, unifying.RULES),
+            unify=_subset("unify", unify, folding.RULES),
             stop_words=tuple(sorted(set(check_strings("stop_words", () if stop_words is None else stop_words)))),
             min_length=check_int("min_length", min_length),
             stem=None if stem is None else check_choice("stem", stem, Stemmer.algorithms()),
@@ -177,7 +177,9 @@ class Analyzer(Saved):
         return with_stems(changed, self._scheme.stem_table) if is_checked and changed.stem == self.stem else changed
 
     def __repr__(self) -> str:
-        changed = [name for name in self.get_params() if name != "unit" and getattr(self, name) != getattr(WORDS, name)]
+        changed = [
+            name for name in self.get_params() if name != "unit" and getattr(self, name) != getattr(WORD_ANALYZER, name)
+        ]
         arguments = [repr(self.unit), *(f"{name}={short_repr(getattr(self, name))}" for name in changed)]
         return f"Analyzer({', '.join(arguments)})"
 
@@ -234,7 +236,7 @@ def _subset(name: str, chosen: Iterable[str], allowed: tuple[str, ...]) -> tuple
 
 def as_analyzer(value: Any, default: Analyzer | None = None, check: bool = True) -> Analyzer:
     """Resolves an `analyzer=` argument: an Analyzer, a unit, None for `default`, or a dict of changes to it."""
-    default = default or WORDS
+    default = default or WORD_ANALYZER
     if value is None:
         return default
     if isinstance(value, Mapping):
@@ -276,9 +278,9 @@ def with_more_stems(analyzer: Analyzer, table: StemTable | None) -> Analyzer:
     return with_stems(analyzer, table and StemTable.merged([stem_table_of(analyzer), table]))
 
 
-def preserving(analyzer: Analyzer, tokens: Iterable[str]) -> Analyzer:
+def preserving_tokens(analyzer: Analyzer, tokens: Iterable[str]) -> Analyzer:
     """Returns a copy without the `unify` rules that would change a token of an externally built vocabulary."""
-    rules = unifying.rules_preserving(analyzer.unify, tokens) if analyzer.unify else ()
+    rules = folding.rules_preserving(analyzer.unify, tokens) if analyzer.unify else ()
     return analyzer if rules == analyzer.unify else analyzer.replace(unify=rules)
 
 
@@ -294,12 +296,12 @@ def replace_unchecked(analyzer: Analyzer, changes: dict[str, Any]) -> Analyzer:
         return unchecked
 
 
-def as_option(value: Any) -> Any:
+def without_stems(value: Any) -> Any:
     """Strips the stems from an `analyzer=` option pickled beside a fitted model, so that only the model warns."""
     if isinstance(value, list | tuple):
-        return type(value)(map(as_option, value))
+        return type(value)(map(without_stems, value))
     has_stems = isinstance(value, Analyzer) and value.stem is not None
     return with_stems(value, StemTable(frozenset([stemming.version()]))) if has_stems else value
 
 
-WORDS, AUTO = Analyzer(), Analyzer("auto")
+WORD_ANALYZER, AUTO_ANALYZER = Analyzer(), Analyzer("auto")

@@ -11,10 +11,10 @@ from lexarray.base.state import State
 from lexarray.base.types import Ids
 from lexarray.korean.native_scheme import NativeKoreanScheme
 from lexarray.korean.options import CONTROL_CHARS
-from lexarray.words import unifying
+from lexarray.words import folding
 from lexarray.words.scheme import CharClass, SplitMode
 from lexarray.words.standard_scheme import StandardScheme, is_han_or_hiragana
-from lexarray.words.stemming import Stemming
+from lexarray.words.stemming import PackedStemmer
 
 _KOREAN_MARK = b"\xfe"  # as in core/words/by_script.hpp
 _WORD_SCHEMES = {symbols: StandardScheme(symbols=symbols) for symbols in (False, True)}
@@ -37,16 +37,16 @@ class AutoScheme(NativeKoreanScheme):
         return "auto"
 
     @property
-    def cut(self) -> SplitMode:
+    def split_mode(self) -> SplitMode:
         return SplitMode.BY_SCRIPT
 
-    def kind(self, char: str) -> CharClass:
-        char_class = _WORD_SCHEMES[self.symbols].kind(char)
+    def char_class(self, char: str) -> CharClass:
+        char_class = _WORD_SCHEMES[self.symbols].char_class(char)
         if char_class is CharClass.GAP:
             return char_class if char.isspace() or CONTROL_CHARS.match(char) else CharClass.SOFT_GAP
         is_cjk = is_han_or_hiragana(char) or _KATAKANA.match(char)
         is_letter = char.isalpha() or char == "〇"  # Unicode classes this ideograph as a number
-        if not (is_letter and (is_cjk or unifying.is_unspaced(char))):
+        if not (is_letter and (is_cjk or folding.is_unspaced(char))):
             return char_class
         if not self.char_bigrams:
             return CharClass.UNSPACED
@@ -56,7 +56,7 @@ class AutoScheme(NativeKoreanScheme):
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         return StandardScheme.clean_tokens(self, tokens)
 
-    def splitter(self, stemmer: Stemming | None, threads: int) -> _core.Splitter:
+    def splitter(self, stemmer: PackedStemmer | None, threads: int) -> _core.Splitter:
         def split(words: bytes) -> tuple[bytes, Ids]:
             if _KOREAN_MARK in words:  # only then is the Korean model loaded
                 return self._split(stemmer, threads, words)

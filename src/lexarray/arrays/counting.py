@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 from lexarray import _core
-from lexarray.analysis.analyzer import as_option, scheme_of
+from lexarray.analysis.analyzer import scheme_of, without_stems
 from lexarray.analysis.counts import Counts, token_counts_of
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.estimator import Estimator, Model, Params
@@ -185,7 +185,7 @@ class CountingEstimator(Estimator[ModelType]):
             is_ordered = _needs_order(counted.params) and counted.is_ordered
             tiers = [[Counts(tier if is_ordered else tier.without_order()) for tier in own] for own in counted.tiers]
             options = {name: getattr(counted.params, name) for name in self._options()}
-            options["analyzer"] = as_option(options["analyzer"])
+            options["analyzer"] = without_stems(options["analyzer"])
             contents["counted"] = {"options": options, "piles": tiers, "is_ordered": is_ordered}
         return contents
 

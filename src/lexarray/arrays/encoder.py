@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Self, cast
 
-from lexarray.analysis.analyzer import Analyzer, as_analyzer, preserving
+from lexarray.analysis.analyzer import Analyzer, as_analyzer, preserving_tokens
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.counting import CountingEstimator
 from lexarray.arrays.encoder_model import EncoderModel
@@ -108,7 +108,7 @@ class Encoder(CountingEstimator[EncoderModel]):
             learned.check_options(params.max_tokens, reserved)
         if params.vocabulary is not None:
             params.vocabulary = with_reserved(params.vocabulary, params.analyzer, reserved, roles)
-            params.analyzer = preserving(params.analyzer, params.vocabulary)
+            params.analyzer = preserving_tokens(params.analyzer, params.vocabulary)
             if (size := len(params.vocabulary)) > (params.max_tokens or size):
                 raise InputError(f"The vocabulary has {size:,} ids, more than max_tokens. Raise or remove max_tokens.")
         params.analyzers = [params.analyzer]

@@ -11,7 +11,7 @@ import numpy as np
 from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer, scheme_of, with_counted_stems, with_more_stems
 from lexarray.arrays.counting import reject_empty
-from lexarray.arrays.estimator import Params, changed
+from lexarray.arrays.estimator import Params, replace_params
 from lexarray.arrays.sequences import Sequences, unchecked_sequences
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
@@ -62,7 +62,7 @@ class EncoderModel:
     @classmethod
     def from_counts(cls, params: Params, counts: Sequence[TokenCounts], threads: int) -> Self:
         if counts and params.analyzer.stem:
-            params = changed(params, analyzer=with_counted_stems(params.analyzer, counts[0]))
+            params = replace_params(params, analyzer=with_counted_stems(params.analyzer, counts[0]))
         if not params.needs_texts:
             return cls(params, params.vocabulary or Buckets(params.buckets, params.reserved))
         reject_empty(counts[0])
@@ -89,12 +89,12 @@ class EncoderModel:
         if model.bpe is None:
             new_ids = table_of(model.lexicon).find_all(counts.table, threads)
             rows.renumber(np.where(new_ids < 0, np.int32(model.unknown_id), new_ids), threads)
-            values, offsets = reserved.put_back(rows, model.lexicon.reserved)
+            values, offsets = reserved.reinsert(rows, model.lexicon.reserved)
         else:  # each word expands to its pieces, and the reserved tokens count as extra words of one piece each
             ids, sizes = model.bpe.splitter.number(counts.table.packed(), threads)
             reserved_ids = np.arange(len(params.reserved), dtype=np.int32)
             ids, sizes = np.append(ids, reserved_ids), np.append(sizes, np.ones_like(reserved_ids))
-            words = reserved.put_back(rows, {token: i for i, token in enumerate(params.reserved, len(counts))})
+            words = reserved.reinsert(rows, {token: i for i, token in enumerate(params.reserved, len(counts))})
             values, offsets = _core.expand(*words, ids, sizes, threads).take()
         if any(model.start_and_end):
             values, offsets = model.pipeline.post_processor.apply(values, offsets).take()
@@ -105,7 +105,9 @@ class EncoderModel:
         if self.bpe is not None or not isinstance(self.lexicon, Vocabulary):
             method = "Hashing" if self.bpe is None else "BPE"
             raise InputError(f"{method} can already encode every token, so there is nothing to extend. Call transform.")
-        params = changed(self.params, max_tokens=pruning.max_tokens, min_count=pruning.min_count, order=pruning.order)
+        params = replace_params(
+            self.params, max_tokens=pruning.max_tokens, min_count=pruning.min_count, order=pruning.order
+        )
         ((counts, _),) = self.count(params, texts, threads, keep=False)
         vocabulary, left_out = _with_new_tokens(self.lexicon, params, counts, threads)
         params.analyzer = with_more_stems(params.analyzer, counts.stems)
@@ -178,7 +180,7 @@ class EncoderModel:
             texts = as_rereadable(texts)
         reserved = ReservedTokens(self.params.allowed_in_lists)
         (rows,) = passes.encode(texts, [self.pipeline], thread_count(threads), RowReader(reserved=reserved))
-        return self._sequences(*reserved.put_back(rows, self.lexicon.reserved), texts)
+        return self._sequences(*reserved.reinsert(rows, self.lexicon.reserved), texts)
 
     def _sequences(self, values: Ids, offsets: Longs, texts: Texts) -> Sequences:
         """An id of -1 marks an unknown token. It is dropped, or its text is read again to name it in an error."""
@@ -223,7 +225,7 @@ class EncoderModel:
     def decode(self, ids: Sequences, keep_reserved: bool) -> list[str]:
         tokens = self._tokens_without_padding if keep_reserved else self._tokens_without_reserved
         checked = Sequences(ids.values, ids.offsets, len(tokens))
-        return list(map(self.scheme.text_of, _core.rows_of_objects(checked.values, checked.offsets, tokens, SKIP)))
+        return list(map(self.scheme.detokenize, _core.rows_of_objects(checked.values, checked.offsets, tokens, SKIP)))
 
     @cached_property
     def _tokens_without_padding(self) -> tuple[Any, ...]:
@@ -252,7 +254,7 @@ class EncoderModel:
             raise InputError("its options and its vocabulary reserve different tokens")
         if params.subwords is not None:
             return cls(params, vocabulary, LearnedBPE(vocabulary, state.array("merges", np.int32, None, 3)))
-        params = changed(params, vocabulary=vocabulary, needs_texts=False) if state.get("fixed") else params
+        params = replace_params(params, vocabulary=vocabulary, needs_texts=False) if state.get("fixed") else params
         return cls(params, vocabulary)
 
 

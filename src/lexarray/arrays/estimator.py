@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, Self, TypeAlias, TypeVar, cast
 
-from lexarray.analysis.analyzer import WORDS, Analyzer, as_analyzer, as_option, replace_unchecked
+from lexarray.analysis.analyzer import WORD_ANALYZER, Analyzer, as_analyzer, replace_unchecked, without_stems
 from lexarray.base import storage
 from lexarray.base.errors import InputError, NotFittedError
 from lexarray.base.machine import MAX_THREADS
@@ -66,7 +66,7 @@ def threads_option() -> Any:
     return option(None, check_int, 1, MAX_THREADS, saved=False, live=True)
 
 
-def changed(params: Params, **values: Any) -> Params:
+def replace_params(params: Params, **values: Any) -> Params:
     """A copy of `params` with some values replaced."""
     return Params(**vars(params) | values)
 
@@ -101,7 +101,7 @@ class Estimator(Saved, Generic[ModelType]):
     __dataclass_fields__: ClassVar[dict[str, Any]]
     _metadata: ClassVar[dict[str, tuple[str, ...]]] = {}  # the arguments that scikit-learn may route to each method
     _in_state: ClassVar[tuple[str, ...]] = "_model", "_source", "_has_changed"
-    _default_analyzer: ClassVar[Analyzer] = WORDS
+    _default_analyzer: ClassVar[Analyzer] = WORD_ANALYZER
     _model_type: type[ModelType]
 
     threads: int | None
@@ -169,14 +169,16 @@ class Estimator(Saved, Generic[ModelType]):
         """
         nested_keys = [key for key in params if key.startswith("analyzer__")]
         if changes := {key.removeprefix("analyzer__"): params.pop(key) for key in nested_keys}:
-            params["analyzer"] = self._adjusted(params.get("analyzer", getattr(self, "analyzer", None)), changes)
+            params["analyzer"] = self._with_analyzer_options(
+                params.get("analyzer", getattr(self, "analyzer", None)), changes
+            )
         for name in params:  # all of them first, so that an error changes nothing
             check_choice(f"An option of {type(self).__name__}", name, self._defaults())
         for name, value in params.items():
             setattr(self, name, value)
         return self
 
-    def _adjusted(self, analyzer: Any, changes: Mapping[str, Any]) -> Any:
+    def _with_analyzer_options(self, analyzer: Any, changes: Mapping[str, Any]) -> Any:
         """The value of the `analyzer` option after these changes to the analyzer's own options."""
         return replace_unchecked(as_analyzer(analyzer, self._default_analyzer, check=False), dict(changes))
 
@@ -257,7 +259,7 @@ class Estimator(Saved, Generic[ModelType]):
     def __getstate__(self) -> dict[str, Any]:
         contents = super().__getstate__()
         if self._source != "options" and "analyzer" in contents["attributes"]:
-            contents["attributes"]["analyzer"] = as_option(contents["attributes"]["analyzer"])
+            contents["attributes"]["analyzer"] = without_stems(contents["attributes"]["analyzer"])
         return contents
 
     def __deepcopy__(self, memo: object) -> Self:

@@ -25,7 +25,7 @@ def materialize(given: Iterable[str] | None) -> Iterable[str] | None:
 
 def listed_tokens(given: Any, analyzer: Analyzer) -> tuple[str, ...]:
     """The tokens in id order, from a list, a set, a dict of ids or, for a character analyzer, a string."""
-    if isinstance(given, str) and not scheme_of(analyzer).glue:
+    if isinstance(given, str) and not scheme_of(analyzer).token_separator:
         given = list(given)
     if isinstance(given, Mapping):
         if sorted(given.values()) != list(range(len(given))):
@@ -48,7 +48,7 @@ def with_reserved(given: Any, analyzer: Analyzer, reserved: tuple[str, ...], rol
     present = set(tokens)
     if not (missing := tuple(token for token in reserved if token not in present)):
         return Vocabulary(tokens, reserved)
-    found = own_role_tokens(tokens, reserved)
+    found = find_role_tokens(tokens, reserved)
     if any(roles[role] in missing for role in found):
         named = {role: token for role, token in roles.items() if token in present} | found
         others = [token for token in reserved if token in present and token not in named.values()]
@@ -71,7 +71,7 @@ def with_reserved(given: Any, analyzer: Analyzer, reserved: tuple[str, ...], rol
     return Vocabulary(missing + tokens, reserved)
 
 
-def own_role_tokens(tokens: tuple[str, ...], reserved: tuple[str, ...]) -> dict[str, str]:
+def find_role_tokens(tokens: tuple[str, ...], reserved: tuple[str, ...]) -> dict[str, str]:
     """For "padding" and "unknown", the first unreserved token that looks as if it had that role."""
     unreserved = [token for token in tokens if token not in reserved]
     found = {role: next(filter(pattern.fullmatch, unreserved), None) for role, pattern in ROLE_PATTERNS.items()}

@@ -41,12 +41,12 @@ def read_tokenizer(
         InputError: `padding` is not one of the tokens, or `revision` is given for a local path.
     """
     tokenizer = tokenizer_from(*read_tokenizer_file(source, revision), check_bool("special_in_text", special_in_text))
-    encoder = encoder_of(tokenizer, check_bool("framed", framed), padding).set_params(threads=threads)
+    encoder = encoder_from_tokenizer(tokenizer, check_bool("framed", framed), padding).set_params(threads=threads)
     params_of(encoder)  # validates threads
     return encoder
 
 
-def encoder_of(tokenizer: Tokenizer, framed: bool, padding: str | None) -> Encoder:
+def encoder_from_tokenizer(tokenizer: Tokenizer, framed: bool, padding: str | None) -> Encoder:
     start, end = ([tokenizer.tokens[i] for i in ids] if framed else [] for ids in (tokenizer.start, tokenizer.end))
     if padding is None:
         padding = choose_padding(tokenizer)

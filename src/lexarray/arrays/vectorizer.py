@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from lexarray.analysis.analyzer import Analyzer, as_analyzer, preserving
+from lexarray.analysis.analyzer import Analyzer, as_analyzer, preserving_tokens
 from lexarray.arrays.block import Block
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.counting import CountingEstimator
@@ -99,7 +99,7 @@ class Vectorizer(CountingEstimator[VectorizerModel]):
                 raise InputError("A vocabulary lists the columns of one analyzer. Use a Vectorizer for each.")
             if not (isinstance(params.vocabulary, Vocabulary) and len(params.vocabulary)):
                 params.vocabulary = Vocabulary(listed_tokens(params.vocabulary, analyzers[0]))
-            analyzers = [preserving(analyzers[0], params.vocabulary)]
+            analyzers = [preserving_tokens(analyzers[0], params.vocabulary)]
         params.analyzers, params.analyzer = analyzers, analyzers if len(analyzers) > 1 else analyzers[0]
         params.formula = formula = _formula(params.weighting, params.sublinear_tf)
         params.needs_texts = is_learned(formula) or (params.buckets is None and params.vocabulary is None)

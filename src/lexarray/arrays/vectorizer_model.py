@@ -10,7 +10,7 @@ from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer, scheme_of, with_counted_stems
 from lexarray.arrays.block import Block, hashed_columns
 from lexarray.arrays.counting import reject_empty
-from lexarray.arrays.estimator import Params, changed
+from lexarray.arrays.estimator import Params, replace_params
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.arrays.weighting import Weighting, idf_weights, restore_weighting
 from lexarray.base.errors import InputError
@@ -64,12 +64,12 @@ class VectorizerModel:
     def width(self) -> int:
         return sum(len(block.columns) for block in self.blocks) if self.kept is None else len(self.kept)
 
-    def narrowed(self, kept: Ids) -> Self:
+    def select_buckets(self, kept: Ids) -> Self:
         """A copy that has only these buckets as columns."""
         is_sorted = len(kept) and (np.diff(kept, prepend=-1) > 0).all()
         if self.params.buckets is None or not (is_sorted and kept[-1] < self.width <= MAX_ID):
             raise InputError("its buckets are out of order, or too many")
-        return replace(self, params=changed(self.params, needs_texts=True), kept=kept)
+        return replace(self, params=replace_params(self.params, needs_texts=True), kept=kept)
 
     def has_pruned(self, counts: Sequence[TokenCounts]) -> bool:
         if self.params.vocabulary is not None and counts:
@@ -119,7 +119,7 @@ class VectorizerModel:
                 raise InputError("it does not have exactly one vocabulary")
             objects["vocabulary"] = blocks[0].columns
         model = cls(params_with(**objects), blocks)
-        return model.narrowed(state.array("kept", np.int32, None)) if "kept" in state else model
+        return model.select_buckets(state.array("kept", np.int32, None)) if "kept" in state else model
 
 
 def _learn_blocks(params: Params, counts: Sequence[TokenCounts], threads: int) -> list[_LearnedBlock]:

@@ -12,8 +12,8 @@ from pathlib import PurePath
 from typing import IO, Any
 
 from lexarray.base.errors import InputError
+from lexarray.base.file_signatures import POINTERS, first_match
 from lexarray.base.options import short_repr
-from lexarray.base.signatures import POINTERS, first_match
 
 COMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _MAGIC_NUMBERS = {rb"\x1f\x8b": ".gz", rb"BZh[1-9](1AY&SY|\x17rE8P)": ".bz2", rb"\xfd7zXZ\0": ".xz", b"PK\3\4": ".zip"}

@@ -14,7 +14,7 @@ MAX_LINE = 2**27  # characters, after decompression
 BOM = "\ufeff"
 _RESCANNED = 2**26  # characters that may be parsed again after bad rows
 
-NumberedRows: TypeAlias = list[tuple[int, Any]]  # each row's first line number, and its cells or a Broken
+NumberedRows: TypeAlias = list[tuple[int, Any]]  # each row's first line number, and its cells or a BrokenRow
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,14 @@ class Dialect:
     strict: bool = False  # a cell that contains a quote must be quoted
 
 
-class Broken(NamedTuple):
+class BrokenRow(NamedTuple):
     """A row with malformed quotes. Parsing resumes at its second line."""
 
     line: str
     never_closes: bool = False
 
 
-class Restart(list[str]):
+class RestartRow(list[str]):
     """The cells of a line that starts with a byte-order mark, where another file was concatenated."""
 
 
@@ -49,7 +49,7 @@ class _Status(enum.IntEnum):
 def parse_rows(blocks: Iterable[str], dialect: Dialect, line: int = 1) -> Iterator[NumberedRows]:
     """Yields the rows in batches. Each block contains complete lines, and `line` is the number of the first line."""
     code_points = ord(dialect.delimiter), ord(dialect.ending), ord(dialect.escape) if dialect.escape else -1
-    parser = _core.CsvParser(*code_points, dialect.quotes, dialect.spaced, dialect.strict, MAX_LINE, Restart)
+    parser = _core.CsvParser(*code_points, dialect.quotes, dialect.spaced, dialect.strict, MAX_LINE, RestartRow)
     blocks = iter(blocks)
     rescanned = 0
     for text in blocks:
@@ -61,7 +61,7 @@ def parse_rows(blocks: Iterable[str], dialect: Dialect, line: int = 1) -> Iterat
                 text, start = "".join([text[start:], *more]), 0
             elif status != _Status.OK:
                 first_end = _line_end(text, start, dialect)
-                rows.append((line, Broken(text[start:first_end].removeprefix(BOM), status == _Status.UNCLOSED)))
+                rows.append((line, BrokenRow(text[start:first_end].removeprefix(BOM), status == _Status.UNCLOSED)))
                 # Going back to the second line of each of many long bad rows would take quadratic time.
                 rescanned += max(scanned - first_end, 0)
                 end = first_end if rescanned < _RESCANNED + 2 * len(text) else _line_end(text, scanned, dialect)

@@ -31,11 +31,11 @@ def check_choice(name: str, value: object, allowed: Collection[str]) -> str:
     raise InputError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {short_repr(value)}.{hint}")
 
 
-def check_int(name: str, value: object, minimum: int = 1, most: int = MAX_ID) -> int:
-    message = f"{name} must be an integer from {minimum:,} to {most:,}, not {short_repr(value)}."
+def check_int(name: str, value: object, minimum: int = 1, maximum: int = MAX_ID) -> int:
+    message = f"{name} must be an integer from {minimum:,} to {maximum:,}, not {short_repr(value)}."
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise InputTypeError(message)
-    if not minimum <= int(value) <= most:
+    if not minimum <= int(value) <= maximum:
         raise InputError(message)
     return int(value)
 

@@ -6,32 +6,32 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 _MAX_SHOWN = 5  # rows
-Part: TypeAlias = str | Sequence[int]
+MessagePart: TypeAlias = str | Sequence[int]
 
 
-def row_error(error_type: type[Exception], *parts: Part) -> Exception:
+def row_error(error_type: type[Exception], *parts: MessagePart) -> Exception:
     """Makes an error whose message joins the `parts`: strings, and lists of row numbers that count from 0."""
-    error = error_type(_message(parts, lambda rows: f"{numbered('row', rows)}, counting from 0"))
+    error = error_type(_message(parts, lambda rows: f"{format_numbers('row', rows)}, counting from 0"))
     vars(error)["row_parts"] = parts
     return error
 
 
-def rows_of(error: Exception) -> set[int]:
+def rows_named_in(error: Exception) -> set[int]:
     """Returns the rows that the error's message names."""
     return {row for part in vars(error).get("row_parts", ()) if not isinstance(part, str) for row in part[:_MAX_SHOWN]}
 
 
-def restate(error: Exception, describe: Callable[[Sequence[int]], str]) -> None:
+def reword_rows(error: Exception, describe: Callable[[Sequence[int]], str]) -> None:
     """Rewrites the error's message, with `describe` formatting each list of rows."""
     error.args = (_message(vars(error).pop("row_parts"), describe),)
 
 
-def numbered(unit: str, numbers: Sequence[int]) -> str:
+def format_numbers(unit: str, numbers: Sequence[int]) -> str:
     """Formats, for example, "row 3" or "lines 3, 7"."""
     return f"{unit}{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers))}"
 
 
-def _message(parts: Sequence[Part], describe: Callable[[Sequence[int]], str]) -> str:
+def _message(parts: Sequence[MessagePart], describe: Callable[[Sequence[int]], str]) -> str:
     def format_rows(rows: Sequence[int]) -> str:
         shown = describe(rows[:_MAX_SHOWN])
         return f"{shown}, and {len(rows) - _MAX_SHOWN:,} more" if len(rows) > _MAX_SHOWN else shown

@@ -9,7 +9,7 @@ import numpy as np
 
 from lexarray.base.atomic_write import atomic_path
 from lexarray.base.errors import InputError, LoadError
-from lexarray.base.signatures import advice_for
+from lexarray.base.file_signatures import advice_for
 from lexarray.base.state import FORMAT, State, too_new
 from lexarray.base.types import Array, PathLike
 

@@ -11,8 +11,8 @@ from lexarray.arrays.estimator import option
 from lexarray.base.errors import InputError
 from lexarray.base.options import check_choice, check_int, check_number, short_repr
 from lexarray.base.types import Array, Doubles, Texts
-from lexarray.classify.explaining import Evidence
-from lexarray.classify.labels import column_of, encode_classes, encode_lists, has_lists, matrix_of
+from lexarray.classify.explaining import WordWeights
+from lexarray.classify.labels import as_column, as_indicator_matrix, encode_classes, encode_lists, has_lists
 from lexarray.classify.learner import EncodedLabels, Learner
 from lexarray.classify.targets import ClassTarget, MultiLabel, SingleLabel
 
@@ -78,9 +78,9 @@ class Classifier(Learner):
     class_weight: str | Mapping[Any, float] | None = option(None, _check_class_weight)
 
     def _encode_labels(self, labels: Any, n_texts: int) -> EncodedLabels:
-        if (y := matrix_of(labels, n_texts)) is not None:
+        if (y := as_indicator_matrix(labels, n_texts)) is not None:
             target = MultiLabel.of(np.arange(y.shape[1]), y, as_matrix=True)
-        elif has_lists(values := column_of(labels, n_texts)):
+        elif has_lists(values := as_column(labels, n_texts)):
             classes, y = encode_lists(values)
             target = MultiLabel.of(classes, y, as_matrix=False)
         else:
@@ -171,7 +171,7 @@ class Classifier(Learner):
             result += [list(zip(*row, strict=True)) for row in zip(labels, probabilities, strict=True)]
         return result
 
-    def strongest(self, k: int = 10) -> dict[Any, Evidence]:
+    def strongest(self, k: int = 10) -> dict[Any, WordWeights]:
         """Finds the words and phrases that raise each class's score most. Only the linear model supports this.
 
         Args:

@@ -14,7 +14,7 @@ from lexarray.arrays.estimator import for_inference, model_of
 from lexarray.base.types import Array
 from lexarray.words.columns import TokenList
 
-Evidence: TypeAlias = list[tuple[str, float]]  # words or phrases with their weights
+WordWeights: TypeAlias = list[tuple[str, float]]  # words or phrases with their weights
 _HAN = "\u3400-\u9fff"
 # The text between spaces, without the punctuation at its ends. A run of punctuation matches too.
 _SPACED_WORD = re.compile(r"\w(?:[^\s，。、！？]*[\w\u0300-\u1fff])?|[^\w\s]+")
@@ -40,7 +40,7 @@ def weights_by_word(text: Any, token_weights: Iterable[tuple[Analyzer, dict[str,
     return total
 
 
-def _from_tokens(words: list[str], analyzer: Analyzer, weights: dict[str, float]) -> Evidence:
+def _from_tokens(words: list[str], analyzer: Analyzer, weights: dict[str, float]) -> WordWeights:
     """Gives each word the weights of its tokens. N-grams of several words stay as they are."""
     tokenized = tokens_of_words(words, analyzer)
     counts = Counter(token for tokens in tokenized for token in tokens)
@@ -48,7 +48,7 @@ def _from_tokens(words: list[str], analyzer: Analyzer, weights: dict[str, float]
     return [*zip(words, totals, strict=True), *(pair for pair in weights.items() if pair[0] not in counts)]
 
 
-def _from_char_ngrams(text: str, analyzer: Analyzer, weights: dict[str, float]) -> Evidence:
+def _from_char_ngrams(text: str, analyzer: Analyzer, weights: dict[str, float]) -> WordWeights:
     """Divides each n-gram's weight equally among its characters, other than spaces, and sums those by word."""
     normalized = "".join(_unigrams(analyzer)(text))
     is_visible = np.array([not char.isspace() for char in normalized], np.float64)
@@ -89,6 +89,6 @@ def _unigrams(analyzer: Analyzer) -> Analyzer:
     return analyzer.replace(ngrams=(1, 1))
 
 
-def top_weights(weights: dict[str, float], k: int, absolute: bool = False) -> Evidence:
+def top_weights(weights: dict[str, float], k: int, absolute: bool = False) -> WordWeights:
     """The `k` words with the largest weights, or the largest absolute weights."""
     return sorted(weights.items(), key=lambda pair: -abs(pair[1]) if absolute else -pair[1])[:k]

@@ -11,7 +11,7 @@ import numpy as np
 from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import zeros
 from lexarray.base.options import short_repr
-from lexarray.base.row_errors import Part, row_error
+from lexarray.base.row_errors import MessagePart, row_error
 from lexarray.base.types import Array, Doubles, Longs
 from lexarray.words.columns import is_missing
 
@@ -21,7 +21,7 @@ _DECIMAL = re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?", re.IGNORECASE)
 _CHECK_COLUMN = "check that this is the column of labels."
 
 
-def column_of(labels: Any, n_texts: int, name: str = "labels") -> list[Any]:
+def as_column(labels: Any, n_texts: int, name: str = "labels") -> list[Any]:
     """Converts a list, array or table column to a list with one Python value for each text."""
     if isinstance(labels, str | Mapping) or not isinstance(labels, Iterable) or getattr(labels, "ndim", 1) != 1:
         raise InputTypeError(f"{name} must be a list or column with one for each text, not {short_repr(labels)}.")
@@ -119,7 +119,7 @@ def encode_lists(values: list[Any]) -> tuple[Array, Array]:
     return classes, matrix
 
 
-def matrix_of(labels: Any, n_texts: int) -> Array | None:
+def as_indicator_matrix(labels: Any, n_texts: int) -> Array | None:
     """`labels` as a boolean matrix, if it is a 0/1 matrix with a column for each label, as in scikit-learn."""
     if len(getattr(labels, "shape", ())) != 2 or labels.shape[1] < 2:
         return None
@@ -153,7 +153,7 @@ def _normalize(label: Any) -> Any:
 
 
 def _reject_near_duplicates(values: list[Any], rows: Sequence[int]) -> None:
-    def described(label: Any) -> tuple[Part, ...]:
+    def described(label: Any) -> tuple[MessagePart, ...]:
         return _with_rows(label, [row for row, value in zip(rows, values, strict=True) if value == label])
 
     seen: dict[Any, Any] = {}
@@ -164,7 +164,7 @@ def _reject_near_duplicates(values: list[Any], rows: Sequence[int]) -> None:
             raise row_error(InputError, "The labels ", *described(first), " and ", *described(label), problem, remedy)
 
 
-def _with_rows(label: Any, rows: list[int]) -> tuple[Part, ...]:
+def _with_rows(label: Any, rows: list[int]) -> tuple[MessagePart, ...]:
     """The parts of a message such as "'spam' (rows 1, 2)"."""
     return f"{short_repr(label)} (", rows, ")"
 
@@ -181,7 +181,7 @@ def parse_numbers(column: Any, n_texts: int, name: str = "label") -> Doubles:
         problem = " is not a finite number. Correct it, or leave it out."
         raise row_error(InputError, f"The {name} ", *_with_rows(value, [row]), problem)
 
-    return np.array([parse(row, value) for row, value in enumerate(column_of(column, n_texts, f"{name}s"))], np.float64)
+    return np.array([parse(row, value) for row, value in enumerate(as_column(column, n_texts, f"{name}s"))], np.float64)
 
 
 def check_sample_weight(sample_weight: Any, n_texts: int) -> Doubles:

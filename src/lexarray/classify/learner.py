@@ -21,7 +21,7 @@ from lexarray.base.row_errors import naming_rows
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Longs, Texts
 from lexarray.classify import registry, splits
-from lexarray.classify.explaining import Evidence, top_weights
+from lexarray.classify.explaining import WordWeights, top_weights
 from lexarray.classify.labels import check_sample_weight
 from lexarray.classify.model import History, Model, TrainingJob
 from lexarray.classify.targets import NumericTarget, Target
@@ -70,7 +70,7 @@ class LearnerModel:
         weights = self.predictor.word_weights(text, column, thread_count(threads))
         return {word: weight * unit for word, weight in weights.items()}
 
-    def strongest(self, k: int, signs: tuple[int, ...], threads: int | None) -> list[Evidence]:
+    def strongest(self, k: int, signs: tuple[int, ...], threads: int | None) -> list[WordWeights]:
         return self.predictor.strongest(check_int("k", k), signs, thread_count(threads))
 
     def state(self) -> State:
@@ -166,11 +166,11 @@ class Learner(Estimator[LearnerModel]):
         params.settings = registry.settings_for(params)
         params.target_types = {target.kind: target for target in self._target_types}
 
-    def _adjusted(self, analyzer: Any, changes: Mapping[str, Any]) -> Any:
+    def _with_analyzer_options(self, analyzer: Any, changes: Mapping[str, Any]) -> Any:
         """The default analyzer depends on the model and the texts, so changes to it are kept as a dict."""
         if isinstance(analyzer, Mapping | None):
             return {**(analyzer or {}), **changes}
-        return super()._adjusted(analyzer, changes)
+        return super()._with_analyzer_options(analyzer, changes)
 
     def _encode_labels(self, labels: Any, n_texts: int) -> EncodedLabels:
         raise NotImplementedError
@@ -271,7 +271,7 @@ class Learner(Estimator[LearnerModel]):
             true = target.check_test_labels(_labels_of(texts, labels), len(predicted))
         return np.fromiter(true, object, len(true)), np.fromiter(predicted, object, len(true))
 
-    def explain(self, texts: Texts, k: int = 10) -> list[Evidence]:
+    def explain(self, texts: Texts, k: int = 10) -> list[WordWeights]:
         """Finds the words and phrases that contributed most to each prediction.
 
         Args:

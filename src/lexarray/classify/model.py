@@ -12,7 +12,7 @@ from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.errors import InputError
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Ids, Longs, Texts
-from lexarray.classify.explaining import Evidence
+from lexarray.classify.explaining import WordWeights
 from lexarray.classify.targets import Target
 from lexarray.embed.embedder import Embedder
 from lexarray.vectors.word_vectors import WordVectors
@@ -65,7 +65,7 @@ class Model(Protocol):
     def state(self) -> State:
         """Everything to save, except the target and the history."""
 
-    def strongest(self, k: int, signs: tuple[int, ...], threads: int) -> list[Evidence]:
+    def strongest(self, k: int, signs: tuple[int, ...], threads: int) -> list[WordWeights]:
         """For each score and sign, the `k` words that move the score furthest in that direction, in any text."""
         raise InputError("In a neural model a token's weight depends on the text. Use .explain(texts).")
 

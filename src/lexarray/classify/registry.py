@@ -4,9 +4,9 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from lexarray.analysis.analyzer import AUTO, as_analyzer
+from lexarray.analysis.analyzer import AUTO_ANALYZER, as_analyzer
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.estimator import Params, changed
+from lexarray.arrays.estimator import Params, replace_params
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError
@@ -73,7 +73,7 @@ def settings_for(params: Params) -> Params:
     settings = Params(model=model, takes_sequences=bool(kind.poolings), **kind.defaults | given)
     # The analyzer depends on the texts, so here it is only checked. A Vectorizer also accepts a list of them.
     if settings.takes_sequences or isinstance(params.analyzer, Mapping):
-        as_analyzer(params.analyzer, AUTO)
+        as_analyzer(params.analyzer, AUTO_ANALYZER)
     else:
         Vectorizer(params.analyzer)
     if settings.takes_sequences:
@@ -82,4 +82,4 @@ def settings_for(params: Params) -> Params:
         return settings
     if params.dim not in (None, vectors.dim):
         raise InputError(f"dim={params.dim}, but the vectors have {vectors.dim} dimensions. Leave dim out.")
-    return changed(settings, dim=vectors.dim, analyzer=as_analyzer(params.analyzer, vectors.analyzer))
+    return replace_params(settings, dim=vectors.dim, analyzer=as_analyzer(params.analyzer, vectors.analyzer))

@@ -7,7 +7,7 @@ import numpy as np
 
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.base.types import Doubles, Texts
-from lexarray.classify.explaining import Evidence
+from lexarray.classify.explaining import WordWeights
 from lexarray.classify.labels import parse_numbers
 from lexarray.classify.learner import EncodedLabels, Learner
 from lexarray.classify.targets import NumericTarget
@@ -44,7 +44,7 @@ class Regressor(Learner):
         """
         return self._fitted().map_scores(texts, self._predictor.target.predictions, self.threads)
 
-    def strongest(self, k: int = 10) -> dict[str, Evidence]:
+    def strongest(self, k: int = 10) -> dict[str, WordWeights]:
         """Finds the words and phrases that raise and lower the number most. Only the linear model supports this.
 
         Args:

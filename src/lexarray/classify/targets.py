@@ -124,7 +124,7 @@ def _restore_classes(state: State, min_classes: int) -> Array:
     dtypes = ["U", "object", *(np.dtype(code).name for code in "?bhiqBHIQefd")]
     values = state.get("labels", list)
     check_int("The number of classes", len(values), min_classes, labels.MAX_CLASSES)
-    values = labels.column_of(values, len(values))
+    values = labels.as_column(values, len(values))
     labels.check_scalars(values)
     return np.array(values, check_choice("dtype", state.get("dtype"), dtypes))
 
@@ -183,7 +183,7 @@ class SingleLabel(ClassTarget):
         return [[label] for label in rows]
 
     def check_test_labels(self, given: Any, n_texts: int) -> list[Any]:
-        values = labels.column_of(given, n_texts)
+        values = labels.as_column(given, n_texts)
         labels.check_scalars(values)
         labels.check_comparable(self.as_lists(values), self.classes.tolist())
         return values
@@ -266,10 +266,10 @@ class MultiLabel(ClassTarget):
 
     def check_test_labels(self, given: Any, n_texts: int) -> list[Any]:
         if not self.as_matrix:
-            lists = labels.as_lists(labels.column_of(given, n_texts))
+            lists = labels.as_lists(labels.as_column(given, n_texts))
             labels.check_comparable(lists, self.classes.tolist())
             return lists
-        if (matrix := labels.matrix_of(given, n_texts)) is None or matrix.shape[1] != self.width:
+        if (matrix := labels.as_indicator_matrix(given, n_texts)) is None or matrix.shape[1] != self.width:
             raise InputError(f"This model was fitted on a 0/1 matrix with {self.width} columns. Pass one like it.")
         return list(matrix.astype(np.int8).tolist())
 

@@ -61,7 +61,7 @@ def _set_up_process() -> None:
         # Piped output is UTF-8 in any locale. A terminal shows the characters that it cannot encode as escapes.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115 (it is None if the shell closed it)
-    warnings.showwarning = lambda message, *args, **kwargs: terminal.say(f"Warning: {message}")
+    warnings.showwarning = lambda message, *args, **kwargs: terminal.print_message(f"Warning: {message}")
 
 
 def main() -> None:
@@ -72,12 +72,12 @@ def main() -> None:
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        terminal.say(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
+        terminal.print_message(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
         sys.exit(1)
     except MemoryError as error:
         remedy = error if " " in str(error) else "Write to a .parquet file, or prune the vocabulary."
-        terminal.say(f"Error: out of memory. {remedy}")
+        terminal.print_message(f"Error: out of memory. {remedy}")
         sys.exit(1)
     except LexarrayError as error:
-        terminal.say(f"Error: {error}")
+        terminal.print_message(f"Error: {error}")
         sys.exit(1)

@@ -15,7 +15,7 @@ import lexarray as lx
 from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 from lexarray.cli import paths, word_lists
-from lexarray.files import corpus, request
+from lexarray.files import corpus, read_options
 from lexarray.korean import kiwi
 from lexarray.words.stop_lists import STOP_LISTS
 
@@ -38,14 +38,16 @@ Repeated = list[str] | None  # an option that can be given several times
 Files = Annotated[list[str], Argument(help="Files or folders of texts, or - for standard input.", show_default=False)]
 Threads = Annotated[int | None, Option(help="Number of threads. By default, one for each core.")]
 Seed = Annotated[int, Option(help="Random seed.")]
-Moved = Annotated[str | None, Option("--embedder", help="Folder or hub name of the model's embedder, if it has moved.")]
-Whole = Annotated[bool, Option("--whole", help="Also save the embedder's weights, for use without a network.")]
+EmbedderPath = Annotated[
+    str | None, Option("--embedder", help="Folder or hub name of the model's embedder, if it has moved.")
+]
+SaveWhole = Annotated[bool, Option("--whole", help="Also save the embedder's weights, for use without a network.")]
 FormulaGuard = Annotated[bool, Option(help="In CSV and TSV, prefix cells that look like formulas with an apostrophe.")]
 Html = Annotated[Path | None, Option("--html", help="Also write the report to this self-contained HTML file.")]
 AnyKiwi = Annotated[bool, Option("--any-kiwi", callback=_allow_any_kiwi, help="Accept models of other Kiwi versions.")]
 
 
-def typed_text(argument: str) -> str:
+def decode_argument(argument: str) -> str:
     """Decodes an argument as UTF-8. Under an ASCII locale, Python leaves its non-ASCII bytes undecoded."""
     return argument.encode(errors="surrogateescape").decode(errors="replace")
 
@@ -88,7 +90,7 @@ class Reading(OptionGroup):
             raise InputError("--label cannot be combined with --no-label. Remove one of them.")
         if self.no_label or not (labels or self.label):
             settings["label"] = False
-        return corpus.opened(files, self.encoding, request.checked(**settings), live)
+        return corpus.open_files(files, self.encoding, read_options.check_read_options(**settings), live)
 
 
 @dataclasses.dataclass
@@ -106,7 +108,7 @@ class Embedding(OptionGroup):
         path = Path(self.embedder or "")
         return [] if self.embedder is None else [path, *path.glob("*.*"), *path.glob("*/*.*")]
 
-    def moved(self) -> str | None:
+    def new_location(self) -> str | None:
         """The new location of a saved model's embedder. That is all that these options can change in such a model."""
         if self != Embedding(self.embedder):
             raise InputError("A saved model has its own settings. Leave out the options of --embedder.")
@@ -126,7 +128,7 @@ class Embedding(OptionGroup):
 
 
 @dataclasses.dataclass
-class Cutting(OptionGroup):
+class Tokenizing(OptionGroup):
     title = "Tokenizing"
 
     unit: Annotated[str | None, Option(help=_UNIT_HELP)] = None

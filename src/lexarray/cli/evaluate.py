@@ -12,11 +12,11 @@ from lexarray.base.atomic_write import write_text
 from lexarray.base.errors import InputError
 from lexarray.classify.learner import Learner
 from lexarray.classify.targets import MultiLabel
-from lexarray.cli.arguments import AnyKiwi, Files, Html, Moved, Reading, Threads
+from lexarray.cli.arguments import AnyKiwi, EmbedderPath, Files, Html, Reading, Threads
 from lexarray.cli.paths import check_outputs, load_model
-from lexarray.cli.terminal import show, watching
-from lexarray.files.cells import alike, as_text, spelled_label, unguarded
-from lexarray.files.corpus import reader_of, texts_beside
+from lexarray.cli.terminal import print_tables, read_with_progress
+from lexarray.files.cells import as_text, normalize_label, unescape_formula, unify_labels
+from lexarray.files.corpus import reader_of, texts_collecting_labels
 from lexarray.report.evaluation import metrics_of, score_tables
 from lexarray.report.examples import example_cards
 from lexarray.report.training import model_page
@@ -28,7 +28,7 @@ def evaluate(
     reading: Reading,
     as_json: Annotated[bool, Option("--json", help="Print the overall metrics as JSON instead of tables.")] = False,
     html: Html = None,
-    embedder: Moved = None,
+    embedder: EmbedderPath = None,
     any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
@@ -45,20 +45,20 @@ def evaluate(
     if as_json:
         print(json.dumps(metrics_of(learner, true, predicted) | {"texts": len(true)}))
     else:
-        show(*tables)
+        print_tables(*tables)
 
 
 def read_labeled(reading: Reading, files: list[str]) -> tuple[lx.Corpus, list[str], list[Any]]:
     """Returns the corpus with its texts and labels. Files without labels are an error."""
     corpus = reading.open(files)
     labels: list[Any] = []
-    with watching("Reading", corpus) as batches:
-        texts = list(texts_beside(batches, labels))
+    with read_with_progress("Reading", corpus) as batches:
+        texts = list(texts_collecting_labels(batches, labels))
     if not texts:
         raise InputError(f"{files[0]} has no rows.")
     if reader_of(corpus).as_labels(labels) is None:
         raise InputError(f"{files[0]} has no obvious column of labels. Name it with --label NAME, or --label NUMBER.")
-    return corpus, texts, alike(labels)
+    return corpus, texts, unify_labels(labels)
 
 
 def compare_file_labels(learner: Learner, texts: list[str], labels: list[Any]) -> tuple[list[Any], list[Any]]:
@@ -67,8 +67,8 @@ def compare_file_labels(learner: Learner, texts: list[str], labels: list[Any]) -
         raise InputError("This model was fitted on a 0/1 matrix, whose columns have no names. Score it in Python.")
 
     def key(label: Any) -> Any:
-        text = unguarded(as_text(label))
-        return spelled_label(text.lower() if text.lower() in ("true", "false") else text)
+        text = unescape_formula(as_text(label))
+        return normalize_label(text.lower() if text.lower() in ("true", "false") else text)
 
     def to_class(label: Any) -> Any:
         return list(map(to_class, label)) if isinstance(label, list) else classes.get(key(label), label)

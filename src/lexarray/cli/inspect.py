@@ -10,19 +10,19 @@ import lexarray as lx
 from lexarray.base import atomic_write, printable
 from lexarray.classify.labels import MAX_CLASSES
 from lexarray.cli import paths, terminal
-from lexarray.cli.arguments import AnyKiwi, Cutting, Files, Html, Moved, Reading, Threads
-from lexarray.files.corpus import reader_of, texts_beside
+from lexarray.cli.arguments import AnyKiwi, EmbedderPath, Files, Html, Reading, Threads, Tokenizing
+from lexarray.files.corpus import reader_of, texts_collecting_labels
 
 
 def inspect(
     files: Files,
     reading: Reading,
-    tokenizing: Cutting,
+    tokenizing: Tokenizing,
     using: Annotated[str | None, Option(help="Tokenize with this saved model, tokenizer.json or hub model.")] = None,
     top: Annotated[int, Option(help="Number of most frequent tokens to list.")] = 15,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
     html: Html = None,
-    embedder: Moved = None,
+    embedder: EmbedderPath = None,
     any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
@@ -32,8 +32,8 @@ def inspect(
     model = paths.load_model_or_tokenizer(using, object, embedder=embedder) if using else None
     analyzer = tokenizing.analyzer(reading.encoding)
     labels: list[Any] = []
-    with terminal.watching("Reading", corpus) as batches:
-        texts = texts_beside(batches, labels)
+    with terminal.read_with_progress("Reading", corpus) as batches:
+        texts = texts_collecting_labels(batches, labels)
         report = lx.inspect(texts, analyzer, labels=labels, model=model, top=top, threads=threads)
     if html:
         keywords = None
@@ -43,4 +43,4 @@ def inspect(
     if as_json:
         print(printable.printable_json(json.dumps(report.to_dict(), ensure_ascii=False)))
     else:
-        terminal.show(*report.tables())
+        terminal.print_tables(*report.tables())

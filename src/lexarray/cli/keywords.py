@@ -8,12 +8,12 @@ from typer import Option
 import lexarray as lx
 from lexarray.base.atomic_write import atomic_path
 from lexarray.base.printable import printable
-from lexarray.cli.arguments import Cutting, Files, FormulaGuard, Reading, Threads
+from lexarray.cli.arguments import Files, FormulaGuard, Reading, Threads, Tokenizing
 from lexarray.cli.paths import check_outputs
-from lexarray.cli.terminal import say_written, watching
-from lexarray.files.corpus import reader_of, texts_beside
+from lexarray.cli.terminal import print_written, read_with_progress
+from lexarray.files.corpus import reader_of, texts_collecting_labels
 from lexarray.files.writing import tables
-from lexarray.report.tables import shortened
+from lexarray.report.tables import shorten
 
 _OUTPUT_HELP = "Write a table: .csv, .tsv, .jsonl, .json, .parquet or .xlsx."
 _TYPES = {"rank": "int64", "word": "string", "weight": "float64"}
@@ -22,25 +22,25 @@ _TYPES = {"rank": "int64", "word": "string", "weight": "float64"}
 def keywords(
     files: Files,
     reading: Reading,
-    cutting: Cutting,
+    tokenizing: Tokenizing,
     k: Annotated[int, Option("-k", "--top", help="Number of keywords for each label or text.")] = 10,
     output: Annotated[Path | None, Option("--output", "-o", help=_OUTPUT_HELP)] = None,
     formula_guard: FormulaGuard = True,
     threads: Threads = None,
 ) -> None:
     """List the most distinctive words of each label or, without labels, of each text."""
-    check_outputs([output], [*files, *cutting.files()])
+    check_outputs([output], [*files, *tokenizing.files()])
     table = None if output is None else tables.table_format(output)
     corpus = reading.open(files)
     label_cells: list[Any] = []
-    with watching("Reading", corpus) as batches:
-        texts = list(texts_beside(batches, label_cells))
+    with read_with_progress("Reading", corpus) as batches:
+        texts = list(texts_collecting_labels(batches, label_cells))
     labels = reader_of(corpus).as_labels(label_cells)
-    found: Any = lx.keywords(texts, labels, k=k, analyzer=cutting.analyzer(reading.encoding), threads=threads)
+    found: Any = lx.keywords(texts, labels, k=k, analyzer=tokenizing.analyzer(reading.encoding), threads=threads)
     name, groups = ("row", list(enumerate(found))) if labels is None else ("label", list(found.items()))
     if output is None or table is None:
         for key, words in groups:
-            print(printable(f"{shortened(key)}: {', '.join(shortened(word) for word, _ in words)}"))
+            print(printable(f"{shorten(key)}: {', '.join(shorten(word) for word, _ in words)}"))
         return
     if table[0] == "xlsx":
         tables.check_sheet_rows(sum(len(words) for _, words in groups))
@@ -58,4 +58,4 @@ def keywords(
     row_batches = map(rows_from, range(0, len(groups), 8192))
     with atomic_path(output) as target:
         tables.write_table(row_batches, [name, *_TYPES], column_types, target, *table, formula_guard)
-    say_written(output)
+    print_written(output)

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import lexarray as lx
-from lexarray.base import atomic_write, hub, signatures
+from lexarray.base import atomic_write, file_signatures, hub
 from lexarray.base.errors import InputError
-from lexarray.files import arrow, request
+from lexarray.files import arrow, read_options
 from lexarray.files.formats.folder import Folder
-from lexarray.files.writing.tables import format_named
+from lexarray.files.writing.tables import format_from_suffix
 
 _OTHER_FORMATS = "csv tsv txt vec json jsonl parquet xlsx xls npy npz html zip zst kv onnx h5 keras pt".split()
 
@@ -22,12 +22,12 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | 
     # Only the file system knows which names are the same file: links, and on some systems other letter cases.
     taken: set[object] = set(map(_file_id, _input_files(inputs))) if any(map(_file_id, given)) else set()
     for output in given:
-        keys = {_file_id(output), request.folded(os.path.realpath(output))} - {None}
+        keys = {_file_id(output), read_options.fold_name(os.path.realpath(output))} - {None}
         if keys & taken:
             raise InputError(f"{output} is also an input or another output of this command. Write to a different file.")
         taken |= keys
         atomic_write.check_writable(output)
-        if format_named(output)[0] == "parquet":
+        if format_from_suffix(output)[0] == "parquet":
             arrow.pyarrow()  # raises if the extra is missing
 
 
@@ -48,7 +48,7 @@ def _file_id(path: str | Path | int) -> tuple[int, int] | None:
 
 def check_model_name(path: Path | None, others: str = "") -> None:
     """Raises if the suffix suggests another format than the one that `save` writes. `others` extends the remedy."""
-    if path is not None and (format_named(path)[0] in _OTHER_FORMATS or format_named(path)[1]):
+    if path is not None and (format_from_suffix(path)[0] in _OTHER_FORMATS or format_from_suffix(path)[1]):
         better = path.with_name(path.name.partition(".")[0] + ".lexarray")
         raise InputError(f"A model is saved in lexarray's own format, not as {path.name}. Write to {better}{others}.")
 
@@ -87,7 +87,7 @@ def open_embedder(name: str) -> lx.Embedder:
 
 def _is_saved_model(path: str | Path) -> bool:
     with open(path, "rb") as file:
-        return signatures.is_safetensors(file.read(10))
+        return file_signatures.is_safetensors(file.read(10))
 
 
 def open_vectors(path: Path, encoding: str = "utf-8", errors: str = "strict") -> lx.WordVectors:

@@ -17,9 +17,9 @@ from lexarray.base.errors import InputError
 from lexarray.base.options import check_choice, short_repr
 from lexarray.cli import paths, terminal
 from lexarray.cli.answers import Answers
-from lexarray.cli.arguments import AnyKiwi, FormulaGuard, Moved, Reading, Threads, typed_text
-from lexarray.files import arrow, pipe
-from lexarray.files.corpus import gathered, reader_of
+from lexarray.cli.arguments import AnyKiwi, EmbedderPath, FormulaGuard, Reading, Threads, decode_argument
+from lexarray.files import arrow, stdin
+from lexarray.files.corpus import merge_batches, reader_of
 from lexarray.files.rows import Batch
 from lexarray.files.writing import parquet_append, tables
 from lexarray.report.predictions import print_predictions
@@ -42,7 +42,7 @@ def predict(
     min_probability: Annotated[float | None, Option(help="Omit labels whose probability is below this.")] = None,
     explain: Annotated[bool, Option("--explain", help="Add the words that contributed most.")] = False,
     formula_guard: FormulaGuard = True,
-    embedder: Moved = None,
+    embedder: EmbedderPath = None,
     any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
@@ -55,7 +55,7 @@ def predict(
     if not from_files and reading != Reading():
         raise InputError(f"{short_repr(inputs[0])} is not a file, so the options for reading files do not apply.")
     if output and not (from_files or literal):  # the texts are not printed, so a mistyped folder would go unnoticed
-        terminal.say(f"Note: {short_repr(inputs[0])} is not a file or folder, so it is treated as a text.")
+        terminal.print_message(f"Note: {short_repr(inputs[0])} is not a file or folder, so it is treated as a text.")
     paths.check_outputs([output], [model, *inputs] if from_files else [model])
     learner = paths.load_model(model, lx.Classifier, lx.Regressor, embedder=embedder).set_params(threads=threads)
     answers = Answers(learner, top, min_probability, explain)
@@ -81,15 +81,15 @@ class _InputRows:
 
     def __init__(self, corpus: lx.Corpus | None, inputs: list[str], format: str) -> None:
         self.format = format
-        self._texts = list(map(typed_text, inputs))
+        self._texts = list(map(decode_argument, inputs))
         self._reader = reader_of(corpus) if corpus else None
         self._layouts = list(map(self._reader.layout, range(len(inputs)))) if self._reader else []
-        self.is_pipe = self._reader is not None and isinstance(self._reader.sources[0], pipe.Pipe)
+        self.is_pipe = self._reader is not None and isinstance(self._reader.sources[0], stdin.StdinStream)
 
     def batches(self, size: int = _BATCH_SIZE) -> Iterable[Batch]:
         if self._reader is None:
             return [Batch("", (), self._texts, [], [{"text": text} for text in self._texts])]
-        return gathered(self._reader.batches(cells=self.format != "table"), 0 if self.is_pipe else size)
+        return merge_batches(self._reader.batches(cells=self.format != "table"), 0 if self.is_pipe else size)
 
     def columns(self) -> list[str]:
         """The names of all columns. Any JSON record can add one, so this reads the whole input, unless it is a pipe."""
@@ -142,14 +142,14 @@ def _added_columns(answers: Answers, input_columns: list[str]) -> dict[str, Any]
         while new_name in taken:
             new_name = f"predicted_{new_name}"
         if new_name != name:
-            terminal.say(f"Note: the input has a column {name!r}, so the added one is {new_name!r}.")
+            terminal.print_message(f"Note: the input has a column {name!r}, so the added one is {new_name!r}.")
         added[new_name] = example
     return added
 
 
 def _output_format(output: Path | None, to: str | None) -> tuple[str, str | None]:
     """The format and the compression that -o and --to ask for."""
-    suffix, compression = tables.format_named(output) if output else ("", None)
+    suffix, compression = tables.format_from_suffix(output) if output else ("", None)
     format = check_choice("--to", to, FORMATS) if to else "table" if suffix in ("", "txt") else suffix
     matches_suffix = suffix == format or (suffix, format) == ("json", "jsonl")  # JSON Lines is often named .json
     is_writable = tables.is_writable(format, compression) if output else format in tables.TEXT_FORMATS

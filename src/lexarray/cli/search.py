@@ -11,9 +11,19 @@ import lexarray as lx
 from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.locks import file_lock
-from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Moved, Reading, Threads, Whole, typed_text
+from lexarray.cli.arguments import (
+    AnyKiwi,
+    EmbedderPath,
+    Embedding,
+    Files,
+    Reading,
+    SaveWhole,
+    Threads,
+    Tokenizing,
+    decode_argument,
+)
 from lexarray.cli.paths import check_model_name, check_outputs, load_model
-from lexarray.cli.terminal import say, say_written, show
+from lexarray.cli.terminal import print_message, print_tables, print_written
 from lexarray.files.writing import tables
 from lexarray.report import hits
 from lexarray.report.tables import Table
@@ -24,33 +34,33 @@ def index(
     files: Files,
     output: Annotated[Path, Option("--output", "-o", help="Where to save the index.")],
     reading: Reading,
-    cutting: Cutting,
+    tokenizing: Tokenizing,
     embedding: Embedding,
     add: Annotated[bool, Option("--add", help="Append the texts to the index at --output.")] = False,
     no_texts: Annotated[bool, Option("--no-texts", help="Store no texts. Hits then show only rows.")] = False,
-    whole: Whole = False,
+    whole: SaveWhole = False,
     any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
     """Index texts for search. By default, the index contains the full texts."""
     started = time.perf_counter()
-    check_outputs([output], [*files, *cutting.files(), *embedding.files()])
+    check_outputs([output], [*files, *tokenizing.files(), *embedding.files()])
     check_model_name(output)
-    analyzer = cutting.analyzer(reading.encoding)
+    analyzer = tokenizing.analyzer(reading.encoding)
     if add and (analyzer or no_texts):
         raise InputError("The index has its own settings. With --add, leave out --no-texts and the analyzer's options.")
     # Without the lock, --add could overwrite what another run wrote after this one loaded the index.
-    with file_lock(output, lambda: say(f"Waiting for another run that is writing {output}.")):
+    with file_lock(output, lambda: print_message(f"Waiting for another run that is writing {output}.")):
         if add:
-            result = load_model(output, lx.Index, embedder=embedding.moved())
+            result = load_model(output, lx.Index, embedder=embedding.new_location())
         else:
             result = lx.Index(analyzer, embedder=embedding.open(), keep_texts=not no_texts)
         if not len(result.set_params(threads=threads).add(reading.open(files, labels=False))):
             raise InputError("There are no texts to index: the corpus is empty.")
         result.save(output, whole=whole)
     facts = [("texts", len(result)), ("analyzer", describe_analyzer(result.analyzer_))]
-    show(Table("Indexed", ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
-    say_written(output)
+    print_tables(Table("Indexed", ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
+    print_written(output)
 
 
 def search(
@@ -59,7 +69,7 @@ def search(
     k: Annotated[int, Option("-k", "--top", help="Number of hits for each query.")] = 10,
     to: Annotated[str, Option("--to", "--format", help="table or jsonl.")] = "table",
     as_json: Annotated[bool, Option("--json", help="The same as --to jsonl.")] = False,
-    embedder: Moved = None,
+    embedder: EmbedderPath = None,
     any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
@@ -69,7 +79,7 @@ def search(
     loaded: lx.Index = load_model(index, lx.Index, embedder=embedder).set_params(threads=threads)
     texts = loaded.texts_ if loaded.keep_texts else None
     lines = (line.decode("utf-8-sig").strip() for line in sys.stdin.buffer)
-    for query in map(typed_text, queries) if queries and queries != ["-"] else filter(None, lines):
+    for query in map(decode_argument, queries) if queries and queries != ["-"] else filter(None, lines):
         rows, scores = (array[0].tolist() for array in loaded.search(query, min(k, len(loaded) or 1)))
         found = [
             hits.Hit.of(row, score, None if texts is None else texts[row], query, loaded.analyzer_)

@@ -12,19 +12,19 @@ from lexarray.files.rows import Batch
 from lexarray.report.tables import Table
 
 
-def say(message: str) -> None:
+def print_message(message: str) -> None:
     """Prints a message on standard error, with control characters escaped."""
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
-def show(*tables: Table) -> None:
+def print_tables(*tables: Table) -> None:
     from rich.console import Console
 
     Console(highlight=False, width=None if sys.stdout.isatty() else 160).print(*tables)
 
 
 @contextlib.contextmanager
-def watching(title: str, corpus: Corpus) -> Iterator[Iterator[Batch]]:
+def read_with_progress(title: str, corpus: Corpus) -> Iterator[Iterator[Batch]]:
     """Gives the batches of one pass over the corpus, with their labels, and shows a progress bar."""
     with progress_bar(title, 1) as update:
 
@@ -38,5 +38,5 @@ def watching(title: str, corpus: Corpus) -> Iterator[Iterator[Batch]]:
         yield batches()
 
 
-def say_written(*paths: Path | None) -> None:
+def print_written(*paths: Path | None) -> None:
     print("Wrote", ", ".join(printable(path) for path in paths if path))

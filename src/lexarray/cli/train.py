@@ -18,10 +18,10 @@ from lexarray.base.types import Longs
 from lexarray.classify import splits
 from lexarray.classify.learner import encode_labels, fit_encoded
 from lexarray.classify.registry import MODELS
-from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, Html, Reading, Seed, Threads, Whole, panel
+from lexarray.cli.arguments import AnyKiwi, Embedding, Files, Html, Reading, SaveWhole, Seed, Threads, Tokenizing, panel
 from lexarray.cli.evaluate import compare_file_labels, read_labeled
 from lexarray.cli.paths import check_model_name, check_outputs, model_files, open_vectors
-from lexarray.cli.terminal import say, say_written, show
+from lexarray.cli.terminal import print_message, print_tables, print_written
 from lexarray.embed.embedder import with_cache
 from lexarray.files.corpus import reader_of
 from lexarray.report.evaluation import metrics_of, score_tables
@@ -36,7 +36,7 @@ def train(
     files: Files,
     output: Annotated[Path, Option("--output", "-o", help="Where to save the model.")],
     reading: Reading,
-    tokenizing: Cutting,
+    tokenizing: Tokenizing,
     embedding: Embedding,
     model: Annotated[str, Option(help=f"One of {', '.join(MODELS)}.")] = "linear",
     regress: Annotated[bool, Option("--regress", help="Treat the labels as numbers to estimate, not classes.")] = False,
@@ -57,7 +57,7 @@ def train(
     batch_size: Annotated[int | None, _Neural(help="The number of texts in a step.")] = None,
     optimizer: Annotated[str | None, _Neural(help="adam, rmsprop or sgd.")] = None,
     learning_rate: Annotated[float | None, _Neural(help="By default 0.001.")] = None,
-    whole: Whole = False,
+    whole: SaveWhole = False,
     html: Html = None,
     seed: Seed = 0,
     any_kiwi: AnyKiwi = False,
@@ -113,7 +113,9 @@ def train(
         scores = score_tables(learner, true, predicted)
         examples = example_cards(learner, test_texts, true, predicted) if html else []
     else:
-        say("Note: there are too few texts to hold some out, so the model is not scored. Pass test texts with --test.")
+        print_message(
+            "Note: there are too few texts to hold some out, so the model is not scored. Pass test texts with --test."
+        )
     if not test:
         fit_encoded(learner, texts, encoded)  # the saved model learns from the held-out texts too
     with AtomicFiles() as written:
@@ -122,11 +124,11 @@ def train(
             written.new(html).write_text(model_page(output.name, learner, scores, examples, texts, curve), "utf-8")
     limit = model_of(learner).predictor.max_length()
     if limit and (note := truncation_note(learner.front_.transform(texts).lengths, limit)):
-        say(f"Note: {note} Use --length to change the limit.")
+        print_message(f"Note: {note} Use --length to change the limit.")
     facts = [("model", model), ("training texts", len(texts)), ("parameters", learner.n_parameters_)]
     facts.append(("time", f"{time.perf_counter() - started:.1f} s"))
-    show(*scores, Table(f"Saved {type(learner).__name__.lower()}", ("", ""), facts))
-    say_written(output, html)
+    print_tables(*scores, Table(f"Saved {type(learner).__name__.lower()}", ("", ""), facts))
+    print_written(output, html)
 
 
 def _parse_widths(hidden: str | None) -> list[int] | None:

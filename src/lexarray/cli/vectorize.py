@@ -19,9 +19,19 @@ from lexarray.base import machine, options
 from lexarray.base.atomic_write import AtomicFiles
 from lexarray.base.errors import InputError
 from lexarray.cli import paths, word_lists
-from lexarray.cli.arguments import AnyKiwi, Cutting, Embedding, Files, OptionGroup, Reading, Threads, Whole, flag_name
-from lexarray.cli.terminal import say, say_written, show, watching
-from lexarray.files.corpus import gathered, reader_of, texts_beside
+from lexarray.cli.arguments import (
+    AnyKiwi,
+    Embedding,
+    Files,
+    OptionGroup,
+    Reading,
+    SaveWhole,
+    Threads,
+    Tokenizing,
+    flag_name,
+)
+from lexarray.cli.terminal import print_message, print_tables, print_written, read_with_progress
+from lexarray.files.corpus import merge_batches, reader_of, texts_collecting_labels
 from lexarray.files.writing import arrays
 from lexarray.report.tables import Table
 from lexarray.subwords.writing import require_writable, tokenizer_json
@@ -79,7 +89,7 @@ def vectorize(
     id_options: IdOptions,
     pad_options: PadOptions,
     reading: Reading,
-    tokenizing: Cutting,
+    tokenizing: Tokenizing,
     embedding: Embedding,
     to: Annotated[str | None, Option(help="What to write: tfidf (default), count, binary, freq, bm25 or ids.")] = None,
     save: Annotated[
@@ -88,7 +98,7 @@ def vectorize(
     using: Annotated[
         str | None, Option(help="Do not fit, but use this saved model, tokenizer.json or hub model.")
     ] = None,
-    whole: Whole = False,
+    whole: SaveWhole = False,
     scheduler: Annotated[str | None, Option(help="Address of a Dask scheduler, which runs one task per file.")] = None,
     any_kiwi: AnyKiwi = False,
     threads: Threads = None,
@@ -126,7 +136,7 @@ def vectorize(
             array = result.pad(**pad_options.given()) if isinstance(result, lx.Sequences) else result
             arrays.write_array(outputs.new(output), array)
             if isinstance(result, lx.Sequences) and (note := sequences.truncation_note(result.lengths, array.shape[1])):
-                say(f"Note: {note}")
+                print_message(f"Note: {note}")
             n_rows = array.shape[0]
             shape = " x ".join(f"{size:,}" for size in array.shape)
             written += _write_labels(reader_of(corpus).as_labels(labels or []), output, label_paths, outputs)
@@ -136,15 +146,15 @@ def vectorize(
             model.save(outputs.new(save), whole=whole)
     width = ("dimensions", model.dim) if isinstance(model, lx.Embedder) else ("vocabulary", model_of(model).width)  # type: ignore[misc]
     summary = [("rows", n_rows), width, ("shape", shape), ("time", f"{time.perf_counter() - started:.1f} s")]
-    show(Table("Vectorized", ("", ""), summary))
-    say_written(*written)
+    print_tables(Table("Vectorized", ("", ""), summary))
+    print_written(*written)
 
 
 def _flags(names: Iterable[str]) -> str:
     return ", ".join("the tokenizing options" if name == "analyzer" else flag_name(name) for name in names)
 
 
-def _parse_settings(given: dict[str, Any], tokenizing: Cutting, encoding: str) -> dict[str, Any]:
+def _parse_settings(given: dict[str, Any], tokenizing: Tokenizing, encoding: str) -> dict[str, Any]:
     """Converts the options that were given to the arguments of an Encoder or Vectorizer."""
     analyzer = tokenizing.analyzer(encoding)
     settings = ({} if analyzer is None else {"analyzer": analyzer}) | given
@@ -171,7 +181,9 @@ def _model(settings: dict[str, Any], to: str | None, using: str | None, embeddin
         unused = _flags(settings or ["to"])
         raise InputError(f"An embedder has its own tokenizer and writes dense vectors. Leave out {unused}.")
     if using is not None:
-        model = paths.load_model_or_tokenizer(using, lx.Encoder, lx.Vectorizer, lx.Embedder, embedder=embedding.moved())
+        model = paths.load_model_or_tokenizer(
+            using, lx.Encoder, lx.Vectorizer, lx.Embedder, embedder=embedding.new_location()
+        )
         if settings:
             raise InputError(f"The model given with --using has its own settings. Leave out {_flags(settings)}.")
         produces = "ids" if isinstance(model, lx.Encoder) else getattr(model, "weighting", "vectors")
@@ -240,22 +252,24 @@ def _connect(address: str | None) -> Any:
         raise InputError(f"No Dask scheduler answers at {address}. {remedy}.") from None
 
 
-def _transform_on_cluster(model: Model, corpus: lx.Corpus, needs_fit: bool, client: Any) -> Iterator[arrays.Encoded]:
+def _transform_on_cluster(
+    model: Model, corpus: lx.Corpus, needs_fit: bool, client: Any
+) -> Iterator[arrays.EncodedBatch]:
     from lexarray import dask
 
     return dask.transform_files(client, dask.fit(model, corpus) if needs_fit else model, corpus)
 
 
-def _transform_in_memory(model: Model, corpus: lx.Corpus, needs_fit: bool, client: Any) -> arrays.Encoded:
+def _transform_in_memory(model: Model, corpus: lx.Corpus, needs_fit: bool, client: Any) -> arrays.EncodedBatch:
     labels: list[Any] = []
     if client is not None:
         parts, file_labels = zip(*_transform_on_cluster(model, corpus, needs_fit, client), strict=True)
         labels = [label for part in file_labels for label in part]
         return np.concatenate(parts) if isinstance(model, lx.Embedder) else sequences.concatenate_results(parts), labels
     if isinstance(model, lx.Embedder):  # it is far slower than reading, so it shows its own progress
-        return model.transform(list(texts_beside(reader_of(corpus).batches(labels=True), labels))), labels
-    with watching("Vectorizing", corpus) as batches:
-        texts = texts_beside(batches, labels)
+        return model.transform(list(texts_collecting_labels(reader_of(corpus).batches(labels=True), labels))), labels
+    with read_with_progress("Vectorizing", corpus) as batches:
+        texts = texts_collecting_labels(batches, labels)
         if isinstance(model, lx.Encoder):
             return model.fit_transform(texts) if needs_fit else model.transform(texts), labels
         if needs_fit:
@@ -265,14 +279,14 @@ def _transform_in_memory(model: Model, corpus: lx.Corpus, needs_fit: bool, clien
 
 def _stream(model: Model, corpus: lx.Corpus, target: Path, needs_fit: bool, client: Any) -> int:
     """Writes Parquet and returns the number of rows. A first pass fits the model and finds the type of the labels."""
-    label_types = arrays.LabelKinds()
+    label_types = arrays.LabelTypes()
 
     def first_pass() -> Iterator[str]:
         for batch in batches:
-            label_types.see(batch.labels)
+            label_types.update(batch.labels)
             yield from batch.texts
 
-    with watching("Counting", corpus) as batches:
+    with read_with_progress("Counting", corpus) as batches:
         texts = first_pass()
         if needs_fit and client is None:
             model.fit(texts)
@@ -285,6 +299,6 @@ def _stream(model: Model, corpus: lx.Corpus, target: Path, needs_fit: bool, clie
     if isinstance(model, lx.Embedder):
         model = for_inference(model, machine.thread_count(model.threads))
         batch_size = 500_000
-    with watching("Writing", corpus) as batches:
-        results = ((model.transform(batch.texts), batch.labels) for batch in gathered(batches, batch_size))
+    with read_with_progress("Writing", corpus) as batches:
+        results = ((model.transform(batch.texts), batch.labels) for batch in merge_batches(batches, batch_size))
         return arrays.stream_to_parquet(target, results, model.transform([]), label_types)

@@ -8,10 +8,10 @@ from typer import Argument, Option
 
 import lexarray as lx
 from lexarray.base import options
-from lexarray.cli.arguments import AnyKiwi, Cutting, Files, Reading, Seed, Threads
+from lexarray.cli.arguments import AnyKiwi, Files, Reading, Seed, Threads, Tokenizing
 from lexarray.cli.paths import check_model_name, check_outputs, open_vectors
-from lexarray.cli.terminal import say_written, show
-from lexarray.files.writing.tables import format_named
+from lexarray.cli.terminal import print_tables, print_written
+from lexarray.files.writing.tables import format_from_suffix
 from lexarray.report.tables import Table
 from lexarray.vectors import analyzer_file
 
@@ -22,7 +22,7 @@ def embed(
     files: Files,
     output: Annotated[Path, Option("--output", "-o", help="Output file; .txt, .vec and .bin are word2vec's formats.")],
     reading: Reading,
-    cutting: Cutting,
+    tokenizing: Tokenizing,
     method: Annotated[str, Option(help="skipgram, cbow, fasttext, glove or lsa.")] = "skipgram",
     start_from: Annotated[Path | None, Option(help="Word vectors to continue training from.")] = None,
     dim: Annotated[int | None, Option(help="Number of dimensions; by default 100.")] = None,
@@ -40,15 +40,15 @@ def embed(
 ) -> None:
     """Train word vectors."""
     started = time.perf_counter()
-    check_outputs([output], [*files, start_from, *cutting.files()])
-    suffix, compression = format_named(output)
+    check_outputs([output], [*files, start_from, *tokenizing.files()])
+    suffix, compression = format_from_suffix(output)
     write = _FORMATS.get(suffix) if write is None else options.check_choice("--write", write, ("text", "binary"))
     if write is None or compression not in (None, ".gz"):
         check_model_name(output, ", or for word2vec's formats to .txt, .vec or .bin, which .gz may follow")
     vectors = lx.train_vectors(
         reading.open(files, labels=False),
         method,
-        analyzer=cutting.analyzer(reading.encoding),
+        analyzer=tokenizing.analyzer(reading.encoding),
         start_from=open_vectors(start_from) if start_from else None,
         dim=dim,
         window=window,
@@ -68,9 +68,9 @@ def embed(
     facts: list[tuple[str, object]] = [("words", len(vectors)), ("dimensions", vectors.dim)]
     if losses := vectors.losses:
         facts.append((f"loss in epochs 1 and {len(losses)}", f"{losses[0]:.4f}, {losses[-1]:.4f}"))
-    show(Table("Word vectors", ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
+    print_tables(Table("Word vectors", ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
     sidecar = analyzer_file.path_for(output)
-    say_written(output, sidecar if write and sidecar.exists() else None)
+    print_written(output, sidecar if write and sidecar.exists() else None)
 
 
 def similar(
@@ -88,4 +88,4 @@ def similar(
         tokens = vectors.analyzer.replace(ngrams=(1, 1))(word)
         word = tokens[0] if len(tokens) == 1 else word
     rows = [(neighbor, f"{cosine:.3f}") for neighbor, cosine in vectors.similar(word, k)]
-    show(Table(f"Nearest to {word}", ("word", "cosine"), rows))
+    print_tables(Table(f"Nearest to {word}", ("word", "cosine"), rows))

@@ -12,7 +12,7 @@ import numpy as np
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.dense_rows import concatenate_batches, row_norms
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.estimator import Estimator, Params, adopt_loaded, changed, model_of, option, threads_option
+from lexarray.arrays.estimator import Estimator, Params, adopt_loaded, model_of, option, replace_params, threads_option
 from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError, LoadError
 from lexarray.base.machine import thread_count
@@ -106,8 +106,8 @@ class EmbedderModel:
         backend = _restore_backend(state.part("model"), params)
         if isinstance(backend, Pretrained):
             revision = backend.files.revision if backend.files.is_remote else None
-            return cls(changed(params, model=backend.name, revision=revision), backend)
-        return cls(changed(params, model=backend.model), backend)
+            return cls(replace_params(params, model=backend.name, revision=revision), backend)
+        return cls(replace_params(params, model=backend.model), backend)
 
 
 def _check_model(name: str, model: Any) -> Any:

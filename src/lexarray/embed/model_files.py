@@ -13,9 +13,9 @@ import numpy as np
 
 from lexarray.base import storage
 from lexarray.base.errors import InputError, LoadError, NotFoundError
+from lexarray.base.file_signatures import describe_pointer
 from lexarray.base.hub import Repository
 from lexarray.base.options import short_repr
-from lexarray.base.signatures import pointer_in
 from lexarray.base.state import State
 from lexarray.base.types import Array, PathLike
 
@@ -53,7 +53,7 @@ class ModelFiles:
             content = self._bundled[name].tobytes()
         elif (path := self._repository.file(name)) is not None:
             content = path.read_bytes()
-            if pointer := pointer_in(content[:100]):
+            if pointer := describe_pointer(content[:100]):
                 raise InputError(f"The file {short_repr(name)} of {self.name} is {pointer}.")
         elif name in self.checksums:
             raise self._mismatch(f"it has no {short_repr(name)}")

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from lexarray.arrays.dense_rows import l2_normalize
-from lexarray.arrays.pretrained_encoder import encoder_of, tokenizer_from
+from lexarray.arrays.pretrained_encoder import encoder_from_tokenizer
 from lexarray.base.options import short_repr
 from lexarray.base.state import State
 from lexarray.base.types import Floats
 from lexarray.embed.backend import Backend, is_prompt_dict
 from lexarray.embed.model_files import Module
+from lexarray.subwords.reading import tokenizer_from
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ class Pretrained(Backend):
         self.files, self.name = first.files, first.files.name
         path = first.path("tokenizer.json")
         self.tokenizer = tokenizer_from(self.files.require(path), f"{self.name}/{path}")
-        self._encoder = encoder_of(self.tokenizer, special_tokens, None).fit([])
+        self._encoder = encoder_from_tokenizer(self.tokenizer, special_tokens, None).fit([])
         config = self.files.config(name := "config_sentence_transformers.json", default_prompt_name=str | None)
         self.prompts, default = config.get("prompts") or {}, config.get("default_prompt_name")
         if not is_prompt_dict(self.prompts) or default not in (None, *self.prompts):

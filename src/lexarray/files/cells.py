@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lexarray.base.options import short_repr
-from lexarray.files.request import folded
+from lexarray.files.read_options import fold_name
 
 ABSENT = object()  # the value of a field that a record does not have
 _MISSING_LABELS = frozenset(["", "nan", "#n/a"])
@@ -59,8 +59,8 @@ def get_cell(record: Any, path: Sequence[Any]) -> Any:
         if isinstance(record, dict) and step in record:
             record = record[step]
         elif isinstance(record, dict):
-            wanted = folded(str(step))
-            record = next((cell for key, cell in record.items() if folded(key) == wanted), ABSENT)
+            wanted = fold_name(str(step))
+            record = next((cell for key, cell in record.items() if fold_name(key) == wanted), ABSENT)
         elif isinstance(record, list) and isinstance(step, int) and step < len(record):
             record = record[step]
         else:
@@ -118,11 +118,11 @@ def as_label(cell: Any, separator: str | None = None) -> Any:
 def _single_label(cell: Any) -> Any:
     if isinstance(cell, float | decimal.Decimal):
         return float(cell) if cell == cell else None
-    return cell if isinstance(cell, int) and abs(cell) < 2**63 else spelled_label(as_text(cell))
+    return cell if isinstance(cell, int) and abs(cell) < 2**63 else normalize_label(as_text(cell))
 
 
 @functools.lru_cache(4096)
-def spelled_label(cell: str) -> str | None:
+def normalize_label(cell: str) -> str | None:
     """Normalizes Unicode form, outer spaces and "1.0", which pandas writes for 1 in a column with missing values."""
     label = unicodedata.normalize("NFC", cell).strip().strip("\ufeff\u200b")
     return None if label.lower() in _MISSING_LABELS else _INTEGER_AS_FLOAT.sub(r"\1", label)
@@ -161,19 +161,19 @@ def class_name(cell: Any, names: Sequence[str]) -> Any:
 
 def labels_from_indicators(names: list[str], cells: tuple[Any, ...]) -> list[str]:
     """For one row of several 0/1 label columns, the names of the columns that contain 1."""
-    flags = [_INDICATORS.get(str(spelled_label(as_text(cell))).lower()) for cell in cells]
+    flags = [_INDICATORS.get(str(normalize_label(as_text(cell))).lower()) for cell in cells]
     if None in flags:
         name, cell = names[flags.index(None)], cells[flags.index(None)]
         raise BadCellError(f"label columns must contain 0 or 1, but {short_repr(name)} has {short_repr(cell)}.")
     return [name for name, flag in zip(names, flags, strict=True) if flag]
 
 
-def alike(labels: list[Any]) -> list[Any]:
+def unify_labels(labels: list[Any]) -> list[Any]:
     """Converts labels from different rows or files to one type: all lists or none, and all numbers or none."""
     types = set(map(type, labels))
     if list in types:
         rows = [label if isinstance(label, list) else [] if label is None else [label] for label in labels]
-        flat = iter(alike([label for row in rows for label in row]))
+        flat = iter(unify_labels([label for row in rows for label in row]))
         rows = [list(dict.fromkeys([next(flat) for _ in row])) for row in rows]
         return [None if label is None else row for label, row in zip(labels, rows, strict=True)]
     if str not in types or not types & {int, float, bool}:
@@ -182,7 +182,7 @@ def alike(labels: list[Any]) -> list[Any]:
     if bool not in types and all(map(_NUMBER.fullmatch, strings)):
         numbers = {string: float(string) if "." in string else int(string) for string in strings}
         return [numbers.get(label, label) for label in labels]
-    return [label if isinstance(label, str | None) else spelled_label(as_text(label)) for label in labels]
+    return [label if isinstance(label, str | None) else normalize_label(as_text(label)) for label in labels]
 
 
 def escape_formula(text: str) -> str:
@@ -191,6 +191,6 @@ def escape_formula(text: str) -> str:
     return "'" + text if is_formula and not _SIGNED_NUMBER.fullmatch(text) else text
 
 
-def unguarded(cell: Any) -> Any:
+def unescape_formula(cell: Any) -> Any:
     """Removes the apostrophe that `escape_formula` added."""
     return cell[1:] if isinstance(cell, str) and cell.startswith("'") and escape_formula(cell[1:]) == cell else cell

@@ -13,11 +13,11 @@ from lexarray.base.options import short_repr
 from lexarray.base.state import Saved, State
 from lexarray.base.types import PathLike
 from lexarray.files.formats.folder import Folder
-from lexarray.files.pipe import open_stdin
+from lexarray.files.read_options import Column, ReadOptions, check_read_options
 from lexarray.files.reader import CorpusReader
-from lexarray.files.request import Column, ReadOptions, checked
 from lexarray.files.rows import Batch, Row
 from lexarray.files.source import Source
+from lexarray.files.stdin import open_stdin
 
 
 class Corpus(Saved):
@@ -144,10 +144,12 @@ def read(
         OSError: If a file cannot be opened.
     """
     given = {name: value for name, value in locals().items() if name not in ("path", "encoding")}
-    return opened([path] if isinstance(path, str | os.PathLike) else list(path), encoding, checked(**given))
+    return open_files(
+        [path] if isinstance(path, str | os.PathLike) else list(path), encoding, check_read_options(**given)
+    )
 
 
-def opened(paths: Sequence[PathLike], encoding: str, options: ReadOptions, live: bool = False) -> Corpus:
+def open_files(paths: Sequence[PathLike], encoding: str, options: ReadOptions, live: bool = False) -> Corpus:
     """Opens the files. With `live`, standard input by itself may be streamed, and can then be read only once."""
     if not paths:
         raise InputError("The list of files is empty. If it came from a pattern, nothing matched it.")
@@ -163,14 +165,14 @@ def opened(paths: Sequence[PathLike], encoding: str, options: ReadOptions, live:
     return corpus
 
 
-def texts_beside(batches: Iterable[Batch], labels: list[Any]) -> Iterator[str]:
+def texts_collecting_labels(batches: Iterable[Batch], labels: list[Any]) -> Iterator[str]:
     """Yields the texts and appends their labels to `labels`, so that one pass gives both."""
     for batch in batches:
         labels += batch.labels
         yield from batch.texts
 
 
-def gathered(batches: Iterable[Batch], size: int) -> Iterator[Batch]:
+def merge_batches(batches: Iterable[Batch], size: int) -> Iterator[Batch]:
     """Merges batches into ones of about `size` characters, which have no source or row numbers."""
     merged, merged_size = Batch("", (), [], [], []), 0
     for batch in batches:

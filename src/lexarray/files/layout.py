@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from lexarray.base.errors import ReadError
 from lexarray.base.options import short_repr
-from lexarray.files.request import Column, ReadOptions, folded
+from lexarray.files.read_options import Column, ReadOptions, fold_name
 from lexarray.files.source import Source
 
 # Columns with these names, in English or Korean, are chosen by default.
@@ -71,14 +71,14 @@ def choose_columns(fields: list[tuple[str, CellPath]], options: ReadOptions, sou
     text = [_find_column(column, "text", names, source, sample) for column in options.text]
     label = [_find_column(column, "label", names, source, sample) for column in options.label or ()]
     if not text:
-        text = [i for i in top_level if folded(names[i]) in TEXT_NAMES] or top_level
+        text = [i for i in top_level if fold_name(names[i]) in TEXT_NAMES] or top_level
         if len(text) != 1:
             raise column_error(source, "it is not clear which column contains the texts", "text", sample)
     if set(text) & set(label):
         raise column_error(source, "the texts and the labels cannot be the same column", "label", sample)
     label_error = ""
     if options.label == ():
-        label = [i for i in top_level if folded(names[i]) in LABEL_NAMES and i not in text]
+        label = [i for i in top_level if fold_name(names[i]) in LABEL_NAMES and i not in text]
         if len(label) > 1:
             problem = f"the labels could be any of {short_repr([names[i] for i in label])}"
             label_error = f"{column_error(source, problem, 'label', sample)} For none, add --no-label (label=False)."
@@ -91,7 +91,7 @@ def _find_column(column: Column, role: str, names: Sequence[str], source: Source
         if column >= len(names):
             raise column_error(source, f"there is no column {column}, since it has only {len(names)}", role, sample)
         return column
-    similar = [i for i, name in enumerate(names) if folded(name) == folded(column)]
+    similar = [i for i, name in enumerate(names) if fold_name(name) == fold_name(column)]
     matches = similar if len(similar) == 1 else [i for i in similar if names[i] == column]
     if len(matches) != 1:
         problem = f"{'several columns are' if similar else 'no column is'} named {short_repr(column)}"

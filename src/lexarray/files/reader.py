@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lexarray.base import row_errors
-from lexarray.files.cells import alike
+from lexarray.files.cells import unify_labels
 from lexarray.files.formats.registry import detect_layout
 from lexarray.files.layout import Layout, Scan
-from lexarray.files.pipe import Pipe
-from lexarray.files.request import ReadOptions
+from lexarray.files.read_options import ReadOptions
 from lexarray.files.rows import Batch, scan_batches
 from lexarray.files.source import Source
+from lexarray.files.stdin import StdinStream
 
 _Location = tuple[str, str, int]  # a file's name, "line" or "row", and the number of that line or row
 
@@ -35,7 +35,7 @@ class CorpusReader:
         source = self.sources[index]
         version = source.version()
         if index not in self._layouts or self._layouts[index][0] != version:
-            source = source.snapshot() if isinstance(source, Pipe) else source
+            source = source.snapshot() if isinstance(source, StdinStream) else source
             self._layouts[index] = version, detect_layout(source, self.options)
         return self._layouts[index][1]
 
@@ -58,7 +58,7 @@ class CorpusReader:
 
     def as_labels(self, labels: list[Any]) -> list[Any] | None:
         """Converts the labels of a complete pass to one type. Returns None if none were requested or found."""
-        return alike(labels) if self.options.label or any(label is not None for label in labels) else None
+        return unify_labels(labels) if self.options.label or any(label is not None for label in labels) else None
 
     @contextlib.contextmanager
     def naming_rows(self) -> Iterator[None]:
@@ -66,9 +66,9 @@ class CorpusReader:
         try:
             yield
         except (ValueError, TypeError) as error:
-            rows = row_errors.rows_of(error)
+            rows = row_errors.rows_named_in(error)
             if rows and len(locations := self._locate(rows)) == len(rows):
-                row_errors.restate(error, functools.partial(_describe_rows, locations))
+                row_errors.reword_rows(error, functools.partial(_describe_rows, locations))
             raise
 
     def _locate(self, rows: set[int]) -> dict[int, _Location]:
@@ -85,5 +85,5 @@ class CorpusReader:
 
 def _describe_rows(locations: dict[int, _Location], rows: Sequence[int]) -> str:
     by_file = itertools.groupby((locations[row] for row in rows), lambda location: location[:2])
-    parts = (f"{row_errors.numbered(unit, [n for *_, n in group])} of {name}" for (name, unit), group in by_file)
+    parts = (f"{row_errors.format_numbers(unit, [n for *_, n in group])} of {name}" for (name, unit), group in by_file)
     return " and ".join(parts)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from lexarray.base.errors import ReadError
 from lexarray.files import cells
 from lexarray.files.layout import Layout, Scan
-from lexarray.files.request import ReadOptions
+from lexarray.files.read_options import ReadOptions
 from lexarray.files.source import ENCODING_HINT
 
 _MAY_BE_ENCODED = re.compile(r"\s*['\[({]")  # a label that is an escaped formula or a printed list
@@ -92,7 +92,7 @@ def _texts(records: list[Any], layout: Layout) -> list[str]:
 def _labels(records: list[Any], layout: Layout, options: ReadOptions) -> list[Any]:
     columns = [cells.get_column(records, path) for path in layout.columns.label.values()]
     if len(columns) > 1:
-        names = list(map(cells.unguarded, layout.columns.label))
+        names = list(map(cells.unescape_formula, layout.columns.label))
         return [cells.labels_from_indicators(names, row) for row in zip(*columns, strict=True)]
     if not columns:
         return [None] * len(records)
@@ -102,9 +102,9 @@ def _labels(records: list[Any], layout: Layout, options: ReadOptions) -> list[An
     is_text = set(map(type, column)) == {str}
     if options.decodes_labels and (not is_text or any(map(_MAY_BE_ENCODED.match, set(column)))):
         may_be_escaped = layout.format in ("csv", "xlsx")  # lexarray wrote it as CSV, and Excel may have saved it again
-        column = list(map(cells.parse_printed_list, map(cells.unguarded, column) if may_be_escaped else column))
+        column = list(map(cells.parse_printed_list, map(cells.unescape_formula, column) if may_be_escaped else column))
     elif is_text and options.label_separator is None:
-        return list(map(cells.spelled_label, column))
+        return list(map(cells.normalize_label, column))
     return [cells.as_label(cell, options.label_separator) for cell in column]
 
 

@@ -11,7 +11,7 @@ from lexarray.korean.options import CONTROL_CHARS, saved_rules
 from lexarray.korean.scheme import KoreanScheme
 from lexarray.korean.tags import AFFIX_JOINS, PREDICATE_TAGS, TAGS
 from lexarray.words.scheme import CharClass, SplitMode
-from lexarray.words.stemming import Stemming
+from lexarray.words.stemming import PackedStemmer
 
 _IS_KEPT, _IS_STEM, _NO_TAG, _TOKEN_MARK = 1, 2, 0xFF, "\x01"  # as in core/korean/morphemes.hpp
 
@@ -21,18 +21,18 @@ class NativeKoreanScheme(KoreanScheme):
 
     filters_words = False
 
-    def kind(self, char: str) -> CharClass:
+    def char_class(self, char: str) -> CharClass:
         return CharClass.GAP if char.isspace() or CONTROL_CHARS.match(char) else CharClass.PART
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         return [_TOKEN_MARK + token for token in super().clean_tokens(tokens)]
 
-    def splitter(self, stemmer: Stemming | None, threads: int) -> _core.Splitter:
+    def splitter(self, stemmer: PackedStemmer | None, threads: int) -> _core.Splitter:
         if stemmer is None:
             return self._splitter
         return _core.PythonSplitter(functools.partial(self._split, stemmer, threads))
 
-    def _split(self, stemmer: Stemming | None, threads: int, words: bytes) -> tuple[bytes, Ids]:
+    def _split(self, stemmer: PackedStemmer | None, threads: int, words: bytes) -> tuple[bytes, Ids]:
         pieces, counts = self._splitter.split(words, threads)
         return stemmer(pieces)[0] if stemmer and pieces else pieces, counts
 
@@ -62,7 +62,7 @@ class NativeKoreanScheme(KoreanScheme):
             [f"{suffix} {tag}" if with_tags else suffix for tag, suffix in suffixes.items()],
             self.symbols,
             saved_rules(korean).stop_stems,
-            self.cut is SplitMode.BY_SCRIPT,
+            self.split_mode is SplitMode.BY_SCRIPT,
             self.min_length,
             self.stop_table(),
         )

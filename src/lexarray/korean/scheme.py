@@ -7,7 +7,7 @@ from lexarray import _core
 from lexarray.base.locks import cached_property
 from lexarray.base.state import State, to_state
 from lexarray.korean.options import KoreanOptions
-from lexarray.korean.tags import TYPED_JAMO
+from lexarray.korean.tags import KEYBOARD_JAMO
 from lexarray.words.scheme import Scheme
 from lexarray.words.standard_scheme import StandardScheme
 
@@ -30,7 +30,7 @@ class KoreanScheme(StandardScheme):
         return Scheme.alphabet(replace(self, unit="korean", korean=KoreanOptions()))
 
     def clean_stop_words(self, words: list[str]) -> list[str]:
-        return [word.translate(TYPED_JAMO) for word in super().clean_stop_words(words)]
+        return [word.translate(KEYBOARD_JAMO) for word in super().clean_stop_words(words)]
 
     @cached_property
     def user_words(self) -> tuple[tuple[str, str], ...]:

@@ -9,7 +9,7 @@ from lexarray.korean.kiwi_scheme import KiwiScheme
 from lexarray.korean.native_scheme import NativeKoreanScheme
 from lexarray.korean.options import KoreanOptions
 from lexarray.korean.scheme import KoreanScheme
-from lexarray.words import unifying
+from lexarray.words import folding
 
 
 class Korean(KoreanOptions):
@@ -72,7 +72,7 @@ class Korean(KoreanOptions):
     @cached_property
     def _scheme(self) -> KoreanScheme:
         # It gets a copy, since a reference cycle would keep the model loaded until the next garbage collection.
-        return ENGINE_SCHEMES[self.engine](korean=copy.copy(self), lower=False, symbols=True, unify=unifying.RULES)
+        return ENGINE_SCHEMES[self.engine](korean=copy.copy(self), lower=False, symbols=True, unify=folding.RULES)
 
 
 ENGINE_SCHEMES = {"kiwi": KiwiScheme, "native": NativeKoreanScheme}

@@ -19,7 +19,7 @@ AFFIX_JOINS = {
 }
 
 # Maps the final consonants in Kiwi's documentation (U+11AB) to those on a keyboard (ㄴ).
-TYPED_JAMO = {
+KEYBOARD_JAMO = {
     point: unicodedata.lookup(unicodedata.name(chr(point)).replace("JONGSEONG", "LETTER"))
     for point in range(0x11A8, 0x11C3)
 }

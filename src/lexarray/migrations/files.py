@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lexarray.base.state import State
-from lexarray.classify.linear.weights import Planes, SparseWeights
+from lexarray.classify.linear.weights import LinearWeights, SparseWeights
 
 Settings = dict[str, Any]
 
@@ -72,7 +72,7 @@ def _linear_from_format_1(old: State) -> State:
     features = State({})
     features.put("front", replace(old.part("front"), functions=deque()))
     state.put("features", features)
-    state.put("planes", Planes(weights, squares, old.array("biases", [np.float32, np.float64], None)).state())
+    state.put("planes", LinearWeights(weights, squares, old.array("biases", [np.float32, np.float64], None)).state())
     return state
 
 

@@ -18,7 +18,7 @@ from lexarray.base.errors import LoadError
 from lexarray.base.state import Saved, State, from_state, to_state
 from lexarray.classify.classifier import Classifier
 from lexarray.files.corpus import Corpus
-from lexarray.files.request import checked
+from lexarray.files.read_options import check_read_options
 from lexarray.korean.tagger import Korean
 from lexarray.migrations import files, old_names
 from lexarray.migrations.files import Settings, without
@@ -74,7 +74,7 @@ def _corpus(instance: Corpus, old: Settings) -> Settings:
     if isinstance(given["text"], int) and not isinstance(given["label"], str):  # column numbers implied no header
         given["header"] = bool(given["header"])
     given |= {name: None if given[name] is None else bool(given[name]) for name in ("header", "quotes")}
-    options = vars(checked(**given, format=old["_format"])) | files.READ_DEFAULTS_2
+    options = vars(check_read_options(**given, format=old["_format"])) | files.READ_DEFAULTS_2
     state = State({"sources": sources, "options": options})
     return _contents(state, old, "_sources", "_request", "_format", "_current", "labels")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from lexarray.analysis.counts import token_counts_of
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.fixed_vocabulary import looks_special, own_role_tokens
+from lexarray.arrays.fixed_vocabulary import find_role_tokens, looks_special
 from lexarray.base.options import check_strings
 from lexarray.base.state import Saved
 from lexarray.embed.embedder import Embedder
@@ -44,6 +44,6 @@ def _with_explicit_ids(options: Settings) -> Settings:
     if not isinstance(vocabulary, Iterable) or isinstance(vocabulary, str | Mapping | Vocabulary):
         return options
     tokens = check_strings("vocabulary", vocabulary)
-    if own_role_tokens(tokens, tuple(options["reserved"])) or any(map(looks_special, tokens)):
+    if find_role_tokens(tokens, tuple(options["reserved"])) or any(map(looks_special, tokens)):
         return options | {"vocabulary": {token: index for index, token in enumerate(tokens)}}
     return options

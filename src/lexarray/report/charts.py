@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from lexarray.report.page import escape
-from lexarray.report.tables import visible
+from lexarray.report.tables import show_spaces
 
 _WIDTH, _HEIGHT = 520, 280
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 500, 14, 236  # the plot area
@@ -82,7 +82,7 @@ def word_chart(title: str, weights: Sequence[tuple[str, float]]) -> str:
     """A horizontal bar for each word. This chart is a table that escapes its text, so it can show user text."""
     max_weight = max((weight for _, weight in weights), default=1)
     rows = "".join(
-        f'<tr><td>{escape(visible(word))}</td><td class="bar"><div style="width:{100 * weight / max_weight:.0f}%;'
+        f'<tr><td>{escape(show_spaces(word))}</td><td class="bar"><div style="width:{100 * weight / max_weight:.0f}%;'
         f'background:{_COLORS[0]}"></div></td><td class="n">{weight:.1f}</td></tr>'
         for word, weight in weights
     )

@@ -8,7 +8,7 @@ import numpy as np
 from lexarray.arrays.estimator import model_of
 from lexarray.classify.learner import Learner
 from lexarray.classify.targets import ClassTarget, SingleLabel
-from lexarray.report.tables import Table, shortened
+from lexarray.report.tables import Table, shorten
 
 _MAX_MATRIX_CLASSES = 12  # With more, the most confused pairs are listed instead.
 
@@ -42,6 +42,6 @@ def _confusion_table(pairs: Counter[tuple[Any, Any]]) -> Table:
     classes = sorted({label for pair in pairs for label in pair})
     if len(classes) <= _MAX_MATRIX_CLASSES:
         rows = [(str(true), *(pairs[true, predicted] for predicted in classes)) for true in classes]
-        return Table("Confusion matrix", ("true \\ predicted", *(shortened(label, 12) for label in classes)), rows)
+        return Table("Confusion matrix", ("true \\ predicted", *(shorten(label, 12) for label in classes)), rows)
     errors = [(str(true), str(predicted), n) for (true, predicted), n in pairs.most_common() if true != predicted]
     return Table("Most confused pairs", ("true", "predicted", "texts"), errors[:20], 2)

@@ -12,7 +12,7 @@ from lexarray.base.printable import printable
 from lexarray.classify.explaining import NGRAM_PART, WORD, tokens_of_words
 from lexarray.classify.learner import Learner
 from lexarray.classify.targets import ClassTarget, SingleLabel
-from lexarray.report.tables import shortened
+from lexarray.report.tables import shorten
 from lexarray.subwords.scheme import SubwordScheme
 
 _TEXTS_PER_CARD, _MAX_CHARS = 12, 500
@@ -48,7 +48,7 @@ def example_cards(learner: Learner, texts: list[str], true: list[Any], predicted
 
     def item(row: int) -> str:
         text = _highlight(texts[row], model.word_weights(texts[row], columns[row], learner.threads), analyzer)
-        caption = f"true: {shortened(captions[row][0])} · predicted: {shortened(captions[row][1], 80)}"
+        caption = f"true: {shorten(captions[row][0])} · predicted: {shorten(captions[row][1], 80)}"
         return f"<li>{text}<small>{_escape(caption)}</small></li>"
 
     def card(title: str, rows: Any) -> str:
@@ -73,7 +73,7 @@ def _highlight(text: str, weights: dict[str, float], analyzer: Analyzer) -> str:
         tokens = NGRAM_PART.findall(phrase.lower())
         for token in tokens:
             by_token[token] += weight / len(tokens)
-    text = shortened(" ".join(text.split()), _MAX_CHARS)
+    text = shorten(" ".join(text.split()), _MAX_CHARS)
     words = list(WORD.finditer(text))
     # Weights from character n-grams are already by word. Others are by token, such as a stem or a morpheme.
     tokenized = tokens_of_words([word[0] for word in words], analyzer)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.base.printable import printable
 from lexarray.classify.explaining import tokens_of_words
-from lexarray.report.tables import shortened
-from lexarray.words.unifying import UNSPACED
+from lexarray.report.tables import shorten
+from lexarray.words.folding import UNSPACED
 
 Span: TypeAlias = tuple[int, int]
 
@@ -75,7 +75,7 @@ def format_hits(query: str, hits: list[Hit], bold: bool) -> str:
     width = max((len(str(hit.row)) for hit in hits), default=0) + 3
     lines = [f"{hit.row:>{width}}  {hit.score:6.2f}  {_excerpt(hit, *marks)}".rstrip() for hit in hits]
     heading = f"{'row':>{width}}   score" if hits else "  No text matches."
-    return "\n".join([printable(shortened(query, _EXCERPT_CHARS)), heading, *lines, ""])
+    return "\n".join([printable(shorten(query, _EXCERPT_CHARS)), heading, *lines, ""])
 
 
 def _excerpt(hit: Hit, opening: str, closing: str) -> str:

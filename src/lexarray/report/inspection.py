@@ -21,12 +21,12 @@ from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Array, Longs, Texts
 from lexarray.classify.learner import Learner
 from lexarray.classify.linear.model import LinearModel
-from lexarray.files.cells import alike
-from lexarray.files.corpus import Corpus, reader_of, texts_beside
+from lexarray.files.cells import unify_labels
+from lexarray.files.corpus import Corpus, reader_of, texts_collecting_labels
 from lexarray.korean.tagger import Korean
 from lexarray.report import page
 from lexarray.report.charts import Axis, bar_chart, line_chart, word_chart
-from lexarray.report.tables import Table, shortened, to_text, visible
+from lexarray.report.tables import Table, shorten, show_spaces, to_text
 from lexarray.subwords.scheme import SubwordScheme
 from lexarray.vectors.word_vectors import WordVectors, row_of, split_unspaced
 from lexarray.words import packing, passes
@@ -119,7 +119,7 @@ class Inspection:
             Table(f"Labels ({len(self.labels):,})", ("label", "texts", "share"), labels),
         ]
         for title, counts in ("Commonest tokens", self.commonest), ("Commonest unknown tokens", self.commonest_unknown):
-            tables.append(Table(title, ("token", "count"), [(visible(token), count) for token, count in counts]))
+            tables.append(Table(title, ("token", "count"), [(show_spaces(token), count) for token, count in counts]))
         return [table for table in tables if table.rows]
 
     def __repr__(self) -> str:
@@ -137,7 +137,7 @@ class Inspection:
         cards = [table.to_html() for table in self.tables()]
         n_above_charts = 3 if self.labels else 2
         largest = sorted((keywords or {}).items(), key=lambda item: -self.labels.get(str(item[0]), 0))[:_MAX_LABELS]
-        words = [word_chart(f"Keywords of {shortened(label)}", weights) for label, weights in largest if weights]
+        words = [word_chart(f"Keywords of {shorten(label)}", weights) for label, weights in largest if weights]
         return page.fragment(title, cards[:n_above_charts], charts, cards[n_above_charts:], words)
 
     def to_html(self, title: str = "Corpus", keywords: Mapping[Any, list[tuple[str, float]]] | None = None) -> str:
@@ -197,7 +197,7 @@ def inspect(
         schemes.append(scheme_of(analyzer.replace(unit="auto")))
     if isinstance(texts, Corpus) and labels is None:
         labels = []
-        texts = texts_beside(reader_of(texts).batches(labels=True), labels)
+        texts = texts_collecting_labels(reader_of(texts).batches(labels=True), labels)
 
     hashes = array.array("q")
     partial_counts: list[TokenCounts] = []
@@ -257,7 +257,9 @@ def _count_labels(labels: Iterable[Any], n_texts: int) -> dict[str, int]:
     labels = [None if is_missing(label) else label for label in labels]
     if len(labels) != n_texts:
         raise InputError(f"There are {n_texts:,} texts and {len(labels):,} labels. Pass one label for each text.")
-    flat = (label for entry in alike(labels) for label in (entry or [None] if isinstance(entry, list) else [entry]))
+    flat = (
+        label for entry in unify_labels(labels) for label in (entry or [None] if isinstance(entry, list) else [entry])
+    )
     counts = Counter(label if isinstance(label, int | float | None) else str(label) or None for label in flat)
     named = {"(missing)" if label is None else str(label): count for label, count in counts.most_common()}
     return {} if set(named) == {"(missing)"} else named

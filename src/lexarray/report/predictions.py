@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import IO, Any
 
 from lexarray.base.printable import printable
-from lexarray.report.tables import shortened
+from lexarray.report.tables import shorten
 
 
 def print_predictions(
@@ -23,7 +23,7 @@ def print_predictions(
             cell = printable(_format_cell(cells[name], "" if is_label else ".6g" if name == "value" else ".3f"))
             padding = " " * (width - cell_len(cell))
             padded.append(cell + padding if is_label else padding + cell)
-        file.write("  ".join([*padded, printable(shortened(text, 80) if is_terminal else text)]) + "\n")
+        file.write("  ".join([*padded, printable(shorten(text, 80) if is_terminal else text)]) + "\n")
 
     write_line({name: name for name in names}, "text")
     for batch in batches:

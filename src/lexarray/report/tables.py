@@ -10,14 +10,14 @@ from lexarray.base.printable import printable
 from lexarray.report.page import escape
 
 
-def shortened(text: object, size: int = 60) -> str:
+def shorten(text: object, size: int = 60) -> str:
     text = str(text)
     return text if len(text) <= size else text[: size - 1] + "…"
 
 
-def visible(token: str) -> str:
+def show_spaces(token: str) -> str:
     """Shortens a token, and makes a space at either end visible."""
-    return re.sub("^ | $", "␣", shortened(token))
+    return re.sub("^ | $", "␣", shorten(token))
 
 
 @dataclass(frozen=True)
@@ -62,4 +62,4 @@ def to_text(tables: Sequence[Table]) -> str:
 
 
 def _cell(value: object) -> str:
-    return f"{value:,}" if type(value) is int else printable(shortened(value))
+    return f"{value:,}" if type(value) is int else printable(shorten(value))

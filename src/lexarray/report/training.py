@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from lexarray.arrays.estimator import model_of
-from lexarray.classify.explaining import Evidence, top_weights
+from lexarray.classify.explaining import WordWeights, top_weights
 from lexarray.classify.learner import Learner
 from lexarray.classify.targets import ClassTarget
 from lexarray.report import page
 from lexarray.report.charts import Axis, line_chart
-from lexarray.report.tables import Table, shortened, visible
+from lexarray.report.tables import Table, shorten, show_spaces
 
 _MAX_CLASSES = 100  # whose strongest words are listed
 
@@ -27,8 +27,8 @@ def model_page(
     strongest = list(_strongest(learner, texts[:: len(texts) // 500 + 1]).items())[:_MAX_CLASSES]
     word_cards = []
     for label, words in strongest:
-        rows = [(visible(word), f"{weight:.2f}") for word, weight in words[: 15 if len(strongest) < 10 else 6]]
-        word_cards.append(Table(f"Strongest for {shortened(label)}", ("word", "weight"), rows).to_html())
+        rows = [(show_spaces(word), f"{weight:.2f}") for word, weight in words[: 15 if len(strongest) < 10 else 6]]
+        word_cards.append(Table(f"Strongest for {shorten(label)}", ("word", "weight"), rows).to_html())
     cards = [table.to_html() for table in scores]
     # A long table of classes would push everything else down the page.
     long_cards = [cards.pop(1)] if len(scores) > 1 and len(scores[1].rows) > 12 else []
@@ -48,7 +48,7 @@ def _y_axis(metric: str, values: list[float]) -> Axis:
     return Axis(metric, 1, min(min(values) * 10 // 1 / 10, 0.9), format=".0%")
 
 
-def _strongest(learner: Any, texts: list[str]) -> dict[Any, Evidence]:
+def _strongest(learner: Any, texts: list[str]) -> dict[Any, WordWeights]:
     """The model's strongest words or, if their weights depend on the text, the sums of these texts' explanations."""
     model = model_of(learner).predictor
     if model.has_fixed_weights:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer, as_analyzer
-from lexarray.arrays.estimator import Estimator, Params, Source, changed, option, threads_option
+from lexarray.arrays.estimator import Estimator, Params, Source, option, replace_params, threads_option
 from lexarray.base import options
 from lexarray.base.locks import ForkSafeLock
 from lexarray.base.machine import require_memory, thread_count, zeros
@@ -125,7 +125,7 @@ class Index(Estimator[IndexModel]):
     def _updated_model(self) -> IndexModel:
         model, current = super()._updated_model(), self._params()
         live = {name: getattr(current, name) for name, declared in self._options().items() if declared.is_live}
-        return dataclasses.replace(model, params=changed(model.params, **live))
+        return dataclasses.replace(model, params=replace_params(model.params, **live))
 
     @property
     def analyzer_(self) -> Analyzer:

@@ -16,7 +16,7 @@ from lexarray.base.errors import InputError
 from lexarray.base.machine import thread_count
 from lexarray.base.types import Array, Texts
 from lexarray.classify import labels as labeling
-from lexarray.classify.explaining import Evidence
+from lexarray.classify.explaining import WordWeights
 from lexarray.korean.tagger import Korean
 from lexarray.search.function_words import ALSO_ENGLISH, FUNCTION_WORDS
 from lexarray.words import passes
@@ -30,14 +30,14 @@ _MIN_FUNCTION_FRACTION = 0.1  # above this fraction of a language's function wor
 @overload
 def keywords(
     texts: Texts, labels: None = None, *, k: int = 10, analyzer: Analyzer | None = None, threads: int | None = None
-) -> list[Evidence]: ...
+) -> list[WordWeights]: ...
 @overload
 def keywords(
     texts: Texts, labels: Iterable[Any], *, k: int = 10, analyzer: Analyzer | None = None, threads: int | None = None
-) -> dict[Any, Evidence]: ...
+) -> dict[Any, WordWeights]: ...
 def keywords(
     texts: Texts, labels: Any = None, *, k: int = 10, analyzer: Analyzer | None = None, threads: int | None = None
-) -> list[Evidence] | dict[Any, Evidence]:
+) -> list[WordWeights] | dict[Any, WordWeights]:
     """Finds the most distinctive words of each text or, with labels, of each label.
 
     A text's weights are its TF-IDF. A label's weights measure, in standard deviations, how much more often its texts
@@ -100,9 +100,9 @@ def _is_foreign_function_word(ids: Sequences, id_of: dict[str, int]) -> Array:
 
 def _label_indicator(labels: Any, n_texts: int) -> tuple[list[Any], Any]:
     """The sorted labels, and a sparse matrix with a row for each text and a 1 for each of its labels."""
-    if (matrix := labeling.matrix_of(labels, n_texts)) is not None:
+    if (matrix := labeling.as_indicator_matrix(labels, n_texts)) is not None:
         labels = [np.flatnonzero(row).tolist() for row in matrix]
-    column = labeling.column_of(labels, n_texts)
+    column = labeling.as_column(labels, n_texts)
     lists = labeling.as_lists([[] if is_missing(y) or (isinstance(y, str) and not y) else y for y in column])
     classes = sorted({label for row in lists for label in row})
     if len(classes) < 2:
@@ -134,7 +134,7 @@ def _keyness(indicator: Any, presence: Any) -> SparseRows:
     return SparseRows.of(scores.astype(np.float32), joint.indices, joint.indptr, presence.shape[1])
 
 
-def _top_words(rows: SparseRows, words: list[str], k: int, threads: int) -> list[Evidence]:
+def _top_words(rows: SparseRows, words: list[str], k: int, threads: int) -> list[WordWeights]:
     best, offsets = _core.largest(rows.data, rows.indptr.astype(np.int64), k, threads)
     pairs = list(zip(map(words.__getitem__, rows.indices[best].tolist()), rows.data[best].tolist(), strict=True))
     return [pairs[start:end] for start, end in itertools.pairwise(offsets.tolist())]

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from lexarray.base.errors import InputError, NotFoundError, ReadError
+from lexarray.base.file_signatures import advice_for
 from lexarray.base.hub import Repository
-from lexarray.base.signatures import advice_for
 from lexarray.base.types import PathLike
 from lexarray.subwords.json_object import UnsupportedError
 from lexarray.subwords.tokenizer import MAX_FILE_BYTES, Tokenizer, get_tokenizer

@@ -12,7 +12,7 @@ from lexarray.base.options import check_bool
 from lexarray.base.state import State
 from lexarray.subwords.tokenizer import Tokenizer, get_tokenizer
 from lexarray.words.scheme import CharClass, Scheme, SplitMode
-from lexarray.words.stemming import Stemming
+from lexarray.words.stemming import PackedStemmer
 
 _EXCLUDED_OPTIONS = "lower", "symbols", "remove", "unify", "stop_words", "stem"
 
@@ -49,13 +49,13 @@ class SubwordScheme(Scheme):
         chunk_ends = self.tokenizer.chunk_ends
         return _core.Scheme(_core.Alphabet(), SplitMode.CHUNKS, *self.ngrams, 1, _core.TokenTable(), chunk_ends)
 
-    def splitter(self, stemmer: Stemming | None, threads: int) -> _core.Splitter | None:
+    def splitter(self, stemmer: PackedStemmer | None, threads: int) -> _core.Splitter | None:
         return self.tokenizer.splitter if self.subwords is None else None
 
-    def text_of(self, tokens: list[str]) -> str:
-        return self.tokenizer.decode(tokens, self.glue)
+    def detokenize(self, tokens: list[str]) -> str:
+        return self.tokenizer.decode(tokens, self.token_separator)
 
-    def kind(self, char: str) -> CharClass:
+    def char_class(self, char: str) -> CharClass:
         return CharClass.PART
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:

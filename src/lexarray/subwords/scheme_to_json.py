@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from lexarray.korean.scheme import KoreanScheme
 from lexarray.subwords.characters import NUM_CODE_POINTS, CharSet, char_mapping, tables
-from lexarray.words import cleaning, unifying
+from lexarray.words import cleaning, folding
 from lexarray.words.compatible_schemes import KerasScheme, SklearnScheme
 from lexarray.words.scheme import CharClass, Scheme, SplitMode
 from lexarray.words.standard_scheme import StandardScheme
@@ -46,7 +46,7 @@ def normalizer(scheme: Scheme) -> Json | None:
 def pre_tokenizer(scheme: Scheme) -> Json:
     """Keeps what matches the token pattern, and then removes short tokens and stop words."""
     steps = [_remove(_token_pattern(scheme), invert=True)]
-    if (min_length := max(scheme.min_length, 2 if scheme.cut is SplitMode.LONG_WORDS else 1)) > 1:
+    if (min_length := max(scheme.min_length, 2 if scheme.split_mode is SplitMode.LONG_WORDS else 1)) > 1:
         steps.append(_remove(rf"\A[\s\S]{{1,{min_length - 1}}}\z"))
     if stop_words := sorted(filter(is_utf8_encodable, set(scheme.clean_stop_words(list(scheme.stop_words))) - {""})):
         steps.append(_remove(rf"\A(?:{'|'.join(map(_escape_regex, stop_words))})\z"))
@@ -87,9 +87,9 @@ def _chars_where(test: Callable[[str], object]) -> CharSet:
 
 def _token_pattern(scheme: Scheme) -> str:
     """A regular expression for what the core's scanner does with each class of character."""
-    if scheme.cut is SplitMode.CHARS:
+    if scheme.split_mode is SplitMode.CHARS:
         return r"[\s\S]"
-    classes = _group_chars(scheme.kind)
+    classes = _group_chars(scheme.char_class)
     letter = classes[CharClass.PART] | classes[CharClass.MARK]
     inner = classes[CharClass.INNER] | classes[CharClass.JOINER] | classes[CharClass.QUOTE]
     attached, rest = classes[CharClass.MARK] | classes[CharClass.TRAIL], letter | classes[CharClass.TRAIL]
@@ -107,15 +107,15 @@ def _standard_steps(scheme: Any) -> Iterator[Json]:
     by_word = scheme.unit == "word"
     yield {"type": "NFC"}
     variants = defaultdict(list)
-    for char, replacement in unifying.replacements(scheme.unify).items():
+    for char, replacement in folding.replacements(scheme.unify).items():
         variants[replacement].append(char)
     yield from (_replace(CharSet.of(chars), replacement) for replacement, chars in variants.items())
     if "keycaps" in scheme.unify and (by_word or (scheme.unit == "space" and scheme.symbols)):
-        yield from (_replace(keycap, f" {keycap} " if scheme.symbols else " ", "String") for keycap in unifying.KEYCAPS)
+        yield from (_replace(keycap, f" {keycap} " if scheme.symbols else " ", "String") for keycap in folding.KEYCAPS)
     if scheme.lower:
         yield from _lowercase_steps()
         if "dotted-i" in scheme.unify:
-            yield _replace(unifying.DOTTED_I, "i", "String")
+            yield _replace(folding.DOTTED_I, "i", "String")
     if "accents" in scheme.remove:
         yield from ({"type": "NFD"}, _replace(_chars_where(cleaning.ACCENTS.match), ""))
     if "digits" in scheme.remove or "punctuation" in scheme.remove:
@@ -123,10 +123,10 @@ def _standard_steps(scheme: Any) -> Iterator[Json]:
         groups = _group_chars(lambda char: "kept" if (new := table[ord(char)]) == char else new)
         yield from (_replace(chars, new or "") for new, chars in groups.items() if new != "kept")
     if "invisibles" in scheme.unify:
-        unspaced = _chars_where(unifying.is_unspaced) | CharSet.of(unifying.ZERO_WIDTH_SPACE)
+        unspaced = _chars_where(folding.is_unspaced) | CharSet.of(folding.ZERO_WIDTH_SPACE)
         yield _replace(rf"\x{{200B}}(?<!{unspaced}[\s\S])\x{{200B}}*(?!{unspaced})", "")
-        joiners, in_keycap = CharSet.of(unifying.JOINERS), r"(?<=[\x{FE0E}\x{FE0F}])\x{20E3}"
-        yield _replace(rf"{joiners}(?<={_chars_where(unifying.is_plain)}[\s\S])(?!{in_keycap}){joiners}*", "")
+        joiners, in_keycap = CharSet.of(folding.JOINERS), r"(?<=[\x{FE0E}\x{FE0F}])\x{20E3}"
+        yield _replace(rf"{joiners}(?<={_chars_where(folding.is_non_joining)}[\s\S])(?!{in_keycap}){joiners}*", "")
     yield {"type": "NFC"}
 
 
@@ -147,7 +147,7 @@ def _protect_newer_chars(steps: list[Json], scheme: Scheme) -> list[Json]:
     if isinstance(scheme, StandardScheme):
         affected |= {*char_mapping("NFD"), *map(chr, [*tables()["ranks"][:, 0], *tables()["compositions"][:, 1]])}
     newer = sorted(char for char in affected if unicodedata.category(char) == "Cn")
-    if all(scheme.kind(char) is CharClass.GAP for char in [_ESCAPE, *newer]):  # no token contains them
+    if all(scheme.char_class(char) is CharClass.GAP for char in [_ESCAPE, *newer]):  # no token contains them
         return [_replace(CharSet.of(newer), _ESCAPE), *steps] if newer else steps
     codes = {char: _ESCAPE + chr(point) for point, char in enumerate([_ESCAPE, *newer], _PRIVATE_USE_START)}
     escaping = [_replace(char, code, "String") for char, code in codes.items()]

@@ -58,7 +58,7 @@ def _post_processor(model: EncoderModel) -> Json | None:
 
 def _decoder(model: EncoderModel) -> Json | None:
     steps: list[Json] = [] if model.bpe is None else [{"type": "ByteFallback"}]
-    if not model.scheme.glue:
+    if not model.scheme.token_separator:
         steps.append({"type": "Fuse"})
     elif model.bpe is not None:
         steps.append({"type": "WordPiece", "prefix": PREFIX, "cleanup": False})
@@ -79,13 +79,15 @@ def _word_model(model: EncoderModel) -> Json:
     in_words = {CharClass.PART, CharClass.MARK, CharClass.TRAIL, CharClass.INNER, CharClass.JOINER, CharClass.QUOTE}
     reserved = set(model.lexicon.reserved) - {unknown}
     hidden = {
-        token for token in reserved if len(token) == 1 or (scheme.glue and {*map(scheme.kind, token)} <= in_words)
+        token
+        for token in reserved
+        if len(token) == 1 or (scheme.token_separator and {*map(scheme.char_class, token)} <= in_words)
     }
     if unknown is not None:
         return {"type": "WordLevel", "vocab": _vocab(model, tokens, hidden), "unk_token": unknown}
     # Only BPE can drop an unknown word. With ignore_merges it looks up the entire word, and otherwise its characters,
     # which it drops if they have no token. So a word of one character is listed with the end-of-word suffix.
-    suffix = _separator(scheme) if scheme.glue else ""
+    suffix = _separator(scheme) if scheme.token_separator else ""
     entries = [token + suffix if len(token) == 1 else token for token in tokens]
     affixes = {"continuing_subword_prefix": suffix, "end_of_word_suffix": suffix} if suffix else {}
     return {"type": "BPE", "ignore_merges": True, **affixes, "vocab": _vocab(model, entries, hidden), "merges": []}
@@ -93,12 +95,12 @@ def _word_model(model: EncoderModel) -> Json:
 
 def _separator(scheme: Scheme) -> str:
     """A character that never occurs inside a token of a text."""
-    return next(char for char in " " + getattr(scheme, "separator", "") if scheme.kind(char) is CharClass.GAP)
+    return next(char for char in " " + getattr(scheme, "separator", "") if scheme.char_class(char) is CharClass.GAP)
 
 
 def _vocab(model: EncoderModel, entries: list[str], hidden: set[str]) -> dict[str, int]:
     """The id of each entry. A `hidden` token gets trailing separators, so that no text can produce it."""
-    separator = _separator(model.scheme) if model.scheme.glue else " "
+    separator = _separator(model.scheme) if model.scheme.token_separator else " "
     uses_affixes = model.params.unknown is None and model.bpe is None
     vocab, taken = {}, set(entries)
     for token_id, (token, entry) in enumerate(zip(model.lexicon.tokens, entries, strict=True)):

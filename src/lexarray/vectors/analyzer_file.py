@@ -6,14 +6,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from lexarray.analysis.analyzer import Analyzer, preserving
+from lexarray.analysis.analyzer import Analyzer, preserving_tokens
 from lexarray.base import storage
 from lexarray.base.archives import decompressed, peek
 from lexarray.base.atomic_write import AtomicFiles
 from lexarray.base.errors import LoadError
 from lexarray.base.state import State
 from lexarray.base.types import PathLike
-from lexarray.words.unifying import UNSPACED
+from lexarray.words.folding import UNSPACED
 
 KIND = "VectorsAnalyzer"
 _SAMPLE_WORDS = 10_000
@@ -28,7 +28,7 @@ _PARTICLES = ("은", "는", "을", "를")
 def default_analyzer(words: Sequence[str]) -> Analyzer:
     """The analyzer for a file without a sidecar. It lowercases unless over 2% of the words contain capitals."""
     common = [word for word in words[:_SAMPLE_WORDS] if word.isalpha()]
-    return preserving(Analyzer(lower=50 * sum(word != word.lower() for word in common) <= len(common)), words)
+    return preserving_tokens(Analyzer(lower=50 * sum(word != word.lower() for word in common) <= len(common)), words)
 
 
 def simplify(analyzer: Analyzer, words: Sequence[str]) -> Analyzer:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lexarray.arrays.dense_rows import l2_normalize
-from lexarray.base.csv_parser import Broken, Dialect, parse_rows
+from lexarray.base.csv_parser import BrokenRow, Dialect, parse_rows
 from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 from lexarray.base.types import Array, Floats, PathLike
@@ -85,6 +85,6 @@ def _rows(path: PathLike, encoding: str) -> Iterator[tuple[int, list[str]]]:
             delimiter = next((mark for mark in "\t;|," if mark in line), " ")
             if line and not line.startswith(("#", ":")):
                 ((_, cells),) = next(parse_rows([line], Dialect(delimiter, spaced=True)))
-                cells = line.split(delimiter) if isinstance(cells, Broken) else cells
+                cells = line.split(delimiter) if isinstance(cells, BrokenRow) else cells
                 if filled := list(filter(None, map(str.strip, cells))):
                     yield number, filled

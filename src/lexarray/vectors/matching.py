@@ -7,7 +7,7 @@ from typing import Any
 from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.base.types import Texts
 from lexarray.words.columns import iter_chunks
-from lexarray.words.unifying import UNSPACED
+from lexarray.words.folding import UNSPACED
 
 _MAX_WORD_LENGTH = 32  # in characters, for words in scripts without spaces
 

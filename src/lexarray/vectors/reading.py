@@ -9,7 +9,7 @@ from lexarray.analysis.analyzer import Analyzer
 from lexarray.base import options
 from lexarray.base.archives import decompressed, peek
 from lexarray.base.errors import InputError, ReadError
-from lexarray.base.signatures import advice_for, is_safetensors
+from lexarray.base.file_signatures import advice_for, is_safetensors
 from lexarray.base.types import PathLike
 from lexarray.vectors import analyzer_file, fasttext_format, word2vec_format
 from lexarray.vectors.word_vectors import WordVectors, restore_analyzer

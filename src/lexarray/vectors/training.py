@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lexarray.analysis.analyzer import AUTO, Analyzer, as_analyzer
+from lexarray.analysis.analyzer import AUTO_ANALYZER, Analyzer, as_analyzer
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import model_of
 from lexarray.base import options
@@ -86,7 +86,7 @@ def train_vectors(
         if dim not in (None, start_from.dim):
             raise InputError(f"dim={dim}, but start_from has {start_from.dim} dimensions. Leave dim out.")
         dim = start_from.dim
-    analyzer = as_analyzer(analyzer, AUTO if start_from is None else start_from.analyzer)
+    analyzer = as_analyzer(analyzer, AUTO_ANALYZER if start_from is None else start_from.analyzer)
     dim = 100 if dim is None else options.check_int("dim", dim, 1, MAX_DIM)
     window = options.check_int("window", window, 1, MAX_WINDOW)
     negative = options.check_int("negative", negative, 1, MAX_NEGATIVE)
@@ -117,7 +117,7 @@ def train_vectors(
         job = Job(corpus, words, np.bincount(corpus.values), dim, window, epochs, rate, random, threads, report)
         if method == "lsa":
             matrix, idf = lsa.train(job)
-            return WordVectors(words, matrix, analyzer=analyzer, idf=idf, _matches=False)
+            return WordVectors(words, matrix, analyzer=analyzer, idf=idf, _foreign_words=False)
         if method == "glove":
             matrix, losses = glove.train(job, x_max)
         else:
@@ -126,7 +126,7 @@ def train_vectors(
         raise InputError(f"Training diverged at learning_rate={rate}. Pass a lower one.")
     if start is not None:
         return start.merge(matrix, ngrams, losses)
-    return WordVectors(words, matrix, analyzer=analyzer, _char_ngrams=ngrams, losses=losses, _matches=False)
+    return WordVectors(words, matrix, analyzer=analyzer, _char_ngrams=ngrams, losses=losses, _foreign_words=False)
 
 
 def _check_size(n_words: int, longest_text: int, min_count: int) -> None:

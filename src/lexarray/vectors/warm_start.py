@@ -63,7 +63,9 @@ class WarmStart:
         matrix[self.rows[~is_new]] = trained[~is_new]
         words = [*self.initial.words, *itertools.compress(self.words, is_new)]
         ngrams, foreign = _merge_ngrams(char_ngrams_of(self.initial), ngrams), has_foreign_words(self.initial)
-        return WordVectors(words, matrix, analyzer=self.analyzer, _char_ngrams=ngrams, losses=losses, _matches=foreign)
+        return WordVectors(
+            words, matrix, analyzer=self.analyzer, _char_ngrams=ngrams, losses=losses, _foreign_words=foreign
+        )
 
 
 def _merge_ngrams(old: CharNgrams | None, new: CharNgrams | None) -> CharNgrams | None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lexarray.analysis.analyzer import WORDS, Analyzer, as_analyzer, preserving, scheme_of
+from lexarray.analysis.analyzer import WORD_ANALYZER, Analyzer, as_analyzer, preserving_tokens, scheme_of
 from lexarray.analysis.counts import Counts
 from lexarray.arrays.dense_rows import l2_normalize, row_norms
 from lexarray.arrays.encoder import Encoder
@@ -81,7 +81,7 @@ class WordVectors(Saved):
         _char_ngrams: CharNgrams | None = None,
         idf: Doubles | None = None,
         losses: Sequence[float] = (),
-        _matches: bool = True,
+        _foreign_words: bool = True,
     ) -> None:
         if not isinstance(words, Vocabulary) or words.reserved:
             words = Vocabulary(options.check_strings("words", words))
@@ -90,10 +90,10 @@ class WordVectors(Saved):
         if self.matrix.ndim != 2 or len(self.matrix) != len(words):
             raise InputError(f"The matrix needs one row for each of the {len(words):,} words, not {self.matrix.shape}.")
         self.analyzer = as_analyzer(
-            analyzer, preserving(WORDS, words) if isinstance(analyzer, Mapping | None) else None
+            analyzer, preserving_tokens(WORD_ANALYZER, words) if isinstance(analyzer, Mapping | None) else None
         )
         self._char_ngrams, self.idf, self.losses = _char_ngrams, idf, list(losses)
-        self._matches = _matches  # whether the words come from another tool's tokenizer
+        self._foreign_words = _foreign_words  # whether the words come from another tool's tokenizer
         self._lacks_analyzer = False  # whether the words are known not to come from `analyzer`
 
     @cached_property
@@ -103,13 +103,13 @@ class WordVectors(Saved):
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher(self.vocabulary.tokens if self._matches else [])
+        return Matcher(self.vocabulary.tokens if self._foreign_words else [])
 
     def _row(self, word: str) -> int:
         """The word's row, or -1. Words from another tool also match by their NFC form."""
         if (row := self.vocabulary.get(word)) is not None:
             return row
-        if not (self._matches and isinstance(word, str)) or word.isascii():
+        if not (self._foreign_words and isinstance(word, str)) or word.isascii():
             return -1
         nfc = unicodedata.normalize("NFC", word)
         return self._matcher.nfc_rows.get(nfc, -1) if (row := self.vocabulary.get(nfc)) is None else row
@@ -412,11 +412,11 @@ class WordVectors(Saved):
 
     def _analyzer_file_state(self) -> State | None:
         """None if the defaults of `read_vectors` already give the same `embed`."""
-        defaults = preserving(WORDS, self.words), analyzer_file.default_analyzer(self.words)
+        defaults = preserving_tokens(WORD_ANALYZER, self.words), analyzer_file.default_analyzer(self.words)
         is_default = analyzer_file.simplify(self.analyzer, self.words) in defaults
         if is_default and self.idf is None and self._lacks_analyzer == analyzer_file.are_morphemes(self.words):
             return None
-        state = State({"matches": self._matches, "lacks_analyzer": self._lacks_analyzer})
+        state = State({"matches": self._foreign_words, "lacks_analyzer": self._lacks_analyzer})
         state.put("analyzer", self.analyzer)
         if self.idf is not None:
             state.arrays["idf"] = self.idf
@@ -432,7 +432,7 @@ class WordVectors(Saved):
         storage.write(path, "WordVectors", self._state())
 
     def _state(self) -> State:
-        state = State({"losses": self.losses, "matches": self._matches}, {"matrix": self.matrix})
+        state = State({"losses": self.losses, "matches": self._foreign_words}, {"matrix": self.matrix})
         if self._lacks_analyzer:
             state.settings["lacks_analyzer"] = True
         if self.idf is not None:
@@ -450,7 +450,10 @@ class WordVectors(Saved):
         self._char_ngrams = CharNgrams.restore(state.part("subwords"), self.dim) if "subwords" in state else None
         self.idf = state.array("idf", np.float64, len(vocabulary)) if "idf" in state else None
         self.losses = [options.check_number("A loss", loss) for loss in state.get("losses", list)]
-        self._matches, self._lacks_analyzer = bool(state.get("matches")), bool(state.settings.get("lacks_analyzer"))
+        self._foreign_words, self._lacks_analyzer = (
+            bool(state.get("matches")),
+            bool(state.settings.get("lacks_analyzer")),
+        )
 
 
 def _token_ids(vocabulary: Any) -> tuple[dict[str, int], int]:
@@ -482,7 +485,10 @@ def restore_analyzer(vectors: WordVectors, path: PathLike, changes: Mapping[str,
                 written = state.restore("vocabulary", Vocabulary)
                 vectors.idf = state.array("idf", np.float64, len(written))[[written[word] for word in vectors.words]]
             vectors.analyzer = state.restore("analyzer", Analyzer)
-            vectors._matches, vectors._lacks_analyzer = bool(state.get("matches")), bool(state.get("lacks_analyzer"))
+            vectors._foreign_words, vectors._lacks_analyzer = (
+                bool(state.get("matches")),
+                bool(state.get("lacks_analyzer")),
+            )
     except LexarrayError:  # the analyzer may need the user's function or Kiwi, but looking up words does not
         vectors._lacks_analyzer = True
     if changes:
@@ -501,7 +507,7 @@ def char_ngrams_of(vectors: WordVectors) -> CharNgrams | None:
 
 def has_foreign_words(vectors: WordVectors) -> bool:
     """Whether the words come from another tool's tokenizer."""
-    return vectors._matches
+    return vectors._foreign_words
 
 
 def split_unspaced(vectors: WordVectors, texts: Texts, analyzer: Analyzer) -> Texts:

@@ -46,14 +46,14 @@ class KerasScheme(_CompatibleScheme):
         check_bool("char_level", self.char_level)
 
     @property
-    def cut(self) -> SplitMode:
+    def split_mode(self) -> SplitMode:
         return SplitMode.CHARS if self.char_level else SplitMode.WORDS
 
     @property
     def splits_in_python(self) -> bool:
         return not self.char_level and (self.function is not None or len(self.separator) > 1)
 
-    def kind(self, char: str) -> CharClass:
+    def char_class(self, char: str) -> CharClass:
         separates = not self.char_level and (char == self.separator or char in self.filters)
         return CharClass.GAP if separates else CharClass.PART
 
@@ -98,7 +98,7 @@ class SklearnScheme(_CompatibleScheme):
         return self.pattern.removeprefix("(?u)")
 
     @property
-    def cut(self) -> SplitMode:
+    def split_mode(self) -> SplitMode:
         if self.analyzer == "word":
             return SplitMode.LONG_WORDS if self._bare_pattern in _LONG_WORD_PATTERNS else SplitMode.WORDS
         return SplitMode.CHARS if self.analyzer == "char" else SplitMode.CHARS_IN_WORDS
@@ -119,7 +119,7 @@ class SklearnScheme(_CompatibleScheme):
         # Stripping comes after lowercasing, and can produce capitals: ™ becomes TM.
         return text if self.strip_accents else super().clean(text)
 
-    def kind(self, char: str) -> CharClass:
+    def char_class(self, char: str) -> CharClass:
         if self.analyzer == "char":
             return CharClass.SPACE if char.isspace() else CharClass.PART
         if self.analyzer == "char_wb" or self._bare_pattern in _NON_SPACE_PATTERNS:

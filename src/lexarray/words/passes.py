@@ -10,7 +10,7 @@ from lexarray.words.columns import rereadable_chunks
 from lexarray.words.packing import SKIP, all_tokens
 from lexarray.words.scheme import Scheme, SplitMode
 from lexarray.words.stem_table import StemTable
-from lexarray.words.stemming import Stemming
+from lexarray.words.stemming import PackedStemmer
 from lexarray.words.table_rows import reject_table_rows
 from lexarray.words.token_counts import TokenCounts
 from lexarray.words.vocabulary import Buckets, Lexicon, Vocabulary, id_mapper
@@ -33,7 +33,7 @@ class Pipeline(NamedTuple):
 class _Pass(NamedTuple):
     scheme: Scheme
     native: _core.Pass
-    stemmer: Stemming | None
+    stemmer: PackedStemmer | None
 
 
 def _new_pass(
@@ -45,8 +45,8 @@ def _new_pass(
     records_stems: bool = False,
     post_processor: _core.PostProcessor = _NO_POST_PROCESSOR,
 ) -> _Pass:
-    stemmer = None if scheme.stem is None else Stemming(scheme.stem, scheme.stem_table, records_stems)
-    only_hangul = scheme.cut is SplitMode.BY_SCRIPT and scheme.stem is None
+    stemmer = None if scheme.stem is None else PackedStemmer(scheme.stem, scheme.stem_table, records_stems)
+    only_hangul = scheme.split_mode is SplitMode.BY_SCRIPT and scheme.stem is None
     subwords = None if scheme.subwords is None else scheme.subwords.splitter
     steps = scheme.compiled, scheme.splitter(stemmer, threads), only_hangul, id_source, subwords, post_processor
     return _Pass(scheme, _core.Pass(*steps, collector, keeps_ids, MAX_CACHED_WORDS), stemmer)

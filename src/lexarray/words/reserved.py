@@ -26,7 +26,7 @@ class ReservedTokens:
             self._rows += [row] * len(positions)
         return [tokens[before + 1 : after] for before, after in zip([-1, *positions], [*positions, None], strict=True)]
 
-    def put_back(self, rows: _core.IdRows, ids: Mapping[str, int]) -> tuple[Ids, Longs]:
+    def reinsert(self, rows: _core.IdRows, ids: Mapping[str, int]) -> tuple[Ids, Longs]:
         """Returns the rows' values and offsets, with the reserved tokens' ids in their original positions."""
         if not self._found:
             return rows.take()

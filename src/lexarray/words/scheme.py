@@ -14,7 +14,7 @@ from lexarray.base.options import short_repr
 from lexarray.base.state import State
 from lexarray.words.packing import unpack_table
 from lexarray.words.stem_table import StemTable
-from lexarray.words.stemming import Stemming
+from lexarray.words.stemming import PackedStemmer
 
 MAX_NGRAM = 32
 
@@ -96,7 +96,7 @@ class Scheme:
     subwords: SubwordModel | None = field(default=None, repr=False, compare=False)  # an Encoder's last step
 
     def __post_init__(self) -> None:
-        if (self.min_length > 1 or self.stem) and not self.glue:
+        if (self.min_length > 1 or self.stem) and not self.token_separator:
             raise InputError("min_length and stem apply to words, not characters. Leave them out, or use ngrams=.")
 
     def unit_state(self) -> State:
@@ -123,7 +123,7 @@ class Scheme:
     @cached_property
     def compiled(self) -> _core.Scheme:
         stop_words, min_length = (self.stop_table(), self.min_length) if self.filters_words else (_core.TokenTable(), 1)
-        return _core.Scheme(self.alphabet(), self.cut, *self.ngrams, min_length, stop_words, None)
+        return _core.Scheme(self.alphabet(), self.split_mode, *self.ngrams, min_length, stop_words, None)
 
     def stop_table(self) -> _core.TokenTable:
         return unpack_table(_core.pack(self.clean_stop_words(list(self.stop_words))))
@@ -133,25 +133,29 @@ class Scheme:
         key = replace(self, stop_words=(), min_length=1, stem=None, ngrams=(1, 1), stem_table=None, subwords=None)
         return _core.Alphabet() if self.function else _shared_alphabet(key)
 
-    def splitter(self, stemmer: Stemming | None, threads: int) -> _core.Splitter | None:
+    def splitter(self, stemmer: PackedStemmer | None, threads: int) -> _core.Splitter | None:
         """The step that splits a word into pieces, if any. It runs after stop-word removal and before n-grams."""
         return None if stemmer is None else _core.PythonSplitter(stemmer)
 
     @cached_property
     def tokens_per_word(self) -> int:
         """A rough estimate, which sets the size of batches."""
-        return (self.ngrams[1] - self.ngrams[0] + 1) * (1 if self.glue else 3)
+        return (self.ngrams[1] - self.ngrams[0] + 1) * (1 if self.token_separator else 3)
 
     @property
-    def glue(self) -> str:
+    def token_separator(self) -> str:
         """The separator between tokens when they are joined into a text."""
-        return "" if self.cut in (SplitMode.CHARS, SplitMode.CHARS_IN_WORDS) else " "
+        return "" if self.split_mode in (SplitMode.CHARS, SplitMode.CHARS_IN_WORDS) else " "
 
-    def text_of(self, tokens: list[str]) -> str:
-        return self.glue.join(tokens) if self.subwords is None else self.subwords.decode(tokens, self.glue)
+    def detokenize(self, tokens: list[str]) -> str:
+        return (
+            self.token_separator.join(tokens)
+            if self.subwords is None
+            else self.subwords.decode(tokens, self.token_separator)
+        )
 
     @property
-    def cut(self) -> SplitMode:
+    def split_mode(self) -> SplitMode:
         return SplitMode.WORDS
 
     @property
@@ -168,7 +172,7 @@ class Scheme:
         """Whether token lists may consist of phrases. A user's function may produce such tokens itself."""
         return self.function is not None
 
-    def kind(self, char: str) -> CharClass:
+    def char_class(self, char: str) -> CharClass:
         """Classifies a character of a cleaned text."""
         raise NotImplementedError
 
@@ -211,7 +215,7 @@ class Scheme:
             cleaned, flags = char, flags | Context.ALWAYS
         elif flags & Context.SPACE:
             cleaned = char  # the table handles the case in which the character is kept
-        char_class = self.kind(cleaned) if cleaned else CharClass.DROP
+        char_class = self.char_class(cleaned) if cleaned else CharClass.DROP
         utf8 = cleaned.encode("utf-8", "surrogatepass")
         if char_class in (CharClass.GAP, CharClass.SOFT_GAP):
             return struct.pack("4sBBBB", b"\xff" + (utf8 if len(utf8) < 4 else b""), 1, char_class, flags, triggers)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from lexarray.base.locks import cached_property
 from lexarray.base.options import check_choice
 from lexarray.base.state import State
-from lexarray.words import cleaning, unifying
+from lexarray.words import cleaning, folding
 from lexarray.words.scheme import CharClass, Context, Scheme, SplitMode, restore_function
 
 _SINGLE_CHAR_SCRIPTS = ("CJK UNIFIED IDEOGRAPH", "CJK COMPATIBILITY IDEOGRAPH", "HIRAGANA", "HENTAIGANA")
@@ -33,14 +33,14 @@ class StandardScheme(Scheme):
         return check_choice("unit", state.get("unit"), ("word", "space", "char")) if function is None else function
 
     @property
-    def cut(self) -> SplitMode:
+    def split_mode(self) -> SplitMode:
         return SplitMode.CHARS if self.unit == "char" else SplitMode.WORDS
 
     @property
     def preprocessor(self) -> Callable[[str], str] | None:
         return cleaning.strip_html if "html" in self.remove else None
 
-    def kind(self, char: str) -> CharClass:
+    def char_class(self, char: str) -> CharClass:
         if self.unit == "char":
             return CharClass.PART
         if char.isspace():
@@ -74,11 +74,11 @@ class StandardScheme(Scheme):
         """The flags insert spaces, for a text that is yet to be tokenized. They are off for a single token."""
         is_ascii = text.isascii()
         if not is_ascii:
-            text = unifying.char_folder(self.unify)(cleaning.normalize(text))
+            text = folding.char_folder(self.unify)(cleaning.normalize(text))
             if separate_emoji and "keycaps" in self.unify:
-                text = unifying.isolate_keycaps(text, keep=self.symbols)
+                text = folding.isolate_keycaps(text, keep=self.symbols)
         if self.lower:
-            text = unifying.fold_dotted_i(text.lower()) if "dotted-i" in self.unify else text.lower()
+            text = folding.fold_dotted_i(text.lower()) if "dotted-i" in self.unify else text.lower()
         if "accents" in self.remove:
             text = cleaning.strip_accents(text)
         digits, punctuation = "digits" in self.remove, "punctuation" in self.remove
@@ -86,21 +86,21 @@ class StandardScheme(Scheme):
             text = text.translate(cleaning.removal_table(digits, punctuation, separate_words))
         if is_ascii:
             return text
-        return cleaning.normalize(unifying.strip_redundant_marks(text) if "invisibles" in self.unify else text)
+        return cleaning.normalize(folding.strip_redundant_marks(text) if "invisibles" in self.unify else text)
 
     def context_flags(self, char: str, cleaned: str) -> tuple[int, int]:
         flags, triggers = super().context_flags(char, cleaned)
-        if cleaning.may_compose(unifying.char_folder(self.unify)(char)[:1]):
+        if cleaning.may_compose(folding.char_folder(self.unify)(char)[:1]):
             flags |= Context.ALWAYS
         if unicodedata.combining(char):  # two in a row may be reordered
             flags, triggers = flags | Context.COMBINING, triggers | Context.COMBINING
-        if "keycaps" in self.unify and char in unifying.KEYCAP_SIGNS:
+        if "keycaps" in self.unify and char in folding.KEYCAP_SIGNS:
             flags |= Context.ALWAYS
         if "invisibles" in self.unify:
-            flags |= Context.JOINER if char in unifying.JOINERS else 0
-            flags |= Context.SPACE if char == unifying.ZERO_WIDTH_SPACE else 0
-            triggers |= Context.JOINER if unifying.is_plain(cleaned) else 0
-            triggers |= 0 if unifying.is_unspaced(cleaned) else Context.SPACE
+            flags |= Context.JOINER if char in folding.JOINERS else 0
+            flags |= Context.SPACE if char == folding.ZERO_WIDTH_SPACE else 0
+            triggers |= Context.JOINER if folding.is_non_joining(cleaned) else 0
+            triggers |= 0 if folding.is_unspaced(cleaned) else Context.SPACE
         return flags, triggers
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:

@@ -28,7 +28,7 @@ def _installed_version() -> str:
     return importlib.metadata.version("PyStemmer")
 
 
-class Stemming:
+class PackedStemmer:
     """Stems packed words for one pass. It has state, so it cannot be shared.
 
     `saved` has the stems that a loaded model was fitted with. With `records`, `seen` collects those of this pass.

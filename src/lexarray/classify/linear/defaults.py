@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lexarray.analysis.analyzer import AUTO, Analyzer, as_analyzer
+from lexarray.analysis.analyzer import AUTO_ANALYZER, Analyzer, as_analyzer
 from lexarray.classify.targets import MultiLabel, NumericTarget, Target
-from lexarray.words import unifying
+from lexarray.words import folding
 
-_DENSE_SCRIPT = re.compile(f"[\u1100-\u11ff\u3040-\u9fff가-힣]|{unifying.UNSPACED.pattern}")
+_DENSE_SCRIPT = re.compile(f"[\u1100-\u11ff\u3040-\u9fff가-힣]|{folding.UNSPACED.pattern}")
 _CHAR_OPTIONS = {"lower", "symbols", "remove", "unify"}  # an Analyzer's options that also apply to character n-grams
 _FEW_ROWS, _FEW_ROWS_PER_CLASS = 1000, 30
 # The values of `mixes` with an embedder. The first is used if no row can be held out, as with one row for each class.
@@ -40,16 +40,16 @@ def default_config(texts: list[Any], target: Target) -> LinearConfig:
     if are_strings and _is_dense_script(sample):
         # A syllable carries as much information as two or three letters.
         chars = Analyzer("char", ngrams=(1, 4 if one_output and not is_long else 3))
-        blocks = [(chars, 0.75), (AUTO, 0.25)] if has_few_rows else [(chars, 0.75)]
+        blocks = [(chars, 0.75), (AUTO_ANALYZER, 0.25)] if has_few_rows else [(chars, 0.75)]
     elif not is_long:
         words, fraction = Analyzer("auto", ngrams=(1, 1 if has_few_rows else 2)), 0.25 if target.hinge else 0.5
         blocks = [(Analyzer("char", ngrams=(1, 4)), 1 - fraction), (words, fraction)]
     elif len(texts) < 300 or has_small_classes:  # longer n-grams are rarer, and need more rows
-        blocks = [(AUTO, 1.0)]
+        blocks = [(AUTO_ANALYZER, 1.0)]
     elif one_output:
         blocks = [(Analyzer("auto", symbols=True, ngrams=(1, 2 if len(texts) < 5000 else 3)), 1.0)]
     else:
-        blocks = [(AUTO, 0.7), (Analyzer("auto", ngrams=(2, 2)), 0.3)]
+        blocks = [(AUTO_ANALYZER, 0.7), (Analyzer("auto", ngrams=(2, 2)), 0.3)]
 
     # With many classes, each has too few rows for reliable ratios. They are also usually topics, where repeats matter.
     nb_weight = 1.0 if one_output and target.hinge else 0.5 if target.width <= 30 and not has_small_classes else 0.0
@@ -84,5 +84,5 @@ def with_analyzer(config: LinearConfig, given: Any) -> LinearConfig:
         return replace(config, analyzers=[as_analyzer(given, analyzer) for analyzer in config.analyzers])
     # Character n-grams would bring back the words that an option such as stop_words removes.
     last = config.analyzers[-1]
-    words = AUTO.replace(ngrams=(1, 2)) if last.unit == "char" else last.replace(ngrams=(1, last.ngrams[1]))
+    words = AUTO_ANALYZER.replace(ngrams=(1, 2)) if last.unit == "char" else last.replace(ngrams=(1, last.ngrams[1]))
     return replace(config, analyzers=[as_analyzer(given, words)], fractions=[1.0])

@@ -70,7 +70,7 @@ class Features:
         """A vectorizer with a column for each feature, without the billions of buckets that training did not use."""
         if self.buckets is None:
             return self.vectorizer
-        return adopt_loaded(copy.copy(self.vectorizer), model_of(self.vectorizer).narrowed(self.buckets))
+        return adopt_loaded(copy.copy(self.vectorizer), model_of(self.vectorizer).select_buckets(self.buckets))
 
     @cached_property
     def analyzers(self) -> list[Analyzer]:
@@ -125,7 +125,7 @@ class Features:
         vectorizer = state.restore("front", Vectorizer)
         buckets = state.array("buckets", np.int32, None) if vectorizer.buckets is not None else None
         if buckets is not None:
-            model_of(vectorizer).narrowed(buckets)  # only to check the buckets
+            model_of(vectorizer).select_buckets(buckets)  # only to check the buckets
         return cls(vectorizer, buckets)
 
 

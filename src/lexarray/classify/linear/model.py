@@ -17,10 +17,10 @@ from lexarray.base.options import check_number
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs, Texts
 from lexarray.classify.calibration import Calibration
-from lexarray.classify.explaining import Evidence, weights_by_word
+from lexarray.classify.explaining import WordWeights, weights_by_word
 from lexarray.classify.linear.embedding_features import EmbeddingFeatures
 from lexarray.classify.linear.features import IDS_PER_BATCH, Features
-from lexarray.classify.linear.weights import Planes
+from lexarray.classify.linear.weights import LinearWeights
 from lexarray.classify.model import History, Layer, Model
 from lexarray.classify.targets import Target
 from lexarray.embed.embedder import Embedder
@@ -71,11 +71,11 @@ class LinearModel(Model):
 
     target: Target
     features: Features
-    ngram_weights: Planes
+    ngram_weights: LinearWeights
     calibration: Calibration
     fallback: PriorFallback
     candidates: Vocabulary | None  # the words that `strongest` chooses from; None for the n-grams themselves
-    meaning: EmbeddingFeatures | None
+    embedding_features: EmbeddingFeatures | None
     history: History = field(default_factory=list)
 
     def preprocessor(self) -> Vectorizer:
@@ -85,12 +85,16 @@ class LinearModel(Model):
         return self.features.analyzers[0], self.features.ids_of
 
     def embedder(self) -> Embedder | None:
-        return None if self.meaning is None else self.meaning.embedder
+        return None if self.embedding_features is None else self.embedding_features.embedder
 
     @cached_property
     def _active_embedding(self) -> EmbeddingFeatures | None:
         """None also if validation chose the n-grams alone."""
-        return self.meaning if self.meaning is not None and self.meaning.weights.any() else None
+        return (
+            self.embedding_features
+            if self.embedding_features is not None and self.embedding_features.weights.any()
+            else None
+        )
 
     @cached_property
     def _is_informative(self) -> Array:
@@ -136,7 +140,7 @@ class LinearModel(Model):
                 total[word] = total.get(word, 0) + weight * slope
         return total
 
-    def strongest(self, k: int, signs: tuple[int, ...], threads: int) -> list[Evidence]:
+    def strongest(self, k: int, signs: tuple[int, ...], threads: int) -> list[WordWeights]:
         names = model_of(self.preprocessor()).names() if self.candidates is None else self.candidates.tokens
         if self.candidates is None and len(self.features.analyzers) > 1:
             names = [name.partition("__")[2] for name in names]
@@ -177,8 +181,10 @@ class LinearModel(Model):
     def layers(self) -> list[Layer]:
         shape = len(self.features), self.target.outputs
         layers = [Layer("n-gram weights", shape, (shape[0] + 1) * shape[1])]
-        if self.meaning is not None:
-            layers.append(Layer("vector weights", self.meaning.weights.shape, self.meaning.weights.size))
+        if self.embedding_features is not None:
+            layers.append(
+                Layer("vector weights", self.embedding_features.weights.shape, self.embedding_features.weights.size)
+            )
         return layers
 
     def state(self) -> State:
@@ -188,15 +194,15 @@ class LinearModel(Model):
         state.put("planes", self.ngram_weights.state())
         if self.candidates is not None:
             state.put("words", self.candidates)
-        if self.meaning is not None:
-            state.put("meaning", self.meaning.state())
+        if self.embedding_features is not None:
+            state.put("meaning", self.embedding_features.state())
         return state
 
     @classmethod
     def restore(cls, state: State, target: Target, settings_with: object) -> Self:
         features = Features.restore(state.part("features"))
         scales, shifts, prior = (state.array(name, np.float64, target.width) for name in ("scales", "shifts", "prior"))
-        weights = Planes.restore(state.part("planes"), len(features), target.outputs)
+        weights = LinearWeights.restore(state.part("planes"), len(features), target.outputs)
         fallback = PriorFallback(prior, check_number("enough", state.get("enough"), 0, 1))
         candidates = state.restore("words", Vocabulary) if "words" in state else None
         embedding = EmbeddingFeatures.restore(state.part("meaning"), target.outputs) if "meaning" in state else None

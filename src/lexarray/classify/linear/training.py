@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lexarray import _core
-from lexarray.analysis.analyzer import WORDS
+from lexarray.analysis.analyzer import WORD_ANALYZER
 from lexarray.arrays.estimator import Params, model_of
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base.thread_pool import run_in_threads
@@ -23,7 +23,7 @@ from lexarray.classify.linear.embedding_features import EmbeddingFeatures, stand
 from lexarray.classify.linear.features import Features
 from lexarray.classify.linear.model import LinearModel, PriorFallback, candidate_words
 from lexarray.classify.linear.solver import LANES, DualSolver, TrainingRows
-from lexarray.classify.linear.weights import Planes, SparseWeights, prune
+from lexarray.classify.linear.weights import LinearWeights, SparseWeights, prune
 from lexarray.classify.model import TrainingJob
 from lexarray.classify.targets import MultiLabel
 from lexarray.embed.embedder import as_embedder
@@ -48,7 +48,7 @@ def fit_linear(job: TrainingJob, settings: Params) -> LinearModel:
     if settings.C is not None:
         config = replace(config, costs=(settings.C,))
     groups, representatives = np.arange(len(distinct)), distinct
-    for analyzer in [WORDS] if settings.analyzer is None else config.analyzers:
+    for analyzer in [WORD_ANALYZER] if settings.analyzer is None else config.analyzers:
         merged = splits.groups_by_words(representatives, analyzer, job.threads)
         groups, representatives = merged[groups], splits.first_of_each_group(representatives, merged)
     embedder = None if settings.embedder is None else as_embedder(settings.embedder)
@@ -191,7 +191,7 @@ class _Trainer:
         by_choice = margins.reshape(len(margins), len(mixes) * len(costs), outputs).swapaxes(0, 1)
         return np.concatenate([np.empty(0, np.int32), *held_out]), by_choice
 
-    def fit(self, choice: _Choice, stop: threading.Event | None = None) -> tuple[Planes, Floats]:
+    def fit(self, choice: _Choice, stop: threading.Event | None = None) -> tuple[LinearWeights, Floats]:
         """Fits on all rows. Returns the weights of the n-grams, and those of the embedding."""
         from scipy.sparse import hstack
 
@@ -213,7 +213,7 @@ class _Trainer:
         dense = np.hstack(dense_parts)  # The last row has the biases.
         vector_weights = np.zeros((0 if self.vectors is None else self.vectors.shape[1], len(outputs)), np.float32)
         vector_weights[: len(dense) - 1] = dense[:-1] * math.sqrt(choice.mix)
-        return Planes(weights, squares, dense[-1].astype(np.float64)), vector_weights
+        return LinearWeights(weights, squares, dense[-1].astype(np.float64)), vector_weights
 
     def _run(self, tasks: list[Any], stop: threading.Event | None) -> Iterator[Any]:
         """Runs tasks and reports progress. With `stop`, the caller is itself a task, so no threads are started."""

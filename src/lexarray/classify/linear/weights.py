@@ -72,7 +72,7 @@ class SparseWeights:
 
 
 @dataclass(frozen=True, eq=False)
-class Planes:
+class LinearWeights:
     """The margins of a row x are x · weights / sqrt(x² · squares) + biases.
 
     That scales the n-grams and then normalizes the row. `squares` has the squared scales, in one column for all

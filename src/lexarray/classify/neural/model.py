@@ -106,7 +106,7 @@ class NeuralModel(Model):
             return None
         tokens, ids = model.lexicon.tokens, np.setdiff1d(np.arange(model.width), list(model.lexicon.reserved.values()))
         matrix = self.network.embedding.weight.detach().numpy()[ids + _id_shift(model.pad_id)]
-        return WordVectors([tokens[i] for i in ids], matrix, analyzer=model.params.analyzer, _matches=False)
+        return WordVectors([tokens[i] for i in ids], matrix, analyzer=model.params.analyzer, _foreign_words=False)
 
     def layers(self) -> list[Layer]:
         return [Layer(name, tuple(weights.shape), weights.numel()) for name, weights in self.network.named_parameters()]

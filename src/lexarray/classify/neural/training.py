@@ -11,7 +11,7 @@ import torch
 from lexarray.analysis.analyzer import Analyzer, as_analyzer
 from lexarray.arrays.dense_rows import l2_normalize
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.estimator import Params, changed, for_inference
+from lexarray.arrays.estimator import Params, for_inference, replace_params
 from lexarray.arrays.sequences import Sequences, concatenate_results
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.arrays.vectorizer import Vectorizer
@@ -45,12 +45,12 @@ def fit_neural(job: TrainingJob, settings: Params) -> NeuralModel:
     first = (encoder.transform if encoder.__sklearn_is_fitted__() else encoder.fit_transform)(job.texts[:n_train])
     rows = network_input(concatenate_results([first, encoder.transform(job.texts[n_train:])]), settings)
     vectors = settings.vectors if settings.takes_sequences else None
-    settings = changed(settings, encoder=None, vectors=None)
+    settings = replace_params(settings, encoder=None, vectors=None)
     if settings.takes_sequences:
         if settings.freeze and vectors is None:
             raise InputError("freeze=True would keep a random embedding. Pass vectors= too, or leave freeze out.")
         length = settings.length or max(_default_length(rows.lengths[:n_train]), rows.opened + rows.closed)
-        settings = changed(settings, length=length)
+        settings = replace_params(settings, length=length)
 
     device, shortcut = _device(settings.device), vectors is not None
     with isolated(job.threads, device.type), seeded(job.seed, device):

@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from lexarray.base.csv_parser import Broken, Dialect, parse_rows
+from lexarray.base.csv_parser import BrokenRow, Dialect, parse_rows
 from lexarray.files.detection.heuristics import Rows, Sample, are_numbers, has_wanted_names, is_name
-from lexarray.files.request import ReadOptions
+from lexarray.files.read_options import ReadOptions
 from lexarray.files.source import Source
 
 SINGLE_COLUMN = ""  # the "delimiter" of a table that has one column
@@ -107,7 +107,7 @@ def tabs_are_quoted(source: Source, dialect: Dialect, skip: int, sample: Sample)
     n_stray = n_doubled = ambiguous_line = 0
     for rows in parse_rows(source.line_blocks(skip), dataclasses.replace(dialect, strict=True), skip + 1):
         for number, cells in rows:
-            if isinstance(cells, Broken):
+            if isinstance(cells, BrokenRow):
                 n_stray += 1
             elif '"' in (joined := "".join(cells)):
                 n_doubled += 1
@@ -133,7 +133,7 @@ def lines_may_be_quoted(lines: list[str]) -> bool:
 
 
 def _is_well_formed(blocks: Iterable[str], dialect: Dialect) -> bool:
-    return not any(isinstance(cells, Broken) for rows in parse_rows(blocks, dialect) for _, cells in rows)
+    return not any(isinstance(cells, BrokenRow) for rows in parse_rows(blocks, dialect) for _, cells in rows)
 
 
 def _may_be_several_rows(cells: list[str], sample: Sample) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter
 from lexarray.files.detection import heuristics
 from lexarray.files.detection.heuristics import count_filled, has_column_names, has_index_column, has_wanted_names
 from lexarray.files.layout import ambiguity_error, column_error
-from lexarray.files.request import ReadOptions, folded
+from lexarray.files.read_options import ReadOptions, fold_name
 from lexarray.files.source import Source
 
 _MAX_TITLES = 20  # title rows above a header that has no more cells than they have
@@ -48,7 +48,7 @@ def _table_start(sample: heuristics.Sample, options: ReadOptions, source: Source
     rows, is_by_index = sample.rows, options.text and not options.names
     candidates = [] if is_by_index else [i for i, cells in enumerate(rows) if has_wanted_names(cells, options)]
     if not candidates and options.names:  # a row with some of the names gives the better error message
-        return next((i for i, cells in enumerate(rows) if options.names & set(map(folded, cells))), 0)
+        return next((i for i, cells in enumerate(rows) if options.names & set(map(fold_name, cells))), 0)
     wide = next((i for i in candidates if count_filled(rows[i]) > 1), 0)
     if wide and candidates[0] < wide and all(count_filled(cells) == 1 for cells in rows[:wide]):
         # A title may equal the name of a column, and so may a data cell.

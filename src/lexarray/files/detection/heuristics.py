@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from lexarray.files.layout import LABEL_NAMES, TEXT_NAMES
-from lexarray.files.request import ReadOptions, folded
+from lexarray.files.read_options import ReadOptions, fold_name
 
 Rows: TypeAlias = list[list[str]]
 
@@ -59,7 +59,7 @@ def used_width(cells: Sequence[str]) -> int:
 
 def has_wanted_names(cells: Sequence[str], options: ReadOptions) -> bool:
     """Whether a row contains all the requested column names or, if there are none, a common name for texts."""
-    names = {folded(cell) for cell in cells if len(cell) < 1000}
+    names = {fold_name(cell) for cell in cells if len(cell) < 1000}
     return names >= options.names if options.names else bool(names & TEXT_NAMES)
 
 
@@ -74,7 +74,7 @@ def is_name(cell: str) -> bool:
 
 def has_column_word(cell: str, known: frozenset[str] = _TEXT_WORDS) -> bool:
     """Whether a cell has at most three words and one of them is `known`, as in "reviewText" or "Customer message"."""
-    words = re.split("[ _.-]", folded(re.sub("(?<=[a-z])(?=[A-Z])", " ", cell[:100])))
+    words = re.split("[ _.-]", fold_name(re.sub("(?<=[a-z])(?=[A-Z])", " ", cell[:100])))
     return len(words) <= 3 and not known.isdisjoint(words)
 
 
@@ -87,13 +87,13 @@ def has_index_column(rows: Rows) -> bool:
 
 def is_header(rows: Rows) -> bool:
     """Whether the first row is surely a header that names the texts. One common name is no proof: it may be a label."""
-    names, columns = set(map(folded, rows[0])), _columns(rows)
-    texts = [cell for top, below in columns if folded(top) in TEXT_NAMES for cell in below]
+    names, columns = set(map(fold_name, rows[0])), _columns(rows)
+    texts = [cell for top, below in columns if fold_name(top) in TEXT_NAMES for cell in below]
     if not names & TEXT_NAMES:
         return False
     if has_index_column(rows) and are_numbers(columns[0][1]):
         return True
-    if set(map(folded, texts)) & (TEXT_NAMES | LABEL_NAMES) or any(_is_numeric(*column) for column in columns):
+    if set(map(fold_name, texts)) & (TEXT_NAMES | LABEL_NAMES) or any(_is_numeric(*column) for column in columns):
         return False
     if max(map(count_filled, rows)) == 1:
         return _has_phrases(texts) or not texts or "text" in names
@@ -104,7 +104,7 @@ def is_header(rows: Rows) -> bool:
 
 def has_column_names(rows: Rows) -> bool:
     """Whether the first row has a word above numbers, a blank above an index, or common names for texts and labels."""
-    names = set(map(folded, rows[0]))
+    names = set(map(fold_name, rows[0]))
     has_numeric_index = has_index_column(rows) and are_numbers(_columns(rows)[0][1])
     return _has_word_above_numbers(rows) or has_numeric_index or bool(names & TEXT_NAMES and names & LABEL_NAMES)
 
@@ -114,7 +114,7 @@ def survey_header_rows(rows: Rows) -> int:
     for i, cells in enumerate(rows[1:3], 1):
         if all(cell.startswith(('{"ImportId"', "{'ImportId'")) for cell in cells if cell):
             return i
-    pairs = list(zip(map(folded, rows[0]), map(folded, rows[1]), strict=False)) if len(rows) > 1 else []
+    pairs = list(zip(map(fold_name, rows[0]), map(fold_name, rows[1]), strict=False)) if len(rows) > 1 else []
     return int(("responseid", "response id") in pairs or ("respondent id", "") in pairs)  # Qualtrics, SurveyMonkey
 
 
@@ -123,13 +123,13 @@ def may_be_header(rows: Rows, options: ReadOptions) -> bool:
     columns, text_indices = _columns(rows), options.text or (0,)
     texts = [column for i, column in enumerate(columns) if i in text_indices]
     others = [column for i, column in enumerate(columns) if i not in text_indices]
-    if has_column_names(rows) or survey_header_rows(rows) or any(folded(top) in TEXT_NAMES for top, _ in texts):
+    if has_column_names(rows) or survey_header_rows(rows) or any(fold_name(top) in TEXT_NAMES for top, _ in texts):
         return True
     if rows[0] == list(map(str, range(len(columns)))):  # pandas's names for unnamed columns
         return not all(are_numbers(below) for _, below in texts)
     if any(top in below or _is_numeric(top, below) for top, below in others):  # it resembles the other rows
         return False
-    if any(has_column_word(top) or folded(top) in LABEL_NAMES for top, _ in texts):
+    if any(has_column_word(top) or fold_name(top) in LABEL_NAMES for top, _ in texts):
         return True
     names_labels = any(has_column_word(top, _LABEL_WORDS) or len(set(below)) < len(below) for top, below in others)
     return names_labels or any(is_name(top) and _has_phrases(below) for top, below in texts)

@@ -5,14 +5,14 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from lexarray.base.csv_parser import Broken, Dialect, NumberedRows, parse_rows
+from lexarray.base.csv_parser import BrokenRow, Dialect, NumberedRows, parse_rows
 from lexarray.base.errors import ReadError
 from lexarray.base.options import short_repr
 from lexarray.files.detection.dialect import SINGLE_COLUMN, find_delimiters, lines_may_be_quoted, tabs_are_quoted
 from lexarray.files.detection.heuristics import Sample, has_column_word, has_wanted_names, is_name, sample_rows
 from lexarray.files.formats.tabular import LINES_HINT, table_layout
 from lexarray.files.layout import Layout, Scan, ambiguity_error
-from lexarray.files.request import ReadOptions
+from lexarray.files.read_options import ReadOptions
 from lexarray.files.source import Head, Source
 
 _EXCEL_SEP_LINE = re.compile(r'"?sep=(.)"?\r?', re.IGNORECASE)
@@ -62,9 +62,9 @@ def _try_dialect(head: Head, dialect: Dialect, skip: int) -> tuple[Dialect, Samp
     def rows(dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
         blocks = (dialect.ending.join([*head.lines[i : i + 50], ""]) for i in range(0, len(head.lines), 50))
         for number, cells in itertools.chain.from_iterable(parse_rows(blocks, dialect, skip + 1)):
-            is_truncated = isinstance(cells, Broken) and cells.never_closes and not head.is_complete
+            is_truncated = isinstance(cells, BrokenRow) and cells.never_closes and not head.is_complete
             if not is_truncated or number == skip + 1 or dialect.delimiter in cells.line:
-                yield number, cells.line.split(dialect.delimiter) if isinstance(cells, Broken) else cells
+                yield number, cells.line.split(dialect.delimiter) if isinstance(cells, BrokenRow) else cells
             if is_truncated:  # the quote may close after the head, where the row's other cells are
                 return
 

@@ -9,7 +9,7 @@ from lexarray.base.csv_parser import MAX_LINE
 from lexarray.base.errors import ReadError
 from lexarray.base.types import PathLike
 from lexarray.files.layout import Columns, Layout, Records, Scan
-from lexarray.files.request import ReadOptions
+from lexarray.files.read_options import ReadOptions
 from lexarray.files.source import Source, resolve_codec
 
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")

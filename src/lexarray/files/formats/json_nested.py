@@ -10,7 +10,7 @@ from lexarray.base.options import short_repr
 from lexarray.files.cells import ABSENT, get_cell
 from lexarray.files.detection.heuristics import HEAD_ROWS
 from lexarray.files.layout import LABEL_NAMES, TEXT_NAMES, CellPath, ambiguity_error
-from lexarray.files.request import Column, ReadOptions, folded
+from lexarray.files.read_options import Column, ReadOptions, fold_name
 from lexarray.files.source import Source
 
 Objects: TypeAlias = list[dict[str, Any]]
@@ -68,21 +68,21 @@ def find_nested_table(sample: Objects, options: ReadOptions, source: Source) -> 
 def _find_texts(values: list[Any], options: ReadOptions) -> list[Any]:
     """The scalar values under the requested name, or else under any common name for texts."""
     records = [value for value in values if isinstance(value, dict)]
-    names = [str(options.text[0])] if options.text else TEXT_NAMES & {folded(key) for row in records for key in row}
+    names = [str(options.text[0])] if options.text else TEXT_NAMES & {fold_name(key) for row in records for key in row}
     cells = (get_cell(record, path) for name in names if (path := find_path(name, records)) for record in records)
     return [cell for cell in cells if cell is not ABSENT and not isinstance(cell, dict | list)]
 
 
 def _may_contain_texts(key: str, item: Any) -> bool:
-    return folded(key) not in LABEL_NAMES and (isinstance(item, dict) or " " in str(item) or key in _WRAPPER_KEYS)
+    return fold_name(key) not in LABEL_NAMES and (isinstance(item, dict) or " " in str(item) or key in _WRAPPER_KEYS)
 
 
 def _relative_options(options: ReadOptions, keys: tuple[str, ...]) -> ReadOptions:
     """Removes the path of a list from the column names, so that "data.text" becomes "text"."""
-    prefix = folded(".".join(keys)) + "."
+    prefix = fold_name(".".join(keys)) + "."
 
     def relative(name: Column) -> Column:
-        return folded(name)[len(prefix) :] if isinstance(name, str) and folded(name).startswith(prefix) else name
+        return fold_name(name)[len(prefix) :] if isinstance(name, str) and fold_name(name).startswith(prefix) else name
 
     label = options.label and tuple(map(relative, options.label))
     return dataclasses.replace(options, text=tuple(map(relative, options.text)), label=label)
@@ -112,7 +112,7 @@ def _nested_items(keys: tuple[str, ...], value: Any) -> Iterator[Any]:
         return
     child = value.get(keys[0])
     scalars = {key: cell for key, cell in value.items() if not isinstance(cell, dict | list)}
-    inherited = {f"parent.{key}" if folded(key) in TEXT_NAMES else key: cell for key, cell in scalars.items()}
+    inherited = {f"parent.{key}" if fold_name(key) in TEXT_NAMES else key: cell for key, cell in scalars.items()}
     for element in child if isinstance(child, list) else [] if child is None else [child]:
         for item in _nested_items(keys[1:], element):
             if isinstance(item, dict):

@@ -13,7 +13,7 @@ from lexarray.files.formats.json_nested import Unnest, are_objects, find_nested_
 from lexarray.files.formats.json_parser import is_json_lines, parse_json_lines, parse_json_stream
 from lexarray.files.formats.tabular import RowParser, table_layout
 from lexarray.files.layout import CellPath, Columns, Layout, Records, Scan, ambiguity_error, choose_columns
-from lexarray.files.request import ReadOptions, folded
+from lexarray.files.read_options import ReadOptions, fold_name
 from lexarray.files.source import Source
 
 
@@ -55,9 +55,9 @@ def _fields(sample: list[dict[str, Any]], options: ReadOptions) -> list[tuple[st
     keys: list[str] = []
     known: set[str] = set()
     for record in sample:
-        new_keys = [key for key in record if folded(key) not in known]
+        new_keys = [key for key in record if fold_name(key) not in known]
         keys += new_keys
-        known.update(map(folded, new_keys))
+        known.update(map(fold_name, new_keys))
     nested = {name: find_path(name, sample) for name in options.names - known}
     return [*((key, (key,)) for key in keys), *((name, path) for name, path in nested.items() if path)]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from lexarray.base.csv_parser import BOM
 from lexarray.files.layout import Columns, Layout, Records, Scan, choose_columns
-from lexarray.files.request import ReadOptions
+from lexarray.files.read_options import ReadOptions
 from lexarray.files.source import Head, Source
 
 _PREFIX = "__label__"

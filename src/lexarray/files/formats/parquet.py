@@ -8,7 +8,7 @@ from typing import Any
 from lexarray.files.arrow import pyarrow
 from lexarray.files.cells import get_cell
 from lexarray.files.layout import CellPath, Layout, Records, Scan, choose_columns
-from lexarray.files.request import ReadOptions
+from lexarray.files.read_options import ReadOptions
 from lexarray.files.source import Source
 
 

@@ -13,7 +13,7 @@ import re
 from lexarray.base.archives import peek
 from lexarray.files.formats import delimited, folder, json_records, lines, parquet, xlsx
 from lexarray.files.layout import Layout
-from lexarray.files.request import ReadOptions
+from lexarray.files.read_options import ReadOptions
 from lexarray.files.source import Source
 
 # Each format's magic bytes, suffix and reader.

@@ -4,12 +4,12 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from lexarray.base.csv_parser import MAX_LINE, Broken, NumberedRows, Restart
+from lexarray.base.csv_parser import MAX_LINE, BrokenRow, NumberedRows, RestartRow
 from lexarray.base.options import short_repr
 from lexarray.files.detection.header import find_header
 from lexarray.files.detection.heuristics import Sample, as_strings, count_filled, survey_header_rows, used_width
 from lexarray.files.layout import Columns, Layout, Records, Scan, choose_columns
-from lexarray.files.request import ReadOptions
+from lexarray.files.read_options import ReadOptions
 from lexarray.files.source import Source
 
 RowParser = Callable[[Scan], Iterator[NumberedRows]]
@@ -74,12 +74,12 @@ class _Table(NamedTuple):
             numbers, records = [], []
             for number, cells in rows:
                 if rows_to_skip:
-                    rows_to_skip -= isinstance(cells, Broken) or count_filled(as_strings(cells)) > 0
+                    rows_to_skip -= isinstance(cells, BrokenRow) or count_filled(as_strings(cells)) > 0
                     continue
                 # A row of the right width whose first cell is neither blank nor the header's needs no more checks.
                 first = cells[0] if type(cells) is list and len(cells) == width else None
                 if not (type(first) is str and first.strip() and first != first_name) or (extra and any(cells[extra])):
-                    if not isinstance(cells, Broken) and not count_filled(as_strings(cells)):
+                    if not isinstance(cells, BrokenRow) and not count_filled(as_strings(cells)):
                         if not (self.is_single_column and cells and not self.is_sheet):
                             blanks += [number] if has_begun else []
                             continue
@@ -98,15 +98,15 @@ class _Table(NamedTuple):
                 records.append(cells)
             yield numbers, records
 
-    def _check_row(self, number: int, cells: list[Any] | Broken, scan: Scan) -> bool:
+    def _check_row(self, number: int, cells: list[Any] | BrokenRow, scan: Scan) -> bool:
         """Returns whether to keep an unusual row, and reports it to `scan`."""
-        if isinstance(cells, Broken):
+        if isinstance(cells, BrokenRow):
             limit = f", within the limit of {MAX_LINE:,} characters" if cells.never_closes else ""
             remedy = f"Close it, and double each quote inside it. {_QUOTES_HINT} {_ESCAPE_HINT}"
             scan.bad_row(number, f"a quoted cell in this row is not closed properly{limit}. {remedy}")
             return False
         strings = as_strings(cells)
-        if strings == self.header and (not self.is_single_column or isinstance(cells, Restart)):
+        if strings == self.header and (not self.is_single_column or isinstance(cells, RestartRow)):
             scan.skipped["skipped {:,} repeat(s) of the header"] += 1
             return False
         if not self.is_sheet and (len(cells) < self.min_width or count_filled(strings[self.width :])):

@@ -15,7 +15,7 @@ from lexarray.files.cells import FormattedNumber, UncomputedFormula, as_text
 from lexarray.files.detection.heuristics import Sample, has_wanted_names, sample_rows
 from lexarray.files.formats.tabular import table_layout
 from lexarray.files.layout import Layout, Records, Scan
-from lexarray.files.request import ReadOptions, folded
+from lexarray.files.read_options import ReadOptions, fold_name
 from lexarray.files.source import Source
 
 MAX_UNPACKED = 2**31  # bytes in one member of the zip archive
@@ -92,7 +92,7 @@ def _choose_sheet(book: Any, source: Source, options: ReadOptions) -> tuple[str,
     if options.sheet is None:
         candidates = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     else:
-        candidates = [sheet for sheet in sheets if folded(sheet.title) == folded(str(options.sheet))]
+        candidates = [sheet for sheet in sheets if fold_name(sheet.title) == fold_name(str(options.sheet))]
         if not candidates and str(options.sheet).isdecimal():
             candidates = sheets[int(options.sheet) :][:1]
     samples = [(sheet.title, sample_rows(_rows(source, sheet, options.skip or 0))) for sheet in candidates]

@@ -17,11 +17,11 @@ from lexarray.base.machine import zeros
 from lexarray.base.options import check_int
 from lexarray.base.types import Array, Floats, PathLike, Sparse
 from lexarray.files.arrow import pyarrow
-from lexarray.files.cells import alike
+from lexarray.files.cells import unify_labels
 from lexarray.files.formats.parquet import json_metadata, open_parquet
 from lexarray.files.source import Source
 
-Encoded: TypeAlias = tuple[Sequences | Sparse | Floats, list[Any] | None]  # a batch of rows, and their labels
+EncodedBatch: TypeAlias = tuple[Sequences | Sparse | Floats, list[Any] | None]  # a batch of rows, and their labels
 
 _SEQUENCES_METADATA = "width", "pad_id", "opened", "closed"
 
@@ -44,19 +44,19 @@ def label_arrays(labels: list[Any]) -> tuple[Array, Array | None]:
     return np.array(labels), None
 
 
-class LabelKinds:
+class LabelTypes:
     """Collects an example of each type of label in one pass, so that the next can convert each batch by itself."""
 
     def __init__(self) -> None:
         self._examples: dict[object, Any] = {}
 
-    def see(self, labels: list[Any]) -> None:
+    def update(self, labels: list[Any]) -> None:
         if list not in set(map(type, labels)):  # drop duplicates, by type too since 1 == True
             labels = [label for _, label in set(zip(map(type, labels), labels, strict=True))]
         for label in labels:
             for item in label if isinstance(label, list) else [label]:
                 # The last part tells strings that read as an int or a float from other strings.
-                key = type(label), type(item), isinstance(item, str) and type(alike([item, 0])[0])
+                key = type(label), type(item), isinstance(item, str) and type(unify_labels([item, 0])[0])
                 self._examples.setdefault(key, [item] if isinstance(label, list) else item)
             if label == []:
                 self._examples[list] = []
@@ -68,7 +68,7 @@ class LabelKinds:
 
     def convert(self, labels: list[Any]) -> list[Any]:
         """Converts the labels of one batch to the type that all labels have in common."""
-        unified = alike([*labels, *self._examples.values()])
+        unified = unify_labels([*labels, *self._examples.values()])
         # Arrow does not mix booleans with numbers.
         has_numbers = any(type(label) in (int, float) for label in unified)
         return [int(label) if has_numbers and isinstance(label, bool) else label for label in unified[: len(labels)]]
@@ -90,7 +90,7 @@ def write_array(path: Path, array: Array | Sparse | SparseRows) -> None:
                         np.save(member, part, allow_pickle=False)
 
 
-def stream_to_parquet(path: Path, batches: Iterable[Encoded], empty: Sequences | Sparse, kinds: LabelKinds) -> int:
+def stream_to_parquet(path: Path, batches: Iterable[EncodedBatch], empty: Sequences | Sparse, kinds: LabelTypes) -> int:
     """Writes one row per text, batch by batch, and returns the row count. The `empty` batch gives the schema."""
     pa = pyarrow()
 
@@ -123,7 +123,7 @@ def stream_to_parquet(path: Path, batches: Iterable[Encoded], empty: Sequences |
     return n_rows
 
 
-def read_batches(path: PathLike, size: int = 8192) -> Iterator[Encoded]:
+def read_batches(path: PathLike, size: int = 8192) -> Iterator[EncodedBatch]:
     """Reads the Parquet file that `lexarray vectorize -o OUT.parquet` wrote, in batches.
 
     Args:

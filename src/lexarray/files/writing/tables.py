@@ -28,7 +28,7 @@ SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767  # Excel's lim
 _NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def format_named(path: Path) -> tuple[str, str | None]:
+def format_from_suffix(path: Path) -> tuple[str, str | None]:
     """The format and the compression that a file name implies: ("csv", ".gz") for "out.csv.gz"."""
     compression = path.suffix.lower() if path.suffix.lower() in COMPRESSORS else None
     suffix = (path.with_suffix("") if compression else path).suffix.lower()[1:]
@@ -41,11 +41,11 @@ def is_writable(format: str, compression: str | None) -> bool:
 
 
 def table_format(path: Path) -> tuple[str, str | None]:
-    """Like `format_named`, but raises InputError if a table cannot be written in that format."""
-    if not is_writable(*format_named(path)):
+    """Like `format_from_suffix`, but raises InputError if a table cannot be written in that format."""
+    if not is_writable(*format_from_suffix(path)):
         suffixes = ".parquet or .xlsx, or in .csv, .tsv, .jsonl or .json, optionally followed by .gz, .bz2 or .xz"
         raise InputError(f"A table cannot be written to {path}. Give a name that ends in {suffixes}.")
-    return format_named(path)
+    return format_from_suffix(path)
 
 
 def write_table(

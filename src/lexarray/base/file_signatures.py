@@ -34,7 +34,7 @@ def advice_for(start: bytes) -> str | None:
     return first_match(_ADVICE, start)
 
 
-def pointer_in(start: bytes) -> str | None:
+def describe_pointer(start: bytes) -> str | None:
     """Describes the Git LFS or git-annex pointer that starts with these bytes, if it is one."""
     return first_match(POINTERS, start)
 

@@ -78,7 +78,7 @@ def isolate_keycaps(text: str, keep: bool) -> str:
     return _KEYCAP.sub(r" \g<0> " if keep else " ", text) if any(map(text.__contains__, KEYCAP_SIGNS)) else text
 
 
-def is_plain(char: str) -> bool:
+def is_non_joining(char: str) -> bool:
     return _NON_JOINING.fullmatch(char) is not None
 
 

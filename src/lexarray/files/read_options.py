@@ -43,10 +43,10 @@ class ReadOptions:
     @property
     def names(self) -> set[str]:
         """The normalized names of the columns that were requested by name."""
-        return {folded(column) for column in self.columns if isinstance(column, str)}
+        return {fold_name(column) for column in self.columns if isinstance(column, str)}
 
 
-def checked(text: Any = None, label: Any = None, **given: Any) -> ReadOptions:
+def check_read_options(text: Any = None, label: Any = None, **given: Any) -> ReadOptions:
     """Validates the keyword arguments of `lx.read`."""
     format, delimiter, separator = given.get("format"), given.get("delimiter"), given.get("label_separator")
     if delimiter in ("tab", "\\t") or (format in ("tsv", "tab") and not delimiter):
@@ -72,6 +72,6 @@ def _check_columns(role: str, given: Any) -> tuple[Column, ...]:
     return tuple(col if isinstance(col, str) else check_int(f"{role}, if not a name,", col, 0) for col in columns)
 
 
-def folded(name: str) -> str:
+def fold_name(name: str) -> str:
     """Normalizes a name for comparison, ignoring case, spacing, Unicode form and a byte-order mark."""
     return " ".join(unicodedata.normalize("NFC", name).lstrip("\ufeff").casefold().split())

@@ -11,13 +11,13 @@ from typing import IO
 from lexarray.base.errors import ReadError
 from lexarray.files.detection.heuristics import HEAD_ROWS
 from lexarray.files.formats.registry import detect_layout
-from lexarray.files.request import ReadOptions
+from lexarray.files.read_options import ReadOptions
 from lexarray.files.source import HEAD_SIZE, Source, resolve_codec
 
 _IDLE_SECONDS = 0.1  # after this long without input, the lines so far are processed
 
 
-class Pipe(Source):
+class StdinStream(Source):
     """The bytes `received` from standard input so far, followed by the `rest`, which can be read only once."""
 
     name, size, position = "standard input", 1, 0
@@ -28,9 +28,9 @@ class Pipe(Source):
     def version(self) -> object:
         return None
 
-    def snapshot(self) -> "Pipe":
+    def snapshot(self) -> "StdinStream":
         """A source of just the complete lines so far, which can be read many times."""
-        return Pipe(_complete_lines(self._received), self.encoding, self.errors)
+        return StdinStream(_complete_lines(self._received), self.encoding, self.errors)
 
     def line_ending(self) -> str:
         return "\n"
@@ -52,7 +52,7 @@ def open_stdin(options: ReadOptions, encoding: str, errors: str) -> Source:
     def streaming_format(received: bytes) -> object:
         """The format and text columns of the lines so far, or None unless each line can be processed by itself."""
         with contextlib.suppress(ReadError):
-            layout = detect_layout(Pipe(received, encoding, errors).snapshot(), options)
+            layout = detect_layout(StdinStream(received, encoding, errors).snapshot(), options)
             return (layout.format, layout.columns.text) if layout.format in ("lines", "jsonl") else None
         return None
 
@@ -71,7 +71,7 @@ def open_stdin(options: ReadOptions, encoding: str, errors: str) -> Source:
         received += block
         is_ready = _complete_lines(received).strip() and (len(received) >= HEAD_SIZE or not _has_more_input())
         if is_ready and (format := streaming_format(received)):
-            return Pipe(received, encoding, errors, rest(received, format))
+            return StdinStream(received, encoding, errors, rest(received, format))
     return Source("-", encoding, errors, received)
 
 
