@@ -307,3 +307,9 @@ def test_start_and_end_are_reserved_and_saved(tmp_path):
 
 def test_the_mask_needs_no_padding_id():
     assert lx.Encoder(reserved=()).fit_transform(["a a", "a"]).mask().tolist() == [[True, True], [True, False]]
+
+
+@pytest.mark.parametrize("options", [{"reserved": ["elm"]}, {"reserved": [], "min_count": 2}])
+def test_fit_transform_of_a_generator_names_the_token_without_an_id(options):
+    with pytest.raises(lx.LexarrayError, match="'elm' in row 1"):
+        lx.Encoder(**options).fit_transform(iter(["oak", "oak elm"]))

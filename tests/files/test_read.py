@@ -3,6 +3,7 @@
 import bz2
 import csv
 import gzip
+import io
 import itertools
 import json
 import lzma
@@ -10,6 +11,7 @@ import pickle
 import sys
 import tarfile
 import warnings
+import zipfile
 
 import pytest
 from hypothesis import given
@@ -279,3 +281,21 @@ def test_dev_stdin_is_copied_even_if_it_is_a_regular_file(write):
     """
     with (path := write("texts", "red tea\ngreen tea\n")).open() as file:
         assert run_python(code, path, stdin=file) == "['red tea', 'green tea'] ['red tea', 'green tea']"
+
+
+@pytest.mark.parametrize("encoding", ["undefined", "a\udcff", "a\0"])
+def test_an_encoding_that_cannot_decode_is_a_read_error(write, encoding):
+    with pytest.raises(lx.ReadError, match="no encoding"):
+        lx.read(write("t.txt", "oak"), encoding=encoding)
+
+
+def test_a_zip_archive_with_any_damaged_byte_is_read_or_is_a_read_error(write):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("글.txt", "oak\nelm\n")
+    intact, refused = buffer.getvalue(), 0
+    for at in range(4, len(intact)):
+        try:
+            assert list(lx.read(write("t.zip", intact[:at] + b"\xff" + intact[at + 1 :]))) == ["oak", "elm"]
+        except lx.ReadError:
+            refused += 1
+    assert refused > 40

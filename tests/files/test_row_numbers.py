@@ -29,7 +29,7 @@ def write_workbook(path, rows):
     ],
 )
 def test_fit_names_the_row_of_the_sheet(tmp_path, learner, rows, message):
-    with pytest.raises(ValueError, match=message) as caught:
+    with pytest.raises(lx.LexarrayError, match=message) as caught:
         learner().fit(lx.read(write_workbook(tmp_path / "s.xlsx", rows)))
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 

@@ -114,3 +114,9 @@ def test_a_run_that_was_killed_leaves_the_index_unlocked(write, tmp_path):
         run.kill()
     lexarray("index", texts, "-o", saved, "--add")
     assert len(lx.load(saved)) == 2
+
+
+def test_queries_that_are_not_utf8_are_an_error(write, tmp_path):
+    lx.Index().fit(["배송"]).save(tmp_path / "i.lexarray")
+    with write("queries", "배송".encode("cp949")).open("rb") as queries:
+        assert "not UTF-8" in lexarray("search", tmp_path / "i.lexarray", stdin=queries, fails=True)

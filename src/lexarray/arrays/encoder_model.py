@@ -81,7 +81,7 @@ class EncoderModel:
     @classmethod
     def fit_transform(cls, params: Params, texts: Texts, threads: int) -> tuple[Self, list[TokenCounts], Sequences]:
         reserved = ReservedTokens(params.allowed_in_lists)
-        if _rejects_unknown(params) and (params.max_tokens or params.min_count):
+        if _rejects_unknown(params) and params.subwords is None:
             texts = as_rereadable(texts)
         ((counts, rows),) = cls.count(params, texts, threads, True, reserved)
         model = cls.from_counts(params, [counts], threads)

@@ -53,7 +53,7 @@ def decompressed(file: IO[bytes], name: str) -> Iterator[tuple[IO[bytes], str]]:
                 suffix = detected
                 if suffix in COMPRESSORS:
                     file, name = stack.enter_context(COMPRESSORS[suffix](file)), name.removesuffix(suffix)
-                elif (member := _only_member(archive := zipfile.ZipFile(file))) is None:
+                elif (member := _only_member(archive := _open_zip(file))) is None:
                     file.seek(0)
                     break
                 else:
@@ -76,6 +76,13 @@ def _detect_format(start: bytes) -> str | None:
     return first_match(_MAGIC_NUMBERS, start)
 
 
+def _open_zip(file: IO[bytes]) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(file)
+    except (UnicodeError, NotImplementedError) as error:  # what a damaged directory raises
+        raise zipfile.BadZipFile(error) from None
+
+
 def _only_member(archive: zipfile.ZipFile) -> str | None:
     """Returns the name of the only data file, or None for a workbook."""
     names = archive.namelist()
@@ -91,5 +98,5 @@ def _only_member(archive: zipfile.ZipFile) -> str | None:
 def _open_member(archive: zipfile.ZipFile, member: str) -> IO[bytes]:
     try:
         return archive.open(member)
-    except RuntimeError as error:  # a password, or a rare compression method
+    except (RuntimeError, UnicodeError, OSError) as error:  # a password, a rare compression method, or damage
         raise ArchiveError(f"this zip archive cannot be opened ({error}). Unpack it") from None

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from typer import Argument, Option
 
 import lexarray as lx
 from lexarray.base import options
-from lexarray.base.errors import InputError
+from lexarray.base.errors import InputError, ReadError
 from lexarray.base.locks import file_lock
 from lexarray.cli.arguments import (
     AnyKiwi,
@@ -78,8 +79,7 @@ def search(
     k = options.check_int("-k", k)
     loaded: lx.Index = load_model(index, lx.Index, embedder=embedder).set_params(threads=threads)
     texts = loaded.texts_ if loaded.keep_texts else None
-    lines = (line.decode("utf-8-sig").strip() for line in sys.stdin.buffer)
-    for query in map(decode_argument, queries) if queries and queries != ["-"] else filter(None, lines):
+    for query in map(decode_argument, queries) if queries and queries != ["-"] else _piped_queries():
         rows, scores = (array[0].tolist() for array in loaded.search(query, min(k, len(loaded) or 1)))
         found = [
             hits.Hit.of(row, score, None if texts is None else texts[row], query, loaded.analyzer_)
@@ -90,3 +90,10 @@ def search(
             tables.write_text_rows([[{"query": query, **hit.to_dict()} for hit in found]], [], sys.stdout, "jsonl")
         else:
             print(hits.format_hits(query, found, bold=sys.stdout.isatty()), flush=True)
+
+
+def _piped_queries() -> Iterator[str]:
+    try:
+        yield from filter(None, (line.decode("utf-8-sig").strip() for line in sys.stdin.buffer))
+    except UnicodeError:
+        raise ReadError("Standard input is not UTF-8. Convert it, or give the queries as arguments.") from None

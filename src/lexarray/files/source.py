@@ -171,7 +171,7 @@ def resolve_codec(encoding: str) -> str:
     """Checks the name of an encoding. UTF-8 becomes utf-8-sig, which drops a byte-order mark."""
     try:
         "".encode(encoding)
-    except LookupError:
+    except (LookupError, ValueError):
         raise ReadError(f"There is no encoding {short_repr(encoding)}. Try utf-8, cp949, cp1252 or utf-16.") from None
     return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 

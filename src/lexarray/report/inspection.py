@@ -20,7 +20,6 @@ from lexarray.base.options import check_int, short_repr
 from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Array, Longs, Texts
 from lexarray.classify.learner import Learner
-from lexarray.classify.linear.model import LinearModel
 from lexarray.files.cells import unify_labels
 from lexarray.files.corpus import Corpus, reader_of, texts_collecting_labels
 from lexarray.korean.tagger import Korean
@@ -283,8 +282,8 @@ def _histogram(lengths: Longs, max_length: int) -> list[tuple[int, int, int]]:
 
 def _analyzer_and_lookup(model: Any) -> tuple[Analyzer, Callable[[TokenCounts, int], Array]]:
     """A model's first analyzer, and a function that gives the model's id of each counted token, or -1."""
-    if isinstance(model, Learner) and isinstance(predictor := model_of(model).predictor, LinearModel):
-        return predictor.features.analyzers[0], predictor.features.ids_of
+    if isinstance(model, Learner) and (lookup := model_of(model).predictor.token_lookup()):
+        return lookup
     model = model.front_ if isinstance(model, Learner) else model
     if isinstance(model, WordVectors):
         find = functools.partial(row_of, model)
