@@ -1,8 +1,6 @@
 // The largest values of each row.
 #pragma once
 
-#include <numeric>
-
 #include "base/ragged.hpp"
 
 namespace lexarray {

@@ -1,8 +1,7 @@
 // Fits rows of any length into a rectangle.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
+#include "base/machine.hpp"
 
 namespace lexarray {
 

@@ -1,8 +1,6 @@
 // Sorts the few hundred ids of one text without comparisons, whose branches would all be guesses.
 #pragma once
 
-#include <bit>
-
 #include "base/buffer.hpp"
 #include "simd/kernels.hpp"
 

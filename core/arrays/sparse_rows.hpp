@@ -2,7 +2,6 @@
 #pragma once
 
 #include "arrays/weighing.hpp"
-#include "base/staging.hpp"
 
 namespace lexarray {
 

@@ -1,11 +1,7 @@
 // Turns a few rows of ids into sorted columns and their weighted cells.
 #pragma once
 
-#include <cmath>
-#include <optional>
-
 #include "arrays/row_sort.hpp"
-#include "base/machine.hpp"
 #include "base/ragged.hpp"
 
 namespace lexarray {

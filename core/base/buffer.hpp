@@ -1,13 +1,6 @@
 // A growable array that never initialises and can hand its memory to NumPy.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <new>
-#include <span>
-#include <type_traits>
-#include <utility>
-
 #include "base/memory.hpp"
 
 namespace lexarray {

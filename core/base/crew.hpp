@@ -1,16 +1,7 @@
 // The threads of one call. They start when first needed and end with it, so none is running across a fork.
 #pragma once
 
-#include <algorithm>
-#include <atomic>
-#include <chrono>
-#include <condition_variable>
-#include <exception>
-#include <functional>
-#include <memory>
-#include <mutex>
-#include <thread>
-#include <vector>
+#include "base/machine.hpp"
 
 namespace lexarray {
 

@@ -1,9 +1,7 @@
 // Lets many threads use a structure at once, and stops them all when one must rebuild it.
 #pragma once
 
-#include <atomic>
-#include <functional>
-#include <thread>
+#include "base/machine.hpp"
 
 namespace lexarray {
 

@@ -1,9 +1,6 @@
 // NumPy's indexing, on all threads: with millions of tokens, it would be most of what a fit does on one.
 #pragma once
 
-#include <numeric>
-
-#include "base/machine.hpp"
 #include "base/ragged.hpp"
 
 namespace lexarray {

@@ -1,11 +1,7 @@
 // Blocks of memory that grow without being copied, where the system allows it.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <cstdlib>
-#include <cstring>
-#include <new>
+#include "base/machine.hpp"
 
 // A sanitizer watches malloc, and would lose track of a mapping that moves.
 #if defined(__linux__) && !defined(LEXARRAY_PLAIN_MEMORY)

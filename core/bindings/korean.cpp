@@ -1,4 +1,3 @@
-#include <nanobind/stl/tuple.h>
 
 #include "bindings/module.hpp"
 #include "korean/morphemes.hpp"

@@ -1,7 +1,4 @@
 #include "learning/linear.hpp"
-
-#include <nanobind/stl/tuple.h>
-
 #include "bindings/module.hpp"
 
 namespace lexarray {

@@ -1,7 +1,5 @@
 #include "bindings/module.hpp"
 #include "python/feed.hpp"
-#include "python/splitter.hpp"
-#include "words/interning.hpp"
 #include "words/pass.hpp"
 #include "words/tally.hpp"
 

@@ -1,5 +1,4 @@
 #include "arrays/largest.hpp"
-#include "base/staging.hpp"
 #include "bindings/module.hpp"
 #include "search/ranker.hpp"
 

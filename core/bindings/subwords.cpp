@@ -1,10 +1,8 @@
-#include <nanobind/stl/tuple.h>
 
 #include "bindings/module.hpp"
 #include "python/short_texts.hpp"
 #include "subwords/character_map.hpp"
 #include "subwords/learning.hpp"
-#include "subwords/merging.hpp"
 #include "subwords/splitter.hpp"
 
 namespace lexarray {

@@ -1,10 +1,7 @@
 // The spellings that morphemes are known to have, as a trie whose edges lie in one hash table.
 #pragma once
 
-#include <stdexcept>
-
 #include "base/buffer.hpp"
-#include "base/machine.hpp"
 #include "korean/word.hpp"
 
 namespace lexarray::korean {

@@ -4,8 +4,6 @@
 // and for the letters of its unknown words. All scores are integers, so every processor finds the same path.
 #pragma once
 
-#include <array>
-
 #include "korean/dictionary.hpp"
 
 namespace lexarray::korean {

@@ -1,8 +1,6 @@
 // Korean words to their morphemes, as a pass's step from a word to its pieces.
 #pragma once
 
-#include <string>
-
 #include "korean/lattice.hpp"
 #include "words/by_script.hpp"
 #include "words/splitter.hpp"

@@ -1,11 +1,6 @@
 // What stands between two spaces, as the morpheme lattice sees it.
 #pragma once
 
-#include <algorithm>
-#include <span>
-#include <string_view>
-#include <vector>
-
 #include "words/text.hpp"
 
 namespace lexarray::korean {

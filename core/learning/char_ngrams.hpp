@@ -1,8 +1,6 @@
 // The character n-grams of words, hashed exactly as fastText hashes them.
 #pragma once
 
-#include <string>
-
 #include "base/buffer.hpp"
 
 namespace lexarray {

@@ -1,11 +1,6 @@
 // Linear models: dual coordinate descent for several outputs at once, and the product that applies them.
 #pragma once
 
-#include <array>
-#include <cmath>
-#include <numeric>
-
-#include "base/machine.hpp"
 #include "base/ragged.hpp"
 #include "simd/kernels.hpp"
 

@@ -1,7 +1,6 @@
 // Rows of floats in memory that NumPy owns.
 #pragma once
 
-#include "base/machine.hpp"
 #include "base/ragged.hpp"
 #include "simd/kernels.hpp"
 

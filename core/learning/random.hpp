@@ -1,11 +1,7 @@
 // Seeded random numbers that are the same with every compiler, unlike those of <random>.
 #pragma once
 
-#include <numeric>
-#include <vector>
-
 #include "base/buffer.hpp"
-#include "base/machine.hpp"
 
 namespace lexarray {
 

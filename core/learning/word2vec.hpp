@@ -2,10 +2,234 @@
 // Threads update the shared matrices without locks, as in every word2vec.
 #pragma once
 
-#include "learning/cbow.hpp"
-#include "learning/skipgram.hpp"
+#include "learning/matrix.hpp"
+#include "learning/random.hpp"
 
 namespace lexarray {
+
+// What skip-gram and CBOW share: the model, the thinning of frequent words, and the step with its loss.
+struct Word2Vec {
+    Ragged corpus;
+    Matrix inputs, outputs;
+    std::optional<Ragged> parts;   // for each word, the input rows whose mean is its vector
+    std::span<const double> keep;  // for each word, the chance that an occurrence is trained on
+    Sampler noise;
+    size_t window, negatives;
+    bool cbow;
+};
+
+class Word2VecSteps {
+public:
+    Word2VecSteps(const Word2Vec& model, Random random, Crew& crew)
+        : model_(model), stride_(model.inputs.stride), random_(random), crew_(crew) {}
+
+    double loss() const { return loss_ + std::log(exp_loss_); }
+    size_t predictions() const { return predictions_; }
+
+protected:
+    // For each text in [first, last) of the corpus, appends the words that stay to `words_`, with the context that
+    // lies beyond that range. Calls use(text's start, begin, end) with their places, unless there is nothing to learn.
+    template <class Use>
+    void thin(size_t first, size_t last, Use use) {
+        const auto offsets = model_.corpus.offsets;
+        const size_t window = model_.window;
+        for (auto text_end = std::upper_bound(offsets.begin(), offsets.end(), int64_t(first)); first < last;
+             first = size_t(*text_end++)) {
+            const size_t start = words_.size(), stop = std::min(last, size_t(*text_end));
+            for (size_t at = first; at > size_t(text_end[-1]) && words_.size() < start + window;) sample(--at);
+            std::reverse(words_.begin() + start, words_.end());
+            const size_t begin = words_.size();
+            for (size_t at = first; at < stop; ++at) sample(at);
+            const size_t end = words_.size();
+            for (size_t at = stop; at < size_t(*text_end) && words_.size() < end + window;) sample(at++);
+            if (begin < end && words_.size() >= start + 2) use(start, begin, end);
+        }
+    }
+
+    // The first of the `targets` is the true one. With `truths`, each input has its own in that place.
+    void predict(std::span<float* const> inputs, std::span<float* const> targets, float* const* truths, float rate) {
+        double exp_losses[simd::max_inputs];
+        for (size_t in = 0; in < inputs.size(); in += simd::max_inputs)
+            for (size_t out = 0; out < targets.size(); out += simd::max_outputs) {
+                const size_t count = std::min(simd::max_inputs, inputs.size() - in);
+                kernels_.contrast({&inputs[in], count, &targets[out], std::min(simd::max_outputs, targets.size() - out),
+                                   out == 0, truths ? truths + in : nullptr, stride_, rate},
+                                  exp_losses);
+                for (size_t at = 0; at < count; ++at)
+                    if ((exp_loss_ *= exp_losses[at]) > 1e250) loss_ += std::log(std::exchange(exp_loss_, 1.0));
+            }
+        predictions_ += inputs.size();
+        if (++steps_ % 256 == 0) crew_.poll();
+    }
+
+    void average(std::span<float* const> rows, float* mean) const {
+        kernels_.average(rows.data(), rows.size(), stride_, mean);
+    }
+    void spread(float* mean, std::span<float* const> rows) const {
+        kernels_.spread(mean, rows.data(), rows.size(), stride_);
+    }
+
+    // The first whole cache line.
+    static float* aligned(Buffer<float>& cells) {
+        return cells.data() + (0 - reinterpret_cast<uintptr_t>(cells.data())) % 64 / sizeof(float);
+    }
+
+    const Word2Vec& model_;
+    size_t stride_;
+    Random random_;
+    Buffer<uint32_t> words_;
+
+private:
+    void sample(size_t at) {
+        const uint32_t word = model_.corpus.values[at];
+        if (word >= model_.keep.size()) throw std::invalid_argument("an id lies outside the vocabulary");
+        words_.push_back(word);
+        words_.resize(words_.size() - (random_.bits() * 0x1p-32 >= model_.keep[word]));
+    }
+
+    const simd::TrainingKernels& kernels_ = simd::active().training;
+    Crew& crew_;
+    double loss_ = 0, exp_loss_ = 1;
+    size_t predictions_ = 0, steps_ = 0;
+};
+
+// Skip-gram and fastText. A window shares its noise words, so that its step is a small matrix product.
+class SkipGram : public Word2VecSteps {
+public:
+    SkipGram(const Word2Vec& model, Random random, Crew& crew)
+        : Word2VecSteps(model, random, crew), scratch_(model.parts ? 2 * ring() * stride_ + simd::row_multiple : 0) {}
+
+    // Trains on the tokens at [first, last) of the corpus.
+    void train(size_t first, size_t last, float rate) {
+        words_.clear();
+        thin(first, last, [&](size_t start, size_t begin, size_t end) { train_text(start, begin, end, rate); });
+    }
+
+private:
+    size_t ring() const { return 2 * model_.window + 1; }
+
+    void train_text(size_t start, size_t begin, size_t end, float rate) {
+        const size_t window = model_.window;
+        size_t entered = start, left = start;
+        draw_targets(words_[begin], next_targets_);
+        for (size_t centre = begin; centre < end; ++centre) {
+            for (; left + window < centre; ++left) leave(left);
+            for (; entered < std::min(centre + window + 1, words_.size()); ++entered) enter(entered);
+            std::swap(targets_, next_targets_);
+            if (centre + 1 < end) draw_targets(words_[centre + 1], next_targets_);
+
+            const size_t reach = 1 + random_.below(window);
+            context_.clear();
+            for (size_t at = centre - std::min(centre - start, reach); at < std::min(centre + reach + 1, entered); ++at)
+                if (at != centre) context_.push_back(vector_at(at));
+            predict(context_.view(), targets_.view(), nullptr, rate);
+        }
+        for (; left < entered; ++left) leave(left);
+    }
+
+    // Drawn one step early, so that their rows arrive while the current step computes.
+    void draw_targets(uint32_t word, Buffer<float*>& targets) {
+        targets.clear();
+        for (size_t index = 0; index <= model_.negatives; ++index) {
+            const uint32_t target = index == 0 ? word : model_.noise.draw(random_);
+            if (index > 0 && target == word) continue;
+            model_.outputs.fetch(target);
+            targets.push_back(model_.outputs.row(target));
+        }
+    }
+
+    // With character n-grams, a word's mean is formed once as it enters the window and trained there; when it
+    // leaves, each of its rows moves as far as the mean did.
+    float* vector_at(size_t at) {
+        return model_.parts ? aligned(scratch_) + at % ring() * 2 * stride_ : model_.inputs.row(words_[at]);
+    }
+
+    std::span<float* const> part_rows(size_t at) {
+        rows_.clear();
+        for (const uint32_t row : model_.parts->row(words_[at])) rows_.push_back(model_.inputs.row(row));
+        return rows_.view();
+    }
+
+    void enter(size_t at) {
+        if (!model_.parts) return model_.inputs.fetch(words_[std::min(at + 1, words_.size() - 1)]);
+        average(part_rows(at), vector_at(at));
+        if (at + 1 < words_.size())
+            for (const uint32_t row : model_.parts->row(words_[at + 1])) model_.inputs.fetch(row);
+    }
+
+    void leave(size_t at) {
+        if (model_.parts) spread(vector_at(at), part_rows(at));
+    }
+
+    Buffer<float> scratch_;
+    Buffer<float*> context_, rows_, targets_, next_targets_;
+};
+
+// CBOW. One of its steps is too small to keep a core busy, so several go together and share their noise words.
+// They lie far apart in the corpus, since sharing among neighbours gives worse vectors.
+class Cbow : public Word2VecSteps {
+public:
+    Cbow(const Word2Vec& model, Random random, Crew& crew)
+        : Word2VecSteps(model, random, crew), means_(lanes * 2 * stride_ + simd::row_multiple) {
+        draw_noise();
+    }
+
+    // Trains on the tokens at [first, last) of the corpus.
+    void train(size_t first, size_t last, float rate) {
+        words_.clear();
+        windows_.clear();
+        thin(first, last, [&](size_t start, size_t begin, size_t end) {
+            for (size_t centre = begin; centre < end; ++centre) {
+                const size_t reach = 1 + random_.below(model_.window);
+                windows_.push_back(
+                    {centre - std::min(centre - start, reach), centre, std::min(centre + reach + 1, words_.size())});
+            }
+        });
+        const size_t apart = (windows_.size() + lanes - 1) / lanes;
+        for (size_t at = 0; at < apart; ++at) step(at, apart, rate);
+    }
+
+private:
+    static constexpr size_t lanes = 8;
+    struct Window {
+        size_t first, centre, last;
+    };
+
+    void step(size_t first, size_t apart, float rate) {
+        float *means[lanes], *truths[lanes], *mean = aligned(means_);
+        size_t count = 0;
+        for (size_t at = first; at < windows_.size(); at += apart, mean += 2 * stride_) {
+            const Window& window = windows_[at];
+            model_.outputs.fetch(words_[std::min(window.centre + 1, words_.size() - 1)]);
+            model_.inputs.fetch(words_[std::min(window.centre + model_.window + 1, words_.size() - 1)]);
+            Buffer<float*>& context = contexts_[count];
+            context.resize(window.last - window.first - 1);
+            for (size_t place = window.first; place + 1 < window.last; ++place)
+                context[place - window.first] = model_.inputs.row(words_[place + (place >= window.centre)]);
+            average(context.view(), means[count] = mean);
+            truths[count++] = model_.outputs.row(words_[window.centre]);
+        }
+        std::swap(targets_, next_targets_);
+        draw_noise();
+        predict({means, count}, targets_.view(), truths, rate);
+        for (size_t lane = 0; lane < count; ++lane) spread(means[lane], contexts_[lane].view());
+    }
+
+    // One step early, so that their rows arrive while the current step computes.
+    void draw_noise() {
+        next_targets_.resize(model_.negatives + 1);
+        next_targets_[0] = nullptr;
+        for (size_t at = 1; at <= model_.negatives; ++at) {
+            const uint32_t word = model_.noise.draw(random_);
+            model_.outputs.fetch(word);
+            next_targets_[at] = model_.outputs.row(word);
+        }
+    }
+
+    Buffer<float> means_;
+    Buffer<Window> windows_;
+    Buffer<float*> contexts_[lanes], targets_, next_targets_;
+};
 
 // Trains on the pieces of the corpus that begin at `starts`, each `piece` tokens long, with the rate
 // falling from `first_rate` to `last_rate`. Returns the summed loss and the number of predictions.

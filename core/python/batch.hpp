@@ -1,8 +1,6 @@
 // A batch of texts, read in place from Python strings or Arrow buffers.
 #pragma once
 
-#include <string>
-
 #include "python/strings.hpp"
 #include "words/batch.hpp"
 

@@ -1,12 +1,6 @@
 // Parses delimited text into lists of Python strings. lexarray.base.csv_parser describes the dialect's options.
 #pragma once
 
-#include <nanobind/stl/tuple.h>
-
-#include <optional>
-#include <tuple>
-#include <vector>
-
 #include "python/strings.hpp"
 
 namespace lexarray {

@@ -3,8 +3,7 @@
 
 #include <Python.h>
 
-#include <chrono>
-#include <thread>
+#include "base/machine.hpp"
 
 namespace lexarray {
 

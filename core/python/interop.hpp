@@ -4,8 +4,6 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
-#include "base/buffer.hpp"
-#include "base/crew.hpp"
 #include "base/indexing.hpp"
 #include "python/gil.hpp"
 

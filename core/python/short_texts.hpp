@@ -1,11 +1,7 @@
 // Encodes texts that are too short to repay a pass, or leaving the GIL, which guards its buffers.
 #pragma once
 
-#include <optional>
-
-#include "base/ragged.hpp"
 #include "python/strings.hpp"
-#include "subwords/recent_words.hpp"
 #include "subwords/tokenizer.hpp"
 #include "words/post_processor.hpp"
 

@@ -1,10 +1,6 @@
 // For each token, the rows that hold it and how often. It never changes once it is made.
 #pragma once
 
-#include <cmath>
-#include <numeric>
-
-#include "base/machine.hpp"
 #include "base/ragged.hpp"
 
 namespace lexarray {

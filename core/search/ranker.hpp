@@ -1,8 +1,6 @@
 // The rows with the highest BM25 scores, by MaxScore (Turtle and Flood 1995) over windows of rows.
 #pragma once
 
-#include <array>
-
 #include "search/postings.hpp"
 
 namespace lexarray {

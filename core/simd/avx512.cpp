@@ -2,7 +2,6 @@
 #include <immintrin.h>
 
 #include "simd/sort_loops.hpp"
-#include "simd/table_loops.hpp"
 #include "simd/text_loops.hpp"
 #include "simd/training_loops.hpp"
 

@@ -1,5 +1,3 @@
-#include <array>
-#include <atomic>
 
 #include "base/machine.hpp"
 #include "simd/kernels.hpp"

@@ -1,7 +1,6 @@
 #if defined(__aarch64__) || defined(_M_ARM64)
 #include <arm_neon.h>
 
-#include "simd/table_loops.hpp"
 #include "simd/text_loops.hpp"
 #include "simd/training_loops.hpp"
 

@@ -1,6 +1,5 @@
 #include <math.h>
 
-#include "simd/table_loops.hpp"
 #include "simd/text_loops.hpp"
 #include "simd/training_loops.hpp"
 

@@ -1,7 +1,6 @@
 #if defined(__x86_64__) || defined(_M_X64)
 #include <emmintrin.h>
 
-#include "simd/table_loops.hpp"
 #include "simd/text_loops.hpp"
 #include "simd/training_loops.hpp"
 

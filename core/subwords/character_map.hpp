@@ -1,8 +1,6 @@
 // SentencePiece's character map: a double-array trie over UTF-8, and then the replacements, each ending in a NUL.
 #pragma once
 
-#include <optional>
-
 #include "subwords/rewriting.hpp"
 
 namespace lexarray::subwords {

@@ -1,9 +1,6 @@
 // Texts as code points, and sets of those.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "base/buffer.hpp"
 #include "base/crew.hpp"
 #include "words/text.hpp"

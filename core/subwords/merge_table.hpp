@@ -2,9 +2,6 @@
 // cache misses of several overlap.
 #pragma once
 
-#include <algorithm>
-#include <vector>
-
 #include "words/token.hpp"
 
 namespace lexarray::subwords {

@@ -1,9 +1,6 @@
 // From one word to the ids of its pieces: whole words, WordPiece and Unigram. BPE is in merging.hpp.
 #pragma once
 
-#include <cmath>
-#include <limits>
-
 #include "subwords/trie.hpp"
 
 namespace lexarray::subwords {

@@ -1,8 +1,6 @@
 // Runs the regular expressions of a tokenizer by backtracking. Python's `patterns` parses and compiles them.
 #pragma once
 
-#include <stdexcept>
-
 #include "subwords/letters.hpp"
 
 namespace lexarray::subwords {

@@ -2,8 +2,6 @@
 // the nodes of one token and of one script share cache lines.
 #pragma once
 
-#include <numeric>
-
 #include "base/ragged.hpp"
 #include "subwords/letters.hpp"
 

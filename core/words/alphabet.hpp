@@ -1,13 +1,6 @@
 // What the scanner does with each character. Python writes the tables, a page at a time.
 #pragma once
 
-#include <array>
-#include <atomic>
-#include <memory>
-#include <stdexcept>
-#include <vector>
-
-#include "base/machine.hpp"
 #include "simd/kernels.hpp"
 #include "words/text.hpp"
 

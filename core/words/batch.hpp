@@ -1,9 +1,6 @@
 // Texts on their way through a pass, and where they come from.
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include "words/text.hpp"
 
 namespace lexarray {

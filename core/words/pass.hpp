@@ -1,9 +1,6 @@
 // One reading of a corpus: texts in, ids out. While the crew scans a batch, its owner fetches the next.
 #pragma once
 
-#include <optional>
-
-#include "base/staging.hpp"
 #include "words/batch.hpp"
 #include "words/pieces.hpp"
 #include "words/post_processor.hpp"

@@ -1,8 +1,6 @@
 // The optional steps from a word to its pieces, which each distinct word takes only once.
 #pragma once
 
-#include <string>
-
 #include "words/interning.hpp"
 #include "words/splitter.hpp"
 #include "words/word_ids.hpp"

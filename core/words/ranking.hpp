@@ -1,8 +1,6 @@
 // Orders tokens by falling count, then by spelling.
 #pragma once
 
-#include <vector>
-
 #include "base/indexing.hpp"
 #include "words/token_table.hpp"
 

@@ -2,10 +2,23 @@
 #pragma once
 
 #include "words/by_script.hpp"
+#include "words/chunks.hpp"
 #include "words/numbering.hpp"
-#include "words/scheme.hpp"
 
 namespace lexarray {
+
+// A set of token rules, as the scanner needs it. Python's Scheme makes it.
+struct Scheme {
+    // Mirrors lexarray.words.scheme.Cut.
+    enum class Cut : uint8_t { words, long_words, chars, chars_in_words, by_script, chunks };
+
+    std::shared_ptr<Alphabet> alphabet;
+    Cut cut;
+    size_t shortest, longest;  // n-gram orders
+    size_t min_length;         // of a word, in characters
+    TokenTable stop_words;
+    Chunks chunks;
+};
 
 class Scanner {
 public:

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/buffer.hpp"
-#include "base/machine.hpp"
 
 namespace lexarray {
 

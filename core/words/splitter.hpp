@@ -1,8 +1,6 @@
 // What takes a word to its pieces: a stem, subwords or morphemes.
 #pragma once
 
-#include <string_view>
-
 #include "base/buffer.hpp"
 #include "base/crew.hpp"
 #include "words/text.hpp"

@@ -1,9 +1,6 @@
 // How often each id occurs, in how many texts, and where first.
 #pragma once
 
-#include <stdexcept>
-
-#include "base/machine.hpp"
 #include "base/ragged.hpp"
 
 namespace lexarray {

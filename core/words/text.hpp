@@ -1,8 +1,7 @@
 // A text where Python or Arrow keeps it, and ways to read its code points.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include "base/machine.hpp"
 
 namespace lexarray {
 

@@ -1,11 +1,6 @@
 // A token as the hash table sees it.
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <random>
-#include <string_view>
-
 #include "base/machine.hpp"
 
 namespace lexarray {

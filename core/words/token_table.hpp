@@ -1,9 +1,6 @@
 // Tokens numbered in the order they were added: an index over a dense array of keys.
 #pragma once
 
-#include <numeric>
-#include <stdexcept>
-
 #include "base/ragged.hpp"
 #include "words/slots.hpp"
 #include "words/token.hpp"

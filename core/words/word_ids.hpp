@@ -1,7 +1,7 @@
 // The ids of each word's pieces, laid out so that a word takes one look-up and one copy.
 #pragma once
 
-#include "base/staging.hpp"
+#include "base/ragged.hpp"
 
 namespace lexarray {
 
