@@ -45,8 +45,9 @@ std::vector<double> results(const Kernels& kernels, unsigned seed) {
     for (size_t row = 0; row < 30; ++row) rows.push_back(&cells[row * stride]);
     std::vector<double> losses(1 + seed % max_inputs);
     kernels.training.average(&rows[0], 5, stride, rows[22]);
-    kernels.training.contrast({&rows[0], losses.size(), &rows[17], 1 + seed % max_outputs, seed % 5 > 0, stride, 0.1f},
-                              losses.data());
+    kernels.training.contrast(
+        {&rows[0], losses.size(), &rows[17], 1 + seed % max_outputs, seed % 5 > 0, nullptr, stride, 0.1f},
+        losses.data());
     kernels.training.spread(rows[22], &rows[0], 5, stride);
     std::fill_n(rows[25], stride, 2.0f);
     std::fill_n(rows[27], stride, 2.0f);

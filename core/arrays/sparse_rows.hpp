@@ -10,8 +10,7 @@ class SparseRows final : public Collector {
 public:
     SparseRows(size_t width, const Weighting& weighting) : weighting_(weighting), width_(width) {
         if (width > INT32_MAX) throw std::length_error("more than 2,147,483,647 columns");
-        if (!weighting.weights.empty() && weighting.weights.size() != width)
-            throw std::invalid_argument("there must be one weight a column");
+        reject_if(!weighting.weights.empty() && weighting.weights.size() != width, "there must be one weight a column");
     }
 
     void add(const Ragged& ids, size_t, Crew& crew) override { append(ids, std::nullopt, crew); }
@@ -23,7 +22,7 @@ public:
 
     // As append to an empty matrix, but the ids' memory becomes that of the indices, which never catch up with them.
     void consume(IdRows&& ids, Columns columns, Crew& crew) {
-        if (indptr.size() > 1) throw std::invalid_argument("the matrix has rows already");
+        bug_if(indptr.size() > 1, "the matrix has rows already");
         const Ragged rows = ids.view();
         indices = std::move(ids.values);
         append(rows, columns, crew);

@@ -11,8 +11,7 @@ public:
     using Task = std::function<void(size_t item, size_t worker)>;
 
     // `check` runs now and then on the owner, the constructing thread, and throws to stop the work.
-    explicit Crew(
-        size_t threads, std::function<void()> check = [] {})
+    explicit Crew(size_t threads, std::function<void()> check = nullptr)
         : threads_(std::max<size_t>(threads, 1)), check_(std::move(check)) {}
 
     ~Crew() {
@@ -33,7 +32,7 @@ public:
     void poll() {
         if (stopped_.load(std::memory_order_relaxed)) throw Stopped{};
         if (std::this_thread::get_id() != owner_ || Clock::now() < next_check_) return;
-        check_();
+        if (check_) check_();
         next_check_ = Clock::now() + patience;
     }
 
@@ -193,6 +192,8 @@ private:
 template <class T>
 class PerWorker {
 public:
+    PerWorker(size_t workers = 0) : all_(workers) {}
+
     // Call this before the workers start.
     void fit(const Crew& crew) { all_.resize(std::max(all_.size(), crew.size())); }
 

@@ -30,9 +30,8 @@ inline Buffer<uint32_t> places_within(Strided<int64_t> values, double least, dou
     Buffer<uint32_t> places(starts.back());
     crew.blocks(values.size, indexing_block, [&](size_t begin, size_t end) {
         uint32_t* out = places.data() + starts[begin / indexing_block];
-        for_each_where(
-            end - begin, [&](size_t at) { return within(begin + at); },
-            [&](size_t at) { *out++ = uint32_t(begin + at); });
+        const auto is_selected = [&](size_t at) { return within(begin + at); };
+        for_each_where(end - begin, is_selected, [&](size_t at) { *out++ = uint32_t(begin + at); });
     });
     return places;
 }
@@ -55,9 +54,8 @@ inline Buffer<uint32_t> places_of(std::span<const uint32_t> ids, size_t size, Cr
     // Each thread reads all the ids and writes one range, since scattered writes would fight over cache lines.
     crew.split(size, std::max(indexing_block, size / 4), [&](size_t begin, size_t end) {
         std::fill(places.data() + begin, places.data() + end, no_id);
-        for_each_where(
-            ids.size(), [&](size_t at) { return ids[at] - begin < end - begin; },
-            [&](size_t at) { places[ids[at]] = uint32_t(at); });
+        const auto is_in_range = [&](size_t at) { return ids[at] - begin < end - begin; };
+        for_each_where(ids.size(), is_in_range, [&](size_t at) { places[ids[at]] = uint32_t(at); });
     });
     return places;
 }

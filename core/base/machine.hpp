@@ -38,6 +38,16 @@ namespace lexarray {
 static_assert(std::endian::native == std::endian::little && sizeof(void*) == 8,
               "lexarray needs a 64-bit little-endian processor");
 
+// For input that a user or a damaged file can supply. Python sees InputError, as it does for std::length_error.
+inline void reject_if(bool condition, const char* message) {
+    if (condition) throw std::invalid_argument(message);
+}
+
+// For what only a bug in lexarray can cause. Python sees RuntimeError.
+inline void bug_if(bool condition, const char* message) {
+    if (condition) throw std::logic_error(message);
+}
+
 template <class T>
 T load(const void* from) {
     T value;

@@ -12,16 +12,16 @@ constexpr uint32_t no_id = UINT32_MAX;
 inline void require_below(std::span<const uint32_t> ids, size_t limit) {
     uint32_t largest = 0;
     for (const uint32_t id : ids) largest = std::max(largest, id);
-    if (!ids.empty() && largest >= limit) throw std::invalid_argument("an id lies outside the vocabulary");
+    reject_if(!ids.empty() && largest >= limit, "an id lies outside the vocabulary");
 }
 
 // Row i is values[offsets[i] ... offsets[i + 1]).
 struct Ragged {
     // For arrays from outside.
     static Ragged checked(std::span<const uint32_t> values, std::span<const int64_t> offsets) {
-        if (offsets.empty() || offsets.front() != 0 || size_t(offsets.back()) != values.size() ||
-            !std::is_sorted(offsets.begin(), offsets.end()))
-            throw std::invalid_argument("offsets must rise from 0 to the number of values");
+        reject_if(offsets.empty() || offsets.front() != 0 || size_t(offsets.back()) != values.size() ||
+                      !std::is_sorted(offsets.begin(), offsets.end()),
+                  "offsets must rise from 0 to the number of values");
         return {values, offsets};
     }
 

@@ -19,9 +19,7 @@ struct HeldModel {
 };
 
 void check(const Model& model, size_t tags) {
-    const auto require = [](bool holds) {
-        if (!holds) throw std::invalid_argument("the model's parts do not fit");
-    };
+    const auto require = [](bool holds) { reject_if(!holds, "the model's parts do not fit"); };
     const Scripts& scripts = model.scripts;
     require(!scripts.starts.empty() && scripts.starts[0] == 0 && scripts.starts.size() == scripts.kinds.size());
     require(std::ranges::is_sorted(scripts.starts) && std::ranges::max(scripts.kinds) < uint8_t(Script::url));
@@ -38,49 +36,42 @@ void check(const Model& model, size_t tags) {
 }  // namespace
 
 void bind_korean(nb::module_& module) {
-    nb::class_<HeldModel>(module, "KoreanModel")
-        .def("__init__",
-             [](HeldModel* self, const Vector<uint32_t>& starts, const Vector<uint8_t>& kinds,
-                const Vector<int16_t>& fields, const Vector<uint8_t>& sizes, const Vector<uint16_t>& letters,
-                const std::vector<GivenPattern>& given, const Vector<int8_t>& ngrams, const Vector<int16_t>& links,
-                size_t classes, size_t first_user_entry, size_t tags) {
-                 std::vector<Pattern> patterns;
-                 for (const auto& [dropped, morphemes] : given) {
-                     patterns.push_back({dropped, {}});
-                     for (const auto& [form, tag] : morphemes) patterns.back().morphemes.push_back({form, tag});
-                 }
-                 Model model{{view(starts), view(kinds)},
-                             Dictionary(view(fields), view(sizes), view(letters)),
-                             std::move(patterns),
-                             view(ngrams),
-                             view(links),
-                             classes,
-                             first_user_entry};
-                 check(model, tags);
-                 new (self) HeldModel{starts, kinds, ngrams, links, tags, std::move(model)};
-             });
-
-    nb::class_<MorphemeSplitter, Splitter>(module, "MorphemeSplitter")
-        .def(
-            "__init__",
-            [](MorphemeSplitter* self, const HeldModel& held, std::vector<uint8_t> roles, std::vector<uint8_t> joins,
-               std::vector<std::string> endings, bool symbols, bool stops_stems, bool only_marked, size_t min_length,
-               TokenTable& stop_words) {
-                const auto is_tag = [&](uint8_t tag) { return tag < held.tags || tag == Spelling::no_tag; };
-                if (roles.size() != held.tags || endings.size() != held.tags || joins.size() != held.tags * held.tags ||
-                    !std::ranges::all_of(joins, is_tag))
-                    throw std::invalid_argument("the tables do not fit the tags");
-                new (self)
-                    MorphemeSplitter(held.model, {std::move(roles), std::move(joins), std::move(endings), symbols,
-                                                  stops_stems, only_marked, min_length, std::exchange(stop_words, {})});
-            },
-            nb::keep_alive<1, 2>())
-        .def("split", [](MorphemeSplitter& self, const nb::bytes& words, size_t threads) {
-            Buffer<uint8_t> pieces;
-            Buffer<uint32_t> counts;
-            released(threads, [&](Crew& crew) { self.split({words.c_str(), words.size()}, pieces, counts, crew); });
-            return std::pair(nb::bytes(pieces.data(), pieces.size()), to_numpy<int32_t>(std::move(counts)));
+    nb::class_<HeldModel> korean_model(module, "KoreanModel");
+    korean_model.def(
+        "__init__", [](HeldModel* self, const Vector<uint32_t>& starts, const Vector<uint8_t>& kinds,
+                       const Vector<int16_t>& fields, const Vector<uint8_t>& sizes, const Vector<uint16_t>& letters,
+                       const std::vector<GivenPattern>& given, const Vector<int8_t>& ngrams,
+                       const Vector<int16_t>& links, size_t classes, size_t first_user_entry, size_t tags) {
+            std::vector<Pattern> patterns;
+            for (const auto& [dropped, morphemes] : given) {
+                patterns.push_back({dropped, {}});
+                for (const auto& [form, tag] : morphemes) patterns.back().morphemes.push_back({form, tag});
+            }
+            const Scripts scripts{view(starts), view(kinds)};
+            Dictionary dictionary(view(fields), view(sizes), view(letters));
+            Model model{scripts, std::move(dictionary), patterns, view(ngrams), view(links), classes, first_user_entry};
+            check(model, tags);
+            new (self) HeldModel{starts, kinds, ngrams, links, tags, std::move(model)};
         });
+
+    const auto init = [](MorphemeSplitter* self, const HeldModel& held, std::vector<uint8_t> roles,
+                         std::vector<uint8_t> joins, std::vector<std::string> endings, bool symbols, bool stops_stems,
+                         bool only_marked, size_t min_length, TokenTable& stop_words) {
+        const auto is_tag = [&](uint8_t tag) { return tag < held.tags || tag == Spelling::no_tag; };
+        reject_if(roles.size() != held.tags || endings.size() != held.tags || joins.size() != held.tags * held.tags ||
+                      !std::ranges::all_of(joins, is_tag),
+                  "the tables do not fit the tags");
+        new (self) MorphemeSplitter(held.model, {roles, joins, endings, symbols, stops_stems, only_marked, min_length,
+                                                 std::exchange(stop_words, {})});
+    };
+    nb::class_<MorphemeSplitter, Splitter> splitter(module, "MorphemeSplitter");
+    splitter.def("__init__", init, nb::keep_alive<1, 2>());
+    splitter.def("split", [](MorphemeSplitter& self, const nb::bytes& words, size_t threads) {
+        Buffer<uint8_t> pieces;
+        Buffer<uint32_t> counts;
+        released(threads, &Splitter::split, self, view(words), pieces, counts);
+        return std::pair(nb::bytes(pieces.data(), pieces.size()), to_python(std::move(counts)));
+    });
 }
 
 }  // namespace lexarray

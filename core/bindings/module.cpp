@@ -1,11 +1,11 @@
 #include "bindings/module.hpp"
 
-namespace {
+namespace lexarray {
 
 // The core throws these two for input that is malformed or past a limit. Anything else is a bug.
-void translate_input_errors(const std::exception_ptr& thrown, void*) {
+static void translate_input_errors(const std::exception_ptr& thrown, void*) {
     const auto raise = [](const std::exception& error) {
-        const nanobind::object kind = nanobind::module_::import_("lexarray.base.errors").attr("InputError");
+        const nb::object kind = nb::module_::import_("lexarray.base.errors").attr("InputError");
         PyErr_SetString(kind.ptr(), error.what());
     };
     try {
@@ -17,18 +17,18 @@ void translate_input_errors(const std::exception_ptr& thrown, void*) {
     }
 }
 
-}  // namespace
-
 NB_MODULE(_core, module) {
-    nanobind::register_exception_translator(translate_input_errors);
-    nanobind::set_leak_warnings(false);  // cached tables outlive the module by design
-    lexarray::bind_base(module);
-    lexarray::bind_tables(module);
-    lexarray::bind_passes(module);
-    lexarray::bind_korean(module);
-    lexarray::bind_subwords(module);
-    lexarray::bind_arrays(module);
-    lexarray::bind_learning(module);
-    lexarray::bind_linear(module);
-    lexarray::bind_search(module);
+    nb::register_exception_translator(translate_input_errors);
+    nb::set_leak_warnings(false);  // cached tables outlive the module by design
+    bind_base(module);
+    bind_tables(module);
+    bind_passes(module);
+    bind_korean(module);
+    bind_subwords(module);
+    bind_arrays(module);
+    bind_learning(module);
+    bind_linear(module);
+    bind_search(module);
 }
+
+}  // namespace lexarray

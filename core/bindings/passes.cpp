@@ -4,52 +4,38 @@
 #include "words/tally.hpp"
 
 namespace lexarray {
-namespace {
 
-void bind_schemes(nb::module_& module) {
+void bind_passes(nb::module_& module) {
     nb::class_<Alphabet>(module, "Alphabet").def(nb::init<>());
 
-    nb::class_<Scheme>(module, "Scheme")
-        .def("__init__",
-             [](Scheme* self, std::shared_ptr<Alphabet> alphabet, uint8_t cut, size_t shortest, size_t longest,
-                size_t min_length, TokenTable& stop_words, const std::optional<Vector<uint8_t>>& endings) {
-                 if (shortest < 1 || cut > uint8_t(Scheme::Cut::chunks))
-                     throw std::invalid_argument("malformed scheme");
-                 new (self) Scheme{std::move(alphabet),
-                                   Scheme::Cut(cut),
-                                   shortest,
-                                   longest,
-                                   min_length,
-                                   std::exchange(stop_words, {}),
-                                   Chunks(endings ? view(*endings) : std::span<const uint8_t>())};
-             });
-}
-
-void bind_numberings(nb::module_& module) {
-    nb::class_<Numbering>(module, "Numbering")
-        .def_prop_ro("width", &Numbering::width)
-        .def("id_of", [](Numbering& numbering, const nb::str& token) {
-            Buffer<uint8_t> bytes;
-            append_utf8(token, bytes);
-            bytes.spare(16);
-            const Span span{0, uint32_t(bytes.size())};
-            uint32_t id;
-            numbering.open(Crew(1));
-            numbering.number(bytes.data(), {&span, 1}, &id, 0);
-            numbering.close();
-            return int32_t(id);
+    nb::class_<Scheme> schemes(module, "Scheme");
+    schemes.def(
+        "__init__", [](Scheme* self, std::shared_ptr<Alphabet> alphabet, uint8_t cut, size_t shortest, size_t longest,
+                       size_t min_length, TokenTable& stop_words, const std::optional<Vector<uint8_t>>& endings) {
+            reject_if(shortest < 1 || cut > uint8_t(Scheme::Cut::chunks), "malformed scheme");
+            Chunks chunks(view(endings).value_or(std::span<const uint8_t>()));
+            new (self)
+                Scheme{alphabet,         Scheme::Cut(cut), shortest, longest, min_length, std::exchange(stop_words, {}),
+                       std::move(chunks)};
         });
+
+    nb::class_<Numbering> mapper(module, "Numbering");
+    mapper.def_prop_ro("width", &Numbering::width);
+    mapper.def("id_of", [](Numbering& numbering, const nb::str& token) {
+        Buffer<uint8_t> bytes;
+        append_utf8(token, bytes);
+        bytes.spare(16);
+        const Span span{0, uint32_t(bytes.size())};
+        uint32_t id;
+        numbering.open(Crew(1));
+        numbering.number(bytes.data(), {&span, 1}, &id, 0);
+        numbering.close();
+        return int32_t(id);
+    });
     nb::class_<Interning, Numbering>(module, "Interning").def(nb::init<>()).def("take_table", &Interning::take_table);
     nb::class_<LookingUp, Numbering>(module, "LookingUp")
         .def(nb::init<const TokenTable&, int32_t>(), nb::keep_alive<1, 2>());
     nb::class_<Hashing, Numbering>(module, "Hashing").def(nb::init<uint32_t, uint32_t, bool>());
-}
-
-}  // namespace
-
-void bind_passes(nb::module_& module) {
-    bind_schemes(module);
-    bind_numberings(module);
 
     nb::class_<PythonBatch>(module, "Batch")
         .def(nb::init<size_t, size_t, size_t>())
@@ -70,17 +56,12 @@ void bind_passes(nb::module_& module) {
         .def_prop_ro("texts", &Tally::texts)
         .def_prop_ro("empty_texts", &Tally::empty_texts)
         .def_prop_ro("tokens", &Tally::tokens)
-        .def("take", [](Tally& tally, size_t width, size_t threads) {
-            return to_numpy<int64_t>(released(threads, [&](Crew& crew) { return tally.take(width, crew); }));
+        .def("take", [](Tally& self, size_t width, size_t threads) {
+            return to_numpy<int64_t>(released(threads, &Tally::take, self, width));
         });
-
     module.def("expand",
-               [](const Ids& values, const Offsets& offsets, const Ids& pieces, const Ids& counts, size_t threads) {
-                   return released(threads, [&](Crew& crew) {
-                       WordIds ids;
-                       ids.add(view_ids(pieces), view_ids(counts));
-                       return ids.expanded(view_ragged(values, offsets), crew);
-                   });
+               [](const Ids& values, const Offsets& offsets, const Ids& ids, const Ids& counts, size_t threads) {
+                   return released(threads, WordIds::expand, view(values, offsets), view(ids), view(counts));
                });
     nb::class_<Splitter>(module, "Splitter");
     nb::class_<PythonSplitter, Splitter>(module, "PythonSplitter").def(nb::init<nb::callable>());
@@ -88,7 +69,7 @@ void bind_passes(nb::module_& module) {
     nb::class_<PostProcessor>(module, "PostProcessor")
         .def(nb::init<std::vector<uint32_t>, std::vector<uint32_t>>())
         .def("apply", [](const PostProcessor& self, const Ids& values, const Offsets& offsets) {
-            const Ragged given = view_ragged(values, offsets);
+            const Ragged given = view(values, offsets);
             IdRows rows;
             rows.values.append(given.values.data(), given.values.size());
             rows.offsets.append(given.offsets.data() + 1, given.rows());
@@ -96,26 +77,23 @@ void bind_passes(nb::module_& module) {
             return rows;
         });
 
-    nb::class_<Pass>(module, "Pass")
-        .def(
-            "__init__",
-            [](Pass* self, const Scheme& scheme, Splitter* splitter, bool splits_only_hangul, Numbering& numbering,
-               Splitter* subwords, const PostProcessor& post_processor, Collector* collector, bool keeps_ids,
-               size_t max_cached_words) {
-                if (dynamic_cast<Tally*>(collector) && dynamic_cast<LookingUp*>(&numbering))
-                    throw std::logic_error("a look-up cannot be counted");
-                new (self) Pass({scheme, splitter, splits_only_hangul, numbering, subwords, post_processor, collector,
-                                 keeps_ids, max_cached_words});
-            },
-            "scheme"_a, "splitter"_a.none(), "splits_only_hangul"_a, "numbering"_a, "subwords"_a.none(),
-            "post_processor"_a, "collector"_a.none(), "keeps_ids"_a, "max_cached_words"_a, nb::keep_alive<1, 2>(),
-            nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>(), nb::keep_alive<1, 6>(), nb::keep_alive<1, 8>())
-        .def("run",
-             [](Pass& pass, nb::handle batches, nb::handle page, nb::handle clean, size_t threads) {
-                 PythonFeed feed(batches, *pass.scheme().alphabet, page, clean);
-                 released(threads, [&](Crew& crew) { pass.run(feed, crew); });
-             })
-        .def("finish", &Pass::finish);
+    const auto init = [](Pass* self, const Scheme& scheme, Splitter* splitter, bool splits_only_hangul,
+                         Numbering& numbering, Splitter* subwords, const PostProcessor& post_processor,
+                         Collector* collector, bool keeps_ids, size_t max_cached_words) {
+        bug_if(dynamic_cast<Tally*>(collector) && dynamic_cast<LookingUp*>(&numbering), "a lookup cannot be counted");
+        new (self) Pass({scheme, splitter, splits_only_hangul, numbering, subwords, post_processor, collector,
+                         keeps_ids, max_cached_words});
+    };
+    nb::class_<Pass> pass(module, "Pass");
+    pass.def("__init__", init, "scheme"_a, "splitter"_a.none(), "splits_only_hangul"_a, "numbering"_a,
+             "subwords"_a.none(), "post_processor"_a, "collector"_a.none(), "keeps_ids"_a, "max_cached_words"_a,
+             nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>(), nb::keep_alive<1, 6>(),
+             nb::keep_alive<1, 8>());
+    pass.def("run", [](Pass& self, nb::handle batches, nb::handle page, nb::handle clean, size_t threads) {
+        PythonFeed feed(batches, *self.scheme().alphabet, page, clean);
+        released(threads, &Pass::run, self, feed);
+    });
+    pass.def("finish", &Pass::finish);
 }
 
 }  // namespace lexarray

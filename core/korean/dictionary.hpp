@@ -25,13 +25,13 @@ public:
     // `fields` has each entry's score, left, right and pattern, and `letters` the spellings, of `sizes` each.
     Dictionary(std::span<const int16_t> fields, std::span<const uint8_t> sizes, std::span<const uint16_t> letters)
         : entries_(sizes.size()) {
-        if (sizes.size() < unknowns || fields.size() != 4 * sizes.size() || sizes.size() >= 1 << 21 ||
-            letters.size() >= 1 << 22)
-            throw std::invalid_argument("the dictionary is malformed or too large");
+        reject_if(sizes.size() < unknowns || fields.size() != 4 * sizes.size() || sizes.size() >= 1 << 21 ||
+                      letters.size() >= 1 << 22,
+                  "the dictionary is malformed or too large");
         // Sorted spellings share their starts with their neighbours, and any others are counted too generously.
         size_t edges = 0, at = 0;
         for (size_t id = 0; id < sizes.size(); at += sizes[id++]) {
-            if (at + sizes[id] > letters.size()) throw std::invalid_argument("a spelling is cut off");
+            reject_if(at + sizes[id] > letters.size(), "a spelling is cut off");
             size_t shared = 0;
             while (id && shared < std::min(sizes[id], sizes[id - 1]) &&
                    letters[at + shared] == letters[at - sizes[id - 1] + shared])

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "korean/lattice.hpp"
-#include "words/by_script.hpp"
+#include "words/cleaner.hpp"
 #include "words/splitter.hpp"
 #include "words/token_table.hpp"
 

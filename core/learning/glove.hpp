@@ -83,8 +83,8 @@ struct Glove {
 inline std::pair<double, size_t> train_glove(const Glove& model, std::span<const WordPair> pairs, bool mirrored,
                                              Crew& crew) {
     const size_t stride = model.words.stride / 2, dimensions = model.dimensions;
-    if (model.contexts.stride != 2 * stride || stride % simd::row_multiple || dimensions + 2 > stride)
-        throw std::invalid_argument("the matrices do not fit the dimensions");
+    bug_if(model.contexts.stride != 2 * stride || stride % simd::row_multiple || dimensions + 2 > stride,
+           "the matrices do not fit the dimensions");
     std::vector<float> word_trainable(stride, 0.0f);
     std::fill_n(word_trainable.begin(), dimensions, 1.0f);
     std::vector<float> context_trainable = word_trainable;
@@ -100,8 +100,8 @@ inline std::pair<double, size_t> train_glove(const Glove& model, std::span<const
         size_t steps = 0;
         for (size_t at = begin; at < end; ++at) {
             const WordPair &pair = pairs[at], &soon = pairs[std::min(at + 2, end - 1)];
-            if (std::max(soon.second, pair.second) >= std::min(model.words.rows, model.contexts.rows))
-                throw std::invalid_argument("a pair lies outside the vocabulary");
+            bug_if(std::max(soon.second, pair.second) >= std::min(model.words.rows, model.contexts.rows),
+                   "a pair lies outside the vocabulary");
             model.words.fetch(soon.*word);
             model.contexts.fetch(soon.*context);
             if (mirrored && pair.first == pair.second) continue;

@@ -41,7 +41,7 @@ class Examples {
 public:
     Examples(SparseCells sparse, size_t width, const float* dense, size_t dense_width)
         : sparse_(sparse), dense_(dense), last_columns_(dense_width + 1), squares_(rows()) {
-        if (width + dense_width >= no_id) throw std::invalid_argument("too many columns");
+        reject_if(width + dense_width >= no_id, "too many columns");
         require_below(sparse.columns.values, width);
         std::iota(last_columns_.begin(), last_columns_.end(), uint32_t(width));
         for (size_t row = 0; row < rows(); ++row) {
@@ -155,15 +155,14 @@ public:
         require_below(cells.columns.values, outputs);
     }
 
-    size_t outputs() const { return outputs_; }
-
     // Writes rows times this, or with `squared` their squares times this.
-    void multiply(const SparseCells& rows, bool squared, double* out, Crew& crew) const {
+    Buffer<double> multiply(const SparseCells& rows, bool squared, Crew& crew) const {
+        Buffer<double> out(rows.columns.rows() * outputs_);
         require_below(rows.columns.values, cells_.columns.rows());
         const auto cuts = rows.columns.cuts(std::max<size_t>((1 << 18) / outputs_, 1 << 12));
         crew.each(cuts.size() - 1, [&](size_t part, size_t) {
             for (size_t row = cuts[part]; row < cuts[part + 1]; ++row) {
-                double* const sums = out + row * outputs_;
+                double* const sums = out.data() + row * outputs_;
                 std::fill_n(sums, outputs_, 0.0);
                 const float* value = rows.of(row).data();
                 for (const uint32_t column : rows.columns.row(row)) {
@@ -174,6 +173,7 @@ public:
                 }
             }
         });
+        return out;
     }
 
 private:

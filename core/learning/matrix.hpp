@@ -8,7 +8,7 @@ namespace lexarray {
 
 struct Matrix {
     Matrix(float* cells, size_t row_count, size_t row_size) : data(cells), rows(row_count), stride(row_size) {
-        if (stride == 0 || stride % simd::row_multiple) throw std::invalid_argument("rows must be padded");
+        bug_if(stride == 0 || stride % simd::row_multiple, "rows must be padded");
     }
     float* row(size_t at) const { return data + at * stride; }
     void fetch(size_t at) const {

@@ -18,7 +18,7 @@ inline Buffer<float> mean_table_rows(const Ragged& texts, size_t most, const Tok
     // Floats sum a block, and doubles the blocks, so that a long text loses no precision.
     constexpr size_t block = 256;
     const size_t dimensions = model.dimensions;
-    const auto sum_rows = simd::active().sum_table_rows;
+    const auto sum_rows = simd::active().training.sum_table_rows;
     Buffer<float> means(texts.rows() * dimensions);
     const std::vector<size_t> cuts = texts.cuts(1 << 14);
     crew.each(cuts.size() - 1, [&](size_t part, size_t) {

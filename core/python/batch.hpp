@@ -2,7 +2,6 @@
 #pragma once
 
 #include "python/strings.hpp"
-#include "words/batch.hpp"
 
 namespace lexarray {
 
@@ -40,8 +39,9 @@ public:
     // or 16 for string views.
     void borrow(nb::object owner, std::span<const uint8_t> validity, std::span<const uint8_t> index, size_t width,
                 const std::vector<std::span<const uint8_t>>& data, size_t first, size_t last) {
-        if ((last + (width != 16)) * width > index.size() || (!validity.empty() && (last + 7) / 8 > validity.size()))
-            throw std::invalid_argument("the Arrow column is damaged: its buffers are too short");
+        reject_if(
+            (last + (width != 16)) * width > index.size() || (!validity.empty() && (last + 7) / 8 > validity.size()),
+            "the Arrow column is damaged: its buffers are too short");
         owners_.push_back(std::move(owner));
         for (size_t row = first; row < last && !is_full(); ++row) {
             const bool present = validity.empty() || validity[row / 8] >> row % 8 & 1;
@@ -54,7 +54,7 @@ public:
     nb::list strings() const {
         nb::list all;
         for (size_t at = 0; at < texts.size(); ++at) {
-            if (texts[at].form != Text::Form::utf8) throw std::invalid_argument("only borrowed rows are listed");
+            bug_if(texts[at].form != Text::Form::utf8, "only borrowed rows are listed");
             PyObject* text =
                 PyUnicode_DecodeUTF8(static_cast<const char*>(texts[at].data), Py_ssize_t(texts[at].size), nullptr);
             if (!text && PyErr_ExceptionMatches(PyExc_UnicodeDecodeError)) {
@@ -102,8 +102,8 @@ private:
             begin = width == 4 ? load<uint32_t>(entry) : load<uint64_t>(entry);
             size = (width == 4 ? load<uint32_t>(entry + 4) : load<uint64_t>(entry + 8)) - begin;
         }
-        if (buffer >= data.size() || begin > data[buffer].size() || size > data[buffer].size() - begin)
-            throw std::invalid_argument("the Arrow column is damaged: a text lies outside its buffer");
+        reject_if(buffer >= data.size() || begin > data[buffer].size() || size > data[buffer].size() - begin,
+                  "the Arrow column is damaged: a text lies outside its buffer");
         return data[buffer].subspan(begin, size);
     }
 

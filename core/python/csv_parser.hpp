@@ -25,7 +25,7 @@ public:
                                                           nb::list& rows) {
         text_ = text.ptr();
         size_ = Py_ssize_t(text_of(text).size);
-        if (start < 0 || start > size_) throw std::invalid_argument("the start lies outside the text");
+        bug_if(start < 0 || start > size_, "the start lies outside the text");
         for (size_t count = 0; start < size_ && count < max_rows; ++count) {
             const bool is_marked = is(start, 0xFEFF);
             nb::list cells;

@@ -61,7 +61,7 @@ private:
     void fetch(size_t index) {
         if (alphabet_.has(index)) return;
         const auto letters = nb::cast<nb::bytes>(page_(index));
-        if (letters.size() != sizeof(Alphabet::Page)) throw std::invalid_argument("malformed letter table");
+        bug_if(letters.size() != sizeof(Alphabet::Page), "malformed letter table");
         alphabet_.add(index, load<Alphabet::Page>(letters.c_str()));
     }
 
@@ -82,7 +82,7 @@ public:
                 function_(owned(PyBytes_FromStringAndSize(words.data(), Py_ssize_t(words.size()))));
             const auto [packed, sizes] = nb::cast<std::pair<nb::bytes, Ids>>(result);
             pieces.append(static_cast<const uint8_t*>(packed.data()), packed.size());
-            counts.append(view_ids(sizes).data(), sizes.size());
+            counts.append(view(sizes).data(), sizes.size());
         });
     }
 

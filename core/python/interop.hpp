@@ -26,8 +26,16 @@ using Grid = nb::ndarray<T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 template <class T>
 using Column = nb::ndarray<const T, nb::ndim<1>, nb::device::cpu>;
 
+using RaggedArrays = std::pair<Ids, Offsets>;
+
+// `view` converts an argument from Python to what the core takes. Most types need no conversion.
 template <class T>
-Strided<T> view_column(const Column<T>& column) {
+const T& view(const T& value) {
+    return value;
+}
+
+template <class T>
+Strided<T> view(const Column<T>& column) {
     return {column.data(), column.size(), ptrdiff_t(column.stride(0))};
 }
 
@@ -37,12 +45,17 @@ std::span<const T> view(const Vector<T>& array) {
 }
 
 // Python sees ids as int32, with -1 for none.
-inline std::span<const uint32_t> view_ids(const Vector<int32_t>& array) {
-    return {reinterpret_cast<const uint32_t*>(array.data()), array.size()};
+inline std::span<const uint32_t> view(const Ids& ids) {
+    return {reinterpret_cast<const uint32_t*>(ids.data()), ids.size()};
 }
 
-inline Ragged view_ragged(const Vector<int32_t>& values, const Vector<int64_t>& offsets) {
-    return Ragged::checked(view_ids(values), view(offsets));
+inline std::string_view view(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+inline Ragged view(const Ids& values, const Offsets& offsets) { return Ragged::checked(view(values), view(offsets)); }
+inline Ragged view(const RaggedArrays& rows) { return view(rows.first, rows.second); }
+
+template <class T>
+auto view(const std::optional<T>& value) {
+    return value ? std::optional(view(*value)) : std::nullopt;
 }
 
 // Hands the buffer's memory to a NumPy array of `As`, uncopied.
@@ -55,6 +68,23 @@ nb::object to_numpy(Buffer<T>&& buffer) {
     return nb::cast(nb::ndarray<nb::numpy, As, nb::ndim<1>>(held.release()->data(), {size}, owner));
 }
 
+// `to_python` converts a result. Buffers become arrays of their own type, except that ids become int32.
+template <class T>
+T to_python(T value) {
+    return value;
+}
+
+template <class T>
+nb::object to_python(Buffer<T> buffer) {
+    return to_numpy<std::conditional_t<std::is_same_v<T, uint32_t>, int32_t, T>>(std::move(buffer));
+}
+
+// Moves from both buffers.
+template <class A, class B>
+auto to_python(Buffer<A>& first, Buffer<B>& second) {
+    return std::pair(to_python(std::move(first)), to_python(std::move(second)));
+}
+
 inline nb::object owned(PyObject* result) {
     if (!result) throw nb::python_error();
     return nb::steal(result);
@@ -64,12 +94,20 @@ inline void check_signals() {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
-// Runs work(crew) without the GIL. Ctrl-C stops it.
-template <class Work>
-auto released(size_t threads, Work work) {
+// Runs work(arguments..., pool) without the GIL. Ctrl-C stops it.
+template <class Work, class... Arguments>
+auto released(size_t threads, Work work, Arguments&&... arguments) {
     Crew crew(threads, [] { with_gil(check_signals); });
-    const WithoutGil free;
-    return work(crew);
+    const WithoutGil unlocked;
+    return std::invoke(work, std::forward<Arguments>(arguments)..., crew);
+}
+
+// Wraps work(arguments..., pool) as a Python function that takes `Parameters` and then a number of threads.
+template <class... Parameters>
+auto threaded(auto work) {
+    return [work](const Parameters&... arguments, size_t threads) {
+        return to_python(released(threads, work, view(arguments)...));
+    };
 }
 
 }  // namespace lexarray

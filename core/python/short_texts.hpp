@@ -40,7 +40,7 @@ public:
             encode(item, rows.values);
             rows.end_row();
         }
-        return nb::make_tuple(to_numpy<int32_t>(std::move(rows.values)), to_numpy<int64_t>(std::move(rows.offsets)));
+        return nb::make_tuple(to_python(std::move(rows.values)), to_python(std::move(rows.offsets)));
     }
 
 private:

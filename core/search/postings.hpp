@@ -13,7 +13,7 @@ public:
     };
 
     // From each text's tokens, which are below `width`.
-    static Postings of(const Ragged& texts, size_t width, Crew& crew) {
+    static Postings build(const Ragged& texts, size_t width, Crew& crew) {
         Postings made(texts.rows());
         // Each part has a mark for every token, so there are no more parts than that is worth.
         const size_t parts = crew.share(texts.total() + texts.rows(), 4 * width + (1 << 14));
@@ -51,7 +51,7 @@ public:
     // The rows of `first`, and then those of `second`, whose tokens get the distinct ids `places`, below `width`.
     static Postings joined(const Postings& first, const Postings& second, std::span<const uint32_t> places,
                            size_t width, Crew& crew) {
-        if (places.size() != second.width() || width < first.width()) throw std::invalid_argument("too few tokens");
+        reject_if(places.size() != second.width() || width < first.width(), "too few tokens");
         require_below(places, width);
         Postings made(first.rows() + second.rows());
         std::ranges::copy(second.lengths, std::ranges::copy(first.lengths, made.lengths.begin()).out);
@@ -73,7 +73,7 @@ public:
     // From arrays that may be damaged.
     template <class Count>
     static Postings checked(const Ragged& rows, std::span<const Count> counts, size_t row_count, Crew& crew) {
-        if (counts.size() != rows.values.size()) throw std::invalid_argument("each row needs a count");
+        reject_if(counts.size() != rows.values.size(), "each row needs a count");
         require_below(rows.values, row_count);
         Postings made(row_count);
         std::ranges::fill(made.lengths, 0);
@@ -81,8 +81,9 @@ public:
         for (size_t id = 0, at = 0; id < rows.rows(); ++id) {
             int64_t before = -1;
             for (const uint32_t row : rows.row(id)) {
-                if (row <= std::exchange(before, row) || counts[at] == 0 || counts[at] > UINT32_MAX - made.lengths[row])
-                    throw std::invalid_argument("a token's rows are out of order, or its counts are impossible");
+                reject_if(
+                    row <= std::exchange(before, row) || counts[at] == 0 || counts[at] > UINT32_MAX - made.lengths[row],
+                    "a token's rows are out of order, or its counts are impossible");
                 made.lengths[row] += counts[at];
                 made.cells[at] = {row, counts[at]};
                 ++at;

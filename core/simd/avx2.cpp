@@ -1,7 +1,6 @@
 #if defined(__x86_64__) || defined(_M_X64)
 #include <immintrin.h>
 
-#include "simd/sort_loops.hpp"
 #include "simd/text_loops.hpp"
 #include "simd/training_loops.hpp"
 
@@ -90,14 +89,8 @@ struct Floats {
 
 }  // namespace
 
-const Kernels avx2{"avx2",
-                   map_ascii,
-                   find_edges<gaps>,
-                   Network<Ids>::sort,
-                   1024,
-                   find_changes<changes>,
-                   Training<Floats>::kernels,
-                   sum_table_rows};
+const Kernels avx2{
+    "avx2", map_ascii, find_edges<gaps>, Network<Ids>::sort, 1024, find_changes<changes>, Training<Floats>::kernels};
 
 }  // namespace lexarray::simd
 #endif

@@ -1,7 +1,6 @@
 #if defined(__x86_64__) || defined(_M_X64)
 #include <immintrin.h>
 
-#include "simd/sort_loops.hpp"
 #include "simd/text_loops.hpp"
 #include "simd/training_loops.hpp"
 
@@ -94,8 +93,7 @@ const Kernels avx512{"avx512",
                      Network<Ids>::sort,
                      4096,
                      find_changes<changes, compress_bits>,
-                     Training<Floats>::kernels,
-                     sum_table_rows};
+                     Training<Floats>::kernels};
 
 }  // namespace lexarray::simd
 #endif

@@ -6,11 +6,8 @@ namespace lexarray::simd {
 namespace {
 
 #if defined(__x86_64__) || defined(_M_X64)
-struct Features {
-    bool avx2, avx512;
-};
-
-Features detect() {
+// Whether AVX2 and AVX-512 can be used.
+std::pair<bool, bool> detect() {
 #if defined(LEXARRAY_MSVC)
     int basic[4], extended[4];
     __cpuid(basic, 1);
@@ -37,9 +34,9 @@ const Kernels* const* available() {
         std::array<const Kernels*, 5> list{};
         size_t count = 0;
 #if defined(__x86_64__) || defined(_M_X64)
-        const Features features = detect();
-        if (features.avx512) list[count++] = &avx512;
-        if (features.avx2) list[count++] = &avx2;
+        const auto [has_avx2, has_avx512] = detect();
+        if (has_avx512) list[count++] = &avx512;
+        if (has_avx2) list[count++] = &avx2;
         list[count++] = &sse2;
 #elif defined(__aarch64__) || defined(_M_ARM64)
         list[count++] = &neon;

@@ -55,6 +55,9 @@ struct TrainingKernels {
     // each.
     void (*weighted_sum)(const float* rows, const uint32_t* ids, const float* values, size_t size, float* sum);
     void (*weighted_move)(float* rows, const uint32_t* ids, const float* values, size_t size, const float* move);
+
+    // Writes the sum of the rows times their weights.
+    void (*sum_table_rows)(const TableRows& table, float* sum);
 };
 
 struct Kernels {
@@ -75,9 +78,6 @@ struct Kernels {
     size_t (*find_changes)(const uint32_t* ids, size_t size, uint32_t bits, uint32_t* places);
 
     TrainingKernels training;
-
-    // Writes the sum of the rows times their weights.
-    void (*sum_table_rows)(const TableRows& table, float* sum);
 };
 
 extern const Kernels portable, sse2, avx2, avx512, neon;

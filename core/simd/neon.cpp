@@ -49,8 +49,7 @@ struct Floats {
 
 }  // namespace
 
-const Kernels neon{"neon", map_ascii,      find_edges<gaps>,          sort_by_rank,
-                   24,     find_changes<>, Training<Floats>::kernels, sum_table_rows};
+const Kernels neon{"neon", map_ascii, find_edges<gaps>, sort_by_rank, 24, find_changes<>, Training<Floats>::kernels};
 
 }  // namespace lexarray::simd
 #endif

@@ -29,7 +29,7 @@ struct Floats {
 
 }  // namespace
 
-const Kernels portable{"portable", map_bytes,      find_edges<gaps>,          sort_by_rank,
-                       24,         find_changes<>, Training<Floats>::kernels, sum_table_rows};
+const Kernels portable{"portable", map_bytes,      find_edges<gaps>,         sort_by_rank,
+                       24,         find_changes<>, Training<Floats>::kernels};
 
 }  // namespace lexarray::simd

@@ -37,8 +37,7 @@ struct Floats {
 }  // namespace
 
 // SSE2 has neither a byte shuffle nor an unsigned minimum, so mapping and sorting stay scalar.
-const Kernels sse2{"sse2", map_bytes,      find_edges<gaps>,          sort_by_rank,
-                   24,     find_changes<>, Training<Floats>::kernels, sum_table_rows};
+const Kernels sse2{"sse2", map_bytes, find_edges<gaps>, sort_by_rank, 24, find_changes<>, Training<Floats>::kernels};
 
 }  // namespace lexarray::simd
 #endif

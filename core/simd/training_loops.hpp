@@ -72,8 +72,8 @@ struct Training {
     static void contrast_any(const Contrast& step, double* exp_losses) {
         if constexpr (Outputs > 1)
             if (step.output_count < Outputs) return contrast_any<Outputs - 1>(step, exp_losses);
-        step.truths&& step.first_is_positive ? contrast<Outputs, true>(step, exp_losses)
-                                             : contrast<Outputs, false>(step, exp_losses);
+        if (step.truths && step.first_is_positive) return contrast<Outputs, true>(step, exp_losses);
+        contrast<Outputs, false>(step, exp_losses);
     }
 
     // With `Own`, the first output is each input's own.
@@ -219,7 +219,8 @@ struct Training {
         }
     }
 
-    static constexpr TrainingKernels kernels{contrast_any<>, average, spread, regress, weighted_sum, weighted_move};
+    static constexpr TrainingKernels kernels{contrast_any<>, average,       spread,        regress,
+                                             weighted_sum,   weighted_move, sum_table_rows};
 };
 
 }  // namespace

@@ -12,8 +12,7 @@ public:
     CharacterMap(std::string_view map, std::shared_ptr<Pattern> grapheme, const CharSet& joining)
         : grapheme_(std::move(grapheme)) {
         const size_t size = map.size() < 4 ? 0 : load<uint32_t>(map.data());
-        if (size < 4 || size % 4 != 0 || size > map.size() - 4)
-            throw std::invalid_argument("its precompiled_charsmap is cut off");
+        reject_if(size < 4 || size % 4 != 0 || size > map.size() - 4, "its precompiled_charsmap is cut off");
         units_.resize(size / 4);
         std::memcpy(units_.data(), map.data() + 4, size);
         replacements_ = map.substr(4 + size);
@@ -71,8 +70,8 @@ private:
             std::string_view(replacements_).substr(std::min(*begin, replacements_.size()), longest_replacement);
         const size_t first = out.size(), size = rest.find('\0');
         append(rest.substr(0, size), out);
-        if (size == rest.npos || std::find(out.begin() + first, out.end(), not_a_letter) != out.end())
-            throw std::invalid_argument("This tokenizer's precompiled_charsmap is damaged. Copy its file again.");
+        reject_if(size == rest.npos || std::find(out.begin() + first, out.end(), not_a_letter) != out.end(),
+                  "This tokenizer's precompiled_charsmap is damaged. Copy its file again.");
         return true;
     }
 

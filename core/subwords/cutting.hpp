@@ -11,15 +11,10 @@ public:
     // Mirrors lexarray.words.subwords.added.Flag.
     static constexpr uint8_t is_text = 1, single_word = 2, strips_left = 4, strips_right = 8;
 
-    AddedTokens(std::string_view tokens, std::vector<uint32_t> ids, std::vector<uint8_t> flags, CharSet spaces,
-                CharSet word_letters)
-        : trie_(tokens),
-          ids_(std::move(ids)),
-          flags_(std::move(flags)),
-          spaces_(std::move(spaces)),
-          word_letters_(std::move(word_letters)) {
-        if (ids_.size() != trie_.size() || flags_.size() != trie_.size())
-            throw std::invalid_argument("malformed tokens");
+    AddedTokens(std::string_view tokens, const std::vector<uint32_t>& ids, const std::vector<uint8_t>& flags,
+                const CharSet& spaces, const CharSet& word_letters)
+        : trie_(tokens), ids_(ids), flags_(flags), spaces_(spaces), word_letters_(word_letters) {
+        bug_if(ids_.size() != trie_.size() || flags_.size() != trie_.size(), "malformed tokens");
     }
 
     // Appends each token's id, and calls between(stretch, whether it starts the text) for the rest, in order.

@@ -31,17 +31,10 @@ inline std::string utf8_of(Letters letters) {
     return bytes;
 }
 
-// Calls use(token) for each of the tokens, which have a gap byte after each.
-template <class Use>
-void for_each_packed(std::string_view packed, Use use) {
-    for (size_t size; (size = packed.find(char(gap_byte))) != packed.npos; packed.remove_prefix(size + 1))
-        use(packed.substr(0, size));
-}
-
 class CharSet {
 public:
     // Ranges begin and end in turn at the rising `bounds`.
-    explicit CharSet(std::vector<uint32_t> bounds = {})
+    CharSet(std::vector<uint32_t> bounds = {})
         : bounds_(std::move(bounds)), tabled_(bounds_.size() > 16 ? 1 << 16 : 128), bits_(tabled_ / 64) {
         for (size_t at = 0; at + 1 < bounds_.size(); at += 2)
             for (uint32_t point = bounds_[at]; point < std::min(bounds_[at + 1], tabled_); ++point)

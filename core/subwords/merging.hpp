@@ -58,21 +58,18 @@ private:
 
 class Merging final : public Model {
 public:
-    struct Options {
-        std::u32string prefix, suffix;  // for each letter but a word's first, and for its last
-        bool fuses_unknown, prefers_whole;
-    };
+    Merging(std::string_view tokens, uint32_t unknown, std::span<const uint32_t> byte_ids,
+            std::span<const uint32_t> merges, Letters prefix, Letters suffix, bool fuses_unknown, bool prefers_whole)
+        : Model(tokens, unknown, byte_ids),
+          prefix_(prefix),
+          suffix_(suffix),
+          fuses_unknown_(fuses_unknown),
 
-    Merging(std::string_view tokens, uint32_t unknown, std::vector<uint32_t> byte_ids, std::span<const uint32_t> merges,
-            Options options)
-        : Model(tokens, unknown, std::move(byte_ids)),
-          options_(std::move(options)),
-          continuing_(trie_.after(Trie::root, options_.prefix)),
           merges_(merges) {
         require_below(merges, trie_.size());
         for (char32_t letter = 0; letter < common_letters; ++letter)
             for (const bool first : {false, true}) common_ids_[first][letter] = id_of(letter, first, false);
-        find_whole_words(tokens);
+        find_whole_words(tokens, prefers_whole);
     }
 
     void encode(Letters word, Buffer<uint32_t>& ids, Workbench& bench, Pulse& pulse) const override {
@@ -113,7 +110,7 @@ private:
     bool is_whole(uint32_t id) const { return id != no_id && is_whole_[id]; }
 
     // Most words are one token. Those whose merges really lead to it are then found by a look-up.
-    void find_whole_words(std::string_view tokens) {
+    void find_whole_words(std::string_view tokens, bool prefers_whole) {
         Workbench bench;
         Pulse pulse;
         Buffer<char32_t> letters;
@@ -122,33 +119,32 @@ private:
             letters.clear();
             ids.clear();
             append(token, letters);
-            if (!options_.prefers_whole) merge(letters_of(letters), ids, bench, pulse);
-            is_whole_.push_back(options_.prefers_whole || (ids.size() == 1 && ids[0] == is_whole_.size()));
+            if (!prefers_whole) merge(letters_of(letters), ids, bench, pulse);
+            is_whole_.push_back(prefers_whole || (ids.size() == 1 && ids[0] == is_whole_.size()));
         });
     }
 
     uint32_t id_of(char32_t letter, bool first, bool last) const {
         const Trie::Node node = trie_.after(first ? Trie::root : continuing_, letter);
-        return trie_.id(last ? trie_.after(node, options_.suffix) : node);
+        return trie_.id(last ? trie_.after(node, suffix_) : node);
     }
 
     void spell(Letters word, Buffer<uint32_t>& symbols) const {
         symbols.clear();
         bool after_unknown = false;
         const auto write = [&](uint32_t id) {
-            const bool fuses = std::exchange(after_unknown, id == no_id) && options_.fuses_unknown;
+            const bool fuses = std::exchange(after_unknown, id == no_id) && fuses_unknown_;
             if (id != no_id || (unknown_ != no_id && !fuses)) symbols.push_back(id == no_id ? unknown_ : id);
         };
         for (size_t at = 0; at < word.size(); ++at) {
-            const bool first = at == 0, last = at + 1 == word.size() && !options_.suffix.empty();
+            const bool first = at == 0, last = at + 1 == word.size() && !suffix_.empty();
             const uint32_t id =
                 word[at] < common_letters && !last ? common_ids_[first][word[at]] : id_of(word[at], first, last);
             if (id != no_id || byte_ids_.empty()) {
                 write(id);
                 continue;
             }
-            for (const uint8_t byte :
-                 utf8_of((first ? U"" : options_.prefix) + word[at] + (last ? options_.suffix : U"")))
+            for (const uint8_t byte : utf8_of((first ? U"" : prefix_) + word[at] + (last ? suffix_ : U"")))
                 write(byte_ids_[byte]);
         }
     }
@@ -202,8 +198,9 @@ private:
         symbols.set_end(std::remove(symbols.begin(), symbols.end(), no_id));
     }
 
-    Options options_;
-    Trie::Node continuing_;
+    std::u32string prefix_, suffix_;  // for each character but a word's first, and for its last
+    bool fuses_unknown_;
+    Trie::Node continuing_ = trie_.after(Trie::root, prefix_);
     MergeTable merges_;
     uint32_t common_ids_[2][common_letters];
     std::vector<bool> is_whole_;

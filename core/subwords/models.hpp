@@ -23,9 +23,9 @@ struct Workbench {
 class Model {
 public:
     // `byte_ids` has the token that stands for each byte of an unknown letter, or no_id; or it is empty.
-    Model(std::string_view tokens, uint32_t unknown, std::vector<uint32_t> byte_ids = {})
-        : trie_(tokens), unknown_(unknown), byte_ids_(std::move(byte_ids)) {
-        if (!byte_ids_.empty() && byte_ids_.size() != 256) throw std::invalid_argument("malformed byte tokens");
+    Model(std::string_view tokens, uint32_t unknown, std::span<const uint32_t> byte_ids = {})
+        : trie_(tokens), unknown_(unknown), byte_ids_(byte_ids.begin(), byte_ids.end()) {
+        reject_if(!byte_ids_.empty() && byte_ids_.size() != 256, "malformed byte tokens");
     }
     virtual ~Model() = default;
 
@@ -81,9 +81,10 @@ private:
 // The pieces whose scores add up to the most; of equal ways, the one whose last piece is the longest.
 class Unigram final : public Model {
 public:
-    Unigram(std::string_view tokens, uint32_t unknown, std::vector<uint32_t> byte_ids, std::span<const double> scores)
-        : Model(tokens, unknown, std::move(byte_ids)), scores_(scores.begin(), scores.end()) {
-        if (scores_.empty() || scores_.size() != trie_.size()) throw std::invalid_argument("malformed scores");
+    Unigram(std::string_view tokens, uint32_t unknown, std::span<const uint32_t> byte_ids,
+            std::span<const double> scores)
+        : Model(tokens, unknown, byte_ids), scores_(scores.begin(), scores.end()) {
+        reject_if(scores_.empty() || scores_.size() != trie_.size(), "malformed scores");
         if (!std::ranges::all_of(scores_, [](double score) { return std::abs(score) < 1e290; }))
             throw std::invalid_argument("a score in its vocab is not a finite number");
         unknown_score_ = std::ranges::min(scores_) - 10;
@@ -97,10 +98,10 @@ public:
         paths[0].score = 0;
         for (size_t at = 0; at < word.size(); ++at, pulse.beat(4)) {
             // A branch would be guessed wrong half of the time, so a worse way is written to a spare place.
-            const auto offer = [before = paths[at].score, all = paths.data(), at](size_t size, uint32_t id,
-                                                                                  double score) {
-                all[(at + size) & -size_t(before + score > all[at + size].score)] = {before + score, uint32_t(size),
-                                                                                     id};
+            const double before = paths[at].score;
+            const auto offer = [before, all = paths.data(), at](size_t size, uint32_t id, double score) {
+                const double total = before + score;
+                all[(at + size) & -size_t(total > all[at + size].score)] = {total, uint32_t(size), id};
             };
             bool is_spelled = false;
             trie_.for_each_start(Trie::root, word.substr(at), [&](size_t size, uint32_t id) {

@@ -1,7 +1,6 @@
 // A hash map from a pair of numbers, with its entries in one array.
 #pragma once
 
-#include "base/buffer.hpp"
 #include "words/token.hpp"
 
 namespace lexarray::subwords {

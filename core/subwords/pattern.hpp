@@ -31,7 +31,7 @@ public:
         for (const Step& step : steps_)
             fits &=
                 step.op <= Op::accept && step.set < sets_.size() && (step.op == Op::run || step.first < steps_.size());
-        if (!fits) throw std::invalid_argument("malformed pattern");
+        bug_if(!fits, "malformed pattern");
     }
 
     // Calls use(begin, end) for each match in turn. None is empty.
@@ -103,9 +103,8 @@ private:
     static void spend(size_t steps, Matching& work) {
         if (steps > work.allowance)
             throw std::length_error(
-                "A regular expression of this tokenizer takes more than linear time on one of the texts. Simplify it "
-                "in "
-                "the tokenizer's file, or shorten that text.");
+                "A regular expression of this tokenizer takes more than linear time on one of the texts. "
+                "Simplify it in the tokenizer's file, or shorten that text.");
         const size_t before = std::exchange(work.allowance, work.allowance - steps);
         if ((before ^ work.allowance) >> 16) work.pulse.beat(1 << 16);
     }

@@ -151,7 +151,8 @@ private:
 // Takes `left` off the start of a text that begins at `from` or earlier, and `right` off the end of any.
 class Strip final : public Rewrite {
 public:
-    Strip(CharSet left, CharSet right, Place from) : left_(std::move(left)), right_(std::move(right)), from_(from) {}
+    Strip(CharSet left, CharSet right, uint8_t from)
+        : left_(std::move(left)), right_(std::move(right)), from_(Place(from)) {}
 
     Letters apply(Letters text, Place place, Buffer<char32_t>&, Matching&) const override {
         while (place >= from_ && !text.empty() && left_.has(text.front())) text.remove_prefix(1);
@@ -167,7 +168,8 @@ private:
 // Puts `prefix` before a text that begins at `from` or earlier; if `once`, unless it is there.
 class Prepend final : public Rewrite {
 public:
-    Prepend(std::u32string prefix, bool once, Place from) : prefix_(std::move(prefix)), once_(once), from_(from) {}
+    Prepend(std::u32string prefix, bool once, uint8_t from)
+        : prefix_(std::move(prefix)), once_(once), from_(Place(from)) {}
 
     Letters apply(Letters text, Place place, Buffer<char32_t>& out, Matching&) const override {
         if (place < from_ || text.empty() || (once_ && text.starts_with(prefix_))) return text;

@@ -13,7 +13,7 @@ public:
     // `tokens` spells the ids. The words are plain ones, unless they are the scanner's `chunks`.
     SubwordSplitter(const Tokenizer& tokenizer, const TokenTable& tokens, bool chunks)
         : tokenizer_(tokenizer),
-          merging_(dynamic_cast<const Merging*>(tokenizer.model.get())),
+
           tokens_(tokens),
           chunks_(chunks) {}
 
@@ -103,7 +103,7 @@ private:
     }
 
     const Tokenizer& tokenizer_;
-    const Merging* merging_;  // its model, if that is one
+    const Merging* merging_ = dynamic_cast<const Merging*>(tokenizer_.model.get());  // its model, if that is one
     const TokenTable& tokens_;
     bool chunks_;
 };

@@ -52,8 +52,7 @@ public:
     void add(size_t index, const Page& letters) {
         if (has(index)) return;
         for (const Letter& letter : letters)
-            if (letter.size > 4 || letter.kind > Kind::only_bigrams)
-                throw std::invalid_argument("malformed letter table");
+            bug_if(letter.size > 4 || letter.kind > Kind::only_bigrams, "malformed letter table");
         owned_.push_back(std::make_unique<Page>(letters));
         for (size_t byte = 0; index == 0 && byte < 128; ++byte) {
             const Letter& letter = letters[byte];

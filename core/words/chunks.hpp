@@ -1,8 +1,6 @@
 // Cuts a text, uncleaned, before those spaces at which a tokenizer's ids cannot depend on the other side.
 #pragma once
 
-#include "base/buffer.hpp"
-#include "words/text.hpp"
 #include "words/token.hpp"
 
 namespace lexarray {

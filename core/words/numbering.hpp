@@ -70,7 +70,7 @@ class Hashing final : public Numbering {
 public:
     Hashing(uint32_t buckets, uint32_t first, bool with_sign)
         : buckets_(buckets), first_(first), with_sign_(with_sign) {
-        if (buckets == 0 || size_t(buckets) + first > INT32_MAX) throw std::invalid_argument("malformed buckets");
+        reject_if(buckets == 0 || size_t(buckets) + first > INT32_MAX, "malformed buckets");
     }
 
     void number(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* __restrict ids, size_t) override {

@@ -1,7 +1,6 @@
 // One reading of a corpus: texts in, ids out. While the crew scans a batch, its owner fetches the next.
 #pragma once
 
-#include "words/batch.hpp"
 #include "words/pieces.hpp"
 #include "words/post_processor.hpp"
 #include "words/scanner.hpp"
@@ -127,11 +126,7 @@ private:
     // Replaces each word by the ids that the cache has for it.
     MakeRows expanding(Ragged words, const WordCache& cache) {
         return [this, words, &cache](size_t first, size_t last, size_t index, int64_t* ends) {
-            Buffer<uint32_t>& ids = workers_.of(index, scheme_).ids;
-            for (size_t row = first; row < last; ++row) {
-                cache.ids().append(words, row, ids);
-                *ends++ = int64_t(ids.size());
-            }
+            cache.ids().append_rows(words, first, last, workers_.of(index, scheme_).ids, ends);
         };
     }
 

@@ -3,9 +3,102 @@
 
 #include "words/interning.hpp"
 #include "words/splitter.hpp"
-#include "words/word_ids.hpp"
 
 namespace lexarray {
+
+// The ids of each word's pieces, laid out so that a word takes one look-up and one copy.
+class WordIds {
+public:
+    size_t size() const { return only_ids_.size() + records_.size(); }
+
+    // Adds the next words, which have `counts` of the `ids` each.
+    void add(std::span<const uint32_t> ids, std::span<const uint32_t> counts) {
+        const size_t total = std::accumulate(counts.begin(), counts.end(), size_t{0});
+        reject_if(total != ids.size(), "the pieces do not fit their words");
+        if (records_.size() == 0 && std::ranges::all_of(counts, [](uint32_t count) { return count == 1; }))
+            return only_ids_.append(ids.data(), ids.size());
+        for (const uint32_t id : std::exchange(only_ids_, {})) records_.push_back({{id}, 1});
+        for (const uint32_t count : counts) {
+            Record record{{}, count};
+            if (count <= inline_ids) {
+                for (uint32_t at = 0; at < count; ++at) record.ids[at] = ids[at];
+            } else {
+                const uint64_t place = long_ids_.size();
+                std::memcpy(record.ids, &place, sizeof place);
+                long_ids_.append(ids.data(), count);
+            }
+            records_.push_back(record);
+            ids = ids.subspan(count);
+        }
+        long_ids_.spare(usual_ids);
+    }
+
+    // Appends one row's. It looks ahead into the next, since many rows are short.
+    void append(const Ragged& rows, size_t row, Buffer<uint32_t>& to) const {
+        const std::span<const uint32_t> words = rows.row(row), onwards = rows.values.subspan(size_t(rows.offsets[row]));
+        uint32_t* __restrict out = to.spare(words.size() * (inline_ids + 1));
+        if (records_.size() == 0) {
+            for (const uint32_t word : words) *out++ = only_ids_[word];
+            return to.set_end(out);
+        }
+        const Record* records = records_.data();
+        for (size_t at = 0; at < words.size(); ++at) {
+            prefetch(records + onwards[std::min(at + 48, onwards.size() - 1)]);
+            const Record& record = records[words[at]];
+            if (record.count <= inline_ids) {
+                std::memcpy(out, &record, sizeof record);
+            } else {
+                to.set_end(out);
+                out = to.spare(record.count + usual_ids + (words.size() - at) * (inline_ids + 1));
+                const uint32_t* ids = long_ids_.data() + load<uint64_t>(record.ids);
+                record.count <= usual_ids ? std::memcpy(out, ids, usual_ids * 4)
+                                          : std::memcpy(out, ids, record.count * size_t{4});
+            }
+            out += record.count;
+        }
+        to.set_end(out);
+    }
+
+    // Appends rows `first` to `last`, and writes the size of `to` after each to `ends`.
+    void append_rows(const Ragged& rows, size_t first, size_t last, Buffer<uint32_t>& to, int64_t* ends) const {
+        for (size_t row = first; row < last; ++row) {
+            append(rows, row, to);
+            *ends++ = int64_t(to.size());
+        }
+    }
+
+    // The rows with each word replaced by its pieces.
+    static IdRows expand(const Ragged& words, std::span<const uint32_t> pieces, std::span<const uint32_t> counts,
+                         Crew& crew) {
+        WordIds table;
+        table.add(pieces, counts);
+        require_below(words.values, table.size());
+        IdRows rows;
+        PerWorker<Buffer<uint32_t>> made(crew.size());
+        const std::vector<size_t> cuts = words.cuts(1 << 14);
+        Staging staging(cuts, rows.offsets);
+        rows.values.resize(staging.make(crew, [&](size_t first, size_t last, size_t worker, int64_t* ends) {
+            const size_t begin = made.of(worker).size();
+            table.append_rows(words, first, last, made.of(worker), ends);
+            return begin;
+        }));
+        staging.join(crew, [&](size_t worker, size_t begin, size_t size, size_t place) {
+            std::copy_n(made.of(worker).data() + begin, size, rows.values.data() + place);
+        });
+        return rows;
+    }
+
+private:
+    static constexpr uint32_t inline_ids = 3, usual_ids = 16;
+    // A word with more ids has their place in `long_ids_` instead.
+    struct Record {
+        uint32_t ids[inline_ids], count;
+    };
+
+    Buffer<uint32_t> only_ids_;  // instead of records, while each word has one piece
+    Buffer<Record> records_;
+    Buffer<uint32_t> long_ids_;
+};
 
 // Interns words, and remembers the ids of each word's pieces.
 class WordCache {
@@ -48,20 +141,15 @@ public:
     void split_queued_words(Splitter& splitter, Crew& crew) {
         if (queued_.empty()) return;
         Buffer<uint32_t> counts;
-        auto begin = uint32_t(bytes_.size());
+        const size_t first = bytes_.size();
         splitter.split(queued_, bytes_, counts, crew);
         queued_.clear();
         if (bytes_.size() > Text::max_size * 4) throw std::length_error("the pieces of one batch's words are too long");
-        const uint32_t first = begin;
-        for_each_where(
-            bytes_.size() - first, [&](size_t at) { return bytes_[first + at] == gap_byte; },
-            [&](size_t at) {
-                spans_.push_back({std::exchange(begin, uint32_t(first + at + 1)), uint32_t(first + at)});
-            });
+        const size_t end = append_packed_spans(bytes_.data(), first, bytes_.size(), spans_);
         bytes_.spare(16);
         for (const uint32_t count : counts) firsts_.push_back(firsts_.back() + count);
-        if (firsts_.size() != queued_count_ + 1 || firsts_.back() != spans_.size() || begin != bytes_.size())
-            throw std::invalid_argument("the pieces do not fit their words");
+        reject_if(firsts_.size() != queued_count_ + 1 || firsts_.back() != spans_.size() || end != bytes_.size(),
+                  "the pieces do not fit their words");
     }
 
     // Gives the pieces that have no id yet theirs.

@@ -17,8 +17,7 @@ public:
         Ranking ranking(table, counts, ids.size(), crew);
         const std::vector<Group> piles = ranking.deal(ids);
         Buffer<uint32_t> order(ids.size());
-        PerWorker<Buffer<Item>> spares;
-        spares.fit(crew);
+        PerWorker<Buffer<Item>> spares(crew.size());
         crew.each(piles.size(), [&](size_t pile, size_t worker) {
             for (std::vector<Group> pending{piles[pile]}; !pending.empty();) {
                 const Group group = pending.back();
@@ -139,13 +138,12 @@ private:
             for (const Item& other : items) smaller += other.digits < item.digits;
             placed[smaller + ties[smaller]++] = item;
         }
-        for_each_where(
-            items.size(), [&](size_t at) { return ties[at] > 1; },
-            [&](size_t at) {
-                table_.fetch(placed[at].id);
-                table_.fetch(placed[at + 1].id);
-                left(at, ties[at]);
-            });
+        const auto is_tied = [&](size_t at) { return ties[at] > 1; };
+        for_each_where(items.size(), is_tied, [&](size_t at) {
+            table_.fetch(placed[at].id);
+            table_.fetch(placed[at + 1].id);
+            left(at, ties[at]);
+        });
     }
 
     static void place_by_byte(std::span<const Item> items, uint64_t differing, Item* placed, auto left) {

@@ -1,8 +1,8 @@
 // Cuts texts into tokens. Every token, an n-gram too, is a span of one buffer: none is built alone.
 #pragma once
 
-#include "words/by_script.hpp"
 #include "words/chunks.hpp"
+#include "words/cleaner.hpp"
 #include "words/numbering.hpp"
 
 namespace lexarray {
@@ -71,7 +71,8 @@ private:
         const size_t first = bytes_.size();
         units_.clear();
         if (text.form == Text::Form::tokens) {
-            copy_tokens(text);
+            bytes_.append(static_cast<const uint8_t*>(text.data), text.size);
+            append_packed_spans(bytes_.data(), first, bytes_.size(), units_);
         } else if (scheme_.cut == Cut::chunks) {
             if (!Chunks::write(text, bytes_)) return false;
             find_words(first);
@@ -98,17 +99,6 @@ private:
         return true;
     }
 
-    void copy_tokens(const Text& text) {
-        const size_t first = bytes_.size();
-        bytes_.append(static_cast<const uint8_t*>(text.data), text.size);
-        auto begin = uint32_t(first);
-        for_each_where(
-            text.size, [bytes = bytes_.data() + first](size_t at) { return bytes[at] == gap_byte; },
-            [&](size_t at) {
-                units_.push_back({std::exchange(begin, uint32_t(first + at + 1)), uint32_t(first + at)});
-            });
-    }
-
     void find_words(size_t first) {
         constexpr size_t stretch = 1 << 16;
         const size_t last = bytes_.size() + 1;  // one gap past the end closes the last word
@@ -128,9 +118,8 @@ private:
         const uint8_t* bytes = bytes_.data();
         Span* const begin = units_.spare(last - first + 1);
         Span* out = begin;
-        for_each_where(
-            last - first, [=](size_t at) { return (bytes[first + at] & 0xC0) != 0x80; },
-            [&](size_t at) { out++->begin = uint32_t(first + at); });
+        const auto starts_character = [=](size_t at) { return (bytes[first + at] & 0xC0) != 0x80; };
+        for_each_where(last - first, starts_character, [&](size_t at) { out++->begin = uint32_t(first + at); });
         out->begin = last;
         for (Span* unit = begin; unit < out; ++unit) unit->end = unit[1].begin;
         units_.set_end(out);

@@ -47,13 +47,12 @@ public:
             return at;
         };
         const auto move = [&](const uint64_t* from, size_t count) {
-            for_each_where(
-                count, [=](size_t at) { return from[at] != 0; },
-                [&](size_t at) {
-                    size_t to = hash_in(from[at]) >> shift;
-                    while (grown[to] != 0) to = (to + 1) & (wanted - 1);
-                    grown[to] = from[at];
-                });
+            const auto is_used = [=](size_t at) { return from[at] != 0; };
+            for_each_where(count, is_used, [&](size_t at) {
+                size_t to = hash_in(from[at]) >> shift;
+                while (grown[to] != 0) to = (to + 1) & (wanted - 1);
+                grown[to] = from[at];
+            });
         };
         in_parts([&](size_t part) {
             const size_t begin = border(part), end = border(part + 1);

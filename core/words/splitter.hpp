@@ -16,7 +16,7 @@ public:
     virtual void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, Crew& crew) = 0;
     // The same with ids for pieces, if the splitter has a vocabulary of its own.
     virtual void number(std::string_view, Buffer<uint32_t>&, Buffer<uint32_t>&, Crew&) {
-        throw std::invalid_argument("this splitter has no ids");
+        throw std::logic_error("this splitter has no ids");
     }
     // Whether these give the crew work. One that does not is called while the others scan.
     virtual bool is_threaded() const { return false; }
@@ -40,8 +40,7 @@ void split_runs(std::string_view words, Buffer<Piece>& pieces, Buffer<uint32_t>&
         runs.push_back({words.substr(0, size), {}, {}});
         words.remove_prefix(size);
     }
-    PerWorker<Scratch> scratch;
-    scratch.fit(crew);
+    PerWorker<Scratch> scratch(crew.size());
     crew.each(runs.size(), [&](size_t at, size_t worker) {
         WordRun<Held> run = std::move(runs[at]);  // away from the cache line of the next thread's
         split_run(run, scratch.of(worker));

@@ -110,13 +110,14 @@ private:
             uint8_t missed[block];
             size_t misses = 0;
             // A miss is counted in a spare entry, which leaves the second loop no branch to guess.
-            for_each_where(
-                ids.size(), [&](size_t at) { return cache[places[at] = spares + ids[at] % cache_size].id != ids[at]; },
-                [&](size_t at) {
-                    prefetch(&figures[ids[at]]);
-                    places[at] = misses % spares;
-                    missed[misses++] = uint8_t(at);
-                });
+            const auto is_miss = [&](size_t at) {
+                return cache[places[at] = spares + ids[at] % cache_size].id != ids[at];
+            };
+            for_each_where(ids.size(), is_miss, [&](size_t at) {
+                prefetch(&figures[ids[at]]);
+                places[at] = misses % spares;
+                missed[misses++] = uint8_t(at);
+            });
             for (size_t at = 0; at < ids.size(); ++at) {
                 Cached& cached = cache[places[at]];
                 // Any difference carries into bit 32. A compiler would make a branch of the plain comparison.

@@ -60,6 +60,13 @@ auto with_cursor(const Text& text, Visit visit) {
     }
 }
 
+// Calls use(token) for each of the packed tokens, which have a gap byte after each.
+template <class Use>
+void for_each_packed(std::string_view packed, Use use) {
+    for (size_t size; (size = packed.find(char(gap_byte))) != packed.npos; packed.remove_prefix(size + 1))
+        use(packed.substr(0, size));
+}
+
 // Surrogates are written like any other code point.
 inline uint8_t* write_utf8(uint32_t point, uint8_t* out) {
     if (point < 0x80) return *out = uint8_t(point), out + 1;
@@ -68,5 +75,25 @@ inline uint8_t* write_utf8(uint32_t point, uint8_t* out) {
     for (int index = more - 1; index >= 0; --index) *out++ = uint8_t(0x80 | (point >> 6 * index & 0x3F));
     return out;
 }
+
+// Texts on their way through a pass, and where they come from.
+struct Batch {
+    std::vector<Text> texts;
+    // A chunk is what one thread scans at a time. This has the first text of each, and then the number of texts.
+    std::vector<size_t> cuts{0};
+    // The texts whose row goes on in the next text. No n-gram crosses such a seam.
+    std::vector<size_t> seams;
+};
+
+class Feed {
+public:
+    virtual ~Feed() = default;
+
+    // The next batch, or null. Only the crew's owner asks, and the batch before stays valid until it asks again.
+    virtual Batch* next() = 0;
+    // Makes texts `first` to `last` fit for the alphabet: fetches its missing pages, and cleans what it cannot.
+    // Any worker may ask.
+    virtual void prepare(Batch& batch, size_t first, size_t last) = 0;
+};
 
 }  // namespace lexarray

@@ -1,7 +1,8 @@
 // A token as the hash table sees it.
 #pragma once
 
-#include "base/machine.hpp"
+#include "base/buffer.hpp"
+#include "words/text.hpp"
 
 namespace lexarray {
 
@@ -10,6 +11,16 @@ struct Span {
     uint32_t begin, end;
     uint32_t size() const { return end - begin; }
 };
+
+// Appends the span of each packed token in bytes[first, last). Returns the position after the last gap byte.
+inline size_t append_packed_spans(const uint8_t* bytes, size_t first, size_t last, Buffer<Span>& spans) {
+    auto begin = uint32_t(first);
+    const auto is_gap = [=](size_t at) { return bytes[first + at] == gap_byte; };
+    for_each_where(last - first, is_gap, [&](size_t at) {
+        spans.push_back({std::exchange(begin, uint32_t(first + at + 1)), uint32_t(first + at)});
+    });
+    return begin;
+}
 
 // Up to 15 bytes lie inline, zero-filled, with the size in the last byte. A longer token keeps
 // its address in `low`, and its size under a last byte of 0xFF.

@@ -40,18 +40,15 @@ public:
         // A long token never passes here: its probe holds an address, and its stored key an offset.
         uint8_t rest[Probes::capacity];
         size_t left = 0;
-        for_each_where(
-            tokens.size(),
-            [&](size_t at) {
-                const auto entry = uint32_t(shared(slots[probes.hashes[at] >> shift]).load(std::memory_order_acquire));
-                ids[at] = entry - 1;
-                return ((keys[entry].low ^ probes.lows[at]) | (keys[entry].high ^ probes.highs[at])) != 0;
-            },
-            [&](size_t at) {
-                rest[left++] = uint8_t(at);
-                if (const Key& stored = keys[uint32_t(ids[at] + 1)]; stored.is_long())
-                    prefetch(&long_bytes_[stored.low]);
-            });
+        const auto is_unresolved = [&](size_t at) {
+            const auto entry = uint32_t(shared(slots[probes.hashes[at] >> shift]).load(std::memory_order_acquire));
+            ids[at] = entry - 1;
+            return ((keys[entry].low ^ probes.lows[at]) | (keys[entry].high ^ probes.highs[at])) != 0;
+        };
+        for_each_where(tokens.size(), is_unresolved, [&](size_t at) {
+            rest[left++] = uint8_t(at);
+            if (const Key& stored = keys[uint32_t(ids[at] + 1)]; stored.is_long()) prefetch(&long_bytes_[stored.low]);
+        });
         for (const size_t at : std::span(rest, left)) ids[at] = settle(probes.key(at), probes.hashes[at]);
     }
 
@@ -82,12 +79,11 @@ public:
     Buffer<uint32_t> add_all(const TokenTable& other, Crew& crew) {
         reserve(other.size());
         Buffer<uint32_t> ids(other.size());
-        visit(
-            other.size(), [&](size_t id) { return other.key(id); },
-            [&](size_t id, Key key, uint32_t hash) {
-                ids[id] = add(key, hash);
-                if (id % block == 0) crew.poll();
-            });
+        const auto key_of = [&](size_t id) { return other.key(id); };
+        visit(other.size(), key_of, [&](size_t id, Key key, uint32_t hash) {
+            ids[id] = add(key, hash);
+            if (id % block == 0) crew.poll();
+        });
         return ids;
     }
 
@@ -95,9 +91,8 @@ public:
     Buffer<uint32_t> find_all(const TokenTable& other, Crew& crew) const {
         Buffer<uint32_t> ids(other.size());
         crew.blocks(other.size(), block, [&](size_t begin, size_t end) {
-            visit(
-                end - begin, [&](size_t at) { return other.key(begin + at); },
-                [&](size_t at, Key key, uint32_t hash) { ids[begin + at] = find(key, hash); });
+            const auto key_of = [&](size_t at) { return other.key(begin + at); };
+            visit(end - begin, key_of, [&](size_t at, Key key, uint32_t hash) { ids[begin + at] = find(key, hash); });
         });
         return ids;
     }

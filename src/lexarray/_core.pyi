@@ -1,7 +1,7 @@
 """The private C++ core. Ids are int32, with -1 for none; offsets and counts are int64."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Final, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ _Longs: TypeAlias = NDArray[np.int64]
 _Bytes: TypeAlias = NDArray[np.uint8]
 _Floats: TypeAlias = NDArray[np.float32]
 _Doubles: TypeAlias = NDArray[np.float64]
+_UInts: TypeAlias = NDArray[np.uint32]
+_Rows: TypeAlias = tuple[_Ids, _Longs]  # values and offsets
 _Bounds: TypeAlias = Sequence[int]  # the code points at which a set's ranges begin and end in turn
 _Number = TypeVar("_Number", np.int64, np.float64)
 
@@ -68,8 +70,7 @@ class Batch:
 class Numbering:
     """Gives tokens their ids, for one pass."""
 
-    @property
-    def width(self) -> int: ...
+    width: Final[int]
     def id_of(self, token: str, /) -> int: ...
 
 class Interning(Numbering):
@@ -90,18 +91,15 @@ class IdRows:
     def renumber(self, new_ids: _Ids, threads: int, /) -> None: ...
     def take_seams(self) -> _Longs:
         """The places in the values where the parts of a row that came as a tuple meet."""
-    def take(self) -> tuple[_Ids, _Longs]: ...
+    def take(self) -> _Rows: ...
 
 class Collector:
     """Takes a pass's ids, a batch at a time."""
 
 class Tally(Collector):
-    @property
-    def texts(self) -> int: ...
-    @property
-    def empty_texts(self) -> int: ...
-    @property
-    def tokens(self) -> int: ...
+    texts: Final[int]
+    empty_texts: Final[int]
+    tokens: Final[int]
     def take(self, width: int, threads: int, /) -> _Longs:
         """Three numbers for each id: its occurrences, the texts that hold it, and the tokens before its first."""
 
@@ -110,10 +108,10 @@ class Splitter: ...
 class KoreanModel:
     def __init__(
         self,
-        script_starts: NDArray[np.uint32],
-        script_kinds: NDArray[np.uint8],
+        script_starts: _UInts,
+        script_kinds: _Bytes,
         fields: NDArray[np.int16],
-        sizes: NDArray[np.uint8],
+        sizes: _Bytes,
         letters: NDArray[np.uint16],
         patterns: list[Any],
         ngrams: NDArray[np.int8],
@@ -152,13 +150,7 @@ class Respell(Rewrite):
 
 class NormalForm(Rewrite):
     def __init__(
-        self,
-        touched: _Bounds,
-        decomposed: _Bounds,
-        entries: bytes,
-        ranks: NDArray[np.uint32],
-        compositions: NDArray[np.uint32],
-        /,
+        self, touched: _Bounds, decomposed: _Bounds, entries: bytes, ranks: _UInts, compositions: _UInts, /
     ) -> None: ...
 
 class Replace(Rewrite):
@@ -228,7 +220,7 @@ class ShortTexts:
 
     def __init__(self, tokenizer: Tokenizer, most: int, post_processor: PostProcessor, /) -> None: ...
     def one(self, text: object) -> list[int] | None: ...
-    def few(self, texts: object) -> tuple[_Ids, _Longs] | None: ...
+    def few(self, texts: object) -> _Rows | None: ...
 
 class SubwordSplitter(Splitter):
     def __init__(self, tokenizer: Tokenizer, tokens: TokenTable, chunks: bool, /) -> None: ...
@@ -304,12 +296,12 @@ def pad_lists(rows: tuple[Any, ...], pad_left: bool, keep_end: bool, fill: int, 
 def rows_of_objects(values: _Ids, offsets: _Longs, objects: tuple[Any, ...], skip: object, /) -> list[list[Any]]:
     """Each row as a list of objects[id], without those that are `skip`."""
 
-def char_ngrams(packed: bytes, shortest: int, longest: int, buckets: int, /) -> tuple[_Ids, _Longs]: ...
+def char_ngrams(packed: bytes, shortest: int, longest: int, buckets: int, /) -> _Rows: ...
 def train_word2vec(
-    corpus: tuple[_Ids, _Longs],
+    corpus: _Rows,
     inputs: _Floats,
     outputs: _Floats,
-    parts: tuple[_Ids, _Longs] | None,
+    parts: _Rows | None,
     keep: _Doubles,
     noise: _Doubles,
     window: int,
@@ -324,11 +316,11 @@ def train_word2vec(
 ) -> tuple[float, int]:
     """Returns the summed loss and the number of predictions."""
 
-def count_pairs(corpus: tuple[_Ids, _Longs], words: int, window: int, seed: int, threads: int, /) -> NDArray[np.uint32]:
+def count_pairs(corpus: _Rows, words: int, window: int, seed: int, threads: int, /) -> _UInts:
     """Triples of first id, second id and the bits of a float32 count."""
 
 def train_glove(
-    pairs: NDArray[np.uint32],
+    pairs: _UInts,
     mirrored: bool,
     words: _Floats,
     contexts: _Floats,
@@ -340,13 +332,7 @@ def train_glove(
     """Returns the summed loss and the number of steps."""
 
 def mean_table_rows(
-    texts: tuple[_Ids, _Longs],
-    most: int,
-    rows: _Ids,
-    weights: _Floats,
-    table: NDArray[np.uint8],
-    cell_bytes: int,
-    threads: int,
+    texts: _Rows, most: int, rows: _Ids, weights: _Floats, table: _Bytes, cell_bytes: int, threads: int, /
 ) -> _Floats:
     """For each text, the mean of table[rows[id]] * weights[id] over its first `most` ids, but for those with row -1.
 
@@ -371,7 +357,7 @@ class Examples:
 
 class Weights:
     def __init__(self, sparse: _Sparse, outputs: int, /) -> None: ...
-    def multiply(self, rows: _Sparse, squared: bool, threads: int, /) -> NDArray[np.float64]: ...
+    def multiply(self, rows: _Sparse, squared: bool, threads: int, /) -> _Doubles: ...
 
 class CsvParser:
     def __init__(
@@ -402,28 +388,20 @@ class Postings:
     @staticmethod
     def of(ids: IdRows, width: int, threads: int, /) -> Postings: ...
     @staticmethod
-    def checked(
-        rows: tuple[_Ids, _Longs], counts: _Ids | NDArray[np.uint8], row_count: int, threads: int, /
-    ) -> Postings: ...
+    def checked(rows: _Rows, counts: _Ids | _Bytes, row_count: int, threads: int, /) -> Postings: ...
     def joined(self, other: Postings, places: _Ids, width: int, threads: int, /) -> Postings:
         """These rows and then the other's, whose tokens get the ids `places`."""
     def __len__(self) -> int: ...
     def holding(self, ids: _Ids, /) -> _Longs:
         """How many rows hold each."""
-    def lengths(self) -> NDArray[np.uint32]: ...
+    def lengths(self) -> _UInts: ...
     def rows(self, ids: _Ids, /) -> _Ids:
         """The rows of each of these tokens in turn."""
     def counts(self, ids: _Ids, /) -> _Ids: ...
 
 class Scoring:
     def __init__(
-        self,
-        queries: tuple[_Ids, _Longs],
-        segments: list[tuple[Postings, _Ids]],
-        idf: NDArray[np.float64],
-        base: float,
-        slope: float,
-        /,
+        self, queries: _Rows, segments: list[tuple[Postings, _Ids]], idf: _Doubles, base: float, slope: float, /
     ) -> None:
         """Each segment comes with its ids for the queries' tokens."""
     def best(self, rows: _Longs, scores: _Floats, threads: int, /) -> None:
