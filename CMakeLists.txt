@@ -4,6 +4,7 @@ project(lexarray LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(LEXARRAY_FLAGS "" CACHE STRING "Extra compile and link flags, such as -fsanitize=address")
+option(LEXARRAY_WERROR "Compile the core with -Wall -Wextra -Werror" OFF)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
@@ -18,6 +19,12 @@ nanobind_add_module(_core NOMINSIZE NOSTRIP
 target_include_directories(_core PRIVATE core)
 target_link_libraries(_core PRIVATE Threads::Threads)
 
+# System headers are exempt, and so is nanobind's library, which is a target of its own.
+if(LEXARRAY_WERROR AND NOT MSVC)
+  target_compile_options(_core PRIVATE -Wall -Wextra -Werror)
+  target_include_directories(_core SYSTEM PRIVATE "${NB_DIR}/include" ${Python_INCLUDE_DIRS})
+endif()
+
 separate_arguments(extra_flags NATIVE_COMMAND "${LEXARRAY_FLAGS}")
 target_compile_options(_core PRIVATE ${extra_flags})
 target_link_options(_core PRIVATE ${extra_flags})
@@ -27,7 +34,7 @@ if(MSVC)
   target_compile_definitions(_core PRIVATE _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
 endif()
 
-# The solver marks its loops over lanes for the vectoriser. No OpenMP library is linked.
+# The solver marks its loops over lanes for the vectorizer. No OpenMP library is linked.
 if(NOT MSVC)
   set_source_files_properties(core/bindings/linear.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 endif()

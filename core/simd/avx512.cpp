@@ -1,4 +1,9 @@
 #if defined(__x86_64__) || defined(_M_X64)
+// GCC 12 warns about the deliberately undefined vectors inside its own intrinsics.
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ == 12
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <immintrin.h>
 
 #include "simd/text_loops.hpp"
