@@ -45,13 +45,13 @@ std::vector<double> results(const Kernels& kernels, unsigned seed) {
     for (size_t row = 0; row < 30; ++row) rows.push_back(&cells[row * stride]);
     std::vector<double> losses(1 + seed % max_inputs);
     kernels.training.average(&rows[0], 5, stride, rows[22]);
-    kernels.training.contrast(
+    kernels.training.negative_sampling(
         {&rows[0], losses.size(), &rows[17], 1 + seed % max_outputs, seed % 5 > 0, nullptr, stride, 0.1f},
         losses.data());
-    kernels.training.spread(rows[22], &rows[0], 5, stride);
+    kernels.training.apply_move(rows[22], &rows[0], 5, stride);
     std::fill_n(rows[25], stride, 2.0f);
     std::fill_n(rows[27], stride, 2.0f);
-    found.push_back(kernels.training.regress(rows[24], rows[26], rows[28], rows[29], stride, 1, 0.5f, 0.1f));
+    found.push_back(kernels.training.glove_step(rows[24], rows[26], rows[28], rows[29], stride, 1, 0.5f, 0.1f));
     found.insert(found.end(), losses.begin(), losses.end());
     found.insert(found.end(), cells.begin(), cells.end());
     return found;

@@ -7,7 +7,8 @@ namespace lexarray {
 
 // For each row, the places in `values` of up to k that are above 0: the largest first, and of equals the earlier.
 inline std::pair<Buffer<int64_t>, Buffer<int64_t>> largest(std::span<const float> values,
-                                                           std::span<const int64_t> offsets, size_t k, Crew& crew) {
+                                                           std::span<const int64_t> offsets, size_t k,
+                                                           ThreadPool& pool) {
     const size_t rows = offsets.size() - 1;
     Buffer<int64_t> ends(1, 0);
     for (size_t row = 0; row < rows; ++row) {
@@ -17,14 +18,15 @@ inline std::pair<Buffer<int64_t>, Buffer<int64_t>> largest(std::span<const float
                                          [](float value) { return value > 0; });
         ends.push_back(ends.back() + int64_t(std::min(k, size_t(count))));
     }
-    Buffer<int64_t> places(size_t(ends.back()));
+    Buffer<int64_t> positions(size_t(ends.back()));
     const auto is_before = [&](int64_t a, int64_t b) {
         return values[size_t(a)] != values[size_t(b)] ? values[size_t(a)] > values[size_t(b)] : a < b;
     };
     const size_t block = std::max<size_t>((1 << 16) / (values.size() / (rows + 1) + 1), 1);
-    crew.blocks(rows, block, [&](size_t first, size_t last) {
+    pool.blocks(rows, block, [&](size_t first, size_t last) {
         for (size_t row = first; row < last; ++row) {
-            int64_t *const heap = places.data() + ends[row], *const full = places.data() + ends[row + 1], *end = heap;
+            int64_t *const heap = positions.data() + ends[row], *const full = positions.data() + ends[row + 1],
+                           *end = heap;
             for (int64_t at = offsets[row]; at < offsets[row + 1] && heap != full; ++at) {
                 if (!(values[size_t(at)] > 0) || (end == full && !is_before(at, *heap))) continue;
                 if (end == full) std::pop_heap(heap, end--, is_before);
@@ -34,7 +36,7 @@ inline std::pair<Buffer<int64_t>, Buffer<int64_t>> largest(std::span<const float
             std::sort_heap(heap, end, is_before);
         }
     });
-    return {std::move(places), std::move(ends)};
+    return {std::move(positions), std::move(ends)};
 }
 
 }  // namespace lexarray

@@ -1,7 +1,7 @@
 // Fits rows of any length into a rectangle.
 #pragma once
 
-#include "base/machine.hpp"
+#include "base/platform.hpp"
 
 namespace lexarray {
 

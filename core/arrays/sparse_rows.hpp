@@ -1,7 +1,7 @@
 // Turns rows of ids into the weighted, sorted rows of a CSR matrix.
 #pragma once
 
-#include "arrays/weighing.hpp"
+#include "arrays/weighting.hpp"
 
 namespace lexarray {
 
@@ -13,19 +13,20 @@ public:
         reject_if(!weighting.weights.empty() && weighting.weights.size() != width, "there must be one weight a column");
     }
 
-    void add(const Ragged& ids, size_t, Crew& crew) override { append(ids, std::nullopt, crew); }
+    void add(const Ragged& ids, size_t, ThreadPool& pool) override { append(ids, std::nullopt, pool); }
 
-    void append(const Ragged& ids, Columns columns, Crew& crew) {
-        const std::vector<size_t> cuts = ids.cuts(std::min<size_t>(crew.size(), 16) * batch_size);
-        for (size_t at = 0; at + 1 < cuts.size(); ++at) append_batch(ids.slice(cuts[at], cuts[at + 1]), columns, crew);
+    void append(const Ragged& ids, Columns columns, ThreadPool& pool) {
+        const std::vector<size_t> starts = ids.chunk_starts(std::min<size_t>(pool.size(), 16) * batch_size);
+        for (size_t at = 0; at + 1 < starts.size(); ++at)
+            append_batch(ids.slice(starts[at], starts[at + 1]), columns, pool);
     }
 
     // As append to an empty matrix, but the ids' memory becomes that of the indices, which never catch up with them.
-    void consume(IdRows&& ids, Columns columns, Crew& crew) {
+    void consume(IdRows&& ids, Columns columns, ThreadPool& pool) {
         bug_if(indptr.size() > 1, "the matrix has rows already");
         const Ragged rows = ids.view();
         indices = std::move(ids.values);
-        append(rows, columns, crew);
+        append(rows, columns, pool);
         indices.resize(data.size());
         ids = {};
     }
@@ -36,17 +37,17 @@ public:
 
 private:
     static constexpr size_t batch_size = 1 << 18, chunk_size = 1 << 13;  // in ids; the batch is for each thread
-    using Worker = Weigher<Value>;
+    using Worker = RowWeighter<Value>;
 
-    void append_batch(const Ragged& ids, Columns columns, Crew& crew) {
-        workers_.fit(crew);
-        for (Worker* worker : workers_.made()) {
+    void append_batch(const Ragged& ids, Columns columns, ThreadPool& pool) {
+        workers_.reserve_for(pool);
+        for (Worker* worker : workers_.created()) {
             worker->indices.clear();
             worker->data.clear();
         }
-        const std::vector<size_t> cuts = ids.cuts(chunk_size);
-        Staging staging(cuts, indptr);
-        const size_t total = staging.make(crew, [&](size_t first, size_t last, size_t index, int64_t* ends) {
+        const std::vector<size_t> starts = ids.chunk_starts(chunk_size);
+        ChunkedRows chunked(starts, indptr);
+        const size_t total = chunked.make(pool, [&](size_t first, size_t last, size_t index, int64_t* ends) {
             Worker& worker = workers_.of(index, weighting_, width_);
             const size_t begin = worker.indices.size();
             worker.add(ids.slice(first, last), columns, ends);
@@ -54,10 +55,10 @@ private:
         });
         indices.resize(std::max(total, indices.size()));
         data.resize(total);
-        staging.join(crew, [&](size_t index, size_t begin, size_t size, size_t place) {
+        chunked.join(pool, [&](size_t index, size_t begin, size_t size, size_t position) {
             const Worker& worker = workers_.of(index, weighting_, width_);
-            std::copy_n(worker.indices.data() + begin, size, indices.data() + place);
-            std::copy_n(worker.data.data() + begin, size, data.data() + place);
+            std::copy_n(worker.indices.data() + begin, size, indices.data() + position);
+            std::copy_n(worker.data.data() + begin, size, data.data() + position);
         });
     }
 

@@ -38,7 +38,7 @@ public:
         if (count > capacity_) grow(count);
     }
     // Room for `count` more items; the caller writes some and calls set_end.
-    T* spare(size_t count) {
+    T* make_room(size_t count) {
         reserve(size_ + count);
         return end();
     }
@@ -52,11 +52,11 @@ public:
         if (size > old) std::fill(data_ + old, data_ + size, fill);
     }
     void push_back(T item) {
-        *spare(1) = item;
+        *make_room(1) = item;
         ++size_;
     }
     void append(const T* items, size_t count) {
-        std::copy_n(items, count, spare(count));
+        std::copy_n(items, count, make_room(count));
         size_ += count;
     }
     void shrink_to_fit() { reallocate(std::max<size_t>(size_, 1) * sizeof(T)); }

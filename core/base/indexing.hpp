@@ -7,7 +7,7 @@ namespace lexarray {
 
 // A column of a table of numbers.
 template <class T>
-struct Strided {
+struct StridedView {
     const T* data = nullptr;
     size_t size = 0;
     ptrdiff_t stride = 1;
@@ -17,52 +17,52 @@ struct Strided {
 
 constexpr size_t indexing_block = 1 << 15;
 
-// The places whose value is from `least` to `most`.
-inline Buffer<uint32_t> places_within(Strided<int64_t> values, double least, double most, Crew& crew) {
-    const auto within = [&](size_t at) { return (double(values[at]) >= least) & (double(values[at]) <= most); };
+// The places whose value is from `low` to `high`.
+inline Buffer<uint32_t> indices_between(StridedView<int64_t> values, double low, double high, ThreadPool& pool) {
+    const auto within = [&](size_t at) { return (double(values[at]) >= low) & (double(values[at]) <= high); };
     std::vector<size_t> starts(values.size / indexing_block + 2, 0);
-    crew.blocks(values.size, indexing_block, [&](size_t begin, size_t end) {
+    pool.blocks(values.size, indexing_block, [&](size_t begin, size_t end) {
         size_t found = 0;
         for (size_t at = begin; at < end; ++at) found += within(at);
         starts[begin / indexing_block + 1] = found;
     });
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    Buffer<uint32_t> places(starts.back());
-    crew.blocks(values.size, indexing_block, [&](size_t begin, size_t end) {
-        uint32_t* out = places.data() + starts[begin / indexing_block];
+    Buffer<uint32_t> positions(starts.back());
+    pool.blocks(values.size, indexing_block, [&](size_t begin, size_t end) {
+        uint32_t* out = positions.data() + starts[begin / indexing_block];
         const auto is_selected = [&](size_t at) { return within(begin + at); };
         for_each_where(end - begin, is_selected, [&](size_t at) { *out++ = uint32_t(begin + at); });
     });
-    return places;
+    return positions;
 }
 
 // values[places]
 template <class T>
-Buffer<T> gathered(Strided<T> values, std::span<const uint32_t> places, Crew& crew) {
-    Buffer<T> result(places.size());
-    crew.blocks(places.size(), indexing_block, [&](size_t begin, size_t end) {
-        require_below(places.subspan(begin, end - begin), values.size);
-        for (size_t at = begin; at < end; ++at) result[at] = values[places[at]];
+Buffer<T> gather(StridedView<T> values, std::span<const uint32_t> positions, ThreadPool& pool) {
+    Buffer<T> result(positions.size());
+    pool.blocks(positions.size(), indexing_block, [&](size_t begin, size_t end) {
+        require_below(positions.subspan(begin, end - begin), values.size);
+        for (size_t at = begin; at < end; ++at) result[at] = values[positions[at]];
     });
     return result;
 }
 
 // For each id below `size`, its place in `ids`, which are distinct, or no_id.
-inline Buffer<uint32_t> places_of(std::span<const uint32_t> ids, size_t size, Crew& crew) {
+inline Buffer<uint32_t> invert_ids(std::span<const uint32_t> ids, size_t size, ThreadPool& pool) {
     require_below(ids, size);
-    Buffer<uint32_t> places(size);
+    Buffer<uint32_t> positions(size);
     // Each thread reads all the ids and writes one range, since scattered writes would fight over cache lines.
-    crew.split(size, std::max(indexing_block, size / 4), [&](size_t begin, size_t end) {
-        std::fill(places.data() + begin, places.data() + end, no_id);
+    pool.split(size, std::max(indexing_block, size / 4), [&](size_t begin, size_t end) {
+        std::fill(positions.data() + begin, positions.data() + end, no_id);
         const auto is_in_range = [&](size_t at) { return ids[at] - begin < end - begin; };
-        for_each_where(ids.size(), is_in_range, [&](size_t at) { places[ids[at]] = uint32_t(at); });
+        for_each_where(ids.size(), is_in_range, [&](size_t at) { positions[ids[at]] = uint32_t(at); });
     });
-    return places;
+    return positions;
 }
 
 // Replaces each id with new_ids[id].
-inline void renumber(std::span<uint32_t> ids, std::span<const uint32_t> new_ids, Crew& crew) {
-    crew.blocks(ids.size(), indexing_block, [&](size_t begin, size_t end) {
+inline void renumber(std::span<uint32_t> ids, std::span<const uint32_t> new_ids, ThreadPool& pool) {
+    pool.blocks(ids.size(), indexing_block, [&](size_t begin, size_t end) {
         require_below(ids.subspan(begin, end - begin), new_ids.size());
         for (size_t at = begin; at < end; ++at) ids[at] = new_ids[ids[at]];
     });

@@ -1,7 +1,7 @@
 // Blocks of memory that grow without being copied, where the system allows it.
 #pragma once
 
-#include "base/machine.hpp"
+#include "base/platform.hpp"
 
 // A sanitizer watches malloc, and would lose track of a mapping that moves.
 #if defined(__linux__) && !defined(LEXARRAY_PLAIN_MEMORY)
@@ -34,25 +34,25 @@ inline void discard([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes)
 }
 
 // As realloc. A failure leaves the block as it was.
-inline void* resize(void* block, [[maybe_unused]] size_t bytes, size_t wanted) {
+inline void* resize(void* block, [[maybe_unused]] size_t bytes, size_t new_bytes) {
 #if defined(LEXARRAY_MAPS_MEMORY)
-    if (bytes >= huge_page && wanted >= huge_page) {
-        void* moved = mremap(block, bytes, wanted, MREMAP_MAYMOVE);
+    if (bytes >= huge_page && new_bytes >= huge_page) {
+        void* moved = mremap(block, bytes, new_bytes, MREMAP_MAYMOVE);
         if (moved == MAP_FAILED) throw std::bad_alloc();
         return moved;
     }
-    if (bytes >= huge_page || wanted >= huge_page) {
-        void* fresh = wanted < huge_page
-                          ? std::malloc(wanted)
-                          : mmap(nullptr, wanted, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (!fresh || fresh == MAP_FAILED) throw std::bad_alloc();
-        if (wanted >= huge_page) madvise(fresh, wanted, MADV_HUGEPAGE);
-        if (block) std::memcpy(fresh, block, std::min(bytes, wanted));
+    if (bytes >= huge_page || new_bytes >= huge_page) {
+        void* allocated = new_bytes < huge_page
+                              ? std::malloc(new_bytes)
+                              : mmap(nullptr, new_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (!allocated || allocated == MAP_FAILED) throw std::bad_alloc();
+        if (new_bytes >= huge_page) madvise(allocated, new_bytes, MADV_HUGEPAGE);
+        if (block) std::memcpy(allocated, block, std::min(bytes, new_bytes));
         release(block, bytes);
-        return fresh;
+        return allocated;
     }
 #endif
-    void* moved = std::realloc(block, wanted);
+    void* moved = std::realloc(block, new_bytes);
     if (!moved) throw std::bad_alloc();
     return moved;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.hpp"
-#include "base/crew.hpp"
+#include "base/thread_pool.hpp"
 
 namespace lexarray {
 
@@ -33,13 +33,13 @@ struct Ragged {
     Ragged slice(size_t first, size_t last) const { return {values, offsets.subspan(first, last - first + 1)}; }
 
     // The first row of each run that holds about `size` values or rows, and then the number of rows.
-    std::vector<size_t> cuts(size_t size) const {
-        std::vector<size_t> firsts{0};
-        for (size_t row = 0; row < rows(); firsts.push_back(row)) {
+    std::vector<size_t> chunk_starts(size_t size) const {
+        std::vector<size_t> starts{0};
+        for (size_t row = 0; row < rows(); starts.push_back(row)) {
             const auto from = offsets.begin() + ptrdiff_t(row), limit = from + ptrdiff_t(std::min(size, rows() - row));
             row = size_t(std::lower_bound(from + 1, limit, *from + int64_t(size)) - offsets.begin());
         }
-        return firsts;
+        return starts;
     }
 
     std::span<const uint32_t> values;
@@ -53,7 +53,7 @@ struct IdRows {
     void clear() {
         values.clear();
         offsets.resize(1);
-        seams.clear();
+        boundaries.clear();
     }
 
     // Joins each of the `rows`, counted from row `first`, to the next.
@@ -62,7 +62,7 @@ struct IdRows {
         int64_t *const ends = offsets.data() + first + 1, *out = ends;
         for (const int64_t& end : std::span(ends, offsets.end()))
             if (!rows.empty() && rows.front() == size_t(&end - ends)) {
-                seams.push_back(end);
+                boundaries.push_back(end);
                 rows = rows.subspan(1);
             } else {
                 *out++ = end;
@@ -72,56 +72,57 @@ struct IdRows {
 
     Buffer<uint32_t> values;
     Buffer<int64_t> offsets{1, 0};
-    Buffer<int64_t> seams;  // the places in `values` where two texts of one row meet
+    Buffer<int64_t> boundaries;  // the places in `values` where two texts of one row meet
 };
 
 // Takes the ids of a pass, a batch of rows at a time and in order.
 struct Collector {
     virtual ~Collector() = default;
     // No id is `width` or more, unless it is no_id.
-    virtual void add(const Ragged& ids, size_t width, Crew& crew) = 0;
+    virtual void add(const Ragged& ids, size_t width, ThreadPool& pool) = 0;
 };
 
 // Rows that threads make in any order, each into a buffer of its own, and that are then joined in order.
-class Staging {
+class ChunkedRows {
 public:
     // Chunk i holds rows cuts[i] to cuts[i + 1]. Their ends will be appended to `offsets`.
-    Staging(std::span<const size_t> cuts, Buffer<int64_t>& offsets)
-        : cuts_(cuts), chunks_(cuts.size() - 1), start_(size_t(offsets.back())) {
-        ends_ = offsets.spare(cuts.back());
-        offsets.set_end(ends_ + cuts.back());
+    ChunkedRows(std::span<const size_t> chunk_starts, Buffer<int64_t>& offsets)
+        : starts_(chunk_starts), chunks_(chunk_starts.size() - 1), start_(size_t(offsets.back())) {
+        ends_ = offsets.make_room(chunk_starts.back());
+        offsets.set_end(ends_ + chunk_starts.back());
     }
 
     // make(first row, last row, worker, ends) appends those rows to the worker's buffer, writes the buffer's
     // size after each to `ends`, and returns its size before the first. Returns the final offset.
     template <class Make>
-    size_t make(Crew& crew, Make make, const std::function<void()>& errand = {}) {
+    size_t make(ThreadPool& pool, Make make, const std::function<void()>& owner_task = {}) {
         const auto make_chunk = [&](size_t at, size_t worker) {
-            const size_t begin = make(cuts_[at], cuts_[at + 1], worker, ends_ + cuts_[at]);
-            chunks_[at] = {worker, begin, size_t(ends_[cuts_[at + 1] - 1]) - begin, 0};
+            const size_t begin = make(starts_[at], starts_[at + 1], worker, ends_ + starts_[at]);
+            chunks_[at] = {worker, begin, size_t(ends_[starts_[at + 1] - 1]) - begin, 0};
         };
-        crew.each(chunks_.size(), make_chunk, errand);
+        pool.for_each(chunks_.size(), make_chunk, owner_task);
         size_t total = start_;
-        for (Chunk& chunk : chunks_) chunk.place = std::exchange(total, total + chunk.size);
+        for (Chunk& chunk : chunks_) chunk.position = std::exchange(total, total + chunk.size);
         return total;
     }
 
     // copy(worker, begin, size, place) moves a chunk from a worker's buffer to its place in the result.
     template <class Copy>
-    void join(Crew& crew, Copy copy, const std::function<void()>& errand = {}) {
+    void join(ThreadPool& pool, Copy copy, const std::function<void()>& owner_task = {}) {
         const auto copy_chunk = [&](size_t at, size_t) {
             const Chunk& chunk = chunks_[at];
-            copy(chunk.worker, chunk.begin, chunk.size, chunk.place);
-            for (size_t row = cuts_[at]; row < cuts_[at + 1]; ++row) ends_[row] += int64_t(chunk.place - chunk.begin);
+            copy(chunk.worker, chunk.begin, chunk.size, chunk.position);
+            for (size_t row = starts_[at]; row < starts_[at + 1]; ++row)
+                ends_[row] += int64_t(chunk.position - chunk.begin);
         };
-        crew.each(chunks_.size(), copy_chunk, errand);
+        pool.for_each(chunks_.size(), copy_chunk, owner_task);
     }
 
 private:
     struct Chunk {
-        size_t worker, begin, size, place;
+        size_t worker, begin, size, position;
     };
-    std::span<const size_t> cuts_;
+    std::span<const size_t> starts_;
     std::vector<Chunk> chunks_;
     size_t start_;
     int64_t* ends_;

@@ -18,11 +18,11 @@ static void bind_rows(nb::module_& module, const char* name) {
              nb::keep_alive<1, 5>());
     const auto append = [](Rows& self, const Ids& values, const Offsets& offsets, const std::optional<Ids>& columns,
                            size_t threads) {
-        released(threads, &Rows::append, self, view(values, offsets), view(columns));
+        run_released(threads, &Rows::append, self, view(values, offsets), view(columns));
     };
     rows.def("append", append, "values"_a, "offsets"_a, "columns"_a.none(), "threads"_a);
     rows.def("consume", [](Rows& self, IdRows& ids, const Ids& columns, size_t threads) {
-        released(threads, &Rows::consume, self, std::move(ids), view(columns));
+        run_released(threads, &Rows::consume, self, std::move(ids), view(columns));
     });
     rows.def("take", [](Rows& self) {
         return nb::make_tuple(to_python(std::exchange(self.data, {})), to_python(std::exchange(self.indices, {})),
@@ -35,22 +35,22 @@ void bind_arrays(nb::module_& module) {
     bind_rows<double>(module, "Rows64");
 
     const auto pad = [](const Ids& values, const Offsets& offsets, bool pad_left, bool keep_end, int32_t fill,
-                        const Grid<int32_t>& out) {
+                        const Array2d<int32_t>& out) {
         const Ragged ids = view(values, offsets);
         bug_if(out.shape(0) != ids.rows(), "there must be one row a text");
         const Padding padding{out.shape(1), pad_left, keep_end, fill};
-        released(1, [&](Crew& crew) {
+        run_released(1, [&](ThreadPool& pool) {
             for (size_t row = 0; row < ids.rows(); ++row) {
                 const auto text = ids.row(row);
                 padding.write(text.size(), [&](size_t at) { return text[at]; }, out.data() + row * padding.length);
-                if (row % 256 == 0) crew.poll();
+                if (row % 256 == 0) pool.poll();
             }
         });
     };
     module.def("pad", pad, "values"_a, "offsets"_a, "pad_left"_a, "keep_end"_a, "fill"_a, "out"_a.noconvert());
 
     const auto pad_rows = [](const nb::tuple& rows, bool pad_left, bool keep_end, int32_t fill,
-                             const Grid<int32_t>& out) {
+                             const Array2d<int32_t>& out) {
         return out.shape(0) == rows.size() && pad_lists(rows, {out.shape(1), pad_left, keep_end, fill}, out.data());
     };
     module.def("pad_lists", pad_rows, "rows"_a, "pad_left"_a, "keep_end"_a, "fill"_a, "out"_a.noconvert());

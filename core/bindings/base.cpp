@@ -8,30 +8,31 @@ void bind_base(nb::module_& module) {
     nb::class_<Collector>(module, "Collector");
     nb::class_<IdRows> rows(module, "IdRows");
     rows.def("renumber", [](IdRows& self, const Ids& new_ids, size_t threads) {
-        released(threads, renumber, std::span(self.values.data(), self.values.size()), view(new_ids));
+        run_released(threads, renumber, std::span(self.values.data(), self.values.size()), view(new_ids));
     });
-    rows.def("take_seams", [](IdRows& self) { return to_python(std::exchange(self.seams, {})); });
+    rows.def("take_seams", [](IdRows& self) { return to_python(std::exchange(self.boundaries, {})); });
     rows.def("take", [](IdRows& self) {
         IdRows taken = std::exchange(self, {});
         return to_python(taken.values, taken.offsets);
     });
 
     nb::class_<CsvParser> parser(module, "CsvParser");
-    parser.def("__init__", [](CsvParser* self, Py_UCS4 delimiter, Py_UCS4 ending, int escape, bool quotes, bool spaced,
-                              bool strict, Py_ssize_t max_row_size, nb::callable marked) {
+    parser.def("__init__", [](CsvParser* self, Py_UCS4 delimiter, Py_UCS4 ending, int escape, bool quotes,
+                              bool trims_spaces, bool strict, Py_ssize_t max_row_size, nb::callable convert_bom_row) {
         const auto given = escape < 0 ? std::nullopt : std::optional(Py_UCS4(escape));
-        new (self) CsvParser({delimiter, ending, given, quotes, spaced, strict}, max_row_size, std::move(marked));
+        new (self) CsvParser({delimiter, ending, given, quotes, trims_spaces, strict}, max_row_size,
+                             std::move(convert_bom_row));
     });
     parser.def("parse", &CsvParser::parse);
 
-    module.def("gather", threaded<Column<int64_t>, Ids>(gathered<int64_t>), "values"_a.noconvert(), "places"_a,
+    module.def("gather", threaded<Column<int64_t>, Ids>(gather<int64_t>), "values"_a.noconvert(), "places"_a,
                "threads"_a);
-    module.def("gather", threaded<Column<double>, Ids>(gathered<double>), "values"_a.noconvert(), "places"_a,
+    module.def("gather", threaded<Column<double>, Ids>(gather<double>), "values"_a.noconvert(), "places"_a,
                "threads"_a);
-    module.def("places_within", threaded<Column<int64_t>, double, double>(places_within));
-    module.def("places_of", threaded<Ids, size_t>(places_of));
+    module.def("places_within", threaded<Column<int64_t>, double, double>(indices_between));
+    module.def("places_of", threaded<Ids, size_t>(invert_ids));
 
-    module.def("seconds_together", [] { return double(Crew::time_together) / 1e9; });
+    module.def("seconds_together", [] { return double(ThreadPool::parallel_nanoseconds) / 1e9; });
     module.def("instruction_sets", [] {
         std::vector<std::string> names;
         for (auto kernels = simd::available(); *kernels; ++kernels) names.emplace_back((*kernels)->name);

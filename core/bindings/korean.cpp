@@ -9,7 +9,7 @@ using namespace korean;
 using GivenPattern = std::pair<size_t, std::vector<std::pair<std::string, uint8_t>>>;
 
 // The model, with the arrays that it looks at.
-struct HeldModel {
+struct ModelWithArrays {
     Vector<uint32_t> script_starts;
     Vector<uint8_t> script_kinds;
     Vector<int8_t> ngrams;
@@ -19,12 +19,12 @@ struct HeldModel {
 };
 
 void check(const Model& model, size_t tags) {
-    const auto require = [](bool holds) { reject_if(!holds, "the model's parts do not fit"); };
+    const auto require = [](bool condition) { reject_if(!condition, "the model's parts do not fit"); };
     const Scripts& scripts = model.scripts;
     require(!scripts.starts.empty() && scripts.starts[0] == 0 && scripts.starts.size() == scripts.kinds.size());
     require(std::ranges::is_sorted(scripts.starts) && std::ranges::max(scripts.kinds) < uint8_t(Script::url));
     require(model.ngrams.size() == size_t{4} << ngram_bits && model.links.size() == model.classes * model.classes);
-    require(tags < Spelling::no_tag && model.first_user_entry >= Dictionary::unknowns);
+    require(tags < OutputRules::no_tag && model.first_user_entry >= Dictionary::unknowns);
     for (size_t id = 0; id < model.dictionary.size(); ++id) {
         const Entry& entry = model.dictionary[id];
         require(std::max(entry.left, entry.right) < model.classes && entry.pattern < model.patterns.size());
@@ -36,10 +36,10 @@ void check(const Model& model, size_t tags) {
 }  // namespace
 
 void bind_korean(nb::module_& module) {
-    nb::class_<HeldModel> korean_model(module, "KoreanModel");
+    nb::class_<ModelWithArrays> korean_model(module, "KoreanModel");
     korean_model.def(
-        "__init__", [](HeldModel* self, const Vector<uint32_t>& starts, const Vector<uint8_t>& kinds,
-                       const Vector<int16_t>& fields, const Vector<uint8_t>& sizes, const Vector<uint16_t>& letters,
+        "__init__", [](ModelWithArrays* self, const Vector<uint32_t>& starts, const Vector<uint8_t>& kinds,
+                       const Vector<int16_t>& fields, const Vector<uint8_t>& sizes, const Vector<uint16_t>& chars,
                        const std::vector<GivenPattern>& given, const Vector<int8_t>& ngrams,
                        const Vector<int16_t>& links, size_t classes, size_t first_user_entry, size_t tags) {
             std::vector<Pattern> patterns;
@@ -48,28 +48,28 @@ void bind_korean(nb::module_& module) {
                 for (const auto& [form, tag] : morphemes) patterns.back().morphemes.push_back({form, tag});
             }
             const Scripts scripts{view(starts), view(kinds)};
-            Dictionary dictionary(view(fields), view(sizes), view(letters));
+            Dictionary dictionary(view(fields), view(sizes), view(chars));
             Model model{scripts, std::move(dictionary), patterns, view(ngrams), view(links), classes, first_user_entry};
             check(model, tags);
-            new (self) HeldModel{starts, kinds, ngrams, links, tags, std::move(model)};
+            new (self) ModelWithArrays{starts, kinds, ngrams, links, tags, std::move(model)};
         });
 
-    const auto init = [](MorphemeSplitter* self, const HeldModel& held, std::vector<uint8_t> roles,
-                         std::vector<uint8_t> joins, std::vector<std::string> endings, bool symbols, bool stops_stems,
+    const auto init = [](MorphemeSplitter* self, const ModelWithArrays& wrapped, std::vector<uint8_t> roles,
+                         std::vector<uint8_t> joins, std::vector<std::string> suffixes, bool symbols, bool stops_stems,
                          bool only_marked, size_t min_length, TokenTable& stop_words) {
-        const auto is_tag = [&](uint8_t tag) { return tag < held.tags || tag == Spelling::no_tag; };
-        reject_if(roles.size() != held.tags || endings.size() != held.tags || joins.size() != held.tags * held.tags ||
-                      !std::ranges::all_of(joins, is_tag),
+        const auto is_tag = [&](uint8_t tag) { return tag < wrapped.tags || tag == OutputRules::no_tag; };
+        reject_if(roles.size() != wrapped.tags || suffixes.size() != wrapped.tags ||
+                      joins.size() != wrapped.tags * wrapped.tags || !std::ranges::all_of(joins, is_tag),
                   "the tables do not fit the tags");
-        new (self) MorphemeSplitter(held.model, {roles, joins, endings, symbols, stops_stems, only_marked, min_length,
-                                                 std::exchange(stop_words, {})});
+        new (self) MorphemeSplitter(wrapped.model, {roles, joins, suffixes, symbols, stops_stems, only_marked,
+                                                    min_length, std::exchange(stop_words, {})});
     };
     nb::class_<MorphemeSplitter, Splitter> splitter(module, "MorphemeSplitter");
     splitter.def("__init__", init, nb::keep_alive<1, 2>());
     splitter.def("split", [](MorphemeSplitter& self, const nb::bytes& words, size_t threads) {
         Buffer<uint8_t> pieces;
         Buffer<uint32_t> counts;
-        released(threads, &Splitter::split, self, view(words), pieces, counts);
+        run_released(threads, &Splitter::split, self, view(words), pieces, counts);
         return std::pair(nb::bytes(pieces.data(), pieces.size()), to_python(std::move(counts)));
     });
 }

@@ -1,5 +1,5 @@
-#include "learning/linear.hpp"
 #include "bindings/module.hpp"
+#include "linear/solver.hpp"
 
 namespace lexarray {
 namespace {
@@ -14,9 +14,9 @@ SparseCells cells_of(const SparseArrays& arrays) {
 
 // A view, with the arrays that it looks at.
 template <class View>
-struct Holding {
+struct WithArrays {
     SparseArrays sparse;
-    Grid<const float> dense;
+    Array2d<const float> dense;
     View view;
 };
 
@@ -35,15 +35,15 @@ void require_shape(const auto& grid, size_t rows, size_t lanes) {
 
 // Calls use(place, row, lanes) for each of the chosen rows, without the GIL.
 template <class Use>
-void for_each_row(const Examples& examples, const Ids& chosen, size_t lanes, Use use) {
+void for_each_row(const TrainingSet& training_set, const Ids& chosen, size_t lanes, Use use) {
     const auto rows = view(chosen);
-    require_below(rows, examples.rows());
-    released(1, [&](Crew& crew) {
+    require_below(rows, training_set.rows());
+    run_released(1, [&](ThreadPool& pool) {
         with_lanes(lanes, [&](auto fixed) {
             for (size_t at = 0; at < rows.size(); ++at) {
-                if (at + 8 < rows.size()) examples.fetch_place(rows[at + 8]);
-                if (at + 2 < rows.size()) examples.fetch_cells(rows[at + 2]);
-                if (at % 1024 == 1023) crew.poll();
+                if (at + 8 < rows.size()) training_set.prefetch_offsets(rows[at + 8]);
+                if (at + 2 < rows.size()) training_set.prefetch_cells(rows[at + 2]);
+                if (at % 1024 == 1023) pool.poll();
                 use(at, rows[at], fixed);
             }
         });
@@ -53,22 +53,24 @@ void for_each_row(const Examples& examples, const Ids& chosen, size_t lanes, Use
 }  // namespace
 
 void bind_linear(nb::module_& module) {
-    using Held = Holding<Examples>;
-    nb::class_<Held> examples(module, "Examples");
-    examples.def("__init__", [](Held* self, const SparseArrays& sparse, size_t width, const Grid<const float>& dense) {
-        const SparseCells cells = cells_of(sparse);
-        require_shape(dense, cells.columns.rows(), dense.shape(1));
-        const auto make = [&](Crew&) { return Examples(cells, width, dense.data(), dense.shape(1)); };
-        new (self) Held{sparse, dense, released(1, make)};
-    });
-    const auto descend = [](const Held& self, const Ids& order, const Grid<float>& weights, const Grid<float>& duals,
-                            const Grid<const float>& targets, const Grid<const float>& costs, bool hinge) {
+    using Held = WithArrays<TrainingSet>;
+    nb::class_<Held> training_set(module, "Examples");
+    training_set.def(
+        "__init__", [](Held* self, const SparseArrays& sparse, size_t width, const Array2d<const float>& dense) {
+            const SparseCells cells = cells_of(sparse);
+            require_shape(dense, cells.columns.rows(), dense.shape(1));
+            const auto make = [&](ThreadPool&) { return TrainingSet(cells, width, dense.data(), dense.shape(1)); };
+            new (self) Held{sparse, dense, run_released(1, make)};
+        });
+    const auto descend = [](const Held& self, const Ids& order, const Array2d<float>& weights,
+                            const Array2d<float>& duals, const Array2d<const float>& targets,
+                            const Array2d<const float>& costs, bool hinge) {
         const size_t lanes = weights.shape(1), rows = self.view.rows();
         require_shape(weights, self.view.columns(), lanes);
         require_shape(duals, rows, lanes);
         require_shape(targets, rows, lanes);
         require_shape(costs, rows, lanes);
-        const Examples::Descent descent{weights.data(), duals.data(), targets.data(), costs.data(), hinge};
+        const TrainingSet::Descent descent{weights.data(), duals.data(), targets.data(), costs.data(), hinge};
         const float* const duals_read = duals.data();
         Buffer<float> gaps(order.size());
         for_each_row(self.view, order, lanes, [&](size_t at, size_t row, auto fixed) {
@@ -79,9 +81,9 @@ void bind_linear(nb::module_& module) {
         });
         return to_python(std::move(gaps));
     };
-    examples.def("descend", descend, "order"_a, "weights"_a.noconvert(), "duals"_a.noconvert(), "targets"_a, "costs"_a,
-                 "hinge"_a);
-    examples.def("margins", [](const Held& self, const Ids& chosen, const Grid<const float>& weights) {
+    training_set.def("descend", descend, "order"_a, "weights"_a.noconvert(), "duals"_a.noconvert(), "targets"_a,
+                     "costs"_a, "hinge"_a);
+    training_set.def("margins", [](const Held& self, const Ids& chosen, const Array2d<const float>& weights) {
         const size_t lanes = weights.shape(1);
         require_shape(weights, self.view.columns(), lanes);
         Buffer<float> margins(chosen.size() * lanes);
@@ -92,16 +94,17 @@ void bind_linear(nb::module_& module) {
     });
 
     module.def("unit_rows", [](const SparseArrays& sparse, const Vector<float>& scales, size_t threads) {
-        return to_python(released(threads, unit_rows, cells_of(sparse), view(scales)));
+        return to_python(run_released(threads, l2_normalize_rows, cells_of(sparse), view(scales)));
     });
-    nb::class_<Holding<Weights>> matrix(module, "Weights");
-    matrix.def("__init__", [](Holding<Weights>* self, const SparseArrays& sparse, size_t outputs) {
+    nb::class_<WithArrays<Weights>> matrix(module, "Weights");
+    matrix.def("__init__", [](WithArrays<Weights>* self, const SparseArrays& sparse, size_t outputs) {
         reject_if(outputs == 0, "the weights have no outputs");
-        new (self) Holding<Weights>{sparse, {}, Weights(cells_of(sparse), outputs)};
+        new (self) WithArrays<Weights>{sparse, {}, Weights(cells_of(sparse), outputs)};
     });
-    matrix.def("multiply", [](const Holding<Weights>& self, const SparseArrays& sparse, bool squared, size_t threads) {
-        return to_python(released(threads, &Weights::multiply, self.view, cells_of(sparse), squared));
-    });
+    matrix.def("multiply",
+               [](const WithArrays<Weights>& self, const SparseArrays& sparse, bool squared, size_t threads) {
+                   return to_python(run_released(threads, &Weights::multiply, self.view, cells_of(sparse), squared));
+               });
 }
 
 }  // namespace lexarray

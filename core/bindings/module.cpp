@@ -26,7 +26,7 @@ NB_MODULE(_core, module) {
     bind_korean(module);
     bind_subwords(module);
     bind_arrays(module);
-    bind_learning(module);
+    bind_vectors(module);
     bind_linear(module);
     bind_search(module);
 }

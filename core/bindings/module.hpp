@@ -20,7 +20,7 @@ void bind_passes(nb::module_& module);
 void bind_korean(nb::module_& module);
 void bind_subwords(nb::module_& module);
 void bind_arrays(nb::module_& module);
-void bind_learning(nb::module_& module);
+void bind_vectors(nb::module_& module);
 void bind_linear(nb::module_& module);
 void bind_search(nb::module_& module);
 

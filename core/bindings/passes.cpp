@@ -1,41 +1,42 @@
 #include "bindings/module.hpp"
-#include "python/feed.hpp"
+#include "python/callbacks.hpp"
 #include "words/pass.hpp"
-#include "words/tally.hpp"
+#include "words/token_counter.hpp"
 
 namespace lexarray {
 
 void bind_passes(nb::module_& module) {
-    nb::class_<Alphabet>(module, "Alphabet").def(nb::init<>());
+    nb::class_<CharTable>(module, "Alphabet").def(nb::init<>());
 
     nb::class_<Scheme> schemes(module, "Scheme");
-    schemes.def(
-        "__init__", [](Scheme* self, std::shared_ptr<Alphabet> alphabet, uint8_t cut, size_t shortest, size_t longest,
-                       size_t min_length, TokenTable& stop_words, const std::optional<Vector<uint8_t>>& endings) {
-            reject_if(shortest < 1 || cut > uint8_t(Scheme::Cut::chunks), "malformed scheme");
-            Chunks chunks(view(endings).value_or(std::span<const uint8_t>()));
-            new (self)
-                Scheme{alphabet,         Scheme::Cut(cut), shortest, longest, min_length, std::exchange(stop_words, {}),
-                       std::move(chunks)};
-        });
+    schemes.def("__init__",
+                [](Scheme* self, std::shared_ptr<CharTable> char_table, uint8_t mode, size_t shortest, size_t longest,
+                   size_t min_length, TokenTable& stop_words, const std::optional<Vector<uint8_t>>& chunk_ends) {
+                    reject_if(shortest < 1 || mode > uint8_t(Scheme::SplitMode::chunks), "malformed scheme");
+                    Chunks chunks(view(chunk_ends).value_or(std::span<const uint8_t>()));
+                    new (self) Scheme{char_table, Scheme::SplitMode(mode),       shortest,         longest,
+                                      min_length, std::exchange(stop_words, {}), std::move(chunks)};
+                });
 
-    nb::class_<Numbering> mapper(module, "Numbering");
-    mapper.def_prop_ro("width", &Numbering::width);
-    mapper.def("id_of", [](Numbering& numbering, const nb::str& token) {
+    nb::class_<IdMapper> mapper(module, "Numbering");
+    mapper.def_prop_ro("width", &IdMapper::width);
+    mapper.def("id_of", [](IdMapper& mapper, const nb::str& token) {
         Buffer<uint8_t> bytes;
         append_utf8(token, bytes);
-        bytes.spare(16);
+        bytes.make_room(16);
         const Span span{0, uint32_t(bytes.size())};
         uint32_t id;
-        numbering.open(Crew(1));
-        numbering.number(bytes.data(), {&span, 1}, &id, 0);
-        numbering.close();
+        mapper.open(ThreadPool(1));
+        mapper.map_ids(bytes.data(), {&span, 1}, &id, 0);
+        mapper.close();
         return int32_t(id);
     });
-    nb::class_<Interning, Numbering>(module, "Interning").def(nb::init<>()).def("take_table", &Interning::take_table);
-    nb::class_<LookingUp, Numbering>(module, "LookingUp")
+    nb::class_<InterningMapper, IdMapper>(module, "Interning")
+        .def(nb::init<>())
+        .def("take_table", &InterningMapper::take_table);
+    nb::class_<LookupMapper, IdMapper>(module, "LookingUp")
         .def(nb::init<const TokenTable&, int32_t>(), nb::keep_alive<1, 2>());
-    nb::class_<Hashing, Numbering>(module, "Hashing").def(nb::init<uint32_t, uint32_t, bool>());
+    nb::class_<HashingMapper, IdMapper>(module, "Hashing").def(nb::init<uint32_t, uint32_t, bool>());
 
     nb::class_<PythonBatch>(module, "Batch")
         .def(nb::init<size_t, size_t, size_t>())
@@ -51,17 +52,17 @@ void bind_passes(nb::module_& module) {
                  batch.borrow(std::move(owner), view(validity), view(index), width, buffers, first, last);
              });
 
-    nb::class_<Tally, Collector>(module, "Tally")
+    nb::class_<TokenCounter, Collector>(module, "Tally")
         .def(nb::init<>())
-        .def_prop_ro("texts", &Tally::texts)
-        .def_prop_ro("empty_texts", &Tally::empty_texts)
-        .def_prop_ro("tokens", &Tally::tokens)
-        .def("take", [](Tally& self, size_t width, size_t threads) {
-            return to_numpy<int64_t>(released(threads, &Tally::take, self, width));
+        .def_prop_ro("texts", &TokenCounter::texts)
+        .def_prop_ro("empty_texts", &TokenCounter::empty_texts)
+        .def_prop_ro("tokens", &TokenCounter::tokens)
+        .def("take", [](TokenCounter& self, size_t width, size_t threads) {
+            return to_numpy<int64_t>(run_released(threads, &TokenCounter::take, self, width));
         });
     module.def("expand",
                [](const Ids& values, const Offsets& offsets, const Ids& ids, const Ids& counts, size_t threads) {
-                   return released(threads, WordIds::expand, view(values, offsets), view(ids), view(counts));
+                   return run_released(threads, WordIds::expand, view(values, offsets), view(ids), view(counts));
                });
     nb::class_<Splitter>(module, "Splitter");
     nb::class_<PythonSplitter, Splitter>(module, "PythonSplitter").def(nb::init<nb::callable>());
@@ -78,11 +79,12 @@ void bind_passes(nb::module_& module) {
         });
 
     const auto init = [](Pass* self, const Scheme& scheme, Splitter* splitter, bool splits_only_hangul,
-                         Numbering& numbering, Splitter* subwords, const PostProcessor& post_processor,
+                         IdMapper& mapper, Splitter* subwords, const PostProcessor& post_processor,
                          Collector* collector, bool keeps_ids, size_t max_cached_words) {
-        bug_if(dynamic_cast<Tally*>(collector) && dynamic_cast<LookingUp*>(&numbering), "a lookup cannot be counted");
-        new (self) Pass({scheme, splitter, splits_only_hangul, numbering, subwords, post_processor, collector,
-                         keeps_ids, max_cached_words});
+        bug_if(dynamic_cast<TokenCounter*>(collector) && dynamic_cast<LookupMapper*>(&mapper),
+               "a lookup cannot be counted");
+        new (self) Pass({scheme, splitter, splits_only_hangul, mapper, subwords, post_processor, collector, keeps_ids,
+                         max_cached_words});
     };
     nb::class_<Pass> pass(module, "Pass");
     pass.def("__init__", init, "scheme"_a, "splitter"_a.none(), "splits_only_hangul"_a, "numbering"_a,
@@ -90,8 +92,8 @@ void bind_passes(nb::module_& module) {
              nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>(), nb::keep_alive<1, 6>(),
              nb::keep_alive<1, 8>());
     pass.def("run", [](Pass& self, nb::handle batches, nb::handle page, nb::handle clean, size_t threads) {
-        PythonFeed feed(batches, *self.scheme().alphabet, page, clean);
-        released(threads, &Pass::run, self, feed);
+        PythonBatchSource source(batches, *self.scheme().char_table, page, clean);
+        run_released(threads, &Pass::run, self, source);
     });
     pass.def("finish", &Pass::finish);
 }

@@ -8,14 +8,14 @@ namespace {
 using Segments = std::vector<std::pair<std::shared_ptr<Postings>, Ids>>;
 
 // Queries, and all that ranks rows for them. It borrows its arrays and postings.
-class Scoring {
+class Scorer {
 public:
-    Scoring(const RaggedArrays& queries, const Segments& segments, const Vector<double>& idf, double base, double slope)
+    Scorer(const RaggedArrays& queries, const Segments& segments, const Vector<double>& idf, double base, double slope)
         : queries_(queries), segments_(segments), idf_(idf), model_{{}, view(idf_), base, slope} {
         require_below(tokens_.values, idf_.size());
         // A score of 0 would list its row twice in a window.
         if (!(base >= 0 && slope >= 0 && base + slope < 1e9) ||
-            std::ranges::any_of(view(idf_), [](double one) { return !(one > 1e-20); }))
+            std::ranges::any_of(view(idf_), [](double value) { return !(value > 1e-20); }))
             throw std::invalid_argument("scores must be above 0");
         for (const auto& [postings, ids] : segments_) {
             bug_if(!postings || ids.size() != idf_.size(), "each token needs an id and an idf");
@@ -23,7 +23,7 @@ public:
         }
     }
 
-    void best(const Grid<int64_t>& rows, const Grid<float>& scores, size_t threads) const {
+    void best(const Array2d<int64_t>& rows, const Array2d<float>& scores, size_t threads) const {
         const size_t k = rows.shape(1);
         bug_if(k == 0 || scores.shape(1) != k || rows.shape(0) != tokens_.rows() || rows.size() != scores.size(),
                "the results do not fit the queries");
@@ -50,12 +50,12 @@ private:
     // Calls use(ranker, query's number) for each query, without the GIL.
     template <class Use>
     void for_each_query(size_t threads, Use use) const {
-        released(threads, [&](Crew& crew) {
-            PerWorker<Ranker> rankers(crew.size());
+        run_released(threads, [&](ThreadPool& pool) {
+            PerWorker<Ranker> rankers(pool.size());
             constexpr size_t block = 8;
-            crew.each((tokens_.rows() + block - 1) / block, [&](size_t part, size_t worker) {
+            pool.for_each((tokens_.rows() + block - 1) / block, [&](size_t part, size_t worker) {
                 for (size_t query = part * block; query < std::min(part * block + block, tokens_.rows()); ++query)
-                    use(rankers.of(worker, model_, std::ref(crew)), query);
+                    use(rankers.of(worker, model_, std::ref(pool)), query);
             });
         });
     }
@@ -83,7 +83,7 @@ nb::object column(const Postings& postings, const Ids& ids) {
 void bind_search(nb::module_& module) {
     nb::class_<Postings> postings(module, "Postings");
     postings.def_static("of", [](const IdRows& ids, size_t width, size_t threads) {
-        return released(threads, Postings::build, ids.view(), width);
+        return run_released(threads, Postings::build, ids.view(), width);
     });
     postings.def_static("checked", threaded<RaggedArrays, Ids, size_t>(Postings::checked<uint32_t>));
     postings.def_static("checked", threaded<RaggedArrays, Vector<uint8_t>, size_t>(Postings::checked<uint8_t>));
@@ -101,15 +101,15 @@ void bind_search(nb::module_& module) {
     });
     postings.def("rows", column<&Postings::Cell::row>).def("counts", column<&Postings::Cell::count>);
 
-    nb::class_<Scoring>(module, "Scoring")
+    nb::class_<Scorer>(module, "Scoring")
         .def(nb::init<RaggedArrays, Segments, Vector<double>, double, double>())
-        .def("best", &Scoring::best)
-        .def("all", &Scoring::all);
+        .def("best", &Scorer::best)
+        .def("all", &Scorer::all);
 
     module.def("largest", [](const Vector<float>& values, const Offsets& offsets, size_t k, size_t threads) {
         bug_if(offsets.size() == 0, "no offsets");
-        auto [places, ends] = released(threads, largest, view(values), view(offsets), k);
-        return to_python(places, ends);
+        auto [positions, ends] = run_released(threads, largest, view(values), view(offsets), k);
+        return to_python(positions, ends);
     });
 }
 

@@ -1,6 +1,6 @@
 #include "bindings/module.hpp"
 #include "python/strings.hpp"
-#include "words/ranking.hpp"
+#include "words/token_sorter.hpp"
 
 namespace lexarray {
 
@@ -26,31 +26,32 @@ void bind_tables(nb::module_& module) {
             append_utf8(token, bytes);
             bytes.push_back(gap_byte);
         }
-        return owned(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(bytes.data()), Py_ssize_t(bytes.size())));
+        return steal_or_throw(
+            PyBytes_FromStringAndSize(reinterpret_cast<const char*>(bytes.data()), Py_ssize_t(bytes.size())));
     });
 
     nb::class_<TokenTable> table(module, "TokenTable");
     table.def(nb::init<>()).def("__len__", &TokenTable::size).def("add_packed", add_packed);
     table.def("add_all", [](TokenTable& self, const TokenTable& other) {
-        return to_python(released(1, &TokenTable::add_all, self, other));
+        return to_python(run_released(1, &TokenTable::add_all, self, other));
     });
     table.def("append", [](TokenTable& self, const TokenTable& other, const Ids& ids, size_t threads) {
         require_below(view(ids), other.size());
-        released(threads, &TokenTable::append, self, other, view(ids));
+        run_released(threads, &TokenTable::append, self, other, view(ids));
     });
     const auto packed = [](const TokenTable& self, const std::optional<Ids>& ids) {
         if (ids) require_below(view(*ids), self.size());
         std::string bytes;
         for (size_t at = 0; at < (ids ? ids->size() : self.size()); ++at)
             bytes.append(self.token(ids ? view(*ids)[at] : at)).push_back(char(gap_byte));
-        return owned(PyBytes_FromStringAndSize(bytes.data(), Py_ssize_t(bytes.size())));
+        return steal_or_throw(PyBytes_FromStringAndSize(bytes.data(), Py_ssize_t(bytes.size())));
     };
     table.def("packed", packed, "ids"_a.none() = nb::none());
     table.def("tokens", [](const TokenTable& self, const Ids& ids) {
         require_below(view(ids), self.size());
         nb::list tokens;
         for (const uint32_t id : view(ids)) {
-            self.fetch(view(ids)[std::min(tokens.size() + 8, ids.size() - 1)]);
+            self.prefetch_entry(view(ids)[std::min(tokens.size() + 8, ids.size() - 1)]);
             tokens.append(string_of(self.token(id)));
             if (tokens.size() % 65536 == 0) check_signals();
         }
@@ -65,7 +66,8 @@ void bind_tables(nb::module_& module) {
     const auto rank = [](const TokenTable& self, const Ids& ids, const std::optional<Column<int64_t>>& counts,
                          size_t threads) {
         require_below(view(ids), std::min(self.size(), counts ? counts->size() : self.size()));
-        return to_python(released(threads, Ranking::of, self, view(ids), view(counts).value_or(Strided<int64_t>())));
+        return to_python(
+            run_released(threads, TokenSorter::of, self, view(ids), view(counts).value_or(StridedView<int64_t>())));
     };
     table.def("rank", rank, "ids"_a, "counts"_a.none(), "threads"_a);
 }

@@ -22,27 +22,27 @@ public:
                                                  : longest_unknown - 1 + size_t(script));
     }
 
-    // `fields` has each entry's score, left, right and pattern, and `letters` the spellings, of `sizes` each.
-    Dictionary(std::span<const int16_t> fields, std::span<const uint8_t> sizes, std::span<const uint16_t> letters)
+    // `fields` has each entry's score, left, right and pattern, and `chars` the spellings, of `sizes` each.
+    Dictionary(std::span<const int16_t> fields, std::span<const uint8_t> sizes, std::span<const uint16_t> chars)
         : entries_(sizes.size()) {
         reject_if(sizes.size() < unknowns || fields.size() != 4 * sizes.size() || sizes.size() >= 1 << 21 ||
-                      letters.size() >= 1 << 22,
+                      chars.size() >= 1 << 22,
                   "the dictionary is malformed or too large");
         // Sorted spellings share their starts with their neighbours, and any others are counted too generously.
         size_t edges = 0, at = 0;
         for (size_t id = 0; id < sizes.size(); at += sizes[id++]) {
-            reject_if(at + sizes[id] > letters.size(), "a spelling is cut off");
-            size_t shared = 0;
-            while (id && shared < std::min(sizes[id], sizes[id - 1]) &&
-                   letters[at + shared] == letters[at - sizes[id - 1] + shared])
-                ++shared;
-            edges += sizes[id] - shared;
+            reject_if(at + sizes[id] > chars.size(), "a spelling is cut off");
+            size_t common = 0;
+            while (id && common < std::min(sizes[id], sizes[id - 1]) &&
+                   chars[at + common] == chars[at - sizes[id - 1] + common])
+                ++common;
+            edges += sizes[id] - common;
         }
         slots_.resize(root_slots + edges * 2 + 1, 0);
         for (size_t id = sizes.size(); id-- > 0; at -= sizes[id]) {
-            const int16_t* own = &fields[4 * id];
-            entries_[id] = {own[0], uint16_t(own[1]), uint16_t(own[2]), uint16_t(own[3]), 0};
-            if (sizes[id] > 0) add(letters.subspan(at - sizes[id], sizes[id]), uint32_t(id));
+            const int16_t* values = &fields[4 * id];
+            entries_[id] = {values[0], uint16_t(values[1]), uint16_t(values[2]), uint16_t(values[3]), 0};
+            if (sizes[id] > 0) add(chars.subspan(at - sizes[id], sizes[id]), uint32_t(id));
         }
     }
 
@@ -56,12 +56,12 @@ public:
         for (size_t end = begin + 1;; ++end) {
             const uint64_t slot = slots_[node];
             if ((slot & entry_bits) && word.is_boundary(end)) use(end, uint32_t(slot & entry_bits));
-            if (end == word.size() || !(slot & has_children) || !slots_[node = place(node, word.keys[end])]) return;
+            if (end == word.size() || !(slot & has_children) || !slots_[node = find_slot(node, word.keys[end])]) return;
         }
     }
 
     // Asks ahead for the slots that `find` most likely needs, so that their cache misses overlap.
-    void fetch(const Word& word) const {
+    void prefetch_entry(const Word& word) const {
         for (size_t at = 0; at + 1 < word.size(); ++at) {
             const size_t second = home(edge(word.keys[at], word.keys[at + 1]));
             prefetch(&slots_[second]);
@@ -73,26 +73,26 @@ private:
     // A slot holds its parent and letter, whether it has children, and its first entry. First letters have their own.
     static constexpr size_t root_slots = 1 << 16;
     static constexpr uint64_t has_children = 1 << 21, entry_bits = has_children - 1;
-    static uint64_t edge(size_t parent, uint16_t letter) { return (uint64_t(parent + 1) << 16 | letter) << 22; }
+    static uint64_t edge(size_t parent, uint16_t character) { return (uint64_t(parent + 1) << 16 | character) << 22; }
 
     size_t home(uint64_t key) const {
         return root_slots + ((((key >> 22) * 0x9E3779B97F4A7C15) >> 32) * (slots_.size() - root_slots) >> 32);
     }
 
     // The edge's slot, or the empty one where it would go.
-    size_t place(size_t parent, uint16_t letter) const {
-        const uint64_t key = edge(parent, letter);
+    size_t find_slot(size_t parent, uint16_t character) const {
+        const uint64_t key = edge(parent, character);
         size_t at = home(key);
         while (slots_[at] && (slots_[at] ^ key) >> 22) at = at + 1 < slots_.size() ? at + 1 : root_slots;
         return at;
     }
 
-    void add(std::span<const uint16_t> letters, uint32_t id) {
-        size_t node = letters[0];
-        for (const uint16_t letter : letters.subspan(1)) {
+    void add(std::span<const uint16_t> chars, uint32_t id) {
+        size_t node = chars[0];
+        for (const uint16_t character : chars.subspan(1)) {
             slots_[node] |= has_children;
-            const size_t child = place(node, letter);
-            slots_[child] |= edge(node, letter);
+            const size_t child = find_slot(node, character);
+            slots_[child] |= edge(node, character);
             node = child;
         }
         entries_[id].next = slots_[node] & entry_bits;

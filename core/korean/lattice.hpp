@@ -10,9 +10,9 @@ namespace lexarray::korean {
 
 // Hashed n-grams have four weights each, for the cuts at four places in a row.
 constexpr unsigned ngram_bits = 20;
-inline size_t ngram_slot(uint64_t letters) { return 4 * size_t((letters * 0x9E3779B97F4A7C15) >> (64 - ngram_bits)); }
+inline size_t ngram_slot(uint64_t chars) { return 4 * size_t((chars * 0x9E3779B97F4A7C15) >> (64 - ngram_bits)); }
 // A letter's own slot has its weights as the first of an unknown word, as any of its letters, and as the last.
-inline size_t letter_slot(uint16_t letter) { return ngram_slot(uint64_t(letter) << 32); }
+inline size_t char_slot(uint16_t character) { return ngram_slot(uint64_t(character) << 32); }
 
 // Calls use(slot, place of its first cut + 2) for the n-grams of up to four letters, the word's edges among them.
 template <class Use>
@@ -20,8 +20,8 @@ void for_each_ngram(const Word& word, Use use) {
     uint64_t recent = 1;
     for (size_t at = 0; at <= word.size(); ++at) {
         const Script script = at < word.size() ? word.scripts[at] : Script::hangul;
-        const bool is_own = script == Script::hangul || script == Script::symbol || script == Script::jamo;
-        recent = recent << 16 | (at == word.size() ? 2u : is_own ? word.keys[at] : 3u + unsigned(script));
+        const bool keeps_identity = script == Script::hangul || script == Script::symbol || script == Script::jamo;
+        recent = recent << 16 | (at == word.size() ? 2u : keeps_identity ? word.keys[at] : 3u + unsigned(script));
         if (at < word.size()) use(ngram_slot(recent & 0xFFFF), at + 1);
         use(ngram_slot(recent & 0xFFFFFFFF), at + 1);
         if (at >= 1) use(ngram_slot(recent & 0xFFFFFFFFFFFF), at);
@@ -41,18 +41,18 @@ public:
     template <class Weights>
     std::span<const Step> best_path(const Word& word, const Dictionary& dictionary, const Weights& weights) {
         const size_t size = word.size();
-        cuts_.assign(size + 5, 0);
+        split_scores_.assign(size + 5, 0);
         for_each_ngram(word, [&](size_t slot, size_t first) {
-            for (size_t at = 0; at < 4; ++at) cuts_[first + at] += weights.ngrams[slot + at];
+            for (size_t at = 0; at < 4; ++at) split_scores_[first + at] += weights.ngrams[slot + at];
         });
         matches_.clear();
-        letters_.resize(size);
+        char_weights_.resize(size);
         for (size_t begin = 0; begin < size; begin = word.atom_ends[begin]) {
             dictionary.find(word, begin, [&](size_t end, uint32_t id) {
                 prefetch(&dictionary[id]);
                 matches_.push_back({uint32_t(begin), uint32_t(end), id});
             });
-            std::copy_n(weights.ngrams + letter_slot(word.keys[begin]), 3, letters_[begin].begin());
+            std::copy_n(weights.ngrams + char_slot(word.keys[begin]), 3, char_weights_[begin].begin());
         }
         auto match = matches_.begin();
         if (arrivals_.size() <= size) arrivals_.resize(size + 1);
@@ -60,10 +60,10 @@ public:
         arrivals_[0].push_back({0, edge_class, 0, 0, 0});
 
         for (size_t begin = 0; begin < size; begin = word.atom_ends[begin]) {
-            const int32_t cut = begin ? cuts_[begin + 2] : 0;
+            const int32_t split_score = begin ? split_scores_[begin + 2] : 0;
             const auto arrive = [&](size_t end, uint32_t id, Node from, int32_t more) {
-                from.score += cut + more + weights.entry(begin, end, id);
-                offer(end, {from.score, dictionary[id].right, uint16_t(begin), from.before, id});
+                from.score += split_score + more + weights.entry(begin, end, id);
+                keep_best(end, {from.score, dictionary[id].right, uint16_t(begin), from.before, id});
             };
             for (; match != matches_.end() && match->begin == begin; ++match)
                 for (uint32_t id = match->entry; id; id = dictionary[id].next)
@@ -75,13 +75,13 @@ public:
                 arrive(word.atom_ends[begin], Dictionary::unknown(script, 1), from, 0);
                 continue;
             }
-            int32_t letters = letters_[begin][0];
+            int32_t chars = char_weights_[begin][0];
             for (size_t at = begin;
                  at < size && word.scripts[at] == script && at - begin < Dictionary::longest_unknown;) {
-                const auto [first, any, last] = letters_[at];
-                letters += any;
+                const auto [first, any, last] = char_weights_[at];
+                chars += any;
                 at = word.atom_ends[at];
-                arrive(at, Dictionary::unknown(script, at - begin), from, letters + last);
+                arrive(at, Dictionary::unknown(script, at - begin), from, chars + last);
             }
         }
 
@@ -105,27 +105,27 @@ private:
 
     // Only its score and `before` are set. Of equals, the first.
     template <class Weights>
-    Node best_before(size_t place, uint16_t left, const Weights& weights) const {
+    Node best_before(size_t position, uint16_t left, const Weights& weights) const {
         // The score and the place in one number, so that there is no branch to guess.
         int64_t best = INT64_MIN, rank = UINT32_MAX;
-        for (const Node& node : arrivals_[place])
+        for (const Node& node : arrivals_[position])
             best = std::max(best, (node.score + weights.link(node.right, left)) * (int64_t{1} << 32) + rank--);
         return {int32_t(best >> 32), 0, 0, ~uint32_t(best), 0};
     }
 
     // What follows sees only the right class, so each keeps just its best.
-    void offer(size_t end, const Node& offered) {
+    void keep_best(size_t end, const Node& candidate) {
         for (Node& node : arrivals_[end])
-            if (node.right == offered.right) {
-                if (offered.score > node.score) node = offered;
+            if (node.right == candidate.right) {
+                if (candidate.score > node.score) node = candidate;
                 return;
             }
-        arrivals_[end].push_back(offered);
+        arrivals_[end].push_back(candidate);
     }
 
-    std::vector<int32_t> cuts_;
+    std::vector<int32_t> split_scores_;
     std::vector<std::vector<Node>> arrivals_;
-    std::vector<std::array<int32_t, 3>> letters_;
+    std::vector<std::array<int32_t, 3>> char_weights_;
     std::vector<Step> matches_, path_;
 };
 

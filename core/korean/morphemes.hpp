@@ -30,13 +30,13 @@ struct Model {
 };
 
 // Which morphemes become tokens, and how they are spelled. The tables go by tag.
-struct Spelling {
+struct OutputRules {
     static constexpr uint8_t is_kept = 1, is_stem = 2, no_tag = 0xFF;
-    static constexpr char whole_mark = 1;  // before a token that is not to be analysed
+    static constexpr char verbatim_mark = 1;  // before a token that is not to be analysed
 
     std::vector<uint8_t> roles;
     std::vector<uint8_t> joins;  // for two tags, that of the one morpheme that they make
-    std::vector<std::string> endings;
+    std::vector<std::string> suffixes;
     bool symbols, stops_stems;
     bool only_marked;  // only the words that start with `korean_mark` are analysed
     size_t min_length;
@@ -45,17 +45,17 @@ struct Spelling {
 
 class MorphemeSplitter final : public Splitter {
 public:
-    MorphemeSplitter(const Model& model, Spelling spelling) : model_(model), spelling_(std::move(spelling)) {}
+    MorphemeSplitter(const Model& model, OutputRules rules) : model_(model), rules_(std::move(rules)) {}
 
     bool is_threaded() const override { return true; }
 
-    void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, Crew& crew) override {
-        const auto split_run = [&](Part& part, Scratch& scratch) { split_part(part, scratch, crew); };
-        split_runs<std::string, Scratch>(words, pieces, counts, crew, split_run);
+    void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, ThreadPool& pool) override {
+        const auto split_run = [&](Run& run, Scratch& scratch) { analyze_run(run, scratch, pool); };
+        split_runs<std::string, Scratch>(words, pieces, counts, pool, split_run);
     }
 
 private:
-    using Part = WordRun<std::string>;
+    using Run = WordRun<std::string>;
     struct Scratch {
         Word word, next;
         Lattice lattice;
@@ -80,32 +80,33 @@ private:
         std::span<const uint16_t> user_sizes;
     };
 
-    void split_part(Part& part, Scratch& scratch, Crew& crew) const {
-        std::string_view words = part.words, whole, rest;
+    void analyze_run(Run& run, Scratch& scratch, ThreadPool& pool) const {
+        std::string_view words = run.words, next_word, rest;
         // Each word is read one turn early, so that what it needs of the model arrives while the one before is cut.
         const auto read_next = [&] {
-            whole = rest = words.substr(0, words.find(char(gap_byte)));
-            words.remove_prefix(std::min(whole.size() + 1, words.size()));
-            if (spelling_.only_marked) rest = rest.starts_with(char(korean_mark)) ? rest.substr(1) : "";
+            next_word = rest = words.substr(0, words.find(char(gap_byte)));
+            words.remove_prefix(std::min(next_word.size() + 1, words.size()));
+            if (rules_.only_marked) rest = rest.starts_with(char(korean_mark)) ? rest.substr(1) : "";
             scratch.next.read(rest, model_.scripts);
-            model_.dictionary.fetch(scratch.next);
+            model_.dictionary.prefetch_entry(scratch.next);
             for_each_ngram(scratch.next, [&](size_t slot, size_t) { prefetch(&model_.ngrams[slot]); });
         };
         bool has_next = !words.empty();
         for (read_next(); has_next;) {
             std::swap(scratch.word, scratch.next);
-            std::string_view own = whole, unread = rest;
+            std::string_view word = next_word, unread = rest;
             if ((has_next = !words.empty())) read_next();
-            part.counts.push_back(0);
-            if (spelling_.only_marked ? !own.starts_with(char(korean_mark)) : own.starts_with(Spelling::whole_mark)) {
-                const size_t start = part.pieces.size();
-                part.pieces.append(own.substr(!spelling_.only_marked));
-                close(part, start);
+            run.counts.push_back(0);
+            if (rules_.only_marked ? !word.starts_with(char(korean_mark))
+                                   : word.starts_with(OutputRules::verbatim_mark)) {
+                const size_t start = run.pieces.size();
+                run.pieces.append(word.substr(!rules_.only_marked));
+                add_piece(run, start);
                 continue;
             }
-            for (write(best_path(scratch), scratch.word, part); !unread.empty(); crew.poll()) {
+            for (write(best_path(scratch), scratch.word, run); !unread.empty(); pool.poll()) {
                 scratch.word.read(unread, model_.scripts);
-                write(best_path(scratch), scratch.word, part);
+                write(best_path(scratch), scratch.word, run);
             }
         }
     }
@@ -122,60 +123,60 @@ private:
                                          Weights{model_, model_.ngrams.data(), scratch.user_sizes});
     }
 
-    void write(std::span<const Step> path, const Word& word, Part& part) const {
+    void write(std::span<const Step> path, const Word& word, Run& run) const {
         // The morpheme at the end of the pieces, which the next may yet join.
         size_t start = 0;
-        uint8_t tag = Spelling::no_tag;
+        uint8_t tag = OutputRules::no_tag;
         bool is_symbol = false;
         for (const Step& step : path) {
             const Pattern& pattern = model_.patterns[model_.dictionary[step.entry].pattern];
             for (const Morpheme& morpheme : pattern.morphemes) {
                 const uint8_t joined =
-                    tag == Spelling::no_tag ? tag : spelling_.joins[tag * spelling_.roles.size() + morpheme.tag];
-                if (joined == Spelling::no_tag) {
-                    finish(part, start, tag, is_symbol);
-                    start = part.pieces.size();
+                    tag == OutputRules::no_tag ? tag : rules_.joins[tag * rules_.roles.size() + morpheme.tag];
+                if (joined == OutputRules::no_tag) {
+                    finish(run, start, tag, is_symbol);
+                    start = run.pieces.size();
                 }
-                tag = joined == Spelling::no_tag ? morpheme.tag : joined;
+                tag = joined == OutputRules::no_tag ? morpheme.tag : joined;
                 is_symbol = step.end == word.atom_ends[step.begin] && word.scripts[step.begin] >= Script::symbol &&
                             word.scripts[step.begin] != Script::url;
                 if (&morpheme == pattern.morphemes.data())
-                    part.pieces.append(
-                        word.spelling(step.begin, step.end - std::min<size_t>(pattern.dropped, step.end - step.begin)));
-                part.pieces.append(morpheme.form);
+                    run.pieces.append(
+                        word.surface(step.begin, step.end - std::min<size_t>(pattern.dropped, step.end - step.begin)));
+                run.pieces.append(morpheme.form);
             }
         }
-        finish(part, start, tag, is_symbol);
+        finish(run, start, tag, is_symbol);
     }
 
-    void finish(Part& part, size_t start, uint8_t tag, bool is_symbol) const {
-        if (tag == Spelling::no_tag) return;
-        const uint8_t role = spelling_.roles[tag];
-        const bool is_stopped =
-            spelling_.stops_stems && (role & Spelling::is_stem) && stops(std::string_view(part.pieces).substr(start));
-        if (!(role & Spelling::is_kept) || (is_symbol && !spelling_.symbols) || is_stopped)
-            return part.pieces.resize(start);
-        part.pieces.append(spelling_.endings[tag]);
-        close(part, start);
+    void finish(Run& run, size_t start, uint8_t tag, bool is_symbol) const {
+        if (tag == OutputRules::no_tag) return;
+        const uint8_t role = rules_.roles[tag];
+        const bool is_stopped = rules_.stops_stems && (role & OutputRules::is_stem) &&
+                                is_stop_word(std::string_view(run.pieces).substr(start));
+        if (!(role & OutputRules::is_kept) || (is_symbol && !rules_.symbols) || is_stopped)
+            return run.pieces.resize(start);
+        run.pieces.append(rules_.suffixes[tag]);
+        add_piece(run, start);
     }
 
     // Makes a piece of what has been written from `start` on, or takes that back.
-    void close(Part& part, size_t start) const {
-        const std::string_view token = std::string_view(part.pieces).substr(start);
+    void add_piece(Run& run, size_t start) const {
+        const std::string_view token = std::string_view(run.pieces).substr(start);
         const auto is_lead = [](char byte) { return (byte & 0xC0) != 0x80; };
-        if ((spelling_.min_length > 1 && size_t(std::ranges::count_if(token, is_lead)) < spelling_.min_length) ||
-            stops(token))
-            return part.pieces.resize(start);
-        part.pieces.push_back(char(gap_byte));
-        ++part.counts.back();
+        if ((rules_.min_length > 1 && size_t(std::ranges::count_if(token, is_lead)) < rules_.min_length) ||
+            is_stop_word(token))
+            return run.pieces.resize(start);
+        run.pieces.push_back(char(gap_byte));
+        ++run.counts.back();
     }
 
-    bool stops(std::string_view token) const {
-        return spelling_.stop_words.size() > 0 && spelling_.stop_words.find(Key::of(token)) != no_id;
+    bool is_stop_word(std::string_view token) const {
+        return rules_.stop_words.size() > 0 && rules_.stop_words.find(Key::of(token)) != no_id;
     }
 
     const Model& model_;
-    Spelling spelling_;
+    OutputRules rules_;
 };
 
 }  // namespace lexarray::korean

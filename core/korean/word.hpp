@@ -43,7 +43,7 @@ public:
 
     size_t size() const { return keys.size(); }
     bool is_boundary(size_t at) const { return at == size() || atom_ends[at] != 0; }
-    std::string_view spelling(size_t begin, size_t end) const {
+    std::string_view surface(size_t begin, size_t end) const {
         return bytes_.substr(offsets_[begin], offsets_[end] - offsets_[begin]);
     }
 
@@ -57,9 +57,9 @@ private:
     }
 
     size_t atom_end(size_t at) {
-        const Script own = scripts[at];
+        const Script script = scripts[at];
         size_t end = at + 1;
-        if (own == Script::latin &&
+        if (script == Script::latin &&
             (starts_with(at, "http://") || starts_with(at, "https://") || starts_with(at, "www."))) {
             while (end < size() && keys[end] < 0x7F) ++end;
             scripts[at] = Script::url;
@@ -67,13 +67,13 @@ private:
         }
         for (; end < size(); ++end) {
             const Script next = scripts[end];
-            const bool is_in_number = own == Script::digit &&
+            const bool is_in_number = script == Script::digit &&
                                       (keys[end] == '.' || keys[end] == ',' || keys[end] == ':') && end + 1 < size() &&
                                       scripts[end + 1] == Script::digit;
-            const bool goes_on = own == Script::symbol ? keys[end - 1] == 0x200D
-                                 : own == Script::flag ? end == at + 1
-                                                       : own != Script::hangul;
-            if (next != Script::attached && !is_in_number && !(next == own && goes_on)) break;
+            const bool continues = script == Script::symbol ? keys[end - 1] == 0x200D
+                                   : script == Script::flag ? end == at + 1
+                                                            : script != Script::hangul;
+            if (next != Script::attached && !is_in_number && !(next == script && continues)) break;
         }
         return end;
     }

@@ -11,7 +11,7 @@ public:
     PythonBatch(size_t first_row, size_t chunk_size, size_t size)
         : first_row_(first_row), chunk_size_(chunk_size), size_(size) {}
 
-    size_t rows() const { return texts.size() - seams.size(); }
+    size_t rows() const { return texts.size() - boundaries.size(); }
 
     // convert(item, row) makes anything that is not a str into one, into packed tokens, or into a tuple of those,
     // with a seam between each two.
@@ -29,7 +29,7 @@ public:
                 continue;
             }
             for (size_t at = 0; at < nb::len(item); ++at) {
-                if (at > 0) seams.push_back(texts.size() - 1);
+                if (at > 0) boundaries.push_back(texts.size() - 1);
                 add_object(item[at]);
             }
         }
@@ -59,17 +59,17 @@ public:
                 PyUnicode_DecodeUTF8(static_cast<const char*>(texts[at].data), Py_ssize_t(texts[at].size), nullptr);
             if (!text && PyErr_ExceptionMatches(PyExc_UnicodeDecodeError)) {
                 PyErr_Clear();
-                refuse(at, "is not valid UTF-8");
+                reject(at, "is not valid UTF-8");
             }
-            all.append(owned(text));
+            all.append(steal_or_throw(text));
         }
         return all;
     }
 
-    bool is_full() const { return held_ >= size_; }
+    bool is_full() const { return total_size_ >= size_; }
 
     void seal() {
-        if (cuts.back() < texts.size()) cuts.push_back(texts.size());
+        if (chunk_starts.back() < texts.size()) chunk_starts.push_back(texts.size());
     }
 
     // Replaces a text with clean(text).
@@ -82,8 +82,9 @@ public:
         texts[at] = checked(text_of(cleaned), at);
     }
 
-    [[noreturn]] void refuse(size_t at, const char* problem) const {
-        const size_t row = first_row_ + at - size_t(std::lower_bound(seams.begin(), seams.end(), at) - seams.begin());
+    [[noreturn]] void reject(size_t at, const char* problem) const {
+        const size_t row =
+            first_row_ + at - size_t(std::lower_bound(boundaries.begin(), boundaries.end(), at) - boundaries.begin());
         throw std::invalid_argument("The text in row " + std::to_string(row) + " " + problem + ".");
     }
 
@@ -117,18 +118,18 @@ private:
 
     void add(const Text& text) {
         texts.push_back(checked(text, texts.size()));
-        held_ += text.size + row_cost;
-        if (held_ - chunk_start_ < chunk_size_) return;
-        cuts.push_back(texts.size());
-        chunk_start_ = held_;
+        total_size_ += text.size + row_cost;
+        if (total_size_ - chunk_start_ < chunk_size_) return;
+        chunk_starts.push_back(texts.size());
+        chunk_start_ = total_size_;
     }
 
     const Text& checked(const Text& text, size_t at) const {
-        if (text.size > Text::max_size) refuse(at, "is longer than the limit of 350,000,000 characters; split it");
+        if (text.size > Text::max_size) reject(at, "is longer than the limit of 350,000,000 characters; split it");
         return text;
     }
 
-    size_t first_row_, chunk_size_, size_, held_ = 0, chunk_start_ = 0;
+    size_t first_row_, chunk_size_, size_, total_size_ = 0, chunk_start_ = 0;
     std::vector<nb::object> owners_;
 };
 

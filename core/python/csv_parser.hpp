@@ -10,14 +10,14 @@ public:
     struct Dialect {
         Py_UCS4 delimiter, ending;
         std::optional<Py_UCS4> escape;
-        bool quotes, spaced, strict;
+        bool quotes, trims_spaces, strict;
     };
     // Mirrors lexarray.base.csv_parser._Status.
     enum Status { ok, misquoted, unclosed };
 
-    // `marked` converts the cells of a row that starts with a byte-order mark.
-    CsvParser(Dialect dialect, Py_ssize_t max_row_size, nb::callable marked)
-        : dialect_(dialect), max_row_size_(max_row_size), marked_(std::move(marked)) {}
+    // `convert_bom_row` converts the cells of a row that starts with a byte-order mark.
+    CsvParser(Dialect dialect, Py_ssize_t max_row_size, nb::callable convert_bom_row)
+        : dialect_(dialect), max_row_size_(max_row_size), convert_bom_row_(std::move(convert_bom_row)) {}
 
     // Appends (line, cells) for some rows from `start` on, and stops before a bad one. `text` holds whole lines.
     // Returns why it stopped, the position and line of the next row, and how far it has looked.
@@ -27,11 +27,11 @@ public:
         size_ = Py_ssize_t(text_of(text).size);
         bug_if(start < 0 || start > size_, "the start lies outside the text");
         for (size_t count = 0; start < size_ && count < max_rows; ++count) {
-            const bool is_marked = is(start, 0xFEFF);
+            const bool has_bom = is(start, 0xFEFF);
             nb::list cells;
-            if (const Status status = parse_row(start + is_marked, cells); status != ok)
+            if (const Status status = parse_row(start + has_bom, cells); status != ok)
                 return {status, start, line, line_end_};
-            rows.append(nb::make_tuple(line, is_marked && cells.size() ? marked_(cells) : nb::object(cells)));
+            rows.append(nb::make_tuple(line, has_bom && cells.size() ? convert_bom_row_(cells) : nb::object(cells)));
             line += lines_;
             start = std::min(line_end_ + 1, size_);
         }
@@ -63,7 +63,7 @@ private:
         Py_ssize_t row_end = content_end(start);
         if (row_end == start) return ok;
         for (Py_ssize_t end;; start = end + 1) {
-            if (dialect_.spaced && cells.size())
+            if (dialect_.trims_spaces && cells.size())
                 while (start < row_end && is(start, ' ')) ++start;
             if (!dialect_.quotes || !is(start, '"')) {
                 end = find(dialect_.delimiter, start, row_end);
@@ -102,8 +102,8 @@ private:
     }
 
     nb::object plain_cell(Py_ssize_t start, Py_ssize_t end) {
-        while (dialect_.spaced && start < end && is(start, ' ')) ++start;
-        while (dialect_.spaced && start < end && is(end - 1, ' ')) --end;
+        while (dialect_.trims_spaces && start < end && is(start, ' ')) ++start;
+        while (dialect_.trims_spaces && start < end && is(end - 1, ' ')) --end;
         escapes_.clear();
         if (dialect_.escape)
             for (Py_ssize_t at = start; (at = find(*dialect_.escape, at, end)) + 1 < end; ++at)
@@ -112,7 +112,7 @@ private:
     }
 
     nb::object without_escapes(Py_ssize_t start, Py_ssize_t end) {
-        if (escapes_.empty()) return owned(PyUnicode_Substring(text_, start, end));
+        if (escapes_.empty()) return steal_or_throw(PyUnicode_Substring(text_, start, end));
         const auto* data = static_cast<const char*>(PyUnicode_DATA(text_));
         const int width = int(PyUnicode_KIND(text_));
         kept_.clear();
@@ -121,12 +121,12 @@ private:
             kept_.insert(kept_.end(), data + start * width, data + escape * width);
             start = escape + 1;
         }
-        return owned(PyUnicode_FromKindAndData(width, kept_.data(), Py_ssize_t(kept_.size()) / width));
+        return steal_or_throw(PyUnicode_FromKindAndData(width, kept_.data(), Py_ssize_t(kept_.size()) / width));
     }
 
     Dialect dialect_;
     Py_ssize_t max_row_size_;
-    nb::callable marked_;
+    nb::callable convert_bom_row_;
 
     PyObject* text_ = nullptr;  // during `parse`
     Py_ssize_t size_ = 0, line_end_ = 0;

@@ -3,7 +3,7 @@
 
 #include <Python.h>
 
-#include "base/machine.hpp"
+#include "base/platform.hpp"
 
 namespace lexarray {
 

@@ -21,7 +21,7 @@ struct Vector : AnyVector<T> {};
 using Ids = Vector<int32_t>;
 using Offsets = Vector<int64_t>;
 template <class T>
-using Grid = nb::ndarray<T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+using Array2d = nb::ndarray<T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 // A column of a table that lexarray made itself, and that is therefore aligned.
 template <class T>
 using Column = nb::ndarray<const T, nb::ndim<1>, nb::device::cpu>;
@@ -35,7 +35,7 @@ const T& view(const T& value) {
 }
 
 template <class T>
-Strided<T> view(const Column<T>& column) {
+StridedView<T> view(const Column<T>& column) {
     return {column.data(), column.size(), ptrdiff_t(column.stride(0))};
 }
 
@@ -63,9 +63,9 @@ template <class As, class T>
 nb::object to_numpy(Buffer<T>&& buffer) {
     const size_t size = buffer.size() * sizeof(T) / sizeof(As);
     buffer.shrink_to_fit();
-    auto held = std::make_unique<Buffer<T>>(std::move(buffer));
-    const nb::capsule owner(held.get(), [](void* memory) noexcept { delete static_cast<Buffer<T>*>(memory); });
-    return nb::cast(nb::ndarray<nb::numpy, As, nb::ndim<1>>(held.release()->data(), {size}, owner));
+    auto owned_buffer = std::make_unique<Buffer<T>>(std::move(buffer));
+    const nb::capsule owner(owned_buffer.get(), [](void* memory) noexcept { delete static_cast<Buffer<T>*>(memory); });
+    return nb::cast(nb::ndarray<nb::numpy, As, nb::ndim<1>>(owned_buffer.release()->data(), {size}, owner));
 }
 
 // `to_python` converts a result. Buffers become arrays of their own type, except that ids become int32.
@@ -85,7 +85,7 @@ auto to_python(Buffer<A>& first, Buffer<B>& second) {
     return std::pair(to_python(std::move(first)), to_python(std::move(second)));
 }
 
-inline nb::object owned(PyObject* result) {
+inline nb::object steal_or_throw(PyObject* result) {
     if (!result) throw nb::python_error();
     return nb::steal(result);
 }
@@ -96,17 +96,17 @@ inline void check_signals() {
 
 // Runs work(arguments..., pool) without the GIL. Ctrl-C stops it.
 template <class Work, class... Arguments>
-auto released(size_t threads, Work work, Arguments&&... arguments) {
-    Crew crew(threads, [] { with_gil(check_signals); });
+auto run_released(size_t threads, Work work, Arguments&&... arguments) {
+    ThreadPool pool(threads, [] { with_gil(check_signals); });
     const WithoutGil unlocked;
-    return std::invoke(work, std::forward<Arguments>(arguments)..., crew);
+    return std::invoke(work, std::forward<Arguments>(arguments)..., pool);
 }
 
 // Wraps work(arguments..., pool) as a Python function that takes `Parameters` and then a number of threads.
 template <class... Parameters>
 auto threaded(auto work) {
     return [work](const Parameters&... arguments, size_t threads) {
-        return to_python(released(threads, work, view(arguments)...));
+        return to_python(run_released(threads, work, view(arguments)...));
     };
 }
 

@@ -26,7 +26,7 @@ inline nb::object rows_of_objects(const Ragged& ids, const nb::tuple& objects, n
             kept[size] = PyTuple_GET_ITEM(objects.ptr(), id);
             size += kept[size] != skip.ptr();
         }
-        const nb::object list = owned(PyList_New(Py_ssize_t(size)));
+        const nb::object list = steal_or_throw(PyList_New(Py_ssize_t(size)));
         for (size_t at = 0; at < size; ++at) PyList_SET_ITEM(list.ptr(), Py_ssize_t(at), Py_NewRef(kept[at]));
         rows.append(list);
         if (row % 4096 == 0) check_signals();

@@ -7,33 +7,33 @@
 
 namespace lexarray {
 
-// Both calls return None for anything but strings of up to `most` characters in all.
+// Both calls return None for anything but strings of up to `max_chars` characters in all.
 class ShortTexts {
 public:
-    ShortTexts(const subwords::Tokenizer& tokenizer, size_t most, const PostProcessor& post_processor)
-        : tokenizer_(tokenizer), most_(most), post_processor_(post_processor) {}
+    ShortTexts(const subwords::Tokenizer& tokenizer, size_t max_chars, const PostProcessor& post_processor)
+        : tokenizer_(tokenizer), max_chars_(max_chars), post_processor_(post_processor) {}
 
     // A list of ids.
-    nb::object one(nb::handle text) {
-        if (!PyUnicode_Check(text.ptr()) || text_of(text).size > most_) return nb::none();
+    nb::object encode_one(nb::handle text) {
+        if (!PyUnicode_Check(text.ptr()) || text_of(text).size > max_chars_) return nb::none();
         // Making the list may run Python's collector, and so another call.
-        Buffer<uint32_t> ids = std::move(spare_ids_);
+        Buffer<uint32_t> ids = std::move(reusable_ids_);
         ids.clear();
         encode(text, ids);
-        nb::object list = owned(PyList_New(Py_ssize_t(ids.size())));
+        nb::object list = steal_or_throw(PyList_New(Py_ssize_t(ids.size())));
         for (size_t at = 0; at < ids.size(); ++at)
-            PyList_SET_ITEM(list.ptr(), Py_ssize_t(at), number(ids[at]).release().ptr());
-        spare_ids_ = std::move(ids);
+            PyList_SET_ITEM(list.ptr(), Py_ssize_t(at), python_int(ids[at]).release().ptr());
+        reusable_ids_ = std::move(ids);
         return list;
     }
 
     // Values and offsets, for a list.
-    nb::object few(nb::handle texts) {
+    nb::object encode_list(nb::handle texts) {
         if (!PyList_CheckExact(texts.ptr())) return nb::none();
         const std::span items(PySequence_Fast_ITEMS(texts.ptr()), size_t(PyList_GET_SIZE(texts.ptr())));
         size_t size = 0;
         for (PyObject* item : items)
-            if (!PyUnicode_Check(item) || (size += text_of(item).size + 1) > most_) return nb::none();
+            if (!PyUnicode_Check(item) || (size += text_of(item).size + 1) > max_chars_) return nb::none();
         IdRows rows;
         rows.values.reserve(size / 2 + 16);
         for (PyObject* item : items) {
@@ -44,33 +44,33 @@ public:
     }
 
 private:
-    nb::object number(uint32_t id) {
-        if (id >= numbers_.size()) numbers_.resize(size_t(id) + 1);
-        if (!numbers_[id].is_valid()) numbers_[id] = owned(PyLong_FromLong(long(id)));
-        return numbers_[id];
+    nb::object python_int(uint32_t id) {
+        if (id >= python_ints_.size()) python_ints_.resize(size_t(id) + 1);
+        if (!python_ints_[id].is_valid()) python_ints_[id] = steal_or_throw(PyLong_FromLong(long(id)));
+        return python_ints_[id];
     }
 
     void encode(nb::handle text, Buffer<uint32_t>& ids) {
-        scratch_.matching.choices.clear();  // a failure may have left some
+        scratch_.match_state.choices.clear();  // a failure may have left some
         if (!recent_) recent_.emplace();
         scratch_.text.clear();
         subwords::append(text_of(text), scratch_.text);
         const size_t begin = ids.size();
-        const auto encode_word = [&](subwords::Letters word) {
+        const auto encode_word = [&](subwords::Chars word) {
             recent_->append(word, ids, [&] { tokenizer_.encode_word(word, ids, scratch_); });
         };
-        tokenizer_.cut(subwords::letters_of(scratch_.text), subwords::Place::start, ids, scratch_, encode_word);
+        tokenizer_.pre_tokenize(subwords::chars_of(scratch_.text), subwords::Origin::start, ids, scratch_, encode_word);
         auto end = int64_t(ids.size());
         post_processor_.apply(ids, begin, {&end, 1});
     }
 
     const subwords::Tokenizer& tokenizer_;
-    size_t most_;
+    size_t max_chars_;
     PostProcessor post_processor_;
     subwords::Tokenizer::Scratch scratch_;
     std::optional<subwords::RecentWords> recent_;
-    Buffer<uint32_t> spare_ids_;
-    std::vector<nb::object> numbers_;  // the ids that Python has been given
+    Buffer<uint32_t> reusable_ids_;
+    std::vector<nb::object> python_ints_;  // the ids that Python has been given
 };
 
 }  // namespace lexarray

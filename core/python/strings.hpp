@@ -27,15 +27,15 @@ inline nb::object string_of(std::string_view utf8) {
         Cursor<uint8_t, true> cursor(Text{utf8.data(), utf8.size(), Text::Form::utf8});
         uint32_t* end = points;
         while (cursor.at < cursor.end) *end++ = cursor.next();
-        if (std::find(points, end, not_a_letter) == end)
-            return owned(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, points, end - points));
+        if (std::find(points, end, invalid_char) == end)
+            return steal_or_throw(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, points, end - points));
     }
-    return owned(PyUnicode_DecodeUTF8(utf8.data(), Py_ssize_t(utf8.size()), "surrogatepass"));
+    return steal_or_throw(PyUnicode_DecodeUTF8(utf8.data(), Py_ssize_t(utf8.size()), "surrogatepass"));
 }
 
 inline void append_utf8(nb::handle string, Buffer<uint8_t>& bytes) {
     const Text text = text_of(string);
-    uint8_t* out = bytes.spare(text.size * 4 + 1);
+    uint8_t* out = bytes.make_room(text.size * 4 + 1);
     with_cursor(text, [&](auto cursor) {
         while (cursor.at < cursor.end) out = write_utf8(cursor.next(), out);
     });

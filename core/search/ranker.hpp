@@ -29,13 +29,13 @@ public:
         int64_t row;
     };
 
-    Ranker(const Bm25& model, Crew& crew) : model_(model), crew_(crew) {}
+    Ranker(const Bm25& model, ThreadPool& pool) : model_(model), pool_(pool) {}
 
     // The best first. Of equal scores, the lower row.
     std::span<const Hit> best(std::span<const uint32_t> query, size_t k) {
         hits_.clear();
         k_ = k;
-        least_ = 0;
+        threshold_ = 0;
         for_each_segment(query, [&](int64_t first_row) { search(first_row); });
         std::sort_heap(hits_.begin(), hits_.end());
         return hits_;
@@ -45,11 +45,11 @@ public:
     void score_all(std::span<const uint32_t> query, float* scores) {
         for_each_segment(query, [&](int64_t first_row) {
             for (size_t first = 0; first < postings_->rows(); first += window) {
-                met_ = 0;
+                candidates_ = 0;
                 for (Term& term : terms_) add_window(term, first);
                 for (size_t at = 0; at < std::min(window, postings_->rows() - first); ++at)
                     scores[size_t(first_row) + first + at] = float(std::exchange(sums_[at], 0));
-                crew_.poll();
+                pool_.poll();
             }
         });
     }
@@ -61,7 +61,7 @@ private:
     struct Term {
         const Cell *next, *end;
         double idf, repeats;
-        double reach;  // the most that it and all weaker terms add up to
+        double max_score;  // the most that it and all weaker terms add up to
     };
 
     template <class Use>
@@ -84,14 +84,14 @@ private:
             end = std::upper_bound(token, tokens_.end(), *token);
             const auto cells = postings_->of(segment.ids[*token]);
             if (cells.empty()) continue;
-            const Postings::Peak peak = postings_->peaks[segment.ids[*token]];
+            const Postings::ScoreBound bound = postings_->bounds[segment.ids[*token]];
             const double idf = model_.idf[*token], repeats = double(end - token);
-            const double damping = 1 + model_.base / peak.most_count + model_.slope * peak.least_length_per_count;
+            const double damping = 1 + model_.base / bound.max_count + model_.slope * bound.min_length_per_count;
             terms_.push_back(
                 {cells.data(), cells.data() + cells.size(), idf, repeats, rounding * repeats * idf / damping});
         }
-        std::ranges::sort(terms_, {}, &Term::reach);
-        for (size_t at = 1; at < terms_.size(); ++at) terms_[at].reach += terms_[at - 1].reach;
+        std::ranges::sort(terms_, {}, &Term::max_score);
+        for (size_t at = 1; at < terms_.size(); ++at) terms_[at].max_score += terms_[at - 1].max_score;
     }
 
     double score(const Term& term, Cell cell) const {
@@ -99,81 +99,82 @@ private:
         return term.repeats * float(count / (count + damping) * term.idf);
     }
 
-    // A row that holds only the `weak` terms cannot be among the best, so only the others' rows are candidates.
+    // A row that holds only the `optional` terms cannot be among the best, so only the others' rows are candidates.
     void search(int64_t first_row) {
-        if (least_ == 0) raise_bar();
-        for (size_t weak = 0, windows = 0;; ++windows) {
-            while (weak < terms_.size() && terms_[weak].reach <= least_) ++weak;
-            const std::span<Term> strong = std::span(terms_).subspan(weak);
+        if (threshold_ == 0) seed_threshold();
+        for (size_t optional = 0, windows = 0;; ++windows) {
+            while (optional < terms_.size() && terms_[optional].max_score <= threshold_) ++optional;
+            const std::span<Term> essential = std::span(terms_).subspan(optional);
             uint32_t first = no_id;
-            for (const Term& term : strong)
+            for (const Term& term : essential)
                 if (term.next != term.end) first = std::min(first, term.next->row);
             if (first == no_id) return;
-            met_ = 0;
-            for (Term& term : strong) add_window(term, first);
-            size_t count = met_;
-            for (size_t at = 0; at < count; ++at) totals_[at] = std::exchange(sums_[places_[at]], 0);
-            for (size_t at = weak; at-- > 0 && (count = keep_above(least_ - terms_[at].reach, count));)
+            candidates_ = 0;
+            for (Term& term : essential) add_window(term, first);
+            size_t count = candidates_;
+            for (size_t at = 0; at < count; ++at) totals_[at] = std::exchange(sums_[positions_[at]], 0);
+            for (size_t at = optional; at-- > 0 && (count = keep_above(threshold_ - terms_[at].max_score, count));)
                 add_to_candidates(terms_[at], first, count);
-            count = keep_above(least_, count);
-            for (size_t at = 0; at < count; ++at) offer({float(totals_[at]), first_row + first + places_[at]});
-            if (hits_.size() == k_) least_ = std::max<double>(least_, hits_.front().score);
-            if (windows % 64 == 63) crew_.poll();
+            count = keep_above(threshold_, count);
+            for (size_t at = 0; at < count; ++at) add_hit({float(totals_[at]), first_row + first + positions_[at]});
+            if (hits_.size() == k_) threshold_ = std::max<double>(threshold_, hits_.front().score);
+            if (windows % 64 == 63) pool_.poll();
         }
     }
 
     // If k rows reach a score by one term alone, no lower one is among the best.
-    void raise_bar() {
+    void seed_threshold() {
         for (auto term = terms_.rbegin(); term != terms_.rend(); ++term) {
             const size_t size = std::min<size_t>(size_t(term->end - term->next), 256);
             if (size < k_) continue;
             for (size_t at = 0; at < size; ++at) totals_[at] = score(*term, term->next[at]);
             std::nth_element(totals_.begin(), totals_.begin() + ptrdiff_t(size - k_),
                              totals_.begin() + ptrdiff_t(size));
-            least_ = totals_[size - k_] / rounding;
+            threshold_ = totals_[size - k_] / rounding;
             return;
         }
     }
 
     // The loops over a window have no branch that depends on a score, since none could be guessed.
     void add_window(Term& term, size_t first) {
-        const Term own = term;
-        const Cell* cell = own.next;
-        size_t met = met_;
-        for (; cell != own.end && cell->row < first + window; ++cell) {
-            const size_t place = cell->row - first;
-            places_[met] = uint16_t(place);
-            met += sums_[place] == 0;
-            sums_[place] += score(own, *cell);
+        const Term local = term;
+        const Cell* cell = local.next;
+        size_t candidates = candidates_;
+        for (; cell != local.end && cell->row < first + window; ++cell) {
+            const size_t position = cell->row - first;
+            positions_[candidates] = uint16_t(position);
+            candidates += sums_[position] == 0;
+            sums_[position] += score(local, *cell);
         }
         term.next = cell;
-        met_ = met;
+        candidates_ = candidates;
     }
 
-    size_t keep_above(double bar, size_t count) {
+    size_t keep_above(double threshold, size_t count) {
         size_t kept = 0;
         for (size_t at = 0; at < count; ++at) {
             const double total = totals_[at];
-            places_[kept] = places_[at];
+            positions_[kept] = positions_[at];
             totals_[kept] = total;
-            kept += total > bar;
+            kept += total > threshold;
         }
         return kept;
     }
 
     void add_to_candidates(Term& term, uint32_t first, size_t count) {
-        const Term own = term;
-        const size_t left = size_t(own.end - own.next);
+        const Term local = term;
+        const size_t left = size_t(local.end - local.next);
         if (left == 0) return;
         // Few candidates are looked up; for many, it is quicker to read all the window's cells.
-        if (left * window > 64 * count * std::max(window, postings_->rows() - first)) return look_up(own, first, count);
+        if (left * window > 64 * count * std::max(window, postings_->rows() - first))
+            return look_up(local, first, count);
         advance(term, first);
         const Cell *const begin = term.next, *cell = begin;
-        for (; cell != own.end && cell->row < first + window; ++cell) counts_[cell->row - first] = cell->count;
+        for (; cell != local.end && cell->row < first + window; ++cell) counts_[cell->row - first] = cell->count;
         term.next = cell;
         for (size_t at = 0; at < count; ++at) {
-            const uint32_t found = counts_[places_[at]];
-            totals_[at] += score(own, {first + places_[at], std::max(found, 1u)}) * (found != 0);
+            const uint32_t found = counts_[positions_[at]];
+            totals_[at] += score(local, {first + positions_[at], std::max(found, 1u)}) * (found != 0);
         }
         while (cell != begin) counts_[(--cell)->row - first] = 0;
     }
@@ -183,14 +184,14 @@ private:
         std::fill_n(found_.begin(), count, 0);
         for (auto size = uint32_t(term.end - term.next); size > 1; size -= size / 2)
             for (size_t at = 0; at < count; ++at)
-                found_[at] += size / 2 * (term.next[found_[at] + size / 2].row <= first + places_[at]);
+                found_[at] += size / 2 * (term.next[found_[at] + size / 2].row <= first + positions_[at]);
         for (size_t at = 0; at < count; ++at) {
             const Cell cell = term.next[found_[at]];
-            totals_[at] += score(term, cell) * (cell.row == first + places_[at]);
+            totals_[at] += score(term, cell) * (cell.row == first + positions_[at]);
         }
     }
 
-    void offer(Hit hit) {
+    void add_hit(Hit hit) {
         if (hits_.size() == k_) {
             if (!(hit < hits_.front())) return;
             std::pop_heap(hits_.begin(), hits_.end());
@@ -210,18 +211,18 @@ private:
     }
 
     const Bm25& model_;
-    Crew& crew_;
+    ThreadPool& pool_;
     const Postings* postings_ = nullptr;
     std::vector<uint32_t> tokens_;
     std::vector<Term> terms_;
     std::vector<Hit> hits_;
     size_t k_ = 0;
-    double least_ = 0;  // the score to beat: later rows lose a tie
+    double threshold_ = 0;  // the score to beat: later rows lose a tie
     std::array<double, window> sums_{};
     std::array<uint32_t, window> counts_{};
     // The candidates.
-    size_t met_ = 0;
-    std::array<uint16_t, window + 1> places_;
+    size_t candidates_ = 0;
+    std::array<uint16_t, window + 1> positions_;
     std::array<double, window> totals_;
     std::array<uint32_t, window> found_;
 };

@@ -6,8 +6,8 @@
 #endif
 #include <immintrin.h>
 
-#include "simd/text_loops.hpp"
-#include "simd/training_loops.hpp"
+#include "simd/float_loops.hpp"
+#include "simd/integer_loops.hpp"
 
 namespace lexarray::simd {
 namespace {
@@ -38,8 +38,8 @@ uint64_t gaps(const uint8_t* bytes) { return _mm512_cmpeq_epi8_mask(_mm512_loadu
 uint32_t* compress_bits(uint64_t bits, uint32_t base, uint32_t* out) {
     for (uint32_t at = 0; at < 64; at += 16) {
         const auto chosen = __mmask16(bits >> at);
-        const __m512i places = _mm512_add_epi32(lane_numbers(), _mm512_set1_epi32(int(base + at)));
-        _mm512_storeu_si512(out, _mm512_maskz_compress_epi32(chosen, places));
+        const __m512i positions = _mm512_add_epi32(lane_numbers(), _mm512_set1_epi32(int(base + at)));
+        _mm512_storeu_si512(out, _mm512_maskz_compress_epi32(chosen, positions));
         out += _mm_popcnt_u32(chosen);
     }
     return out;
@@ -67,7 +67,7 @@ struct Ids {
     }
     template <int Xor>
     static Vector exchange(Vector ids) {
-        constexpr auto upper = __mmask16(Network<Ids>::upper_lanes(Xor));
+        constexpr auto upper = __mmask16(BitonicSort<Ids>::upper_lanes(Xor));
         const Vector other = partners<Xor>(ids);
         return _mm512_mask_max_epu32(smaller(ids, other), upper, ids, other);
     }
@@ -95,7 +95,7 @@ struct Floats {
 const Kernels avx512{"avx512",
                      map_ascii,
                      find_edges<gaps, compress_bits>,
-                     Network<Ids>::sort,
+                     BitonicSort<Ids>::sort,
                      4096,
                      find_changes<changes, compress_bits>,
                      Training<Floats>::kernels};

@@ -1,5 +1,5 @@
 
-#include "base/machine.hpp"
+#include "base/platform.hpp"
 #include "simd/kernels.hpp"
 
 namespace lexarray::simd {

@@ -15,16 +15,16 @@ constexpr uint8_t slow_byte = 0xFE;
 constexpr size_t overshoot = 128;
 // Rows of word vectors are padded with zeros to a multiple of this.
 constexpr size_t row_multiple = 16;
-// The most rows that one `contrast` step takes.
+// The most rows that one `negative_sampling` step takes.
 constexpr size_t max_inputs = 16, max_outputs = 6;
 
-struct Contrast {
+struct NegativeSamplingStep {
     float* const* inputs;
     size_t input_count;
     float* const* outputs;
     size_t output_count;
-    bool first_is_positive;  // all other outputs are noise
-    float* const* truths;    // if not null, each input's own positive output, which is no noise to it
+    bool first_is_positive;   // all other outputs are noise
+    float* const* positives;  // if not null, each input's own positive output, which is no noise to it
     size_t stride;
     float rate;
 };
@@ -39,17 +39,17 @@ struct TableRows {
 struct TrainingKernels {
     // One gradient step of the logistic loss over every pair of an input and an output row.
     // Writes exp(loss) of each input, so that the caller can take one logarithm for many.
-    void (*contrast)(const Contrast& step, double* exp_losses);
+    void (*negative_sampling)(const NegativeSamplingStep& step, double* exp_losses);
 
     // Writes the mean of the rows twice: one to be trained, and one after it to remember its start.
     void (*average)(float* const* rows, size_t count, size_t stride, float* mean);
     // Moves each row as far as such a mean has moved, and leaves that move in its place.
-    void (*spread)(float* mean, float* const* rows, size_t count, size_t stride);
+    void (*apply_move)(float* mean, float* const* rows, size_t count, size_t stride);
 
     // One AdaGrad step of weight * (word . context - target)^2 / 2; returns the difference. Each row
     // is followed by its sums of squared gradients. `trainable` is 1 for cells that move, else 0.
-    float (*regress)(float* word, float* context, const float* word_trainable, const float* context_trainable,
-                     size_t stride, float target, float weight, float rate);
+    float (*glove_step)(float* word, float* context, const float* word_trainable, const float* context_trainable,
+                        size_t stride, float target, float weight, float rate);
 
     // For rows of `row_multiple` floats: writes the sum of rows[ids[at]] * values[at], and adds move * values[at] to
     // each.
@@ -75,7 +75,7 @@ struct Kernels {
     size_t longest_sort;
 
     // Lists each place `at` below `size` where ids[at] differs from ids[at + 1] in one of the `bits`.
-    size_t (*find_changes)(const uint32_t* ids, size_t size, uint32_t bits, uint32_t* places);
+    size_t (*find_changes)(const uint32_t* ids, size_t size, uint32_t bits, uint32_t* positions);
 
     TrainingKernels training;
 };

@@ -1,8 +1,8 @@
 #if defined(__aarch64__) || defined(_M_ARM64)
 #include <arm_neon.h>
 
-#include "simd/text_loops.hpp"
-#include "simd/training_loops.hpp"
+#include "simd/float_loops.hpp"
+#include "simd/integer_loops.hpp"
 
 namespace lexarray::simd {
 namespace {
@@ -23,8 +23,8 @@ size_t map_ascii(const uint8_t* from, size_t size, const uint8_t* table, uint8_t
 }
 
 uint64_t gaps(const uint8_t* bytes) {
-    const uint8x16_t place_values = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201));
-    const auto bits = [&](int at) { return vandq_u8(vceqq_u8(vld1q_u8(bytes + at), vdupq_n_u8(0xFF)), place_values); };
+    const uint8x16_t bit_values = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201));
+    const auto bits = [&](int at) { return vandq_u8(vceqq_u8(vld1q_u8(bytes + at), vdupq_n_u8(0xFF)), bit_values); };
     const uint8x16_t sums = vpaddq_u8(vpaddq_u8(bits(0), bits(16)), vpaddq_u8(bits(32), bits(48)));
     return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sums, sums)), 0);
 }

@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "simd/text_loops.hpp"
-#include "simd/training_loops.hpp"
+#include "simd/float_loops.hpp"
+#include "simd/integer_loops.hpp"
 
 namespace lexarray::simd {
 namespace {

@@ -1,8 +1,8 @@
 #if defined(__x86_64__) || defined(_M_X64)
 #include <emmintrin.h>
 
-#include "simd/text_loops.hpp"
-#include "simd/training_loops.hpp"
+#include "simd/float_loops.hpp"
+#include "simd/integer_loops.hpp"
 
 namespace lexarray::simd {
 namespace {

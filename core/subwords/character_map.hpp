@@ -1,12 +1,12 @@
 // SentencePiece's character map: a double-array trie over UTF-8, and then the replacements, each ending in a NUL.
 #pragma once
 
-#include "subwords/rewriting.hpp"
+#include "subwords/normalizer.hpp"
 
 namespace lexarray::subwords {
 
 // As in tokenizers, a grapheme under six bytes is replaced whole if it begins with a key, and any other by letter.
-class CharacterMap final : public Rewrite {
+class CharacterMap final : public NormalizerStep {
 public:
     // Only a text with one of the `joining` letters can hold a short grapheme of several.
     CharacterMap(std::string_view map, std::shared_ptr<Pattern> grapheme, const CharSet& joining)
@@ -17,26 +17,26 @@ public:
         std::memcpy(units_.data(), map.data() + 4, size);
         replacements_ = map.substr(4 + size);
         std::vector<uint32_t> bounds;
-        for (char32_t letter = 0; letter <= 0x10000; ++letter) {
-            const bool touched = letter == 0x10000 || joining.has(letter) || look_up({&letter, 1}).replacement;
-            if (touched != (bounds.size() % 2 == 1)) bounds.push_back(letter);
+        for (char32_t point = 0; point <= 0x10000; ++point) {
+            const bool affected = point == 0x10000 || joining.has(point) || look_up({&point, 1}).replacement;
+            if (affected != (bounds.size() % 2 == 1)) bounds.push_back(point);
         }
-        bounds.push_back(not_a_letter);
-        touched_ = CharSet(std::move(bounds));
+        bounds.push_back(invalid_char);
+        affected_ = CharSet(std::move(bounds));
     }
 
-    bool begins_key(Letters letters) const { return look_up(letters).begins_key; }
+    bool begins_key(Chars chars) const { return look_up(chars).begins_key; }
 
-    Letters apply(Letters text, Place, Buffer<char32_t>& out, Matching& work) const override {
-        if (!touched_.has_any(text)) return text;
-        grapheme_->find_all(text, work, [&](size_t begin, size_t end) {
-            const Letters grapheme = text.substr(begin, end - begin);
+    Chars apply(Chars text, Origin, Buffer<char32_t>& out, MatchState& state) const override {
+        if (!affected_.has_any(text)) return text;
+        grapheme_->find_all(text, state, [&](size_t begin, size_t end) {
+            const Chars grapheme = text.substr(begin, end - begin);
             if (grapheme.size() > 1 && grapheme.size() < 6 && utf8_of(grapheme).size() < 6 && replace(grapheme, out))
                 return;
-            for (const char32_t& letter : grapheme)
-                if (!replace({&letter, 1}, out)) out.push_back(letter);
+            for (const char32_t& point : grapheme)
+                if (!replace({&point, 1}, out)) out.push_back(point);
         });
-        return letters_of(out);
+        return chars_of(out);
     }
 
 private:
@@ -49,11 +49,11 @@ private:
     uint32_t unit(size_t at) const { return at < units_.size() ? units_[at] : 0; }
     static size_t offset(uint32_t unit) { return size_t(unit >> 10) << (unit & 512 ? 8 : 0); }
 
-    Found look_up(Letters letters) const {
+    Found look_up(Chars chars) const {
         size_t node = offset(unit(0));
-        for (const char32_t letter : letters) {
+        for (const char32_t point : chars) {
             uint8_t bytes[4];
-            for (const uint8_t byte : std::span(bytes, write_utf8(letter, bytes))) {
+            for (const uint8_t byte : std::span(bytes, write_utf8(point, bytes))) {
                 const uint32_t next = unit(node ^= byte);
                 if (byte == 0 || (next & 0x800000FF) != byte) return {false, {}};
                 node ^= offset(next);
@@ -63,14 +63,14 @@ private:
         return {true, {}};
     }
 
-    bool replace(Letters letters, Buffer<char32_t>& out) const {
-        const std::optional<size_t> begin = look_up(letters).replacement;
+    bool replace(Chars chars, Buffer<char32_t>& out) const {
+        const std::optional<size_t> begin = look_up(chars).replacement;
         if (!begin) return false;
         const auto rest =
             std::string_view(replacements_).substr(std::min(*begin, replacements_.size()), longest_replacement);
         const size_t first = out.size(), size = rest.find('\0');
         append(rest.substr(0, size), out);
-        reject_if(size == rest.npos || std::find(out.begin() + first, out.end(), not_a_letter) != out.end(),
+        reject_if(size == rest.npos || std::find(out.begin() + first, out.end(), invalid_char) != out.end(),
                   "This tokenizer's precompiled_charsmap is damaged. Copy its file again.");
         return true;
     }
@@ -78,7 +78,7 @@ private:
     std::shared_ptr<Pattern> grapheme_;
     std::vector<uint32_t> units_;
     std::string replacements_;
-    CharSet touched_;
+    CharSet affected_;
 };
 
 }  // namespace lexarray::subwords

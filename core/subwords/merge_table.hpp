@@ -21,7 +21,7 @@ public:
             all.push_back(
                 {key_of(merges[rank * 3], merges[rank * 3 + 1]), uint64_t(rank) << 38 | merges[rank * 3 + 2]});
         std::ranges::sort(all, std::greater());
-        const auto same_pair = [](const Entry& one, const Entry& other) { return one.key == other.key; };
+        const auto same_pair = [](const Entry& a, const Entry& b) { return a.key == b.key; };
         all.erase(std::unique(all.begin(), all.end(), same_pair), all.end());
         for (size_t size = all.size() + all.size() / 4 + 16; !lay_out(all, size);) size *= 2;
     }
@@ -29,16 +29,16 @@ public:
     // Where a pair's merge would lie. That is fetched meanwhile.
     struct Lookup {
         uint64_t key;
-        size_t place;
+        size_t slot;
     };
     Lookup begin(uint32_t left, uint32_t right) const {
         const uint64_t key = key_of(left, right);
-        const size_t place = place_of(key, seeds_[group_of(key)]);
-        prefetch(&entries_[place]);
-        return {key, place};
+        const size_t slot = slot_of(key, seeds_[group_of(key)]);
+        prefetch(&entries_[slot]);
+        return {key, slot};
     }
     uint64_t finish(Lookup lookup) const {
-        return entries_[lookup.place].merge | -uint64_t(entries_[lookup.place].key != lookup.key);
+        return entries_[lookup.slot].merge | -uint64_t(entries_[lookup.slot].key != lookup.key);
     }
     uint64_t find(uint32_t left, uint32_t right) const { return finish(begin(left, right)); }
 
@@ -54,7 +54,7 @@ private:
         return (product ^ product >> 32) * hash_secret[1];
     }
     size_t group_of(uint64_t key) const { return size_t((key >> 32) * seeds_.size() >> 32); }
-    size_t place_of(uint64_t key, uint16_t seed) const {
+    size_t slot_of(uint64_t key, uint16_t seed) const {
         return size_t(((key * (2 * uint64_t(seed) + 1) * 0x9E3779B97F4A7C15) >> 32) * entries_.size() >> 32);
     }
 
@@ -69,17 +69,17 @@ private:
                 groups.push_back(all.subspan(first, last - first)), first = last;
         std::ranges::stable_sort(groups, std::greater(), &std::span<const Entry>::size);
         for (const auto group : groups)
-            for (uint16_t& seed = seeds_[group_of(group[0].key)]; !place(group, seed);)
+            for (uint16_t& seed = seeds_[group_of(group[0].key)]; !slot(group, seed);)
                 if (++seed == 0) return false;
         return true;
     }
 
     // Places all of the group, or nothing.
-    bool place(std::span<const Entry> group, uint16_t seed) {
+    bool slot(std::span<const Entry> group, uint16_t seed) {
         for (size_t at = 0; at < group.size(); ++at) {
-            Entry& entry = entries_[place_of(group[at].key, seed)];
+            Entry& entry = entries_[slot_of(group[at].key, seed)];
             if (entry.merge != none) {
-                for (const Entry& placed : group.first(at)) entries_[place_of(placed.key, seed)] = {};
+                for (const Entry& placed : group.first(at)) entries_[slot_of(placed.key, seed)] = {};
                 return false;
             }
             entry = group[at];

@@ -6,7 +6,7 @@
 namespace lexarray::subwords {
 
 // What the models need while they work on a word.
-struct Workbench {
+struct ModelScratch {
     struct Path {
         double score;
         uint32_t size, id;  // of its last piece
@@ -30,7 +30,7 @@ public:
     virtual ~Model() = default;
 
     // Appends the ids of a word that is not empty.
-    virtual void encode(Letters word, Buffer<uint32_t>& ids, Workbench& bench, Pulse& pulse) const = 0;
+    virtual void encode(Chars word, Buffer<uint32_t>& ids, ModelScratch& scratch, InterruptPoll& interrupt) const = 0;
 
 protected:
     uint32_t unknown() const {
@@ -45,11 +45,11 @@ protected:
     std::vector<uint32_t> byte_ids_;
 };
 
-class WholeWords final : public Model {
+class WordLevel final : public Model {
 public:
     using Model::Model;
 
-    void encode(Letters word, Buffer<uint32_t>& ids, Workbench&, Pulse&) const override {
+    void encode(Chars word, Buffer<uint32_t>& ids, ModelScratch&, InterruptPoll&) const override {
         const uint32_t id = trie_.find(word);
         ids.push_back(id == no_id ? unknown() : id);
     }
@@ -58,24 +58,24 @@ public:
 // The longest piece first. A word with a part that no piece spells is unknown as a whole.
 class WordPiece final : public Model {
 public:
-    WordPiece(std::string_view tokens, uint32_t unknown, Letters prefix, size_t longest_word)
-        : Model(tokens, unknown), continuing_(trie_.after(Trie::root, prefix)), longest_word_(longest_word) {}
+    WordPiece(std::string_view tokens, uint32_t unknown, Chars prefix, size_t max_word_chars)
+        : Model(tokens, unknown), continuing_(trie_.after(Trie::root, prefix)), max_word_chars_(max_word_chars) {}
 
-    void encode(Letters word, Buffer<uint32_t>& ids, Workbench&, Pulse& pulse) const override {
-        if (word.size() > longest_word_) return ids.push_back(unknown());
+    void encode(Chars word, Buffer<uint32_t>& ids, ModelScratch&, InterruptPoll& interrupt) const override {
+        if (word.size() > max_word_chars_) return ids.push_back(unknown());
         const size_t first = ids.size();
         for (Trie::Node from = Trie::root; !word.empty(); from = continuing_) {
             const auto [size, id] = trie_.longest(from, word);
             if (size == 0) return ids.resize(first), ids.push_back(unknown());
             ids.push_back(id);
             word.remove_prefix(size);
-            pulse.beat();
+            interrupt.tick();
         }
     }
 
 private:
     Trie::Node continuing_;
-    size_t longest_word_;
+    size_t max_word_chars_;
 };
 
 // The pieces whose scores add up to the most; of equal ways, the one whose last piece is the longest.
@@ -91,24 +91,24 @@ public:
         scores_.insert(scores_.begin(), impossible);
     }
 
-    void encode(Letters word, Buffer<uint32_t>& ids, Workbench& bench, Pulse& pulse) const override {
-        Buffer<Workbench::Path>& paths = bench.paths;  // the best way to each place
+    void encode(Chars word, Buffer<uint32_t>& ids, ModelScratch& scratch, InterruptPoll& interrupt) const override {
+        Buffer<ModelScratch::Path>& paths = scratch.paths;  // the best way to each place
         paths.clear();
         paths.resize(word.size() + 1, {impossible, 0, no_id});
         paths[0].score = 0;
-        for (size_t at = 0; at < word.size(); ++at, pulse.beat(4)) {
+        for (size_t at = 0; at < word.size(); ++at, interrupt.tick(4)) {
             // A branch would be guessed wrong half of the time, so a worse way is written to a spare place.
             const double before = paths[at].score;
-            const auto offer = [before, all = paths.data(), at](size_t size, uint32_t id, double score) {
+            const auto relax = [before, all = paths.data(), at](size_t size, uint32_t id, double score) {
                 const double total = before + score;
                 all[(at + size) & -size_t(total > all[at + size].score)] = {total, uint32_t(size), id};
             };
-            bool is_spelled = false;
-            trie_.for_each_start(Trie::root, word.substr(at), [&](size_t size, uint32_t id) {
-                is_spelled |= (size == 1) & (id != no_id);
-                offer(size, id, scores_[uint32_t(id + 1)]);
+            bool has_single_char = false;
+            trie_.for_each_prefix(Trie::root, word.substr(at), [&](size_t size, uint32_t id) {
+                has_single_char |= (size == 1) & (id != no_id);
+                relax(size, id, scores_[uint32_t(id + 1)]);
             });
-            if (!is_spelled) offer(1, unknown_, unknown_score_);
+            if (!has_single_char) relax(1, unknown_, unknown_score_);
         }
         const size_t first = ids.size();
         for (size_t end = word.size(), begin; end > 0; end = begin) {
@@ -126,7 +126,7 @@ public:
 private:
     static constexpr double impossible = -std::numeric_limits<double>::infinity();
 
-    void write_unknown_backwards(Letters run, Buffer<uint32_t>& ids) const {
+    void write_unknown_backwards(Chars run, Buffer<uint32_t>& ids) const {
         const uint32_t unknown_id = unknown();
         if (const uint32_t id = trie_.find(run); id != no_id) return ids.push_back(id);
         const std::string bytes = byte_ids_.empty() ? "" : utf8_of(run);

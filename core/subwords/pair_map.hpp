@@ -10,16 +10,16 @@ template <class Value>
 class PairMap {
 public:
     const Value* find(uint32_t left, uint32_t right) const {
-        const Entry& entry = entries_[place_of(key_of(left, right))];
+        const Entry& entry = entries_[slot_of(key_of(left, right))];
         return entry.key == empty ? nullptr : &entry.value;
     }
 
-    // The pair's value, which is `fresh` if it had none.
-    Value& add(uint32_t left, uint32_t right, Value fresh) {
+    // The pair's value, which is `initial` if it had none.
+    Value& add(uint32_t left, uint32_t right, Value initial) {
         if (size_ * 2 >= entries_.size()) grow();
-        Entry& entry = entries_[place_of(key_of(left, right))];
+        Entry& entry = entries_[slot_of(key_of(left, right))];
         if (entry.key == empty) {
-            entry = {key_of(left, right), fresh};
+            entry = {key_of(left, right), initial};
             ++size_;
         }
         return entry.value;
@@ -34,7 +34,7 @@ private:
 
     static uint64_t key_of(uint32_t left, uint32_t right) { return uint64_t(left) << 32 | right; }
 
-    size_t place_of(uint64_t key) const {
+    size_t slot_of(uint64_t key) const {
         size_t at = fold_multiply(key ^ hash_secret[0], 0x9E3779B97F4A7C15) * hash_secret[2] >> shift_;
         while (entries_[at].key != key && entries_[at].key != empty) at = (at + 1) & (entries_.size() - 1);
         return at;
@@ -44,7 +44,7 @@ private:
         const Buffer<Entry> old = std::exchange(entries_, Buffer<Entry>(entries_.size() * 2, {empty, {}}));
         --shift_;
         for (const Entry& entry : old)
-            if (entry.key != empty) entries_[place_of(entry.key)] = entry;
+            if (entry.key != empty) entries_[slot_of(entry.key)] = entry;
     }
 
     Buffer<Entry> entries_{16, {empty, {}}};

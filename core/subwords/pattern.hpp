@@ -1,19 +1,19 @@
 // Runs the regular expressions of a tokenizer by backtracking. Python's `patterns` parses and compiles them.
 #pragma once
 
-#include "subwords/letters.hpp"
+#include "subwords/chars.hpp"
 
 namespace lexarray::subwords {
 
-struct Matching {
-    // A way that is still to be tried: to go on at `step` from `place`, and then from each place back to `last`.
+struct MatchState {
+    // A way that is still to be tried: to go on at `step` from `position`, and then from each place back to `last`.
     struct Choice {
         uint32_t step;
-        ptrdiff_t place, last;
+        ptrdiff_t position, last;
     };
-    Pulse pulse;
+    InterruptPoll interrupt;
     Buffer<Choice> choices;
-    size_t allowance = 0;
+    size_t budget = 0;
 };
 
 class Pattern {
@@ -36,77 +36,79 @@ public:
 
     // Calls use(begin, end) for each match in turn. None is empty.
     template <class Use>
-    void find_all(Letters text, Matching& work, Use use) const {
-        work.allowance = (text.size() + 16) * (steps_.size() + 256);
+    void find_all(Chars text, MatchState& state, Use use) const {
+        state.budget = (text.size() + 16) * (steps_.size() + 256);
         for (size_t at = 0; at < text.size();) {
-            const auto end = sets_[0].has(text[at]) ? match<1>(text, ptrdiff_t(at), 0, work) : failed;
+            const auto end = sets_[0].has(text[at]) ? match<1>(text, ptrdiff_t(at), 0, state) : failed;
             if (end > ptrdiff_t(at))
                 use(std::exchange(at, size_t(end)), size_t(end));
             else
                 ++at;
         }
-        work.pulse.beat(text.size());
+        state.interrupt.tick(text.size());
     }
 
 private:
     static constexpr ptrdiff_t failed = -1;
 
-    // The other end of the match from `place`, which runs forwards or, if `Way` is -1, backwards.
-    template <ptrdiff_t Way>
-    ptrdiff_t match(Letters text, ptrdiff_t place, uint32_t next, Matching& work) const {
-        const size_t floor = work.choices.size();
-        const char32_t* const letters = text.data() - (Way < 0);
-        const ptrdiff_t edge = Way > 0 ? ptrdiff_t(text.size()) : 0;
+    // The other end of the match from `position`, which runs forwards or, if `Direction` is -1, backwards.
+    template <ptrdiff_t Direction>
+    ptrdiff_t match(Chars text, ptrdiff_t position, uint32_t next, MatchState& state) const {
+        const size_t base = state.choices.size();
+        const char32_t* const chars = text.data() - (Direction < 0);
+        const ptrdiff_t edge = Direction > 0 ? ptrdiff_t(text.size()) : 0;
         for (;;) {
             const Step& step = steps_[next++];
             const CharSet& set = sets_[step.set];
-            bool holds = true;
+            bool matches = true;
             switch (step.op) {
                 case Op::run: {
-                    const ptrdiff_t from = place, least = from + Way * ptrdiff_t(step.first);
-                    const ptrdiff_t stop = from + Way * std::min<ptrdiff_t>(Way * (edge - from), step.second);
-                    while (place != stop && set.has(letters[place])) place += Way;
-                    spend(size_t(Way * (place - from)), work);
-                    holds = Way * (place - least) >= 0;
-                    if (holds && place != least) work.choices.push_back({next, place - Way, least});
+                    const ptrdiff_t from = position, shortest = from + Direction * ptrdiff_t(step.first);
+                    const ptrdiff_t stop =
+                        from + Direction * std::min<ptrdiff_t>(Direction * (edge - from), step.second);
+                    while (position != stop && set.has(chars[position])) position += Direction;
+                    spend(size_t(Direction * (position - from)), state);
+                    matches = Direction * (position - shortest) >= 0;
+                    if (matches && position != shortest)
+                        state.choices.push_back({next, position - Direction, shortest});
                     break;
                 }
                 case Op::fork:
-                    if (step.second && (place == edge || !set.has(letters[place])))
+                    if (step.second && (position == edge || !set.has(chars[position])))
                         next = step.first;
                     else
-                        work.choices.push_back({step.first, place, place});
+                        state.choices.push_back({step.first, position, position});
                     break;
                 case Op::jump: next = step.first; break;
-                case Op::accept: return work.choices.resize(floor), place;
+                case Op::accept: return state.choices.resize(base), position;
                 default: {
                     const bool ahead = step.op <= Op::not_ahead, wanted = step.op == Op::ahead || step.op == Op::behind;
                     const ptrdiff_t end =
-                        ahead ? match<1>(text, place, next, work) : match<-1>(text, place, next, work);
-                    holds = (end != failed) == wanted;
+                        ahead ? match<1>(text, position, next, state) : match<-1>(text, position, next, state);
+                    matches = (end != failed) == wanted;
                     next = step.first;
                 }
             }
-            if (holds) continue;
-            if (work.choices.size() == floor) return failed;
-            spend(1, work);
-            Matching::Choice& choice = work.choices.back();
+            if (matches) continue;
+            if (state.choices.size() == base) return failed;
+            spend(1, state);
+            MatchState::Choice& choice = state.choices.back();
             next = choice.step;
-            place = choice.place;
-            if (place == choice.last)
-                work.choices.set_end(&choice);
+            position = choice.position;
+            if (position == choice.last)
+                state.choices.set_end(&choice);
             else
-                choice.place -= Way;
+                choice.position -= Direction;
         }
     }
 
-    static void spend(size_t steps, Matching& work) {
-        if (steps > work.allowance)
+    static void spend(size_t steps, MatchState& state) {
+        if (steps > state.budget)
             throw std::length_error(
                 "A regular expression of this tokenizer takes more than linear time on one of the texts. "
                 "Simplify it in the tokenizer's file, or shorten that text.");
-        const size_t before = std::exchange(work.allowance, work.allowance - steps);
-        if ((before ^ work.allowance) >> 16) work.pulse.beat(1 << 16);
+        const size_t before = std::exchange(state.budget, state.budget - steps);
+        if ((before ^ state.budget) >> 16) state.interrupt.tick(1 << 16);
     }
 
     std::vector<Step> steps_;

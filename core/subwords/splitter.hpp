@@ -1,7 +1,7 @@
 // A tokenizer as a pass's step from a word to its pieces.
 #pragma once
 
-#include "subwords/merging.hpp"
+#include "subwords/bpe.hpp"
 #include "subwords/tokenizer.hpp"
 #include "words/splitter.hpp"
 #include "words/token_table.hpp"
@@ -19,18 +19,18 @@ public:
 
     bool is_threaded() const override { return true; }
 
-    void number(std::string_view words, Buffer<uint32_t>& ids, Buffer<uint32_t>& counts, Crew& crew) override {
-        const auto number_run = [&](Run& run, Scratch& scratch) {
-            scratch.matching.pulse = Pulse(&crew);
+    void map_ids(std::string_view words, Buffer<uint32_t>& ids, Buffer<uint32_t>& counts, ThreadPool& pool) override {
+        const auto encode_run = [&](Run& run, Scratch& scratch) {
+            scratch.match_state.interrupt = InterruptPoll(&pool);
             run.pieces.reserve(run.words.size());
-            merging_ ? merge_together(run, scratch) : encode_in_turn(run, scratch);
+            bpe_ ? encode_batched(run, scratch) : encode_each(run, scratch);
         };
-        split_runs<Buffer<uint32_t>, Scratch>(words, ids, counts, crew, number_run);
+        split_runs<Buffer<uint32_t>, Scratch>(words, ids, counts, pool, encode_run);
     }
 
-    void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, Crew& crew) override {
+    void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, ThreadPool& pool) override {
         Buffer<uint32_t> ids;
-        number(words, ids, counts, crew);
+        map_ids(words, ids, counts, pool);
         require_below(ids.view(), tokens_.size());
         for (const uint32_t id : ids) {
             const std::string_view token = tokens_.token(id);
@@ -42,48 +42,49 @@ public:
 private:
     using Run = WordRun<Buffer<uint32_t>>;
     struct Scratch : Tokenizer::Scratch {
-        IdRows drafts;        // a row for each chunk, with no_id in the place of each of the model's words
+        IdRows skeletons;     // a row for each chunk, with no_id in the place of each of the model's words
         IdRows pieces;        // a row for each of those
-        Buffer<size_t> ends;  // in `spelled`, of the words that wait for the model
-        Buffer<ShortWord> room;
+        Buffer<size_t> ends;  // in `mapped`, of the words that wait for the model
+        Buffer<ShortWord> active_words;
     };
 
     template <class Use>
-    void cut(std::string_view word, Buffer<uint32_t>& ids, Scratch& scratch, Use use) const {
-        const bool inside = chunks_ && !word.starts_with(char(Chunks::opening));
+    void pre_tokenize(std::string_view word, Buffer<uint32_t>& ids, Scratch& scratch, Use use) const {
+        const bool inside = chunks_ && !word.starts_with(char(Chunks::text_start));
         scratch.text.clear();
         if (inside) scratch.text.push_back(' ');
         append(word.substr(chunks_ && !inside), scratch.text);
-        tokenizer_.cut(letters_of(scratch.text), inside ? Place::inside : Place::start, ids, scratch, use);
+        tokenizer_.pre_tokenize(chars_of(scratch.text), inside ? Origin::inside : Origin::start, ids, scratch, use);
     }
 
-    void encode_in_turn(Run& run, Scratch& scratch) const {
+    void encode_each(Run& run, Scratch& scratch) const {
         for_each_packed(run.words, [&](std::string_view chunk) {
             const size_t before = run.pieces.size();
-            cut(chunk, run.pieces, scratch, [&](Letters word) { tokenizer_.encode_word(word, run.pieces, scratch); });
+            pre_tokenize(chunk, run.pieces, scratch,
+                         [&](Chars word) { tokenizer_.encode_word(word, run.pieces, scratch); });
             run.counts.push_back(uint32_t(run.pieces.size() - before));
         });
     }
 
     // Merging mostly waits for memory, so it gets the words of many chunks at once. The other models gain nothing.
-    void merge_together(Run& run, Scratch& scratch) const {
-        scratch.drafts.clear();
+    void encode_batched(Run& run, Scratch& scratch) const {
+        scratch.skeletons.clear();
         scratch.pieces.clear();
         for_each_packed(run.words, [&](std::string_view chunk) {
-            cut(chunk, scratch.drafts.values, scratch, [&](Letters word) {
-                scratch.drafts.values.push_back(no_id);
-                tokenizer_.spell(word, scratch.spelled);
-                scratch.ends.push_back(scratch.spelled.size());
-                if (scratch.ends.size() == Trie::most_at_once) merge_waiting(scratch);
+            pre_tokenize(chunk, scratch.skeletons.values, scratch, [&](Chars word) {
+                scratch.skeletons.values.push_back(no_id);
+                tokenizer_.map_bytes(word, scratch.mapped);
+                scratch.ends.push_back(scratch.mapped.size());
+                if (scratch.ends.size() == Trie::max_batch) merge_waiting(scratch);
             });
-            scratch.drafts.end_row();
+            scratch.skeletons.end_row();
         });
         merge_waiting(scratch);
 
-        const Ragged drafts = scratch.drafts.view(), pieces = scratch.pieces.view();
-        for (size_t chunk = 0, word = 0; chunk < drafts.rows(); ++chunk) {
+        const Ragged skeletons = scratch.skeletons.view(), pieces = scratch.pieces.view();
+        for (size_t chunk = 0, word = 0; chunk < skeletons.rows(); ++chunk) {
             const size_t before = run.pieces.size();
-            for (const uint32_t& id : drafts.row(chunk))
+            for (const uint32_t& id : skeletons.row(chunk))
                 for (const uint32_t piece : id == no_id ? pieces.row(word++) : std::span(&id, 1))
                     run.pieces.push_back(piece);
             run.counts.push_back(uint32_t(run.pieces.size() - before));
@@ -91,19 +92,20 @@ private:
     }
 
     void merge_waiting(Scratch& scratch) const {
-        Letters words[Trie::most_at_once];
+        Chars words[Trie::max_batch];
         size_t count = 0, begin = 0;
         for (const size_t end : scratch.ends) {
-            words[count++] = {scratch.spelled.data() + begin, end - begin};
+            words[count++] = {scratch.mapped.data() + begin, end - begin};
             begin = end;
         }
-        merging_->encode_all({words, count}, scratch.pieces, scratch.room, scratch.bench, scratch.matching.pulse);
-        scratch.spelled.clear();
+        bpe_->encode_all({words, count}, scratch.pieces, scratch.active_words, scratch.model_scratch,
+                         scratch.match_state.interrupt);
+        scratch.mapped.clear();
         scratch.ends.clear();
     }
 
     const Tokenizer& tokenizer_;
-    const Merging* merging_ = dynamic_cast<const Merging*>(tokenizer_.model.get());  // its model, if that is one
+    const Bpe* bpe_ = dynamic_cast<const Bpe*>(tokenizer_.model.get());  // its model, if that is one
     const TokenTable& tokens_;
     bool chunks_;
 };

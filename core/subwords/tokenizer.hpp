@@ -1,9 +1,9 @@
 // A whole subword tokenizer, from a text or a chunk of one to ids.
 #pragma once
 
-#include "subwords/cutting.hpp"
 #include "subwords/models.hpp"
-#include "subwords/rewriting.hpp"
+#include "subwords/normalizer.hpp"
+#include "subwords/pre_tokenizer.hpp"
 #include "words/chunks.hpp"
 
 namespace lexarray::subwords {
@@ -12,90 +12,90 @@ namespace lexarray::subwords {
 struct Tokenizer {
     // One thread's.
     struct Scratch {
-        Matching matching;
-        Workbench bench;
-        Rewriting::Scratch normalized, marked;
-        Buffer<char32_t> text, spelled;
-        std::vector<Letters> words, parts;
+        MatchState match_state;
+        ModelScratch model_scratch;
+        Normalizer::Scratch normalized, marked;
+        Buffer<char32_t> text, mapped;
+        std::vector<Chars> words, parts;
     };
 
     // Every stage but the model. In order, appends the id of each added token, and calls use(word) for the rest.
     template <class Use>
-    void cut(Letters text, Place place, Buffer<uint32_t>& ids, Scratch& scratch, Use use) const {
-        Matching& work = scratch.matching;
-        typed_tokens->cut(text, ids, work.pulse, [&](Letters typed, bool opens) {
-            const Place outer = opens ? place : Place::after_token;
-            const Letters normal = normalizer.apply(typed, outer, scratch.normalized, work);
-            normalized_tokens->cut(normal, ids, work.pulse, [&](Letters stretch, bool opens_typed) {
-                const Place inner = opens_typed ? outer : Place::after_token;
-                for (const Letters word : words_of(marker.apply(stretch, inner, scratch.marked, work), scratch)) {
+    void pre_tokenize(Chars text, Origin origin, Buffer<uint32_t>& ids, Scratch& scratch, Use use) const {
+        MatchState& state = scratch.match_state;
+        raw_tokens->split(text, ids, state.interrupt, [&](Chars raw, bool starts_text) {
+            const Origin outer = starts_text ? origin : Origin::after_token;
+            const Chars normal = normalizer.apply(raw, outer, scratch.normalized, state);
+            normalized_tokens->split(normal, ids, state.interrupt, [&](Chars segment, bool starts_raw) {
+                const Origin inner = starts_raw ? outer : Origin::after_token;
+                for (const Chars word : words_of(word_marker.apply(segment, inner, scratch.marked, state), scratch)) {
                     use(word);
-                    work.pulse.beat(word.size());
+                    state.interrupt.tick(word.size());
                 }
             });
         });
     }
 
-    void encode_word(Letters word, Buffer<uint32_t>& ids, Scratch& scratch) const {
-        if (!byte_letters.empty()) {
-            scratch.spelled.clear();
-            spell(word, scratch.spelled);
-            word = letters_of(scratch.spelled);
+    void encode_word(Chars word, Buffer<uint32_t>& ids, Scratch& scratch) const {
+        if (!byte_chars.empty()) {
+            scratch.mapped.clear();
+            map_bytes(word, scratch.mapped);
+            word = chars_of(scratch.mapped);
         }
-        model->encode(word, ids, scratch.bench, scratch.matching.pulse);
+        model->encode(word, ids, scratch.model_scratch, scratch.match_state.interrupt);
     }
 
     // Appends the word as the model sees it.
-    void spell(Letters word, Buffer<char32_t>& to) const {
-        if (byte_letters.empty()) return append(word, to);
-        char32_t* out = to.spare(word.size() * 4);
-        for (const char32_t letter : word) {
+    void map_bytes(Chars word, Buffer<char32_t>& to) const {
+        if (byte_chars.empty()) return append(word, to);
+        char32_t* out = to.make_room(word.size() * 4);
+        for (const char32_t point : word) {
             uint8_t bytes[4];
-            for (const uint8_t byte : std::span(bytes, write_utf8(letter, bytes))) *out++ = byte_letters[byte];
+            for (const uint8_t byte : std::span(bytes, write_utf8(point, bytes))) *out++ = byte_chars[byte];
         }
         to.set_end(out);
     }
 
     // How each of the first 65,536 letters ends a chunk. A `blank` letter is one that a space could join.
-    Buffer<Ending> endings(const CharSet& blank, const CharSet& clinging) const {
+    Buffer<ChunkEnd> chunk_ends(const CharSet& blank, const CharSet& combining) const {
         Scratch scratch;
-        Buffer<Ending> found;
-        const auto normalized = [&](Letters text) {
-            return normalizer.apply(text, Place::inside, scratch.normalized, scratch.matching);
+        Buffer<ChunkEnd> found;
+        const auto normalized = [&](Chars text) {
+            return normalizer.apply(text, Origin::inside, scratch.normalized, scratch.match_state);
         };
-        const auto blanks = [&](Letters text) {
-            return std::ranges::count_if(text, [&](char32_t one) { return blank.has(one); });
+        const auto blanks = [&](Chars text) {
+            return std::ranges::count_if(text, [&](char32_t point) { return blank.has(point); });
         };
-        for (char32_t letter = 0; letter < 0x10000; ++letter) {
+        for (char32_t point = 0; point < 0x10000; ++point) {
             // A step that strips a text's end would hide the blanks that the letter becomes inside one.
-            const char32_t followed[] = {letter, U'x'};
+            const char32_t followed[] = {point, U'x'};
             const auto blanks_inside = blanks(normalized({followed, 2}));
-            const Letters normal = normalized({&letter, 1});
-            if (blank.has(letter) || blanks_inside > blanks(normal))
-                found.push_back(Ending::loose);
-            else if (clinging.has(letter))
-                found.push_back(blank.has_any(normal) ? Ending::loose : Ending::clinging);
+            const Chars normal = normalized({&point, 1});
+            if (blank.has(point) || blanks_inside > blanks(normal))
+                found.push_back(ChunkEnd::unsafe);
+            else if (combining.has(point))
+                found.push_back(blank.has_any(normal) ? ChunkEnd::unsafe : ChunkEnd::combining);
             else
-                found.push_back(normal.empty() || blank.has(normal.back()) ? Ending::loose : Ending::solid);
+                found.push_back(normal.empty() || blank.has(normal.back()) ? ChunkEnd::unsafe : ChunkEnd::safe);
         }
         return found;
     }
 
-    std::shared_ptr<AddedTokens> typed_tokens;
-    Rewriting normalizer;
+    std::shared_ptr<AddedTokens> raw_tokens;
+    Normalizer normalizer;
     std::shared_ptr<AddedTokens> normalized_tokens;
-    Rewriting marker;  // of the starts of words
+    Normalizer word_marker;  // of the starts of words
     std::vector<Split> splits;
-    std::u32string byte_letters;  // if the model sees bytes, the letter for each
+    std::u32string byte_chars;  // if the model sees bytes, the letter for each
     std::shared_ptr<Model> model;
 
 private:
-    std::span<const Letters> words_of(Letters text, Scratch& scratch) const {
+    std::span<const Chars> words_of(Chars text, Scratch& scratch) const {
         scratch.words.clear();
         if (!text.empty()) scratch.words.push_back(text);
         for (const Split& split : splits) {
             scratch.parts.clear();
-            for (const Letters word : scratch.words) split.cut(word, scratch.parts, scratch.matching);
+            for (const Chars word : scratch.words) split.split(word, scratch.parts, scratch.match_state);
             std::swap(scratch.words, scratch.parts);
         }
         return scratch.words;
@@ -107,24 +107,24 @@ class RecentWords {
 public:
     // Appends the word's ids. `encode` does that for a word which is not remembered.
     template <class Encode>
-    void append(Letters word, Buffer<uint32_t>& ids, Encode encode) {
-        if (word.empty() || word.size() > most_letters) return encode();
+    void append(Chars word, Buffer<uint32_t>& ids, Encode encode) {
+        if (word.empty() || word.size() > max_chars) return encode();
         uint32_t hash = 0;
-        for (const char32_t letter : word) hash = (hash + letter) * 0x9E3779B1u;
+        for (const char32_t point : word) hash = (hash + point) * 0x9E3779B1u;
         Entry& entry = entries_[hash >> (32 - bits)];
-        if (Letters(entry.letters, entry.size) == word) return ids.append(entry.ids, entry.count);
+        if (Chars(entry.chars, entry.size) == word) return ids.append(entry.ids, entry.count);
         const size_t before = ids.size();
         encode();
-        if (ids.size() - before > most_ids) return;
-        entry.size = uint16_t(word.copy(entry.letters, most_letters));
+        if (ids.size() - before > max_ids) return;
+        entry.size = uint16_t(word.copy(entry.chars, max_chars));
         entry.count = uint16_t(std::copy(ids.begin() + before, ids.end(), entry.ids) - entry.ids);
     }
 
 private:
-    static constexpr size_t bits = 13, most_letters = 12, most_ids = 3;
+    static constexpr size_t bits = 13, max_chars = 12, max_ids = 3;
     struct alignas(64) Entry {
-        char32_t letters[most_letters];
-        uint32_t ids[most_ids];
+        char32_t chars[max_chars];
+        uint32_t ids[max_ids];
         uint16_t size, count;
     };
 

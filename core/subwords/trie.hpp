@@ -3,15 +3,15 @@
 #pragma once
 
 #include "base/ragged.hpp"
-#include "subwords/letters.hpp"
+#include "subwords/chars.hpp"
 
 namespace lexarray::subwords {
 
 class Trie {
 public:
     using Node = uint32_t;
-    static constexpr Node nowhere = 0, root = 1;
-    static constexpr size_t most_at_once = 128;
+    static constexpr Node dead_end = 0, root = 1;
+    static constexpr size_t max_batch = 128;
 
     // A packed token's id is its place; of equal ones, the last. Empty ones are never found.
     explicit Trie(std::string_view packed) {
@@ -25,27 +25,25 @@ public:
     uint32_t size() const { return size_; }
     uint32_t id(Node node) const { return cells_[node].id; }
 
-    Node after(Node node, char32_t letter) const {
-        return letter < 0x80 ? child(node, letter) : after_wide(node, letter);
-    }
-    Node after(Node node, Letters letters) const {
-        for (size_t at = 0; at < letters.size() && node != nowhere; ++at) node = after(node, letters[at]);
+    Node after(Node node, char32_t point) const { return point < 0x80 ? child(node, point) : after_wide(node, point); }
+    Node after(Node node, Chars chars) const {
+        for (size_t at = 0; at < chars.size() && node != dead_end; ++at) node = after(node, chars[at]);
         return node;
     }
-    uint32_t find(Letters token) const { return id(after(root, token)); }
+    uint32_t find(Chars token) const { return id(after(root, token)); }
 
-    // `find` for each of up to `most_at_once` tokens, none of them empty. They go down side by side, so that their
+    // `find` for each of up to `max_batch` tokens, none of them empty. They go down side by side, so that their
     // cache misses overlap.
-    void find_all(std::span<const Letters> tokens, uint32_t* ids) const {
-        Node nodes[most_at_once];
-        uint8_t walking[most_at_once];
+    void find_all(std::span<const Chars> tokens, uint32_t* ids) const {
+        Node nodes[max_batch];
+        uint8_t walking[max_batch];
         std::fill_n(nodes, tokens.size(), root);
         std::iota(walking, walking + tokens.size(), uint8_t{0});
         for (size_t depth = 0, left = tokens.size(); left > 0; ++depth)
             for (const uint8_t at : std::span(walking, std::exchange(left, 0))) {
                 walking[left] = at;
                 // By the node before, so that the next token need not wait for this one's cell.
-                left += (nodes[at] != nowhere) & (depth + 1 < tokens[at].size());
+                left += (nodes[at] != dead_end) & (depth + 1 < tokens[at].size());
                 nodes[at] = after(nodes[at], tokens[at][depth]);
             }
         for (size_t at = 0; at < tokens.size(); ++at) ids[at] = id(nodes[at]);
@@ -54,14 +52,15 @@ public:
     // Calls use(size, id) for each start of `text` that some token has after what leads to `node`, shortest first.
     // The id is no_id unless a token ends there.
     template <class Use>
-    void for_each_start(Node node, Letters text, Use use) const {
-        for (size_t size = 0; size < text.size() && (node = after(node, text[size++])) != nowhere;) use(size, id(node));
+    void for_each_prefix(Node node, Chars text, Use use) const {
+        for (size_t size = 0; size < text.size() && (node = after(node, text[size++])) != dead_end;)
+            use(size, id(node));
     }
 
     // The size and id of the longest token among those; the size is 0 if there is none.
-    std::pair<size_t, uint32_t> longest(Node node, Letters text) const {
+    std::pair<size_t, uint32_t> longest(Node node, Chars text) const {
         uint64_t found = no_id;
-        for_each_start(node, text, [&](size_t size, uint32_t id) {
+        for_each_prefix(node, text, [&](size_t size, uint32_t id) {
             found = std::max(found, (uint64_t(size) << 32 | id) & -uint64_t(id != no_id));
         });
         return {size_t(found >> 32), uint32_t(found)};
@@ -77,13 +76,13 @@ private:
 
     Node child(Node node, uint32_t byte) const {
         const Node next = cells_[node].base ^ byte;
-        return cells_[next].parent == node ? next : nowhere;
+        return cells_[next].parent == node ? next : dead_end;
     }
 
-    Node after_wide(Node node, char32_t letter) const {
-        if (letter >= 0x10000) node = child(child(node, 0xF0 | (letter >> 18 & 7)), 0x80 | (letter >> 12 & 0x3F));
-        if (letter >= 0x800 && letter < 0x10000) node = child(node, 0xE0 | letter >> 12);
-        return child(child(node, (letter < 0x800 ? 0xC0 : 0x80) | (letter >> 6 & 0x3F)), 0x80 | (letter & 0x3F));
+    Node after_wide(Node node, char32_t point) const {
+        if (point >= 0x10000) node = child(child(node, 0xF0 | (point >> 18 & 7)), 0x80 | (point >> 12 & 0x3F));
+        if (point >= 0x800 && point < 0x10000) node = child(node, 0xE0 | point >> 12);
+        return child(child(node, (point < 0x800 ? 0xC0 : 0x80) | (point >> 6 & 0x3F)), 0x80 | (point & 0x3F));
     }
 
     void build(std::span<const Token> tokens) {
@@ -93,7 +92,7 @@ private:
             std::span<const Token> tokens;
         };
         cells_.resize(block, {});
-        cells_[nowhere].parent = cells_[root].parent = vacant - 1;
+        cells_[dead_end].parent = cells_[root].parent = vacant - 1;
         std::vector<Branch> waiting{{root, 0, tokens}};
         std::vector<uint8_t> bytes;
         while (!waiting.empty()) {

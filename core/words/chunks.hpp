@@ -6,39 +6,39 @@
 namespace lexarray {
 
 // Whether a text can be cut between a letter and a space: no, yes, or as after the letter before.
-enum class Ending : uint8_t { loose, solid, clinging };
+enum class ChunkEnd : uint8_t { unsafe, safe, combining };
 
-// A chunk is written without the space that it starts with. A text's first has `opening` before it instead.
+// A chunk is written without the space that it starts with. A text's first has `text_start` before it instead.
 class Chunks {
 public:
-    static constexpr uint8_t opening = 0xFE;  // never part of UTF-8
+    static constexpr uint8_t text_start = 0xFE;  // never part of UTF-8
 
-    // `endings` goes by letter, and those past its end are loose. With none, each text is one chunk.
-    explicit Chunks(std::span<const uint8_t> endings) {
-        for (const uint8_t ending : endings) endings_.push_back(Ending(ending));
-        endings_.resize(std::max<size_t>(endings.size(), 128), Ending::loose);
+    // `chunk_ends` goes by letter, and those past its end are loose. With none, each text is one chunk.
+    explicit Chunks(std::span<const uint8_t> chunk_ends) {
+        for (const uint8_t value : chunk_ends) chunk_ends_.push_back(ChunkEnd(value));
+        chunk_ends_.resize(std::max<size_t>(chunk_ends.size(), 128), ChunkEnd::unsafe);
     }
 
     // Writes the text with a gap byte for each space. Returns whether it was valid.
     static bool write(const Text& text, Buffer<uint8_t>& bytes) {
         if (text.size == 0) return true;
-        bytes.push_back(opening);
+        bytes.push_back(text_start);
         const size_t first = bytes.size();
         bool is_valid = true;
         with_cursor(text, [&](auto cursor) {
             while (cursor.at < cursor.end) {
                 const auto* stop = cursor.at + std::min<ptrdiff_t>(cursor.end - cursor.at, 4096);
-                uint8_t* out = bytes.spare(size_t(stop - cursor.at) * 4);
+                uint8_t* out = bytes.make_room(size_t(stop - cursor.at) * 4);
                 while (cursor.at < stop) {
                     if (stop - cursor.at >= run && copy_ascii(cursor.at, out)) {
                         cursor.at += run;
                         out += run;
                         continue;
                     }
-                    for (const auto* pause = std::min(stop - cursor.at, run) + cursor.at; cursor.at < pause;) {
-                        const uint32_t letter = cursor.next();
-                        is_valid &= letter != not_a_letter;
-                        out = letter < 0x10000 ? write_short(letter, out) : write_utf8(letter, out);
+                    for (const auto* run_end = std::min(stop - cursor.at, run) + cursor.at; cursor.at < run_end;) {
+                        const uint32_t point = cursor.next();
+                        is_valid &= point != invalid_char;
+                        out = point < 0x10000 ? write_bmp(point, out) : write_utf8(point, out);
                     }
                 }
                 bytes.set_end(out);
@@ -54,9 +54,9 @@ public:
         uint8_t* const bytes = written.data();
         Span *out = words.data(), chunk = words[0];
         for (const Span word : words.view().subspan(1)) {
-            const bool cuts = ends_solid(bytes, chunk.end);
-            if (chunk.end + cuts < word.begin) std::fill(bytes + chunk.end + cuts, bytes + word.begin, ' ');
-            if (cuts) *out++ = std::exchange(chunk, {chunk.end + 1, 0});
+            const bool can_split = can_split_after(bytes, chunk.end);
+            if (chunk.end + can_split < word.begin) std::fill(bytes + chunk.end + can_split, bytes + word.begin, ' ');
+            if (can_split) *out++ = std::exchange(chunk, {chunk.end + 1, 0});
             chunk.end = word.end;
         }
         std::fill(bytes + chunk.end, written.end(), ' ');
@@ -78,26 +78,26 @@ private:
     }
 
     // Without a branch, since Korean changes between one and three bytes at each space. It writes four.
-    static uint8_t* write_short(uint32_t letter, uint8_t* out) {
-        const uint32_t forms[] = {letter, 0x80C0 | letter >> 6 | (letter & 0x3F) << 8,
-                                  0x8080E0 | letter >> 12 | (letter & 0xFC0) << 2 | (letter & 0x3F) << 16};
-        const size_t more = size_t(letter >= 0x80) + (letter >= 0x800);
+    static uint8_t* write_bmp(uint32_t point, uint8_t* out) {
+        const uint32_t forms[] = {point, 0x80C0 | point >> 6 | (point & 0x3F) << 8,
+                                  0x8080E0 | point >> 12 | (point & 0xFC0) << 2 | (point & 0x3F) << 16};
+        const size_t more = size_t(point >= 0x80) + (point >= 0x800);
         std::memcpy(out, &forms[more], 4);
         return out + more + 1;
     }
 
-    bool ends_solid(const uint8_t* bytes, size_t end) const {
-        if (bytes[end - 1] < 128) return endings_[bytes[end - 1]] == Ending::solid;
-        for (size_t begin = end - 1; bytes[begin] < opening; end = begin--) {
+    bool can_split_after(const uint8_t* bytes, size_t end) const {
+        if (bytes[end - 1] < 128) return chunk_ends_[bytes[end - 1]] == ChunkEnd::safe;
+        for (size_t begin = end - 1; bytes[begin] < text_start; end = begin--) {
             while ((bytes[begin] & 0xC0) == 0x80) --begin;
-            const uint32_t letter = Cursor<uint8_t, true>({bytes + begin, end - begin, Text::Form::utf8}).next();
-            if (letter >= endings_.size()) return false;
-            if (endings_[letter] != Ending::clinging) return endings_[letter] == Ending::solid;
+            const uint32_t point = Cursor<uint8_t, true>({bytes + begin, end - begin, Text::Form::utf8}).next();
+            if (point >= chunk_ends_.size()) return false;
+            if (chunk_ends_[point] != ChunkEnd::combining) return chunk_ends_[point] == ChunkEnd::safe;
         }
         return false;
     }
 
-    Buffer<Ending> endings_;
+    Buffer<ChunkEnd> chunk_ends_;
 };
 
 }  // namespace lexarray

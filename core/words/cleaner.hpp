@@ -1,8 +1,8 @@
 // Rewrites a text as cleaned UTF-8 with gap bytes between its tokens.
 #pragma once
 
-#include "base/crew.hpp"
-#include "words/alphabet.hpp"
+#include "base/thread_pool.hpp"
+#include "words/char_table.hpp"
 #include "words/token.hpp"
 
 namespace lexarray {
@@ -10,43 +10,43 @@ namespace lexarray {
 template <class Source>
 class Cleaner {
 public:
-    Cleaner(Source source, const Alphabet& alphabet, Buffer<uint8_t>& bytes)
-        : source_(source), alphabet_(alphabet), bytes_(bytes) {}
+    Cleaner(Source source, const CharTable& char_table, Buffer<uint8_t>& bytes)
+        : source_(source), char_table_(char_table), bytes_(bytes) {}
 
     // `bytes` ends in a gap byte when this starts. Returns the flags of all the letters together.
-    unsigned run(const simd::Kernels& kernels, Crew& crew) {
-        for (size_t stretches = 1; source_.at < source_.end; ++stretches) {
-            if (const Letter* letter = write_plain(kernels)) write_special(*letter);
-            if (stretches % 1024 == 0) crew.poll();
+    unsigned run(const simd::Kernels& kernels, ThreadPool& pool) {
+        for (size_t runs = 1; source_.at < source_.end; ++runs) {
+            if (const CharInfo* info = write_plain(kernels)) write_special(*info);
+            if (runs % 1024 == 0) pool.poll();
         }
         return flags_;
     }
 
 private:
     // Writes letters that mean the same anywhere, and returns the first that depends on its neighbours.
-    const Letter* write_plain(const simd::Kernels& kernels) {
+    const CharInfo* write_plain(const simd::Kernels& kernels) {
         Source source = source_;  // a copy stays in registers across the byte stores
-        const Alphabet& alphabet = alphabet_;
+        const CharTable& char_table = char_table_;
         const auto* stop = source.at + std::min<ptrdiff_t>(source.end - source.at, 4096);
-        uint8_t* out = bytes_.spare(size_t(stop - source.at) * 4 + simd::overshoot);
-        const Letter* special = nullptr;
+        uint8_t* out = bytes_.make_room(size_t(stop - source.at) * 4 + simd::overshoot);
+        const CharInfo* special = nullptr;
         unsigned flags = flags_;
         while (source.at < stop) {
             if constexpr (Source::bytewise)
                 if (stop - source.at >= 4 && !(load<uint32_t>(source.at) & 0x80808080)) {
-                    const size_t done = kernels.map_ascii(source.at, size_t(stop - source.at), alphabet.ascii(), out);
+                    const size_t done = kernels.map_ascii(source.at, size_t(stop - source.at), char_table.ascii(), out);
                     source.at += done;
                     out += done;
                     if (source.at == stop) break;
                 }
-            const Letter& letter = alphabet[source.next()];
-            flags |= letter.flags;
-            if (letter.kind > Kind::mark) {
-                special = &letter;
+            const CharInfo& info = char_table[source.next()];
+            flags |= info.flags;
+            if (info.char_class > CharClass::mark) {
+                special = &info;
                 break;
             }
-            const size_t size = letter.size;
-            std::memcpy(out, letter.bytes, 4);
+            const size_t size = info.size;
+            std::memcpy(out, info.bytes, 4);
             out += size;
         }
         bytes_.set_end(out);
@@ -55,44 +55,45 @@ private:
         return special;
     }
 
-    void write_special(const Letter& letter) {
+    void write_special(const CharInfo& info) {
         const bool in_word = bytes_.back() != gap_byte;
-        switch (letter.kind) {
-            case Kind::trail:
-                if (in_word) write(letter);
+        switch (info.char_class) {
+            case CharClass::trail:
+                if (in_word) write(info);
                 return;
-            case Kind::unspaced:
-            case Kind::with_bigrams:
-            case Kind::only_bigrams: return write_unspaced(letter);
-            case Kind::space:
-                if (peek().kind != Kind::space) return write(letter);
-                while (peek().kind == Kind::space) source_.next();
+            case CharClass::unspaced:
+            case CharClass::with_bigrams:
+            case CharClass::only_bigrams: return write_unspaced(info);
+            case CharClass::space:
+                if (peek().char_class != CharClass::space) return write(info);
+                while (peek().char_class == CharClass::space) source_.next();
                 return bytes_.push_back(' ');
-            case Kind::inner:
-            case Kind::joiner:
-            case Kind::quote:
-                if (const Kind next = peek().kind; in_word && (next == Kind::part || next == Kind::mark))
-                    return write(letter);
-                if (letter.kind != Kind::quote) return bytes_.push_back(gap_byte);
+            case CharClass::inner:
+            case CharClass::joiner:
+            case CharClass::quote:
+                if (const CharClass next = peek().char_class;
+                    in_word && (next == CharClass::part || next == CharClass::mark))
+                    return write(info);
+                if (info.char_class != CharClass::quote) return bytes_.push_back(gap_byte);
                 [[fallthrough]];
             default:
                 bytes_.push_back(gap_byte);
-                write(letter);
-                if (letter.kind == Kind::flag && peek().kind == Kind::flag) take();
-                take_attached(letter.kind == Kind::symbol);
+                write(info);
+                if (info.char_class == CharClass::flag && peek().char_class == CharClass::flag) take();
+                take_attached(info.char_class == CharClass::symbol);
                 bytes_.push_back(gap_byte);
         }
     }
 
     // Writes a run of a script without spaces as tokens: its characters, their bigrams, or both.
-    void write_unspaced(const Letter& first) {
+    void write_unspaced(const CharInfo& first) {
         const auto copy = [&](Span from) {
-            uint8_t* out = bytes_.spare(from.size());
+            uint8_t* out = bytes_.make_room(from.size());
             bytes_.set_end(std::copy_n(bytes_.data() + from.begin, from.size(), out));
         };
-        const auto write_character = [&](const Letter& letter) {
+        const auto write_character = [&](const CharInfo& info) {
             const auto begin = uint32_t(bytes_.size());
-            write(letter);
+            write(info);
             take_attached(false);
             if (bytes_.size() > Text::max_size * 11) throw std::length_error("the tokens of one text are too long");
             return Span{begin, uint32_t(bytes_.size())};
@@ -100,11 +101,12 @@ private:
         bytes_.push_back(gap_byte);
         Span previous = write_character(first);
         // Without unigrams, the first character is the start of the first bigram.
-        for (bool is_written = first.kind == Kind::only_bigrams; peek().kind == first.kind; is_written = false) {
+        for (bool is_written = first.char_class == CharClass::only_bigrams; peek().char_class == first.char_class;
+             is_written = false) {
             if (!is_written) bytes_.push_back(gap_byte);
-            if (!is_written && first.kind != Kind::unspaced) copy(previous);
-            previous = write_character(alphabet_[source_.next()]);
-            if (first.kind == Kind::with_bigrams) bytes_.push_back(gap_byte), copy(previous);
+            if (!is_written && first.char_class != CharClass::unspaced) copy(previous);
+            previous = write_character(char_table_[source_.next()]);
+            if (first.char_class == CharClass::with_bigrams) bytes_.push_back(gap_byte), copy(previous);
         }
         bytes_.push_back(gap_byte);
     }
@@ -112,39 +114,39 @@ private:
     // Marks and skin tones stay with their character, and joined emoji stay together.
     void take_attached(bool joinable) {
         for (;;) {
-            const Letter& next = peek();
-            if (next.kind == Kind::mark || next.kind == Kind::trail) {
+            const CharInfo& next = peek();
+            if (next.char_class == CharClass::mark || next.char_class == CharClass::trail) {
                 take();
                 continue;
             }
-            if (!joinable || next.kind != Kind::joiner) return;
+            if (!joinable || next.char_class != CharClass::joiner) return;
             source_.next();
-            if (peek().kind != Kind::symbol) return;
+            if (peek().char_class != CharClass::symbol) return;
             write(next);
             take();
         }
     }
 
     // The next letter that is not dropped; a gap at the end of the text.
-    const Letter& peek() {
+    const CharInfo& peek() {
         while (source_.at < source_.end) {
             Source ahead = source_;
-            const Letter& letter = alphabet_[ahead.next()];
-            flags_ |= letter.flags;
-            if (letter.kind != Kind::drop) return letter;
+            const CharInfo& info = char_table_[ahead.next()];
+            flags_ |= info.flags;
+            if (info.char_class != CharClass::drop) return info;
             source_ = ahead;
         }
-        return alphabet_[not_a_letter];
+        return char_table_[invalid_char];
     }
-    void take() { write(alphabet_[source_.next()]); }
-    void write(const Letter& letter) {
-        uint8_t* out = bytes_.spare(4);
-        std::memcpy(out, letter.bytes, 4);
-        bytes_.set_end(out + letter.size);
+    void take() { write(char_table_[source_.next()]); }
+    void write(const CharInfo& info) {
+        uint8_t* out = bytes_.make_room(4);
+        std::memcpy(out, info.bytes, 4);
+        bytes_.set_end(out + info.size);
     }
 
     Source source_;
-    const Alphabet& alphabet_;
+    const CharTable& char_table_;
     Buffer<uint8_t>& bytes_;
     unsigned flags_ = 0;
 };
@@ -177,39 +179,41 @@ inline bool has_hangul(const Text& text) {
 
 // As Cleaner::run. A word ends at whitespace or at a script without spaces.
 template <class Source>
-unsigned clean_by_script(Source source, const Alphabet& alphabet, Buffer<uint8_t>& bytes, const simd::Kernels& kernels,
-                         Crew& crew) {
+unsigned clean_by_script(Source source, const CharTable& char_table, Buffer<uint8_t>& bytes,
+                         const simd::Kernels& kernels, ThreadPool& pool) {
     unsigned flags = 0;
     Source other = source;  // the text since the last Korean word
     const auto clean_other = [&](const auto* end) {
         other.end = end;
-        if (other.at < end) flags |= Cleaner(other, alphabet, bytes).run(kernels, crew);
+        if (other.at < end) flags |= Cleaner(other, char_table, bytes).run(kernels, pool);
     };
     for (size_t words = 1; source.at < source.end; ++words) {
         Source word = source;
         bool is_korean = false;
         for (word.end = source.at; source.at < source.end; word.end = source.at) {
             const uint32_t point = source.next();
-            if (const Kind kind = alphabet[point].kind; kind == Kind::gap || kind >= Kind::unspaced) break;
+            if (const CharClass char_class = char_table[point].char_class;
+                char_class == CharClass::gap || char_class >= CharClass::unspaced)
+                break;
             is_korean |= is_hangul(point);
         }
-        if (words % 4096 == 0) crew.poll();
+        if (words % 4096 == 0) pool.poll();
         if (!is_korean) continue;
         clean_other(word.at);
         other.at = word.end;
-        uint8_t* out = bytes.spare(size_t(word.end - word.at) * 4 + 8);
+        uint8_t* out = bytes.make_room(size_t(word.end - word.at) * 4 + 8);
         *out++ = gap_byte, *out++ = korean_mark;
         while (word.at < word.end) {
             uint32_t point = word.next();
-            const Letter& letter = alphabet[point];
-            flags |= letter.flags;
-            if (letter.kind == Kind::soft_gap) {
-                if (letter.bytes[1]) point = Cursor<uint8_t, true>({letter.bytes + 1, 3, Text::Form::utf8}).next();
+            const CharInfo& info = char_table[point];
+            flags |= info.flags;
+            if (info.char_class == CharClass::soft_gap) {
+                if (info.bytes[1]) point = Cursor<uint8_t, true>({info.bytes + 1, 3, Text::Form::utf8}).next();
                 out = write_utf8(point, out);
                 continue;
             }
-            std::memcpy(out, letter.bytes, 4);
-            out += letter.size;
+            std::memcpy(out, info.bytes, 4);
+            out += info.size;
         }
         *out++ = gap_byte;
         bytes.set_end(out);

@@ -14,8 +14,8 @@ public:
         const Scheme& scheme;
         Splitter* splitter;       // optional
         bool splits_only_hangul;  // then a batch without Hangul skips the splitter
-        Numbering& numbering;
-        Splitter* subwords;  // optional; it gives the ids instead of `numbering`
+        IdMapper& mapper;
+        Splitter* subwords;  // optional; it gives the ids instead of `mapper`
         PostProcessor post_processor;
         Collector* collector;  // optional; it gets each batch's ids
         bool keeps_ids;        // whether `finish` returns them all
@@ -25,11 +25,11 @@ public:
     explicit Pass(Steps steps) : steps_(std::move(steps)), scheme_(steps_.scheme) {}
 
     // A later call continues where this one ended.
-    void run(Feed& feed, Crew& crew) {
-        workers_.fit(crew);
+    void run(BatchSource& source, ThreadPool& pool) {
+        workers_.reserve_for(pool);
         if (steps_.subwords && !subwords_) subwords_.emplace();
-        fetch(feed);
-        while (next_) next_needs_splitter_ ? run_with_splitter(feed, crew) : run_without_splitter(feed, crew);
+        fetch(source);
+        while (next_) next_needs_splitter_ ? run_with_splitter(source, pool) : run_without_splitter(source, pool);
     }
 
     const Scheme& scheme() const { return scheme_; }
@@ -43,7 +43,7 @@ public:
     }
 
 private:
-    using Errand = std::function<void()>;
+    using OwnerTask = std::function<void()>;
     // make(first row, last row, worker, ends) appends those rows to that worker's ids, and writes where each ends.
     using MakeRows = std::function<void(size_t, size_t, size_t, int64_t*)>;
 
@@ -52,11 +52,11 @@ private:
 
         Scanner scanner;
         Buffer<uint32_t> ids;
-        Buffer<uint8_t> spellings;
+        Buffer<uint8_t> piece_text;
     };
 
     // What the tokens go to.
-    Numbering& numbering() { return subwords_ ? subwords_->words() : steps_.numbering; }
+    IdMapper& mapper() { return subwords_ ? subwords_->words() : steps_.mapper; }
 
     bool are_caches_full() const {
         const size_t limit = steps_.max_cached_words;
@@ -70,140 +70,140 @@ private:
         if (subwords_) subwords_.emplace();
     }
 
-    void fetch(Feed& feed) {
-        next_ = feed.next();
+    void fetch(BatchSource& source) {
+        next_ = source.next();
         next_needs_splitter_ =
             next_ && steps_.splitter && (!steps_.splits_only_hangul || std::ranges::any_of(next_->texts, has_hangul));
     }
 
-    void run_without_splitter(Feed& feed, Crew& crew) {
+    void run_without_splitter(BatchSource& source, ThreadPool& pool) {
         Batch& batch = *next_;
-        deliver(batch.cuts, batch.seams, crew, scanning(batch, feed, Scanner::Part::all, numbering(), crew),
-                [&] { fetch(feed); });
+        emit(batch.chunk_starts, batch.boundaries, pool, scan_task(batch, source, Scanner::Part::all, mapper(), pool),
+             [&] { fetch(source); });
         clear_caches_if_full();
     }
 
     // A batch's new words are split while the next batch is scanned, so its ids come one step late.
-    void run_with_splitter(Feed& feed, Crew& crew) {
+    void run_with_splitter(BatchSource& source, ThreadPool& pool) {
         if (!pieces_) pieces_.emplace();
         IdRows waiting, scanned;
-        std::vector<size_t> seams;  // of the rows that wait
+        std::vector<size_t> boundaries;  // of the rows that wait
         const auto split = [&] {
-            pieces_->split_queued_words(*steps_.splitter, crew);
-            if (scheme_.longest == 1) pieces_->number(numbering(), crew);
+            pieces_->split_queued_words(*steps_.splitter, pool);
+            if (scheme_.longest == 1) pieces_->map_ids(mapper(), pool);
         };
         while (next_needs_splitter_) {
             Batch* const batch = next_;
-            const auto scan_batch = scanning(*batch, feed, Scanner::Part::words, pieces_->words(), crew);
-            make_rows(batch->cuts, pieces_->words(), scanned, crew, scan_batch, [&] {
+            const auto scan_batch = scan_task(*batch, source, Scanner::Part::words, pieces_->words(), pool);
+            make_rows(batch->chunk_starts, pieces_->words(), scanned, pool, scan_batch, [&] {
                 split();
-                fetch(feed);
+                fetch(source);
             });
-            deliver_pieces(waiting, seams, crew);
+            emit_pieces(waiting, boundaries, pool);
             std::swap(waiting, scanned);
-            seams = batch->seams;
+            boundaries = batch->boundaries;
             pieces_->queue_new_words();
-            if (steps_.splitter->is_threaded()) pieces_->split_queued_words(*steps_.splitter, crew);
+            if (steps_.splitter->is_threaded()) pieces_->split_queued_words(*steps_.splitter, pool);
             if (next_needs_splitter_ && !are_caches_full()) continue;
             split();
-            deliver_pieces(waiting, seams, crew);
+            emit_pieces(waiting, boundaries, pool);
             clear_caches_if_full();
         }
     }
 
-    MakeRows scanning(Batch& batch, Feed& feed, Scanner::Part part, Numbering& numbering, Crew& crew) {
+    MakeRows scan_task(Batch& batch, BatchSource& source, Scanner::Part part, IdMapper& mapper, ThreadPool& pool) {
         return [&, part](size_t first, size_t last, size_t index, int64_t* ends) {
             Worker& worker = workers_.of(index, scheme_);
-            const Scanner::Job job{part, crew, numbering, index, worker.ids};
+            const Scanner::Job job{part, pool, mapper, index, worker.ids};
             const std::span<const Text> texts(batch.texts.data() + first, last - first);
             if (const size_t done = worker.scanner.scan(texts, false, job, ends); done < texts.size()) {
-                feed.prepare(batch, first + done, last);
+                source.prepare(batch, first + done, last);
                 worker.scanner.scan(texts.subspan(done), true, job, ends + done);
             }
         };
     }
 
     // Replaces each word by the ids that the cache has for it.
-    MakeRows expanding(Ragged words, const WordCache& cache) {
+    MakeRows expand_task(Ragged words, const WordCache& cache) {
         return [this, words, &cache](size_t first, size_t last, size_t index, int64_t* ends) {
             cache.ids().append_rows(words, first, last, workers_.of(index, scheme_).ids, ends);
         };
     }
 
     // Delivers the pieces of these rows of words, or their n-grams, and empties the rows.
-    void deliver_pieces(IdRows& rows, std::vector<size_t>& seams, Crew& crew) {
+    void emit_pieces(IdRows& rows, std::vector<size_t>& boundaries, ThreadPool& pool) {
         const Ragged words = rows.view();
         const auto form_ngrams = [&](size_t first, size_t last, size_t index, int64_t* ends) {
             Worker& worker = workers_.of(index, scheme_);
             std::vector<Text> texts;
-            worker.spellings.clear();
+            worker.piece_text.clear();
             for (size_t row = first; row < last; ++row) {
-                const size_t begin = worker.spellings.size();
-                pieces_->append_spellings(words.row(row), worker.spellings);
-                texts.push_back({nullptr, worker.spellings.size() - begin, Text::Form::tokens});
+                const size_t begin = worker.piece_text.size();
+                pieces_->append_text(words.row(row), worker.piece_text);
+                texts.push_back({nullptr, worker.piece_text.size() - begin, Text::Form::tokens});
                 if (texts.back().size > Text::max_size * 4)
                     throw std::length_error("the pieces of one text are too long");
             }
-            const uint8_t* start = worker.spellings.data();
+            const uint8_t* start = worker.piece_text.data();
             for (Text& text : texts) text.data = std::exchange(start, start + text.size);
-            worker.scanner.scan(texts, true, {Scanner::Part::ngrams, crew, numbering(), index, worker.ids}, ends);
+            worker.scanner.scan(texts, true, {Scanner::Part::ngrams, pool, mapper(), index, worker.ids}, ends);
         };
         if (scheme_.longest == 1)
-            deliver(words.cuts(1 << 14), seams, crew, expanding(words, *pieces_));
+            emit(words.chunk_starts(1 << 14), boundaries, pool, expand_task(words, *pieces_));
         else
-            deliver(words.cuts(1 << 12), seams, crew, form_ngrams);
+            emit(words.chunk_starts(1 << 12), boundaries, pool, form_ngrams);
         rows.clear();
-        seams.clear();
+        boundaries.clear();
     }
 
     // Takes the rows of token ids that `make` writes through the remaining steps.
-    void deliver(std::vector<size_t> cuts, std::span<const size_t> seams, Crew& crew, MakeRows make,
-                 Errand errand = {}) {
+    void emit(std::vector<size_t> starts, std::span<const size_t> boundaries, ThreadPool& pool, MakeRows make,
+              OwnerTask owner_task = {}) {
         if (subwords_) {
             tokens_.clear();
-            make_rows(cuts, subwords_->words(), tokens_, crew, make, std::exchange(errand, {}));
-            subwords_->encode_new_words(*steps_.subwords, crew);
-            cuts = tokens_.view().cuts(1 << 14);
-            make = expanding(tokens_.view(), *subwords_);
+            make_rows(starts, subwords_->words(), tokens_, pool, make, std::exchange(owner_task, {}));
+            subwords_->encode_new_words(*steps_.subwords, pool);
+            starts = tokens_.view().chunk_starts(1 << 14);
+            make = expand_task(tokens_.view(), *subwords_);
         }
         const auto post_process = [&](size_t first, size_t last, size_t index, int64_t* ends) {
             Buffer<uint32_t>& ids = workers_.of(index, scheme_).ids;
             const size_t begin = ids.size();
             make(first, last, index, ends);
-            steps_.post_processor.apply(ids, begin, {ends, last - first}, first, seams);
+            steps_.post_processor.apply(ids, begin, {ends, last - first}, first, boundaries);
         };
         const size_t first_row = kept_.view().rows();
-        make_rows(cuts, steps_.numbering, kept_, crew, post_process, errand);
-        kept_.join(first_row, seams);
+        make_rows(starts, steps_.mapper, kept_, pool, post_process, owner_task);
+        kept_.join(first_row, boundaries);
         const Ragged all = kept_.view();
-        if (steps_.collector) steps_.collector->add(all.slice(first_row, all.rows()), steps_.numbering.width(), crew);
+        if (steps_.collector) steps_.collector->add(all.slice(first_row, all.rows()), steps_.mapper.width(), pool);
         if (!steps_.keeps_ids) kept_.clear();
     }
 
-    void make_rows(std::span<const size_t> cuts, Numbering& numbering, IdRows& to, Crew& crew, const MakeRows& make,
-                   const Errand& errand) {
-        for (Worker* worker : workers_.made()) worker->ids.clear();
-        Staging staging(cuts, to.offsets);
-        numbering.open(crew);
+    void make_rows(std::span<const size_t> starts, IdMapper& mapper, IdRows& to, ThreadPool& pool, const MakeRows& make,
+                   const OwnerTask& owner_task) {
+        for (Worker* worker : workers_.created()) worker->ids.clear();
+        ChunkedRows chunked(starts, to.offsets);
+        mapper.open(pool);
         const auto make_chunk = [&](size_t first, size_t last, size_t worker, int64_t* ends) {
             const size_t begin = workers_.of(worker, scheme_).ids.size();
             make(first, last, worker, ends);
             return begin;
         };
-        to.values.resize(staging.make(crew, make_chunk, errand));
-        numbering.close();
-        const auto copy = [&](size_t worker, size_t begin, size_t size, size_t place) {
+        to.values.resize(chunked.make(pool, make_chunk, owner_task));
+        mapper.close();
+        const auto copy = [&](size_t worker, size_t begin, size_t size, size_t position) {
             // The ids of a very long text are given up as they are copied, so that they are not held twice.
-            constexpr size_t stretch = 1 << 24;
+            constexpr size_t block = 1 << 24;
             uint32_t* const ids = workers_.of(worker, scheme_).ids.data() + begin;
-            for (size_t done = 0; done < size; done += stretch) {
-                const size_t part = std::min(stretch, size - done);
-                numbering.copy_final({ids + done, part}, to.values.data() + place + done);
-                if (part == stretch) memory::discard(ids + done, part * sizeof(uint32_t));
+            for (size_t done = 0; done < size; done += block) {
+                const size_t part = std::min(block, size - done);
+                mapper.copy_final({ids + done, part}, to.values.data() + position + done);
+                if (part == block) memory::discard(ids + done, part * sizeof(uint32_t));
             }
         };
         // One small batch would not repay the tidying.
-        staging.join(crew, copy, [&] { (chunks_done_ += cuts.size() - 1) > 3 ? numbering.tidy() : void(); });
+        chunked.join(pool, copy, [&] { (chunks_done_ += starts.size() - 1) > 3 ? mapper.optimize() : void(); });
     }
 
     Steps steps_;

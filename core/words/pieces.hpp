@@ -23,20 +23,20 @@ public:
             if (count <= inline_ids) {
                 for (uint32_t at = 0; at < count; ++at) record.ids[at] = ids[at];
             } else {
-                const uint64_t place = long_ids_.size();
-                std::memcpy(record.ids, &place, sizeof place);
+                const uint64_t position = long_ids_.size();
+                std::memcpy(record.ids, &position, sizeof position);
                 long_ids_.append(ids.data(), count);
             }
             records_.push_back(record);
             ids = ids.subspan(count);
         }
-        long_ids_.spare(usual_ids);
+        long_ids_.make_room(fixed_copy_ids);
     }
 
     // Appends one row's. It looks ahead into the next, since many rows are short.
     void append(const Ragged& rows, size_t row, Buffer<uint32_t>& to) const {
         const std::span<const uint32_t> words = rows.row(row), onwards = rows.values.subspan(size_t(rows.offsets[row]));
-        uint32_t* __restrict out = to.spare(words.size() * (inline_ids + 1));
+        uint32_t* __restrict out = to.make_room(words.size() * (inline_ids + 1));
         if (records_.size() == 0) {
             for (const uint32_t word : words) *out++ = only_ids_[word];
             return to.set_end(out);
@@ -49,10 +49,10 @@ public:
                 std::memcpy(out, &record, sizeof record);
             } else {
                 to.set_end(out);
-                out = to.spare(record.count + usual_ids + (words.size() - at) * (inline_ids + 1));
+                out = to.make_room(record.count + fixed_copy_ids + (words.size() - at) * (inline_ids + 1));
                 const uint32_t* ids = long_ids_.data() + load<uint64_t>(record.ids);
-                record.count <= usual_ids ? std::memcpy(out, ids, usual_ids * 4)
-                                          : std::memcpy(out, ids, record.count * size_t{4});
+                record.count <= fixed_copy_ids ? std::memcpy(out, ids, fixed_copy_ids * 4)
+                                               : std::memcpy(out, ids, record.count * size_t{4});
             }
             out += record.count;
         }
@@ -69,27 +69,27 @@ public:
 
     // The rows with each word replaced by its pieces.
     static IdRows expand(const Ragged& words, std::span<const uint32_t> pieces, std::span<const uint32_t> counts,
-                         Crew& crew) {
+                         ThreadPool& pool) {
         WordIds table;
         table.add(pieces, counts);
         require_below(words.values, table.size());
         IdRows rows;
-        PerWorker<Buffer<uint32_t>> made(crew.size());
-        const std::vector<size_t> cuts = words.cuts(1 << 14);
-        Staging staging(cuts, rows.offsets);
-        rows.values.resize(staging.make(crew, [&](size_t first, size_t last, size_t worker, int64_t* ends) {
+        PerWorker<Buffer<uint32_t>> made(pool.size());
+        const std::vector<size_t> starts = words.chunk_starts(1 << 14);
+        ChunkedRows chunked(starts, rows.offsets);
+        rows.values.resize(chunked.make(pool, [&](size_t first, size_t last, size_t worker, int64_t* ends) {
             const size_t begin = made.of(worker).size();
             table.append_rows(words, first, last, made.of(worker), ends);
             return begin;
         }));
-        staging.join(crew, [&](size_t worker, size_t begin, size_t size, size_t place) {
-            std::copy_n(made.of(worker).data() + begin, size, rows.values.data() + place);
+        chunked.join(pool, [&](size_t worker, size_t begin, size_t size, size_t position) {
+            std::copy_n(made.of(worker).data() + begin, size, rows.values.data() + position);
         });
         return rows;
     }
 
 private:
-    static constexpr uint32_t inline_ids = 3, usual_ids = 16;
+    static constexpr uint32_t inline_ids = 3, fixed_copy_ids = 16;
     // A word with more ids has their place in `long_ids_` instead.
     struct Record {
         uint32_t ids[inline_ids], count;
@@ -104,7 +104,7 @@ private:
 class WordCache {
 public:
     // Gives the words the ids by which everything else here is indexed.
-    Interning& words() { return words_; }
+    InterningMapper& words() { return words_; }
     const WordIds& ids() const { return ids_; }
 
     // Whether it holds `max_words` words, or 64 bytes for each of those.
@@ -117,7 +117,7 @@ public:
     }
 
 protected:
-    Interning words_;
+    InterningMapper words_;
     std::string queued_;
     size_t queued_count_ = 0;  // in all calls so far
     WordIds ids_;
@@ -126,10 +126,10 @@ protected:
 // For a subword model, which gives its pieces' ids itself.
 class SubwordCache : public WordCache {
 public:
-    void encode_new_words(Splitter& model, Crew& crew) {
+    void encode_new_words(Splitter& model, ThreadPool& pool) {
         queue_new_words();
         Buffer<uint32_t> counts, ids;
-        model.number(queued_, ids, counts, crew);
+        model.map_ids(queued_, ids, counts, pool);
         ids_.add(ids.view(), counts.view());
         queued_.clear();
     }
@@ -138,39 +138,39 @@ public:
 // For pieces that come as text, such as stems and morphemes.
 class PieceCache : public WordCache {
 public:
-    void split_queued_words(Splitter& splitter, Crew& crew) {
+    void split_queued_words(Splitter& splitter, ThreadPool& pool) {
         if (queued_.empty()) return;
         Buffer<uint32_t> counts;
         const size_t first = bytes_.size();
-        splitter.split(queued_, bytes_, counts, crew);
+        splitter.split(queued_, bytes_, counts, pool);
         queued_.clear();
         if (bytes_.size() > Text::max_size * 4) throw std::length_error("the pieces of one batch's words are too long");
         const size_t end = append_packed_spans(bytes_.data(), first, bytes_.size(), spans_);
-        bytes_.spare(16);
+        bytes_.make_room(16);
         for (const uint32_t count : counts) firsts_.push_back(firsts_.back() + count);
         reject_if(firsts_.size() != queued_count_ + 1 || firsts_.back() != spans_.size() || end != bytes_.size(),
                   "the pieces do not fit their words");
     }
 
     // Gives the pieces that have no id yet theirs.
-    void number(Numbering& numbering, const Crew& crew) {
+    void map_ids(IdMapper& mapper, const ThreadPool& pool) {
         const size_t first = firsts_[ids_.size()], count = spans_.size() - first;
         Buffer<uint32_t> given(count), ids(count), counts;
-        numbering.open(crew);
-        numbering.number(bytes_.data(), spans_.view().subspan(first), given.data(), 0);
-        numbering.close();
-        numbering.copy_final(given.view(), ids.data());
+        mapper.open(pool);
+        mapper.map_ids(bytes_.data(), spans_.view().subspan(first), given.data(), 0);
+        mapper.close();
+        mapper.copy_final(given.view(), ids.data());
         for (size_t word = ids_.size(); word + 1 < firsts_.size(); ++word)
             counts.push_back(uint32_t(firsts_[word + 1] - firsts_[word]));
         ids_.add(ids.view(), counts.view());
     }
 
     // As a text of tokens, for when n-grams are to be formed from them.
-    void append_spellings(std::span<const uint32_t> words, Buffer<uint8_t>& to) const {
+    void append_text(std::span<const uint32_t> words, Buffer<uint8_t>& to) const {
         for (const uint32_t word : words) {
             if (firsts_[word] == firsts_[word + 1]) continue;
             const size_t begin = spans_[firsts_[word]].begin, size = spans_[firsts_[word + 1] - 1].end + 1 - begin;
-            uint8_t* out = to.spare(size + 16);
+            uint8_t* out = to.make_room(size + 16);
             size <= 16 ? std::memcpy(out, &bytes_[begin], 16) : std::memcpy(out, &bytes_[begin], size);
             to.set_end(out + size);
         }

@@ -3,17 +3,17 @@
 
 #include "words/chunks.hpp"
 #include "words/cleaner.hpp"
-#include "words/numbering.hpp"
+#include "words/id_mapper.hpp"
 
 namespace lexarray {
 
 // A set of token rules, as the scanner needs it. Python's Scheme makes it.
 struct Scheme {
     // Mirrors lexarray.words.scheme.Cut.
-    enum class Cut : uint8_t { words, long_words, chars, chars_in_words, by_script, chunks };
+    enum class SplitMode : uint8_t { words, long_words, chars, chars_in_words, by_script, chunks };
 
-    std::shared_ptr<Alphabet> alphabet;
-    Cut cut;
+    std::shared_ptr<CharTable> char_table;
+    SplitMode mode;
     size_t shortest, longest;  // n-gram orders
     size_t min_length;         // of a word, in characters
     TokenTable stop_words;
@@ -28,8 +28,8 @@ public:
     // The tokens' ids are appended to `ids`.
     struct Job {
         Part part;
-        Crew& crew;
-        Numbering& numbering;
+        ThreadPool& pool;
+        IdMapper& mapper;
         size_t worker;
         Buffer<uint32_t>& ids;
     };
@@ -44,7 +44,7 @@ public:
         tokens_.clear();
         size_t done = 0;
         for (; done < texts.size(); ++done) {
-            if (done + 1 < texts.size()) fetch(texts[done + 1]);
+            if (done + 1 < texts.size()) prefetch_text(texts[done + 1]);
             if (!scan_text(texts[done], prepared)) break;
             ends[done] = int64_t(job.ids.size() + tokens_.size());
             // Short texts share a block; a full buffer is emptied while it is still in the cache.
@@ -58,10 +58,10 @@ public:
     }
 
 private:
-    using Cut = Scheme::Cut;
+    using SplitMode = Scheme::SplitMode;
 
     // Python's strings lie scattered, so the processor cannot guess where the next one starts.
-    static void fetch(const Text& text) {
+    static void prefetch_text(const Text& text) {
         for (size_t at = 0; at < std::min<size_t>(text.size, 1024); at += 64)
             prefetch(static_cast<const char*>(text.data) + at);
     }
@@ -73,26 +73,28 @@ private:
         if (text.form == Text::Form::tokens) {
             bytes_.append(static_cast<const uint8_t*>(text.data), text.size);
             append_packed_spans(bytes_.data(), first, bytes_.size(), units_);
-        } else if (scheme_.cut == Cut::chunks) {
+        } else if (scheme_.mode == SplitMode::chunks) {
             if (!Chunks::write(text, bytes_)) return false;
             find_words(first);
             scheme_.chunks.join(bytes_, units_);
         } else {
-            const Alphabet& alphabet = *scheme_.alphabet;
-            const bool has_korean = scheme_.cut == Cut::by_script && job_->part == Part::words && has_hangul(text);
+            const CharTable& char_table = *scheme_.char_table;
+            const bool has_korean =
+                scheme_.mode == SplitMode::by_script && job_->part == Part::words && has_hangul(text);
             const unsigned flags = with_cursor(text, [&](auto cursor) {
-                return has_korean ? clean_by_script(cursor, alphabet, bytes_, kernels_, job_->crew)
-                                  : Cleaner(cursor, alphabet, bytes_).run(kernels_, job_->crew);
+                return has_korean ? clean_by_script(cursor, char_table, bytes_, kernels_, job_->pool)
+                                  : Cleaner(cursor, char_table, bytes_).run(kernels_, job_->pool);
             });
-            if (flags && !prepared && alphabet.survey(text, [](size_t) {}) != Alphabet::Need::nothing) return false;
-            scheme_.cut == Cut::chars ? find_chars(first) : find_words(first);
-            if (scheme_.cut == Cut::long_words) drop_shorter(2);
-            if (scheme_.cut == Cut::chars_in_words) return send_chars_in_words(), true;
+            if (flags && !prepared && char_table.inspect(text, [](size_t) {}) != CharTable::Requirement::nothing)
+                return false;
+            scheme_.mode == SplitMode::chars ? find_chars(first) : find_words(first);
+            if (scheme_.mode == SplitMode::long_words) drop_shorter(2);
+            if (scheme_.mode == SplitMode::chars_in_words) return send_chars_in_words(), true;
         }
         if (job_->part != Part::ngrams && scheme_.min_length > 1) drop_shorter(scheme_.min_length);
         if (job_->part != Part::ngrams && scheme_.stop_words.size() > 0) drop_stop_words();
         if (job_->part == Part::words) return send_ngrams(units_.view(), 1, 1), true;
-        const bool spaced = scheme_.cut != Cut::chars;
+        const bool spaced = scheme_.mode != SplitMode::chars;
         if (scheme_.longest > 1 && (spaced || scheme_.stop_words.size() > 0 || text.form == Text::Form::tokens))
             join_units(spaced);
         send_ngrams(units_.view(), scheme_.shortest, scheme_.longest);
@@ -100,13 +102,13 @@ private:
     }
 
     void find_words(size_t first) {
-        constexpr size_t stretch = 1 << 16;
+        constexpr size_t block = 1 << 16;
         const size_t last = bytes_.size() + 1;  // one gap past the end closes the last word
-        std::fill_n(bytes_.spare(simd::overshoot), simd::overshoot, gap_byte);
+        std::fill_n(bytes_.make_room(simd::overshoot), simd::overshoot, gap_byte);
         // A word's two edges are its span, so the edges are written straight into the spans.
         size_t edges = 0;
-        for (size_t at = first; at < last; at += stretch) {
-            const size_t size = std::min(stretch, last - at);
+        for (size_t at = first; at < last; at += block) {
+            const size_t size = std::min(block, last - at);
             units_.reserve((edges + size + simd::overshoot) / 2 + 1);
             edges += kernels_.find_edges(bytes_.data(), at, at + size, &units_.data()->begin + edges);
         }
@@ -116,7 +118,7 @@ private:
     void find_chars(size_t first) {
         const auto last = uint32_t(bytes_.size());
         const uint8_t* bytes = bytes_.data();
-        Span* const begin = units_.spare(last - first + 1);
+        Span* const begin = units_.make_room(last - first + 1);
         Span* out = begin;
         const auto starts_character = [=](size_t at) { return (bytes[first + at] & 0xC0) != 0x80; };
         for_each_where(last - first, starts_character, [&](size_t at) { out++->begin = uint32_t(first + at); });
@@ -137,7 +139,7 @@ private:
     void drop_shorter(size_t length) {
         const uint8_t* bytes = bytes_.data();
         static constexpr uint8_t size_by_lead[16] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4};
-        if (length == 2 && scheme_.cut != Cut::by_script)
+        if (length == 2 && scheme_.mode != SplitMode::by_script)
             return keep_units([=](Span unit) { return unit.size() > size_by_lead[bytes[unit.begin] >> 4]; });
         keep_units([=](Span unit) {
             size_t at = unit.begin;  // of the last character that the unit needs
@@ -147,7 +149,7 @@ private:
     }
 
     void drop_stop_words() {
-        bytes_.spare(16);
+        bytes_.make_room(16);
         keep_units([&](Span unit) {
             return scheme_.stop_words.find(Key::of(bytes_.data() + unit.begin, unit.size())) == no_id;
         });
@@ -156,7 +158,7 @@ private:
     // Copies the units side by side, so that each n-gram is a span too.
     void join_units(bool spaced) {
         if (units_.size() == 0) return;
-        uint8_t* out = bytes_.spare(units_.back().end - units_[0].begin + units_.size() + 32);
+        uint8_t* out = bytes_.make_room(units_.back().end - units_[0].begin + units_.size() + 32);
         const uint8_t* bytes = bytes_.data();
         for (Span& unit : units_) {
             const uint32_t size = unit.size();
@@ -173,7 +175,7 @@ private:
         std::swap(units_, words_);
         for (const Span word : words_) {
             const size_t first = bytes_.size();
-            uint8_t* out = bytes_.spare(word.size() + 2);
+            uint8_t* out = bytes_.make_room(word.size() + 2);
             out[0] = out[word.size() + 1] = ' ';
             std::memcpy(out + 1, bytes_.data() + word.begin, word.size());
             bytes_.set_end(out + word.size() + 2);
@@ -184,25 +186,25 @@ private:
     }
 
     void send_ngrams(std::span<const Span> units, size_t shortest, size_t longest) {
-        constexpr size_t stretch = 8192;
+        constexpr size_t block = 8192;
         for (size_t order = shortest; order <= std::min(longest, units.size()); ++order)
-            for (size_t first = 0, count = units.size() - order + 1; first < count; first += stretch) {
-                const size_t size = std::min(stretch, count - first);
+            for (size_t first = 0, count = units.size() - order + 1; first < count; first += block) {
+                const size_t size = std::min(block, count - first);
                 const Span *from = units.data() + first, *to = from + order - 1;
-                Span* out = tokens_.spare(size);
+                Span* out = tokens_.make_room(size);
                 for (size_t at = 0; at < size; ++at) out[at] = {from[at].begin, to[at].end};
                 tokens_.set_end(out + size);
-                if (tokens_.size() >= stretch) flush();
+                if (tokens_.size() >= block) flush();
             }
     }
 
     void flush() {
-        bytes_.spare(16);
-        uint32_t* ids = job_->ids.spare(tokens_.size());
-        job_->numbering.number(bytes_.data(), tokens_.view(), ids, job_->worker);
+        bytes_.make_room(16);
+        uint32_t* ids = job_->ids.make_room(tokens_.size());
+        job_->mapper.map_ids(bytes_.data(), tokens_.view(), ids, job_->worker);
         job_->ids.set_end(ids + tokens_.size());
         tokens_.clear();
-        job_->crew.poll();
+        job_->pool.poll();
     }
 
     const Scheme& scheme_;

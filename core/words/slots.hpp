@@ -18,16 +18,16 @@ public:
     size_t home(uint32_t hash) const { return hash >> shift_; }
     size_t after(size_t at) const { return (at + 1) & (size() - 1); }
 
-    uint64_t operator[](size_t at) const { return shared(slots_[at]).load(std::memory_order_acquire); }
+    uint64_t operator[](size_t at) const { return as_atomic(slots_[at]).load(std::memory_order_acquire); }
     void set(size_t at, uint64_t slot) { slots_[at] = slot; }
     // Fills an empty slot, unless another thread has just done so.
     bool take(size_t at, uint64_t slot) {
         uint64_t empty = 0;
-        return shared(slots_[at]).compare_exchange_strong(empty, slot, std::memory_order_acq_rel);
+        return as_atomic(slots_[at]).compare_exchange_strong(empty, slot, std::memory_order_acq_rel);
     }
 
     // How many tokens there is room for. Small tables stay emptier: a collision costs more than their memory.
-    static size_t room(size_t size) {
+    static size_t capacity(size_t size) {
         return size < size_t{1} << 17 ? size / 8 : size < size_t{1} << 21 ? size / 2 : size / 8 * 5;
     }
 
@@ -35,13 +35,13 @@ public:
     template <class InParts>
     void reserve(size_t tokens, size_t parts, InParts in_parts) {
         size_t wanted = size();
-        while (room(wanted) < tokens) wanted *= 2;
+        while (capacity(wanted) < tokens) wanted *= 2;
         if (wanted == size()) return;
         Buffer<uint64_t> grown(wanted);
         const size_t factor = wanted / size();
         const auto shift = unsigned(32 - std::countr_zero(wanted));
         // What lies between two empty slots moves to between their images, so parts never meet.
-        const auto border = [&](size_t part) {
+        const auto part_start = [&](size_t part) {
             size_t at = size() * part / parts;
             while (slots_[at & (size() - 1)] != 0) ++at;
             return at;
@@ -55,7 +55,7 @@ public:
             });
         };
         in_parts([&](size_t part) {
-            const size_t begin = border(part), end = border(part + 1);
+            const size_t begin = part_start(part), end = part_start(part + 1);
             // The last part runs past the end, and on from the start.
             const std::pair<size_t, size_t> runs[] = {
                 {std::min(begin, size()), std::min(end, size())},

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.hpp"
-#include "base/crew.hpp"
+#include "base/thread_pool.hpp"
 #include "words/text.hpp"
 
 namespace lexarray {
@@ -13,9 +13,9 @@ public:
 
     // Words and pieces have a gap byte after each. Appends the pieces, and for each word how many it has, which
     // may be none. Only the crew's owner calls this.
-    virtual void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, Crew& crew) = 0;
+    virtual void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, ThreadPool& pool) = 0;
     // The same with ids for pieces, if the splitter has a vocabulary of its own.
-    virtual void number(std::string_view, Buffer<uint32_t>&, Buffer<uint32_t>&, Crew&) {
+    virtual void map_ids(std::string_view, Buffer<uint32_t>&, Buffer<uint32_t>&, ThreadPool&) {
         throw std::logic_error("this splitter has no ids");
     }
     // Whether these give the crew work. One that does not is called while the others scan.
@@ -23,30 +23,30 @@ public:
 };
 
 // Some of the words, for one thread to split at a time.
-template <class Held>
+template <class Pieces>
 struct WordRun {
     std::string_view words;
-    Held pieces;
+    Pieces pieces;
     std::vector<uint32_t> counts;
 };
 
 // Shares the words out. split_run(run, scratch) fills a run's pieces and counts; each thread has a Scratch.
-template <class Held, class Scratch, class Piece, class SplitRun>
-void split_runs(std::string_view words, Buffer<Piece>& pieces, Buffer<uint32_t>& counts, Crew& crew,
+template <class Pieces, class Scratch, class Piece, class SplitRun>
+void split_runs(std::string_view words, Buffer<Piece>& pieces, Buffer<uint32_t>& counts, ThreadPool& pool,
                 SplitRun split_run) {
-    std::vector<WordRun<Held>> runs;
+    std::vector<WordRun<Pieces>> runs;
     while (!words.empty()) {
         const size_t size = std::min(words.find(char(gap_byte), 4096), words.size() - 1) + 1;
         runs.push_back({words.substr(0, size), {}, {}});
         words.remove_prefix(size);
     }
-    PerWorker<Scratch> scratch(crew.size());
-    crew.each(runs.size(), [&](size_t at, size_t worker) {
-        WordRun<Held> run = std::move(runs[at]);  // away from the cache line of the next thread's
+    PerWorker<Scratch> scratch(pool.size());
+    pool.for_each(runs.size(), [&](size_t at, size_t worker) {
+        WordRun<Pieces> run = std::move(runs[at]);  // away from the cache line of the next thread's
         split_run(run, scratch.of(worker));
         runs[at] = std::move(run);
     });
-    for (const WordRun<Held>& run : runs) {
+    for (const WordRun<Pieces>& run : runs) {
         pieces.append(reinterpret_cast<const Piece*>(run.pieces.data()), run.pieces.size());
         counts.append(run.counts.data(), run.counts.size());
     }

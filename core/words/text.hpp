@@ -1,14 +1,14 @@
 // A text where Python or Arrow keeps it, and ways to read its code points.
 #pragma once
 
-#include "base/machine.hpp"
+#include "base/platform.hpp"
 
 namespace lexarray {
 
 // Never part of UTF-8, so it can stand between tokens.
 constexpr uint8_t gap_byte = 0xFF;
 // Where the code space ends; stands for bytes that are not UTF-8.
-constexpr uint32_t not_a_letter = 0x110000;
+constexpr uint32_t invalid_char = 0x110000;
 
 struct Text {
     // `tokens` is UTF-8 already cut up, with a gap byte after each token.
@@ -30,23 +30,23 @@ struct Cursor {
 
     uint32_t next() {
         const uint32_t lead = *at++;
-        if (!Utf8 || lead < 0x80) return lead < not_a_letter ? lead : not_a_letter;
+        if (!Utf8 || lead < 0x80) return lead < invalid_char ? lead : invalid_char;
         if (lead >= 0xE0 && lead < 0xF0) return finish<2>(lead & 0x0F, 0x800);
         if (lead >= 0xC0 && lead < 0xE0) return finish<1>(lead & 0x1F, 0x80);
-        return lead >= 0xF0 ? finish<3>(lead & 0x0F, 0x10000) : not_a_letter;
+        return lead >= 0xF0 ? finish<3>(lead & 0x0F, 0x10000) : invalid_char;
     }
 
 private:
     template <int More>
-    uint32_t finish(uint32_t point, uint32_t least) {
-        if (end - at < More) return not_a_letter;
+    uint32_t finish(uint32_t point, uint32_t min_point) {
+        if (end - at < More) return invalid_char;
         uint32_t stray = 0;
         for (int index = 0; index < More; ++index) {
             const uint32_t bits = *at++ ^ 0x80u;
             stray |= bits;
             point = point << 6 | bits;
         }
-        return stray < 0x40 && point >= least && point < not_a_letter ? point : not_a_letter;
+        return stray < 0x40 && point >= min_point && point < invalid_char ? point : invalid_char;
     }
 };
 
@@ -80,14 +80,14 @@ inline uint8_t* write_utf8(uint32_t point, uint8_t* out) {
 struct Batch {
     std::vector<Text> texts;
     // A chunk is what one thread scans at a time. This has the first text of each, and then the number of texts.
-    std::vector<size_t> cuts{0};
+    std::vector<size_t> chunk_starts{0};
     // The texts whose row goes on in the next text. No n-gram crosses such a seam.
-    std::vector<size_t> seams;
+    std::vector<size_t> boundaries;
 };
 
-class Feed {
+class BatchSource {
 public:
-    virtual ~Feed() = default;
+    virtual ~BatchSource() = default;
 
     // The next batch, or null. Only the crew's owner asks, and the batch before stays valid until it asks again.
     virtual Batch* next() = 0;

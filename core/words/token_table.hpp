@@ -18,7 +18,7 @@ public:
         return {key.is_long() ? long_bytes_.data() + key.low : reinterpret_cast<const char*>(&key), key.size()};
     }
     bool is_hidden(size_t id) const { return std::binary_search(hidden_.begin(), hidden_.end(), id); }
-    void fetch(size_t id) const { prefetch(keys_.data() + id + 1); }
+    void prefetch_entry(size_t id) const { prefetch(keys_.data() + id + 1); }
 
     uint32_t find(Key key, uint32_t hash) const {
         size_t at = slots_.home(hash);
@@ -28,11 +28,11 @@ public:
 
     // Writes the id of each token, of which there are at most Probes::capacity. For one that does not lie in
     // its home slot, that is settle(key, hash).
-    template <class Settle>
-    void find(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* __restrict ids, Settle settle) const {
+    template <class Resolve>
+    void find(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* __restrict ids, Resolve resolve) const {
         Probes probes;
-        approach(tokens.size(), probes,
-                 [=](size_t at) { return Key::of(bytes + tokens[at].begin, tokens[at].size()); });
+        prepare_probes(tokens.size(), probes,
+                       [=](size_t at) { return Key::of(bytes + tokens[at].begin, tokens[at].size()); });
         const uint64_t* slots = slots_.data();
         const Key* keys = keys_.data();
         const unsigned shift = slots_.shift();
@@ -41,7 +41,7 @@ public:
         uint8_t rest[Probes::capacity];
         size_t left = 0;
         const auto is_unresolved = [&](size_t at) {
-            const auto entry = uint32_t(shared(slots[probes.hashes[at] >> shift]).load(std::memory_order_acquire));
+            const auto entry = uint32_t(as_atomic(slots[probes.hashes[at] >> shift]).load(std::memory_order_acquire));
             ids[at] = entry - 1;
             return ((keys[entry].low ^ probes.lows[at]) | (keys[entry].high ^ probes.highs[at])) != 0;
         };
@@ -49,7 +49,7 @@ public:
             rest[left++] = uint8_t(at);
             if (const Key& stored = keys[uint32_t(ids[at] + 1)]; stored.is_long()) prefetch(&long_bytes_[stored.low]);
         });
-        for (const size_t at : std::span(rest, left)) ids[at] = settle(probes.key(at), probes.hashes[at]);
+        for (const size_t at : std::span(rest, left)) ids[at] = resolve(probes.key(at), probes.hashes[at]);
     }
 
     // Calls use(at, key, hash) for key_of(0 ... count - 1), in blocks whose cache misses overlap.
@@ -58,7 +58,7 @@ public:
         Probes probes;
         for (size_t first = 0; first < count; first += Probes::capacity) {
             const size_t size = std::min(Probes::capacity, count - first);
-            approach(size, probes, [&](size_t at) { return key_of(first + at); });
+            prepare_probes(size, probes, [&](size_t at) { return key_of(first + at); });
             for (size_t at = 0; at < size; ++at) use(first + at, probes.key(at), probes.hashes[at]);
         }
     }
@@ -68,7 +68,7 @@ public:
         if (const uint32_t found = search(key, hash, at); found != no_id) return found;
         const uint32_t id = add_key(key);
         slots_.set(at, Slots::slot(hash, id));
-        if (size() > Slots::room(slots_.size())) reserve(size());
+        if (size() > Slots::capacity(slots_.size())) reserve(size());
         return id;
     }
 
@@ -76,21 +76,21 @@ public:
     void add_hidden(Key key) { hidden_.push_back(add_key(key)); }
 
     // The id here of each of other's tokens, which is added if it is new.
-    Buffer<uint32_t> add_all(const TokenTable& other, Crew& crew) {
+    Buffer<uint32_t> add_all(const TokenTable& other, ThreadPool& pool) {
         reserve(other.size());
         Buffer<uint32_t> ids(other.size());
         const auto key_of = [&](size_t id) { return other.key(id); };
         visit(other.size(), key_of, [&](size_t id, Key key, uint32_t hash) {
             ids[id] = add(key, hash);
-            if (id % block == 0) crew.poll();
+            if (id % block == 0) pool.poll();
         });
         return ids;
     }
 
     // The id here of each of other's tokens.
-    Buffer<uint32_t> find_all(const TokenTable& other, Crew& crew) const {
+    Buffer<uint32_t> find_all(const TokenTable& other, ThreadPool& pool) const {
         Buffer<uint32_t> ids(other.size());
-        crew.blocks(other.size(), block, [&](size_t begin, size_t end) {
+        pool.blocks(other.size(), block, [&](size_t begin, size_t end) {
             const auto key_of = [&](size_t at) { return other.key(begin + at); };
             visit(end - begin, key_of, [&](size_t at, Key key, uint32_t hash) { ids[begin + at] = find(key, hash); });
         });
@@ -98,27 +98,27 @@ public:
     }
 
     // Appends other's tokens `ids`, which must be distinct and not here yet.
-    void append(const TokenTable& other, std::span<const uint32_t> ids, Crew& crew) {
-        const size_t first = size(), parts = crew.share(ids.size(), block);
-        require_room(first + ids.size());
+    void append(const TokenTable& other, std::span<const uint32_t> ids, ThreadPool& pool) {
+        const size_t first = size(), parts = pool.threads_for(ids.size(), block);
+        require_capacity(first + ids.size());
         slots_.reserve(first + ids.size(), parts,
-                       [&](auto part) { crew.each(parts, [&](size_t at, size_t) { part(at); }); });
+                       [&](auto part) { pool.for_each(parts, [&](size_t at, size_t) { part(at); }); });
         keys_.reserve(keys_.size() + ids.size());
         Key* copied = keys_.end();
-        std::vector<size_t> places(ids.size() / block + 2, 0);
-        places[0] = long_bytes_.size();
-        crew.blocks(ids.size(), block, [&](size_t begin, size_t end) {
+        std::vector<size_t> offsets(ids.size() / block + 2, 0);
+        offsets[0] = long_bytes_.size();
+        pool.blocks(ids.size(), block, [&](size_t begin, size_t end) {
             size_t bytes = 0;
             for (size_t at = begin; at < end; ++at) {
                 copied[at] = other.key(ids[at]);
                 bytes += copied[at].is_long() ? copied[at].size() : 0;
             }
-            places[begin / block + 1] = bytes;
+            offsets[begin / block + 1] = bytes;
         });
-        std::partial_sum(places.begin(), places.end(), places.begin());
-        long_bytes_.resize(places.back());
-        crew.blocks(ids.size(), block, [&](size_t begin, size_t end) {
-            size_t place = places[begin / block];
+        std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+        long_bytes_.resize(offsets.back());
+        pool.blocks(ids.size(), block, [&](size_t begin, size_t end) {
+            size_t offset = offsets[begin / block];
             const auto key_of = [&](size_t at) {
                 const Key& ahead = copied[std::min(begin + at + 16, end - 1)];
                 prefetch(ahead.long_bytes());  // harmless for a short one
@@ -126,7 +126,7 @@ public:
             };
             visit(end - begin, key_of, [&](size_t at, Key key, uint32_t hash) {
                 const auto id = uint32_t(first + begin + at);
-                place = store(id, key, place);
+                offset = store(id, key, offset);
                 for (size_t to = slots_.home(hash); slots_[to] != 0 || !slots_.take(to, Slots::slot(hash, id));)
                     to = slots_.after(to);
             });
@@ -139,10 +139,10 @@ public:
     }
 
 private:
-    friend class Interning;
+    friend class InterningMapper;
     static constexpr size_t block = 1 << 13, cached_slots = 1 << 16;
 
-    static void require_room(size_t tokens) {
+    static void require_capacity(size_t tokens) {
         if (tokens > max_size)
             throw std::length_error("more than 2,147,483,647 distinct tokens; hash them with buckets=");
     }
@@ -153,28 +153,28 @@ private:
     }
 
     uint32_t add_key(Key key) {
-        require_room(size() + 1);
+        require_capacity(size() + 1);
         keys_.reserve(keys_.size() + 1);
-        const size_t place = long_bytes_.size();
-        if (key.is_long()) long_bytes_.resize(place + key.size());
+        const size_t offset = long_bytes_.size();
+        if (key.is_long()) long_bytes_.resize(offset + key.size());
         keys_.resize(keys_.size() + 1);
-        store(uint32_t(size() - 1), key, place);
+        store(uint32_t(size() - 1), key, offset);
         return uint32_t(size() - 1);
     }
 
-    // A long token's bytes go to `place`. Returns the place after them.
-    size_t store(uint32_t id, Key key, size_t place) {
+    // A long token's bytes go to `offset`. Returns the place after them.
+    size_t store(uint32_t id, Key key, size_t offset) {
         Key& stored = keys_[size_t(id) + 1];
         stored.high = key.high;
-        stored.low = key.is_long() ? place : key.low;
-        if (!key.is_long()) return place;
-        std::memcpy(&long_bytes_[place], key.long_bytes(), key.size());
-        return place + key.size();
+        stored.low = key.is_long() ? offset : key.low;
+        if (!key.is_long()) return offset;
+        std::memcpy(&long_bytes_[offset], key.long_bytes(), key.size());
+        return offset + key.size();
     }
 
     // Fills `probes` with key_of(0 ... count - 1), fetching ahead what finding them will read.
     template <class KeyOf>
-    void approach(size_t count, Probes& probes, KeyOf key_of) const {
+    void prepare_probes(size_t count, Probes& probes, KeyOf key_of) const {
         const uint64_t* slots = slots_.data();
         const unsigned shift = slots_.shift();
         for (size_t at = 0; at < count; ++at) {
@@ -188,7 +188,7 @@ private:
         if (slots_.size() <= cached_slots) return;
         const Key* keys = keys_.data();
         for (size_t at = 0; at < count; ++at)
-            prefetch(keys + uint32_t(shared(slots[probes.hashes[at] >> shift]).load(std::memory_order_relaxed)));
+            prefetch(keys + uint32_t(as_atomic(slots[probes.hashes[at] >> shift]).load(std::memory_order_relaxed)));
     }
 
     // The token's id, searching from slot `at` on. That is left at its slot, or at the empty one where it would go.

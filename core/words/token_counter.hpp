@@ -7,25 +7,25 @@ namespace lexarray {
 
 // There is one table for all threads, which add to it atomically. Each keeps the ids that it meets most often
 // in a small cache of its own, so that they do not queue for the common words.
-class Tally final : public Collector {
+class TokenCounter final : public Collector {
 public:
-    struct Figures {
+    struct Counts {
         int64_t occurrences;  // until `take`, only those after the first in a text
         int64_t texts;
         int64_t first;  // how many tokens came before the first occurrence
     };
 
-    void add(const Ragged& ids, size_t width, Crew& crew) override {
+    void add(const Ragged& ids, size_t width, ThreadPool& pool) override {
         if (ids.rows() > UINT32_MAX - texts_)
             throw std::length_error("more than 4,294,967,295 texts in one call; use partial_fit on pieces");
-        widen(width, crew);
-        workers_.fit(crew);
-        const std::vector<size_t> cuts = ids.cuts(1 << 14);
-        crew.each(cuts.size() - 1, [&](size_t at, size_t worker) {
-            const Ragged chunk = ids.slice(cuts[at], cuts[at + 1]);
+        grow(width, pool);
+        workers_.reserve_for(pool);
+        const std::vector<size_t> starts = ids.chunk_starts(1 << 14);
+        pool.for_each(starts.size() - 1, [&](size_t at, size_t worker) {
+            const Ragged chunk = ids.slice(starts[at], starts[at + 1]);
             const int64_t before = tokens_ + chunk.offsets[0] - ids.offsets[0];
-            workers_.of(worker).add(chunk, uint32_t(texts_ + cuts[at]), before, {figures_.data(), figures_.size()},
-                                    crew);
+            workers_.of(worker).add(chunk, uint32_t(texts_ + starts[at]), before, {counts_.data(), counts_.size()},
+                                    pool);
         });
         texts_ += ids.rows();
         for (size_t row = 0; row < ids.rows(); ++row) empty_texts_ += ids.offsets[row] == ids.offsets[row + 1];
@@ -36,32 +36,32 @@ public:
     size_t empty_texts() const { return empty_texts_; }
     int64_t tokens() const { return tokens_; }
 
-    Buffer<Figures> take(size_t width, Crew& crew) {
-        widen(width, crew);
-        const std::vector<Worker*> workers = workers_.made();
-        crew.each(workers.size(), [&](size_t at, size_t) { workers[at]->flush(figures_.data()); });
+    Buffer<Counts> take(size_t width, ThreadPool& pool) {
+        grow(width, pool);
+        const std::vector<Worker*> workers = workers_.created();
+        pool.for_each(workers.size(), [&](size_t at, size_t) { workers[at]->flush(counts_.data()); });
         workers_.clear();
-        crew.split(figures_.size(), 1 << 15, [&](size_t begin, size_t end) {
-            for (size_t id = begin; id < end; ++id) figures_[id].occurrences += figures_[id].texts;
+        pool.split(counts_.size(), 1 << 15, [&](size_t begin, size_t end) {
+            for (size_t id = begin; id < end; ++id) counts_[id].occurrences += counts_[id].texts;
         });
-        return std::exchange(figures_, {});
+        return std::exchange(counts_, {});
     }
 
 private:
     class Worker {
     public:
         // `text` texts and `before` tokens came before these.
-        void add(const Ragged& ids, uint32_t text, int64_t before, std::span<Figures> figures, Crew& crew) {
+        void add(const Ragged& ids, uint32_t text, int64_t before, std::span<Counts> counts, ThreadPool& pool) {
             if (ids.total() > UINT32_MAX) throw std::length_error("more than 4,294,967,295 tokens in one text");
             if ((cached_tokens_ += ids.total()) > UINT32_MAX) {
-                flush(figures.data());
+                flush(counts.data());
                 cached_tokens_ = ids.total();
             }
-            cache_.resize(spares + std::min(figures.size(), cache_size), Cached{no_id, 0, 0});
+            cache_.resize(spares + std::min(counts.size(), cache_size), Cached{no_id, 0, 0});
             const std::span all = ids.values.subspan(size_t(ids.offsets[0]), ids.total());
             // A hit in the cache is not an id's first occurrence, unless this thread has been further ahead.
             if (before < furthest_)
-                for (size_t at = 0; at < all.size(); ++at) lower(figures[all[at]].first, before + int64_t(at));
+                for (size_t at = 0; at < all.size(); ++at) atomic_min(counts[all[at]].first, before + int64_t(at));
             furthest_ = std::max(furthest_, before);
             size_t row = 0;
             for (size_t first = 0; first < all.size(); first += block) {
@@ -77,20 +77,20 @@ private:
                 }
                 for (size_t at = first + block; at < std::min(first + 2 * block, all.size()); ++at)
                     prefetch(cache_.data() + spares + all[at] % cache_size);
-                add_block(all.subspan(first, size), texts, before + int64_t(first), figures);
-                if (first % (256 * block) == 255 * block) crew.poll();
+                add_block(all.subspan(first, size), texts, before + int64_t(first), counts);
+                if (first % (256 * block) == 255 * block) pool.poll();
             }
             // Only between texts: an id must not move while its last text is being counted.
-            for (const uint32_t id : rising_) {
+            for (const uint32_t id : promoted_) {
                 Cached& cached = cache_[spares + id % cache_size];
-                flush(cached, figures.data());
+                flush(cached, counts.data());
                 cached.id = id;
             }
-            rising_.clear();
+            promoted_.clear();
         }
 
-        void flush(Figures* figures) {
-            for (size_t at = spares; at < cache_.size(); ++at) flush(cache_[at], figures);
+        void flush(Counts* counts) {
+            for (size_t at = spares; at < cache_.size(); ++at) flush(cache_[at], counts);
         }
 
     private:
@@ -103,23 +103,22 @@ private:
             uint32_t id, text;
         };
 
-        void add_block(std::span<const uint32_t> ids, const uint32_t* texts, int64_t before,
-                       std::span<Figures> figures) {
+        void add_block(std::span<const uint32_t> ids, const uint32_t* texts, int64_t before, std::span<Counts> counts) {
             Cached* cache = cache_.data();
-            uint32_t places[block];
+            uint32_t positions[block];
             uint8_t missed[block];
             size_t misses = 0;
             // A miss is counted in a spare entry, which leaves the second loop no branch to guess.
             const auto is_miss = [&](size_t at) {
-                return cache[places[at] = spares + ids[at] % cache_size].id != ids[at];
+                return cache[positions[at] = spares + ids[at] % cache_size].id != ids[at];
             };
             for_each_where(ids.size(), is_miss, [&](size_t at) {
-                prefetch(&figures[ids[at]]);
-                places[at] = misses % spares;
+                prefetch(&counts[ids[at]]);
+                positions[at] = misses % spares;
                 missed[misses++] = uint8_t(at);
             });
             for (size_t at = 0; at < ids.size(); ++at) {
-                Cached& cached = cache[places[at]];
+                Cached& cached = cache[positions[at]];
                 // Any difference carries into bit 32. A compiler would make a branch of the plain comparison.
                 cached.counts += ((uint64_t(cached.last_text ^ texts[at]) + UINT32_MAX) >> 32 << 32) + 1;
                 cached.last_text = texts[at];
@@ -128,14 +127,14 @@ private:
             int64_t* counters[block];
             for (size_t miss = 0; miss < misses; ++miss) {
                 const size_t at = missed[miss];
-                Figures& figure = figures[ids[at]];
-                counters[miss] = is_first_in_text(ids[at], texts[at]) ? &figure.texts : &figure.occurrences;
+                Counts& counted = counts[ids[at]];
+                counters[miss] = is_first_in_text(ids[at], texts[at]) ? &counted.texts : &counted.occurrences;
             }
             for (size_t miss = 0; miss < misses; ++miss) {
                 const uint32_t id = ids[missed[miss]];
-                lower(figures[id].first, before + missed[miss]);
-                const int64_t count = shared(*counters[miss]).fetch_add(1, std::memory_order_relaxed);
-                if (count % 32 == 31 || cache[spares + id % cache_size].id == no_id) rising_.push_back(id);
+                atomic_min(counts[id].first, before + missed[miss]);
+                const int64_t count = as_atomic(*counters[miss]).fetch_add(1, std::memory_order_relaxed);
+                if (count % 32 == 31 || cache[spares + id % cache_size].id == no_id) promoted_.push_back(id);
             }
         }
 
@@ -144,14 +143,14 @@ private:
             seen_count_ = (text == seen_text_ ? seen_count_ : 0) + 1;
             seen_text_ = text;
             if (seen_count_ * 8 > seen_.size()) grow_seen();
-            Seen& seen = place_in(seen_, id);
+            Seen& seen = slot_in(seen_, id);
             const bool is_first = seen.text != text;
             seen_count_ -= !is_first;
             seen = {id, text};
             return is_first;
         }
 
-        Seen& place_in(Buffer<Seen>& set, uint32_t id) const {
+        Seen& slot_in(Buffer<Seen>& set, uint32_t id) const {
             size_t at = size_t(id * hash_multiplier >> 24) & (set.size() - 1);
             while (set[at].text == seen_text_ && set[at].id != id) at = (at + 1) & (set.size() - 1);
             return set[at];
@@ -160,21 +159,22 @@ private:
         void grow_seen() {
             Buffer<Seen> grown(std::max<size_t>(seen_.size() * 2, 512), Seen{});
             for (const Seen& seen : seen_)
-                if (seen.text == seen_text_) place_in(grown, seen.id) = seen;
+                if (seen.text == seen_text_) slot_in(grown, seen.id) = seen;
             seen_ = std::move(grown);
         }
 
-        static void lower(int64_t& first, int64_t place) {
-            int64_t known = shared(first).load(std::memory_order_relaxed);
-            while (place < known && !shared(first).compare_exchange_weak(known, place, std::memory_order_relaxed)) {
+        static void atomic_min(int64_t& first, int64_t position) {
+            int64_t known = as_atomic(first).load(std::memory_order_relaxed);
+            while (position < known &&
+                   !as_atomic(first).compare_exchange_weak(known, position, std::memory_order_relaxed)) {
             }
         }
 
-        static void flush(Cached& cached, Figures* figures) {
+        static void flush(Cached& cached, Counts* counts) {
             if (cached.counts == 0) return;
             const auto texts = uint32_t(cached.counts >> 32), repeats = uint32_t(cached.counts) - texts;
-            shared(figures[cached.id].texts).fetch_add(texts, std::memory_order_relaxed);
-            if (repeats) shared(figures[cached.id].occurrences).fetch_add(repeats, std::memory_order_relaxed);
+            as_atomic(counts[cached.id].texts).fetch_add(texts, std::memory_order_relaxed);
+            if (repeats) as_atomic(counts[cached.id].occurrences).fetch_add(repeats, std::memory_order_relaxed);
             cached.counts = 0;
         }
 
@@ -182,22 +182,22 @@ private:
         Buffer<Cached> cache_;
         size_t cached_tokens_ = 0;
         int64_t furthest_ = 0;
-        Buffer<uint32_t> rising_;  // ids that have missed the cache often enough to enter it
+        Buffer<uint32_t> promoted_;  // ids that have missed the cache often enough to enter it
         Buffer<Seen> seen_;
         size_t seen_count_ = 0;
         uint32_t seen_text_ = 0;
     };
 
-    void widen(size_t width, Crew& crew) {
-        const size_t old = figures_.size();
+    void grow(size_t width, ThreadPool& pool) {
+        const size_t old = counts_.size();
         if (width <= old) return;
-        figures_.resize(width);
-        crew.split(width - old, 1 << 15, [&](size_t begin, size_t end) {
-            std::fill(figures_.data() + old + begin, figures_.data() + old + end, Figures{0, 0, INT64_MAX});
+        counts_.resize(width);
+        pool.split(width - old, 1 << 15, [&](size_t begin, size_t end) {
+            std::fill(counts_.data() + old + begin, counts_.data() + old + end, Counts{0, 0, INT64_MAX});
         });
     }
 
-    Buffer<Figures> figures_;
+    Buffer<Counts> counts_;
     PerWorker<Worker> workers_;
     size_t texts_ = 0, empty_texts_ = 0;
     int64_t tokens_ = 0;

@@ -11,20 +11,21 @@ namespace lexarray::simd {
 namespace {
 
 // Sums rows of a table, in plain loops that each including file's compiler flags vectorise. Private to that file.
-inline float widened(float cell) { return cell; }
-inline float widened(int8_t cell) { return float(cell); }
+inline float to_float(float cell) { return cell; }
+inline float to_float(int8_t cell) { return float(cell); }
 
 // A float16, without a branch and without a subnormal float, which some processors are slow with.
-inline float widened(uint16_t cell) {
-    const uint32_t exponent = cell & 0x7C00u, tiny = 0u - (exponent == 0), endless = 0u - (exponent == 0x7C00u);
-    uint32_t bits = ((cell & 0x7FFFu) << 13) + (112u << 23) + (tiny & 1u << 23) + (endless & 112u << 23);
-    uint32_t lead = tiny & 113u << 23;  // the leading 1 that a subnormal lacks
+inline float to_float(uint16_t cell) {
+    const uint32_t exponent = cell & 0x7C00u, is_subnormal = 0u - (exponent == 0),
+                   is_infinite = 0u - (exponent == 0x7C00u);
+    uint32_t bits = ((cell & 0x7FFFu) << 13) + (112u << 23) + (is_subnormal & 1u << 23) + (is_infinite & 112u << 23);
+    uint32_t lead = is_subnormal & 113u << 23;  // the leading 1 that a subnormal lacks
     bits |= (cell & 0x8000u) << 16;
     lead |= (cell & 0x8000u) << 16;
-    float value, surplus;
+    float value, excess;
     memcpy(&value, &bits, 4);
-    memcpy(&surplus, &lead, 4);
-    return value - surplus;
+    memcpy(&excess, &lead, 4);
+    return value - excess;
 }
 
 // Eight rows at a time, so that their cache misses overlap and the sum is seldom stored.
@@ -42,7 +43,7 @@ void sum_cells(const TableRows& table, float* __restrict sum) {
         }
         for (size_t at = 0; at < table.dimensions; ++at) {
             float part = sum[at];
-            for (size_t way = 0; way < ways; ++way) part += widened(rows[way][at]) * weights[way];
+            for (size_t way = 0; way < ways; ++way) part += to_float(rows[way][at]) * weights[way];
             sum[at] = part;
         }
     }
@@ -69,16 +70,16 @@ struct Training {
 
     // With the number of outputs fixed, they and their gradients stay in registers.
     template <size_t Outputs = max_outputs>
-    static void contrast_any(const Contrast& step, double* exp_losses) {
+    static void negative_sampling_any(const NegativeSamplingStep& step, double* exp_losses) {
         if constexpr (Outputs > 1)
-            if (step.output_count < Outputs) return contrast_any<Outputs - 1>(step, exp_losses);
-        if (step.truths && step.first_is_positive) return contrast<Outputs, true>(step, exp_losses);
-        contrast<Outputs, false>(step, exp_losses);
+            if (step.output_count < Outputs) return negative_sampling_any<Outputs - 1>(step, exp_losses);
+        if (step.positives && step.first_is_positive) return negative_sampling<Outputs, true>(step, exp_losses);
+        negative_sampling<Outputs, false>(step, exp_losses);
     }
 
-    // With `Own`, the first output is each input's own.
-    template <size_t Outputs, bool Own>
-    static void contrast(const Contrast& step, double* exp_losses) {
+    // With `OwnPositive`, the first output is each input's own.
+    template <size_t Outputs, bool OwnPositive>
+    static void negative_sampling(const NegativeSamplingStep& step, double* exp_losses) {
         const size_t inputs = step.input_count, stride = step.stride, pairs = inputs * Outputs;
         const float first_sign = step.first_is_positive ? -1.0f : 1.0f;
         float* outputs[Outputs];
@@ -87,7 +88,7 @@ struct Training {
         // A pair's loss is log(1 + exp(margin)).
         float margins[max_inputs * max_outputs + F::lanes], odds[max_inputs * max_outputs + F::lanes];
         for (size_t in = 0; in < inputs; ++in) {
-            if (Own) outputs[0] = step.truths[in];
+            if (OwnPositive) outputs[0] = step.positives[in];
             Vector sums[Outputs];
             for (Vector& sum : sums) sum = F::all(0);
             for (size_t cell = 0; cell < stride; cell += F::lanes) {
@@ -97,8 +98,8 @@ struct Training {
             }
             for (size_t out = 0; out < Outputs; ++out) margins[in * Outputs + out] = F::sum(sums[out]);
             margins[in * Outputs] *= first_sign;
-            for (size_t out = Own; step.truths && out < Outputs; ++out)
-                if (outputs[out] == step.truths[in]) margins[in * Outputs + out] = -16;
+            for (size_t out = OwnPositive; step.positives && out < Outputs; ++out)
+                if (outputs[out] == step.positives[in]) margins[in * Outputs + out] = -16;
         }
         F::store(margins + pairs, F::all(0));
         float* const moves = margins;
@@ -121,41 +122,41 @@ struct Training {
                 change[out] = F::all(0);
             }
             for (size_t in = 0; in < inputs; ++in) {
-                float* const place = step.inputs[in] + cell;
-                const Vector input = F::load(place);
+                float* const address = step.inputs[in] + cell;
+                const Vector input = F::load(address);
                 Vector moved = input;
-                if (Own) {
-                    const Vector move = F::all(moves[in * Outputs]), truth = F::load(step.truths[in] + cell);
-                    moved = F::multiply_add(move, truth, moved);
-                    F::store(step.truths[in] + cell, F::multiply_add(move, input, truth));
+                if (OwnPositive) {
+                    const Vector move = F::all(moves[in * Outputs]), positive = F::load(step.positives[in] + cell);
+                    moved = F::multiply_add(move, positive, moved);
+                    F::store(step.positives[in] + cell, F::multiply_add(move, input, positive));
                 }
-                for (size_t out = Own; out < Outputs; ++out) {
+                for (size_t out = OwnPositive; out < Outputs; ++out) {
                     const Vector move = F::all(moves[in * Outputs + out]);
                     moved = F::multiply_add(move, before[out], moved);
                     change[out] = F::multiply_add(move, input, change[out]);
                 }
-                F::store(place, moved);
+                F::store(address, moved);
             }
             // Loaded again, since one row may stand twice among the outputs.
-            for (size_t out = Own; out < Outputs; ++out)
+            for (size_t out = OwnPositive; out < Outputs; ++out)
                 F::store(outputs[out] + cell, F::add(F::load(outputs[out] + cell), change[out]));
         }
     }
 
     // These two go row by row, since the length of a row is the loop that the processor can predict.
     static void average(float* const* rows, size_t count, size_t stride, float* mean) {
-        const Vector share = F::all(1.0f / float(count));
+        const Vector scale = F::all(1.0f / float(count));
         for (size_t cell = 0; cell < stride; cell += F::lanes)
-            F::store(mean + cell, F::multiply(F::load(rows[0] + cell), share));
+            F::store(mean + cell, F::multiply(F::load(rows[0] + cell), scale));
         for (size_t row = 1; row < count; ++row) {
             const float* const cells = rows[row];
             for (size_t cell = 0; cell < stride; cell += F::lanes)
-                F::store(mean + cell, F::multiply_add(F::load(cells + cell), share, F::load(mean + cell)));
+                F::store(mean + cell, F::multiply_add(F::load(cells + cell), scale, F::load(mean + cell)));
         }
         for (size_t cell = 0; cell < stride; cell += F::lanes) F::store(mean + stride + cell, F::load(mean + cell));
     }
 
-    static void spread(float* mean, float* const* rows, size_t count, size_t stride) {
+    static void apply_move(float* mean, float* const* rows, size_t count, size_t stride) {
         for (size_t cell = 0; cell < stride; cell += F::lanes)
             F::store(mean + cell, F::multiply_add(F::load(mean + stride + cell), F::all(-1), F::load(mean + cell)));
         for (size_t row = 0; row < count; ++row) {
@@ -165,17 +166,17 @@ struct Training {
         }
     }
 
-    static float regress(float* word, float* context, const float* word_trainable, const float* context_trainable,
-                         size_t stride, float target, float weight, float rate) {
+    static float glove_step(float* word, float* context, const float* word_trainable, const float* context_trainable,
+                            size_t stride, float target, float weight, float rate) {
         Vector products = F::all(0);
         for (size_t cell = 0; cell < stride; cell += F::lanes)
             products = F::multiply_add(F::load(word + cell), F::load(context + cell), products);
         const float difference = F::sum(products) - target;
         const Vector slope = F::clamp(F::all(weight * difference), F::all(-100), F::all(100));
-        const auto descend = [&](float* place, Vector value, Vector gradient) {
-            const Vector squares = F::multiply_add(gradient, gradient, F::load(place + stride));
-            F::store(place + stride, squares);
-            F::store(place, F::multiply_add(F::multiply(gradient, F::all(-rate)), F::inverse_root(squares), value));
+        const auto descend = [&](float* address, Vector value, Vector gradient) {
+            const Vector squares = F::multiply_add(gradient, gradient, F::load(address + stride));
+            F::store(address + stride, squares);
+            F::store(address, F::multiply_add(F::multiply(gradient, F::all(-rate)), F::inverse_root(squares), value));
         };
         for (size_t cell = 0; cell < stride; cell += F::lanes) {
             const Vector w = F::load(word + cell), c = F::load(context + cell);
@@ -219,8 +220,8 @@ struct Training {
         }
     }
 
-    static constexpr TrainingKernels kernels{contrast_any<>, average,       spread,        regress,
-                                             weighted_sum,   weighted_move, sum_table_rows};
+    static constexpr TrainingKernels kernels{
+        negative_sampling_any<>, average, apply_move, glove_step, weighted_sum, weighted_move, sum_table_rows};
 };
 
 }  // namespace

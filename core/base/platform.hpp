@@ -57,7 +57,7 @@ T load(const void* from) {
 
 // A cell of a plain array, for the time that threads share it. Apple's library lacks std::atomic_ref.
 template <class T>
-std::atomic<T>& shared(const T& cell) {
+std::atomic<T>& as_atomic(const T& cell) {
     static_assert(sizeof(std::atomic<T>) == sizeof(T) && std::atomic<T>::is_always_lock_free);
     return reinterpret_cast<std::atomic<T>&>(const_cast<T&>(cell));
 }

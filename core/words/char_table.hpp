@@ -7,7 +7,7 @@
 namespace lexarray {
 
 // Mirrors lexarray.words.scheme.Kind, which explains each value.
-enum class Kind : uint8_t {
+enum class CharClass : uint8_t {
     gap,
     soft_gap,
     part,
@@ -26,52 +26,52 @@ enum class Kind : uint8_t {
     only_bigrams
 };
 
-struct Letter {
-    static constexpr uint8_t hard = 1;  // lexarray.words.scheme.Context.ALWAYS
+struct CharInfo {
+    static constexpr uint8_t needs_python = 1;  // lexarray.words.scheme.Context.ALWAYS
 
     uint8_t bytes[4];  // what is written for it: UTF-8, or a gap byte. A soft gap's own UTF-8 follows that, if it fits.
     uint8_t size;
-    Kind kind;
-    // Python must clean the text if `flags` has `hard`, or a bit of the letter before's `warns`.
-    uint8_t flags, warns;
+    CharClass char_class;
+    // Python must clean the text if `flags` has `needs_python`, or a bit of the letter before's `next_flags`.
+    uint8_t flags, next_flags;
 };
 
-class Alphabet {
+class CharTable {
 public:
-    static constexpr size_t page_size = 256, page_count = not_a_letter / page_size;
-    using Page = std::array<Letter, page_size>;
+    static constexpr size_t page_size = 256, page_count = invalid_char / page_size;
+    using Page = std::array<CharInfo, page_size>;
 
     // What must happen to a text before it can be scanned.
-    enum class Need : uint8_t { nothing, pages, cleaning, valid_utf8 };
+    enum class Requirement : uint8_t { nothing, pages, cleaning, valid_utf8 };
 
-    Alphabet() { pages_[page_count] = &invalid_; }
+    CharTable() { pages_[page_count] = &invalid_; }
 
     bool has(size_t page) const { return pages_[page].load(std::memory_order_acquire) != nullptr; }
 
     // Only one thread adds at a time, while any number may be scanning.
-    void add(size_t index, const Page& letters) {
+    void add(size_t index, const Page& entries) {
         if (has(index)) return;
-        for (const Letter& letter : letters)
-            bug_if(letter.size > 4 || letter.kind > Kind::only_bigrams, "malformed letter table");
-        owned_.push_back(std::make_unique<Page>(letters));
+        for (const CharInfo& info : entries)
+            bug_if(info.size > 4 || info.char_class > CharClass::only_bigrams, "malformed letter table");
+        owned_.push_back(std::make_unique<Page>(entries));
         for (size_t byte = 0; index == 0 && byte < 128; ++byte) {
-            const Letter& letter = letters[byte];
-            ascii_[byte] = letter.size == 1 && letter.kind <= Kind::mark ? letter.bytes[0] : simd::slow_byte;
+            const CharInfo& info = entries[byte];
+            ascii_[byte] = info.size == 1 && info.char_class <= CharClass::mark ? info.bytes[0] : simd::slow_byte;
         }
         pages_[index].store(owned_.back().get(), std::memory_order_release);
     }
 
     // A letter whose page is absent is hard, and writes nothing.
-    const Letter& operator[](uint32_t point) const {
+    const CharInfo& operator[](uint32_t point) const {
         const Page* page = pages_[point / page_size].load(std::memory_order_acquire);
         return (page ? *page : invalid_)[point % page_size];
     }
     const uint8_t* ascii() const { return ascii_; }
 
-    // Calls `lack` with each absent page that the text needs.
-    template <class Lack>
-    Need survey(const Text& text, Lack lack) const {
-        if (text.form == Text::Form::ascii || text.form == Text::Form::tokens) return Need::nothing;
+    // Calls `on_missing` with each absent page that the text needs.
+    template <class OnMissing>
+    Requirement inspect(const Text& text, OnMissing on_missing) const {
+        if (text.form == Text::Form::ascii || text.form == Text::Form::tokens) return Requirement::nothing;
         return with_cursor(text, [&](auto cursor) {
             unsigned seen = 0, previous = 0xFF;
             bool complete = true;
@@ -83,25 +83,25 @@ public:
                         continue;
                     }
                 const uint32_t point = cursor.next();
-                if (point == not_a_letter) return Need::valid_utf8;
+                if (point == invalid_char) return Requirement::valid_utf8;
                 const Page* page = pages_[point / page_size].load(std::memory_order_acquire);
                 if (!page) {
-                    lack(point / page_size);
+                    on_missing(point / page_size);
                     complete = false;
                     continue;
                 }
-                const Letter& letter = (*page)[point % page_size];
-                seen |= letter.flags & (previous | Letter::hard);
-                previous = letter.size ? letter.warns : previous;
+                const CharInfo& info = (*page)[point % page_size];
+                seen |= info.flags & (previous | CharInfo::needs_python);
+                previous = info.size ? info.next_flags : previous;
             }
-            return !complete ? Need::pages : seen ? Need::cleaning : Need::nothing;
+            return !complete ? Requirement::pages : seen ? Requirement::cleaning : Requirement::nothing;
         });
     }
 
 private:
     static constexpr Page invalid_ = [] {
         Page page{};
-        for (Letter& letter : page) letter.flags = Letter::hard;
+        for (CharInfo& info : page) info.flags = CharInfo::needs_python;
         return page;
     }();
     std::array<std::atomic<const Page*>, page_count + 1> pages_{};

@@ -12,16 +12,16 @@ public:
     static constexpr uint8_t is_text = 1, single_word = 2, strips_left = 4, strips_right = 8;
 
     AddedTokens(std::string_view tokens, const std::vector<uint32_t>& ids, const std::vector<uint8_t>& flags,
-                const CharSet& spaces, const CharSet& word_letters)
-        : trie_(tokens), ids_(ids), flags_(flags), spaces_(spaces), word_letters_(word_letters) {
+                const CharSet& spaces, const CharSet& word_chars)
+        : trie_(tokens), ids_(ids), flags_(flags), spaces_(spaces), word_chars_(word_chars) {
         bug_if(ids_.size() != trie_.size() || flags_.size() != trie_.size(), "malformed tokens");
     }
 
     // Appends each token's id, and calls between(stretch, whether it starts the text) for the rest, in order.
     template <class Between>
-    void cut(Letters text, Buffer<uint32_t>& ids, Pulse& pulse, Between between) const {
+    void split(Chars text, Buffer<uint32_t>& ids, InterruptPoll& interrupt, Between between) const {
         size_t done = 0;
-        for (size_t at = 0; !ids_.empty() && at < text.size(); pulse.beat()) {
+        for (size_t at = 0; !ids_.empty() && at < text.size(); interrupt.tick()) {
             const auto [size, found] = trie_.longest(Trie::root, text.substr(at));
             const uint8_t flags = size ? flags_[found] : 0;
             size_t begin = at, end = at + size;
@@ -41,12 +41,12 @@ public:
     }
 
 private:
-    bool is_word(Letters text, size_t at) const { return at < text.size() && word_letters_.has(text[at]); }
+    bool is_word(Chars text, size_t at) const { return at < text.size() && word_chars_.has(text[at]); }
 
     Trie trie_;
     std::vector<uint32_t> ids_;
     std::vector<uint8_t> flags_;
-    CharSet spaces_, word_letters_;
+    CharSet spaces_, word_chars_;
 };
 
 struct Split {
@@ -54,7 +54,7 @@ struct Split {
     enum class Behavior : uint8_t { removed, isolated, merged_with_previous, merged_with_next, contiguous };
 
     // Appends the parts of the text, none of them empty.
-    void cut(Letters text, std::vector<Letters>& parts, Matching& work) const {
+    void split(Chars text, std::vector<Chars>& parts, MatchState& state) const {
         size_t done = 0;
         bool after_match = false;
         const auto take = [&](size_t end, bool is_match) {
@@ -69,7 +69,7 @@ struct Split {
             after_match = is_match;
             done = end;
         };
-        pattern->find_all(text, work, [&](size_t begin, size_t end) {
+        pattern->find_all(text, state, [&](size_t begin, size_t end) {
             if (begin > done) take(begin, inverted);
             take(end, !inverted);
         });

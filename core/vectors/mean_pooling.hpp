@@ -13,21 +13,21 @@ struct TokenRows {
     std::span<const float> weights;  // for each token
 };
 
-// Only a text's first `most` tokens count. One without any gets zeros.
-inline Buffer<float> mean_table_rows(const Ragged& texts, size_t most, const TokenRows& model, Crew& crew) {
+// Only a text's first `max_tokens` tokens count. One without any gets zeros.
+inline Buffer<float> mean_table_rows(const Ragged& texts, size_t max_tokens, const TokenRows& model, ThreadPool& pool) {
     // Floats sum a block, and doubles the blocks, so that a long text loses no precision.
     constexpr size_t block = 256;
     const size_t dimensions = model.dimensions;
     const auto sum_rows = simd::active().training.sum_table_rows;
     Buffer<float> means(texts.rows() * dimensions);
-    const std::vector<size_t> cuts = texts.cuts(1 << 14);
-    crew.each(cuts.size() - 1, [&](size_t part, size_t) {
+    const std::vector<size_t> starts = texts.chunk_starts(1 << 14);
+    pool.for_each(starts.size() - 1, [&](size_t part, size_t) {
         Buffer<float> sum(dimensions);
         Buffer<double> total(dimensions);
         const uint8_t* rows[block];
         float weights[block];
-        for (size_t text = cuts[part]; text < cuts[part + 1]; ++text) {
-            const auto ids = texts.row(text).first(std::min(most, texts.row(text).size()));
+        for (size_t text = starts[part]; text < starts[part + 1]; ++text) {
+            const auto ids = texts.row(text).first(std::min(max_tokens, texts.row(text).size()));
             require_below(ids, model.rows.size());
             std::ranges::fill(total, 0.0);
             size_t count = 0;
@@ -41,10 +41,10 @@ inline Buffer<float> mean_table_rows(const Ragged& texts, size_t most, const Tok
                 sum_rows({rows, weights, size, dimensions, model.cell_bytes}, sum.data());
                 for (size_t at = 0; at < dimensions; ++at) total[at] += sum[at];
                 count += size;
-                if (first % (64 * block) == 63 * block) crew.poll();
+                if (first % (64 * block) == 63 * block) pool.poll();
             }
-            const double share = count ? 1 / double(count) : 0;
-            for (size_t at = 0; at < dimensions; ++at) means[text * dimensions + at] = float(total[at] * share);
+            const double scale = count ? 1 / double(count) : 0;
+            for (size_t at = 0; at < dimensions; ++at) means[text * dimensions + at] = float(total[at] * scale);
         }
     });
     return means;

@@ -13,7 +13,7 @@ public:
     explicit RowSorter(uint64_t limit) : bits_(std::max(int(std::bit_width(limit)), 1)) {}
 
     // Where the caller puts up to `size` ids.
-    uint32_t* room(size_t size) {
+    uint32_t* input(size_t size) {
         ids_.reserve(size + simd::overshoot);
         return ids_.data();
     }
@@ -73,15 +73,15 @@ using Columns = std::optional<std::span<const uint32_t>>;
 // Each step is one loop over all the rows where it can be: a loop for each row would end in a wrong guess, and
 // keep the cache misses of short rows from overlapping.
 template <class Value>
-class Weigher {
+class RowWeighter {
 public:
-    Weigher(const Weighting& weighting, size_t width) : weighting_(weighting), limit_(uint32_t(width << signs_)) {}
+    RowWeighter(const Weighting& weighting, size_t width) : weighting_(weighting), limit_(uint32_t(width << signs_)) {}
 
     // Appends to `indices` and `data`, and writes their size after each row to `ends`.
     void add(const Ragged& ids, Columns columns, int64_t* ends) {
-        const std::vector<size_t> cuts = ids.cuts(step);
-        for (size_t at = 0; at + 1 < cuts.size(); ++at)
-            add_step(ids.slice(cuts[at], cuts[at + 1]), columns, ends + cuts[at]);
+        const std::vector<size_t> starts = ids.chunk_starts(step);
+        for (size_t at = 0; at + 1 < starts.size(); ++at)
+            add_step(ids.slice(starts[at], starts[at + 1]), columns, ends + starts[at]);
     }
 
     Buffer<uint32_t> indices;
@@ -121,9 +121,9 @@ private:
 
     // Writes each row's distinct columns to `indices`, and how often each occurs to `cells_`.
     void find_runs(const Ragged& ids, const uint32_t* row, int64_t* ends) {
-        const size_t most_runs = std::min(ids.total(), ids.rows() * limit_);
-        uint32_t* const begin = indices.spare(most_runs);
-        cells_.reserve(most_runs);
+        const size_t max_runs = std::min(ids.total(), ids.rows() * limit_);
+        uint32_t* const begin = indices.make_room(max_runs);
+        cells_.reserve(max_runs);
         size_t found = 0;
         for (size_t at = 0; at < ids.rows(); ++at) {
             const size_t size = ids.row(at).size();
@@ -142,7 +142,7 @@ private:
 
     size_t add_runs(const uint32_t* row, size_t size, uint32_t* __restrict columns, double* __restrict counts) {
         // Ids outside the matrix become `limit_`, which sorts last.
-        std::transform(row, row + size, sorter_.room(size),
+        std::transform(row, row + size, sorter_.input(size),
                        [limit = limit_](uint32_t id) { return std::min(id, limit); });
         uint32_t* sorted = sorter_.sort(size);
         sorted[size] = limit_;  // so that those end no run
@@ -180,11 +180,11 @@ private:
             old_columns.append(columns, found);
             old_counts.append(counts, found);
             found = 0;
-            for (size_t old = 0, fresh = 0; old < old_columns.size() || fresh < runs; ++found) {
+            for (size_t old = 0, added = 0; old < old_columns.size() || added < runs; ++found) {
                 const uint32_t left = old < old_columns.size() ? old_columns[old] : no_id;
-                const uint32_t right = fresh < runs ? new_columns[fresh] : no_id;
+                const uint32_t right = added < runs ? new_columns[added] : no_id;
                 columns[found] = std::min(left, right);
-                counts[found] = (left <= right ? old_counts[old++] : 0) + (right <= left ? new_counts[fresh++] : 0);
+                counts[found] = (left <= right ? old_counts[old++] : 0) + (right <= left ? new_counts[added++] : 0);
             }
         }
         return found;

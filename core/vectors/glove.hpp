@@ -4,8 +4,8 @@
 // product gives the whole prediction. Threads update the matrices without locks.
 #pragma once
 
-#include "learning/matrix.hpp"
-#include "learning/random.hpp"
+#include "vectors/matrix.hpp"
+#include "vectors/random.hpp"
 
 namespace lexarray {
 
@@ -18,7 +18,8 @@ struct WordPair {
 
 // Visits each word's occurrences together, so that its row is summed in a dense array and no hash
 // table of pairs is needed. The pairs come back shuffled, the same way for any number of threads.
-inline Buffer<WordPair> count_pairs(const Ragged& corpus, size_t words, size_t window, uint64_t seed, Crew& crew) {
+inline Buffer<WordPair> count_pairs(const Ragged& corpus, size_t words, size_t window, uint64_t seed,
+                                    ThreadPool& pool) {
     require_below(corpus.values, words);
     Buffer<uint32_t> stream(1, no_id);  // the corpus with a fence around each text
     for (size_t row = 0; row < corpus.rows(); ++row) {
@@ -28,30 +29,30 @@ inline Buffer<WordPair> count_pairs(const Ragged& corpus, size_t words, size_t w
     std::vector<size_t> starts(words + 2, 0);
     for (const uint32_t word : corpus.values) ++starts[word + 2];
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    Buffer<const uint32_t*> places(corpus.values.size());
+    Buffer<const uint32_t*> positions(corpus.values.size());
     for (const uint32_t& word : stream)
-        if (word != no_id) places[starts[word + 1]++] = &word;
-    std::vector<double> nearness(window + 1);
-    for (size_t distance = 1; distance <= window; ++distance) nearness[distance] = 1.0 / double(distance);
+        if (word != no_id) positions[starts[word + 1]++] = &word;
+    std::vector<double> distance_weights(window + 1);
+    for (size_t distance = 1; distance <= window; ++distance) distance_weights[distance] = 1.0 / double(distance);
 
     std::vector<Buffer<WordPair>> rows(words);
     std::atomic<size_t> next{0};
-    crew.each(crew.share(places.size(), 1 << 16), [&](size_t, size_t) {
+    pool.for_each(pool.threads_for(positions.size(), 1 << 16), [&](size_t, size_t) {
         Buffer<double> sums(words, 0.0);
         Buffer<uint32_t> seen(words + 1);
         for (size_t word; (word = next++) < words;) {
             size_t distinct = 0;
             for (size_t at = starts[word]; at < starts[word + 1]; ++at) {
-                prefetch(places[std::min(at + 8, places.size() - 1)]);
+                prefetch(positions[std::min(at + 8, positions.size() - 1)]);
                 for (const ptrdiff_t side : {-1, 1})
                     for (size_t distance = 1; distance <= window; ++distance) {
-                        const uint32_t other = places[at][side * ptrdiff_t(distance)];
+                        const uint32_t other = positions[at][side * ptrdiff_t(distance)];
                         if (other == no_id) break;
                         seen[distinct] = other;
                         distinct += sums[other] == 0;
-                        sums[other] += nearness[distance];
+                        sums[other] += distance_weights[distance];
                     }
-                if (at % 4096 == 0) crew.poll();
+                if (at % 4096 == 0) pool.poll();
             }
             for (const uint32_t other : seen.view().first(distinct))
                 if (const double sum = std::exchange(sums[other], 0.0); other <= word)
@@ -67,7 +68,7 @@ inline Buffer<WordPair> count_pairs(const Ragged& corpus, size_t words, size_t w
     Random random(seed, 0);
     for (size_t left = pairs.size(); left > 1; --left) {
         std::swap(pairs[left - 1], pairs[random.below(left)]);
-        if (left % 65536 == 0) crew.poll();
+        if (left % 65536 == 0) pool.poll();
     }
     return pairs;
 }
@@ -81,7 +82,7 @@ struct Glove {
 // Trains on each pair with `first` as the word, or if `mirrored` with `second`. Returns the summed
 // loss and the number of steps.
 inline std::pair<double, size_t> train_glove(const Glove& model, std::span<const WordPair> pairs, bool mirrored,
-                                             Crew& crew) {
+                                             ThreadPool& pool) {
     const size_t stride = model.words.stride / 2, dimensions = model.dimensions;
     bug_if(model.contexts.stride != 2 * stride || stride % simd::row_multiple || dimensions + 2 > stride,
            "the matrices do not fit the dimensions");
@@ -95,23 +96,23 @@ inline std::pair<double, size_t> train_glove(const Glove& model, std::span<const
     const auto context = mirrored ? &WordPair::first : &WordPair::second;
     std::pair<double, size_t> total{0, 0};
     std::mutex adding;
-    crew.split(pairs.size(), 1 << 14, [&](size_t begin, size_t end) {
+    pool.split(pairs.size(), 1 << 14, [&](size_t begin, size_t end) {
         double loss = 0;
         size_t steps = 0;
         for (size_t at = begin; at < end; ++at) {
-            const WordPair &pair = pairs[at], &soon = pairs[std::min(at + 2, end - 1)];
-            bug_if(std::max(soon.second, pair.second) >= std::min(model.words.rows, model.contexts.rows),
+            const WordPair &pair = pairs[at], &ahead = pairs[std::min(at + 2, end - 1)];
+            bug_if(std::max(ahead.second, pair.second) >= std::min(model.words.rows, model.contexts.rows),
                    "a pair lies outside the vocabulary");
-            model.words.fetch(soon.*word);
-            model.contexts.fetch(soon.*context);
+            model.words.prefetch_row(ahead.*word);
+            model.contexts.prefetch_row(ahead.*context);
             if (mirrored && pair.first == pair.second) continue;
             const float root = std::sqrt(std::min(pair.count / model.x_max, 1.0f));
             const float weight = root * std::sqrt(root);  // the paper's power of 3/4
-            const float difference =
-                kernels.regress(model.words.row(pair.*word), model.contexts.row(pair.*context), word_trainable.data(),
-                                context_trainable.data(), stride, std::log(pair.count), weight, model.rate);
+            const float difference = kernels.glove_step(model.words.row(pair.*word), model.contexts.row(pair.*context),
+                                                        word_trainable.data(), context_trainable.data(), stride,
+                                                        std::log(pair.count), weight, model.rate);
             loss += 0.5 * weight * difference * difference;
-            if (++steps % 4096 == 0) crew.poll();
+            if (++steps % 4096 == 0) pool.poll();
         }
         std::lock_guard lock(adding);
         total = {total.first + loss, total.second + steps};

@@ -2,8 +2,8 @@
 // Threads update the shared matrices without locks, as in every word2vec.
 #pragma once
 
-#include "learning/matrix.hpp"
-#include "learning/random.hpp"
+#include "vectors/matrix.hpp"
+#include "vectors/random.hpp"
 
 namespace lexarray {
 
@@ -13,15 +13,15 @@ struct Word2Vec {
     Matrix inputs, outputs;
     std::optional<Ragged> parts;   // for each word, the input rows whose mean is its vector
     std::span<const double> keep;  // for each word, the chance that an occurrence is trained on
-    Sampler noise;
+    AliasSampler noise;
     size_t window, negatives;
     bool cbow;
 };
 
 class Word2VecSteps {
 public:
-    Word2VecSteps(const Word2Vec& model, Random random, Crew& crew)
-        : model_(model), stride_(model.inputs.stride), random_(random), crew_(crew) {}
+    Word2VecSteps(const Word2Vec& model, Random random, ThreadPool& pool)
+        : model_(model), stride_(model.inputs.stride), random_(random), pool_(pool) {}
 
     double loss() const { return loss_ + std::log(exp_loss_); }
     size_t predictions() const { return predictions_; }
@@ -30,7 +30,7 @@ protected:
     // For each text in [first, last) of the corpus, appends the words that stay to `words_`, with the context that
     // lies beyond that range. Calls use(text's start, begin, end) with their places, unless there is nothing to learn.
     template <class Use>
-    void thin(size_t first, size_t last, Use use) {
+    void subsample(size_t first, size_t last, Use use) {
         const auto offsets = model_.corpus.offsets;
         const size_t window = model_.window;
         for (auto text_end = std::upper_bound(offsets.begin(), offsets.end(), int64_t(first)); first < last;
@@ -46,27 +46,28 @@ protected:
         }
     }
 
-    // The first of the `targets` is the true one. With `truths`, each input has its own in that place.
-    void predict(std::span<float* const> inputs, std::span<float* const> targets, float* const* truths, float rate) {
+    // The first of the `targets` is the true one. With `positives`, each input has its own in that place.
+    void predict(std::span<float* const> inputs, std::span<float* const> targets, float* const* positives, float rate) {
         double exp_losses[simd::max_inputs];
         for (size_t in = 0; in < inputs.size(); in += simd::max_inputs)
             for (size_t out = 0; out < targets.size(); out += simd::max_outputs) {
                 const size_t count = std::min(simd::max_inputs, inputs.size() - in);
-                kernels_.contrast({&inputs[in], count, &targets[out], std::min(simd::max_outputs, targets.size() - out),
-                                   out == 0, truths ? truths + in : nullptr, stride_, rate},
-                                  exp_losses);
+                kernels_.negative_sampling(
+                    {&inputs[in], count, &targets[out], std::min(simd::max_outputs, targets.size() - out), out == 0,
+                     positives ? positives + in : nullptr, stride_, rate},
+                    exp_losses);
                 for (size_t at = 0; at < count; ++at)
                     if ((exp_loss_ *= exp_losses[at]) > 1e250) loss_ += std::log(std::exchange(exp_loss_, 1.0));
             }
         predictions_ += inputs.size();
-        if (++steps_ % 256 == 0) crew_.poll();
+        if (++steps_ % 256 == 0) pool_.poll();
     }
 
     void average(std::span<float* const> rows, float* mean) const {
         kernels_.average(rows.data(), rows.size(), stride_, mean);
     }
-    void spread(float* mean, std::span<float* const> rows) const {
-        kernels_.spread(mean, rows.data(), rows.size(), stride_);
+    void apply_move(float* mean, std::span<float* const> rows) const {
+        kernels_.apply_move(mean, rows.data(), rows.size(), stride_);
     }
 
     // The first whole cache line.
@@ -88,7 +89,7 @@ private:
     }
 
     const simd::TrainingKernels& kernels_ = simd::active().training;
-    Crew& crew_;
+    ThreadPool& pool_;
     double loss_ = 0, exp_loss_ = 1;
     size_t predictions_ = 0, steps_ = 0;
 };
@@ -96,13 +97,13 @@ private:
 // Skip-gram and fastText. A window shares its noise words, so that its step is a small matrix product.
 class SkipGram : public Word2VecSteps {
 public:
-    SkipGram(const Word2Vec& model, Random random, Crew& crew)
-        : Word2VecSteps(model, random, crew), scratch_(model.parts ? 2 * ring() * stride_ + simd::row_multiple : 0) {}
+    SkipGram(const Word2Vec& model, Random random, ThreadPool& pool)
+        : Word2VecSteps(model, random, pool), scratch_(model.parts ? 2 * ring() * stride_ + simd::row_multiple : 0) {}
 
     // Trains on the tokens at [first, last) of the corpus.
     void train(size_t first, size_t last, float rate) {
         words_.clear();
-        thin(first, last, [&](size_t start, size_t begin, size_t end) { train_text(start, begin, end, rate); });
+        subsample(first, last, [&](size_t start, size_t begin, size_t end) { train_text(start, begin, end, rate); });
     }
 
 private:
@@ -112,16 +113,17 @@ private:
         const size_t window = model_.window;
         size_t entered = start, left = start;
         draw_targets(words_[begin], next_targets_);
-        for (size_t centre = begin; centre < end; ++centre) {
-            for (; left + window < centre; ++left) leave(left);
-            for (; entered < std::min(centre + window + 1, words_.size()); ++entered) enter(entered);
+        for (size_t center = begin; center < end; ++center) {
+            for (; left + window < center; ++left) leave(left);
+            for (; entered < std::min(center + window + 1, words_.size()); ++entered) enter(entered);
             std::swap(targets_, next_targets_);
-            if (centre + 1 < end) draw_targets(words_[centre + 1], next_targets_);
+            if (center + 1 < end) draw_targets(words_[center + 1], next_targets_);
 
-            const size_t reach = 1 + random_.below(window);
+            const size_t radius = 1 + random_.below(window);
             context_.clear();
-            for (size_t at = centre - std::min(centre - start, reach); at < std::min(centre + reach + 1, entered); ++at)
-                if (at != centre) context_.push_back(vector_at(at));
+            for (size_t at = center - std::min(center - start, radius); at < std::min(center + radius + 1, entered);
+                 ++at)
+                if (at != center) context_.push_back(vector_at(at));
             predict(context_.view(), targets_.view(), nullptr, rate);
         }
         for (; left < entered; ++left) leave(left);
@@ -133,7 +135,7 @@ private:
         for (size_t index = 0; index <= model_.negatives; ++index) {
             const uint32_t target = index == 0 ? word : model_.noise.draw(random_);
             if (index > 0 && target == word) continue;
-            model_.outputs.fetch(target);
+            model_.outputs.prefetch_row(target);
             targets.push_back(model_.outputs.row(target));
         }
     }
@@ -151,14 +153,14 @@ private:
     }
 
     void enter(size_t at) {
-        if (!model_.parts) return model_.inputs.fetch(words_[std::min(at + 1, words_.size() - 1)]);
+        if (!model_.parts) return model_.inputs.prefetch_row(words_[std::min(at + 1, words_.size() - 1)]);
         average(part_rows(at), vector_at(at));
         if (at + 1 < words_.size())
-            for (const uint32_t row : model_.parts->row(words_[at + 1])) model_.inputs.fetch(row);
+            for (const uint32_t row : model_.parts->row(words_[at + 1])) model_.inputs.prefetch_row(row);
     }
 
     void leave(size_t at) {
-        if (model_.parts) spread(vector_at(at), part_rows(at));
+        if (model_.parts) apply_move(vector_at(at), part_rows(at));
     }
 
     Buffer<float> scratch_;
@@ -169,8 +171,8 @@ private:
 // They lie far apart in the corpus, since sharing among neighbours gives worse vectors.
 class Cbow : public Word2VecSteps {
 public:
-    Cbow(const Word2Vec& model, Random random, Crew& crew)
-        : Word2VecSteps(model, random, crew), means_(lanes * 2 * stride_ + simd::row_multiple) {
+    Cbow(const Word2Vec& model, Random random, ThreadPool& pool)
+        : Word2VecSteps(model, random, pool), means_(lanes * 2 * stride_ + simd::row_multiple) {
         draw_noise();
     }
 
@@ -178,41 +180,41 @@ public:
     void train(size_t first, size_t last, float rate) {
         words_.clear();
         windows_.clear();
-        thin(first, last, [&](size_t start, size_t begin, size_t end) {
-            for (size_t centre = begin; centre < end; ++centre) {
-                const size_t reach = 1 + random_.below(model_.window);
+        subsample(first, last, [&](size_t start, size_t begin, size_t end) {
+            for (size_t center = begin; center < end; ++center) {
+                const size_t radius = 1 + random_.below(model_.window);
                 windows_.push_back(
-                    {centre - std::min(centre - start, reach), centre, std::min(centre + reach + 1, words_.size())});
+                    {center - std::min(center - start, radius), center, std::min(center + radius + 1, words_.size())});
             }
         });
-        const size_t apart = (windows_.size() + lanes - 1) / lanes;
-        for (size_t at = 0; at < apart; ++at) step(at, apart, rate);
+        const size_t spacing = (windows_.size() + lanes - 1) / lanes;
+        for (size_t at = 0; at < spacing; ++at) step(at, spacing, rate);
     }
 
 private:
     static constexpr size_t lanes = 8;
     struct Window {
-        size_t first, centre, last;
+        size_t first, center, last;
     };
 
-    void step(size_t first, size_t apart, float rate) {
-        float *means[lanes], *truths[lanes], *mean = aligned(means_);
+    void step(size_t first, size_t spacing, float rate) {
+        float *means[lanes], *positives[lanes], *mean = aligned(means_);
         size_t count = 0;
-        for (size_t at = first; at < windows_.size(); at += apart, mean += 2 * stride_) {
+        for (size_t at = first; at < windows_.size(); at += spacing, mean += 2 * stride_) {
             const Window& window = windows_[at];
-            model_.outputs.fetch(words_[std::min(window.centre + 1, words_.size() - 1)]);
-            model_.inputs.fetch(words_[std::min(window.centre + model_.window + 1, words_.size() - 1)]);
+            model_.outputs.prefetch_row(words_[std::min(window.center + 1, words_.size() - 1)]);
+            model_.inputs.prefetch_row(words_[std::min(window.center + model_.window + 1, words_.size() - 1)]);
             Buffer<float*>& context = contexts_[count];
             context.resize(window.last - window.first - 1);
-            for (size_t place = window.first; place + 1 < window.last; ++place)
-                context[place - window.first] = model_.inputs.row(words_[place + (place >= window.centre)]);
+            for (size_t position = window.first; position + 1 < window.last; ++position)
+                context[position - window.first] = model_.inputs.row(words_[position + (position >= window.center)]);
             average(context.view(), means[count] = mean);
-            truths[count++] = model_.outputs.row(words_[window.centre]);
+            positives[count++] = model_.outputs.row(words_[window.center]);
         }
         std::swap(targets_, next_targets_);
         draw_noise();
-        predict({means, count}, targets_.view(), truths, rate);
-        for (size_t lane = 0; lane < count; ++lane) spread(means[lane], contexts_[lane].view());
+        predict({means, count}, targets_.view(), positives, rate);
+        for (size_t lane = 0; lane < count; ++lane) apply_move(means[lane], contexts_[lane].view());
     }
 
     // One step early, so that their rows arrive while the current step computes.
@@ -221,7 +223,7 @@ private:
         next_targets_[0] = nullptr;
         for (size_t at = 1; at <= model_.negatives; ++at) {
             const uint32_t word = model_.noise.draw(random_);
-            model_.outputs.fetch(word);
+            model_.outputs.prefetch_row(word);
             next_targets_[at] = model_.outputs.row(word);
         }
     }
@@ -231,24 +233,25 @@ private:
     Buffer<float*> contexts_[lanes], targets_, next_targets_;
 };
 
-// Trains on the pieces of the corpus that begin at `starts`, each `piece` tokens long, with the rate
+// Trains on the pieces of the corpus that begin at `starts`, each `chunk_size` tokens long, with the rate
 // falling from `first_rate` to `last_rate`. Returns the summed loss and the number of predictions.
-inline std::pair<double, size_t> train_word2vec(const Word2Vec& model, std::span<const int64_t> starts, size_t piece,
-                                                float first_rate, float last_rate, uint64_t seed, Crew& crew) {
-    const size_t tokens = model.corpus.values.size(), parts = crew.share(starts.size(), 8);
+inline std::pair<double, size_t> train_word2vec(const Word2Vec& model, std::span<const int64_t> starts,
+                                                size_t chunk_size, float first_rate, float last_rate, uint64_t seed,
+                                                ThreadPool& pool) {
+    const size_t tokens = model.corpus.values.size(), parts = pool.threads_for(starts.size(), 8);
     std::vector<std::pair<double, size_t>> results(parts);
     std::atomic<size_t> next{0};
     const auto work = [&](auto&& worker) {
         for (size_t at; (at = next++) < starts.size();) {
             const size_t first = std::min(size_t(starts[at]), tokens);
-            worker.train(first, first + std::min(piece, tokens - first),
+            worker.train(first, first + std::min(chunk_size, tokens - first),
                          std::lerp(first_rate, last_rate, float(at) / float(starts.size())));
         }
         return std::pair(worker.loss(), worker.predictions());
     };
-    crew.each(parts, [&](size_t part, size_t) {
+    pool.for_each(parts, [&](size_t part, size_t) {
         const Random random(seed, part);
-        results[part] = model.cbow ? work(Cbow(model, random, crew)) : work(SkipGram(model, random, crew));
+        results[part] = model.cbow ? work(Cbow(model, random, pool)) : work(SkipGram(model, random, pool));
     });
     std::pair<double, size_t> total{0, 0};
     for (const auto& [loss, predictions] : results) total = {total.first + loss, total.second + predictions};
@@ -264,12 +267,12 @@ inline void append_char_ngrams(std::string_view word, size_t shortest, size_t lo
     for (size_t first = 0; first < text.size(); ++first) {
         if (continues(first)) continue;
         uint32_t hash = 2166136261;
-        for (size_t at = first, letters = 1; at < text.size() && letters <= longest; ++letters) {
+        for (size_t at = first, length = 1; at < text.size() && length <= longest; ++length) {
             // FNV-1a, except that fastText extends the sign of each byte.
             do hash = (hash ^ uint32_t(int8_t(text[at++]))) * 16777619;
             while (continues(at));
-            const bool bracket_alone = letters == 1 && (first == 0 || at == text.size());
-            if (letters >= shortest && !bracket_alone) out.push_back(hash % buckets);
+            const bool bracket_alone = length == 1 && (first == 0 || at == text.size());
+            if (length >= shortest && !bracket_alone) out.push_back(hash % buckets);
         }
     }
 }

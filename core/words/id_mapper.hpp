@@ -1,7 +1,7 @@
 // The ways for a token to get its id.
 #pragma once
 
-#include "words/shortcut.hpp"
+#include "words/hot_token_cache.hpp"
 
 namespace lexarray {
 
@@ -23,17 +23,17 @@ inline int32_t murmur3(const uint8_t* bytes, size_t size) {
     return int32_t(state ^ state >> 16);
 }
 
-// The workers of one pass call `number` at once, between an `open` and a `close`.
-class Numbering {
+// The workers of one pass call `map_ids` at once, between an `open` and a `close`.
+class IdMapper {
 public:
-    virtual ~Numbering() = default;
+    virtual ~IdMapper() = default;
 
-    virtual void open(const Crew&) {}
+    virtual void open(const ThreadPool&) {}
     // Each token has 16 readable bytes after it.
-    virtual void number(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* ids, size_t worker) = 0;
+    virtual void map_ids(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* ids, size_t worker) = 0;
     virtual void close() {}
     // Work that speeds up later batches. It may run beside copy_final.
-    virtual void tidy() {}
+    virtual void optimize() {}
 
     // No id is this large, apart from no_id.
     virtual size_t width() const = 0;
@@ -44,13 +44,13 @@ public:
 };
 
 // Its place in a vocabulary, or `missing`.
-class LookingUp final : public Numbering {
+class LookupMapper final : public IdMapper {
 public:
-    LookingUp(const TokenTable& vocabulary, uint32_t missing) : vocabulary_(vocabulary), missing_(missing) {}
+    LookupMapper(const TokenTable& vocabulary, uint32_t missing) : vocabulary_(vocabulary), missing_(missing) {}
 
-    void tidy() override { shortcut_.update(vocabulary_); }
-    void number(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* ids, size_t) override {
-        shortcut_.find(bytes, tokens, ids, [&](std::span<const Span> block, uint32_t* out) {
+    void optimize() override { hot_tokens_.update(vocabulary_); }
+    void map_ids(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* ids, size_t) override {
+        hot_tokens_.find(bytes, tokens, ids, [&](std::span<const Span> block, uint32_t* out) {
             vocabulary_.find(bytes, block, out, [&](Key key, uint32_t hash) {
                 const uint32_t id = vocabulary_.find(key, hash);
                 return id == no_id ? missing_ : id;
@@ -62,18 +62,18 @@ public:
 private:
     const TokenTable& vocabulary_;
     uint32_t missing_;
-    Shortcut shortcut_;
+    HotTokenCache hot_tokens_;
 };
 
 // `first` plus its bucket or, if `with_sign`, twice the bucket plus 1 for a negative hash.
-class Hashing final : public Numbering {
+class HashingMapper final : public IdMapper {
 public:
-    Hashing(uint32_t buckets, uint32_t first, bool with_sign)
+    HashingMapper(uint32_t buckets, uint32_t first, bool with_sign)
         : buckets_(buckets), first_(first), with_sign_(with_sign) {
         reject_if(buckets == 0 || size_t(buckets) + first > INT32_MAX, "malformed buckets");
     }
 
-    void number(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* __restrict ids, size_t) override {
+    void map_ids(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* __restrict ids, size_t) override {
         for (const Span token : tokens) {
             const int64_t hash = murmur3(bytes + token.begin, token.size());
             const uint32_t bucket = uint32_t(std::abs(hash)) % buckets_;

@@ -11,7 +11,7 @@ struct Matrix {
         bug_if(stride == 0 || stride % simd::row_multiple, "rows must be padded");
     }
     float* row(size_t at) const { return data + at * stride; }
-    void fetch(size_t at) const {
+    void prefetch_row(size_t at) const {
         for (size_t cell = 0; cell < stride; cell += simd::row_multiple) prefetch_to_write(row(at) + cell);
     }
 

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "python/batch.hpp"
-#include "words/alphabet.hpp"
+#include "words/char_table.hpp"
 #include "words/splitter.hpp"
 
 namespace lexarray {
 
 // Make and destroy it with the GIL held.
-class PythonFeed final : public Feed {
+class PythonBatchSource final : public BatchSource {
 public:
     // page(index) gives a page of the alphabet, and clean(text) cleans a text that the alphabet cannot.
-    PythonFeed(nb::handle batches, Alphabet& alphabet, nb::handle page, nb::handle clean)
-        : batches_(nb::iter(batches)), alphabet_(alphabet), page_(page), clean_(clean) {
+    PythonBatchSource(nb::handle batches, CharTable& char_table, nb::handle page, nb::handle clean)
+        : batches_(nb::iter(batches)), char_table_(char_table), page_(page), clean_(clean) {
         fetch(0);
     }
 
@@ -30,43 +30,45 @@ public:
 
     void prepare(Batch& texts, size_t first, size_t last) override {
         auto& batch = static_cast<PythonBatch&>(texts);
-        const std::vector<size_t> unclean = survey(batch, first, last);
-        if (unclean.empty()) return;
+        const std::vector<size_t> to_clean = inspect(batch, first, last);
+        if (to_clean.empty()) return;
         with_gil([&] {
-            for (const size_t at : unclean) batch.replace(at, clean_);
+            for (const size_t at : to_clean) batch.replace(at, clean_);
         });
-        for (const size_t at : unclean) survey(batch, at, at + 1);  // cleaning may have brought new letters
+        for (const size_t at : to_clean) inspect(batch, at, at + 1);  // cleaning may have brought new letters
     }
 
 private:
-    using Need = Alphabet::Need;
+    using Requirement = CharTable::Requirement;
 
     // Fetches the pages that the texts need, and lists those that need cleaning.
-    std::vector<size_t> survey(const PythonBatch& batch, size_t first, size_t last) {
+    std::vector<size_t> inspect(const PythonBatch& batch, size_t first, size_t last) {
         for (;;) {
-            std::vector<size_t> unclean;
-            std::set<size_t> lacking;
+            std::vector<size_t> to_clean;
+            std::set<size_t> missing;
             for (size_t at = first; at < last; ++at) {
-                const Need need = alphabet_.survey(batch.texts[at], [&](size_t index) { lacking.insert(index); });
-                if (need == Need::valid_utf8) batch.refuse(at, "is not valid UTF-8; decode it with its real encoding");
-                if (need == Need::cleaning) unclean.push_back(at);
+                const Requirement requirement =
+                    char_table_.inspect(batch.texts[at], [&](size_t index) { missing.insert(index); });
+                if (requirement == Requirement::valid_utf8)
+                    batch.reject(at, "is not valid UTF-8; decode it with its real encoding");
+                if (requirement == Requirement::cleaning) to_clean.push_back(at);
             }
-            if (lacking.empty()) return unclean;
+            if (missing.empty()) return to_clean;
             with_gil([&] {
-                for (const size_t index : lacking) fetch(index);
+                for (const size_t index : missing) fetch(index);
             });
         }
     }
 
     void fetch(size_t index) {
-        if (alphabet_.has(index)) return;
-        const auto letters = nb::cast<nb::bytes>(page_(index));
-        bug_if(letters.size() != sizeof(Alphabet::Page), "malformed letter table");
-        alphabet_.add(index, load<Alphabet::Page>(letters.c_str()));
+        if (char_table_.has(index)) return;
+        const auto entries = nb::cast<nb::bytes>(page_(index));
+        bug_if(entries.size() != sizeof(CharTable::Page), "malformed letter table");
+        char_table_.add(index, load<CharTable::Page>(entries.c_str()));
     }
 
     nb::object batches_, current_, previous_;
-    Alphabet& alphabet_;
+    CharTable& char_table_;
     nb::handle page_, clean_;
 };
 
@@ -76,10 +78,10 @@ class PythonSplitter final : public Splitter {
 public:
     explicit PythonSplitter(nb::callable function) : function_(std::move(function)) {}
 
-    void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, Crew&) override {
+    void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, ThreadPool&) override {
         with_gil([&] {
             const nb::object result =
-                function_(owned(PyBytes_FromStringAndSize(words.data(), Py_ssize_t(words.size()))));
+                function_(steal_or_throw(PyBytes_FromStringAndSize(words.data(), Py_ssize_t(words.size()))));
             const auto [packed, sizes] = nb::cast<std::pair<nb::bytes, Ids>>(result);
             pieces.append(static_cast<const uint8_t*>(packed.data()), packed.size());
             counts.append(view(sizes).data(), sizes.size());

@@ -62,13 +62,13 @@ inline uint64_t changes_one_by_one(const uint32_t* ids, uint32_t bits) {
 
 template <uint64_t Changes(const uint32_t*, uint32_t) = changes_one_by_one,
           uint32_t* Write(uint64_t, uint32_t, uint32_t*) = write_bits>
-size_t find_changes(const uint32_t* ids, size_t size, uint32_t bits, uint32_t* places) {
-    uint32_t* out = places;
+size_t find_changes(const uint32_t* ids, size_t size, uint32_t bits, uint32_t* positions) {
+    uint32_t* out = positions;
     for (size_t at = 0; at < size; at += 64) {
         const uint64_t present = size - at >= 64 ? ~uint64_t{0} : (uint64_t{1} << (size - at)) - 1;
         out = Write(Changes(ids + at, bits) & present, uint32_t(at), out);
     }
-    return size_t(out - places);
+    return size_t(out - positions);
 }
 
 // Each id goes to the place given by how many ids belong before it.
@@ -86,19 +86,20 @@ inline uint32_t* sort_by_rank(uint32_t* ids, size_t size, uint32_t* spare) {
 // `Ids` supplies: Vector, lanes, load, store, smaller, larger, and two that pair lane i with
 // lane i ^ Xor: partners<Xor>(v), and exchange<Xor>(v), which puts each pair in order.
 template <class Ids>
-struct Network {
+struct BitonicSort {
     using Vector = typename Ids::Vector;
     static constexpr int lanes = Ids::lanes;
 
     template <int Distance>
-    static Vector settle(Vector ids) {
-        if constexpr (Distance > 0) ids = settle<Distance / 2>(Ids::template exchange<Distance>(ids));
+    static Vector merge_lanes(Vector ids) {
+        if constexpr (Distance > 0) ids = merge_lanes<Distance / 2>(Ids::template exchange<Distance>(ids));
         return ids;
     }
 
     template <int Run = 2>
     static Vector sort_lanes(Vector ids) {
-        if constexpr (Run <= lanes) ids = sort_lanes<Run * 2>(settle<Run / 4>(Ids::template exchange<Run - 1>(ids)));
+        if constexpr (Run <= lanes)
+            ids = sort_lanes<Run * 2>(merge_lanes<Run / 4>(Ids::template exchange<Run - 1>(ids)));
         return ids;
     }
 
@@ -122,7 +123,7 @@ struct Network {
                     put(high ^ step, Ids::smaller(a, b));
                     put(high, Ids::larger(a, b));
                 }
-            for (size_t at = 0; at < count; ++at) put(at, settle<lanes / 2>(get(at)));
+            for (size_t at = 0; at < count; ++at) put(at, merge_lanes<lanes / 2>(get(at)));
         }
         return ids;
     }

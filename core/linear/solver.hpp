@@ -16,11 +16,11 @@ struct SparseCells {
 };
 
 // The values times their columns' scales, with each row then of length 1.
-inline Buffer<float> unit_rows(const SparseCells& cells, std::span<const float> scales, Crew& crew) {
+inline Buffer<float> l2_normalize_rows(const SparseCells& cells, std::span<const float> scales, ThreadPool& pool) {
     Buffer<float> scaled(cells.values.size());
-    const auto cuts = cells.columns.cuts(1 << 16);
-    crew.each(cuts.size() - 1, [&](size_t part, size_t) {
-        for (size_t row = cuts[part]; row < cuts[part + 1]; ++row) {
+    const auto starts = cells.columns.chunk_starts(1 << 16);
+    pool.for_each(starts.size() - 1, [&](size_t part, size_t) {
+        for (size_t row = starts[part]; row < starts[part + 1]; ++row) {
             const auto ids = cells.columns.row(row);
             require_below(ids, scales.size());
             float *const out = scaled.data() + cells.columns.offsets[row], sum = 0;
@@ -37,9 +37,9 @@ inline Buffer<float> unit_rows(const SparseCells& cells, std::span<const float> 
 
 // Training rows: `width` sparse columns, then `dense_width` dense ones, then a constant 1.
 // Weights have a row for each of these columns, with `Lanes` outputs side by side, which the vector units take at once.
-class Examples {
+class TrainingSet {
 public:
-    Examples(SparseCells sparse, size_t width, const float* dense, size_t dense_width)
+    TrainingSet(SparseCells sparse, size_t width, const float* dense, size_t dense_width)
         : sparse_(sparse), dense_(dense), last_columns_(dense_width + 1), squares_(rows()) {
         reject_if(width + dense_width >= no_id, "too many columns");
         require_below(sparse.columns.values, width);
@@ -92,17 +92,17 @@ public:
     template <size_t Lanes>
     float step(size_t row, const Descent& descent) const {
         const auto found = margins<Lanes>(row, descent.weights);
-        float moves[Lanes], worst = -INFINITY;
+        float moves[Lanes], violation = -INFINITY;
         for (size_t lane = 0, cell = row * Lanes; lane < Lanes; ++lane, ++cell) {
             const float dual = descent.duals[cell], target = descent.targets[cell], slack = 0.5f / descent.costs[cell];
             const float error = target - found[lane] - dual * slack;
             float moved = dual + error / (squares_[row] + slack);
             if (descent.hinge && moved * target < 0) moved = 0;
-            worst = std::max(worst, descent.hinge && dual == 0 ? error * target : std::abs(error));
+            violation = std::max(violation, descent.hinge && dual == 0 ? error * target : std::abs(error));
             moves[lane] = moved - dual;
             descent.duals[cell] = moved;
         }
-        if (worst <= 0) return worst;
+        if (violation <= 0) return violation;
         for_each_part(row, [&](const uint32_t* ids, const float* values, size_t size) {
             if constexpr (Lanes == simd::row_multiple) {
                 kernels_.weighted_move(descent.weights, ids, values, size, moves);
@@ -114,15 +114,15 @@ public:
                 }
             }
         });
-        return worst;
+        return violation;
     }
 
     // Rows come in random order, so each must be asked for ahead: first its place, and later its cells.
-    void fetch_place(size_t row) const {
+    void prefetch_offsets(size_t row) const {
         prefetch(&sparse_.columns.offsets[row]);
         prefetch(&squares_[row]);
     }
-    void fetch_cells(size_t row) const {
+    void prefetch_cells(size_t row) const {
         const size_t first = size_t(sparse_.columns.offsets[row]), size = std::min<size_t>(sparse_.of(row).size(), 256);
         for (size_t at = first; at < first + size; at += 16) {
             prefetch(&sparse_.columns.values[at]);
@@ -156,12 +156,12 @@ public:
     }
 
     // Writes rows times this, or with `squared` their squares times this.
-    Buffer<double> multiply(const SparseCells& rows, bool squared, Crew& crew) const {
+    Buffer<double> multiply(const SparseCells& rows, bool squared, ThreadPool& pool) const {
         Buffer<double> out(rows.columns.rows() * outputs_);
         require_below(rows.columns.values, cells_.columns.rows());
-        const auto cuts = rows.columns.cuts(std::max<size_t>((1 << 18) / outputs_, 1 << 12));
-        crew.each(cuts.size() - 1, [&](size_t part, size_t) {
-            for (size_t row = cuts[part]; row < cuts[part + 1]; ++row) {
+        const auto starts = rows.columns.chunk_starts(std::max<size_t>((1 << 18) / outputs_, 1 << 12));
+        pool.for_each(starts.size() - 1, [&](size_t part, size_t) {
+            for (size_t row = starts[part]; row < starts[part + 1]; ++row) {
                 double* const sums = out.data() + row * outputs_;
                 std::fill_n(sums, outputs_, 0.0);
                 const float* value = rows.of(row).data();

@@ -22,22 +22,22 @@ private:
 };
 
 // Draws ids in proportion to their weights in constant time (Walker's alias method).
-class Sampler {
+class AliasSampler {
 public:
-    explicit Sampler(std::span<const double> weights) : cells_(weights.size()) {
+    explicit AliasSampler(std::span<const double> weights) : cells_(weights.size()) {
         const double scale = double(weights.size()) / std::accumulate(weights.begin(), weights.end(), 0.0);
-        std::vector<double> shares(weights.size());
+        std::vector<double> scaled(weights.size());
         std::vector<uint32_t> light, heavy;
         for (uint32_t id = 0; id < weights.size(); ++id) {
-            shares[id] = weights[id] * scale;
+            scaled[id] = weights[id] * scale;
             cells_[id] = {UINT32_MAX, id};
-            (shares[id] < 1 ? light : heavy).push_back(id);
+            (scaled[id] < 1 ? light : heavy).push_back(id);
         }
         while (!light.empty() && !heavy.empty()) {
             const uint32_t small = light.back(), large = heavy.back();
             light.pop_back();
-            cells_[small] = {uint32_t(std::max(shares[small], 0.0) * UINT32_MAX), large};
-            if ((shares[large] -= 1 - shares[small]) >= 1) continue;
+            cells_[small] = {uint32_t(std::max(scaled[small], 0.0) * UINT32_MAX), large};
+            if ((scaled[large] -= 1 - scaled[small]) >= 1) continue;
             heavy.pop_back();
             light.push_back(large);
         }

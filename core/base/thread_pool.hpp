@@ -1,74 +1,74 @@
 // The threads of one call. They start when first needed and end with it, so none is running across a fork.
 #pragma once
 
-#include "base/machine.hpp"
+#include "base/platform.hpp"
 
 namespace lexarray {
 
-class Crew {
+class ThreadPool {
 public:
     // Gets an item, and the number of the worker that runs it: below size(), and 0 for the owner.
     using Task = std::function<void(size_t item, size_t worker)>;
 
     // `check` runs now and then on the owner, the constructing thread, and throws to stop the work.
-    explicit Crew(size_t threads, std::function<void()> check = nullptr)
+    explicit ThreadPool(size_t threads, std::function<void()> check = nullptr)
         : threads_(std::max<size_t>(threads, 1)), check_(std::move(check)) {}
 
-    ~Crew() {
-        if (helpers_.empty()) return;
-        announce([&] { dismissed_ = true; });
-        for (std::thread& helper : helpers_) helper.join();
+    ~ThreadPool() {
+        if (workers_.empty()) return;
+        notify_workers([&] { shutting_down_ = true; });
+        for (std::thread& worker : workers_) worker.join();
     }
 
     // The nanoseconds in which two or more threads of a crew had work, for the benchmarks.
-    static inline std::atomic<int64_t> time_together{0};
+    static inline std::atomic<int64_t> parallel_nanoseconds{0};
 
     size_t size() const { return threads_; }
 
     // How many threads are worth using for `work`, if each should get at least `grain`.
-    size_t share(size_t work, size_t grain) const { return std::clamp<size_t>(work / grain, 1, threads_); }
+    size_t threads_for(size_t work, size_t grain) const { return std::clamp<size_t>(work / grain, 1, threads_); }
 
     // Loops call this between blocks of work.
     void poll() {
         if (stopped_.load(std::memory_order_relaxed)) throw Stopped{};
         if (std::this_thread::get_id() != owner_ || Clock::now() < next_check_) return;
         if (check_) check_();
-        next_check_ = Clock::now() + patience;
+        next_check_ = Clock::now() + poll_interval;
     }
 
-    // Runs the task on each item below `count`, and rethrows the first failure. The owner does `errand` first,
+    // Runs the task on each item below `count`, and rethrows the first failure. The owner does `owner_task` first,
     // while the others begin. Each thread starts on a run of items of its own, so that in one step after another
     // it mostly meets what is in its own cache, and then helps with the others' runs.
-    void each(size_t count, const Task& task, const std::function<void()>& errand = {}) {
+    void for_each(size_t count, const Task& task, const std::function<void()>& owner_task = {}) {
         const size_t threads = std::min(count, threads_);
         if (threads <= 1) {
             for (size_t item = 0; item < count; ++item) {
                 if (item > 0) poll();
                 task(item, 0);
             }
-            return errand ? errand() : void();
+            return owner_task ? owner_task() : void();
         }
-        Job job{task, std::vector<Run>(threads)};
+        Job job{task, std::vector<Range>(threads)};
         for (size_t at = 0; at < threads; ++at) {
-            job.runs[at].next = count * at / threads;
-            job.runs[at].end = count * (at + 1) / threads;
+            job.ranges[at].next = count * at / threads;
+            job.ranges[at].end = count * (at + 1) / threads;
         }
-        hire(threads - 1);
-        announce([&] {
+        spawn(threads - 1);
+        notify_workers([&] {
             job_ = &job;
             begin_work();
         });
-        guard([&] {
-            if (errand) errand();
+        catch_failure([&] {
+            if (owner_task) owner_task();
             work(job, 0);
         });
         std::unique_lock lock(mutex_);
         job_ = nullptr;
         end_work();
-        linger(lock, [&] { return working_ == 0; });
-        while (!finished_.wait_for(lock, patience, [&] { return working_ == 0; })) {
+        spin_wait(lock, [&] { return working_ == 0; });
+        while (!finished_.wait_for(lock, poll_interval, [&] { return working_ == 0; })) {
             lock.unlock();
-            guard([&] { poll(); });
+            catch_failure([&] { poll(); });
             lock.lock();
         }
         if (failure_) std::rethrow_exception(failure_);
@@ -76,92 +76,93 @@ public:
 
     // Runs task(begin, end) over [0, size), in one part for each thread.
     void split(size_t size, size_t grain, const std::function<void(size_t, size_t)>& task) {
-        const size_t parts = share(size, grain);
-        each(parts, [&](size_t part, size_t) { task(size * part / parts, size * (part + 1) / parts); });
+        const size_t parts = threads_for(size, grain);
+        for_each(parts, [&](size_t part, size_t) { task(size * part / parts, size * (part + 1) / parts); });
     }
 
     // Runs task(begin, end) over [0, size), in blocks of `block` that start at its multiples.
     void blocks(size_t size, size_t block, const std::function<void(size_t, size_t)>& task) {
-        each((size + block - 1) / block,
-             [&](size_t at, size_t) { task(at * block, std::min(size, (at + 1) * block)); });
+        for_each((size + block - 1) / block,
+                 [&](size_t at, size_t) { task(at * block, std::min(size, (at + 1) * block)); });
     }
 
 private:
     using Clock = std::chrono::steady_clock;
-    static constexpr std::chrono::microseconds patience{50'000}, wakefulness{500};
+    static constexpr std::chrono::microseconds poll_interval{50'000}, spin_time{500};
     struct Stopped {};
-    struct alignas(128) Run {
+    struct alignas(128) Range {
         std::atomic<size_t> next;
         size_t end;
     };
     struct Job {
         const Task& task;
-        std::vector<Run> runs;
+        std::vector<Range> ranges;
     };
 
     void work(Job& job, size_t worker) {
-        for (size_t turn = 0; turn < job.runs.size(); ++turn) {
-            Run& run = job.runs[(worker + turn) % job.runs.size()];
-            for (size_t item; run.next < run.end && (item = run.next++) < run.end; poll()) job.task(item, worker);
+        for (size_t turn = 0; turn < job.ranges.size(); ++turn) {
+            Range& range = job.ranges[(worker + turn) % job.ranges.size()];
+            for (size_t item; range.next < range.end && (item = range.next++) < range.end; poll())
+                job.task(item, worker);
         }
     }
 
     // These two need the mutex.
     void begin_work() {
-        if (++working_ == 2) together_since_ = Clock::now();
+        if (++working_ == 2) parallel_since_ = Clock::now();
     }
     void end_work() {
-        if (working_ == 2) time_together += (Clock::now() - together_since_) / std::chrono::nanoseconds(1);
+        if (working_ == 2) parallel_nanoseconds += (Clock::now() - parallel_since_) / std::chrono::nanoseconds(1);
         if (--working_ == 0) finished_.notify_one();
     }
 
-    void hire(size_t wanted) {
+    void spawn(size_t wanted) {
         try {
-            while (helpers_.size() < wanted)
-                helpers_.emplace_back([this, index = helpers_.size() + 1] { help(index); });
+            while (workers_.size() < wanted)
+                workers_.emplace_back([this, index = workers_.size() + 1] { worker_loop(index); });
         } catch (const std::exception&) {
             // The system has no more threads to give: those that there are do the work.
         }
     }
 
-    void help(size_t worker) {
+    void worker_loop(size_t worker) {
         // Allocates this thread's exception state now; later there may be no memory for it.
         [[maybe_unused]] volatile int pending = std::uncaught_exceptions();
         std::unique_lock lock(mutex_);
-        for (size_t heard = 0; !dismissed_;) {
-            linger(lock, [&] { return announcements_ != heard; });
-            announced_.wait(lock, [&] { return announcements_ != heard; });
-            heard = announcements_;
+        for (size_t seen = 0; !shutting_down_;) {
+            spin_wait(lock, [&] { return notifications_ != seen; });
+            notified_.wait(lock, [&] { return notifications_ != seen; });
+            seen = notifications_;
             if (!job_) continue;
             Job& job = *job_;
             begin_work();
             lock.unlock();
-            guard([&] { work(job, worker); });
+            catch_failure([&] { work(job, worker); });
             lock.lock();
             end_work();
         }
     }
 
     // Waking a core that went to sleep takes longer than most waits between two steps.
-    template <class IsOver>
-    static void linger(std::unique_lock<std::mutex>& lock, IsOver is_over) {
-        if (is_over()) return;
+    template <class IsDone>
+    static void spin_wait(std::unique_lock<std::mutex>& lock, IsDone is_done) {
+        if (is_done()) return;
         lock.unlock();
-        for (const auto end = Clock::now() + wakefulness; !is_over() && Clock::now() < end;) std::this_thread::yield();
+        for (const auto end = Clock::now() + spin_time; !is_done() && Clock::now() < end;) std::this_thread::yield();
         lock.lock();
     }
 
     template <class Change>
-    void announce(Change change) {
+    void notify_workers(Change change) {
         std::unique_lock lock(mutex_);
         change();
-        ++announcements_;
+        ++notifications_;
         lock.unlock();
-        announced_.notify_all();
+        notified_.notify_all();
     }
 
     template <class Work>
-    void guard(Work work) {
+    void catch_failure(Work work) {
         try {
             work();
         } catch (const Stopped&) {
@@ -175,16 +176,16 @@ private:
     size_t threads_;
     std::function<void()> check_;
     std::thread::id owner_ = std::this_thread::get_id();
-    Clock::time_point next_check_ = Clock::now() + patience;
+    Clock::time_point next_check_ = Clock::now() + poll_interval;
     std::atomic<bool> stopped_{false};
-    std::vector<std::thread> helpers_;
+    std::vector<std::thread> workers_;
 
     std::mutex mutex_;  // for all that follows
-    std::condition_variable announced_, finished_;
+    std::condition_variable notified_, finished_;
     Job* job_ = nullptr;
-    std::atomic<size_t> announcements_{0}, working_{0};
-    Clock::time_point together_since_;
-    bool dismissed_ = false;
+    std::atomic<size_t> notifications_{0}, working_{0};
+    Clock::time_point parallel_since_;
+    bool shutting_down_ = false;
     std::exception_ptr failure_;
 };
 
@@ -195,18 +196,18 @@ public:
     PerWorker(size_t workers = 0) : all_(workers) {}
 
     // Call this before the workers start.
-    void fit(const Crew& crew) { all_.resize(std::max(all_.size(), crew.size())); }
+    void reserve_for(const ThreadPool& pool) { all_.resize(std::max(all_.size(), pool.size())); }
 
     template <class... Arguments>
     T& of(size_t worker, const Arguments&... arguments) {
-        if (!all_[worker]) all_[worker] = std::make_unique<Apart>(arguments...);
+        if (!all_[worker]) all_[worker] = std::make_unique<Padded>(arguments...);
         return all_[worker]->value;
     }
 
-    std::vector<T*> made() {
+    std::vector<T*> created() {
         std::vector<T*> values;
-        for (const auto& one : all_)
-            if (one) values.push_back(&one->value);
+        for (const auto& entry : all_)
+            if (entry) values.push_back(&entry->value);
         return values;
     }
 
@@ -214,11 +215,11 @@ public:
 
 private:
     // On cache lines of its own.
-    struct alignas(128) Apart {
-        explicit Apart(const auto&... arguments) : value(arguments...) {}
+    struct alignas(128) Padded {
+        explicit Padded(const auto&... arguments) : value(arguments...) {}
         T value;
     };
-    std::vector<std::unique_ptr<Apart>> all_;
+    std::vector<std::unique_ptr<Padded>> all_;
 };
 
 }  // namespace lexarray
