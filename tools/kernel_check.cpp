@@ -1,4 +1,5 @@
-// Compares every kernel that this processor can run with the portable one. For processors that have no Python here.
+// Compares every kernel that this processor can run with the portable one. It needs no Python, so it runs in an
+// emulator.
 #include <algorithm>
 #include <cmath>
 #include <cstdio>

@@ -5,7 +5,7 @@
 
 namespace lexarray {
 
-// For each row, the places in `values` of up to k that are above 0: the largest first, and of equals the earlier.
+// Returns the indices of each row's k largest positive values, and their offsets. Largest first; ties go by index.
 inline std::pair<Buffer<int64_t>, Buffer<int64_t>> largest(std::span<const float> values,
                                                            std::span<const int64_t> offsets, size_t k,
                                                            ThreadPool& pool) {

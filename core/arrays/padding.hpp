@@ -1,4 +1,4 @@
-// Fits rows of any length into a rectangle.
+// Pads or truncates rows to one length.
 #pragma once
 
 #include "base/platform.hpp"
@@ -10,7 +10,7 @@ struct Padding {
     bool pad_left, keep_end;
     int32_t fill;
 
-    // Writes `length` cells for a row of `size` ids, which id_at gives by position.
+    // Writes `length` cells for a row of `size` ids. id_at(index) returns one of them.
     template <class IdAt>
     void write(size_t size, IdAt id_at, int32_t* out) const {
         const size_t kept = std::min(size, length), skipped = keep_end ? size - kept : 0;

@@ -10,7 +10,8 @@ class SparseRows final : public Collector {
 public:
     SparseRows(size_t width, const Weighting& weighting) : weighting_(weighting), width_(width) {
         if (width > INT32_MAX) throw std::length_error("more than 2,147,483,647 columns");
-        reject_if(!weighting.weights.empty() && weighting.weights.size() != width, "there must be one weight a column");
+        reject_if(!weighting.weights.empty() && weighting.weights.size() != width,
+                  "the number of weights differs from the number of columns");
     }
 
     void add(const Ragged& ids, size_t, ThreadPool& pool) override { append(ids, std::nullopt, pool); }
@@ -21,7 +22,7 @@ public:
             append_batch(ids.slice(starts[at], starts[at + 1]), columns, pool);
     }
 
-    // As append to an empty matrix, but the ids' memory becomes that of the indices, which never catch up with them.
+    // Like `append` on an empty matrix, but reuses the ids' memory for the indices. Writing never overtakes reading.
     void consume(IdRows&& ids, Columns columns, ThreadPool& pool) {
         bug_if(indptr.size() > 1, "the matrix has rows already");
         const Ragged rows = ids.view();
@@ -36,7 +37,7 @@ public:
     Buffer<int64_t> indptr{1, 0};
 
 private:
-    static constexpr size_t batch_size = 1 << 18, chunk_size = 1 << 13;  // in ids; the batch is for each thread
+    static constexpr size_t batch_size = 1 << 18, chunk_size = 1 << 13;  // in ids; batch_size is per thread
     using Worker = RowWeighter<Value>;
 
     void append_batch(const Ragged& ids, Columns columns, ThreadPool& pool) {

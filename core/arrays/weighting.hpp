@@ -1,4 +1,4 @@
-// Turns a few rows of ids into sorted columns and their weighted cells.
+// Turns rows of ids into sorted columns and their weighted values.
 #pragma once
 
 #include "base/ragged.hpp"
@@ -6,13 +6,13 @@
 
 namespace lexarray {
 
-// Sorts the few hundred ids of one text without comparisons, whose branches would all be guesses.
+// Sorts the few hundred ids of one text without branching on comparisons, which would be mispredicted.
 class RowSorter {
 public:
     // No id is above `limit`.
     explicit RowSorter(uint64_t limit) : bits_(std::max(int(std::bit_width(limit)), 1)) {}
 
-    // Where the caller puts up to `size` ids.
+    // Returns the buffer into which the caller writes up to `size` ids.
     uint32_t* input(size_t size) {
         ids_.reserve(size + simd::overshoot);
         return ids_.data();
@@ -22,7 +22,7 @@ public:
     uint32_t* sort(size_t size) {
         spare_.reserve(size + simd::overshoot);
         if (size <= kernels_.longest_sort) return kernels_.sort(ids_.data(), size, spare_.data());
-        // A pass costs its ids plus its counters, so short rows take more and narrower digits.
+        // Each pass visits all ids and all counters, so short rows use more passes with narrower digits.
         const int widest = std::min(int(std::bit_width(size)) + 1, max_digit);
         if (bits_ <= widest) return radix<1>(size);
         if (bits_ <= 2 * widest) return radix<2>(size);
@@ -70,8 +70,8 @@ struct Weighting {
 // An id's column is columns[id], or the id itself if there are none. A column outside the matrix is skipped.
 using Columns = std::optional<std::span<const uint32_t>>;
 
-// Each step is one loop over all the rows where it can be: a loop for each row would end in a wrong guess, and
-// keep the cache misses of short rows from overlapping.
+// Where possible, each step is one loop over many rows. A loop per row would end in a misprediction, and would keep the
+// cache misses of short rows from overlapping.
 template <class Value>
 class RowWeighter {
 public:
@@ -89,7 +89,7 @@ public:
 
 private:
     using Term = Weighting::Term;
-    static constexpr size_t step = 1 << 10;      // ids, few enough to stay in the nearest cache
+    static constexpr size_t step = 1 << 10;      // ids, few enough to stay in the L1 cache
     static constexpr size_t long_row = 1 << 20;  // ids
 
     void add_step(const Ragged& ids, Columns columns, int64_t* ends) {
@@ -127,7 +127,7 @@ private:
         size_t found = 0;
         for (size_t at = 0; at < ids.rows(); ++at) {
             const size_t size = ids.row(at).size();
-            // The next step's ids arrive while these are sorted.
+            // Prefetch the next step's ids while these are sorted.
             const size_t ahead = size_t(ids.offsets[at]) + ids.total();
             for (size_t id = ahead; id < std::min(ahead + size, ids.values.size()); id += 16) prefetch(&ids.values[id]);
             if (size > long_row)
@@ -145,7 +145,7 @@ private:
         std::transform(row, row + size, sorter_.input(size),
                        [limit = limit_](uint32_t id) { return std::min(id, limit); });
         uint32_t* sorted = sorter_.sort(size);
-        sorted[size] = limit_;  // so that those end no run
+        sorted[size] = limit_;  // so that ids outside the matrix end no run
         lasts_.reserve(size + simd::overshoot);
         uint32_t* lasts = lasts_.data() + 1;
         lasts[-1] = UINT32_MAX;
@@ -157,7 +157,7 @@ private:
         }
         if (!signs_) return runs;
         negatives_.reserve(size + 1);
-        uint32_t* negatives = negatives_.data();  // before each place
+        uint32_t* negatives = negatives_.data();  // prefix sums
         negatives[0] = 0;
         for (size_t at = 0; at < size; ++at) negatives[at + 1] = negatives[at] + (sorted[at] & 1);
         for (size_t run = 0; run < runs; ++run)
@@ -165,7 +165,7 @@ private:
         return runs;
     }
 
-    // As add_runs, without the copies of all its ids that sorting a long row at once would take.
+    // Like add_runs, but avoids the copies of all ids that sorting a long row at once would need.
     size_t add_runs_in_parts(const uint32_t* row, size_t size, uint32_t* columns, double* counts) {
         Buffer<uint32_t> new_columns, old_columns;
         Buffer<double> new_counts, old_counts;

@@ -1,4 +1,4 @@
-// A growable array that never initialises and can hand its memory to NumPy.
+// A growable array that does not initialize its items, and can hand its memory to NumPy.
 #pragma once
 
 #include "base/memory.hpp"
@@ -37,7 +37,7 @@ public:
     void reserve(size_t count) {
         if (count > capacity_) grow(count);
     }
-    // Room for `count` more items; the caller writes some and calls set_end.
+    // Reserves `count` more items and returns the end. The caller writes up to that many and calls set_end.
     T* make_room(size_t count) {
         reserve(size_ + count);
         return end();

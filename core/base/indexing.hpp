@@ -1,11 +1,11 @@
-// NumPy's indexing, on all threads: with millions of tokens, it would be most of what a fit does on one.
+// Multithreaded versions of NumPy's indexing. With millions of tokens, NumPy's single thread would dominate a fit.
 #pragma once
 
 #include "base/ragged.hpp"
 
 namespace lexarray {
 
-// A column of a table of numbers.
+// A view of one column of a two-dimensional array.
 template <class T>
 struct StridedView {
     const T* data = nullptr;
@@ -17,7 +17,7 @@ struct StridedView {
 
 constexpr size_t indexing_block = 1 << 15;
 
-// The places whose value is from `low` to `high`.
+// Returns the indices of the values from `low` to `high`, inclusive.
 inline Buffer<uint32_t> indices_between(StridedView<int64_t> values, double low, double high, ThreadPool& pool) {
     const auto within = [&](size_t at) { return (double(values[at]) >= low) & (double(values[at]) <= high); };
     std::vector<size_t> starts(values.size / indexing_block + 2, 0);
@@ -36,7 +36,7 @@ inline Buffer<uint32_t> indices_between(StridedView<int64_t> values, double low,
     return positions;
 }
 
-// values[places]
+// Returns values[positions].
 template <class T>
 Buffer<T> gather(StridedView<T> values, std::span<const uint32_t> positions, ThreadPool& pool) {
     Buffer<T> result(positions.size());
@@ -47,11 +47,11 @@ Buffer<T> gather(StridedView<T> values, std::span<const uint32_t> positions, Thr
     return result;
 }
 
-// For each id below `size`, its place in `ids`, which are distinct, or no_id.
+// Returns, for each id below `size`, its index in the distinct `ids`, or no_id.
 inline Buffer<uint32_t> invert_ids(std::span<const uint32_t> ids, size_t size, ThreadPool& pool) {
     require_below(ids, size);
     Buffer<uint32_t> positions(size);
-    // Each thread reads all the ids and writes one range, since scattered writes would fight over cache lines.
+    // Each thread reads all the ids and writes one range, since scattered writes would contend for cache lines.
     pool.split(size, std::max(indexing_block, size / 4), [&](size_t begin, size_t end) {
         std::fill(positions.data() + begin, positions.data() + end, no_id);
         const auto is_in_range = [&](size_t at) { return ids[at] - begin < end - begin; };

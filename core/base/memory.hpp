@@ -11,8 +11,8 @@
 
 namespace lexarray::memory {
 
-// Faulting in small pages costs as much as scanning the text that fills them, and threads queue for it.
-// Blocks from this size on are therefore mapped by themselves, in huge pages.
+// Faulting in small pages costs as much as scanning the text that fills them, and threads contend for it. Blocks of
+// this size or more therefore get their own mapping, in huge pages.
 constexpr size_t huge_page = size_t{2} << 20;
 
 inline size_t rounded(size_t bytes) { return bytes < huge_page ? bytes : (bytes + huge_page - 1) & ~(huge_page - 1); }
@@ -24,7 +24,7 @@ inline void release(void* block, [[maybe_unused]] size_t bytes) {
     std::free(block);
 }
 
-// Gives the system back the whole pages of a part of a block, whose contents are no longer needed.
+// Returns to the system the huge pages inside a range whose contents are no longer needed.
 inline void discard([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
 #if defined(LEXARRAY_MAPS_MEMORY)
     const auto address = reinterpret_cast<uintptr_t>(start);
@@ -33,7 +33,7 @@ inline void discard([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes)
 #endif
 }
 
-// As realloc. A failure leaves the block as it was.
+// Like realloc, but throws on failure, which leaves the block unchanged.
 inline void* resize(void* block, [[maybe_unused]] size_t bytes, size_t new_bytes) {
 #if defined(LEXARRAY_MAPS_MEMORY)
     if (bytes >= huge_page && new_bytes >= huge_page) {

@@ -1,4 +1,4 @@
-// The few operations that compilers spell differently.
+// What the whole core uses: the standard library, error checks, and the operations that differ between compilers.
 #pragma once
 
 #include <algorithm>
@@ -55,7 +55,7 @@ T load(const void* from) {
     return value;
 }
 
-// A cell of a plain array, for the time that threads share it. Apple's library lacks std::atomic_ref.
+// Gives atomic access to an item of a plain array. Apple's library lacks std::atomic_ref.
 template <class T>
 std::atomic<T>& as_atomic(const T& cell) {
     static_assert(sizeof(std::atomic<T>) == sizeof(T) && std::atomic<T>::is_always_lock_free);
@@ -70,7 +70,7 @@ inline void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
-// Both halves of the 128-bit product, folded together.
+// Returns the XOR of the two halves of the 128-bit product.
 inline uint64_t fold_multiply(uint64_t a, uint64_t b) {
 #if defined(LEXARRAY_MSVC)
     return (a * b) ^ __umulh(a, b);
@@ -80,8 +80,8 @@ inline uint64_t fold_multiply(uint64_t a, uint64_t b) {
 #endif
 }
 
-// Calls use(at) for each at below `count` where test(at) holds. The tests of 64 places go into a bit mask
-// first: that leaves no branch to guess, and no store whose address waits for a load.
+// Calls use(at) for each `at` below `count` for which test(at) is true. The results of 64 tests go into a bit mask
+// first, so there is no branch to mispredict, and no store whose address waits for a load.
 template <class Test, class Use>
 void for_each_where(size_t count, Test test, Use use) {
     for (size_t first = 0; first < count; first += 64) {
@@ -100,7 +100,7 @@ inline uint64_t swap_bytes(uint64_t value) {
 #endif
 }
 
-// Takes the line from any other core that holds it, which a later store would have to wait for.
+// Requests exclusive ownership of the cache line, which a later store would otherwise have to wait for.
 inline void prefetch_to_write(const void* address) {
 #if defined(__GNUC__) && defined(__x86_64__)
     asm("prefetchw %0" : : "m"(*static_cast<const char*>(address)));

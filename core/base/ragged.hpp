@@ -17,7 +17,7 @@ inline void require_below(std::span<const uint32_t> ids, size_t limit) {
 
 // Row i is values[offsets[i] ... offsets[i + 1]).
 struct Ragged {
-    // For arrays from outside.
+    // Validates arrays that come from Python.
     static Ragged checked(std::span<const uint32_t> values, std::span<const int64_t> offsets) {
         reject_if(offsets.empty() || offsets.front() != 0 || size_t(offsets.back()) != values.size() ||
                       !std::is_sorted(offsets.begin(), offsets.end()),
@@ -32,7 +32,7 @@ struct Ragged {
     }
     Ragged slice(size_t first, size_t last) const { return {values, offsets.subspan(first, last - first + 1)}; }
 
-    // The first row of each run that holds about `size` values or rows, and then the number of rows.
+    // Divides the rows into chunks of about `size` values or rows. Returns each one's first row, then the row count.
     std::vector<size_t> chunk_starts(size_t size) const {
         std::vector<size_t> starts{0};
         for (size_t row = 0; row < rows(); starts.push_back(row)) {
@@ -46,7 +46,7 @@ struct Ragged {
     std::span<const int64_t> offsets;
 };
 
-// The same, owning its memory.
+// Like Ragged, but owns its memory.
 struct IdRows {
     Ragged view() const { return {values.view(), offsets.view()}; }
     void end_row() { offsets.push_back(int64_t(values.size())); }
@@ -56,7 +56,7 @@ struct IdRows {
         boundaries.clear();
     }
 
-    // Joins each of the `rows`, counted from row `first`, to the next.
+    // Joins each of the `rows`, counted from row `first`, to the row after it.
     void join(size_t first, std::span<const size_t> rows) {
         if (rows.empty()) return;
         int64_t *const ends = offsets.data() + first + 1, *out = ends;
@@ -72,20 +72,20 @@ struct IdRows {
 
     Buffer<uint32_t> values;
     Buffer<int64_t> offsets{1, 0};
-    Buffer<int64_t> boundaries;  // the places in `values` where two texts of one row meet
+    Buffer<int64_t> boundaries;  // the positions in `values` where two texts of one row meet
 };
 
-// Takes the ids of a pass, a batch of rows at a time and in order.
+// Receives the ids of a pass in order, one batch of rows at a time.
 struct Collector {
     virtual ~Collector() = default;
-    // No id is `width` or more, unless it is no_id.
+    // Every id is below `width`, or is no_id.
     virtual void add(const Ragged& ids, size_t width, ThreadPool& pool) = 0;
 };
 
-// Rows that threads make in any order, each into a buffer of its own, and that are then joined in order.
+// Builds rows in parallel. Threads write chunks of rows to their own buffers, and the chunks are then joined in order.
 class ChunkedRows {
 public:
-    // Chunk i holds rows cuts[i] to cuts[i + 1]. Their ends will be appended to `offsets`.
+    // Chunk i contains rows starts[i] to starts[i + 1]. The rows' ends are appended to `offsets`.
     ChunkedRows(std::span<const size_t> chunk_starts, Buffer<int64_t>& offsets)
         : starts_(chunk_starts), chunks_(chunk_starts.size() - 1), start_(size_t(offsets.back())) {
         ends_ = offsets.make_room(chunk_starts.back());
@@ -106,7 +106,7 @@ public:
         return total;
     }
 
-    // copy(worker, begin, size, place) moves a chunk from a worker's buffer to its place in the result.
+    // copy(worker, begin, size, position) copies a chunk from a worker's buffer to its position in the result.
     template <class Copy>
     void join(ThreadPool& pool, Copy copy, const std::function<void()>& owner_task = {}) {
         const auto copy_chunk = [&](size_t at, size_t) {

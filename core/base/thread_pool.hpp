@@ -1,4 +1,4 @@
-// The threads of one call. They start when first needed and end with it, so none is running across a fork.
+// A thread pool for one call. Its threads start on demand and end with the call, so none is running across a fork.
 #pragma once
 
 #include "base/platform.hpp"
@@ -7,10 +7,10 @@ namespace lexarray {
 
 class ThreadPool {
 public:
-    // Gets an item, and the number of the worker that runs it: below size(), and 0 for the owner.
+    // Takes an item and the index of the worker that runs it, which is below size(). The owner is worker 0.
     using Task = std::function<void(size_t item, size_t worker)>;
 
-    // `check` runs now and then on the owner, the constructing thread, and throws to stop the work.
+    // The constructing thread is the pool's owner. It runs `check` periodically, which throws to stop the work.
     explicit ThreadPool(size_t threads, std::function<void()> check = nullptr)
         : threads_(std::max<size_t>(threads, 1)), check_(std::move(check)) {}
 
@@ -20,7 +20,7 @@ public:
         for (std::thread& worker : workers_) worker.join();
     }
 
-    // The nanoseconds in which two or more threads of a crew had work, for the benchmarks.
+    // The total time during which two or more threads of one pool had work. The benchmarks report it.
     static inline std::atomic<int64_t> parallel_nanoseconds{0};
 
     size_t size() const { return threads_; }
@@ -28,7 +28,7 @@ public:
     // How many threads are worth using for `work`, if each should get at least `grain`.
     size_t threads_for(size_t work, size_t grain) const { return std::clamp<size_t>(work / grain, 1, threads_); }
 
-    // Loops call this between blocks of work.
+    // Throws if the work must stop. Long loops call this between blocks of work.
     void poll() {
         if (stopped_.load(std::memory_order_relaxed)) throw Stopped{};
         if (std::this_thread::get_id() != owner_ || Clock::now() < next_check_) return;
@@ -36,9 +36,9 @@ public:
         next_check_ = Clock::now() + poll_interval;
     }
 
-    // Runs the task on each item below `count`, and rethrows the first failure. The owner does `owner_task` first,
-    // while the others begin. Each thread starts on a run of items of its own, so that in one step after another
-    // it mostly meets what is in its own cache, and then helps with the others' runs.
+    // Runs the task on each item below `count`, and rethrows the first exception. The owner first runs `owner_task`,
+    // while the other threads begin. Each thread starts on its own range of items, so that consecutive steps mostly
+    // find their data in that thread's cache, and then steals from the other ranges.
     void for_each(size_t count, const Task& task, const std::function<void()>& owner_task = {}) {
         const size_t threads = std::min(count, threads_);
         if (threads <= 1) {
@@ -107,7 +107,7 @@ private:
         }
     }
 
-    // These two need the mutex.
+    // Call these two with the mutex locked.
     void begin_work() {
         if (++working_ == 2) parallel_since_ = Clock::now();
     }
@@ -121,7 +121,7 @@ private:
             while (workers_.size() < wanted)
                 workers_.emplace_back([this, index = workers_.size() + 1] { worker_loop(index); });
         } catch (const std::exception&) {
-            // The system has no more threads to give: those that there are do the work.
+            // The system cannot start more threads, so the existing ones do the work.
         }
     }
 
@@ -143,7 +143,7 @@ private:
         }
     }
 
-    // Waking a core that went to sleep takes longer than most waits between two steps.
+    // Waking a sleeping core takes longer than most waits between two steps.
     template <class IsDone>
     static void spin_wait(std::unique_lock<std::mutex>& lock, IsDone is_done) {
         if (is_done()) return;
@@ -180,7 +180,7 @@ private:
     std::atomic<bool> stopped_{false};
     std::vector<std::thread> workers_;
 
-    std::mutex mutex_;  // for all that follows
+    std::mutex mutex_;  // guards all members below
     std::condition_variable notified_, finished_;
     Job* job_ = nullptr;
     std::atomic<size_t> notifications_{0}, working_{0};
@@ -189,7 +189,7 @@ private:
     std::exception_ptr failure_;
 };
 
-// A T for each of a crew's workers, made when that worker first asks for it.
+// One T for each worker of a pool, constructed on first use.
 template <class T>
 class PerWorker {
 public:
@@ -214,7 +214,7 @@ public:
     void clear() { all_.clear(); }
 
 private:
-    // On cache lines of its own.
+    // Aligned to avoid false sharing.
     struct alignas(128) Padded {
         explicit Padded(const auto&... arguments) : value(arguments...) {}
         T value;

@@ -37,7 +37,7 @@ void bind_arrays(nb::module_& module) {
     const auto pad = [](const Ids& values, const Offsets& offsets, bool pad_left, bool keep_end, int32_t fill,
                         const Array2d<int32_t>& out) {
         const Ragged ids = view(values, offsets);
-        bug_if(out.shape(0) != ids.rows(), "there must be one row a text");
+        bug_if(out.shape(0) != ids.rows(), "the output needs one row per text");
         const Padding padding{out.shape(1), pad_left, keep_end, fill};
         run_released(1, [&](ThreadPool& pool) {
             for (size_t row = 0; row < ids.rows(); ++row) {

@@ -8,7 +8,7 @@ namespace {
 using namespace korean;
 using GivenPattern = std::pair<size_t, std::vector<std::pair<std::string, uint8_t>>>;
 
-// The model, with the arrays that it looks at.
+// Keeps alive the arrays that the model points into.
 struct ModelWithArrays {
     Vector<uint32_t> script_starts;
     Vector<uint8_t> script_kinds;
@@ -19,7 +19,7 @@ struct ModelWithArrays {
 };
 
 void check(const Model& model, size_t tags) {
-    const auto require = [](bool condition) { reject_if(!condition, "the model's parts do not fit"); };
+    const auto require = [](bool condition) { reject_if(!condition, "the Korean model's arrays are inconsistent"); };
     const Scripts& scripts = model.scripts;
     require(!scripts.starts.empty() && scripts.starts[0] == 0 && scripts.starts.size() == scripts.kinds.size());
     require(std::ranges::is_sorted(scripts.starts) && std::ranges::max(scripts.kinds) < uint8_t(Script::url));

@@ -12,7 +12,7 @@ SparseCells cells_of(const SparseArrays& arrays) {
     return {view(columns, offsets), view(values)};
 }
 
-// A view, with the arrays that it looks at.
+// Keeps alive the arrays that a view points into.
 template <class View>
 struct WithArrays {
     SparseArrays sparse;
@@ -33,7 +33,7 @@ void require_shape(const auto& grid, size_t rows, size_t lanes) {
     bug_if(grid.shape(0) != rows || grid.shape(1) != lanes, "the arrays do not fit the rows");
 }
 
-// Calls use(place, row, lanes) for each of the chosen rows, without the GIL.
+// Calls use(index, row, lanes) for each of the chosen rows, without the GIL.
 template <class Use>
 void for_each_row(const TrainingSet& training_set, const Ids& chosen, size_t lanes, Use use) {
     const auto rows = view(chosen);

@@ -1,4 +1,4 @@
-// The private module lexarray._core, a file for each layer. Its calls are described in src/lexarray/_core.pyi.
+// The private module lexarray._core, with one file per layer. src/lexarray/_core.pyi documents its interface.
 #pragma once
 
 #include <nanobind/stl/optional.h>

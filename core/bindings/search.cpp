@@ -7,7 +7,7 @@ namespace {
 
 using Segments = std::vector<std::pair<std::shared_ptr<Postings>, Ids>>;
 
-// Queries, and all that ranks rows for them. It borrows its arrays and postings.
+// Ranks the rows of an index for a batch of queries. It keeps its arrays and postings alive without copying them.
 class Scorer {
 public:
     Scorer(const RaggedArrays& queries, const Segments& segments, const Vector<double>& idf, double base, double slope)
@@ -47,7 +47,7 @@ public:
     }
 
 private:
-    // Calls use(ranker, query's number) for each query, without the GIL.
+    // Calls use(ranker, query index) for each query, without the GIL.
     template <class Use>
     void for_each_query(size_t threads, Use use) const {
         run_released(threads, [&](ThreadPool& pool) {
@@ -67,7 +67,7 @@ private:
     Bm25 model_;
 };
 
-// One member of each of these tokens' postings, token after token.
+// Returns one member of all the postings of these tokens, concatenated.
 template <uint32_t Postings::Cell::* Member>
 nb::object column(const Postings& postings, const Ids& ids) {
     size_t size = 0;

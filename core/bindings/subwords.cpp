@@ -73,7 +73,7 @@ void bind_subwords(nb::module_& module) {
                                   const TokenTable& reserved, std::string prefix, size_t max_tokens, int64_t min_count,
                                   size_t max_bytes) {
         bug_if(counts.size() != words.size() || single_texts.size() != words.size() || min_count < 1,
-               "the counts do not fit");
+               "counts do not match words");
         BpeTrainer::Result result = run_released(1, [&](ThreadPool& pool) {
             return BpeTrainer(reserved, {prefix, max_tokens, min_count, max_bytes}, pool)
                 .learn(words, view(counts), view(single_texts));
@@ -92,7 +92,7 @@ void bind_subwords(nb::module_& module) {
         for (const auto& [pattern, behavior, inverted] : given)
             splits.push_back({pattern, Split::Behavior(behavior), inverted});
         const std::u32string chars = chars_in(byte_chars);
-        bug_if(!chars.empty() && chars.size() != 256, "malformed byte letters");
+        bug_if(!chars.empty() && chars.size() != 256, "malformed byte characters");
         new (self) Tokenizer{raw, normalizer, normalized, word_marker, splits, chars, model};
     });
     tokenizer.def("endings", [](const Tokenizer& self, UInts blank, UInts combining) {

@@ -1,4 +1,4 @@
-// The spellings that morphemes are known to have, as a trie whose edges lie in one hash table.
+// The known surface forms of morphemes, as a trie whose edges are stored in one hash table.
 #pragma once
 
 #include "base/buffer.hpp"
@@ -6,32 +6,32 @@
 
 namespace lexarray::korean {
 
-// One reading of a spelling. `left` and `right` are its classes towards its neighbours.
+// One analysis of a surface form. `left` and `right` are its connection classes toward its neighbors.
 struct Entry {
     int16_t score;
     uint16_t left, right, pattern;
-    uint32_t next;  // of the same spelling, or 0
+    uint32_t next;  // the next entry with the same surface form, or 0
 };
 
 class Dictionary {
 public:
-    // The first entries have no spelling. They stand for unknown words: of Hangul by length, and then by script.
+    // The first entries have no surface form. They stand for unknown words: Hangul by length, then the other scripts.
     static constexpr size_t longest_unknown = 10, unknowns = longest_unknown + size_t(Script::url);
     static uint32_t unknown(Script script, size_t size) {
         return uint32_t(script == Script::hangul ? std::min(size, longest_unknown) - 1
                                                  : longest_unknown - 1 + size_t(script));
     }
 
-    // `fields` has each entry's score, left, right and pattern, and `chars` the spellings, of `sizes` each.
+    // `fields` has each entry's score, left, right and pattern. `chars` has the surface forms, and `sizes` their sizes.
     Dictionary(std::span<const int16_t> fields, std::span<const uint8_t> sizes, std::span<const uint16_t> chars)
         : entries_(sizes.size()) {
         reject_if(sizes.size() < unknowns || fields.size() != 4 * sizes.size() || sizes.size() >= 1 << 21 ||
                       chars.size() >= 1 << 22,
                   "the dictionary is malformed or too large");
-        // Sorted spellings share their starts with their neighbours, and any others are counted too generously.
+        // Count the trie's edges. The count is exact if the forms are sorted, and otherwise an upper bound.
         size_t edges = 0, at = 0;
         for (size_t id = 0; id < sizes.size(); at += sizes[id++]) {
-            reject_if(at + sizes[id] > chars.size(), "a spelling is cut off");
+            reject_if(at + sizes[id] > chars.size(), "a dictionary entry is truncated");
             size_t common = 0;
             while (id && common < std::min(sizes[id], sizes[id - 1]) &&
                    chars[at + common] == chars[at - sizes[id - 1] + common])
@@ -49,7 +49,7 @@ public:
     size_t size() const { return entries_.size(); }
     const Entry& operator[](size_t id) const { return entries_[id]; }
 
-    // Calls use(end, entry) for each spelling from `begin` on, the shorter first, with the first of its entries.
+    // Calls use(end, first entry) for each surface form that matches at `begin`, shortest first.
     template <class Use>
     void find(const Word& word, size_t begin, Use use) const {
         size_t node = word.keys[begin];
@@ -60,7 +60,7 @@ public:
         }
     }
 
-    // Asks ahead for the slots that `find` most likely needs, so that their cache misses overlap.
+    // Prefetches the slots that `find` most likely needs, so that their cache misses overlap.
     void prefetch_entry(const Word& word) const {
         for (size_t at = 0; at + 1 < word.size(); ++at) {
             const size_t second = home(edge(word.keys[at], word.keys[at + 1]));
@@ -70,7 +70,8 @@ public:
     }
 
 private:
-    // A slot holds its parent and letter, whether it has children, and its first entry. First letters have their own.
+    // A slot packs its parent, its character, whether it has children, and its first entry. The first character of a
+    // surface form indexes a root slot directly.
     static constexpr size_t root_slots = 1 << 16;
     static constexpr uint64_t has_children = 1 << 21, entry_bits = has_children - 1;
     static uint64_t edge(size_t parent, uint16_t character) { return (uint64_t(parent + 1) << 16 | character) << 22; }
@@ -79,7 +80,7 @@ private:
         return root_slots + ((((key >> 22) * 0x9E3779B97F4A7C15) >> 32) * (slots_.size() - root_slots) >> 32);
     }
 
-    // The edge's slot, or the empty one where it would go.
+    // Returns the edge's slot, or the empty one where it would go.
     size_t find_slot(size_t parent, uint16_t character) const {
         const uint64_t key = edge(parent, character);
         size_t at = home(key);

@@ -1,20 +1,19 @@
-// The best way to cut a word into dictionary entries and unknown words, by Viterbi's algorithm.
-//
-// A path scores for its entries, for the links between their classes, for the n-grams around each of its cuts,
-// and for the letters of its unknown words. All scores are integers, so every processor finds the same path.
+// Finds the best segmentation of a word into dictionary entries and unknown words, with the Viterbi algorithm. A path's
+// score adds up its entries, the links between their classes, the n-grams around each split point, and the characters
+// of its unknown words. All scores are integers, so every processor finds the same path.
 #pragma once
 
 #include "korean/dictionary.hpp"
 
 namespace lexarray::korean {
 
-// Hashed n-grams have four weights each, for the cuts at four places in a row.
+// Each hashed n-gram has four weights, for splitting at four consecutive positions.
 constexpr unsigned ngram_bits = 20;
 inline size_t ngram_slot(uint64_t chars) { return 4 * size_t((chars * 0x9E3779B97F4A7C15) >> (64 - ngram_bits)); }
-// A letter's own slot has its weights as the first of an unknown word, as any of its letters, and as the last.
+// A character's slot has three weights: as the first character of an unknown word, as any, and as the last.
 inline size_t char_slot(uint16_t character) { return ngram_slot(uint64_t(character) << 32); }
 
-// Calls use(slot, place of its first cut + 2) for the n-grams of up to four letters, the word's edges among them.
+// Calls use(slot, first split position + 2) for each n-gram of up to four characters, including the word's edges.
 template <class Use>
 void for_each_ngram(const Word& word, Use use) {
     uint64_t recent = 1;
@@ -99,21 +98,21 @@ private:
     struct Node {
         int32_t score;
         uint16_t right, begin;
-        uint32_t before;  // its place among the arrivals at `begin`
+        uint32_t before;  // the previous node's index among the arrivals at `begin`
         uint32_t entry;
     };
 
-    // Only its score and `before` are set. Of equals, the first.
+    // Returns the best predecessor, or the first on a tie. Only its `score` and `before` are set.
     template <class Weights>
     Node best_before(size_t position, uint16_t left, const Weights& weights) const {
-        // The score and the place in one number, so that there is no branch to guess.
+        // Packing the score and the index into one number avoids a branch.
         int64_t best = INT64_MIN, rank = UINT32_MAX;
         for (const Node& node : arrivals_[position])
             best = std::max(best, (node.score + weights.link(node.right, left)) * (int64_t{1} << 32) + rank--);
         return {int32_t(best >> 32), 0, 0, ~uint32_t(best), 0};
     }
 
-    // What follows sees only the right class, so each keeps just its best.
+    // Later steps see only a node's right class, so only the best node of each class is kept.
     void keep_best(size_t end, const Node& candidate) {
         for (Node& node : arrivals_[end])
             if (node.right == candidate.right) {

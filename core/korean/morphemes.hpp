@@ -1,4 +1,4 @@
-// Korean words to their morphemes, as a pass's step from a word to its pieces.
+// The splitter that turns Korean words into morphemes.
 #pragma once
 
 #include "korean/lattice.hpp"
@@ -13,7 +13,7 @@ struct Morpheme {
     uint8_t tag;
 };
 
-// How a spelling becomes morphemes: it loses its last `dropped` characters, and the first form then follows it.
+// Turns a surface form into morphemes: drop its last `dropped` characters, then append the first morpheme's form.
 struct Pattern {
     size_t dropped;
     std::vector<Morpheme> morphemes;
@@ -29,16 +29,16 @@ struct Model {
     size_t first_user_entry;
 };
 
-// Which morphemes become tokens, and how they are spelled. The tables go by tag.
+// Which morphemes become tokens, and how they are written. The tables are indexed by tag.
 struct OutputRules {
     static constexpr uint8_t is_kept = 1, is_stem = 2, no_tag = 0xFF;
-    static constexpr char verbatim_mark = 1;  // before a token that is not to be analysed
+    static constexpr char verbatim_mark = 1;  // precedes a token that must not be analyzed
 
     std::vector<uint8_t> roles;
-    std::vector<uint8_t> joins;  // for two tags, that of the one morpheme that they make
+    std::vector<uint8_t> joins;  // for each pair of tags, the tag of the morpheme that they merge into
     std::vector<std::string> suffixes;
     bool symbols, stops_stems;
-    bool only_marked;  // only the words that start with `korean_mark` are analysed
+    bool only_marked;  // analyze only the words that start with `korean_mark`
     size_t min_length;
     TokenTable stop_words;
 };
@@ -59,10 +59,10 @@ private:
     struct Scratch {
         Word word, next;
         Lattice lattice;
-        std::vector<uint16_t> user_sizes;  // of the longest user word from each place
+        std::vector<uint16_t> user_sizes;  // of the longest user word at each position
     };
 
-    // A user word outweighs all else, but a longer known word that holds it gets the same, and so may stay whole.
+    // A user word outweighs everything else. A longer known word that contains it gets the same bonus, to stay intact.
     struct Weights {
         static constexpr int32_t user_bonus = 1000;  // for each character after its first
 
@@ -82,7 +82,7 @@ private:
 
     void analyze_run(Run& run, Scratch& scratch, ThreadPool& pool) const {
         std::string_view words = run.words, next_word, rest;
-        // Each word is read one turn early, so that what it needs of the model arrives while the one before is cut.
+        // Each word is read one iteration early, so its model data is prefetched while the previous word is analyzed.
         const auto read_next = [&] {
             next_word = rest = words.substr(0, words.find(char(gap_byte)));
             words.remove_prefix(std::min(next_word.size() + 1, words.size()));
@@ -124,7 +124,7 @@ private:
     }
 
     void write(std::span<const Step> path, const Word& word, Run& run) const {
-        // The morpheme at the end of the pieces, which the next may yet join.
+        // The last morpheme written, which may still merge with the next.
         size_t start = 0;
         uint8_t tag = OutputRules::no_tag;
         bool is_symbol = false;
@@ -160,7 +160,7 @@ private:
         add_piece(run, start);
     }
 
-    // Makes a piece of what has been written from `start` on, or takes that back.
+    // Completes the piece that was written from `start` on, or removes it if it is too short or a stop word.
     void add_piece(Run& run, size_t start) const {
         const std::string_view token = std::string_view(run.pieces).substr(start);
         const auto is_lead = [](char byte) { return (byte & 0xC0) != 0x80; };

@@ -1,14 +1,14 @@
-// What stands between two spaces, as the morpheme lattice sees it.
+// A whitespace-delimited word, prepared for the morpheme lattice.
 #pragma once
 
 #include "words/text.hpp"
 
 namespace lexarray::korean {
 
-// Mirrors lexarray.korean.model.SCRIPTS. No character is a `url`: that is what a web address's atom is.
+// Mirrors lexarray.korean.model.SCRIPTS. `url` is the script of a web address's atom, never of a character.
 enum class Script : uint8_t { hangul, latin, digit, han, jamo, letter, symbol, flag, attached, url };
 
-// The script of each range of code points. It is part of the model, so that no Python's Unicode changes a token.
+// The script of each range of code points. It is part of the model, so tokens do not depend on the Unicode version.
 struct Scripts {
     Script of(uint32_t point) const {
         if (point - 0xAC00 < 11172) return Script::hangul;
@@ -19,12 +19,12 @@ struct Scripts {
     std::span<const uint8_t> kinds;
 };
 
-// An atom is what no morpheme ends inside: a syllable, a run of one other script, a number, a symbol or an address.
+// An atom is a unit that is never split: a syllable, a run of another script, a number, a symbol or a URL.
 class Word {
 public:
-    static constexpr size_t max_size = 4096;  // characters; a longer word is analysed in stretches
+    static constexpr size_t max_size = 4096;  // characters; a longer word is analyzed in parts
 
-    // Takes the next stretch off `utf8`.
+    // Reads the next part of the word, and removes it from `utf8`.
     void read(std::string_view& utf8, const Scripts& table) {
         Cursor<uint8_t, true> cursor(Text{utf8.data(), utf8.size(), Text::Form::utf8});
         const uint8_t* const first = cursor.at;

@@ -15,7 +15,7 @@ struct SparseCells {
     std::span<const float> values;
 };
 
-// The values times their columns' scales, with each row then of length 1.
+// Multiplies each value by its column's scale, and then scales each row to length 1.
 inline Buffer<float> l2_normalize_rows(const SparseCells& cells, std::span<const float> scales, ThreadPool& pool) {
     Buffer<float> scaled(cells.values.size());
     const auto starts = cells.columns.chunk_starts(1 << 16);
@@ -35,8 +35,8 @@ inline Buffer<float> l2_normalize_rows(const SparseCells& cells, std::span<const
     return scaled;
 }
 
-// Training rows: `width` sparse columns, then `dense_width` dense ones, then a constant 1.
-// Weights have a row for each of these columns, with `Lanes` outputs side by side, which the vector units take at once.
+// Training rows: `width` sparse columns, then `dense_width` dense ones, then a constant 1. The weights have a row for
+// each of these columns, with `Lanes` outputs side by side for SIMD.
 class TrainingSet {
 public:
     TrainingSet(SparseCells sparse, size_t width, const float* dense, size_t dense_width)
@@ -80,15 +80,15 @@ public:
         return sums;
     }
 
-    // The arrays of a descent. All but `weights` have a row for each example.
+    // The solver's arrays. All except `weights` have one row per example.
     struct Descent {
         float *weights, *duals;
         const float *targets, *costs;
-        bool hinge;  // a margin past its target, which is 1 or -1, is no error
+        bool hinge;  // a margin beyond its target, which is 1 or -1, has no loss
     };
 
-    // Minimises |weights|^2 / 2 + the sum of cost * error^2 in one row's duals (Hsieh et al. 2008). Returns how far
-    // they were from that. If they are and stay zero, that is negative: the room that its margins have to spare.
+    // Minimizes |weights|^2 / 2 + sum(cost * error^2) over one row's duals (Hsieh et al. 2008). Returns how far they
+    // were from the optimum. If they are zero and stay zero, the result is negative: minus the margins' excess.
     template <size_t Lanes>
     float step(size_t row, const Descent& descent) const {
         const auto found = margins<Lanes>(row, descent.weights);
@@ -117,7 +117,7 @@ public:
         return violation;
     }
 
-    // Rows come in random order, so each must be asked for ahead: first its place, and later its cells.
+    // Rows are visited in random order, so each is prefetched in two stages: first its offsets, later its cells.
     void prefetch_offsets(size_t row) const {
         prefetch(&sparse_.columns.offsets[row]);
         prefetch(&squares_[row]);
@@ -148,14 +148,14 @@ private:
     const simd::TrainingKernels& kernels_ = simd::active().training;
 };
 
-// A sparse matrix with a row for each column of the texts' matrix.
+// A model's sparse weight matrix, with one row per feature.
 class Weights {
 public:
     Weights(SparseCells cells, size_t outputs) : cells_(cells), outputs_(outputs) {
         require_below(cells.columns.values, outputs);
     }
 
-    // Writes rows times this, or with `squared` their squares times this.
+    // Returns the product rows @ this. With `squared`, the rows' values are squared first.
     Buffer<double> multiply(const SparseCells& rows, bool squared, ThreadPool& pool) const {
         Buffer<double> out(rows.columns.rows() * outputs_);
         require_below(rows.columns.values, cells_.columns.rows());

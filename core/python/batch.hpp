@@ -13,8 +13,8 @@ public:
 
     size_t rows() const { return texts.size() - boundaries.size(); }
 
-    // convert(item, row) makes anything that is not a str into one, into packed tokens, or into a tuple of those,
-    // with a seam between each two.
+    // Fills the batch from an iterator. convert(item, row) turns an item that is not a str into a str, packed tokens,
+    // or a tuple of those, which is one row made of several texts.
     void pull(nb::handle iterator, nb::handle convert) {
         if (!PyIter_Check(iterator.ptr())) throw nb::type_error("expected an iterator");
         while (!is_full()) {
@@ -35,8 +35,8 @@ public:
         }
     }
 
-    // Takes rows of an Arrow string array, which `owner` keeps alive. `width` is that of its offsets, 4 or 8,
-    // or 16 for string views.
+    // Adds rows of an Arrow string array, which `owner` keeps alive. `width` is the size of an offset, 4 or 8, or 16
+    // for string views.
     void borrow(nb::object owner, std::span<const uint8_t> validity, std::span<const uint8_t> index, size_t width,
                 const std::vector<std::span<const uint8_t>>& data, size_t first, size_t last) {
         reject_if(
@@ -50,11 +50,11 @@ public:
         }
     }
 
-    // Of borrowed rows.
+    // Decodes the rows that `borrow` added.
     nb::list strings() const {
         nb::list all;
         for (size_t at = 0; at < texts.size(); ++at) {
-            bug_if(texts[at].form != Text::Form::utf8, "only borrowed rows are listed");
+            bug_if(texts[at].form != Text::Form::utf8, "only Arrow rows can be listed");
             PyObject* text =
                 PyUnicode_DecodeUTF8(static_cast<const char*>(texts[at].data), Py_ssize_t(texts[at].size), nullptr);
             if (!text && PyErr_ExceptionMatches(PyExc_UnicodeDecodeError)) {

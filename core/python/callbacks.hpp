@@ -1,4 +1,4 @@
-// Feeds a pass from Python, taking the GIL only for that.
+// The steps of a pass that call back into Python. They hold the GIL only during those calls.
 #pragma once
 
 #include "python/batch.hpp"
@@ -7,10 +7,10 @@
 
 namespace lexarray {
 
-// Make and destroy it with the GIL held.
+// Construct and destroy it with the GIL held.
 class PythonBatchSource final : public BatchSource {
 public:
-    // page(index) gives a page of the alphabet, and clean(text) cleans a text that the alphabet cannot.
+    // page(index) returns a page of the character table. clean(text) cleans a text that the table cannot.
     PythonBatchSource(nb::handle batches, CharTable& char_table, nb::handle page, nb::handle clean)
         : batches_(nb::iter(batches)), char_table_(char_table), page_(page), clean_(clean) {
         fetch(0);
@@ -35,13 +35,13 @@ public:
         with_gil([&] {
             for (const size_t at : to_clean) batch.replace(at, clean_);
         });
-        for (const size_t at : to_clean) inspect(batch, at, at + 1);  // cleaning may have brought new letters
+        for (const size_t at : to_clean) inspect(batch, at, at + 1);  // cleaning can add new characters
     }
 
 private:
     using Requirement = CharTable::Requirement;
 
-    // Fetches the pages that the texts need, and lists those that need cleaning.
+    // Loads the pages that the texts need, and returns the indices of the texts that Python must clean.
     std::vector<size_t> inspect(const PythonBatch& batch, size_t first, size_t last) {
         for (;;) {
             std::vector<size_t> to_clean;
@@ -63,7 +63,7 @@ private:
     void fetch(size_t index) {
         if (char_table_.has(index)) return;
         const auto entries = nb::cast<nb::bytes>(page_(index));
-        bug_if(entries.size() != sizeof(CharTable::Page), "malformed letter table");
+        bug_if(entries.size() != sizeof(CharTable::Page), "malformed character table");
         char_table_.add(index, load<CharTable::Page>(entries.c_str()));
     }
 
@@ -72,8 +72,7 @@ private:
     nb::handle page_, clean_;
 };
 
-// A step from words to pieces that a Python function takes.
-// The function takes packed words, and returns their packed pieces and how many each word has.
+// Splits words with a Python function, which takes packed words and returns packed pieces and a count per word.
 class PythonSplitter final : public Splitter {
 public:
     explicit PythonSplitter(nb::callable function) : function_(std::move(function)) {}

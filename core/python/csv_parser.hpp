@@ -19,8 +19,8 @@ public:
     CsvParser(Dialect dialect, Py_ssize_t max_row_size, nb::callable convert_bom_row)
         : dialect_(dialect), max_row_size_(max_row_size), convert_bom_row_(std::move(convert_bom_row)) {}
 
-    // Appends (line, cells) for some rows from `start` on, and stops before a bad one. `text` holds whole lines.
-    // Returns why it stopped, the position and line of the next row, and how far it has looked.
+    // Appends (line, cells) for some rows from `start` on, and stops before a bad one. `text` contains complete lines.
+    // Returns why it stopped, the position and line of the next row, and how far it has read.
     std::tuple<int, Py_ssize_t, size_t, Py_ssize_t> parse(const nb::str& text, Py_ssize_t start, size_t line,
                                                           nb::list& rows) {
         text_ = text.ptr();
@@ -43,7 +43,7 @@ private:
 
     bool is(Py_ssize_t at, Py_UCS4 point) const { return at < size_ && PyUnicode_READ_CHAR(text_, at) == point; }
 
-    // `to` if there is none.
+    // Returns `to` if the character is not found.
     Py_ssize_t find(Py_UCS4 point, Py_ssize_t from, Py_ssize_t to) const {
         const Py_ssize_t found = from < to ? PyUnicode_FindChar(text_, point, from, to, 1) : -1;
         return found < 0 ? to : found;
@@ -87,7 +87,7 @@ private:
         }
     }
 
-    // Also notes the escapes on the way, and the first quote of each pair. At least `limit` if there is none.
+    // Returns `limit` or more if there is none. Also records the escapes, and the first quote of each doubled quote.
     Py_ssize_t closing_quote(Py_ssize_t at, Py_ssize_t limit) {
         escapes_.clear();
         for (Py_ssize_t quote = -1; at < limit;) {

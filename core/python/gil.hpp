@@ -1,4 +1,4 @@
-// Taking and leaving the GIL.
+// Acquiring and releasing the GIL.
 #pragma once
 
 #include <Python.h>
@@ -7,13 +7,13 @@
 
 namespace lexarray {
 
-// While Python shuts down, it ends a thread that asks for the GIL by unwinding it, which would abort the process
-// here. Such a thread, a daemon or its helper, waits for the process to end instead, as it does from Python 3.14.
+// During shutdown, Python ends a thread that asks for the GIL by unwinding it, which would abort the process here. Such
+// a thread (a daemon, or one of its workers) waits for the process to end instead, as it does from Python 3.14.
 [[noreturn]] inline void wait_for_exit() {
     for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
 }
 
-// Runs `work` with the GIL, on any thread. Python code may give the GIL up and ask for it again.
+// Runs `work` with the GIL, on any thread. The Python code in it may release and reacquire the GIL.
 template <class Work>
 void with_gil(Work work) {
     if (!Py_IsInitialized()) wait_for_exit();

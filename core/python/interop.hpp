@@ -1,4 +1,4 @@
-// Arrays and long calls, between Python and the core.
+// Converts arrays between Python and the core, and runs long calls without the GIL.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -22,7 +22,7 @@ using Ids = Vector<int32_t>;
 using Offsets = Vector<int64_t>;
 template <class T>
 using Array2d = nb::ndarray<T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
-// A column of a table that lexarray made itself, and that is therefore aligned.
+// A strided column of an array that lexarray allocated, and that is therefore aligned.
 template <class T>
 using Column = nb::ndarray<const T, nb::ndim<1>, nb::device::cpu>;
 
@@ -58,7 +58,7 @@ auto view(const std::optional<T>& value) {
     return value ? std::optional(view(*value)) : std::nullopt;
 }
 
-// Hands the buffer's memory to a NumPy array of `As`, uncopied.
+// Hands the buffer's memory to a NumPy array of `As`, without a copy.
 template <class As, class T>
 nb::object to_numpy(Buffer<T>&& buffer) {
     const size_t size = buffer.size() * sizeof(T) / sizeof(As);

@@ -1,4 +1,4 @@
-// Lists of lists, which the Keras API is made of, to and from flat arrays.
+// Converts between flat arrays and the lists of lists that the Keras API uses.
 #pragma once
 
 #include "arrays/padding.hpp"
@@ -6,9 +6,9 @@
 
 namespace lexarray {
 
-// Each row as a list of objects[id], leaving out those that are `skip`.
+// Returns each row as a list of objects[id], leaving out those that are `skip`.
 inline nb::object rows_of_objects(const Ragged& ids, const nb::tuple& objects, nb::handle skip) {
-    // Otherwise the collector walks the growing result again and again.
+    // Otherwise the garbage collector would traverse the growing result repeatedly.
     struct Pause {
         int was_enabled = PyGC_Disable();
         ~Pause() {
@@ -34,7 +34,7 @@ inline nb::object rows_of_objects(const Ragged& ids, const nb::tuple& objects, n
     return rows;
 }
 
-// False unless every row is a list and every kept item an int that fits.
+// Returns false unless every row is a list and every kept item is an int that fits in int32.
 inline bool pad_lists(const nb::tuple& rows, const Padding& padding, int32_t* out) {
     bool plain = true;
     for (size_t row = 0; plain && row < rows.size(); ++row, out += padding.length) {

@@ -1,4 +1,4 @@
-// Encodes texts that are too short to repay a pass, or leaving the GIL, which guards its buffers.
+// A fast path for texts too short to be worth a pass. It keeps the GIL, which protects its buffers.
 #pragma once
 
 #include "python/strings.hpp"
@@ -7,16 +7,16 @@
 
 namespace lexarray {
 
-// Both calls return None for anything but strings of up to `max_chars` characters in all.
+// Both methods return None unless the input is strings of at most `max_chars` characters in total.
 class ShortTexts {
 public:
     ShortTexts(const subwords::Tokenizer& tokenizer, size_t max_chars, const PostProcessor& post_processor)
         : tokenizer_(tokenizer), max_chars_(max_chars), post_processor_(post_processor) {}
 
-    // A list of ids.
+    // Returns a list of ids.
     nb::object encode_one(nb::handle text) {
         if (!PyUnicode_Check(text.ptr()) || text_of(text).size > max_chars_) return nb::none();
-        // Making the list may run Python's collector, and so another call.
+        // Creating the list may run Python's garbage collector, which may call this method again.
         Buffer<uint32_t> ids = std::move(reusable_ids_);
         ids.clear();
         encode(text, ids);
@@ -27,7 +27,7 @@ public:
         return list;
     }
 
-    // Values and offsets, for a list.
+    // Returns the values and offsets for a list of texts.
     nb::object encode_list(nb::handle texts) {
         if (!PyList_CheckExact(texts.ptr())) return nb::none();
         const std::span items(PySequence_Fast_ITEMS(texts.ptr()), size_t(PyList_GET_SIZE(texts.ptr())));
@@ -51,7 +51,7 @@ private:
     }
 
     void encode(nb::handle text, Buffer<uint32_t>& ids) {
-        scratch_.match_state.choices.clear();  // a failure may have left some
+        scratch_.match_state.choices.clear();  // an exception may have left some
         if (!recent_) recent_.emplace();
         scratch_.text.clear();
         subwords::append(text_of(text), scratch_.text);
@@ -70,7 +70,7 @@ private:
     subwords::Tokenizer::Scratch scratch_;
     std::optional<subwords::RecentWords> recent_;
     Buffer<uint32_t> reusable_ids_;
-    std::vector<nb::object> python_ints_;  // the ids that Python has been given
+    std::vector<nb::object> python_ints_;  // cached int objects, by id
 };
 
 }  // namespace lexarray

@@ -1,4 +1,4 @@
-// Python's strings as the core reads and makes them.
+// Conversions between Python's strings and the core's texts.
 #pragma once
 
 #include "python/interop.hpp"

@@ -1,4 +1,4 @@
-// For each token, the rows that hold it and how often. It never changes once it is made.
+// An immutable inverted index: for each token, the rows that contain it and its count in each.
 #pragma once
 
 #include "base/ragged.hpp"
@@ -7,15 +7,15 @@ namespace lexarray {
 
 class Postings {
 public:
-    // What bounds a token's score in any of its rows, whatever the mean length becomes.
+    // Bounds a token's score in all of its rows, for any mean row length.
     struct ScoreBound {
         double max_count, min_length_per_count;
     };
 
-    // From each text's tokens, which are below `width`.
+    // Builds the postings from each text's token ids, which are below `width`.
     static Postings build(const Ragged& texts, size_t width, ThreadPool& pool) {
         Postings made(texts.rows());
-        // Each part has a mark for every token, so there are no more parts than that is worth.
+        // Each part needs an array of `width` marks, so a large vocabulary allows fewer parts.
         const size_t parts = pool.threads_for(texts.total() + texts.rows(), 4 * width + (1 << 14));
         std::vector<size_t> starts;
         for (size_t part = 0; part < parts; ++part)
@@ -49,7 +49,7 @@ public:
         return made;
     }
 
-    // The rows of `first`, and then those of `second`, whose tokens get the distinct ids `new_ids`, below `width`.
+    // Concatenates the rows of `first` and `second`. The latter's tokens get the distinct `new_ids`, below `width`.
     static Postings joined(const Postings& first, const Postings& second, std::span<const uint32_t> new_ids,
                            size_t width, ThreadPool& pool) {
         reject_if(new_ids.size() != second.width() || width < first.width(), "too few tokens");
@@ -71,7 +71,7 @@ public:
         return made;
     }
 
-    // From arrays that may be damaged.
+    // Builds the postings from saved arrays, which may be damaged.
     template <class Count>
     static Postings checked(const Ragged& rows, std::span<const Count> counts, size_t row_count, ThreadPool& pool) {
         reject_if(counts.size() != rows.values.size(), "each row needs a count");
@@ -102,7 +102,7 @@ public:
 
     size_t rows() const { return lengths.size(); }
     size_t width() const { return offsets.size() - 1; }
-    // Empty for an id that it lacks.
+    // Returns a token's postings, which are empty for an unknown id.
     std::span<const Cell> of(size_t id) const {
         return id < width() ? cells.view().subspan(size_t(offsets[id]), size_t(offsets[id + 1] - offsets[id]))
                             : std::span<const Cell>();
@@ -115,7 +115,7 @@ public:
 
 private:
     struct Mark {
-        uint32_t row, count;  // the last row that had the token, and how many had
+        uint32_t row, count;  // the last row with the token, and the number of such rows
     };
 
     explicit Postings(size_t row_count) {
@@ -123,12 +123,12 @@ private:
         lengths.resize(row_count);
     }
 
-    // A token's next cell is seldom in the cache, so the places of a whole block are found before any is written.
+    // A token's next cell is seldom cached, so the cells of a whole block are prefetched before any is written.
     void scatter(const Ragged& texts, size_t first, size_t last, Buffer<Mark>& marks, ThreadPool& pool) {
         constexpr size_t block = 256;
         struct {
             Cell* cell;
-            uint32_t row, kept;  // a mask of the count so far
+            uint32_t row, kept;  // `kept` masks the count so far
         } steps[block];
         size_t size = 0;
         const auto write = [&] {

@@ -1,16 +1,16 @@
-// The rows with the highest BM25 scores, by MaxScore (Turtle and Flood 1995) over windows of rows.
+// Finds the rows with the highest BM25 scores, by MaxScore (Turtle and Flood 1995) over windows of rows.
 #pragma once
 
 #include "search/postings.hpp"
 
 namespace lexarray {
 
-// A cell's score is its token's idf * count / (count + base + slope * the row's length), as a float. Doubles add
-// those up without rounding, so that no order of tokens, and no cut into segments, changes a sum.
+// A posting's score is idf * count / (count + base + slope * row length), rounded to a float. Doubles add those up
+// exactly, so a sum depends neither on the order of the tokens nor on the division into segments.
 struct Bm25 {
     struct Segment {
         const Postings* postings;
-        std::span<const uint32_t> ids;  // there, of the queries' tokens
+        std::span<const uint32_t> ids;  // this segment's ids for the queries' tokens
     };
 
     std::vector<Segment> segments;
@@ -18,11 +18,11 @@ struct Bm25 {
     double base, slope;
 };
 
-// One thread's.
+// Each thread has its own.
 class Ranker {
 public:
     struct Hit {
-        // The heap's top is the hit that leaves first.
+        // The worst hit is at the top of the heap.
         bool operator<(const Hit& other) const { return score != other.score ? score > other.score : row < other.row; }
 
         float score;
@@ -31,7 +31,7 @@ public:
 
     Ranker(const Bm25& model, ThreadPool& pool) : model_(model), pool_(pool) {}
 
-    // The best first. Of equal scores, the lower row.
+    // Returns the k best hits, best first. Ties go to the lower row.
     std::span<const Hit> best(std::span<const uint32_t> query, size_t k) {
         hits_.clear();
         k_ = k;
@@ -57,11 +57,11 @@ public:
 private:
     using Cell = Postings::Cell;
     static constexpr size_t window = 16384;
-    static constexpr double rounding = 1 + 1e-6;  // more than a float's
+    static constexpr double rounding = 1 + 1e-6;  // exceeds a float's rounding error
     struct Term {
         const Cell *next, *end;
         double idf, repeats;
-        double max_score;  // the most that it and all weaker terms add up to
+        double max_score;  // bounds the sum of this term and all weaker ones
     };
 
     template <class Use>
@@ -77,7 +77,7 @@ private:
         }
     }
 
-    // The weakest first.
+    // Fills `terms_`, weakest first.
     void list_terms(const Bm25::Segment& segment) {
         terms_.clear();
         for (auto token = tokens_.begin(), end = token; token != tokens_.end(); token = end) {
@@ -99,7 +99,7 @@ private:
         return term.repeats * float(count / (count + damping) * term.idf);
     }
 
-    // A row that holds only the `optional` terms cannot be among the best, so only the others' rows are candidates.
+    // A row with only `optional` terms cannot be among the best, so the candidates are the essential terms' rows.
     void search(int64_t first_row) {
         if (threshold_ == 0) seed_threshold();
         for (size_t optional = 0, windows = 0;; ++windows) {
@@ -122,7 +122,7 @@ private:
         }
     }
 
-    // If k rows reach a score by one term alone, no lower one is among the best.
+    // If k rows reach a score by one term alone, no lower score is among the best.
     void seed_threshold() {
         for (auto term = terms_.rbegin(); term != terms_.rend(); ++term) {
             const size_t size = std::min<size_t>(size_t(term->end - term->next), 256);
@@ -135,7 +135,7 @@ private:
         }
     }
 
-    // The loops over a window have no branch that depends on a score, since none could be guessed.
+    // The loops over a window never branch on a score, since that branch would be unpredictable.
     void add_window(Term& term, size_t first) {
         const Term local = term;
         const Cell* cell = local.next;
@@ -179,7 +179,7 @@ private:
         while (cell != begin) counts_[(--cell)->row - first] = 0;
     }
 
-    // The candidates' binary searches go in step, so that their cache misses overlap.
+    // The candidates' binary searches advance in lockstep, so that their cache misses overlap.
     void look_up(const Term& term, uint32_t first, size_t count) {
         std::fill_n(found_.begin(), count, 0);
         for (auto size = uint32_t(term.end - term.next); size > 1; size -= size / 2)
@@ -201,7 +201,7 @@ private:
         std::push_heap(hits_.begin(), hits_.end());
     }
 
-    // To the first cell that is not before the row, in steps that double.
+    // Advances to the first posting at or after the row, by galloping search.
     static void advance(Term& term, uint32_t row) {
         size_t step = 8;
         for (; size_t(term.end - term.next) > step && term.next[step].row < row; step *= 2) term.next += step;

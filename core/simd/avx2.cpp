@@ -18,7 +18,7 @@ size_t map_ascii(const uint8_t* from, size_t size, const uint8_t* table, uint8_t
         const __m256i bytes = load32(from + at);
         __m256i mapped = _mm256_setzero_si256();
         for (int row = 0; row < 128; row += 16) {
-            // A shuffle gives zero where the index has its top bit: in all bytes of other rows.
+            // A shuffle yields zero where the index has its top bit set, which is so for all bytes of other rows.
             const __m256i index =
                 _mm256_adds_epu8(_mm256_xor_si256(bytes, _mm256_set1_epi8(char(row))), _mm256_set1_epi8(0x70));
             const __m128i entries = _mm_loadu_si128(reinterpret_cast<const __m128i*>(table + row));

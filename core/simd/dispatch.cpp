@@ -13,7 +13,7 @@ std::pair<bool, bool> detect() {
     __cpuid(basic, 1);
     __cpuidex(extended, 7, 0);
     const auto has = [](uint64_t bits, uint64_t wanted) { return (bits & wanted) == wanted; };
-    const uint64_t saved = has(basic[2], 1 << 27) ? _xgetbv(0) : 0;  // registers that the system keeps
+    const uint64_t saved = has(basic[2], 1 << 27) ? _xgetbv(0) : 0;  // registers that the OS saves
     const bool wide = has(saved, 0x6) && has(basic[2], 1 << 12) && has(extended[1], 1 << 3 | 1 << 5);
     return {wide, wide && has(saved, 0xE0) && has(extended[1], 1 << 16 | 1 << 17 | 1 << 30 | 1u << 31)};
 #else

@@ -1,7 +1,5 @@
-// The update steps of word vectors and linear models, written once over a vector type. Private to each including file.
-//
-// `F` supplies: Vector, lanes, all, load, store, add, multiply, multiply_add, divide, clamp,
-// inverse_root and sum.
+// The floating-point kernels, written once for all instruction sets. Each including file compiles a private copy. `F`
+// supplies: Vector, lanes, all, load, store, add, multiply, multiply_add, divide, clamp, inverse_root and sum.
 #pragma once
 
 #include <string.h>
@@ -10,11 +8,11 @@
 namespace lexarray::simd {
 namespace {
 
-// Sums rows of a table, in plain loops that each including file's compiler flags vectorise. Private to that file.
+// The sums of table rows are plain loops, which the compiler vectorizes with the including file's flags.
 inline float to_float(float cell) { return cell; }
 inline float to_float(int8_t cell) { return float(cell); }
 
-// A float16, without a branch and without a subnormal float, which some processors are slow with.
+// Converts a float16 without a branch, and without a subnormal float, which is slow on some processors.
 inline float to_float(uint16_t cell) {
     const uint32_t exponent = cell & 0x7C00u, is_subnormal = 0u - (exponent == 0),
                    is_infinite = 0u - (exponent == 0x7C00u);
@@ -77,7 +75,7 @@ struct Training {
         negative_sampling<Outputs, false>(step, exp_losses);
     }
 
-    // With `OwnPositive`, the first output is each input's own.
+    // With `OwnPositive`, each input has its own first output, in `step.positives`.
     template <size_t Outputs, bool OwnPositive>
     static void negative_sampling(const NegativeSamplingStep& step, double* exp_losses) {
         const size_t inputs = step.input_count, stride = step.stride, pairs = inputs * Outputs;
@@ -137,7 +135,7 @@ struct Training {
                 }
                 F::store(address, moved);
             }
-            // Loaded again, since one row may stand twice among the outputs.
+            // Loaded again, since one row may occur twice among the outputs.
             for (size_t out = OwnPositive; out < Outputs; ++out)
                 F::store(outputs[out] + cell, F::add(F::load(outputs[out] + cell), change[out]));
         }

@@ -1,4 +1,4 @@
-// The parts of the text kernels that every instruction set shares. Private to each including file.
+// The text and sorting kernels that the instruction sets share. Each including file compiles a private copy.
 #pragma once
 
 #include "simd/kernels.hpp"
@@ -32,7 +32,7 @@ inline size_t map_bytes(const uint8_t* from, size_t size, const uint8_t* table, 
     return at;
 }
 
-// Eight at a time, needed or not: a loop that stops exactly would be mispredicted.
+// Writes the set bits' positions, always eight at a time: a loop that stops exactly would be mispredicted.
 inline uint32_t* write_bits(uint64_t bits, uint32_t base, uint32_t* out) {
     uint32_t* end = out + count_bits(bits);
     for (; out < end; out += 8)
@@ -40,7 +40,7 @@ inline uint32_t* write_bits(uint64_t bits, uint32_t base, uint32_t* out) {
     return end;
 }
 
-// `Gaps` gives one bit for each of 64 bytes that is a gap byte.
+// `Gaps` returns a mask of the gap bytes among 64 bytes.
 template <uint64_t Gaps(const uint8_t*), uint32_t* Write(uint64_t, uint32_t, uint32_t*) = write_bits>
 size_t find_edges(const uint8_t* bytes, size_t first, size_t last, uint32_t* edges) {
     uint32_t* out = edges;
@@ -53,7 +53,7 @@ size_t find_edges(const uint8_t* bytes, size_t first, size_t last, uint32_t* edg
     return size_t(out - edges);
 }
 
-// One bit for each of 64 ids that differs from the next in one of the `bits`.
+// Returns a mask of those of 64 ids that differ from the next in one of the `bits`.
 inline uint64_t changes_one_by_one(const uint32_t* ids, uint32_t bits) {
     uint64_t changed = 0;
     for (int at = 0; at < 64; ++at) changed |= uint64_t(((ids[at] ^ ids[at + 1]) & bits) != 0) << at;
@@ -71,7 +71,7 @@ size_t find_changes(const uint32_t* ids, size_t size, uint32_t bits, uint32_t* p
     return size_t(out - positions);
 }
 
-// Each id goes to the place given by how many ids belong before it.
+// An id's position in the result is the number of ids that sort before it.
 inline uint32_t* sort_by_rank(uint32_t* ids, size_t size, uint32_t* spare) {
     for (size_t at = 0; at < size; ++at) {
         uint32_t rank = 0;
@@ -81,10 +81,8 @@ inline uint32_t* sort_by_rank(uint32_t* ids, size_t size, uint32_t* spare) {
     return spare;
 }
 
-// A bitonic sorting network over vectors of ids. Private to each including file.
-//
-// `Ids` supplies: Vector, lanes, load, store, smaller, larger, and two that pair lane i with
-// lane i ^ Xor: partners<Xor>(v), and exchange<Xor>(v), which puts each pair in order.
+// A bitonic sorting network over vectors of ids. `Ids` supplies: Vector, lanes, load, store, smaller, larger, and two
+// functions that pair lane i with lane i ^ Xor: partners<Xor>(v) swaps each pair, exchange<Xor>(v) sorts it.
 template <class Ids>
 struct BitonicSort {
     using Vector = typename Ids::Vector;

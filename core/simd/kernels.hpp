@@ -1,7 +1,6 @@
-// The loops that have one version for each instruction set, and the choice among them.
-//
-// The files that define them are compiled with their own processor flags. They therefore use
-// nothing from the standard library that could be shared with, and run on, a lesser processor.
+// The loops that have one version for each instruction set, and the choice among them. The files that define them are
+// compiled with their own processor flags. They therefore use nothing from the standard library: the linker could share
+// such code with, and so run it on, a processor that lacks those instructions.
 #pragma once
 
 #include <stddef.h>
@@ -23,8 +22,8 @@ struct NegativeSamplingStep {
     size_t input_count;
     float* const* outputs;
     size_t output_count;
-    bool first_is_positive;   // all other outputs are noise
-    float* const* positives;  // if not null, each input's own positive output, which is no noise to it
+    bool first_is_positive;   // all other outputs are negative samples
+    float* const* positives;  // if not null, each input's own positive output, never its negative
     size_t stride;
     float rate;
 };
@@ -41,9 +40,9 @@ struct TrainingKernels {
     // Writes exp(loss) of each input, so that the caller can take one logarithm for many.
     void (*negative_sampling)(const NegativeSamplingStep& step, double* exp_losses);
 
-    // Writes the mean of the rows twice: one to be trained, and one after it to remember its start.
+    // Writes the mean of the rows twice in a row: one copy to train, and one to remember the starting value.
     void (*average)(float* const* rows, size_t count, size_t stride, float* mean);
-    // Moves each row as far as such a mean has moved, and leaves that move in its place.
+    // Adds to each row the change of such a mean since `average`, and overwrites the mean with that change.
     void (*apply_move)(float* mean, float* const* rows, size_t count, size_t stride);
 
     // One AdaGrad step of weight * (word . context - target)^2 / 2; returns the difference. Each row
@@ -51,8 +50,8 @@ struct TrainingKernels {
     float (*glove_step)(float* word, float* context, const float* word_trainable, const float* context_trainable,
                         size_t stride, float target, float weight, float rate);
 
-    // For rows of `row_multiple` floats: writes the sum of rows[ids[at]] * values[at], and adds move * values[at] to
-    // each.
+    // For rows of `row_multiple` floats. The first writes the sum of rows[ids[at]] * values[at]. The second adds move *
+    // values[at] to each of those rows.
     void (*weighted_sum)(const float* rows, const uint32_t* ids, const float* values, size_t size, float* sum);
     void (*weighted_move)(float* rows, const uint32_t* ids, const float* values, size_t size, const float* move);
 
@@ -63,10 +62,10 @@ struct TrainingKernels {
 struct Kernels {
     const char* name;
 
-    // Writes table[byte] up to the first byte that is slow or not ASCII; returns how many it did.
+    // Writes table[byte] up to the first byte that is slow or not ASCII. Returns the number of bytes mapped.
     size_t (*map_ascii)(const uint8_t* from, size_t size, const uint8_t* table, uint8_t* to);
 
-    // Lists the places in [first, last) where a run of gap bytes starts or ends. Unless only gap
+    // Lists the positions in [first, last) where a run of gap bytes starts or ends. Unless only gap
     // bytes follow, the range is a multiple of 64 long. bytes[first - 1] is read too.
     size_t (*find_edges)(const uint8_t* bytes, size_t first, size_t last, uint32_t* edges);
 
@@ -74,7 +73,7 @@ struct Kernels {
     uint32_t* (*sort)(uint32_t* ids, size_t size, uint32_t* spare);
     size_t longest_sort;
 
-    // Lists each place `at` below `size` where ids[at] differs from ids[at + 1] in one of the `bits`.
+    // Lists each position `at` below `size` where ids[at] differs from ids[at + 1] in one of the `bits`.
     size_t (*find_changes)(const uint32_t* ids, size_t size, uint32_t bits, uint32_t* positions);
 
     TrainingKernels training;

@@ -1,4 +1,4 @@
-// Byte-pair encoding: a word starts as letters, and the leftmost pair with the earliest merge is joined, until none is.
+// Byte-pair encoding: a word starts as characters, and the leftmost pair of lowest rank is merged until none is left.
 #pragma once
 
 #include "subwords/merge_table.hpp"
@@ -6,8 +6,8 @@
 
 namespace lexarray::subwords {
 
-// A word that is merged a step at a time, so that several can take turns while their look-ups are under way.
-// No symbol moves, and one that merges with none stands at each end, so that few branches depend on the letters.
+// A word that is merged one step at a time, so that several words can be interleaved to hide their cache misses.
+// Symbols never move, and a sentinel stands at each end, so that few branches depend on the characters.
 class ShortWord {
 public:
     static constexpr size_t max_symbols = 48;
@@ -49,11 +49,11 @@ private:
         size_t at;
         MergeTable::Lookup lookup;
     };
-    Pair changed_[2];  // by the last step. Before the first, they lie at the left end, which is never read.
+    Pair changed_[2];  // by the last step; initially at the left sentinel, whose merge is never read
     size_t size_;
     uint64_t alive_;  // a bit for each symbol that is still there
     uint32_t symbols_[max_symbols + 2];
-    uint64_t merges_[max_symbols + 1];  // of each symbol and the next, with the former's place
+    uint64_t merges_[max_symbols + 1];  // of each symbol with the next, tagged with the symbol's position
 };
 
 class Bpe final : public Model {
@@ -77,7 +77,7 @@ public:
         merge(word, ids, scratch, interrupt);
     }
 
-    // A row for each of up to Trie::most_at_once words. Those that need merging take turns, a merge at a time.
+    // Appends a row for each of up to Trie::max_batch words. Their merges are interleaved.
     void encode_all(std::span<const Chars> words, IdRows& rows, Buffer<ShortWord>& states, ModelScratch& scratch,
                     InterruptPoll& interrupt) const {
         uint32_t found[Trie::max_batch];
@@ -109,7 +109,7 @@ private:
 
     bool is_one_token(uint32_t id) const { return id != no_id && is_one_token_[id]; }
 
-    // Most words are one token. Those whose merges really lead to it are then found by a look-up.
+    // Most words are one token. Marks the tokens that their own merges produce, so that one lookup encodes them.
     void find_one_token_words(std::string_view tokens, bool ignores_merges) {
         ModelScratch scratch;
         InterruptPoll interrupt;
@@ -163,7 +163,7 @@ private:
         merged.write(ids);
     }
 
-    // The queue holds a rank above a place. An entry whose pair has changed since is passed over.
+    // For long words. A heap entry packs a rank and a position, and is skipped if its pair has since changed.
     void merge_by_queue(ModelScratch& scratch, InterruptPoll& interrupt) const {
         auto& [paths, symbols, queue, links] = scratch;
         const auto size = uint32_t(symbols.size());

@@ -8,12 +8,11 @@
 
 namespace lexarray::subwords {
 
-// Which words occur in only one text. Texts with the same tokens count as one.
-// Mirrored in lexarray.words.counts.
+// Marks a word that occurs in more than one text. Mirrored in lexarray.words.token_counts.
 constexpr uint32_t several_texts = 0;
 
-// For each word, a hash of the one text that has it, or `several_texts`. The hash depends on the spellings alone, so
-// results from other processes can be merged. A collision only makes two texts count as one.
+// Returns for each word a hash of the only text that contains it, or `several_texts`. Texts with the same tokens count
+// as one, as do those whose hashes collide. The hash ignores the ids, so other processes' results can be merged.
 inline Buffer<uint32_t> find_single_texts(const Ragged& texts, const TokenTable& words, ThreadPool& pool) {
     constexpr uint64_t prime = 0x100000001B3, basis = 0xCBF29CE484222325;  // FNV-1a
     constexpr uint32_t unseen = 2;                                         // the hashes are odd
@@ -33,25 +32,25 @@ inline Buffer<uint32_t> find_single_texts(const Ragged& texts, const TokenTable&
     return single_texts;
 }
 
-// Each new token is the letter or the merge that saves the most tokens. A letter without one is written as bytes.
+// Each new token is the character or merge that saves the most tokens. Characters without a token fall back to bytes.
 class BpeTrainer {
 public:
     struct Options {
         std::string prefix;  // of a piece that continues a word
-        size_t max_tokens;   // for new tokens
+        size_t max_tokens;   // counts only new tokens
         int64_t min_count;
         size_t max_bytes;  // of a piece, in bytes
     };
     struct Result {
         std::string tokens;       // packed
-        Buffer<uint32_t> merges;  // triples of places in `tokens`
+        Buffer<uint32_t> merges;  // triples of positions in `tokens`
     };
 
-    // No new token is spelled as one that is `reserved`.
+    // No new token equals one in `reserved`.
     BpeTrainer(const TokenTable& reserved, Options options, ThreadPool& pool)
         : reserved_(reserved), options_(std::move(options)), interrupt_(&pool) {}
 
-    // `single_texts` is as `find_single_texts` gives it: nothing that occurs in only one text becomes a token.
+    // `single_texts` comes from `find_single_texts`. Nothing that occurs in only one text becomes a token.
     Result learn(const TokenTable& words, StridedView<int64_t> counts, std::span<const uint32_t> single_texts) {
         read(words, counts, single_texts);
         std::vector<uint32_t> chars = ranked_chars();
@@ -79,16 +78,16 @@ private:
         bool continues;
         uint32_t order;  // for ties
         int64_t count = 0;
-        uint32_t single_text = several_texts;  // of a letter
+        uint32_t single_text = several_texts;  // only for a character
         uint32_t token = none;
-        uint32_t as_left = none, as_right = none;  // the latest pairs that it made with a new symbol
+        uint32_t as_left = none, as_right = none;  // the latest pairs that it formed with a new symbol
     };
-    // One letter of one word, or the piece that starts there, and the pair that it makes with the next.
+    // One character of one word, or the piece that starts there, and the pair that it forms with the next.
     struct Cell {
         uint32_t symbol, before, after, pair;
         int64_t weight;
     };
-    // All of a pair's cells arise in one merge, so they lie together in `positions_`. Some may since have lost it.
+    // A pair's cells all arise in one merge, so they are contiguous in `positions_`. Some may be stale by now.
     struct Pair {
         uint32_t left, right;
         int64_t count;
@@ -111,7 +110,7 @@ private:
     }
 
     void read(const TokenTable& words, StridedView<int64_t> counts, std::span<const uint32_t> single_texts) {
-        // With a token for the prefix's letter, that letter's byte can only be a part of the prefix.
+        // Force a token for the prefix's character, so that a byte token for it can only be part of the prefix.
         symbols_[char_symbol(uint8_t(options_.prefix.at(0)), false)].count = INT64_MAX / 16;
         Buffer<char32_t> chars;
         PairMap<uint32_t> char_pairs;
@@ -135,12 +134,12 @@ private:
         }
     }
 
-    // An ASCII letter that starts a word saves nothing itself, but its merges need it.
+    // An ASCII character that starts a word saves nothing itself, but its merges need it.
     int64_t saving(uint32_t character) const {
         return symbols_[character].count * std::max<int64_t>(int64_t(token_text(symbols_[character]).size()) - 1, 1);
     }
 
-    // The best last. UTF-8 cannot hold a surrogate, so no file could hold its token.
+    // Best last. Surrogates are left out, because UTF-8 files could not store their tokens.
     std::vector<uint32_t> ranked_chars() const {
         std::vector<std::tuple<int64_t, int64_t, uint32_t>> ranks;
         for (uint32_t at = 0; at < symbols_.size(); ++at)
@@ -168,7 +167,7 @@ private:
         result_.tokens.append(token_text(symbols_[symbol])).push_back(char(gap_byte));
     }
 
-    // Counts the pair that starts at the cell. `index` is that pair's, if it has one, and is updated.
+    // Counts the pair that starts at the cell. `index` is that pair's index, and is assigned here if the pair is new.
     void pair_up(uint32_t at, uint32_t& index) {
         Cell& cell = cells_[at];
         const uint32_t right = cells_[cell.after].symbol;
@@ -191,7 +190,7 @@ private:
     }
 
     void enqueue_new_pairs() {
-        // A cell that was paired twice in one merge is listed twice, and its second turn finds it merged.
+        // A cell that was paired twice in one merge is listed twice, and is already merged at its second visit.
         for (const uint32_t at : paired_)
             if (cells_[at].pair != none) ++pairs_[cells_[at].pair].size;
         for (; enqueued_ < pairs_.size(); enqueue(enqueued_++)) {
@@ -206,7 +205,7 @@ private:
         paired_.clear();
     }
 
-    // The best pair's count. Counts only fall once they are offered, so the top is right if it is up to date.
+    // Returns the best pair's count. Counts only fall once enqueued, so an up-to-date top entry is the maximum.
     int64_t best_count() {
         for (; !queue_.empty(); interrupt_.tick()) {
             const Candidate top = queue_.top();
@@ -268,7 +267,7 @@ private:
     Buffer<Cell> cells_;
     Buffer<uint32_t> single_texts_;  // of each cell's word
     Buffer<Pair> pairs_;
-    Buffer<uint32_t> positions_, paired_;  // the latter has the cells of the pairs that are not offered yet
+    Buffer<uint32_t> positions_, paired_;  // `paired_` has the cells of the pairs that are not enqueued yet
     std::priority_queue<Candidate> queue_;
     uint32_t enqueued_ = 0, tokens_ = 0;
     Result result_;

@@ -5,10 +5,11 @@
 
 namespace lexarray::subwords {
 
-// As in tokenizers, a grapheme under six bytes is replaced whole if it begins with a key, and any other by letter.
+// As in Hugging Face tokenizers, a grapheme of under six bytes that starts with a key is replaced as a whole. Any other
+// is replaced character by character.
 class CharacterMap final : public NormalizerStep {
 public:
-    // Only a text with one of the `joining` letters can hold a short grapheme of several.
+    // Only a text with one of the `joining` characters can contain a short grapheme of several characters.
     CharacterMap(std::string_view map, std::shared_ptr<Pattern> grapheme, const CharSet& joining)
         : grapheme_(std::move(grapheme)) {
         const size_t size = map.size() < 4 ? 0 : load<uint32_t>(map.data());
@@ -43,7 +44,7 @@ private:
     static constexpr size_t longest_replacement = 256;
     struct Found {
         bool begins_key;
-        std::optional<size_t> replacement;  // of the shortest key that the letters begin with
+        std::optional<size_t> replacement;  // of the shortest key that the characters begin with
     };
 
     uint32_t unit(size_t at) const { return at < units_.size() ? units_[at] : 0; }

@@ -1,4 +1,4 @@
-// Texts as code points, and sets of those.
+// Strings and sets of code points, and the interrupt poll that the subword code shares.
 #pragma once
 
 #include "base/buffer.hpp"
@@ -33,7 +33,7 @@ inline std::string utf8_of(Chars chars) {
 
 class CharSet {
 public:
-    // Ranges begin and end in turn at the rising `bounds`.
+    // The sorted `bounds` are alternately the start and the end of a range.
     CharSet(std::vector<uint32_t> bounds = {})
         : bounds_(std::move(bounds)), bitmap_size_(bounds_.size() > 16 ? 1 << 16 : 128), bits_(bitmap_size_ / 64) {
         for (size_t at = 0; at + 1 < bounds_.size(); at += 2)

@@ -1,5 +1,5 @@
-// The merge for each pair of tokens. Each pair has a place to itself, so a look-up has no branch to guess, and the
-// cache misses of several overlap.
+// Maps a pair of tokens to its merge. It is a perfect hash table, so a lookup has no branch to mispredict, and the
+// cache misses of several lookups overlap.
 #pragma once
 
 #include "words/token.hpp"
@@ -8,11 +8,10 @@ namespace lexarray::subwords {
 
 class MergeTable {
 public:
-    // A merge is its rank, then six bits that are the caller's, then the 32 of the token that it makes.
+    // A merge packs, from the top: its rank, six bits for the caller's use, and the 32-bit id of the merged token.
     static constexpr uint64_t none = UINT64_MAX;
 
-    // `merges` has triples of ids, earliest first: the two tokens and the one that they make. Of a pair that is
-    // listed twice, the last counts.
+    // `merges` has triples of ids in rank order: the two tokens and their result. If a pair repeats, the last one wins.
     explicit MergeTable(std::span<const uint32_t> merges) {
         const size_t count = merges.size() / 3;
         if (count >= (1 << 26) - 1) throw std::length_error("it has too many merges");
@@ -26,7 +25,7 @@ public:
         for (size_t size = all.size() + all.size() / 4 + 16; !lay_out(all, size);) size *= 2;
     }
 
-    // Where a pair's merge would lie. That is fetched meanwhile.
+    // A lookup in progress: `begin` prefetches the slot, and `finish` reads it.
     struct Lookup {
         uint64_t key;
         size_t slot;
@@ -48,7 +47,7 @@ private:
         auto operator<=>(const Entry&) const = default;
     };
 
-    // Scrambled, but other for each pair.
+    // Scrambles the pair without collisions.
     static uint64_t key_of(uint32_t left, uint32_t right) {
         const uint64_t product = (uint64_t(left) << 32 | right) * hash_secret[0];
         return (product ^ product >> 32) * hash_secret[1];
@@ -58,8 +57,8 @@ private:
         return size_t(((key * (2 * uint64_t(seed) + 1) * 0x9E3779B97F4A7C15) >> 32) * entries_.size() >> 32);
     }
 
-    // The keys, which are sorted, fall into small groups. Each group, largest first, gets the first seed with
-    // which its keys find empty places.
+    // Hash and displace: the sorted keys fall into small groups. Each group, largest first, gets the first seed that
+    // sends all its keys to empty slots.
     bool lay_out(std::span<const Entry> all, size_t size) {
         entries_.assign(size, {});
         seeds_.assign(size / 3, 0);
@@ -74,7 +73,7 @@ private:
         return true;
     }
 
-    // Places all of the group, or nothing.
+    // Inserts all of the group, or none of it.
     bool slot(std::span<const Entry> group, uint16_t seed) {
         for (size_t at = 0; at < group.size(); ++at) {
             Entry& entry = entries_[slot_of(group[at].key, seed)];

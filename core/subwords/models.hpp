@@ -1,11 +1,11 @@
-// From one word to the ids of its pieces: whole words, WordPiece and Unigram. BPE is in merging.hpp.
+// The models that encode one word as ids: WordLevel, WordPiece and Unigram. BPE is in bpe.hpp.
 #pragma once
 
 #include "subwords/trie.hpp"
 
 namespace lexarray::subwords {
 
-// What the models need while they work on a word.
+// Buffers that the models reuse from word to word.
 struct ModelScratch {
     struct Path {
         double score;
@@ -22,7 +22,7 @@ struct ModelScratch {
 
 class Model {
 public:
-    // `byte_ids` has the token that stands for each byte of an unknown letter, or no_id; or it is empty.
+    // `byte_ids` has the fallback token or no_id for each byte value. It is empty if the model has no byte fallback.
     Model(std::string_view tokens, uint32_t unknown, std::span<const uint32_t> byte_ids = {})
         : trie_(tokens), unknown_(unknown), byte_ids_(byte_ids.begin(), byte_ids.end()) {
         reject_if(!byte_ids_.empty() && byte_ids_.size() != 256, "malformed byte tokens");
@@ -36,8 +36,9 @@ protected:
     uint32_t unknown() const {
         if (unknown_ != no_id) return unknown_;
         throw std::invalid_argument(
-            "A text has a word that this tokenizer cannot spell, and its vocabulary lacks the token for unknown words. "
-            "Add that to its file.");
+            "A text has a word that this tokenizer cannot encode, and its vocabulary lacks the token for unknown "
+            "words. "
+            "Add that token to its file.");
     }
 
     Trie trie_;
@@ -55,7 +56,7 @@ public:
     }
 };
 
-// The longest piece first. A word with a part that no piece spells is unknown as a whole.
+// Greedy longest match. If some part of a word matches no piece, the whole word is unknown.
 class WordPiece final : public Model {
 public:
     WordPiece(std::string_view tokens, uint32_t unknown, Chars prefix, size_t max_word_chars)
@@ -78,7 +79,7 @@ private:
     size_t max_word_chars_;
 };
 
-// The pieces whose scores add up to the most; of equal ways, the one whose last piece is the longest.
+// Finds the segmentation with the highest total score. Ties go to the one whose last piece is the longest.
 class Unigram final : public Model {
 public:
     Unigram(std::string_view tokens, uint32_t unknown, std::span<const uint32_t> byte_ids,
@@ -92,12 +93,12 @@ public:
     }
 
     void encode(Chars word, Buffer<uint32_t>& ids, ModelScratch& scratch, InterruptPoll& interrupt) const override {
-        Buffer<ModelScratch::Path>& paths = scratch.paths;  // the best way to each place
+        Buffer<ModelScratch::Path>& paths = scratch.paths;  // the best path to each position
         paths.clear();
         paths.resize(word.size() + 1, {impossible, 0, no_id});
         paths[0].score = 0;
         for (size_t at = 0; at < word.size(); ++at, interrupt.tick(4)) {
-            // A branch would be guessed wrong half of the time, so a worse way is written to a spare place.
+            // A branch would be mispredicted half of the time, so a worse path is written to entry 0 instead.
             const double before = paths[at].score;
             const auto relax = [before, all = paths.data(), at](size_t size, uint32_t id, double score) {
                 const double total = before + score;

@@ -1,4 +1,4 @@
-// The steps that rewrite a text before it is cut: what tokenizers calls normalizers.
+// The normalizer and its steps, which rewrite a text before it is split into words.
 #pragma once
 
 #include "subwords/pair_map.hpp"
@@ -6,20 +6,20 @@
 
 namespace lexarray::subwords {
 
-// Where a stretch of text begins: at a space inside a text, after an added token, or at the start of the text.
+// Where a segment of text begins: at a space inside a text, after an added token, or at the start of the text.
 enum class Origin : uint8_t { inside, after_token, start };
 
 class NormalizerStep {
 public:
     virtual ~NormalizerStep() = default;
-    // Returns the new text, which is a part of `text` or lies in the empty buffer `out`.
+    // Returns the new text: either a substring of `text`, or the contents of `out`, which is empty on entry.
     virtual Chars apply(Chars text, Origin origin, Buffer<char32_t>& out, MatchState& state) const = 0;
 };
 
-// Replaces single letters.
+// Replaces single characters.
 class ReplaceChars : public NormalizerStep {
 public:
-    // Each packed entry is a letter, and then what it becomes.
+    // Each packed entry is a character followed by its replacement.
     ReplaceChars(CharSet affected, std::string_view entries) : affected_(std::move(affected)) {
         for_each_packed(entries, [&](std::string_view entry) {
             const auto key = uint32_t(chars_.size());
@@ -47,7 +47,7 @@ private:
     Buffer<char32_t> chars_;
 };
 
-// One of Unicode's four normal forms. A text without a `affected` letter is in that form already.
+// One of Unicode's four normal forms. A text with no `affected` character is already in that form.
 class NormalForm final : public ReplaceChars {
 public:
     // `ranks` has pairs of a mark and its combining class; `compositions` triples, or none for a decomposed form.
@@ -83,7 +83,7 @@ public:
     }
 
 private:
-    // Hangul's syllables are taken apart and put together by rule.
+    // Hangul syllables are decomposed and composed arithmetically.
     static constexpr uint32_t syllables = 0xAC00, first_initial = 0x1100, first_vowel = 0x1161, no_final = 0x11A7;
     static constexpr uint32_t initials = 19, vowels = 21, finals = 28;
 
@@ -123,7 +123,7 @@ private:
     PairMap<uint32_t> ranks_, compositions_;
 };
 
-// Puts `content` in the place of each match or, if it `surrounds`, on both its sides.
+// Replaces each match with `content` or, with `surrounds`, puts `content` on both sides of it.
 class Replace final : public NormalizerStep {
 public:
     Replace(std::shared_ptr<Pattern> pattern, std::u32string content, bool surrounds)
@@ -150,7 +150,7 @@ private:
     bool surrounds_;
 };
 
-// Takes `left` off the start of a text that begins at `from` or earlier, and `right` off the end of any.
+// Strips `left` from the start of a text whose Origin is at least `from`, and `right` from the end of any text.
 class Strip final : public NormalizerStep {
 public:
     Strip(CharSet left, CharSet right, uint8_t from)
@@ -167,7 +167,7 @@ private:
     Origin from_;
 };
 
-// Puts `prefix` before a text that begins at `from` or earlier; if `once`, unless it is there.
+// Prepends `prefix` to a text whose Origin is at least `from`. With `once`, not if the text already starts with it.
 class Prepend final : public NormalizerStep {
 public:
     Prepend(std::u32string prefix, bool once, uint8_t from)
@@ -186,14 +186,14 @@ private:
     Origin from_;
 };
 
-// Steps, one after another.
+// Applies a sequence of steps.
 class Normalizer {
 public:
     struct Scratch {
         Buffer<char32_t> current, spare;
     };
 
-    // No step changes a text that has none of the `affected` letters.
+    // No step changes a text that has none of the `affected` characters.
     Normalizer(std::vector<std::shared_ptr<NormalizerStep>> steps, CharSet affected)
         : steps_(std::move(steps)), affected_(std::move(affected)) {}
 

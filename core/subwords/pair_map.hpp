@@ -5,7 +5,7 @@
 
 namespace lexarray::subwords {
 
-// No pair may be (UINT32_MAX, UINT32_MAX). Adding one moves the others.
+// (UINT32_MAX, UINT32_MAX) is not a valid pair. `add` invalidates references to the values.
 template <class Value>
 class PairMap {
 public:
@@ -14,7 +14,7 @@ public:
         return entry.key == empty ? nullptr : &entry.value;
     }
 
-    // The pair's value, which is `initial` if it had none.
+    // Returns the pair's value, after setting it to `initial` if the pair is new.
     Value& add(uint32_t left, uint32_t right, Value initial) {
         if (size_ * 2 >= entries_.size()) grow();
         Entry& entry = entries_[slot_of(key_of(left, right))];

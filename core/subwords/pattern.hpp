@@ -6,7 +6,7 @@
 namespace lexarray::subwords {
 
 struct MatchState {
-    // A way that is still to be tried: to go on at `step` from `position`, and then from each place back to `last`.
+    // A backtracking point: resume at `step` from `position`, and then from each position back to `last`.
     struct Choice {
         uint32_t step;
         ptrdiff_t position, last;
@@ -18,14 +18,14 @@ struct MatchState {
 
 class Pattern {
 public:
-    // Mirrors lexarray.words.subwords.programs.Op, which explains each.
+    // Mirrors lexarray.subwords.programs.Op, which explains each value.
     enum class Op : uint32_t { run, fork, jump, ahead, not_ahead, behind, not_behind, accept };
     struct Step {
         Op op;
         uint32_t set, first, second;
     };
 
-    // Every match starts with a letter of the first set.
+    // Every match starts with a character of the first set.
     Pattern(std::vector<Step> steps, std::vector<CharSet> sets) : steps_(std::move(steps)), sets_(std::move(sets)) {
         bool fits = !steps_.empty() && steps_.back().op == Op::accept;
         for (const Step& step : steps_)
@@ -51,7 +51,7 @@ public:
 private:
     static constexpr ptrdiff_t failed = -1;
 
-    // The other end of the match from `position`, which runs forwards or, if `Direction` is -1, backwards.
+    // Matches from `position`, backward if `Direction` is -1. Returns the other end of the match, or `failed`.
     template <ptrdiff_t Direction>
     ptrdiff_t match(Chars text, ptrdiff_t position, uint32_t next, MatchState& state) const {
         const size_t base = state.choices.size();

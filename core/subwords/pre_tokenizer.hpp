@@ -1,4 +1,4 @@
-// The two ways in which a tokenizer cuts a text: at the tokens that were added to it, and by patterns.
+// The two ways in which a tokenizer splits a text: at its added tokens, and by patterns.
 #pragma once
 
 #include "subwords/pattern.hpp"
@@ -8,7 +8,7 @@ namespace lexarray::subwords {
 
 class AddedTokens {
 public:
-    // Mirrors lexarray.words.subwords.added.Flag.
+    // Mirrors lexarray.subwords.added.Flag.
     static constexpr uint8_t is_text = 1, single_word = 2, strips_left = 4, strips_right = 8;
 
     AddedTokens(std::string_view tokens, const std::vector<uint32_t>& ids, const std::vector<uint8_t>& flags,
@@ -17,7 +17,7 @@ public:
         bug_if(ids_.size() != trie_.size() || flags_.size() != trie_.size(), "malformed tokens");
     }
 
-    // Appends each token's id, and calls between(stretch, whether it starts the text) for the rest, in order.
+    // In order, appends each added token's id and calls between(segment, starts_text) for the text around them.
     template <class Between>
     void split(Chars text, Buffer<uint32_t>& ids, InterruptPoll& interrupt, Between between) const {
         size_t done = 0;
@@ -50,7 +50,7 @@ private:
 };
 
 struct Split {
-    // What becomes of the matches. Mirrors lexarray.words.subwords.splits.BEHAVIORS.
+    // What happens to the matches. Mirrors lexarray.subwords.splits.BEHAVIORS.
     enum class Behavior : uint8_t { removed, isolated, merged_with_previous, merged_with_next, contiguous };
 
     // Appends the parts of the text, none of them empty.

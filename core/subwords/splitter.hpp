@@ -1,4 +1,4 @@
-// A tokenizer as a pass's step from a word to its pieces.
+// Adapts a subword tokenizer to the Splitter interface of a pass.
 #pragma once
 
 #include "subwords/bpe.hpp"
@@ -10,7 +10,7 @@ namespace lexarray::subwords {
 
 class SubwordSplitter final : public Splitter {
 public:
-    // `tokens` spells the ids. The words are plain ones, unless they are the scanner's `chunks`.
+    // `tokens` gives each id's text. With `chunks`, the input words are the scanner's chunks, not plain words.
     SubwordSplitter(const Tokenizer& tokenizer, const TokenTable& tokens, bool chunks)
         : tokenizer_(tokenizer),
 
@@ -42,8 +42,8 @@ public:
 private:
     using Run = WordRun<Buffer<uint32_t>>;
     struct Scratch : Tokenizer::Scratch {
-        IdRows skeletons;     // a row for each chunk, with no_id in the place of each of the model's words
-        IdRows pieces;        // a row for each of those
+        IdRows skeletons;     // a row per chunk, with no_id standing for each word that the model must encode
+        IdRows pieces;        // a row for each of those words
         Buffer<size_t> ends;  // in `mapped`, of the words that wait for the model
         Buffer<ShortWord> active_words;
     };
@@ -66,7 +66,7 @@ private:
         });
     }
 
-    // Merging mostly waits for memory, so it gets the words of many chunks at once. The other models gain nothing.
+    // BPE mostly waits for memory, so it gets the words of many chunks at once. The other models would gain nothing.
     void encode_batched(Run& run, Scratch& scratch) const {
         scratch.skeletons.clear();
         scratch.pieces.clear();
@@ -105,7 +105,7 @@ private:
     }
 
     const Tokenizer& tokenizer_;
-    const Bpe* bpe_ = dynamic_cast<const Bpe*>(tokenizer_.model.get());  // its model, if that is one
+    const Bpe* bpe_ = dynamic_cast<const Bpe*>(tokenizer_.model.get());  // null for other models
     const TokenTable& tokens_;
     bool chunks_;
 };

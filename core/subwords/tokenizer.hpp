@@ -1,4 +1,4 @@
-// A whole subword tokenizer, from a text or a chunk of one to ids.
+// A complete subword tokenizer, which turns a text or a chunk of one into ids.
 #pragma once
 
 #include "subwords/models.hpp"
@@ -10,7 +10,7 @@ namespace lexarray::subwords {
 
 // The members are its stages, in order.
 struct Tokenizer {
-    // One thread's.
+    // Each thread has its own.
     struct Scratch {
         MatchState match_state;
         ModelScratch model_scratch;
@@ -19,7 +19,7 @@ struct Tokenizer {
         std::vector<Chars> words, parts;
     };
 
-    // Every stage but the model. In order, appends the id of each added token, and calls use(word) for the rest.
+    // Runs the stages before the model. In order, appends each added token's id and calls use(word) for each word.
     template <class Use>
     void pre_tokenize(Chars text, Origin origin, Buffer<uint32_t>& ids, Scratch& scratch, Use use) const {
         MatchState& state = scratch.match_state;
@@ -45,7 +45,7 @@ struct Tokenizer {
         model->encode(word, ids, scratch.model_scratch, scratch.match_state.interrupt);
     }
 
-    // Appends the word as the model sees it.
+    // Appends the word as the model sees it. A byte-level model sees one character per UTF-8 byte.
     void map_bytes(Chars word, Buffer<char32_t>& to) const {
         if (byte_chars.empty()) return append(word, to);
         char32_t* out = to.make_room(word.size() * 4);
@@ -56,7 +56,7 @@ struct Tokenizer {
         to.set_end(out);
     }
 
-    // How each of the first 65,536 letters ends a chunk. A `blank` letter is one that a space could join.
+    // Returns the ChunkEnd of each of the first 65,536 characters. A `blank` one could join a following space.
     Buffer<ChunkEnd> chunk_ends(const CharSet& blank, const CharSet& combining) const {
         Scratch scratch;
         Buffer<ChunkEnd> found;
@@ -67,7 +67,7 @@ struct Tokenizer {
             return std::ranges::count_if(text, [&](char32_t point) { return blank.has(point); });
         };
         for (char32_t point = 0; point < 0x10000; ++point) {
-            // A step that strips a text's end would hide the blanks that the letter becomes inside one.
+            // The "x" keeps a step that strips the end of a text from hiding the blanks that the character becomes.
             const char32_t followed[] = {point, U'x'};
             const auto blanks_inside = blanks(normalized({followed, 2}));
             const Chars normal = normalized({&point, 1});
@@ -84,9 +84,9 @@ struct Tokenizer {
     std::shared_ptr<AddedTokens> raw_tokens;
     Normalizer normalizer;
     std::shared_ptr<AddedTokens> normalized_tokens;
-    Normalizer word_marker;  // of the starts of words
+    Normalizer word_marker;  // marks the starts of words
     std::vector<Split> splits;
-    std::u32string byte_chars;  // if the model sees bytes, the letter for each
+    std::u32string byte_chars;  // for a byte-level model, the character for each byte
     std::shared_ptr<Model> model;
 
 private:
@@ -102,10 +102,10 @@ private:
     }
 };
 
-// The ids of short words that were met lately, for callers that see one text at a time.
+// A cache of the ids of recent short words, for callers that see one text at a time.
 class RecentWords {
 public:
-    // Appends the word's ids. `encode` does that for a word which is not remembered.
+    // Appends the word's ids. On a miss, `encode` must append them.
     template <class Encode>
     void append(Chars word, Buffer<uint32_t>& ids, Encode encode) {
         if (word.empty() || word.size() > max_chars) return encode();

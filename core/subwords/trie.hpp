@@ -1,5 +1,5 @@
-// Tokens by their bytes, to find all that a text begins with. It is a double array, laid out depth first, so that
-// the nodes of one token and of one script share cache lines.
+// A byte trie that finds the tokens that are prefixes of a text. It is a double array laid out depth first, so that the
+// nodes of one token and of one script share cache lines.
 #pragma once
 
 #include "base/ragged.hpp"
@@ -13,7 +13,7 @@ public:
     static constexpr Node dead_end = 0, root = 1;
     static constexpr size_t max_batch = 128;
 
-    // A packed token's id is its place; of equal ones, the last. Empty ones are never found.
+    // A token's id is its index in `packed`, the last if it repeats. Empty tokens are never found.
     explicit Trie(std::string_view packed) {
         std::vector<Token> tokens;
         for_each_packed(packed, [&](std::string_view token) { tokens.emplace_back(token, size_++); });
@@ -32,8 +32,7 @@ public:
     }
     uint32_t find(Chars token) const { return id(after(root, token)); }
 
-    // `find` for each of up to `max_batch` tokens, none of them empty. They go down side by side, so that their
-    // cache misses overlap.
+    // Like `find`, for up to `max_batch` non-empty tokens. They descend in lockstep, so their cache misses overlap.
     void find_all(std::span<const Chars> tokens, uint32_t* ids) const {
         Node nodes[max_batch];
         uint8_t walking[max_batch];
@@ -42,22 +41,21 @@ public:
         for (size_t depth = 0, left = tokens.size(); left > 0; ++depth)
             for (const uint8_t at : std::span(walking, std::exchange(left, 0))) {
                 walking[left] = at;
-                // By the node before, so that the next token need not wait for this one's cell.
+                // Tests the previous node, so that the next token need not wait for this one's cell.
                 left += (nodes[at] != dead_end) & (depth + 1 < tokens[at].size());
                 nodes[at] = after(nodes[at], tokens[at][depth]);
             }
         for (size_t at = 0; at < tokens.size(); ++at) ids[at] = id(nodes[at]);
     }
 
-    // Calls use(size, id) for each start of `text` that some token has after what leads to `node`, shortest first.
-    // The id is no_id unless a token ends there.
+    // Walks from `node` along `text`, and calls use(size, id) at each node. The id is no_id unless a token ends there.
     template <class Use>
     void for_each_prefix(Node node, Chars text, Use use) const {
         for (size_t size = 0; size < text.size() && (node = after(node, text[size++])) != dead_end;)
             use(size, id(node));
     }
 
-    // The size and id of the longest token among those; the size is 0 if there is none.
+    // Returns the size and id of the longest token on that walk. The size is 0 if there is none.
     std::pair<size_t, uint32_t> longest(Node node, Chars text) const {
         uint64_t found = no_id;
         for_each_prefix(node, text, [&](size_t size, uint32_t id) {
@@ -114,7 +112,7 @@ private:
         }
     }
 
-    // The first at which these children find room in the last few blocks, or else in a new one.
+    // Returns the first base at which these children fit in the last few blocks, or else adds a block.
     uint32_t base_for(std::span<const uint8_t> bytes) {
         if (cells_.size() > open_blocks * block)
             first_vacant_ = std::max(first_vacant_, cells_.size() - open_blocks * block);
@@ -124,7 +122,7 @@ private:
             if (std::ranges::all_of(bytes, [&](uint8_t byte) { return cells_[base ^ byte].parent == vacant; }))
                 return base;
         }
-        if (cells_.size() > vacant / 2) throw std::length_error("its tokens are too long in all");
+        if (cells_.size() > vacant / 2) throw std::length_error("its tokens are too long in total");
         cells_.resize(cells_.size() + block, {});
         return uint32_t(cells_.size() - block);
     }

@@ -1,7 +1,6 @@
-// Fits word . context + biases to the logarithm of each pair's count, with AdaGrad.
-//
-// The biases ride in the vectors: a word ends in (bias, 1) and a context in (1, bias), so one dot
-// product gives the whole prediction. Threads update the matrices without locks.
+// GloVe: fits word . context + biases to the logarithm of each pair's count, with AdaGrad. The biases are part of the
+// vectors: a word ends in (bias, 1) and a context in (1, bias), so one dot product gives the whole prediction. Threads
+// update the matrices without locks.
 #pragma once
 
 #include "vectors/matrix.hpp"
@@ -9,8 +8,7 @@
 
 namespace lexarray {
 
-// Counts how near to each other words stand: a neighbour at distance d adds 1 / d.
-// The counts are symmetric, so only pairs with first <= second are kept.
+// A co-occurrence count, to which a neighbor at distance d adds 1 / d. By symmetry, only first <= second is kept.
 struct WordPair {
     uint32_t first, second;
     float count;
@@ -21,7 +19,7 @@ struct WordPair {
 inline Buffer<WordPair> count_pairs(const Ragged& corpus, size_t words, size_t window, uint64_t seed,
                                     ThreadPool& pool) {
     require_below(corpus.values, words);
-    Buffer<uint32_t> stream(1, no_id);  // the corpus with a fence around each text
+    Buffer<uint32_t> stream(1, no_id);  // the corpus with no_id around each text
     for (size_t row = 0; row < corpus.rows(); ++row) {
         stream.append(corpus.row(row).data(), corpus.row(row).size());
         stream.push_back(no_id);

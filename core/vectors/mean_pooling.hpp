@@ -1,4 +1,4 @@
-// The mean of each text's rows in a static model's table.
+// Mean pooling for static embedding models: each text's vector is the mean of its tokens' rows.
 #pragma once
 
 #include "base/ragged.hpp"
@@ -13,9 +13,9 @@ struct TokenRows {
     std::span<const float> weights;  // for each token
 };
 
-// Only a text's first `max_tokens` tokens count. One without any gets zeros.
+// Uses only a text's first `max_tokens` tokens. A text with no tokens gets zeros.
 inline Buffer<float> mean_table_rows(const Ragged& texts, size_t max_tokens, const TokenRows& model, ThreadPool& pool) {
-    // Floats sum a block, and doubles the blocks, so that a long text loses no precision.
+    // Each block is summed in floats, and the blocks in doubles, so that a long text loses no precision.
     constexpr size_t block = 256;
     const size_t dimensions = model.dimensions;
     const auto sum_rows = simd::active().training.sum_table_rows;

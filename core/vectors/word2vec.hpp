@@ -1,4 +1,4 @@
-// Skip-gram, CBOW and fastText by negative sampling. All three are one step, simd::Contrast, on different rows.
+// Skip-gram, CBOW and fastText by negative sampling. All three apply simd::NegativeSamplingStep to different rows.
 // Threads update the shared matrices without locks, as in every word2vec.
 #pragma once
 
@@ -7,7 +7,7 @@
 
 namespace lexarray {
 
-// What skip-gram and CBOW share: the model, the thinning of frequent words, and the step with its loss.
+// The model and its options. Word2VecSteps has the rest of what skip-gram and CBOW share.
 struct Word2Vec {
     Ragged corpus;
     Matrix inputs, outputs;
@@ -27,8 +27,8 @@ public:
     size_t predictions() const { return predictions_; }
 
 protected:
-    // For each text in [first, last) of the corpus, appends the words that stay to `words_`, with the context that
-    // lies beyond that range. Calls use(text's start, begin, end) with their places, unless there is nothing to learn.
+    // For each text in [first, last) of the corpus, appends the words that survive subsampling to `words_`, with the
+    // context beyond that range. Calls use(text start, begin, end) with their indices, if there is anything to learn.
     template <class Use>
     void subsample(size_t first, size_t last, Use use) {
         const auto offsets = model_.corpus.offsets;
@@ -46,7 +46,7 @@ protected:
         }
     }
 
-    // The first of the `targets` is the true one. With `positives`, each input has its own in that place.
+    // The first target is the positive one. With `positives`, each input has its own positive target instead.
     void predict(std::span<float* const> inputs, std::span<float* const> targets, float* const* positives, float rate) {
         double exp_losses[simd::max_inputs];
         for (size_t in = 0; in < inputs.size(); in += simd::max_inputs)
@@ -70,7 +70,7 @@ protected:
         kernels_.apply_move(mean, rows.data(), rows.size(), stride_);
     }
 
-    // The first whole cache line.
+    // Returns the start of the first complete cache line.
     static float* aligned(Buffer<float>& cells) {
         return cells.data() + (0 - reinterpret_cast<uintptr_t>(cells.data())) % 64 / sizeof(float);
     }
@@ -94,7 +94,7 @@ private:
     size_t predictions_ = 0, steps_ = 0;
 };
 
-// Skip-gram and fastText. A window shares its noise words, so that its step is a small matrix product.
+// Skip-gram and fastText. A window shares its negative samples, so that its step is a small matrix product.
 class SkipGram : public Word2VecSteps {
 public:
     SkipGram(const Word2Vec& model, Random random, ThreadPool& pool)
@@ -129,7 +129,7 @@ private:
         for (; left < entered; ++left) leave(left);
     }
 
-    // Drawn one step early, so that their rows arrive while the current step computes.
+    // Targets are drawn one step early, so that their rows are prefetched during the current step.
     void draw_targets(uint32_t word, Buffer<float*>& targets) {
         targets.clear();
         for (size_t index = 0; index <= model_.negatives; ++index) {
@@ -167,8 +167,8 @@ private:
     Buffer<float*> context_, rows_, targets_, next_targets_;
 };
 
-// CBOW. One of its steps is too small to keep a core busy, so several go together and share their noise words.
-// They lie far apart in the corpus, since sharing among neighbours gives worse vectors.
+// CBOW. One step is too small to keep a core busy, so several are batched and share their negative samples. They are
+// far apart in the corpus, since sharing among neighbors gives worse vectors.
 class Cbow : public Word2VecSteps {
 public:
     Cbow(const Word2Vec& model, Random random, ThreadPool& pool)
@@ -217,7 +217,7 @@ private:
         for (size_t lane = 0; lane < count; ++lane) apply_move(means[lane], contexts_[lane].view());
     }
 
-    // One step early, so that their rows arrive while the current step computes.
+    // Negatives are drawn one step early, so that their rows are prefetched during the current step.
     void draw_noise() {
         next_targets_.resize(model_.negatives + 1);
         next_targets_[0] = nullptr;
@@ -233,7 +233,7 @@ private:
     Buffer<float*> contexts_[lanes], targets_, next_targets_;
 };
 
-// Trains on the pieces of the corpus that begin at `starts`, each `chunk_size` tokens long, with the rate
+// Trains on the chunks of the corpus that begin at `starts`, each `chunk_size` tokens long, with the learning rate
 // falling from `first_rate` to `last_rate`. Returns the summed loss and the number of predictions.
 inline std::pair<double, size_t> train_word2vec(const Word2Vec& model, std::span<const int64_t> starts,
                                                 size_t chunk_size, float first_rate, float last_rate, uint64_t seed,
@@ -258,8 +258,7 @@ inline std::pair<double, size_t> train_word2vec(const Word2Vec& model, std::span
     return total;
 }
 
-// The character n-grams of words, hashed exactly as fastText hashes them.
-// Appends the buckets of the n-grams of "<word>".
+// Appends the buckets of the character n-grams of "<word>", hashed exactly as fastText hashes them.
 inline void append_char_ngrams(std::string_view word, size_t shortest, size_t longest, uint32_t buckets,
                                Buffer<uint32_t>& out) {
     const std::string text = std::string("<").append(word).append(">");

@@ -1,4 +1,4 @@
-// What the scanner does with each character. Python writes the tables, a page at a time.
+// Tells the scanner what to do with each character. Python fills the table on demand, one page at a time.
 #pragma once
 
 #include "simd/kernels.hpp"
@@ -6,7 +6,7 @@
 
 namespace lexarray {
 
-// Mirrors lexarray.words.scheme.Kind, which explains each value.
+// Mirrors lexarray.words.scheme.CharClass, which explains each value.
 enum class CharClass : uint8_t {
     gap,
     soft_gap,
@@ -29,10 +29,10 @@ enum class CharClass : uint8_t {
 struct CharInfo {
     static constexpr uint8_t needs_python = 1;  // lexarray.words.scheme.Context.ALWAYS
 
-    uint8_t bytes[4];  // what is written for it: UTF-8, or a gap byte. A soft gap's own UTF-8 follows that, if it fits.
+    uint8_t bytes[4];  // the output: UTF-8 or a gap byte. For a soft gap, its own UTF-8 follows if it fits.
     uint8_t size;
     CharClass char_class;
-    // Python must clean the text if `flags` has `needs_python`, or a bit of the letter before's `next_flags`.
+    // Python must clean the text if `flags` has `needs_python`, or shares a bit with the previous `next_flags`.
     uint8_t flags, next_flags;
 };
 
@@ -52,7 +52,7 @@ public:
     void add(size_t index, const Page& entries) {
         if (has(index)) return;
         for (const CharInfo& info : entries)
-            bug_if(info.size > 4 || info.char_class > CharClass::only_bigrams, "malformed letter table");
+            bug_if(info.size > 4 || info.char_class > CharClass::only_bigrams, "malformed character table");
         owned_.push_back(std::make_unique<Page>(entries));
         for (size_t byte = 0; index == 0 && byte < 128; ++byte) {
             const CharInfo& info = entries[byte];
@@ -61,7 +61,7 @@ public:
         pages_[index].store(owned_.back().get(), std::memory_order_release);
     }
 
-    // A letter whose page is absent is hard, and writes nothing.
+    // A character whose page is absent has `needs_python` and no output.
     const CharInfo& operator[](uint32_t point) const {
         const Page* page = pages_[point / page_size].load(std::memory_order_acquire);
         return (page ? *page : invalid_)[point % page_size];

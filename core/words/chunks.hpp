@@ -1,25 +1,25 @@
-// Cuts a text, uncleaned, before those spaces at which a tokenizer's ids cannot depend on the other side.
+// Divides a raw text into chunks that can be tokenized separately, at spaces where the ids cannot depend on both sides.
 #pragma once
 
 #include "words/token.hpp"
 
 namespace lexarray {
 
-// Whether a text can be cut between a letter and a space: no, yes, or as after the letter before.
+// Whether a chunk can end between this character and a space. For `combining`, the previous character decides.
 enum class ChunkEnd : uint8_t { unsafe, safe, combining };
 
-// A chunk is written without the space that it starts with. A text's first has `text_start` before it instead.
+// A chunk is written without its leading space. The first chunk of a text starts with `text_start` instead.
 class Chunks {
 public:
     static constexpr uint8_t text_start = 0xFE;  // never part of UTF-8
 
-    // `chunk_ends` goes by letter, and those past its end are loose. With none, each text is one chunk.
+    // `chunk_ends` is indexed by code point, and those past its end are unsafe. If empty, each text is one chunk.
     explicit Chunks(std::span<const uint8_t> chunk_ends) {
         for (const uint8_t value : chunk_ends) chunk_ends_.push_back(ChunkEnd(value));
         chunk_ends_.resize(std::max<size_t>(chunk_ends.size(), 128), ChunkEnd::unsafe);
     }
 
-    // Writes the text with a gap byte for each space. Returns whether it was valid.
+    // Writes the text with a gap byte for each space. Returns whether it was valid Unicode.
     static bool write(const Text& text, Buffer<uint8_t>& bytes) {
         if (text.size == 0) return true;
         bytes.push_back(text_start);
@@ -48,7 +48,7 @@ public:
         return is_valid;
     }
 
-    // Makes chunks of the words between those gaps, and gives them back the spaces that they keep.
+    // Joins the words between those gaps into chunks, and restores the spaces inside each chunk.
     void join(Buffer<uint8_t>& written, Buffer<Span>& words) const {
         if (words.size() == 0) return;
         uint8_t* const bytes = written.data();
@@ -77,7 +77,7 @@ private:
         return all < 128;
     }
 
-    // Without a branch, since Korean changes between one and three bytes at each space. It writes four.
+    // Always stores four bytes. It has no branch, since Korean switches between one and three bytes at each space.
     static uint8_t* write_bmp(uint32_t point, uint8_t* out) {
         const uint32_t forms[] = {point, 0x80C0 | point >> 6 | (point & 0x3F) << 8,
                                   0x8080E0 | point >> 12 | (point & 0xFC0) << 2 | (point & 0x3F) << 16};

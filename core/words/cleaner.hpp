@@ -13,7 +13,7 @@ public:
     Cleaner(Source source, const CharTable& char_table, Buffer<uint8_t>& bytes)
         : source_(source), char_table_(char_table), bytes_(bytes) {}
 
-    // `bytes` ends in a gap byte when this starts. Returns the flags of all the letters together.
+    // `bytes` must end in a gap byte. Returns the union of all the characters' flags.
     unsigned run(const simd::Kernels& kernels, ThreadPool& pool) {
         for (size_t runs = 1; source_.at < source_.end; ++runs) {
             if (const CharInfo* info = write_plain(kernels)) write_special(*info);
@@ -23,7 +23,7 @@ public:
     }
 
 private:
-    // Writes letters that mean the same anywhere, and returns the first that depends on its neighbours.
+    // Writes context-free characters, and returns the first one that depends on its neighbors.
     const CharInfo* write_plain(const simd::Kernels& kernels) {
         Source source = source_;  // a copy stays in registers across the byte stores
         const CharTable& char_table = char_table_;
@@ -127,7 +127,7 @@ private:
         }
     }
 
-    // The next letter that is not dropped; a gap at the end of the text.
+    // Returns the next character that is not dropped, or a gap at the end of the text.
     const CharInfo& peek() {
         while (source_.at < source_.end) {
             Source ahead = source_;
@@ -164,7 +164,7 @@ inline bool has_hangul(const Text& text) {
     if (text.form == Text::Form::ascii || text.form == Text::Form::latin1 || text.form == Text::Form::tokens)
         return false;
     return with_cursor(text, [](auto cursor) {
-        constexpr uint32_t lowest = cursor.bytewise ? 0xE1 : 0x1100;  // that a Hangul letter can start with
+        constexpr uint32_t lowest = cursor.bytewise ? 0xE1 : 0x1100;  // first code unit of any Hangul character
         for (const auto* block = cursor.at; block < cursor.end;) {
             const auto* const end = block + std::min<ptrdiff_t>(cursor.end - block, 64);
             std::remove_cvref_t<decltype(*block)> largest = 0;
@@ -177,7 +177,7 @@ inline bool has_hangul(const Text& text) {
     });
 }
 
-// As Cleaner::run. A word ends at whitespace or at a script without spaces.
+// Like Cleaner::run. A word ends at whitespace or at a script without spaces.
 template <class Source>
 unsigned clean_by_script(Source source, const CharTable& char_table, Buffer<uint8_t>& bytes,
                          const simd::Kernels& kernels, ThreadPool& pool) {

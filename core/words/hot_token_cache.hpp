@@ -1,14 +1,14 @@
-// The ids of a table's first short tokens, which are mostly its commonest, at one load each and packed densely.
+// A compact cache of a table's first short tokens, which are mostly its most frequent. A hit takes one load.
 #pragma once
 
 #include "words/token_table.hpp"
 
 namespace lexarray {
 
-// It only spares the table most look-ups, so its hash need not be secret.
+// A miss falls back to the table, so collisions are harmless and the hash need not be secret.
 class HotTokenCache {
 public:
-    // Takes in what the table has gained.
+    // Caches the tokens that were added to the table since the last call.
     void update(const TokenTable& table) {
         entries_.resize(size, Entry{0, no_token, 0});
         for (; known_ < std::min(table.size(), size + size / 2); ++known_) {
@@ -21,7 +21,7 @@ public:
         }
     }
 
-    // Writes each token's id. Those that are not here go to rest(tokens, ids), Probes::capacity at most at a time.
+    // Writes each token's id. Misses go to fallback(tokens, ids), at most Probes::capacity at a time.
     template <class Fallback>
     void find(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* __restrict ids, Fallback fallback) const {
         Span missed[Probes::capacity];
@@ -65,7 +65,7 @@ public:
 private:
     static constexpr size_t size = 1 << 15, max_bytes = 11, block = 128;
     static constexpr uint32_t no_token = UINT32_MAX;
-    // Eleven bytes, and then how many of them are the token's; twelve for any longer token.
+    // The token's first eleven bytes, then its size, which is twelve for any longer token.
     struct Entry {
         uint64_t head;
         uint32_t tail, id;

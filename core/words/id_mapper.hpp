@@ -1,4 +1,4 @@
-// The ways for a token to get its id.
+// The ways to map tokens to ids: vocabulary lookup and hashing. Interning is in interning.hpp.
 #pragma once
 
 #include "words/hot_token_cache.hpp"
@@ -13,7 +13,7 @@ inline int32_t murmur3(const uint8_t* bytes, size_t size) {
         return std::rotl(state ^ scramble(load<uint32_t>(bytes + word * 4)), 13) * 5 + 0xE6546B64u;
     };
     const size_t words = size / 4;
-    // Always absorbing two words and picking afterwards beats a loop whose end is mispredicted.
+    // Always mixing in two words and selecting afterward is faster than a loop whose end is mispredicted.
     const uint32_t first = absorb(0, 0), states[3] = {0, first, absorb(first, 1)};
     uint32_t state = states[words < 2 ? words : 2];
     for (size_t word = 2; word < words; ++word) state = absorb(state, word);
@@ -23,7 +23,7 @@ inline int32_t murmur3(const uint8_t* bytes, size_t size) {
     return int32_t(state ^ state >> 16);
 }
 
-// The workers of one pass call `map_ids` at once, between an `open` and a `close`.
+// The workers of one pass call `map_ids` concurrently, between `open` and `close`.
 class IdMapper {
 public:
     virtual ~IdMapper() = default;
@@ -32,18 +32,18 @@ public:
     // Each token has 16 readable bytes after it.
     virtual void map_ids(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* ids, size_t worker) = 0;
     virtual void close() {}
-    // Work that speeds up later batches. It may run beside copy_final.
+    // Optional work that speeds up later batches. It may run concurrently with copy_final.
     virtual void optimize() {}
 
-    // No id is this large, apart from no_id.
+    // Every id is below this, or is no_id.
     virtual size_t width() const = 0;
-    // Copies ids that were given out before the last `close`, which may have changed some.
+    // Copies ids that were assigned before the last `close`, and translates those that it changed.
     virtual void copy_final(std::span<const uint32_t> ids, uint32_t* to) const {
         std::copy(ids.begin(), ids.end(), to);
     }
 };
 
-// Its place in a vocabulary, or `missing`.
+// Maps a token to its index in a vocabulary, or to `missing`.
 class LookupMapper final : public IdMapper {
 public:
     LookupMapper(const TokenTable& vocabulary, uint32_t missing) : vocabulary_(vocabulary), missing_(missing) {}
@@ -65,7 +65,7 @@ private:
     HotTokenCache hot_tokens_;
 };
 
-// `first` plus its bucket or, if `with_sign`, twice the bucket plus 1 for a negative hash.
+// Maps a token to `first` plus its bucket or, `with_sign`, to twice the bucket plus 1 for a negative hash.
 class HashingMapper final : public IdMapper {
 public:
     HashingMapper(uint32_t buckets, uint32_t first, bool with_sign)

@@ -5,14 +5,14 @@
 
 namespace lexarray {
 
-// Lets many threads use a structure at once, and stops them all when one must rebuild it.
-// Those that are stopped do not sit idle: they take parts of the rebuilding.
+// Lets many threads use a structure at once, and pauses them all when one must resize it. The paused threads help with
+// the resizing.
 class ResizeBarrier {
 public:
     static constexpr size_t parts = 64;
     using Task = std::function<void(size_t)>;
 
-    // A stay inside. It should be short, or call pause() often.
+    // Held while using the structure. Keep it briefly, or call checkpoint() often.
     class Guard {
     public:
         explicit Guard(ResizeBarrier& barrier) : barrier_(barrier) { barrier_.enter(); }
@@ -24,7 +24,7 @@ public:
             barrier_.enter();
         }
 
-        // Runs `rebuild` with nobody else inside, unless another thread is doing so already.
+        // Runs `rebuild` while all other threads are paused. If another thread is already resizing, waits instead.
         void run_exclusive(const std::function<void()>& rebuild) {
             if (barrier_.resizing_.exchange(true)) return checkpoint();
             while (barrier_.active_ > 1) std::this_thread::yield();
@@ -39,7 +39,7 @@ public:
         ResizeBarrier& barrier_;
     };
 
-    // For the thread that is alone: runs part(0 ... parts - 1), which must not throw, with those who wait.
+    // Inside run_exclusive: shares the calls part(0 ... parts - 1), which must not throw, with the paused threads.
     void run_shared(const Task& part) {
         part_ = &part;
         done_ = 0;
@@ -67,8 +67,8 @@ private:
     const Task* part_ = nullptr;
 };
 
-// Which token gets which id depends on the threads. Only the ids' counts, spellings and first places may
-// therefore decide anything that a user sees.
+// Which token gets which id depends on thread timing. Results that a user sees may therefore depend only on the tokens'
+// counts, texts and first positions.
 class InterningMapper final : public IdMapper {
 public:
     void open(const ThreadPool& pool) override { reservations_.reserve_for(pool); }
@@ -83,7 +83,7 @@ public:
         });
     }
 
-    // Ids that were claimed and not used are holes. The last tokens move into them.
+    // Ids that were reserved but not used are holes. The last tokens move into them.
     void close() override {
         std::vector<uint32_t> holes;
         for (Reservation* reserved : reservations_.created())
@@ -112,7 +112,7 @@ public:
     const TokenTable& table() const { return table_; }
     size_t long_bytes() const { return bytes_.taken; }
 
-    // Starts anew. The table can list its tokens but finds none: its index, half of its memory, is let go.
+    // Resets the mapper. The table can list its tokens but not find them: its index, half of its memory, is freed.
     TokenTable take_table() {
         reservations_.clear();
         hot_tokens_ = {};
@@ -122,7 +122,7 @@ public:
     }
 
 private:
-    // A thread takes ids, and bytes for long tokens, a run at a time.
+    // A thread reserves ids, and bytes for long tokens, in runs of these sizes.
     static constexpr size_t ids_run = 64, bytes_run = 2048;
     struct Reservation {
         size_t id = 0, ids_end = 0, byte = 0, bytes_end = 0;
@@ -140,7 +140,7 @@ private:
                 at = table_.slots_.home(hash);
                 continue;
             }
-            // The key is in place before its slot shows it. If another thread wins the slot, the id stays free.
+            // The key is stored before its slot is published. If another thread wins the slot, the id stays free.
             const size_t byte = table_.store(uint32_t(reserved.id), key, reserved.byte);
             if (!table_.slots_.take(at, Slots::slot(hash, uint32_t(reserved.id)))) continue;
             reserved.byte = byte;
@@ -198,7 +198,7 @@ private:
     ResizeBarrier barrier_;
     Allocator ids_, bytes_;
     PerWorker<Reservation> reservations_;
-    std::vector<uint32_t> moves_;  // the new id of each old one from the table's size on
+    std::vector<uint32_t> moves_;  // the new ids of the tokens that `close` moved
 };
 
 }  // namespace lexarray

@@ -1,4 +1,4 @@
-// One reading of a corpus: texts in, ids out. While the crew scans a batch, its owner fetches the next.
+// One pass over a corpus: texts in, ids out. While the pool scans a batch, its owner fetches the next.
 #pragma once
 
 #include "words/pieces.hpp"
@@ -7,7 +7,7 @@
 
 namespace lexarray {
 
-// The steps are: scanner, splitter, n-grams, ids, post-processor. Ids come from a numbering or from a subword model.
+// The steps are: scanner, splitter, n-grams, ids, post-processor. Ids come from an IdMapper or from a subword model.
 class Pass {
 public:
     struct Steps {
@@ -55,7 +55,7 @@ private:
         Buffer<uint8_t> piece_text;
     };
 
-    // What the tokens go to.
+    // The mapper for the tokens. With a subword model, they are first interned.
     IdMapper& mapper() { return subwords_ ? subwords_->words() : steps_.mapper; }
 
     bool are_caches_full() const {
@@ -63,7 +63,7 @@ private:
         return (pieces_ && pieces_->is_full(limit)) || (subwords_ && subwords_->is_full(limit));
     }
 
-    // Both at once, since the first holds ids of the second.
+    // Both caches are cleared together, since the piece cache stores ids of the subword cache.
     void clear_caches_if_full() {
         if (!are_caches_full()) return;
         if (pieces_) pieces_.emplace();
@@ -87,7 +87,7 @@ private:
     void run_with_splitter(BatchSource& source, ThreadPool& pool) {
         if (!pieces_) pieces_.emplace();
         IdRows waiting, scanned;
-        std::vector<size_t> boundaries;  // of the rows that wait
+        std::vector<size_t> boundaries;  // of the waiting rows
         const auto split = [&] {
             pieces_->split_queued_words(*steps_.splitter, pool);
             if (scheme_.longest == 1) pieces_->map_ids(mapper(), pool);
@@ -130,7 +130,7 @@ private:
         };
     }
 
-    // Delivers the pieces of these rows of words, or their n-grams, and empties the rows.
+    // Emits the pieces of these rows of words, or their n-grams, and clears the rows.
     void emit_pieces(IdRows& rows, std::vector<size_t>& boundaries, ThreadPool& pool) {
         const Ragged words = rows.view();
         const auto form_ngrams = [&](size_t first, size_t last, size_t index, int64_t* ends) {
@@ -156,7 +156,7 @@ private:
         boundaries.clear();
     }
 
-    // Takes the rows of token ids that `make` writes through the remaining steps.
+    // Runs the remaining steps on the rows of token ids that `make` writes.
     void emit(std::vector<size_t> starts, std::span<const size_t> boundaries, ThreadPool& pool, MakeRows make,
               OwnerTask owner_task = {}) {
         if (subwords_) {
@@ -193,7 +193,7 @@ private:
         to.values.resize(chunked.make(pool, make_chunk, owner_task));
         mapper.close();
         const auto copy = [&](size_t worker, size_t begin, size_t size, size_t position) {
-            // The ids of a very long text are given up as they are copied, so that they are not held twice.
+            // The ids of a very long text are freed as they are copied, so that they are never in memory twice.
             constexpr size_t block = 1 << 24;
             uint32_t* const ids = workers_.of(worker, scheme_).ids.data() + begin;
             for (size_t done = 0; done < size; done += block) {
@@ -202,7 +202,7 @@ private:
                 if (part == block) memory::discard(ids + done, part * sizeof(uint32_t));
             }
         };
-        // One small batch would not repay the tidying.
+        // Optimizing the mapper is not worth it for one small batch.
         chunked.join(pool, copy, [&] { (chunks_done_ += starts.size() - 1) > 3 ? mapper.optimize() : void(); });
     }
 

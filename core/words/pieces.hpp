@@ -1,4 +1,4 @@
-// The optional steps from a word to its pieces, which each distinct word takes only once.
+// Caches for the optional steps from a word to its pieces, so that each distinct word is split only once.
 #pragma once
 
 #include "words/interning.hpp"
@@ -6,7 +6,7 @@
 
 namespace lexarray {
 
-// The ids of each word's pieces, laid out so that a word takes one look-up and one copy.
+// The ids of each word's pieces, laid out so that a word takes one lookup and one copy.
 class WordIds {
 public:
     size_t size() const { return only_ids_.size() + records_.size(); }
@@ -14,7 +14,7 @@ public:
     // Adds the next words, which have `counts` of the `ids` each.
     void add(std::span<const uint32_t> ids, std::span<const uint32_t> counts) {
         const size_t total = std::accumulate(counts.begin(), counts.end(), size_t{0});
-        reject_if(total != ids.size(), "the pieces do not fit their words");
+        reject_if(total != ids.size(), "the pieces do not match their words");
         if (records_.size() == 0 && std::ranges::all_of(counts, [](uint32_t count) { return count == 1; }))
             return only_ids_.append(ids.data(), ids.size());
         for (const uint32_t id : std::exchange(only_ids_, {})) records_.push_back({{id}, 1});
@@ -33,7 +33,7 @@ public:
         long_ids_.make_room(fixed_copy_ids);
     }
 
-    // Appends one row's. It looks ahead into the next, since many rows are short.
+    // Appends the pieces of one row's words. It prefetches into the next row, since many rows are short.
     void append(const Ragged& rows, size_t row, Buffer<uint32_t>& to) const {
         const std::span<const uint32_t> words = rows.row(row), onwards = rows.values.subspan(size_t(rows.offsets[row]));
         uint32_t* __restrict out = to.make_room(words.size() * (inline_ids + 1));
@@ -67,7 +67,7 @@ public:
         }
     }
 
-    // The rows with each word replaced by its pieces.
+    // Returns the rows with each word replaced by its pieces. Word i has counts[i] of the `pieces`.
     static IdRows expand(const Ragged& words, std::span<const uint32_t> pieces, std::span<const uint32_t> counts,
                          ThreadPool& pool) {
         WordIds table;
@@ -90,7 +90,7 @@ public:
 
 private:
     static constexpr uint32_t inline_ids = 3, fixed_copy_ids = 16;
-    // A word with more ids has their place in `long_ids_` instead.
+    // For a word with more ids, `ids` stores their offset in `long_ids_` instead.
     struct Record {
         uint32_t ids[inline_ids], count;
     };
@@ -103,11 +103,11 @@ private:
 // Interns words, and remembers the ids of each word's pieces.
 class WordCache {
 public:
-    // Gives the words the ids by which everything else here is indexed.
+    // Assigns the word ids that index everything else here.
     InterningMapper& words() { return words_; }
     const WordIds& ids() const { return ids_; }
 
-    // Whether it holds `max_words` words, or 64 bytes for each of those.
+    // Whether it has reached `max_words` words, or 64 times that many bytes.
     bool is_full(size_t max_words) const { return std::max(words_.width(), words_.long_bytes() / 64) >= max_words; }
 
     // Copies the words that have not been split yet, so that more can be interned while they are split.
@@ -149,10 +149,10 @@ public:
         bytes_.make_room(16);
         for (const uint32_t count : counts) firsts_.push_back(firsts_.back() + count);
         reject_if(firsts_.size() != queued_count_ + 1 || firsts_.back() != spans_.size() || end != bytes_.size(),
-                  "the pieces do not fit their words");
+                  "the pieces do not match their words");
     }
 
-    // Gives the pieces that have no id yet theirs.
+    // Maps the new pieces to ids.
     void map_ids(IdMapper& mapper, const ThreadPool& pool) {
         const size_t first = firsts_[ids_.size()], count = spans_.size() - first;
         Buffer<uint32_t> given(count), ids(count), counts;
@@ -165,7 +165,7 @@ public:
         ids_.add(ids.view(), counts.view());
     }
 
-    // As a text of tokens, for when n-grams are to be formed from them.
+    // Appends the words' pieces as packed tokens, from which n-grams can be formed.
     void append_text(std::span<const uint32_t> words, Buffer<uint8_t>& to) const {
         for (const uint32_t word : words) {
             if (firsts_[word] == firsts_[word + 1]) continue;

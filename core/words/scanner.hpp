@@ -1,4 +1,4 @@
-// Cuts texts into tokens. Every token, an n-gram too, is a span of one buffer: none is built alone.
+// Splits texts into tokens. Every token, even an n-gram, is a span of one buffer, so none needs an allocation.
 #pragma once
 
 #include "words/chunks.hpp"
@@ -7,9 +7,9 @@
 
 namespace lexarray {
 
-// A set of token rules, as the scanner needs it. Python's Scheme makes it.
+// The tokenization rules. Python's Scheme builds this.
 struct Scheme {
-    // Mirrors lexarray.words.scheme.Cut.
+    // Mirrors lexarray.words.scheme.SplitMode.
     enum class SplitMode : uint8_t { words, long_words, chars, chars_in_words, by_script, chunks };
 
     std::shared_ptr<CharTable> char_table;
@@ -36,8 +36,8 @@ public:
 
     explicit Scanner(const Scheme& scheme) : scheme_(scheme) {}
 
-    // Writes the size of the job's ids after each text to `ends`, and returns the number of texts done.
-    // Unless they are `prepared`, it stops before one that the alphabet cannot clean as it stands.
+    // Writes the size of the job's ids after each text to `ends`, and returns the number of texts scanned. Unless they
+    // are `prepared`, it stops before a text that needs more than the character table can do now.
     size_t scan(std::span<const Text> texts, bool prepared, const Job& job, int64_t* ends) {
         job_ = &job;
         bytes_.clear();
@@ -60,7 +60,7 @@ public:
 private:
     using SplitMode = Scheme::SplitMode;
 
-    // Python's strings lie scattered, so the processor cannot guess where the next one starts.
+    // Python's strings are scattered in memory, so the hardware prefetcher cannot find the next one.
     static void prefetch_text(const Text& text) {
         for (size_t at = 0; at < std::min<size_t>(text.size, 1024); at += 64)
             prefetch(static_cast<const char*>(text.data) + at);
@@ -144,7 +144,7 @@ private:
         keep_units([=](Span unit) {
             size_t at = unit.begin;  // of the last character that the unit needs
             for (size_t passed = 1; passed < length && at < unit.end; ++passed) at += size_by_lead[bytes[at] >> 4];
-            return at < unit.end || bytes[unit.begin] == korean_mark;  // its morphemes are measured later
+            return at < unit.end || bytes[unit.begin] == korean_mark;  // its morphemes are filtered later
         });
     }
 

@@ -5,7 +5,7 @@
 
 namespace lexarray {
 
-// A slot holds a token's hash above its id plus 1, and is 0 when empty. A hash's top bits are its home.
+// A slot packs a token's hash above its id plus 1, and is 0 when empty. The hash's top bits select the home slot.
 class Slots {
 public:
     static uint64_t slot(uint32_t hash, uint32_t id) { return uint64_t(hash) << 32 | (id + 1); }
@@ -26,12 +26,12 @@ public:
         return as_atomic(slots_[at]).compare_exchange_strong(empty, slot, std::memory_order_acq_rel);
     }
 
-    // How many tokens there is room for. Small tables stay emptier: a collision costs more than their memory.
+    // The number of tokens that fit. Small tables stay emptier, since a collision costs more than their memory.
     static size_t capacity(size_t size) {
         return size < size_t{1} << 17 ? size / 8 : size < size_t{1} << 21 ? size / 2 : size / 8 * 5;
     }
 
-    // in_parts(part) must run part(0 ... parts - 1), on any threads. Nothing else may use the slots.
+    // in_parts(part) must run part(0 ... parts - 1), on any threads. Nothing else may use the slots meanwhile.
     template <class InParts>
     void reserve(size_t tokens, size_t parts, InParts in_parts) {
         size_t wanted = size();
@@ -40,7 +40,7 @@ public:
         Buffer<uint64_t> grown(wanted);
         const size_t factor = wanted / size();
         const auto shift = unsigned(32 - std::countr_zero(wanted));
-        // What lies between two empty slots moves to between their images, so parts never meet.
+        // Entries between two empty slots stay between those slots' scaled positions, so the parts never overlap.
         const auto part_start = [&](size_t part) {
             size_t at = size() * part / parts;
             while (slots_[at & (size() - 1)] != 0) ++at;
@@ -56,7 +56,7 @@ public:
         };
         in_parts([&](size_t part) {
             const size_t begin = part_start(part), end = part_start(part + 1);
-            // The last part runs past the end, and on from the start.
+            // The last part wraps around the end.
             const std::pair<size_t, size_t> runs[] = {
                 {std::min(begin, size()), std::min(end, size())},
                 {std::max(begin, size()) - size(), std::max(end, size()) - size()}};

@@ -1,4 +1,4 @@
-// What takes a word to its pieces: a stem, subwords or morphemes.
+// The interface for splitting a word into pieces: a stem, subwords or morphemes.
 #pragma once
 
 #include "base/buffer.hpp"
@@ -11,14 +11,14 @@ class Splitter {
 public:
     virtual ~Splitter() = default;
 
-    // Words and pieces have a gap byte after each. Appends the pieces, and for each word how many it has, which
-    // may be none. Only the crew's owner calls this.
+    // Words and pieces are packed, with a gap byte after each. Appends the pieces, and each word's number of pieces,
+    // which may be 0. Only the pool's owner calls this.
     virtual void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, ThreadPool& pool) = 0;
-    // The same with ids for pieces, if the splitter has a vocabulary of its own.
+    // Like `split`, but appends the pieces' ids. It needs a splitter with its own vocabulary.
     virtual void map_ids(std::string_view, Buffer<uint32_t>&, Buffer<uint32_t>&, ThreadPool&) {
         throw std::logic_error("this splitter has no ids");
     }
-    // Whether these give the crew work. One that does not is called while the others scan.
+    // Whether the splitter uses the pool. If not, the owner calls it while the other threads scan.
     virtual bool is_threaded() const { return false; }
 };
 
@@ -30,7 +30,7 @@ struct WordRun {
     std::vector<uint32_t> counts;
 };
 
-// Shares the words out. split_run(run, scratch) fills a run's pieces and counts; each thread has a Scratch.
+// Divides the words among the threads. split_run(run, scratch) fills a run's pieces and counts.
 template <class Pieces, class Scratch, class Piece, class SplitRun>
 void split_runs(std::string_view words, Buffer<Piece>& pieces, Buffer<uint32_t>& counts, ThreadPool& pool,
                 SplitRun split_run) {
@@ -42,7 +42,7 @@ void split_runs(std::string_view words, Buffer<Piece>& pieces, Buffer<uint32_t>&
     }
     PerWorker<Scratch> scratch(pool.size());
     pool.for_each(runs.size(), [&](size_t at, size_t worker) {
-        WordRun<Pieces> run = std::move(runs[at]);  // away from the cache line of the next thread's
+        WordRun<Pieces> run = std::move(runs[at]);  // a local copy avoids false sharing
         split_run(run, scratch.of(worker));
         runs[at] = std::move(run);
     });

@@ -1,4 +1,4 @@
-// A text where Python or Arrow keeps it, and ways to read its code points.
+// Views of texts in Python's or Arrow's memory, cursors over their code points, and batches of them.
 #pragma once
 
 #include "base/platform.hpp"
@@ -7,11 +7,11 @@ namespace lexarray {
 
 // Never part of UTF-8, so it can stand between tokens.
 constexpr uint8_t gap_byte = 0xFF;
-// Where the code space ends; stands for bytes that are not UTF-8.
+// One past the last code point. It stands for bytes that are not UTF-8.
 constexpr uint32_t invalid_char = 0x110000;
 
 struct Text {
-    // `tokens` is UTF-8 already cut up, with a gap byte after each token.
+    // `tokens` is packed tokens: UTF-8 with a gap byte after each token.
     enum class Form : uint8_t { ascii, latin1, ucs2, ucs4, utf8, tokens };
     // Offsets into a cleaned text take 32 bits, and a character can grow to eleven bytes there.
     static constexpr size_t max_size = 350'000'000;
@@ -76,12 +76,12 @@ inline uint8_t* write_utf8(uint32_t point, uint8_t* out) {
     return out;
 }
 
-// Texts on their way through a pass, and where they come from.
+// The texts that a pass processes together.
 struct Batch {
     std::vector<Text> texts;
-    // A chunk is what one thread scans at a time. This has the first text of each, and then the number of texts.
+    // The first text of each chunk, then the number of texts. A chunk is what one thread scans at a time.
     std::vector<size_t> chunk_starts{0};
-    // The texts whose row goes on in the next text. No n-gram crosses such a seam.
+    // The texts whose row continues in the next text. No n-gram crosses such a boundary.
     std::vector<size_t> boundaries;
 };
 
@@ -89,10 +89,10 @@ class BatchSource {
 public:
     virtual ~BatchSource() = default;
 
-    // The next batch, or null. Only the crew's owner asks, and the batch before stays valid until it asks again.
+    // Returns the next batch, or null. Only the pool's owner calls this. The previous batch stays valid for one call.
     virtual Batch* next() = 0;
-    // Makes texts `first` to `last` fit for the alphabet: fetches its missing pages, and cleans what it cannot.
-    // Any worker may ask.
+    // Loads the character table's missing pages for texts `first` to `last`, and cleans the texts that the table
+    // cannot. Any worker may call this.
     virtual void prepare(Batch& batch, size_t first, size_t last) = 0;
 };
 

@@ -6,7 +6,7 @@
 
 namespace lexarray {
 
-// A token's place in the scanner's buffer.
+// A token's position in the scanner's buffer.
 struct Span {
     uint32_t begin, end;
     uint32_t size() const { return end - begin; }
@@ -57,7 +57,7 @@ struct Key {
     }
 };
 
-// Drawn anew in every process, so that nobody can prepare tokens that collide. No id depends on it.
+// Random in every process, so that an attacker cannot prepare tokens that collide. No id depends on it.
 inline const std::array<uint64_t, 3> hash_secret = [] {
     std::random_device source;
     std::array<uint64_t, 3> secret{};
@@ -80,8 +80,8 @@ inline uint32_t hash_of(Key key) {
     return uint32_t(mix(low, high) * hash_secret[2] >> 32);
 }
 
-// Look-ups go in blocks, so that the cache misses of one block overlap. The fields lie apart because
-// a compiler copies a struct with wide loads, which stall behind the narrow stores that filled it.
+// Lookups run in blocks, so that their cache misses overlap. The fields are separate arrays because a compiler copies a
+// struct with wide loads, which stall behind the narrow stores that filled it.
 struct Probes {
     static constexpr size_t capacity = 128;
     uint64_t lows[capacity], highs[capacity];

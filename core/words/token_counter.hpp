@@ -1,12 +1,12 @@
-// How often each id occurs, in how many texts, and where first.
+// Counts each id's occurrences and document frequency, and finds its first position.
 #pragma once
 
 #include "base/ragged.hpp"
 
 namespace lexarray {
 
-// There is one table for all threads, which add to it atomically. Each keeps the ids that it meets most often
-// in a small cache of its own, so that they do not queue for the common words.
+// All threads add atomically to one table. Each counts its most frequent ids in a small private cache, so that the
+// threads do not contend for common words.
 class TokenCounter final : public Collector {
 public:
     struct Counts {
@@ -17,7 +17,7 @@ public:
 
     void add(const Ragged& ids, size_t width, ThreadPool& pool) override {
         if (ids.rows() > UINT32_MAX - texts_)
-            throw std::length_error("more than 4,294,967,295 texts in one call; use partial_fit on pieces");
+            throw std::length_error("more than 4,294,967,295 texts in one call; use partial_fit on batches");
         grow(width, pool);
         workers_.reserve_for(pool);
         const std::vector<size_t> starts = ids.chunk_starts(1 << 14);
@@ -50,7 +50,7 @@ public:
 private:
     class Worker {
     public:
-        // `text` texts and `before` tokens came before these.
+        // `text` and `before` are the numbers of texts and tokens that precede these ids.
         void add(const Ragged& ids, uint32_t text, int64_t before, std::span<Counts> counts, ThreadPool& pool) {
             if (ids.total() > UINT32_MAX) throw std::length_error("more than 4,294,967,295 tokens in one text");
             if ((cached_tokens_ += ids.total()) > UINT32_MAX) {
@@ -59,14 +59,14 @@ private:
             }
             cache_.resize(spares + std::min(counts.size(), cache_size), Cached{no_id, 0, 0});
             const std::span all = ids.values.subspan(size_t(ids.offsets[0]), ids.total());
-            // A hit in the cache is not an id's first occurrence, unless this thread has been further ahead.
+            // A cache hit is never an id's first occurrence, unless this thread has already counted a later chunk.
             if (before < furthest_)
                 for (size_t at = 0; at < all.size(); ++at) atomic_min(counts[all[at]].first, before + int64_t(at));
             furthest_ = std::max(furthest_, before);
             size_t row = 0;
             for (size_t first = 0; first < all.size(); first += block) {
                 const size_t size = std::min(block, all.size() - first);
-                // Each token's text, written eight at a time, so that short texts cost no wrong guess.
+                // Each token's text number, written eight at a time, so that short texts cause no mispredictions.
                 uint32_t texts[block + 8];
                 for (size_t at = 0;; ++row) {
                     const size_t end = size_t(ids.offsets[row + 1] - ids.offsets[0]) - first,
@@ -80,7 +80,7 @@ private:
                 add_block(all.subspan(first, size), texts, before + int64_t(first), counts);
                 if (first % (256 * block) == 255 * block) pool.poll();
             }
-            // Only between texts: an id must not move while its last text is being counted.
+            // Promote ids only between texts: an id must not move while its last text is being counted.
             for (const uint32_t id : promoted_) {
                 Cached& cached = cache_[spares + id % cache_size];
                 flush(cached, counts.data());
@@ -97,7 +97,7 @@ private:
         static constexpr size_t cache_size = 1 << 15, block = 256, spares = 16;
         struct Cached {
             uint32_t id, last_text;
-            uint64_t counts;  // the texts, above the occurrences
+            uint64_t counts;  // texts in the upper half, occurrences in the lower
         };
         struct Seen {
             uint32_t id, text;
@@ -108,7 +108,7 @@ private:
             uint32_t positions[block];
             uint8_t missed[block];
             size_t misses = 0;
-            // A miss is counted in a spare entry, which leaves the second loop no branch to guess.
+            // A miss is counted in a dummy entry, so that the second loop needs no branch.
             const auto is_miss = [&](size_t at) {
                 return cache[positions[at] = spares + ids[at] % cache_size].id != ids[at];
             };
@@ -138,7 +138,7 @@ private:
             }
         }
 
-        // A set that needs no clearing: what belongs to an earlier text counts as empty.
+        // `seen_` is a set that needs no clearing: the entries of earlier texts count as empty.
         bool is_first_in_text(uint32_t id, uint32_t text) {
             seen_count_ = (text == seen_text_ ? seen_count_ : 0) + 1;
             seen_text_ = text;

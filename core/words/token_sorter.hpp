@@ -1,4 +1,4 @@
-// Orders tokens by falling count, then by spelling.
+// Sorts tokens by descending count, then by their bytes.
 #pragma once
 
 #include "base/indexing.hpp"
@@ -6,12 +6,12 @@
 
 namespace lexarray {
 
-// Threads first deal the tokens into piles whose borders come from a sample. Each pile then gets a radix sort
-// from the first byte on, over the count and then the token. That handles eight bytes at a time, so that most
-// moves are of small records and never touch the table.
+// A sample sort: threads partition the tokens into buckets by sampled pivots. Each bucket then gets an MSD radix sort
+// over the count and then the token. That handles eight bytes at a time, so that most moves are of small records and
+// never touch the table.
 class TokenSorter {
 public:
-    // With no `counts` (one for each token of the table), spelling alone decides.
+    // `counts` has one entry for each token of the table. If it is empty, the tokens are sorted by their bytes alone.
     static Buffer<uint32_t> of(const TokenTable& table, std::span<const uint32_t> ids, StridedView<int64_t> counts,
                                ThreadPool& pool) {
         TokenSorter sorter(table, counts, ids.size(), pool);
@@ -40,7 +40,7 @@ private:
         size_t first, size, depth;
     };
 
-    // A token's place in the order, as far as its count and its first bytes tell.
+    // A token's count and first bytes, which are enough to choose its bucket.
     struct SortKey {
         uint64_t count, digits;
         bool operator<(const SortKey& other) const {
@@ -56,12 +56,12 @@ private:
 
     std::vector<Group> partition(std::span<const uint32_t> ids) {
         const size_t buckets = std::bit_floor(std::clamp<size_t>(ids.size() / 4096, 1, max_buckets));
-        std::vector<SortKey> sample, pivots(buckets);  // pile i starts at border i
+        std::vector<SortKey> sample, pivots(buckets);  // bucket i starts at pivot i
         for (size_t at = 0; buckets > 1 && at < buckets * 8; ++at)
             sample.push_back(key_of(ids[ids.size() * at / (buckets * 8)]));
         std::sort(sample.begin(), sample.end());
         for (size_t bucket = 1; bucket < buckets; ++bucket) pivots[bucket] = sample[bucket * 8];
-        // Where a whole pile has one count, its sort can start with the spelling.
+        // If all of a bucket has one count, its sort can start with the bytes.
         std::array<bool, max_buckets> bytes_decide{};
         for (size_t bucket = 0; bucket < buckets; ++bucket)
             bytes_decide[bucket] =
@@ -97,7 +97,7 @@ private:
         return groups;
     }
 
-    // Seven bytes from `depth` on, then how many of them exist, which tells NUL from the end.
+    // Packs seven bytes from `depth` on, and then how many of them exist, to distinguish NUL from the token's end.
     uint64_t digits(uint32_t id, size_t depth) const {
         const std::string_view token = table_.token(id);
         const size_t size = std::min<size_t>(token.size() - std::min(depth, token.size()), 7);
@@ -110,7 +110,7 @@ private:
         return swap_bytes(bytes) | size;
     }
 
-    // Orders a group by its digits, as far as one step can, and adds the groups that are left to `rest`.
+    // Does one step of sorting a group by its digits, and adds the subgroups that are still unsorted to `rest`.
     void refine(Group group, std::vector<Group>& rest, Buffer<Item>& spare) {
         if (group.size < 2) return;
         if (group.size > 4096) pool_.poll();
@@ -132,7 +132,7 @@ private:
         std::copy_n(spare.data(), group.size, items.data());
     }
 
-    // Counting the smaller ones leaves no branch to guess.
+    // Counting the smaller items needs no branch.
     void sort_by_rank(std::span<const Item> items, Item* placed, auto add_group) const {
         uint8_t ties[32] = {};
         for (const Item& item : items) {

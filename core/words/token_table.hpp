@@ -26,8 +26,7 @@ public:
     }
     uint32_t find(Key key) const { return find(key, hash_of(key)); }
 
-    // Writes the id of each token, of which there are at most Probes::capacity. For one that does not lie in
-    // its home slot, that is settle(key, hash).
+    // Writes the ids of up to Probes::capacity tokens. A token that is not in its home slot gets resolve(key, hash).
     template <class Resolve>
     void find(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* __restrict ids, Resolve resolve) const {
         Probes probes;
@@ -36,8 +35,8 @@ public:
         const uint64_t* slots = slots_.data();
         const Key* keys = keys_.data();
         const unsigned shift = slots_.shift();
-        // Most tokens are short and at home. Those are settled first, with no branch to guess.
-        // A long token never passes here: its probe holds an address, and its stored key an offset.
+        // Most tokens are short and in their home slot. Those are resolved first, without a branch. A long token never
+        // matches here: its probe has an address where its stored key has an offset.
         uint8_t rest[Probes::capacity];
         size_t left = 0;
         const auto is_unresolved = [&](size_t at) {
@@ -72,10 +71,10 @@ public:
         return id;
     }
 
-    // Gives the token an id under which `find` will never report it.
+    // Adds a token that has an id, but that `find` never returns.
     void add_hidden(Key key) { hidden_.push_back(add_key(key)); }
 
-    // The id here of each of other's tokens, which is added if it is new.
+    // Returns this table's id for each of other's tokens, adding those that are new.
     Buffer<uint32_t> add_all(const TokenTable& other, ThreadPool& pool) {
         reserve(other.size());
         Buffer<uint32_t> ids(other.size());
@@ -87,7 +86,7 @@ public:
         return ids;
     }
 
-    // The id here of each of other's tokens.
+    // Returns this table's id for each of other's tokens, or no_id.
     Buffer<uint32_t> find_all(const TokenTable& other, ThreadPool& pool) const {
         Buffer<uint32_t> ids(other.size());
         pool.blocks(other.size(), block, [&](size_t begin, size_t end) {
@@ -97,7 +96,7 @@ public:
         return ids;
     }
 
-    // Appends other's tokens `ids`, which must be distinct and not here yet.
+    // Appends other's tokens with these `ids`. They must be distinct and new to this table.
     void append(const TokenTable& other, std::span<const uint32_t> ids, ThreadPool& pool) {
         const size_t first = size(), parts = pool.threads_for(ids.size(), block);
         require_capacity(first + ids.size());
@@ -121,7 +120,7 @@ public:
             size_t offset = offsets[begin / block];
             const auto key_of = [&](size_t at) {
                 const Key& ahead = copied[std::min(begin + at + 16, end - 1)];
-                prefetch(ahead.long_bytes());  // harmless for a short one
+                prefetch(ahead.long_bytes());  // harmless for a short token
                 return copied[begin + at];
             };
             visit(end - begin, key_of, [&](size_t at, Key key, uint32_t hash) {
@@ -162,7 +161,7 @@ private:
         return uint32_t(size() - 1);
     }
 
-    // A long token's bytes go to `offset`. Returns the place after them.
+    // Stores a key. A long token's bytes are copied to `offset`. Returns the offset after them.
     size_t store(uint32_t id, Key key, size_t offset) {
         Key& stored = keys_[size_t(id) + 1];
         stored.high = key.high;
@@ -172,7 +171,7 @@ private:
         return offset + key.size();
     }
 
-    // Fills `probes` with key_of(0 ... count - 1), fetching ahead what finding them will read.
+    // Fills `probes` with key_of(0 ... count - 1), and prefetches what their lookups will read.
     template <class KeyOf>
     void prepare_probes(size_t count, Probes& probes, KeyOf key_of) const {
         const uint64_t* slots = slots_.data();
@@ -191,7 +190,7 @@ private:
             prefetch(keys + uint32_t(as_atomic(slots[probes.hashes[at] >> shift]).load(std::memory_order_relaxed)));
     }
 
-    // The token's id, searching from slot `at` on. That is left at its slot, or at the empty one where it would go.
+    // Returns the token's id, probing from slot `at`. Leaves `at` at its slot, or at the empty one where it would go.
     uint32_t search(Key key, uint32_t hash, size_t& at) const {
         for (;; at = slots_.after(at)) {
             const uint64_t slot = slots_[at];

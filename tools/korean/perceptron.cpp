@@ -10,7 +10,7 @@ using namespace lexarray::korean;
 
 namespace {
 
-// Weights, and the sums from which their mean over all steps follows.
+// Weights, and the running sums that give their mean over all steps.
 struct Averaged {
     explicit Averaged(size_t size) : current(size), sums(size) {}
     void add(size_t at, int change, int64_t step) { current[at] += change, sums[at] += change * step; }
@@ -21,7 +21,7 @@ struct Averaged {
 };
 
 struct Trainer {
-    // What the lattice asks for. Wrong steps get a head start, so that the right path learns to win by a margin.
+    // The lattice calls these two. Wrong steps get a bonus, so that the right path learns to win by a margin.
     int32_t link(uint16_t right, uint16_t left) const { return links.current[left * classes + right]; }
     int32_t entry(size_t begin, size_t end, uint32_t id) const {
         if (id >= Dictionary::unknowns && std::ranges::find(hidden, id) != hidden.end()) return -(1 << 20);
@@ -77,8 +77,8 @@ struct Trainer {
 
 }  // namespace
 
-// `sizes` has the numbers of script ranges, entries, letters, classes, turns and epochs, the margin and the seed.
-// An entry is hidden from its own words with the chance `unseen`, as it would be had they not been in the corpus.
+// `sizes` has the numbers of script ranges, entries, characters, classes, examples and epochs, then the margin and the
+// seed. An entry is hidden from its own words with probability `unseen`, to simulate words that the corpus lacks.
 extern "C" void train(const int64_t* sizes, const uint32_t* script_starts, const uint8_t* script_kinds,
                       const int16_t* fields, const uint8_t* entry_sizes, const uint16_t* chars, const int32_t* groups,
                       const float* unseen, const char* words, const int64_t* word_offsets, const int32_t* ends,
