@@ -1,7 +1,7 @@
 """The private C++ core. Ids are int32, with -1 for none; offsets and counts are int64."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Final, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,49 +13,49 @@ _Floats: TypeAlias = NDArray[np.float32]
 _Doubles: TypeAlias = NDArray[np.float64]
 _UInts: TypeAlias = NDArray[np.uint32]
 _Rows: TypeAlias = tuple[_Ids, _Longs]  # values and offsets
-_Bounds: TypeAlias = Sequence[int]  # the code points at which a set's ranges begin and end in turn
+_Bounds: TypeAlias = Sequence[int]  # a set of code points, as alternating starts and ends of ranges
 _Number = TypeVar("_Number", np.int64, np.float64)
 
 def pack(tokens: list[str], /) -> bytes:
-    """UTF-8, surrogates allowed, with a byte 0xFF after each token."""
+    """Packs tokens as UTF-8, surrogates allowed, with a byte 0xFF after each."""
 
 class TokenTable:
-    """Tokens numbered as added. Add only until it is shared: other threads read it without the GIL."""
+    """Numbers tokens as they are added. Do not add once it is shared: other threads read it without the GIL."""
 
     def __len__(self) -> int: ...
     def add_packed(self, packed: bytes, hidden: Sequence[int], /) -> None:
         """Tokens that get one of the sorted `hidden` ids are never found."""
     def add_all(self, other: TokenTable, /) -> _Ids: ...
     def append(self, other: TokenTable, ids: _Ids, threads: int, /) -> None:
-        """Those tokens of `other` must be distinct, and not here yet."""
+        """Appends those tokens of `other`, which must be distinct and new to this table."""
     def packed(self, ids: _Ids | None = None) -> bytes: ...
     def tokens(self, ids: _Ids, /) -> list[str]: ...
     def find(self, token: str, /) -> int: ...
     def find_all(self, other: TokenTable, threads: int, /) -> _Ids: ...
     def rank(self, ids: _Ids, counts: _Longs | None, threads: int) -> _Ids:
-        """`ids` by falling count, then by spelling."""
+        """Sorts `ids` by descending count, then by the tokens' bytes."""
 
 def gather(values: NDArray[_Number], places: _Ids, threads: int) -> NDArray[_Number]: ...
-def places_within(values: _Longs, least: float, most: float, threads: int, /) -> _Ids: ...
+def places_within(values: _Longs, low: float, high: float, threads: int, /) -> _Ids: ...
 def places_of(ids: _Ids, size: int, threads: int, /) -> _Ids:
-    """For each id below `size`, its place in the distinct `ids`, or -1."""
+    """For each id below `size`, its index in the distinct `ids`, or -1."""
 
 class Alphabet:
-    """What to do with each character. A pass fills it on demand."""
+    """Tells the scanner what to do with each character. A pass fills it on demand."""
 
 class Scheme:
     def __init__(
         self,
-        alphabet: Alphabet,
-        cut: int,
+        char_table: Alphabet,
+        mode: int,
         shortest: int,
         longest: int,
         min_length: int,
         stop_words: TokenTable,
-        endings: _Bytes | None,
+        chunk_ends: _Bytes | None,
         /,
     ) -> None:
-        """Empties `stop_words`. `endings` is for chunks."""
+        """Empties `stop_words`. `chunk_ends` applies only to SplitMode.CHUNKS."""
 
 class Batch:
     def __init__(self, first_row: int, chunk_size: int, size: int, /) -> None: ...
@@ -68,16 +68,17 @@ class Batch:
     ) -> None: ...
 
 class Numbering:
-    """Gives tokens their ids, for one pass."""
+    """Maps tokens to ids, for one pass."""
 
-    width: Final[int]
+    @property
+    def width(self) -> int: ...
     def id_of(self, token: str, /) -> int: ...
 
 class Interning(Numbering):
-    """Each new token gets a free id; which one depends on the threads."""
+    """Each new token gets a free id; which one depends on thread timing."""
 
     def take_table(self) -> TokenTable:
-        """It lists its tokens, but finds none, and nothing may be added to it."""
+        """The table can list its tokens, but cannot find them or take new ones."""
 
 class LookingUp(Numbering):
     def __init__(self, vocabulary: TokenTable, missing: int, /) -> None: ...
@@ -90,18 +91,21 @@ class IdRows:
 
     def renumber(self, new_ids: _Ids, threads: int, /) -> None: ...
     def take_seams(self) -> _Longs:
-        """The places in the values where the parts of a row that came as a tuple meet."""
+        """The positions in the values where two texts of one row, given as a tuple, meet."""
     def take(self) -> _Rows: ...
 
 class Collector:
-    """Takes a pass's ids, a batch at a time."""
+    """Receives a pass's ids, one batch at a time."""
 
 class Tally(Collector):
-    texts: Final[int]
-    empty_texts: Final[int]
-    tokens: Final[int]
+    @property
+    def texts(self) -> int: ...
+    @property
+    def empty_texts(self) -> int: ...
+    @property
+    def tokens(self) -> int: ...
     def take(self, width: int, threads: int, /) -> _Longs:
-        """Three numbers for each id: its occurrences, the texts that hold it, and the tokens before its first."""
+        """Three numbers for each id: its occurrences, its document frequency, and its first position."""
 
 class Splitter: ...
 
@@ -112,7 +116,7 @@ class KoreanModel:
         script_kinds: _Bytes,
         fields: NDArray[np.int16],
         sizes: _Bytes,
-        letters: NDArray[np.uint16],
+        chars: NDArray[np.uint16],
         patterns: list[Any],
         ngrams: NDArray[np.int8],
         links: NDArray[np.int16],
@@ -128,7 +132,7 @@ class MorphemeSplitter(Splitter):
         model: KoreanModel,
         roles: list[int],
         joins: list[int],
-        endings: list[str],
+        suffixes: list[str],
         symbols: bool,
         stops_stems: bool,
         only_marked: bool,
@@ -146,38 +150,38 @@ class Rewrite:
     """A step of a normalizer."""
 
 class Respell(Rewrite):
-    def __init__(self, touched: _Bounds, entries: bytes, /) -> None: ...
+    def __init__(self, affected: _Bounds, entries: bytes, /) -> None: ...
 
 class NormalForm(Rewrite):
     def __init__(
-        self, touched: _Bounds, decomposed: _Bounds, entries: bytes, ranks: _UInts, compositions: _UInts, /
+        self, affected: _Bounds, decomposed: _Bounds, entries: bytes, ranks: _UInts, compositions: _UInts, /
     ) -> None: ...
 
 class Replace(Rewrite):
     def __init__(self, pattern: Pattern, content: str, surrounds: bool, /) -> None: ...
 
 class Strip(Rewrite):
-    def __init__(self, left: _Bounds, right: _Bounds, least_place: int, /) -> None: ...
+    def __init__(self, left: _Bounds, right: _Bounds, min_origin: int, /) -> None: ...
 
 class Prepend(Rewrite):
-    def __init__(self, prefix: str, once: bool, least_place: int, /) -> None: ...
+    def __init__(self, prefix: str, once: bool, min_origin: int, /) -> None: ...
 
 class CharacterMap(Rewrite):
     def __init__(self, packed: bytes, grapheme: Pattern, joining: _Bounds, /) -> None: ...
     def begins_key(self, text: str, /) -> bool: ...
 
 class Rewriting:
-    def __init__(self, steps: list[Rewrite], touched: _Bounds, /) -> None: ...
+    def __init__(self, steps: list[Rewrite], affected: _Bounds, /) -> None: ...
     def apply(self, text: str, /) -> str: ...
 
 class SubwordModel:
-    """A packed token's id is its place; an empty one is never found. `unknown` may be -1."""
+    """A token's id is its index in the packed `tokens`; an empty token is never found. `unknown` may be -1."""
 
 class WholeWords(SubwordModel):
     def __init__(self, tokens: bytes, unknown: int, /) -> None: ...
 
 class WordPiece(SubwordModel):
-    def __init__(self, tokens: bytes, unknown: int, prefix: str, longest_word: int, /) -> None: ...
+    def __init__(self, tokens: bytes, unknown: int, prefix: str, max_chars: int, /) -> None: ...
 
 class Unigram(SubwordModel):
     def __init__(self, tokens: bytes, unknown: int, byte_ids: _Ids, scores: _Doubles, /) -> None: ...
@@ -192,33 +196,33 @@ class Merging(SubwordModel):
         prefix: str,
         suffix: str,
         fuses_unknown: bool,
-        prefers_whole: bool,
+        ignores_merges: bool,
         /,
     ) -> None: ...
 
 class AddedTokens:
     def __init__(
-        self, tokens: bytes, ids: list[int], flags: list[int], spaces: _Bounds, word_letters: _Bounds, /
+        self, tokens: bytes, ids: list[int], flags: list[int], spaces: _Bounds, word_chars: _Bounds, /
     ) -> None: ...
 
 class Tokenizer:
     def __init__(
         self,
-        typed: AddedTokens,
+        raw: AddedTokens,
         normalizer: Rewriting,
         normalized: AddedTokens,
         marker: Rewriting,
         splits: list[tuple[Pattern, int, bool]],
-        byte_letters: str,
+        byte_chars: str,
         model: SubwordModel,
         /,
     ) -> None: ...
-    def endings(self, blank: _Bounds, clinging: _Bounds, /) -> _Bytes: ...
+    def endings(self, blank: _Bounds, combining: _Bounds, /) -> _Bytes: ...
 
 class ShortTexts:
-    """Its calls give None for anything but strings of up to `most` characters in all."""
+    """Its methods return None unless the input is strings of at most `max_chars` characters in total."""
 
-    def __init__(self, tokenizer: Tokenizer, most: int, post_processor: PostProcessor, /) -> None: ...
+    def __init__(self, tokenizer: Tokenizer, max_chars: int, post_processor: PostProcessor, /) -> None: ...
     def one(self, text: object) -> list[int] | None: ...
     def few(self, texts: object) -> _Rows | None: ...
 
@@ -233,15 +237,15 @@ def sole_texts(texts: IdRows, words: TokenTable, /) -> _Ids:
 def learn_merges(
     words: TokenTable,
     counts: _Longs,
-    sole_texts: _Ids,
-    taken: TokenTable,
+    single_texts: _Ids,
+    reserved: TokenTable,
     prefix: str,
-    room: int,
+    max_tokens: int,
     min_count: int,
-    longest: int,
+    max_bytes: int,
     /,
 ) -> tuple[bytes, _Ids]:
-    """The new tokens, packed, and for each merge the places among them of its two parts and of its result."""
+    """The new tokens, packed, and for each merge the indices among them of its two parts and of its result."""
 
 def expand(values: _Ids, offsets: _Longs, pieces: _Ids, counts: _Ids, threads: int, /) -> IdRows:
     """The rows with each value replaced by its pieces, of which value i has counts[i]."""
@@ -257,7 +261,7 @@ class PostProcessor:
     def apply(self, values: _Ids, offsets: _Longs, /) -> IdRows: ...
 
 class Pass:
-    """One reading of a corpus, for use by one thread. Its steps are described in core/words/pass.hpp."""
+    """One pass over a corpus, for use by one thread. Its steps are described in core/words/pass.hpp."""
 
     def __init__(
         self,
@@ -332,9 +336,9 @@ def train_glove(
     """Returns the summed loss and the number of steps."""
 
 def mean_table_rows(
-    texts: _Rows, most: int, rows: _Ids, weights: _Floats, table: _Bytes, cell_bytes: int, threads: int, /
+    texts: _Rows, max_tokens: int, rows: _Ids, weights: _Floats, table: _Bytes, cell_bytes: int, threads: int, /
 ) -> _Floats:
-    """For each text, the mean of table[rows[id]] * weights[id] over its first `most` ids, but for those with row -1.
+    """For each text, the mean of table[rows[id]] * weights[id] over its first `max_tokens` ids, skipping row -1.
 
     The table's bytes are float32, float16 or int8, as `cell_bytes` says.
     """
@@ -342,7 +346,7 @@ def mean_table_rows(
 _Sparse: TypeAlias = tuple[_Floats, _Ids, _Longs]  # values, columns and offsets
 
 def unit_rows(sparse: _Sparse, scales: _Floats, threads: int, /) -> _Floats:
-    """The values times their columns' scales, with each row then of length 1."""
+    """Multiplies each value by its column's scale, and then scales each row to length 1."""
 
 class Examples:
     """Rows of sparse columns, then dense ones, then a constant 1. Weights have 1, 4, 8 or 16 outputs side by side."""
@@ -351,7 +355,7 @@ class Examples:
     def descend(
         self, order: _Ids, weights: _Floats, duals: _Floats, targets: _Floats, costs: _Floats, hinge: bool
     ) -> _Floats:
-        """One step for each of these rows. Returns how far each was from its optimum, or minus its room to spare."""
+        """One step per row. Returns each one's distance from its optimum, or minus its margins' excess."""
 
     def margins(self, rows: _Ids, weights: _Floats, /) -> _Floats: ...
 
@@ -366,15 +370,15 @@ class CsvParser:
         ending: int,
         escape: int,
         quotes: bool,
-        spaced: bool,
+        trims_spaces: bool,
         strict: bool,
         max_row_size: int,
-        marked: Callable[[list[str]], list[str]],
+        convert_bom_row: Callable[[list[str]], list[str]],
         /,
     ) -> None:
         """Characters are code points, and `escape` is -1 for none."""
     def parse(self, text: str, start: int, line: int, rows: list[tuple[int, Any]], /) -> tuple[int, int, int, int]:
-        """Returns why it stopped, the position and line of the next row, and how far it has looked."""
+        """Returns why it stopped, the position and line of the next row, and how far it has read."""
 
 def seconds_together() -> float:
     """For how long, in all calls so far, two or more threads of one call had work."""
@@ -383,20 +387,20 @@ def instruction_sets() -> list[str]: ...
 def use_instruction_set(name: str, /) -> None: ...
 
 class Postings:
-    """For each token, the rows that hold it and how often."""
+    """For each token, the rows that contain it and how often."""
 
     @staticmethod
     def of(ids: IdRows, width: int, threads: int, /) -> Postings: ...
     @staticmethod
     def checked(rows: _Rows, counts: _Ids | _Bytes, row_count: int, threads: int, /) -> Postings: ...
-    def joined(self, other: Postings, places: _Ids, width: int, threads: int, /) -> Postings:
-        """These rows and then the other's, whose tokens get the ids `places`."""
+    def joined(self, other: Postings, new_ids: _Ids, width: int, threads: int, /) -> Postings:
+        """These rows and then the other's, whose tokens get the `new_ids`."""
     def __len__(self) -> int: ...
     def holding(self, ids: _Ids, /) -> _Longs:
-        """How many rows hold each."""
+        """The number of rows that contain each token."""
     def lengths(self) -> _UInts: ...
     def rows(self, ids: _Ids, /) -> _Ids:
-        """The rows of each of these tokens in turn."""
+        """The rows of each of these tokens, concatenated."""
     def counts(self, ids: _Ids, /) -> _Ids: ...
 
 class Scoring:
@@ -405,9 +409,9 @@ class Scoring:
     ) -> None:
         """Each segment comes with its ids for the queries' tokens."""
     def best(self, rows: _Longs, scores: _Floats, threads: int, /) -> None:
-        """Writes each query's hits over the start of its row."""
+        """Writes each query's hits to the start of its row, and leaves the rest unchanged."""
     def all(self, threads: int, /) -> _Floats:
         """Every row's score, for one query after another."""
 
 def largest(values: _Floats, offsets: _Longs, k: int, threads: int, /) -> tuple[_Longs, _Longs]:
-    """The places of each row's largest values above 0, and the offsets of those."""
+    """The indices of each row's k largest positive values, and their offsets by row."""
