@@ -9,7 +9,7 @@ template <class Value>
 class SparseRows final : public Collector {
 public:
     SparseRows(size_t width, const Weighting& weighting) : weighting_(weighting), width_(width) {
-        if (width > INT32_MAX) throw std::length_error("more than 2,147,483,647 columns");
+        reject_if(width > INT32_MAX, "more than 2,147,483,647 columns");
         reject_if(!weighting.weights.empty() && weighting.weights.size() != width,
                   "the number of weights differs from the number of columns");
     }

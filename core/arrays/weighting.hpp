@@ -93,8 +93,7 @@ private:
     static constexpr size_t long_row = 1 << 20;  // ids
 
     void add_step(const Ragged& ids, Columns columns, int64_t* ends) {
-        if (ids.total() > UINT32_MAX - simd::overshoot)
-            throw std::length_error("more than 4,294,967,167 tokens in one text");
+        reject_if(ids.total() > UINT32_MAX - simd::overshoot, "more than 4,294,967,167 tokens in one text");
         const size_t first = indices.size();
         find_runs(ids, select(ids.values.subspan(size_t(ids.offsets[0]), ids.total()), columns), ends);
         cells_.resize(indices.size() - first);

@@ -38,13 +38,14 @@ namespace lexarray {
 static_assert(std::endian::native == std::endian::little && sizeof(void*) == 8,
               "lexarray needs a 64-bit little-endian processor");
 
-// For input that a user or a damaged file can supply. Python sees InputError, as it does for std::length_error.
-inline void reject_if(bool condition, const char* message) {
+// For input that is malformed or exceeds a limit, which a user or a damaged file can supply. Python sees InputError.
+// Inlining is forced because hot loops call it.
+[[gnu::always_inline]] inline void reject_if(bool condition, const char* message) {
     if (condition) throw std::invalid_argument(message);
 }
 
 // For what only a bug in lexarray can cause. Python sees RuntimeError.
-inline void bug_if(bool condition, const char* message) {
+[[gnu::always_inline]] inline void bug_if(bool condition, const char* message) {
     if (condition) throw std::logic_error(message);
 }
 

@@ -14,7 +14,7 @@ SparseCells cells_of(const SparseArrays& arrays) {
 
 // Keeps alive the arrays that a view points into.
 template <class View>
-struct WithArrays {
+struct Owning {
     SparseArrays sparse;
     Array2d<const float> dense;
     View view;
@@ -35,14 +35,14 @@ void require_shape(const auto& grid, size_t rows, size_t lanes) {
 
 // Calls use(index, row, lanes) for each of the chosen rows, without the GIL.
 template <class Use>
-void for_each_row(const TrainingSet& training_set, const Ids& chosen, size_t lanes, Use use) {
+void for_each_row(const TrainingSet& examples, const Ids& chosen, size_t lanes, Use use) {
     const auto rows = view(chosen);
-    require_below(rows, training_set.rows());
+    require_below(rows, examples.rows());
     run_released(1, [&](ThreadPool& pool) {
         with_lanes(lanes, [&](auto fixed) {
             for (size_t at = 0; at < rows.size(); ++at) {
-                if (at + 8 < rows.size()) training_set.prefetch_offsets(rows[at + 8]);
-                if (at + 2 < rows.size()) training_set.prefetch_cells(rows[at + 2]);
+                if (at + 8 < rows.size()) examples.prefetch_offsets(rows[at + 8]);
+                if (at + 2 < rows.size()) examples.prefetch_cells(rows[at + 2]);
                 if (at % 1024 == 1023) pool.poll();
                 use(at, rows[at], fixed);
             }
@@ -53,9 +53,9 @@ void for_each_row(const TrainingSet& training_set, const Ids& chosen, size_t lan
 }  // namespace
 
 void bind_linear(nb::module_& module) {
-    using Held = WithArrays<TrainingSet>;
-    nb::class_<Held> training_set(module, "Examples");
-    training_set.def(
+    using Held = Owning<TrainingSet>;
+    nb::class_<Held> examples(module, "Examples");
+    examples.def(
         "__init__", [](Held* self, const SparseArrays& sparse, size_t width, const Array2d<const float>& dense) {
             const SparseCells cells = cells_of(sparse);
             require_shape(dense, cells.columns.rows(), dense.shape(1));
@@ -81,9 +81,9 @@ void bind_linear(nb::module_& module) {
         });
         return to_python(std::move(gaps));
     };
-    training_set.def("descend", descend, "order"_a, "weights"_a.noconvert(), "duals"_a.noconvert(), "targets"_a,
-                     "costs"_a, "hinge"_a);
-    training_set.def("margins", [](const Held& self, const Ids& chosen, const Array2d<const float>& weights) {
+    examples.def("descend", descend, "order"_a, "weights"_a.noconvert(), "duals"_a.noconvert(), "targets"_a, "costs"_a,
+                 "hinge"_a);
+    examples.def("margins", [](const Held& self, const Ids& chosen, const Array2d<const float>& weights) {
         const size_t lanes = weights.shape(1);
         require_shape(weights, self.view.columns(), lanes);
         Buffer<float> margins(chosen.size() * lanes);
@@ -96,15 +96,14 @@ void bind_linear(nb::module_& module) {
     module.def("unit_rows", [](const SparseArrays& sparse, const Vector<float>& scales, size_t threads) {
         return to_python(run_released(threads, l2_normalize_rows, cells_of(sparse), view(scales)));
     });
-    nb::class_<WithArrays<Weights>> matrix(module, "Weights");
-    matrix.def("__init__", [](WithArrays<Weights>* self, const SparseArrays& sparse, size_t outputs) {
+    nb::class_<Owning<Weights>> matrix(module, "Weights");
+    matrix.def("__init__", [](Owning<Weights>* self, const SparseArrays& sparse, size_t outputs) {
         reject_if(outputs == 0, "the weights have no outputs");
-        new (self) WithArrays<Weights>{sparse, {}, Weights(cells_of(sparse), outputs)};
+        new (self) Owning<Weights>{sparse, {}, Weights(cells_of(sparse), outputs)};
     });
-    matrix.def("multiply",
-               [](const WithArrays<Weights>& self, const SparseArrays& sparse, bool squared, size_t threads) {
-                   return to_python(run_released(threads, &Weights::multiply, self.view, cells_of(sparse), squared));
-               });
+    matrix.def("multiply", [](const Owning<Weights>& self, const SparseArrays& sparse, bool squared, size_t threads) {
+        return to_python(run_released(threads, &Weights::multiply, self.view, cells_of(sparse), squared));
+    });
 }
 
 }  // namespace lexarray

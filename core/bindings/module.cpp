@@ -2,7 +2,7 @@
 
 namespace lexarray {
 
-// The core throws these two for input that is malformed or past a limit. Anything else is a bug.
+// reject_if throws the first of these, and standard containers the second. Any other error is not about the input.
 static void translate_input_errors(const std::exception_ptr& thrown, void*) {
     const auto raise = [](const std::exception& error) {
         const nb::object kind = nb::module_::import_("lexarray.base.errors").attr("InputError");

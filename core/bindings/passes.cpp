@@ -54,9 +54,9 @@ void bind_passes(nb::module_& module) {
 
     nb::class_<TokenCounter, Collector>(module, "Tally")
         .def(nb::init<>())
-        .def_prop_ro("texts", &TokenCounter::texts)
-        .def_prop_ro("empty_texts", &TokenCounter::empty_texts)
-        .def_prop_ro("tokens", &TokenCounter::tokens)
+        .def_ro("texts", &TokenCounter::total_texts)
+        .def_ro("empty_texts", &TokenCounter::empty_texts)
+        .def_ro("tokens", &TokenCounter::total_tokens)
         .def("take", [](TokenCounter& self, size_t width, size_t threads) {
             return to_numpy<int64_t>(run_released(threads, &TokenCounter::take, self, width));
         });

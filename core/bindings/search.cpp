@@ -10,7 +10,7 @@ using Segments = std::vector<std::pair<std::shared_ptr<Postings>, Ids>>;
 // Ranks the rows of an index for a batch of queries. It keeps its arrays and postings alive without copying them.
 class Scorer {
 public:
-    Scorer(const RaggedArrays& queries, const Segments& segments, const Vector<double>& idf, double base, double slope)
+    Scorer(const RowArrays& queries, const Segments& segments, const Vector<double>& idf, double base, double slope)
         : queries_(queries), segments_(segments), idf_(idf), model_{{}, view(idf_), base, slope} {
         require_below(tokens_.values, idf_.size());
         // A score of 0 would list its row twice in a window.
@@ -60,7 +60,7 @@ private:
         });
     }
 
-    RaggedArrays queries_;
+    RowArrays queries_;
     Segments segments_;
     Vector<double> idf_;
     Ragged tokens_ = view(queries_);
@@ -85,8 +85,8 @@ void bind_search(nb::module_& module) {
     postings.def_static("of", [](const IdRows& ids, size_t width, size_t threads) {
         return run_released(threads, Postings::build, ids.view(), width);
     });
-    postings.def_static("checked", threaded<RaggedArrays, Ids, size_t>(Postings::checked<uint32_t>));
-    postings.def_static("checked", threaded<RaggedArrays, Vector<uint8_t>, size_t>(Postings::checked<uint8_t>));
+    postings.def_static("checked", threaded<RowArrays, Ids, size_t>(Postings::checked<uint32_t>));
+    postings.def_static("checked", threaded<RowArrays, Vector<uint8_t>, size_t>(Postings::checked<uint8_t>));
     postings.def("joined", threaded<Postings, Postings, Ids, size_t>(Postings::joined));
     postings.def("__len__", [](const Postings& self) { return self.cells.size(); });
     postings.def("holding", [](const Postings& self, const Ids& ids) {
@@ -102,7 +102,7 @@ void bind_search(nb::module_& module) {
     postings.def("rows", column<&Postings::Cell::row>).def("counts", column<&Postings::Cell::count>);
 
     nb::class_<Scorer>(module, "Scoring")
-        .def(nb::init<RaggedArrays, Segments, Vector<double>, double, double>())
+        .def(nb::init<RowArrays, Segments, Vector<double>, double, double>())
         .def("best", &Scorer::best)
         .def("all", &Scorer::all);
 

@@ -19,8 +19,8 @@ void bind_vectors(nb::module_& module) {
         return to_python(rows.values, rows.offsets);
     });
 
-    const auto word2vec = [](const RaggedArrays& corpus, const Array2d<float>& inputs, const Array2d<float>& outputs,
-                             const std::optional<RaggedArrays>& parts, const Vector<double>& keep,
+    const auto word2vec = [](const RowArrays& corpus, const Array2d<float>& inputs, const Array2d<float>& outputs,
+                             const std::optional<RowArrays>& parts, const Vector<double>& keep,
                              const Vector<double>& noise, size_t window, size_t negatives, bool cbow,
                              const Offsets& starts, size_t chunk_size, float first_rate, float last_rate, uint64_t seed,
                              size_t threads) {
@@ -38,22 +38,21 @@ void bind_vectors(nb::module_& module) {
                "parts"_a.none(), "keep"_a, "noise"_a, "window"_a, "negatives"_a, "cbow"_a, "starts"_a, "piece"_a,
                "first_rate"_a, "last_rate"_a, "seed"_a, "threads"_a);
 
-    module.def("mean_table_rows", [](const RaggedArrays& texts, size_t max_tokens, const Ids& rows,
-                                     const Vector<float>& weights, const Array2d<const uint8_t>& table,
-                                     size_t cell_bytes, size_t threads) {
-        const bool is_typed = cell_bytes == 1 || cell_bytes == 2 || cell_bytes == 4;
-        const bool is_aligned =
-            is_typed && (table.shape(1) | reinterpret_cast<uintptr_t>(table.data())) % cell_bytes == 0;
-        reject_if(!is_aligned || rows.size() != weights.size(), "the arrays do not fit one table");
-        const size_t dimensions = table.shape(1) / cell_bytes;
-        const TokenRows model{table.data(), table.shape(0), dimensions, cell_bytes, view(rows), view(weights)};
-        return to_python(run_released(threads, mean_table_rows, view(texts), max_tokens, model));
-    });
+    module.def(
+        "mean_table_rows", [](const RowArrays& texts, size_t max_tokens, const Ids& rows, const Vector<float>& weights,
+                              const Array2d<const uint8_t>& table, size_t cell_bytes, size_t threads) {
+            const bool is_typed = cell_bytes == 1 || cell_bytes == 2 || cell_bytes == 4;
+            const bool is_aligned =
+                is_typed && (table.shape(1) | reinterpret_cast<uintptr_t>(table.data())) % cell_bytes == 0;
+            reject_if(!is_aligned || rows.size() != weights.size(), "the arrays do not fit one table");
+            const size_t dimensions = table.shape(1) / cell_bytes;
+            const TokenRows model{table.data(), table.shape(0), dimensions, cell_bytes, view(rows), view(weights)};
+            return to_python(run_released(threads, mean_table_rows, view(texts), max_tokens, model));
+        });
 
-    module.def("count_pairs",
-               [](const RaggedArrays& corpus, size_t words, size_t window, uint64_t seed, size_t threads) {
-                   return to_numpy<uint32_t>(run_released(threads, count_pairs, view(corpus), words, window, seed));
-               });
+    module.def("count_pairs", [](const RowArrays& corpus, size_t words, size_t window, uint64_t seed, size_t threads) {
+        return to_numpy<uint32_t>(run_released(threads, count_pairs, view(corpus), words, window, seed));
+    });
     const auto glove = [](const Vector<uint32_t>& pairs, bool mirrored, const Array2d<float>& words,
                           const Array2d<float>& contexts, size_t dimensions, float x_max, float rate, size_t threads) {
         const Glove model{matrix_of(words), matrix_of(contexts), dimensions, x_max, rate};

@@ -39,7 +39,7 @@ public:
     }
 
 private:
-    using Requirement = CharTable::Requirement;
+    using Needs = CharTable::Needs;
 
     // Loads the pages that the texts need, and returns the indices of the texts that Python must clean.
     std::vector<size_t> inspect(const PythonBatch& batch, size_t first, size_t last) {
@@ -47,11 +47,10 @@ private:
             std::vector<size_t> to_clean;
             std::set<size_t> missing;
             for (size_t at = first; at < last; ++at) {
-                const Requirement requirement =
-                    char_table_.inspect(batch.texts[at], [&](size_t index) { missing.insert(index); });
-                if (requirement == Requirement::valid_utf8)
+                const Needs needs = char_table_.inspect(batch.texts[at], [&](size_t index) { missing.insert(index); });
+                if (needs == Needs::valid_utf8)
                     batch.reject(at, "is not valid UTF-8; decode it with its real encoding");
-                if (requirement == Requirement::cleaning) to_clean.push_back(at);
+                if (needs == Needs::cleaning) to_clean.push_back(at);
             }
             if (missing.empty()) return to_clean;
             with_gil([&] {

@@ -5,9 +5,45 @@
 #include <nanobind/ndarray.h>
 
 #include "base/indexing.hpp"
-#include "python/gil.hpp"
 
 namespace lexarray {
+
+// During shutdown, Python ends a thread that asks for the GIL by unwinding it, which would abort the process here. Such
+// a thread (a daemon, or one of its workers) waits for the process to end instead, as it does from Python 3.14.
+[[noreturn]] inline void wait_for_exit() {
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
+// Runs `work` with the GIL, on any thread. The Python code in it may release and reacquire the GIL.
+template <class Work>
+void with_gil(Work work) {
+    if (!Py_IsInitialized()) wait_for_exit();
+    struct Held {
+        PyGILState_STATE state;
+        ~Held() { Py_IsInitialized() ? PyGILState_Release(state) : wait_for_exit(); }
+    };
+    try {
+        const Held held{PyGILState_Ensure()};
+        work();
+    } catch (...) {
+        if (!Py_IsInitialized()) wait_for_exit();
+        throw;
+    }
+}
+
+class WithoutGil {
+public:
+    ~WithoutGil() {
+        try {
+            PyEval_RestoreThread(state_);
+        } catch (...) {
+            wait_for_exit();
+        }
+    }
+
+private:
+    PyThreadState* state_ = PyEval_SaveThread();
+};
 
 namespace nb = nanobind;
 
@@ -26,7 +62,7 @@ using Array2d = nb::ndarray<T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 template <class T>
 using Column = nb::ndarray<const T, nb::ndim<1>, nb::device::cpu>;
 
-using RaggedArrays = std::pair<Ids, Offsets>;
+using RowArrays = std::pair<Ids, Offsets>;
 
 // `view` converts an argument from Python to what the core takes. Most types need no conversion.
 template <class T>
@@ -51,7 +87,7 @@ inline std::span<const uint32_t> view(const Ids& ids) {
 
 inline std::string_view view(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 inline Ragged view(const Ids& values, const Offsets& offsets) { return Ragged::checked(view(values), view(offsets)); }
-inline Ragged view(const RaggedArrays& rows) { return view(rows.first, rows.second); }
+inline Ragged view(const RowArrays& rows) { return view(rows.first, rows.second); }
 
 template <class T>
 auto view(const std::optional<T>& value) {

@@ -26,7 +26,7 @@ public:
         pool.for_each(parts, [&](size_t part, size_t) {
             marks[part].resize(width, {no_id, 0});
             for (size_t row = starts[part]; row < starts[part + 1]; ++row) {
-                if (texts.row(row).size() > UINT32_MAX) throw std::length_error("too many tokens in one text");
+                reject_if(texts.row(row).size() > UINT32_MAX, "too many tokens in one text");
                 made.lengths[row] = uint32_t(texts.row(row).size());
                 require_below(texts.row(row), width);
                 for (const uint32_t id : texts.row(row)) {
@@ -119,7 +119,7 @@ private:
     };
 
     explicit Postings(size_t row_count) {
-        if (row_count > INT32_MAX) throw std::length_error("more than 2,147,483,647 texts in an index");
+        reject_if(row_count > INT32_MAX, "more than 2,147,483,647 texts in an index");
         lengths.resize(row_count);
     }
 

@@ -128,8 +128,7 @@ private:
             const size_t size = std::min<size_t>(size_t(term->end - term->next), 256);
             if (size < k_) continue;
             for (size_t at = 0; at < size; ++at) totals_[at] = score(*term, term->next[at]);
-            std::nth_element(totals_.begin(), totals_.begin() + ptrdiff_t(size - k_),
-                             totals_.begin() + ptrdiff_t(size));
+            std::nth_element(totals_.data(), totals_.data() + size - k_, totals_.data() + size);
             threshold_ = totals_[size - k_] / rounding;
             return;
         }

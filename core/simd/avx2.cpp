@@ -60,7 +60,7 @@ struct Ids {
     }
     template <int Xor>
     static Vector exchange(Vector ids) {
-        constexpr int upper = BitonicSort<Ids>::upper_lanes(Xor);
+        constexpr int upper = Bitonic<Ids>::upper_lanes(Xor);
         const Vector other = partners<Xor>(ids);
         return _mm256_blend_epi32(smaller(ids, other), larger(ids, other), upper);
     }
@@ -89,13 +89,8 @@ struct Floats {
 
 }  // namespace
 
-const Kernels avx2{"avx2",
-                   map_ascii,
-                   find_edges<gaps>,
-                   BitonicSort<Ids>::sort,
-                   1024,
-                   find_changes<changes>,
-                   Training<Floats>::kernels};
+const Kernels avx2{
+    "avx2", map_ascii, find_edges<gaps>, Bitonic<Ids>::sort, 1024, find_changes<changes>, Training<Floats>::kernels};
 
 }  // namespace lexarray::simd
 #endif

@@ -1,9 +1,4 @@
 #if defined(__x86_64__) || defined(_M_X64)
-// GCC 12 warns about the deliberately undefined vectors inside its own intrinsics.
-#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ == 12
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
 #include <immintrin.h>
 
 #include "simd/float_loops.hpp"
@@ -67,7 +62,7 @@ struct Ids {
     }
     template <int Xor>
     static Vector exchange(Vector ids) {
-        constexpr auto upper = __mmask16(BitonicSort<Ids>::upper_lanes(Xor));
+        constexpr auto upper = __mmask16(Bitonic<Ids>::upper_lanes(Xor));
         const Vector other = partners<Xor>(ids);
         return _mm512_mask_max_epu32(smaller(ids, other), upper, ids, other);
     }
@@ -92,13 +87,9 @@ struct Floats {
 
 }  // namespace
 
-const Kernels avx512{"avx512",
-                     map_ascii,
-                     find_edges<gaps, compress_bits>,
-                     BitonicSort<Ids>::sort,
-                     4096,
-                     find_changes<changes, compress_bits>,
-                     Training<Floats>::kernels};
+constexpr auto edges = find_edges<gaps, compress_bits>;
+constexpr auto changed = find_changes<changes, compress_bits>;
+const Kernels avx512{"avx512", map_ascii, edges, Bitonic<Ids>::sort, 4096, changed, Training<Floats>::kernels};
 
 }  // namespace lexarray::simd
 #endif

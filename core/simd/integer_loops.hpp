@@ -84,7 +84,7 @@ inline uint32_t* sort_by_rank(uint32_t* ids, size_t size, uint32_t* spare) {
 // A bitonic sorting network over vectors of ids. `Ids` supplies: Vector, lanes, load, store, smaller, larger, and two
 // functions that pair lane i with lane i ^ Xor: partners<Xor>(v) swaps each pair, exchange<Xor>(v) sorts it.
 template <class Ids>
-struct BitonicSort {
+struct Bitonic {
     using Vector = typename Ids::Vector;
     static constexpr int lanes = Ids::lanes;
 

@@ -151,8 +151,7 @@ private:
 
     void merge(Chars word, Buffer<uint32_t>& ids, ModelScratch& scratch, InterruptPoll& interrupt) const {
         initial_symbols(word, scratch.symbols);
-        if (scratch.symbols.size() > UINT32_MAX / 2)
-            throw std::length_error("One word is too long to merge. Split its text.");
+        reject_if(scratch.symbols.size() > UINT32_MAX / 2, "One word is too long to merge. Split its text.");
         if (scratch.symbols.size() > ShortWord::max_symbols) {
             merge_by_queue(scratch, interrupt);
             return ids.append(scratch.symbols.data(), scratch.symbols.size());
@@ -169,8 +168,8 @@ private:
         const auto size = uint32_t(symbols.size());
         const auto merge_at = [&scratch, size, this](uint32_t at) {
             const bool is_pair = at < size && scratch.symbols[at] != no_id && scratch.links[at].after < size;
-            return is_pair ? merges_.find(scratch.symbols[at], scratch.symbols[scratch.links[at].after])
-                           : MergeTable::none;
+            if (!is_pair) return MergeTable::none;
+            return merges_.find(scratch.symbols[at], scratch.symbols[scratch.links[at].after]);
         };
         const auto enqueue = [&scratch, &merge_at](uint32_t at) {
             const uint64_t merge = merge_at(at);

@@ -117,8 +117,8 @@ private:
         for (uint32_t word = 0; word < words.size(); ++word) {
             chars.clear();
             append(words.token(word), chars);
-            if (cells_.size() + chars.size() > none / 3)
-                throw std::length_error("The distinct words have over 1,400,000,000 characters. Learn from a sample.");
+            reject_if(cells_.size() + chars.size() > none / 3,
+                      "The distinct words have over 1,400,000,000 characters. Learn from a sample.");
             for (size_t at = 0; at < chars.size(); ++at, interrupt_.tick()) {
                 const auto cell = uint32_t(cells_.size()), symbol = char_symbol(chars[at], at > 0);
                 Symbol& character = symbols_[symbol];

@@ -14,7 +14,7 @@ public:
     // `merges` has triples of ids in rank order: the two tokens and their result. If a pair repeats, the last one wins.
     explicit MergeTable(std::span<const uint32_t> merges) {
         const size_t count = merges.size() / 3;
-        if (count >= (1 << 26) - 1) throw std::length_error("it has too many merges");
+        reject_if(count >= (1 << 26) - 1, "it has too many merges");
         std::vector<Entry> all;
         for (size_t rank = 0; rank < count; ++rank)
             all.push_back(

@@ -204,9 +204,8 @@ public:
             scratch.spare.clear();
             text = step->apply(text, origin, scratch.spare, state);
             if (scratch.spare.size() > 0) std::swap(scratch.spare, scratch.current);
-            if (text.size() > max_size)
-                throw std::length_error(
-                    "This tokenizer's normalizer makes a text over 64 times as long. Check its file.");
+            reject_if(text.size() > max_size,
+                      "This tokenizer's normalizer makes a text over 64 times as long. Check its file.");
             state.interrupt.tick(text.size());
         }
         return text;

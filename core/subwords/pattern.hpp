@@ -1,4 +1,4 @@
-// Runs the regular expressions of a tokenizer by backtracking. Python's `patterns` parses and compiles them.
+// Runs the regular expressions of a tokenizer by backtracking. lexarray.subwords parses and compiles them.
 #pragma once
 
 #include "subwords/chars.hpp"
@@ -51,26 +51,24 @@ public:
 private:
     static constexpr ptrdiff_t failed = -1;
 
-    // Matches from `position`, backward if `Direction` is -1. Returns the other end of the match, or `failed`.
-    template <ptrdiff_t Direction>
+    // Matches from `position`, backward if `Sign` is -1. Returns the other end of the match, or `failed`.
+    template <ptrdiff_t Sign>
     ptrdiff_t match(Chars text, ptrdiff_t position, uint32_t next, MatchState& state) const {
         const size_t base = state.choices.size();
-        const char32_t* const chars = text.data() - (Direction < 0);
-        const ptrdiff_t edge = Direction > 0 ? ptrdiff_t(text.size()) : 0;
+        const char32_t* const chars = text.data() - (Sign < 0);
+        const ptrdiff_t edge = Sign > 0 ? ptrdiff_t(text.size()) : 0;
         for (;;) {
             const Step& step = steps_[next++];
             const CharSet& set = sets_[step.set];
             bool matches = true;
             switch (step.op) {
                 case Op::run: {
-                    const ptrdiff_t from = position, shortest = from + Direction * ptrdiff_t(step.first);
-                    const ptrdiff_t stop =
-                        from + Direction * std::min<ptrdiff_t>(Direction * (edge - from), step.second);
-                    while (position != stop && set.has(chars[position])) position += Direction;
-                    spend(size_t(Direction * (position - from)), state);
-                    matches = Direction * (position - shortest) >= 0;
-                    if (matches && position != shortest)
-                        state.choices.push_back({next, position - Direction, shortest});
+                    const ptrdiff_t from = position, shortest = from + Sign * ptrdiff_t(step.first);
+                    const ptrdiff_t stop = from + Sign * std::min<ptrdiff_t>(Sign * (edge - from), step.second);
+                    while (position != stop && set.has(chars[position])) position += Sign;
+                    spend(size_t(Sign * (position - from)), state);
+                    matches = Sign * (position - shortest) >= 0;
+                    if (matches && position != shortest) state.choices.push_back({next, position - Sign, shortest});
                     break;
                 }
                 case Op::fork:
@@ -98,15 +96,14 @@ private:
             if (position == choice.last)
                 state.choices.set_end(&choice);
             else
-                choice.position -= Direction;
+                choice.position -= Sign;
         }
     }
 
     static void spend(size_t steps, MatchState& state) {
-        if (steps > state.budget)
-            throw std::length_error(
-                "A regular expression of this tokenizer takes more than linear time on one of the texts. "
-                "Simplify it in the tokenizer's file, or shorten that text.");
+        reject_if(steps > state.budget,
+                  "A regular expression of this tokenizer takes more than linear time on one of the texts. "
+                  "Simplify it in the tokenizer's file, or shorten that text.");
         const size_t before = std::exchange(state.budget, state.budget - steps);
         if ((before ^ state.budget) >> 16) state.interrupt.tick(1 << 16);
     }

@@ -122,7 +122,7 @@ private:
             if (std::ranges::all_of(bytes, [&](uint8_t byte) { return cells_[base ^ byte].parent == vacant; }))
                 return base;
         }
-        if (cells_.size() > vacant / 2) throw std::length_error("its tokens are too long in total");
+        reject_if(cells_.size() > vacant / 2, "its tokens are too long in total");
         cells_.resize(cells_.size() + block, {});
         return uint32_t(cells_.size() - block);
     }

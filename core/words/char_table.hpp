@@ -42,7 +42,7 @@ public:
     using Page = std::array<CharInfo, page_size>;
 
     // What must happen to a text before it can be scanned.
-    enum class Requirement : uint8_t { nothing, pages, cleaning, valid_utf8 };
+    enum class Needs : uint8_t { nothing, pages, cleaning, valid_utf8 };
 
     CharTable() { pages_[page_count] = &invalid_; }
 
@@ -70,8 +70,8 @@ public:
 
     // Calls `on_missing` with each absent page that the text needs.
     template <class OnMissing>
-    Requirement inspect(const Text& text, OnMissing on_missing) const {
-        if (text.form == Text::Form::ascii || text.form == Text::Form::tokens) return Requirement::nothing;
+    Needs inspect(const Text& text, OnMissing on_missing) const {
+        if (text.form == Text::Form::ascii || text.form == Text::Form::tokens) return Needs::nothing;
         return with_cursor(text, [&](auto cursor) {
             unsigned seen = 0, previous = 0xFF;
             bool complete = true;
@@ -83,7 +83,7 @@ public:
                         continue;
                     }
                 const uint32_t point = cursor.next();
-                if (point == invalid_char) return Requirement::valid_utf8;
+                if (point == invalid_char) return Needs::valid_utf8;
                 const Page* page = pages_[point / page_size].load(std::memory_order_acquire);
                 if (!page) {
                     on_missing(point / page_size);
@@ -94,7 +94,7 @@ public:
                 seen |= info.flags & (previous | CharInfo::needs_python);
                 previous = info.size ? info.next_flags : previous;
             }
-            return !complete ? Requirement::pages : seen ? Requirement::cleaning : Requirement::nothing;
+            return !complete ? Needs::pages : seen ? Needs::cleaning : Needs::nothing;
         });
     }
 

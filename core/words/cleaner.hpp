@@ -95,7 +95,7 @@ private:
             const auto begin = uint32_t(bytes_.size());
             write(info);
             take_attached(false);
-            if (bytes_.size() > Text::max_size * 11) throw std::length_error("the tokens of one text are too long");
+            reject_if(bytes_.size() > Text::max_size * 11, "the tokens of one text are too long");
             return Span{begin, uint32_t(bytes_.size())};
         };
         bytes_.push_back(gap_byte);

@@ -141,8 +141,7 @@ private:
                 const size_t begin = worker.piece_text.size();
                 pieces_->append_text(words.row(row), worker.piece_text);
                 texts.push_back({nullptr, worker.piece_text.size() - begin, Text::Form::tokens});
-                if (texts.back().size > Text::max_size * 4)
-                    throw std::length_error("the pieces of one text are too long");
+                reject_if(texts.back().size > Text::max_size * 4, "the pieces of one text are too long");
             }
             const uint8_t* start = worker.piece_text.data();
             for (Text& text : texts) text.data = std::exchange(start, start + text.size);

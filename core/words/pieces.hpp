@@ -144,7 +144,7 @@ public:
         const size_t first = bytes_.size();
         splitter.split(queued_, bytes_, counts, pool);
         queued_.clear();
-        if (bytes_.size() > Text::max_size * 4) throw std::length_error("the pieces of one batch's words are too long");
+        reject_if(bytes_.size() > Text::max_size * 4, "the pieces of one batch's words are too long");
         const size_t end = append_packed_spans(bytes_.data(), first, bytes_.size(), spans_);
         bytes_.make_room(16);
         for (const uint32_t count : counts) firsts_.push_back(firsts_.back() + count);

@@ -85,7 +85,7 @@ private:
                 return has_korean ? clean_by_script(cursor, char_table, bytes_, kernels_, job_->pool)
                                   : Cleaner(cursor, char_table, bytes_).run(kernels_, job_->pool);
             });
-            if (flags && !prepared && char_table.inspect(text, [](size_t) {}) != CharTable::Requirement::nothing)
+            if (flags && !prepared && char_table.inspect(text, [](size_t) {}) != CharTable::Needs::nothing)
                 return false;
             scheme_.mode == SplitMode::chars ? find_chars(first) : find_words(first);
             if (scheme_.mode == SplitMode::long_words) drop_shorter(2);
@@ -131,8 +131,8 @@ private:
     void keep_units(Keep keep) {
         Span* out = units_.data();
         const Span* units = out;
-        for_each_where(
-            units_.size(), [&](size_t at) { return keep(units[at]); }, [&](size_t at) { *out++ = units[at]; });
+        const auto is_kept = [&](size_t at) { return keep(units[at]); };
+        for_each_where(units_.size(), is_kept, [&](size_t at) { *out++ = units[at]; });
         units_.set_end(out);
     }
 

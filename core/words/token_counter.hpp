@@ -16,25 +16,25 @@ public:
     };
 
     void add(const Ragged& ids, size_t width, ThreadPool& pool) override {
-        if (ids.rows() > UINT32_MAX - texts_)
-            throw std::length_error("more than 4,294,967,295 texts in one call; use partial_fit on batches");
+        reject_if(ids.rows() > UINT32_MAX - total_texts,
+                  "more than 4,294,967,295 texts in one call; use partial_fit on batches");
         grow(width, pool);
         workers_.reserve_for(pool);
         const std::vector<size_t> starts = ids.chunk_starts(1 << 14);
         pool.for_each(starts.size() - 1, [&](size_t at, size_t worker) {
             const Ragged chunk = ids.slice(starts[at], starts[at + 1]);
-            const int64_t before = tokens_ + chunk.offsets[0] - ids.offsets[0];
-            workers_.of(worker).add(chunk, uint32_t(texts_ + starts[at]), before, {counts_.data(), counts_.size()},
+            const int64_t before = total_tokens + chunk.offsets[0] - ids.offsets[0];
+            workers_.of(worker).add(chunk, uint32_t(total_texts + starts[at]), before, {counts_.data(), counts_.size()},
                                     pool);
         });
-        texts_ += ids.rows();
-        for (size_t row = 0; row < ids.rows(); ++row) empty_texts_ += ids.offsets[row] == ids.offsets[row + 1];
-        tokens_ += int64_t(ids.total());
+        total_texts += ids.rows();
+        for (size_t row = 0; row < ids.rows(); ++row) empty_texts += ids.offsets[row] == ids.offsets[row + 1];
+        total_tokens += int64_t(ids.total());
     }
 
-    size_t texts() const { return texts_; }
-    size_t empty_texts() const { return empty_texts_; }
-    int64_t tokens() const { return tokens_; }
+    // Totals over all batches.
+    size_t total_texts = 0, empty_texts = 0;
+    int64_t total_tokens = 0;
 
     Buffer<Counts> take(size_t width, ThreadPool& pool) {
         grow(width, pool);
@@ -52,7 +52,7 @@ private:
     public:
         // `text` and `before` are the numbers of texts and tokens that precede these ids.
         void add(const Ragged& ids, uint32_t text, int64_t before, std::span<Counts> counts, ThreadPool& pool) {
-            if (ids.total() > UINT32_MAX) throw std::length_error("more than 4,294,967,295 tokens in one text");
+            reject_if(ids.total() > UINT32_MAX, "more than 4,294,967,295 tokens in one text");
             if ((cached_tokens_ += ids.total()) > UINT32_MAX) {
                 flush(counts.data());
                 cached_tokens_ = ids.total();
@@ -199,8 +199,6 @@ private:
 
     Buffer<Counts> counts_;
     PerWorker<Worker> workers_;
-    size_t texts_ = 0, empty_texts_ = 0;
-    int64_t tokens_ = 0;
 };
 
 }  // namespace lexarray
