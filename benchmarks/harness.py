@@ -57,9 +57,9 @@ def in_turns(works: Sequence[Callable[[], Any]], runs: int) -> list[tuple[float,
     samples: list[list[tuple[float, float]]] = [[] for _ in works]
     for _ in range(runs):
         for work, taken in zip(works, samples, strict=True):
-            before = _core.seconds_together()
+            before = _core.parallel_seconds()
             duration = timed(work, 1)[0]
-            taken.append((duration, 1 - (_core.seconds_together() - before) / duration))
+            taken.append((duration, 1 - (_core.parallel_seconds() - before) / duration))
     return [
         (statistics.median(one for one, _ in taken), statistics.median(one for _, one in taken)) for taken in samples
     ]

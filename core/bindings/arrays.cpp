@@ -31,8 +31,8 @@ static void bind_rows(nb::module_& module, const char* name) {
 }
 
 void bind_arrays(nb::module_& module) {
-    bind_rows<float>(module, "Rows32");
-    bind_rows<double>(module, "Rows64");
+    bind_rows<float>(module, "SparseRows32");
+    bind_rows<double>(module, "SparseRows64");
 
     const auto pad = [](const Ids& values, const Offsets& offsets, bool pad_left, bool keep_end, int32_t fill,
                         const Array2d<int32_t>& out) {

@@ -10,7 +10,7 @@ void bind_base(nb::module_& module) {
     rows.def("renumber", [](IdRows& self, const Ids& new_ids, size_t threads) {
         run_released(threads, renumber, std::span(self.values.data(), self.values.size()), view(new_ids));
     });
-    rows.def("take_seams", [](IdRows& self) { return to_python(std::exchange(self.boundaries, {})); });
+    rows.def("take_boundaries", [](IdRows& self) { return to_python(std::exchange(self.boundaries, {})); });
     rows.def("take", [](IdRows& self) {
         IdRows taken = std::exchange(self, {});
         return to_python(taken.values, taken.offsets);
@@ -25,14 +25,14 @@ void bind_base(nb::module_& module) {
     });
     parser.def("parse", &CsvParser::parse);
 
-    module.def("gather", threaded<Column<int64_t>, Ids>(gather<int64_t>), "values"_a.noconvert(), "places"_a,
+    module.def("gather", threaded<Column<int64_t>, Ids>(gather<int64_t>), "values"_a.noconvert(), "indices"_a,
                "threads"_a);
-    module.def("gather", threaded<Column<double>, Ids>(gather<double>), "values"_a.noconvert(), "places"_a,
+    module.def("gather", threaded<Column<double>, Ids>(gather<double>), "values"_a.noconvert(), "indices"_a,
                "threads"_a);
-    module.def("places_within", threaded<Column<int64_t>, double, double>(indices_between));
-    module.def("places_of", threaded<Ids, size_t>(invert_ids));
+    module.def("indices_between", threaded<Column<int64_t>, double, double>(indices_between));
+    module.def("invert_ids", threaded<Ids, size_t>(invert_ids));
 
-    module.def("seconds_together", [] { return double(ThreadPool::parallel_nanoseconds) / 1e9; });
+    module.def("parallel_seconds", [] { return double(ThreadPool::parallel_nanoseconds) / 1e9; });
     module.def("instruction_sets", [] {
         std::vector<std::string> names;
         for (auto kernels = simd::available(); *kernels; ++kernels) names.emplace_back((*kernels)->name);

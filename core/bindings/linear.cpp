@@ -54,7 +54,7 @@ void for_each_row(const TrainingSet& examples, const Ids& chosen, size_t lanes, 
 
 void bind_linear(nb::module_& module) {
     using Held = Owning<TrainingSet>;
-    nb::class_<Held> examples(module, "Examples");
+    nb::class_<Held> examples(module, "TrainingSet");
     examples.def(
         "__init__", [](Held* self, const SparseArrays& sparse, size_t width, const Array2d<const float>& dense) {
             const SparseCells cells = cells_of(sparse);
@@ -93,7 +93,7 @@ void bind_linear(nb::module_& module) {
         return to_python(std::move(margins));
     });
 
-    module.def("unit_rows", [](const SparseArrays& sparse, const Vector<float>& scales, size_t threads) {
+    module.def("l2_normalize_rows", [](const SparseArrays& sparse, const Vector<float>& scales, size_t threads) {
         return to_python(run_released(threads, l2_normalize_rows, cells_of(sparse), view(scales)));
     });
     nb::class_<Owning<Weights>> matrix(module, "Weights");

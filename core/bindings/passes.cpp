@@ -6,7 +6,7 @@
 namespace lexarray {
 
 void bind_passes(nb::module_& module) {
-    nb::class_<CharTable>(module, "Alphabet").def(nb::init<>());
+    nb::class_<CharTable>(module, "CharTable").def(nb::init<>());
 
     nb::class_<Scheme> schemes(module, "Scheme");
     schemes.def("__init__",
@@ -18,7 +18,7 @@ void bind_passes(nb::module_& module) {
                                       min_length, std::exchange(stop_words, {}), std::move(chunks)};
                 });
 
-    nb::class_<IdMapper> mapper(module, "Numbering");
+    nb::class_<IdMapper> mapper(module, "IdMapper");
     mapper.def_prop_ro("width", &IdMapper::width);
     mapper.def("id_of", [](IdMapper& mapper, const nb::str& token) {
         Buffer<uint8_t> bytes;
@@ -31,12 +31,12 @@ void bind_passes(nb::module_& module) {
         mapper.close();
         return int32_t(id);
     });
-    nb::class_<InterningMapper, IdMapper>(module, "Interning")
+    nb::class_<InterningMapper, IdMapper>(module, "InterningMapper")
         .def(nb::init<>())
         .def("take_table", &InterningMapper::take_table);
-    nb::class_<LookupMapper, IdMapper>(module, "LookingUp")
+    nb::class_<LookupMapper, IdMapper>(module, "LookupMapper")
         .def(nb::init<const TokenTable&, int32_t>(), nb::keep_alive<1, 2>());
-    nb::class_<HashingMapper, IdMapper>(module, "Hashing").def(nb::init<uint32_t, uint32_t, bool>());
+    nb::class_<HashingMapper, IdMapper>(module, "HashingMapper").def(nb::init<uint32_t, uint32_t, bool>());
 
     nb::class_<PythonBatch>(module, "Batch")
         .def(nb::init<size_t, size_t, size_t>())
@@ -52,7 +52,7 @@ void bind_passes(nb::module_& module) {
                  batch.borrow(std::move(owner), view(validity), view(index), width, buffers, first, last);
              });
 
-    nb::class_<TokenCounter, Collector>(module, "Tally")
+    nb::class_<TokenCounter, Collector>(module, "TokenCounter")
         .def(nb::init<>())
         .def_ro("texts", &TokenCounter::total_texts)
         .def_ro("empty_texts", &TokenCounter::empty_texts)
@@ -87,10 +87,9 @@ void bind_passes(nb::module_& module) {
                          max_cached_words});
     };
     nb::class_<Pass> pass(module, "Pass");
-    pass.def("__init__", init, "scheme"_a, "splitter"_a.none(), "splits_only_hangul"_a, "numbering"_a,
-             "subwords"_a.none(), "post_processor"_a, "collector"_a.none(), "keeps_ids"_a, "max_cached_words"_a,
-             nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>(), nb::keep_alive<1, 6>(),
-             nb::keep_alive<1, 8>());
+    pass.def("__init__", init, "scheme"_a, "splitter"_a.none(), "splits_only_hangul"_a, "mapper"_a, "subwords"_a.none(),
+             "post_processor"_a, "collector"_a.none(), "keeps_ids"_a, "max_cached_words"_a, nb::keep_alive<1, 2>(),
+             nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>(), nb::keep_alive<1, 6>(), nb::keep_alive<1, 8>());
     pass.def("run", [](Pass& self, nb::handle batches, nb::handle page, nb::handle clean, size_t threads) {
         PythonBatchSource source(batches, *self.scheme().char_table, page, clean);
         run_released(threads, &Pass::run, self, source);

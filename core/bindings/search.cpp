@@ -89,7 +89,7 @@ void bind_search(nb::module_& module) {
     postings.def_static("checked", threaded<RowArrays, Vector<uint8_t>, size_t>(Postings::checked<uint8_t>));
     postings.def("joined", threaded<Postings, Postings, Ids, size_t>(Postings::joined));
     postings.def("__len__", [](const Postings& self) { return self.cells.size(); });
-    postings.def("holding", [](const Postings& self, const Ids& ids) {
+    postings.def("document_frequencies", [](const Postings& self, const Ids& ids) {
         Buffer<int64_t> counts;
         for (const uint32_t id : view(ids)) counts.push_back(int64_t(self.of(id).size()));
         return to_python(std::move(counts));
@@ -101,7 +101,7 @@ void bind_search(nb::module_& module) {
     });
     postings.def("rows", column<&Postings::Cell::row>).def("counts", column<&Postings::Cell::count>);
 
-    nb::class_<Scorer>(module, "Scoring")
+    nb::class_<Scorer>(module, "Scorer")
         .def(nb::init<RowArrays, Segments, Vector<double>, double, double>())
         .def("best", &Scorer::best)
         .def("all", &Scorer::all);

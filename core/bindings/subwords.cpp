@@ -37,8 +37,8 @@ void bind_subwords(nb::module_& module) {
             new (self) Pattern(std::move(steps), std::vector<CharSet>(sets.begin(), sets.end()));
         });
 
-    nb::class_<NormalizerStep>(module, "Rewrite");
-    nb::class_<ReplaceChars, NormalizerStep>(module, "Respell")
+    nb::class_<NormalizerStep>(module, "NormalizerStep");
+    nb::class_<ReplaceChars, NormalizerStep>(module, "ReplaceChars")
         .def("__init__", construct<ReplaceChars, UInts, nb::bytes>);
     nb::class_<NormalForm, NormalizerStep>(module, "NormalForm")
         .def("__init__", construct<NormalForm, UInts, UInts, nb::bytes, Vector<uint32_t>, Vector<uint32_t>>);
@@ -49,7 +49,7 @@ void bind_subwords(nb::module_& module) {
     nb::class_<CharacterMap, NormalizerStep>(module, "CharacterMap")
         .def("__init__", construct<CharacterMap, nb::bytes, std::shared_ptr<Pattern>, UInts>)
         .def("begins_key", [](const CharacterMap& map, const nb::str& text) { return map.begins_key(chars_in(text)); });
-    nb::class_<Normalizer>(module, "Rewriting")
+    nb::class_<Normalizer>(module, "Normalizer")
         .def("__init__", construct<Normalizer, std::vector<std::shared_ptr<NormalizerStep>>, UInts>)
         .def("apply", [](const Normalizer& self, const nb::str& text) {
             Normalizer::Scratch scratch;
@@ -58,15 +58,15 @@ void bind_subwords(nb::module_& module) {
         });
 
     nb::class_<Model>(module, "SubwordModel");
-    nb::class_<WordLevel, Model>(module, "WholeWords").def("__init__", construct<WordLevel, nb::bytes, int32_t>);
+    nb::class_<WordLevel, Model>(module, "WordLevel").def("__init__", construct<WordLevel, nb::bytes, int32_t>);
     nb::class_<WordPiece, Model>(module, "WordPiece")
         .def("__init__", construct<WordPiece, nb::bytes, int32_t, nb::str, size_t>);
     nb::class_<Unigram, Model>(module, "Unigram")
         .def("__init__", construct<Unigram, nb::bytes, int32_t, Ids, Vector<double>>);
-    nb::class_<Bpe, Model>(module, "Merging")
+    nb::class_<Bpe, Model>(module, "Bpe")
         .def("__init__", construct<Bpe, nb::bytes, int32_t, Ids, Ids, nb::str, nb::str, bool, bool>);
 
-    module.def("sole_texts", [](const IdRows& texts, const TokenTable& words) {
+    module.def("find_single_texts", [](const IdRows& texts, const TokenTable& words) {
         return to_python(run_released(1, find_single_texts, texts.view(), words));
     });
     module.def("learn_merges", [](const TokenTable& words, const Column<int64_t>& counts, const Ids& single_texts,
@@ -95,18 +95,18 @@ void bind_subwords(nb::module_& module) {
         bug_if(!chars.empty() && chars.size() != 256, "malformed byte characters");
         new (self) Tokenizer{raw, normalizer, normalized, word_marker, splits, chars, model};
     });
-    tokenizer.def("endings", [](const Tokenizer& self, UInts blank, UInts combining) {
+    tokenizer.def("chunk_ends", [](const Tokenizer& self, UInts blank, UInts combining) {
         return to_numpy<uint8_t>(self.chunk_ends(CharSet(blank), CharSet(combining)));
     });
 
     nb::class_<ShortTexts>(module, "ShortTexts")
         .def(nb::init<const Tokenizer&, size_t, const PostProcessor&>(), nb::keep_alive<1, 2>())
-        .def("one", &ShortTexts::encode_one, "text"_a.none())
-        .def("few", &ShortTexts::encode_list, "texts"_a.none());
+        .def("encode_one", &ShortTexts::encode_one, "text"_a.none())
+        .def("encode_list", &ShortTexts::encode_list, "texts"_a.none());
 
     nb::class_<SubwordSplitter, Splitter>(module, "SubwordSplitter")
         .def(nb::init<const Tokenizer&, const TokenTable&, bool>(), nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
-        .def("number", [](SubwordSplitter& self, const nb::bytes& words, size_t threads) {
+        .def("map_ids", [](SubwordSplitter& self, const nb::bytes& words, size_t threads) {
             Buffer<uint32_t> ids, counts;
             run_released(threads, &Splitter::map_ids, self, view(words), ids, counts);
             return to_python(ids, counts);

@@ -35,7 +35,7 @@ void bind_vectors(nb::module_& module) {
         return run_released(threads, train_word2vec, model, view(starts), chunk_size, first_rate, last_rate, seed);
     };
     module.def("train_word2vec", word2vec, "corpus"_a, "inputs"_a.noconvert(), "outputs"_a.noconvert(),
-               "parts"_a.none(), "keep"_a, "noise"_a, "window"_a, "negatives"_a, "cbow"_a, "starts"_a, "piece"_a,
+               "parts"_a.none(), "keep"_a, "noise"_a, "window"_a, "negatives"_a, "cbow"_a, "starts"_a, "chunk_size"_a,
                "first_rate"_a, "last_rate"_a, "seed"_a, "threads"_a);
 
     module.def(

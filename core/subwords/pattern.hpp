@@ -18,7 +18,7 @@ struct MatchState {
 
 class Pattern {
 public:
-    // Mirrors lexarray.subwords.programs.Op, which explains each value.
+    // Mirrors lexarray.subwords.regex_compiler.Op, which explains each value.
     enum class Op : uint32_t { run, fork, jump, ahead, not_ahead, behind, not_behind, accept };
     struct Step {
         Op op;

@@ -8,7 +8,7 @@ namespace lexarray::subwords {
 
 class AddedTokens {
 public:
-    // Mirrors lexarray.subwords.added.Flag.
+    // Mirrors lexarray.subwords.added_tokens.Flag.
     static constexpr uint8_t is_text = 1, single_word = 2, strips_left = 4, strips_right = 8;
 
     AddedTokens(std::string_view tokens, const std::vector<uint32_t>& ids, const std::vector<uint8_t>& flags,
@@ -50,7 +50,7 @@ private:
 };
 
 struct Split {
-    // What happens to the matches. Mirrors lexarray.subwords.splits.BEHAVIORS.
+    // What happens to the matches. Mirrors lexarray.subwords.pre_tokenizers.BEHAVIORS.
     enum class Behavior : uint8_t { removed, isolated, merged_with_previous, merged_with_next, contiguous };
 
     // Appends the parts of the text, none of them empty.

@@ -35,18 +35,18 @@ class TokenTable:
     def rank(self, ids: _Ids, counts: _Longs | None, threads: int) -> _Ids:
         """Sorts `ids` by descending count, then by the tokens' bytes."""
 
-def gather(values: NDArray[_Number], places: _Ids, threads: int) -> NDArray[_Number]: ...
-def places_within(values: _Longs, low: float, high: float, threads: int, /) -> _Ids: ...
-def places_of(ids: _Ids, size: int, threads: int, /) -> _Ids:
+def gather(values: NDArray[_Number], indices: _Ids, threads: int) -> NDArray[_Number]: ...
+def indices_between(values: _Longs, low: float, high: float, threads: int, /) -> _Ids: ...
+def invert_ids(ids: _Ids, size: int, threads: int, /) -> _Ids:
     """For each id below `size`, its index in the distinct `ids`, or -1."""
 
-class Alphabet:
+class CharTable:
     """Tells the scanner what to do with each character. A pass fills it on demand."""
 
 class Scheme:
     def __init__(
         self,
-        char_table: Alphabet,
+        char_table: CharTable,
         mode: int,
         shortest: int,
         longest: int,
@@ -67,37 +67,37 @@ class Batch:
         self, owner: object, validity: _Bytes, index: _Bytes, width: int, data: list[_Bytes], first: int, last: int, /
     ) -> None: ...
 
-class Numbering:
+class IdMapper:
     """Maps tokens to ids, for one pass."""
 
     @property
     def width(self) -> int: ...
     def id_of(self, token: str, /) -> int: ...
 
-class Interning(Numbering):
+class InterningMapper(IdMapper):
     """Each new token gets a free id; which one depends on thread timing."""
 
     def take_table(self) -> TokenTable:
         """The table can list its tokens, but cannot find them or take new ones."""
 
-class LookingUp(Numbering):
+class LookupMapper(IdMapper):
     def __init__(self, vocabulary: TokenTable, missing: int, /) -> None: ...
 
-class Hashing(Numbering):
+class HashingMapper(IdMapper):
     def __init__(self, buckets: int, first: int, with_sign: bool, /) -> None: ...
 
 class IdRows:
     """Rows of ids that have not left the core."""
 
     def renumber(self, new_ids: _Ids, threads: int, /) -> None: ...
-    def take_seams(self) -> _Longs:
+    def take_boundaries(self) -> _Longs:
         """The positions in the values where two texts of one row, given as a tuple, meet."""
     def take(self) -> _Rows: ...
 
 class Collector:
     """Receives a pass's ids, one batch at a time."""
 
-class Tally(Collector):
+class TokenCounter(Collector):
     @property
     def texts(self) -> int: ...
     @property
@@ -146,38 +146,38 @@ class MorphemeSplitter(Splitter):
 class Pattern:
     def __init__(self, steps: list[tuple[int, ...]], sets: list[_Bounds], /) -> None: ...
 
-class Rewrite:
+class NormalizerStep:
     """A step of a normalizer."""
 
-class Respell(Rewrite):
+class ReplaceChars(NormalizerStep):
     def __init__(self, affected: _Bounds, entries: bytes, /) -> None: ...
 
-class NormalForm(Rewrite):
+class NormalForm(NormalizerStep):
     def __init__(
         self, affected: _Bounds, decomposed: _Bounds, entries: bytes, ranks: _UInts, compositions: _UInts, /
     ) -> None: ...
 
-class Replace(Rewrite):
+class Replace(NormalizerStep):
     def __init__(self, pattern: Pattern, content: str, surrounds: bool, /) -> None: ...
 
-class Strip(Rewrite):
+class Strip(NormalizerStep):
     def __init__(self, left: _Bounds, right: _Bounds, min_origin: int, /) -> None: ...
 
-class Prepend(Rewrite):
+class Prepend(NormalizerStep):
     def __init__(self, prefix: str, once: bool, min_origin: int, /) -> None: ...
 
-class CharacterMap(Rewrite):
+class CharacterMap(NormalizerStep):
     def __init__(self, packed: bytes, grapheme: Pattern, joining: _Bounds, /) -> None: ...
     def begins_key(self, text: str, /) -> bool: ...
 
-class Rewriting:
-    def __init__(self, steps: list[Rewrite], affected: _Bounds, /) -> None: ...
+class Normalizer:
+    def __init__(self, steps: list[NormalizerStep], affected: _Bounds, /) -> None: ...
     def apply(self, text: str, /) -> str: ...
 
 class SubwordModel:
     """A token's id is its index in the packed `tokens`; an empty token is never found. `unknown` may be -1."""
 
-class WholeWords(SubwordModel):
+class WordLevel(SubwordModel):
     def __init__(self, tokens: bytes, unknown: int, /) -> None: ...
 
 class WordPiece(SubwordModel):
@@ -186,7 +186,7 @@ class WordPiece(SubwordModel):
 class Unigram(SubwordModel):
     def __init__(self, tokens: bytes, unknown: int, byte_ids: _Ids, scores: _Doubles, /) -> None: ...
 
-class Merging(SubwordModel):
+class Bpe(SubwordModel):
     def __init__(
         self,
         tokens: bytes,
@@ -209,29 +209,29 @@ class Tokenizer:
     def __init__(
         self,
         raw: AddedTokens,
-        normalizer: Rewriting,
+        normalizer: Normalizer,
         normalized: AddedTokens,
-        marker: Rewriting,
+        marker: Normalizer,
         splits: list[tuple[Pattern, int, bool]],
         byte_chars: str,
         model: SubwordModel,
         /,
     ) -> None: ...
-    def endings(self, blank: _Bounds, combining: _Bounds, /) -> _Bytes: ...
+    def chunk_ends(self, blank: _Bounds, combining: _Bounds, /) -> _Bytes: ...
 
 class ShortTexts:
     """Its methods return None unless the input is strings of at most `max_chars` characters in total."""
 
     def __init__(self, tokenizer: Tokenizer, max_chars: int, post_processor: PostProcessor, /) -> None: ...
-    def one(self, text: object) -> list[int] | None: ...
-    def few(self, texts: object) -> _Rows | None: ...
+    def encode_one(self, text: object) -> list[int] | None: ...
+    def encode_list(self, texts: object) -> _Rows | None: ...
 
 class SubwordSplitter(Splitter):
     def __init__(self, tokenizer: Tokenizer, tokens: TokenTable, chunks: bool, /) -> None: ...
-    def number(self, words: bytes, threads: int, /) -> tuple[_Ids, _Ids]:
+    def map_ids(self, words: bytes, threads: int, /) -> tuple[_Ids, _Ids]:
         """The ids of the packed words' pieces, and how many each word has."""
 
-def sole_texts(texts: IdRows, words: TokenTable, /) -> _Ids:
+def find_single_texts(texts: IdRows, words: TokenTable, /) -> _Ids:
     """For each word, a hash of the only text that has it, or 0 if texts with different tokens have it."""
 
 def learn_merges(
@@ -268,7 +268,7 @@ class Pass:
         scheme: Scheme,
         splitter: Splitter | None,
         splits_only_hangul: bool,
-        numbering: Numbering,
+        mapper: IdMapper,
         subwords: SubwordSplitter | None,
         post_processor: PostProcessor,
         collector: Collector | None,
@@ -281,7 +281,7 @@ class Pass:
         """`batches` is read on this thread. The two functions may be called from any."""
     def finish(self) -> IdRows: ...
 
-class Rows32(Collector):
+class SparseRows32(Collector):
     """A CSR matrix under construction, for use by one thread."""
 
     def __init__(
@@ -291,7 +291,7 @@ class Rows32(Collector):
     def consume(self, ids: IdRows, columns: _Ids, threads: int, /) -> None: ...
     def take(self) -> tuple[NDArray[np.floating[Any]], _Ids, _Longs]: ...
 
-class Rows64(Rows32): ...
+class SparseRows64(SparseRows32): ...
 
 def pad(values: _Ids, offsets: _Longs, pad_left: bool, keep_end: bool, fill: int, out: _Ids) -> None: ...
 def pad_lists(rows: tuple[Any, ...], pad_left: bool, keep_end: bool, fill: int, out: _Ids) -> bool:
@@ -312,7 +312,7 @@ def train_word2vec(
     negatives: int,
     cbow: bool,
     starts: _Longs,
-    piece: int,
+    chunk_size: int,
     first_rate: float,
     last_rate: float,
     seed: int,
@@ -345,10 +345,10 @@ def mean_table_rows(
 
 _Sparse: TypeAlias = tuple[_Floats, _Ids, _Longs]  # values, columns and offsets
 
-def unit_rows(sparse: _Sparse, scales: _Floats, threads: int, /) -> _Floats:
+def l2_normalize_rows(sparse: _Sparse, scales: _Floats, threads: int, /) -> _Floats:
     """Multiplies each value by its column's scale, and then scales each row to length 1."""
 
-class Examples:
+class TrainingSet:
     """Rows of sparse columns, then dense ones, then a constant 1. Weights have 1, 4, 8 or 16 outputs side by side."""
 
     def __init__(self, sparse: _Sparse, width: int, dense: _Floats, /) -> None: ...
@@ -380,7 +380,7 @@ class CsvParser:
     def parse(self, text: str, start: int, line: int, rows: list[tuple[int, Any]], /) -> tuple[int, int, int, int]:
         """Returns why it stopped, the position and line of the next row, and how far it has read."""
 
-def seconds_together() -> float:
+def parallel_seconds() -> float:
     """For how long, in all calls so far, two or more threads of one call had work."""
 
 def instruction_sets() -> list[str]: ...
@@ -396,14 +396,14 @@ class Postings:
     def joined(self, other: Postings, new_ids: _Ids, width: int, threads: int, /) -> Postings:
         """These rows and then the other's, whose tokens get the `new_ids`."""
     def __len__(self) -> int: ...
-    def holding(self, ids: _Ids, /) -> _Longs:
+    def document_frequencies(self, ids: _Ids, /) -> _Longs:
         """The number of rows that contain each token."""
     def lengths(self) -> _UInts: ...
     def rows(self, ids: _Ids, /) -> _Ids:
         """The rows of each of these tokens, concatenated."""
     def counts(self, ids: _Ids, /) -> _Ids: ...
 
-class Scoring:
+class Scorer:
     def __init__(
         self, queries: _Rows, segments: list[tuple[Postings, _Ids]], idf: _Doubles, base: float, slope: float, /
     ) -> None:

@@ -18,7 +18,7 @@ from lexarray.arrays.encoder_model import EncoderModel
         (lambda path: lx.Encoder().transform(["a"]), lx.NotFittedError, ValueError),
         (lambda path: lx.WordVectors(["a"], [[1]])["b"], lx.LexarrayError, KeyError),
         (lambda path: lx.Embedder(path.parent / "absent"), lx.LexarrayError, FileNotFoundError),
-        (lambda path: lx._core.Hashing(0, 0, False), lx.LexarrayError, ValueError),
+        (lambda path: lx._core.HashingMapper(0, 0, False), lx.LexarrayError, ValueError),
         (lambda path: list(lx.read(path)), lx.ReadError, ValueError),
         (lx.read_vectors, lx.ReadError, ValueError),
         (lx.read_tokenizer, lx.ReadError, ValueError),

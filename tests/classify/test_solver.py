@@ -31,7 +31,7 @@ def test_steps_match_the_python_reference(instruction_set, lanes, hinge):
     order, costs = np.random.default_rng(0).integers(60, size=150, dtype=np.int32), np.repeat(costs, lanes, axis=1)
     ours = np.zeros((44, lanes), np.float32), np.zeros((60, lanes), np.float32)
     expected = np.zeros((44, lanes)), np.zeros((60, lanes))
-    _core.Examples(rows.arrays(), 40, dense).descend(order, *ours, targets, costs, hinge)
+    _core.TrainingSet(rows.arrays(), 40, dense).descend(order, *ours, targets, costs, hinge)
     twin.descend(full, order, *expected, targets, costs, hinge)
     for found, wanted in zip(ours, expected, strict=True):
         np.testing.assert_allclose(found, wanted, atol=1e-4)
@@ -57,7 +57,7 @@ def test_products_and_unit_rows_match_scipys(threads):
     np.testing.assert_allclose(ours.times(rows, threads), matrix @ weights, atol=1e-5)
     np.testing.assert_allclose(ours.times(rows, threads, squared=True), matrix**2 @ weights, atol=1e-5)
     np.testing.assert_allclose(ours.column(2, np.array([7, 0, 39])), weights[[7, 0, 39], 2], atol=1e-6)
-    scaled = rows._replace(data=_core.unit_rows(rows.arrays(), scales, threads)).matrix()
+    scaled = rows._replace(data=_core.l2_normalize_rows(rows.arrays(), scales, threads)).matrix()
     np.testing.assert_allclose(scaled.toarray(), normalize(matrix.toarray() * scales), atol=1e-5)
 
 

@@ -53,7 +53,7 @@ def test_word2vec_steps_descend_their_loss(instruction_set, method, negatives):
         negatives=negatives,
         cbow=method == "cbow",
         starts=np.array([2]),
-        piece=1,
+        chunk_size=1,
         first_rate=RATE,
         last_rate=RATE,
         seed=0,

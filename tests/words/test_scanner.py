@@ -92,7 +92,7 @@ def test_rows_of_every_length_are_sorted_and_summed(instruction_set, width):
         random.choice(random.integers(width, size=size + 1), size) for size in [*range(140), 1024, 1025, 4096, 9000]
     ]
     ids = lx.Sequences.from_lists(rows)
-    writer = _core.Rows64(width, 0, 0, None, 0, 0)
+    writer = _core.SparseRows64(width, 0, 0, None, 0, 0)
     writer.append(ids.values, ids.offsets, None, 2)
     data, indices, indptr = writer.take()
     for i, row in enumerate(rows):

@@ -16,7 +16,7 @@ from lexarray.words.scheme import CharClass, SplitMode
 from lexarray.words.standard_scheme import StandardScheme, is_han_or_hiragana
 from lexarray.words.stemming import PackedStemmer
 
-_KOREAN_MARK = b"\xfe"  # as in core/words/by_script.hpp
+_KOREAN_MARK = b"\xfe"  # as in core/words/cleaner.hpp
 _WORD_SCHEMES = {symbols: StandardScheme(symbols=symbols) for symbols in (False, True)}
 _KATAKANA = re.compile("[\u30a0-\u30ff\u31f0-\u31ff\uff66-\uff9f]")  # with those for Ainu, and the half-width ones
 

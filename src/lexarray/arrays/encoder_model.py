@@ -54,7 +54,7 @@ class EncoderModel:
         # Chunks keep a stream's ids from all being in memory at once. The empty last one is for an empty stream.
         for chunk in [texts] if keep else itertools.chain((chunk for _, chunk in rereadable_chunks(texts)), [()]):
             ((counts, rows),) = count(chunk, keep=True)
-            counts.sole_texts = _core.sole_texts(rows, counts.table)
+            counts.sole_texts = _core.find_single_texts(rows, counts.table)
             if counts.n_texts or not tiers:
                 tiers = append_tiered(tiers, counts, len, TokenCounts.__add__)
         return [(TokenCounts.merge(tiers), rows)]
@@ -91,7 +91,7 @@ class EncoderModel:
             rows.renumber(np.where(new_ids < 0, np.int32(model.unknown_id), new_ids), threads)
             values, offsets = reserved.reinsert(rows, model.lexicon.reserved)
         else:  # each word expands to its pieces, and the reserved tokens count as extra words of one piece each
-            ids, sizes = model.bpe.splitter.number(counts.table.packed(), threads)
+            ids, sizes = model.bpe.splitter.map_ids(counts.table.packed(), threads)
             reserved_ids = np.arange(len(params.reserved), dtype=np.int32)
             ids, sizes = np.append(ids, reserved_ids), np.append(sizes, np.ones_like(reserved_ids))
             words = reserved.reinsert(rows, {token: i for i, token in enumerate(params.reserved, len(counts))})
@@ -174,7 +174,7 @@ class EncoderModel:
         return self.unknown_id < 0 and isinstance(self.lexicon, Vocabulary) and self.scheme.subwords is None
 
     def transform(self, texts: Texts, threads: int | None) -> Sequences:
-        if self.short_texts is not None and (arrays := self.short_texts.few(texts)) is not None:
+        if self.short_texts is not None and (arrays := self.short_texts.encode_list(texts)) is not None:
             return self._sequences(*arrays, texts)
         if self._may_lack_ids and _rejects_unknown(self.params):
             texts = as_rereadable(texts)

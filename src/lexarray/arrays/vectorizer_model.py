@@ -148,11 +148,11 @@ def _learn_block(params: Params, analyzer: Analyzer, counts: TokenCounts, thread
         df[columns[columns >= 0]] = counts.text_counts[columns >= 0]
         return block_of(params.vocabulary, df), lambda: columns
     min_df, max_df = (df if isinstance(df, int) else df * counts.n_texts for df in (params.min_df, params.max_df))
-    eligible = _core.places_within(counts.text_counts, min_df, max_df, threads)
+    eligible = _core.indices_between(counts.text_counts, min_df, max_df, threads)
     ids = counts.most_frequent(eligible, params.max_tokens, threads)
     df = _core.gather(counts.text_counts, ids, threads)
     block = block_of(append_tokens(Vocabulary(), counts.table, ids, threads), df)
-    return block, lambda: _core.places_of(ids, len(counts), threads)
+    return block, lambda: _core.invert_ids(ids, len(counts), threads)
 
 
 def _hstack(matrices: list[SparseRows], weighting: Weighting) -> SparseRows:

@@ -108,7 +108,7 @@ class CsrBuilder:
     ) -> None:
         self._width, self._dtype, self._threads = width, np.dtype(dtype), threads
         base, slope = bm25_length_norm(weighting.k1, weighting.b, mean_length)
-        collector_type = _core.Rows32 if self._dtype == np.float32 else _core.Rows64
+        collector_type = _core.SparseRows32 if self._dtype == np.float32 else _core.SparseRows64
         term, norm = _TERMS.index(weighting.term), _NORMS.index(weighting.norm)
         self.collector = collector_type(width, term, norm, weights, base, slope)
 

@@ -25,7 +25,7 @@ class KoreanScheme(StandardScheme):
     def clean(self, text: str) -> str:
         return self._clean(text, separate_words=True, separate_emoji=True)
 
-    def alphabet(self) -> _core.Alphabet:
+    def alphabet(self) -> _core.CharTable:
         # The cache of tables must not reference the user's Korean, which would keep its model loaded.
         return Scheme.alphabet(replace(self, unit="korean", korean=KoreanOptions()))
 

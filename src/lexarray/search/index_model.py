@@ -77,14 +77,17 @@ class IndexModel:
         vectors[[not text.strip() for text in as_texts(texts, "")]] = 0
         return vectors
 
-    def _scoring(self, queries: Texts, threads: int) -> _core.Scoring:
+    def _scoring(self, queries: Texts, threads: int) -> _core.Scorer:
         tokens, ids, _ = passes.intern_to_table(queries, scheme_of(self.analyzer), threads)
         segments = [(segment.postings, segment.tokens.find_all(tokens, threads)) for segment in self.segments]
-        df = sum((postings.holding(token_ids) for postings, token_ids in segments), np.zeros(len(tokens), np.int64))
+        df = sum(
+            (postings.document_frequencies(token_ids) for postings, token_ids in segments),
+            np.zeros(len(tokens), np.int64),
+        )
         n_texts = sum(segment.totals.nonempty for segment in self.segments)
         n_tokens = sum(segment.totals.tokens for segment in self.segments)
         length_norm = bm25_length_norm(self.params.k1, self.params.b, n_tokens / max(n_texts, 1))
-        return _core.Scoring(ids.take(), segments, idf("bm25", df, n_texts), *length_norm)
+        return _core.Scorer(ids.take(), segments, idf("bm25", df, n_texts), *length_norm)
 
     def search(self, queries: list[Any], rows: Longs, scores: Floats, threads: int) -> None:
         """Writes each query's hits to the start of its row in `rows` and `scores`."""

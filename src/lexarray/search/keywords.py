@@ -76,7 +76,7 @@ def keywords(
     weighting = Weighting("log", "smooth", "l2") if labels is None else Weighting("binary")
     idf = idf_weights(weighting, counts.text_counts[order], counts.n_texts)
     builder = CsrBuilder(len(words), weighting, np.float32, threads, idf)
-    builder.add(ids.values, ids.offsets, _core.places_of(order, len(counts), threads))
+    builder.add(ids.values, ids.offsets, _core.invert_ids(order, len(counts), threads))
     rows = builder.take()
     if labels is None:
         return _top_words(rows, words, k, threads)

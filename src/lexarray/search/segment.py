@@ -73,7 +73,7 @@ class Segment:
         counts = self.postings.counts(order)
         arrays: dict[str, Any] = {
             "tokens": token_array(self.tokens, order),
-            "holding": self.postings.holding(order).astype(np.int32),
+            "holding": self.postings.document_frequencies(order).astype(np.int32),
             "rows": self.postings.rows(order),
             "counts": counts.astype(np.uint8) if counts.view(np.uint32).max(initial=0) < 256 else counts,
             # A byte for each row, so that a small file cannot claim a huge number of rows.

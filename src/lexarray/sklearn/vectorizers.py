@@ -96,7 +96,7 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
         else:
             ((counts, rows),) = passes.count(documents, [scheme], threads, keep=True, reader=reader)
             ids = self._select_features(counts, threads)
-            columns = _core.places_of(ids, len(counts), threads)
+            columns = _core.invert_ids(ids, len(counts), threads)
             ids = counts.sort_by_first_seen(ids)  # the order of the original's dictionary
             vocabulary = dict(zip(counts.table.tokens(ids), columns[ids].tolist(), strict=True))
         builder = CsrBuilder(len(vocabulary), Weighting(), self.dtype, threads)
@@ -110,7 +110,7 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
         max_df: Any = self.max_df if isinstance(self.max_df, numbers.Integral) else self.max_df * counts.n_texts
         if max_df < min_df:
             raise ValueError("max_df corresponds to < documents than min_df")
-        ids = counts.table.rank(_core.places_within(counts.text_counts, min_df, max_df, threads), None, threads)
+        ids = counts.table.rank(_core.indices_between(counts.text_counts, min_df, max_df, threads), None, threads)
         if not len(ids):
             raise ValueError("After pruning, no terms remain. Try a lower min_df or a higher max_df.")
         if self.max_features is None or len(ids) <= self.max_features:

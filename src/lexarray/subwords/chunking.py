@@ -36,7 +36,7 @@ def chunk_end_table(
         return _NO_CHUNKS
     if not _space_ends_words(pre.space_marker if space == " " else space, blank, pre.splits, model):
         return _NO_CHUNKS
-    return native.endings((blank | normalizers.grapheme_prefixes()).bounds, normalizers.grapheme_suffixes().bounds)
+    return native.chunk_ends((blank | normalizers.grapheme_prefixes()).bounds, normalizers.grapheme_suffixes().bounds)
 
 
 def _can_span_boundary(token: AddedToken, space: str, blank: CharSet) -> bool:

@@ -62,8 +62,8 @@ class LearnedBPE:
         tokens = table_of(self.vocabulary).packed().split(b"\xff")
         for token_id in (*self.vocabulary.reserved.values(), *self._byte_ids.tolist()):
             tokens[token_id] = b""  # so that no word matches this token
-        model = _core.Merging(b"\xff".join(tokens), -1, self._byte_ids, self.merges.ravel(), PREFIX, "", False, False)
-        no_added, no_normalizer = _core.AddedTokens(b"", [], [], (), ()), _core.Rewriting([], ())
+        model = _core.Bpe(b"\xff".join(tokens), -1, self._byte_ids, self.merges.ravel(), PREFIX, "", False, False)
+        no_added, no_normalizer = _core.AddedTokens(b"", [], [], (), ()), _core.Normalizer([], ())
         tokenizer = _core.Tokenizer(no_added, no_normalizer, no_added, no_normalizer, [], "", model)
         return _core.SubwordSplitter(tokenizer, table_of(self.vocabulary), False)
 

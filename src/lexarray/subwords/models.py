@@ -76,7 +76,7 @@ class Model:
     def _build_native(self, config: JsonObject) -> _core.SubwordModel:
         packed = _core.pack([token if token and token not in self._hidden else "" for token in self.tokens])
         if self.kind == "WordLevel":
-            return _core.WholeWords(packed, self.unknown_id)
+            return _core.WordLevel(packed, self.unknown_id)
         if self.kind == "WordPiece":
             max_chars = min(max(config.get("max_input_chars_per_word", int, MAX_ID), 0), MAX_ID)
             return _core.WordPiece(packed, self.unknown_id, config.get("continuing_subword_prefix", str), max_chars)
@@ -92,7 +92,7 @@ class Model:
         fuse_unk, ignore_merges = config.get("fuse_unk", bool, False), config.get("ignore_merges", bool, False)
         self.ignores_word_boundaries = not (prefix or suffix or ignore_merges or self.is_byte_level)
         merges = self._read_merges(config.get("merges", list), len(prefix))
-        return _core.Merging(packed, self.unknown_id, byte_ids, merges, prefix, suffix, fuse_unk, ignore_merges)
+        return _core.Bpe(packed, self.unknown_id, byte_ids, merges, prefix, suffix, fuse_unk, ignore_merges)
 
     def _read_merges(self, entries: list[Any], prefix_length: int) -> Ids:
         """The ids of the left, the right and the merged token of each merge, in one flat array."""

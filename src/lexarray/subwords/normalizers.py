@@ -31,14 +31,14 @@ class Position(enum.IntEnum):
 class Step(NamedTuple):
     """One step of the core's normalizer, with the facts about it that `chunking` needs."""
 
-    native: _core.Rewrite
+    native: _core.NormalizerStep
     affected: CharSet = ANY  # a text without these characters is left unchanged
     replacement: tuple[Node, str] | None = None  # the pattern and content of a Replace
     changes_start: bool = False
 
 
-def build_normalizer(steps: list[Step]) -> _core.Rewriting:
-    return _core.Rewriting([step.native for step in steps], CharSet.union(step.affected for step in steps).bounds)
+def build_normalizer(steps: list[Step]) -> _core.Normalizer:
+    return _core.Normalizer([step.native for step in steps], CharSet.union(step.affected for step in steps).bounds)
 
 
 def parse_normalizer(fields: Any, parser: RegexParser) -> list[Step]:
@@ -119,7 +119,7 @@ def _pack_mapping(name: str) -> bytes:
 @functools.cache
 def _lowercase() -> Step:
     capitals = CharSet.of(char_mapping("Lowercase"))
-    return Step(_core.Respell(capitals.bounds, _pack_mapping("Lowercase")), capitals)
+    return Step(_core.ReplaceChars(capitals.bounds, _pack_mapping("Lowercase")), capitals)
 
 
 @functools.cache

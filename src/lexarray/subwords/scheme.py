@@ -47,7 +47,7 @@ class SubwordScheme(Scheme):
     @cached_property
     def compiled(self) -> _core.Scheme:
         chunk_ends = self.tokenizer.chunk_ends
-        return _core.Scheme(_core.Alphabet(), SplitMode.CHUNKS, *self.ngrams, 1, _core.TokenTable(), chunk_ends)
+        return _core.Scheme(_core.CharTable(), SplitMode.CHUNKS, *self.ngrams, 1, _core.TokenTable(), chunk_ends)
 
     def splitter(self, stemmer: PackedStemmer | None, threads: int) -> _core.Splitter | None:
         return self.tokenizer.splitter if self.subwords is None else None

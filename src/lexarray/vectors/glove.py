@@ -18,7 +18,7 @@ def train(job: Job, x_max: float) -> tuple[Floats, list[float]]:
     pairs = _core.count_pairs((job.corpus.values, job.corpus.offsets), n_words, job.window, job.seed(), job.threads)
     batches = np.array_split(pairs.reshape(-1, 3), math.ceil(len(pairs) / 3 / _PAIRS_PER_CALL))
 
-    # A row is the vector, a bias and a constant 1 (see core/learning/glove.hpp), then AdaGrad's sums.
+    # A row is the vector, a bias and a constant 1 (see core/vectors/glove.hpp), then AdaGrad's sums.
     stride = padded_width(dim + 2)
     words, contexts = (job.random_rows(n_words, 2 * stride, 0.5 / dim) for _ in range(2))
     words[:, dim + 1] = contexts[:, dim] = 1

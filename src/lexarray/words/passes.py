@@ -39,7 +39,7 @@ class _Pass(NamedTuple):
 def _new_pass(
     threads: int,
     scheme: Scheme,
-    id_source: _core.Numbering,
+    id_source: _core.IdMapper,
     collector: _core.Collector | None = None,
     keeps_ids: bool = True,
     records_stems: bool = False,
@@ -76,12 +76,14 @@ def count(
     reader: RowReader = _DEFAULT_READER,
 ) -> list[tuple[TokenCounts, _core.IdRows]]:
     """Returns the counts for each scheme, reading the texts once. With `keep`, the ids index into those counts."""
-    steps = [(_core.Interning() if buckets is None else id_mapper(buckets), _core.Tally()) for _ in schemes]
+    steps = [
+        (_core.InterningMapper() if buckets is None else id_mapper(buckets), _core.TokenCounter()) for _ in schemes
+    ]
     passes = [_new_pass(threads, schemes[i], *step, keep, records_stems=True) for i, step in enumerate(steps)]
     results = []
     for (id_source, counter), pass_, ids in zip(steps, passes, _run(texts, passes, threads, reader), strict=True):
         occurrences, text_counts, first_positions = counter.take(id_source.width, threads).reshape(-1, 3).T
-        table = id_source.take_table() if isinstance(id_source, _core.Interning) else _core.TokenTable()
+        table = id_source.take_table() if isinstance(id_source, _core.InterningMapper) else _core.TokenTable()
         totals = counter.texts, counter.tokens, counter.empty_texts
         stems = pass_.stemmer.seen if pass_.stemmer else None
         results.append((TokenCounts(table, occurrences, text_counts, first_positions, *totals, stems), ids))
@@ -100,7 +102,7 @@ def intern_to_table(
     texts: Texts, scheme: Scheme, threads: int, reader: RowReader = _DEFAULT_READER, records_stems: bool = False
 ) -> tuple[_core.TokenTable, _core.IdRows, StemTable | None]:
     """Like `intern`, but returns a table and, with `records_stems`, the stems that a saved model needs."""
-    pass_ = _new_pass(threads, scheme, id_source := _core.Interning(), records_stems=records_stems)
+    pass_ = _new_pass(threads, scheme, id_source := _core.InterningMapper(), records_stems=records_stems)
     (ids,) = _run(texts, [pass_], threads, reader)
     return id_source.take_table(), ids, pass_.stemmer.seen if pass_.stemmer else None
 

@@ -30,7 +30,7 @@ class ReservedTokens:
         """Returns the rows' values and offsets, with the reserved tokens' ids in their original positions."""
         if not self._found:
             return rows.take()
-        positions = rows.take_seams()
+        positions = rows.take_boundaries()
         values, offsets = rows.take()
         found = [ids[token] for token in self._found]
         return np.insert(values, positions, found), offsets + np.searchsorted(self._rows, np.arange(len(offsets)))

@@ -22,7 +22,7 @@ TokenizeFunction: TypeAlias = Callable[[str], Iterable[str]]
 
 
 class CharClass(enum.IntEnum):
-    """How the scanner treats a character. Mirrored in core/words/alphabet.hpp."""
+    """How the scanner treats a character. Mirrored in core/words/char_table.hpp."""
 
     GAP = 0  # separates tokens
     SOFT_GAP = 1  # separates tokens, but is kept in a word with Hangul, whose morphemes depend on it
@@ -43,7 +43,7 @@ class CharClass(enum.IntEnum):
 
 
 class SplitMode(enum.IntEnum):
-    """What the scanner produces as tokens. Mirrored in core/words/scheme.hpp."""
+    """What the scanner produces as tokens. Mirrored in core/words/scanner.hpp."""
 
     WORDS = 0
     LONG_WORDS = 1  # of two characters or more
@@ -128,10 +128,10 @@ class Scheme:
     def stop_table(self) -> _core.TokenTable:
         return unpack_table(_core.pack(self.clean_stop_words(list(self.stop_words))))
 
-    def alphabet(self) -> _core.Alphabet:
+    def alphabet(self) -> _core.CharTable:
         """The scanner's lookup tables. Schemes that treat every character the same way share them."""
         key = replace(self, stop_words=(), min_length=1, stem=None, ngrams=(1, 1), stem_table=None, subwords=None)
-        return _core.Alphabet() if self.function else _shared_alphabet(key)
+        return _core.CharTable() if self.function else _shared_alphabet(key)
 
     def splitter(self, stemmer: PackedStemmer | None, threads: int) -> _core.Splitter | None:
         """The step that splits a word into pieces, if any. It runs after stop-word removal and before n-grams."""
@@ -232,5 +232,5 @@ def restore_function(state: State) -> TokenizeFunction | None:
 
 
 @functools.lru_cache(maxsize=128)
-def _shared_alphabet(scheme: Scheme) -> _core.Alphabet:
-    return _core.Alphabet()
+def _shared_alphabet(scheme: Scheme) -> _core.CharTable:
+    return _core.CharTable()

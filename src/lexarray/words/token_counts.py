@@ -14,7 +14,7 @@ from lexarray.words import stemming
 from lexarray.words.packing import token_array, unpack_table
 from lexarray.words.stem_table import StemTable
 
-SEVERAL_TEXTS = 0  # as in core/subwords/sole_texts.hpp
+SEVERAL_TEXTS = 0  # as in core/subwords/bpe_trainer.hpp
 
 
 @dataclass(eq=False)

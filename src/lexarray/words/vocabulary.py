@@ -28,7 +28,7 @@ class Lexicon(Saved):
         """Every token, in id order."""
         raise NotImplementedError
 
-    def _id_mapper(self, missing: int) -> _core.Numbering:
+    def _id_mapper(self, missing: int) -> _core.IdMapper:
         raise NotImplementedError
 
     def _find(self, token: str) -> int:
@@ -99,8 +99,8 @@ class Vocabulary(Lexicon):
     def _tokens(self) -> tuple[str, ...]:
         return tuple(all_tokens(self._table))
 
-    def _id_mapper(self, missing: int) -> _core.Numbering:
-        return _core.LookingUp(self._table, missing)
+    def _id_mapper(self, missing: int) -> _core.IdMapper:
+        return _core.LookupMapper(self._table, missing)
 
     def _find(self, token: str) -> int:
         return self._table.find(token)
@@ -163,8 +163,8 @@ class Buckets(Lexicon):
         """Always raises InputError, since hashing stores no tokens."""
         raise InputError("Hashing keeps no tokens, so ids cannot be turned back into tokens. Leave out buckets=.")
 
-    def _id_mapper(self, missing: int) -> _core.Numbering:
-        return _core.Hashing(self._size - len(self.reserved), len(self.reserved), self._signed)
+    def _id_mapper(self, missing: int) -> _core.IdMapper:
+        return _core.HashingMapper(self._size - len(self.reserved), len(self.reserved), self._signed)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Buckets) and self._state() == other._state()
@@ -179,7 +179,7 @@ class Buckets(Lexicon):
         Buckets.__init__(self, state.get("size"), state.get("reserved"), _signed=state.get("signed"))
 
 
-def id_mapper(lexicon: Lexicon, missing: int = -1) -> _core.Numbering:
+def id_mapper(lexicon: Lexicon, missing: int = -1) -> _core.IdMapper:
     """Returns the core's form of the lexicon. A token without an id gets `missing`."""
     return lexicon._id_mapper(missing)
 

@@ -21,7 +21,7 @@ class TrainingRows:
     def __init__(self, rows: SparseRows, dense: Floats | None = None) -> None:
         dense = np.empty((rows.shape[0], 0), np.float32) if dense is None else dense
         self.rows, self.columns = rows.shape[0], rows.shape[1] + dense.shape[1] + 1
-        self._native = _core.Examples(rows.arrays(), rows.shape[1], dense)
+        self._native = _core.TrainingSet(rows.arrays(), rows.shape[1], dense)
 
 
 @dataclass

@@ -231,7 +231,7 @@ class _Trainer:
         return DualSolver(data, targets, row_costs, self.job.target.hinge, self.job.random(1, int(outputs[0])))
 
     def _training_rows(self, scales: Floats, mix: float) -> TrainingRows:
-        rows = self.rows._replace(data=_core.unit_rows(self.rows.arrays(), scales, self.job.threads))
+        rows = self.rows._replace(data=_core.l2_normalize_rows(self.rows.arrays(), scales, self.job.threads))
         if self.vectors is None or not mix:
             return TrainingRows(rows)
         np.multiply(rows.data, math.sqrt(1 - mix), out=rows.data)
