@@ -2,13 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml NOTICE CMakeLists.txt $(shell find core -type f)
+CPP := $(shell find core tools -name '*.[ch]pp')
 DEMO := build/demo
 OLDEST := build/oldest
 TORCH := $(shell grep -o -m 1 "torch==[0-9.]*" pyproject.toml)
 # Packages are compiled as they are first imported. Without that cache, each process of the tests would do it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-oldest docs bench bench-slow sanitize fuzz neon korean-model clean
+.PHONY: demo test test-fast test-oldest docs bench bench-slow sanitize fuzz neon korean-model clean
 
 demo: $(VENV)/.installed
 	mkdir -p $(DEMO)
@@ -21,8 +22,12 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-test $(VENV)/oldest-pystemmer
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run -Werror $(CPP)
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+test-fast: $(VENV)/.installed-test
+	$(BIN)/pytest -q -n 2 --dist loadfile -m "not slow"
 
 test-oldest:
 	$(PYTHON) -m venv $(OLDEST)
@@ -75,11 +80,11 @@ $(VENV)/.torch: | $(BIN)/python
 $(VENV)/oldest-pystemmer: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --target $@ pystemmer==3.0.0
 
-# Editable, so that only a change to the core or the dependencies installs again.
+# Editable, so that only a change to the core or the dependencies installs again. For the tests, warnings are errors.
 $(VENV)/.installed: $(SOURCES) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -e .
+	$(BIN)/python -m pip install --quiet -e . -Ccmake.define.LEXARRAY_WERROR=OFF
 	touch $@
 
 $(VENV)/.installed-%: $(SOURCES) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-compile -e ".[$*]"
+	$(BIN)/python -m pip install --quiet --no-compile -e ".[$*]" -Ccmake.define.LEXARRAY_WERROR=$(if $(filter test,$*),ON,OFF)
 	touch $@ $(VENV)/.installed
