@@ -38,7 +38,13 @@ def speed() -> None:
     embedder = lx.Embedder(STATIC, long_texts="cut", progress=False)
     our_time, ours = timed(lambda: embedder.transform(reviews), 7)
     gap = f"within {np.abs(ours - static[1]).max():.0e}"
-    row("a static model on IMDB, cut alike", seconds(our_time), seconds(static[0]), ratio(static[0], our_time), gap)
+    row(
+        "a static model on IMDB, truncated alike",
+        seconds(our_time),
+        seconds(static[0]),
+        ratio(static[0], our_time),
+        gap,
+    )
 
 
 def compared(title: str, draws: list[Rows], test: Rows, known: Known, kind: Any = lx.Classifier) -> None:

@@ -81,11 +81,11 @@ def counts(texts: list[str]) -> None:
     )
 
 
-def ids(title: str, texts: list[str], cutter: Any, analyzer: lx.Analyzer, same_rules: lx.Analyzer) -> None:
+def ids(title: str, texts: list[str], pre_tokenizer: Any, analyzer: lx.Analyzer, same_rules: lx.Analyzer) -> None:
     checked = lx.Encoder(same_rules, max_tokens=20_000).fit(texts)
     words = {token: at for at, token in enumerate(checked.vocabulary_)}
     peer = tokenizers.Tokenizer(tokenizers.models.WordLevel(words, unk_token="<unk>"))
-    peer.normalizer, peer.pre_tokenizer = tokenizers.normalizers.Lowercase(), cutter
+    peer.normalizer, peer.pre_tokenizer = tokenizers.normalizers.Lowercase(), pre_tokenizer
     peer_time, expected = timed(partial(peer.compile().encode_batch, texts), 7)
     # The two disagree on whether a few signs, such as ½, are letters.
     pairs = zip(texts, checked.transform(texts), expected, strict=True)
@@ -144,12 +144,16 @@ def run() -> None:
     tfidf("NSMC, character 1-3-grams, `min_df=2`", nsmc, "char", (1, 3), 2)
     hashing(imdb)
     counts(imdb)
-    cutters, spaces = tokenizers.pre_tokenizers, lx.Analyzer("space")
+    pre_tokenizers, spaces = tokenizers.pre_tokenizers, lx.Analyzer("space")
     words = lx.Analyzer(SklearnScheme(pattern=r"\w+|[^\w\s]+"))
     ids(
-        "IMDB, texts to ids, 20,000 words and punctuation", imdb, cutters.Whitespace(), lx.Analyzer(symbols=True), words
+        "IMDB, texts to ids, 20,000 words and punctuation",
+        imdb,
+        pre_tokenizers.Whitespace(),
+        lx.Analyzer(symbols=True),
+        words,
     )
-    ids("IMDB, texts to ids, 20,000 words split on spaces", imdb, cutters.WhitespaceSplit(), spaces, spaces)
+    ids("IMDB, texts to ids, 20,000 words split on spaces", imdb, pre_tokenizers.WhitespaceSplit(), spaces, spaces)
     one_text(imdb)
     stems(imdb)
     header("peak memory above the texts", "scikit-learn", "lexarray", "share")

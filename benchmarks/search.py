@@ -65,15 +65,17 @@ class Bm25s:
 
     def __init__(self, texts: list[str]) -> None:
         stop_words = list(lx.Analyzer(stop_words="english").stop_words)
-        self.cut = functools.partial(
+        self.tokenize = functools.partial(
             bm25s.tokenize, stopwords=stop_words, stemmer=Stemmer.Stemmer("english"), show_progress=False
         )
         self.index = bm25s.BM25(k1=1.2, backend="numba")
-        self.index.index(self.cut(texts), show_progress=False)
+        self.index.index(self.tokenize(texts), show_progress=False)
 
     def search(self, queries: list[str]) -> Any:
         threads = thread_count(None) if len(queries) > 1 else 1
-        return self.index.retrieve(self.cut(queries, return_ids=False), k=10, n_threads=threads, show_progress=False)
+        return self.index.retrieve(
+            self.tokenize(queries, return_ids=False), k=10, n_threads=threads, show_progress=False
+        )
 
 
 class Tantivy:

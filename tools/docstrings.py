@@ -7,10 +7,15 @@ import griffe
 
 
 class Docstrings(griffe.Extension):
-    """Fences the examples, which Markdown would take for quotations, and hides parameters that are private."""
+    """Fences the examples, which Markdown would take for quotations, hides private parameters, and shows
+    the default of each `option(default, ...)`.
+    """
 
     def on_instance(self, *, obj: griffe.Object, **others: Any) -> None:
         if obj.docstring:
             obj.docstring.value = re.sub(r"^>>>.*(\n.+)*", r"```pycon\n\g<0>\n```", obj.docstring.value, flags=re.M)
         if isinstance(obj, griffe.Function):
             obj.parameters = griffe.Parameters(*(one for one in obj.parameters if not one.name.startswith("_")))
+            for parameter in obj.parameters:
+                if str(parameter.default).startswith(("option(", "threads_option(")):
+                    parameter.default = next(iter(parameter.default.arguments), "None")
