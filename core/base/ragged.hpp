@@ -85,7 +85,7 @@ struct Collector {
 // Builds rows in parallel. Threads write chunks of rows to their own buffers, and the chunks are then joined in order.
 class ChunkedRows {
 public:
-    // Chunk i contains rows starts[i] to starts[i + 1]. The rows' ends are appended to `offsets`.
+    // Chunk i has rows [chunk_starts[i], chunk_starts[i + 1]). The rows' ends are appended to `offsets`.
     ChunkedRows(std::span<const size_t> chunk_starts, Buffer<int64_t>& offsets)
         : starts_(chunk_starts), chunks_(chunk_starts.size() - 1), start_(size_t(offsets.back())) {
         ends_ = offsets.make_room(chunk_starts.back());

@@ -26,7 +26,7 @@ void with_lanes(size_t lanes, Work work) {
     if (lanes == 4) return work(std::integral_constant<size_t, 4>{});
     if (lanes == 8) return work(std::integral_constant<size_t, 8>{});
     if (lanes == 16) return work(std::integral_constant<size_t, 16>{});
-    throw std::logic_error("there are 1, 4, 8 or 16 lanes");
+    throw std::logic_error("lanes must be 1, 4, 8 or 16");
 }
 
 void require_shape(const auto& grid, size_t rows, size_t lanes) {

@@ -2,7 +2,7 @@
 
 namespace lexarray {
 
-// reject_if throws the first of these, and standard containers the second. Any other error is not about the input.
+// Raises InputError for invalid_argument, which reject_if throws, and for the standard containers' length_error.
 static void translate_input_errors(const std::exception_ptr& thrown, void*) {
     const auto raise = [](const std::exception& error) {
         const nb::object kind = nb::module_::import_("lexarray.base.errors").attr("InputError");

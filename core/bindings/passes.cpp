@@ -82,7 +82,7 @@ void bind_passes(nb::module_& module) {
                          IdMapper& mapper, Splitter* subwords, const PostProcessor& post_processor,
                          Collector* collector, bool keeps_ids, size_t max_cached_words) {
         bug_if(dynamic_cast<TokenCounter*>(collector) && dynamic_cast<LookupMapper*>(&mapper),
-               "a lookup cannot be counted");
+               "TokenCounter cannot count a LookupMapper's ids");
         new (self) Pass({scheme, splitter, splits_only_hangul, mapper, subwords, post_processor, collector, keeps_ids,
                          max_cached_words});
     };

@@ -1,4 +1,3 @@
-
 #include "bindings/module.hpp"
 #include "python/short_texts.hpp"
 #include "subwords/bpe_trainer.hpp"

@@ -37,8 +37,8 @@ struct OutputRules {
     std::vector<uint8_t> roles;
     std::vector<uint8_t> joins;  // for each pair of tags, the tag of the morpheme that they merge into
     std::vector<std::string> suffixes;
-    bool symbols, stops_stems;
-    bool only_marked;  // analyze only the words that start with `korean_mark`
+    bool symbols, stop_stems;  // keep symbols; apply the stop words to stems, before their suffix is added
+    bool only_marked;          // analyze only the words that start with `korean_mark`
     size_t min_length;
     TokenTable stop_words;
 };
@@ -152,7 +152,7 @@ private:
     void finish(Run& run, size_t start, uint8_t tag, bool is_symbol) const {
         if (tag == OutputRules::no_tag) return;
         const uint8_t role = rules_.roles[tag];
-        const bool is_stopped = rules_.stops_stems && (role & OutputRules::is_stem) &&
+        const bool is_stopped = rules_.stop_stems && (role & OutputRules::is_stem) &&
                                 is_stop_word(std::string_view(run.pieces).substr(start));
         if (!(role & OutputRules::is_kept) || (is_symbol && !rules_.symbols) || is_stopped)
             return run.pieces.resize(start);

@@ -87,8 +87,8 @@ public:
         bool hinge;  // a margin beyond its target, which is 1 or -1, has no loss
     };
 
-    // Minimizes |weights|^2 / 2 + sum(cost * error^2) over one row's duals (Hsieh et al. 2008). Returns how far they
-    // were from the optimum. If they are zero and stay zero, the result is negative: minus the margins' excess.
+    // Minimizes |weights|^2 / 2 + sum(cost * error^2) over one row's duals (Hsieh et al. 2008). Returns the largest
+    // projected gradient. If the duals are zero and stay zero, it is at most 0: minus the smallest excess of a margin.
     template <size_t Lanes>
     float step(size_t row, const Descent& descent) const {
         const auto found = margins<Lanes>(row, descent.weights);

@@ -164,7 +164,7 @@ private:
         const Term local = term;
         const size_t left = size_t(local.end - local.next);
         if (left == 0) return;
-        // Few candidates are looked up; for many, it is quicker to read all the window's cells.
+        // Binary search suits a few candidates. For many, it is quicker to read all the window's cells.
         if (left * window > 64 * count * std::max(window, postings_->rows() - first))
             return look_up(local, first, count);
         advance(term, first);

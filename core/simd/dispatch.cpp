@@ -1,4 +1,3 @@
-
 #include "base/platform.hpp"
 #include "simd/kernels.hpp"
 

@@ -141,7 +141,7 @@ struct Training {
         }
     }
 
-    // These two go row by row, since the length of a row is the loop that the processor can predict.
+    // These two loop over a row's cells innermost, since the processor can predict that loop's constant length.
     static void average(float* const* rows, size_t count, size_t stride, float* mean) {
         const Vector scale = F::all(1.0f / float(count));
         for (size_t cell = 0; cell < stride; cell += F::lanes)

@@ -40,7 +40,7 @@ struct TrainingKernels {
     // Writes exp(loss) of each input, so that the caller can take one logarithm for many.
     void (*negative_sampling)(const NegativeSamplingStep& step, double* exp_losses);
 
-    // Writes the mean of the rows twice in a row: one copy to train, and one to remember the starting value.
+    // Writes two consecutive copies of the rows' mean: one to train, and one to remember the starting value.
     void (*average)(float* const* rows, size_t count, size_t stride, float* mean);
     // Adds to each row the change of such a mean since `average`, and overwrites the mean with that change.
     void (*apply_move)(float* mean, float* const* rows, size_t count, size_t stride);
@@ -50,8 +50,8 @@ struct TrainingKernels {
     float (*glove_step)(float* word, float* context, const float* word_trainable, const float* context_trainable,
                         size_t stride, float target, float weight, float rate);
 
-    // For rows of `row_multiple` floats. The first writes the sum of rows[ids[at]] * values[at]. The second adds move *
-    // values[at] to each of those rows.
+    // For rows of `row_multiple` floats. The first writes the sum of rows[ids[at]] * values[at].
+    // The second adds move * values[at] to each of those rows.
     void (*weighted_sum)(const float* rows, const uint32_t* ids, const float* values, size_t size, float* sum);
     void (*weighted_move)(float* rows, const uint32_t* ids, const float* values, size_t size, const float* move);
 

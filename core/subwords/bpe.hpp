@@ -49,7 +49,7 @@ private:
         size_t at;
         MergeTable::Lookup lookup;
     };
-    Pair changed_[2];  // by the last step; initially at the left sentinel, whose merge is never read
+    Pair changed_[2];  // the pairs that the last step changed; initially the left sentinel's, which is never read
     size_t size_;
     uint64_t alive_;  // a bit for each symbol that is still there
     uint32_t symbols_[max_symbols + 2];
@@ -64,7 +64,6 @@ public:
           prefix_(prefix),
           suffix_(suffix),
           fuses_unknown_(fuses_unknown),
-
           merges_(merges) {
         require_below(merges, trie_.size());
         for (char32_t point = 0; point < common_chars; ++point)
@@ -109,7 +108,7 @@ private:
 
     bool is_one_token(uint32_t id) const { return id != no_id && is_one_token_[id]; }
 
-    // Most words are one token. Marks the tokens that their own merges produce, so that one lookup encodes them.
+    // Most words are one token. Marks each token whose text merges into that token, so that one lookup encodes it.
     void find_one_token_words(std::string_view tokens, bool ignores_merges) {
         ModelScratch scratch;
         InterruptPoll interrupt;

@@ -39,7 +39,7 @@ public:
         std::string prefix;  // of a piece that continues a word
         size_t max_tokens;   // counts only new tokens
         int64_t min_count;
-        size_t max_bytes;  // of a piece, in bytes
+        size_t max_bytes;  // of a piece, without its prefix
     };
     struct Result {
         std::string tokens;       // packed
@@ -76,11 +76,11 @@ private:
     struct Symbol {
         std::string chars;
         bool continues;
-        uint32_t order;  // for ties
+        uint32_t order;  // breaks ties: characters by code point, then merged symbols by age
         int64_t count = 0;
         uint32_t single_text = several_texts;  // only for a character
         uint32_t token = none;
-        uint32_t as_left = none, as_right = none;  // the latest pairs that it formed with a new symbol
+        uint32_t as_left = none, as_right = none;  // its latest pairs with a newly merged symbol
     };
     // One character of one word, or the piece that starts there, and the pair that it forms with the next.
     struct Cell {

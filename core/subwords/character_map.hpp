@@ -44,7 +44,7 @@ private:
     static constexpr size_t longest_replacement = 256;
     struct Found {
         bool begins_key;
-        std::optional<size_t> replacement;  // of the shortest key that the characters begin with
+        std::optional<size_t> replacement;  // its offset, for the shortest key that is a prefix of the characters
     };
 
     uint32_t unit(size_t at) const { return at < units_.size() ? units_[at] : 0; }

@@ -68,13 +68,13 @@ private:
                 groups.push_back(all.subspan(first, last - first)), first = last;
         std::ranges::stable_sort(groups, std::greater(), &std::span<const Entry>::size);
         for (const auto group : groups)
-            for (uint16_t& seed = seeds_[group_of(group[0].key)]; !slot(group, seed);)
+            for (uint16_t& seed = seeds_[group_of(group[0].key)]; !try_insert(group, seed);)
                 if (++seed == 0) return false;
         return true;
     }
 
     // Inserts all of the group, or none of it.
-    bool slot(std::span<const Entry> group, uint16_t seed) {
+    bool try_insert(std::span<const Entry> group, uint16_t seed) {
         for (size_t at = 0; at < group.size(); ++at) {
             Entry& entry = entries_[slot_of(group[at].key, seed)];
             if (entry.merge != none) {

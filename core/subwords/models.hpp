@@ -37,8 +37,7 @@ protected:
         if (unknown_ != no_id) return unknown_;
         throw std::invalid_argument(
             "A text has a word that this tokenizer cannot encode, and its vocabulary lacks the token for unknown "
-            "words. "
-            "Add that token to its file.");
+            "words. Add that token to its file.");
     }
 
     Trie trie_;
@@ -136,7 +135,7 @@ private:
         for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte) ids.push_back(byte_ids_[uint8_t(*byte)]);
     }
 
-    std::vector<double> scores_;  // for no_id, and then for each id
+    std::vector<double> scores_;  // indexed by id + 1, so that no_id finds `impossible` at 0
     double unknown_score_;
 };
 

@@ -50,7 +50,7 @@ private:
 // One of Unicode's four normal forms. A text with no `affected` character is already in that form.
 class NormalForm final : public ReplaceChars {
 public:
-    // `ranks` has pairs of a mark and its combining class; `compositions` triples, or none for a decomposed form.
+    // `ranks` has (mark, combining class) pairs. `compositions` has (base, next, result) triples, unless NFD or NFKD.
     NormalForm(CharSet affected, CharSet decomposed, std::string_view entries, std::span<const uint32_t> ranks,
                std::span<const uint32_t> compositions)
         : ReplaceChars(std::move(decomposed), entries),
@@ -107,8 +107,8 @@ private:
         uint32_t last_rank = 0;
         for (const char32_t point : text) {
             const uint32_t own_rank = rank(point);
-            const bool reaches = base && (out == base + 1 || last_rank < own_rank);
-            if (const char32_t both = reaches ? composed(*base, point) : 0) {
+            const bool is_unblocked = base && (out == base + 1 || last_rank < own_rank);
+            if (const char32_t both = is_unblocked ? composed(*base, point) : 0) {
                 *base = both;
                 continue;
             }
@@ -150,31 +150,31 @@ private:
     bool surrounds_;
 };
 
-// Strips `left` from the start of a text whose Origin is at least `from`, and `right` from the end of any text.
+// Strips `left` from the start of a text whose Origin is at least `min_origin`, and `right` from the end of any text.
 class Strip final : public NormalizerStep {
 public:
-    Strip(CharSet left, CharSet right, uint8_t from)
-        : left_(std::move(left)), right_(std::move(right)), from_(Origin(from)) {}
+    Strip(CharSet left, CharSet right, uint8_t min_origin)
+        : left_(std::move(left)), right_(std::move(right)), min_origin_(Origin(min_origin)) {}
 
     Chars apply(Chars text, Origin origin, Buffer<char32_t>&, MatchState&) const override {
-        while (origin >= from_ && !text.empty() && left_.has(text.front())) text.remove_prefix(1);
+        while (origin >= min_origin_ && !text.empty() && left_.has(text.front())) text.remove_prefix(1);
         while (!text.empty() && right_.has(text.back())) text.remove_suffix(1);
         return text;
     }
 
 private:
     CharSet left_, right_;
-    Origin from_;
+    Origin min_origin_;
 };
 
-// Prepends `prefix` to a text whose Origin is at least `from`. With `once`, not if the text already starts with it.
+// Prepends `prefix` to a text whose Origin is at least `min_origin`. With `once`, not if it has the prefix already.
 class Prepend final : public NormalizerStep {
 public:
-    Prepend(std::u32string prefix, bool once, uint8_t from)
-        : prefix_(std::move(prefix)), once_(once), from_(Origin(from)) {}
+    Prepend(std::u32string prefix, bool once, uint8_t min_origin)
+        : prefix_(std::move(prefix)), once_(once), min_origin_(Origin(min_origin)) {}
 
     Chars apply(Chars text, Origin origin, Buffer<char32_t>& out, MatchState&) const override {
-        if (origin < from_ || text.empty() || (once_ && text.starts_with(prefix_))) return text;
+        if (origin < min_origin_ || text.empty() || (once_ && text.starts_with(prefix_))) return text;
         append(prefix_, out);
         append(text, out);
         return chars_of(out);
@@ -183,7 +183,7 @@ public:
 private:
     std::u32string prefix_;
     bool once_;
-    Origin from_;
+    Origin min_origin_;
 };
 
 // Applies a sequence of steps.

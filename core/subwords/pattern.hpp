@@ -1,4 +1,4 @@
-// Runs the regular expressions of a tokenizer by backtracking. lexarray.subwords parses and compiles them.
+// Runs the regular expressions of a tokenizer by backtracking. lexarray.subwords.regex_compiler compiles them.
 #pragma once
 
 #include "subwords/chars.hpp"
@@ -27,11 +27,11 @@ public:
 
     // Every match starts with a character of the first set.
     Pattern(std::vector<Step> steps, std::vector<CharSet> sets) : steps_(std::move(steps)), sets_(std::move(sets)) {
-        bool fits = !steps_.empty() && steps_.back().op == Op::accept;
+        bool is_valid = !steps_.empty() && steps_.back().op == Op::accept;
         for (const Step& step : steps_)
-            fits &=
+            is_valid &=
                 step.op <= Op::accept && step.set < sets_.size() && (step.op == Op::run || step.first < steps_.size());
-        bug_if(!fits, "malformed pattern");
+        bug_if(!is_valid, "malformed pattern");
     }
 
     // Calls use(begin, end) for each match in turn. None is empty.

@@ -57,7 +57,7 @@ struct Split {
     void split(Chars text, std::vector<Chars>& parts, MatchState& state) const {
         size_t done = 0;
         bool after_match = false;
-        const auto take = [&](size_t end, bool is_match) {
+        const auto add_part = [&](size_t end, bool is_match) {
             const bool joins = done > 0 && (behavior == Behavior::contiguous ? is_match == after_match
                                             : behavior == Behavior::merged_with_previous
                                                 ? is_match && !after_match
@@ -70,10 +70,10 @@ struct Split {
             done = end;
         };
         pattern->find_all(text, state, [&](size_t begin, size_t end) {
-            if (begin > done) take(begin, inverted);
-            take(end, !inverted);
+            if (begin > done) add_part(begin, inverted);
+            add_part(end, !inverted);
         });
-        if (done < text.size()) take(text.size(), inverted);
+        if (done < text.size()) add_part(text.size(), inverted);
     }
 
     std::shared_ptr<Pattern> pattern;

@@ -12,10 +12,7 @@ class SubwordSplitter final : public Splitter {
 public:
     // `tokens` gives each id's text. With `chunks`, the input words are the scanner's chunks, not plain words.
     SubwordSplitter(const Tokenizer& tokenizer, const TokenTable& tokens, bool chunks)
-        : tokenizer_(tokenizer),
-
-          tokens_(tokens),
-          chunks_(chunks) {}
+        : tokenizer_(tokenizer), tokens_(tokens), chunks_(chunks) {}
 
     bool is_threaded() const override { return true; }
 
@@ -42,7 +39,7 @@ public:
 private:
     using Run = WordRun<Buffer<uint32_t>>;
     struct Scratch : Tokenizer::Scratch {
-        IdRows skeletons;     // a row per chunk, with no_id standing for each word that the model must encode
+        IdRows chunk_ids;     // a row per chunk, with no_id standing for each word that the model must encode
         IdRows pieces;        // a row for each of those words
         Buffer<size_t> ends;  // in `mapped`, of the words that wait for the model
         Buffer<ShortWord> active_words;
@@ -68,23 +65,23 @@ private:
 
     // BPE mostly waits for memory, so it gets the words of many chunks at once. The other models would gain nothing.
     void encode_batched(Run& run, Scratch& scratch) const {
-        scratch.skeletons.clear();
+        scratch.chunk_ids.clear();
         scratch.pieces.clear();
         for_each_packed(run.words, [&](std::string_view chunk) {
-            pre_tokenize(chunk, scratch.skeletons.values, scratch, [&](Chars word) {
-                scratch.skeletons.values.push_back(no_id);
+            pre_tokenize(chunk, scratch.chunk_ids.values, scratch, [&](Chars word) {
+                scratch.chunk_ids.values.push_back(no_id);
                 tokenizer_.map_bytes(word, scratch.mapped);
                 scratch.ends.push_back(scratch.mapped.size());
                 if (scratch.ends.size() == Trie::max_batch) merge_waiting(scratch);
             });
-            scratch.skeletons.end_row();
+            scratch.chunk_ids.end_row();
         });
         merge_waiting(scratch);
 
-        const Ragged skeletons = scratch.skeletons.view(), pieces = scratch.pieces.view();
-        for (size_t chunk = 0, word = 0; chunk < skeletons.rows(); ++chunk) {
+        const Ragged chunk_ids = scratch.chunk_ids.view(), pieces = scratch.pieces.view();
+        for (size_t chunk = 0, word = 0; chunk < chunk_ids.rows(); ++chunk) {
             const size_t before = run.pieces.size();
-            for (const uint32_t& id : skeletons.row(chunk))
+            for (const uint32_t& id : chunk_ids.row(chunk))
                 for (const uint32_t piece : id == no_id ? pieces.row(word++) : std::span(&id, 1))
                     run.pieces.push_back(piece);
             run.counts.push_back(uint32_t(run.pieces.size() - before));

@@ -8,7 +8,7 @@
 
 namespace lexarray::subwords {
 
-// The members are its stages, in order.
+// Its data members are the stages, in the order in which they run.
 struct Tokenizer {
     // Each thread has its own.
     struct Scratch {
@@ -56,7 +56,7 @@ struct Tokenizer {
         to.set_end(out);
     }
 
-    // Returns the ChunkEnd of each of the first 65,536 characters. A `blank` one could join a following space.
+    // Returns the ChunkEnd of each of the first 65,536 characters. `blank` ones can share a word with the next space.
     Buffer<ChunkEnd> chunk_ends(const CharSet& blank, const CharSet& combining) const {
         Scratch scratch;
         Buffer<ChunkEnd> found;
@@ -84,7 +84,7 @@ struct Tokenizer {
     std::shared_ptr<AddedTokens> raw_tokens;
     Normalizer normalizer;
     std::shared_ptr<AddedTokens> normalized_tokens;
-    Normalizer word_marker;  // marks the starts of words
+    Normalizer word_marker;  // marks the starts of words, as Metaspace does
     std::vector<Split> splits;
     std::u32string byte_chars;  // for a byte-level model, the character for each byte
     std::shared_ptr<Model> model;

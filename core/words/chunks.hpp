@@ -48,7 +48,7 @@ public:
         return is_valid;
     }
 
-    // Joins the words between those gaps into chunks, and restores the spaces inside each chunk.
+    // Joins the words of a text from `write` into chunks, and restores the spaces inside each chunk.
     void join(Buffer<uint8_t>& written, Buffer<Span>& words) const {
         if (words.size() == 0) return;
         uint8_t* const bytes = written.data();

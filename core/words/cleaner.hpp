@@ -95,12 +95,12 @@ private:
             const auto begin = uint32_t(bytes_.size());
             write(info);
             take_attached(false);
-            reject_if(bytes_.size() > Text::max_size * 11, "the tokens of one text are too long");
+            reject_if(bytes_.size() > Text::max_size * 11, "the tokens of one text are too long; split it");
             return Span{begin, uint32_t(bytes_.size())};
         };
         bytes_.push_back(gap_byte);
         Span previous = write_character(first);
-        // Without unigrams, the first character is the start of the first bigram.
+        // With only_bigrams, the character just written already starts the first bigram.
         for (bool is_written = first.char_class == CharClass::only_bigrams; peek().char_class == first.char_class;
              is_written = false) {
             if (!is_written) bytes_.push_back(gap_byte);
@@ -164,7 +164,7 @@ inline bool has_hangul(const Text& text) {
     if (text.form == Text::Form::ascii || text.form == Text::Form::latin1 || text.form == Text::Form::tokens)
         return false;
     return with_cursor(text, [](auto cursor) {
-        constexpr uint32_t lowest = cursor.bytewise ? 0xE1 : 0x1100;  // first code unit of any Hangul character
+        constexpr uint32_t lowest = cursor.bytewise ? 0xE1 : 0x1100;  // no Hangul starts with a lower code unit
         for (const auto* block = cursor.at; block < cursor.end;) {
             const auto* const end = block + std::min<ptrdiff_t>(cursor.end - block, 64);
             std::remove_cvref_t<decltype(*block)> largest = 0;
@@ -177,7 +177,7 @@ inline bool has_hangul(const Text& text) {
     });
 }
 
-// Like Cleaner::run. A word ends at whitespace or at a script without spaces.
+// Like Cleaner::run, but marks the Korean words. A word ends at whitespace or at a script without spaces.
 template <class Source>
 unsigned clean_by_script(Source source, const CharTable& char_table, Buffer<uint8_t>& bytes,
                          const simd::Kernels& kernels, ThreadPool& pool) {

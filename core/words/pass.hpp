@@ -12,19 +12,19 @@ class Pass {
 public:
     struct Steps {
         const Scheme& scheme;
-        Splitter* splitter;       // optional
+        Splitter* splitter;       // optional; it splits words into stems or morphemes
         bool splits_only_hangul;  // then a batch without Hangul skips the splitter
         IdMapper& mapper;
-        Splitter* subwords;  // optional; it gives the ids instead of `mapper`
+        Splitter* subwords;  // optional; it splits each token further, and gives the ids instead of `mapper`
         PostProcessor post_processor;
         Collector* collector;  // optional; it gets each batch's ids
-        bool keeps_ids;        // whether `finish` returns them all
+        bool keeps_ids;        // whether `finish` returns the ids of all batches
         size_t max_cached_words;
     };
 
     explicit Pass(Steps steps) : steps_(std::move(steps)), scheme_(steps_.scheme) {}
 
-    // A later call continues where this one ended.
+    // Processes all batches of the source. A later call appends to the same result.
     void run(BatchSource& source, ThreadPool& pool) {
         workers_.reserve_for(pool);
         if (steps_.subwords && !subwords_) subwords_.emplace();
@@ -55,7 +55,7 @@ private:
         Buffer<uint8_t> piece_text;
     };
 
-    // The mapper for the tokens. With a subword model, they are first interned.
+    // With a subword model, tokens are interned, and `emit` later replaces each by its subwords' ids.
     IdMapper& mapper() { return subwords_ ? subwords_->words() : steps_.mapper; }
 
     bool are_caches_full() const {
@@ -111,6 +111,7 @@ private:
         }
     }
 
+    // Scans the texts. If one needs Python's help, prepares the rest of its chunk and resumes there.
     MakeRows scan_task(Batch& batch, BatchSource& source, Scanner::Part part, IdMapper& mapper, ThreadPool& pool) {
         return [&, part](size_t first, size_t last, size_t index, int64_t* ends) {
             Worker& worker = workers_.of(index, scheme_);
@@ -179,6 +180,7 @@ private:
         if (!steps_.keeps_ids) kept_.clear();
     }
 
+    // Runs `make` on each chunk of rows in parallel, and appends the rows to `to` in order.
     void make_rows(std::span<const size_t> starts, IdMapper& mapper, IdRows& to, ThreadPool& pool, const MakeRows& make,
                    const OwnerTask& owner_task) {
         for (Worker* worker : workers_.created()) worker->ids.clear();
@@ -210,7 +212,7 @@ private:
     std::optional<PieceCache> pieces_;
     std::optional<SubwordCache> subwords_;
     PerWorker<Worker> workers_;
-    IdRows tokens_, kept_;
+    IdRows tokens_, kept_;  // a batch's interned tokens, before the subword model; the final ids
     Batch* next_ = nullptr;
     bool next_needs_splitter_ = false;
     size_t chunks_done_ = 0;

@@ -11,7 +11,7 @@ class WordIds {
 public:
     size_t size() const { return only_ids_.size() + records_.size(); }
 
-    // Adds the next words, which have `counts` of the `ids` each.
+    // Adds the next words. The i-th of them takes the next counts[i] of the `ids`.
     void add(std::span<const uint32_t> ids, std::span<const uint32_t> counts) {
         const size_t total = std::accumulate(counts.begin(), counts.end(), size_t{0});
         reject_if(total != ids.size(), "the pieces do not match their words");
@@ -90,7 +90,7 @@ public:
 
 private:
     static constexpr uint32_t inline_ids = 3, fixed_copy_ids = 16;
-    // For a word with more ids, `ids` stores their offset in `long_ids_` instead.
+    // If `count` exceeds `inline_ids`, `ids` stores an offset into `long_ids_` instead.
     struct Record {
         uint32_t ids[inline_ids], count;
     };
@@ -107,7 +107,7 @@ public:
     InterningMapper& words() { return words_; }
     const WordIds& ids() const { return ids_; }
 
-    // Whether it has reached `max_words` words, or 64 times that many bytes.
+    // Whether it has `max_words` words, or its long words take 64 times that many bytes.
     bool is_full(size_t max_words) const { return std::max(words_.width(), words_.long_bytes() / 64) >= max_words; }
 
     // Copies the words that have not been split yet, so that more can be interned while they are split.
@@ -119,7 +119,7 @@ public:
 protected:
     InterningMapper words_;
     std::string queued_;
-    size_t queued_count_ = 0;  // in all calls so far
+    size_t queued_count_ = 0;  // words queued so far, including those already split
     WordIds ids_;
 };
 
@@ -155,11 +155,11 @@ public:
     // Maps the new pieces to ids.
     void map_ids(IdMapper& mapper, const ThreadPool& pool) {
         const size_t first = firsts_[ids_.size()], count = spans_.size() - first;
-        Buffer<uint32_t> given(count), ids(count), counts;
+        Buffer<uint32_t> provisional(count), ids(count), counts;
         mapper.open(pool);
-        mapper.map_ids(bytes_.data(), spans_.view().subspan(first), given.data(), 0);
+        mapper.map_ids(bytes_.data(), spans_.view().subspan(first), provisional.data(), 0);
         mapper.close();
-        mapper.copy_final(given.view(), ids.data());
+        mapper.copy_final(provisional.view(), ids.data());
         for (size_t word = ids_.size(); word + 1 < firsts_.size(); ++word)
             counts.push_back(uint32_t(firsts_[word + 1] - firsts_[word]));
         ids_.add(ids.view(), counts.view());
@@ -179,7 +179,7 @@ public:
 private:
     Buffer<uint8_t> bytes_;        // of all the pieces
     Buffer<Span> spans_;           // of each piece
-    Buffer<size_t> firsts_{1, 0};  // for each word, its first piece
+    Buffer<size_t> firsts_{1, 0};  // word i has spans_[firsts_[i] ... firsts_[i + 1])
 };
 
 }  // namespace lexarray

@@ -6,8 +6,8 @@
 namespace lexarray {
 
 struct PostProcessor {
-    // Works in place on the rows of `ids` that start at `begin` and end at `ends`. `continued` lists the rows, counted
-    // from `first_row`, that continue in the next row. No tokens are added between two such rows.
+    // Works in place on the rows of `ids` that start at `begin` and end at `ends`; the first has number `first_row`.
+    // `continued` has the sorted numbers of the rows that continue in the next one. No tokens are added at such a join.
     void apply(Buffer<uint32_t>& ids, size_t begin, std::span<int64_t> ends, size_t first_row = 0,
                std::span<const size_t> continued = {}) const {
         if (start.empty() && end.empty()) return;

@@ -37,7 +37,7 @@ public:
     explicit Scanner(const Scheme& scheme) : scheme_(scheme) {}
 
     // Writes the size of the job's ids after each text to `ends`, and returns the number of texts scanned. Unless they
-    // are `prepared`, it stops before a text that needs more than the character table can do now.
+    // are `prepared`, it stops before a text that needs BatchSource::prepare.
     size_t scan(std::span<const Text> texts, bool prepared, const Job& job, int64_t* ends) {
         job_ = &job;
         bytes_.clear();
@@ -47,7 +47,7 @@ public:
             if (done + 1 < texts.size()) prefetch_text(texts[done + 1]);
             if (!scan_text(texts[done], prepared)) break;
             ends[done] = int64_t(job.ids.size() + tokens_.size());
-            // Short texts share a block; a full buffer is emptied while it is still in the cache.
+            // Short texts are mapped to ids together, but before their bytes leave the CPU cache.
             if (bytes_.size() > 8192) {
                 flush();
                 bytes_.clear();
@@ -142,7 +142,7 @@ private:
         if (length == 2 && scheme_.mode != SplitMode::by_script)
             return keep_units([=](Span unit) { return unit.size() > size_by_lead[bytes[unit.begin] >> 4]; });
         keep_units([=](Span unit) {
-            size_t at = unit.begin;  // of the last character that the unit needs
+            size_t at = unit.begin;  // advances to character number `length`
             for (size_t passed = 1; passed < length && at < unit.end; ++passed) at += size_by_lead[bytes[at] >> 4];
             return at < unit.end || bytes[unit.begin] == korean_mark;  // its morphemes are filtered later
         });
@@ -155,7 +155,7 @@ private:
         });
     }
 
-    // Copies the units side by side, so that each n-gram is a span too.
+    // Copies the units (words or characters) side by side, so that each n-gram is a span too.
     void join_units(bool spaced) {
         if (units_.size() == 0) return;
         uint8_t* out = bytes_.make_room(units_.back().end - units_[0].begin + units_.size() + 32);
@@ -170,7 +170,7 @@ private:
         bytes_.set_end(out);
     }
 
-    // Character n-grams of each word between two spaces; a word shorter than them counts once.
+    // Character n-grams of each word, padded with spaces, as in char_wb. A word too short for any is one token.
     void send_chars_in_words() {
         std::swap(units_, words_);
         for (const Span word : words_) {

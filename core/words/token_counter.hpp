@@ -57,7 +57,7 @@ private:
                 flush(counts.data());
                 cached_tokens_ = ids.total();
             }
-            cache_.resize(spares + std::min(counts.size(), cache_size), Cached{no_id, 0, 0});
+            cache_.resize(dummies + std::min(counts.size(), cache_size), Cached{no_id, 0, 0});
             const std::span all = ids.values.subspan(size_t(ids.offsets[0]), ids.total());
             // A cache hit is never an id's first occurrence, unless this thread has already counted a later chunk.
             if (before < furthest_)
@@ -76,13 +76,13 @@ private:
                     if ((at = stop) == size) break;
                 }
                 for (size_t at = first + block; at < std::min(first + 2 * block, all.size()); ++at)
-                    prefetch(cache_.data() + spares + all[at] % cache_size);
+                    prefetch(cache_.data() + dummies + all[at] % cache_size);
                 add_block(all.subspan(first, size), texts, before + int64_t(first), counts);
                 if (first % (256 * block) == 255 * block) pool.poll();
             }
             // Promote ids only between texts: an id must not move while its last text is being counted.
             for (const uint32_t id : promoted_) {
-                Cached& cached = cache_[spares + id % cache_size];
+                Cached& cached = cache_[dummies + id % cache_size];
                 flush(cached, counts.data());
                 cached.id = id;
             }
@@ -90,11 +90,11 @@ private:
         }
 
         void flush(Counts* counts) {
-            for (size_t at = spares; at < cache_.size(); ++at) flush(cache_[at], counts);
+            for (size_t at = dummies; at < cache_.size(); ++at) flush(cache_[at], counts);
         }
 
     private:
-        static constexpr size_t cache_size = 1 << 15, block = 256, spares = 16;
+        static constexpr size_t cache_size = 1 << 15, block = 256, dummies = 16;
         struct Cached {
             uint32_t id, last_text;
             uint64_t counts;  // texts in the upper half, occurrences in the lower
@@ -110,11 +110,11 @@ private:
             size_t misses = 0;
             // A miss is counted in a dummy entry, so that the second loop needs no branch.
             const auto is_miss = [&](size_t at) {
-                return cache[positions[at] = spares + ids[at] % cache_size].id != ids[at];
+                return cache[positions[at] = dummies + ids[at] % cache_size].id != ids[at];
             };
             for_each_where(ids.size(), is_miss, [&](size_t at) {
                 prefetch(&counts[ids[at]]);
-                positions[at] = misses % spares;
+                positions[at] = misses % dummies;
                 missed[misses++] = uint8_t(at);
             });
             for (size_t at = 0; at < ids.size(); ++at) {
@@ -123,7 +123,7 @@ private:
                 cached.counts += ((uint64_t(cached.last_text ^ texts[at]) + UINT32_MAX) >> 32 << 32) + 1;
                 cached.last_text = texts[at];
             }
-            // Nothing overlaps with an atomic addition, so those come last.
+            // An atomic addition stalls the CPU's other memory accesses, so those additions come last.
             int64_t* counters[block];
             for (size_t miss = 0; miss < misses; ++miss) {
                 const size_t at = missed[miss];
@@ -134,7 +134,7 @@ private:
                 const uint32_t id = ids[missed[miss]];
                 atomic_min(counts[id].first, before + missed[miss]);
                 const int64_t count = as_atomic(*counters[miss]).fetch_add(1, std::memory_order_relaxed);
-                if (count % 32 == 31 || cache[spares + id % cache_size].id == no_id) promoted_.push_back(id);
+                if (count % 32 == 31 || cache[dummies + id % cache_size].id == no_id) promoted_.push_back(id);
             }
         }
 

@@ -7,7 +7,7 @@
 namespace lexarray {
 
 // A sample sort: threads partition the tokens into buckets by sampled pivots. Each bucket then gets an MSD radix sort
-// over the count and then the token. That handles eight bytes at a time, so that most moves are of small records and
+// over the count and then the token. That handles seven bytes at a time, so that most moves are of small records and
 // never touch the table.
 class TokenSorter {
 public:
@@ -132,7 +132,7 @@ private:
         std::copy_n(spare.data(), group.size, items.data());
     }
 
-    // Counting the smaller items needs no branch.
+    // Places each item by counting the smaller ones, which needs no branch.
     void sort_by_rank(std::span<const Item> items, Item* placed, auto add_group) const {
         uint8_t ties[32] = {};
         for (const Item& item : items) {

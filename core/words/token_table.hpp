@@ -33,7 +33,7 @@ public:
         return size < size_t{1} << 17 ? size / 8 : size < size_t{1} << 21 ? size / 2 : size / 8 * 5;
     }
 
-    // in_parts(part) must run part(0 ... parts - 1), on any threads. Nothing else may use the slots meanwhile.
+    // Grows to fit `tokens`. Needs exclusive access. in_parts(task) must run task(0 ... parts - 1) on any threads.
     template <class InParts>
     void reserve(size_t tokens, size_t parts, InParts in_parts) {
         size_t wanted = size();

@@ -87,7 +87,7 @@ class HashingMapper(IdMapper):
     def __init__(self, buckets: int, first: int, with_sign: bool, /) -> None: ...
 
 class IdRows:
-    """Rows of ids that have not left the core."""
+    """Rows of ids in the core's memory. `take` moves them to NumPy arrays."""
 
     def renumber(self, new_ids: _Ids, threads: int, /) -> None: ...
     def take_boundaries(self) -> _Longs:
@@ -134,7 +134,7 @@ class MorphemeSplitter(Splitter):
         joins: list[int],
         suffixes: list[str],
         symbols: bool,
-        stops_stems: bool,
+        stop_stems: bool,
         only_marked: bool,
         min_length: int,
         stop_words: TokenTable,
@@ -211,7 +211,7 @@ class Tokenizer:
         raw: AddedTokens,
         normalizer: Normalizer,
         normalized: AddedTokens,
-        marker: Normalizer,
+        word_marker: Normalizer,
         splits: list[tuple[Pattern, int, bool]],
         byte_chars: str,
         model: SubwordModel,
@@ -248,7 +248,7 @@ def learn_merges(
     """The new tokens, packed, and for each merge the indices among them of its two parts and of its result."""
 
 def expand(values: _Ids, offsets: _Longs, pieces: _Ids, counts: _Ids, threads: int, /) -> IdRows:
-    """The rows with each value replaced by its pieces, of which value i has counts[i]."""
+    """The rows with each id replaced by its pieces. Id i has counts[i] of the concatenated `pieces`."""
 
 class PythonSplitter(Splitter):
     def __init__(self, function: Callable[[bytes], tuple[bytes, _Ids]], /) -> None:
@@ -355,7 +355,7 @@ class TrainingSet:
     def descend(
         self, order: _Ids, weights: _Floats, duals: _Floats, targets: _Floats, costs: _Floats, hinge: bool
     ) -> _Floats:
-        """One step per row. Returns each one's distance from its optimum, or minus its margins' excess."""
+        """One coordinate descent step per row. Returns each row's violation, which is at most 0 if it did not move."""
 
     def margins(self, rows: _Ids, weights: _Floats, /) -> _Floats: ...
 
@@ -381,7 +381,7 @@ class CsvParser:
         """Returns why it stopped, the position and line of the next row, and how far it has read."""
 
 def parallel_seconds() -> float:
-    """For how long, in all calls so far, two or more threads of one call had work."""
+    """The total time so far during which two or more threads of one call had work."""
 
 def instruction_sets() -> list[str]: ...
 def use_instruction_set(name: str, /) -> None: ...
