@@ -97,7 +97,7 @@ class Analyzer(Saved):
         char_bigrams: bool = False,
     ) -> None:
         if korean is not None and not (isinstance(korean, Korean) and korean.engine == "native"):
-            raise InputTypeError(f'korean must be like lx.Korean(engine="native"), not {short_repr(korean)}.')
+            raise InputTypeError(f'korean must be an lx.Korean with engine="native", not {short_repr(korean)}.')
         if isinstance(stop_words, str) and stop_words not in STOP_LISTS:
             given = short_repr(stop_words)
             raise InputTypeError(f'stop_words must be a list of words, "english" or "korean", not {given}.')
@@ -147,7 +147,7 @@ class Analyzer(Saved):
 
     @cached_property
     def _scheme(self) -> Scheme:
-        return self.replace()._scheme  # only an unchecked analyzer gets here, and `replace` checks its options
+        return self.replace()._scheme  # reached only after `replace_unchecked`; `replace` checks the options
 
     def _options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _OPTIONS}
@@ -297,7 +297,7 @@ def replace_unchecked(analyzer: Analyzer, changes: dict[str, Any]) -> Analyzer:
 
 
 def without_stems(value: Any) -> Any:
-    """Strips the stems from an `analyzer=` option pickled beside a fitted model, so that only the model warns."""
+    """Strips the stems from an `analyzer=` option for a pickle. The model has them, and warns about their version."""
     if isinstance(value, list | tuple):
         return type(value)(map(without_stems, value))
     has_stems = isinstance(value, Analyzer) and value.stem is not None

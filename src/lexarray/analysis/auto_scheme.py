@@ -30,7 +30,7 @@ class AutoScheme(NativeKoreanScheme):
     char_bigrams: bool = False
 
     def unit_state(self) -> State:
-        return State({})  # the Analyzer saves its two options
+        return State({})  # the Analyzer saves `korean` and `char_bigrams`
 
     @classmethod
     def restore_unit(cls, state: State) -> str:

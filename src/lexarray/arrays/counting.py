@@ -78,7 +78,7 @@ class CountingEstimator(Estimator[ModelType]):
         threads = thread_count(self.threads)
         if params.needs_texts:
             counted = self._model_type.count(params, texts, threads, keep=False)
-        else:  # only the stems are needed, if there are any, so all tokens share one bucket
+        else:  # no counts are needed, only any stems, so hash all tokens into one bucket
             rows, schemes = columns.open_texts(texts), list(map(scheme_of, params.analyzers))
             counted = passes.count(rows if _has_stems(params) else [], schemes, threads, buckets=Buckets(1))
         return [counts for counts, _ in counted]

@@ -71,7 +71,7 @@ class Encoder(CountingEstimator[EncoderModel]):
 
     analyzer: Analyzer | None = option(None, saved=False)
     _: KW_ONLY
-    # These three are live because `extend` reads them.
+    # These three may change without a new fit, since `extend` reads them.
     max_tokens: int | None = option(None, options.check_int, live=True)
     min_count: int | None = option(None, options.check_int, live=True)
     order: str = option("frequency", options.check_choice, ("frequency", "first-seen"), live=True)

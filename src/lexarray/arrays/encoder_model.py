@@ -51,10 +51,10 @@ class EncoderModel:
         if not _needs_two_texts(params):
             return count(texts, keep=keep)
         tiers: list[TokenCounts] = []
-        # Chunks keep a stream's ids from all being in memory at once. The empty last one is for an empty stream.
+        # Counting a stream in chunks bounds the ids in memory. The final empty chunk handles a stream without texts.
         for chunk in [texts] if keep else itertools.chain((chunk for _, chunk in rereadable_chunks(texts)), [()]):
             ((counts, rows),) = count(chunk, keep=True)
-            counts.sole_texts = _core.find_single_texts(rows, counts.table)
+            counts.single_texts = _core.find_single_texts(rows, counts.table)
             if counts.n_texts or not tiers:
                 tiers = append_tiered(tiers, counts, len, TokenCounts.__add__)
         return [(TokenCounts.merge(tiers), rows)]
@@ -183,7 +183,7 @@ class EncoderModel:
         return self._sequences(*reserved.reinsert(rows, self.lexicon.reserved), texts)
 
     def _sequences(self, values: Ids, offsets: Longs, texts: Texts) -> Sequences:
-        """An id of -1 marks an unknown token. It is dropped, or its text is read again to name it in an error."""
+        """An id of -1 is an unknown token: either drops it, or raises an error, rereading `texts` to name it."""
         start, end = self.start_and_end
         sequences = unchecked_sequences(values, offsets, self.width, self.pad_id, len(start), len(end))
         if not self._may_lack_ids or values.min(initial=0) >= 0:
@@ -208,8 +208,8 @@ class EncoderModel:
     @cached_property
     def _padding_is_real_token(self) -> bool:
         """Whether the padding id has a second meaning, such as the end of a text."""
-        is_borrowed = isinstance(self.scheme, SubwordScheme) and not looks_like_padding(self.params.padding.strip())
-        return is_borrowed or any(self.pad_id in ids for ids in self.start_and_end)
+        is_other_token = isinstance(self.scheme, SubwordScheme) and not looks_like_padding(self.params.padding.strip())
+        return is_other_token or any(self.pad_id in ids for ids in self.start_and_end)
 
     def without_padding(self, rows: Sequences) -> Sequences:
         """Strips padding from rows that may come from a padded array. `decode` itself skips an id that only pads."""
@@ -277,7 +277,8 @@ def _leading_padding(is_pad: Array, start: list[int], n_end: int, pad_id: int | 
 
 def _with_new_tokens(known: Vocabulary, params: Params, counts: TokenCounts, threads: int) -> tuple[Vocabulary, int]:
     """The vocabulary with the new tokens of `counts` appended, and how many of them did not fit."""
-    is_new = unpack_table(table_of(known).packed()).find_all(counts.table, threads) < 0  # the copy finds reserved ones
+    with_reserved = unpack_table(table_of(known).packed())  # a copy in which lookups also find the reserved tokens
+    is_new = with_reserved.find_all(counts.table, threads) < 0
     eligible = np.flatnonzero(is_new & (counts.occurrences >= (params.min_count or 1))).astype(np.int32)
     room = None if params.max_tokens is None else max(params.max_tokens - len(known), 0)
     ids = counts.most_frequent(eligible, room, threads)

@@ -1,6 +1,6 @@
 """The life cycle that all estimators share. It follows scikit-learn's conventions without importing scikit-learn.
 
-An estimator is a dataclass whose fields are declared with `option`. Three things make up its life:
+An estimator is a dataclass whose fields are declared with `option`. It goes through three stages:
 
 1. Its options are attributes, stored as the user gave them.
 2. `_params()` validates the options and returns them as `Params`.
@@ -58,7 +58,7 @@ def option(
 
 
 def private_option(default: Any, check: Callable[..., Any]) -> Any:
-    """Declares a saved setting that keeps an earlier release's rule. It is no argument, and its name starts with _."""
+    """Declares a saved setting for an earlier release's rule. Its name starts with _, and `__init__` omits it."""
     return dataclasses.field(default=default, init=False, metadata={"option": Option(default, check, is_saved=True)})
 
 
@@ -93,7 +93,7 @@ class Estimator(Saved, Generic[ModelType]):
 
     The effect of changing an option depends on the model's source:
 
-    - "fit": there is none until the next fit.
+    - "fit": the change has no effect until the next fit.
     - "file": using the estimator raises an error, since a loaded one is rarely refitted and the change would be lost.
     - "options": a model that needs no texts, such as one that hashes tokens, is rebuilt when it is next used.
     """
@@ -124,7 +124,7 @@ class Estimator(Saved, Generic[ModelType]):
 
     @classmethod
     def _defaults(cls) -> dict[str, Any]:
-        """The constructor's arguments and their defaults. A user's subclass may have other arguments than options."""
+        """The constructor's arguments and their defaults. In a user's subclass, these may differ from the options."""
         return {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
 
     def _params(self, **overrides: Any) -> Params:
@@ -169,10 +169,9 @@ class Estimator(Saved, Generic[ModelType]):
         """
         nested_keys = [key for key in params if key.startswith("analyzer__")]
         if changes := {key.removeprefix("analyzer__"): params.pop(key) for key in nested_keys}:
-            params["analyzer"] = self._with_analyzer_options(
-                params.get("analyzer", getattr(self, "analyzer", None)), changes
-            )
-        for name in params:  # all of them first, so that an error changes nothing
+            analyzer = params.get("analyzer", getattr(self, "analyzer", None))
+            params["analyzer"] = self._with_analyzer_options(analyzer, changes)
+        for name in params:  # check all names first, so that an error changes nothing
             check_choice(f"An option of {type(self).__name__}", name, self._defaults())
         for name, value in params.items():
             setattr(self, name, value)
@@ -324,12 +323,12 @@ def adopt_loaded(estimator: EstimatorType, model: Any) -> EstimatorType:
 
 def for_inference(estimator: EstimatorType, threads: int | None) -> EstimatorType:
     """A copy that uses this many threads, shows no progress bar, and lacks the counts for further fitting."""
-    light = copy.copy(estimator)
-    if light._source != "options":
-        light._fitted()  # builds a pending model while the counts are still there
-    vars(light).pop("_counted", None)
-    vars(light).update({"threads": threads} | ({"progress": False} if "progress" in light._options() else {}))
-    return light
+    copied = copy.copy(estimator)
+    if copied._source != "options":
+        copied._fitted()  # builds a pending model while the counts are still there
+    vars(copied).pop("_counted", None)
+    vars(copied).update({"threads": threads} | ({"progress": False} if "progress" in copied._options() else {}))
+    return copied
 
 
 def _differs(value: Any, other: Any) -> bool:

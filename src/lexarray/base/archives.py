@@ -59,7 +59,7 @@ def decompressed(file: IO[bytes], name: str) -> Iterator[tuple[IO[bytes], str]]:
                 else:
                     file, name = stack.enter_context(_open_member(archive, member)), member.lower()
             else:
-                raise ArchiveError(f"it is packed more than the limit of {MAX_LAYERS} times. Unpack it")
+                raise ArchiveError(f"it has more layers of compression than the limit of {MAX_LAYERS}. Unpack it")
             yield file, PurePath(name).name
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         if suffix is None or getattr(error, "errno", None):

@@ -96,7 +96,7 @@ class KiwiScheme(KoreanScheme):
             if lowercase and form != form.lower():
                 form = self._cleaned_tokens[form]
             if tag in PREDICATE_TAGS:
-                if form not in self._stopped_stems:
+                if form not in self._stop_stems:
                     yield (form + "다" if lemmas else form), tag
             elif form.isalnum() or any(map(str.isalnum, form)):
                 yield form, tag
@@ -104,7 +104,7 @@ class KiwiScheme(KoreanScheme):
                 yield from ((symbol, tag) for symbol in self._split_symbols[form])
 
     @cached_property
-    def _stopped_stems(self) -> frozenset[str]:
+    def _stop_stems(self) -> frozenset[str]:
         return frozenset(self.clean_stop_words(list(self.stop_words)) if saved_rules(self.korean).stop_stems else ())
 
     @cached_property

@@ -25,9 +25,9 @@ class KoreanScheme(StandardScheme):
     def clean(self, text: str) -> str:
         return self._clean(text, separate_words=True, separate_emoji=True)
 
-    def alphabet(self) -> _core.CharTable:
+    def char_table(self) -> _core.CharTable:
         # The cache of tables must not reference the user's Korean, which would keep its model loaded.
-        return Scheme.alphabet(replace(self, unit="korean", korean=KoreanOptions()))
+        return Scheme.char_table(replace(self, unit="korean", korean=KoreanOptions()))
 
     def clean_stop_words(self, words: list[str]) -> list[str]:
         return [word.translate(KEYBOARD_JAMO) for word in super().clean_stop_words(words)]

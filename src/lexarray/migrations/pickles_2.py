@@ -34,7 +34,7 @@ def upgrade_pickle(instance: Saved, old: Settings) -> Settings:
         new["counted"] = counted | {"is_ordered": True, "options": hide_reserved_in_lists(counted["options"])}
         if counted["options"].get("subwords"):  # a subword could be learned from a single text
             for counts in counted["piles"][0]:
-                token_counts_of(counts).sole_texts = np.full(len(counts), SEVERAL_TEXTS, np.int32)
+                token_counts_of(counts).single_texts = np.full(len(counts), SEVERAL_TEXTS, np.int32)
     return new
 
 

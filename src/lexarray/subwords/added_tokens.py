@@ -29,7 +29,7 @@ class AddedToken(NamedTuple):
 
 
 def parse_added_tokens(entries: list[Any], special_in_text: bool) -> list[AddedToken]:
-    """The tokens in id order. Of several with the same content, the last one counts."""
+    """The tokens in id order. Of several with the same content, only the last is kept."""
     tokens = []
     for entry in entries:
         with JsonObject("added token", entry) as config:

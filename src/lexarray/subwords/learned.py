@@ -26,7 +26,7 @@ _PREFIX_AND_CHAR = re.compile(f"({PREFIX})?(.)", re.DOTALL)
 
 @dataclass(frozen=True, eq=False)
 class LearnedBPE:
-    """A character without a token falls back to byte tokens. Inside a word, the bytes of the prefix come first."""
+    """A character without a token is encoded as byte tokens. If it continues a word, those of "##" precede them."""
 
     vocabulary: Vocabulary
     merges: Ids  # one row for each merge, in rank order: the ids of the left, the right and the merged token
@@ -34,8 +34,8 @@ class LearnedBPE:
     @classmethod
     def learn(cls, counts: TokenCounts, reserved: tuple[str, ...], size: int, min_count: int, two_texts: bool) -> Self:
         """Learns a vocabulary of at most `size` tokens. With `two_texts`, a piece must occur in two different texts."""
-        sole_texts = counts.known_sole_texts() if two_texts else np.full(len(counts), SEVERAL_TEXTS, np.int32)
-        if two_texts and len(np.unique(sole_texts)) == 1 and sole_texts[0]:
+        single_texts = counts.known_single_texts() if two_texts else np.full(len(counts), SEVERAL_TEXTS, np.int32)
+        if two_texts and len(np.unique(single_texts)) == 1 and single_texts[0]:
             warnings.warn(
                 "No pieces were learned, since a piece must occur in two different texts and there is only one. "
                 "Pass its sentences or lines as separate texts, or pass min_count=1.",
@@ -44,7 +44,7 @@ class LearnedBPE:
         fixed = _core.pack([*reserved, *BYTE_OF_TOKEN])
         n_fixed = len(reserved) + len(BYTE_OF_TOKEN)
         limits = size - n_fixed, min_count, _MAX_PIECE_BYTES
-        words = counts.table, counts.occurrences, sole_texts
+        words = counts.table, counts.occurrences, single_texts
         pieces, merges = _core.learn_merges(*words, unpack_table(fixed), PREFIX, *limits)
         return cls(unpack_vocabulary(fixed + pieces, list(range(len(reserved)))), merges.reshape(-1, 3) + n_fixed)
 
@@ -68,6 +68,10 @@ class LearnedBPE:
         return _core.SubwordSplitter(tokenizer, table_of(self.vocabulary), False)
 
     def decode(self, tokens: list[str], separator: str) -> str:
+        return separator.join(self.words(tokens))
+
+    def words(self, tokens: list[str]) -> list[str]:
+        """Joins pieces into the analyzer's tokens."""
         pieces: list[tuple[str, str]] = []  # the prefix, or "" at the start of a word, and the rest of the piece
         reserved = self.vocabulary.reserved
         for are_bytes, run in itertools.groupby(tokens, BYTE_OF_TOKEN.__contains__):
@@ -78,7 +82,9 @@ class LearnedBPE:
             for token in group:
                 continues_word = token.startswith(PREFIX) and token not in reserved
                 pieces.append((PREFIX, token[len(PREFIX) :]) if continues_word else ("", token))
-        return "".join(rest if prefix or i == 0 else separator + rest for i, (prefix, rest) in enumerate(pieces))
+        starts = [i for i, (prefix, _) in enumerate(pieces) if i == 0 or not prefix]
+        rests = [rest for _, rest in pieces]
+        return ["".join(rests[start:end]) for start, end in itertools.pairwise([*starts, len(pieces)])]
 
 
 def check_options(max_tokens: int | None, reserved: tuple[str, ...]) -> None:

@@ -20,8 +20,8 @@ _NMT_REMOVED = CharSet((0x01, 0x09, 0x0B, 0x0C, 0x0E, 0x20)) | CharSet.of("\x7f\
 _NMT_SPACES = CharSet((0x200B, 0x2010)) | CharSet.of("\t\n\f\r\u1680\u2028\u2029\u2581\ufeff\ufffd")
 
 
-class Position(enum.IntEnum):
-    """Where a segment of text starts. A step with a position also applies at higher ones. Mirrored in the core."""
+class Origin(enum.IntEnum):
+    """Where a segment of text starts. A step applies at its origin and at higher ones. Mirrored in the core."""
 
     INSIDE = 0  # at a chunk boundary, where only lexarray splits the text
     AFTER_TOKEN = 1  # after an added token
@@ -60,11 +60,11 @@ def _steps(config: JsonObject, parser: RegexParser) -> Iterator[Step]:
         case "Replace":
             yield parse_replace(config, parser)
         case "Prepend":
-            yield Step(_core.Prepend(_get_content(config, "prepend"), False, Position.AFTER_TOKEN), changes_start=True)
+            yield Step(_core.Prepend(_get_content(config, "prepend"), False, Origin.AFTER_TOKEN), changes_start=True)
         case "Strip":
             left = char_class("space").bounds if config.get("strip_left", bool) else ()
             right = char_class("space").bounds if config.get("strip_right", bool) else ()
-            yield Step(_core.Strip(left, right, Position.AFTER_TOKEN), changes_start=bool(left))
+            yield Step(_core.Strip(left, right, Origin.AFTER_TOKEN), changes_start=bool(left))
         case "Precompiled":
             if charsmap := _decode_charsmap(config.get("precompiled_charsmap", str, "")):
                 joining = grapheme_suffixes() | grapheme_prefixes() | CharSet.of("\r")

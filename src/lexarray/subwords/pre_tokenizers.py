@@ -6,12 +6,12 @@ from lexarray import _core
 from lexarray.base.options import short_repr
 from lexarray.subwords.characters import CharSet, char_class
 from lexarray.subwords.json_object import JsonObject, flatten_sequence
-from lexarray.subwords.normalizers import Position, Step, replace_step
+from lexarray.subwords.normalizers import Origin, Step, replace_step
 from lexarray.subwords.regex_parser import UNBOUNDED, Alternation, Concat, Node, RegexParser, Run, literal
 
 BEHAVIORS = ("Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous")  # in the core's order
 _GPT2_PATTERN = r"'(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
-_PREPEND_POSITIONS = {"always": Position.INSIDE, "first": Position.START, "never": None}
+_PREPEND_ORIGINS = {"always": Origin.INSIDE, "first": Origin.START, "never": None}
 
 
 class Split(NamedTuple):
@@ -55,7 +55,7 @@ class PreTokenizer:
 
     def _add_piece_normalizer(self, config: JsonObject) -> None:
         if config.kind == "PrefixSpace":
-            self.marking.append(Step(_core.Prepend(" ", True, Position.INSIDE)))
+            self.marking.append(Step(_core.Prepend(" ", True, Origin.INSIDE)))
         elif config.kind != "Metaspace":
             raise config.unsupported()
         elif (whitespace := config.get("whitespace_match", str)) in ("only_space", "any_unicode"):
@@ -73,21 +73,21 @@ class PreTokenizer:
     def _mark_spaces(self, config: JsonObject, scheme: str, any_whitespace: bool) -> None:
         self.space_marker = marker = config.get_char("replacement")
         spaces = char_class("space")
-        if scheme not in _PREPEND_POSITIONS or (any_whitespace and scheme != "always") or marker in spaces:
+        if scheme not in _PREPEND_ORIGINS or (any_whitespace and scheme != "always") or marker in spaces:
             raise config.unsupported(f"the replacement {short_repr(marker)} with the scheme {short_repr(scheme)}")
         if any_whitespace:
-            self.marking.append(Step(_core.Strip(spaces.bounds, spaces.bounds, Position.INSIDE)))
+            self.marking.append(Step(_core.Strip(spaces.bounds, spaces.bounds, Origin.INSIDE)))
         gap = Concat((Run(spaces, 1, UNBOUNDED), Run(CharSet.of(marker), 0))) if any_whitespace else literal(" ")
         self.marking.append(replace_step(gap, marker))
-        if (position := _PREPEND_POSITIONS[scheme]) is not None:
-            self.marking.append(Step(_core.Prepend(marker, True, position)))
+        if (origin := _PREPEND_ORIGINS[scheme]) is not None:
+            self.marking.append(Step(_core.Prepend(marker, True, origin)))
 
     def _add_byte_level(self, config: JsonObject, earlier: list[str], parser: RegexParser) -> None:
         config.ignore("trim_offsets")
         if config.get("add_prefix_space", bool, False):
             if earlier:
                 raise config.unsupported(f"add_prefix_space after {earlier[-1]}")
-            self.marking.append(Step(_core.Prepend(" ", True, Position.INSIDE)))
+            self.marking.append(Step(_core.Prepend(" ", True, Origin.INSIDE)))
         if config.get("use_regex", bool, True):
             self.splits.append(Split(parser.parse(_GPT2_PATTERN)))
         self.is_byte_level = True

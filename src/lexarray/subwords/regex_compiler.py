@@ -13,7 +13,7 @@ class Op(enum.IntEnum):
     """An instruction is an op, a character set and the operands `first` and `second`. Mirrored in the core."""
 
     RUN = 0  # match from `first` to `second` characters of the set
-    FORK = 1  # go on, and on failure to `first`; if `second`, go there at once unless the next character is in the set
+    FORK = 1  # continue, and backtrack to `first`. With `second`, jump there if the next character is not in the set
     JUMP = 2  # go to `first`
     # The lookarounds test the instructions that follow them, and then go to `first`.
     AHEAD = 3

@@ -11,7 +11,7 @@ from lexarray.subwords.scheme import SubwordScheme
 from lexarray.subwords.scheme_to_json import Json
 from lexarray.words.scheme import CharClass, Scheme
 
-EncoderModel: TypeAlias = Any  # that of `arrays`, which this package must not import
+EncoderModel: TypeAlias = Any  # arrays.encoder_model.EncoderModel, which is in a higher layer
 
 
 def require_writable(scheme: Scheme, buckets: int | None) -> None:

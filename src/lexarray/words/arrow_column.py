@@ -10,11 +10,8 @@ import numpy as np
 from lexarray import _core
 from lexarray.base.types import Array
 
-_LOCATOR_WIDTHS = {
-    "u": 4,
-    "U": 8,
-    "vu": 16,
-}  # bytes, by Arrow's format codes for strings, large strings and string views
+# The bytes in one offset or view, by Arrow's format codes for strings, large strings and string views.
+_LOCATOR_WIDTHS = {"u": 4, "U": 8, "vu": 16}
 _CONVERTED_SIZE, _CONVERTED_ROWS = 1 << 20, 4096  # how much is converted to Python objects at a time
 
 

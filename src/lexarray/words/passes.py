@@ -39,7 +39,7 @@ class _Pass(NamedTuple):
 def _new_pass(
     threads: int,
     scheme: Scheme,
-    id_source: _core.IdMapper,
+    mapper: _core.IdMapper,
     collector: _core.Collector | None = None,
     keeps_ids: bool = True,
     records_stems: bool = False,
@@ -48,7 +48,7 @@ def _new_pass(
     stemmer = None if scheme.stem is None else PackedStemmer(scheme.stem, scheme.stem_table, records_stems)
     only_hangul = scheme.split_mode is SplitMode.BY_SCRIPT and scheme.stem is None
     subwords = None if scheme.subwords is None else scheme.subwords.splitter
-    steps = scheme.compiled, scheme.splitter(stemmer, threads), only_hangul, id_source, subwords, post_processor
+    steps = scheme.compiled, scheme.splitter(stemmer, threads), only_hangul, mapper, subwords, post_processor
     return _Pass(scheme, _core.Pass(*steps, collector, keeps_ids, MAX_CACHED_WORDS), stemmer)
 
 
@@ -81,9 +81,9 @@ def count(
     ]
     passes = [_new_pass(threads, schemes[i], *step, keep, records_stems=True) for i, step in enumerate(steps)]
     results = []
-    for (id_source, counter), pass_, ids in zip(steps, passes, _run(texts, passes, threads, reader), strict=True):
-        occurrences, text_counts, first_positions = counter.take(id_source.width, threads).reshape(-1, 3).T
-        table = id_source.take_table() if isinstance(id_source, _core.InterningMapper) else _core.TokenTable()
+    for (mapper, counter), pass_, ids in zip(steps, passes, _run(texts, passes, threads, reader), strict=True):
+        occurrences, text_counts, first_positions = counter.take(mapper.width, threads).reshape(-1, 3).T
+        table = mapper.take_table() if isinstance(mapper, _core.InterningMapper) else _core.TokenTable()
         totals = counter.texts, counter.tokens, counter.empty_texts
         stems = pass_.stemmer.seen if pass_.stemmer else None
         results.append((TokenCounts(table, occurrences, text_counts, first_positions, *totals, stems), ids))
@@ -102,9 +102,9 @@ def intern_to_table(
     texts: Texts, scheme: Scheme, threads: int, reader: RowReader = _DEFAULT_READER, records_stems: bool = False
 ) -> tuple[_core.TokenTable, _core.IdRows, StemTable | None]:
     """Like `intern`, but returns a table and, with `records_stems`, the stems that a saved model needs."""
-    pass_ = _new_pass(threads, scheme, id_source := _core.InterningMapper(), records_stems=records_stems)
+    pass_ = _new_pass(threads, scheme, mapper := _core.InterningMapper(), records_stems=records_stems)
     (ids,) = _run(texts, [pass_], threads, reader)
-    return id_source.take_table(), ids, pass_.stemmer.seen if pass_.stemmer else None
+    return mapper.take_table(), ids, pass_.stemmer.seen if pass_.stemmer else None
 
 
 def tokens(texts: Texts, scheme: Scheme, threads: int) -> list[list[str]]:
@@ -118,5 +118,5 @@ def _run(texts: Texts, passes: Sequence[_Pass], threads: int, reader: RowReader)
     chunks = rereadable_chunks(texts) if len(passes) > 1 else [(0, texts)]
     for row, chunk in chunks:
         for scheme, native, _ in passes:
-            native.run(iter_batches(chunk, scheme, threads, reader, row), scheme.alphabet_page, scheme.clean, threads)
+            native.run(iter_batches(chunk, scheme, threads, reader, row), scheme.char_table_page, scheme.clean, threads)
     return [pass_.native.finish() for pass_ in passes]

@@ -123,15 +123,15 @@ class Scheme:
     @cached_property
     def compiled(self) -> _core.Scheme:
         stop_words, min_length = (self.stop_table(), self.min_length) if self.filters_words else (_core.TokenTable(), 1)
-        return _core.Scheme(self.alphabet(), self.split_mode, *self.ngrams, min_length, stop_words, None)
+        return _core.Scheme(self.char_table(), self.split_mode, *self.ngrams, min_length, stop_words, None)
 
     def stop_table(self) -> _core.TokenTable:
         return unpack_table(_core.pack(self.clean_stop_words(list(self.stop_words))))
 
-    def alphabet(self) -> _core.CharTable:
+    def char_table(self) -> _core.CharTable:
         """The scanner's lookup tables. Schemes that treat every character the same way share them."""
         key = replace(self, stop_words=(), min_length=1, stem=None, ngrams=(1, 1), stem_table=None, subwords=None)
-        return _core.CharTable() if self.function else _shared_alphabet(key)
+        return _core.CharTable() if self.function else _shared_char_table(key)
 
     def splitter(self, stemmer: PackedStemmer | None, threads: int) -> _core.Splitter | None:
         """The step that splits a word into pieces, if any. It runs after stop-word removal and before n-grams."""
@@ -148,11 +148,8 @@ class Scheme:
         return "" if self.split_mode in (SplitMode.CHARS, SplitMode.CHARS_IN_WORDS) else " "
 
     def detokenize(self, tokens: list[str]) -> str:
-        return (
-            self.token_separator.join(tokens)
-            if self.subwords is None
-            else self.subwords.decode(tokens, self.token_separator)
-        )
+        separator = self.token_separator
+        return separator.join(tokens) if self.subwords is None else self.subwords.decode(tokens, separator)
 
     @property
     def split_mode(self) -> SplitMode:
@@ -204,11 +201,11 @@ class Scheme:
             raise InputTypeError(f"The unit function must return a list of strings, but returned {result}.")
         return list(tokens)
 
-    def alphabet_page(self, index: int) -> bytes:
+    def char_table_page(self, index: int) -> bytes:
         """Returns the scanner's lookup table for the 256 code points that start at `index * 256`."""
-        return b"".join(self._alphabet_entry(chr(point)) for point in range(index * 256, index * 256 + 256))
+        return b"".join(self._char_table_entry(chr(point)) for point in range(index * 256, index * 256 + 256))
 
-    def _alphabet_entry(self, char: str) -> bytes:
+    def _char_table_entry(self, char: str) -> bytes:
         cleaned = self.clean(char)
         flags, triggers = self.context_flags(char, cleaned)
         if len(cleaned) > 1 or flags & Context.ALWAYS:
@@ -232,5 +229,5 @@ def restore_function(state: State) -> TokenizeFunction | None:
 
 
 @functools.lru_cache(maxsize=128)
-def _shared_alphabet(scheme: Scheme) -> _core.CharTable:
+def _shared_char_table(scheme: Scheme) -> _core.CharTable:
     return _core.CharTable()

@@ -30,7 +30,7 @@ class TokenCounts:
     n_empty: int = 0  # texts without a token
     stems: StemTable | None = None
     # Recorded to learn subwords: a hash of the only text that contains each token, or SEVERAL_TEXTS.
-    sole_texts: Ids | None = None
+    single_texts: Ids | None = None
 
     @staticmethod
     def merge(parts: Iterable["TokenCounts"]) -> "TokenCounts":
@@ -50,18 +50,18 @@ class TokenCounts:
         merged = TokenCounts(table, occurrences, text_counts, first_positions, n_texts, n_tokens, n_empty)
         if any(part.stems for part in parts):
             merged.stems = StemTable.merged(part.stems or stemming.incomplete_table() for part in parts)
-        if any(part.sole_texts is not None for part in parts):
-            merged.sole_texts = sole = np.empty(len(merged), np.int32)
+        if any(part.single_texts is not None for part in parts):
+            merged.single_texts = single = np.empty(len(merged), np.int32)
             for part, ids in zip(parts, new_ids, strict=True):
-                sole[ids] = part.known_sole_texts()
+                single[ids] = part.known_single_texts()
             for part, ids in zip(parts, new_ids, strict=True):
-                sole[ids[sole[ids] != part.known_sole_texts()]] = SEVERAL_TEXTS
+                single[ids[single[ids] != part.known_single_texts()]] = SEVERAL_TEXTS
         return merged
 
-    def known_sole_texts(self) -> Ids:
-        """If `sole_texts` was not recorded, all tokens that occur in one text are assumed to share that text."""
-        if self.sole_texts is not None:
-            return self.sole_texts
+    def known_single_texts(self) -> Ids:
+        """If `single_texts` was not recorded, all tokens that occur in one text are assumed to share that text."""
+        if self.single_texts is not None:
+            return self.single_texts
         return np.where(self.text_counts > 1, SEVERAL_TEXTS, 1).astype(np.int32)
 
     def __add__(self, other: "TokenCounts") -> "TokenCounts":
@@ -102,8 +102,8 @@ class TokenCounts:
         arrays = {name: _downcast(getattr(self, name)[order]) for name in ("occurrences", "text_counts")}
         state = State({"n_texts": self.n_texts, "n_empty": self.n_empty}, arrays)
         state.arrays["tokens"] = token_array(self.table, order[: len(self.table)])
-        if self.sole_texts is not None:
-            state.arrays["sole_texts"] = self.sole_texts[order]
+        if self.single_texts is not None:
+            state.arrays["sole_texts"] = self.single_texts[order]
         if self.stems is not None:
             state.put("stems", self.stems.state())
         return state
@@ -115,8 +115,8 @@ class TokenCounts:
         table = unpack_table(state.packed("tokens"))
         totals = state.get("n_texts"), int(occurrences.sum()), state.get("n_empty")
         stems = StemTable.restore(state.part("stems")) if "stems" in state else None
-        sole_texts = state.arrays.get("sole_texts")
-        return TokenCounts(table, occurrences, text_counts, np.arange(len(occurrences)), *totals, stems, sole_texts)
+        single_texts = state.arrays.get("sole_texts")
+        return TokenCounts(table, occurrences, text_counts, np.arange(len(occurrences)), *totals, stems, single_texts)
 
 
 def _downcast(counts: Longs) -> Array:
