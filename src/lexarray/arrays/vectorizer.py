@@ -46,7 +46,7 @@ def _formula(weighting: str | Weighting, sublinear_tf: bool) -> Weighting:
 
 @dataclass(eq=False, repr=False)
 class Vectorizer(CountingEstimator[VectorizerModel]):
-    """Turns each text into a sparse row with one column for each token. Learned columns go by descending count.
+    """Turns each text into a sparse row with a column for each token. Learned columns are ordered by frequency.
 
     Args:
         analyzer: how texts are tokenized. By default, into lowercase words. A list of analyzers concatenates their
@@ -105,7 +105,7 @@ class Vectorizer(CountingEstimator[VectorizerModel]):
         params.needs_texts = is_learned(formula) or (params.buckets is None and params.vocabulary is None)
 
         is_integral = formula.term in ("count", "binary", "signed") and not (formula.idf or formula.norm)
-        dtype = np.dtype(params.dtype).name if isinstance(params.dtype, type | np.dtype) else params.dtype
+        dtype = np.dtype(params.dtype).name if isinstance(params.dtype, type | np.dtype | None) else params.dtype
         params.dtype = options.check_choice("dtype", dtype, _FLOAT_TYPES + _INT_TYPES if is_integral else _FLOAT_TYPES)
         if is_learned(formula):
             options.check_optional_int("buckets", params.buckets, 1, MAX_WEIGHTED_BUCKETS)

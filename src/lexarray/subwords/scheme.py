@@ -10,6 +10,7 @@ from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import check_bool
 from lexarray.base.state import State
+from lexarray.subwords.learned import LearnedBPE
 from lexarray.subwords.tokenizer import Tokenizer, get_tokenizer
 from lexarray.words.scheme import CharClass, Scheme, SplitMode
 from lexarray.words.stemming import PackedStemmer
@@ -50,10 +51,10 @@ class SubwordScheme(Scheme):
         return _core.Scheme(_core.CharTable(), SplitMode.CHUNKS, *self.ngrams, 1, _core.TokenTable(), chunk_ends)
 
     def splitter(self, stemmer: PackedStemmer | None, threads: int) -> _core.Splitter | None:
-        return self.tokenizer.splitter if self.subwords is None else None
+        return None if self.subwords is self.tokenizer else self.tokenizer.splitter  # it must not run twice
 
     def detokenize(self, tokens: list[str]) -> str:
-        return self.tokenizer.decode(tokens, self.token_separator)
+        return self.tokenizer.decode(self.subwords.words(tokens) if isinstance(self.subwords, LearnedBPE) else tokens)
 
     def char_class(self, char: str) -> CharClass:
         return CharClass.PART
