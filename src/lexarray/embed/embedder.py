@@ -205,8 +205,8 @@ class Embedder(Estimator[EmbedderModel]):
         Returns:
             The embedder itself.
         """
-        self._params()
-        self._fitted()
+        if self._params().prompts != self._fitted().params.prompts:  # the dict was modified in place
+            self._has_changed = True
         return self
 
     @accepts_xy

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer, as_analyzer
-from lexarray.arrays.estimator import Estimator, Params, Source, option, replace_params, threads_option
+from lexarray.arrays.estimator import Estimator, Params, Source, option, threads_option
 from lexarray.base import options
 from lexarray.base.locks import ForkSafeLock
 from lexarray.base.machine import require_memory, thread_count, zeros
@@ -123,9 +123,9 @@ class Index(Estimator[IndexModel]):
             return super()._fitted()
 
     def _updated_model(self) -> IndexModel:
-        model, current = super()._updated_model(), self._params()
-        live = {name: getattr(current, name) for name, declared in self._options().items() if declared.is_live}
-        return dataclasses.replace(model, params=replace_params(model.params, **live))
+        model = super()._updated_model()
+        kept = {name: getattr(model.params, name) for name, declared in self._options().items() if not declared.is_live}
+        return dataclasses.replace(model, params=self._params(**kept))
 
     @property
     def analyzer_(self) -> Analyzer:
@@ -149,7 +149,7 @@ class Index(Estimator[IndexModel]):
         if self._model is None:
             return super().__repr__()
         embedder = "" if self._model.embedder is None else f", and {self._model.embedder!r}"
-        return f"<Index of {len(self):,} texts, by {describe_analyzer(self.analyzer_)}{embedder}>"
+        return f"<Index of {len(self):,} texts, by {describe_analyzer(self._model.analyzer)}{embedder}>"
 
 
 def describe_analyzer(analyzer: Analyzer) -> str:
