@@ -74,7 +74,7 @@ class Model(Protocol):
         return None
 
     def token_lookup(self) -> tuple[Analyzer, Callable[[TokenCounts, int], Ids]] | None:
-        """For `lx.inspect`, if the preprocessor may hash: the first analyzer, and a function that finds tokens' ids."""
+        """The first analyzer and a function that finds its tokens' ids. `lx.inspect` needs them for hashed tokens."""
         return None
 
     def max_length(self) -> int | None:

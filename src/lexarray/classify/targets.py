@@ -1,8 +1,8 @@
 """What is predicted: a single label, a set of labels, or a number.
 
 A target contains everything that differs among these, for linear and neural models alike. `y` is the labels as the
-target encodes them. `outputs` are what a model computes, and `scores` have a column for each class. They differ only
-for two classes, which share one output. `library` is numpy or torch.
+target encodes them. `outputs` are what a model computes, and `scores` have a column for each class. They are the same,
+except that the two classes of a binary task share one output. `library` is numpy or torch.
 """
 
 import dataclasses

@@ -145,7 +145,7 @@ class Embedder(Estimator[EmbedderModel]):
             truncate it, as other libraries do.
         max_length: the number of tokens in a window; by default the model's own.
         pooling: "mean", "cls", "max", "lasttoken", "weightedmean" or "mean_sqrt_len_tokens"; by default the model's.
-        normalize: whether to scale each vector to length 1; by default as the model does.
+        normalize: whether to scale each vector to length 1; by default the model's own setting.
         prompt: a prefix for each text; by default the model's own.
         prompts: more prompts by name, such as {"query": "query: ", "document": "passage: "}.
         quantized: use the model's 8-bit weights, which are faster and give slightly different vectors.
@@ -300,13 +300,13 @@ def _restore_backend(state: State, params: Params) -> Pretrained | ObjectBackend
     name = options.short_repr(state.get("name"))
     if kind == "files":
         if not isinstance(model, str | os.PathLike | None):
-            raise LoadError(f"This was made with {name}. Pass its folder or name.")
+            raise LoadError(f"This was made with the model {name}. Pass its folder or name as embedder=.")
         try:
             return _open_pretrained(ModelFiles.restore(state, model), params)
         except OSError as error:
             raise LoadError(f"{error} For a folder, use lx.load(path, embedder=folder) or --embedder.") from None
     if isinstance(model, str) or not hasattr(model, "encode"):
-        raise LoadError(f"The embedder, a {name}, is code and not saved. Pass that again: lx.load(path, embedder=...).")
+        raise LoadError(f"The embedder object, {name}, was not saved. Pass that again: lx.load(path, embedder=...).")
     backend = ObjectBackend(model, params)
     backend.verify(state)
     return backend

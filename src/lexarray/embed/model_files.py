@@ -116,7 +116,7 @@ class ModelFiles:
 
     def _mismatch(self, cause: str) -> LoadError:
         source = self._repository.name if self._repository else self.name
-        remedy = "Pass a copy of that one with lx.load(path, embedder=folder) or --embedder, or fit again."
+        remedy = "Pass a copy of the original with lx.load(path, embedder=folder) or --embedder, or fit again."
         return LoadError(f"{source} is not the embedding model that this was made with: {cause}. {remedy}")
 
     def state(self) -> State:
@@ -175,7 +175,7 @@ class Module:
 
 
 def modules_of(files: ModelFiles) -> list[Module]:
-    """The model's steps, or the only one if it lists none. Their types are only compared, never imported."""
+    """The modules in modules.json, or one inferred module if there are none. Their types are never imported."""
     entries, modules = files.json("modules.json", list), []
     if len(entries) > _MAX_MODULES:
         raise files.damaged("modules.json", f"it lists over {_MAX_MODULES} modules")

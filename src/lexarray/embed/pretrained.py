@@ -51,7 +51,7 @@ class Pretrained(Backend):
         config = self.files.config(name := "config_sentence_transformers.json", default_prompt_name=str | None)
         self.prompts, default = config.get("prompts") or {}, config.get("default_prompt_name")
         if not is_prompt_dict(self.prompts) or default not in (None, *self.prompts):
-            raise self.files.damaged(name, "its prompts are not strings by name, or lack its default_prompt_name")
+            raise self.files.damaged(name, "its prompts are not a dict of strings, or lack its default_prompt_name")
         self.default_prompt = "" if default is None else self.prompts[default]
 
     def _read_head(self, modules: list[Module], dim: int) -> None:

@@ -20,7 +20,7 @@ _TABLE_TYPES = [np.dtype(name) for name in ("float32", "float16", "int8")]
 
 
 class Static(Pretrained):
-    """model2vec leaves unknown tokens out of the mean, and sentence-transformers does not."""
+    """A static model of model2vec or sentence-transformers. Only model2vec leaves unknown tokens out of the mean."""
 
     is_slow = False
 

@@ -109,7 +109,7 @@ class Transformer(Pretrained):
 
 
 def split_into_windows(lengths: Longs, capacity: int, truncate: bool) -> tuple[Longs, Longs, Longs]:
-    """Each window's text, first token and size. A text is split evenly, so that its last window is not tiny."""
+    """Each window's text index, start and size. A text is split evenly, so that its last window is not tiny."""
     if truncate:
         return np.arange(len(lengths)), np.zeros_like(lengths), np.minimum(lengths, capacity)
     counts = np.maximum(-(-lengths // capacity), 1)

@@ -80,7 +80,7 @@ class ObjectBackend(Backend):
         return State(settings, arrays, optional_arrays={"model": self._refuse_to_bundle}, embedders=[self.model])
 
     def _refuse_to_bundle(self) -> NoReturn:
-        remedy = "Leave out whole, and open the file with lx.load(path, embedder=model)."
+        remedy = "Leave out whole=True, and open the file with lx.load(path, embedder=model)."
         raise InputError(f"A {self.name} cannot be saved whole, since no code is saved. {remedy}")
 
     def verify(self, state: State) -> None:
@@ -88,5 +88,5 @@ class ObjectBackend(Backend):
         saved, current = state.array("probed", np.float32, len(_PROBES), None), self._probe_vectors
         tolerance = _PROBE_TOLERANCE * np.linalg.norm(saved)
         if not (saved.shape == current.shape and np.linalg.norm(saved - current) <= tolerance):
-            name = short_repr(state.get("name"))
-            raise LoadError(f"This {self.name} gives other vectors than the saved {name}. Pass that, or fit again.")
+            problem = f"This {self.name} gives other vectors than the saved {short_repr(state.get('name'))}."
+            raise LoadError(f"{problem} Pass the original model, or fit again.")

@@ -23,7 +23,7 @@ from lexarray.search.segment import Segment, stems_of
 from lexarray.words import passes
 from lexarray.words.columns import is_rereadable, iter_chunks, open_texts, to_list
 
-_MAX_FUSED_SCORES = 1 << 23  # in memory at a time
+_MAX_FUSED_SCORES = 1 << 23  # the number of combined BM25 and cosine scores in memory at a time
 
 # Nouns, stems, adverbs, foreign words and numbers: what is left without particles and endings.
 _CONTENT_WORDS = Korean(engine="native", tags="NNG NNP NR VV VA XR MAG SL SH SN SW".split())
@@ -77,7 +77,7 @@ class IndexModel:
         vectors[[not text.strip() for text in as_texts(texts, "")]] = 0
         return vectors
 
-    def _scoring(self, queries: Texts, threads: int) -> _core.Scorer:
+    def _scorer(self, queries: Texts, threads: int) -> _core.Scorer:
         tokens, ids, _ = passes.intern_to_table(queries, scheme_of(self.analyzer), threads)
         segments = [(segment.postings, segment.tokens.find_all(tokens, threads)) for segment in self.segments]
         df = sum(
@@ -92,7 +92,7 @@ class IndexModel:
     def search(self, queries: list[Any], rows: Longs, scores: Floats, threads: int) -> None:
         """Writes each query's hits to the start of its row in `rows` and `scores`."""
         if self.embedder is None:
-            self._scoring(queries, threads).best(rows, scores, threads)
+            self._scorer(queries, threads).best(rows, scores, threads)
             return
         if not (n_texts := len(self)):
             return
@@ -106,7 +106,7 @@ class IndexModel:
 
     def _fuse(self, queries: list[Any], vectors: Floats, threads: int) -> Floats:
         """The weighted mean of BM25, divided by the query's best score, and the cosine, min-max scaled per query."""
-        bm25 = self._scoring(queries, threads).all(threads).reshape(len(queries), -1)
+        bm25 = self._scorer(queries, threads).all(threads).reshape(len(queries), -1)
         bm25 *= (1 - self.params.mix) / np.maximum(bm25.max(axis=1, keepdims=True), np.float32(1e-30))
         has_vector = np.concatenate([segment.has_vector for segment in self.segments])
         cosines: Array = np.hstack([vectors @ part.vectors.T for part in self.segments if part.vectors is not None])

@@ -24,7 +24,7 @@ from lexarray.words.columns import is_missing
 
 _NOUNS = Korean(engine="native", tags=["NNG", "NNP", "SL", "SW"])
 _DEFAULT_ANALYZER = Analyzer("auto", remove=["html"], korean=_NOUNS, char_bigrams=True)
-_MIN_FUNCTION_FRACTION = 0.1  # above this fraction of a language's function words, a text counts as that language
+_MIN_FUNCTION_FRACTION = 0.1  # a text is in a language if more of its tokens than this are function words of it
 
 
 @overload
@@ -66,7 +66,7 @@ def keywords(
     if is_default:
         analyzer = analyzer.replace(stop_words=[*analyzer.stop_words, *FUNCTION_WORDS["english"]])
     ((counts, encoded),) = passes.count(texts, [scheme_of(analyzer)], threads, keep=True)
-    order = counts.most_frequent(counts.ids, None, threads)  # so that no tie depends on the threads
+    order = counts.most_frequent(counts.ids, None, threads)  # so that ties do not depend on the threads
     words = counts.table.tokens(order)
     ids = unchecked_sequences(*encoded.take(), len(counts), None)
     if is_default:
@@ -121,7 +121,7 @@ def _keyness(indicator: Any, presence: Any) -> SparseRows:
     is_labeled = (np.diff(indicator.indptr) > 0).astype(np.float64)
     joint = (indicator.T @ presence).tocsr()
     joint.sort_indices()
-    both, total = joint.data, is_labeled.sum()  # these and the next two count texts, for a 2x2 table
+    both, total = joint.data, is_labeled.sum()  # with the next two, the text counts of a 2x2 table
     with_label = np.repeat(indicator.sum(axis=0), np.diff(joint.indptr))
     with_word = (is_labeled @ presence)[joint.indices]
 

@@ -38,7 +38,7 @@ def simplify(analyzer: Analyzer, words: Sequence[str]) -> Analyzer:
 
 
 def are_morphemes(words: Sequence[str]) -> bool:
-    """Whether these are Korean morphemes. Under 1% of those end in a particle, and over 10% of full words do."""
+    """Whether these are Korean morphemes. Under 1% of morphemes end in a particle, but over 10% of words do."""
     korean = [word for word in words[:_SAMPLE_WORDS] if _HANGUL.search(word)]
     if 2 * len(korean) < len(words[:_SAMPLE_WORDS]) or not (len(korean) >= 100 or set(korean) & set(_PARTICLES)):
         return False

@@ -54,7 +54,7 @@ def similarity(
 
 
 def analogies(vocabulary: Vocabulary, matrix: Floats, path: PathLike, encoding: str) -> Score:
-    """`matrix` may have only the first rows. The other words then count as unknown."""
+    """`matrix` may be the first rows only. Words without a row count as unknown."""
     vectors, n_words = l2_normalize(matrix), len(matrix)
     questions = []
     for line, cells in _rows(path, encoding):

@@ -55,7 +55,7 @@ def train(
 
     if start is not None:
         # Saved vectors lack the output matrix that they were trained with. Fitting that first, with the initial words
-        # frozen, keeps the trained words comparable with those that the corpus lacks.
+        # frozen, keeps the updated vectors comparable with those of words that the corpus lacks.
         frozen = start.initialize(inputs, input_rows, used)
         frozen_values = inputs[frozen]
         for _ in range(math.ceil(job.epochs / 5)):

@@ -132,7 +132,7 @@ def _lines(file: IO[bytes], first: int) -> Iterator[tuple[int, bytes]]:
 
 
 def _count_numbers(line: bytes) -> int:
-    """Counts the numbers offset the end of a line. The first field is always the word."""
+    """Counts the numbers at the end of a line. The first field is always the word."""
     return sum(1 for _ in itertools.takewhile(_NUMBER.fullmatch, reversed(line.split()[1:])))
 
 

@@ -94,7 +94,7 @@ class WordVectors(Saved):
         )
         self._char_ngrams, self.idf, self.losses = _char_ngrams, idf, list(losses)
         self._foreign_words = _foreign_words  # whether the words come from another tool's tokenizer
-        self._lacks_analyzer = False  # whether the words are known not to come from `analyzer`
+        self._lacks_analyzer = False  # whether the analyzer that produced the words is missing
 
     @cached_property
     def words(self) -> list[str]:
@@ -263,8 +263,8 @@ class WordVectors(Saved):
         weights = None if idf is None else idf[list(map(self._row, tokens))].astype(np.float64)
         columns = np.empty(len(tokens), np.int32)
         columns[counts.first_seen_order] = np.where(found, np.arange(len(tokens)), -1)
-        cells = CsrBuilder(len(tokens), weighting, np.float32, threads, weights).add_all(rows, columns).finish()
-        return np.asarray(cells @ vectors)
+        weighted = CsrBuilder(len(tokens), weighting, np.float32, threads, weights).add_all(rows, columns).finish()
+        return np.asarray(weighted @ vectors)
 
     def matrix_for(self, vocabulary: Any) -> Floats:
         """Builds the weights of an embedding layer, and warns if some tokens get no vector.
@@ -316,8 +316,8 @@ class WordVectors(Saved):
     def _rows_to_analyze(self, tokens: list[str], found: Array, vocabulary: Any) -> list[int]:
         """The indices of the tokens that have no vector and come from another analyzer.
 
-        Only an Encoder tells its analyzer. In any other vocabulary, a token that our analyzer also produces is taken
-        to be a rare token of ours: the lemma 좋다 must not get the vector of its ending 다.
+        Only an Encoder has a known analyzer. In any other vocabulary, a token that `self.analyzer` also produces counts
+        as a rare word and is not split: the lemma 좋다 must not get the vector of its ending 다.
 
         Args:
             tokens: the vocabulary's tokens.
@@ -362,7 +362,7 @@ class WordVectors(Saved):
 
         Args:
             path: a file of rows `a b c d`. Lines that start with a colon are titles.
-            limit: consider only the first this many words, in questions and as answers.
+            limit: consider only the first `limit` words, in questions and as answers.
             encoding: the encoding of that file.
 
         Returns:

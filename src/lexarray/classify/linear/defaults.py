@@ -13,7 +13,7 @@ from lexarray.words import folding
 _DENSE_SCRIPT = re.compile(f"[\u1100-\u11ff\u3040-\u9fff가-힣]|{folding.UNSPACED.pattern}")
 _CHAR_OPTIONS = {"lower", "symbols", "remove", "unify"}  # an Analyzer's options that also apply to character n-grams
 _FEW_ROWS, _FEW_ROWS_PER_CLASS = 1000, 30
-# The values of `mixes` with an embedder. The first is used if no row can be held out, as with one row for each class.
+# The `mixes` to try with an embedder. The first is used if no row can be held out, as with one row for each class.
 MIXES = 0.8, 1.0, 0.5, 0.2, 0.05, 0.0
 
 
@@ -24,8 +24,8 @@ class LinearConfig:
     term: str  # the term frequency weighting
     min_df: int
     nb_weight: float  # how n-grams are scaled: from 0, by the idf, to 1, by naive Bayes log-count ratios
-    costs: tuple[float, ...]  # the values of C to try, the likeliest first
-    mixes: tuple[float, ...] = (0.0,)  # likewise, the embedding's fraction of a row's squared norm
+    costs: tuple[float, ...]  # the values of C to try, in order of preference
+    mixes: tuple[float, ...] = (0.0,)  # the values to try for the embedding's fraction of a row's squared norm
 
 
 def default_config(texts: list[Any], target: Target) -> LinearConfig:

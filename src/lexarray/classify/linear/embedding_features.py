@@ -39,13 +39,13 @@ class EmbeddingFeatures:
     weights: Floats
 
     def centered_vectors(self, texts: Texts, threads: int) -> tuple[Floats, Array]:
-        """Also returns which texts have an embedding. A blank text has none, and one of unknown words may have none."""
+        """The centered embeddings, and a mask of the texts that have one. Blank texts and zero vectors are False."""
         vectors = l2_normalize(model_of(self.embedder).embed(texts, threads))
         has_vector = vectors.any(axis=1) & np.array([any(map(str.strip, text)) for text in texts], bool)
         return vectors - self.center, has_vector
 
     def margins(self, texts: Texts, threads: int) -> tuple[Doubles, Array]:
-        """Also returns which texts have an embedding."""
+        """The embedding's part of the margins, and a mask of the texts that have an embedding."""
         vectors, has_vector = self.centered_vectors(texts, threads)
         # A separate product for each row, so that its rounding does not depend on the rest of the batch.
         margins = (vectors[:, np.newaxis] @ self.weights)[:, 0].astype(np.float64)

@@ -111,9 +111,9 @@ class Features:
         return positions_in(self.buckets, np.array([columns[token] for token in all_tokens(counts.table)], np.int32))
 
     def rows(self, ids: Ids, offsets: Longs, threads: int) -> SparseRows:
-        writer = CsrBuilder(len(self), model_of(self.vectorizer).blocks[0].weighting, np.float32, threads)
-        writer.add(ids, offsets)
-        return writer.take()
+        builder = CsrBuilder(len(self), model_of(self.vectorizer).blocks[0].weighting, np.float32, threads)
+        builder.add(ids, offsets)
+        return builder.take()
 
     def state(self) -> State:
         state = State({}, {} if self.buckets is None else {"buckets": self.buckets})

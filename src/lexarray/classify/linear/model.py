@@ -42,7 +42,7 @@ class PriorFallback:
     """
 
     prior: Doubles
-    min_coverage: float  # the fraction of known n-grams from which the scores are left unchanged; 0 for always
+    min_coverage: float  # scores are unchanged if at least this fraction of the n-grams is known; 0 disables it
 
     @classmethod
     def fit(cls, features: Features, texts: list[Any], df: Floats, prior: Doubles, threads: int) -> Self:
@@ -89,12 +89,9 @@ class LinearModel(Model):
 
     @cached_property
     def _active_embedding(self) -> EmbeddingFeatures | None:
-        """None also if validation chose the n-grams alone."""
-        return (
-            self.embedding_features
-            if self.embedding_features is not None and self.embedding_features.weights.any()
-            else None
-        )
+        """The embedding features, or None if there are none or validation chose the n-grams alone."""
+        embedding = self.embedding_features
+        return embedding if embedding is not None and embedding.weights.any() else None
 
     @cached_property
     def _is_informative(self) -> Array:
@@ -181,10 +178,8 @@ class LinearModel(Model):
     def layers(self) -> list[Layer]:
         shape = len(self.features), self.target.outputs
         layers = [Layer("n-gram weights", shape, (shape[0] + 1) * shape[1])]
-        if self.embedding_features is not None:
-            layers.append(
-                Layer("vector weights", self.embedding_features.weights.shape, self.embedding_features.weights.size)
-            )
+        if (embedding := self.embedding_features) is not None:
+            layers.append(Layer("vector weights", embedding.weights.shape, embedding.weights.size))
         return layers
 
     def state(self) -> State:

@@ -31,7 +31,7 @@ from lexarray.embed.embedder import as_embedder
 _FOLDS = 5
 _VALIDATION_ROWS = 2000  # enough to choose C and to calibrate
 _TOLERANCE, _VALIDATION_TOLERANCE = 0.06, 0.15
-_EMBEDDING_TIME = 0.9  # as a fraction of the progress bar
+_EMBEDDING_TIME = 0.9  # the fraction of the progress bar that embedding the texts takes
 
 
 class _Choice(NamedTuple):
@@ -73,7 +73,7 @@ def fit_linear(job: TrainingJob, settings: Params) -> LinearModel:
     choices = [_Choice(mix, cost) for mix in config.mixes for cost in config.costs]
     fitted = None
     if job.threads > 1 and len(config.costs) * job.target.outputs <= LANES and vectors is None:
-        # Validation then runs one solver at a time, so a second thread fits the likeliest C meanwhile.
+        # Validation then runs one solver at a time, so a second thread fits the preferred C meanwhile.
         tasks: list[Callable[[threading.Event], Any]] = [trainer.validate, functools.partial(trainer.fit, choices[0])]
         (held_out, margins), fitted = run_in_threads(tasks, 2)
     else:
@@ -104,7 +104,7 @@ class _Trial(NamedTuple):
 
 
 def _best_trial(job: TrainingJob, margins: dict[_Choice, Floats], y: Array, weights: Doubles) -> _Trial:
-    """To be chosen, a C must clearly beat the likelier ones, and a mix must beat n-grams and embeddings alone."""
+    """A C must clearly beat those before it in `costs`. A mix must clearly beat n-grams and embeddings alone."""
 
     def evaluate(choice: _Choice, stop: threading.Event) -> _Trial:
         scores = job.target.to_scores(margins[choice])
@@ -178,7 +178,7 @@ class _Trainer:
         start = 0
         for mask, test in zip(masks, held_out, strict=True):
             scales, train = self._scales(test), np.flatnonzero(~mask).astype(np.int32)
-            # With few outputs, the idle threads take other mixes.
+            # With few outputs, several mixes are fitted at once to keep all threads busy.
             for batch in _even_slices(len(mixes), math.ceil(job.threads / len(lane_groups))):
                 slots = itertools.product(range(len(mixes))[batch], lane_groups)
                 by_mix = [self._training_rows(scales, mix) for mix in mixes[batch]]

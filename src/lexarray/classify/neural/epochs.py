@@ -14,8 +14,8 @@ from lexarray.base.types import Array, Longs, Sparse
 from lexarray.classify.model import TrainingJob
 from lexarray.classify.neural.model import NeuralModel, lengths_of
 
-_MIN_STEPS = 500  # Even a few texts need this many, however few batches an epoch has.
-_AVERAGED_EPOCHS = 0.25
+_MIN_STEPS = 500  # optimizer steps; with few texts, the default number of epochs is raised to reach it
+_AVERAGED_EPOCHS = 0.25  # the span of the moving average of the weights
 _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adam": lambda weights, rate: torch.optim.Adam(weights, rate, fused=True),
     "rmsprop": lambda weights, rate: torch.optim.RMSprop(weights, rate, alpha=0.9, eps=1e-7),

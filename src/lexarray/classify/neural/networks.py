@@ -45,7 +45,7 @@ class BagNetwork(Network):
 class SequenceNetwork(Network):
     """An embedding, a subclass's own layers, pooling over the positions that are not padding, and dense layers.
 
-    A `shortcut` adds a linear function of the mean embedding, which needs far fewer rows to learn than the rest.
+    `shortcut` is a linear skip connection from the mean embedding. It needs far fewer rows to learn than the rest.
     """
 
     def __init__(self, n_ids: int, outputs: int, settings: Params, shortcut: bool) -> None:
