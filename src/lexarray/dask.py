@@ -113,7 +113,7 @@ def transform_files(client: Any, estimator: _Transformer, corpus: lx.Corpus) -> 
 
 
 def _split_by_file(corpus: lx.Corpus, warns: bool) -> list[lx.Corpus]:
-    """A worker's warnings do not reach the user. So pass `warns=False` where the result can carry the notes back."""
+    """A corpus for each file. Pass `warns=False` if the tasks return the notes: workers' warnings are not shown."""
     parts = corpus.parts()
     for part in parts:
         reader_of(part).warns = warns

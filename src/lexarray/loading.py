@@ -70,7 +70,7 @@ def load(
         raise MemoryError(f"{problem} Close other programs, or raise the memory limit.") from error
     # Restoring the model removes the functions and embedders that it uses.
     if functions:
-        raise InputError(f"{path} has its own token rules, and takes fewer functions than were given. Leave out unit=.")
+        raise InputError(f"{path} uses fewer tokenizing functions than were given. Leave out unit=, or pass fewer.")
     if embedders:
         raise InputError(f"{path} needs no external embedding model. Leave out embedder.")
     return model
@@ -83,7 +83,7 @@ def _load(path: PathLike, functions: deque[Any], waivers: frozenset[str], embedd
         hint = "Word-vector files open with lx.read_vectors, and Keras tokenizers with lexarray.keras.load_tokenizer."
         raise LoadError(f"{error} {hint}") from None
     if kind == analyzer_file.KIND:
-        raise LoadError(f"{path} belongs to the word vectors beside it. Open those with lx.read_vectors.")
+        raise LoadError(f"{path} is the analyzer of the word vectors beside it. Open those with lx.read_vectors.")
     if kind not in _CLASSES:
         raise LoadError(f"{path} contains a {short_repr(kind)}, which this lexarray does not know. Upgrade lexarray.")
     try:

@@ -25,7 +25,7 @@ _FORMAT_HELP = "csv, tsv, json, parquet, xlsx, fasttext or lines. By default, it
 _UNIT_HELP = (
     "word, space, char, korean (morphemes), or auto (by the script of each word). Without --unit, the options below "
     "adjust the command's default: auto for train, embed, index and keywords; word for vectorize and inspect. "
-    "The Korean options switch word to auto."
+    "If the default is word, an option for Korean changes it to auto."
 )
 
 
@@ -41,10 +41,10 @@ Seed = Annotated[int, Option(help="Random seed.")]
 EmbedderPath = Annotated[
     str | None, Option("--embedder", help="Folder or hub name of the model's embedder, if it has moved.")
 ]
-SaveWhole = Annotated[bool, Option("--whole", help="Also save the embedder's weights, for use without a network.")]
+SaveWhole = Annotated[bool, Option("--whole", help="Also save the embedder's weights, for offline use.")]
 FormulaGuard = Annotated[bool, Option(help="In CSV and TSV, prefix cells that look like formulas with an apostrophe.")]
 Html = Annotated[Path | None, Option("--html", help="Also write the report to this self-contained HTML file.")]
-AnyKiwi = Annotated[bool, Option("--any-kiwi", callback=_allow_any_kiwi, help="Accept models of other Kiwi versions.")]
+AnyKiwi = Annotated[bool, Option("--any-kiwi", callback=_allow_any_kiwi, help="Open models from other Kiwi versions.")]
 
 
 def decode_argument(argument: str) -> str:
@@ -99,7 +99,7 @@ class Embedding(OptionGroup):
 
     embedder: Annotated[str | None, Option(help="A model folder, owner/name on the hub, or a word vector file.")] = None
     quantized: Annotated[bool | None, Option("--quantized", help="Use the model's faster 8-bit weights.")] = None
-    long_texts: Annotated[str | None, Option(help="For texts that exceed its window: average (default) or cut.")] = None
+    long_texts: Annotated[str | None, Option(help="Long texts: average (their windows; default) or cut.")] = None
     prompt: Annotated[str | None, Option(help="Prefix to put before each text.")] = None
     provider: Annotated[str | None, Option(help="ONNX Runtime provider, such as CUDAExecutionProvider.")] = None
 
@@ -109,9 +109,9 @@ class Embedding(OptionGroup):
         return [] if self.embedder is None else [path, *path.glob("*.*"), *path.glob("*/*.*")]
 
     def new_location(self) -> str | None:
-        """The new location of a saved model's embedder. That is all that these options can change in such a model."""
+        """Where a saved model's embedder has moved to. Raises if any other option is given."""
         if self != Embedding(self.embedder):
-            raise InputError("A saved model has its own settings. Leave out the options of --embedder.")
+            raise InputError("A saved model has its own settings. Of the embedding options, give only --embedder.")
         return self.embedder
 
     def open(self) -> lx.Embedder | None:
@@ -136,12 +136,12 @@ class Tokenizing(OptionGroup):
     symbols: Annotated[bool | None, Option(help="Make each punctuation mark and emoji a token.")] = None
     remove: Annotated[Repeated, Option(help="Comma-separated: any of punctuation, digits, html and accents.")] = None
     unify: Annotated[Repeated, Option(help="Rules that merge look-alike characters, such as widths; or none.")] = None
-    stop_words: Annotated[Repeated, Option(help="Comma-separated words, a file of words, english or korean.")] = None
+    stop_words: Annotated[Repeated, Option(help="english, korean, comma-separated words, or a file.")] = None
     min_length: Annotated[int | None, Option(help="Drop words with fewer characters than this.")] = None
     stem: Annotated[str | None, Option(help="Stem words by the rules of this language, such as english.")] = None
     ngrams: Annotated[str | None, Option(help="Range of n-gram lengths, such as 1-2.")] = None
     user_words: Annotated[Repeated, Option(help="Korean words not to split: comma-separated, or a file.")] = None
-    tags: Annotated[Repeated, Option(help="Parts of speech to keep of Korean words, such as NN,VA.")] = None
+    tags: Annotated[Repeated, Option(help="Korean parts of speech to keep, such as NN,VA.")] = None
     engine: Annotated[str | None, Option(help="For --unit korean: kiwi (default) or native. auto uses native.")] = None
     split_affixes: Annotated[bool | None, Option("--split-affixes", help="Split Korean affixes from roots.")] = None
 
@@ -150,7 +150,7 @@ class Tokenizing(OptionGroup):
         return list(filter(word_lists.is_file, [*(self.stop_words or ()), *(self.user_words or ())]))
 
     def analyzer(self, encoding: str) -> Any:
-        """An `analyzer=` argument. Unless --unit names another unit than auto, a dict of changes to the default."""
+        """The `analyzer=` argument: a dict of changes to the default if --unit is auto or absent, else an Analyzer."""
         settings = self.given()
         for name in settings.keys() & {"remove", "unify", "tags"}:
             settings[name] = word_lists.split_commas(",".join(settings[name]))

@@ -1,4 +1,4 @@
-"""lexarray evaluate"""
+"""The command `lexarray evaluate`."""
 
 import json
 from pathlib import Path

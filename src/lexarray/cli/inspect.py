@@ -1,4 +1,4 @@
-"""lexarray inspect"""
+"""The command `lexarray inspect`."""
 
 import json
 from pathlib import Path

@@ -19,7 +19,7 @@ _OTHER_FORMATS = "csv tsv txt vec json jsonl parquet xlsx xls npy npz html zip z
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
     """Raises, before any work is done, if an output is not writable or would overwrite an input or another output."""
     given = list(filter(None, outputs))
-    # Only the file system knows which names are the same file: links, and on some systems other letter cases.
+    # Only the file system knows which names are the same file, because of links and case-insensitive names.
     taken: set[object] = set(map(_file_id, _input_files(inputs))) if any(map(_file_id, given)) else set()
     for output in given:
         keys = {_file_id(output), read_options.fold_name(os.path.realpath(output))} - {None}
@@ -96,5 +96,5 @@ def open_vectors(path: Path, encoding: str = "utf-8", errors: str = "strict") ->
         return lx.read_vectors(path, encoding=encoding, errors=errors)
     saved = load_model(path, lx.WordVectors, lx.Classifier, lx.Regressor)
     if not isinstance(vectors := getattr(saved, "vectors_", saved), lx.WordVectors):
-        raise InputError(f"{path} is a model without an embedding. Train vectors with lexarray embed.")
+        raise InputError(f"{path} is a model without an embedding layer. Train vectors with lexarray embed.")
     return vectors

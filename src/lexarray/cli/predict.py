@@ -1,4 +1,4 @@
-"""lexarray predict"""
+"""The command `lexarray predict`."""
 
 import contextlib
 import itertools
@@ -118,7 +118,7 @@ def _write_rows(rows: _InputRows, answers: Answers, target: Path | None, compres
 
     def with_predictions(batch: Batch) -> tables.Rows:
         if rows.is_pipe and (clashes := [name for cells in batch.cells for name in added if name in cells]):
-            raise InputError(f"A later record already has a field {clashes[0]!r}. Write to a file, with -o.")
+            raise InputError(f"A record already has the field {clashes[0]!r}. With -o, the added one is renamed.")
         return [cells | new for cells, new in zip(batch.cells, _cells(answers, batch.texts, added), strict=True)]
 
     batches = map(with_predictions, rows.batches(size))

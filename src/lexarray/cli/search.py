@@ -12,6 +12,7 @@ import lexarray as lx
 from lexarray.base import options
 from lexarray.base.errors import InputError, ReadError
 from lexarray.base.locks import file_lock
+from lexarray.base.printable import printable
 from lexarray.cli.arguments import (
     AnyKiwi,
     EmbedderPath,
@@ -27,7 +28,7 @@ from lexarray.cli.paths import check_model_name, check_outputs, load_model
 from lexarray.cli.terminal import print_message, print_tables, print_written
 from lexarray.files.writing import tables
 from lexarray.report import hits
-from lexarray.report.tables import Table
+from lexarray.report.tables import Table, shorten
 from lexarray.search.index import describe_analyzer
 
 
@@ -38,7 +39,7 @@ def index(
     tokenizing: Tokenizing,
     embedding: Embedding,
     add: Annotated[bool, Option("--add", help="Append the texts to the index at --output.")] = False,
-    no_texts: Annotated[bool, Option("--no-texts", help="Store no texts. Hits then show only rows.")] = False,
+    no_texts: Annotated[bool, Option("--no-texts", help="Store no texts; hits show row numbers.")] = False,
     whole: SaveWhole = False,
     any_kiwi: AnyKiwi = False,
     threads: Threads = None,
@@ -49,7 +50,7 @@ def index(
     check_model_name(output)
     analyzer = tokenizing.analyzer(reading.encoding)
     if add and (analyzer or no_texts):
-        raise InputError("The index has its own settings. With --add, leave out --no-texts and the analyzer's options.")
+        raise InputError("The index has its own settings. With --add, leave out --no-texts and tokenizing options.")
     # Without the lock, --add could overwrite what another run wrote after this one loaded the index.
     with file_lock(output, lambda: print_message(f"Waiting for another run that is writing {output}.")):
         if add:
@@ -59,8 +60,9 @@ def index(
         if not len(result.set_params(threads=threads).add(reading.open(files, labels=False))):
             raise InputError("There are no texts to index: the corpus is empty.")
         result.save(output, whole=whole)
-    facts = [("texts", len(result)), ("analyzer", describe_analyzer(result.analyzer_))]
-    print_tables(Table("Indexed", ("", ""), [*facts, ("time", f"{time.perf_counter() - started:.1f} s")]))
+    facts = [("texts", len(result)), ("time", f"{time.perf_counter() - started:.1f} s")]
+    print_tables(Table("Indexed", ("", ""), facts))
+    print("Analyzer:", printable(shorten(describe_analyzer(result.analyzer_), 200)))
     print_written(output)
 
 
@@ -68,7 +70,7 @@ def search(
     index: Annotated[Path, Argument(help="A saved index.")],
     queries: Annotated[list[str] | None, Argument(help="Quoted queries; by default the lines of stdin.")] = None,
     k: Annotated[int, Option("-k", "--top", help="Number of hits for each query.")] = 10,
-    to: Annotated[str, Option("--to", "--format", help="table or jsonl.")] = "table",
+    to: Annotated[str, Option("--to", "--format", help="Output format: table or jsonl.")] = "table",
     as_json: Annotated[bool, Option("--json", help="The same as --to jsonl.")] = False,
     embedder: EmbedderPath = None,
     any_kiwi: AnyKiwi = False,

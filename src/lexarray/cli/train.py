@@ -1,4 +1,4 @@
-"""lexarray train"""
+"""The command `lexarray train`."""
 
 import contextlib
 import time
@@ -48,15 +48,15 @@ def train(
     hidden: Annotated[str | None, _Neural(help="The widths of the dense layers, such as 64,32.")] = None,
     dim: Annotated[int | None, _Neural(help="The width of the embedding.")] = None,
     units: Annotated[int | None, _Neural(help="The width of the recurrent layer.")] = None,
-    pooling: Annotated[str | None, _Neural(help="mean, max, flatten or last.")] = None,
+    pooling: Annotated[str | None, _Neural(help="mean or max; also flatten for embedding, or last for RNNs.")] = None,
     length: Annotated[int | None, _Neural(help="Truncate texts to this many tokens.")] = None,
     keep: Annotated[str | None, _Neural(help="Which part of a truncated text to keep: start or end.")] = None,
     vectors: Annotated[Path | None, _Neural(help="Word vectors to initialize the embedding with.")] = None,
-    freeze: Annotated[bool | None, _Neural("--freeze", help="Leave those vectors unchanged in training.")] = None,
+    freeze: Annotated[bool | None, _Neural("--freeze", help="Leave --vectors unchanged in training.")] = None,
     epochs: Annotated[int | None, _Neural(help="The maximum number of epochs.")] = None,
-    batch_size: Annotated[int | None, _Neural(help="The number of texts in a step.")] = None,
+    batch_size: Annotated[int | None, _Neural(help="The number of texts in a batch.")] = None,
     optimizer: Annotated[str | None, _Neural(help="adam, rmsprop or sgd.")] = None,
-    learning_rate: Annotated[float | None, _Neural(help="By default 0.001.")] = None,
+    learning_rate: Annotated[float | None, _Neural(help="The learning rate; by default 0.001.")] = None,
     whole: SaveWhole = False,
     html: Html = None,
     seed: Seed = 0,
@@ -70,6 +70,8 @@ def train(
     check_model_name(output)
     if subwords and tokenizer:
         raise InputError("--subwords cannot be combined with --tokenizer. Remove one of them.")
+    if (subwords or tokenizer) and model == "linear":
+        raise InputError(f"--{'subwords' if subwords else 'tokenizer'} needs a neural model. Add --model embedding.")
     if regress and class_weight:
         raise InputError("--regress estimates numbers, which have no classes. Leave out --class-weight.")
     settings: dict[str, Any] = {"analyzer": tokenizing.analyzer(reading.encoding), "max_tokens": max_tokens}

@@ -1,4 +1,4 @@
-"""lexarray vectorize"""
+"""The command `lexarray vectorize`."""
 
 import contextlib
 import dataclasses
@@ -76,7 +76,7 @@ class IdOptions(OptionGroup):
 class PadOptions(OptionGroup):
     title = "Padding ids in a .npy file"
 
-    length: Annotated[int | None, Option(help="Pad or truncate rows to this. By default, the longest row's.")] = None
+    length: Annotated[int | None, Option(help="Length to pad or truncate to. By default, the longest.")] = None
     side: Annotated[str | None, Option(help="Side to pad on: right (default) or left.")] = None
     keep: Annotated[str | None, Option(help="Part to keep when truncating: start (default) or end.")] = None
 
@@ -210,7 +210,7 @@ def _check_format(output: Path, model: Model, padding: dict[str, Any]) -> None:
     if padding:
         if output.suffix.lower() != ".npy" or not isinstance(model, lx.Encoder):
             raise InputError(f"Only ids in a .npy file are padded. Leave out {_flags(padding)}.")
-        params = params_of(model)  # padding no rows, below, checks the values
+        params = params_of(model)  # padding an empty Sequences validates the options
         lx.Sequences([], [0], opened=len(params.start_tokens), closed=len(params.end_tokens)).pad(**padding)
 
 
@@ -290,7 +290,7 @@ def _stream(model: Model, corpus: lx.Corpus, target: Path, needs_fit: bool, clie
         texts = first_pass()
         if needs_fit and client is None:
             model.fit(texts)
-        for _ in texts:  # the labels of any texts that fitting did not read
+        for _ in texts:  # collects the labels of any texts that fitting did not read
             pass
     if client is not None:
         results = _transform_on_cluster(model, corpus, needs_fit, client)

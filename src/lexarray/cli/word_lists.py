@@ -24,7 +24,7 @@ def split_commas(text: str) -> list[str]:
 
 
 def read_lines(path: str | Path, encoding: str) -> list[str]:
-    """Tries UTF-8 before the corpus's `encoding`. Lists often use it, and other encodings are rarely valid UTF-8."""
+    """Tries UTF-8 before the corpus's `encoding`. Word lists are often UTF-8, and other bytes rarely pass as it."""
     try:
         chunks = list(Source(path, "utf-8").lines())
     except ReadError:

@@ -55,7 +55,8 @@ def check_read_options(text: Any = None, label: Any = None, **given: Any) -> Rea
         given["format"] = FORMAT_ALIASES.get(check_choice("format", format, [*FORMATS, *FORMAT_ALIASES]), format)
     for name in "delimiter", "escape":
         if (char := given.get(name)) is not None and (not isinstance(char, str) or len(char) != 1 or char in '"\r\n'):
-            raise InputError(f"{name} must be one character, or the word tab, not {short_repr(char)}.")
+            alternative = ", or the word tab" if name == "delimiter" else ""
+            raise InputError(f"{name} must be one character{alternative}, not {short_repr(char)}.")
     if separator is not None and not (isinstance(separator, str) and separator):
         raise InputError(f"label_separator must be a non-empty string, such as ',', not {short_repr(separator)}.")
     for name in "header", "quotes":

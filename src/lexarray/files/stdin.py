@@ -43,11 +43,13 @@ class StdinStream(Source):
         yield from self._rest
 
     def _decoding_error(self, error: UnicodeError) -> ReadError:
-        return self.error(f"some bytes are not {self.encoding.removesuffix('-sig')}. Name their --encoding.")
+        return self.error(
+            f"some bytes are not {self.encoding.removesuffix('-sig')}. Name the encoding with --encoding."
+        )
 
 
 def open_stdin(options: ReadOptions, encoding: str, errors: str) -> Source:
-    """Streams plain lines or JSON Lines once they pause or grow long. Any other input is first copied to disk."""
+    """Streams plain lines or JSON Lines, once input pauses or exceeds HEAD_SIZE. Copies any other input to disk."""
 
     def streaming_format(received: bytes) -> object:
         """The format and text columns of the lines so far, or None unless each line can be processed by itself."""

@@ -33,7 +33,7 @@ def one_hot(
     split: str = " ",
     analyzer: TokenizeFunction | None = None,
 ) -> list[int]:
-    """Hashes the words of a text with MD5. Unlike Keras's, the result is the same in every process.
+    """Hashes the words of a text with MD5. Unlike in Keras, the result is the same in every process.
 
     Args:
         input_text: the text.

@@ -307,7 +307,7 @@ class Tokenizer:
         return any(getattr(type(self), method) is not getattr(Tokenizer, method) for method in methods)
 
     def _is_native(self, texts: list[Any]) -> bool:
-        """Whether the core can tokenize these texts with these options, and they are enough to be worth it."""
+        """Whether the core can tokenize these texts with these options, and there is enough text to gain from it."""
         if len(texts) < 100 and sum(len(text) for text in texts if isinstance(text, str)) < _MIN_NATIVE_CHARS:
             return False
         splits_on_one_char = self.analyzer is None and isinstance(self.split, str) and len(self.split) == 1
@@ -320,7 +320,7 @@ class Tokenizer:
         return Analyzer(scheme, lower=bool(self.lower))
 
     def _intern(self, texts: list[Any]) -> tuple[list[Any], Ids, Longs] | None:
-        """The id of each distinct word, and the texts as indices into those, with offsets; None without the core."""
+        """Each distinct word's id, and the texts as indices into that list, with offsets. None if not `_is_native`."""
         if not self._is_native(texts) or self._overrides("texts_to_sequences_generator"):
             return None
         words, rows = passes.intern(texts, scheme_of(self._native_analyzer()), thread_count(None))

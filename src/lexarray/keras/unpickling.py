@@ -120,7 +120,7 @@ class _Interpreter:
             (state,) = self._pop(1)
             _expect(stack[-1], _Instance).state = state
         elif opcode not in ("PROTO", "FRAME"):
-            raise InputError(f"it uses the pickle instruction {opcode} as no Tokenizer does")
+            raise InputError(f"it has a pickle opcode, {opcode}, that a Tokenizer would not have there")
 
     def _pop(self, count: int | None) -> list[Any]:
         """Removes the top `count` items, or those since the last mark."""

@@ -64,7 +64,7 @@ def classifier_from_format_1(state: State) -> State:
 
 
 def _linear_from_format_1(old: State) -> State:
-    """The weights were dense, each class had its own squares, and no text fell back to the prior."""
+    """In format 1, the weights were dense, `squares` had a column per class, and no text fell back to the prior."""
     weights, squares = (SparseWeights.of(old.array(name, np.float32, None, None)) for name in ("weights", "squares"))
     shifts = old.array("shifts", np.float64, None)
     scales = np.full(len(shifts), float(old.get("scale", float | int)))
@@ -77,7 +77,7 @@ def _linear_from_format_1(old: State) -> State:
 
 
 def settings_from_format_2(settings: Any) -> Any:
-    """An analyzer with a stemmer recorded PyStemmer's version, but not the stems."""
+    """In format 2, an analyzer with a stemmer recorded PyStemmer's version, but not the stems."""
     if not isinstance(settings, dict):
         return settings
     if settings.get("open") is True:  # an empty Index, which had not chosen its analyzer yet

@@ -1,6 +1,5 @@
 """Held-out texts as HTML, with each word colored by its contribution to the prediction."""
 
-import html
 from collections import defaultdict
 from typing import Any
 
@@ -8,10 +7,10 @@ import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.arrays.estimator import fitted_params, model_of
-from lexarray.base.printable import printable
 from lexarray.classify.explaining import NGRAM_PART, WORD, tokens_of_words
 from lexarray.classify.learner import Learner
 from lexarray.classify.targets import ClassTarget, SingleLabel
+from lexarray.report.page import escape
 from lexarray.report.tables import shorten
 from lexarray.subwords.scheme import SubwordScheme
 
@@ -49,7 +48,7 @@ def example_cards(learner: Learner, texts: list[str], true: list[Any], predicted
     def item(row: int) -> str:
         text = _highlight(texts[row], model.word_weights(texts[row], columns[row], learner.threads), analyzer)
         caption = f"true: {shorten(captions[row][0])} · predicted: {shorten(captions[row][1], 80)}"
-        return f"<li>{text}<small>{_escape(caption)}</small></li>"
+        return f"<li>{text}<small>{escape(caption)}</small></li>"
 
     def card(title: str, rows: Any) -> str:
         items = "".join(map(item, rows[:_TEXTS_PER_CARD]))
@@ -61,10 +60,6 @@ def example_cards(learner: Learner, texts: list[str], true: list[Any], predicted
 def _best_class(target: ClassTarget, scores: Any) -> Any:
     """Each text's likeliest column, and its probability."""
     return np.column_stack([scores.argmax(axis=1), target.probabilities(scores).max(axis=1)])
-
-
-def _escape(text: str) -> str:
-    return html.escape(printable(text))
 
 
 def _highlight(text: str, weights: dict[str, float], analyzer: Analyzer) -> str:
@@ -83,6 +78,6 @@ def _highlight(text: str, weights: dict[str, float], analyzer: Analyzer) -> str:
     for word, weight in zip(words, totals, strict=True):
         if abs(weight) > 0.1 * largest:
             color = f"rgba({'66,133,244' if weight > 0 else '240,140,40'},{0.55 * abs(weight) / largest:.2f})"
-            parts += [_escape(text[end : word.start()]), f'<span style="background:{color}">{_escape(word[0])}</span>']
+            parts += [escape(text[end : word.start()]), f'<span style="background:{color}">{escape(word[0])}</span>']
             end = word.end()
-    return "".join(parts) + _escape(text[end:])
+    return "".join(parts) + escape(text[end:])

@@ -35,7 +35,7 @@ from lexarray.words.token_counts import TokenCounts
 from lexarray.words.vocabulary import Vocabulary, table_of
 
 PERCENTS = (90, 95, 99)
-_MAX_LABELS = 100  # whose keywords are charted
+_MAX_LABELS = 100  # the most labels whose keywords are charted
 _PASS_THROUGH = Analyzer(KerasScheme(), lower=False, unify=())  # leaves the tokens of a token list as they are
 _UNIT_NAMES = {"word": "words", "space": "space-separated words", "char": "characters", "korean": "morphemes"}
 
@@ -47,7 +47,7 @@ class Inspection:
     Attributes:
         rows: the number of texts.
         empty: the number of texts that are missing, empty or only white space.
-        duplicates: the number of other texts that repeat an earlier one exactly.
+        duplicates: the number of non-empty texts that repeat an earlier one exactly.
         labels: the number of texts with each label, most frequent first.
         tokens: the total number of tokens.
         distinct_tokens: the number of different tokens.
@@ -165,10 +165,10 @@ def inspect(
 
     Args:
         texts: the texts, or token lists.
-        analyzer: how to tokenize. By default into words, and a dict changes options of that default. In both of these
-            cases, the report also has the lengths with `Analyzer("auto")` if they differ, as they do for Korean.
+        analyzer: how to tokenize. The default is words, and a dict changes options of that default. With None or a
+            dict, the report also has the lengths with `Analyzer("auto")` if they differ, as they do for Korean.
         labels: a label, or a list of labels, for each text. By default those of `texts`, if it is a Corpus.
-        model: a fitted model. The texts are tokenized as it does it, and the report says which tokens it does not know.
+        model: a fitted model. Its analyzer tokenizes the texts, and the report lists the tokens that it does not know.
         top: the number of most frequent tokens to list.
         threads: the number of threads. By default, one for each core.
 

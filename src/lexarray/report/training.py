@@ -11,7 +11,7 @@ from lexarray.report import page
 from lexarray.report.charts import Axis, line_chart
 from lexarray.report.tables import Table, shorten, show_spaces
 
-_MAX_CLASSES = 100  # whose strongest words are listed
+_MAX_CLASSES = 100  # the most classes whose strongest words are listed
 
 
 def model_page(

@@ -12,7 +12,7 @@ from lexarray.files.read_options import ReadOptions
 from lexarray.files.source import Source
 
 SINGLE_COLUMN = ""  # the "delimiter" of a table that has one column
-_MIN_FRACTION = 0.8  # of the rows must fit; the rest may be bad rows
+_MIN_FRACTION = 0.8  # the fraction of rows that must fit; the rest may be bad rows
 _AFTER_PROSE_COMMA = re.compile(r"""["'”’]?(\s|\Z)""")
 _THOUSANDS = re.compile(r"\d{3}\b.")
 

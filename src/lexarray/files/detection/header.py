@@ -8,7 +8,7 @@ from lexarray.files.layout import ambiguity_error, column_error
 from lexarray.files.read_options import ReadOptions, fold_name
 from lexarray.files.source import Source
 
-_MAX_TITLES = 20  # title rows above a header that has no more cells than they have
+_MAX_TITLES = 20  # the most title rows above a header that is no wider than they are
 _HEADER_HINT = "Say which with --header or --no-header (in Python, header=True or False)."
 _SKIP_HINT = "Give the number of lines above the table with --skip N (in Python, skip=N)."
 _IF_HEADER_HINT = "If it is a header, add --text NAME or --header (in Python, text=... or header=True)."
@@ -66,7 +66,7 @@ def _table_start(sample: heuristics.Sample, options: ReadOptions, source: Source
 
 
 def _has_only_titles_above(sample: heuristics.Sample, index: int, options: ReadOptions) -> bool:
-    """Tests a row that contains the wanted names. At least two signs must agree."""
+    """Whether row `index`, which has the wanted names, is a header with only titles above it."""
     above, table, is_by_name = sample.rows[:index], sample.rows[index:], bool(options.names)
     has_gap = any(sample.after_blank[1 : index + 1]) and index <= _MAX_TITLES
     looks_like_names = len(options.names) > 1 or has_column_names(table)
@@ -82,7 +82,7 @@ def _has_only_titles_above(sample: heuristics.Sample, index: int, options: ReadO
 
 
 def _may_be_header_below_title(sample: heuristics.Sample, index: int, options: ReadOptions) -> bool:
-    """Tests a row without a known name. What looks like its title may instead be the header of a single column."""
+    """Whether row `index`, without a known name, may be the header. Its "title" may be one column's header."""
     above, table = sample.rows[:index], sample.rows[index:]
     needs_more_columns = any(column != 0 for column in options.columns)
     has_title = sample.after_blank[index] or (needs_more_columns and all(count_filled(row) == 1 for row in above))

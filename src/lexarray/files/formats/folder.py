@@ -35,7 +35,9 @@ class Folder(Source):
         for folder in subfolders or [self.path]:
             nested, texts = _list_folder(folder)
             if nested:
-                raise ReadError(f"{folder} has subfolders of its own, so it is not a label. Pass {folder} itself.")
+                raise ReadError(
+                    f"{folder} has subfolders of its own, so it is not a label folder. Pass {folder} itself."
+                )
             files += [(path, folder.name if subfolders or self.named else None) for path in texts]
         return files, len(top_level_files) if subfolders else 0
 

@@ -27,7 +27,7 @@ def _lines(skip: int, scan: Scan) -> Iterator[Records]:
 
 
 def has_fasttext_labels(head: Head) -> bool:
-    """Whether most lines have a label. A table of such labels differs by its header, or by a delimiter after each."""
+    """Whether most lines have a label. False for a table, which has a header or a delimiter after the label."""
     lines = [line for line in head.lines[:100] if line.strip()]
     labels = [_LABEL.findall(line) for line in lines]
     n_labeled = sum(bool(found) and not re.search("[,;|].", found[0]) for found in labels)

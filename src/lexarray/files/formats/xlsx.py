@@ -160,7 +160,7 @@ def _vertical_merges(source: Source, sheet: Any) -> dict[int, list[tuple[int, in
 
 
 def _formula_value(formula: Any, result: _Cell, book: Any, source: Source) -> Any:
-    """A formula's stored result. Libraries store none or 0, and treat any text that starts with = as a formula."""
+    """A formula's stored result. Python writers store none or 0, and write any text starting with = as a formula."""
     formula = str(getattr(formula, "text", formula))
     value, data_type, _ = result
     if value is None:

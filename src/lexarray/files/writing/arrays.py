@@ -30,8 +30,8 @@ def label_arrays(labels: list[Any]) -> tuple[Array, Array | None]:
     """Converts labels to arrays that load without pickle.
 
     Returns:
-        For lists of labels, a 0/1 matrix and the label of each of its columns. Otherwise the labels and None. If any
-        of those is missing, all are strings and the missing ones are empty.
+        For lists of labels, a 0/1 matrix and the label of each of its columns. Otherwise the labels and None. If a
+        label is missing, all labels become strings, and the missing ones are empty.
     """
     if any(isinstance(label, list) for label in labels):
         columns = {label: i for i, label in enumerate(sorted({label for row in labels for label in row or ()}))}
@@ -55,7 +55,7 @@ class LabelTypes:
             labels = [label for _, label in set(zip(map(type, labels), labels, strict=True))]
         for label in labels:
             for item in label if isinstance(label, list) else [label]:
-                # The last part tells strings that read as an int or a float from other strings.
+                # The key's last item distinguishes strings that parse as an int or a float from other strings.
                 key = type(label), type(item), isinstance(item, str) and type(unify_labels([item, 0])[0])
                 self._examples.setdefault(key, [item] if isinstance(label, list) else item)
             if label == []:

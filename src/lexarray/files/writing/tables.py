@@ -186,7 +186,7 @@ def _check_sheet_cell(text: str) -> None:
 
 
 def within_sheet_limits(batches: Batches) -> Iterator[Rows]:
-    """Yields the batches after checking Excel's limits. A pass that checks first is far faster than one that writes."""
+    """Yields the batches after checking Excel's limits, so that an error comes before the slow writing pass."""
     count = 0
     for rows in batches:
         check_sheet_rows(count := count + len(rows))
