@@ -1,34 +1,29 @@
-"""Rules for the source that the linter cannot check. Each test runs once for each package or top-level module."""
+"""Rules for the source that the linter cannot check."""
 
 import ast
 import inspect
 import re
-from pathlib import Path
 
-import pytest
 from support import ROOT
 
 import lexarray as lx
 
 PACKAGE = ROOT / "src" / "lexarray"
-PARTS = sorted({path.relative_to(PACKAGE).parts[0] for path in PACKAGE.rglob("*.py")})
 # Those of named tuples, and those that openpyxl has no public equivalent for.
 FOREIGN_MEMBERS = {"_replace", "_asdict", "_fields", "_get_source", "_archive", "_value", "_metadata_request"}
 
 
-def trees(part):
-    paths = [path for path in PACKAGE.rglob("*.py") if path.relative_to(PACKAGE).parts[0] == part]
-    return [(path.relative_to(PACKAGE), ast.parse(path.read_text("utf-8"))) for path in paths]
+def trees():
+    return [(path.relative_to(PACKAGE), ast.parse(path.read_text("utf-8"))) for path in PACKAGE.rglob("*.py")]
 
 
 def is_self(node):
     return ast.unparse(node) in ("self", "cls", "super()", "type(self)")
 
 
-@pytest.mark.parametrize("part", PARTS)
-def test_a_private_member_is_used_only_in_the_module_that_defines_it(part):
+def test_a_private_member_is_used_only_in_the_module_that_defines_it():
     found = []
-    for path, tree in trees(part):
+    for path, tree in trees():
         nodes = list(ast.walk(tree))
         own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)} | FOREIGN_MEMBERS
         own |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
@@ -38,9 +33,8 @@ def test_a_private_member_is_used_only_in_the_module_that_defines_it(part):
     assert found == []
 
 
-@pytest.mark.parametrize("part", PARTS)
-def test_no_loop_stands_in_for_an_if(part):
-    loops = [(path, node) for path, tree in trees(part) for node in ast.walk(tree) if isinstance(node, ast.For)]
+def test_no_loop_stands_in_for_an_if():
+    loops = [(path, node) for path, tree in trees() for node in ast.walk(tree) if isinstance(node, ast.For)]
     assert [f"{path}:{loop.lineno}" for path, loop in loops if isinstance(loop.body[-1], ast.Raise)] == []
 
 
@@ -57,16 +51,10 @@ def public_callables():
                 yield from (one for one in members if inspect.isfunction(one) or inspect.ismethod(one))
 
 
-@pytest.mark.parametrize("part", PARTS)
-def test_each_public_callable_documents_its_arguments_and_result(part):
+def test_each_public_callable_documents_its_arguments_and_result():
     lacking = set()
     for value in public_callables():
-        path = (
-            Path(inspect.getfile(inspect.unwrap(value)))
-            if (getattr(value, "__module__", None) or "").startswith("lexarray")
-            else ROOT
-        )
-        if not path.is_relative_to(PACKAGE / part):
+        if not (getattr(value, "__module__", None) or "").startswith("lexarray"):
             continue
         text, signature = inspect.getdoc(value) or "", inspect.signature(value)
         section = "".join(re.findall(r"^(?:Args|Attributes):\n((?: .*\n?)+)", text, re.MULTILINE))

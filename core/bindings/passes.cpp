@@ -71,6 +71,7 @@ void bind_passes(nb::module_& module) {
         .def(nb::init<std::vector<uint32_t>, std::vector<uint32_t>>())
         .def("apply", [](const PostProcessor& self, const Ids& values, const Offsets& offsets) {
             const Ragged given = view(values, offsets);
+            const WithoutGil unlocked;
             IdRows rows;
             rows.values.append(given.values.data(), given.values.size());
             rows.offsets.append(given.offsets.data() + 1, given.rows());
@@ -81,6 +82,7 @@ void bind_passes(nb::module_& module) {
     const auto init = [](Pass* self, const Scheme& scheme, Splitter* splitter, bool splits_only_hangul,
                          IdMapper& mapper, Splitter* subwords, const PostProcessor& post_processor,
                          Collector* collector, bool keeps_ids, size_t max_cached_words) {
+        bug_if(subwords && dynamic_cast<InterningMapper*>(&mapper), "a subword model's ids cannot be interned");
         bug_if(dynamic_cast<TokenCounter*>(collector) && dynamic_cast<LookupMapper*>(&mapper),
                "TokenCounter cannot count a LookupMapper's ids");
         new (self) Pass({scheme, splitter, splits_only_hangul, mapper, subwords, post_processor, collector, keeps_ids,

@@ -184,3 +184,25 @@ def test_metadata_is_routed_past_a_vectorizer_and_to_a_classifiers_score():
                 cv=2,
                 params={"sample_weight": weights},
             )
+
+
+def test_a_dtype_of_none_is_numpys_default():
+    assert lx.Vectorizer(dtype=None).fit_transform(["a b"]).dtype == np.float64
+
+
+@pytest.mark.parametrize("changes", [{"analyzer": "nope"}, {"analyzer__ngrams": (3, 1)}, {"embedder": 3}])
+def test_a_wrong_option_of_a_fitted_index_waits_for_the_next_fit(changes):
+    index = lx.Index().fit(["a cat", "dog"]).set_params(**changes)
+    assert index.search("cat", 1)[0].tolist() == [[0]]
+    with pytest.raises(lx.LexarrayError):
+        index.fit(["cat"])
+
+
+def test_fit_applies_an_option_that_was_changed_in_place():
+    class Lengths:
+        def encode(self, texts):
+            return [[len(text), 1] for text in texts]
+
+    embedder = lx.Embedder(Lengths(), prompts={"query": "q"})
+    embedder.prompts["query"] = "query"
+    assert embedder.fit().transform(["a"], prompt_name="query").tolist() == [[6, 1]]

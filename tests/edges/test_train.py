@@ -90,3 +90,8 @@ def test_tokenizing_flags_change_the_analyzer_of_learned_subwords():
     lexarray("train", SAMPLE, "-o", "m", "--html", "p.html", *options)
     encoder = lx.load("m").front_
     assert (encoder.subwords, encoder.analyzer.remove) == ("bpe", ("html",))
+
+
+def test_subwords_without_a_neural_model_name_the_flag(tmp_path):
+    message = lexarray("train", SAMPLE, "-o", tmp_path / "m.lexarray", "--subwords", "bpe", fails=True)
+    assert "--subwords needs a neural model" in message

@@ -151,3 +151,11 @@ def test_options_that_conflict_with_subwords_are_rejected(options, message):
 def test_extend_is_rejected():
     with pytest.raises(ValueError, match="nothing to extend"):
         fit_bpe().extend(["new"])
+
+
+def test_pieces_can_be_learned_within_those_of_a_tokenizer_that_was_read(tmp_path):
+    lx.Encoder(subwords="bpe", max_tokens=400).fit(TEXTS).write(tmp_path / "tokenizer.json")
+    pretrained = lx.read_tokenizer(tmp_path / "tokenizer.json")
+    encoder = lx.Encoder(pretrained.analyzer, subwords="bpe", min_count=1)
+    assert encoder.fit_transform(TEXTS) == encoder.transform(TEXTS)
+    assert encoder.decode(encoder.transform(TEXTS)) == pretrained.decode(pretrained.transform(TEXTS))

@@ -24,7 +24,7 @@ _MEMORY_REMEDY = "Lower k, or search fewer queries at a time."
 class Index(Estimator[IndexModel]):
     """Finds the texts that best match a query, by Lucene's BM25. Texts are numbered in the order they were added.
 
-    Changes to `mix`, `k1` and `b` apply to the next search, and setting `keep_texts=False` drops the texts.
+    Changes to `mix`, `k1` and `b` apply to the next search, and `keep_texts=False` to the next save.
 
     Args:
         analyzer: how texts and queries are tokenized. The default gives English stems without stop words, Korean
