@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 
+import pytest
 from support import ROOT
 
 import lexarray as lx
@@ -21,6 +22,7 @@ def is_self(node):
     return ast.unparse(node) in ("self", "cls", "super()", "type(self)")
 
 
+@pytest.mark.slow
 def test_a_private_member_is_used_only_in_the_module_that_defines_it():
     found = []
     for path, tree in trees():
@@ -33,6 +35,7 @@ def test_a_private_member_is_used_only_in_the_module_that_defines_it():
     assert found == []
 
 
+@pytest.mark.slow
 def test_no_loop_stands_in_for_an_if():
     loops = [(path, node) for path, tree in trees() for node in ast.walk(tree) if isinstance(node, ast.For)]
     assert [f"{path}:{loop.lineno}" for path, loop in loops if isinstance(loop.body[-1], ast.Raise)] == []

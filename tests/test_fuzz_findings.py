@@ -13,6 +13,7 @@ def test_a_finding_raises_nothing_unexpected(path):
     target(path.read_bytes())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TARGETS)
 def test_the_targets_accept_their_seeds(name):
     target, seeds = TARGETS[name]

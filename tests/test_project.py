@@ -37,6 +37,7 @@ def code_blocks(page):
     return re.findall(r"(?<!-->\n)^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(code_blocks, PAGES)), ids=lambda page: page.name)
 def test_the_docs_code_runs(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
@@ -58,6 +59,7 @@ def run_code(page):
             exec(code, names)
 
 
+@pytest.mark.slow
 def test_the_page_on_embeddings_runs(hub, tmp_path, monkeypatch, capsys):
     hub("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
@@ -82,6 +84,7 @@ def test_the_docstrings_examples_hold():
     assert sum(result.failed for result in results) == 0 < sum(result.attempted for result in results)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
@@ -160,6 +163,7 @@ def imports():
     return {name: {target for node in own for target in targets(node)} - {name} for name, own in nodes.items()}
 
 
+@pytest.mark.slow
 def test_imports_point_downwards():
     def layer(module):
         return next((at for at, packages in enumerate(LAYERS) if module.split(".")[0] in packages), len(LAYERS))
@@ -170,6 +174,7 @@ def test_imports_point_downwards():
     assert upwards == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("depth", [1, None], ids=["packages", "modules"])
 def test_imports_have_no_cycle(depth):
     graph = collections.defaultdict(set)

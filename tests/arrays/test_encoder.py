@@ -58,6 +58,7 @@ def test_one_hot_rows_are_stacked_or_flat():
     assert ids.one_hot(flat=True).tolist() == ids.one_hot(sparse=True).toarray().tolist() == flat
 
 
+@pytest.mark.slow
 @given(any_texts, st.none() | st.integers(3, 9), st.integers(1, 2), st.integers(0, 6))
 def test_ids_equal_the_reference_implementation_and_partial_fit_equals_fit(texts, max_tokens, min_count, split):
     texts = [*texts, "oak oak"]

@@ -55,6 +55,7 @@ def test_options_apply_at_once_where_there_was_no_fit():
     assert encoder.transform(["oak"]).width == 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reopen", [False, True])
 def test_options_apply_at_once_to_encoders_that_were_read_or_converted(reopen, tmp_path):
     tokenizer = lx.keras.Tokenizer(oov_token="<unk>")

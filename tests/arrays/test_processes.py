@@ -14,6 +14,7 @@ from lexarray.base.machine import thread_count
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
 
 
+@pytest.mark.slow
 def test_threads_share_a_fitted_object():
     # Each batch contains a character that the lazily filled tables have not seen yet.
     batches = [[*zipf_texts(1500, seed), chr(0x4E00 + 256 * seed)] for seed in range(8)]
@@ -51,6 +52,7 @@ def test_a_fitted_object_works_after_fork():
         assert pool.apply_async(encoder.transform, [texts]).get(60) == expected
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize(
     "call",
@@ -85,6 +87,7 @@ def test_encoding_imports_nothing_heavy():
     assert run_python(code) == "[]"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("module", "call", "extra"),
     [
@@ -107,6 +110,7 @@ def test_a_missing_extra_says_how_to_install_it(module, call, extra):
     assert f'pip install "lexarray[{extra}]"' in run_python(code)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["plain words ", "ΟΔΟΣ needs Python "])
 def test_python_exits_cleanly_while_daemon_threads_work(text):
     code = f"""
@@ -121,6 +125,7 @@ def test_python_exits_cleanly_while_daemon_threads_work(text):
     assert run_python(code) == "done"
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize(
     ("prepare", "busy", "in_child"),

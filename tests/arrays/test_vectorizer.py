@@ -76,6 +76,7 @@ def test_the_columns_of_several_analyzers_are_concatenated():
     np.testing.assert_allclose((rows**2).sum(axis=1), [1, 1, 0], rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_it_works_in_scikit_learns_tools():
     corpus = lx.read(SAMPLE)
     pipeline = make_pipeline(lx.Vectorizer(), LogisticRegression())
@@ -143,6 +144,7 @@ def test_counts_of_given_tokens_need_no_fit():
     assert lx.Vectorizer(weighting="binary", vocabulary=["elm"]).fit_transform(["ash"]).shape == (1, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("buckets", [50, 2**22])
 @pytest.mark.parametrize("term", ["count", "signed"])
 def test_a_text_of_millions_of_tokens_has_the_counts_of_its_parts(buckets, term):

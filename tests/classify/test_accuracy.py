@@ -11,6 +11,7 @@ def fitted(data, name, kind=lx.Classifier):
     return kind().fit(lx.read(data / f"{name}-train.jsonl.gz")), lx.read(data / f"{name}-test.jsonl.gz")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "min_accuracy", "megabytes"),
     [("banking77", 0.912, 3), ("ynat", 0.86, 6), ("imdb", 0.92, 15), ("nsmc", 0.878, 15)],
@@ -25,12 +26,14 @@ def test_accuracy_calibration_and_size_do_not_regress(data, tmp_path, name, min_
     assert (tmp_path / "m").stat().st_size < megabytes * 1e6
 
 
+@pytest.mark.slow
 def test_spam_accuracy_does_not_regress(data):
     messages = lx.read(data / "SMSSpamCollection", text=1, label=0)
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     assert cross_val_score(lx.Classifier(), list(messages), messages.labels, cv=folds).mean() >= 0.991
 
 
+@pytest.mark.slow
 def test_multilabel_f1_does_not_regress(data):
     classifier, test = fitted(data, "goemotions")
     metrics = classifier.metrics(test)
@@ -38,6 +41,7 @@ def test_multilabel_f1_does_not_regress(data):
     assert metrics["macro F1"] >= 0.48
 
 
+@pytest.mark.slow
 def test_regression_error_does_not_grow(data):
     regressor, test = fitted(data, "sst5", lx.Regressor)
     assert regressor.metrics(test)["RMSE"] <= 0.99

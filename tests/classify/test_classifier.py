@@ -16,6 +16,7 @@ MODELS = ["linear", "mlp", "embedding", "rnn", "lstm", "gru"]
 TEXTS, LABELS = list(lx.read(SAMPLE)), lx.read(SAMPLE).labels
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "classes"), [(50, 2), (60, 20), (1000, 20), (2000, 2)])
 def test_linear_matches_a_tfidf_svm_and_is_calibrated(rows, classes):
     train, (texts, labels) = noisy_topics(rows, classes, 1), noisy_topics(3000, classes, 2)
@@ -25,6 +26,7 @@ def test_linear_matches_a_tfidf_svm_and_is_calibrated(rows, classes):
     assert classifier.predict_proba(texts).max(axis=1).mean() == pytest.approx(accuracy, abs=0.03 if rows > 99 else 0.2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_each_model_learns_is_reproducible_and_can_be_saved(model, tmp_path):
     (texts, labels), test = noisy_topics(600, 3, 1, 0.5), noisy_topics(200, 3, 2, 0.5)
@@ -49,6 +51,7 @@ def test_each_model_learns_is_reproducible_and_can_be_saved(model, tmp_path):
     assert classifier.predict([]).shape == (0,)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["rnn", "lstm", "gru"])
 def test_a_recurrent_net_learns_word_order(model):
     assert lx.Classifier(model).fit(ORDERED, [0, 0, 1]).predict(ORDERED).tolist() == [0, 0, 1]
@@ -72,6 +75,7 @@ def test_textbook_networks_have_keras_parameter_counts():
     assert "80,161" in flattened.fit(texts, labels).summary()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["linear", "mlp", "embedding", "gru"])
 def test_explain_finds_the_decisive_word(model):
     classifier = lx.Classifier(model, analyzer=lx.Analyzer()).fit(TEXTS, LABELS)
@@ -88,6 +92,7 @@ def test_validation_stops_early_and_adds_nothing_to_the_vocabulary():
     assert sum(token.startswith("only") for token in classifier.front_.vocabulary_) == 900
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["mlp", "gru"])
 def test_early_stopping_validates_averaged_weights_without_changing_the_training(model):
     options = {"epochs": 4, "batch_size": 8, "learning_rate": 0.02, "validation": 0.4}

@@ -21,6 +21,7 @@ def test_duplicates_do_not_inflate_the_validation_score(model):
     assert max(entry["validation_accuracy"] for entry in history) < 0.72
 
 
+@pytest.mark.slow
 def test_duplicates_do_not_inflate_the_score_that_train_prints(write, tmp_path):
     rows = "".join(f"{text},{label}\n" for text, label in zip(*noisy_topics(300, 2, 1, 0), strict=True))
     printed = lexarray("train", write("t.csv", "text,label\n" + rows * 3), "-o", tmp_path / "m").split()
@@ -57,6 +58,7 @@ def test_a_text_without_known_ngrams_gets_the_class_priors(analyzer, rows):
     np.testing.assert_allclose(probabilities[:, 1], 0.25, atol=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("analyzer", [None, lx.Analyzer(ngrams=(1, 3))], ids=["characters", "words"])
 @pytest.mark.parametrize("rows", [60, 6000])
 def test_a_saved_model_stores_no_ngram_that_only_one_text_had(tmp_path, analyzer, rows):
@@ -69,6 +71,7 @@ def test_a_saved_model_stores_no_ngram_that_only_one_text_had(tmp_path, analyzer
         assert [trigram for trigram in trigrams if trigram.encode() in saved] == []
 
 
+@pytest.mark.slow
 @needs_own_memory
 def test_a_neural_model_works_in_a_forked_child():
     code = """
@@ -82,6 +85,7 @@ def test_a_neural_model_works_in_a_forked_child():
     assert run_python(code) == "[601]"
 
 
+@pytest.mark.slow
 @needs_own_memory
 def test_predicting_takes_memory_for_the_result_and_one_batch():
     code = """
@@ -97,6 +101,7 @@ def test_predicting_takes_memory_for_the_result_and_one_batch():
     assert max(map(int, run_python(code).split())) < 100
 
 
+@pytest.mark.slow
 def test_many_classes_keep_every_ngram():
     texts, labels = noisy_topics(3000, 1000, 1, 0.6)
     classifier = lx.Classifier().fit(texts, labels)
@@ -104,6 +109,7 @@ def test_many_classes_keep_every_ngram():
     assert classifier.score(*noisy_topics(1000, 1000, 2, 0.6)) > 0.95
 
 
+@pytest.mark.slow
 def test_training_does_not_import_scikit_learn():
     code = (
         "import sys, lexarray as lx; lx.Classifier().fit(list('abab'), [0, 1, 0, 1]); print('sklearn' in sys.modules)"
@@ -111,6 +117,7 @@ def test_training_does_not_import_scikit_learn():
     assert run_python(code) == "False"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["linear", "mlp", "embedding"])
 def test_korean_words_with_new_endings_are_recognized_and_explained(model):
     endings = ["어요", "었다", "네요", "고요", "지만"]
@@ -134,6 +141,7 @@ def test_the_strongest_are_complete_words_and_explanations_add_up(rows):
     assert np.ptp(classifier.decision_function(texts[1:20:2]) / 2 - sums) < 0.05 * sums.mean()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The vectors cover")
 @pytest.mark.parametrize("model", ["embedding", "lstm"])
 def test_with_ten_rows_per_class_vectors_do_as_well_as_their_mean(model):

@@ -45,6 +45,7 @@ def round_trips(model, path):
     return lx.load(path), pickle.loads(pickle.dumps(model))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["linear", "mlp", "gru"])
 def test_lists_of_labels_give_lists(model, tmp_path):
     classifier, (texts, labels) = lx.Classifier(model, **quick_options(model)).fit(*tagged(800, 0)), tagged(400, 1)
@@ -74,6 +75,7 @@ def test_a_matrix_of_labels_gives_a_matrix():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["linear", "mlp", "embedding"])
 def test_a_regressor_estimates_numbers(model, tmp_path):
     regressor, (texts, prices) = lx.Regressor(model, **quick_options(model)).fit(*priced(800, 0)), priced(400, 1)
@@ -93,6 +95,7 @@ def test_a_regressor_accepts_numeric_strings_and_lists_its_strongest_words():
     assert lx.Regressor().fit(["a b", "c d"], [3, 3]).predict(["a"]).tolist() == [3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["linear", "embedding"])
 def test_class_weights_raise_the_recall_of_a_rare_class(model, tmp_path):
     (texts, labels), test = noisy_topics(3000, 2, 1, 0.1), noisy_topics(1000, 2, 2, 0.1)
@@ -126,6 +129,7 @@ def test_top_and_decision_function_agree_with_the_probabilities(classes):
     np.testing.assert_array_equal(decisions > 0 if classes == 2 else decisions.argmax(1), probabilities.argmax(1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "rows"),
     [(lx.Classifier, noisy_topics(240, 3, 1)), (lx.Classifier, tagged(240, 0)), (lx.Regressor, priced(240, 0))],
@@ -137,12 +141,14 @@ def test_works_in_a_pipeline_in_a_grid_search(kind, rows):
     assert search.best_params_ == {name: None}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3])
 def test_scikit_learn_can_calibrate_it(classes):
     calibrated = CalibratedClassifierCV(lx.Classifier(), cv=2).fit(*noisy_topics(300, classes, 1))
     assert calibrated.score(*noisy_topics(300, classes, 2)) > 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "rows"),
     [(lx.Classifier, noisy_topics(2500, 40, 1)), (lx.Classifier, tagged(1500, 0)), (lx.Regressor, priced(1500, 0))],

@@ -41,6 +41,7 @@ def outputs(model):
     return model.predict_proba(TEXTS).tolist(), model.explain(TEXTS[:1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("name", MODELS)
 def test_global_settings_have_no_effect(name, device, tmp_path):

@@ -80,6 +80,7 @@ def test_to_categorical_is_as_wide_as_its_largest_id():
     assert [to_categorical(row).shape[1] for row in sequences] == [6, 10]
 
 
+@pytest.mark.slow
 @given(settings, any_texts, any_texts, st.sampled_from([1, 100]), st.booleans())
 def test_random_options_and_texts_match_the_original(options, first, second, repeats, as_lists):
     # From 100 texts on, the core does the work.
@@ -102,6 +103,7 @@ def test_random_options_and_texts_match_the_original(options, first, second, rep
             tokenizer.fit_on_texts(second)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("char_level", [False, True])
 def test_every_code_point_is_tokenized_as_in_the_original(char_level):
     characters = list(map(chr, range(sys.maxunicode + 1)))
@@ -220,6 +222,7 @@ def test_a_pickle_that_names_other_code_is_rejected_without_running_it(tmp_path)
     assert not (tmp_path / "made").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "content",
     [
@@ -243,6 +246,7 @@ def test_a_file_that_is_not_a_tokenizer_is_a_clear_error(content, tmp_path):
         load_tokenizer(tmp_path / "t")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["imdb", "nsmc"])
 def test_real_reviews_get_the_originals_ids(data, name):
     texts = list(lx.read([data / f"{name}-train.jsonl.gz", data / f"{name}-test.jsonl.gz"]))[:: min(SAMPLING, 5)]

@@ -86,6 +86,7 @@ def test_korean_counts_and_tf_idf_have_the_known_values():
     np.testing.assert_allclose(first, [0, 0.29017021, 0.81564821, 0, 0.4078241, 0.29017021, 0], atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 @given(st.data(), any_texts, any_texts)
 def test_random_options_and_texts_match_the_original(name, data, first, second):
@@ -100,6 +101,7 @@ def test_random_options_and_texts_match_the_original(name, data, first, second):
         np.testing.assert_allclose(converted.data, expected.data, rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{}, {"token_pattern": r"\S+"}, {"analyzer": "char"}], ids=["words", "spaces", "chars"]
 )
@@ -113,6 +115,7 @@ def test_every_code_point_is_tokenized_as_in_the_original(options):
     assert assert_same("CountVectorizer", options, texts, texts[:99])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.int32, np.int64, np.float32, np.float64])
 @pytest.mark.parametrize("binary", [False, True])
 def test_max_features_breaks_ties_as_the_original_does(dtype, binary):
@@ -162,6 +165,7 @@ def test_a_string_a_table_or_a_missing_text_is_a_clear_error(name):
             vectorizer.fit_transform(texts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_works_in_pipelines_grid_searches_pickles_and_saved_files(name, tmp_path):
     table, scores = pd.read_csv(SAMPLE), []
@@ -175,6 +179,7 @@ def test_works_in_pipelines_grid_searches_pickles_and_saved_files(name, tmp_path
     assert_same_matrix(lx.load(tmp_path / "m").transform(DOG), sparse.csr_array(vectorizer.transform(DOG)), 1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["imdb", "nsmc"])
 def test_real_reviews_get_the_originals_matrix(data, name):
     texts = list(lx.read([data / f"{name}-train.jsonl.gz", data / f"{name}-test.jsonl.gz"]))[:: min(SAMPLING, 5)]

@@ -1,5 +1,6 @@
 """What works without the optional dependencies, and the errors that name a missing one."""
 
+import pytest
 from support import SAMPLE, run_python
 
 from lexarray.sklearn import TfidfVectorizer
@@ -25,6 +26,7 @@ def command(*arguments):
 """
 
 
+@pytest.mark.slow
 def test_columns_models_and_commands_need_no_extra(tmp_path):
     TfidfVectorizer(strip_accents="unicode").fit(["café"]).to_native().save(tmp_path / "accents")
     code = f"""

@@ -34,6 +34,7 @@ def classifier(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 def test_vectorize_saves_and_reuses_a_model():
     options = "--ngrams 1-2 --min-df 2 --stop-words the,a --remove digits,accents --to bm25".split()
     assert "80 x " in lexarray("vectorize", SAMPLE, "--text", "text", "-o", "x.npz", "--save", "m", *options)
@@ -46,12 +47,14 @@ def test_vectorize_saves_and_reuses_a_model():
         assert np.load(f"{name}.labels.npy").tolist() == LABELS
 
 
+@pytest.mark.slow
 def test_vectorize_to_korean_ids():
     lexarray("vectorize", SAMPLE, *"--to ids --unit korean --max-tokens 50 --length 6 --side left -o x.npy".split())
     expected = lx.Encoder(lx.Analyzer("korean"), max_tokens=50).fit_transform(TEXTS).pad(6, side="left")
     np.testing.assert_array_equal(np.load("x.npy"), expected, strict=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("to", ["ids", "tfidf"])
 def test_vectorize_streams_standard_input_to_parquet(to):
     texts, labels = TEXTS * 600, list(range(48_000))
@@ -65,6 +68,7 @@ def test_vectorize_streams_standard_input_to_parquet(to):
         assert_same_matrix(concatenate_results(parts), lx.Vectorizer().fit_transform(texts))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -97,6 +101,7 @@ def test_a_mistake_gives_one_message_and_writes_nothing(arguments, message, clas
     assert os.listdir() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -113,6 +118,7 @@ def test_a_word_list_or_standard_input_that_is_not_utf8_is_a_clear_error(write, 
         assert "--encoding" in lexarray(*words, stdin=stdin, fails=True)
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize("options", ["-o x.parquet", "-o x.npy --to ids --start \udcff --save t.json"])
 def test_a_lone_surrogate_that_cannot_be_written_is_a_clear_error(write, options):
@@ -126,6 +132,7 @@ def test_closed_standard_input_is_an_empty_corpus():
     assert "no texts" in lexarray("inspect", "-", fails=True, preexec_fn=lambda: os.close(0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
@@ -140,6 +147,7 @@ def test_tokenizing_flags_adjust_the_default_of_vectorize(write, options, expect
     assert sorted(lx.load("m").vocabulary_.tokens) == sorted(expected)
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize("output", ["x.parquet", "x.npz", "x.npy"])
 def test_a_full_disk_leaves_the_old_output(tmp_path, output):
@@ -153,6 +161,7 @@ def test_a_full_disk_leaves_the_old_output(tmp_path, output):
     assert (os.listdir(), (tmp_path / output).read_text()) == ([output], "old")
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize("output", ["m", "x.csv", "x.parquet", "x.xlsx", "v.txt"])
 def test_a_full_disk_error_names_the_output(output):
@@ -165,6 +174,7 @@ def test_a_full_disk_error_names_the_output(output):
     assert error.endswith(f"{os.sep}{output}: Could not write (File too large)\n")
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_leaves_the_old_output(tmp_path, signal_number):
@@ -191,6 +201,7 @@ def file_size(entry):
         return 0
 
 
+@pytest.mark.slow
 def test_user_text_is_escaped_in_terminals_and_html(tmp_path):
     rows = [{"text": f"{HOSTILE} {row % 2} 한글 {row}", "label": HOSTILE if row % 2 else "plain"} for row in range(20)]
     (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, rows)))
@@ -208,6 +219,7 @@ def test_user_text_is_escaped_in_terminals_and_html(tmp_path):
     assert all("<script" not in page and "&lt;script&gt;" in page and "<svg" in page for page in pages)
 
 
+@pytest.mark.slow
 def test_embed_and_similar():
     assert "loss" in lexarray("embed", SAMPLE, *"-o v --method cbow --min-count 2 --dim 8".split())
     lx.load("v").write("v.txt")
@@ -216,11 +228,13 @@ def test_embed_and_similar():
     assert "makes it ['film', 'noir']" in lexarray("similar", "v", "film-noir", fails=True)
 
 
+@pytest.mark.slow
 def test_similar_does_not_answer_for_one_morpheme_of_a_word():
     lx.train_vectors(["영화가 좋다", "영화를 봤다"], min_count=1, dim=2).save("v")
     assert "makes it ['영화', '가']" in lexarray("similar", "v", "영화가", fails=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [["--test", SAMPLE], ["--model", "gru", "--epochs", 2, "--html", "p.html"]])
 def test_train_reports_and_saves(options):
     printed = lexarray("train", SAMPLE, "--text", "text", "--label", "label", "-o", "m", *options)
@@ -228,11 +242,13 @@ def test_train_reports_and_saves(options):
     assert lx.load("m").classes_.tolist() == ["negative", "positive"]
 
 
+@pytest.mark.slow
 def test_train_names_the_rows_of_bad_labels(tmp_path):
     (tmp_path / "t.csv").write_text("label,text\nham,a\n,b\nspam,c\n")
     assert "line 3 of t.csv" in lexarray("train", "t.csv", "-o", "m", fails=True)
 
 
+@pytest.mark.slow
 def test_predict_labels_arguments_and_standard_input(classifier):
     texts = ["wonderful, I loved it", "=1+1 awful", " @awful"]
     records = list(map(json.loads, lexarray("predict", classifier, *texts, "--to", "jsonl").splitlines()))
@@ -242,11 +258,13 @@ def test_predict_labels_arguments_and_standard_input(classifier):
     assert [row["text"] for row in rows] == [texts[0], "'" + texts[1], "'" + texts[2]]
 
 
+@pytest.mark.slow
 def test_piped_output_is_utf8_in_any_locale(classifier):
     ascii_locale = os.environ | {"PYTHONIOENCODING": "ascii"}
     assert "지루한 영화" in lexarray("predict", classifier, "--to", "csv", input="지루한 영화", env=ascii_locale)
 
 
+@pytest.mark.slow
 def test_vectorize_stems_and_adds_start_and_end_tokens(tmp_path):
     (tmp_path / "in.txt").write_text("A running dog runs ＯＮ\n", "utf-8")
     flags = "--to", "ids", "--stem", "english", "--min-length", 2, "--unify", "none", "--start", "<s>", "--end", "</s>"
@@ -257,6 +275,7 @@ def test_vectorize_stems_and_adds_start_and_end_tokens(tmp_path):
     assert np.load(tmp_path / "x.npy").tolist() == ids.pad(3).tolist() == [[2, 4, 3]]
 
 
+@pytest.mark.slow
 def test_vectorize_takes_a_file_of_tokens(tmp_path):
     (tmp_path / "in.txt").write_text("the shy cat\ncat\n")
     (tmp_path / "vocab.txt").write_bytes(b"\xef\xbb\xbf[PAD]\r\n[UNK]\r\ncat \r\nthe\r\n \r\n")
@@ -269,6 +288,7 @@ def test_vectorize_takes_a_file_of_tokens(tmp_path):
     assert np.load(tmp_path / "x.npy").tolist() == [[3, 1, 2], [2, 0, 0]]
 
 
+@pytest.mark.slow
 def test_each_commands_help_groups_its_options_and_has_an_example_that_runs(tmp_path):
     from typer.testing import CliRunner
 

@@ -31,6 +31,7 @@ def bag(texts, boundaries):
     return dask.bag.from_delayed([dask.delayed(list)(tuple(texts[a:b])) for a, b in itertools.pairwise(ends)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("boundaries", [[], [0, 0, 100, 100, 299, 300], range(3, 300, 4)], ids=["one", "empty", "many"])
 def test_any_partitioning_matches_a_local_run(client, boundaries):
     for options in (
@@ -51,6 +52,7 @@ def test_any_partitioning_matches_a_local_run(client, boundaries):
         )
 
 
+@pytest.mark.slow
 def test_a_series_of_korean_texts_matches_a_local_run(client):
     texts, analyzer = [*lx.read(SAMPLE), None], lx.Analyzer("korean")
     series = dask.dataframe.from_pandas(pd.Series(texts), npartitions=3)
@@ -90,6 +92,7 @@ def test_the_threaded_scheduler_accepts_a_function_that_cannot_be_pickled():
     assert_same_matrix(matrix, lx.Vectorizer(lx.Analyzer(unit)).fit_transform(TEXTS))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["npz", "parquet"])
 def test_vectorize_with_a_scheduler_matches_a_local_run(client, tmp_path, suffix):
     (tmp_path / "more.csv").write_text("label,text\npositive,one more film\n")
@@ -112,6 +115,7 @@ def test_native_korean_morphemes_equal_a_local_run(client):
     )
 
 
+@pytest.mark.slow
 def test_rows_that_workers_skip_give_one_warning(client, write, tmp_path):
     files = [write(name, "text,label\nfine,1\nso, so,2\n") for name in ("a.csv", "b.csv")]
     with pytest.warns(UserWarning, match=r"(?s)a\.csv.*line 3.*b\.csv.*line 3") as caught:
@@ -123,6 +127,7 @@ def test_rows_that_workers_skip_give_one_warning(client, write, tmp_path):
     assert (len(caught), done.stderr.count("Warning"), done.stderr.count("bad row")) == (1, 1, 2)
 
 
+@pytest.mark.slow
 def test_the_result_survives_a_killed_worker(client, tmp_path):
     def die_once(texts, marker):
         if TEXTS[200] in texts and not marker.exists():

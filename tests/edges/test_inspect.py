@@ -29,6 +29,7 @@ def test_the_report_has_sizes_empty_texts_and_duplicates(write, tmp_path):
     assert lx.inspect(["", None]).vocabulary_for[99] == 0
 
 
+@pytest.mark.slow
 def test_korean_gets_its_lengths_in_words_and_as_the_neural_models_tokenize_it(write, tmp_path):
     report = lx.inspect(KOREAN)
     n_morphemes = max(map(len, lx.Analyzer("auto").tokens(KOREAN)))

@@ -27,6 +27,7 @@ def run_capped(call, *arguments, megabytes=600):
     return run_python(code, *arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -45,12 +46,14 @@ def test_a_value_beyond_its_limit_is_rejected(call, message):
     assert message in run_capped(call)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("threads", [1, 4])
 def test_running_out_of_memory_in_the_core_raises_memory_error(threads):
     call = f"lx.Counts.of((f'{{n}} ' * 3 + 'x' * 999 + str(n) for n in range(10**9)), threads={threads})"
     assert run_capped(call, megabytes=300).startswith("MemoryError")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "start", "call", "message"),
     [
@@ -65,6 +68,7 @@ def test_a_line_that_decompresses_to_gigabytes_is_rejected(tmp_path, name, start
     assert message in run_capped(call, tmp_path / name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "call", "message"),
     [
@@ -84,6 +88,7 @@ def test_a_huge_size_in_a_header_is_not_allocated(tmp_path, content, call, messa
     assert message in run_capped(f"{call}(sys.argv[1])", tmp_path / "f")
 
 
+@pytest.mark.slow
 def test_a_workbook_that_declares_gigabytes_is_rejected(tmp_path):
     with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as archive:
         archive.writestr("xl/sharedStrings.xml", "small")
@@ -91,6 +96,7 @@ def test_a_workbook_that_declares_gigabytes_is_rejected(tmp_path):
     assert "unpacks to more than" in run_capped("lx.read(sys.argv[1])", tmp_path / "t.xlsx")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", [b"\n", "가\n".encode(), b"a,b\r\n"])
 def test_a_cell_of_millions_of_lines_is_rejected_in_bounded_memory(tmp_path, line):
     lines = gzip.compress(line * 2**22, 1) * (2**5 // len(line.decode()) + 1)
@@ -102,6 +108,7 @@ MANY_CLASSES = "lx.Classifier(threads=1).fit([f'item {n}' for n in range(300)] *
 WIDE_VECTORS = "lx.WordVectors(['a'], np.ones((1, 300)))"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [
@@ -118,12 +125,14 @@ def test_a_result_that_cannot_fit_is_refused_before_it_is_computed(method):
 SMALL_MODEL = "lx.Classifier(threads=1).fit(['good film', 'bad film', 'good play', 'bad play'], [1, 0, 1, 0])"
 
 
+@pytest.mark.slow
 def test_the_names_of_billions_of_buckets_are_never_listed():
     assert 0 < int(run_capped(f"print(len({SMALL_MODEL}.front_.get_feature_names_out()))")) < 200
     for name in "get_feature_names_out()", "vocabulary_":
         assert "fewer buckets" in run_capped(f"lx.Vectorizer(buckets=2**30, weighting='count').{name}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method", [f"{SMALL_MODEL}.predict", f"{SMALL_MODEL}.front_.transform"], ids=["predict", "transform"]
 )
@@ -135,6 +144,7 @@ def test_one_long_text_takes_memory_for_its_ids_alone(method):
     )  # four n-grams of four bytes, and a span, for each letter
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("megabytes", [10, 60])
 def test_a_model_that_does_not_fit_in_memory_is_not_reported_as_damaged(tmp_path, megabytes):
     lx.WordVectors(map(str, range(10_000)), np.ones((10_000, 2000))).save(tmp_path / "m")

@@ -21,6 +21,7 @@ def records(labels):
     return "\n".join(json.dumps({"text": "a b", "label": label}) for label in labels)
 
 
+@pytest.mark.slow
 def test_labels_are_replaced_with_their_matrix(write):
     lexarray("vectorize", write("lists.jsonl", records([["b", "a"], "b"])), "-o", "x.npz")
     assert (np.load("x.labels.npy").tolist(), np.load("x.classes.npy").tolist()) == ([[1, 1], [0, 1]], ["a", "b"])
@@ -28,12 +29,14 @@ def test_labels_are_replaced_with_their_matrix(write):
     assert sorted(os.listdir()) == ["lists.jsonl", "plain.txt", "x.npz"]
 
 
+@pytest.mark.slow
 def test_a_matrix_is_written_as_scipy_writes_it():
     lexarray("vectorize", SAMPLE, "-o", "x.npz")
     save_npz("y.npz", lx.Vectorizer().fit_transform(lx.read(SAMPLE)))
     np.testing.assert_equal(dict(np.load("x.npz")), dict(np.load("y.npz")))
 
 
+@pytest.mark.slow
 def test_the_labels_of_another_output_are_not_overwritten(write):
     lexarray("vectorize", SAMPLE, "-o", "x.npz")
     assert "belong to x.npz" in lexarray("vectorize", write("t.txt", "a b\n"), "--to", "ids", "-o", "x.npy", fails=True)
@@ -41,6 +44,7 @@ def test_the_labels_of_another_output_are_not_overwritten(write):
     assert len(np.load("x.labels.npy")) == 80
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [[1, "2 ", None], [1, "other"], [1, 2.5], [["a"], "b", [], None], [True, False]])
 def test_streamed_labels_equal_those_of_the_corpus(write, labels):
     path = write("t.jsonl", records(labels))
@@ -48,6 +52,7 @@ def test_streamed_labels_equal_those_of_the_corpus(write, labels):
     assert next(lx.read_batches("x.parquet"))[1] == lx.read(path).labels
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -68,12 +73,14 @@ def test_an_output_never_replaces_an_input(write, arguments):
     assert [file.read_text() for file in files] == ["word\n"] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["v.txt", "v.vec.gz", "v.bin"])
 def test_embed_takes_its_format_from_the_suffix(name):
     lexarray("embed", SAMPLE, "-o", name, "--dim", 4, "--epochs", 1)
     assert KeyedVectors.load_word2vec_format(name, binary=name == "v.bin").vector_size == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments", ["embed -o v.npy", "embed -o v.txt.xz", "train -o m.csv", "vectorize -o x.npz --save m.json"]
 )
@@ -81,6 +88,7 @@ def test_a_model_is_not_saved_under_the_suffix_of_another_format(arguments):
     assert ".lexarray" in lexarray(*arguments.split(), SAMPLE, fails=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "encoding"),
     [
@@ -102,6 +110,7 @@ def test_the_native_engine_works_with_a_built_in_stop_list(write):
     assert sorted(token for token, _ in report["commonest"]) == ["깨끗하다", "영화"]
 
 
+@pytest.mark.slow
 def test_user_words_keep_their_tags(write):
     options = "--unit", "korean", "--user-words", write("words.txt", "핵노잼각\tNNG\t7\n"), "--save", "m"
     lexarray("vectorize", write("t.txt", "핵노잼각이다\n"), *options, "-o", "x.npz")

@@ -39,6 +39,7 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "read"),
     [
@@ -60,12 +61,14 @@ def test_the_output_is_the_input_with_two_more_columns(write, model, name, read)
     assert list(map(float, frame["probability"])) == pytest.approx(lx.load(model).predict_proba(texts).max(1), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_an_existing_label_column_is_kept(write, model):
     path = write("t.csv", "text,Label,category\nwonderful,mine,x\n")
     (record,) = map(json.loads, lexarray("predict", model, path, "--to", "jsonl").splitlines())
     assert (record["Label"], record["predicted_label"]) == ("mine", "positive")
 
 
+@pytest.mark.slow
 def test_column_types_are_preserved(write, model, tmp_path):
     when = datetime.datetime(2020, 1, 2, 3, 4)
     columns = pa.table({"n": pa.array([1], pa.int8()), "when": [when], "text": ["dull"], "tags": [["a"]]})
@@ -78,6 +81,7 @@ def test_column_types_are_preserved(write, model, tmp_path):
     assert list(openpyxl.load_workbook("o.xlsx").active.values)[1][:4] == (1.5, when, "dull", "negative")
 
 
+@pytest.mark.slow
 def test_records_with_different_fields_share_their_columns(write, model):
     records = [{"text": "dull", "n": 1}] * 150 + [{"text": "fine", "n": "two", "more": {"a": 1.5}}]
     lexarray("predict", model, write("t.jsonl", "\n".join(map(json.dumps, records))), "-o", "o.parquet")
@@ -85,6 +89,7 @@ def test_records_with_different_fields_share_their_columns(write, model):
     assert (written["n"][-2:], written["more"][-2:]) == (["1", "two"], [None, {"a": 1.5}])
 
 
+@pytest.mark.slow
 def test_user_text_never_becomes_a_spreadsheet_formula(write, model, tmp_path):
     path = write("t.csv", table([["=name", "text"], ["@SUM(A1)", "=1+1 지루해"], ["#N/A", "+cmd\x07"]]))
     lexarray("predict", model, path, "-o", "o.csv")
@@ -99,11 +104,13 @@ def test_user_text_never_becomes_a_spreadsheet_formula(write, model, tmp_path):
     assert list(lx.read("o.xlsx")) == ["=1+1 지루해", "+cmd\x07"]
 
 
+@pytest.mark.slow
 def test_a_table_written_to_a_file_does_not_shorten_texts(model, tmp_path):
     lexarray("predict", model, LONG, "-o", "o.txt")
     assert LONG in (tmp_path / "o.txt").read_text("utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -123,6 +130,7 @@ def test_a_mistake_writes_nothing(model, arguments, message):
     assert os.listdir() == ["tickets"]
 
 
+@pytest.mark.slow
 def test_an_argument_is_a_text_unless_it_is_a_file_or_has_the_form_of_a_path(model):
     os.mkdir("tickets")
     assert lexarray("predict", model, "ticket").endswith("  ticket\n")
@@ -131,11 +139,13 @@ def test_an_argument_is_a_text_unless_it_is_a_file_or_has_the_form_of_a_path(mod
     assert [json.loads(line)["text"] for line in printed.splitlines()] == ["and/or", "tickets", "-"]
 
 
+@pytest.mark.slow
 def test_repeated_text_options_join_their_columns(write, model):
     printed = lexarray("predict", model, write("t.csv", "a,b\nwarm,soup\n"), "--text", "a", "--text", "b")
     assert printed.endswith("  warm soup\n")
 
 
+@pytest.mark.slow
 def test_a_piped_table_is_read_like_a_file(model):
     assert lexarray("predict", model, input=SAMPLE.read_text("utf-8")) == lexarray("predict", model, SAMPLE)
 
@@ -156,6 +166,7 @@ class InteractivePredict:
             raise
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("to_line", [str, lambda text: json.dumps({"text": text})], ids=["lines", "jsonl"])
 def test_a_pipe_is_answered_line_by_line(model, to_line):
     process = InteractivePredict(model)
@@ -166,6 +177,7 @@ def test_a_pipe_is_answered_line_by_line(model, to_line):
         assert process.run.wait() == 0
 
 
+@pytest.mark.slow
 def test_a_pipe_that_turns_out_to_be_a_table_stops(model):
     process = InteractivePredict(model)
     with process.run:
@@ -174,6 +186,7 @@ def test_a_pipe_that_turns_out_to_be_a_table_stops(model):
         assert process.run.wait() == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", ["-" + "0" * 200, "+1e" + "0" * 200, "-1." + "0" * 200, " " * 200, "\n"])
 def test_a_formula_is_guarded_however_it_starts(write, model, tmp_path, start):
     cells = [f"{start}+SUM(1,2)", "-" + "0" * 200]
@@ -181,6 +194,7 @@ def test_a_formula_is_guarded_however_it_starts(write, model, tmp_path, start):
     assert pd.read_csv("o.csv", dtype=str).to_numpy()[0, :2].tolist() == ["'" + cells[0], cells[1]]
 
 
+@pytest.mark.slow
 def test_guarded_labels_are_read_back_and_the_guard_can_be_left_off(write):
     texts, labels = ["@bob hi", "@bob hello", "go away", "go home"], ["+", "+", "=bad", "=bad"]
     lx.Classifier().fit(texts, labels).save("m")
@@ -196,6 +210,7 @@ def test_guarded_labels_are_read_back_and_the_guard_can_be_left_off(write):
     assert set(pd.read_csv("k.csv")["label"]) == {"+", "=bad"}
 
 
+@pytest.mark.slow
 def test_values_that_excel_would_alter_are_written_as_text(write, model):
     cells = {"text": "a\r" * 5000, "big": -(10**400), "id": -(10**15) - 1, "spaces": " " + "\x01" * 32_766, "n": -5}
     lexarray("predict", model, write("t.jsonl", json.dumps(cells)), "-o", "o.xlsx")
@@ -207,6 +222,7 @@ def test_values_that_excel_would_alter_are_written_as_text(write, model):
     assert [row.cells["price"] for row in lx.read("o.xlsx").rows()] == [str(exact), 1.5]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("texts", "message"),
     [(["a"] * 1_048_576, "1,048,576 rows"), (["a"] * 99_999 + ["😀" * 16_384], "32,767 characters")],

@@ -86,6 +86,7 @@ def random_table(rng):
     return pa.Table.from_arrays(table.columns, schema=schema)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_every_column_and_the_metadata_are_preserved(run, model, tmp_path, monkeypatch, seed):
     rng = random.Random(seed)

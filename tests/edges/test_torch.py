@@ -8,6 +8,7 @@ import lexarray as lx
 SEQUENCES = lx.Encoder().fit_transform(zipf_texts(500))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize(
     "workers",

@@ -21,6 +21,7 @@ def predicted_cells(*options):
     return json.loads(lexarray("predict", "m", TEXTS[4], "--to", "jsonl", *options))
 
 
+@pytest.mark.slow
 def test_train_and_evaluate_report_on_classes(write, tmp_path):
     path = write("t.csv", table([["text", "label"], *zip(TEXTS, CLASSES, strict=True)]))
     assert "Most confused pairs" in lexarray("train", path, "-o", "m", "--class-weight", "balanced", "--html", "p.html")
@@ -41,6 +42,7 @@ def test_train_and_evaluate_report_on_classes(write, tmp_path):
     assert "because of: " + cells["words"][0] in lexarray("predict", "m", TEXTS[4], "--top", 2, "--explain")
 
 
+@pytest.mark.slow
 def test_lists_of_labels(write):
     rows = (f"__label__a{label % 3} __label__b{label % 5} {text}\n" for text, label in zip(TEXTS, CLASSES, strict=True))
     path = write("t.txt", "".join(rows))
@@ -52,11 +54,13 @@ def test_lists_of_labels(write):
     assert sorted(pq.read_table("o.parquet")["predicted_label"][4].as_py()) == ["a1", "b4"]
 
 
+@pytest.mark.slow
 def test_train_suggests_regress_for_continuous_labels(write):
     path = write("t.csv", table([["text", "label"], *((text, at / 7) for at, text in enumerate(TEXTS))]))
     assert "--regress" in lexarray("train", path, "-o", "m", fails=True)
 
 
+@pytest.mark.slow
 def test_train_learns_numbers_and_predict_gives_them(write):
     path = write("t.csv", table([["text", "label"], *((text, at % 15) for at, text in enumerate(TEXTS))]))
     assert "RMSE" in lexarray("train", path, "-o", "m", "--html", "p.html", "--regress")
@@ -65,6 +69,7 @@ def test_train_learns_numbers_and_predict_gives_them(write):
     assert "do not apply" in lexarray("predict", "m", "soup", "--top", 2, fails=True)
 
 
+@pytest.mark.slow
 def test_the_report_colors_words_by_their_morphemes(write, tmp_path):
     rows = [(f"{word} {at}", word[0]) for at in range(20) for word in ("재밌었어요", "지루했어요")]
     options = "--unit", "korean", "--engine", "native", "--html", "p.html"
@@ -72,11 +77,13 @@ def test_the_report_colors_words_by_their_morphemes(write, tmp_path):
     assert "지루했어요</span>" in (tmp_path / "p.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_evaluate_needs_a_model_that_predicts():
     lx.Encoder().fit(TEXTS).save("m")
     assert "Classifier or Regressor" in lexarray("evaluate", "m", SAMPLE, fails=True)
 
 
+@pytest.mark.slow
 def test_commands_say_how_much_they_truncate(write):
     path = write("t.csv", "text,label\na b c d e,x\na b,y\nc d e,x\n")
     note = "Truncated 2 of 3 rows to 2 ids, which drops 4 of 10 ids (40%). The longest row has 5."
@@ -85,6 +92,7 @@ def test_commands_say_how_much_they_truncate(write):
     assert not lexarray("vectorize", path, "--to", "ids", "--length", 5, "-o", "i.npy", notes=True)
 
 
+@pytest.mark.slow
 def test_tokenizing_flags_change_the_analyzer_of_learned_subwords():
     options = "--model", "embedding", "--epochs", 1, "--subwords", "bpe", "--max-tokens", 400, "--remove", "html"
     lexarray("train", SAMPLE, "-o", "m", "--html", "p.html", *options)
@@ -92,6 +100,7 @@ def test_tokenizing_flags_change_the_analyzer_of_learned_subwords():
     assert (encoder.subwords, encoder.analyzer.remove) == ("bpe", ("html",))
 
 
+@pytest.mark.slow
 def test_subwords_without_a_neural_model_name_the_flag(tmp_path):
     message = lexarray("train", SAMPLE, "-o", tmp_path / "m.lexarray", "--subwords", "bpe", fails=True)
     assert "--subwords needs a neural model" in message

@@ -48,6 +48,7 @@ def test_regression_and_multilabel_models_use_embeddings_too():
     assert lists.predict(unseen) == [[label, 4 + label % 2] for label in truth]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spread", [0, 1])
 def test_uninformative_embeddings_do_not_lower_accuracy(spread):
     class Noise:
@@ -60,6 +61,7 @@ def test_uninformative_embeddings_do_not_lower_accuracy(spread):
     assert np.mean(both) >= np.mean(alone) - 0.005
 
 
+@pytest.mark.slow
 def test_the_model_is_independent_of_threads_and_survives_saving(tmp_path):
     train, texts = noisy_topics(200, 5, 0), noisy_topics(30, 5, 1)[0]
     one, many = (lx.Classifier(embedder=Synonyms(), threads=threads).fit(*train) for threads in (1, 4))
@@ -116,6 +118,7 @@ def test_dask_gives_the_same_vectors_as_one_process(tmp_path):
     assert_array_equal(array.compute(scheduler="threads"), embedder.transform(TEXTS))
 
 
+@pytest.mark.slow
 def test_vectorize_writes_vectors_with_their_labels(tmp_path):
     folder, corpus = model2vec(tmp_path / "model"), lx.read(SAMPLE)
     vectors, saved = lx.Embedder(folder, prompt="a ").transform(corpus), tmp_path / "saved.lexarray"
@@ -134,6 +137,7 @@ def test_vectorize_writes_vectors_with_their_labels(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_train_saves_a_model_that_predict_finds_again(tmp_path):
     folder, saved = transformer(tmp_path / "model"), tmp_path / "saved.lexarray"
     lexarray("train", SAMPLE, "-o", saved, "--embedder", folder, "--html", tmp_path / "page.html")

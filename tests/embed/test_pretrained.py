@@ -24,6 +24,7 @@ def peers(monkeypatch, mini):
     return peers
 
 
+@pytest.mark.slow
 def test_paraphrases_are_near_and_the_revision_is_recorded(mini, tmp_path):
     texts = ["Where is my parcel?", "The package has not been delivered.", "I like baroque music."]
     first, second, third = vectors = mini.transform(texts)
@@ -34,6 +35,7 @@ def test_paraphrases_are_near_and_the_revision_is_recorded(mini, tmp_path):
     np.testing.assert_array_equal(loaded.transform(texts[::-1]), vectors[::-1])
 
 
+@pytest.mark.slow
 def test_ten_examples_a_class_are_enough(mini, data):
     train, test = (lx.read(data / f"banking77-{part}.jsonl.gz") for part in ("train", "test"))
     texts, labels = np.array(list(train)), np.array(train.labels)
@@ -48,6 +50,7 @@ def test_a_wrong_name_is_a_clear_error(mini):
         lx.Embedder("Xenova/all-MiniLM-L6-v2-mistyped")
 
 
+@pytest.mark.slow
 @with_peers
 def test_the_vectors_are_those_of_the_models_own_libraries(peers, reviews):
     texts = [*reviews[:60], *reviews[-60:], "", " ", "😀 " * 600 + "cat", "ÉCOLE\u00a0élève"]
@@ -59,6 +62,7 @@ def test_the_vectors_are_those_of_the_models_own_libraries(peers, reviews):
     np.testing.assert_allclose(lx.Embedder(peers.STATIC, long_texts="cut").transform(texts), static, atol=1e-5)
 
 
+@pytest.mark.slow
 @with_peers
 def test_a_sentence_transformer_classifies_korean_by_meaning(peers, tmp_path):
     code = f"""

@@ -87,6 +87,7 @@ def test_word_vectors_are_saved_inside(tmp_path):
         lx.load(tmp_path / "saved", embedder=Synonyms())
 
 
+@pytest.mark.slow
 def test_a_classifier_predicts_the_same_without_torch_or_the_hub(folder, tmp_path):
     classifier = lx.Classifier(embedder=folder).fit(["good soup", "awful tea", "the cat"], [0, 1, 2])
     classifier.save(tmp_path / "saved", whole=True)
@@ -101,6 +102,7 @@ def test_a_classifier_predicts_the_same_without_torch_or_the_hub(folder, tmp_pat
     assert run_python(code, tmp_path / "saved") == str(classifier.predict_proba(["fine dogs"]).tolist())
 
 
+@pytest.mark.slow
 def test_without_a_network_a_hub_name_is_a_clear_error(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path))

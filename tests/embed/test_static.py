@@ -18,6 +18,7 @@ def means(texts, table=TABLE, keep=lambda ids: [token for token in ids if token 
     return np.array([table[ids].astype(float).sum(axis=0) / max(len(ids), 1) for ids in rows])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["float32", "float16", "int8"])
 def test_the_kernel_equals_numpy(instruction_set, dtype):
     @given(st.lists(st.integers(0, 600), max_size=4), st.integers(1, 70), st.integers(0, 700), st.integers(1, 3))
@@ -69,6 +70,7 @@ def test_sentence_transformers_layout_keeps_unknown_tokens(tmp_path):
     assert_allclose(truncated, means(TEXTS, keep=lambda ids: ids[:2]), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_long_text_counts_in_full_unless_truncated_as_in_model2vec(tmp_path):
     folder, texts = model2vec(tmp_path, {"max_length": 3}), ["a a a dog", "awful awful dog", "tea " * 10**6 + "dog"]
     assert_allclose(lx.Embedder(folder).transform(texts), means(texts), atol=1e-5)

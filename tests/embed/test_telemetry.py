@@ -24,6 +24,7 @@ WATCH = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("chosen", "expected"), [(None, "1"), ("0", "0")])
 @pytest.mark.parametrize(
     ("library", "variable"), [("onnxruntime", "ORT_DISABLE_TELEMETRY"), ("huggingface_hub", "HF_HUB_DISABLE_TELEMETRY")]

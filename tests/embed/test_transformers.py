@@ -121,6 +121,7 @@ def test_a_prompt_can_be_left_out_of_the_pooling(tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("quantized", [False, True])
 def test_a_row_depends_neither_on_other_rows_nor_on_the_threads(tmp_path, quantized):
     folder = transformer(tmp_path, **{"onnx/model_quantized.onnx": graph(quantized=True)})

@@ -62,6 +62,7 @@ dialects = st.builds(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(st.text('a,,"""\\\r\n\n 한😀\ufeff', max_size=24), dialects, st.integers(1, 4))
 def test_the_parser_matches_the_reference_for_any_block_size(text, dialect, size):

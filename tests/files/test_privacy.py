@@ -65,6 +65,7 @@ def test_subwords_from_a_single_text_need_min_count():
     assert CARD in lx.Encoder(subwords="bpe", min_count=1).fit([CARD]).vocabulary_
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("duplicate", "analyzer"),
     [

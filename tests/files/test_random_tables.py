@@ -49,6 +49,7 @@ def random_frame(rng):
     return pd.DataFrame(rows, columns=names), text, label if label in names else None
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*skipped")
 @pytest.mark.parametrize("writer", WRITERS)
 def test_tables_give_their_rows_or_an_error(tmp_path, piped, writer):
@@ -95,6 +96,7 @@ def looks_like_a_table_with_a_header(rows):
     return has_both and (TEXT_NAMES | LABEL_NAMES).isdisjoint(texts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", SHORT_CELLS)
 @pytest.mark.parametrize("writer", HEADERLESS_WRITERS)
 def test_headerless_tables_of_short_cells_give_their_rows_or_an_error(tmp_path, piped, writer, language):

@@ -60,6 +60,7 @@ FILES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 @pytest.mark.parametrize("columns", [{}, {"text": "TEXT", "label": "label "}], ids=["detected", "named"])
 def test_every_format_gives_the_same_texts_and_labels(write, piped, name, columns):
@@ -69,6 +70,7 @@ def test_every_format_gives_the_same_texts_and_labels(write, piped, name, column
         assert corpus.labels == LABELS
 
 
+@pytest.mark.slow
 @given(st.lists(st.text("ab ,;|\t\"'\n\r한", max_size=8), min_size=1, max_size=6), st.sampled_from(",;\t|"))
 def test_round_trip_with_the_csv_module(write, texts, delimiter):
     rows = [["id", "text"], *enumerate(texts)]
@@ -167,6 +169,7 @@ def test_the_error_for_a_spark_or_r_file_names_the_option_that_reads_it(write, c
     assert list(lx.read(write("t.csv", content), **options)) == ['say "hi", twice', "C:\\"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "good", "bad"),
     [
@@ -257,6 +260,7 @@ def test_an_ambiguous_or_malformed_file_raises_read_error(write, name, content, 
         list(lx.read(write(name, content), **options))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options", "rows"),
     [

@@ -38,6 +38,7 @@ def assert_close(actual, expected):
         assert actual == (pytest.approx(expected, abs=1e-5) if isinstance(expected, float) else expected)
 
 
+@pytest.mark.slow
 @each_file
 def test_answers_are_unchanged_after_loading_and_saving_again(path, tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
@@ -57,6 +58,7 @@ def test_answers_are_unchanged_after_loading_and_saving_again(path, tmp_path, mo
         assert_close(answer(load_fixture(tmp_path / f"{name}.lexarray")), expected)
 
 
+@pytest.mark.slow
 @each_file
 def test_a_pickle_names_only_public_classes(path):
     named = set()

@@ -34,6 +34,7 @@ def test_fit_names_the_row_of_the_sheet(tmp_path, learner, rows, message):
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
 
+@pytest.mark.slow
 def test_commands_name_the_file_and_its_line(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_workbook("good.xlsx", GOOD)

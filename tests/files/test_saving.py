@@ -26,6 +26,7 @@ def test_the_current_format_has_fixtures():
     assert sum(path.parent.name == f"format{FORMAT}" for path in FIXTURES) == 22
 
 
+@pytest.mark.slow
 @each_fixture
 def test_released_files_open_and_survive_saving_and_pickling(path, tmp_path):
     model, expected = lx.load(path), json.loads((path.parent / "answers.json").read_text())[path.stem]
@@ -42,6 +43,7 @@ def test_released_vectors_find_their_analyzer_file(tmp_path, line_end):
     np.testing.assert_allclose(answer(lx.read_vectors(folder / "vectors.txt")), expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_any_flipped_bit_or_truncation_is_detected(tmp_path):
     lx.Vectorizer().fit(["oak elm"]).save(tmp_path / "m")
     saved = (tmp_path / "m").read_bytes()
@@ -63,6 +65,7 @@ def corruptions(value):
         yield from ({**value, key: corrupted} for corrupted in corruptions(value[key]))
 
 
+@pytest.mark.slow
 @each_fixture
 def test_files_with_a_valid_checksum_and_wrong_contents_are_rejected_or_usable(path, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda file: None)
@@ -144,6 +147,7 @@ def test_saving_keeps_a_files_permissions_and_links(tmp_path):
     assert len(lx.load(tmp_path / "real").vocabulary_) == 11
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", ["Index", "Encoder", "Vectorizer", "Classifier"])
 def test_the_saved_bytes_depend_on_neither_the_threads_nor_the_process(make, tmp_path):
     code = """

@@ -11,6 +11,7 @@ from lexarray.korean import kiwi
 KOREAN = lx.Analyzer("korean")
 
 
+@pytest.mark.slow
 def test_morphemes_are_dictionary_forms():
     first, second = KOREAN.tokens(["자연어 처리는 정말 즐거워", "즐거운 자연어 처리"])
     assert first[:5] == ["자연어", "처리", "는", "정말", "즐겁다"]
@@ -38,6 +39,7 @@ def test_a_stop_word_matches_however_the_consonant_is_typed(typed):
     assert KOREAN.replace(stop_words=[typed]).tokens(["예쁜 꽃"]) == [["예쁘다", "꽃"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["ㅎ" * 40, "하늘" * 50_000, "\x02", "\ud800", "가\0나"], ids=range(5))
 def test_unusual_texts_lose_no_letters_and_no_rows(text):
     tokens, after = KOREAN.tokens([text, "바다"])
@@ -69,6 +71,7 @@ def test_fit_transform_analyzes_each_text_once(monkeypatch):
     assert seen == ["하나", "둘"]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("method", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods())))
 def test_user_words_reach_worker_processes(method):
@@ -79,6 +82,7 @@ def test_user_words_reach_worker_processes(method):
         assert pool.apply_async(analyzer.tokens, [texts]).get(120) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_exits():
     code = """
@@ -106,6 +110,7 @@ def test_settings_are_saved_and_another_kiwi_version_is_rejected(unit, tmp_path,
     assert_same_matrix(pickle.loads(pickled).transform(texts), vectorizer.transform(texts))
 
 
+@pytest.mark.slow
 def test_a_command_can_accept_another_kiwi(tmp_path, monkeypatch):
     monkeypatch.setattr(kiwi, "model_version", lambda: "0.1")
     lx.Index(lx.Analyzer("korean")).fit(["즐거운 영화"]).save(tmp_path / "m")

@@ -34,6 +34,7 @@ korean_text = st.lists(st.sampled_from(PARTS) | st.sampled_from(PARTS) | st.samp
 reference = functools.cache(Twin)
 
 
+@pytest.mark.slow
 @given(korean_text, st.sampled_from([(), USER_WORDS]), st.booleans(), st.booleans())
 def test_the_kernel_matches_the_reference(text, user_words, symbols, split_affixes):
     korean = lx.Korean(lemmas=False, user_words=user_words, engine="native", split_affixes=split_affixes)

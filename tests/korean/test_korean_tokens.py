@@ -35,6 +35,7 @@ def test_the_finer_split_is_an_option(engine):
     assert tokens("깨끗한 비정규직", engine, split_affixes=True, lemmas=False) == ["깨끗", "하", "ㄴ", "비", "정규직"]
 
 
+@pytest.mark.slow
 @both_engines
 @pytest.mark.parametrize(
     ("user_words", "text", "expected"),
@@ -50,11 +51,13 @@ def test_a_user_word_is_not_split(engine, user_words, text, expected):
     assert expected in lx.Korean(user_words=user_words, engine=engine).pos(text)
 
 
+@pytest.mark.slow
 @both_engines
 def test_a_user_word_matches_in_any_letter_case(engine):
     assert tokens("렉스ARRAY와 렉스array", engine, user_words=["렉스Array"], tags=["N"]) == ["렉스array"] * 2
 
 
+@pytest.mark.slow
 @both_engines
 def test_a_stem_as_stop_word_removes_its_verb_but_not_a_similar_noun(engine):
     assert tokens("바다가 있다", engine, ["있", "바", "가", "다"]) == ["바다"]
@@ -82,6 +85,7 @@ def test_the_english_stop_words_keep_negation():
     )
 
 
+@pytest.mark.slow
 def test_a_kiwi_that_is_no_longer_used_is_freed():
     for word in "하나둘", "셋넷":
         korean = lx.Korean(user_words=[word])

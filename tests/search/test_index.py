@@ -71,6 +71,7 @@ def large():
     return texts, queries, all_scores(texts, queries)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("threads", "splits", "k"), [(1, [], 10), (3, [], 1), (2, [30_000, 41_000, 41_990], 300)])
 def test_skipping_rows_never_changes_the_best(large, threads, splits, k):
     texts, queries, scores = large

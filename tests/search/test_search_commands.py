@@ -15,6 +15,7 @@ import lexarray as lx
 from lexarray.report.hits import Hit, format_hits
 
 
+@pytest.mark.slow
 def test_search_shows_rows_scores_and_the_words_that_matched(write, tmp_path):
     saved = tmp_path / "index.lexarray"
     first = write("a.txt", "The dogs were barking\nIt is a cat \x1b[31m with a dog\n")
@@ -31,6 +32,7 @@ def test_search_shows_rows_scores_and_the_words_that_matched(write, tmp_path):
     assert hit == {"query": "birds", "row": 2, "score": score, "text": "A quiet bird", "matches": [[8, 12]]}
 
 
+@pytest.mark.slow
 def test_an_index_can_leave_the_texts_out(tmp_path):
     lexarray("index", SAMPLE, "-o", saved := tmp_path / "index.lexarray", "--no-texts")
     assert b"A warm, funny film" not in saved.read_bytes()
@@ -56,6 +58,7 @@ def test_matches_are_marked_in_any_script(text, query, marked):
     assert len(line) < 230
 
 
+@pytest.mark.slow
 def test_keywords_are_printed_or_written_by_label_or_by_text(write, tmp_path):
     corpus = write("a.csv", "label,text\n=1+1,the rain\n=1+1,rain again\ndry,the sun\n")
     assert lexarray("keywords", corpus).splitlines() == ["=1+1: rain", "dry: sun"]
@@ -71,6 +74,7 @@ def test_keywords_are_printed_or_written_by_label_or_by_text(write, tmp_path):
     assert "cannot be written" in lexarray("keywords", corpus, "-o", tmp_path / "out.html", fails=True)
 
 
+@pytest.mark.slow
 def test_the_page_charts_each_labels_keywords(write, tmp_path):
     lexarray("inspect", write("a.csv", "label,text\n<i>,rain\ndry,sun\n"), "--html", tmp_path / "page.html")
     assert "Keywords of &lt;i&gt;</h2><table><tr><td>rain</td>" in (tmp_path / "page.html").read_text("utf-8")
@@ -92,6 +96,7 @@ def start_adding_from_a_pipe(saved):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "texts"),
     [(["--add"], ("old oak", "first elm", "second ash")), ([], ("second ash",))],
@@ -108,6 +113,7 @@ def test_concurrent_runs_on_one_index_wait_for_each_other(write, tmp_path, optio
     assert sorted(os.listdir(tmp_path)) == ["a.txt", "b.txt", "i.lexarray"]
 
 
+@pytest.mark.slow
 def test_a_run_that_was_killed_leaves_the_index_unlocked(write, tmp_path):
     lexarray("index", texts := write("a.txt", "old oak\n"), "-o", saved := tmp_path / "i.lexarray")
     with start_adding_from_a_pipe(saved) as run:
@@ -116,6 +122,7 @@ def test_a_run_that_was_killed_leaves_the_index_unlocked(write, tmp_path):
     assert len(lx.load(saved)) == 2
 
 
+@pytest.mark.slow
 def test_queries_that_are_not_utf8_are_an_error(write, tmp_path):
     lx.Index().fit(["배송"]).save(tmp_path / "i.lexarray")
     with write("queries", "배송".encode("cp949")).open("rb") as queries:

@@ -79,6 +79,7 @@ ENGLISH = ["running dogs run", "the dogs were running", "", "cats ran, and gener
 KOREAN = ["영화가 정말 재미있었다", "배우들이 정말 좋았다", "", "영화는 재미없었지만 배우는 좋았다 good"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start_and_end", [{}, {"start": "<s>", "end": ["<sep>", "</s>"]}], ids=["bare", "start-end"])
 @pytest.mark.parametrize(
     ("analyzer", "sentences"),
@@ -153,6 +154,7 @@ def test_extend_is_rejected():
         fit_bpe().extend(["new"])
 
 
+@pytest.mark.slow
 def test_pieces_can_be_learned_within_those_of_a_tokenizer_that_was_read(tmp_path):
     lx.Encoder(subwords="bpe", max_tokens=400).fit(TEXTS).write(tmp_path / "tokenizer.json")
     pretrained = lx.read_tokenizer(tmp_path / "tokenizer.json")

@@ -69,6 +69,7 @@ def changed_copies(value, rng):
             yield replaced
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 def test_replacing_or_removing_any_value_succeeds_or_raises_a_lexarray_error(write, name):
     def use(file):

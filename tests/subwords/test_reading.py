@@ -113,6 +113,7 @@ def test_token_lists_may_contain_reserved_tokens_between_words(read):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAMILIES)
 def test_it_saves_pickles_and_clones(read, tmp_path, name):
     encoder = read(FAMILIES[name])
@@ -229,6 +230,7 @@ def test_catastrophic_backtracking_and_exponential_growth_are_stopped(read):
         read(spec(word_piece(), [replace("aa", String="a")] * 40)).transform(["a" * 60])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAMILIES)
 def test_a_word_of_a_megabyte_gives_the_ids_of_tokenizers(read, name):
     texts = [
@@ -262,6 +264,7 @@ def test_a_mistyped_path_never_goes_to_the_hub(tmp_path, monkeypatch, name):
         lx.read_tokenizer(name)
 
 
+@pytest.mark.slow
 def test_without_the_hub_or_its_client_the_error_says_what_to_do(tmp_path):
     code = """
         import os, sys

@@ -153,6 +153,7 @@ def differing(texts, ours, theirs):
     return [(text, own, other) for text, own, other in zip(texts, ours, theirs, strict=True) if own != other][:2]
 
 
+@pytest.mark.slow
 @given(specs)
 def test_any_pipeline_gives_the_ids_of_tokenizers(read, spec):
     try:
@@ -164,6 +165,7 @@ def test_any_pipeline_gives_the_ids_of_tokenizers(read, spec):
     assert not differing(TEXTS, encoder.transform(TEXTS).tolist(), theirs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAMILIES)
 def test_each_family_gives_the_ids_and_texts_of_tokenizers(read, name):
     texts = TEXTS + every_code_point(23) + random_unicode(3000) + ["ab" * 300, "한" * 200 + "a" * 77]
@@ -183,6 +185,7 @@ def test_version_2_of_the_format_is_read(write, read, name):
     assert lx.read_tokenizer(write("new.json", saved)).transform(TEXTS) == read(FAMILIES[name]).transform(TEXTS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["bert", "gpt2", "xlm"])
 def test_ids_do_not_depend_on_threads_batches_or_the_kind_of_column(
     read, batch_size, monkeypatch, instruction_set, name
@@ -201,6 +204,7 @@ def test_ids_do_not_depend_on_threads_batches_or_the_kind_of_column(
     ]
 
 
+@pytest.mark.slow
 @given(st.text("abcst", min_size=1, max_size=20) | st.text("ab", min_size=40, max_size=150))
 def test_the_models_equal_the_reference_implementations(word):
     def pieces(model):
@@ -217,6 +221,7 @@ def test_the_models_equal_the_reference_implementations(word):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [0, 1, 5, 3000])
 def test_merging_a_batch_of_words_equals_merging_each_alone(read, count):
     rng, tokens, merges = random.Random(count), list("abc"), []
@@ -256,6 +261,7 @@ HUB = """
 """.split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", os.environ.get("LEXARRAY_TOKENIZERS", " ".join(HUB)).split())
 def test_pretrained_tokenizers_give_the_same_ids(hub, request, name):
     theirs, step = hugging_face(hub(name, "tokenizer.json")), SAMPLING

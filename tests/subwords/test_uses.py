@@ -20,6 +20,7 @@ def gpt2(write):
     return write("gpt2/tokenizer.json", json.dumps(families()["gpt2"]))
 
 
+@pytest.mark.slow
 def test_dask_learns_the_same_pieces_and_gives_the_same_ids(gpt2):
     bag, local = dask.bag.from_sequence(TEXTS, npartitions=3), lx.Encoder(subwords="bpe", max_tokens=400).fit(TEXTS)
     assert (
@@ -43,6 +44,7 @@ def test_inspect_counts_pieces(gpt2):
         assert (report.tokens, report.longest, report.unknown_share) == (len(ids.values), ids.lengths.max(), 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["mlp", "embedding", "gru"])
 def test_a_network_learns_from_subwords_and_explains_in_words(tmp_path, model):
     encoder = lx.Encoder(subwords="bpe", max_tokens=500)
@@ -56,6 +58,7 @@ def test_a_network_learns_from_subwords_and_explains_in_words(tmp_path, model):
         assert restored.encoder.subwords == "bpe"
 
 
+@pytest.mark.slow
 def test_a_network_takes_a_tokenizer_whose_padding_is_not_0(gpt2, tmp_path):
     classifier = lx.Classifier("embedding", encoder=lx.read_tokenizer(gpt2), epochs=25, learning_rate=0.02).fit(
         TEXTS, LABELS
@@ -82,6 +85,7 @@ def test_options_that_conflict_with_an_encoder_are_rejected(model, options, mess
         lx.Classifier(model, encoder=lx.Encoder(subwords="bpe"), **options)
 
 
+@pytest.mark.slow
 def test_the_commands_learn_write_and_use_subwords(tmp_path, gpt2):
     texts, out, written = list(lx.read(SAMPLE)), tmp_path / "ids.npy", tmp_path / "tokenizer.json"
     lexarray("vectorize", SAMPLE, "--subwords", "bpe", "--max-tokens", 400, "-o", out, "--save", written)
@@ -97,6 +101,7 @@ def test_the_commands_learn_write_and_use_subwords(tmp_path, gpt2):
     )
 
 
+@pytest.mark.slow
 def test_train_accepts_a_tokenizer_and_highlights_its_words(tmp_path, gpt2):
     page = tmp_path / "page.html"
     lexarray(

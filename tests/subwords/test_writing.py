@@ -44,6 +44,7 @@ ENCODERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ENCODERS)
 def test_the_file_gives_the_same_ids(tmp_path, name):
     encoder = ENCODERS[name]().fit([*TRAINING_TEXTS, "\ud800a"])
@@ -53,6 +54,7 @@ def test_the_file_gives_the_same_ids(tmp_path, name):
         assert not [text for text, own, other in zip(TEXTS, expected, ids, strict=True) if own != other][:2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["words", "subwords", "keras"])
 def test_the_file_gives_the_same_ids_on_real_reviews(tmp_path, reviews, name):
     texts, tokenizer = reviews[::SAMPLING], keras.Tokenizer(num_words=20_000)
@@ -62,12 +64,14 @@ def test_the_file_gives_the_same_ids_on_real_reviews(tmp_path, reviews, name):
     assert hugging_face(path)(texts) == encoder.transform(texts).tolist()
 
 
+@pytest.mark.slow
 def test_tokenizers_decodes_learned_subwords(tmp_path):
     encoder = lx.Encoder(subwords="bpe", max_tokens=280, min_count=1).fit(["the cats sat there", "한글 글자"])
     encoder.write(path := tmp_path / "tokenizer.json")
     assert hugging_face(path).compiled.decode(encoder.encode("These cats 한자 é")) == "these cats 한자 é"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", families())
 @pytest.mark.parametrize("framed", [True, False])
 def test_a_pretrained_tokenizer_is_written_with_its_ids_and_without_truncation(write, tmp_path, name, framed):

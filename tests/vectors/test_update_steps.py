@@ -26,6 +26,7 @@ def ragged(rows):
     return sequences.values, sequences.offsets
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("negatives", [1, 2, 3, 4, 5])
 @pytest.mark.parametrize("method", ["skipgram", "cbow", "fasttext"])
 def test_word2vec_steps_descend_their_loss(instruction_set, method, negatives):

@@ -174,6 +174,7 @@ def test_gensims_own_files_get_advice_that_works(tmp_path, monkeypatch, opener):
     assert_same(lx.read_vectors("vectors.txt"))
 
 
+@pytest.mark.slow
 def test_similar_names_its_own_options_for_bad_bytes(write):
     path = write("v.txt", b"a 1 2\ncaf\xe9 1 3\n")
     assert "--errors replace" in lexarray("similar", path, "a", fails=True)
@@ -242,6 +243,7 @@ def test_korean_words_between_spaces_need_no_analyzer_even_with_bare_particles(t
     assert lx.read_vectors(tmp_path / "v.vec").embed(["영화를"]).tolist() == [[4]]
 
 
+@pytest.mark.slow
 def test_embed_names_the_analyzer_file_that_it_writes(tmp_path):
     (tmp_path / "in.txt").write_text("\n".join(KOREAN_TEXTS), encoding="utf-8")
     shown = lexarray("embed", tmp_path / "in.txt", "-o", tmp_path / "v.vec", "--min-count", "1", "--epochs", "1")

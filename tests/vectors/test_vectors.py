@@ -29,6 +29,7 @@ def purity(vectors):
     return np.mean([near in topic for topic in TOPICS for word in topic for near, _ in vectors.similar(word, 5)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("threads", [1, 2])
 def test_each_method_groups_words_by_topic(method, threads):

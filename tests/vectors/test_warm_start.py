@@ -78,6 +78,7 @@ def test_similarity_is_the_cosine():
         vectors.similarity("a", "d")
 
 
+@pytest.mark.slow
 def test_the_command_continues_from_a_file(write, tmp_path):
     lexarray("embed", SAMPLE, "-o", tmp_path / "new.vec", "--start-from", write("old.vec", "1 3\nzebra 1 2 3\n"))
     new = lx.read_vectors(tmp_path / "new.vec")

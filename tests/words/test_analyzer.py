@@ -59,6 +59,7 @@ def test_removing_html():
     assert tokens(page, "space", remove=["html"]) == ["one", "two", "1", "<", "2", "&", "café", "<3"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("piece", ["<a ", "<!--", "<script>", '<a ="', "&#1", "1", "\u0301\u0316"])
 def test_repetitive_text_is_cleaned_in_linear_time(piece):
     found = tokens("start &#" + piece * 300_000, remove=["html"])

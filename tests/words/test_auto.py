@@ -20,6 +20,7 @@ mixed_texts = st.lists(
 )
 
 
+@pytest.mark.slow
 @given(
     mixed_texts, st.booleans(), st.sampled_from([(), ["digits"], ["punctuation"]]), st.sampled_from([None, "english"])
 )
@@ -47,6 +48,7 @@ def test_scripts_without_spaces_give_characters(text, tokens, with_bigrams):
     assert (AUTO(text), AUTO.replace(char_bigrams=True)(text)) == (tokens.split(), with_bigrams.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{}, {"ngrams": (1, 2)}, {"stem": "english"}, {"min_length": 2, "stop_words": ["eat"]}]
 )
@@ -58,6 +60,7 @@ def test_tokens_depend_on_neither_the_batches_nor_the_other_texts(options, conta
     assert analyzer.tokens(container(texts), threads=3) == list(map(analyzer, texts))
 
 
+@pytest.mark.slow
 def test_english_does_not_load_the_korean_model():
     code = """
         import lexarray as lx
@@ -105,6 +108,7 @@ FLAGS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", FLAGS, ids=lambda flag: flag[0])
 def test_a_flag_adjusts_the_default_analyzer_of_an_index(flag, write, tmp_path):
     lexarray("index", write("in.txt", "색상은 예쁘다\n배송이 정말 빠르다\n"), "-o", tmp_path / "i.lexarray", *flag)
@@ -113,10 +117,12 @@ def test_a_flag_adjusts_the_default_analyzer_of_an_index(flag, write, tmp_path):
     assert index.analyzer_ != lx.Index().fit([]).analyzer_
 
 
+@pytest.mark.slow
 def test_the_stop_words_flag_extends_the_default_list_for_keywords(write):
     assert lexarray("keywords", write("in.txt", "배송이 늦은 the 택배\n"), "--stop-words", "택배") == "0: 배송\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["linear", "mlp", "embedding"])
 def test_changing_one_option_keeps_the_rest_of_a_classifiers_default(model):
     texts, labels = ["배송이 <b>좋다</b>", "배송은 <b>싫다</b>"] * 3, [1, 0] * 3

@@ -33,6 +33,7 @@ def test_variants_are_one_token_for_every_unit_unless_their_rule_is_off(rule, va
     assert lx.Analyzer(unify=set(lx.Analyzer().unify) - {rule}).tokens([variant]) != [[plain]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["word", "space", "korean"])
 def test_invisible_characters_around_a_hangul_word_are_removed(unit):
     analyzer = lx.Analyzer(unit)

@@ -87,6 +87,7 @@ def test_arrow_offsets_outside_their_buffer():
         lx.Analyzer().tokens(column)
 
 
+@pytest.mark.slow
 def test_huge_texts_and_tokens():
     counts = lx.Counts.of(["word " * 20_000_000, "x" * 1_000_000])
     assert counts.most_common() == [("word", 20_000_000), ("x" * 1_000_000, 1)]

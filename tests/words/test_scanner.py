@@ -29,12 +29,14 @@ analyzer_options = st.fixed_dictionaries(
 ).map(lambda options: options | {"min_length": 1} if options["unit"] == "char" else options)
 
 
+@pytest.mark.slow
 @given(any_texts, analyzer_options, st.sampled_from([1, 50, 1 << 20]))
 def test_tokens_match_the_reference(instruction_set, batch_size, texts, options, size):
     batch_size(size)
     assert lx.Analyzer(**options).tokens(texts) == [twin.tokens(text, **options) for text in texts]
 
 
+@pytest.mark.slow
 @given(any_texts, analyzer_options, st.sampled_from([pa.string(), pa.large_string(), pa.string_view()]))
 def test_utf8_input_matches_the_reference(instruction_set, texts, options, arrow_type):
     texts = [text.encode(errors="ignore").decode() for text in texts]
@@ -42,6 +44,7 @@ def test_utf8_input_matches_the_reference(instruction_set, texts, options, arrow
     assert lx.Analyzer(**options).tokens(column) == [twin.tokens(text, **options) for text in texts]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"symbols": True, "remove": ["accents", "digits"]}], ids=["plain", "cleaning"])
 def test_every_code_point_matches_the_reference(options):
     code_points = [
@@ -55,6 +58,7 @@ def test_every_code_point_matches_the_reference(options):
     assert lx.Analyzer(**options).tokens(texts) == [twin.tokens(text, **options) for text in texts]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["word", "char"])
 def test_texts_longer_than_every_internal_block(instruction_set, unit):
     text = "".join(np.random.default_rng(0).choice(np.array([t for t in TRICKY if t.isascii()], object), 20_000))
@@ -62,6 +66,7 @@ def test_texts_longer_than_every_internal_block(instruction_set, unit):
     assert lx.Analyzer(unit, ngrams=(1, 2)).tokens(texts) == [twin.tokens(text, unit, ngrams=(1, 2)) for text in texts]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("threads", "size"), [(1, 1 << 20), (2, 40_000), (3, 1 << 20), (7, 35_000), (64, 300)])
 def test_results_do_not_depend_on_threads_or_batches(batch_size, threads, size):
     texts, analyzer = zipf_texts(6000, words=30_000), lx.Analyzer(ngrams=(1, 3))
@@ -78,6 +83,7 @@ def test_results_do_not_depend_on_threads_or_batches(batch_size, threads, size):
     assert_same_matrix(lx.Vectorizer(analyzer, buckets=999, threads=threads).fit_transform(texts), hashed)
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.text("ab\0한", max_size=9).map("sixteen_letters".__add__) | st.text("ab\0", max_size=8), min_size=80)
 )
@@ -110,6 +116,7 @@ def contended_rows():
     return [*rows, [], [*rare, *rare[::7]]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("threads", "size"), [(1, 1 << 21), (2, 1 << 21), (5, 1 << 16), (32, 1 << 13)])
 def test_counts_match_the_reference_for_any_thread_count(batch_size, threads, size):
     batch_size(size)
@@ -130,6 +137,7 @@ def test_counts_match_the_reference_for_any_thread_count(batch_size, threads, si
     )
 
 
+@pytest.mark.slow
 def test_hashed_counts_match_the_reference_on_threads(batch_size):
     batch_size(1 << 16)
     rows, buckets = contended_rows(), 2**18
@@ -143,6 +151,7 @@ def test_hashed_counts_match_the_reference_on_threads(batch_size):
         assert {i: ours[i] for i in np.flatnonzero(ours)} == expected
 
 
+@pytest.mark.slow
 def test_worker_threads_clean_texts_and_load_character_tables_on_demand(batch_size):
     batch_size(1 << 12)
     options = {"remove": ["digits", "punctuation"], "symbols": True, "lower": False}

@@ -79,6 +79,7 @@ class Pairs(StandardScheme):
         return _core.PythonSplitter(split)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ngrams", [(1, 1), (1, 3)])
 @pytest.mark.parametrize(
     ("threads", "size", "cache_size"), [(1, 1 << 21, 1 << 20), (4, 1 << 14, 1 << 20), (3, 1 << 14, 900)]

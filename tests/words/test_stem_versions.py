@@ -133,6 +133,7 @@ SAVE_OR_CHECK = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not OLDEST.is_dir(), reason="needs PyStemmer 3.0.0, which make test installs")
 @pytest.mark.parametrize("direction", [1, -1], ids=["upgrade", "downgrade"])
 def test_models_move_between_real_versions(direction, write, tmp_path):

@@ -34,6 +34,7 @@ USES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", TABLES)
 @pytest.mark.parametrize("use", USES)
 def test_table_rows_are_rejected(use, table):
