@@ -26,6 +26,7 @@ class AutoScheme(NativeKoreanScheme):
     """The scanner finds words and characters, and marks the words with Hangul. The splitter analyzes only those."""
 
     name: ClassVar[str] = "auto"
+    splits_only_hangul: ClassVar[bool] = True
     filters_words = True
     char_bigrams: bool = False
 

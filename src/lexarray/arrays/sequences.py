@@ -260,7 +260,8 @@ def unchecked_sequences(
 ) -> Sequences:
     """Creates Sequences without validation, for arrays that the core made."""
     sequences = Sequences.__new__(Sequences)
-    vars(sequences).update(values=values, offsets=offsets, width=width, pad_id=pad_id, opened=opened, closed=closed)
+    sequences.values, sequences.offsets, sequences.width, sequences.pad_id = values, offsets, width, pad_id
+    sequences.opened, sequences.closed = opened, closed
     return sequences
 
 

@@ -32,6 +32,8 @@ def check_choice(name: str, value: object, allowed: Collection[str]) -> str:
 
 
 def check_int(name: str, value: object, minimum: int = 1, maximum: int = MAX_ID) -> int:
+    if type(value) is int and minimum <= value <= maximum:  # formatting the message would slow down short calls
+        return value
     message = f"{name} must be an integer from {minimum:,} to {maximum:,}, not {short_repr(value)}."
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise InputTypeError(message)

@@ -119,7 +119,9 @@ class Index(Estimator[IndexModel]):
         return rows, scores
 
     def _fitted(self) -> IndexModel:
-        with self._locked() if self._has_changed else contextlib.nullcontext():
+        if not self._has_changed:
+            return super()._fitted()
+        with self._locked():
             return super()._fitted()
 
     def _updated_model(self) -> IndexModel:

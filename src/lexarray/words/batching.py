@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import operator
 from collections import deque
 from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple, TypeAlias
@@ -42,11 +41,11 @@ def iter_batches(texts: Texts, scheme: Scheme, threads: int, reader: RowReader, 
     fill: Callable[[_core.Batch], None]
     if scheme.splits_in_python or scheme.preprocessor is not None:
         converted = (item if isinstance(item, str) else convert(item, i) for i, item in enumerate(rows, row))
-        fill = operator.methodcaller("pull", _python_steps(converted, scheme, threads), _pack_tokens)
+        fill = functools.partial(_pull, _python_steps(converted, scheme, threads), _pack_tokens)
     elif isinstance(rows, ArrowColumn):
         fill = functools.partial(fill_batch, deque(rows.chunks))
     else:
-        fill = operator.methodcaller("pull", iter(rows), convert)
+        fill = functools.partial(_pull, iter(rows), convert)
     chunk = max(BATCH_SIZE // _CHUNKS_PER_BATCH // scheme.tokens_per_word, 1)
     for chunks in itertools.chain(_CHUNKS_IN_FIRST_BATCHES, itertools.repeat(_CHUNKS_PER_BATCH)):
         fill(batch := _core.Batch(row, chunk, chunk * chunks * min(threads, 16)))
@@ -55,6 +54,10 @@ def iter_batches(texts: Texts, scheme: Scheme, threads: int, reader: RowReader, 
         if not batch.is_full():
             return
         row += len(batch)
+
+
+def _pull(items: Iterator[Any], convert: Callable[[Any, int], Any], batch: _core.Batch) -> None:
+    batch.pull(items, convert)
 
 
 def _convert(scheme: Scheme, reader: RowReader, item: Any, row: int) -> str | _Packed:

@@ -8,7 +8,7 @@ from lexarray.base.types import Texts
 from lexarray.words.batching import RowReader, iter_batches
 from lexarray.words.columns import rereadable_chunks
 from lexarray.words.packing import SKIP, all_tokens
-from lexarray.words.scheme import Scheme, SplitMode
+from lexarray.words.scheme import Scheme
 from lexarray.words.stem_table import StemTable
 from lexarray.words.stemming import PackedStemmer
 from lexarray.words.table_rows import reject_table_rows
@@ -46,7 +46,7 @@ def _new_pass(
     post_processor: _core.PostProcessor = _NO_POST_PROCESSOR,
 ) -> _Pass:
     stemmer = None if scheme.stem is None else PackedStemmer(scheme.stem, scheme.stem_table, records_stems)
-    only_hangul = scheme.split_mode is SplitMode.BY_SCRIPT and scheme.stem is None
+    only_hangul = scheme.splits_only_hangul and stemmer is None
     subwords = None if scheme.subwords is None else scheme.subwords.splitter
     steps = scheme.compiled, scheme.splitter(stemmer, threads), only_hangul, mapper, subwords, post_processor
     return _Pass(scheme, _core.Pass(*steps, collector, keeps_ids, MAX_CACHED_WORDS), stemmer)
@@ -60,9 +60,9 @@ def encode(
         _new_pass(threads, scheme, id_mapper(lexicon, missing), collector, collector is None, False, post_processor)
         for scheme, lexicon, missing, post_processor, collector in pipelines
     ]
-    scheme, lexicon, *_ = pipelines[0]
+    scheme, lexicon = pipelines[0][:2]
     if isinstance(lexicon, Vocabulary) and scheme.ngrams == (1, 1) and scheme.subwords is None:
-        reader = reader._replace(known_tokens=lexicon)
+        reader = RowReader(reader.read, reader.reserved, known_tokens=lexicon)
     return _run(texts, passes, threads, reader)
 
 

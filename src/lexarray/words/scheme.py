@@ -80,6 +80,7 @@ class Scheme:
 
     name: ClassVar[str]  # in saved files
     filters_words: ClassVar[bool] = True  # the scanner applies `stop_words` and `min_length`; if not, the splitter does
+    splits_only_hangul: ClassVar[bool] = False  # apart from stemming, its splitter leaves all other words as they are
 
     # An Analyzer's options, checked.
     lower: bool = field(default=True, repr=False)
