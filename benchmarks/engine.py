@@ -117,13 +117,13 @@ def one_text(texts: list[str]) -> None:
 def stems(texts: list[str]) -> None:
     stemming, stem = lx.Analyzer(stem="english"), Stemmer.Stemmer("english").stemWords
     assert stemming.tokens(texts) == list(map(stem, lx.Analyzer().tokens(texts)))
-    header("IMDB, word TF-IDF", "plain words", "English stems", "cost")
+    header("IMDB, word TF-IDF", "plain words", "English stems", "cost", '`"auto"`', "cost")
     for threads in thread_count(None), 1:
-        works = [
-            partial(lx.Vectorizer(analyzer, threads=threads).fit_transform, texts) for analyzer in (None, stemming)
-        ]
-        (plain, _), (stemmed, _) = in_turns(works, 21)
-        row(f"`threads={threads}`", seconds(plain), seconds(stemmed), f"{stemmed / plain:.2f}x")
+        analyzers = None, stemming, lx.Analyzer("auto")
+        works = [partial(lx.Vectorizer(analyzer, threads=threads).fit_transform, texts) for analyzer in analyzers]
+        plain, *others = (duration for duration, _ in in_turns(works, 21))
+        cells = (cell for other in others for cell in (seconds(other), f"{other / plain:.2f}x"))
+        row(f"`threads={threads}`", seconds(plain), *cells)
 
 
 def memory(title: str, ngrams: tuple[int, int], min_df: int) -> None:
