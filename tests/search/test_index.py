@@ -236,3 +236,15 @@ def test_an_index_with_an_embedder_is_saved_whole(tmp_path):
     index.save(tmp_path / "saved", whole=True)
     folder.rename(tmp_path / "gone")
     assert_same(lx.load(tmp_path / "saved").search("dogs"), index.search("dogs"))
+
+
+@pytest.mark.parametrize(
+    ("texts", "tokens"),
+    [
+        (["red tea"], "English stems, without stop words"),
+        (["배송이", "北京"], "Korean morphemes, without particles and endings; characters and their bigrams"),
+        (["Москва"], "plain words"),
+    ],
+)
+def test_the_repr_names_the_kinds_of_tokens_in_the_index(texts, tokens):
+    assert repr(lx.Index().fit(texts)).endswith(f"by {tokens}>")

@@ -29,7 +29,7 @@ from lexarray.cli.terminal import print_message, print_tables, print_written
 from lexarray.files.writing import tables
 from lexarray.report import hits
 from lexarray.report.tables import Table, shorten
-from lexarray.search.index import describe_analyzer
+from lexarray.search.index import describe_tokens
 
 
 def index(
@@ -62,7 +62,7 @@ def index(
         result.save(output, whole=whole)
     facts = [("texts", len(result)), ("time", f"{time.perf_counter() - started:.1f} s")]
     print_tables(Table("Indexed", ("", ""), facts))
-    print("Analyzer:", printable(shorten(describe_analyzer(result.analyzer_), 200)))
+    print("Analyzer:", printable(shorten(describe_tokens(result), 200)))
     print_written(output)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import re
 from typing import Any, Self
 
 import numpy as np
@@ -15,9 +16,15 @@ from lexarray.base.progress import progress_bar
 from lexarray.base.types import Floats, Longs, Texts
 from lexarray.embed.embedder import check_embedder
 from lexarray.search.index_model import DEFAULT_ANALYZER, IndexModel
+from lexarray.words import folding
 from lexarray.words.columns import to_list
 
 _MEMORY_REMEDY = "Lower k, or search fewer queries at a time."
+_TOKEN_KINDS = {
+    "English stems, without stop words": re.compile("[a-z]"),
+    "Korean morphemes, without particles and endings": re.compile("[가-힣]"),
+    "characters and their bigrams": folding.UNSPACED,
+}
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -151,9 +158,14 @@ class Index(Estimator[IndexModel]):
         if self._model is None:
             return super().__repr__()
         embedder = "" if self._model.embedder is None else f", and {self._model.embedder!r}"
-        return f"<Index of {len(self):,} texts, by {describe_analyzer(self._model.analyzer)}{embedder}>"
+        return f"<Index of {len(self):,} texts, by {describe_tokens(self)}{embedder}>"
 
 
-def describe_analyzer(analyzer: Analyzer) -> str:
-    default = "English stems, Korean morphemes, or characters and their bigrams, by script"
-    return default if analyzer == DEFAULT_ANALYZER else repr(analyzer)
+def describe_tokens(index: Index) -> str:
+    """The analyzer or, since the default one depends on the script, the kinds of tokens that it gave."""
+    model = index._model
+    assert model is not None
+    if model.analyzer != DEFAULT_ANALYZER:
+        return repr(model.analyzer)
+    tokens = b"".join(segment.tokens.packed() for segment in model.segments).decode(errors="ignore")
+    return "; ".join(kind for kind, script in _TOKEN_KINDS.items() if script.search(tokens)) or "plain words"
