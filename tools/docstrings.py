@@ -16,6 +16,9 @@ class Docstrings(griffe.Extension):
             obj.docstring.value = re.sub(r"^>>>.*(\n.+)*", r"```pycon\n\g<0>\n```", obj.docstring.value, flags=re.M)
         if isinstance(obj, griffe.Function):
             obj.parameters = griffe.Parameters(*(one for one in obj.parameters if not one.name.startswith("_")))
-            for parameter in obj.parameters:
-                if str(parameter.default).startswith(("option(", "threads_option(")):
-                    parameter.default = next(iter(parameter.default.arguments), "None")
+        if isinstance(obj, griffe.Attribute) and isinstance(call := obj.value, griffe.ExprCall):
+            if str(call.function) in ("option", "threads_option"):
+                default = next(iter(call.arguments), "None")
+                obj.value = None if str(default).endswith("MISSING") else default
+            elif str(call.function) == "private_option":
+                obj.annotation = None  # so that it is not taken for an argument
