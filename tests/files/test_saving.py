@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 from fixtures.make import answer
-from support import CAT, ROOT, assert_same_matrix, run_python
+from support import CAT, ROOT, SAMPLING, assert_same_matrix, run_python
 
 import lexarray as lx
 from lexarray.base import storage
@@ -75,6 +75,8 @@ def test_files_with_a_valid_checksum_and_wrong_contents_are_rejected_or_usable(p
     corrupted += [State(state.settings, state.arrays | {name: array[:-1]}) for name, array in state.arrays.items()]
     required = state.arrays.keys() - {"kept"}
     corrupted += [State(state.settings, {k: v for k, v in state.arrays.items() if k != name}) for name in required]
+    if written < FORMAT and SAMPLING > 1:  # after its migration, an older file is checked by the same code
+        corrupted = corrupted[::4]
     rejected = 0
     for bad_state in corrupted:
         storage.write(tmp_path / "m", kind, bad_state)
