@@ -90,3 +90,15 @@ def learned_bpe_encode(word, tokens, merges):
         [letter] if letter in tokens else [f"<0x{byte:02X}>" for byte in letter.encode()] for letter in letters
     )
     return apply_merges(list(itertools.chain.from_iterable(with_fallback)), merges, "##")
+
+
+def chunks(text, unsafe, with_punctuation):
+    def starts_chunk(previous, char):
+        if previous in unsafe:
+            return False
+        if char == " ":
+            return previous > " " and previous != "\x7f"
+        return with_punctuation and char in '\n!"#$%&()*+,-./:;?' and (previous.isalpha() or not previous.isascii())
+
+    starts = [i for i, char in enumerate(text) if i == 0 or starts_chunk(text[i - 1], char)]
+    return [text[start:end] for start, end in itertools.pairwise([*starts, len(text)])]

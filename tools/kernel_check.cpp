@@ -31,6 +31,10 @@ std::vector<double> results(const Kernels& kernels, unsigned seed) {
     std::vector<uint32_t> ids(size + 2 + overshoot), spare(ids);
     found.insert(found.end(), ids.begin(),
                  ids.begin() + long(kernels.find_edges(cleaned.data(), 1, size + 2, ids.data())));
+    std::vector<uint8_t> raw(size + 1 + overshoot);
+    std::generate_n(raw.begin(), size + 1, [&] { return random() % 4 ? random() % 255 : ' '; });
+    found.insert(found.end(), ids.begin(),
+                 ids.begin() + long(kernels.find_chunks(raw.data(), 1, size + 1, seed % 2, ids.data())));
     std::generate(ids.begin(), ids.end(), [&] { return random() % 40; });
     const uint32_t* sorted = kernels.sort(ids.data(), size % 25, spare.data());
     found.insert(found.end(), sorted, sorted + size % 25);

@@ -60,6 +60,32 @@ inline Buffer<uint32_t> invert_ids(std::span<const uint32_t> ids, size_t size, T
     return positions;
 }
 
+// Returns the rows with each id replaced by that row of `pieces`.
+inline IdRows expand(const Ragged& ids, const Ragged& pieces, ThreadPool& pool) {
+    IdRows rows;
+    rows.offsets.resize(ids.rows() + 1);
+    const std::vector<size_t> starts = ids.chunk_starts(indexing_block);
+    const auto for_each_row = [&](auto task) {
+        pool.for_each(starts.size() - 1, [&](size_t at, size_t) {
+            for (size_t row = starts[at]; row < starts[at + 1]; ++row) task(row);
+        });
+    };
+    for_each_row([&](size_t row) {
+        require_below(ids.row(row), pieces.rows());
+        size_t size = 0;
+        for (const uint32_t id : ids.row(row)) size += pieces.row(id).size();
+        rows.offsets[row + 1] = int64_t(size);
+    });
+    std::partial_sum(rows.offsets.begin(), rows.offsets.end(), rows.offsets.begin());
+    rows.values.resize(size_t(rows.offsets.back()));
+    for_each_row([&](size_t row) {
+        uint32_t* out = rows.values.data() + rows.offsets[row];
+        for (const uint32_t id : ids.row(row))
+            for (const uint32_t piece : pieces.row(id)) *out++ = piece;
+    });
+    return rows;
+}
+
 // Replaces each id with new_ids[id].
 inline void renumber(std::span<uint32_t> ids, std::span<const uint32_t> new_ids, ThreadPool& pool) {
     pool.blocks(ids.size(), indexing_block, [&](size_t begin, size_t end) {

@@ -25,6 +25,11 @@ struct Ragged {
         return {values, offsets};
     }
 
+    static Ragged empty() {
+        static constexpr int64_t offsets[] = {0};
+        return {{}, offsets};
+    }
+
     size_t rows() const { return offsets.size() - 1; }
     size_t total() const { return size_t(offsets.back() - offsets.front()); }
     std::span<const uint32_t> row(size_t at) const {
@@ -95,12 +100,12 @@ public:
     // make(first row, last row, worker, ends) appends those rows to the worker's buffer, writes the buffer's
     // size after each to `ends`, and returns its size before the first. Returns the final offset.
     template <class Make>
-    size_t make(ThreadPool& pool, Make make, const std::function<void()>& owner_task = {}) {
+    size_t make(ThreadPool& pool, Make make) {
         const auto make_chunk = [&](size_t at, size_t worker) {
             const size_t begin = make(starts_[at], starts_[at + 1], worker, ends_ + starts_[at]);
             chunks_[at] = {worker, begin, size_t(ends_[starts_[at + 1] - 1]) - begin, 0};
         };
-        pool.for_each(chunks_.size(), make_chunk, owner_task);
+        pool.for_each(chunks_.size(), make_chunk);
         size_t total = start_;
         for (Chunk& chunk : chunks_) chunk.position = std::exchange(total, total + chunk.size);
         return total;
@@ -108,14 +113,14 @@ public:
 
     // copy(worker, begin, size, position) copies a chunk from a worker's buffer to its position in the result.
     template <class Copy>
-    void join(ThreadPool& pool, Copy copy, const std::function<void()>& owner_task = {}) {
+    void join(ThreadPool& pool, Copy copy) {
         const auto copy_chunk = [&](size_t at, size_t) {
             const Chunk& chunk = chunks_[at];
             copy(chunk.worker, chunk.begin, chunk.size, chunk.position);
             for (size_t row = starts_[at]; row < starts_[at + 1]; ++row)
                 ends_[row] += int64_t(chunk.position - chunk.begin);
         };
-        pool.for_each(chunks_.size(), copy_chunk, owner_task);
+        pool.for_each(chunks_.size(), copy_chunk);
     }
 
 private:

@@ -31,47 +31,22 @@ public:
     // Throws if the work must stop. Long loops call this between blocks of work.
     void poll() {
         if (stopped_.load(std::memory_order_relaxed)) throw Stopped{};
-        if (std::this_thread::get_id() != owner_ || Clock::now() < next_check_) return;
-        if (check_) check_();
+        if (!check_ || std::this_thread::get_id() != owner_ || Clock::now() < next_check_) return;
+        check_();
         next_check_ = Clock::now() + poll_interval;
     }
 
     // Runs the task on each item below `count`, and rethrows the first exception. The owner first runs `owner_task`,
     // while the other threads begin. Each thread starts on its own range of items, so that consecutive steps mostly
     // find their data in that thread's cache, and then steals from the other ranges.
-    void for_each(size_t count, const Task& task, const std::function<void()>& owner_task = {}) {
-        const size_t threads = std::min(count, threads_);
-        if (threads <= 1) {
-            for (size_t item = 0; item < count; ++item) {
-                if (item > 0) poll();
-                task(item, 0);
-            }
-            return owner_task ? owner_task() : void();
+    template <class OwnerTask = void (*)()>
+    void for_each(size_t count, const auto& task, const OwnerTask& owner_task = [] {}) {
+        if (std::min(count, threads_) > 1) return run_in_parallel(count, std::cref(task), std::cref(owner_task));
+        for (size_t item = 0; item < count; ++item) {
+            if (item > 0) poll();
+            task(item, size_t{0});
         }
-        Job job{task, std::vector<Range>(threads)};
-        for (size_t at = 0; at < threads; ++at) {
-            job.ranges[at].next = count * at / threads;
-            job.ranges[at].end = count * (at + 1) / threads;
-        }
-        spawn(threads - 1);
-        notify_workers([&] {
-            job_ = &job;
-            begin_work();
-        });
-        catch_failure([&] {
-            if (owner_task) owner_task();
-            work(job, 0);
-        });
-        std::unique_lock lock(mutex_);
-        job_ = nullptr;
-        end_work();
-        spin_wait(lock, [&] { return working_ == 0; });
-        while (!finished_.wait_for(lock, poll_interval, [&] { return working_ == 0; })) {
-            lock.unlock();
-            catch_failure([&] { poll(); });
-            lock.lock();
-        }
-        if (failure_) std::rethrow_exception(failure_);
+        owner_task();
     }
 
     // Runs task(begin, end) over [0, size), in one part for each thread.
@@ -98,6 +73,34 @@ private:
         const Task& task;
         std::vector<Range> ranges;
     };
+
+    void run_in_parallel(size_t count, const Task& task, const std::function<void()>& owner_task) {
+        const size_t threads = std::min(count, threads_);
+        Job job{task, std::vector<Range>(threads)};
+        for (size_t at = 0; at < threads; ++at) {
+            job.ranges[at].next = count * at / threads;
+            job.ranges[at].end = count * (at + 1) / threads;
+        }
+        spawn(threads - 1);
+        notify_workers([&] {
+            job_ = &job;
+            begin_work();
+        });
+        catch_failure([&] {
+            owner_task();
+            work(job, 0);
+        });
+        std::unique_lock lock(mutex_);
+        job_ = nullptr;
+        end_work();
+        spin_wait(lock, [&] { return working_ == 0; });
+        while (!finished_.wait_for(lock, poll_interval, [&] { return working_ == 0; })) {
+            lock.unlock();
+            catch_failure([&] { poll(); });
+            lock.lock();
+        }
+        if (failure_) std::rethrow_exception(failure_);
+    }
 
     void work(Job& job, size_t worker) {
         for (size_t turn = 0; turn < job.ranges.size(); ++turn) {
@@ -204,10 +207,15 @@ public:
         return all_[worker]->value;
     }
 
+    template <class Use>
+    void for_each(Use use) {
+        for (const auto& entry : all_)
+            if (entry) use(entry->value);
+    }
+
     std::vector<T*> created() {
         std::vector<T*> values;
-        for (const auto& entry : all_)
-            if (entry) values.push_back(&entry->value);
+        for_each([&](T& value) { values.push_back(&value); });
         return values;
     }
 

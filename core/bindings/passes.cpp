@@ -1,6 +1,5 @@
 #include "bindings/module.hpp"
-#include "python/callbacks.hpp"
-#include "words/pass.hpp"
+#include "python/short_texts.hpp"
 #include "words/token_counter.hpp"
 
 namespace lexarray {
@@ -9,14 +8,16 @@ void bind_passes(nb::module_& module) {
     nb::class_<CharTable>(module, "CharTable").def(nb::init<>());
 
     nb::class_<Scheme> schemes(module, "Scheme");
-    schemes.def("__init__",
-                [](Scheme* self, std::shared_ptr<CharTable> char_table, uint8_t mode, size_t shortest, size_t longest,
-                   size_t min_length, TokenTable& stop_words, const std::optional<Vector<uint8_t>>& chunk_ends) {
-                    reject_if(shortest < 1 || mode > uint8_t(Scheme::SplitMode::chunks), "malformed scheme");
-                    Chunks chunks(view(chunk_ends).value_or(std::span<const uint8_t>()));
-                    new (self) Scheme{char_table, Scheme::SplitMode(mode),       shortest,         longest,
-                                      min_length, std::exchange(stop_words, {}), std::move(chunks)};
-                });
+    schemes.def("__init__", [](Scheme* self, std::shared_ptr<CharTable> char_table, uint8_t mode, size_t shortest,
+                               size_t longest, size_t min_length, TokenTable& stop_words,
+                               const std::optional<std::pair<Vector<uint8_t>, Vector<uint8_t>>>& chunk_ends) {
+        reject_if(shortest < 1 || mode > uint8_t(Scheme::SplitMode::chunks) ||
+                      chunk_ends.has_value() != (mode == uint8_t(Scheme::SplitMode::chunks)),
+                  "malformed scheme");
+        Chunks chunks = chunk_ends ? Chunks(view(chunk_ends->first), view(chunk_ends->second)) : Chunks();
+        new (self) Scheme{char_table, Scheme::SplitMode(mode),       shortest,         longest,
+                          min_length, std::exchange(stop_words, {}), std::move(chunks)};
+    });
 
     nb::class_<IdMapper> mapper(module, "IdMapper");
     mapper.def_prop_ro("width", &IdMapper::width);
@@ -60,38 +61,42 @@ void bind_passes(nb::module_& module) {
         .def("take", [](TokenCounter& self, size_t width, size_t threads) {
             return to_numpy<int64_t>(run_released(threads, &TokenCounter::take, self, width));
         });
-    module.def("expand",
-               [](const Ids& values, const Offsets& offsets, const Ids& ids, const Ids& counts, size_t threads) {
-                   return run_released(threads, WordIds::expand, view(values, offsets), view(ids), view(counts));
-               });
+    module.def("expand", threaded<RowArrays, RowArrays>(expand));
     nb::class_<Splitter>(module, "Splitter");
     nb::class_<PythonSplitter, Splitter>(module, "PythonSplitter").def(nb::init<nb::callable>());
 
     nb::class_<PostProcessor>(module, "PostProcessor")
         .def(nb::init<std::vector<uint32_t>, std::vector<uint32_t>>())
-        .def("apply", [](const PostProcessor& self, const Ids& values, const Offsets& offsets) {
-            const Ragged given = view(values, offsets);
-            const WithoutGil unlocked;
-            IdRows rows;
-            rows.values.append(given.values.data(), given.values.size());
-            rows.offsets.append(given.offsets.data() + 1, given.rows());
-            self.apply(rows.values, 0, {rows.offsets.data() + 1, given.rows()});
-            return rows;
-        });
+        .def("apply", threaded<PostProcessor, RowArrays>(&PostProcessor::apply));
 
-    const auto init = [](Pass* self, const Scheme& scheme, Splitter* splitter, bool splits_only_hangul,
-                         IdMapper& mapper, Splitter* subwords, const PostProcessor& post_processor,
-                         Collector* collector, bool keeps_ids, size_t max_cached_words) {
+    nb::class_<WordCache>(module, "WordCache").def(nb::init<size_t>()).def_prop_ro("nbytes", &WordCache::bytes);
+
+    const auto init_steps = [](PassSteps* self, const Scheme& scheme, Splitter* splitter, bool splits_only_hangul,
+                               WordCache& splitter_cache, bool caches_ids, IdMapper& mapper, Splitter* subwords,
+                               WordCache& subword_cache, const PostProcessor& post_processor) {
         bug_if(subwords && dynamic_cast<InterningMapper*>(&mapper), "a subword model's ids cannot be interned");
-        bug_if(dynamic_cast<TokenCounter*>(collector) && dynamic_cast<LookupMapper*>(&mapper),
+        new (self) PassSteps{scheme, splitter, splits_only_hangul, splitter_cache, caches_ids,
+                             mapper, subwords, subword_cache,      post_processor};
+    };
+    nb::class_<PassSteps>(module, "PassSteps")
+        .def("__init__", init_steps, "scheme"_a, "splitter"_a.none(), "splits_only_hangul"_a, "splitter_cache"_a,
+             "caches_ids"_a, "mapper"_a, "subwords"_a.none(), "subword_cache"_a, "post_processor"_a,
+             nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>(), nb::keep_alive<1, 7>(),
+             nb::keep_alive<1, 8>(), nb::keep_alive<1, 9>());
+
+    nb::class_<ShortTexts>(module, "ShortTexts")
+        .def(nb::init<const PassSteps&, size_t, nb::object, nb::object>(), nb::keep_alive<1, 2>())
+        .def("encode_one", &ShortTexts::encode_one, "text"_a.none())
+        .def("encode_list", &ShortTexts::encode_list, "texts"_a.none(), "collector"_a.none());
+
+    const auto init = [](Pass* self, const PassSteps& steps, Collector* collector, bool keeps_ids) {
+        bug_if(dynamic_cast<TokenCounter*>(collector) && dynamic_cast<LookupMapper*>(&steps.mapper),
                "TokenCounter cannot count a LookupMapper's ids");
-        new (self) Pass({scheme, splitter, splits_only_hangul, mapper, subwords, post_processor, collector, keeps_ids,
-                         max_cached_words});
+        new (self) Pass(steps, collector, keeps_ids);
     };
     nb::class_<Pass> pass(module, "Pass");
-    pass.def("__init__", init, "scheme"_a, "splitter"_a.none(), "splits_only_hangul"_a, "mapper"_a, "subwords"_a.none(),
-             "post_processor"_a, "collector"_a.none(), "keeps_ids"_a, "max_cached_words"_a, nb::keep_alive<1, 2>(),
-             nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>(), nb::keep_alive<1, 6>(), nb::keep_alive<1, 8>());
+    pass.def("__init__", init, "steps"_a, "collector"_a.none(), "keeps_ids"_a, nb::keep_alive<1, 2>(),
+             nb::keep_alive<1, 3>());
     pass.def("run", [](Pass& self, nb::handle batches, nb::handle page, nb::handle clean, size_t threads) {
         PythonBatchSource source(batches, *self.scheme().char_table, page, clean);
         run_released(threads, &Pass::run, self, source);

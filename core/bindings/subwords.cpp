@@ -1,5 +1,5 @@
 #include "bindings/module.hpp"
-#include "python/short_texts.hpp"
+#include "python/strings.hpp"
 #include "subwords/bpe_trainer.hpp"
 #include "subwords/character_map.hpp"
 #include "subwords/splitter.hpp"
@@ -97,11 +97,6 @@ void bind_subwords(nb::module_& module) {
     tokenizer.def("chunk_ends", [](const Tokenizer& self, UInts blank, UInts combining) {
         return to_numpy<uint8_t>(self.chunk_ends(CharSet(blank), CharSet(combining)));
     });
-
-    nb::class_<ShortTexts>(module, "ShortTexts")
-        .def(nb::init<const Tokenizer&, size_t, const PostProcessor&>(), nb::keep_alive<1, 2>())
-        .def("encode_one", &ShortTexts::encode_one, "text"_a.none())
-        .def("encode_list", &ShortTexts::encode_list, "texts"_a.none());
 
     nb::class_<SubwordSplitter, Splitter>(module, "SubwordSplitter")
         .def(nb::init<const Tokenizer&, const TokenTable&, bool>(), nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())

@@ -7,6 +7,8 @@ namespace lexarray {
 
 class PythonBatch : public Batch {
 public:
+    static constexpr size_t row_cost = 16;  // so that empty texts fill a batch too
+
     // Each chunk gets about `chunk_size` characters, and the batch about `size`.
     PythonBatch(size_t first_row, size_t chunk_size, size_t size)
         : first_row_(first_row), chunk_size_(chunk_size), size_(size) {}
@@ -33,6 +35,15 @@ public:
                 add_object(item[at]);
             }
         }
+    }
+
+    // Adds a str, or bytes with packed tokens.
+    void add_object(nb::object item) {
+        PyObject* object = item.ptr();
+        owners_.push_back(std::move(item));
+        add(PyBytes_Check(object)
+                ? Text{PyBytes_AS_STRING(object), size_t(PyBytes_GET_SIZE(object)), Text::Form::tokens}
+                : text_of(object));
     }
 
     // Adds rows of an Arrow string array, which `owner` keeps alive. `width` is the size of an offset, 4 or 8, or 16
@@ -72,6 +83,14 @@ public:
         if (chunk_starts.back() < texts.size()) chunk_starts.push_back(texts.size());
     }
 
+    void clear() {
+        texts.clear();
+        boundaries.clear();
+        owners_.clear();
+        chunk_starts.resize(1);
+        total_size_ = chunk_start_ = 0;
+    }
+
     // Replaces a text with clean(text).
     void replace(size_t at, nb::handle clean) {
         const Text& text = texts[at];
@@ -89,8 +108,6 @@ public:
     }
 
 private:
-    static constexpr size_t row_cost = 16;  // so that empty texts fill a batch too
-
     static std::span<const uint8_t> arrow_value(const uint8_t* entry, size_t width,
                                                 const std::vector<std::span<const uint8_t>>& data) {
         size_t buffer = 0, begin, size;
@@ -106,14 +123,6 @@ private:
         reject_if(buffer >= data.size() || begin > data[buffer].size() || size > data[buffer].size() - begin,
                   "the Arrow column is damaged: a text lies outside its buffer");
         return data[buffer].subspan(begin, size);
-    }
-
-    void add_object(nb::object item) {
-        PyObject* object = item.ptr();
-        owners_.push_back(std::move(item));
-        add(PyBytes_Check(object)
-                ? Text{PyBytes_AS_STRING(object), size_t(PyBytes_GET_SIZE(object)), Text::Form::tokens}
-                : text_of(object));
     }
 
     void add(const Text& text) {

@@ -8,24 +8,12 @@
 namespace lexarray {
 
 // Construct and destroy it with the GIL held.
-class PythonBatchSource final : public BatchSource {
+class PythonPreparer : public BatchSource {
 public:
     // page(index) returns a page of the character table. clean(text) cleans a text that the table cannot.
-    PythonBatchSource(nb::handle batches, CharTable& char_table, nb::handle page, nb::handle clean)
-        : batches_(nb::iter(batches)), char_table_(char_table), page_(page), clean_(clean) {
+    PythonPreparer(CharTable& char_table, nb::handle page, nb::handle clean)
+        : char_table_(char_table), page_(page), clean_(clean) {
         fetch(0);
-    }
-
-    Batch* next() override {
-        PythonBatch* batch = nullptr;
-        with_gil([&] {
-            previous_ = std::move(current_);
-            current_ = nb::steal(PyIter_Next(batches_.ptr()));
-            if (PyErr_Occurred()) throw nb::python_error();
-            if (current_.is_valid()) batch = &nb::cast<PythonBatch&>(current_);
-        });
-        if (batch) batch->seal();
-        return batch;
     }
 
     void prepare(Batch& texts, size_t first, size_t last) override {
@@ -66,20 +54,41 @@ private:
         char_table_.add(index, load<CharTable::Page>(entries.c_str()));
     }
 
-    nb::object batches_, current_, previous_;
     CharTable& char_table_;
     nb::handle page_, clean_;
 };
 
-// Splits words with a Python function, which takes packed words and returns packed pieces and a count per word.
+// Reads batches from a Python iterable.
+class PythonBatchSource final : public PythonPreparer {
+public:
+    PythonBatchSource(nb::handle batches, CharTable& char_table, nb::handle page, nb::handle clean)
+        : PythonPreparer(char_table, page, clean), batches_(nb::iter(batches)) {}
+
+    Batch* next() override {
+        PythonBatch* batch = nullptr;
+        with_gil([&] {
+            previous_ = std::move(current_);
+            current_ = nb::steal(PyIter_Next(batches_.ptr()));
+            if (PyErr_Occurred()) throw nb::python_error();
+            if (current_.is_valid()) batch = &nb::cast<PythonBatch&>(current_);
+        });
+        if (batch) batch->seal();
+        return batch;
+    }
+
+private:
+    nb::object batches_, current_, previous_;
+};
+
+// Splits words with a Python function from packed words and a number of threads to packed pieces and a count per word.
 class PythonSplitter final : public Splitter {
 public:
     explicit PythonSplitter(nb::callable function) : function_(std::move(function)) {}
 
-    void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, ThreadPool&) override {
+    void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, ThreadPool& pool) override {
         with_gil([&] {
-            const nb::object result =
-                function_(steal_or_throw(PyBytes_FromStringAndSize(words.data(), Py_ssize_t(words.size()))));
+            const nb::object result = function_(
+                steal_or_throw(PyBytes_FromStringAndSize(words.data(), Py_ssize_t(words.size()))), pool.size());
             const auto [packed, sizes] = nb::cast<std::pair<nb::bytes, Ids>>(result);
             pieces.append(static_cast<const uint8_t*>(packed.data()), packed.size());
             counts.append(view(sizes).data(), sizes.size());

@@ -94,10 +94,39 @@ auto view(const std::optional<T>& value) {
     return value ? std::optional(view(*value)) : std::nullopt;
 }
 
-// Hands the buffer's memory to a NumPy array of `As`, without a copy.
+inline nb::object steal_or_throw(PyObject* result) {
+    if (!result) throw nb::python_error();
+    return nb::steal(result);
+}
+
+// Returns a new NumPy array with a copy of the items.
+template <class As>
+nb::object copy_to_numpy(const void* items, size_t size) {
+    static PyObject *empty = nullptr, *dtype = nullptr;  // guarded by the GIL, and never freed
+    if (!dtype) {
+        const nb::object numpy = nb::module_::import_("numpy");
+        const char name[] = {std::is_floating_point_v<As> ? 'f'
+                             : std::is_signed_v<As>       ? 'i'
+                                                          : 'u',
+                             '0' + sizeof(As), 0};
+        empty = nb::object(numpy.attr("empty")).release().ptr();
+        dtype = numpy.attr("dtype")(name).release().ptr();
+    }
+    const nb::object length = steal_or_throw(PyLong_FromSize_t(size));
+    PyObject* const arguments[] = {length.ptr(), dtype};
+    nb::object array = steal_or_throw(PyObject_Vectorcall(empty, arguments, 2, nullptr));
+    Py_buffer memory;
+    if (PyObject_GetBuffer(array.ptr(), &memory, PyBUF_WRITABLE) != 0) throw nb::python_error();
+    if (size > 0) std::memcpy(memory.buf, items, size * sizeof(As));
+    PyBuffer_Release(&memory);
+    return array;
+}
+
+// Hands the buffer's memory to a NumPy array of `As`. A small buffer is copied, which takes less time.
 template <class As, class T>
 nb::object to_numpy(Buffer<T>&& buffer) {
     const size_t size = buffer.size() * sizeof(T) / sizeof(As);
+    if (size * sizeof(As) <= 1 << 14) return copy_to_numpy<As>(buffer.data(), size);
     buffer.shrink_to_fit();
     auto owned_buffer = std::make_unique<Buffer<T>>(std::move(buffer));
     const nb::capsule owner(owned_buffer.get(), [](void* memory) noexcept { delete static_cast<Buffer<T>*>(memory); });
@@ -119,11 +148,6 @@ nb::object to_python(Buffer<T> buffer) {
 template <class A, class B>
 auto to_python(Buffer<A>& first, Buffer<B>& second) {
     return std::pair(to_python(std::move(first)), to_python(std::move(second)));
-}
-
-inline nb::object steal_or_throw(PyObject* result) {
-    if (!result) throw nb::python_error();
-    return nb::steal(result);
 }
 
 inline void check_signals() {

@@ -1,75 +1,93 @@
-// A fast path for texts too short to be worth a pass. It keeps the GIL, which protects its buffers.
+// A fast path for a few texts, which Python's batching would take longer to set up than they take to encode.
 #pragma once
 
-#include "python/strings.hpp"
-#include "subwords/tokenizer.hpp"
-#include "words/post_processor.hpp"
+#include "python/callbacks.hpp"
+#include "words/pass.hpp"
 
 namespace lexarray {
 
-// Both methods return None unless the input is strings of at most `max_chars` characters in total.
+// Runs the same pass as any other call, on one thread and with buffers that it keeps. Both methods return None unless
+// the input is strings of at most `max_chars` characters in total.
 class ShortTexts {
 public:
-    ShortTexts(const subwords::Tokenizer& tokenizer, size_t max_chars, const PostProcessor& post_processor)
-        : tokenizer_(tokenizer), max_chars_(max_chars), post_processor_(post_processor) {}
+    ShortTexts(const PassSteps& steps, size_t max_chars, nb::object page, nb::object clean)
+        : steps_(steps), max_chars_(max_chars), page_(std::move(page)), clean_(std::move(clean)) {}
 
     // Returns a list of ids.
     nb::object encode_one(nb::handle text) {
-        if (!PyUnicode_Check(text.ptr()) || text_of(text).size > max_chars_) return nb::none();
-        // Creating the list may run Python's garbage collector, which may call this method again.
-        Buffer<uint32_t> ids = std::move(reusable_ids_);
-        ids.clear();
-        encode(text, ids);
-        nb::object list = steal_or_throw(PyList_New(Py_ssize_t(ids.size())));
-        for (size_t at = 0; at < ids.size(); ++at)
-            PyList_SET_ITEM(list.ptr(), Py_ssize_t(at), python_int(ids[at]).release().ptr());
-        reusable_ids_ = std::move(ids);
-        return list;
+        PyObject* const item = text.ptr();
+        return encode({&item, 1}, [&](IdRows& rows, ThreadPool&) {
+            nb::object list = steal_or_throw(PyList_New(Py_ssize_t(rows.values.size())));
+            for (size_t at = 0; at < rows.values.size(); ++at)
+                PyList_SET_ITEM(list.ptr(), Py_ssize_t(at), python_int(rows.values[at]).release().ptr());
+            return list;
+        });
     }
 
-    // Returns the values and offsets for a list of texts.
-    nb::object encode_list(nb::handle texts) {
+    // Returns the IdRows of a list of texts. They are empty if the optional collector got them.
+    nb::object encode_list(nb::handle texts, Collector* collector) {
         if (!PyList_CheckExact(texts.ptr())) return nb::none();
         const std::span items(PySequence_Fast_ITEMS(texts.ptr()), size_t(PyList_GET_SIZE(texts.ptr())));
-        size_t size = 0;
-        for (PyObject* item : items)
-            if (!PyUnicode_Check(item) || (size += text_of(item).size + 1) > max_chars_) return nb::none();
-        IdRows rows;
-        rows.values.reserve(size / 2 + 16);
-        for (PyObject* item : items) {
-            encode(item, rows.values);
-            rows.end_row();
-        }
-        return nb::make_tuple(to_python(std::move(rows.values)), to_python(std::move(rows.offsets)));
+        return encode(items, [&](IdRows& rows, ThreadPool& pool) {
+            if (collector) collector->add(rows.view(), steps_.mapper.width(), pool);
+            return nb::cast(collector ? IdRows() : std::exchange(rows, {}));
+        });
     }
 
 private:
+    // Other threads would gain nothing from a shorter call, and getting the GIL back from one can take milliseconds.
+    static constexpr size_t min_chars_without_gil = 1 << 13, max_cached_int = 1 << 18;
+
+    struct Workspace final : PythonPreparer {
+        explicit Workspace(const ShortTexts& owner)
+            : PythonPreparer(*owner.steps_.scheme.char_table, owner.page_, owner.clean_),
+              pass(owner.steps_, nullptr, true) {}
+
+        Batch* next() override { return std::exchange(is_unread, false) ? &batch : nullptr; }
+
+        Pass pass;
+        ThreadPool pool{1};
+        PythonBatch batch{0, SIZE_MAX, SIZE_MAX};
+        bool is_unread = false;
+    };
+
+    template <class Convert>
+    nb::object encode(std::span<PyObject* const> items, Convert convert) {
+        if (items.empty() || items.size() > max_chars_ / PythonBatch::row_cost) return nb::none();
+        for (PyObject* item : items.first(std::min<size_t>(items.size(), 64))) prefetch(item);
+        size_t size = 0;
+        for (PyObject* item : items)
+            if (!PyUnicode_Check(item) || (size += text_of(item).size) > max_chars_) return nb::none();
+        // The GIL guards `idle_`. A concurrent or nested call makes its own workspace, and an exception discards it.
+        std::unique_ptr<Workspace> workspace = std::move(idle_);
+        if (!workspace) workspace = std::make_unique<Workspace>(*this);
+        for (PyObject* item : items) workspace->batch.add_object(nb::borrow(item));
+        workspace->batch.seal();
+        workspace->is_unread = true;
+        {
+            std::optional<WithoutGil> unlocked;
+            if (size >= min_chars_without_gil) unlocked.emplace();
+            workspace->pass.run(*workspace, workspace->pool);
+        }
+        nb::object result = convert(workspace->pass.ids(), workspace->pool);
+        workspace->pass.ids().clear();
+        workspace->batch.clear();
+        idle_ = std::move(workspace);
+        return result;
+    }
+
     nb::object python_int(uint32_t id) {
+        const auto create = [id] { return steal_or_throw(PyLong_FromLong(int32_t(id))); };
+        if (id >= max_cached_int) return create();
         if (id >= python_ints_.size()) python_ints_.resize(size_t(id) + 1);
-        if (!python_ints_[id].is_valid()) python_ints_[id] = steal_or_throw(PyLong_FromLong(long(id)));
+        if (!python_ints_[id].is_valid()) python_ints_[id] = create();
         return python_ints_[id];
     }
 
-    void encode(nb::handle text, Buffer<uint32_t>& ids) {
-        scratch_.match_state.choices.clear();  // an exception may have left some
-        if (!recent_) recent_.emplace();
-        scratch_.text.clear();
-        subwords::append(text_of(text), scratch_.text);
-        const size_t begin = ids.size();
-        const auto encode_word = [&](subwords::Chars word) {
-            recent_->append(word, ids, [&] { tokenizer_.encode_word(word, ids, scratch_); });
-        };
-        tokenizer_.pre_tokenize(subwords::chars_of(scratch_.text), subwords::Origin::start, ids, scratch_, encode_word);
-        auto end = int64_t(ids.size());
-        post_processor_.apply(ids, begin, {&end, 1});
-    }
-
-    const subwords::Tokenizer& tokenizer_;
+    const PassSteps& steps_;
     size_t max_chars_;
-    PostProcessor post_processor_;
-    subwords::Tokenizer::Scratch scratch_;
-    std::optional<subwords::RecentWords> recent_;
-    Buffer<uint32_t> reusable_ids_;
+    nb::object page_, clean_;
+    std::unique_ptr<Workspace> idle_;
     std::vector<nb::object> python_ints_;  // cached int objects, by id
 };
 

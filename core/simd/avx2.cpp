@@ -66,6 +66,22 @@ struct Ids {
     }
 };
 
+struct Bytes {
+    using Vector = __m256i;
+    static constexpr size_t lanes = 32;
+    static Vector load(const uint8_t* from) { return _mm256_loadu_si256(reinterpret_cast<const Vector*>(from)); }
+    // Only signed bytes can be compared, so the range is moved to start at -128.
+    static Vector between(Vector bytes, uint8_t low, uint8_t high) {
+        if (low == high) return _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(char(low)));
+        if (low == 0x80) return _mm256_cmpgt_epi8(_mm256_set1_epi8(char(high + 1)), bytes);
+        return _mm256_cmpgt_epi8(_mm256_set1_epi8(char(high - low - 127)),
+                                 _mm256_add_epi8(bytes, _mm256_set1_epi8(char(128 - low))));
+    }
+    static Vector both(Vector a, Vector b) { return _mm256_and_si256(a, b); }
+    static Vector either(Vector a, Vector b) { return _mm256_or_si256(a, b); }
+    static uint64_t bits(Vector mask) { return uint32_t(_mm256_movemask_epi8(mask)); }
+};
+
 struct Floats {
     using Vector = __m256;
     static constexpr size_t lanes = 8;
@@ -89,8 +105,14 @@ struct Floats {
 
 }  // namespace
 
-const Kernels avx2{
-    "avx2", map_ascii, find_edges<gaps>, Bitonic<Ids>::sort, 1024, find_changes<changes>, Training<Floats>::kernels};
+const Kernels avx2{"avx2",
+                   map_ascii,
+                   find_edges<gaps>,
+                   find_chunks<Bytes>,
+                   Bitonic<Ids>::sort,
+                   1024,
+                   find_changes<changes>,
+                   Training<Floats>::kernels};
 
 }  // namespace lexarray::simd
 #endif

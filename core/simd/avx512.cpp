@@ -68,6 +68,18 @@ struct Ids {
     }
 };
 
+struct Bytes {
+    static constexpr size_t lanes = 64;
+    static __m512i load(const uint8_t* from) { return _mm512_loadu_si512(from); }
+    static uint64_t between(__m512i bytes, uint8_t low, uint8_t high) {
+        return _mm512_cmple_epu8_mask(_mm512_sub_epi8(bytes, _mm512_set1_epi8(char(low))),
+                                      _mm512_set1_epi8(char(high - low)));
+    }
+    static uint64_t both(uint64_t a, uint64_t b) { return a & b; }
+    static uint64_t either(uint64_t a, uint64_t b) { return a | b; }
+    static uint64_t bits(uint64_t mask) { return mask; }
+};
+
 struct Floats {
     using Vector = __m512;
     static constexpr size_t lanes = 16;
@@ -88,8 +100,9 @@ struct Floats {
 }  // namespace
 
 constexpr auto edges = find_edges<gaps, compress_bits>;
+constexpr auto chunks = find_chunks<Bytes, compress_bits>;
 constexpr auto changed = find_changes<changes, compress_bits>;
-const Kernels avx512{"avx512", map_ascii, edges, Bitonic<Ids>::sort, 4096, changed, Training<Floats>::kernels};
+const Kernels avx512{"avx512", map_ascii, edges, chunks, Bitonic<Ids>::sort, 4096, changed, Training<Floats>::kernels};
 
 }  // namespace lexarray::simd
 #endif

@@ -35,8 +35,9 @@ inline size_t map_bytes(const uint8_t* from, size_t size, const uint8_t* table, 
 // Writes the set bits' positions, always eight at a time: a loop that stops exactly would be mispredicted.
 inline uint32_t* write_bits(uint64_t bits, uint32_t base, uint32_t* out) {
     uint32_t* end = out + count_bits(bits);
-    for (; out < end; out += 8)
-        for (int at = 0; at < 8; ++at, bits &= bits - 1) out[at] = base + lowest_bit(bits | uint64_t{1} << 63);
+    // Without `volatile`, GCC assembles a vector from the eight values, which is slower than storing them.
+    for (volatile uint32_t* to = out; to < end; to += 8)
+        for (int at = 0; at < 8; ++at, bits &= bits - 1) to[at] = base + lowest_bit(bits | uint64_t{1} << 63);
     return end;
 }
 
@@ -51,6 +52,30 @@ size_t find_edges(const uint8_t* bytes, size_t first, size_t last, uint32_t* edg
         carry = gaps >> 63;
     }
     return size_t(out - edges);
+}
+
+// `Bytes` supplies: lanes, load, between(bytes, low, high), which gives a mask, and both, either and bits of masks.
+template <class Bytes, uint32_t* Write(uint64_t, uint32_t, uint32_t*) = write_bits>
+size_t find_chunks(const uint8_t* bytes, size_t first, size_t last, bool with_punctuation, uint32_t* starts) {
+    uint32_t* out = starts;
+    for (size_t at = first; at < last; at += 64) {
+        uint64_t found = 0;
+        for (size_t lane = 0; lane < 64; lane += Bytes::lanes) {
+            const auto previous = Bytes::load(bytes + at + lane - 1), own = Bytes::load(bytes + at + lane);
+            const auto after = [=](uint8_t low, uint8_t high) { return Bytes::between(previous, low, high); };
+            const auto is = [=](uint8_t low, uint8_t high) { return Bytes::between(own, low, high); };
+            auto mask = Bytes::both(is(' ', ' '), Bytes::either(after('!', '~'), after(0x80, 0xFE)));
+            if (with_punctuation) {
+                const auto letter = Bytes::either(Bytes::either(after('a', 'z'), after('A', 'Z')), after(0x80, 0xFE));
+                const auto common = Bytes::either(Bytes::either(is('!', '&'), is('(', '/')), is(':', ';'));
+                const auto punctuation = Bytes::either(common, Bytes::either(is('?', '?'), is('\n', '\n')));
+                mask = Bytes::either(mask, Bytes::both(letter, punctuation));
+            }
+            found |= Bytes::bits(mask) << lane;
+        }
+        out = Write(found, uint32_t(at), out);
+    }
+    return size_t(out - starts);
 }
 
 // Returns a mask of those of 64 ids that differ from the next in one of the `bits`.

@@ -69,6 +69,11 @@ struct Kernels {
     // bytes follow, the range is a multiple of 64 long. bytes[first - 1] is read too.
     size_t (*find_edges)(const uint8_t* bytes, size_t first, size_t last, uint32_t* edges);
 
+    // Lists the positions in [first, last) that have a space after a visible character or, `with_punctuation`, a line
+    // feed or one of !"#$%&()*+,-./:;? after a letter. Any byte outside ASCII counts as a letter. Unless only zero
+    // bytes follow, the range is a multiple of 64 long. bytes[first - 1] is read too.
+    size_t (*find_chunks)(const uint8_t* bytes, size_t first, size_t last, bool with_punctuation, uint32_t* starts);
+
     // Sorts up to `longest_sort` ids; returns whichever of the two buffers holds the result.
     uint32_t* (*sort)(uint32_t* ids, size_t size, uint32_t* spare);
     size_t longest_sort;

@@ -29,6 +29,21 @@ uint64_t gaps(const uint8_t* bytes) {
     return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sums, sums)), 0);
 }
 
+struct Bytes {
+    using Vector = uint8x16_t;
+    static constexpr size_t lanes = 16;
+    static Vector load(const uint8_t* from) { return vld1q_u8(from); }
+    static Vector between(Vector bytes, uint8_t low, uint8_t high) {
+        return vcleq_u8(vsubq_u8(bytes, vdupq_n_u8(low)), vdupq_n_u8(uint8_t(high - low)));
+    }
+    static Vector both(Vector a, Vector b) { return vandq_u8(a, b); }
+    static Vector either(Vector a, Vector b) { return vorrq_u8(a, b); }
+    static uint64_t bits(Vector mask) {
+        const Vector values = vandq_u8(mask, vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201)));
+        return vaddv_u8(vget_low_u8(values)) | uint64_t(vaddv_u8(vget_high_u8(values))) << 8;
+    }
+};
+
 struct Floats {
     using Vector = float32x4_t;
     static constexpr size_t lanes = 4;
@@ -49,7 +64,8 @@ struct Floats {
 
 }  // namespace
 
-const Kernels neon{"neon", map_ascii, find_edges<gaps>, sort_by_rank, 24, find_changes<>, Training<Floats>::kernels};
+const Kernels neon{"neon",       map_ascii, find_edges<gaps>, find_chunks<Bytes>,
+                   sort_by_rank, 24,        find_changes<>,   Training<Floats>::kernels};
 
 }  // namespace lexarray::simd
 #endif

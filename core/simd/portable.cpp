@@ -12,6 +12,15 @@ uint64_t gaps(const uint8_t* bytes) {
     return bits;
 }
 
+struct Bytes {
+    static constexpr size_t lanes = 1;
+    static uint8_t load(const uint8_t* from) { return *from; }
+    static bool between(uint8_t byte, uint8_t low, uint8_t high) { return uint8_t(byte - low) <= high - low; }
+    static bool both(bool a, bool b) { return a & b; }
+    static bool either(bool a, bool b) { return a | b; }
+    static uint64_t bits(bool mask) { return mask; }
+};
+
 struct Floats {
     using Vector = float;
     static constexpr size_t lanes = 1;
@@ -29,7 +38,7 @@ struct Floats {
 
 }  // namespace
 
-const Kernels portable{"portable", map_bytes,      find_edges<gaps>,         sort_by_rank,
-                       24,         find_changes<>, Training<Floats>::kernels};
+const Kernels portable{"portable",   map_bytes, find_edges<gaps>, find_chunks<Bytes>,
+                       sort_by_rank, 24,        find_changes<>,   Training<Floats>::kernels};
 
 }  // namespace lexarray::simd

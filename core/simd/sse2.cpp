@@ -16,6 +16,21 @@ uint64_t gaps(const uint8_t* bytes) {
     return bits;
 }
 
+struct Bytes {
+    using Vector = __m128i;
+    static constexpr size_t lanes = 16;
+    static Vector load(const uint8_t* from) { return _mm_loadu_si128(reinterpret_cast<const Vector*>(from)); }
+    // Only signed bytes can be compared, so the range is moved to start at -128.
+    static Vector between(Vector bytes, uint8_t low, uint8_t high) {
+        if (low == high) return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(char(low)));
+        return _mm_cmpgt_epi8(_mm_set1_epi8(char(high - low - 127)),
+                              _mm_add_epi8(bytes, _mm_set1_epi8(char(128 - low))));
+    }
+    static Vector both(Vector a, Vector b) { return _mm_and_si128(a, b); }
+    static Vector either(Vector a, Vector b) { return _mm_or_si128(a, b); }
+    static uint64_t bits(Vector mask) { return uint32_t(_mm_movemask_epi8(mask)); }
+};
+
 struct Floats {
     using Vector = __m128;
     static constexpr size_t lanes = 4;
@@ -37,7 +52,8 @@ struct Floats {
 }  // namespace
 
 // SSE2 has neither a byte shuffle nor an unsigned minimum, so mapping and sorting stay scalar.
-const Kernels sse2{"sse2", map_bytes, find_edges<gaps>, sort_by_rank, 24, find_changes<>, Training<Floats>::kernels};
+const Kernels sse2{"sse2",       map_bytes, find_edges<gaps>, find_chunks<Bytes>,
+                   sort_by_rank, 24,        find_changes<>,   Training<Floats>::kernels};
 
 }  // namespace lexarray::simd
 #endif

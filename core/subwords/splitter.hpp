@@ -49,7 +49,6 @@ private:
     void pre_tokenize(std::string_view word, Buffer<uint32_t>& ids, Scratch& scratch, Use use) const {
         const bool inside = chunks_ && !word.starts_with(char(Chunks::text_start));
         scratch.text.clear();
-        if (inside) scratch.text.push_back(' ');
         append(word.substr(chunks_ && !inside), scratch.text);
         tokenizer_.pre_tokenize(chars_of(scratch.text), inside ? Origin::inside : Origin::start, ids, scratch, use);
     }

@@ -23,12 +23,32 @@ inline int32_t murmur3(const uint8_t* bytes, size_t size) {
     return int32_t(state ^ state >> 16);
 }
 
-// The workers of one pass call `map_ids` concurrently, between `open` and `close`.
-class IdMapper {
+// What one thread has scanned.
+struct ScanOutput {
+    Buffer<uint32_t> ids;
+    Buffer<size_t> placeholders;  // the positions in `ids` of the words whose ids are not known yet
+};
+
+// Receives the scanner's tokens. After `open`, the workers of one pass call it concurrently.
+class IdSink {
 public:
-    virtual ~IdMapper() = default;
+    virtual ~IdSink() = default;
 
     virtual void open(const ThreadPool&) {}
+    // Appends the tokens' ids. `ends` are positions in the output as if each token had one id, and are corrected.
+    virtual void append_ids(const uint8_t* bytes, std::span<const Span> tokens, ScanOutput& output,
+                            std::span<int64_t> ends, size_t worker) = 0;
+};
+
+// Gives each token one id, between `open` and `close`.
+class IdMapper : public IdSink {
+public:
+    void append_ids(const uint8_t* bytes, std::span<const Span> tokens, ScanOutput& output, std::span<int64_t>,
+                    size_t worker) final {
+        output.ids.resize(output.ids.size() + tokens.size());
+        map_ids(bytes, tokens, output.ids.end() - tokens.size(), worker);
+    }
+
     // Each token has 16 readable bytes after it.
     virtual void map_ids(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* ids, size_t worker) = 0;
     virtual void close() {}
@@ -43,14 +63,18 @@ public:
     }
 };
 
-// Maps a token to its index in a vocabulary, or to `missing`.
+// Maps a token to its index in a vocabulary, or to `missing`. A model keeps one, which concurrent passes share.
 class LookupMapper final : public IdMapper {
 public:
     LookupMapper(const TokenTable& vocabulary, uint32_t missing) : vocabulary_(vocabulary), missing_(missing) {}
 
-    void optimize() override { hot_tokens_.update(vocabulary_); }
+    void optimize() override {
+        if (is_optimizing_.load(std::memory_order_relaxed) || is_optimizing_.exchange(true)) return;
+        filled_.update(vocabulary_);
+        hot_tokens_ = &filled_;
+    }
     void map_ids(const uint8_t* bytes, std::span<const Span> tokens, uint32_t* ids, size_t) override {
-        hot_tokens_.find(bytes, tokens, ids, [&](std::span<const Span> block, uint32_t* out) {
+        hot_tokens_.load()->find(bytes, tokens, ids, [&](std::span<const Span> block, uint32_t* out) {
             vocabulary_.find(bytes, block, out, [&](Key key, uint32_t hash) {
                 const uint32_t id = vocabulary_.find(key, hash);
                 return id == no_id ? missing_ : id;
@@ -62,7 +86,9 @@ public:
 private:
     const TokenTable& vocabulary_;
     uint32_t missing_;
-    HotTokenCache hot_tokens_;
+    HotTokenCache empty_, filled_;
+    std::atomic<const HotTokenCache*> hot_tokens_{&empty_};
+    std::atomic<bool> is_optimizing_{false};
 };
 
 // Maps a token to `first` plus its bucket or, `with_sign`, to twice the bucket plus 1 for a negative hash.

@@ -105,12 +105,27 @@ public:
         const auto size = uint32_t(table_.size());
         uint32_t any_moved = 0;
         for (size_t at = 0; at < ids.size(); ++at) any_moved |= (to[at] = ids[at]) >= size;
-        for (size_t at = 0; any_moved && at < ids.size(); ++at)
-            if (to[at] >= size) to[at] = moves_[to[at] - size];
+        for (size_t at = 0; any_moved && at < ids.size(); ++at) to[at] = final_id(to[at]);
     }
+
+    uint32_t final_id(uint32_t id) const { return id < table_.size() ? id : moves_[id - table_.size()]; }
+    bool has_moved_ids() const {
+        return std::ranges::any_of(moves_, [](uint32_t id) { return id != no_id; });
+    }
+    bool is_used() const { return ids_.taken > 0; }
 
     const TokenTable& table() const { return table_; }
     size_t long_bytes() const { return bytes_.taken; }
+
+    // Forgets all tokens. The memory is kept for the next ones, unless clearing it would cost more than they did.
+    void clear() {
+        if (table_.slots_.size() > 64 * width() + 4096) return void(take_table());
+        reservations_.for_each([](Reservation& reserved) { reserved = {}; });
+        hot_tokens_ = {};
+        ids_.taken = bytes_.taken = 0;
+        table_.slots_.clear();
+        table_.keys_.resize(1);
+    }
 
     // Resets the mapper. The table can list its tokens but not find them: its index, half of its memory, is freed.
     TokenTable take_table() {

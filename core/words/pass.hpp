@@ -1,74 +1,78 @@
 // One pass over a corpus: texts in, ids out. While the pool scans a batch, its owner fetches the next.
 #pragma once
 
-#include "words/pieces.hpp"
-#include "words/post_processor.hpp"
+#include "words/cached_splitter.hpp"
 #include "words/scanner.hpp"
 
 namespace lexarray {
 
 // The steps are: scanner, splitter, n-grams, ids, post-processor. Ids come from an IdMapper or from a subword model.
+// Any number of passes may run with the same steps at once, unless the mapper interns.
+struct PassSteps {
+    const Scheme& scheme;
+    Splitter* splitter;       // optional; it splits words into stems or morphemes
+    bool splits_only_hangul;  // then a batch without Hangul skips the splitter
+    WordCache& splitter_cache;
+    bool caches_ids;  // whether that cache is only ever used with `mapper`, and so may store its ids
+    IdMapper& mapper;
+    Splitter* subwords;  // optional; it splits each token further, and gives the ids instead of `mapper`
+    WordCache& subword_cache;
+    PostProcessor post_processor;
+};
+
 class Pass {
 public:
-    struct Steps {
-        const Scheme& scheme;
-        Splitter* splitter;       // optional; it splits words into stems or morphemes
-        bool splits_only_hangul;  // then a batch without Hangul skips the splitter
-        IdMapper& mapper;
-        Splitter* subwords;  // optional; it splits each token further, and gives the ids instead of `mapper`
-        PostProcessor post_processor;
-        Collector* collector;  // optional; it gets each batch's ids
-        bool keeps_ids;        // whether `finish` returns the ids of all batches
-        size_t max_cached_words;
-    };
-
-    explicit Pass(Steps steps) : steps_(std::move(steps)), scheme_(steps_.scheme) {}
+    // The optional collector gets each batch's ids. With `keeps_ids`, `finish` returns the ids of all batches.
+    Pass(const PassSteps& steps, Collector* collector, bool keeps_ids)
+        : steps_(steps), collector_(collector), keeps_ids_(keeps_ids) {}
 
     // Processes all batches of the source. A later call appends to the same result.
     void run(BatchSource& source, ThreadPool& pool) {
-        workers_.reserve_for(pool);
-        if (steps_.subwords && !subwords_) subwords_.emplace();
+        if (!scratch_) scratch_ = std::make_unique<Scratch>(steps_, splitter_gives_ids());
+        scratch_->workers.reserve_for(pool);
         fetch(source);
         while (next_) next_needs_splitter_ ? run_with_splitter(source, pool) : run_without_splitter(source, pool);
     }
 
-    const Scheme& scheme() const { return scheme_; }
+    const Scheme& scheme() const { return steps_.scheme; }
+
+    // The ids so far. The caller may clear or take them.
+    IdRows& ids() { return kept_; }
 
     IdRows finish() {
-        workers_.clear();
-        pieces_.reset();
-        subwords_.reset();
-        tokens_ = {};
+        scratch_.reset();
         return std::exchange(kept_, {});
     }
 
 private:
-    using OwnerTask = std::function<void()>;
-    // make(first row, last row, worker, ends) appends those rows to that worker's ids, and writes where each ends.
-    using MakeRows = std::function<void(size_t, size_t, size_t, int64_t*)>;
+    using Output = CachedSplitter::Output;
 
     struct Worker {
         explicit Worker(const Scheme& scheme) : scanner(scheme) {}
 
         Scanner scanner;
-        Buffer<uint32_t> ids;
         Buffer<uint8_t> piece_text;
+        std::vector<Text> piece_rows;
     };
 
-    // With a subword model, tokens are interned, and `emit` later replaces each by its subwords' ids.
-    IdMapper& mapper() { return subwords_ ? subwords_->words() : steps_.mapper; }
+    struct Scratch {
+        Scratch(const PassSteps& steps, bool splitter_gives_ids) {
+            if (steps.splitter)
+                splitter.emplace(*steps.splitter, steps.splitter_cache,
+                                 splitter_gives_ids ? Output::mapped_ids : Output::text, steps.mapper);
+            if (steps.subwords) subwords.emplace(*steps.subwords, steps.subword_cache, Output::own_ids, steps.mapper);
+        }
 
-    bool are_caches_full() const {
-        const size_t limit = steps_.max_cached_words;
-        return (pieces_ && pieces_->is_full(limit)) || (subwords_ && subwords_->is_full(limit));
-    }
+        std::optional<CachedSplitter> splitter, subwords;
+        PerWorker<Worker> workers;
+        ScannedRows words, waiting_words, tokens;
+        IdRows piece_text;
+    };
 
-    // Both caches are cleared together, since the piece cache stores ids of the subword cache.
-    void clear_caches_if_full() {
-        if (!are_caches_full()) return;
-        if (pieces_) pieces_.emplace();
-        if (subwords_) subwords_.emplace();
-    }
+    static constexpr auto copy_ids = [](std::span<const uint32_t> ids, uint32_t* to) { std::ranges::copy(ids, to); };
+
+    // If not, it gives the pieces' text, which a second scan turns into tokens.
+    bool splitter_gives_ids() const { return steps_.caches_ids && steps_.scheme.longest == 1 && !steps_.subwords; }
 
     void fetch(BatchSource& source) {
         next_ = source.next();
@@ -76,143 +80,115 @@ private:
             next_ && steps_.splitter && (!steps_.splits_only_hangul || std::ranges::any_of(next_->texts, has_hangul));
     }
 
+    // Scans the texts. If one needs Python's help, prepares the rest of its chunk and resumes there.
+    auto scan_task(Batch& batch, BatchSource& source, Scanner::Part part, IdSink& sink, ThreadPool& pool) {
+        return [&, part](size_t first, size_t last, size_t index, ScanOutput& output, int64_t* ends) {
+            Scanner& scanner = scratch_->workers.of(index, steps_.scheme).scanner;
+            const Scanner::Job job{part, pool, sink, index, output};
+            const std::span<const Text> texts(batch.texts.data() + first, last - first);
+            if (const size_t done = scanner.scan(texts, false, job, ends); done < texts.size()) {
+                source.prepare(batch, first + done, last);
+                scanner.scan(texts.subspan(done), true, job, ends + done);
+            }
+        };
+    }
+
+    IdSink& token_sink() { return scratch_->subwords ? static_cast<IdSink&>(*scratch_->subwords) : steps_.mapper; }
+
     void run_without_splitter(BatchSource& source, ThreadPool& pool) {
         Batch& batch = *next_;
-        emit(batch.chunk_starts, batch.boundaries, pool, scan_task(batch, source, Scanner::Part::all, mapper(), pool),
-             [&] { fetch(source); });
-        clear_caches_if_full();
+        emit_tokens(batch.chunk_starts, batch.boundaries, pool,
+                    scan_task(batch, source, Scanner::Part::all, token_sink(), pool), [&] { fetch(source); });
     }
 
-    // A batch's new words are split while the next batch is scanned, so its ids come one step late.
+    // A splitter that has only one thread works on a batch's new words while the other threads scan the next batch.
     void run_with_splitter(BatchSource& source, ThreadPool& pool) {
-        if (!pieces_) pieces_.emplace();
-        IdRows waiting, scanned;
-        std::vector<size_t> boundaries;  // of the waiting rows
-        const auto split = [&] {
-            pieces_->split_queued_words(*steps_.splitter, pool);
-            if (scheme_.longest == 1) pieces_->map_ids(mapper(), pool);
-        };
-        while (next_needs_splitter_) {
-            Batch* const batch = next_;
-            const auto scan_batch = scan_task(*batch, source, Scanner::Part::words, pieces_->words(), pool);
-            make_rows(batch->chunk_starts, pieces_->words(), scanned, pool, scan_batch, [&] {
-                split();
-                fetch(source);
-            });
-            emit_pieces(waiting, boundaries, pool);
-            std::swap(waiting, scanned);
-            boundaries = batch->boundaries;
-            pieces_->queue_new_words();
-            if (steps_.splitter->is_threaded()) pieces_->split_queued_words(*steps_.splitter, pool);
-            if (next_needs_splitter_ && !are_caches_full()) continue;
-            split();
-            emit_pieces(waiting, boundaries, pool);
-            clear_caches_if_full();
+        CachedSplitter& splitter = *scratch_->splitter;
+        ScannedRows &words = scratch_->words, &waiting = scratch_->waiting_words;
+        for (bool is_waiting = false;; is_waiting = true) {
+            Batch& batch = *next_;
+            splitter.open(pool);
+            words.scan(batch.chunk_starts, batch.boundaries, pool,
+                       scan_task(batch, source, Scanner::Part::words, splitter, pool), [&] {
+                           splitter.split_queued(pool);
+                           fetch(source);
+                       });
+            splitter.close(words, pool);
+            if (is_waiting) emit_pieces(waiting, pool);
+            splitter.queue_new_words();
+            if (!next_needs_splitter_ || steps_.splitter->is_threaded() || pool.size() == 1 || splitter.is_full())
+                break;
+            std::swap(words, waiting);
         }
+        splitter.split_queued(pool);
+        emit_pieces(words, pool);
+        splitter.clear();
     }
 
-    // Scans the texts. If one needs Python's help, prepares the rest of its chunk and resumes there.
-    MakeRows scan_task(Batch& batch, BatchSource& source, Scanner::Part part, IdMapper& mapper, ThreadPool& pool) {
-        return [&, part](size_t first, size_t last, size_t index, int64_t* ends) {
-            Worker& worker = workers_.of(index, scheme_);
-            const Scanner::Job job{part, pool, mapper, index, worker.ids};
-            const std::span<const Text> texts(batch.texts.data() + first, last - first);
-            if (const size_t done = worker.scanner.scan(texts, false, job, ends); done < texts.size()) {
-                source.prepare(batch, first + done, last);
-                worker.scanner.scan(texts.subspan(done), true, job, ends + done);
-            }
-        };
-    }
-
-    // Replaces each word by the ids that the cache has for it.
-    MakeRows expand_task(Ragged words, const WordCache& cache) {
-        return [this, words, &cache](size_t first, size_t last, size_t index, int64_t* ends) {
-            cache.ids().append_rows(words, first, last, workers_.of(index, scheme_).ids, ends);
-        };
-    }
-
-    // Emits the pieces of these rows of words, or their n-grams, and clears the rows.
-    void emit_pieces(IdRows& rows, std::vector<size_t>& boundaries, ThreadPool& pool) {
-        const Ragged words = rows.view();
-        const auto form_ngrams = [&](size_t first, size_t last, size_t index, int64_t* ends) {
-            Worker& worker = workers_.of(index, scheme_);
-            std::vector<Text> texts;
-            worker.piece_text.clear();
+    // Runs the remaining steps on rows of words, whose new ones have been split.
+    void emit_pieces(ScannedRows& words, ThreadPool& pool) {
+        CachedSplitter& splitter = *scratch_->splitter;
+        splitter.store_pieces(pool);
+        if (splitter_gives_ids()) return emit_ids(words, splitter.pieces(), pool, copy_ids);
+        scratch_->piece_text.clear();
+        words.join(splitter.pieces(), PostProcessor(), scratch_->piece_text, pool, copy_ids, [] {});
+        const Ragged rows = scratch_->piece_text.view();
+        const auto form_ngrams = [&](size_t first, size_t last, size_t index, ScanOutput& output, int64_t* ends) {
+            auto& [scanner, text, texts] = scratch_->workers.of(index, steps_.scheme);
+            text.clear();
+            texts.clear();
             for (size_t row = first; row < last; ++row) {
-                const size_t begin = worker.piece_text.size();
-                pieces_->append_text(words.row(row), worker.piece_text);
-                texts.push_back({nullptr, worker.piece_text.size() - begin, Text::Form::tokens});
+                const size_t begin = text.size();
+                CachedSplitter::append_text(rows.row(row), text);
+                texts.push_back({nullptr, text.size() - begin, Text::Form::tokens});
                 reject_if(texts.back().size > Text::max_size * 4, "the pieces of one text are too long");
             }
-            const uint8_t* start = worker.piece_text.data();
-            for (Text& text : texts) text.data = std::exchange(start, start + text.size);
-            worker.scanner.scan(texts, true, {Scanner::Part::ngrams, pool, mapper(), index, worker.ids}, ends);
+            const uint8_t* start = text.data();
+            for (Text& row : texts) row.data = std::exchange(start, start + row.size);
+            scanner.scan(texts, true, {Scanner::Part::ngrams, pool, token_sink(), index, output}, ends);
         };
-        if (scheme_.longest == 1)
-            emit(words.chunk_starts(1 << 14), boundaries, pool, expand_task(words, *pieces_));
-        else
-            emit(words.chunk_starts(1 << 12), boundaries, pool, form_ngrams);
-        rows.clear();
-        boundaries.clear();
+        emit_tokens(rows.chunk_starts(1 << 13), words.boundaries(), pool, form_ngrams, [] {});
     }
 
-    // Runs the remaining steps on the rows of token ids that `make` writes.
-    void emit(std::vector<size_t> starts, std::span<const size_t> boundaries, ThreadPool& pool, MakeRows make,
-              OwnerTask owner_task = {}) {
-        if (subwords_) {
-            tokens_.clear();
-            make_rows(starts, subwords_->words(), tokens_, pool, make, std::exchange(owner_task, {}));
-            subwords_->encode_new_words(*steps_.subwords, pool);
-            starts = tokens_.view().chunk_starts(1 << 14);
-            make = expand_task(tokens_.view(), *subwords_);
+    // Runs the remaining steps on the tokens that `scan` sends to token_sink().
+    template <class Scan, class OwnerTask>
+    void emit_tokens(std::span<const size_t> starts, std::span<const size_t> boundaries, ThreadPool& pool, Scan scan,
+                     OwnerTask owner_task) {
+        ScannedRows& tokens = scratch_->tokens;
+        token_sink().open(pool);
+        tokens.scan(starts, boundaries, pool, scan, owner_task);
+        if (!scratch_->subwords) {
+            steps_.mapper.close();
+            const auto copy = [&](std::span<const uint32_t> ids, uint32_t* to) { steps_.mapper.copy_final(ids, to); };
+            return emit_ids(tokens, Ragged::empty(), pool, copy);
         }
-        const auto post_process = [&](size_t first, size_t last, size_t index, int64_t* ends) {
-            Buffer<uint32_t>& ids = workers_.of(index, scheme_).ids;
-            const size_t begin = ids.size();
-            make(first, last, index, ends);
-            steps_.post_processor.apply(ids, begin, {ends, last - first}, first, boundaries);
-        };
+        CachedSplitter& subwords = *scratch_->subwords;
+        subwords.close(tokens, pool);
+        subwords.queue_new_words();
+        subwords.split_queued(pool);
+        subwords.store_pieces(pool);
+        emit_ids(tokens, subwords.pieces(), pool, copy_ids);
+        subwords.clear();
+    }
+
+    template <class Copy>
+    void emit_ids(ScannedRows& rows, const Ragged& pieces, ThreadPool& pool, Copy copy) {
         const size_t first_row = kept_.view().rows();
-        make_rows(starts, steps_.mapper, kept_, pool, post_process, owner_task);
-        kept_.join(first_row, boundaries);
-        const Ragged all = kept_.view();
-        if (steps_.collector) steps_.collector->add(all.slice(first_row, all.rows()), steps_.mapper.width(), pool);
-        if (!steps_.keeps_ids) kept_.clear();
-    }
-
-    // Runs `make` on each chunk of rows in parallel, and appends the rows to `to` in order.
-    void make_rows(std::span<const size_t> starts, IdMapper& mapper, IdRows& to, ThreadPool& pool, const MakeRows& make,
-                   const OwnerTask& owner_task) {
-        for (Worker* worker : workers_.created()) worker->ids.clear();
-        ChunkedRows chunked(starts, to.offsets);
-        mapper.open(pool);
-        const auto make_chunk = [&](size_t first, size_t last, size_t worker, int64_t* ends) {
-            const size_t begin = workers_.of(worker, scheme_).ids.size();
-            make(first, last, worker, ends);
-            return begin;
-        };
-        to.values.resize(chunked.make(pool, make_chunk, owner_task));
-        mapper.close();
-        const auto copy = [&](size_t worker, size_t begin, size_t size, size_t position) {
-            // The ids of a very long text are freed as they are copied, so that they are never in memory twice.
-            constexpr size_t block = 1 << 24;
-            uint32_t* const ids = workers_.of(worker, scheme_).ids.data() + begin;
-            for (size_t done = 0; done < size; done += block) {
-                const size_t part = std::min(block, size - done);
-                mapper.copy_final({ids + done, part}, to.values.data() + position + done);
-                if (part == block) memory::discard(ids + done, part * sizeof(uint32_t));
-            }
-        };
         // Optimizing the mapper is not worth it for one small batch.
-        chunked.join(pool, copy, [&] { (chunks_done_ += starts.size() - 1) > 3 ? mapper.optimize() : void(); });
+        const bool optimizes = (chunks_done_ += rows.chunks()) > 3 && !steps_.subwords;
+        rows.join(pieces, steps_.post_processor, kept_, pool, copy,
+                  [&] { optimizes ? steps_.mapper.optimize() : void(); });
+        kept_.join(first_row, rows.boundaries());
+        const Ragged all = kept_.view();
+        if (collector_) collector_->add(all.slice(first_row, all.rows()), steps_.mapper.width(), pool);
+        if (!keeps_ids_) kept_.clear();
     }
 
-    Steps steps_;
-    const Scheme& scheme_;
-    std::optional<PieceCache> pieces_;
-    std::optional<SubwordCache> subwords_;
-    PerWorker<Worker> workers_;
-    IdRows tokens_, kept_;  // a batch's interned tokens, before the subword model; the final ids
+    const PassSteps& steps_;
+    Collector* collector_;
+    bool keeps_ids_;
+    std::unique_ptr<Scratch> scratch_;
+    IdRows kept_;
     Batch* next_ = nullptr;
     bool next_needs_splitter_ = false;
     size_t chunks_done_ = 0;

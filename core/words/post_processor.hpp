@@ -5,30 +5,46 @@
 
 namespace lexarray {
 
+// `continued` has the sorted numbers of the rows that continue in the next one. No tokens are added at such a join.
 struct PostProcessor {
-    // Works in place on the rows of `ids` that start at `begin` and end at `ends`; the first has number `first_row`.
-    // `continued` has the sorted numbers of the rows that continue in the next one. No tokens are added at such a join.
-    void apply(Buffer<uint32_t>& ids, size_t begin, std::span<int64_t> ends, size_t first_row = 0,
-               std::span<const size_t> continued = {}) const {
-        if (start.empty() && end.empty()) return;
-        const auto unless_continued = [&](size_t row, std::span<const uint32_t> tokens) {
-            return std::ranges::binary_search(continued, first_row + row) ? tokens.first(0) : tokens;
-        };
-        size_t size = ids.size();
-        for (size_t row = 0; row < ends.size(); ++row)
-            size += unless_continued(row - 1, start).size() + unless_continued(row, end).size();
-        ids.resize(size);
-        uint32_t* out = ids.end();
-        for (size_t row = ends.size(); row-- > 0;) {
-            const std::span<const uint32_t> own(ids.data() + (row ? size_t(ends[row - 1]) : begin),
-                                                ids.data() + ends[row]);
-            ends[row] = out - ids.data();
-            for (const auto part : {unless_continued(row, end), own, unless_continued(row - 1, start)})
-                if (!part.empty()) std::memmove(out -= part.size(), part.data(), part.size_bytes());
-        }
+    using Rows = std::span<const size_t>;
+
+    std::span<const uint32_t> start_of(size_t row, Rows continued) const {
+        return unless_in(continued, row - 1, start);
+    }
+    std::span<const uint32_t> end_of(size_t row, Rows continued) const { return unless_in(continued, row, end); }
+
+    // Returns how many tokens the rows from `first` to `last` get.
+    size_t added_to(size_t first, size_t last, Rows continued) const {
+        if (continued.empty()) return (last - first) * (start.size() + end.size());
+        size_t added = 0;
+        for (size_t row = first; row < last; ++row)
+            added += start_of(row, continued).size() + end_of(row, continued).size();
+        return added;
+    }
+
+    IdRows apply(const Ragged& given, ThreadPool& pool) const {
+        IdRows rows;
+        rows.values.resize(given.total() + added_to(0, given.rows(), {}));
+        rows.offsets.resize(given.rows() + 1);
+        const std::vector<size_t> starts = given.chunk_starts(1 << 16);
+        pool.for_each(starts.size() - 1, [&](size_t at, size_t) {
+            uint32_t* out = rows.values.data() + given.offsets[starts[at]] + added_to(0, starts[at], {});
+            for (size_t row = starts[at]; row < starts[at + 1]; ++row) {
+                for (const auto part : {std::span(start), given.row(row), std::span(end)})
+                    out = std::ranges::copy(part, out).out;
+                rows.offsets[row + 1] = out - rows.values.data();
+            }
+        });
+        return rows;
     }
 
     std::vector<uint32_t> start, end;
+
+private:
+    static std::span<const uint32_t> unless_in(Rows rows, size_t row, std::span<const uint32_t> tokens) {
+        return std::ranges::binary_search(rows, row) ? tokens.first(0) : tokens;
+    }
 };
 
 }  // namespace lexarray

@@ -25,28 +25,29 @@ public:
     // With pieces, one scan finds the words that are kept, and another forms the n-grams of their pieces.
     enum class Part : uint8_t { all, words, ngrams };
 
-    // The tokens' ids are appended to `ids`.
     struct Job {
         Part part;
         ThreadPool& pool;
-        IdMapper& mapper;
+        IdSink& sink;
         size_t worker;
-        Buffer<uint32_t>& ids;
+        ScanOutput& output;
     };
 
     explicit Scanner(const Scheme& scheme) : scheme_(scheme) {}
 
-    // Writes the size of the job's ids after each text to `ends`, and returns the number of texts scanned. Unless they
-    // are `prepared`, it stops before a text that needs BatchSource::prepare.
+    // Writes the size of the output's ids after each text to `ends`, and returns the number of texts scanned. Unless
+    // they are `prepared`, it stops before a text that needs BatchSource::prepare.
     size_t scan(std::span<const Text> texts, bool prepared, const Job& job, int64_t* ends) {
         job_ = &job;
         bytes_.clear();
         tokens_.clear();
+        pending_ends_ = {ends, 0};
         size_t done = 0;
         for (; done < texts.size(); ++done) {
             if (done + 1 < texts.size()) prefetch_text(texts[done + 1]);
             if (!scan_text(texts[done], prepared)) break;
-            ends[done] = int64_t(job.ids.size() + tokens_.size());
+            ends[done] = int64_t(job.output.ids.size() + tokens_.size());
+            pending_ends_ = {pending_ends_.data(), pending_ends_.size() + 1};
             // Short texts are mapped to ids together, but before their bytes leave the CPU cache.
             if (bytes_.size() > 8192) {
                 flush();
@@ -59,6 +60,7 @@ public:
 
 private:
     using SplitMode = Scheme::SplitMode;
+    static constexpr size_t block = 8192;  // tokens that are mapped to ids together
 
     // Python's strings are scattered in memory, so the hardware prefetcher cannot find the next one.
     static void prefetch_text(const Text& text) {
@@ -74,9 +76,10 @@ private:
             bytes_.append(static_cast<const uint8_t*>(text.data), text.size);
             append_packed_spans(bytes_.data(), first, bytes_.size(), units_);
         } else if (scheme_.mode == SplitMode::chunks) {
-            if (!Chunks::write(text, bytes_)) return false;
-            find_words(first);
-            scheme_.chunks.join(bytes_, units_);
+            // Chunks are never filtered or joined into n-grams, so those of a text that fits in a block need no copy.
+            Buffer<Span>& chunks = text.size < block ? tokens_ : units_;
+            if (!scheme_.chunks.split(text, bytes_, chunks, chunk_starts_, kernels_)) return false;
+            return send_ngrams(units_.view(), 1, 1), true;
         } else {
             const CharTable& char_table = *scheme_.char_table;
             const bool has_korean =
@@ -102,13 +105,13 @@ private:
     }
 
     void find_words(size_t first) {
-        constexpr size_t block = 1 << 16;
+        constexpr size_t step = 1 << 16;
         const size_t last = bytes_.size() + 1;  // one gap past the end closes the last word
         std::fill_n(bytes_.make_room(simd::overshoot), simd::overshoot, gap_byte);
         // A word's two edges are its span, so the edges are written straight into the spans.
         size_t edges = 0;
-        for (size_t at = first; at < last; at += block) {
-            const size_t size = std::min(block, last - at);
+        for (size_t at = first; at < last; at += step) {
+            const size_t size = std::min(step, last - at);
             units_.reserve((edges + size + simd::overshoot) / 2 + 1);
             edges += kernels_.find_edges(bytes_.data(), at, at + size, &units_.data()->begin + edges);
         }
@@ -186,7 +189,6 @@ private:
     }
 
     void send_ngrams(std::span<const Span> units, size_t shortest, size_t longest) {
-        constexpr size_t block = 8192;
         for (size_t order = shortest; order <= std::min(longest, units.size()); ++order)
             for (size_t first = 0, count = units.size() - order + 1; first < count; first += block) {
                 const size_t size = std::min(block, count - first);
@@ -200,9 +202,8 @@ private:
 
     void flush() {
         bytes_.make_room(16);
-        uint32_t* ids = job_->ids.make_room(tokens_.size());
-        job_->mapper.map_ids(bytes_.data(), tokens_.view(), ids, job_->worker);
-        job_->ids.set_end(ids + tokens_.size());
+        job_->sink.append_ids(bytes_.data(), tokens_.view(), job_->output, pending_ends_, job_->worker);
+        pending_ends_ = pending_ends_.last(0);
         tokens_.clear();
         job_->pool.poll();
     }
@@ -212,6 +213,8 @@ private:
     const Job* job_ = nullptr;
     Buffer<uint8_t> bytes_;
     Buffer<Span> units_, words_, tokens_;
+    Buffer<uint32_t> chunk_starts_;
+    std::span<int64_t> pending_ends_;  // of the texts that ended since the last flush
 };
 
 }  // namespace lexarray

@@ -22,6 +22,14 @@ inline size_t append_packed_spans(const uint8_t* bytes, size_t first, size_t las
     return begin;
 }
 
+// For each size up to 16, the two words that keep that many leading bytes.
+inline constexpr auto byte_masks = [] {
+    std::array<std::array<uint64_t, 2>, 17> all{};
+    for (size_t kept = 0; kept <= 16; ++kept)
+        for (size_t at = 0; at < kept; ++at) all[kept][at / 8] |= uint64_t{0xFF} << at % 8 * 8;
+    return all;
+}();
+
 // Up to 15 bytes lie inline, zero-filled, with the size in the last byte. A longer token keeps
 // its address in `low`, and its size under a last byte of 0xFF.
 struct Key {
@@ -37,15 +45,9 @@ struct Key {
 
     // Reads 16 bytes at `bytes`, however short the token is.
     static Key of(const uint8_t* bytes, size_t size) {
-        static constexpr auto masks = [] {
-            std::array<std::array<uint64_t, 2>, 16> all{};
-            for (size_t kept = 0; kept < 16; ++kept)
-                for (size_t at = 0; at < kept; ++at) all[kept][at / 8] |= uint64_t{0xFF} << at % 8 * 8;
-            return all;
-        }();
         if (size > inline_size) return {reinterpret_cast<uintptr_t>(bytes), long_mark | size};
-        const uint64_t tail = load<uint64_t>(bytes + 8) & masks[size][1];
-        return {load<uint64_t>(bytes) & masks[size][0], tail | uint64_t(size) << 56};
+        const uint64_t tail = load<uint64_t>(bytes + 8) & byte_masks[size][1];
+        return {load<uint64_t>(bytes) & byte_masks[size][0], tail | uint64_t(size) << 56};
     }
 
     // For bytes with nothing readable after them.
@@ -65,10 +67,12 @@ inline const std::array<uint64_t, 3> hash_secret = [] {
     return secret;
 }();
 
+inline uint64_t mix(uint64_t low, uint64_t high) { return fold_multiply(low ^ hash_secret[0], high ^ hash_secret[1]); }
+
+// Use its top bits.
+inline uint64_t keyed_hash(uint64_t low, uint64_t high) { return mix(low, high) * hash_secret[2]; }
+
 inline uint32_t hash_of(Key key) {
-    const auto mix = [](uint64_t low, uint64_t high) {
-        return fold_multiply(low ^ hash_secret[0], high ^ hash_secret[1]);
-    };
     uint64_t low = key.low, high = key.high;
     if (key.is_long()) {
         const char *at = key.long_bytes(), *last = at + key.size() - 16;
@@ -77,7 +81,7 @@ inline uint32_t hash_of(Key key) {
         low = load<uint64_t>(last);
         high = load<uint64_t>(last + 8) ^ state;
     }
-    return uint32_t(mix(low, high) * hash_secret[2] >> 32);
+    return uint32_t(keyed_hash(low, high) >> 32);
 }
 
 // Lookups run in blocks, so that their cache misses overlap. The fields are separate arrays because a compiler copies a

@@ -22,6 +22,7 @@ public:
 
     uint64_t operator[](size_t at) const { return as_atomic(slots_[at]).load(std::memory_order_acquire); }
     void set(size_t at, uint64_t slot) { slots_[at] = slot; }
+    void clear() { std::ranges::fill(slots_, 0); }
     // Fills an empty slot, unless another thread has just done so.
     bool take(size_t at, uint64_t slot) {
         uint64_t empty = 0;

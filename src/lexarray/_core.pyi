@@ -52,10 +52,10 @@ class Scheme:
         longest: int,
         min_length: int,
         stop_words: TokenTable,
-        chunk_ends: _Bytes | None,
+        chunk_ends: tuple[_Bytes, _Bytes] | None,
         /,
     ) -> None:
-        """Empties `stop_words`. `chunk_ends` applies only to SplitMode.CHUNKS."""
+        """Empties `stop_words`. `chunk_ends`, before a space and before punctuation, is for SplitMode.CHUNKS."""
 
 class Batch:
     def __init__(self, first_row: int, chunk_size: int, size: int, /) -> None: ...
@@ -219,13 +219,6 @@ class Tokenizer:
     ) -> None: ...
     def chunk_ends(self, blank: _Bounds, combining: _Bounds, /) -> _Bytes: ...
 
-class ShortTexts:
-    """Its methods return None unless the input is strings of at most `max_chars` characters in total."""
-
-    def __init__(self, tokenizer: Tokenizer, max_chars: int, post_processor: PostProcessor, /) -> None: ...
-    def encode_one(self, text: object) -> list[int] | None: ...
-    def encode_list(self, texts: object) -> _Rows | None: ...
-
 class SubwordSplitter(Splitter):
     def __init__(self, tokenizer: Tokenizer, tokens: TokenTable, chunks: bool, /) -> None: ...
     def map_ids(self, words: bytes, threads: int, /) -> tuple[_Ids, _Ids]:
@@ -247,34 +240,56 @@ def learn_merges(
 ) -> tuple[bytes, _Ids]:
     """The new tokens, packed, and for each merge the indices among them of its two parts and of its result."""
 
-def expand(values: _Ids, offsets: _Longs, pieces: _Ids, counts: _Ids, threads: int, /) -> IdRows:
-    """The rows with each id replaced by its pieces. Id i has counts[i] of the concatenated `pieces`."""
+def expand(ids: _Rows, pieces: _Rows, threads: int, /) -> IdRows:
+    """The rows with each id replaced by that row of `pieces`."""
 
 class PythonSplitter(Splitter):
-    def __init__(self, function: Callable[[bytes], tuple[bytes, _Ids]], /) -> None:
-        """The function takes packed words, and returns their packed pieces and how many each word has."""
+    def __init__(self, function: Callable[[bytes, int], tuple[bytes, _Ids]], /) -> None:
+        """The function takes packed words and threads. It returns their packed pieces and how many each word has."""
 
 class PostProcessor:
     """Adds the start and end tokens to each row."""
 
     def __init__(self, start: list[int], end: list[int], /) -> None: ...
-    def apply(self, values: _Ids, offsets: _Longs, /) -> IdRows: ...
+    def apply(self, ids: _Rows, threads: int, /) -> IdRows: ...
 
-class Pass:
-    """One pass over a corpus, for use by one thread. Its steps are described in core/words/pass.hpp."""
+class WordCache:
+    """A bounded cache of each word's pieces, which any number of threads may share."""
+
+    def __init__(self, max_words: int, /) -> None: ...
+    @property
+    def nbytes(self) -> int: ...
+
+class PassSteps:
+    """What a pass does, as described in core/words/pass.hpp. Passes may share it, unless `mapper` interns."""
 
     def __init__(
         self,
         scheme: Scheme,
         splitter: Splitter | None,
         splits_only_hangul: bool,
+        splitter_cache: WordCache,
+        caches_ids: bool,
         mapper: IdMapper,
         subwords: SubwordSplitter | None,
+        subword_cache: WordCache,
         post_processor: PostProcessor,
-        collector: Collector | None,
-        keeps_ids: bool,
-        max_cached_words: int,
     ) -> None: ...
+
+class ShortTexts:
+    """Its methods return None unless the input is strings of at most `max_chars` characters in total."""
+
+    def __init__(
+        self, steps: PassSteps, max_chars: int, page: Callable[[int], bytes], clean: Callable[[str], str], /
+    ) -> None: ...
+    def encode_one(self, text: object) -> list[int] | None: ...
+    def encode_list(self, texts: object, collector: Collector | None) -> IdRows | None:
+        """The result is empty if the collector got the ids."""
+
+class Pass:
+    """One pass over a corpus, for use by one thread."""
+
+    def __init__(self, steps: PassSteps, collector: Collector | None, keeps_ids: bool) -> None: ...
     def run(
         self, batches: Iterator[Batch], page: Callable[[int], bytes], clean: Callable[[str], str], threads: int, /
     ) -> None:

@@ -172,7 +172,7 @@ def test_each_family_gives_the_ids_and_texts_of_tokenizers(read, name):
     encoder, theirs = read(FAMILIES[name], special_in_text=True), hugging_face(FAMILIES[name])
     ids = encoder.transform(texts)
     assert not differing(texts, ids.tolist(), theirs(texts, **NO_TRUNCATION))
-    assert len(model_of(encoder).tokenizer.chunk_ends), "its texts should be split into chunks"
+    assert len(model_of(encoder).tokenizer.chunk_ends.before_space), "its texts should be split into chunks"
     assert not differing(texts, encoder.decode(ids, reserved=False), map(theirs.compiled.decode, ids.tolist()))
 
 

@@ -67,8 +67,8 @@ class Pairs(StandardScheme):
 
     seen: Counter = dataclasses.field(default_factory=Counter, compare=False)
 
-    def splitter(self, stemmer, threads):
-        def split(packed):
+    def splitter(self, stemmer):
+        def split(packed, threads):
             words = [word.decode() for word in packed.split(b"\xff")[:-1]]
             self.seen.update(words)
             pieces = list(map(pairs_of, words))

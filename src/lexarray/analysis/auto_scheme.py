@@ -57,10 +57,10 @@ class AutoScheme(NativeKoreanScheme):
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         return StandardScheme.clean_tokens(self, tokens)
 
-    def splitter(self, stemmer: PackedStemmer | None, threads: int) -> _core.Splitter:
-        def split(words: bytes) -> tuple[bytes, Ids]:
+    def splitter(self, stemmer: PackedStemmer | None) -> _core.Splitter:
+        def split(words: bytes, threads: int) -> tuple[bytes, Ids]:
             if _KOREAN_MARK in words:  # only then is the Korean model loaded
-                return self._split(stemmer, threads, words)
+                return self._split(stemmer, words, threads)
             return stemmer(words) if stemmer else (words, np.ones(words.count(b"\xff"), np.int32))
 
         return _core.PythonSplitter(split)

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
-from lexarray.analysis.analyzer import Analyzer
+from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.arrays.weighting import CsrBuilder, Weighting, restore_weighting
 from lexarray.base import options
+from lexarray.base.locks import cached_property
 from lexarray.base.machine import require_memory
 from lexarray.base.state import State
 from lexarray.base.types import Doubles, Ids
+from lexarray.words.passes import Pipeline
 from lexarray.words.vocabulary import Buckets, Lexicon, Vocabulary
 
 _NAME_SIZE = np.dtype("S160")  # the memory for one short str, with its copies and the pointers to them
@@ -23,6 +25,10 @@ class Block:
     columns: Lexicon
     weights: Doubles | None = None  # the idf of each column
     mean_length: float = 1.0  # tokens per text, for BM25
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        return Pipeline(scheme_of(self.analyzer), self.columns)
 
     def names(self, buckets: Ids | None = None) -> list[str]:
         """The names of all columns, or of these buckets."""

@@ -174,7 +174,7 @@ class Encoder(CountingEstimator[EncoderModel]):
             InputTypeError: `text` is not a string.
         """
         model = self._fitted()
-        if (short := model.short_texts) is not None and (ids := short.encode_one(text)) is not None:
+        if (ids := model.encode_short(text)) is not None:
             return ids
         if not (isinstance(text, str) or is_missing(text)):
             raise InputTypeError(f"encode takes one text, not {short_repr(text)}. For many, use .transform.")

@@ -12,7 +12,7 @@ from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer, scheme_of, with_counted_stems, with_more_stems
 from lexarray.arrays.counting import reject_empty
 from lexarray.arrays.estimator import Params, replace_params
-from lexarray.arrays.sequences import Sequences, unchecked_sequences
+from lexarray.arrays.sequences import Sequences, lengths_to_offsets, unchecked_sequences
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
@@ -32,8 +32,6 @@ from lexarray.words.reserved import ReservedTokens
 from lexarray.words.scheme import Scheme
 from lexarray.words.token_counts import TokenCounts
 from lexarray.words.vocabulary import Buckets, Lexicon, Vocabulary, append_tokens, id_mapper, table_of
-
-_MAX_SHORT_CHARS = 1000  # up to this size, encoding directly is faster than setting up a pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +93,9 @@ class EncoderModel:
             reserved_ids = np.arange(len(params.reserved), dtype=np.int32)
             ids, sizes = np.append(ids, reserved_ids), np.append(sizes, np.ones_like(reserved_ids))
             words = reserved.reinsert(rows, {token: i for i, token in enumerate(params.reserved, len(counts))})
-            values, offsets = _core.expand(*words, ids, sizes, threads).take()
+            values, offsets = _core.expand(words, (ids, lengths_to_offsets(sizes)), threads).take()
         if any(model.start_and_end):
-            values, offsets = model.pipeline.post_processor.apply(values, offsets).take()
+            values, offsets = _core.PostProcessor(*model.start_and_end).apply((values, offsets), threads).take()
         return model, [counts], model._sequences(values, offsets, texts)
 
     def extended(self, pruning: Params, texts: Texts, threads: int) -> tuple[Self, TokenCounts, int]:
@@ -163,19 +161,17 @@ class EncoderModel:
         return passes.Pipeline(self.scheme, self.lexicon, self.unknown_id, _core.PostProcessor(*self.start_and_end))
 
     @cached_property
-    def short_texts(self) -> _core.ShortTexts | None:
-        """The fast path for short inputs, which runs a pretrained tokenizer without the fixed cost of a pass."""
-        if self.tokenizer is None:
-            return None
-        return _core.ShortTexts(self.tokenizer.native, _MAX_SHORT_CHARS, self.pipeline.post_processor)
+    def encode_short(self) -> Callable[[object], list[int] | None]:
+        """The fast path for one text. It returns None for any input that needs `transform`."""
+        return (lambda text: None) if self._may_lack_ids else self.pipeline.short_texts.encode_one
 
     @cached_property
     def _may_lack_ids(self) -> bool:
         return self.unknown_id < 0 and isinstance(self.lexicon, Vocabulary) and self.scheme.subwords is None
 
     def transform(self, texts: Texts, threads: int | None) -> Sequences:
-        if self.short_texts is not None and (arrays := self.short_texts.encode_list(texts)) is not None:
-            return self._sequences(*arrays, texts)
+        if (rows := self.pipeline.short_texts.encode_list(texts, None)) is not None:
+            return self._sequences(*rows.take(), texts)
         if self._may_lack_ids and _rejects_unknown(self.params):
             texts = as_rereadable(texts)
         reserved = ReservedTokens(self.params.allowed_in_lists)

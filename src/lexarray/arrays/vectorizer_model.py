@@ -78,11 +78,8 @@ class VectorizerModel:
 
     def transform(self, texts: Texts, threads: int) -> SparseRows:
         builders = [block.csr_builder(self.params.dtype, threads) for block in self.blocks]
-        pipelines = [
-            passes.Pipeline(scheme_of(block.analyzer), block.columns, collector=builder.collector)
-            for block, builder in zip(self.blocks, builders, strict=True)
-        ]
-        passes.encode(texts, pipelines, threads)
+        pipelines, collectors = [block.pipeline for block in self.blocks], [builder.collector for builder in builders]
+        passes.encode(texts, pipelines, threads, collectors=collectors)
         rows = _hstack([builder.take() for builder in builders], self.blocks[0].weighting)
         return rows if self.kept is None else rows.columns(self.kept)
 

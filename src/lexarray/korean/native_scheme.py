@@ -27,12 +27,12 @@ class NativeKoreanScheme(KoreanScheme):
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         return [_TOKEN_MARK + token for token in super().clean_tokens(tokens)]
 
-    def splitter(self, stemmer: PackedStemmer | None, threads: int) -> _core.Splitter:
+    def splitter(self, stemmer: PackedStemmer | None) -> _core.Splitter:
         if stemmer is None:
             return self._splitter
-        return _core.PythonSplitter(functools.partial(self._split, stemmer, threads))
+        return _core.PythonSplitter(functools.partial(self._split, stemmer))
 
-    def _split(self, stemmer: PackedStemmer | None, threads: int, words: bytes) -> tuple[bytes, Ids]:
+    def _split(self, stemmer: PackedStemmer | None, words: bytes, threads: int) -> tuple[bytes, Ids]:
         pieces, counts = self._splitter.split(words, threads)
         return stemmer(pieces)[0] if stemmer and pieces else pieces, counts
 

@@ -35,6 +35,7 @@ class IndexModel:
     params: Params
     embedder: Embedder | None  # a copy, so that later changes to the option have no effect
     segments: tuple[Segment, ...] = ()
+    query_words: _core.WordCache = dataclasses.field(default_factory=passes.new_word_cache)
 
     @classmethod
     def empty(cls, params: Params) -> Self:
@@ -78,7 +79,7 @@ class IndexModel:
         return vectors
 
     def _scorer(self, queries: Texts, threads: int) -> _core.Scorer:
-        tokens, ids, _ = passes.intern_to_table(queries, scheme_of(self.analyzer), threads)
+        tokens, ids, _ = passes.intern_to_table(queries, scheme_of(self.analyzer), threads, cache=self.query_words)
         segments = [(segment.postings, segment.tokens.find_all(tokens, threads)) for segment in self.segments]
         df = sum(
             (postings.document_frequencies(token_ids) for postings, token_ids in segments),

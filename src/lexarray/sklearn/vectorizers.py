@@ -178,7 +178,7 @@ class HashingVectorizer(original.HashingVectorizer, auto_wrap_output_keys=None):
         documents, reader = _open_documents(self, X)
         columns = hashed_columns(self.n_features, self._weighting())
         builder = CsrBuilder(len(columns), self._weighting(), self._result_dtype(), threads)
-        passes.encode(documents, [passes.Pipeline(scheme, columns, collector=builder.collector)], threads, reader)
+        passes.encode(documents, [passes.Pipeline(scheme, columns)], threads, reader, [builder.collector])
         matrix = builder.finish()
         return _as_configured_sparse(matrix) if matrix.shape[0] else super().transform([])
 

@@ -1,12 +1,13 @@
-"""Decides whether a tokenizer's texts can be split into chunks at spaces, so that each distinct chunk is encoded once.
+"""Decides where a tokenizer's texts can be split into chunks, so that each distinct chunk is encoded once.
 
-A chunk boundary lies between a character that is not blank, before or after normalization, and a space that follows
-it. Splitting there leaves the ids unchanged if no step can match across the boundary and some step ends a word at it.
-If that cannot be proved, texts are not split.
+One kind of boundary lies between a character that is not blank, before or after normalization, and a space that follows
+it. The other lies between a letter and punctuation. Splitting at a boundary leaves the ids unchanged if no step can
+match across it and some step ends a word at it. If that cannot be proved, texts are not split there.
 """
 
 import itertools
 import re
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,12 +21,46 @@ from lexarray.subwords.pre_tokenizers import PreTokenizer, Split
 from lexarray.subwords.regex_parser import Run
 
 _NO_CHUNKS: Array = np.zeros(0, np.uint8)
+# As in core/simd/kernels.hpp. It lacks <, = and >, which compose with a combining slash into other characters.
+_PUNCTUATION = '\n!"#$%&()*+,-./:;?'
 
 
-def chunk_end_table(
+class ChunkEnds(NamedTuple):
+    """The scanner's tables of the characters that may end a chunk. One is empty if texts must not be split there."""
+
+    before_space: Array
+    before_punctuation: Array
+
+
+def chunk_ends(
+    native: _core.Tokenizer, steps: list[normalizers.Step], pre: PreTokenizer, model: Model, added: list[AddedToken]
+) -> ChunkEnds:
+    before_space = _ends_before_space(native, steps, pre, model, added)
+    letters = char_class("Lu", "Ll", "Lt", "Lm", "Lo")
+    if len(before_space) and _punctuation_ends_words(letters, steps, pre, added):
+        return ChunkEnds(before_space, native.chunk_ends((~letters).bounds, ()))
+    return ChunkEnds(before_space, _NO_CHUNKS)
+
+
+def _punctuation_ends_words(
+    letters: CharSet, steps: list[normalizers.Step], pre: PreTokenizer, added: list[AddedToken]
+) -> bool:
+    if pre.marking or not all(step.maps_each_char for step in steps):
+        return False
+    marks = list(map(normalizers.build_normalizer(steps).apply, _PUNCTUATION))
+    if not all(len(mark) == 1 and mark in f" {_PUNCTUATION}" for mark in marks):
+        return False
+    if any(not token.flags & Flag.IS_TEXT for token in added):
+        for token in added:
+            pairs = itertools.pairwise(token.content)
+            if token.flags & Flag.SINGLE_WORD or any(a in letters and b in (*_PUNCTUATION, *marks) for a, b in pairs):
+                return False
+    return all(_splits_before(mark, ~letters, pre.splits) for mark in set(marks))
+
+
+def _ends_before_space(
     native: _core.Tokenizer, steps: list[normalizers.Step], pre: PreTokenizer, model: Model, added: list[AddedToken]
 ) -> Array:
-    """The scanner's table of the characters that may end a chunk. It is empty if texts must not be split."""
     matches_added = any(not token.flags & Flag.IS_TEXT for token in added)
     blank = char_class("space") | CharSet.of(pre.space_marker)
     space = _normalized_space(steps, blank)
@@ -69,15 +104,25 @@ def _normalized_space(steps: list[normalizers.Step], blank: CharSet) -> str | No
     return space
 
 
-def _space_ends_words(space: str, blank: CharSet, splits: list[Split], model: Model) -> bool:
+def _splits_before(char: str, blank: CharSet, splits: list[Split]) -> bool | None:
+    """Whether the splits end a word before `char` if it follows a character that is not blank.
+
+    The result is None if they neither end a word there nor look across that position.
+    """
     for pattern, behavior, invert in splits:
-        if regex_compiler.can_span_boundary(pattern, space, blank):
+        if regex_compiler.can_span_boundary(pattern, char, blank):
             return False
         splits_before_match = behavior in ("Removed", "Isolated") or (behavior == "MergedWithNext" and not invert)
-        if splits_before_match and regex_compiler.always_matches(pattern, space):
+        if splits_before_match and regex_compiler.always_matches(pattern, char):
             return True
-        if behavior == "Removed" and invert and space not in regex_compiler.edge_chars(pattern):
+        if behavior == "Removed" and invert and char not in regex_compiler.edge_chars(pattern):
             return True
+    return None
+
+
+def _space_ends_words(space: str, blank: CharSet, splits: list[Split], model: Model) -> bool:
+    if (is_split := _splits_before(space, blank, splits)) is not None:
+        return is_split
     # BPE also ends a word there, in effect, if no merge joins a space to the character before it.
     has_inner_space = re.compile(f"[^{re.escape(space)}]{re.escape(space)}").search
     return model.ignores_word_boundaries and space in model.ids and not any(map(has_inner_space, model.ids))

@@ -35,6 +35,7 @@ class Step(NamedTuple):
     affected: CharSet = ANY  # a text without these characters is left unchanged
     replacement: tuple[Node, str] | None = None  # the pattern and content of a Replace
     changes_start: bool = False
+    maps_each_char: bool = False  # no character's result depends on ASCII punctuation after it, or the reverse
 
 
 def build_normalizer(steps: list[Step]) -> _core.Normalizer:
@@ -91,7 +92,9 @@ def parse_replace(config: JsonObject, parser: RegexParser) -> Step:
 
 
 def replace_step(pattern: Node, content: str) -> Step:
-    return Step(_core.Replace(compile_pattern(pattern), content, False), edge_chars(pattern), (pattern, content))
+    native = _core.Replace(compile_pattern(pattern), content, False)
+    matches_one_char = isinstance(pattern, Run) and pattern.max_count == 1
+    return Step(native, edge_chars(pattern), (pattern, content), maps_each_char=matches_one_char)
 
 
 def _bert_steps(config: JsonObject) -> Iterator[Step]:
@@ -100,7 +103,7 @@ def _bert_steps(config: JsonObject) -> Iterator[Step]:
         yield from (_remove_class("bert control"), replace_step(Run(char_class("space") - CharSet.of(" ")), " "))
     if config.get("handle_chinese_chars", bool, True):  # puts spaces around each
         chinese = char_class("bert chinese")
-        yield Step(_core.Replace(compile_pattern(Run(chinese)), " ", True), chinese)
+        yield Step(_core.Replace(compile_pattern(Run(chinese)), " ", True), chinese, maps_each_char=True)
     if config.get("strip_accents", bool, lowercase):
         yield from (_normal_form("NFD"), _remove_class("bert accent"))
     if lowercase:
@@ -119,7 +122,7 @@ def _pack_mapping(name: str) -> bytes:
 @functools.cache
 def _lowercase() -> Step:
     capitals = CharSet.of(char_mapping("Lowercase"))
-    return Step(_core.ReplaceChars(capitals.bounds, _pack_mapping("Lowercase")), capitals)
+    return Step(_core.ReplaceChars(capitals.bounds, _pack_mapping("Lowercase")), capitals, maps_each_char=True)
 
 
 @functools.cache
@@ -132,7 +135,7 @@ def _normal_form(form: str) -> Step:
     affected = decomposable | marks | (_HANGUL_VOWELS_AND_FINALS if composes else _HANGUL_SYLLABLES)
     mapping = _pack_mapping(decomposition)
     native = _core.NormalForm(affected.bounds, decomposable.bounds, mapping, ranks.ravel(), compositions.ravel())
-    return Step(native, affected)
+    return Step(native, affected, maps_each_char=True)
 
 
 def grapheme_suffixes() -> CharSet:

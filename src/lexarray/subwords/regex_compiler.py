@@ -108,12 +108,12 @@ def edge_chars(node: Node, last: bool = False) -> CharSet:
     return CharSet.union(_edge_sets(node, last))
 
 
-def _edge_sets(node: Node, last: bool) -> Iterator[CharSet]:
+def _edge_sets(node: Node, last: bool, with_lookaheads: bool = False) -> Iterator[CharSet]:
     if isinstance(node, Run):
         yield node.chars
-    elif not isinstance(node, Lookaround):
+    elif with_lookaheads or not isinstance(node, Lookaround):
         for child in reversed(_children(node)) if last else _children(node):
-            yield from _edge_sets(child, last)
+            yield from _edge_sets(child, last, with_lookaheads)
             if isinstance(node, Concat) and not can_match_empty(child):
                 return
 
@@ -123,25 +123,25 @@ def alphabet(pattern: Node) -> CharSet:
     return CharSet.union(node.chars for node in _walk(pattern) if isinstance(node, Run))
 
 
-def can_span_boundary(pattern: Node, space: str, blank: CharSet) -> bool:
-    """Whether a match can contain, or look at, both a character that is not blank and a `space` right after it."""
+def can_span_boundary(pattern: Node, char: str, blank: CharSet) -> bool:
+    """Whether a match can contain, or look at, both a character that is not blank and a `char` right after it."""
 
     def can_end_nonblank(item: Node) -> bool:
         return any(chars - blank for chars in set(_edge_sets(item, last=True)))
 
-    def can_start_with_space(item: Node) -> bool:
-        return any(space in chars for chars in _edge_sets(item, last=False))
+    def can_start_with_char(item: Node) -> bool:
+        return any(char in chars for chars in _edge_sets(item, last=False, with_lookaheads=True))
 
     for node in _walk(pattern):
-        if isinstance(node, Lookaround) and (node.is_behind or space in alphabet(node)):
+        if isinstance(node, Lookaround) and node.is_behind:
             return True
         loops = (isinstance(node, Run) and node.max_count > 1) or (isinstance(node, Repeat) and node.loops)
-        if loops and can_start_with_space(node) and can_end_nonblank(node):
+        if loops and can_start_with_char(node) and can_end_nonblank(node):
             return True
         if isinstance(node, Concat):
             after_nonblank = False
             for item in node.items:
-                if after_nonblank and can_start_with_space(item):
+                if after_nonblank and can_start_with_char(item):
                     return True
                 after_nonblank = can_end_nonblank(item) or (after_nonblank and can_match_empty(item))
     return False
@@ -149,5 +149,9 @@ def can_span_boundary(pattern: Node, space: str, blank: CharSet) -> bool:
 
 def always_matches(pattern: Node, char: str) -> bool:
     """Whether the pattern is certain to match wherever this character occurs."""
-    branches = pattern.items if isinstance(pattern, Alternation) else (pattern,)
-    return any(isinstance(branch, Run) and branch.min_count <= 1 and char in branch.chars for branch in branches)
+    if isinstance(pattern, Alternation):
+        return any(always_matches(branch, char) for branch in pattern.items)
+    if isinstance(pattern, Concat):
+        required = [item for item in pattern.items if not (isinstance(item, Run) and item.min_count == 0)]
+        return len(required) == 1 and always_matches(required[0], char)
+    return isinstance(pattern, Run) and pattern.min_count <= 1 and char in pattern.chars

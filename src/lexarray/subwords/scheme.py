@@ -50,7 +50,7 @@ class SubwordScheme(Scheme):
         chunk_ends = self.tokenizer.chunk_ends
         return _core.Scheme(_core.CharTable(), SplitMode.CHUNKS, *self.ngrams, 1, _core.TokenTable(), chunk_ends)
 
-    def splitter(self, stemmer: PackedStemmer | None, threads: int) -> _core.Splitter | None:
+    def splitter(self, stemmer: PackedStemmer | None) -> _core.Splitter | None:
         return None if self.subwords is self.tokenizer else self.tokenizer.splitter  # it must not run twice
 
     def detokenize(self, tokens: list[str]) -> str:
@@ -60,5 +60,5 @@ class SubwordScheme(Scheme):
         return CharClass.PART
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:
-        """Drops empty tokens. Each of the others is then encoded as a word that follows a space."""
-        return list(filter(None, tokens))
+        """Drops empty tokens. Each of the others is encoded as a word that follows a space."""
+        return [f" {token}" for token in tokens if token]

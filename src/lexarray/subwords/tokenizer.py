@@ -82,7 +82,7 @@ class Tokenizer:
             raw_matcher, normalizer, normalized_matcher, marking, splits, alphabet, model.native
         )
         self.splitter = _core.SubwordSplitter(self.native, self.table, True)
-        self.chunk_ends = chunking.chunk_end_table(self.native, steps, pre, model, raw + normalized)
+        self.chunk_ends = chunking.chunk_ends(self.native, steps, pre, model, raw + normalized)
 
     def _set_tokens(self, tokens: list[str | None]) -> None:
         """Gives each unused id a placeholder, because a Vocabulary needs a token for every id."""

@@ -34,6 +34,11 @@ class RowReader(NamedTuple):
     known_tokens: Container[str] = ()  # a model's vocabulary, which may contain phrases
 
 
+def max_chars_for_one_thread(scheme: Scheme) -> int:
+    """Up to this many characters, starting threads takes longer than they save."""
+    return BATCH_SIZE // 16 // scheme.tokens_per_word
+
+
 def iter_batches(texts: Texts, scheme: Scheme, threads: int, reader: RowReader, row: int = 0) -> Iterator[_core.Batch]:
     """Yields batches, reading `texts` once. `row` is the row number of the first text."""
     rows = open_texts(texts)

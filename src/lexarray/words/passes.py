@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lexarray import _core
+from lexarray.base.locks import cached_property
 from lexarray.base.types import Texts
+from lexarray.words import batching
 from lexarray.words.batching import RowReader, iter_batches
 from lexarray.words.columns import rereadable_chunks
 from lexarray.words.packing import SKIP, all_tokens
@@ -15,55 +17,83 @@ from lexarray.words.table_rows import reject_table_rows
 from lexarray.words.token_counts import TokenCounts
 from lexarray.words.vocabulary import Buckets, Lexicon, Vocabulary, id_mapper
 
-# A pass caches the pieces of this many words. Then it clears the cache, so that its memory stays bounded.
 MAX_CACHED_WORDS = 1 << 20
 _DEFAULT_READER, _NO_POST_PROCESSOR = RowReader(), _core.PostProcessor([], [])
 
 
-class Pipeline(NamedTuple):
-    """How texts are tokenized, how the tokens are mapped to ids, and where the ids go."""
+def new_word_cache() -> _core.WordCache:
+    """An empty cache of each word's pieces. It must always be used with the same scheme."""
+    return _core.WordCache(MAX_CACHED_WORDS)
 
+
+class _Steps(NamedTuple):
     scheme: Scheme
-    lexicon: Lexicon
-    missing: int = -1  # the id of a token that the lexicon lacks
-    post_processor: _core.PostProcessor = _NO_POST_PROCESSOR
-    collector: _core.Collector | None = None  # receives the ids batch by batch; they are then not returned
-
-
-class _Pass(NamedTuple):
-    scheme: Scheme
-    native: _core.Pass
+    native: _core.PassSteps
     stemmer: PackedStemmer | None
 
 
-def _new_pass(
-    threads: int,
+def _steps(
     scheme: Scheme,
     mapper: _core.IdMapper,
-    collector: _core.Collector | None = None,
-    keeps_ids: bool = True,
+    *,
     records_stems: bool = False,
     post_processor: _core.PostProcessor = _NO_POST_PROCESSOR,
-) -> _Pass:
+    shared_cache: _core.WordCache | None = None,
+) -> _Steps:
+    """A `shared_cache` is also used with other mappers, so it stores the pieces' text and not their ids."""
     stemmer = None if scheme.stem is None else PackedStemmer(scheme.stem, scheme.stem_table, records_stems)
-    only_hangul = scheme.splits_only_hangul and stemmer is None
-    subwords = None if scheme.subwords is None else scheme.subwords.splitter
-    steps = scheme.compiled, scheme.splitter(stemmer, threads), only_hangul, mapper, subwords, post_processor
-    return _Pass(scheme, _core.Pass(*steps, collector, keeps_ids, MAX_CACHED_WORDS), stemmer)
+    splitter = scheme.splitter(stemmer), scheme.splits_only_hangul and stemmer is None
+    cache = shared_cache or new_word_cache(), shared_cache is None
+    subwords = None if scheme.subwords is None else scheme.subwords.splitter, new_word_cache()
+    return _Steps(
+        scheme, _core.PassSteps(scheme.compiled, *splitter, *cache, mapper, *subwords, post_processor), stemmer
+    )
+
+
+class Pipeline:
+    """How texts are tokenized and mapped to ids. A model keeps its pipeline, which caches words between calls.
+
+    `missing` is the id of a token that the lexicon lacks.
+    """
+
+    def __init__(
+        self,
+        scheme: Scheme,
+        lexicon: Lexicon,
+        missing: int = -1,
+        post_processor: _core.PostProcessor = _NO_POST_PROCESSOR,
+    ) -> None:
+        self.scheme, self.lexicon = scheme, lexicon
+        self.steps = _steps(scheme, id_mapper(lexicon, missing), post_processor=post_processor)
+
+    @cached_property
+    def short_texts(self) -> _core.ShortTexts:
+        """The fast path for a few strings. It declines every input if the scheme needs Python for each text."""
+        scheme = self.scheme
+        needs_python = scheme.splits_in_python or scheme.preprocessor is not None
+        max_chars = 0 if needs_python else batching.max_chars_for_one_thread(scheme)
+        return _core.ShortTexts(self.steps.native, max_chars, scheme.char_table_page, scheme.clean)
 
 
 def encode(
-    texts: Texts, pipelines: Sequence[Pipeline], threads: int, reader: RowReader = _DEFAULT_READER
+    texts: Texts,
+    pipelines: Sequence[Pipeline],
+    threads: int,
+    reader: RowReader = _DEFAULT_READER,
+    collectors: Sequence[_core.Collector] | None = None,
 ) -> list[_core.IdRows]:
-    """Returns the texts' ids for each pipeline, reading the texts once."""
-    passes = [
-        _new_pass(threads, scheme, id_mapper(lexicon, missing), collector, collector is None, False, post_processor)
-        for scheme, lexicon, missing, post_processor, collector in pipelines
-    ]
-    scheme, lexicon = pipelines[0][:2]
-    if isinstance(lexicon, Vocabulary) and scheme.ngrams == (1, 1) and scheme.subwords is None:
+    """Returns the texts' ids for each pipeline, reading the texts once. With collectors, those get the ids instead."""
+    results, passes = [], []
+    for index, pipeline in enumerate(pipelines):
+        collector = collectors[index] if collectors else None
+        results.append(pipeline.short_texts.encode_list(texts, collector))
+        if results[-1] is None:
+            passes.append((pipeline.scheme, _core.Pass(pipeline.steps.native, collector, collector is None)))
+    scheme, lexicon = pipelines[0].scheme, pipelines[0].lexicon
+    if passes and isinstance(lexicon, Vocabulary) and scheme.ngrams == (1, 1) and scheme.subwords is None:
         reader = RowReader(reader.read, reader.reserved, known_tokens=lexicon)
-    return _run(texts, passes, threads, reader)
+    remaining = iter(_run(texts, passes, threads, reader) if passes else ())
+    return [next(remaining) if rows is None else rows for rows in results]
 
 
 def count(
@@ -76,16 +106,19 @@ def count(
     reader: RowReader = _DEFAULT_READER,
 ) -> list[tuple[TokenCounts, _core.IdRows]]:
     """Returns the counts for each scheme, reading the texts once. With `keep`, the ids index into those counts."""
-    steps = [
-        (_core.InterningMapper() if buckets is None else id_mapper(buckets), _core.TokenCounter()) for _ in schemes
-    ]
-    passes = [_new_pass(threads, schemes[i], *step, keep, records_stems=True) for i, step in enumerate(steps)]
+    mappers = [_core.InterningMapper() if buckets is None else id_mapper(buckets) for _ in schemes]
+    counters = [_core.TokenCounter() for _ in schemes]
+    steps = [_steps(scheme, mapper, records_stems=True) for scheme, mapper in zip(schemes, mappers, strict=True)]
+    stemmers = [own.stemmer for own in steps]
+    passes = [(own.scheme, _core.Pass(own.native, counter, keep)) for own, counter in zip(steps, counters, strict=True)]
+    rows = _run(texts, passes, threads, reader)
+    del steps, passes  # frees the word caches
     results = []
-    for (mapper, counter), pass_, ids in zip(steps, passes, _run(texts, passes, threads, reader), strict=True):
+    for mapper, counter, stemmer, ids in zip(mappers, counters, stemmers, rows, strict=True):
         occurrences, text_counts, first_positions = counter.take(mapper.width, threads).reshape(-1, 3).T
         table = mapper.take_table() if isinstance(mapper, _core.InterningMapper) else _core.TokenTable()
         totals = counter.texts, counter.tokens, counter.empty_texts
-        stems = pass_.stemmer.seen if pass_.stemmer else None
+        stems = stemmer.seen if stemmer else None
         results.append((TokenCounts(table, occurrences, text_counts, first_positions, *totals, stems), ids))
     return results
 
@@ -99,12 +132,17 @@ def intern(
 
 
 def intern_to_table(
-    texts: Texts, scheme: Scheme, threads: int, reader: RowReader = _DEFAULT_READER, records_stems: bool = False
+    texts: Texts,
+    scheme: Scheme,
+    threads: int,
+    reader: RowReader = _DEFAULT_READER,
+    records_stems: bool = False,
+    cache: _core.WordCache | None = None,
 ) -> tuple[_core.TokenTable, _core.IdRows, StemTable | None]:
     """Like `intern`, but returns a table and, with `records_stems`, the stems that a saved model needs."""
-    pass_ = _new_pass(threads, scheme, mapper := _core.InterningMapper(), records_stems=records_stems)
-    (ids,) = _run(texts, [pass_], threads, reader)
-    return mapper.take_table(), ids, pass_.stemmer.seen if pass_.stemmer else None
+    steps = _steps(scheme, mapper := _core.InterningMapper(), records_stems=records_stems, shared_cache=cache)
+    (ids,) = _run(texts, [(scheme, _core.Pass(steps.native, None, True))], threads, reader)
+    return mapper.take_table(), ids, steps.stemmer.seen if steps.stemmer else None
 
 
 def tokens(texts: Texts, scheme: Scheme, threads: int) -> list[list[str]]:
@@ -112,11 +150,13 @@ def tokens(texts: Texts, scheme: Scheme, threads: int) -> list[list[str]]:
     return _core.rows_of_objects(*ids.take(), tuple(distinct), SKIP)
 
 
-def _run(texts: Texts, passes: Sequence[_Pass], threads: int, reader: RowReader) -> list[_core.IdRows]:
-    if not any(pass_.scheme.allows_phrases for pass_ in passes):
+def _run(
+    texts: Texts, passes: Sequence[tuple[Scheme, _core.Pass]], threads: int, reader: RowReader
+) -> list[_core.IdRows]:
+    if not any(scheme.allows_phrases for scheme, _ in passes):
         texts = reject_table_rows(texts, reader.known_tokens)
     chunks = rereadable_chunks(texts) if len(passes) > 1 else [(0, texts)]
     for row, chunk in chunks:
-        for scheme, native, _ in passes:
+        for scheme, native in passes:
             native.run(iter_batches(chunk, scheme, threads, reader, row), scheme.char_table_page, scheme.clean, threads)
-    return [pass_.native.finish() for pass_ in passes]
+    return [native.finish() for _, native in passes]

@@ -134,9 +134,9 @@ class Scheme:
         key = replace(self, stop_words=(), min_length=1, stem=None, ngrams=(1, 1), stem_table=None, subwords=None)
         return _core.CharTable() if self.function else _shared_char_table(key)
 
-    def splitter(self, stemmer: PackedStemmer | None, threads: int) -> _core.Splitter | None:
+    def splitter(self, stemmer: PackedStemmer | None) -> _core.Splitter | None:
         """The step that splits a word into pieces, if any. It runs after stop-word removal and before n-grams."""
-        return None if stemmer is None else _core.PythonSplitter(stemmer)
+        return None if stemmer is None else _core.PythonSplitter(lambda words, threads: stemmer(words))
 
     @cached_property
     def tokens_per_word(self) -> int:

@@ -29,13 +29,14 @@ def _installed_version() -> str:
 
 
 class PackedStemmer:
-    """Stems packed words for one pass. It has state, so it cannot be shared.
+    """Stems packed words.
 
-    `saved` has the stems that a loaded model was fitted with. With `records`, `seen` collects those of this pass.
+    `saved` has the stems that a loaded model was fitted with. With `records`, `seen` collects those of all calls.
+    Without, threads may share it.
     """
 
     def __init__(self, language: str, saved: StemTable | None, records: bool) -> None:
-        self._snowball = Stemmer.Stemmer(language, 0)  # no cache, since each word is stemmed only once
+        self._language = language
         self._saved = saved if saved is not None and not saved.is_empty and is_from_other_version(saved) else None
         others = self._saved.versions if self._saved else ()
         self.seen = StemTable(frozenset([version(), *others])) if records else None
@@ -43,7 +44,8 @@ class PackedStemmer:
     def __call__(self, packed: bytes) -> tuple[bytes, Ids]:
         words = packed.split(b"\xff")
         readable = [b"" if _SURROGATE.search(word) else word for word in words] if _SURROGATE.search(packed) else words
-        stems = self._snowball.stemWords(readable)
+        # Threads cannot share a Stemmer. It needs no cache, since each word is stemmed only once.
+        stems = Stemmer.Stemmer(self._language, 0).stemWords(readable)
         # A word with a surrogate is left unchanged, and so is one with an empty stem, such as "s" under Porter.
         if stems.index(b"") < len(words) - 1:
             stems = [stem or word for stem, word in zip(stems, words, strict=True)]

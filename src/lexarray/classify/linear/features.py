@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from lexarray.analysis.analyzer import Analyzer, scheme_of
+from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.counting import fit_transform_unwrapped
 from lexarray.arrays.estimator import adopt_loaded, for_inference, model_of
 from lexarray.arrays.sparse_rows import SparseRows, positions_in
@@ -92,7 +92,7 @@ class Features:
     def ids(self, texts: Texts, threads: int) -> Iterator[tuple[Ids, Longs]]:
         """For each analyzer, reads the texts and yields each token's feature id or -1, and the texts' offsets."""
         for block, start in zip(model_of(self.vectorizer).blocks, self._starts, strict=False):
-            (encoded,) = passes.encode(texts, [passes.Pipeline(scheme_of(block.analyzer), block.columns)], threads)
+            (encoded,) = passes.encode(texts, [block.pipeline], threads)
             ids, offsets = encoded.take()
             if self.buckets is not None:
                 for first in range(0, len(ids), IDS_PER_BATCH):
