@@ -1,60 +1,9 @@
 // Byte-pair encoding: a word starts as characters, and the leftmost pair of lowest rank is merged until none is left.
 #pragma once
 
-#include "subwords/merge_table.hpp"
 #include "subwords/models.hpp"
 
 namespace lexarray::subwords {
-
-// A word that is merged one step at a time, so that several words can be interleaved to hide their cache misses.
-// Symbols never move, and a sentinel stands at each end, so that few branches depend on the characters.
-class ShortWord {
-public:
-    static constexpr size_t max_symbols = 48;
-
-    void start(std::span<const uint32_t> symbols, const MergeTable& table) {
-        size_ = symbols.size();
-        alive_ = (uint64_t{4} << size_) - 1;
-        symbols_[0] = symbols_[size_ + 1] = no_id;
-        std::ranges::copy(symbols, symbols_ + 1);
-        for (size_t at = 1; at < size_; ++at)
-            merges_[at] = table.find(symbols_[at], symbols_[at + 1]) | uint64_t(at) << 32;
-        changed_[0] = changed_[1] = {};
-    }
-
-    // Returns whether there was a pair to merge.
-    bool step(const MergeTable& table) {
-        for (const auto& [at, lookup] : changed_) merges_[at] = table.finish(lookup) | uint64_t(at) << 32;
-        uint64_t best = MergeTable::none;
-        for (size_t at = 1; at < size_; ++at) best = std::min(best, merges_[at]);
-        if (best == MergeTable::none) return false;
-        const size_t at = best >> 32 & 63, removed = after(at);
-        symbols_[at] = uint32_t(best);
-        merges_[removed] = MergeTable::none;
-        alive_ ^= uint64_t{1} << removed;
-        changed_[0] = {at, table.begin(symbols_[at], symbols_[after(at)])};
-        changed_[1] = {before(at), table.begin(symbols_[before(at)], symbols_[at])};
-        return true;
-    }
-
-    void write(Buffer<uint32_t>& ids) const {
-        for (size_t at = 1; at <= size_; at = after(at)) ids.push_back(symbols_[at]);
-    }
-
-private:
-    size_t after(size_t at) const { return at + 1 + size_t(std::countr_zero(alive_ >> (at + 1))); }
-    size_t before(size_t at) const { return size_t(std::bit_width(alive_ & ((uint64_t{1} << at) - 1))) - 1; }
-
-    struct Pair {
-        size_t at;
-        MergeTable::Lookup lookup;
-    };
-    Pair changed_[2];  // the pairs that the last step changed; initially the left sentinel's, which is never read
-    size_t size_;
-    uint64_t alive_;  // a bit for each symbol that is still there
-    uint32_t symbols_[max_symbols + 2];
-    uint64_t merges_[max_symbols + 1];  // of each symbol with the next, tagged with the symbol's position
-};
 
 class Bpe final : public Model {
 public:
@@ -69,19 +18,25 @@ public:
         for (char32_t point = 0; point < common_chars; ++point)
             for (const bool first : {false, true}) common_ids_[first][point] = id_of(point, first, false);
         find_one_token_words(tokens, ignores_merges);
+        if (prefix.empty() && suffix.empty() && !ignores_merges) find_joined_chars(tokens, merges);
     }
 
-    void encode(Chars word, Buffer<uint32_t>& ids, ModelScratch& scratch, InterruptPoll& interrupt) const override {
-        if (const uint32_t id = trie_.find(word); is_one_token(id)) return ids.push_back(id);
-        merge(word, ids, scratch, interrupt);
+    // Whether no merge ever joins these two characters. The parts of a word on either side of them then merge
+    // independently of each other.
+    bool never_joins(char32_t left, char32_t right) const {
+        const auto is_known = [&](char32_t point) { return point < common_chars && common_ids_[0][point] != no_id; };
+        return !is_joined_.empty() && is_known(left) && is_known(right) && !is_joined_[left * common_chars + right];
     }
 
-    // Appends a row for each of up to Trie::max_batch words. Their merges are interleaved.
-    void encode_all(std::span<const Chars> words, IdRows& rows, Buffer<ShortWord>& states, ModelScratch& scratch,
-                    InterruptPoll& interrupt) const {
+    void encode(std::span<const Chars> words, IdRows& rows, ModelScratch& scratch,
+                InterruptPoll& interrupt) const override {
+        Trie::Match matches[Trie::max_batch];
+        trie_.longest_all(Trie::root, words, matches);
         uint32_t found[Trie::max_batch];
+        for (size_t at = 0; at < words.size(); ++at)
+            found[at] = matches[at].size() == words[at].size() ? matches[at].id() : no_id;
         ShortWord *started[Trie::max_batch] = {}, *active[Trie::max_batch];
-        trie_.find_all(words, found);
+        Buffer<ShortWord>& states = scratch.short_words;
         states.resize(words.size());
         size_t left = 0;
         for (size_t at = 0; at < words.size(); ++at) {
@@ -121,6 +76,22 @@ private:
             if (!ignores_merges) merge(chars_of(chars), ids, scratch, interrupt);
             is_one_token_.push_back(ignores_merges || (ids.size() == 1 && ids[0] == is_one_token_.size()));
         });
+    }
+
+    void find_joined_chars(std::string_view tokens, std::span<const uint32_t> merges) {
+        std::vector<std::pair<char32_t, char32_t>> edges;  // of each token
+        Buffer<char32_t> chars;
+        for_each_packed(tokens, [&](std::string_view token) {
+            chars.clear();
+            append(token, chars);
+            edges.push_back(token.empty() ? std::pair<char32_t, char32_t>(common_chars, common_chars)
+                                          : std::pair(chars[0], chars.back()));
+        });
+        is_joined_.resize(common_chars * common_chars);
+        for (size_t at = 0; at + 2 < merges.size(); at += 3) {
+            const char32_t left = edges[merges[at]].second, right = edges[merges[at + 1]].first;
+            if (left < common_chars && right < common_chars) is_joined_[left * common_chars + right] = true;
+        }
     }
 
     uint32_t id_of(char32_t point, bool first, bool last) const {
@@ -163,7 +134,7 @@ private:
 
     // For long words. A heap entry packs a rank and a position, and is skipped if its pair has since changed.
     void merge_by_queue(ModelScratch& scratch, InterruptPoll& interrupt) const {
-        auto& [paths, symbols, queue, links] = scratch;
+        auto& [paths, symbols, queue, links, short_words] = scratch;
         const auto size = uint32_t(symbols.size());
         const auto merge_at = [&scratch, size, this](uint32_t at) {
             const bool is_pair = at < size && scratch.symbols[at] != no_id && scratch.links[at].after < size;
@@ -203,6 +174,7 @@ private:
     MergeTable merges_;
     uint32_t common_ids_[2][common_chars];
     std::vector<bool> is_one_token_;
+    std::vector<bool> is_joined_;  // for each pair of common characters; empty if the position in a word matters
 };
 
 }  // namespace lexarray::subwords

@@ -1,6 +1,7 @@
 // The models that encode one word as ids: WordLevel, WordPiece and Unigram. BPE is in bpe.hpp.
 #pragma once
 
+#include "subwords/short_word.hpp"
 #include "subwords/trie.hpp"
 
 namespace lexarray::subwords {
@@ -18,6 +19,7 @@ struct ModelScratch {
     Buffer<uint32_t> symbols;
     Buffer<uint64_t> queue;
     Buffer<Link> links;
+    Buffer<ShortWord> short_words;
 };
 
 class Model {
@@ -29,8 +31,10 @@ public:
     }
     virtual ~Model() = default;
 
-    // Appends the ids of a word that is not empty.
-    virtual void encode(Chars word, Buffer<uint32_t>& ids, ModelScratch& scratch, InterruptPoll& interrupt) const = 0;
+    // Appends a row of ids for each of up to Trie::max_batch words that are not empty. Lookups mostly wait for memory,
+    // so a model may interleave those of the words.
+    virtual void encode(std::span<const Chars> words, IdRows& rows, ModelScratch& scratch,
+                        InterruptPoll& interrupt) const = 0;
 
 protected:
     uint32_t unknown() const {
@@ -49,9 +53,11 @@ class WordLevel final : public Model {
 public:
     using Model::Model;
 
-    void encode(Chars word, Buffer<uint32_t>& ids, ModelScratch&, InterruptPoll&) const override {
-        const uint32_t id = trie_.find(word);
-        ids.push_back(id == no_id ? unknown() : id);
+    void encode(std::span<const Chars> words, IdRows& rows, ModelScratch&, InterruptPoll&) const override {
+        Trie::Match found[Trie::max_batch];
+        trie_.longest_all(Trie::root, words, found);
+        for (size_t at = 0; at < words.size(); ++at, rows.end_row())
+            rows.values.push_back(found[at].size() == words[at].size() ? found[at].id() : unknown());
     }
 };
 
@@ -61,16 +67,38 @@ public:
     WordPiece(std::string_view tokens, uint32_t unknown, Chars prefix, size_t max_word_chars)
         : Model(tokens, unknown), continuing_(trie_.after(Trie::root, prefix)), max_word_chars_(max_word_chars) {}
 
-    void encode(Chars word, Buffer<uint32_t>& ids, ModelScratch&, InterruptPoll& interrupt) const override {
-        if (word.size() > max_word_chars_) return ids.push_back(unknown());
-        const size_t first = ids.size();
-        for (Trie::Node from = Trie::root; !word.empty(); from = continuing_) {
-            const auto [size, id] = trie_.longest(from, word);
-            if (size == 0) return ids.resize(first), ids.push_back(unknown());
-            ids.push_back(id);
-            word.remove_prefix(size);
-            interrupt.tick();
+    // Each round finds the next piece of every word that is not finished.
+    void encode(std::span<const Chars> words, IdRows& rows, ModelScratch& scratch,
+                InterruptPoll& interrupt) const override {
+        // Word i has the pieces from begins[i] to ends[i], or none if it is unknown.
+        size_t begins[Trie::max_batch], ends[Trie::max_batch], owners[Trie::max_batch], left = 0, total = 0;
+        Chars rests[Trie::max_batch];
+        for (size_t at = 0; at < words.size(); ++at) {
+            begins[at] = ends[at] = total;
+            if (words[at].size() > max_word_chars_) continue;
+            total += words[at].size();
+            owners[left] = at;
+            rests[left++] = words[at];
         }
+        Buffer<uint32_t>& pieces = scratch.symbols;
+        pieces.resize(total);
+        for (Trie::Node from = Trie::root; left > 0; from = continuing_) {
+            Trie::Match found[Trie::max_batch];
+            trie_.longest_all(from, {rests, left}, found);
+            interrupt.tick(left);
+            for (size_t at = 0, count = std::exchange(left, 0); at < count; ++at) {
+                const size_t word = owners[left] = owners[at], size = found[at].size();
+                pieces[ends[word]] = found[at].id();
+                ends[word] = size ? ends[word] + 1 : begins[word];
+                rests[left] = rests[at].substr(size);
+                left += (size > 0) & !rests[left].empty();
+            }
+        }
+        for (size_t at = 0; at < words.size(); ++at, rows.end_row())
+            if (ends[at] == begins[at])
+                rows.values.push_back(unknown());
+            else
+                for (size_t piece = begins[at]; piece < ends[at]; ++piece) rows.values.push_back(pieces[piece]);
     }
 
 private:
@@ -91,7 +119,18 @@ public:
         scores_.insert(scores_.begin(), impossible);
     }
 
-    void encode(Chars word, Buffer<uint32_t>& ids, ModelScratch& scratch, InterruptPoll& interrupt) const override {
+    void encode(std::span<const Chars> words, IdRows& rows, ModelScratch& scratch,
+                InterruptPoll& interrupt) const override {
+        for (const Chars word : words) {
+            encode_word(word, rows.values, scratch, interrupt);
+            rows.end_row();
+        }
+    }
+
+private:
+    static constexpr double impossible = -std::numeric_limits<double>::infinity();
+
+    void encode_word(Chars word, Buffer<uint32_t>& ids, ModelScratch& scratch, InterruptPoll& interrupt) const {
         Buffer<ModelScratch::Path>& paths = scratch.paths;  // the best path to each position
         paths.clear();
         paths.resize(word.size() + 1, {impossible, 0, no_id});
@@ -122,9 +161,6 @@ public:
         }
         std::reverse(ids.begin() + first, ids.end());
     }
-
-private:
-    static constexpr double impossible = -std::numeric_limits<double>::infinity();
 
     void write_unknown_backwards(Chars run, Buffer<uint32_t>& ids) const {
         const uint32_t unknown_id = unknown();

@@ -22,7 +22,8 @@ public:
     void split(Chars text, Buffer<uint32_t>& ids, InterruptPoll& interrupt, Between between) const {
         size_t done = 0;
         for (size_t at = 0; !ids_.empty() && at < text.size(); interrupt.tick()) {
-            const auto [size, found] = trie_.longest(Trie::root, text.substr(at));
+            const Trie::Match match = trie_.longest(Trie::root, text.substr(at));
+            const size_t size = match.size(), found = match.id();
             const uint8_t flags = size ? flags_[found] : 0;
             size_t begin = at, end = at + size;
             if (flags & is_text) {

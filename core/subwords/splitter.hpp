@@ -1,8 +1,7 @@
 // Adapts a subword tokenizer to the Splitter interface of a pass.
 #pragma once
 
-#include "subwords/bpe.hpp"
-#include "subwords/tokenizer.hpp"
+#include "subwords/character_cache.hpp"
 #include "words/splitter.hpp"
 #include "words/token_table.hpp"
 
@@ -12,15 +11,17 @@ class SubwordSplitter final : public Splitter {
 public:
     // `tokens` gives each id's text. With `chunks`, the input words are the scanner's chunks, not plain words.
     SubwordSplitter(const Tokenizer& tokenizer, const TokenTable& tokens, bool chunks)
-        : tokenizer_(tokenizer), tokens_(tokens), chunks_(chunks) {}
+        : tokenizer_(tokenizer), tokens_(tokens), chunks_(chunks) {
+        const auto* bpe = dynamic_cast<const Bpe*>(tokenizer.model.get());
+        if (bpe && !tokenizer.byte_chars.empty()) characters_.emplace(tokenizer, *bpe);
+    }
 
     bool is_threaded() const override { return true; }
 
     void map_ids(std::string_view words, Buffer<uint32_t>& ids, Buffer<uint32_t>& counts, ThreadPool& pool) override {
         const auto encode_run = [&](Run& run, Scratch& scratch) {
             scratch.match_state.interrupt = InterruptPoll(&pool);
-            run.pieces.reserve(run.words.size());
-            bpe_ ? encode_batched(run, scratch) : encode_each(run, scratch);
+            encode(run, scratch);
         };
         split_runs<Buffer<uint32_t>, Scratch>(words, ids, counts, pool, encode_run);
     }
@@ -42,7 +43,6 @@ private:
         IdRows chunk_ids;     // a row per chunk, with no_id standing for each word that the model must encode
         IdRows pieces;        // a row for each of those words
         Buffer<size_t> ends;  // in `mapped`, of the words that wait for the model
-        Buffer<ShortWord> active_words;
     };
 
     template <class Use>
@@ -53,57 +53,55 @@ private:
         tokenizer_.pre_tokenize(chars_of(scratch.text), inside ? Origin::inside : Origin::start, ids, scratch, use);
     }
 
-    void encode_each(Run& run, Scratch& scratch) const {
-        for_each_packed(run.words, [&](std::string_view chunk) {
-            const size_t before = run.pieces.size();
-            pre_tokenize(chunk, run.pieces, scratch,
-                         [&](Chars word) { tokenizer_.encode_word(word, run.pieces, scratch); });
-            run.counts.push_back(uint32_t(run.pieces.size() - before));
-        });
-    }
-
-    // BPE mostly waits for memory, so it gets the words of many chunks at once. The other models would gain nothing.
-    void encode_batched(Run& run, Scratch& scratch) const {
+    // The model gets the words of many chunks at once.
+    void encode(Run& run, Scratch& scratch) const {
         scratch.chunk_ids.clear();
         scratch.pieces.clear();
+        const auto wait = [&](Chars word) {
+            scratch.chunk_ids.values.push_back(no_id);
+            tokenizer_.map_bytes(word, scratch.mapped);
+            scratch.ends.push_back(scratch.mapped.size());
+            if (scratch.ends.size() == Trie::max_batch) encode_waiting(scratch);
+        };
         for_each_packed(run.words, [&](std::string_view chunk) {
             pre_tokenize(chunk, scratch.chunk_ids.values, scratch, [&](Chars word) {
-                scratch.chunk_ids.values.push_back(no_id);
-                tokenizer_.map_bytes(word, scratch.mapped);
-                scratch.ends.push_back(scratch.mapped.size());
-                if (scratch.ends.size() == Trie::max_batch) merge_waiting(scratch);
+                characters_&& word.back() >= 0x80 ? characters_->encode(word, scratch.chunk_ids.values, wait)
+                                                  : wait(word);
             });
             scratch.chunk_ids.end_row();
         });
-        merge_waiting(scratch);
+        encode_waiting(scratch);
 
         const Ragged chunk_ids = scratch.chunk_ids.view(), pieces = scratch.pieces.view();
+        uint32_t* out = run.pieces.make_room(chunk_ids.total() + pieces.total());
         for (size_t chunk = 0, word = 0; chunk < chunk_ids.rows(); ++chunk) {
-            const size_t before = run.pieces.size();
-            for (const uint32_t& id : chunk_ids.row(chunk))
-                for (const uint32_t piece : id == no_id ? pieces.row(word++) : std::span(&id, 1))
-                    run.pieces.push_back(piece);
-            run.counts.push_back(uint32_t(run.pieces.size() - before));
+            const uint32_t* const before = out;
+            for (const uint32_t id : chunk_ids.row(chunk))
+                if (id != no_id)
+                    *out++ = id;
+                else
+                    for (const uint32_t piece : pieces.row(word++)) *out++ = piece;
+            run.counts.push_back(uint32_t(out - before));
         }
+        run.pieces.set_end(out);
     }
 
-    void merge_waiting(Scratch& scratch) const {
+    void encode_waiting(Scratch& scratch) const {
         Chars words[Trie::max_batch];
         size_t count = 0, begin = 0;
         for (const size_t end : scratch.ends) {
             words[count++] = {scratch.mapped.data() + begin, end - begin};
             begin = end;
         }
-        bpe_->encode_all({words, count}, scratch.pieces, scratch.active_words, scratch.model_scratch,
-                         scratch.match_state.interrupt);
+        tokenizer_.model->encode({words, count}, scratch.pieces, scratch.model_scratch, scratch.match_state.interrupt);
         scratch.mapped.clear();
         scratch.ends.clear();
     }
 
     const Tokenizer& tokenizer_;
-    const Bpe* bpe_ = dynamic_cast<const Bpe*>(tokenizer_.model.get());  // null for other models
     const TokenTable& tokens_;
     bool chunks_;
+    std::optional<CharacterCache> characters_;
 };
 
 }  // namespace lexarray::subwords

@@ -36,15 +36,6 @@ struct Tokenizer {
         });
     }
 
-    void encode_word(Chars word, Buffer<uint32_t>& ids, Scratch& scratch) const {
-        if (!byte_chars.empty()) {
-            scratch.mapped.clear();
-            map_bytes(word, scratch.mapped);
-            word = chars_of(scratch.mapped);
-        }
-        model->encode(word, ids, scratch.model_scratch, scratch.match_state.interrupt);
-    }
-
     // Appends the word as the model sees it. A byte-level model sees one character per UTF-8 byte.
     void map_bytes(Chars word, Buffer<char32_t>& to) const {
         if (byte_chars.empty()) return append(word, to);
@@ -100,35 +91,6 @@ private:
         }
         return scratch.words;
     }
-};
-
-// A cache of the ids of recent short words, for callers that see one text at a time.
-class RecentWords {
-public:
-    // Appends the word's ids. On a miss, `encode` must append them.
-    template <class Encode>
-    void append(Chars word, Buffer<uint32_t>& ids, Encode encode) {
-        if (word.empty() || word.size() > max_chars) return encode();
-        uint32_t hash = 0;
-        for (const char32_t point : word) hash = (hash + point) * 0x9E3779B1u;
-        Entry& entry = entries_[hash >> (32 - bits)];
-        if (Chars(entry.chars, entry.size) == word) return ids.append(entry.ids, entry.count);
-        const size_t before = ids.size();
-        encode();
-        if (ids.size() - before > max_ids) return;
-        entry.size = uint16_t(word.copy(entry.chars, max_chars));
-        entry.count = uint16_t(std::copy(ids.begin() + before, ids.end(), entry.ids) - entry.ids);
-    }
-
-private:
-    static constexpr size_t bits = 13, max_chars = 12, max_ids = 3;
-    struct alignas(64) Entry {
-        char32_t chars[max_chars];
-        uint32_t ids[max_ids];
-        uint16_t size, count;
-    };
-
-    std::vector<Entry> entries_{size_t{1} << bits};
 };
 
 }  // namespace lexarray::subwords

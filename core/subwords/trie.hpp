@@ -32,22 +32,6 @@ public:
     }
     uint32_t find(Chars token) const { return id(after(root, token)); }
 
-    // Like `find`, for up to `max_batch` non-empty tokens. They descend in lockstep, so their cache misses overlap.
-    void find_all(std::span<const Chars> tokens, uint32_t* ids) const {
-        Node nodes[max_batch];
-        uint8_t walking[max_batch];
-        std::fill_n(nodes, tokens.size(), root);
-        std::iota(walking, walking + tokens.size(), uint8_t{0});
-        for (size_t depth = 0, left = tokens.size(); left > 0; ++depth)
-            for (const uint8_t at : std::span(walking, std::exchange(left, 0))) {
-                walking[left] = at;
-                // Tests the previous node, so that the next token need not wait for this one's cell.
-                left += (nodes[at] != dead_end) & (depth + 1 < tokens[at].size());
-                nodes[at] = after(nodes[at], tokens[at][depth]);
-            }
-        for (size_t at = 0; at < tokens.size(); ++at) ids[at] = id(nodes[at]);
-    }
-
     // Walks from `node` along `text`, and calls use(size, id) at each node. The id is no_id unless a token ends there.
     template <class Use>
     void for_each_prefix(Node node, Chars text, Use use) const {
@@ -55,13 +39,39 @@ public:
             use(size, id(node));
     }
 
-    // Returns the size and id of the longest token on that walk. The size is 0 if there is none.
-    std::pair<size_t, uint32_t> longest(Node node, Chars text) const {
-        uint64_t found = no_id;
-        for_each_prefix(node, text, [&](size_t size, uint32_t id) {
-            found = std::max(found, (uint64_t(size) << 32 | id) & -uint64_t(id != no_id));
-        });
-        return {size_t(found >> 32), uint32_t(found)};
+    // The longest token on a walk. Its size is 0 if there is none.
+    struct Match {
+        uint64_t packed = no_id;
+
+        size_t size() const { return size_t(packed >> 32); }
+        uint32_t id() const { return uint32_t(packed); }
+        void offer(size_t size, uint32_t id) {
+            packed = std::max(packed, (uint64_t(size) << 32 | id) & -uint64_t(id != no_id));
+        }
+    };
+
+    Match longest(Node node, Chars text) const {
+        Match found;
+        for_each_prefix(node, text, [&](size_t size, uint32_t id) { found.offer(size, id); });
+        return found;
+    }
+
+    // Like `longest`, for up to `max_batch` texts that are not empty. They descend in lockstep, so their cache misses
+    // overlap.
+    void longest_all(Node node, std::span<const Chars> texts, Match* found) const {
+        Node nodes[max_batch];
+        uint8_t walking[max_batch];
+        std::fill_n(nodes, texts.size(), node);
+        std::fill_n(found, texts.size(), Match{});
+        std::iota(walking, walking + texts.size(), uint8_t{0});
+        for (size_t depth = 0, left = texts.size(); left > 0; ++depth)
+            for (const uint8_t at : std::span(walking, std::exchange(left, 0))) {
+                walking[left] = at;
+                // Tests the previous node, so that the next text need not wait for this one's cell.
+                left += (nodes[at] != dead_end) & (depth + 1 < texts[at].size());
+                nodes[at] = after(nodes[at], texts[at][depth]);
+                found[at].offer(depth + 1, id(nodes[at]));
+            }
     }
 
 private:
@@ -74,7 +84,7 @@ private:
 
     Node child(Node node, uint32_t byte) const {
         const Node next = cells_[node].base ^ byte;
-        return cells_[next].parent == node ? next : dead_end;
+        return next & -uint32_t(cells_[next].parent == node);  // a branch would wait for the cell
     }
 
     Node after_wide(Node node, char32_t point) const {
