@@ -1,5 +1,6 @@
 #include "arrays/sparse_rows.hpp"
 #include "bindings/module.hpp"
+#include "python/decoder.hpp"
 #include "python/lists.hpp"
 
 namespace lexarray {
@@ -54,6 +55,16 @@ void bind_arrays(nb::module_& module) {
         return out.shape(0) == rows.size() && pad_lists(rows, {out.shape(1), pad_left, keep_end, fill}, out.data());
     };
     module.def("pad_lists", pad_rows, "rows"_a, "pad_left"_a, "keep_end"_a, "fill"_a, "out"_a.noconvert());
+
+    nb::class_<Decoder>(module, "Decoder")
+        .def("__init__",
+             [](Decoder* self, const nb::bytes& first, const Ids& first_sizes, const nb::bytes& rest,
+                const Ids& rest_sizes, const Vector<uint8_t>& flags, std::string errors) {
+                 new (self) Decoder(view(first), view(first_sizes), view(rest), view(rest_sizes), view(flags), errors);
+             })
+        .def("decode",
+             [](const Decoder& self, const RowArrays& ids, uint8_t skipped) { return self.decode(view(ids), skipped); })
+        .def("decode_lists", &Decoder::decode_lists, "rows"_a.none(), "skipped"_a);
 
     module.def("rows_of_objects",
                [](const Ids& values, const Offsets& offsets, const nb::tuple& objects, nb::handle skip) {

@@ -312,6 +312,17 @@ def pad(values: _Ids, offsets: _Longs, pad_left: bool, keep_end: bool, fill: int
 def pad_lists(rows: tuple[Any, ...], pad_left: bool, keep_end: bool, fill: int, out: _Ids) -> bool:
     """False unless the rows are lists of ints that fit."""
 
+class Decoder:
+    """Concatenates each id's bytes. It leaves out the ids that have a `skipped` flag."""
+
+    def __init__(
+        self, first: bytes, first_sizes: _Ids, rest: bytes, rest_sizes: _Ids, flags: _Bytes, errors: str, /
+    ) -> None: ...
+    def decode(self, ids: _Rows, skipped: int, /) -> list[Any]:
+        """The text of each row, or None for a row with an id that needs Python."""
+    def decode_lists(self, rows: object, skipped: int) -> list[str] | None:
+        """None unless `rows` is a list of lists of valid ids, none of which needs Python or may be padding."""
+
 def rows_of_objects(values: _Ids, offsets: _Longs, objects: tuple[Any, ...], skip: object, /) -> list[list[Any]]:
     """Each row as a list of objects[id], without those that are `skip`."""
 

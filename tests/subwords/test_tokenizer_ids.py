@@ -270,3 +270,30 @@ def test_pretrained_tokenizers_give_the_same_ids(hub, request, name):
     assert not differing(texts, encoder.transform(texts).tolist(), theirs(texts, **NO_TRUNCATION))
     texts = request.getfixturevalue("reviews")[::step]
     assert not differing(texts, lx.read_tokenizer(name).transform(texts).tolist(), theirs(texts, **NO_TRUNCATION))
+
+
+decoder_steps = st.sampled_from(
+    [
+        component("WordPiece", prefix="a", cleanup=True),
+        component("Metaspace", replacement="▁", prepend_scheme="always"),
+        component("BPEDecoder", suffix="b"),
+        component("Strip", content="a", start=1, stop=1),
+        *map(component, ["ByteFallback", "Fuse"]),
+        byte_level(),
+        replace("▁" * 9, String="c"),
+    ]
+)
+
+
+@given(st.lists(decoder_steps, max_size=3), st.randoms())
+def test_decoding_by_table_equals_running_the_decoder_on_each_row(read, steps, rng):
+    decoder = component("Sequence", decoders=steps)
+    encoder = read(spec(bpe(2, byte_fallback=True), added=[["<pad>", "special"]], decoder=decoder))
+    tokens, detokenize = encoder.vocabulary_.tokens, scheme_of(encoder.analyzer).detokenize
+    rows = [rng.choices(range(len(tokens) - 1), k=size) for size in [0, 1, 2, 5, 30]]
+    try:
+        expected = [detokenize([tokens[i] for i in row]) for row in rows]
+    except ValueError:  # the steps grow a text past the limit
+        assume(False)
+    ids = lx.Sequences.from_lists(rows, pad_id=len(tokens) - 1)
+    assert encoder.decode(rows) == encoder.decode(ids) == encoder.decode(ids.pad(side="left")) == expected

@@ -228,13 +228,7 @@ class Encoder(CountingEstimator[EncoderModel]):
             InputTypeError: `ids` is a single row instead of a list of rows.
             InputError: an id is out of range, or the encoder uses `buckets`, which cannot be decoded.
         """
-        model = self._fitted()
-        if not isinstance(ids, Sequences):
-            rows = list(ids.tolist() if hasattr(ids, "tolist") else ids)
-            if rows and not isinstance(rows[0], Iterable):
-                raise InputTypeError("decode takes one row of ids for each text. For a single row, call decode([ids]).")
-            ids = model.without_padding(Sequences.from_lists(rows, len(model.lexicon)))
-        return model.decode(ids, options.check_bool("reserved", reserved))
+        return self._fitted().decoder.decode(ids, reserved is True or options.check_bool("reserved", reserved))
 
 
 def with_plain_token_lists(encoder: Encoder) -> Encoder:

@@ -11,6 +11,7 @@ import numpy as np
 from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer, scheme_of, with_counted_stems, with_more_stems
 from lexarray.arrays.counting import reject_empty
+from lexarray.arrays.decoding import Decoder
 from lexarray.arrays.estimator import Params, replace_params
 from lexarray.arrays.sequences import Sequences, lengths_to_offsets, unchecked_sequences
 from lexarray.base.errors import InputError
@@ -19,7 +20,7 @@ from lexarray.base.machine import thread_count
 from lexarray.base.options import short_repr
 from lexarray.base.state import State
 from lexarray.base.tiered_merge import append_tiered
-from lexarray.base.types import Array, Ids, Longs, Texts
+from lexarray.base.types import Ids, Longs, Texts
 from lexarray.subwords.learned import DEFAULT_VOCAB_SIZE, LearnedBPE
 from lexarray.subwords.scheme import SubwordScheme
 from lexarray.subwords.special_tokens import looks_like_padding
@@ -202,31 +203,10 @@ class EncoderModel:
         return _core.rows_of_objects(ids.values, ids.offsets, self._tokens_without_reserved, SKIP)
 
     @cached_property
-    def _padding_is_real_token(self) -> bool:
-        """Whether the padding id has a second meaning, such as the end of a text."""
+    def decoder(self) -> Decoder:
         is_other_token = isinstance(self.scheme, SubwordScheme) and not looks_like_padding(self.params.padding.strip())
-        return is_other_token or any(self.pad_id in ids for ids in self.start_and_end)
-
-    def without_padding(self, rows: Sequences) -> Sequences:
-        """Strips padding from rows that may come from a padded array. `decode` itself skips an id that only pads."""
-        if not (self._padding_is_real_token and len(rows.values)) or np.ptp(rows.lengths):
-            return rows
-        is_pad = rows.values.reshape(len(rows), -1) == self.pad_id
-        start, end = self.start_and_end
-        trailing = _leading_padding(is_pad[:, ::-1], end[::-1], len(start), self.pad_id)[:, ::-1]
-        leading = _leading_padding(is_pad, start, len(end), self.pad_id)
-        # An array is padded on one side only: the one with the longer runs.
-        return rows.keep(~(trailing if trailing.sum() >= leading.sum() else leading).ravel())
-
-    def decode(self, ids: Sequences, keep_reserved: bool) -> list[str]:
-        tokens = self._tokens_without_padding if keep_reserved else self._tokens_without_reserved
-        checked = Sequences(ids.values, ids.offsets, len(tokens))
-        return list(map(self.scheme.detokenize, _core.rows_of_objects(checked.values, checked.offsets, tokens, SKIP)))
-
-    @cached_property
-    def _tokens_without_padding(self) -> tuple[Any, ...]:
-        pad_id = None if self._padding_is_real_token else self.pad_id
-        return tuple(SKIP if token_id == pad_id else token for token_id, token in enumerate(self.lexicon.tokens))
+        padding_is_real_token = is_other_token or any(self.pad_id in ids for ids in self.start_and_end)
+        return Decoder(self.scheme, self.lexicon, self.pad_id, padding_is_real_token, *self.start_and_end)
 
     @cached_property
     def _tokens_without_reserved(self) -> tuple[Any, ...]:
@@ -262,13 +242,6 @@ def _rejects_unknown(params: Params) -> bool:
 def _needs_two_texts(params: Params) -> bool:
     """Whether a subword must occur in two texts. One that occurs in a single text might reveal a secret."""
     return params.subwords is not None and params.min_count != 1
-
-
-def _leading_padding(is_pad: Array, start: list[int], n_end: int, pad_id: int | None) -> Array:
-    """A mask of the padding ids at the start of each row, except those that are the row's start or end tokens."""
-    n_start_like_padding = len(list(itertools.takewhile(lambda token_id: token_id == pad_id, start)))
-    sizes = np.logical_and.accumulate(is_pad, axis=1).sum(axis=1, keepdims=True) - n_start_like_padding
-    return np.asarray(np.arange(is_pad.shape[1]) < np.minimum(sizes, is_pad.shape[1] - len(start) - n_end))
 
 
 def _with_new_tokens(known: Vocabulary, params: Params, counts: TokenCounts, threads: int) -> tuple[Vocabulary, int]:

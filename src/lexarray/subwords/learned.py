@@ -15,6 +15,7 @@ from lexarray.base.options import check_optional_int
 from lexarray.base.types import Ids
 from lexarray.subwords.decoders import BYTE_OF_TOKEN, decode_byte_tokens
 from lexarray.words.packing import unpack_table
+from lexarray.words.scheme import TokenBytes
 from lexarray.words.token_counts import SEVERAL_TEXTS, TokenCounts
 from lexarray.words.vocabulary import Vocabulary, table_of, unpack_vocabulary
 
@@ -70,18 +71,25 @@ class LearnedBPE:
     def decode(self, tokens: list[str], separator: str) -> str:
         return separator.join(self.words(tokens))
 
+    def token_bytes(self, tokens: list[str], separator: str) -> TokenBytes:
+        first = [self._without_prefix(token) for token in tokens]
+        rest = (own if own != token else separator + token for own, token in zip(first, tokens, strict=True))
+        return TokenBytes.of(first, rest, self._byte_ids.tolist())
+
+    def _without_prefix(self, token: str) -> str:
+        return token if token in self.vocabulary.reserved else token.removeprefix(PREFIX)
+
     def words(self, tokens: list[str]) -> list[str]:
         """Joins pieces into the analyzer's tokens."""
         pieces: list[tuple[str, str]] = []  # the prefix, or "" at the start of a word, and the rest of the piece
-        reserved = self.vocabulary.reserved
         for are_bytes, run in itertools.groupby(tokens, BYTE_OF_TOKEN.__contains__):
             group = list(run)
             if are_bytes:
                 pieces += _PREFIX_AND_CHAR.findall(decode_byte_tokens(group))
                 continue
             for token in group:
-                continues_word = token.startswith(PREFIX) and token not in reserved
-                pieces.append((PREFIX, token[len(PREFIX) :]) if continues_word else ("", token))
+                rest = self._without_prefix(token)
+                pieces.append((PREFIX if rest != token else "", rest))
         starts = [i for i, (prefix, _) in enumerate(pieces) if i == 0 or not prefix]
         rests = [rest for _, rest in pieces]
         return ["".join(rests[start:end]) for start, end in itertools.pairwise([*starts, len(pieces)])]

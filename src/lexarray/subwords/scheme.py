@@ -12,7 +12,7 @@ from lexarray.base.options import check_bool
 from lexarray.base.state import State
 from lexarray.subwords.learned import LearnedBPE
 from lexarray.subwords.tokenizer import Tokenizer, get_tokenizer
-from lexarray.words.scheme import CharClass, Scheme, SplitMode
+from lexarray.words.scheme import CharClass, Scheme, SplitMode, TokenBytes
 from lexarray.words.stemming import PackedStemmer
 
 _EXCLUDED_OPTIONS = "lower", "symbols", "remove", "unify", "stop_words", "stem"
@@ -55,6 +55,10 @@ class SubwordScheme(Scheme):
 
     def detokenize(self, tokens: list[str]) -> str:
         return self.tokenizer.decode(self.subwords.words(tokens) if isinstance(self.subwords, LearnedBPE) else tokens)
+
+    def token_bytes(self, tokens: list[str]) -> TokenBytes:
+        is_learned = isinstance(self.subwords, LearnedBPE)
+        return TokenBytes.all_irregular(len(tokens)) if is_learned else self.tokenizer.token_bytes(tokens)
 
     def char_class(self, char: str) -> CharClass:
         return CharClass.PART

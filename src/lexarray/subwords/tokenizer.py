@@ -1,6 +1,5 @@
 """Validates a tokenizer.json and compiles its stages into one tokenizer for the core."""
 
-import functools
 import json
 import re
 import uuid
@@ -17,9 +16,9 @@ from lexarray.subwords.pre_tokenizers import BEHAVIORS, PreTokenizer
 from lexarray.subwords.regex_compiler import compile_pattern
 from lexarray.subwords.regex_parser import RegexParser
 from lexarray.words.packing import unpack_table
+from lexarray.words.scheme import TokenBytes
 
 MAX_FILE_BYTES = 256 << 20
-_MAX_GROWTH = 64  # the factor by which the decoder may lengthen a text; the core limits the normalizer likewise
 _STAGES = "normalizer", "piece_normalizer", "pre_tokenizer", "model", "post_processor", "decoder"
 
 
@@ -68,7 +67,7 @@ class Tokenizer:
         self._decoder = decoders.parse_decoder(stages["decoder"], parser)
         if model.is_byte_level:
             literal_tokens = frozenset(token.content for token in added if token.content not in model.ids)
-            self._decoder = [functools.partial(decoders.decode_byte_level, literal_tokens)]
+            self._decoder = [decoders.ByteLevel(literal_tokens)]
 
         normalizer, marking = normalizers.build_normalizer(steps), normalizers.build_normalizer(pre.marking)
         raw = [token for token in added if not token.is_normalized]
@@ -95,12 +94,10 @@ class Tokenizer:
         self.table = unpack_table(_core.pack(self.tokens))
 
     def decode(self, tokens: list[str], separator: str = "") -> str:
-        limit = _MAX_GROWTH * sum(map(len, tokens)) + 4096
-        for step in self._decoder:
-            tokens = step(tokens)
-            if sum(map(len, tokens)) > limit:
-                raise InputError(f"Decoding grew a text past the limit of {_MAX_GROWTH} times. Check tokenizer.json.")
-        return "".join(tokens)
+        return decoders.decode(self._decoder, tokens)
+
+    def token_bytes(self, tokens: list[str], separator: str = "") -> TokenBytes:
+        return decoders.token_bytes(self._decoder, tokens)
 
     def to_json(self, changes: dict[str, Any]) -> str:
         """The file with some top-level entries replaced. Scores keep their exact digits, on which the ids depend."""

@@ -1,6 +1,6 @@
 """Converts between the core's token tables and packed tokens: UTF-8, with the byte 0xFF after each token."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -24,3 +24,7 @@ def token_array(table: _core.TokenTable, ids: Ids | None = None) -> Array:
 
 def all_tokens(table: _core.TokenTable) -> list[str]:
     return table.tokens(np.arange(len(table), dtype=np.int32))
+
+
+def utf8_of_each(tokens: Iterable[str]) -> list[bytes]:
+    return _core.pack(list(tokens)).split(b"\xff")[:-1]

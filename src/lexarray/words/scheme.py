@@ -3,16 +3,16 @@
 import enum
 import functools
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Protocol, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 from lexarray import _core
 from lexarray.base.errors import InputError, InputTypeError, LoadError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import short_repr
 from lexarray.base.state import State
-from lexarray.words.packing import unpack_table
+from lexarray.words.packing import unpack_table, utf8_of_each
 from lexarray.words.stem_table import StemTable
 from lexarray.words.stemming import PackedStemmer
 
@@ -64,6 +64,24 @@ class Context(enum.IntEnum):
     SPACE = 8
 
 
+class TokenBytes(NamedTuple):
+    """What each token adds to a decoded text, as UTF-8."""
+
+    first: list[bytes]  # as the first token of its row
+    rest: list[bytes]
+    irregular: Sequence[int] = ()  # the tokens whose text depends on their neighbors, and whose bytes are not used
+    errors: str = "surrogatepass"  # how to handle a row's bytes that are not UTF-8
+    finish: Callable[[str], str] | None = None  # applied to each row's text
+
+    @staticmethod
+    def of(first: Iterable[str], rest: Iterable[str], irregular: Sequence[int] = ()) -> "TokenBytes":
+        return TokenBytes(utf8_of_each(first), utf8_of_each(rest), irregular)
+
+    @staticmethod
+    def all_irregular(count: int) -> "TokenBytes":
+        return TokenBytes([b""] * count, [b""] * count, range(count))
+
+
 class SubwordModel(Protocol):
     """Splits tokens into pieces that have ids: learned BPE, or a pretrained tokenizer."""
 
@@ -72,6 +90,9 @@ class SubwordModel(Protocol):
 
     def decode(self, tokens: list[str], separator: str) -> str:
         """Joins pieces into a text. `separator` is the scheme's token separator."""
+
+    def token_bytes(self, tokens: list[str], separator: str) -> TokenBytes:
+        """What `decode` makes of each token."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,6 +172,13 @@ class Scheme:
     def detokenize(self, tokens: list[str]) -> str:
         separator = self.token_separator
         return separator.join(tokens) if self.subwords is None else self.subwords.decode(tokens, separator)
+
+    def token_bytes(self, tokens: list[str]) -> TokenBytes:
+        """What `detokenize` makes of each token."""
+        separator = self.token_separator
+        if self.subwords is not None:
+            return self.subwords.token_bytes(tokens, separator)
+        return TokenBytes.of(tokens, (separator + token for token in tokens))
 
     @property
     def split_mode(self) -> SplitMode:
