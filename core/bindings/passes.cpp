@@ -1,5 +1,6 @@
 #include "bindings/module.hpp"
 #include "python/short_texts.hpp"
+#include "words/snowball.hpp"
 #include "words/token_counter.hpp"
 
 namespace lexarray {
@@ -62,6 +63,13 @@ void bind_passes(nb::module_& module) {
             return to_numpy<int64_t>(run_released(threads, &TokenCounter::take, self, width));
         });
     module.def("expand", threaded<RowArrays, RowArrays>(expand));
+    module.def(
+        "stem", [](const Snowball::Functions& functions, std::string language, const nb::bytes& words, size_t threads) {
+            const Buffer<uint8_t> stems =
+                run_released(threads, &Snowball::stem, Snowball(functions, language), view(words));
+            return steal_or_throw(
+                PyBytes_FromStringAndSize(reinterpret_cast<const char*>(stems.data()), Py_ssize_t(stems.size())));
+        });
     nb::class_<Splitter>(module, "Splitter");
     nb::class_<PythonSplitter, Splitter>(module, "PythonSplitter").def(nb::init<nb::callable>());
 

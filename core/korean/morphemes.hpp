@@ -47,8 +47,6 @@ class MorphemeSplitter final : public Splitter {
 public:
     MorphemeSplitter(const Model& model, OutputRules rules) : model_(model), rules_(std::move(rules)) {}
 
-    bool is_threaded() const override { return true; }
-
     void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, ThreadPool& pool) override {
         const auto split_run = [&](Run& run, Scratch& scratch) { analyze_run(run, scratch, pool); };
         split_runs<std::string, Scratch>(words, pieces, counts, pool, split_run);

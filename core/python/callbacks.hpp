@@ -86,6 +86,7 @@ public:
     explicit PythonSplitter(nb::callable function) : function_(std::move(function)) {}
 
     void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, ThreadPool& pool) override {
+        const LentPool lent(&pool);
         with_gil([&] {
             const nb::object result = function_(
                 steal_or_throw(PyBytes_FromStringAndSize(words.data(), Py_ssize_t(words.size()))), pool.size());

@@ -154,10 +154,26 @@ inline void check_signals() {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
+// While this exists, the calls from Python into the core on this thread use this pool, which must be idle. Threads of
+// their own would compete with the pool's, which spin while they wait.
+class LentPool {
+public:
+    explicit LentPool(ThreadPool* pool) : previous_(std::exchange(current, pool)) {}
+    ~LentPool() { current = previous_; }
+
+    static inline thread_local ThreadPool* current = nullptr;
+
+private:
+    ThreadPool* previous_;
+};
+
 // Runs work(arguments..., pool) without the GIL. Ctrl-C stops it.
 template <class Work, class... Arguments>
 auto run_released(size_t threads, Work work, Arguments&&... arguments) {
-    ThreadPool pool(threads, [] { with_gil(check_signals); });
+    ThreadPool own(threads, [] { with_gil(check_signals); });
+    ThreadPool& pool =
+        threads > 1 && LentPool::current && LentPool::current->size() == threads ? *LentPool::current : own;
+    const LentPool no_longer_idle(nullptr);
     const WithoutGil unlocked;
     return std::invoke(work, std::forward<Arguments>(arguments)..., pool);
 }

@@ -16,8 +16,6 @@ public:
         if (bpe && !tokenizer.byte_chars.empty()) characters_.emplace(tokenizer, *bpe);
     }
 
-    bool is_threaded() const override { return true; }
-
     void map_ids(std::string_view words, Buffer<uint32_t>& ids, Buffer<uint32_t>& counts, ThreadPool& pool) override {
         const auto encode_run = [&](Run& run, Scratch& scratch) {
             scratch.match_state.interrupt = InterruptPoll(&pool);

@@ -51,57 +51,23 @@ public:
         for (size_t at = 0; at < misses; ++at) output.ids[positions[at]] = worker.word_ids[at];
     }
 
-    // Call this after the scan of `rows`.
+    // Call this after the scan of `rows`. It splits their new words, and caches them.
     void close(ScannedRows& rows, ThreadPool& pool) {
         table_.reset();
+        pieces_.clear();
         if (!new_words_.is_used()) return;
         new_words_.close();
         if (new_words_.has_moved_ids())
             rows.translate_placeholders(pool, [&](uint32_t id) { return new_words_.final_id(id); });
-    }
-
-    // The new words go through these three steps. Only `split_queued` may run during the scan of the next batch.
-    void queue_new_words() {
-        for (; queued_words_ < new_words_.width(); ++queued_words_)
-            queued_.append(new_words_.table().token(queued_words_)).push_back(char(gap_byte));
-    }
-
-    void split_queued(ThreadPool& pool) {
-        if (queued_.empty()) return;
-        output_ == Output::own_ids ? splitter_.map_ids(queued_, pieces_.values, counts_, pool)
-                                   : splitter_.split(queued_, text_, counts_, pool);
-        queued_.clear();
-    }
-
-    void store_pieces(ThreadPool& pool) {
-        const size_t first = pieces().rows();
-        if (first == queued_words_) return;
-        reject_if(first + counts_.size() != queued_words_, "the pieces do not match their words");
-        if (output_ != Output::own_ids) find_spans();
-        if (output_ == Output::mapped_ids) map_pieces(pool);
-        if (output_ == Output::text) pack_pieces();
-        for (const uint32_t count : counts_) pieces_.offsets.push_back(pieces_.offsets.back() + count);
-        counts_.clear();
-        text_.clear();
-        const auto word_of = [&](size_t row) { return new_words_.table().token(first + row); };
-        cache_.add(pieces().slice(first, queued_words_), word_of, pool);
-    }
-
-    // Has a row for each placeholder's value.
-    Ragged pieces() const { return pieces_.view(); }
-
-    // Whether the new words should be cleared before the next batch, to bound their memory.
-    bool is_full() const {
-        return std::max(new_words_.width(), new_words_.long_bytes() / 64) >=
-               std::min<size_t>(cache_.max_words(), 1 << 17);
-    }
-
-    // Forgets the new words, once no rows have placeholders for them.
-    void clear() {
-        if (std::exchange(queued_words_, 0) == 0) return;
+        const auto word_of = [&](size_t id) { return new_words_.table().token(id); };
+        split(new_words_.table().packed(pool), pool);
+        reject_if(pieces().rows() != new_words_.width(), "the pieces do not match their words");
+        cache_.add(pieces(), word_of, pool);
         new_words_.clear();
-        pieces_.clear();
     }
+
+    // After `close`, it has a row for each placeholder's value.
+    Ragged pieces() const { return pieces_.view(); }
 
     // Appends the packed tokens that Output::text stands for.
     static void append_text(std::span<const uint32_t> ids, Buffer<uint8_t>& text) {
@@ -122,6 +88,20 @@ private:
         Buffer<uint32_t> word_ids;
     };
 
+    void split(const Buffer<char>& packed, ThreadPool& pool) {
+        const std::string_view words(packed.data(), packed.size());
+        counts_.clear();
+        if (output_ == Output::own_ids) {
+            splitter_.map_ids(words, pieces_.values, counts_, pool);
+        } else {
+            text_.clear();
+            splitter_.split(words, text_, counts_, pool);
+            find_spans();
+            output_ == Output::mapped_ids ? map_pieces(pool) : pack_pieces();
+        }
+        for (const uint32_t count : counts_) pieces_.offsets.push_back(pieces_.offsets.back() + count);
+    }
+
     void find_spans() {
         reject_if(text_.size() > Text::max_size * 4, "the pieces of one batch's words are too long");
         spans_.clear();
@@ -133,15 +113,15 @@ private:
 
     void map_pieces(ThreadPool& pool) {
         Buffer<uint32_t> provisional(spans_.size());
-        constexpr size_t block = 4096;
+        constexpr size_t block = 2048;
         mapper_.open(pool);
         pool.for_each((spans_.size() + block - 1) / block, [&](size_t at, size_t worker) {
             const auto spans = spans_.view().subspan(at * block, std::min(block, spans_.size() - at * block));
             mapper_.map_ids(text_.data(), spans, &provisional[at * block], worker);
         });
         mapper_.close();
-        pieces_.values.resize(pieces_.values.size() + spans_.size());
-        mapper_.copy_final(provisional.view(), pieces_.values.end() - spans_.size());
+        pieces_.values.resize(spans_.size());
+        mapper_.copy_final(provisional.view(), pieces_.values.data());
     }
 
     // Also changes each word's count from its number of pieces to its number of ids.
@@ -165,11 +145,9 @@ private:
     PerWorker<Worker> workers_;
 
     InterningMapper new_words_;
-    size_t queued_words_ = 0;  // including those already split
-    std::string queued_;       // packed
-    Buffer<uint8_t> text_;     // of the queued words' pieces, packed
+    Buffer<uint8_t> text_;     // of the new words' pieces, packed
     Buffer<Span> spans_;       // of each piece in `text_`
-    Buffer<uint32_t> counts_;  // for each queued word
+    Buffer<uint32_t> counts_;  // for each new word
     IdRows pieces_;
 };
 

@@ -115,7 +115,6 @@ public:
     bool is_used() const { return ids_.taken > 0; }
 
     const TokenTable& table() const { return table_; }
-    size_t long_bytes() const { return bytes_.taken; }
 
     // Forgets all tokens. The memory is kept for the next ones, unless clearing it would cost more than they did.
     void clear() {

@@ -65,7 +65,7 @@ private:
 
         std::optional<CachedSplitter> splitter, subwords;
         PerWorker<Worker> workers;
-        ScannedRows words, waiting_words, tokens;
+        ScannedRows words, tokens;
         IdRows piece_text;
     };
 
@@ -101,34 +101,14 @@ private:
                     scan_task(batch, source, Scanner::Part::all, token_sink(), pool), [&] { fetch(source); });
     }
 
-    // A splitter that has only one thread works on a batch's new words while the other threads scan the next batch.
     void run_with_splitter(BatchSource& source, ThreadPool& pool) {
         CachedSplitter& splitter = *scratch_->splitter;
-        ScannedRows &words = scratch_->words, &waiting = scratch_->waiting_words;
-        for (bool is_waiting = false;; is_waiting = true) {
-            Batch& batch = *next_;
-            splitter.open(pool);
-            words.scan(batch.chunk_starts, batch.boundaries, pool,
-                       scan_task(batch, source, Scanner::Part::words, splitter, pool), [&] {
-                           splitter.split_queued(pool);
-                           fetch(source);
-                       });
-            splitter.close(words, pool);
-            if (is_waiting) emit_pieces(waiting, pool);
-            splitter.queue_new_words();
-            if (!next_needs_splitter_ || steps_.splitter->is_threaded() || pool.size() == 1 || splitter.is_full())
-                break;
-            std::swap(words, waiting);
-        }
-        splitter.split_queued(pool);
-        emit_pieces(words, pool);
-        splitter.clear();
-    }
-
-    // Runs the remaining steps on rows of words, whose new ones have been split.
-    void emit_pieces(ScannedRows& words, ThreadPool& pool) {
-        CachedSplitter& splitter = *scratch_->splitter;
-        splitter.store_pieces(pool);
+        ScannedRows& words = scratch_->words;
+        Batch& batch = *next_;
+        splitter.open(pool);
+        words.scan(batch.chunk_starts, batch.boundaries, pool,
+                   scan_task(batch, source, Scanner::Part::words, splitter, pool), [&] { fetch(source); });
+        splitter.close(words, pool);
         if (splitter_gives_ids()) return emit_ids(words, splitter.pieces(), pool, copy_ids);
         scratch_->piece_text.clear();
         words.join(splitter.pieces(), PostProcessor(), scratch_->piece_text, pool, copy_ids, [] {});
@@ -164,11 +144,7 @@ private:
         }
         CachedSplitter& subwords = *scratch_->subwords;
         subwords.close(tokens, pool);
-        subwords.queue_new_words();
-        subwords.split_queued(pool);
-        subwords.store_pieces(pool);
         emit_ids(tokens, subwords.pieces(), pool, copy_ids);
-        subwords.clear();
     }
 
     template <class Copy>

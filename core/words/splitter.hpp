@@ -18,8 +18,6 @@ public:
     virtual void map_ids(std::string_view, Buffer<uint32_t>&, Buffer<uint32_t>&, ThreadPool&) {
         throw std::logic_error("this splitter has no ids");
     }
-    // Whether the splitter uses the pool. If not, the owner calls it while the other threads scan.
-    virtual bool is_threaded() const { return false; }
 };
 
 // Some of the words, for one thread to split at a time.
@@ -28,6 +26,7 @@ struct WordRun {
     std::string_view words;
     Pieces pieces;
     std::vector<uint32_t> counts;
+    size_t position = 0;  // of its pieces in the result
 };
 
 // Divides the words among the threads. split_run(run, scratch) fills a run's pieces and counts.
@@ -36,7 +35,7 @@ void split_runs(std::string_view words, Buffer<Piece>& pieces, Buffer<uint32_t>&
                 SplitRun split_run) {
     std::vector<WordRun<Pieces>> runs;
     while (!words.empty()) {
-        const size_t size = std::min(words.find(char(gap_byte), 4096), words.size() - 1) + 1;
+        const size_t size = std::min(words.find(char(gap_byte), 2048), words.size() - 1) + 1;
         runs.push_back({words.substr(0, size), {}, {}});
         words.remove_prefix(size);
     }
@@ -46,10 +45,16 @@ void split_runs(std::string_view words, Buffer<Piece>& pieces, Buffer<uint32_t>&
         split_run(run, scratch.of(worker));
         runs[at] = std::move(run);
     });
-    for (const WordRun<Pieces>& run : runs) {
-        pieces.append(reinterpret_cast<const Piece*>(run.pieces.data()), run.pieces.size());
+    for (WordRun<Pieces>& run : runs) {
+        run.position = pieces.size();
+        pieces.resize(run.position + run.pieces.size());
         counts.append(run.counts.data(), run.counts.size());
     }
+    pool.blocks(runs.size(), 8, [&](size_t begin, size_t end) {
+        for (const WordRun<Pieces>& run : std::span(runs).subspan(begin, end - begin))
+            std::copy_n(reinterpret_cast<const Piece*>(run.pieces.data()), run.pieces.size(),
+                        pieces.data() + run.position);
+    });
 }
 
 }  // namespace lexarray

@@ -89,6 +89,29 @@ public:
     bool is_hidden(size_t id) const { return std::binary_search(hidden_.begin(), hidden_.end(), id); }
     void prefetch_entry(size_t id) const { prefetch(keys_.data() + id + 1); }
 
+    // Returns all tokens, with a gap byte after each.
+    Buffer<char> packed(ThreadPool& pool) const {
+        std::vector<size_t> starts(size() / block + 2, 0);
+        pool.blocks(size(), block, [&](size_t begin, size_t end) {
+            size_t bytes = 0;
+            for (size_t id = begin; id < end; ++id) bytes += token(id).size() + 1;
+            starts[begin / block + 1] = bytes;
+        });
+        std::partial_sum(starts.begin(), starts.end(), starts.begin());
+        Buffer<char> bytes(starts.back());
+        pool.blocks(size(), block, [&](size_t begin, size_t end) {
+            char *out = &bytes[starts[begin / block]], *const last = bytes.data() + starts[begin / block + 1];
+            for (size_t id = begin; id < end; ++id) {
+                const std::string_view own = token(id);
+                own.size() <= 16 && last - out >= 16 ? std::memcpy(out, own.data(), 16)
+                                                     : std::memcpy(out, own.data(), own.size());
+                out += own.size();
+                *out++ = char(gap_byte);
+            }
+        });
+        return bytes;
+    }
+
     uint32_t find(Key key, uint32_t hash) const {
         size_t at = slots_.home(hash);
         return search(key, hash, at);

@@ -14,8 +14,6 @@ public:
 
     explicit WordCache(size_t max_words) : max_words_(max_words) {}
 
-    size_t max_words() const { return max_words_; }
-
     // Returns the current table, which stays valid while the caller has it. It may be null.
     std::shared_ptr<WordTable> table() {
         std::shared_ptr<WordTable> table;

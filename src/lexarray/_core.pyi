@@ -243,6 +243,9 @@ def learn_merges(
 def expand(ids: _Rows, pieces: _Rows, threads: int, /) -> IdRows:
     """The rows with each id replaced by that row of `pieces`."""
 
+def stem(functions: tuple[int, ...], language: str, words: bytes, threads: int, /) -> bytes:
+    """The packed stems of packed words. `functions` has the addresses that core/words/snowball.hpp lists."""
+
 class PythonSplitter(Splitter):
     def __init__(self, function: Callable[[bytes, int], tuple[bytes, _Ids]], /) -> None:
         """The function takes packed words and threads. It returns their packed pieces and how many each word has."""

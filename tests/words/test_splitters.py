@@ -1,6 +1,7 @@
 """Splitters, which turn a word into pieces: Snowball stemming, and a test rule that gives no piece or several."""
 
 import dataclasses
+import sys
 from collections import Counter
 
 import numpy as np
@@ -12,7 +13,7 @@ from support import any_texts, assert_same_matrix, ngram_ranges, zipf_texts
 
 import lexarray as lx
 from lexarray import _core
-from lexarray.words import passes
+from lexarray.words import passes, stemming
 from lexarray.words.standard_scheme import StandardScheme
 
 WORDS = (
@@ -33,6 +34,15 @@ def with_ngrams(row, ngrams):
 @pytest.mark.parametrize("language", Stemmer.algorithms())
 def test_each_language_gives_snowballs_stems(language):
     assert lx.Analyzer(stem=language).tokens([WORDS, ""]) == stemmed([WORDS, ""], language)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="PyStemmer may not export libstemmer's functions")
+def test_threads_in_the_core_stem_like_pystemmers_methods(monkeypatch):
+    words = _core.pack([*" ".join(zipf_texts(500)).split(), *WORDS.split(), "", "\ud800s", "a\0bats"])
+    assert stemming._c_functions(Stemmer.Stemmer) is not None
+    in_core = stemming.stem_packed("porter", words, 3)
+    monkeypatch.setattr(stemming, "_c_functions", lambda stemmer_type: None)
+    assert in_core == stemming.stem_packed("porter", words, 3) != words
 
 
 @given(any_texts, ngram_ranges)

@@ -128,9 +128,9 @@ def test_tokens_that_differ_only_in_nul_bytes_or_size_keep_their_own_ids(rows):
 def test_a_model_stems_each_word_once_over_all_its_calls(monkeypatch, fit, use):
     model, stemmed, stem = fit(zipf_texts(40)), [], stemming.PackedStemmer.__call__
 
-    def recording(self, packed):
+    def recording(self, packed, threads):
         stemmed.extend(packed.decode("latin-1").split("\xff")[:-1])
-        return stem(self, packed)
+        return stem(self, packed, threads)
 
     monkeypatch.setattr(stemming.PackedStemmer, "__call__", recording)
     for texts in ["cats running"], iter(["running dogs"]), ["dogs cats"] * 20_000, ["hens cats"]:
@@ -179,7 +179,7 @@ def test_a_used_model_saves_and_pickles_none_of_its_inputs(tmp_path):
 def test_a_failed_call_leaves_the_cache_correct(monkeypatch):
     encoder = lx.Encoder(ANALYZERS["stems"]).fit(["cats and dogs"])
     with monkeypatch.context() as patch:
-        patch.setattr(stemming.PackedStemmer, "__call__", lambda self, packed: 1 / 0)
+        patch.setattr(stemming.PackedStemmer, "__call__", lambda *arguments: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             encoder.encode("dogs")
     assert encoder.decode([encoder.encode("cats dogs")]) == ["cat dog"]

@@ -4,14 +4,13 @@ import dataclasses
 import re
 from typing import ClassVar
 
-import numpy as np
-
 from lexarray import _core
 from lexarray.base.state import State
 from lexarray.base.types import Ids
 from lexarray.korean.native_scheme import NativeKoreanScheme
 from lexarray.korean.options import CONTROL_CHARS
 from lexarray.words import folding
+from lexarray.words.packing import one_piece_each
 from lexarray.words.scheme import CharClass, SplitMode
 from lexarray.words.standard_scheme import StandardScheme, is_han_or_hiragana
 from lexarray.words.stemming import PackedStemmer
@@ -61,6 +60,6 @@ class AutoScheme(NativeKoreanScheme):
         def split(words: bytes, threads: int) -> tuple[bytes, Ids]:
             if _KOREAN_MARK in words:  # only then is the Korean model loaded
                 return self._split(stemmer, words, threads)
-            return stemmer(words) if stemmer else (words, np.ones(words.count(b"\xff"), np.int32))
+            return one_piece_each(stemmer(words, threads) if stemmer else words)
 
         return _core.PythonSplitter(split)

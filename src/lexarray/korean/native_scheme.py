@@ -34,7 +34,7 @@ class NativeKoreanScheme(KoreanScheme):
 
     def _split(self, stemmer: PackedStemmer | None, words: bytes, threads: int) -> tuple[bytes, Ids]:
         pieces, counts = self._splitter.split(words, threads)
-        return stemmer(pieces)[0] if stemmer and pieces else pieces, counts
+        return stemmer(pieces, threads) if stemmer else pieces, counts
 
     def tagged(self, text: str) -> list[tuple[str, str]]:
         pieces = self._tagger.split(_core.pack(CONTROL_CHARS.sub(" ", self.clean(text)).split()), 1)[0]

@@ -28,3 +28,8 @@ def all_tokens(table: _core.TokenTable) -> list[str]:
 
 def utf8_of_each(tokens: Iterable[str]) -> list[bytes]:
     return _core.pack(list(tokens)).split(b"\xff")[:-1]
+
+
+def one_piece_each(packed: bytes) -> tuple[bytes, Ids]:
+    """Packed words as a splitter's result."""
+    return packed, np.ones(packed.count(b"\xff"), np.int32)

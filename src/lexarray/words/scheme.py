@@ -12,7 +12,7 @@ from lexarray.base.errors import InputError, InputTypeError, LoadError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import short_repr
 from lexarray.base.state import State
-from lexarray.words.packing import unpack_table, utf8_of_each
+from lexarray.words.packing import one_piece_each, unpack_table, utf8_of_each
 from lexarray.words.stem_table import StemTable
 from lexarray.words.stemming import PackedStemmer
 
@@ -157,7 +157,11 @@ class Scheme:
 
     def splitter(self, stemmer: PackedStemmer | None) -> _core.Splitter | None:
         """The step that splits a word into pieces, if any. It runs after stop-word removal and before n-grams."""
-        return None if stemmer is None else _core.PythonSplitter(lambda words, threads: stemmer(words))
+        return (
+            None
+            if stemmer is None
+            else _core.PythonSplitter(lambda words, threads: one_piece_each(stemmer(words, threads)))
+        )
 
     @cached_property
     def tokens_per_word(self) -> int:

@@ -1,16 +1,16 @@
 """Snowball stemming, with PyStemmer."""
 
 import functools
+import inspect
 import re
 import warnings
 
-import numpy as np
 import Stemmer
 
+from lexarray import _core
 from lexarray.base.errors import LoadError
 from lexarray.base.options import short_repr
 from lexarray.base.state import State
-from lexarray.base.types import Ids
 from lexarray.words.stem_table import StemTable
 
 _SURROGATE = re.compile(b"\xed[\xa0-\xbf]")  # PyStemmer rejects these
@@ -28,6 +28,28 @@ def _installed_version() -> str:
     return importlib.metadata.version("PyStemmer")
 
 
+@functools.cache
+def _c_functions(stemmer_type: type) -> tuple[int, ...] | None:
+    """The addresses of libstemmer's functions, if PyStemmer's library exports them. Its own methods keep the GIL."""
+    import ctypes
+
+    try:
+        library = ctypes.CDLL(inspect.getfile(stemmer_type))
+        functions = [getattr(library, f"sb_stemmer_{name}") for name in ("new", "stem", "length", "delete")]
+    except (OSError, AttributeError):  # a library for Windows exports only its entry point
+        return None
+    return tuple(ctypes.cast(function, ctypes.c_void_p).value or 0 for function in functions)
+
+
+def stem_packed(language: str, packed: bytes, threads: int) -> bytes:
+    """A word with a surrogate is left unchanged, and so is one with an empty stem, such as "s" under Porter."""
+    if (functions := _c_functions(Stemmer.Stemmer)) is not None:
+        return _core.stem(functions, language, packed, threads)
+    words = packed.split(b"\xff")
+    stems = Stemmer.Stemmer(language, 0).stemWords([b"" if _SURROGATE.search(word) else word for word in words])
+    return b"\xff".join([stem or word for stem, word in zip(stems, words, strict=True)])
+
+
 class PackedStemmer:
     """Stems packed words.
 
@@ -39,22 +61,23 @@ class PackedStemmer:
         self._language = language
         self._saved = saved if saved is not None and not saved.is_empty and is_from_other_version(saved) else None
         others = self._saved.versions if self._saved else ()
-        self.seen = StemTable(frozenset([version(), *others])) if records else None
+        self._recorded = [StemTable(frozenset([version(), *others]))] if records else []
 
-    def __call__(self, packed: bytes) -> tuple[bytes, Ids]:
-        words = packed.split(b"\xff")
-        readable = [b"" if _SURROGATE.search(word) else word for word in words] if _SURROGATE.search(packed) else words
-        # Threads cannot share a Stemmer. It needs no cache, since each word is stemmed only once.
-        stems = Stemmer.Stemmer(self._language, 0).stemWords(readable)
-        # A word with a surrogate is left unchanged, and so is one with an empty stem, such as "s" under Porter.
-        if stems.index(b"") < len(words) - 1:
-            stems = [stem or word for stem, word in zip(stems, words, strict=True)]
+    @property
+    def seen(self) -> StemTable | None:
+        return StemTable.merged(self._recorded) if self._recorded else None
+
+    def __call__(self, packed: bytes, threads: int) -> bytes:
+        stems = stem_packed(self._language, packed, threads)
         if self._saved is not None:
-            self._saved.restore_stems(words[:-1], stems)
-        packed_stems = b"\xff".join(stems)
-        if self.seen is not None:
-            self.seen = StemTable.merged([self.seen, StemTable(self.seen.versions, True, packed, packed_stems)])
-        return packed_stems, np.ones(len(words) - 1, np.int32)
+            each = stems.split(b"\xff")
+            self._saved.restore_stems(packed.split(b"\xff")[:-1], each)
+            stems = b"\xff".join(each)
+        if self._recorded:
+            self._recorded.append(StemTable(self._recorded[0].versions, True, packed, stems))
+            if len(self._recorded) > 32:
+                self._recorded = [StemTable.merged(self._recorded)]
+        return stems
 
 
 def is_from_other_version(table: StemTable) -> bool:
