@@ -1,3 +1,4 @@
+#include "arrays/selection.hpp"
 #include "arrays/sparse_rows.hpp"
 #include "bindings/module.hpp"
 #include "python/decoder.hpp"
@@ -34,6 +35,16 @@ static void bind_rows(nb::module_& module, const char* name) {
 void bind_arrays(nb::module_& module) {
     bind_rows<float>(module, "SparseRows32");
     bind_rows<double>(module, "SparseRows64");
+
+    const auto select = [](const RowArrays& ids, const Vector<float>& values, const std::optional<Ids>& rows,
+                           const std::optional<Ids>& new_ids, size_t threads) {
+        auto [kept, kept_values] =
+            run_released(threads, select_cells, view(ids), view(values), view(rows), view(new_ids));
+        return std::pair(std::move(kept), to_python(std::move(kept_values)));
+    };
+    module.def("select_cells", select, "ids"_a, "values"_a, "rows"_a.none(), "new_ids"_a.none(), "threads"_a);
+    module.def("count_columns", threaded<RowArrays, size_t, std::optional<Ids>, RowArrays, size_t>(count_columns),
+               "columns"_a, "width"_a, "rows"_a.none(), "sets"_a, "set_count"_a, "threads"_a);
 
     const auto pad = [](const Ids& values, const Offsets& offsets, bool pad_left, bool keep_end, int32_t fill,
                         const Array2d<int32_t>& out) {

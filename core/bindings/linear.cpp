@@ -55,13 +55,15 @@ void for_each_row(const TrainingSet& examples, const Ids& chosen, size_t lanes, 
 void bind_linear(nb::module_& module) {
     using Held = Owning<TrainingSet>;
     nb::class_<Held> examples(module, "TrainingSet");
-    examples.def(
-        "__init__", [](Held* self, const SparseArrays& sparse, size_t width, const Array2d<const float>& dense) {
-            const SparseCells cells = cells_of(sparse);
-            require_shape(dense, cells.columns.rows(), dense.shape(1));
-            const auto make = [&](ThreadPool&) { return TrainingSet(cells, width, dense.data(), dense.shape(1)); };
-            new (self) Held{sparse, dense, run_released(1, make)};
-        });
+    examples.def("__init__", [](Held* self, const SparseArrays& sparse, size_t width, const Array2d<const float>& dense,
+                                size_t threads) {
+        const SparseCells cells = cells_of(sparse);
+        require_shape(dense, cells.columns.rows(), dense.shape(1));
+        const auto make = [&](ThreadPool& pool) {
+            return TrainingSet(cells, width, dense.data(), dense.shape(1), pool);
+        };
+        new (self) Held{sparse, dense, run_released(threads, make)};
+    });
     const auto descend = [](const Held& self, const Ids& order, const Array2d<float>& weights,
                             const Array2d<float>& duals, const Array2d<const float>& targets,
                             const Array2d<const float>& costs, bool hinge) {

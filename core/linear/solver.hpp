@@ -39,18 +39,20 @@ inline Buffer<float> l2_normalize_rows(const SparseCells& cells, std::span<const
 // each of these columns, with `Lanes` outputs side by side for SIMD.
 class TrainingSet {
 public:
-    TrainingSet(SparseCells sparse, size_t width, const float* dense, size_t dense_width)
+    TrainingSet(SparseCells sparse, size_t width, const float* dense, size_t dense_width, ThreadPool& pool)
         : sparse_(sparse), dense_(dense), last_columns_(dense_width + 1), squares_(rows()) {
         reject_if(width + dense_width >= no_id, "too many columns");
-        require_below(sparse.columns.values, width);
         std::iota(last_columns_.begin(), last_columns_.end(), uint32_t(width));
-        for (size_t row = 0; row < rows(); ++row) {
-            float sum = 0;
-            for_each_part(row, [&](const uint32_t*, const float* values, size_t size) {
-                sum += std::transform_reduce(values, values + size, values, 0.0f);
-            });
-            squares_[row] = sum;
-        }
+        pool.blocks(rows(), 1024, [&](size_t begin, size_t end) {
+            for (size_t row = begin; row < end; ++row) {
+                require_below(sparse.columns.row(row), width);
+                float sum = 0;
+                for_each_part(row, [&](const uint32_t*, const float* values, size_t size) {
+                    sum += std::transform_reduce(values, values + size, values, 0.0f);
+                });
+                squares_[row] = sum;
+            }
+        });
     }
 
     size_t rows() const { return sparse_.columns.rows(); }

@@ -311,6 +311,14 @@ class SparseRows32(Collector):
 
 class SparseRows64(SparseRows32): ...
 
+def select_cells(
+    ids: _Rows, values: _Floats, rows: _Ids | None, new_ids: _Ids | None, threads: int
+) -> tuple[IdRows, _Floats]:
+    """These rows, with each id replaced by new_ids[id] or dropped if that is -1. `values` has one for each, or none."""
+
+def count_columns(columns: _Rows, width: int, rows: _Ids | None, sets: _Rows, set_count: int, threads: int) -> _Ids:
+    """How many of these rows have each column: `width` counts for all of them, then for those in each set."""
+
 def pad(values: _Ids, offsets: _Longs, pad_left: bool, keep_end: bool, fill: int, out: _Ids) -> None: ...
 def pad_lists(rows: tuple[Any, ...], pad_left: bool, keep_end: bool, fill: int, out: _Ids) -> bool:
     """False unless the rows are lists of ints that fit."""
@@ -380,7 +388,7 @@ def l2_normalize_rows(sparse: _Sparse, scales: _Floats, threads: int, /) -> _Flo
 class TrainingSet:
     """Rows of sparse columns, then dense ones, then a constant 1. Weights have 1, 4, 8 or 16 outputs side by side."""
 
-    def __init__(self, sparse: _Sparse, width: int, dense: _Floats, /) -> None: ...
+    def __init__(self, sparse: _Sparse, width: int, dense: _Floats, threads: int, /) -> None: ...
     def descend(
         self, order: _Ids, weights: _Floats, duals: _Floats, targets: _Floats, costs: _Floats, hinge: bool
     ) -> _Floats:

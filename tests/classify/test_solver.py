@@ -31,7 +31,7 @@ def test_steps_match_the_python_reference(instruction_set, lanes, hinge):
     order, costs = np.random.default_rng(0).integers(60, size=150, dtype=np.int32), np.repeat(costs, lanes, axis=1)
     ours = np.zeros((44, lanes), np.float32), np.zeros((60, lanes), np.float32)
     expected = np.zeros((44, lanes)), np.zeros((60, lanes))
-    _core.TrainingSet(rows.arrays(), 40, dense).descend(order, *ours, targets, costs, hinge)
+    _core.TrainingSet(rows.arrays(), 40, dense, 1).descend(order, *ours, targets, costs, hinge)
     twin.descend(full, order, *expected, targets, costs, hinge)
     for found, wanted in zip(ours, expected, strict=True):
         np.testing.assert_allclose(found, wanted, atol=1e-4)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 Result = TypeVar("Result")
 
@@ -20,3 +20,18 @@ def run_in_threads(tasks: Sequence[Callable[[threading.Event], Result]], threads
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
+
+
+class SharedValue(Generic[Result]):
+    """A value for several tasks. The first to take it computes it, and it is released when the last has taken it."""
+
+    def __init__(self, compute: Callable[[], Result], takers: int) -> None:
+        self._compute, self._takers, self._lock = compute, takers, threading.Lock()
+        self._computed: list[Result] = []
+
+    def take(self) -> Result:
+        with self._lock:
+            if not self._computed:
+                self._computed.append(self._compute())
+            self._takers -= 1
+            return self._computed[0] if self._takers else self._computed.pop()

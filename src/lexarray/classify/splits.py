@@ -1,5 +1,6 @@
 """Stratified splits. Duplicate texts stay together, so that a model is never scored on a text that it trained on."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,8 +15,9 @@ from lexarray.words.vocabulary import Buckets
 
 def factorize(keys: Sequence[Any]) -> Longs:
     """Gives equal keys the same number, counting from 0 in order of first appearance."""
-    numbers: dict[Any, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
+    seen: dict[Any, int] = {}
+    first_rows = np.fromiter(map(seen.setdefault, keys, itertools.count()), np.int64, len(keys))
+    return np.asarray((first_rows == np.arange(len(keys))).cumsum()[first_rows] - 1)
 
 
 def duplicate_groups(texts: Sequence[Any]) -> Longs:

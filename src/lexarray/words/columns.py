@@ -132,4 +132,6 @@ def as_rereadable(texts: Texts) -> Iterable[Any]:
 
 def to_list(texts: Texts) -> list[Any]:
     """Returns each row as a text or a token list."""
+    if type(texts) is list and set(map(type, texts)) <= {str}:
+        return texts.copy()
     return [row for _, chunk in iter_chunks(texts) for row in chunk]

@@ -50,8 +50,8 @@ class Features:
             vectorizer.set_params(min_df=config.min_df, max_tokens=max_tokens and max(max_tokens // n_blocks, 1))
             try:
                 rows = fit_transform_unwrapped(vectorizer, texts)
-                is_kept = _group_frequencies(rows, groups) >= config.min_df
-                pruned, rows = _keep_columns(for_inference(vectorizer, threads=None), rows, is_kept)
+                is_kept = _group_frequencies(rows, groups, threads) >= config.min_df
+                pruned, rows = _keep_columns(for_inference(vectorizer, threads=None), rows, is_kept, threads)
                 return cls(pruned, None), rows
             except NoTokenLeftError:
                 vectorizer.set_params(min_df=1, max_tokens=None)
@@ -129,16 +129,18 @@ class Features:
         return cls(vectorizer, buckets)
 
 
-def _group_frequencies(rows: SparseRows, groups: Longs) -> Longs:
+def _group_frequencies(rows: SparseRows, groups: Longs, threads: int) -> Longs:
     """Each column's document frequency, where a group counts as one document."""
     width, shared = rows.shape[1], np.flatnonzero(np.bincount(groups)[groups] > 1)
     cells = rows.matrix()[shared].tocoo()
     distinct = np.unique(groups[shared][cells.row] * width + cells.col) % width
-    counts = np.bincount(rows.indices, minlength=width) - np.bincount(cells.col, minlength=width)
-    return counts + np.bincount(distinct, minlength=width)
+    counts = rows.document_frequencies(threads)[0] - np.bincount(cells.col, minlength=width)
+    return np.asarray(counts + np.bincount(distinct, minlength=width))
 
 
-def _keep_columns(vectorizer: Vectorizer, rows: SparseRows, is_kept: Array) -> tuple[Vectorizer, SparseRows]:
+def _keep_columns(
+    vectorizer: Vectorizer, rows: SparseRows, is_kept: Array, threads: int
+) -> tuple[Vectorizer, SparseRows]:
     if is_kept.all():
         return vectorizer, rows
     if not is_kept.any():
@@ -148,5 +150,5 @@ def _keep_columns(vectorizer: Vectorizer, rows: SparseRows, is_kept: Array) -> t
     for block, mask in zip(model.blocks, np.split(is_kept, ends[:-1]), strict=True):
         assert isinstance(block.columns, Vocabulary)
         ids = np.flatnonzero(mask).astype(np.int32)
-        blocks.append(replace(block, columns=append_tokens(Vocabulary(), table_of(block.columns), ids, 1)))
-    return adopt_loaded(vectorizer, replace(model, blocks=tuple(blocks))), rows.columns(np.flatnonzero(is_kept))
+        blocks.append(replace(block, columns=append_tokens(Vocabulary(), table_of(block.columns), ids, threads)))
+    return adopt_loaded(vectorizer, replace(model, blocks=tuple(blocks))), rows.select(threads, is_kept=is_kept)

@@ -18,10 +18,10 @@ _NEWTON_STEPS = 2
 class TrainingRows:
     """Each row has sparse columns, then any dense ones, and last a constant 1, whose weight is the bias."""
 
-    def __init__(self, rows: SparseRows, dense: Floats | None = None) -> None:
+    def __init__(self, rows: SparseRows, dense: Floats | None = None, threads: int = 1) -> None:
         dense = np.empty((rows.shape[0], 0), np.float32) if dense is None else dense
         self.rows, self.columns = rows.shape[0], rows.shape[1] + dense.shape[1] + 1
-        self._native = _core.TrainingSet(rows.arrays(), rows.shape[1], dense)
+        self._native = _core.TrainingSet(rows.arrays(), rows.shape[1], dense, threads)
 
 
 @dataclass

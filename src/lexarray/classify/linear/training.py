@@ -6,15 +6,16 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from lexarray import _core
 from lexarray.analysis.analyzer import WORD_ANALYZER
 from lexarray.arrays.estimator import Params, model_of
+from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.arrays.sparse_rows import SparseRows
-from lexarray.base.thread_pool import run_in_threads
+from lexarray.base.thread_pool import SharedValue, run_in_threads
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
 from lexarray.classify import splits
 from lexarray.classify.calibration import Calibration
@@ -32,6 +33,9 @@ _FOLDS = 5
 _VALIDATION_ROWS = 2000  # enough to choose C and to calibrate
 _TOLERANCE, _VALIDATION_TOLERANCE = 0.06, 0.15
 _EMBEDDING_TIME = 0.9  # the fraction of the progress bar that embedding the texts takes
+
+
+_Fitted: TypeAlias = tuple[LinearWeights, Floats]  # the weights of the n-grams, and those of the embedding
 
 
 class _Choice(NamedTuple):
@@ -56,8 +60,7 @@ def fit_linear(job: TrainingJob, settings: Params) -> LinearModel:
     if features.buckets is not None:
         config = replace(config, min_df=1)
     if len(distinct) < len(job.texts):
-        matrix = rows.matrix()[text_of_row]
-        rows = SparseRows.of(matrix.data, matrix.indices, matrix.indptr, len(features))
+        rows = rows.select(job.threads, text_of_row)
 
     vectors = None
     if embedder is not None:
@@ -71,13 +74,7 @@ def fit_linear(job: TrainingJob, settings: Params) -> LinearModel:
 
     trainer = _Trainer(job, config, rows, features.bounds, vectors)
     choices = [_Choice(mix, cost) for mix in config.mixes for cost in config.costs]
-    fitted = None
-    if job.threads > 1 and len(config.costs) * job.target.outputs <= LANES and vectors is None:
-        # Validation then runs one solver at a time, so a second thread fits the preferred C meanwhile.
-        tasks: list[Callable[[threading.Event], Any]] = [trainer.validate, functools.partial(trainer.fit, choices[0])]
-        (held_out, margins), fitted = run_in_threads(tasks, 2)
-    else:
-        held_out, margins = trainer.validate()
+    held_out, margins, fitted = trainer.validate(choices[0])
     y, weights = job.y[held_out], job.weights[held_out]
     choice, calibration, _ = _best_trial(job, dict(zip(choices, margins, strict=True)), y, weights)
     scores = calibration(job.target.to_scores(margins[choices.index(choice)]))
@@ -148,14 +145,16 @@ class _Trainer:
 
     def __post_init__(self) -> None:
         y = self.job.y
-        self._contrasts = self.job.target.contrast_masks(y) if self.config.nb_weight else np.empty((len(y), 0))
-        self._presence = self.rows._replace(data=np.ones_like(self.rows.data)).matrix()
-        self._counts = _count_documents(self._presence, self._contrasts)
+        self._contrasts = self.job.target.contrast_masks(y) if self.config.nb_weight else np.empty((len(y), 0), bool)
+        self._counts = self._count_documents(None)
         self._steps_done, self._n_steps = 0, 2
         self.df: Floats = self._counts[0]
 
-    def validate(self, stop: threading.Event | None = None) -> tuple[Ids, Floats]:
-        """Cross-validates. Returns the held-out rows, and their margins as an array of (choices, rows, outputs)."""
+    def validate(self, likeliest: _Choice) -> tuple[Ids, Floats, _Fitted | None]:
+        """Cross-validates. Returns the held-out rows, and their margins as an array of (choices, rows, outputs).
+
+        If one fold cannot keep all threads busy, the others meanwhile fit the `likeliest` choice, also returned.
+        """
         job, costs, mixes, outputs = self.job, self.config.costs, self.config.mixes, self.job.target.outputs
         fold_of_row = splits.folds(job.groups, job.target.strata(job.y), _FOLDS, job.random(0))
         wanted = _VALIDATION_ROWS
@@ -167,57 +166,65 @@ class _Trainer:
         pairs = np.arange(len(costs) * outputs)
         lane_groups = [pairs[part] for part in _even_slices(len(pairs))]
         held_out = [np.flatnonzero(mask).astype(np.int32) for mask in masks]
-        margins = np.empty((sum(map(len, held_out)), len(mixes), len(pairs)), np.float32)
+        starts = lengths_to_offsets(list(map(len, held_out)))
+        margins = np.empty((starts[-1], len(mixes), len(pairs)), np.float32)
         self._n_steps = len(masks) * len(mixes) * len(lane_groups) + len(_even_slices(outputs))
 
-        def fit_fold(data: TrainingRows, train: Ids, test: Ids, lanes: Longs, stop: threading.Event) -> Floats:
-            solver = self._solver(data, lanes % outputs, np.array(costs)[lanes // outputs])
-            solver.run(train, _VALIDATION_TOLERANCE, stop)
-            return solver.margins(test)
+        def fit_fold(data: SharedValue[TrainingRows], fold: int, mix: int, lanes: Longs, stop: threading.Event) -> None:
+            solver = self._solver(data.take(), lanes % outputs, np.array(costs)[lanes // outputs])
+            solver.run(np.flatnonzero(~masks[fold]).astype(np.int32), _VALIDATION_TOLERANCE, stop)
+            margins[starts[fold] : starts[fold + 1], mix, lanes] = solver.margins(held_out[fold])
 
-        start = 0
-        for mask, test in zip(masks, held_out, strict=True):
-            scales, train = self._scales(test), np.flatnonzero(~mask).astype(np.int32)
-            # With few outputs, several mixes are fitted at once to keep all threads busy.
-            for batch in _even_slices(len(mixes), math.ceil(job.threads / len(lane_groups))):
-                slots = itertools.product(range(len(mixes))[batch], lane_groups)
-                by_mix = [self._training_rows(scales, mix) for mix in mixes[batch]]
-                tasks = [
-                    functools.partial(fit_fold, data, train, test, lanes) for data in by_mix for lanes in lane_groups
-                ]
-                for result, (mix, lanes) in zip(self._run(tasks, stop), slots, strict=True):
-                    margins[start : start + len(test), mix, lanes] = result
-            start += len(test)
+        tasks: list[Callable[[threading.Event], Any]] = []
+        for fold, test in enumerate(held_out):
+            scales = SharedValue(functools.partial(self._scales, test), len(mixes))
+            for mix in range(len(mixes)):
+                data = SharedValue(functools.partial(self._training_rows, scales, mixes[mix]), len(lane_groups))
+                tasks += [functools.partial(fit_fold, data, fold, mix, lanes) for lanes in lane_groups]
+        n_validating, final = len(tasks), None
+        if job.threads > len(lane_groups) and self.vectors is None:
+            final_tasks, final = self._final_tasks(likeliest)
+            tasks = final_tasks + tasks
+        parts = list(self._run(tasks))[: len(tasks) - n_validating]
         by_choice = margins.reshape(len(margins), len(mixes) * len(costs), outputs).swapaxes(0, 1)
-        return np.concatenate([np.empty(0, np.int32), *held_out]), by_choice
+        return np.concatenate([np.empty(0, np.int32), *held_out]), by_choice, final and final(parts)
 
-    def fit(self, choice: _Choice, stop: threading.Event | None = None) -> tuple[LinearWeights, Floats]:
-        """Fits on all rows. Returns the weights of the n-grams, and those of the embedding."""
-        from scipy.sparse import hstack
+    def fit(self, choice: _Choice) -> _Fitted:
+        """Fits on all rows."""
+        tasks, combine = self._final_tasks(choice)
+        return combine(list(self._run(tasks)))
 
-        scales, n_ngrams = self._scales(np.empty(0, np.int32)), self.rows.shape[1]
-        data, outputs = self._training_rows(scales, choice.mix), np.arange(self.job.target.outputs)
-        rows = np.arange(data.rows, dtype=np.int32)
+    def _final_tasks(self, choice: _Choice) -> tuple[list[Any], Callable[[list[Any]], _Fitted]]:
+        """The tasks that fit on all rows, and a function that combines their results."""
+        n_ngrams, outputs = self.rows.shape[1], np.arange(self.job.target.outputs)
+        lane_groups = [outputs[part] for part in _even_slices(len(outputs))]
+        scales = SharedValue(lambda: self._scales(np.empty(0, np.int32)), len(lane_groups) + 2)
+        data = SharedValue(lambda: self._training_rows(scales, choice.mix), len(lane_groups))
+        rows = np.arange(self.rows.shape[0], dtype=np.int32)
 
         def fit_outputs(lanes: Longs, stop: threading.Event) -> tuple[Any, Floats]:
-            solver = self._solver(data, lanes, np.array([choice.cost]))
+            solver = self._solver(data.take(), lanes, np.array([choice.cost]))
             solver.run(rows, _TOLERANCE, stop)
             solver.refit_biases(rows)
-            pruned = prune(solver.weights[:n_ngrams], scales * math.sqrt(1 - choice.mix))
+            pruned = prune(solver.weights[:n_ngrams], scales.take() * math.sqrt(1 - choice.mix))
             return pruned, solver.weights[n_ngrams:].copy()
 
-        tasks = [functools.partial(fit_outputs, outputs[part]) for part in _even_slices(len(outputs))]
-        sparse_parts, dense_parts = zip(*self._run(tasks, stop), strict=True)
-        weights = SparseWeights.of(hstack(sparse_parts, format="csr"))
-        squares = SparseWeights.of((scales**2).astype(np.float16).astype(np.float32)[:, np.newaxis])
-        dense = np.hstack(dense_parts)  # The last row has the biases.
-        vector_weights = np.zeros((0 if self.vectors is None else self.vectors.shape[1], len(outputs)), np.float32)
-        vector_weights[: len(dense) - 1] = dense[:-1] * math.sqrt(choice.mix)
-        return LinearWeights(weights, squares, dense[-1].astype(np.float64)), vector_weights
+        def combine(parts: list[Any]) -> _Fitted:
+            from scipy.sparse import hstack
 
-    def _run(self, tasks: list[Any], stop: threading.Event | None) -> Iterator[Any]:
-        """Runs tasks and reports progress. With `stop`, the caller is itself a task, so no threads are started."""
-        for result in run_in_threads(tasks, self.job.threads) if stop is None else (task(stop) for task in tasks):
+            sparse_parts, dense_parts = zip(*parts, strict=True)
+            weights = SparseWeights.of(hstack(sparse_parts, format="csr"))
+            squares = SparseWeights.of((scales.take() ** 2).astype(np.float16).astype(np.float32)[:, np.newaxis])
+            dense = np.hstack(dense_parts)  # The last row has the biases.
+            vector_weights = np.zeros((0 if self.vectors is None else self.vectors.shape[1], len(outputs)), np.float32)
+            vector_weights[: len(dense) - 1] = dense[:-1] * math.sqrt(choice.mix)
+            return LinearWeights(weights, squares, dense[-1].astype(np.float64)), vector_weights
+
+        return [functools.partial(fit_outputs, lanes) for lanes in lane_groups], combine
+
+    def _run(self, tasks: list[Any]) -> Iterator[Any]:
+        """Runs tasks and reports progress."""
+        for result in run_in_threads(tasks, self.job.threads):
             self._steps_done += 1
             self.job.report(min(self._steps_done / self._n_steps, 1), "")
             yield result
@@ -230,14 +237,15 @@ class _Trainer:
             row_costs = row_costs * np.where(targets > 0, imbalance**0.25, 1).astype(np.float32)
         return DualSolver(data, targets, row_costs, self.job.target.hinge, self.job.random(1, int(outputs[0])))
 
-    def _training_rows(self, scales: Floats, mix: float) -> TrainingRows:
-        rows = self.rows._replace(data=_core.l2_normalize_rows(self.rows.arrays(), scales, self.job.threads))
+    def _training_rows(self, scales: SharedValue[Floats], mix: float) -> TrainingRows:
+        threads = self.job.threads
+        rows = self.rows._replace(data=_core.l2_normalize_rows(self.rows.arrays(), scales.take(), threads))
         if self.vectors is None or not mix:
-            return TrainingRows(rows)
+            return TrainingRows(rows, threads=threads)
         np.multiply(rows.data, math.sqrt(1 - mix), out=rows.data)
         if mix == 1:
             rows = SparseRows.of(rows.data[:0], rows.indices[:0], np.zeros_like(rows.indptr), rows.shape[1])
-        return TrainingRows(rows, self.vectors * math.sqrt(mix))
+        return TrainingRows(rows, self.vectors * math.sqrt(mix), threads)
 
     def _scales(self, held_out: Ids) -> Floats:
         """Each n-gram's scale, computed without the held-out rows.
@@ -247,7 +255,7 @@ class _Trainer:
         """
         counts, nb_weight = self._counts, self.config.nb_weight
         if len(held_out):
-            counts = counts - _count_documents(self._presence[held_out], self._contrasts[held_out])
+            counts = counts - self._count_documents(held_out)
         df, scales = counts[0], np.zeros(counts.shape[1], np.float32)
         for class_df in counts[1:]:
             inside, outside = class_df + 1, df - class_df + 1
@@ -260,14 +268,12 @@ class _Trainer:
                 scales[start:end] *= math.sqrt(fraction / squared_norm)
         return np.asarray(scales * (16 / (scales.max() or 1)), np.float32)  # a range where float16 is precise
 
-
-def _count_documents(presence: Any, contrasts: Array) -> Floats:
-    """Each n-gram's document frequency: first in all rows, then in the rows of each contrast mask."""
-    masks = np.column_stack([np.ones(presence.shape[0]), contrasts]).astype(np.float32)
-    return np.ascontiguousarray((presence.T @ masks).T)
+    def _count_documents(self, rows: Ids | None) -> Floats:
+        """Each n-gram's document frequency: first in all of these rows, then in those of each contrast mask."""
+        return self.rows.document_frequencies(self.job.threads, self._contrasts, rows).astype(np.float32)
 
 
-def _even_slices(length: int, max_size: int = LANES) -> list[slice]:
+def _even_slices(length: int) -> list[slice]:
     """Splits a range evenly. Lanes are split regardless of the thread count, so that it does not affect the model."""
-    count = math.ceil(length / max_size)
+    count = math.ceil(length / LANES)
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
