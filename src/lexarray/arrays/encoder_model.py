@@ -87,7 +87,10 @@ class EncoderModel:
         assert isinstance(model.lexicon, Vocabulary)
         if model.bpe is None:
             new_ids = table_of(model.lexicon).find_all(counts.table, threads)
-            rows.renumber(np.where(new_ids < 0, np.int32(model.unknown_id), new_ids), threads)
+            if params.unknown is None and not params.allowed_in_lists:
+                rows, _ = _core.select_cells(rows.take(), np.empty(0, np.float32), None, new_ids, threads)
+            else:
+                rows.renumber(np.where(new_ids < 0, np.int32(model.unknown_id), new_ids), threads)
             values, offsets = reserved.reinsert(rows, model.lexicon.reserved)
         else:  # each word expands to its pieces, and the reserved tokens count as extra words of one piece each
             ids, sizes = model.bpe.splitter.map_ids(counts.table.packed(), threads)

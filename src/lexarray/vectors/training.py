@@ -1,13 +1,13 @@
 """lx.train_vectors: checks the options, encodes the corpus and runs one of the training methods."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 
 from lexarray.analysis.analyzer import AUTO_ANALYZER, Analyzer, as_analyzer
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.estimator import model_of
+from lexarray.arrays.encoder_model import EncoderModel
+from lexarray.arrays.estimator import params_of
 from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import thread_count
@@ -104,17 +104,17 @@ def train_vectors(
         report(0, "reading")
         start, ngrams = None, None
         if start_from is None:
-            pruning: dict[str, Any] = {"max_tokens": max_tokens, "min_count": min_count}
-            encoder = Encoder(analyzer, **pruning, reserved=(), unknown=None, threads=threads)
-            corpus, words = encoder.fit_transform(texts), encoder.vocabulary_.tokens
-            analyzer = model_of(encoder).params.analyzer  # this copy has recorded the stems
+            encoder = Encoder(analyzer, max_tokens=max_tokens, min_count=min_count, reserved=(), unknown=None)
+            model, (counted,), corpus = EncoderModel.fit_transform(params_of(encoder), texts, threads)
+            analyzer, words = model.params.analyzer, list(model.lexicon.tokens)  # this analyzer has recorded the stems
+            counts = -np.sort(-counted.occurrences)[: len(words)]  # the words are in order of descending count
         else:
             start, corpus = WarmStart.read(start_from, texts, analyzer, min_count, max_tokens, threads)
-            words = start.words
+            words, counts = start.words, np.bincount(corpus.values)
         _check_size(len(words), int(corpus.lengths.max()) if method != "lsa" else 2, min_count)
         # A small corpus needs more epochs to make as many updates.
         epochs = epochs or default_epochs * int(np.clip(1e6 / len(corpus.values), 1, 20))
-        job = Job(corpus, words, np.bincount(corpus.values), dim, window, epochs, rate, random, threads, report)
+        job = Job(corpus, words, counts, dim, window, epochs, rate, random, threads, report)
         if method == "lsa":
             matrix, idf = lsa.train(job)
             return WordVectors(words, matrix, analyzer=analyzer, idf=idf, _foreign_words=False)
