@@ -37,7 +37,7 @@ public:
     Buffer<int64_t> indptr{1, 0};
 
 private:
-    static constexpr size_t batch_size = 1 << 18, chunk_size = 1 << 13;  // in ids; batch_size is per thread
+    static constexpr size_t batch_size = 1 << 17, chunk_size = 1 << 13;  // in ids; batch_size is per thread
     using Worker = RowWeighter<Value>;
 
     void append_batch(const Ragged& ids, Columns columns, ThreadPool& pool) {
@@ -54,6 +54,9 @@ private:
             worker.add(ids.slice(first, last), columns, ends);
             return begin;
         });
+        // When ids are consumed, the memory of those that were read is freed as fast as the values need more.
+        if (const auto read = size_t(ids.offsets.back()); ids.values.data() == indices.data())
+            indices.discard(total, read == indices.size() ? SIZE_MAX : read);
         indices.resize(std::max(total, indices.size()));
         data.resize(total);
         chunked.join(pool, [&](size_t index, size_t begin, size_t size, size_t position) {

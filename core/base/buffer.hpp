@@ -59,6 +59,10 @@ public:
         std::copy_n(items, count, make_room(count));
         size_ += count;
     }
+    // May return the memory of the items from `first` to `last`, or to the capacity, whose values are then lost.
+    void discard(size_t first, size_t last) {
+        memory::discard(data_ + first, (std::min(last, capacity_) - first) * sizeof(T));
+    }
     void shrink_to_fit() { reallocate(std::max<size_t>(size_, 1) * sizeof(T)); }
 
 private:

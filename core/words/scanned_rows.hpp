@@ -93,7 +93,7 @@ private:
             for (size_t size; done < end; done += size, out += size) {
                 size = std::min(block, end - done);
                 copy(std::span<const uint32_t>(ids + done, size), out);
-                if (size == block) memory::discard(ids + done, size * sizeof(uint32_t));
+                if (size == block) chunk.output->ids.discard(done, done + size);
             }
         };
         const auto insert = [&](size_t position, std::span<const uint32_t> inserted) {
