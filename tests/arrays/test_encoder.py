@@ -5,6 +5,7 @@ import os
 import pickle
 import re
 import string
+import weakref
 
 import numpy as np
 import pyarrow as pa
@@ -314,3 +315,21 @@ def test_the_mask_needs_no_padding_id():
 def test_fit_transform_of_a_generator_names_the_token_without_an_id(options):
     with pytest.raises(lx.LexarrayError, match="'elm' in row 1"):
         lx.Encoder(**options).fit_transform(iter(["oak", "oak elm"]))
+
+
+@pytest.mark.parametrize("owner", [lx.Vocabulary(["oak", "elm"]), lx.Counts.of(["oak elm"])], ids=type)
+def test_tokens_acts_as_a_copy_but_is_not_copied_for_each_index(owner):
+    first, second = owner.tokens, owner.tokens
+    first.append("ash")
+    assert second == owner.tokens == ["oak", "elm"]
+    owner.tokens.sort()
+    del owner.tokens[0]
+    assert owner.tokens == ["oak", "elm"]
+    assert type(pickle.loads(pickle.dumps(owner.tokens))) is list
+    reference = weakref.ref(owner.tokens)
+    assert owner.tokens is reference()
+
+
+def test_many_ids_convert_to_the_same_lists_as_few():
+    ids = lx.Encoder().fit_transform(zipf_texts(2000, words=50))
+    assert ids.tolist() == [row.tolist() for row in ids]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from lexarray.analysis.analyzer import Analyzer, as_analyzer, scheme_of
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
+from lexarray.base.shared_list import ListCopies
 from lexarray.base.state import Saved, State
 from lexarray.base.types import Longs, Texts
 from lexarray.words import passes
@@ -69,7 +70,11 @@ class Counts(Saved):
     @property
     def tokens(self) -> list[str]:
         """The tokens in order of first occurrence, which is also the order of `occurrences` and `text_counts`."""
-        return self._counts.table.tokens(self._counts.first_seen_order[: len(self._counts.table)])
+        return self._tokens.get()
+
+    @cached_property
+    def _tokens(self) -> ListCopies:
+        return ListCopies(self._counts.tokens())
 
     @cached_property
     def occurrences(self) -> Longs:

@@ -13,6 +13,7 @@ from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import require_memory, zeros
 from lexarray.base.types import Array, Ids, Longs, Sparse
+from lexarray.words.packing import SKIP
 
 
 class Sequences:
@@ -136,7 +137,10 @@ class Sequences:
         Returns:
             A list of ids for each row.
         """
-        return [row.tolist() for row in self]
+        values = self.values
+        if len(values) < 10_000 or values.min() < 0 or 4 * (width := int(values.max()) + 1) > len(values):
+            return [row.tolist() for row in self]
+        return _core.rows_of_objects(values, self.offsets, tuple(range(width)), SKIP)  # creates each int only once
 
     def to_arrow(self) -> Any:
         """Converts to Arrow without copying. Polars and other Arrow libraries also accept Sequences directly.

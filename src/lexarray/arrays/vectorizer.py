@@ -118,10 +118,7 @@ class Vectorizer(CountingEstimator[VectorizerModel]):
     @property
     def vocabulary_(self) -> Vocabulary:
         """The column of each token. The tokens are named as by `get_feature_names_out`."""
-        model = self._fitted()
-        if len(model.blocks) == 1 and isinstance(model.blocks[0].columns, Vocabulary):
-            return model.blocks[0].columns
-        return Vocabulary(model.names())
+        return self._fitted().vocabulary
 
     @property
     def idf_(self) -> Doubles:
@@ -143,7 +140,7 @@ class Vectorizer(CountingEstimator[VectorizerModel]):
         Raises:
             NotFittedError: the vectorizer has not been fitted.
         """
-        return np.array(self._fitted().names(), dtype=object)
+        return np.fromiter(names := self._fitted().names(), object, len(names))
 
     @accepts_xy
     def transform(self, texts: Texts) -> Sparse:

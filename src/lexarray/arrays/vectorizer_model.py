@@ -14,6 +14,7 @@ from lexarray.arrays.estimator import Params, replace_params
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.arrays.weighting import Weighting, idf_weights, restore_weighting
 from lexarray.base.errors import InputError
+from lexarray.base.locks import cached_property
 from lexarray.base.options import MAX_ID
 from lexarray.base.state import State
 from lexarray.base.types import Ids, Longs, Texts
@@ -83,6 +84,12 @@ class VectorizerModel:
         rows = _hstack([builder.take() for builder in builders], self.blocks[0].weighting)
         return rows if self.kept is None else rows.columns(self.kept)
 
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        if len(self.blocks) == 1 and isinstance(self.blocks[0].columns, Vocabulary):
+            return self.blocks[0].columns
+        return Vocabulary(self.names())
+
     def names(self) -> list[str]:
         units = [block.analyzer.unit if isinstance(block.analyzer.unit, str) else "unit" for block in self.blocks]
         names: list[str] = []
@@ -91,7 +98,7 @@ class VectorizerModel:
             prefix = "" if len(units) == 1 else f"{unit}{index if units.count(unit) > 1 else ''}__"
             end = start + len(block.columns)
             buckets = None if self.kept is None else self.kept[(start <= self.kept) & (self.kept < end)] - start
-            names += [prefix + name for name in block.names(buckets)]
+            names += map(prefix.__add__, block.names(buckets)) if prefix else block.names(buckets)
             start = end
         return names
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import re
 from typing import Any, Self
 
 import numpy as np
@@ -16,15 +15,10 @@ from lexarray.base.progress import progress_bar
 from lexarray.base.types import Floats, Longs, Texts
 from lexarray.embed.embedder import check_embedder
 from lexarray.search.index_model import DEFAULT_ANALYZER, IndexModel
-from lexarray.words import folding
+from lexarray.search.segment import TOKEN_KINDS
 from lexarray.words.columns import to_list
 
 _MEMORY_REMEDY = "Lower k, or search fewer queries at a time."
-_TOKEN_KINDS = {
-    "English stems, without stop words": re.compile("[a-z]"),
-    "Korean morphemes, without particles and endings": re.compile("[가-힣]"),
-    "characters and their bigrams": folding.UNSPACED,
-}
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -167,5 +161,5 @@ def describe_tokens(index: Index) -> str:
     assert model is not None
     if model.analyzer != DEFAULT_ANALYZER:
         return repr(model.analyzer)
-    tokens = b"".join(segment.tokens.packed() for segment in model.segments).decode(errors="ignore")
-    return "; ".join(kind for kind, script in _TOKEN_KINDS.items() if script.search(tokens)) or "plain words"
+    found = {kind for segment in model.segments for kind in segment.token_kinds}
+    return "; ".join(kind for kind in TOKEN_KINDS if kind in found) or "plain words"

@@ -1,5 +1,6 @@
 """Consecutive rows of an index, with their own token table. It is immutable, so searches can run during an add."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,9 +15,16 @@ from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
 from lexarray.base.state import State
 from lexarray.base.types import Array, Floats, Texts
-from lexarray.words import passes
+from lexarray.words import folding, passes
 from lexarray.words.packing import token_array, unpack_table
 from lexarray.words.stem_table import StemTable
+
+# What the default analyzer makes of each script.
+TOKEN_KINDS = {
+    "English stems, without stop words": re.compile("[a-z]"),
+    "Korean morphemes, without particles and endings": re.compile("[가-힣]"),
+    "characters and their bigrams": folding.UNSPACED,
+}
 
 
 class Totals(NamedTuple):
@@ -49,6 +57,11 @@ class Segment:
     def has_vector(self) -> Array:
         assert self.vectors is not None
         return np.asarray(self.vectors.any(axis=1))
+
+    @cached_property
+    def token_kinds(self) -> list[str]:
+        tokens = self.tokens.packed().decode(errors="ignore")
+        return [kind for kind, script in TOKEN_KINDS.items() if script.search(tokens)]
 
     def __len__(self) -> int:
         return self.totals.rows

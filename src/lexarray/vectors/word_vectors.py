@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lexarray.analysis.analyzer import WORD_ANALYZER, Analyzer, as_analyzer, preserving_tokens, scheme_of
-from lexarray.analysis.counts import Counts
 from lexarray.arrays.dense_rows import l2_normalize, row_norms
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import model_of
@@ -257,7 +256,7 @@ class WordVectors(Saved):
         texts, reader = self._matcher.tokenize(texts, self.analyzer), RowReader(known_tokens=self.vocabulary)
         ((counts, rows),) = passes.count(texts, [scheme_of(self.analyzer)], threads, keep=True, reader=reader)
         require_memory((counts.n_texts, self.dim), np.float32, "Pass fewer texts at a time.")
-        tokens = Counts(counts).tokens  # in an order independent of the threads, so that sums round the same way
+        tokens = counts.tokens()  # in an order independent of the threads, so that sums round the same way
         vectors, found = self.look_up(tokens)
         weighting = Weighting(norm="l1") if idf is None else WEIGHTINGS["tfidf"]
         weights = None if idf is None else idf[list(map(self._row, tokens))].astype(np.float64)

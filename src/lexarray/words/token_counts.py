@@ -78,6 +78,10 @@ class TokenCounts:
     def first_seen_order(self) -> Ids:
         return self.sort_by_first_seen(self.ids) if len(self.table) else self.ids
 
+    def tokens(self) -> list[str]:
+        """Returns the tokens in order of first occurrence."""
+        return self.table.tokens(self.first_seen_order[: len(self.table)])
+
     def sort_by_first_seen(self, ids: Ids) -> Ids:
         return ids[np.argsort(self.first_positions[ids])]
 

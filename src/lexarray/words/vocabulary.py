@@ -10,6 +10,7 @@ from lexarray import _core
 from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import check_int, check_strings, short_repr
+from lexarray.base.shared_list import ListCopies
 from lexarray.base.state import Saved, State
 from lexarray.base.types import Ids
 from lexarray.words.packing import all_tokens, token_array, unpack_table
@@ -93,11 +94,11 @@ class Vocabulary(Lexicon):
     @property
     def tokens(self) -> list[str]:
         """Every token, in id order."""
-        return list(self._tokens)
+        return self._tokens.get()
 
     @cached_property
-    def _tokens(self) -> tuple[str, ...]:
-        return tuple(all_tokens(self._table))
+    def _tokens(self) -> ListCopies:
+        return ListCopies(all_tokens(self._table))
 
     def _id_mapper(self, missing: int) -> _core.IdMapper:
         return _core.LookupMapper(self._table, missing)
@@ -109,7 +110,7 @@ class Vocabulary(Lexicon):
         return len(self._table)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._tokens)
+        return iter(self._tokens.items)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Vocabulary) or (len(self), self.reserved) != (len(other), other.reserved):
