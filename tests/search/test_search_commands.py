@@ -12,7 +12,7 @@ import pytest
 from support import SAMPLE, lexarray
 
 import lexarray as lx
-from lexarray.report.hits import Hit, format_hits
+from lexarray.report.hits import Highlighter, Hit, format_hits
 
 
 @pytest.mark.slow
@@ -52,7 +52,7 @@ def test_an_index_can_leave_the_texts_out(tmp_path):
     ],
 )
 def test_matches_are_marked_in_any_script(text, query, marked):
-    hit = Hit.of(0, 1.0, text, query, lx.Index().fit([text]).analyzer_)
+    hit = Hit(0, 1.0, text, *Highlighter(lx.Index().fit([text]).analyzer_).matches([text], query))
     line = format_hits(query, [hit], bold=False).splitlines()[2]
     assert marked in line
     assert len(line) < 230

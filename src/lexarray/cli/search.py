@@ -81,13 +81,15 @@ def search(
     k = options.check_int("-k", k)
     loaded: lx.Index = load_model(index, lx.Index, embedder=embedder).set_params(threads=threads)
     texts = loaded.texts_ if loaded.keep_texts else None
+    highlighter = hits.Highlighter(loaded.analyzer_)
     for query in map(decode_argument, queries) if queries and queries != ["-"] else _piped_queries():
         rows, scores = (array[0].tolist() for array in loaded.search(query, min(k, len(loaded) or 1)))
-        found = [
-            hits.Hit.of(row, score, None if texts is None else texts[row], query, loaded.analyzer_)
-            for row, score in zip(rows, scores, strict=True)
-            if row >= 0
-        ]
+        rows = [row for row in rows if row >= 0]
+        if texts is None:
+            found = [hits.Hit(row, score, None, []) for row, score in zip(rows, scores, strict=False)]
+        else:
+            shown = [texts[row] for row in rows]
+            found = list(map(hits.Hit, rows, scores, shown, highlighter.matches(shown, query)))
         if as_json:
             tables.write_text_rows([[{"query": query, **hit.to_dict()} for hit in found]], [], sys.stdout, "jsonl")
         else:

@@ -1,6 +1,9 @@
 """Formats search hits, highlighting the words that matched."""
 
+import bisect
+import itertools
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,8 +17,9 @@ Span: TypeAlias = tuple[int, int]
 
 _EXCERPT_CHARS = 200
 _CONTEXT_CHARS = 40  # before the first match
-_NON_SPACE = re.compile(r"\S+")
-_WORD = re.compile(r"[\w\u0300-\u1fff]+(?:['’.]\w+)*|[^\w\s]")
+_MAX_SEEN_WORDS = 200_000
+_NON_SPACE = re.compile(r"(\S+)")
+_WORD = re.compile(r"([\w\u0300-\u1fff]+(?:['’.]\w+)*|[^\w\s])")
 
 
 class Hit(NamedTuple):
@@ -24,28 +28,53 @@ class Hit(NamedTuple):
     text: str | None
     matches: list[Span]
 
-    @staticmethod
-    def of(row: int, score: float, text: str | None, query: str, analyzer: Analyzer) -> "Hit":
-        return Hit(row, score, text, _merge_spans(_find_matches(text or "", query, analyzer)))
-
     def to_dict(self) -> dict[str, Any]:
         details = {} if self.text is None else {"text": self.text, "matches": self.matches}
         return {"row": self.row, "score": round(self.score, 6), **details}
 
 
-def _find_matches(text: str, query: str, analyzer: Analyzer) -> list[Span]:
-    if analyzer.unit == "char":
-        return _ngram_matches(text, query, analyzer, range(analyzer.ngrams[1], analyzer.ngrams[0] - 1, -1))
-    spans = []
-    if analyzer.unit == "auto":
-        if UNSPACED.search(query):
-            unspaced = "".join(char if UNSPACED.match(char) else " " for char in text)
-            spans = _ngram_matches(unspaced, query, analyzer, [2, 1] if analyzer.char_bigrams else [1])
-        text = UNSPACED.sub(" ", text)
-    words = list((_NON_SPACE if analyzer.unit == "space" else _WORD).finditer(text))
-    query_tokens, *word_tokens = map(set, tokens_of_words([query, *(word[0] for word in words)], analyzer))
-    spans += [word.span() for word, tokens in zip(words, word_tokens, strict=True) if query_tokens & tokens]
-    return sorted(spans)
+class Highlighter:
+    """Finds the parts of texts that match a query. It tokenizes each distinct word once."""
+
+    def __init__(self, analyzer: Analyzer) -> None:
+        self._analyzer = analyzer
+        self._seen: set[str] = set()
+        self._words_with: defaultdict[str, set[str]] = defaultdict(set)  # by token
+
+    def matches(self, texts: list[str], query: str) -> list[list[Span]]:
+        analyzer = self._analyzer
+        if analyzer.unit == "char":
+            sizes = range(analyzer.ngrams[1], analyzer.ngrams[0] - 1, -1)
+            return [_merge_spans(_ngram_matches(text, query, analyzer, sizes)) for text in texts]
+        spaced = [UNSPACED.sub(" ", text) if analyzer.unit == "auto" and not text.isascii() else text for text in texts]
+        # The odd parts are words, and the even ones what is between them.
+        all_parts = list(map((_NON_SPACE if analyzer.unit == "space" else _WORD).split, spaced))
+        matching = self._matching_words({word for parts in all_parts for word in parts[1::2]}, query)
+        found = []
+        for text, parts in zip(texts, all_parts, strict=True):
+            ends = list(itertools.accumulate(map(len, parts)))
+            indices = itertools.compress(itertools.count(1, 2), map(matching.__contains__, parts[1::2]))
+            spans = [(ends[index - 1], ends[index]) for index in indices]
+            found.append(_merge_spans(sorted(spans + self._unspaced_matches(text, query))))
+        return found
+
+    def _matching_words(self, words: set[str], query: str) -> set[str]:
+        if len(self._seen) > _MAX_SEEN_WORDS:
+            self._seen.clear()
+            self._words_with.clear()
+        new = list(words - self._seen)
+        query_tokens, *word_tokens = tokens_of_words([query, *new], self._analyzer)
+        for word, tokens in zip(new, word_tokens, strict=True):
+            for token in tokens:
+                self._words_with[token].add(word)
+        self._seen.update(new)
+        return {word for token in query_tokens for word in words.intersection(self._words_with.get(token, ()))}
+
+    def _unspaced_matches(self, text: str, query: str) -> list[Span]:
+        if self._analyzer.unit != "auto" or not UNSPACED.search(query):
+            return []
+        unspaced = "".join(char if UNSPACED.match(char) else " " for char in text)
+        return _ngram_matches(unspaced, query, self._analyzer, [2, 1] if self._analyzer.char_bigrams else [1])
 
 
 def _ngram_matches(text: str, query: str, analyzer: Analyzer, sizes: Iterable[int]) -> list[Span]:
@@ -81,10 +110,11 @@ def format_hits(query: str, hits: list[Hit], bold: bool) -> str:
 def _excerpt(hit: Hit, opening: str, closing: str) -> str:
     """The text or, if it is long, the part with the most distinct matches."""
     text, matches = hit.text or "", hit.matches
+    words, ends = [text[start:end].lower() for start, end in matches], [end for _, end in matches]
 
     def distinct_matches(index: int) -> int:
         limit = matches[index][0] + _EXCERPT_CHARS - _CONTEXT_CHARS
-        return len({text[start:end].lower() for start, end in matches[index : index + _EXCERPT_CHARS] if end <= limit})
+        return len(set(words[index : bisect.bisect_right(ends, limit, index)]))
 
     best = matches[max(range(len(matches)), key=distinct_matches)][0] if matches else 0
     done = first = max(min(best - _CONTEXT_CHARS, len(text) - _EXCERPT_CHARS), 0)
