@@ -55,7 +55,8 @@ def outcome(vectorizer, first, second):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            result = [vectorizer.fit_transform(first), vectorizer.transform(second)]
+            # A short list would go to the original, and an iterator to the core.
+            result = [vectorizer.fit_transform(first), vectorizer.transform(iter(second))]
         except ValueError as error:
             result = type(error), str(error)
     return result, [str(warning.message) for warning in caught]

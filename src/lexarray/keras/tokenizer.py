@@ -28,7 +28,7 @@ from lexarray.keras.matrix import document_matrix
 from lexarray.keras.text import text_to_word_sequence
 from lexarray.words import passes
 from lexarray.words.columns import reject_dataframe, single_string_message
-from lexarray.words.compatible_schemes import KERAS_FILTERS, KerasScheme
+from lexarray.words.compatible_schemes import KERAS_FILTERS, KerasScheme, keras_splitter
 from lexarray.words.packing import SKIP
 from lexarray.words.scheme import TokenizeFunction
 
@@ -176,8 +176,12 @@ class Tokenizer:
         Raises:
             InputTypeError: if `texts` is a single string or a data frame.
         """
-        self._check_texts(texts)
-        texts = texts if type(texts) is list else list(texts)
+        if type(texts) is not list:
+            self._check_texts(texts)
+            texts = list(texts)
+        is_one_short_text = len(texts) == 1 and type(texts[0]) is str and len(texts[0]) < _MIN_NATIVE_CHARS
+        if is_one_short_text and type(self) is Tokenizer:
+            return [self._ids(texts[0], 0)]
         if (interned := self._intern(texts)) is None:
             return list(self.texts_to_sequences_generator(texts))
         ids, values, offsets = interned
@@ -197,7 +201,7 @@ class Tokenizer:
         """
         self._check_texts(texts)
         for row, text in enumerate(texts):
-            yield [index for index in self._look_up(self._tokenize(text, row)) if index is not SKIP]
+            yield self._ids(text, row)
 
     def sequences_to_texts(self, sequences: Iterable[Iterable[int]]) -> list[str]:
         """Converts ids back to words.
@@ -220,7 +224,11 @@ class Tokenizer:
             Each text's words, joined by spaces.
         """
         limit, oov_id = self.num_words or math.inf, self.word_index.get(self.oov_token)
-        for sequence in sequences:
+        for sequence in map(list, sequences):
+            words: list[Any] = list(map(self.index_word.get, sequence))
+            if all(words) and (not self.num_words or max(sequence, default=0) < limit):
+                yield " ".join(words)
+                continue
             ids = [index if index in self.index_word and index < limit else oov_id for index in sequence]
             yield " ".join(self.index_word[index] for index in ids if index is not None)
 
@@ -327,6 +335,8 @@ class Tokenizer:
         return self._look_up(words), *rows.take()
 
     def _tokenize(self, text: Any, row: int) -> Any:
+        if type(text) is str and type(self.filters) is str and self.analyzer is None and not self.char_level:
+            return keras_splitter(self.filters, self.split)(text.lower() if self.lower else text)
         try:
             if isinstance(text, list):
                 return [word.lower() for word in text] if self.lower else text
@@ -340,6 +350,13 @@ class Tokenizer:
                 raise
             problem = f"Row {row} is {short_repr(text)}, not a text or a list of words ({error})."
             raise type(error)(f"{problem} Replace it, as with .fillna('').") from error
+
+    def _ids(self, text: Any, row: int) -> list[int]:
+        words, word_index = self._tokenize(text, row), self.word_index
+        if self.oov_token is None and None not in word_index:  # then `_look_up` only drops words
+            limit = self.num_words or math.inf
+            return [index for index in map(word_index.get, words) if index is not None and index < limit]
+        return [index for index in self._look_up(words) if index is not SKIP]
 
     def _look_up(self, words: Iterable[Any]) -> list[Any]:
         """Each word's id, or SKIP if it is dropped."""

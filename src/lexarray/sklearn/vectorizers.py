@@ -84,7 +84,7 @@ class CountVectorizer(original.CountVectorizer):  # type: ignore[misc]
         return vectorizer_from_blocks([block], weighting=weighting, dtype=dtype)
 
     def _count_vocab(self, raw_documents: Texts, fixed_vocab: bool) -> tuple[dict[str, int], Sparse]:
-        if not _is_native(self, CountVectorizer):
+        if (fixed_vocab and _is_tiny(raw_documents)) or not _is_native(self, CountVectorizer):
             return super()._count_vocab(raw_documents, fixed_vocab)  # type: ignore[no-any-return]
         threads = thread_count(None)
         scheme = scheme_of(_native_analyzer(self))
@@ -274,6 +274,12 @@ def _is_native(vectorizer: Any, base: type) -> bool:
         and np.dtype(vectorizer.dtype) in _EXACT_DTYPES
         and vectorizer.dtype is not None
     )
+
+
+def _is_tiny(documents: Texts) -> bool:
+    """Whether scikit-learn would finish before the core is set up."""
+    is_few = type(documents) is list and 0 < len(documents) < 10 and set(map(type, documents)) == {str}
+    return is_few and sum(map(len, documents)) < 500
 
 
 def _native_analyzer(vectorizer: Any) -> Analyzer:

@@ -64,13 +64,16 @@ class KerasScheme(_CompatibleScheme):
 
 
 def keras_words(text: str, filters: str, lower: bool, separator: str) -> list[str]:
-    text = (text.lower() if lower else text).translate(_filter_table(filters, separator))
-    return list(filter(None, text.split(separator)))
+    return keras_splitter(filters, separator)(text.lower() if lower else text)
 
 
 @functools.lru_cache(maxsize=16)
-def _filter_table(filters: str, separator: str) -> dict[int, str]:
-    return dict.fromkeys(map(ord, filters), separator)
+def keras_splitter(filters: str, separator: str) -> Callable[[str], list[str]]:
+    """A function from a text to its words."""
+    if isinstance(separator, str) and len(separator) == 1:  # `translate` is slow on any text that is not ASCII
+        return re.compile(f"[^{re.escape(filters + separator)}]+").findall
+    table = dict.fromkeys(map(ord, filters), separator)
+    return lambda text: list(filter(None, text.translate(table).split(separator)))
 
 
 @dataclass(frozen=True, kw_only=True)
