@@ -24,10 +24,10 @@ public:
         });
     }
 
-    // Returns the IdRows of a list of texts. They are empty if the optional collector got them.
+    // Returns the IdRows of a list or tuple of texts. They are empty if the optional collector got them.
     nb::object encode_list(nb::handle texts, Collector* collector) {
-        if (!PyList_CheckExact(texts.ptr())) return nb::none();
-        const std::span items(PySequence_Fast_ITEMS(texts.ptr()), size_t(PyList_GET_SIZE(texts.ptr())));
+        if (!PyList_CheckExact(texts.ptr()) && !PyTuple_CheckExact(texts.ptr())) return nb::none();
+        const std::span items(PySequence_Fast_ITEMS(texts.ptr()), size_t(PySequence_Fast_GET_SIZE(texts.ptr())));
         return encode(items, [&](IdRows& rows, ThreadPool& pool) {
             if (collector) collector->add(rows.view(), steps_.mapper.width(), pool);
             return nb::cast(collector ? IdRows() : std::exchange(rows, {}));
