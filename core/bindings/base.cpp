@@ -17,13 +17,29 @@ void bind_base(nb::module_& module) {
     });
 
     nb::class_<CsvParser> parser(module, "CsvParser");
-    parser.def("__init__", [](CsvParser* self, Py_UCS4 delimiter, Py_UCS4 ending, int escape, bool quotes,
-                              bool trims_spaces, bool strict, Py_ssize_t max_row_size, nb::callable convert_bom_row) {
-        const auto given = escape < 0 ? std::nullopt : std::optional(Py_UCS4(escape));
-        new (self) CsvParser({delimiter, ending, given, quotes, trims_spaces, strict}, max_row_size,
-                             std::move(convert_bom_row));
+    parser.def("__init__",
+               [](CsvParser* self, Py_UCS4 delimiter, Py_UCS4 ending, int escape, bool quotes, bool trims_spaces,
+                  bool strict, bool only_with_quotes, Py_ssize_t max_row_size, nb::callable convert_bom_row) {
+                   const auto given = escape < 0 ? std::nullopt : std::optional(Py_UCS4(escape));
+                   new (self) CsvParser({delimiter, ending, given, quotes, trims_spaces, strict, only_with_quotes},
+                                        max_row_size, std::move(convert_bom_row));
+               });
+    parser.def("parse", &CsvParser::parse).def_ro("plain_width", &CsvParser::plain_width);
+
+    module.def("count_char", [](const nb::str& text, Py_UCS4 point) {
+        return with_cursor(text_of(text), [=](auto cursor) {
+            size_t count = 0;
+            // Counting a block in the width of its characters lets the compiler use all lanes of a vector.
+            while (cursor.at < cursor.end) {
+                std::remove_cvref_t<decltype(*cursor.at)> in_block = 0, wanted = point;
+                for (const auto* end = cursor.at + std::min<ptrdiff_t>(cursor.end - cursor.at, 224); cursor.at < end;
+                     ++cursor.at)
+                    in_block += *cursor.at == wanted;
+                count += wanted == point ? in_block : 0;
+            }
+            return count;
+        });
     });
-    parser.def("parse", &CsvParser::parse);
 
     module.def("gather", threaded<Column<int64_t>, Ids>(gather<int64_t>), "values"_a.noconvert(), "indices"_a,
                "threads"_a);

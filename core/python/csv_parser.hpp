@@ -10,7 +10,7 @@ public:
     struct Dialect {
         Py_UCS4 delimiter, ending;
         std::optional<Py_UCS4> escape;
-        bool quotes, trims_spaces, strict;
+        bool quotes, trims_spaces, strict, only_with_quotes;
     };
     // Mirrors lexarray.base.csv_parser._Status.
     enum Status { ok, misquoted, unclosed };
@@ -19,27 +19,48 @@ public:
     CsvParser(Dialect dialect, Py_ssize_t max_row_size, nb::callable convert_bom_row)
         : dialect_(dialect), max_row_size_(max_row_size), convert_bom_row_(std::move(convert_bom_row)) {}
 
-    // Appends (line, cells) for some rows from `start` on, and stops before a bad one. `text` contains complete lines.
-    // Returns why it stopped, the position and line of the next row, and how far it has read.
+    // Appends the line and the cells of some rows from `start` on, and stops before a bad one. `text` contains complete
+    // lines. Returns why it stopped, the position and line of the next row, and how far it has read.
     std::tuple<int, Py_ssize_t, size_t, Py_ssize_t> parse(const nb::str& text, Py_ssize_t start, size_t line,
-                                                          nb::list& rows) {
+                                                          nb::list& lines, nb::list& rows) {
+        plain_width = 0;
         text_ = text.ptr();
         size_ = Py_ssize_t(text_of(text).size);
         bug_if(start < 0 || start > size_, "the start lies outside the text");
+        const PausedCollector paused;
         for (size_t count = 0; start < size_ && count < max_rows; ++count) {
+            if (dialect_.only_with_quotes) {
+                const Py_ssize_t quote = find('"', start, size_);
+                for (Py_ssize_t end; (end = find(dialect_.ending, start, quote)) < quote; ++line) start = end + 1;
+                if (quote == size_) return {ok, size_, line, size_};
+            }
             const bool has_bom = is(start, 0xFEFF);
             nb::list cells;
             if (const Status status = parse_row(start + has_bom, cells); status != ok)
                 return {status, start, line, line_end_};
-            rows.append(nb::make_tuple(line, has_bom && cells.size() ? convert_bom_row_(cells) : nb::object(cells)));
+            lines.append(line);
+            rows.append(has_bom && cells.size() ? convert_bom_row_(cells) : nb::object(cells));
+            const bool is_plain =
+                !has_bom && (count == 0 || cells.size() == plain_width) && cells.size() && !is_blank(cells[0]);
+            plain_width = is_plain ? cells.size() : 0;
             line += lines_;
             start = std::min(line_end_ + 1, size_);
         }
         return {ok, start, line, start};
     }
 
+    // The width of the last call's rows, if it is the same for all and none starts with a blank cell or a byte-order
+    // mark. Otherwise 0.
+    size_t plain_width = 0;
+
 private:
     static constexpr size_t max_rows = 4096;
+
+    static bool is_blank(nb::handle cell) {
+        for (Py_ssize_t at = 0; at < PyUnicode_GET_LENGTH(cell.ptr()); ++at)
+            if (!Py_UNICODE_ISSPACE(PyUnicode_READ_CHAR(cell.ptr(), at))) return false;
+        return true;
+    }
 
     bool is(Py_ssize_t at, Py_UCS4 point) const { return at < size_ && PyUnicode_READ_CHAR(text_, at) == point; }
 

@@ -45,6 +45,17 @@ private:
     PyThreadState* state_ = PyEval_SaveThread();
 };
 
+// For code that creates many lists. Python's garbage collector would traverse the growing result repeatedly.
+class PausedCollector {
+public:
+    ~PausedCollector() {
+        if (was_enabled_) PyGC_Enable();
+    }
+
+private:
+    int was_enabled_ = PyGC_Disable();
+};
+
 namespace nb = nanobind;
 
 template <class T>

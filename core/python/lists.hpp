@@ -8,13 +8,7 @@ namespace lexarray {
 
 // Returns each row as a list of objects[id], leaving out those that are `skip`.
 inline nb::object rows_of_objects(const Ragged& ids, const nb::tuple& objects, nb::handle skip) {
-    // Otherwise the garbage collector would traverse the growing result repeatedly.
-    struct Pause {
-        int was_enabled = PyGC_Disable();
-        ~Pause() {
-            if (was_enabled) PyGC_Enable();
-        }
-    } pause;
+    const PausedCollector paused;
     nb::list rows;
     Buffer<PyObject*> kept;
     const size_t known = objects.size();

@@ -319,6 +319,9 @@ def select_cells(
 def count_columns(columns: _Rows, width: int, rows: _Ids | None, sets: _Rows, set_count: int, threads: int) -> _Ids:
     """How many of these rows have each column: `width` counts for all of them, then for those in each set."""
 
+def count_char(text: str, point: int, /) -> int:
+    """Like `str.count`, which takes longer than decoding the text did."""
+
 def pad(values: _Ids, offsets: _Longs, pad_left: bool, keep_end: bool, fill: int, out: _Ids) -> None: ...
 def pad_lists(rows: tuple[Any, ...], pad_left: bool, keep_end: bool, fill: int, out: _Ids) -> bool:
     """False unless the rows are lists of ints that fit."""
@@ -409,12 +412,17 @@ class CsvParser:
         quotes: bool,
         trims_spaces: bool,
         strict: bool,
+        only_with_quotes: bool,
         max_row_size: int,
         convert_bom_row: Callable[[list[str]], list[str]],
         /,
     ) -> None:
         """Characters are code points, and `escape` is -1 for none."""
-    def parse(self, text: str, start: int, line: int, rows: list[tuple[int, Any]], /) -> tuple[int, int, int, int]:
+    @property
+    def plain_width(self) -> int: ...
+    def parse(
+        self, text: str, start: int, line: int, lines: list[int], rows: list[Any], /
+    ) -> tuple[int, int, int, int]:
         """Returns why it stopped, the position and line of the next row, and how far it has read."""
 
 def parallel_seconds() -> float:

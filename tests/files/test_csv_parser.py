@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lexarray import _core
 from lexarray.base import csv_parser
 from lexarray.base.csv_parser import BrokenRow, Dialect, parse_rows
 
@@ -92,3 +93,15 @@ def test_many_long_bad_rows_are_not_rescanned(monkeypatch):
     monkeypatch.setattr(csv_parser, "_RESCANNED", 0)
     rows = parse('x","\n' * 1000, Dialect(","), 50)  # each line opens a cell that no later one closes
     assert [line for line, _ in rows] == [1, 2, 3]
+
+
+@given(st.text('a한"\t\n', max_size=40))
+def test_rows_without_quotes_can_be_left_out(text):
+    lines, strict = text.split("\n"), Dialect("\t", strict=True)
+    expected = [(number, cells) for number, cells in parse(text, strict, 3) if '"' in lines[number - 1]]
+    assert parse(text, Dialect("\t", strict=True, only_with_quotes=True), 3) == expected
+
+
+@given(st.text("a\nĊ\U0001000a", max_size=8), st.integers(1, 300), st.sampled_from("\nĊ"))
+def test_characters_are_counted_like_str_count(text, repeats, char):
+    assert _core.count_char(text * repeats, ord(char)) == text.count(char) * repeats

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 
+from lexarray import _core
 from lexarray.base.archives import ArchiveError, decompressed
 from lexarray.base.csv_parser import MAX_LINE
 from lexarray.base.errors import ReadError
@@ -126,7 +127,7 @@ class Source:
             if pending_size + (chunk.index(ending) if end else len(chunk)) > MAX_LINE:
                 raise self.error(f"it is longer than the limit of {MAX_LINE:,} characters. Split it.", lines_read + 1)
             if end:
-                block, count = "".join([*pending, chunk[:end]]), chunk.count(ending)
+                block, count = "".join([*pending, chunk[:end]]), _core.count_char(chunk, ord(ending))
                 if lines_read + count > skip:
                     yield block.split(ending, skip - lines_read)[-1] if skip > lines_read else block
                 pending, pending_size, lines_read = [], 0, lines_read + count

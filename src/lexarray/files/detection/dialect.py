@@ -102,10 +102,9 @@ def _has_labels(rows: Rows) -> bool:
 
 def tabs_are_quoted(source: Source, dialect: Dialect, skip: int, sample: Sample) -> bool:
     """Whether a tab-separated file quotes its cells. This reads the entire file, since one stray quote can decide."""
-    if not any('"' in chunk for chunk in source.chunks()):
-        return True
+    strict = dataclasses.replace(dialect, strict=True, only_with_quotes=True)
     n_stray = n_doubled = ambiguous_line = 0
-    for rows in parse_rows(source.line_blocks(skip), dataclasses.replace(dialect, strict=True), skip + 1):
+    for rows in parse_rows(source.line_blocks(skip), strict, skip + 1):
         for number, cells in rows:
             if isinstance(cells, BrokenRow):
                 n_stray += 1

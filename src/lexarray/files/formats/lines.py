@@ -29,7 +29,7 @@ def _lines(skip: int, scan: Scan) -> Iterator[Records]:
 def has_fasttext_labels(head: Head) -> bool:
     """Whether most lines have a label. False for a table, which has a header or a delimiter after the label."""
     lines = [line for line in head.lines[:100] if line.strip()]
-    labels = [_LABEL.findall(line) for line in lines]
+    labels = [_LABEL.findall(line) if _PREFIX in line else [] for line in lines]
     n_labeled = sum(bool(found) and not re.search("[,;|].", found[0]) for found in labels)
     return 2 * n_labeled > len(lines) and (bool(labels[0]) or "\t" not in lines[0])
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from lexarray.base.csv_parser import MAX_LINE, BrokenRow, NumberedRows, RestartRow
+from lexarray.base.csv_parser import MAX_LINE, BrokenRow, NumberedRows, ParsedRows, RestartRow
 from lexarray.base.options import short_repr
 from lexarray.files.detection.header import find_header
 from lexarray.files.detection.heuristics import Sample, as_strings, count_filled, survey_header_rows, used_width
@@ -71,6 +71,10 @@ class _Table(NamedTuple):
         scan.skipped["skipped {:,} row(s) above the header"] += self.title_rows
         scan.skipped["skipped {:,} row(s) of a survey's questions under the header"] += max(self.header_rows - 1, 0)
         for rows in parse(scan):
+            is_in_body = has_begun and not (rows_to_skip or blanks or extra)
+            if is_in_body and isinstance(rows, ParsedRows) and rows.are_plain(width, first_name):
+                yield rows.numbers, rows.cells
+                continue
             numbers, records = [], []
             for number, cells in rows:
                 if rows_to_skip:
