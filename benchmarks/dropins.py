@@ -10,15 +10,14 @@ from keras.src.legacy.preprocessing import text as keras_text
 from sklearn.feature_extraction import text as sklearn_text
 
 import lexarray as lx
-from benchmarks.harness import corpus, header, ratio, row, seconds, timed
+from benchmarks.control import beside
+from benchmarks.harness import corpus, header, ratio, row, seconds
 from lexarray.keras.tokenizer import DICTIONARIES
 
 
 def compare(title: str, work: Callable[[Any], Any], theirs: Any, ours: Any, agree: Callable[[Any, Any], bool]) -> None:
-    peer_time, expected = timed(lambda: work(theirs))
-    assert agree(work(ours), expected)
-    del expected
-    our_time = timed(lambda: work(ours), 5)[0]
+    assert agree(work(ours), work(theirs))
+    title, peer_time, our_time = beside(title, lambda: work(theirs), lambda: work(ours))
     row(title, seconds(peer_time), seconds(our_time), ratio(peer_time, our_time))
 
 

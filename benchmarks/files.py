@@ -4,6 +4,7 @@ import compileall
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,8 @@ import pandas as pd
 from scipy.sparse import load_npz
 
 import lexarray as lx
-from benchmarks.harness import DATA, corpus, header, ratio, row, seconds, timed
+from benchmarks.control import beside
+from benchmarks.harness import DATA, corpus, header, ratio, row, seconds
 
 SCRIPT = """
 import sys
@@ -28,13 +30,13 @@ def whole_command(table: Path) -> None:
         subprocess.run([sys.executable, *map(str, arguments)], cwd=table.parent, capture_output=True, check=True)
 
     compileall.compile_dir(Path(lx.__file__).parent, quiet=1)  # as pip does, but not for an editable install
-    theirs = timed(lambda: run("-c", SCRIPT, table), 5)[0]
-    ours = timed(lambda: run("-m", "lexarray", "vectorize", table, "-o", "ours.npz"), 7)[0]
+    commands = ("-c", SCRIPT, table), ("-m", "lexarray", "vectorize", table, "-o", "ours.npz")
+    title, theirs, ours = beside("IMDB as CSV, to TF-IDF and labels", *(partial(run, *command) for command in commands))
     assert np.array_equal(*(np.load(table.with_name(f"{side}.labels.npy")) for side in ("ours", "theirs")))
     expected = lx.Vectorizer().fit_transform(pd.read_csv(table)["text"])
     assert (load_npz(table.with_name("ours.npz")) != expected).nnz == 0
     header("from starting Python to the files on disk", "pandas and scikit-learn", "`lexarray vectorize`", "ratio")
-    row("IMDB as CSV, to TF-IDF and labels", seconds(theirs), seconds(ours), ratio(theirs, ours))
+    row(title, seconds(theirs), seconds(ours), ratio(theirs, ours))
 
 
 def reading(table: Path) -> None:
@@ -49,10 +51,10 @@ def reading(table: Path) -> None:
             "text",
         ),
     ):
-        theirs, expected = timed(lambda: read(path)[column].fillna("").tolist(), 5)  # noqa: B023
-        ours, texts = timed(lambda: list(lx.read(path)), 5)  # noqa: B023
-        assert texts == expected
-        row(title, seconds(theirs), seconds(ours), ratio(theirs, ours))
+        works = lambda: read(path)[column].fillna("").tolist(), lambda: list(lx.read(path))  # noqa: B023
+        assert works[0]() == works[1]()
+        marked, theirs, ours = beside(title, *works)
+        row(marked, seconds(theirs), seconds(ours), ratio(theirs, ours))
 
 
 def run() -> None:

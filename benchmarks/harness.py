@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("LEXARRAY_DATA", ROOT.parent / "shared" / "data"))
 PEERS = """
     scikit-learn keras polars tokenizers gensim fasttext kiwipiepy konlpy mecab-ko dask dask-ml torch pystemmer
-    tokie gigatoken onnxruntime bm25s numba tantivy
+    tokie gigatoken nanotoken onnxruntime bm25s numba tantivy
 """.split()
 
 
@@ -37,32 +37,23 @@ def environment(name: str, *requirements: str) -> Path:
     return python
 
 
-def timed(work: Callable[[], Any], runs: int = 3) -> tuple[float, Any]:
+def timed(work: Callable[[], Any], runs: int = 3, collect: bool = True) -> tuple[float, Any]:
     """The median time, and the last result. Freeing a result is not timed."""
     times, result = [], None
     for _ in range(runs):
         del result
-        gc.collect()
+        if collect:
+            gc.collect()
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
     return statistics.median(times), result
 
 
-def in_turns(works: Sequence[Callable[[], Any]], runs: int) -> list[tuple[float, float]]:
-    """For each work, its median time and the median share of that in which no two of our threads worked.
-
-    They take turns, so that a slow second on the machine hits them all.
-    """
-    samples: list[list[tuple[float, float]]] = [[] for _ in works]
-    for _ in range(runs):
-        for work, taken in zip(works, samples, strict=True):
-            before = _core.parallel_seconds()
-            duration = timed(work, 1)[0]
-            taken.append((duration, 1 - (_core.parallel_seconds() - before) / duration))
-    return [
-        (statistics.median(one for one, _ in taken), statistics.median(one for _, one in taken)) for taken in samples
-    ]
+def in_turns(works: Sequence[Callable[[], Any]], runs: int) -> list[float]:
+    """Each work's median time. They take turns, so that a slow second on the machine hits them all."""
+    samples = [[timed(work, 1)[0] for work in works] for _ in range(runs)]
+    return list(map(statistics.median, zip(*samples, strict=True)))
 
 
 def status_megabytes(field: str) -> float:
@@ -81,8 +72,16 @@ print(status_megabytes("VmHWM") - before)"""
     return float(subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, check=True).stdout)
 
 
+def first_call(setup: str, work: str, runs: int = 5) -> float:
+    """The median time of `work` in a fresh process that has run `setup`."""
+    code = f"from benchmarks.harness import *\n{setup}\nprint(timed(lambda: {work}, 1)[0])"
+    return statistics.median(
+        float(subprocess.check_output([sys.executable, "-c", code], cwd=ROOT)) for _ in range(runs)
+    )
+
+
 def seconds(value: float) -> str:
-    return f"{value * 1e6:.0f} µs" if value < 0.001 else f"{value:.3g} s"
+    return f"{value * 1e6:.3g} µs" if value < 0.001 else f"{value:.3g} s"
 
 
 def row(*cells: object) -> None:
@@ -96,7 +95,7 @@ def header(*cells: str) -> None:
 
 
 def ratio(theirs: float, ours: float) -> str:
-    return f"{theirs / ours:.1f}x"
+    return f"{theirs / ours:.{2 if theirs < 3 * ours else 1}f}x"
 
 
 def machine() -> str:

@@ -1,12 +1,10 @@
 """The two engines for Korean morphemes, beside mecab-ko and KoNLPy's Okt, which needs Java."""
 
 import multiprocessing
-import subprocess
-import sys
 from typing import Any
 
 import lexarray as lx
-from benchmarks.harness import DATA, ROOT, corpus, header, peak_megabytes, ratio, row, seconds, timed
+from benchmarks.harness import DATA, corpus, first_call, header, peak_megabytes, ratio, row, seconds, timed
 from benchmarks.korean_scores import agreement, klue
 from lexarray.base.machine import thread_count
 from lexarray.korean import model
@@ -60,11 +58,7 @@ def quality() -> None:
 
 
 def costs() -> None:
-    def first_use(engine: str) -> float:
-        code = f"from benchmarks.harness import *; print(timed(lambda: {FIRST_USE.format(engine)}, 1)[0])"
-        return sorted(float(subprocess.check_output([sys.executable, "-c", code], cwd=ROOT)) for _ in range(3))[1]
-
-    row("first use", *(seconds(first_use(engine)) for engine in ENGINES))
+    row("first use", *(seconds(first_call("", FIRST_USE.format(engine), 3)) for engine in ENGINES))
     row("memory", *(f"{peak_megabytes('', FIRST_USE.format(engine)):.0f} MB" for engine in ENGINES))
     row("model", f"{model.path_of(model.VERSION).stat().st_size / 1e6:.1f} MB", "")
 

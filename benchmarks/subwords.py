@@ -1,103 +1,86 @@
-"""Pretrained tokenizers beside tokenizers, tokie and gigatoken, and learning pieces beside three trainers."""
+"""Pretrained tokenizers beside four libraries, and learning pieces beside three trainers."""
 
-import itertools
 import json
+import pickle
 import statistics
 import subprocess
+import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-import gigatoken
-import numpy as np
-import tokenizers
-import tokie
 from huggingface_hub import hf_hub_download
 
 import lexarray as lx
-from benchmarks.harness import corpus, environment, header, ratio, row, seconds, timed
+from benchmarks.control import Run, controlled_rows
+from benchmarks.harness import ROOT, corpus, environment, header, ratio, row, seconds, status_megabytes, timed
 
 MODELS = {
-    "bert-base-uncased": "google-bert",
-    "bert-base-multilingual-cased": "google-bert",
-    "xlm-roberta-base": "FacebookAI",
-    "gpt2": "openai-community",
+    "BERT": "google-bert/bert-base-uncased",
+    "mBERT": "google-bert/bert-base-multilingual-cased",
+    "XLM-R": "FacebookAI/xlm-roberta-base",
+    "GPT-2": "openai-community/gpt2",
 }
-Encode = Callable[[list[str]], Any]
+PEERS = {"tokenizers": MODELS, "tokie": MODELS, "gigatoken": ["GPT-2"], "nanotoken": ["BERT", "mBERT"]}
+CALLS, EPOCHS = ("first call", "second call"), ("first epoch", "second epoch")
 
 
-def path_of(model: str) -> str:
-    return hf_hub_download(f"{MODELS[model]}/{model}", "tokenizer.json")
+def compare(
+    folder: Path, title: str, name: str, model: str, mode: str, passes: tuple[str, str], calls: int = 1
+) -> None:
+    """A row for each of the first two passes in a new process. A time is per call, if there are several."""
+    sides = ["lexarray", *(peer for peer, models in PEERS.items() if model in models)]
+    arguments = hf_hub_download(MODELS[model], "tokenizer.json"), folder / name, mode
+
+    def in_process(side: str, check: bool = False) -> list[float]:
+        command = [sys.executable, "-m", "benchmarks.tokenizer_process", side, *arguments, str(int(check))]
+        return json.loads(subprocess.check_output(command, cwd=ROOT))
+
+    trials = {side: in_process(side, check=True) for side in sides}
+    assert trials["lexarray"][2] == trials["tokenizers"][2]
+    equal = [peer for peer in sides[1:] if trials[peer][2] == trials["lexarray"][2]]
+    # A peer that is far behind the fastest in both passes cannot change the comparison.
+    rivals = [peer for peer in equal if any(trials[peer][i] < 2 * min(trials[p][i] for p in equal) for i in (0, 1))]
+
+    def measure() -> list[Run]:
+        rounds = [{side: in_process(side) for side in ["lexarray", *rivals]} for _ in range(5)]
+        medians = [{side: statistics.median(times[side][i] for times in rounds) for side in rounds[0]} for i in (0, 1)]
+        return [Run(times.pop("lexarray"), times) for times in medians]
+
+    for label, run in zip(passes, controlled_rows(f"{title}, {model}", measure), strict=True):
+        fastest = min(run.peers, key=run.peers.__getitem__)
+        cells = seconds(run.ours / calls), f"{fastest}, {seconds(run.peers[fastest] / calls)}"
+        row(run.title(f"{title}, {model}, {label}"), *cells, ratio(run.peers[fastest], run.ours))
 
 
-def ours(path: str) -> Encode:
-    encoder = lx.read_tokenizer(path)
-    return lambda texts: encoder.transform(texts).values
+def pretrained() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder, questions = Path(name), len(list(corpus("banking77")))
+        for data in "imdb", "nsmc", "banking77":
+            (folder / data).write_bytes(pickle.dumps(list(corpus(data))))
+        header("texts to ids", "lexarray", "the fastest peer with equal ids", "ratio")
+        for data, models in ("IMDB", ["BERT", "GPT-2", "XLM-R"]), ("NSMC", ["GPT-2", "mBERT", "XLM-R"]):
+            for model in models:
+                compare(folder, data, data.lower(), model, "all", CALLS)
+        for model in "BERT", "GPT-2":
+            compare(folder, "IMDB in batches of 32", "imdb", model, "32", EPOCHS)
+        for model in "BERT", "GPT-2":
+            compare(folder, "Banking77 in batches of 32", "banking77", model, "32", EPOCHS)
+        for model in "BERT", "GPT-2":
+            compare(folder, "one short text", "banking77", model, "one", EPOCHS, questions)
+        header("ids to texts", "lexarray", "the fastest peer with equal texts", "ratio")
+        compare(folder, "decoding IMDB", "imdb", "GPT-2", "decode", CALLS)
+        compare(folder, "decoding one short row", "banking77", "GPT-2", "decode one", EPOCHS, questions)
 
 
-def with_tokenizers(path: str) -> Encode:
-    """It has no flat output, and is timed without the flattening."""
-    return tokenizers.Tokenizer.from_file(path).compile().encode_batch
-
-
-def with_tokie(path: str) -> Encode:
-    peer = tokie.Tokenizer.from_json(path)
-    return lambda texts: peer.encode_batch_flat(texts)[0]
-
-
-def with_gigatoken(path: str) -> Encode:
-    return gigatoken.Tokenizer(path).encode_batch
-
-
-def flat(result: Any) -> np.ndarray:
-    if isinstance(result, np.ndarray):
-        return result
-    rows = (one.ids for one in result) if isinstance(result, list) else result.tolist()
-    return np.fromiter(itertools.chain.from_iterable(rows), np.int32)
-
-
-def corpora() -> None:
-    """Each side runs twice in a row, since a virtual machine is slow to hand out memory that has lain idle."""
-    texts = {name: list(corpus(name)) for name in ("imdb", "nsmc")}
-    header("texts to flat ids", "memory", "lexarray", "tokenizers", "tokie", "gigatoken")
-    for name, model in (
-        *(("imdb", model) for model in ("bert-base-uncased", "xlm-roberta-base", "gpt2")),
-        *(("nsmc", model) for model in ("bert-base-multilingual-cased", "xlm-roberta-base")),
-    ):
-        sides = [ours, with_tokenizers, with_tokie, *[with_gigatoken] * (model == "gpt2")]
-        times, results = {memory: [[] for _ in sides] for memory in ("idle", "just used")}, {}
-        for _, (at, side) in itertools.product(range(5), enumerate(sides)):
-            # Each is new, so that no side has words from the run before.
-            for taken, encode in zip(times.values(), [side(path_of(model)) for _ in times], strict=True):
-                duration, result = timed(lambda encode=encode, name=name: encode(texts[name]), 1)
-                taken[at].append(duration)
-                results[side] = results[side] if side in results else flat(result)
-                del result
-        assert np.array_equal(results[ours], results[with_tokenizers])
-        for memory, taken in times.items():
-            own, *others = map(statistics.median, taken)
-            cells = (
-                f"{seconds(duration)}, {ratio(duration, own)}"
-                + ", other ids" * (not np.array_equal(results[side], results[ours]))
-                for side, duration in zip(sides[1:], others, strict=True)
-            )
-            row(f"{name.upper()}, {model}", memory, seconds(own), *cells, *[""] * (4 - len(sides)))
-
-
-def short_texts() -> None:
-    texts = list(corpus("banking77", "train"))
-    header("one short text", "`encode`", "`transform`", "tokenizers", "tokie")
-    for model in "bert-base-uncased", "xlm-roberta-base", "gpt2":
-        encoder, peer = lx.read_tokenizer(path := path_of(model)), tokenizers.Tokenizer.from_file(path).compile()
-        other = tokie.Tokenizer.from_json(path)
-        works = (
-            lambda encoder=encoder: [encoder.encode(text) for text in texts],
-            lambda encoder=encoder: [encoder.transform([text]) for text in texts],
-            lambda peer=peer: [peer.encode(text).ids for text in texts],
-            lambda other=other: [other.encode(text).ids for text in texts],
-        )
-        row(model, *(f"{timed(work, 7)[0] / len(texts) * 1e6:.1f} µs" for work in works))
+def distinct_words() -> None:
+    encoder, peaks = lx.read_tokenizer(MODELS["GPT-2"]), []
+    Path("/proc/self/clear_refs").write_text("5")
+    before = status_megabytes("VmRSS")
+    for first in range(0, 10_000_000, 10_000):
+        encoder.transform([" ".join(f"w{number:x}" for number in range(first, first + 10_000))])
+        peaks.append(status_megabytes("VmHWM") - before)
+    header("distinct words through GPT-2", *(f"{millions} million" for millions in (1, 2, 5, 10)))
+    row("peak memory above the tokenizer", *(f"{peaks[100 * millions - 1]:.0f} MB" for millions in (1, 2, 5, 10)))
 
 
 def learning() -> None:
@@ -115,6 +98,6 @@ def learning() -> None:
 
 
 def run() -> None:
-    corpora()
-    short_texts()
+    distinct_words()
+    pretrained()
     learning()
