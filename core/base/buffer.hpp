@@ -34,15 +34,16 @@ public:
 
     void clear() { size_ = 0; }
     void set_end(const T* end) { size_ = size_t(end - data_); }
-    void reserve(size_t count) {
-        if (count > capacity_) grow(count);
+    [[gnu::always_inline]] void reserve(size_t count) {
+        if (count > capacity_) [[unlikely]]
+            grow(count);
     }
     // Reserves `count` more items and returns the end. The caller writes up to that many and calls set_end.
-    T* make_room(size_t count) {
+    [[gnu::always_inline]] T* make_room(size_t count) {
         reserve(size_ + count);
         return end();
     }
-    void resize(size_t size) {
+    [[gnu::always_inline]] void resize(size_t size) {
         reserve(size);
         size_ = size;
     }
@@ -51,7 +52,7 @@ public:
         resize(size);
         if (size > old) std::fill(data_ + old, data_ + size, fill);
     }
-    void push_back(T item) {
+    [[gnu::always_inline]] void push_back(T item) {
         *make_room(1) = item;
         ++size_;
     }
@@ -72,7 +73,8 @@ private:
         std::swap(capacity_, other.capacity_);
         std::swap(bytes_, other.bytes_);
     }
-    void grow(size_t count) {
+    // Out of line, so that the checks that lead here are small enough to inline.
+    [[gnu::noinline]] void grow(size_t count) {
         if (count > size_t(PTRDIFF_MAX) / 2 / sizeof(T)) throw std::bad_alloc();
         reallocate(memory::rounded(std::max(count, capacity_ * 2) * sizeof(T)));
     }

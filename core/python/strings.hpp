@@ -6,7 +6,7 @@
 
 namespace lexarray {
 
-inline Text text_of(nb::handle string) {
+[[gnu::always_inline]] inline Text text_of(nb::handle string) {
     PyObject* object = string.ptr();
     if (!PyUnicode_Check(object)) throw nb::type_error("expected a str");
 #if PY_VERSION_HEX < 0x030C0000

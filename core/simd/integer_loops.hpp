@@ -5,6 +5,8 @@
 
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
+#elif defined(__BMI__)
+#include <immintrin.h>
 #endif
 
 namespace lexarray::simd {
@@ -17,6 +19,15 @@ inline unsigned lowest_bit(uint64_t bits) {
     return index;
 #else
     return unsigned(__builtin_ctzll(bits));
+#endif
+}
+
+// Like lowest_bit, but `bits` may be 0.
+inline unsigned lowest_bit_or_any(uint64_t bits) {
+#if defined(__BMI__)
+    return unsigned(_tzcnt_u64(bits));
+#else
+    return lowest_bit(bits | uint64_t{1} << 63);
 #endif
 }
 
@@ -37,7 +48,7 @@ inline uint32_t* write_bits(uint64_t bits, uint32_t base, uint32_t* out) {
     uint32_t* end = out + count_bits(bits);
     // Without `volatile`, GCC assembles a vector from the eight values, which is slower than storing them.
     for (volatile uint32_t* to = out; to < end; to += 8)
-        for (int at = 0; at < 8; ++at, bits &= bits - 1) to[at] = base + lowest_bit(bits | uint64_t{1} << 63);
+        for (int at = 0; at < 8; ++at, bits &= bits - 1) to[at] = base + lowest_bit_or_any(bits);
     return end;
 }
 

@@ -63,7 +63,9 @@ public:
             starts.reserve(count + size + simd::overshoot);
             count += kernels.find_chunks(bytes.data(), at, at + size, splits_punctuation(), &starts[count]);
         }
-        const auto is_unsafe = [&](uint32_t start) { return !can_split(bytes.data(), start); };
+        const auto is_unsafe = [&](uint32_t start) {
+            return (ascii_flags_ || bytes[start - 1] >= 0x80) && !can_split(bytes.data(), start);
+        };
         if (flags & needs_check) count = size_t(std::remove_if(&starts[1], &starts[count], is_unsafe) - &starts[0]);
         starts[0] = uint32_t(first);
         starts[count] = uint32_t(last);

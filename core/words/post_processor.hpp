@@ -43,7 +43,7 @@ struct PostProcessor {
 
 private:
     static std::span<const uint32_t> unless_in(Rows rows, size_t row, std::span<const uint32_t> tokens) {
-        return std::ranges::binary_search(rows, row) ? tokens.first(0) : tokens;
+        return !rows.empty() && std::ranges::binary_search(rows, row) ? tokens.first(0) : tokens;
     }
 };
 

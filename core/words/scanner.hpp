@@ -64,7 +64,7 @@ private:
 
     // Python's strings are scattered in memory, so the hardware prefetcher cannot find the next one.
     static void prefetch_text(const Text& text) {
-        for (size_t at = 0; at < std::min<size_t>(text.size, 1024); at += 64)
+        for (size_t at = 0; at < std::min<size_t>(text.size, 2048); at += 64)
             prefetch(static_cast<const char*>(text.data) + at);
     }
 
@@ -79,7 +79,8 @@ private:
             // Chunks are never filtered or joined into n-grams, so those of a text that fits in a block need no copy.
             Buffer<Span>& chunks = text.size < block ? tokens_ : units_;
             if (!scheme_.chunks.split(text, bytes_, chunks, chunk_starts_, kernels_)) return false;
-            return send_ngrams(units_.view(), 1, 1), true;
+            if (units_.size() > 0) send_ngrams(units_.view(), 1, 1);
+            return true;
         } else {
             const CharTable& char_table = *scheme_.char_table;
             const bool has_korean =

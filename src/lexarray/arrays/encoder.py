@@ -174,7 +174,8 @@ class Encoder(CountingEstimator[EncoderModel]):
             InputTypeError: `text` is not a string.
         """
         model = self._fitted()
-        if (ids := model.encode_short(text)) is not None:
+        encode_short = model.encode_short  # Python finds an attribute faster if it is not called at once
+        if (ids := encode_short(text)) is not None:
             return ids
         if not (isinstance(text, str) or is_missing(text)):
             raise InputTypeError(f"encode takes one text, not {short_repr(text)}. For many, use .transform.")

@@ -175,7 +175,8 @@ class EncoderModel:
 
     def transform(self, texts: Texts, threads: int | None) -> Sequences:
         if (rows := self.pipeline.short_texts.encode_list(texts, None)) is not None:
-            return self._sequences(*rows.take(), texts)
+            values, offsets = rows.take()
+            return self._sequences(values, offsets, texts)
         if self._may_lack_ids and _rejects_unknown(self.params):
             texts = as_rereadable(texts)
         reserved = ReservedTokens(self.params.allowed_in_lists)
