@@ -55,7 +55,7 @@ def _punctuation_ends_words(
             pairs = itertools.pairwise(token.content)
             if token.flags & Flag.SINGLE_WORD or any(a in letters and b in (*_PUNCTUATION, *marks) for a, b in pairs):
                 return False
-    return all(_splits_before(mark, ~letters, pre.splits) for mark in set(marks))
+    return bool(_splits_before(set(marks), ~letters, pre.splits))
 
 
 def _ends_before_space(
@@ -104,24 +104,26 @@ def _normalized_space(steps: list[normalizers.Step], blank: CharSet) -> str | No
     return space
 
 
-def _splits_before(char: str, blank: CharSet, splits: list[Split]) -> bool | None:
-    """Whether the splits end a word before `char` if it follows a character that is not blank.
+def _splits_before(chars: set[str], blank: CharSet, splits: list[Split]) -> bool | None:
+    """Whether the splits end a word before each of `chars` if it follows a character that is not blank.
 
-    The result is None if they neither end a word there nor look across that position.
+    The result is None if they do not, but never look across that position either.
     """
     for pattern, behavior, invert in splits:
-        if regex_compiler.can_span_boundary(pattern, char, blank):
+        if regex_compiler.can_span_boundary(pattern, chars, blank):
             return False
-        splits_before_match = behavior in ("Removed", "Isolated") or (behavior == "MergedWithNext" and not invert)
-        if splits_before_match and regex_compiler.always_matches(pattern, char):
-            return True
-        if behavior == "Removed" and invert and char not in regex_compiler.edge_chars(pattern):
+        if behavior in ("Removed", "Isolated") or (behavior == "MergedWithNext" and not invert):
+            chars = {char for char in chars if not regex_compiler.always_matches(pattern, char)}
+        if behavior == "Removed" and invert:
+            first_chars = regex_compiler.edge_chars(pattern)
+            chars = {char for char in chars if char in first_chars}
+        if not chars:
             return True
     return None
 
 
 def _space_ends_words(space: str, blank: CharSet, splits: list[Split], model: Model) -> bool:
-    if (is_split := _splits_before(space, blank, splits)) is not None:
+    if (is_split := _splits_before({space}, blank, splits)) is not None:
         return is_split
     # BPE also ends a word there, in effect, if no merge joins a space to the character before it.
     has_inner_space = re.compile(f"[^{re.escape(space)}]{re.escape(space)}").search

@@ -1,7 +1,7 @@
 """Compiles a parsed regular expression for the core's backtracking matcher, and analyzes what it can match."""
 
 import enum
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from lexarray import _core
 from lexarray.subwords.characters import CharSet
@@ -123,14 +123,14 @@ def alphabet(pattern: Node) -> CharSet:
     return CharSet.union(node.chars for node in _walk(pattern) if isinstance(node, Run))
 
 
-def can_span_boundary(pattern: Node, char: str, blank: CharSet) -> bool:
-    """Whether a match can contain, or look at, both a character that is not blank and a `char` right after it."""
+def can_span_boundary(pattern: Node, following: Collection[str], blank: CharSet) -> bool:
+    """Whether a match can contain, or look at, both a character that is not blank and one of `following` after it."""
 
     def can_end_nonblank(item: Node) -> bool:
         return any(chars - blank for chars in set(_edge_sets(item, last=True)))
 
     def can_start_with_char(item: Node) -> bool:
-        return any(char in chars for chars in _edge_sets(item, last=False, with_lookaheads=True))
+        return any(char in chars for chars in _edge_sets(item, False, with_lookaheads=True) for char in following)
 
     for node in _walk(pattern):
         if isinstance(node, Lookaround) and node.is_behind:
