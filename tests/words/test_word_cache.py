@@ -1,6 +1,7 @@
 """The cache of each word's ids that a model keeps between calls, and the fast path for a few short texts."""
 
 import json
+import os
 import pickle
 import random
 import sys
@@ -75,7 +76,8 @@ def test_many_threads_get_the_ids_of_tokenizers_from_a_cold_warm_or_evicting_cac
     monkeypatch.setattr(passes, "MAX_CACHED_WORDS", max_words)
     batch_size(1 << 17)  # so that the largest calls start threads of their own
     texts, encoder = varied_texts(700, 0), read(name, special_in_text=True, threads=3)
-    expected = hugging_face(FAMILIES[name])(texts, padding=None, truncation=None)
+    peer = hugging_face(FAMILIES[name] | {"truncation": None}).compiled
+    expected = [peer.encode(text).ids for text in texts]  # its own threads would alarm ThreadSanitizer
 
     def two_epochs(seed):
         return [
@@ -187,6 +189,9 @@ def test_a_failed_call_leaves_the_cache_correct(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
+@pytest.mark.skipif(
+    "san.so" in os.environ.get("LD_PRELOAD", ""), reason="a sanitizer's allocator can hang after a fork"
+)
 def test_children_that_are_forked_while_threads_fill_the_cache_get_the_same_ids(write):
     code = """
         import os, signal, sys, threading, lexarray as lx
