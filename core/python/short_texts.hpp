@@ -6,7 +6,7 @@
 
 namespace lexarray {
 
-// Runs the same pass as any other call, on one thread and with buffers that it keeps. Both methods return None unless
+// Runs the same pass as any other call, on one thread and with buffers that it keeps. Its methods return None unless
 // the input is strings of at most `max_chars` characters in total.
 class ShortTexts {
 public:
@@ -24,11 +24,17 @@ public:
         });
     }
 
-    // Returns the IdRows of a list or tuple of texts. They are empty if the optional collector got them.
+    // Returns the values and offsets of a list or tuple of texts.
+    nb::object encode_to_arrays(nb::handle texts) {
+        return encode(items_of(texts), [](const IdRows& rows, ThreadPool&) -> nb::object {
+            return nb::make_tuple(copy_to_numpy<int32_t>(rows.values.data(), rows.values.size()),
+                                  copy_to_numpy<int64_t>(rows.offsets.data(), rows.offsets.size()));
+        });
+    }
+
+    // Returns their IdRows instead. Those are empty if the optional collector got them.
     nb::object encode_list(nb::handle texts, Collector* collector) {
-        if (!PyList_CheckExact(texts.ptr()) && !PyTuple_CheckExact(texts.ptr())) return nb::none();
-        const std::span items(PySequence_Fast_ITEMS(texts.ptr()), size_t(PySequence_Fast_GET_SIZE(texts.ptr())));
-        return encode(items, [&](IdRows& rows, ThreadPool& pool) {
+        return encode(items_of(texts), [&](IdRows& rows, ThreadPool& pool) {
             if (collector) collector->add(rows.view(), steps_.mapper.width(), pool);
             return nb::cast(collector ? IdRows() : std::exchange(rows, {}));
         });
@@ -50,6 +56,11 @@ private:
         PythonBatch batch{0, SIZE_MAX, SIZE_MAX};
         bool is_unread = false;
     };
+
+    static std::span<PyObject* const> items_of(nb::handle texts) {
+        if (!PyList_CheckExact(texts.ptr()) && !PyTuple_CheckExact(texts.ptr())) return {};
+        return {PySequence_Fast_ITEMS(texts.ptr()), size_t(PySequence_Fast_GET_SIZE(texts.ptr()))};
+    }
 
     template <class Convert>
     nb::object encode(std::span<PyObject* const> items, Convert convert) {

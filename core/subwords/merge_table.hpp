@@ -23,6 +23,10 @@ public:
         const auto same_pair = [](const Entry& a, const Entry& b) { return a.key == b.key; };
         all.erase(std::unique(all.begin(), all.end(), same_pair), all.end());
         for (size_t size = all.size() + all.size() / 4 + 16; !lay_out(all, size);) size *= 2;
+        first_pairs_.assign(first_ids * first_ids, none);
+        for (size_t rank = 0; rank < count; ++rank)
+            if (const uint32_t left = merges[rank * 3], right = merges[rank * 3 + 1]; (left | right) < first_ids)
+                first_pairs_[left * first_ids + right] = finish(begin(left, right));
     }
 
     // A lookup in progress: `begin` prefetches the slot, and `finish` reads it.
@@ -39,9 +43,14 @@ public:
     uint64_t finish(Lookup lookup) const {
         return entries_[lookup.slot].merge | -uint64_t(entries_[lookup.slot].key != lookup.key);
     }
-    uint64_t find(uint32_t left, uint32_t right) const { return finish(begin(left, right)); }
+    uint64_t find(uint32_t left, uint32_t right) const {
+        return (left | right) < first_ids ? first_pairs_[left * first_ids + right] : finish(begin(left, right));
+    }
 
 private:
+    // A word starts as bytes or characters, which usually have the first ids. Their pairs have a plain table too.
+    static constexpr uint32_t first_ids = 256;
+
     struct Entry {
         uint64_t key = 0, merge = none;
         auto operator<=>(const Entry&) const = default;
@@ -88,6 +97,7 @@ private:
 
     std::vector<Entry> entries_;
     std::vector<uint16_t> seeds_;
+    std::vector<uint64_t> first_pairs_;
 };
 
 }  // namespace lexarray::subwords

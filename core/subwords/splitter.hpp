@@ -16,12 +16,21 @@ public:
         if (bpe && !tokenizer.byte_chars.empty()) characters_.emplace(tokenizer, *bpe);
     }
 
+    ~SubwordSplitter() override { delete idle_; }
+
     void map_ids(std::string_view words, Buffer<uint32_t>& ids, Buffer<uint32_t>& counts, ThreadPool& pool) override {
         const auto encode_run = [&](Run& run, Scratch& scratch) {
             scratch.match_state.interrupt = InterruptPoll(&pool);
-            encode(run, scratch);
+            encode(run.words, run.pieces, run.counts, scratch);
         };
-        split_runs<Buffer<uint32_t>, Scratch>(words, ids, counts, pool, encode_run);
+        if (pool.size() > 1 || words.size() > max_kept_bytes)
+            return split_runs<Buffer<uint32_t>, Scratch>(words, ids, counts, pool, encode_run);
+        // For a few words, allocating the buffers would take as long as encoding. An exception discards them.
+        std::unique_ptr<Scratch> scratch(idle_.exchange(nullptr));
+        if (!scratch) scratch = std::make_unique<Scratch>();
+        scratch->match_state.interrupt = InterruptPoll(&pool);
+        encode(words, ids, counts, *scratch);
+        delete idle_.exchange(scratch.release());
     }
 
     void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, ThreadPool& pool) override {
@@ -36,6 +45,7 @@ public:
     }
 
 private:
+    static constexpr size_t max_kept_bytes = 1 << 14;
     using Run = WordRun<Buffer<uint32_t>>;
     struct Scratch : Tokenizer::Scratch {
         IdRows chunk_ids;     // a row per chunk, with no_id standing for each word that the model must encode
@@ -52,7 +62,7 @@ private:
     }
 
     // The model gets the words of many chunks at once.
-    void encode(Run& run, Scratch& scratch) const {
+    void encode(std::string_view chunks, Buffer<uint32_t>& ids, Buffer<uint32_t>& counts, Scratch& scratch) const {
         scratch.chunk_ids.clear();
         scratch.pieces.clear();
         const auto wait = [&](Chars word) {
@@ -61,7 +71,7 @@ private:
             scratch.ends.push_back(scratch.mapped.size());
             if (scratch.ends.size() == Trie::max_batch) encode_waiting(scratch);
         };
-        for_each_packed(run.words, [&](std::string_view chunk) {
+        for_each_packed(chunks, [&](std::string_view chunk) {
             pre_tokenize(chunk, scratch.chunk_ids.values, scratch, [&](Chars word) {
                 characters_&& word.back() >= 0x80 ? characters_->encode(word, scratch.chunk_ids.values, wait)
                                                   : wait(word);
@@ -71,7 +81,7 @@ private:
         encode_waiting(scratch);
 
         const Ragged chunk_ids = scratch.chunk_ids.view(), pieces = scratch.pieces.view();
-        uint32_t* out = run.pieces.make_room(chunk_ids.total() + pieces.total());
+        uint32_t* out = ids.make_room(chunk_ids.total() + pieces.total());
         for (size_t chunk = 0, word = 0; chunk < chunk_ids.rows(); ++chunk) {
             const uint32_t* const before = out;
             for (const uint32_t id : chunk_ids.row(chunk))
@@ -79,9 +89,9 @@ private:
                     *out++ = id;
                 else
                     for (const uint32_t piece : pieces.row(word++)) *out++ = piece;
-            run.counts.push_back(uint32_t(out - before));
+            counts.push_back(uint32_t(out - before));
         }
-        run.pieces.set_end(out);
+        ids.set_end(out);
     }
 
     void encode_waiting(Scratch& scratch) const {
@@ -100,6 +110,7 @@ private:
     const TokenTable& tokens_;
     bool chunks_;
     std::optional<CharacterCache> characters_;
+    std::atomic<Scratch*> idle_{nullptr};
 };
 
 }  // namespace lexarray::subwords

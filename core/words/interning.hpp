@@ -86,8 +86,12 @@ public:
     // Ids that were reserved but not used are holes. The last tokens move into them.
     void close() override {
         std::vector<uint32_t> holes;
-        for (Reservation* reserved : reservations_.created())
-            while (reserved->id < reserved->ids_end) holes.push_back(uint32_t(reserved->id++));
+        reservations_.for_each([&](Reservation& reserved) {
+            // Those at the very end are simply given back.
+            if (reserved.id < reserved.ids_end && reserved.ids_end == ids_.taken)
+                ids_.taken = reserved.ids_end = reserved.id;
+            while (reserved.id < reserved.ids_end) holes.push_back(uint32_t(reserved.id++));
+        });
         std::sort(holes.begin(), holes.end());
         const size_t size = ids_.taken - holes.size();
         moves_.assign(holes.size(), no_id);

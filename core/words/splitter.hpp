@@ -25,7 +25,7 @@ template <class Pieces>
 struct WordRun {
     std::string_view words;
     Pieces pieces;
-    std::vector<uint32_t> counts;
+    Buffer<uint32_t> counts;
     size_t position = 0;  // of its pieces in the result
 };
 

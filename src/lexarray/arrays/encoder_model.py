@@ -174,9 +174,8 @@ class EncoderModel:
         return self.unknown_id < 0 and isinstance(self.lexicon, Vocabulary) and self.scheme.subwords is None
 
     def transform(self, texts: Texts, threads: int | None) -> Sequences:
-        if (rows := self.pipeline.short_texts.encode_list(texts, None)) is not None:
-            values, offsets = rows.take()
-            return self._sequences(values, offsets, texts)
+        if (arrays := self.pipeline.short_texts.encode_to_arrays(texts)) is not None:
+            return self._sequences(arrays[0], arrays[1], texts)
         if self._may_lack_ids and _rejects_unknown(self.params):
             texts = as_rereadable(texts)
         reserved = ReservedTokens(self.params.allowed_in_lists)
