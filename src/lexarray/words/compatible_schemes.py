@@ -57,6 +57,9 @@ class KerasScheme(_CompatibleScheme):
         separates = not self.char_level and (char == self.separator or char in self.filters)
         return CharClass.GAP if separates else CharClass.PART
 
+    def singles_out(self, chars: list[str]) -> bool:
+        return not set(self.filters + self.separator).isdisjoint(chars)
+
     def split_text(self, text: str) -> list[str]:
         if self.function is not None:
             return super().split_text(text)

@@ -17,6 +17,8 @@ from lexarray.words.stem_table import StemTable
 from lexarray.words.stemming import PackedStemmer
 
 MAX_NGRAM = 32
+# The pages that have only CJK ideographs or only Hangul syllables, whose Unicode properties are all alike.
+_UNIFORM_PAGES = range(0x4E, 0xA0), range(0xAC, 0xD7)
 
 TokenizeFunction: TypeAlias = Callable[[str], Iterable[str]]
 
@@ -236,7 +238,17 @@ class Scheme:
 
     def char_table_page(self, index: int) -> bytes:
         """Returns the scanner's lookup table for the 256 code points that start at `index * 256`."""
-        return b"".join(self._char_table_entry(chr(point)) for point in range(index * 256, index * 256 + 256))
+        chars = list(map(chr, range(index * 256, index * 256 + 256)))
+        # A Korean corpus needs a hundred such pages, which would take longer to compute than the corpus to scan.
+        if any(index in pages for pages in _UNIFORM_PAGES) and not self.singles_out(chars):
+            entry = self._char_table_entry(chars[0])
+            if entry[:3] == chars[0].encode():  # it is kept as it is
+                return b"".join([char.encode() + entry[3:] for char in chars])
+        return b"".join(map(self._char_table_entry, chars))
+
+    def singles_out(self, chars: list[str]) -> bool:
+        """Whether an option names one of these characters."""
+        return False
 
     def _char_table_entry(self, char: str) -> bytes:
         cleaned = self.clean(char)
