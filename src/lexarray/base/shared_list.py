@@ -40,8 +40,8 @@ class ListCopies:
 
     def get(self) -> list[str]:
         # The reference count is compared with that of an object that only this one refers to, whatever the interpreter.
-        last, self._probe = self._last, object()
-        probe = self._probe
+        holder = [object()]
+        last, probe = self._last, holder[0]
         if last.is_modified or sys.getrefcount(last) > sys.getrefcount(probe):
             self._last = last = _WatchedList(self.items)
         return last
