@@ -13,7 +13,7 @@ BARS = [
     ("Tokenizer, with the same ids", "Keras", "IMDB, `fit_on_texts`"),
     ("Skip-gram word vectors", "gensim", "skipgram |"),
     ("Classifier with 77 classes", "scikit-learn", "Banking77 | 9"),
-    ("BERT's subword ids", "tokenizers", "IMDB, bert-base-uncased"),
+    ("BERT's subword ids", "nanotoken", "IMDB, BERT, first call"),
     ("Sentence embeddings", "sentence-transformers", "MiniLM on Banking77"),
 ]
 _LEFT, _REACH, _STEP = 230, 380, 30
