@@ -201,6 +201,10 @@ def hugging_face(source):
     return ids
 
 
+def differing(texts, ours, theirs):
+    return [(text, own, other) for text, own, other in zip(texts, ours, theirs, strict=True) if own != other][:2]
+
+
 def every_code_point(step=1):
     """Each code point between letters and between spaces, 16 per text. With a step, only the first two planes."""
     chars = [chr(point) for point in range(0, 0x110000 if step == 1 else 0x20000, step) if not 0xD800 <= point < 0xE000]

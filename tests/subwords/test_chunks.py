@@ -15,6 +15,7 @@ from tokenizer_files import (
     bpe,
     byte_level,
     component,
+    differing,
     families,
     hugging_face,
     replace,
@@ -72,7 +73,7 @@ def test_splitting_before_punctuation_keeps_the_ids_of_tokenizers(write, spec):
     except Exception:  # tokenizers raises no more specific type
         assume(False)
     ours = lx.read_tokenizer(write("tokenizer.json", json.dumps(spec))).transform(TEXTS).tolist()
-    assert not [(text, own, other) for text, own, other in zip(TEXTS, ours, theirs, strict=True) if own != other][:2]
+    assert not differing(TEXTS, ours, theirs)
 
 
 @pytest.mark.parametrize(("name", "is_split"), [("bert", True), ("gpt2", True), ("llama3", True), ("xlm", False)])

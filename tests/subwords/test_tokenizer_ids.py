@@ -20,6 +20,7 @@ from tokenizer_files import (
     byte_level,
     character_map,
     component,
+    differing,
     every_code_point,
     families,
     hugging_face,
@@ -147,10 +148,6 @@ TEXTS = tricky_texts(400)
 @pytest.fixture
 def read(write):
     return lambda spec, **options: lx.read_tokenizer(write("tokenizer.json", json.dumps(spec)), **options)
-
-
-def differing(texts, ours, theirs):
-    return [(text, own, other) for text, own, other in zip(texts, ours, theirs, strict=True) if own != other][:2]
 
 
 @pytest.mark.slow
