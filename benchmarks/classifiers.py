@@ -20,6 +20,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
 import lexarray as lx
+from benchmarks.control import Run, controlled
 from benchmarks.harness import DATA, corpus, header, ratio, row, seconds, timed
 from lexarray.base.machine import thread_count
 
@@ -89,6 +90,16 @@ def with_fasttext(train: Rows, test: Rows, **options: Any) -> tuple[float, list[
 
 def classes(title: str, splits: list[tuple[Rows, Rows]], characters: bool = True, **fasttexts: Any) -> None:
     """A row of means over the splits."""
+    run = controlled(title, lambda: _measure_classes(splits, characters, fasttexts))
+    accuracy, our_time, error, size, peer, peer_time, fast, fast_time = run.ours
+    ours, theirs, fasttexts_result = (
+        f"{share:.2%} in {seconds(time)}"
+        for share, time in ((accuracy, our_time), (peer, peer_time), (fast, fast_time))
+    )
+    row(run.title(title), ours, f"{error:.1%}", f"{size:.1f} MB", theirs, ratio(peer_time, our_time), fasttexts_result)
+
+
+def _measure_classes(splits: list[tuple[Rows, Rows]], characters: bool, fasttexts: dict[str, Any]) -> Run:
     figures = []
     for train, (texts, labels) in splits:
         our_time, ours = timed(lambda: lx.Classifier(progress=False).fit(*train), 5)  # noqa: B023
@@ -102,14 +113,8 @@ def classes(title: str, splits: list[tuple[Rows, Rows]], characters: bool = True
         figures.append(
             (right.mean(), our_time, error, megabytes(ours), pipeline.score(texts, labels), peer_time, fast, fast_time)
         )
-    accuracy, our_time, error, size, peer, peer_time, fast, fast_time = map(statistics.mean, zip(*figures, strict=True))
-    results = (
-        f"{share:.2%} in {seconds(time)}"
-        for share, time in ((accuracy, our_time), (peer, peer_time), (fast, fast_time))
-    )
-    row(
-        title, next(results), f"{error:.1%}", f"{size:.1f} MB", next(results), ratio(peer_time, our_time), next(results)
-    )
+    means = list(map(statistics.mean, zip(*figures, strict=True)))
+    return Run(means, {"scikit-learn": means[5], "fastText": means[7]})
 
 
 def several_labels() -> None:

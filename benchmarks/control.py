@@ -5,6 +5,7 @@ import json
 import os
 import statistics
 import sys
+import time
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,8 @@ from benchmarks.harness import ROOT, timed
 
 MIN_GAIN, MAX_SLOWDOWN = 1.85, 1.15
 ATTEMPTS = int(os.environ.get("LEXARRAY_ATTEMPTS", "3"))
-_BLOCK = np.random.default_rng(0).zipf(1.5, 150_000).astype(np.uint8).tobytes()
+_MAX_WAIT = 60  # seconds
+ZLIB_BLOCK = np.random.default_rng(0).zipf(1.5, 150_000).astype(np.uint8).tobytes()
 _RECORDS = ROOT / "build" / f"fastest-{datetime.date.today()}.json"
 
 
@@ -36,9 +38,17 @@ def zlib_gain() -> float:
 
     def compress(threads: int) -> float:
         with ThreadPoolExecutor(threads) as pool:
-            return timed(lambda: list(pool.map(zlib.compress, [_BLOCK] * 2)), 1, collect=False)[0]
+            return timed(lambda: list(pool.map(zlib.compress, [ZLIB_BLOCK] * 2)), 1, collect=False)[0]
 
     return statistics.median(compress(1) / compress(2) for _ in range(5))
+
+
+def _wait_until_quiet() -> float:
+    """Returns zlib's gain once it is enough, or after a minute. A run that starts on a busy host is wasted."""
+    deadline = time.monotonic() + _MAX_WAIT
+    while (gain := zlib_gain()) < MIN_GAIN and time.monotonic() < deadline:
+        time.sleep(0.5)
+    return gain
 
 
 def _record(key: str, duration: float) -> float:
@@ -57,7 +67,7 @@ def controlled_rows(name: str, measure: Callable[[], list[Run]]) -> list[Run]:
     """
     attempts: list[tuple[bool, list[Run]]] = []
     for _ in range(ATTEMPTS):
-        before, runs, after = zlib_gain(), measure(), zlib_gain()
+        before, runs, after = _wait_until_quiet(), measure(), zlib_gain()
         attempts.append((statistics.mean([before, after]) >= MIN_GAIN, runs))
         chosen = [_choose(f"{name}/{i}", [(gains, runs[i]) for gains, runs in attempts]) for i in range(len(runs))]
         print(f"{name}: zlib gained {before:.2f}x and {after:.2f}x", file=sys.stderr)

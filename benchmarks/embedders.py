@@ -1,5 +1,6 @@
 """Embedder beside sentence-transformers and model2vec, and classifiers with it."""
 
+import functools
 import statistics
 from typing import Any
 from unittest import mock
@@ -8,6 +9,7 @@ import numpy as np
 
 import lexarray as lx
 from benchmarks.classifiers import Rows, official, ten_a_class
+from benchmarks.control import Run, controlled
 from benchmarks.harness import corpus, header, ratio, row, seconds, timed
 from benchmarks.peers import MINI, MULTILINGUAL, STATIC, embedded
 from lexarray.classify.linear import defaults
@@ -27,24 +29,32 @@ class Known:
 
 def speed() -> None:
     questions, reviews = list(corpus("banking77", "test")), list(corpus("imdb", "train"))
-    (their_time, theirs), static = embedded(("transformer", MINI, questions, 3), ("static", STATIC, reviews, 7))
     header("work", "lexarray", "peer", "ratio", "agreement")
-    for title, quantized in ("MiniLM on Banking77", False), ("the same with 8-bit weights", True):
-        embedder = lx.Embedder(MINI_ONNX, quantized=quantized, progress=False)
-        our_time, ours = timed(lambda: embedder.transform(questions))  # noqa: B023
+
+    def measure(name: str, job: tuple[str, str, list[str], int], *embedders: lx.Embedder) -> tuple[Run, Any]:
+        def once() -> Run:
+            ((duration, vectors),) = embedded(job)
+            ours = [timed(functools.partial(embedder.transform, job[2]), job[3]) for embedder in embedders]
+            return Run((vectors, ours), {"peer": duration})
+
+        run = controlled(name, once)
+        return run, run.peers["peer"]
+
+    embedders = [lx.Embedder(MINI_ONNX, quantized=quantized, progress=False) for quantized in (False, True)]
+    run, their_time = measure("MiniLM", ("transformer", MINI, questions, 3), *embedders)
+    theirs, results = run.ours
+    for title, (our_time, ours) in zip(["MiniLM on Banking77", "the same with 8-bit weights"], results, strict=True):
         rates = (f"{len(questions) / time:,.0f} a second" for time in (our_time, their_time))
         cosines = (ours.astype(float) * theirs).sum(axis=1)
-        row(title, *rates, ratio(their_time, our_time), f"cosine {cosines.mean():.5f}; at worst {cosines.min():.5f}")
-    embedder = lx.Embedder(STATIC, long_texts="cut", progress=False)
-    our_time, ours = timed(lambda: embedder.transform(reviews), 7)
-    gap = f"within {np.abs(ours - static[1]).max():.0e}"
-    row(
-        "a static model on IMDB, truncated alike",
-        seconds(our_time),
-        seconds(static[0]),
-        ratio(static[0], our_time),
-        gap,
-    )
+        agreement = f"cosine {cosines.mean():.5f}; at worst {cosines.min():.5f}"
+        row(run.title(title), *rates, ratio(their_time, our_time), agreement)
+
+    embedded(("static", STATIC, reviews[:1], 1))  # distills the model, if this is the first run
+    static = lx.Embedder(STATIC, long_texts="cut", progress=False)
+    run, their_time = measure("static", ("static", STATIC, reviews, 7), static)
+    theirs, ((our_time, ours),) = run.ours
+    title, gap = run.title("a static model on IMDB, truncated alike"), f"within {np.abs(ours - theirs).max():.0e}"
+    row(title, seconds(our_time), seconds(their_time), ratio(their_time, our_time), gap)
 
 
 def compared(title: str, draws: list[Rows], test: Rows, known: Known, kind: Any = lx.Classifier) -> None:

@@ -4,7 +4,8 @@ import multiprocessing
 from typing import Any
 
 import lexarray as lx
-from benchmarks.harness import DATA, corpus, first_call, header, peak_megabytes, ratio, row, seconds, timed
+from benchmarks.control import beside
+from benchmarks.harness import DATA, corpus, first_call, header, peak_megabytes, ratio, row, seconds
 from benchmarks.korean_scores import agreement, klue
 from lexarray.base.machine import thread_count
 from lexarray.korean import model
@@ -27,20 +28,26 @@ def speed() -> None:
     from konlpy.tag import Okt
 
     texts, spaced, cores = list(corpus("nsmc", "test")), lx.Vectorizer(lx.Analyzer("space")), thread_count(None)
-    ours = timed(lambda: lx.Vectorizer(analyzer("native")).fit_transform(texts), 7)[0]
-    times = {"Kiwi": timed(lambda: lx.Vectorizer(analyzer("kiwi")).fit_transform(texts))[0]}
-    times["mecab-ko, one process"] = timed(lambda: spaced.fit_transform(spaced_by_mecab(texts)))[0]
-    with multiprocessing.get_context("spawn").Pool(cores) as pool:
-        parts = [texts[len(texts) * at // cores : len(texts) * (at + 1) // cores] for at in range(cores)]
-        times["mecab-ko, a process a core"] = timed(
-            lambda: spaced.fit_transform(text for part in pool.map(spaced_by_mecab, parts) for text in part)
-        )[0]
     as_unit = lx.Vectorizer(lx.Analyzer(Okt().morphs, lower=False))
-    times["Okt, on a fifth of them"] = 5 * timed(lambda: as_unit.fit_transform(texts[::5]), 1)[0]
-    header("NSMC's 50,000 test reviews, to TF-IDF", "reviews a second", "the native engine beside it")
-    row("native", f"{len(texts) / ours:,.0f}", "")
-    for name, duration in times.items():
-        row(name, f"{len(texts) / duration:,.0f}", ratio(duration, ours))
+    parts = [texts[len(texts) * at // cores : len(texts) * (at + 1) // cores] for at in range(cores)]
+
+    def with_engine(engine: str) -> Any:
+        return lx.Vectorizer(analyzer(engine)).fit_transform(texts)
+
+    def in_processes() -> Any:
+        return spaced.fit_transform(text for part in pool.map(spaced_by_mecab, parts) for text in part)
+
+    header("NSMC's 50,000 test reviews, to TF-IDF, beside", "peer", "the native engine", "ratio")
+    with multiprocessing.get_context("spawn").Pool(cores) as pool:
+        for name, peer, fraction in (
+            ("Kiwi", lambda: with_engine("kiwi"), 1),
+            ("mecab-ko, one process", lambda: spaced.fit_transform(spaced_by_mecab(texts)), 1),
+            ("mecab-ko, a process a core", in_processes, 1),
+            ("KoNLPy's Okt, on one core and a tenth of the reviews", lambda: as_unit.fit_transform(texts[::10]), 0.1),
+        ):
+            title, theirs, ours = beside(name, peer, lambda: with_engine("native"), 7)
+            rates = (f"{len(texts) / duration:,.0f} a second" for duration in (theirs / fraction, ours))
+            row(title, *rates, ratio(theirs / fraction, ours))
 
 
 def quality() -> None:

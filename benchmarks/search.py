@@ -12,6 +12,7 @@ import Stemmer
 import tantivy
 
 import lexarray as lx
+from benchmarks.control import Run, controlled
 from benchmarks.harness import DATA, header, ratio, row, seconds, timed
 from lexarray.base.machine import thread_count
 from lexarray.embed.embedder import with_cache
@@ -117,21 +118,17 @@ def speed() -> None:
         return building, timed(lambda: built.search(queries), 7)[0], one
 
     header(f"{len(texts):,} paragraphs", "indexing", f"{len(queries):,} queries", "one query")
-    ours = figures(Ours, texts, 5)
-    for name, own in (
-        ("lexarray", ours),
-        ("bm25s", figures(Bm25s, texts, 1)),
-        ("tantivy", figures(Tantivy, texts, 3)),
-        ("lexarray, ten times the texts", figures(Ours, texts * 10, 1)),
-    ):
+
+    def measure() -> Run:
+        peers = {"bm25s": figures(Bm25s, texts, 3), "tantivy": figures(Tantivy, texts, 3)}
+        return Run({"lexarray": figures(Ours, texts, 5)} | peers, {name: own[0] for name, own in peers.items()})
+
+    run = controlled("search", measure)
+    ours = run.ours["lexarray"]
+    for name, own in (run.ours | {"lexarray, ten times the texts": figures(Ours, texts * 10, 1)}).items():
         cells = seconds(own[0]), f"{len(queries) / own[1]:,.0f} a second", seconds(own[2])
-        row(
-            name,
-            *(
-                cell + f", {ratio(one, base)}" * (own is not ours)
-                for cell, one, base in zip(cells, own, ours, strict=True)
-            ),
-        )
+        ratios = ("" if own is ours else f", {ratio(theirs, base)}" for theirs, base in zip(own, ours, strict=True))
+        row(run.title(name), *map(str.__add__, cells, ratios))
     index = Ours(texts).index
     adding = timed(lambda: [index.add(texts[at : at + 10]) for at in range(0, 10_000, 10)], 1)[0] / 1000
     row("lexarray, adding ten texts", seconds(adding), "", "")
