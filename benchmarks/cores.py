@@ -1,15 +1,19 @@
 """How much of each kind of fit only one thread can do, which limits what many cores can gain."""
 
 import functools
+import itertools
 import statistics
 import time
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import lexarray as lx
-from benchmarks.control import Run, controlled
-from benchmarks.harness import corpus, header, row, seconds, timed
+from benchmarks.control import ZLIB_BLOCK, Run, controlled
+from benchmarks.harness import corpus, header, in_turns, row, seconds, timed
 from lexarray import _core
+from lexarray.base.machine import thread_count
 
 
 def two_threads(work: Callable[[int], Any], has_python_threads: bool) -> tuple[float, float]:
@@ -28,7 +32,7 @@ def two_threads(work: Callable[[int], Any], has_python_threads: bool) -> tuple[f
     return duration, 2 * duration - processor_time if has_python_threads else duration - in_parallel
 
 
-def share(title: str, work: Callable[[int], Any], runs: int = 7, has_python_threads: bool = False) -> None:
+def share(title: str, work: Callable[[int], Any], runs: int, has_python_threads: bool) -> None:
     def measure() -> Run:
         samples = [(timed(lambda: work(1), 1)[0], *two_threads(work, has_python_threads)) for _ in range(runs)]
         return Run(list(map(statistics.median, zip(*samples, strict=True))), {})
@@ -38,23 +42,44 @@ def share(title: str, work: Callable[[int], Any], runs: int = 7, has_python_thre
     row(run.title(title), seconds(one), seconds(two), f"{one / two:.2f}x", f"{serial / one:.1%}")
 
 
-def run() -> None:
+def _works() -> Iterator[tuple[str, Callable[[int], Any], int, bool]]:
+    """Each work's title, its function of the threads, its runs, and whether it has Python threads."""
     imdb, nsmc = list(corpus("imdb")), list(corpus("nsmc"))
-    header("work", "one thread", "two threads", "speed-up", "serial share")
     for title, texts, analyzer in (
         ("TF-IDF of IMDB ten times over", imdb * 10, None),
         ("TF-IDF of IMDB", imdb, None),
         ("TF-IDF of NSMC", nsmc, None),
         ("TF-IDF of IMDB's stems", imdb, lx.Analyzer(stem="english")),
     ):
-        share(title, functools.partial(_tfidf, texts, analyzer), 3 if len(texts) > 10**5 * 3 else 11)
-    share("`Index.fit`, IMDB", lambda threads: lx.Index(threads=threads).fit(imdb))
-    share("`Index.fit`, NSMC", lambda threads: lx.Index(threads=threads).fit(nsmc))
+        yield title, functools.partial(_tfidf, texts, analyzer), 3 if len(texts) > 10**5 * 3 else 11, False
+    yield "`Index.fit`, IMDB", lambda threads: lx.Index(threads=threads).fit(imdb), 7, False
+    yield "`Index.fit`, NSMC", lambda threads: lx.Index(threads=threads).fit(nsmc), 7, False
     for method in "skipgram", "cbow":
-        share(f"one epoch of {method}, IMDB", functools.partial(_vectors, imdb, method), 3)
+        yield f"one epoch of {method}, IMDB", functools.partial(_vectors, imdb, method), 3, False
     for name in "IMDB", "NSMC", "Banking77", "GoEmotions":
         train = corpus(name.lower(), "train")
-        share(f"`Classifier.fit`, {name}", functools.partial(_classifier, list(train), train.labels), 3, True)
+        yield f"`Classifier.fit`, {name}", functools.partial(_classifier, list(train), train.labels), 3, True
+
+
+def scaling(counts: tuple[int, ...] = (2, 4, 8, 16)) -> None:
+    header("work", "one thread", *(f"{count} threads" for count in counts))
+    plain = ("zlib, for comparison", _compress, 3, False)
+    for title, work, runs, _ in itertools.chain([plain], _works()):
+        one, *others = in_turns([functools.partial(work, count) for count in (1, *counts)], min(runs, 5))
+        row(title, seconds(one), *(f"{one / other:.1f}x" for other in others))
+
+
+def run() -> None:
+    header("work", "one thread", "two threads", "speed-up", "serial share")
+    for arguments in _works():
+        share(*arguments)
+    if thread_count(None) >= 16:
+        scaling()
+
+
+def _compress(threads: int) -> None:
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(zlib.compress, [ZLIB_BLOCK] * 64))
 
 
 def _tfidf(texts: list[str], analyzer: lx.Analyzer | None, threads: int) -> Any:
