@@ -1,3 +1,4 @@
+#include "arrays/row_layout.hpp"
 #include "arrays/selection.hpp"
 #include "arrays/sparse_rows.hpp"
 #include "bindings/module.hpp"
@@ -32,7 +33,67 @@ static void bind_rows(nb::module_& module, const char* name) {
     });
 }
 
+// The values, the offsets, the numbers of start, middle and end tokens, and the lengths of the first texts.
+using GivenLayout = std::tuple<Ids, Offsets, size_t, size_t, size_t, std::optional<Offsets>>;
+
+static RowLayout layout_of(const GivenLayout& given) {
+    const auto& [values, offsets, start, middle, end, first_lengths] = given;
+    return {view(values, offsets), start, middle, end, view(first_lengths)};
+}
+
+static void bind_row_layouts(nb::module_& module) {
+    const auto pad = [](const GivenLayout& given, bool pads_left, bool keeps_end, int32_t fill,
+                        const Array2d<int32_t>& out) {
+        const RowLayout layout = layout_of(given);
+        bug_if(out.shape(0) != layout.rows(), "the output needs one row per text");
+        const PaddedRows<int32_t> rows{out.shape(1), out.data()};
+        run_released(1, &PaddedRows<int32_t>::write, rows, layout, pads_left, keeps_end, fill, "");
+    };
+    module.def("pad", pad, "layout"_a, "pads_left"_a, "keeps_end"_a, "fill"_a, "out"_a.noconvert());
+
+    using Matrices = nb::ndarray<int64_t, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
+    const auto pad_inputs = [](const GivenLayout& given, bool pads_left, bool keeps_end, int32_t fill,
+                               const nb::bytes& types, const Matrices& out) {
+        const RowLayout layout = layout_of(given);
+        bug_if(out.shape(0) < 2 || out.shape(1) != layout.rows(), "the output needs one row per text");
+        const size_t cells = out.shape(1) * out.shape(2);
+        const PaddedRows<int64_t> rows{out.shape(2), out.data(), out.data() + cells,
+                                       out.shape(0) > 2 ? out.data() + 2 * cells : nullptr};
+        run_released(1, &PaddedRows<int64_t>::write, rows, layout, pads_left, keeps_end, fill, view(types));
+    };
+    module.def("pad_inputs", pad_inputs, "layout"_a, "pads_left"_a, "keeps_end"_a, "fill"_a, "types"_a,
+               "out"_a.noconvert());
+
+    module.def("part_ranges", [](const GivenLayout& given, size_t length, bool keeps_end) {
+        const RowLayout layout = layout_of(given);
+        const uint32_t* const values = view(std::get<0>(given)).data();
+        Buffer<int64_t> begins, sizes;
+        for (size_t row = 0; row < layout.rows(); ++row)
+            for (const auto part : layout.parts(row, length, keeps_end)) {
+                begins.push_back(part.data() - values);
+                sizes.push_back(int64_t(part.size()));
+            }
+        return to_python(begins, sizes);
+    });
+    module.def("longest_row", [](const Offsets& given) {
+        const std::span<const int64_t> offsets = view(given);
+        int64_t longest = 0;
+        for (size_t at = 1; at < offsets.size(); ++at) longest = std::max(longest, offsets[at] - offsets[at - 1]);
+        return longest;
+    });
+
+    using Tokens = std::vector<uint32_t>;
+    nb::class_<PairJoiner>(module, "PairJoiner")
+        .def(nb::init<size_t, size_t, Tokens, Tokens, Tokens>())
+        .def("join", [](const PairJoiner& self, const RowArrays& firsts, const RowArrays& seconds) {
+            auto [rows, first_lengths] = self.join(view(firsts), view(seconds));
+            return nb::make_tuple(to_python(std::move(rows.values)), to_python(std::move(rows.offsets)),
+                                  to_python(std::move(first_lengths)));
+        });
+}
+
 void bind_arrays(nb::module_& module) {
+    bind_row_layouts(module);
     bind_rows<float>(module, "SparseRows32");
     bind_rows<double>(module, "SparseRows64");
 
@@ -45,21 +106,6 @@ void bind_arrays(nb::module_& module) {
     module.def("select_cells", select, "ids"_a, "values"_a, "rows"_a.none(), "new_ids"_a.none(), "threads"_a);
     module.def("count_columns", threaded<RowArrays, size_t, std::optional<Ids>, RowArrays, size_t>(count_columns),
                "columns"_a, "width"_a, "rows"_a.none(), "sets"_a, "set_count"_a, "threads"_a);
-
-    const auto pad = [](const Ids& values, const Offsets& offsets, bool pad_left, bool keep_end, int32_t fill,
-                        const Array2d<int32_t>& out) {
-        const Ragged ids = view(values, offsets);
-        bug_if(out.shape(0) != ids.rows(), "the output needs one row per text");
-        const Padding padding{out.shape(1), pad_left, keep_end, fill};
-        run_released(1, [&](ThreadPool& pool) {
-            for (size_t row = 0; row < ids.rows(); ++row) {
-                const auto text = ids.row(row);
-                padding.write(text.size(), [&](size_t at) { return text[at]; }, out.data() + row * padding.length);
-                if (row % 256 == 0) pool.poll();
-            }
-        });
-    };
-    module.def("pad", pad, "values"_a, "offsets"_a, "pad_left"_a, "keep_end"_a, "fill"_a, "out"_a.noconvert());
 
     const auto pad_rows = [](const nb::tuple& rows, bool pad_left, bool keep_end, int32_t fill,
                              const Array2d<int32_t>& out) {

@@ -323,7 +323,26 @@ def count_columns(columns: _Rows, width: int, rows: _Ids | None, sets: _Rows, se
 def count_char(text: str, point: int, /) -> int:
     """Like `str.count`, which takes longer than decoding the text did."""
 
-def pad(values: _Ids, offsets: _Longs, pad_left: bool, keep_end: bool, fill: int, out: _Ids) -> None: ...
+_Layout: TypeAlias = tuple[_Ids, _Longs, int, int, int, _Longs | None]
+
+def pad(layout: _Layout, pads_left: bool, keeps_end: bool, fill: int, out: _Ids) -> None: ...
+def pad_inputs(layout: _Layout, pads_left: bool, keeps_end: bool, fill: int, types: bytes, out: _Longs) -> None:
+    """`out` has zeroed matrices for the ids, the attention mask and, optionally, the type ids."""
+
+def part_ranges(layout: _Layout, length: int, keeps_end: bool, /) -> tuple[_Longs, _Longs]:
+    """The starts and the sizes of each row's five parts, after truncation."""
+
+def longest_row(offsets: _Longs, /) -> int: ...
+
+class PairJoiner:
+    """Joins rows of single texts into pairs. It replaces their start and end tokens with its own."""
+
+    def __init__(
+        self, single_start: int, single_end: int, start: list[int], middle: list[int], end: list[int], /
+    ) -> None: ...
+    def join(self, firsts: _Rows, seconds: _Rows, /) -> tuple[_Ids, _Longs, _Longs]:
+        """The values, the offsets and the length of each first text."""
+
 def pad_lists(rows: tuple[Any, ...], pad_left: bool, keep_end: bool, fill: int, out: _Ids) -> bool:
     """False unless the rows are lists of ints that fit."""
 

@@ -57,7 +57,7 @@ def fit(estimator: Fitted, texts: Any, **compute_options: Any) -> Fitted:
 
 
 def transform(
-    estimator: _Transformer, texts: Any, *, length: int | None = None, side: str = "right", keep: str = "start"
+    estimator: _Transformer, texts: Any, *, length: int | None = None, side: str | None = None, keep: str | None = None
 ) -> Any:
     """Transforms partitioned texts lazily.
 
@@ -85,7 +85,7 @@ def transform(
         blocks = [_task(lx.Sequences.pad, block, longest, side=side, keep=keep) for block in blocks]
         empty = empty.pad(length, side=side, keep=keep)
         width = math.nan if length is None else length
-    elif (length, side, keep) != (None, "right", "start"):
+    elif length is not None or side not in (None, "right") or keep not in (None, "start"):
         raise InputError("length, side and keep apply only to an Encoder's ids. Remove them for a matrix.")
     else:
         width = empty.shape[1]

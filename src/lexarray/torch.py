@@ -12,6 +12,8 @@ import lexarray as lx
 from lexarray.arrays.batching import length_batches
 from lexarray.arrays.encoder import PAD
 from lexarray.arrays.estimator import model_of
+from lexarray.arrays.sequences import annotations_of, pad_labels, token_labels, with_token_labels
+from lexarray.arrays.word_labels import IGNORED, flatten_labels
 from lexarray.base import options
 from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.types import Array, Sparse
@@ -22,7 +24,36 @@ if TYPE_CHECKING:
 else:
     torch = options.require_extra("torch", "torch", "lexarray.torch")
 
-__all__ = ["batches", "embedding", "sparse"]
+__all__ = ["batches", "embedding", "inputs", "sparse"]
+
+
+def inputs(
+    sequences: lx.Sequences,
+    length: int | None = None,
+    *,
+    side: str | None = None,
+    keep: str | None = None,
+    device: "torch.device | str | None" = None,
+) -> "dict[str, torch.Tensor]":
+    """Makes the arguments of a transformer, for `model(**inputs)`.
+
+    Args:
+        sequences: the result of `Encoder.transform`.
+        length: as for `Sequences.pad`.
+        side: as for `Sequences.pad`.
+        keep: as for `Sequences.pad`.
+        device: where to put the tensors. By default, on the CPU.
+
+    Returns:
+        The arrays of `Sequences.inputs`, as tensors.
+
+    Raises:
+        InputTypeError: if `sequences` is of another type.
+    """
+    if not isinstance(sequences, lx.Sequences):
+        raise InputTypeError(f"Expected the result of encoder.transform(texts), not {options.short_repr(sequences)}.")
+    arrays = sequences.inputs(length, side=side, keep=keep)
+    return {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
 
 
 def batches(
@@ -32,9 +63,11 @@ def batches(
     *,
     shuffle: bool | None = None,
     length: int | None = None,
-    side: str = "right",
-    keep: str = "start",
+    side: str | None = None,
+    keep: str | None = None,
     pad_id: int | None = None,
+    labels_per: str | None = None,
+    as_dict: bool | None = None,
     seed: int = 0,
     drop_last: bool = False,
     sampler: Iterable[int] | None = None,
@@ -46,14 +79,17 @@ def batches(
 
     Args:
         sequences: the result of `Encoder.transform`, or lists of ids.
-        labels: a number, or an array of numbers, for each row.
+        labels: a number, or an array of numbers, for each row. For a token classifier, a list for each row with an
+            integer for each word or for each id, or the result of `Sequences.align`. Those are padded with -100.
         batch_size: the number of rows in a batch.
         shuffle: in each epoch, draw new batches of rows with similar lengths. It is the default if there are labels and
             no sampler. Without it, rows keep their order, so that predictions line up with them.
         length: truncate longer rows to this length.
-        side: pad on the "right" or the "left".
-        keep: keep the "start" or the "end" of a row that is truncated.
+        side: as for `Sequences.pad`.
+        keep: as for `Sequences.pad`.
         pad_id: the padding id. By default that of the Sequences, or 0 for lists in which no token has that id.
+        labels_per: "row", "word" or "token". It is needed only if the labels fit more than one of these.
+        as_dict: give each batch as the dict that `model(**batch)` takes. It is the default for pairs.
         seed: the random seed for shuffling.
         drop_last: leave out the rows that do not fill a batch.
         sampler: chooses the rows, as in DataLoader.
@@ -62,7 +98,8 @@ def batches(
         **loader_options: passed to DataLoader, such as `num_workers`.
 
     Returns:
-        A DataLoader of (ids, lengths, labels), or of (ids, lengths) if there are no labels.
+        A DataLoader of (ids, lengths, labels), or of (ids, lengths) if there are no labels. With `as_dict`, a
+        batch has the keys of `Sequences.inputs`, and "labels".
 
     Raises:
         InputError: if the numbers of rows and labels differ, options conflict, or lists need a `pad_id`.
@@ -76,13 +113,18 @@ def batches(
     if pad_id is not None:
         sequences = copy.copy(sequences)
         sequences.pad_id = options.check_int("pad_id", pad_id, 0)
-    targets = None if labels is None else np.array(labels)
-    if targets is not None and targets.dtype.kind not in "biuf":
-        raise InputTypeError("Labels must be numbers. Use: classes, labels = np.unique(labels, return_inverse=True).")
-    if targets is not None and len(targets) != len(sequences):
-        raise InputError(f"There are {len(sequences):,} rows and {len(targets):,} labels. Pass one label for each row.")
     sequences[:0].pad(length, side=side, keep=keep)  # checks the options here, not in a worker
-    dataset = _PaddedDataset(sequences, targets, options.check_optional_int("length", length), side, keep)
+    targets = None
+    if labels is not None:
+        labels = labels.to_pylist() if hasattr(labels, "to_pylist") else labels
+        labels_per = _label_unit(sequences, labels) if labels_per is None else labels_per
+        if options.check_choice("labels_per", labels_per, ("row", "word", "token")) == "row":
+            targets = _row_labels(sequences, labels)
+        else:
+            sequences = _with_labels(sequences, labels, labels_per, length, side, keep)
+    is_pairs = "first_lengths" in annotations_of(sequences)[1]
+    as_dict = is_pairs if as_dict is None else options.check_bool("as_dict", as_dict)
+    dataset = _PaddedDataset(sequences, targets, options.check_optional_int("length", length), side, keep, as_dict)
     batch_size = options.check_int("batch_size", batch_size)
     drop_last = options.check_bool("drop_last", drop_last)
     if sum([sampler is not None, batch_sampler is not None, bool(shuffle)]) > 1:
@@ -93,34 +135,99 @@ def batches(
         batch_sampler = _LengthSampler(dataset.lengths, batch_size, drop_last, seed, generator)
     if batch_sampler is None:
         loader_options |= {"sampler": sampler, "batch_size": batch_size, "drop_last": drop_last}
-    loader_options.setdefault("collate_fn", list)  # the dataset returns finished batches
+    loader_options.setdefault("collate_fn", dict if as_dict else list)  # the dataset returns finished batches
     return torch.utils.data.DataLoader(dataset, batch_sampler=batch_sampler, generator=generator, **loader_options)
+
+
+def _label_unit(sequences: lx.Sequences, labels: Any) -> str:
+    """Whether the labels are for rows, words or tokens."""
+    if str(getattr(labels, "dtype", "object")) != "object" and hasattr(labels, "ndim"):  # an array or a tensor
+        return "token" if labels.ndim == 2 and (labels == IGNORED).any() else "row"
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in labels):
+        return "row"
+    counts = np.array([len(row) for row in labels])
+    word_counts, rows = annotations_of(sequences)[1].get("word_counts"), sequences.rows
+    has_rows = len(counts) > rows.max(initial=0)
+    fits_words = word_counts is not None and has_rows and np.array_equal(counts[rows], word_counts.sum(axis=1))
+    fits_tokens = np.array_equal(counts, sequences.lengths)
+    if len(set(counts)) > 1:
+        return "word" if word_counts is not None and (fits_words or not fits_tokens) else "token"
+    if fits_words and not fits_tokens and np.array(list(labels)).dtype.kind in "iu":
+        raise InputError(
+            f"Each row has {counts[0]} words and {counts[0]} labels, which could belong to the row or to its words. "
+            'Pass labels_per="row" or labels_per="word".'
+        )
+    return "row"
+
+
+def _row_labels(sequences: lx.Sequences, labels: Any) -> Array:
+    targets = np.array(labels)
+    if targets.dtype.kind not in "biuf":
+        raise InputTypeError("Labels must be numbers. Use: classes, labels = np.unique(labels, return_inverse=True).")
+    if len(targets) != len(sequences):
+        raise InputError(f"There are {len(sequences):,} rows and {len(targets):,} labels. Pass one label for each row.")
+    return targets
+
+
+def _with_labels(
+    sequences: lx.Sequences, labels: Any, unit: str, length: int | None, side: str | None, keep: str | None
+) -> lx.Sequences:
+    """Attaches a label to each id, which then follows it through selection and truncation."""
+    if unit == "word":
+        sequences = sequences if length is None else sequences.truncate(length, keep=keep)
+        return with_token_labels(sequences, token_labels(sequences, labels, None))
+    if getattr(labels, "ndim", 1) == 2:  # padded, as `align` returns them
+        matrix = _row_labels(sequences, labels)
+        sequences = sequences.truncate(matrix.shape[1], keep=keep)
+        mask = sequences.mask(matrix.shape[1], side=side)
+        if (matrix[~mask] != IGNORED).any():
+            raise InputError("Some labels lie on padding. Pass the side= that they were aligned with.")
+        return with_token_labels(sequences, flatten_labels([matrix[mask]])[0])
+    values, offsets = flatten_labels(labels)
+    if not np.array_equal(offsets, sequences.offsets):
+        raise InputError(
+            "The lists of labels do not have the lengths of the rows. Pass a label for each id; or, for a label for "
+            "each word, encode each text as a list of its words."
+        )
+    return with_token_labels(sequences, values)
 
 
 class _PaddedDataset(torch.utils.data.Dataset[Any]):
     """Fetches a whole batch at once. It contains only flat arrays, which forked workers share without copying."""
 
-    def __init__(self, sequences: lx.Sequences, labels: Array | None, length: int | None, side: str, keep: str) -> None:
+    def __init__(
+        self,
+        sequences: lx.Sequences,
+        labels: Array | None,
+        length: int | None,
+        side: str | None,
+        keep: str | None,
+        as_dict: bool,
+    ) -> None:
         self.lengths = np.minimum(sequences.lengths, length or options.MAX_ID)
-        self._sequences = sequences
-        self._labels = labels
-        self._padding = {"side": side, "keep": keep}
+        self._sequences, self._labels = sequences, labels
+        self._side, self._keep, self._as_dict = side, keep, as_dict
 
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def __getitem__(self, row: int) -> list[torch.Tensor]:
-        return [tensor[0] for tensor in self.__getitems__([row])]
+    def __getitem__(self, row: int) -> list[torch.Tensor] | dict[str, torch.Tensor]:
+        batch = self.__getitems__([row])
+        return [tensor[0] for tensor in batch] if isinstance(batch, list) else {name: batch[name][0] for name in batch}
 
-    def __getitems__(self, indices: Iterable[int]) -> list[torch.Tensor]:
+    def __getitems__(self, indices: Iterable[int]) -> list[torch.Tensor] | dict[str, torch.Tensor]:
         rows = np.fromiter(indices, np.int64)
-        lengths = self.lengths[rows]
-        ids = self._sequences[rows].pad(max(int(lengths.max()), 1), **self._padding)
-        batch = [torch.from_numpy(ids).long(), torch.from_numpy(lengths)]
+        selected, lengths = self._sequences[rows], self.lengths[rows]
+        length = max(int(lengths.max()), 1)
+        batch = inputs(selected, length, side=self._side, keep=self._keep)
+        if not self._as_dict:
+            batch = {"input_ids": batch["input_ids"], "lengths": torch.from_numpy(lengths)}
         if self._labels is not None:
             labels = torch.from_numpy(self._labels[rows])
-            batch.append(labels.float() if labels.is_floating_point() else labels.long())
-        return batch
+            batch["labels"] = labels.float() if labels.is_floating_point() else labels.long()
+        elif (per_id := annotations_of(selected)[0].get("labels")) is not None:
+            batch["labels"] = torch.from_numpy(pad_labels(selected, per_id, length, self._side, self._keep))
+        return batch if self._as_dict else list(batch.values())
 
 
 class _LengthSampler(torch.utils.data.Sampler[list[int]]):

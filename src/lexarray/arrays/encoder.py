@@ -146,20 +146,25 @@ class Encoder(CountingEstimator[EncoderModel]):
         return self._adopt(model, "file" if self._source == "file" else "fit")
 
     @accepts_xy
-    def transform(self, texts: Texts) -> Sequences:
-        """Encodes many texts.
+    def transform(self, texts: Texts, pairs: Texts | None = None) -> Sequences:
+        """Encodes many texts, or pairs of texts.
 
         Args:
             texts: strings or token lists.
+            pairs: a second text for each. Both go in one row, with a pretrained model's template for pairs. Other
+                encoders put the end tokens after each text.
 
         Returns:
             The ids of each text, neither padded nor truncated. Call `.pad()` on the result for an array.
 
         Raises:
             NotFittedError: the encoder has not been fitted.
-            InputError: a token is not in the vocabulary, and `unknown` is not a reserved token.
+            InputError: the numbers of texts and pairs differ; or a token is not in the vocabulary, and `unknown` is not
+                a reserved token.
         """
-        return self._fitted().transform(texts, self.threads)
+        model = self._fitted()
+        ids = model.transform(texts, self.threads)
+        return ids if pairs is None else model.pair_builder.join(ids, model.transform(pairs, self.threads))
 
     def encode(self, text: str) -> list[int]:
         """Encodes one text.

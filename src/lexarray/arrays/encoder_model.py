@@ -13,15 +13,20 @@ from lexarray.analysis.analyzer import Analyzer, scheme_of, with_counted_stems, 
 from lexarray.arrays.counting import reject_empty
 from lexarray.arrays.decoding import Decoder
 from lexarray.arrays.estimator import Params, replace_params
-from lexarray.arrays.sequences import Sequences, lengths_to_offsets, unchecked_sequences
+from lexarray.arrays.pairs import PairBuilder, row_format_of
+from lexarray.arrays.row_format import RowFormat
+from lexarray.arrays.sequences import Sequences, unchecked_sequences
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
 from lexarray.base.options import short_repr
+from lexarray.base.ragged import lengths_to_offsets
 from lexarray.base.state import State
 from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Ids, Longs, Texts
+from lexarray.subwords.conventions import Conventions
 from lexarray.subwords.learned import DEFAULT_VOCAB_SIZE, LearnedBPE
+from lexarray.subwords.post_processors import Template
 from lexarray.subwords.scheme import SubwordScheme
 from lexarray.subwords.special_tokens import looks_like_padding
 from lexarray.subwords.tokenizer import Tokenizer
@@ -161,6 +166,43 @@ class EncoderModel:
         return self.bpe is not None or isinstance(self.scheme, SubwordScheme)
 
     @cached_property
+    def _templates(self) -> tuple[Template, Template | None]:
+        """Those for one text and for a pair. With other start or end tokens, a tokenizer's own no longer apply."""
+        start, end = self.start_and_end
+        if (tokenizer := self.tokenizer) is None:
+            return Template.single(start, end), Template.pair(start, end)
+        single, pair = tokenizer.post_processor[:2]
+        if (start, end) == (single.start, single.end):
+            return single, pair
+        own = Template.pair(start, end)
+        type_ids = bytes(pair.text_types if pair else (0, 1)).ljust(256, b"\0")
+        return Template.single(start, end), own._replace(types=own.types.translate(type_ids))
+
+    def _format_for(self, template: Template, is_pair: bool) -> RowFormat:
+        if self.tokenizer is None:
+            return row_format_of(template, Conventions(), takes_type_ids=is_pair)
+        assert isinstance(self.scheme, SubwordScheme)
+        conventions, post_processor = self.scheme.conventions, self.tokenizer.post_processor
+        if (takes_type_ids := conventions.takes_type_ids) is None:
+            pair = post_processor.pair
+            takes_type_ids = pair is not None and bool(pair.middle) and any(pair.types)
+        return row_format_of(template, conventions, takes_type_ids)
+
+    @cached_property
+    def _row_format(self) -> RowFormat:
+        return self._format_for(self._templates[0], is_pair=False)
+
+    @cached_property
+    def pair_builder(self) -> PairBuilder:
+        single, pair = self._templates
+        if pair is None:
+            raise InputError(
+                "This tokenizer's file has no template for pairs that puts special tokens around the first and then "
+                "the second text. Join the texts yourself, or read it with framed=False."
+            )
+        return PairBuilder(single, pair, self._format_for(pair, is_pair=True))
+
+    @cached_property
     def pipeline(self) -> passes.Pipeline:
         return passes.Pipeline(self.scheme, self.lexicon, self.unknown_id, _core.PostProcessor(*self.start_and_end))
 
@@ -185,7 +227,9 @@ class EncoderModel:
     def _sequences(self, values: Ids, offsets: Longs, texts: Texts) -> Sequences:
         """An id of -1 is an unknown token: either drops it, or raises an error, rereading `texts` to name it."""
         start, end = self.start_and_end
-        sequences = unchecked_sequences(values, offsets, self.width, self.pad_id, len(start), len(end))
+        sequences = unchecked_sequences(
+            values, offsets, self.width, self.pad_id, len(start), len(end), self._row_format
+        )
         if not self._may_lack_ids or values.min(initial=0) >= 0:
             return sequences
         if not _rejects_unknown(self.params):

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from lexarray.arrays.estimator import Params, for_inference
-from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.base import options
 from lexarray.base.errors import InputError
+from lexarray.base.ragged import lengths_to_offsets
 from lexarray.base.thread_pool import run_in_threads
 from lexarray.base.types import Array, Floats, Longs
 from lexarray.embed.backend import POOLINGS, Request, as_texts

@@ -18,10 +18,11 @@ import numpy as np
 import lexarray as lx
 from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer, scheme_of
-from lexarray.arrays.sequences import lengths_to_offsets, unchecked_sequences
+from lexarray.arrays.sequences import unchecked_sequences
 from lexarray.base.errors import InputTypeError
 from lexarray.base.machine import thread_count
 from lexarray.base.options import MAX_ID, short_repr
+from lexarray.base.ragged import lengths_to_offsets
 from lexarray.base.types import Array, Ids, Longs, Texts
 from lexarray.keras.conversion import to_encoder
 from lexarray.keras.matrix import document_matrix

@@ -8,12 +8,13 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer, as_analyzer, scheme_of
-from lexarray.arrays.sequences import Sequences, lengths_to_offsets, unchecked_sequences
+from lexarray.arrays.sequences import Sequences, unchecked_sequences
 from lexarray.arrays.sparse_rows import SparseRows, csr
 from lexarray.arrays.weighting import CsrBuilder, Weighting, idf_weights
 from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.machine import thread_count
+from lexarray.base.ragged import lengths_to_offsets
 from lexarray.base.types import Array, Texts
 from lexarray.classify import labels as labeling
 from lexarray.classify.explaining import WordWeights

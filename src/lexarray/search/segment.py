@@ -9,10 +9,10 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.analysis.analyzer import Analyzer, scheme_of
-from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
+from lexarray.base.ragged import lengths_to_offsets
 from lexarray.base.state import State
 from lexarray.base.types import Array, Floats, Texts
 from lexarray.words import folding, passes

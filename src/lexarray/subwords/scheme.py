@@ -10,6 +10,7 @@ from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import check_bool
 from lexarray.base.state import State
+from lexarray.subwords.conventions import Conventions
 from lexarray.subwords.learned import LearnedBPE
 from lexarray.subwords.tokenizer import Tokenizer, get_tokenizer
 from lexarray.words.scheme import CharClass, Scheme, SplitMode, TokenBytes
@@ -25,6 +26,7 @@ class SubwordScheme(Scheme):
     name: ClassVar[str] = "subword"
 
     tokenizer: Tokenizer
+    conventions: Conventions = dataclasses.field(default=Conventions())
     lower: bool = False
 
     def __post_init__(self) -> None:
@@ -38,12 +40,17 @@ class SubwordScheme(Scheme):
 
     def unit_state(self) -> State:
         source = np.frombuffer(self.tokenizer.source, np.uint8)
-        return State({"special_in_text": self.tokenizer.special_in_text}, {"source": source})
+        state = State({"special_in_text": self.tokenizer.special_in_text}, {"source": source})
+        if self.conventions != Conventions():
+            state.put("conventions", State(self.conventions._asdict()))
+        return state
 
     @classmethod
     def restore_unit(cls, state: State) -> Any:
         source = state.array("source", np.uint8, None, mapped=True).tobytes()
-        return cls(tokenizer=get_tokenizer(source, check_bool("special_in_text", state.get("special_in_text"))))
+        tokenizer = get_tokenizer(source, check_bool("special_in_text", state.get("special_in_text")))
+        conventions = Conventions.restore(state.part("conventions")) if "conventions" in state else Conventions()
+        return cls(tokenizer=tokenizer, conventions=conventions)
 
     @cached_property
     def compiled(self) -> _core.Scheme:

@@ -30,7 +30,7 @@ class Tokenizer:
         tokens, table: the token of each id, as a list and as the core's table.
         special: the special added tokens.
         unused: the placeholder tokens of the ids that the file does not use.
-        start, end: the ids that the post-processor adds before and after a text.
+        post_processor: its templates. `start` and `end` are the ids that it adds before and after a single text.
         padding, truncation: the file's pad token and maximum length, unchecked. Only static embedders truncate.
     """
 
@@ -63,7 +63,8 @@ class Tokenizer:
         self.kind = model.kind
         self._set_tokens(added_tokens.tokens_by_id(model, added))
         self.unknown = self.tokens[model.unknown_id] if model.unknown_id >= 0 else None
-        self.start, self.end = post_processors.parse_post_processor(stages["post_processor"], len(self.tokens))
+        self.post_processor = post_processors.parse_post_processor(stages["post_processor"], len(self.tokens))
+        self.start, _, self.end, _ = self.post_processor.single
         self._decoder = decoders.parse_decoder(stages["decoder"], parser)
         if model.is_byte_level:
             literal_tokens = frozenset(token.content for token in added if token.content not in model.ids)

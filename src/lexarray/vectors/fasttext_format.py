@@ -8,9 +8,10 @@ from typing import IO
 
 import numpy as np
 
-from lexarray.arrays.sequences import lengths_to_offsets, unchecked_sequences
+from lexarray.arrays.sequences import unchecked_sequences
 from lexarray.base.errors import InputError
 from lexarray.base.machine import zeros
+from lexarray.base.ragged import lengths_to_offsets
 from lexarray.base.types import Floats, Ids
 from lexarray.vectors.char_ngrams import CharNgrams, hashed_ngrams, mean_rows
 from lexarray.vectors.word2vec_format import MAX_DIM, Decode

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from lexarray import _core
-from lexarray.arrays.sequences import Sequences, lengths_to_offsets
+from lexarray.arrays.sequences import Sequences
 from lexarray.base.errors import InputError
+from lexarray.base.ragged import lengths_to_offsets
 from lexarray.base.types import Doubles, Floats, Longs
 from lexarray.vectors.char_ngrams import CharNgrams, hashed_ngrams, mean_rows
 from lexarray.vectors.job import Job, padded_width

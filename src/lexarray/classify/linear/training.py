@@ -13,8 +13,8 @@ import numpy as np
 from lexarray import _core
 from lexarray.analysis.analyzer import WORD_ANALYZER
 from lexarray.arrays.estimator import Params, model_of
-from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.arrays.sparse_rows import SparseRows
+from lexarray.base.ragged import lengths_to_offsets
 from lexarray.base.thread_pool import SharedValue, run_in_threads
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
 from lexarray.classify import splits

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from lexarray import _core
-from lexarray.arrays.sequences import lengths_to_offsets
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
+from lexarray.base.ragged import lengths_to_offsets
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
 

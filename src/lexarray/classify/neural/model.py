@@ -49,7 +49,7 @@ class NeuralModel(Model):
         lengths = np.minimum(rows.lengths, length)
         if self.settings.pooling == "flatten":  # positions count from the end that is kept
             return rows.pad(length, side="left" if keep == "end" else "right", keep=keep), lengths
-        return rows.pad(max(int(lengths.max()), 1), keep=keep), lengths
+        return rows.pad(max(int(lengths.max()), 1), side="right", keep=keep), lengths
 
     def run(self, rows: Sequences | Sparse, explain: bool = False) -> tuple[Tensor, Array, Tensor]:
         """Returns the scores, the input ids, and the ids' scales, which require a gradient if `explain`."""

@@ -10,11 +10,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lexarray.arrays.sequences import Sequences, lengths_to_offsets
+from lexarray.arrays.sequences import Sequences
 from lexarray.arrays.sparse_rows import SparseRows, csr
 from lexarray.base.errors import InputTypeError, ReadError
 from lexarray.base.machine import zeros
 from lexarray.base.options import check_int
+from lexarray.base.ragged import lengths_to_offsets
 from lexarray.base.types import Array, Floats, PathLike, Sparse
 from lexarray.files.arrow import pyarrow
 from lexarray.files.cells import unify_labels
