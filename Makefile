@@ -19,7 +19,7 @@ demo: $(VENV)/.installed
 	$(BIN)/lexarray index examples/reviews.csv -o $(DEMO)/index.lexarray
 	$(BIN)/lexarray search $(DEMO)/index.lexarray "moving stories" "지루한 영화" -k 3
 
-test: $(VENV)/.installed-test $(VENV)/oldest-pystemmer
+test: $(VENV)/.installed-test $(VENV)/oldest-pystemmer $(VENV)/tokenizers-0.22
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/clang-format --dry-run -Werror $(CPP)
@@ -79,6 +79,10 @@ $(VENV)/.torch: | $(BIN)/python
 # The tests save models under one version and open them under the other.
 $(VENV)/oldest-pystemmer: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --target $@ pystemmer==3.0.0
+
+# The tests compare offsets with this version, since later ones have none.
+$(VENV)/tokenizers-0.22: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ "tokenizers==0.22.*"
 
 # Editable, so that only a change to the core or the dependencies installs again. For the tests, warnings are errors.
 $(VENV)/.installed: $(SOURCES) | $(BIN)/python

@@ -37,6 +37,11 @@ def environment(name: str, *requirements: str) -> Path:
     return python
 
 
+def oracle_environment() -> Path:
+    """The Python of transformers on the last version of tokenizers that has offsets."""
+    return environment("oracle", "transformers", "tokenizers==0.22.*")
+
+
 def timed(work: Callable[[], Any], runs: int = 3, collect: bool = True) -> tuple[float, Any]:
     """The median time, and the last result. Freeing a result is not timed."""
     times, result = [], None

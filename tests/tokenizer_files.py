@@ -139,6 +139,13 @@ def spec(model, normalizers=(), pre_tokenizers=(), added=(), **others):
     }
 
 
+HUB = """
+    google-bert/bert-base-uncased google-bert/bert-base-cased google-bert/bert-base-multilingual-cased
+    sentence-transformers/all-MiniLM-L6-v2 sentence-transformers/all-mpnet-base-v2 openai-community/gpt2
+    FacebookAI/roberta-base FacebookAI/xlm-roberta-base google-t5/t5-small
+""".split()
+
+
 def families():
     bert_spec = spec(
         word_piece(),

@@ -55,13 +55,13 @@ void bind_korean(nb::module_& module) {
 
     const auto init = [](MorphemeSplitter* self, const ModelWithArrays& wrapped, std::vector<uint8_t> roles,
                          std::vector<uint8_t> joins, std::vector<std::string> suffixes, bool symbols, bool stop_stems,
-                         bool only_marked, size_t min_length, TokenTable& stop_words) {
+                         bool only_marked, size_t min_length, TokenTable& stop_words, bool as_spans) {
         const auto is_tag = [&](uint8_t tag) { return tag < wrapped.tags || tag == OutputRules::no_tag; };
         reject_if(roles.size() != wrapped.tags || suffixes.size() != wrapped.tags ||
                       joins.size() != wrapped.tags * wrapped.tags || !std::ranges::all_of(joins, is_tag),
                   "the tables do not fit the tags");
         new (self) MorphemeSplitter(wrapped.model, {roles, joins, suffixes, symbols, stop_stems, only_marked,
-                                                    min_length, std::exchange(stop_words, {})});
+                                                    min_length, std::exchange(stop_words, {}), as_spans});
     };
     nb::class_<MorphemeSplitter, Splitter> splitter(module, "MorphemeSplitter");
     splitter.def("__init__", init, nb::keep_alive<1, 2>());

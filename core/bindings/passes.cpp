@@ -1,6 +1,7 @@
 #include "bindings/module.hpp"
 #include "python/short_texts.hpp"
 #include "words/snowball.hpp"
+#include "words/span_records.hpp"
 #include "words/token_counter.hpp"
 
 namespace lexarray {
@@ -62,6 +63,14 @@ void bind_passes(nb::module_& module) {
         .def("take", [](TokenCounter& self, size_t width, size_t threads) {
             return to_numpy<int64_t>(run_released(threads, &TokenCounter::take, self, width));
         });
+    nb::class_<SpanRows, Collector>(module, "SpanRows")
+        .def(nb::init<std::vector<uint32_t>, std::vector<uint32_t>>())
+        .def("take", [](SpanRows& self) {
+            IdRows ids = std::exchange(self.ids, {});
+            return nb::make_tuple(to_python(std::move(ids.values)), to_python(std::move(ids.offsets)),
+                                  to_python(std::move(self.spans)), to_python(std::move(self.word_ids)),
+                                  to_python(std::move(self.word_counts)));
+        });
     module.def("expand", threaded<RowArrays, RowArrays>(expand));
     module.def(
         "stem", [](const Snowball::Functions& functions, std::string language, const nb::bytes& words, size_t threads) {
@@ -81,14 +90,14 @@ void bind_passes(nb::module_& module) {
 
     const auto init_steps = [](PassSteps* self, const Scheme& scheme, Splitter* splitter, bool splits_only_hangul,
                                WordCache& splitter_cache, bool caches_ids, IdMapper& mapper, Splitter* subwords,
-                               WordCache& subword_cache, const PostProcessor& post_processor) {
+                               WordCache& subword_cache, const PostProcessor& post_processor, uint8_t part) {
         bug_if(subwords && dynamic_cast<InterningMapper*>(&mapper), "a subword model's ids cannot be interned");
         new (self) PassSteps{scheme, splitter, splits_only_hangul, splitter_cache, caches_ids,
-                             mapper, subwords, subword_cache,      post_processor};
+                             mapper, subwords, subword_cache,      post_processor, Scanner::Part(part)};
     };
     nb::class_<PassSteps>(module, "PassSteps")
         .def("__init__", init_steps, "scheme"_a, "splitter"_a.none(), "splits_only_hangul"_a, "splitter_cache"_a,
-             "caches_ids"_a, "mapper"_a, "subwords"_a.none(), "subword_cache"_a, "post_processor"_a,
+             "caches_ids"_a, "mapper"_a, "subwords"_a.none(), "subword_cache"_a, "post_processor"_a, "part"_a,
              nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>(), nb::keep_alive<1, 7>(),
              nb::keep_alive<1, 8>(), nb::keep_alive<1, 9>());
 

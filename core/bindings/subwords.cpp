@@ -2,7 +2,7 @@
 #include "python/strings.hpp"
 #include "subwords/bpe_trainer.hpp"
 #include "subwords/character_map.hpp"
-#include "subwords/splitter.hpp"
+#include "subwords/locator.hpp"
 
 namespace lexarray {
 namespace {
@@ -25,6 +25,15 @@ void construct(Class* self, const Parameters&... arguments) {
     new (self) Class(converted(arguments)...);
 }
 
+using GivenSplits = std::vector<std::tuple<std::shared_ptr<Pattern>, uint8_t, bool>>;
+
+std::vector<Split> splits_of(const GivenSplits& given) {
+    std::vector<Split> splits;
+    for (const auto& [pattern, behavior, inverted] : given)
+        splits.push_back({pattern, Split::Behavior(behavior), inverted});
+    return splits;
+}
+
 }  // namespace
 
 void bind_subwords(nb::module_& module) {
@@ -42,7 +51,7 @@ void bind_subwords(nb::module_& module) {
     nb::class_<NormalForm, NormalizerStep>(module, "NormalForm")
         .def("__init__", construct<NormalForm, UInts, UInts, nb::bytes, Vector<uint32_t>, Vector<uint32_t>>);
     nb::class_<Replace, NormalizerStep>(module, "Replace")
-        .def("__init__", construct<Replace, std::shared_ptr<Pattern>, nb::str, bool>);
+        .def("__init__", construct<Replace, std::shared_ptr<Pattern>, nb::str, uint8_t>);
     nb::class_<Strip, NormalizerStep>(module, "Strip").def("__init__", construct<Strip, UInts, UInts, uint8_t>);
     nb::class_<Prepend, NormalizerStep>(module, "Prepend").def("__init__", construct<Prepend, nb::str, bool, uint8_t>);
     nb::class_<CharacterMap, NormalizerStep>(module, "CharacterMap")
@@ -85,14 +94,12 @@ void bind_subwords(nb::module_& module) {
     nb::class_<Tokenizer> tokenizer(module, "Tokenizer");
     tokenizer.def("__init__", [](Tokenizer* self, std::shared_ptr<AddedTokens> raw, const Normalizer& normalizer,
                                  std::shared_ptr<AddedTokens> normalized, const Normalizer& word_marker,
-                                 const std::vector<std::tuple<std::shared_ptr<Pattern>, uint8_t, bool>>& given,
-                                 const nb::str& byte_chars, std::shared_ptr<Model> model) {
-        std::vector<Split> splits;
-        for (const auto& [pattern, behavior, inverted] : given)
-            splits.push_back({pattern, Split::Behavior(behavior), inverted});
+                                 const GivenSplits& splits, const nb::str& byte_chars, const GivenSplits& byte_splits,
+                                 std::shared_ptr<Model> model) {
         const std::u32string chars = chars_in(byte_chars);
         bug_if(!chars.empty() && chars.size() != 256, "malformed byte characters");
-        new (self) Tokenizer{raw, normalizer, normalized, word_marker, splits, chars, model};
+        new (self) Tokenizer{
+            raw, normalizer, normalized, word_marker, splits_of(splits), chars, splits_of(byte_splits), model};
     });
     tokenizer.def("chunk_ends", [](const Tokenizer& self, UInts blank, UInts combining) {
         return to_numpy<uint8_t>(self.chunk_ends(CharSet(blank), CharSet(combining)));
@@ -104,6 +111,22 @@ void bind_subwords(nb::module_& module) {
             Buffer<uint32_t> ids, counts;
             run_released(threads, &Splitter::map_ids, self, view(words), ids, counts);
             return to_python(ids, counts);
+        });
+
+    const auto init_locator = [](Locator* self, const Tokenizer& tokenizer, const TokenTable& tokens, bool chunks,
+                                 bool continues_words, UInts trimmed, bool has_prefix_space) {
+        new (self) Locator(tokenizer, tokens, {chunks, continues_words, CharSet(trimmed), has_prefix_space});
+    };
+    nb::class_<Locator, Splitter>(module, "Locator")
+        .def("__init__", init_locator, nb::keep_alive<1, 2>())
+        .def("locate", [](Locator& self, const nb::bytes& words, SpanRows& rows, size_t threads) {
+            run_released(threads, [&](ThreadPool& pool) {
+                IdRows records;
+                Buffer<uint32_t> counts;
+                self.map_ids(view(words), records.values, counts, pool);
+                for (const uint32_t count : counts) records.offsets.push_back(records.offsets.back() + count);
+                rows.add(records.view(), 0, pool);
+            });
         });
 }
 

@@ -41,6 +41,7 @@ struct OutputRules {
     bool only_marked;          // analyze only the words that start with `korean_mark`
     size_t min_length;
     TokenTable stop_words;
+    bool as_spans;  // write each token as its Span of characters in the word, which may reach past the word's end
 };
 
 class MorphemeSplitter final : public Splitter {
@@ -58,6 +59,7 @@ private:
         Word word, next;
         Lattice lattice;
         std::vector<uint16_t> user_sizes;  // of the longest user word at each position
+        std::vector<Span> spans;           // of a step's morphemes
     };
 
     // A user word outweighs everything else. A longer known word that contains it gets the same bonus, to stay intact.
@@ -99,12 +101,13 @@ private:
                                    : word.starts_with(OutputRules::verbatim_mark)) {
                 const size_t start = run.pieces.size();
                 run.pieces.append(word.substr(!rules_.only_marked));
-                add_piece(run, start);
+                add_piece(run, start, {0, Text::max_size});
                 continue;
             }
-            for (write(best_path(scratch), scratch.word, run); !unread.empty(); pool.poll()) {
+            write(best_path(scratch), 0, scratch, run);
+            for (uint32_t offset = Word::max_size; !unread.empty(); offset += Word::max_size, pool.poll()) {
                 scratch.word.read(unread, model_.scripts);
-                write(best_path(scratch), scratch.word, run);
+                write(best_path(scratch), offset, scratch, run);
             }
         }
     }
@@ -121,19 +124,42 @@ private:
                                          Weights{model_, model_.ngrams.data(), scratch.user_sizes});
     }
 
-    void write(std::span<const Step> path, const Word& word, Run& run) const {
+    // Matches the morphemes' syllables with the word's, from the end. A morpheme that begins with a letter, or that was
+    // contracted, also has the syllable before those that match.
+    static void find_spans(const Step& step, const Pattern& pattern, const Word& word, std::vector<Span>& spans) {
+        spans.resize(pattern.morphemes.size());
+        uint32_t end = step.end;
+        for (size_t at = spans.size(); at-- > 0;) {
+            std::string_view form = pattern.morphemes[at].form;
+            uint32_t begin = at > 0 ? end : step.begin;
+            for (; begin > step.begin && form.ends_with(word.surface(begin - 1, begin)); --begin)
+                form.remove_suffix(word.surface(begin - 1, begin).size());
+            spans[at] = {begin - (!form.empty() && begin > step.begin), std::max(end, step.begin + 1)};
+            end = begin;
+        }
+    }
+
+    // `offset` is where this part of a long word starts.
+    void write(std::span<const Step> path, uint32_t offset, Scratch& scratch, Run& run) const {
+        const Word& word = scratch.word;
+        Span span{};
         // The last morpheme written, which may still merge with the next.
         size_t start = 0;
         uint8_t tag = OutputRules::no_tag;
         bool is_symbol = false;
         for (const Step& step : path) {
             const Pattern& pattern = model_.patterns[model_.dictionary[step.entry].pattern];
+            if (rules_.as_spans) find_spans(step, pattern, word, scratch.spans);
             for (const Morpheme& morpheme : pattern.morphemes) {
                 const uint8_t joined =
                     tag == OutputRules::no_tag ? tag : rules_.joins[tag * rules_.roles.size() + morpheme.tag];
                 if (joined == OutputRules::no_tag) {
-                    finish(run, start, tag, is_symbol);
+                    finish(run, start, tag, is_symbol, span);
                     start = run.pieces.size();
+                }
+                if (rules_.as_spans) {
+                    const Span own = scratch.spans[size_t(&morpheme - pattern.morphemes.data())];
+                    span = {joined == OutputRules::no_tag ? offset + own.begin : span.begin, offset + own.end};
                 }
                 tag = joined == OutputRules::no_tag ? morpheme.tag : joined;
                 is_symbol = step.end == word.atom_ends[step.begin] && word.scripts[step.begin] >= Script::symbol &&
@@ -144,10 +170,10 @@ private:
                 run.pieces.append(morpheme.form);
             }
         }
-        finish(run, start, tag, is_symbol);
+        finish(run, start, tag, is_symbol, span);
     }
 
-    void finish(Run& run, size_t start, uint8_t tag, bool is_symbol) const {
+    void finish(Run& run, size_t start, uint8_t tag, bool is_symbol, Span span) const {
         if (tag == OutputRules::no_tag) return;
         const uint8_t role = rules_.roles[tag];
         const bool is_stopped = rules_.stop_stems && (role & OutputRules::is_stem) &&
@@ -155,17 +181,20 @@ private:
         if (!(role & OutputRules::is_kept) || (is_symbol && !rules_.symbols) || is_stopped)
             return run.pieces.resize(start);
         run.pieces.append(rules_.suffixes[tag]);
-        add_piece(run, start);
+        add_piece(run, start, span);
     }
 
     // Completes the piece that was written from `start` on, or removes it if it is too short or a stop word.
-    void add_piece(Run& run, size_t start) const {
+    void add_piece(Run& run, size_t start, Span span) const {
         const std::string_view token = std::string_view(run.pieces).substr(start);
         const auto is_lead = [](char byte) { return (byte & 0xC0) != 0x80; };
         if ((rules_.min_length > 1 && size_t(std::ranges::count_if(token, is_lead)) < rules_.min_length) ||
             is_stop_word(token))
             return run.pieces.resize(start);
-        run.pieces.push_back(char(gap_byte));
+        if (rules_.as_spans)
+            run.pieces.replace(start, run.pieces.npos, reinterpret_cast<const char*>(&span), sizeof span);
+        else
+            run.pieces.push_back(char(gap_byte));
         ++run.counts.back();
     }
 

@@ -9,11 +9,7 @@ class Bpe final : public Model {
 public:
     Bpe(std::string_view tokens, uint32_t unknown, std::span<const uint32_t> byte_ids, std::span<const uint32_t> merges,
         Chars prefix, Chars suffix, bool fuses_unknown, bool ignores_merges)
-        : Model(tokens, unknown, byte_ids),
-          prefix_(prefix),
-          suffix_(suffix),
-          fuses_unknown_(fuses_unknown),
-          merges_(merges) {
+        : Model(tokens, unknown, byte_ids, prefix, suffix), fuses_unknown_(fuses_unknown), merges_(merges) {
         require_below(merges, trie_.size());
         for (char32_t point = 0; point < common_chars; ++point)
             for (const bool first : {false, true}) common_ids_[first][point] = id_of(point, first, false);
@@ -168,7 +164,6 @@ private:
         symbols.set_end(std::remove(symbols.begin(), symbols.end(), no_id));
     }
 
-    std::u32string prefix_, suffix_;  // for each character but a word's first, and for its last
     bool fuses_unknown_;
     Trie::Node continuing_ = trie_.after(Trie::root, prefix_);
     MergeTable merges_;

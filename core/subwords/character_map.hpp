@@ -28,16 +28,26 @@ public:
 
     bool begins_key(Chars chars) const { return look_up(chars).begins_key; }
 
-    Chars apply(Chars text, Origin, Buffer<char32_t>& out, MatchState& state) const override {
+    Chars apply(Chars text, Origin, StepOutput out, MatchState& state) const override {
         if (!affected_.has_any(text)) return text;
+        size_t skipped = 0;
+        const auto count_sources = [&](size_t used) {
+            if (!out.sources) return;
+            for (; out.sources->size() < out.chars.size(); used -= used > 0) out.sources->push_back(used > 0);
+            out.sources->size() > 0 ? out.sources->back() += uint32_t(used) : skipped += used;
+        };
         grapheme_->find_all(text, state, [&](size_t begin, size_t end) {
             const Chars grapheme = text.substr(begin, end - begin);
-            if (grapheme.size() > 1 && grapheme.size() < 6 && utf8_of(grapheme).size() < 6 && replace(grapheme, out))
-                return;
-            for (const char32_t& point : grapheme)
-                if (!replace({&point, 1}, out)) out.push_back(point);
+            if (grapheme.size() > 1 && grapheme.size() < 6 && utf8_of(grapheme).size() < 6 &&
+                replace(grapheme, out.chars))
+                return count_sources(grapheme.size());
+            for (const char32_t& point : grapheme) {
+                if (!replace({&point, 1}, out.chars)) out.chars.push_back(point);
+                count_sources(1);
+            }
         });
-        return chars_of(out);
+        out.counts_to_sources(skipped);
+        return chars_of(out.chars);
     }
 
 private:

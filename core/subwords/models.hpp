@@ -25,8 +25,13 @@ struct ModelScratch {
 class Model {
 public:
     // `byte_ids` has the fallback token or no_id for each byte value. It is empty if the model has no byte fallback.
-    Model(std::string_view tokens, uint32_t unknown, std::span<const uint32_t> byte_ids = {})
-        : trie_(tokens), unknown_(unknown), byte_ids_(byte_ids.begin(), byte_ids.end()) {
+    Model(std::string_view tokens, uint32_t unknown, std::span<const uint32_t> byte_ids = {}, Chars prefix = {},
+          Chars suffix = {})
+        : trie_(tokens),
+          unknown_(unknown),
+          byte_ids_(byte_ids.begin(), byte_ids.end()),
+          prefix_(prefix),
+          suffix_(suffix) {
         reject_if(!byte_ids_.empty() && byte_ids_.size() != 256, "malformed byte tokens");
     }
     virtual ~Model() = default;
@@ -35,6 +40,13 @@ public:
     // so a model may interleave those of the words.
     virtual void encode(std::span<const Chars> words, IdRows& rows, ModelScratch& scratch,
                         InterruptPoll& interrupt) const = 0;
+
+    // What a token has before its text unless it starts a word, and after its text if it ends one.
+    Chars prefix() const { return prefix_; }
+    Chars suffix() const { return suffix_; }
+    bool is_unknown(uint32_t id) const { return id == unknown_; }
+    bool is_byte_token(uint32_t id) const { return std::ranges::find(byte_ids_, id) != byte_ids_.end(); }
+    uint32_t byte_token(uint8_t byte) const { return byte_ids_[byte]; }
 
 protected:
     uint32_t unknown() const {
@@ -47,6 +59,7 @@ protected:
     Trie trie_;
     uint32_t unknown_;
     std::vector<uint32_t> byte_ids_;
+    std::u32string prefix_, suffix_;
 };
 
 class WordLevel final : public Model {
@@ -65,7 +78,9 @@ public:
 class WordPiece final : public Model {
 public:
     WordPiece(std::string_view tokens, uint32_t unknown, Chars prefix, size_t max_word_chars)
-        : Model(tokens, unknown), continuing_(trie_.after(Trie::root, prefix)), max_word_chars_(max_word_chars) {}
+        : Model(tokens, unknown, {}, prefix),
+          continuing_(trie_.after(Trie::root, prefix)),
+          max_word_chars_(max_word_chars) {}
 
     // Each round finds the next piece of every word that is not finished.
     void encode(std::span<const Chars> words, IdRows& rows, ModelScratch& scratch,

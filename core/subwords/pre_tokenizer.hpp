@@ -17,9 +17,9 @@ public:
         bug_if(ids_.size() != trie_.size() || flags_.size() != trie_.size(), "malformed tokens");
     }
 
-    // In order, appends each added token's id and calls between(segment, starts_text) for the text around them.
-    template <class Between>
-    void split(Chars text, Buffer<uint32_t>& ids, InterruptPoll& interrupt, Between between) const {
+    // In order, calls on_token(id, its text) for each added token, and between(segment, starts_text) around them.
+    template <class OnToken, class Between>
+    void split(Chars text, InterruptPoll& interrupt, OnToken on_token, Between between) const {
         size_t done = 0;
         for (size_t at = 0; !ids_.empty() && at < text.size(); interrupt.tick()) {
             const Trie::Match match = trie_.longest(Trie::root, text.substr(at));
@@ -34,7 +34,7 @@ public:
                 while (flags & strips_left && begin > done && spaces_.has(text[begin - 1])) --begin;
                 while (flags & strips_right && end < text.size() && spaces_.has(text[end])) ++end;
                 if (begin > done) between(text.substr(done, begin - done), done == 0);
-                ids.push_back(ids_[found]);
+                on_token(ids_[found], text.substr(begin, end - begin));
                 at = done = end;
             }
         }

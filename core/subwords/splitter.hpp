@@ -7,13 +7,21 @@
 
 namespace lexarray::subwords {
 
+// Decodes a word or, with `is_chunk`, one of the scanner's chunks. Returns where in its text it starts.
+inline Origin read_chunk(std::string_view bytes, bool is_chunk, Buffer<char32_t>& text) {
+    const bool is_inside = is_chunk && !bytes.starts_with(char(Chunks::text_start));
+    text.clear();
+    append(bytes.substr(is_chunk && !is_inside), text);
+    return is_inside ? Origin::inside : Origin::start;
+}
+
 class SubwordSplitter final : public Splitter {
 public:
     // `tokens` gives each id's text. With `chunks`, the input words are the scanner's chunks, not plain words.
     SubwordSplitter(const Tokenizer& tokenizer, const TokenTable& tokens, bool chunks)
         : tokenizer_(tokenizer), tokens_(tokens), chunks_(chunks) {
         const auto* bpe = dynamic_cast<const Bpe*>(tokenizer.model.get());
-        if (bpe && !tokenizer.byte_chars.empty()) characters_.emplace(tokenizer, *bpe);
+        if (bpe && !tokenizer.byte_chars.empty() && tokenizer.byte_splits.empty()) characters_.emplace(tokenizer, *bpe);
     }
 
     ~SubwordSplitter() override { delete idle_; }
@@ -48,34 +56,39 @@ private:
     static constexpr size_t max_kept_bytes = 1 << 14;
     using Run = WordRun<Buffer<uint32_t>>;
     struct Scratch : Tokenizer::Scratch {
-        IdRows chunk_ids;     // a row per chunk, with no_id standing for each word that the model must encode
-        IdRows pieces;        // a row for each of those words
-        Buffer<size_t> ends;  // in `mapped`, of the words that wait for the model
+        IdRows chunk_ids;          // a row per chunk, with no_id standing for each word that the model must encode
+        IdRows pieces;             // a row for each of those words
+        Buffer<size_t> ends;       // in `mapped`, of the words that wait for the model
+        Buffer<char32_t> unsplit;  // a mapped word, before the splits that see its bytes
     };
-
-    template <class Use>
-    void pre_tokenize(std::string_view word, Buffer<uint32_t>& ids, Scratch& scratch, Use use) const {
-        const bool inside = chunks_ && !word.starts_with(char(Chunks::text_start));
-        scratch.text.clear();
-        append(word.substr(chunks_ && !inside), scratch.text);
-        tokenizer_.pre_tokenize(chars_of(scratch.text), inside ? Origin::inside : Origin::start, ids, scratch, use);
-    }
 
     // The model gets the words of many chunks at once.
     void encode(std::string_view chunks, Buffer<uint32_t>& ids, Buffer<uint32_t>& counts, Scratch& scratch) const {
         scratch.chunk_ids.clear();
         scratch.pieces.clear();
-        const auto wait = [&](Chars word) {
+        const auto end_word = [&] {
             scratch.chunk_ids.values.push_back(no_id);
-            tokenizer_.map_bytes(word, scratch.mapped);
             scratch.ends.push_back(scratch.mapped.size());
             if (scratch.ends.size() == Trie::max_batch) encode_waiting(scratch);
         };
+        const auto wait = [&](Chars word) {
+            tokenizer_.map_bytes(word, scratch.mapped);
+            end_word();
+        };
+        const auto add_word = [&](Chars word) {
+            if (characters_ && word.back() >= 0x80) return characters_->encode(word, scratch.chunk_ids.values, wait);
+            if (tokenizer_.byte_splits.empty()) return wait(word);
+            scratch.unsplit.clear();
+            tokenizer_.map_bytes(word, scratch.unsplit);
+            for (const Chars part : tokenizer_.split_bytes(chars_of(scratch.unsplit), scratch)) {
+                append(part, scratch.mapped);
+                end_word();
+            }
+        };
+        const auto add_token = [&](uint32_t id, Chars) { scratch.chunk_ids.values.push_back(id); };
         for_each_packed(chunks, [&](std::string_view chunk) {
-            pre_tokenize(chunk, scratch.chunk_ids.values, scratch, [&](Chars word) {
-                characters_&& word.back() >= 0x80 ? characters_->encode(word, scratch.chunk_ids.values, wait)
-                                                  : wait(word);
-            });
+            const Origin origin = read_chunk(chunk, chunks_, scratch.text);
+            tokenizer_.pre_tokenize(chars_of(scratch.text), origin, scratch, add_token, add_word);
             scratch.chunk_ids.end_row();
         });
         encode_waiting(scratch);

@@ -16,19 +16,20 @@ struct Tokenizer {
         ModelScratch model_scratch;
         Normalizer::Scratch normalized, marked;
         Buffer<char32_t> text, mapped;
-        std::vector<Chars> words, parts;
+        std::vector<Chars> words, mapped_words, parts;
     };
 
-    // Runs the stages before the model. In order, appends each added token's id and calls use(word) for each word.
-    template <class Use>
-    void pre_tokenize(Chars text, Origin origin, Buffer<uint32_t>& ids, Scratch& scratch, Use use) const {
+    // Runs the stages before the model. In order, calls on_token(id, its text) for each added token, and use(word).
+    template <class OnToken, class Use>
+    void pre_tokenize(Chars text, Origin origin, Scratch& scratch, OnToken on_token, Use use) const {
         MatchState& state = scratch.match_state;
-        raw_tokens->split(text, ids, state.interrupt, [&](Chars raw, bool starts_text) {
+        raw_tokens->split(text, state.interrupt, on_token, [&](Chars raw, bool starts_text) {
             const Origin outer = starts_text ? origin : Origin::after_token;
             const Chars normal = normalizer.apply(raw, outer, scratch.normalized, state);
-            normalized_tokens->split(normal, ids, state.interrupt, [&](Chars segment, bool starts_raw) {
+            normalized_tokens->split(normal, state.interrupt, on_token, [&](Chars segment, bool starts_raw) {
                 const Origin inner = starts_raw ? outer : Origin::after_token;
-                for (const Chars word : words_of(word_marker.apply(segment, inner, scratch.marked, state), scratch)) {
+                const Chars marked = word_marker.apply(segment, inner, scratch.marked, state);
+                for (const Chars word : split_all(splits, marked, scratch.words, scratch)) {
                     use(word);
                     state.interrupt.tick(word.size());
                 }
@@ -45,6 +46,11 @@ struct Tokenizer {
             for (const uint8_t byte : std::span(bytes, write_utf8(point, bytes))) *out++ = byte_chars[byte];
         }
         to.set_end(out);
+    }
+
+    // Returns the parts of a word whose bytes are mapped.
+    std::span<const Chars> split_bytes(Chars mapped, Scratch& scratch) const {
+        return split_all(byte_splits, mapped, scratch.mapped_words, scratch);
     }
 
     // Returns the ChunkEnd of each of the first 65,536 characters. `blank` ones can share a word with the next space.
@@ -77,19 +83,21 @@ struct Tokenizer {
     std::shared_ptr<AddedTokens> normalized_tokens;
     Normalizer word_marker;  // marks the starts of words, as Metaspace does
     std::vector<Split> splits;
-    std::u32string byte_chars;  // for a byte-level model, the character for each byte
+    std::u32string byte_chars;       // for a byte-level model, the character for each byte
+    std::vector<Split> byte_splits;  // those that see these characters
     std::shared_ptr<Model> model;
 
 private:
-    std::span<const Chars> words_of(Chars text, Scratch& scratch) const {
-        scratch.words.clear();
-        if (!text.empty()) scratch.words.push_back(text);
+    static std::span<const Chars> split_all(const std::vector<Split>& splits, Chars text, std::vector<Chars>& words,
+                                            Scratch& scratch) {
+        words.clear();
+        if (!text.empty()) words.push_back(text);
         for (const Split& split : splits) {
             scratch.parts.clear();
-            for (const Chars word : scratch.words) split.split(word, scratch.parts, scratch.match_state);
-            std::swap(scratch.words, scratch.parts);
+            for (const Chars word : words) split.split(word, scratch.parts, scratch.match_state);
+            std::swap(words, scratch.parts);
         }
-        return scratch.words;
+        return words;
     }
 };
 

@@ -7,6 +7,32 @@
 
 namespace lexarray {
 
+// A cursor over a str that records which character each written one comes from.
+template <class Base>
+struct TrackingCursor : Base {
+    static constexpr bool bytewise = false;  // so that no kernel writes several characters at once
+
+    TrackingCursor(Base cursor, Buffer<uint32_t>& sources) : Base(cursor), first(cursor.at), sources(&sources) {}
+
+    decltype(Base::at) first;
+    Buffer<uint32_t>* sources;  // indexed by the position of a written character's first byte
+};
+
+// Notes that the character at this position of the output comes from the one that the cursor has just read.
+void track(const auto&, size_t) {}
+template <class Base>
+void track(const TrackingCursor<Base>& cursor, size_t position) {
+    if (position >= cursor.sources->size()) cursor.sources->resize(2 * position + 64);
+    (*cursor.sources)[position] = uint32_t(cursor.at - cursor.first - 1);
+}
+
+void track_copy(const auto&, Span, size_t) {}
+template <class Base>
+void track_copy(const TrackingCursor<Base>& cursor, Span from, size_t to) {
+    track(cursor, to + from.size());
+    std::copy_n(cursor.sources->data() + from.begin, from.size(), cursor.sources->data() + to);
+}
+
 template <class Source>
 class Cleaner {
 public:
@@ -46,6 +72,7 @@ private:
                 break;
             }
             const size_t size = info.size;
+            track(source, size_t(out - bytes_.data()));
             std::memcpy(out, info.bytes, 4);
             out += size;
         }
@@ -67,6 +94,7 @@ private:
             case CharClass::space:
                 if (peek().char_class != CharClass::space) return write(info);
                 while (peek().char_class == CharClass::space) source_.next();
+                track(source_, bytes_.size());
                 return bytes_.push_back(' ');
             case CharClass::inner:
             case CharClass::joiner:
@@ -88,6 +116,7 @@ private:
     // Writes a run of a script without spaces as tokens: its characters, their bigrams, or both.
     void write_unspaced(const CharInfo& first) {
         const auto copy = [&](Span from) {
+            track_copy(source_, from, bytes_.size());
             uint8_t* out = bytes_.make_room(from.size());
             bytes_.set_end(std::copy_n(bytes_.data() + from.begin, from.size(), out));
         };
@@ -140,6 +169,7 @@ private:
     }
     void take() { write(char_table_[source_.next()]); }
     void write(const CharInfo& info) {
+        track(source_, bytes_.size());
         uint8_t* out = bytes_.make_room(4);
         std::memcpy(out, info.bytes, 4);
         bytes_.set_end(out + info.size);
@@ -207,6 +237,7 @@ unsigned clean_by_script(Source source, const CharTable& char_table, Buffer<uint
             uint32_t point = word.next();
             const CharInfo& info = char_table[point];
             flags |= info.flags;
+            track(word, size_t(out - bytes.data()));
             if (info.char_class == CharClass::soft_gap) {
                 if (info.bytes[1]) point = Cursor<uint8_t, true>({info.bytes + 1, 3, Text::Form::utf8}).next();
                 out = write_utf8(point, out);

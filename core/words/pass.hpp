@@ -18,6 +18,7 @@ struct PassSteps {
     Splitter* subwords;  // optional; it splits each token further, and gives the ids instead of `mapper`
     WordCache& subword_cache;
     PostProcessor post_processor;
+    Scanner::Part part;  // what a pass without a splitter scans for
 };
 
 class Pass {
@@ -98,7 +99,7 @@ private:
     void run_without_splitter(BatchSource& source, ThreadPool& pool) {
         Batch& batch = *next_;
         emit_tokens(batch.chunk_starts, batch.boundaries, pool,
-                    scan_task(batch, source, Scanner::Part::all, token_sink(), pool), [&] { fetch(source); });
+                    scan_task(batch, source, steps_.part, token_sink(), pool), [&] { fetch(source); });
     }
 
     void run_with_splitter(BatchSource& source, ThreadPool& pool) {

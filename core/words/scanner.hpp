@@ -23,7 +23,9 @@ struct Scheme {
 class Scanner {
 public:
     // With pieces, one scan finds the words that are kept, and another forms the n-grams of their pieces.
-    enum class Part : uint8_t { all, words, ngrams };
+    // `word_spans` gives each word's start and end in its text in place of an id, or in a token list its index and the
+    // next. Mirrors lexarray.words.passes.Part.
+    enum class Part : uint8_t { all, words, ngrams, word_spans };
 
     struct Job {
         Part part;
@@ -71,10 +73,13 @@ private:
     bool scan_text(const Text& text, bool prepared) {
         bytes_.push_back(gap_byte);
         const size_t first = bytes_.size();
+        const bool finds_spans = job_->part == Part::word_spans;
         units_.clear();
         if (text.form == Text::Form::tokens) {
             bytes_.append(static_cast<const uint8_t*>(text.data), text.size);
             append_packed_spans(bytes_.data(), first, bytes_.size(), units_);
+            if (finds_spans) sources_.resize(bytes_.size());
+            for (size_t at = 0; finds_spans && at < units_.size(); ++at) sources_[units_[at].begin] = uint32_t(at);
         } else if (scheme_.mode == SplitMode::chunks) {
             // Chunks are never filtered or joined into n-grams, so those of a text that fits in a block need no copy.
             Buffer<Span>& chunks = text.size < block ? tokens_ : units_;
@@ -83,26 +88,42 @@ private:
             return true;
         } else {
             const CharTable& char_table = *scheme_.char_table;
-            const bool has_korean =
-                scheme_.mode == SplitMode::by_script && job_->part == Part::words && has_hangul(text);
-            const unsigned flags = with_cursor(text, [&](auto cursor) {
+            const bool has_korean = scheme_.mode == SplitMode::by_script && job_->part != Part::all && has_hangul(text);
+            const auto clean = [&](auto cursor) {
                 return has_korean ? clean_by_script(cursor, char_table, bytes_, kernels_, job_->pool)
                                   : Cleaner(cursor, char_table, bytes_).run(kernels_, job_->pool);
+            };
+            bug_if(finds_spans && text.form == Text::Form::utf8, "spans need a str");
+            const unsigned flags = with_cursor(text, [&](auto cursor) {
+                return finds_spans ? clean(TrackingCursor(cursor, sources_)) : clean(cursor);
             });
             if (flags && !prepared && char_table.inspect(text, [](size_t) {}) != CharTable::Needs::nothing)
                 return false;
             scheme_.mode == SplitMode::chars ? find_chars(first) : find_words(first);
             if (scheme_.mode == SplitMode::long_words) drop_shorter(2);
-            if (scheme_.mode == SplitMode::chars_in_words) return send_chars_in_words(), true;
+            if (scheme_.mode == SplitMode::chars_in_words && !finds_spans) return send_chars_in_words(), true;
         }
         if (job_->part != Part::ngrams && scheme_.min_length > 1) drop_shorter(scheme_.min_length);
         if (job_->part != Part::ngrams && scheme_.stop_words.size() > 0) drop_stop_words();
+        if (finds_spans) return write_spans(text.form == Text::Form::tokens), true;
         if (job_->part == Part::words) return send_ngrams(units_.view(), 1, 1), true;
         const bool spaced = scheme_.mode != SplitMode::chars;
         if (scheme_.longest > 1 && (spaced || scheme_.stop_words.size() > 0 || text.form == Text::Form::tokens))
             join_units(spaced);
         send_ngrams(units_.view(), scheme_.shortest, scheme_.longest);
         return true;
+    }
+
+    void write_spans(bool is_token_list) {
+        uint32_t* out = job_->output.ids.make_room(2 * units_.size());
+        for (const Span unit : units_) {
+            const size_t first = unit.begin + (bytes_[unit.begin] == korean_mark);
+            size_t last = is_token_list ? first : unit.end - 1;
+            while (last > first && (bytes_[last] & 0xC0) == 0x80) --last;
+            *out++ = sources_[first];
+            *out++ = sources_[last] + 1;
+        }
+        job_->output.ids.set_end(out);
     }
 
     void find_words(size_t first) {
@@ -214,7 +235,7 @@ private:
     const Job* job_ = nullptr;
     Buffer<uint8_t> bytes_;
     Buffer<Span> units_, words_, tokens_;
-    Buffer<uint32_t> chunk_starts_;
+    Buffer<uint32_t> chunk_starts_, sources_;
     std::span<int64_t> pending_ends_;  // of the texts that ended since the last flush
 };
 

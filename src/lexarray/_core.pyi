@@ -138,6 +138,7 @@ class MorphemeSplitter(Splitter):
         only_marked: bool,
         min_length: int,
         stop_words: TokenTable,
+        as_spans: bool,
         /,
     ) -> None: ...
     def split(self, words: bytes, threads: int, /) -> tuple[bytes, _Ids]:
@@ -158,7 +159,7 @@ class NormalForm(NormalizerStep):
     ) -> None: ...
 
 class Replace(NormalizerStep):
-    def __init__(self, pattern: Pattern, content: str, surrounds: bool, /) -> None: ...
+    def __init__(self, pattern: Pattern, content: str, mode: int, /) -> None: ...
 
 class Strip(NormalizerStep):
     def __init__(self, left: _Bounds, right: _Bounds, min_origin: int, /) -> None: ...
@@ -214,6 +215,7 @@ class Tokenizer:
         word_marker: Normalizer,
         splits: list[tuple[Pattern, int, bool]],
         byte_chars: str,
+        byte_splits: list[tuple[Pattern, int, bool]],
         model: SubwordModel,
         /,
     ) -> None: ...
@@ -274,10 +276,33 @@ class PassSteps:
         splitter_cache: WordCache,
         caches_ids: bool,
         mapper: IdMapper,
-        subwords: SubwordSplitter | None,
+        subwords: Splitter | None,
         subword_cache: WordCache,
         post_processor: PostProcessor,
+        part: int,
     ) -> None: ...
+
+class SpanRows(Collector):
+    """Unpacks a Locator's records, and adds start and end tokens."""
+
+    def __init__(self, start: list[int], end: list[int], /) -> None: ...
+    def take(self) -> tuple[_Ids, _Longs, _Ids, _Ids, _Ids]:
+        """The ids, their offsets, their starts and ends, their word ids, and each row's number of words."""
+
+class Locator(Splitter):
+    """Gives records of ids with their spans, in place of ids."""
+
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        tokens: TokenTable,
+        chunks: bool,
+        continues_words: bool,
+        trimmed: _Bounds,
+        has_prefix_space: bool,
+        /,
+    ) -> None: ...
+    def locate(self, words: bytes, rows: SpanRows, threads: int, /) -> None: ...
 
 class ShortTexts:
     """Its methods return None unless the input is strings of at most `max_chars` characters in total."""

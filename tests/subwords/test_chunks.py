@@ -86,7 +86,7 @@ def scanned_chunks(texts, before_space, before_punctuation):
     tables = before_space, before_punctuation
     scheme = _core.Scheme(_core.CharTable(), SplitMode.CHUNKS, 1, 1, 1, _core.TokenTable(), tables)
     mapper, cache = _core.InterningMapper(), _core.WordCache(1)
-    steps = _core.PassSteps(scheme, None, False, cache, True, mapper, None, cache, _core.PostProcessor([], []))
+    steps = _core.PassSteps(scheme, None, False, cache, True, mapper, None, cache, _core.PostProcessor([], []), 0)
     values, offsets = (
         _core.ShortTexts(steps, 10**6, StandardScheme().char_table_page, str).encode_list(texts, None).take()
     )

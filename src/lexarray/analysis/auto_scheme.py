@@ -16,6 +16,7 @@ from lexarray.words.standard_scheme import StandardScheme, is_han_or_hiragana
 from lexarray.words.stemming import PackedStemmer
 
 _KOREAN_MARK = b"\xfe"  # as in core/words/cleaner.hpp
+_HANGUL = re.compile("[\u1100-\u11ff\u3130-\u318f\ua960-\ua97f\uac00-\ud7ff\uffa0-\uffdc]")  # likewise
 _WORD_SCHEMES = {symbols: StandardScheme(symbols=symbols) for symbols in (False, True)}
 _KATAKANA = re.compile("[\u30a0-\u30ff\u31f0-\u31ff\uff66-\uff9f]")  # with those for Ainu, and the half-width ones
 
@@ -55,6 +56,9 @@ class AutoScheme(NativeKoreanScheme):
 
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         return StandardScheme.clean_tokens(self, tokens)
+
+    def splits_words(self, texts: list[str]) -> bool:
+        return any(not text.isascii() and _HANGUL.search(text) for text in texts)
 
     def splitter(self, stemmer: PackedStemmer | None) -> _core.Splitter:
         def split(words: bytes, threads: int) -> tuple[bytes, Ids]:

@@ -10,6 +10,7 @@ from lexarray.analysis.analyzer import Analyzer, as_analyzer, preserving_tokens
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.counting import CountingEstimator
 from lexarray.arrays.encoder_model import EncoderModel
+from lexarray.arrays.encoder_spans import transform_with_spans
 from lexarray.arrays.estimator import Params, option, private_option, threads_option
 from lexarray.arrays.fixed_vocabulary import materialize, with_reserved
 from lexarray.arrays.sequences import Sequences
@@ -146,13 +147,14 @@ class Encoder(CountingEstimator[EncoderModel]):
         return self._adopt(model, "file" if self._source == "file" else "fit")
 
     @accepts_xy
-    def transform(self, texts: Texts, pairs: Texts | None = None) -> Sequences:
+    def transform(self, texts: Texts, pairs: Texts | None = None, *, spans: bool = False) -> Sequences:
         """Encodes many texts, or pairs of texts.
 
         Args:
             texts: strings or token lists.
             pairs: a second text for each. Both go in one row, with a pretrained model's template for pairs. Other
                 encoders put the end tokens after each text.
+            spans: also find each token's position and word, for the result's `spans` and `word_ids`.
 
         Returns:
             The ids of each text, neither padded nor truncated. Call `.pad()` on the result for an array.
@@ -163,8 +165,13 @@ class Encoder(CountingEstimator[EncoderModel]):
                 a reserved token.
         """
         model = self._fitted()
-        ids = model.transform(texts, self.threads)
-        return ids if pairs is None else model.pair_builder.join(ids, model.transform(pairs, self.threads))
+        transform = (
+            transform_with_spans
+            if spans is not False and options.check_bool("spans", spans)
+            else EncoderModel.transform
+        )
+        ids = transform(model, texts, self.threads)
+        return ids if pairs is None else model.pair_builder.join(ids, transform(model, pairs, self.threads))
 
     def encode(self, text: str) -> list[int]:
         """Encodes one text.

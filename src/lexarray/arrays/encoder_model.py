@@ -16,6 +16,7 @@ from lexarray.arrays.estimator import Params, replace_params
 from lexarray.arrays.pairs import PairBuilder, row_format_of
 from lexarray.arrays.row_format import RowFormat
 from lexarray.arrays.sequences import Sequences, unchecked_sequences
+from lexarray.arrays.token_lists import WordRecorder
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.machine import thread_count
@@ -31,7 +32,7 @@ from lexarray.subwords.scheme import SubwordScheme
 from lexarray.subwords.special_tokens import looks_like_padding
 from lexarray.subwords.tokenizer import Tokenizer
 from lexarray.words import passes
-from lexarray.words.batching import RowReader
+from lexarray.words.batching import ReadRow, RowReader
 from lexarray.words.columns import TokenList, as_rereadable, read_row, rereadable_chunks
 from lexarray.words.packing import SKIP, unpack_table
 from lexarray.words.reserved import ReservedTokens
@@ -48,9 +49,9 @@ class EncoderModel:
 
     @staticmethod
     def count(
-        params: Params, texts: Texts, threads: int, keep: bool, reserved: ReservedTokens | None = None
+        params: Params, texts: Texts, threads: int, keep: bool, reader: RowReader | None = None
     ) -> list[tuple[TokenCounts, _core.IdRows]]:
-        reader = RowReader(reserved=reserved or ReservedTokens(params.allowed_in_lists, remember=False))
+        reader = reader or RowReader(reserved=ReservedTokens(params.allowed_in_lists, remember=False))
         count = functools.partial(passes.count, schemes=[scheme_of(params.analyzer)], threads=threads, reader=reader)
         if not _needs_two_texts(params):
             return count(texts, keep=keep)
@@ -84,10 +85,10 @@ class EncoderModel:
 
     @classmethod
     def fit_transform(cls, params: Params, texts: Texts, threads: int) -> tuple[Self, list[TokenCounts], Sequences]:
-        reserved = ReservedTokens(params.allowed_in_lists)
+        reserved, recorder = ReservedTokens(params.allowed_in_lists), _word_recorder(params)
         if _rejects_unknown(params) and params.subwords is None:
             texts = as_rereadable(texts)
-        ((counts, rows),) = cls.count(params, texts, threads, True, reserved)
+        ((counts, rows),) = cls.count(params, texts, threads, True, RowReader(recorder.read, reserved))
         model = cls.from_counts(params, [counts], threads)
         assert isinstance(model.lexicon, Vocabulary)
         if model.bpe is None:
@@ -98,14 +99,15 @@ class EncoderModel:
                 rows.renumber(np.where(new_ids < 0, np.int32(model.unknown_id), new_ids), threads)
             values, offsets = reserved.reinsert(rows, model.lexicon.reserved)
         else:  # each word expands to its pieces, and the reserved tokens count as extra words of one piece each
-            ids, sizes = model.bpe.splitter.map_ids(counts.table.packed(), threads)
+            pieces, sizes = model.bpe.splitter.map_ids(counts.table.packed(), threads)
             reserved_ids = np.arange(len(params.reserved), dtype=np.int32)
-            ids, sizes = np.append(ids, reserved_ids), np.append(sizes, np.ones_like(reserved_ids))
+            pieces, sizes = np.append(pieces, reserved_ids), np.append(sizes, np.ones_like(reserved_ids))
             words = reserved.reinsert(rows, {token: i for i, token in enumerate(params.reserved, len(counts))})
-            values, offsets = _core.expand(words, (ids, lengths_to_offsets(sizes)), threads).take()
+            values, offsets = _core.expand(words, (pieces, lengths_to_offsets(sizes)), threads).take()
         if any(model.start_and_end):
             values, offsets = _core.PostProcessor(*model.start_and_end).apply((values, offsets), threads).take()
-        return model, [counts], model._sequences(values, offsets, texts)
+        ids = model.without_unknown(model.sequences(values, offsets), texts)
+        return model, [counts], recorder.annotate(ids, model.transform)
 
     def extended(self, pruning: Params, texts: Texts, threads: int) -> tuple[Self, TokenCounts, int]:
         """The model with the new tokens that `pruning` allows, the texts' counts, and how many tokens did not fit."""
@@ -215,21 +217,29 @@ class EncoderModel:
     def _may_lack_ids(self) -> bool:
         return self.unknown_id < 0 and isinstance(self.lexicon, Vocabulary) and self.scheme.subwords is None
 
-    def transform(self, texts: Texts, threads: int | None) -> Sequences:
+    def transform(self, texts: Texts, threads: int | None = None) -> Sequences:
         if (arrays := self.pipeline.short_texts.encode_to_arrays(texts)) is not None:
-            return self._sequences(arrays[0], arrays[1], texts)
+            ids = self.sequences(arrays[0], arrays[1])
+            return self.without_unknown(ids, texts) if self._may_lack_ids else ids
         if self._may_lack_ids and _rejects_unknown(self.params):
             texts = as_rereadable(texts)
-        reserved = ReservedTokens(self.params.allowed_in_lists)
-        (rows,) = passes.encode(texts, [self.pipeline], thread_count(threads), RowReader(reserved=reserved))
-        return self._sequences(*reserved.reinsert(rows, self.lexicon.reserved), texts)
+        recorder = _word_recorder(self.params)
+        ids = self.without_unknown(self.encode(texts, thread_count(threads), recorder.read), texts)
+        return recorder.annotate(ids, self.transform)
 
-    def _sequences(self, values: Ids, offsets: Longs, texts: Texts) -> Sequences:
-        """An id of -1 is an unknown token: either drops it, or raises an error, rereading `texts` to name it."""
+    def encode(self, texts: Texts, threads: int, read: ReadRow = read_row) -> Sequences:
+        """Like `transform`, but a token without an id is -1."""
+        reserved = ReservedTokens(self.params.allowed_in_lists)
+        (rows,) = passes.encode(texts, [self.pipeline], threads, RowReader(read, reserved))
+        return self.sequences(*reserved.reinsert(rows, self.lexicon.reserved))
+
+    def sequences(self, values: Ids, offsets: Longs) -> Sequences:
         start, end = self.start_and_end
-        sequences = unchecked_sequences(
-            values, offsets, self.width, self.pad_id, len(start), len(end), self._row_format
-        )
+        return unchecked_sequences(values, offsets, self.width, self.pad_id, len(start), len(end), self._row_format)
+
+    def without_unknown(self, sequences: Sequences, texts: Texts) -> Sequences:
+        """An id of -1 is an unknown token: either drops it, or raises an error, rereading `texts` to name it."""
+        values, offsets = sequences.values, sequences.offsets
         if not self._may_lack_ids or values.min(initial=0) >= 0:
             return sequences
         if not _rejects_unknown(self.params):
@@ -284,6 +294,13 @@ class EncoderModel:
 def _rejects_unknown(params: Params) -> bool:
     """Whether a token that is not in the vocabulary is an error."""
     return params.unknown is not None and params.unknown not in params.reserved
+
+
+def _word_recorder(params: Params) -> WordRecorder:
+    scheme = scheme_of(params.analyzer)
+    may_drop = scheme.stop_words or scheme.min_length > 1 or scheme.remove or params.unknown is None
+    may_split = params.subwords is not None or isinstance(scheme, SubwordScheme)
+    return WordRecorder(has_words=scheme.ngrams == (1, 1), has_one_id_each=not (may_drop or may_split))
 
 
 def _needs_two_texts(params: Params) -> bool:

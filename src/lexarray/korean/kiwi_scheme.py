@@ -1,11 +1,12 @@
 """Korean morphemes from Kiwi."""
 
+import bisect
 import dataclasses
 import functools
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 from lexarray.base.locks import cached_property
 from lexarray.korean import kiwi
@@ -13,12 +14,17 @@ from lexarray.korean.options import CONTROL_CHARS, saved_rules
 from lexarray.korean.scheme import KoreanScheme
 from lexarray.korean.tags import AFFIX_JOINS, PREDICATE_TAGS, base_tag
 from lexarray.words import cleaning, passes
+from lexarray.words.alignment import CharRewriter, Rewriter
+from lexarray.words.finding import LocatedToken
 from lexarray.words.standard_scheme import StandardScheme
 
 # Kiwi's time grows more than linearly with a text's length, so long texts are passed to it in chunks.
 _MAX_CHUNK = 4000
 _LAST_BREAK = re.compile(r".*[.!?\n]\s|.*\s", re.DOTALL)
+_SPACED_WORD = re.compile(r"\S+")
 _base_tag = functools.cache(base_tag)
+
+_Morpheme: TypeAlias = tuple[str, str, int, int]  # its form, tag, start and end
 
 
 class KiwiScheme(KoreanScheme):
@@ -43,65 +49,83 @@ class KiwiScheme(KoreanScheme):
         return lambda text: pattern.sub(lambda word: word[0].lower(), clean(text))
 
     def split(self, texts: Iterator[str], threads: int) -> Iterator[list[str]]:
-        return ([token for token, _ in tagged] for tagged in self._analyze(texts, threads))
+        return ([token[0] for token in tokens] for tokens in self._analyze(map(self._for_kiwi, texts), threads))
+
+    def split_with_spans(self, texts: list[str], threads: int) -> Iterator[list[LocatedToken]]:
+        normalized = list(map(self._for_kiwi, texts))
+        for text, tokens in zip(normalized, self._analyze(iter(normalized), threads), strict=True):
+            word_ends = [word.end() for word in _SPACED_WORD.finditer(text)]
+            yield [LocatedToken(form, start, end, bisect.bisect(word_ends, start)) for form, _, start, end in tokens]
+
+    @cached_property
+    def aligned_clean(self) -> Rewriter:
+        return CharRewriter(self._normalizer, self.char_rules().is_irregular, skips_regular=True)
 
     def tagged(self, text: str) -> list[tuple[str, str]]:
-        (tagged,) = self._analyze(iter([text]), 1)
-        return tagged
+        (tokens,) = self._analyze(iter([self._for_kiwi(text)]), 1)
+        return [(form, tag) for form, tag, _, _ in tokens]
 
-    def _analyze(self, texts: Iterator[str], threads: int) -> Iterator[list[tuple[str, str]]]:
+    def _for_kiwi(self, text: str) -> str:
+        return CONTROL_CHARS.sub(" ", self._normalizer(text))
+
+    def _analyze(self, texts: Iterator[str], threads: int) -> Iterator[list[_Morpheme]]:
         analyze = functools.partial(self._shared_kiwi.get().tokenize, compatible_jamo=True)
-        ends_text: deque[bool] = deque()
+        waiting: deque[tuple[int, bool]] = deque()
         failures: list[BaseException] = []
 
         def chunks() -> Iterator[str]:
             try:
                 for text in texts:
-                    for chunk, is_last in _split_long_text(CONTROL_CHARS.sub(" ", self._normalizer(text))):
-                        ends_text.append(is_last)
-                        yield chunk
+                    for start, end in _split_long_text(text):
+                        waiting.append((start, end == len(text)))
+                        yield text[start:end]
             except BaseException as error:  # Kiwi iterates from C++, where an exception is not safe
                 failures.append(error)
 
-        tokens: list[tuple[str, str]] = []
+        tokens: list[_Morpheme] = []
         for morphemes in analyze(chunks()) if threads > 1 else map(analyze, chunks()):
-            tokens += self._tokens(self._join_affixes(morphemes))
-            if ends_text.popleft():
+            offset, ends_text = waiting.popleft()
+            tokens += self._tokens(self._join_affixes(morphemes, offset))
+            if ends_text:
                 yield tokens
                 tokens = []
         if failures:
             raise failures[0]
 
-    def _join_affixes(self, morphemes: list[Any]) -> list[tuple[str, str]]:
-        found: list[tuple[str, str]] = []
+    def _join_affixes(self, morphemes: list[Any], offset: int) -> list[_Morpheme]:
+        found: list[_Morpheme] = []
         joins = {} if self.korean.split_affixes else AFFIX_JOINS
         previous_tag = ""
         for i, morpheme in enumerate(morphemes):
-            tag = _base_tag(morpheme.tag)
+            tag, start, end = _base_tag(morpheme.tag), offset + morpheme.start, offset + morpheme.end
             if (previous_tag, tag) in joins and morphemes[i - 1].end >= morpheme.start:
                 tag = joins[previous_tag, tag]
-                found[-1] = found[-1][0] + morpheme.form, tag
+                found[-1] = found[-1][0] + morpheme.form, tag, found[-1][2], end
             else:
-                found.append((morpheme.form, tag))
+                found.append((morpheme.form, tag, min(start, max(end - 1, 0)), end))  # an omitted copula has no length
             previous_tag = tag
         return found
 
-    def _tokens(self, morphemes: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    def _tokens(self, morphemes: list[_Morpheme]) -> Iterator[_Morpheme]:
         """Filters morphemes by their tags, and converts them to tokens."""
         tags, lemmas = self.korean.tags, self.korean.lemmas
         lowercase = self.lower and saved_rules(self.korean).sees_case
-        for form, tag in morphemes:
+        for form, tag, start, end in morphemes:
             if tags is not None and not tag.startswith(tags):
                 continue
             if lowercase and form != form.lower():
                 form = self._cleaned_tokens[form]
             if tag in PREDICATE_TAGS:
                 if form not in self._stop_stems:
-                    yield (form + "다" if lemmas else form), tag
+                    yield (form + "다" if lemmas else form), tag, start, end
             elif form.isalnum() or any(map(str.isalnum, form)):
-                yield form, tag
+                yield form, tag, start, end
             elif self.symbols:
-                yield from ((symbol, tag) for symbol in self._split_symbols[form])
+                done = 0
+                for symbol in self._split_symbols[form]:
+                    first = max(form.find(symbol[0], done), done)
+                    done = first + len(symbol)
+                    yield symbol, tag, min(start + first, end - 1), min(start + done, end)
 
     @cached_property
     def _stop_stems(self) -> frozenset[str]:
@@ -113,12 +137,12 @@ class KiwiScheme(KoreanScheme):
         return cleaning.Memo(lambda run: passes.tokens([run], scheme, 1)[0])
 
 
-def _split_long_text(text: str) -> Iterator[tuple[str, bool]]:
-    """Yields chunks that end at a sentence or a space if possible, each with whether it is the last."""
+def _split_long_text(text: str) -> Iterator[tuple[int, int]]:
+    """Yields the spans of chunks that end at a sentence or a space if possible."""
     start = 0
     while len(text) - start > _MAX_CHUNK:
         found = _LAST_BREAK.match(text, start + _MAX_CHUNK // 2, start + _MAX_CHUNK)
         end = found.end() if found else start + _MAX_CHUNK
-        yield text[start:end], False
+        yield start, end
         start = end
-    yield text[start:], True
+    yield start, len(text)

@@ -3,6 +3,8 @@
 import functools
 import itertools
 
+import numpy as np
+
 from lexarray import _core
 from lexarray.base.locks import cached_property
 from lexarray.base.types import Ids
@@ -36,6 +38,13 @@ class NativeKoreanScheme(KoreanScheme):
         pieces, counts = self._splitter.split(words, threads)
         return stemmer(pieces, threads) if stemmer else pieces, counts
 
+    def splits_words(self, texts: list[str]) -> bool:
+        return True
+
+    def piece_spans(self, words: bytes, threads: int) -> tuple[Ids, Ids]:
+        spans, counts = self._locator.split(words, threads)
+        return np.frombuffer(spans, np.int32).reshape(-1, 2), counts
+
     def tagged(self, text: str) -> list[tuple[str, str]]:
         pieces = self._tagger.split(_core.pack(CONTROL_CHARS.sub(" ", self.clean(text)).split()), 1)[0]
         pairs = (piece.decode().split(" ") for piece in pieces.split(b"\xff")[:-1])
@@ -43,13 +52,17 @@ class NativeKoreanScheme(KoreanScheme):
 
     @cached_property
     def _splitter(self) -> _core.MorphemeSplitter:
-        return self._make_splitter(with_tags=False)
+        return self._make_splitter()
 
     @cached_property
     def _tagger(self) -> _core.MorphemeSplitter:
         return self._make_splitter(with_tags=True)
 
-    def _make_splitter(self, with_tags: bool) -> _core.MorphemeSplitter:
+    @cached_property
+    def _locator(self) -> _core.MorphemeSplitter:
+        return self._make_splitter(as_spans=True)
+
+    def _make_splitter(self, with_tags: bool = False, as_spans: bool = False) -> _core.MorphemeSplitter:
         korean = self.korean
         joins = {} if korean.split_affixes else AFFIX_JOINS
         # No morpheme spans a space, so each word of a multi-word name becomes a user word of its own.
@@ -65,4 +78,5 @@ class NativeKoreanScheme(KoreanScheme):
             self.split_mode is SplitMode.BY_SCRIPT,
             self.min_length,
             self.stop_table(),
+            as_spans,
         )

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
-from lexarray import _core
 from lexarray.base.locks import cached_property
 from lexarray.base.state import State, to_state
 from lexarray.korean.options import KoreanOptions
@@ -25,9 +24,9 @@ class KoreanScheme(StandardScheme):
     def clean(self, text: str) -> str:
         return self._clean(text, separate_words=True, separate_emoji=True)
 
-    def char_table(self) -> _core.CharTable:
-        # The cache of tables must not reference the user's Korean, which would keep its model loaded.
-        return Scheme.char_table(replace(self, unit="korean", korean=KoreanOptions()))
+    def char_rules(self) -> Scheme:
+        # A cache must not reference the user's Korean, which would keep its model loaded.
+        return Scheme.char_rules(replace(self, unit="korean", korean=KoreanOptions()))
 
     def clean_stop_words(self, words: list[str]) -> list[str]:
         return [word.translate(KEYBOARD_JAMO) for word in super().clean_stop_words(words)]

@@ -5,6 +5,7 @@ it. The other lies between a letter and punctuation. Splitting at a boundary lea
 match across it and some step ends a word at it. If that cannot be proved, texts are not split there.
 """
 
+import enum
 import itertools
 import re
 from typing import NamedTuple
@@ -30,6 +31,26 @@ class ChunkEnds(NamedTuple):
 
     before_space: Array
     before_punctuation: Array
+
+
+NO_CHUNKS = ChunkEnds(_NO_CHUNKS, _NO_CHUNKS)
+
+
+class Words(enum.Enum):
+    """How the chunks of a text relate to the pre-tokenizer's words."""
+
+    SEPARATE = enum.auto()  # each chunk starts a word
+    ONE = enum.auto()  # the whole text is one word
+    UNKNOWN = enum.auto()
+
+
+def words_of_chunks(steps: list[normalizers.Step], pre: PreTokenizer, added: list[AddedToken]) -> Words:
+    blank = char_class("space") | CharSet.of(pre.space_marker)
+    space = _normalized_space(steps, blank) or " "
+    if _splits_before({pre.space_marker if space == " " else space}, blank | CharSet.of(space), pre.splits):
+        return Words.SEPARATE
+    has_splits = pre.splits or pre.byte_splits or any(not token.flags & Flag.IS_TEXT for token in added)
+    return Words.UNKNOWN if has_splits else Words.ONE
 
 
 def chunk_ends(

@@ -59,14 +59,21 @@ class LearnedBPE:
 
     @cached_property
     def splitter(self) -> _core.SubwordSplitter:
+        return _core.SubwordSplitter(self._tokenizer, table_of(self.vocabulary), False)
+
+    @cached_property
+    def locator(self) -> _core.Locator:
+        return _core.Locator(self._tokenizer, table_of(self.vocabulary), False, False, (), False)
+
+    @cached_property
+    def _tokenizer(self) -> _core.Tokenizer:
         """A tokenizer with only a model: the analyzer has already normalized the text and split it into words."""
         tokens = table_of(self.vocabulary).packed().split(b"\xff")
         for token_id in (*self.vocabulary.reserved.values(), *self._byte_ids.tolist()):
             tokens[token_id] = b""  # so that no word matches this token
         model = _core.Bpe(b"\xff".join(tokens), -1, self._byte_ids, self.merges.ravel(), PREFIX, "", False, False)
         no_added, no_normalizer = _core.AddedTokens(b"", [], [], (), ()), _core.Normalizer([], ())
-        tokenizer = _core.Tokenizer(no_added, no_normalizer, no_added, no_normalizer, [], "", model)
-        return _core.SubwordSplitter(tokenizer, table_of(self.vocabulary), False)
+        return _core.Tokenizer(no_added, no_normalizer, no_added, no_normalizer, [], "", [], model)
 
     def decode(self, tokens: list[str], separator: str) -> str:
         return separator.join(self.words(tokens))

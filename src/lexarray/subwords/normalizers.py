@@ -28,6 +28,14 @@ class Origin(enum.IntEnum):
     START = 2
 
 
+class ReplaceMode(enum.IntEnum):
+    """Mirrored and explained in core/subwords/normalizer.hpp."""
+
+    REPLACE = 0
+    SURROUND = 1
+    MARK_NEXT = 2
+
+
 class Step(NamedTuple):
     """One step of the core's normalizer, with the facts about it that `chunking` needs."""
 
@@ -91,8 +99,8 @@ def parse_replace(config: JsonObject, parser: RegexParser) -> Step:
     return replace_step(parser.parse_pattern(config), _get_content(config, "content"))
 
 
-def replace_step(pattern: Node, content: str) -> Step:
-    native = _core.Replace(compile_pattern(pattern), content, False)
+def replace_step(pattern: Node, content: str, mode: ReplaceMode = ReplaceMode.REPLACE) -> Step:
+    native = _core.Replace(compile_pattern(pattern), content, mode)
     matches_one_char = isinstance(pattern, Run) and pattern.max_count == 1
     return Step(native, edge_chars(pattern), (pattern, content), maps_each_char=matches_one_char)
 
@@ -103,7 +111,9 @@ def _bert_steps(config: JsonObject) -> Iterator[Step]:
         yield from (_remove_class("bert control"), replace_step(Run(char_class("space") - CharSet.of(" ")), " "))
     if config.get("handle_chinese_chars", bool, True):  # puts spaces around each
         chinese = char_class("bert chinese")
-        yield Step(_core.Replace(compile_pattern(Run(chinese)), " ", True), chinese, maps_each_char=True)
+        yield Step(
+            _core.Replace(compile_pattern(Run(chinese)), " ", ReplaceMode.SURROUND), chinese, maps_each_char=True
+        )
     if config.get("strip_accents", bool, lowercase):
         yield from (_normal_form("NFD"), _remove_class("bert accent"))
     if lowercase:

@@ -48,7 +48,7 @@ def parse_post_processor(fields: Any, vocab_size: int) -> PostProcessor:
     for config in flatten_sequence("post_processor", fields, "processors"):
         if config.kind in ("ByteLevel", "RobertaProcessing") and config.get("trim_offsets", bool, True):
             found = found._replace(trims_offsets=True, has_prefix_space=config.get("add_prefix_space", bool, True))
-        config.ignore("trim_offsets", "add_prefix_space", "use_regex", "pair")
+        config.ignore("trim_offsets", "add_prefix_space", "use_regex")
         if config.kind == "ByteLevel":
             continue
         single, pair = _templates(config)
@@ -78,10 +78,11 @@ def _templates(config: JsonObject) -> tuple[Template, Template | None]:
     if config.kind != "TemplateProcessing":
         raise config.unsupported()
     special_tokens = config.get("special_tokens", dict, {})
+    pair = config.get("pair", list, [])
     if (single := _parse_template(config.get("single", list), special_tokens, "A")) is None:
         raise config.unsupported("a single template that is not special tokens around the text")
     try:
-        return single, _parse_template(config.get("pair", list, []), special_tokens, "AB")
+        return single, _parse_template(pair, special_tokens, "AB")
     except InputError:  # single texts can still be encoded
         return single, None
 

@@ -6,7 +6,7 @@ from lexarray import _core
 from lexarray.base.options import short_repr
 from lexarray.subwords.characters import CharSet, char_class
 from lexarray.subwords.json_object import JsonObject, flatten_sequence
-from lexarray.subwords.normalizers import Origin, Step, replace_step
+from lexarray.subwords.normalizers import Origin, ReplaceMode, Step, replace_step
 from lexarray.subwords.regex_parser import UNBOUNDED, Alternation, Concat, Node, RegexParser, Run, literal
 
 BEHAVIORS = ("Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous")  # in the core's order
@@ -29,6 +29,7 @@ class PreTokenizer:
         marking: the steps that replace spaces and prepend one. They run before the splits.
         space_marker: the character that stands for a space after those steps.
         splits: the splits, in order.
+        byte_splits: those after ByteLevel, which see a character for each byte.
     """
 
     space_marker = " "
@@ -37,6 +38,7 @@ class PreTokenizer:
     def __init__(self, fields: Any, piece_normalizer: Any, parser: RegexParser) -> None:
         self.marking: list[Step] = []
         self.splits: list[Split] = []
+        self.byte_splits: list[Split] = []
         earlier: list[str] = []
         if piece_normalizer is not None:
             with JsonObject("piece_normalizer", piece_normalizer) as config:
@@ -44,8 +46,10 @@ class PreTokenizer:
             earlier.append("piece_normalizer")
         for config in flatten_sequence("pre_tokenizer", fields, "pretokenizers"):
             if self.is_byte_level:
-                raise config.unsupported("the position after ByteLevel")
-            if config.kind == "Metaspace":
+                if config.kind in ("Metaspace", "ByteLevel"):
+                    raise config.unsupported("the position after ByteLevel")
+                self.byte_splits.append(_parse_split(config, parser))
+            elif config.kind == "Metaspace":
                 self._add_metaspace(config, earlier)
             elif config.kind == "ByteLevel":
                 self._add_byte_level(config, earlier, parser)
@@ -78,7 +82,7 @@ class PreTokenizer:
         if any_whitespace:
             self.marking.append(Step(_core.Strip(spaces.bounds, spaces.bounds, Origin.INSIDE)))
         gap = Concat((Run(spaces, 1, UNBOUNDED), Run(CharSet.of(marker), 0))) if any_whitespace else literal(" ")
-        self.marking.append(replace_step(gap, marker))
+        self.marking.append(replace_step(gap, marker, ReplaceMode.MARK_NEXT if any_whitespace else ReplaceMode.REPLACE))
         if (origin := _PREPEND_ORIGINS[scheme]) is not None:
             self.marking.append(Step(_core.Prepend(marker, True, origin)))
 

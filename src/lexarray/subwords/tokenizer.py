@@ -76,13 +76,17 @@ class Tokenizer:
         normalized = [token for token in reversed(added) if token.is_normalized]
         normalized = [token._replace(content=normalizer.apply(token.content)) for token in normalized]
         raw_matcher, normalized_matcher = added_tokens.build_matcher(raw), added_tokens.build_matcher(normalized)
-        splits = [(compile_pattern(regex), BEHAVIORS.index(behavior), invert) for regex, behavior, invert in pre.splits]
+        splits, byte_splits = (
+            [(compile_pattern(regex), BEHAVIORS.index(behavior), invert) for regex, behavior, invert in own]
+            for own in (pre.splits, pre.byte_splits)
+        )
         alphabet = BYTE_ALPHABET if model.is_byte_level else ""
         self.native = _core.Tokenizer(
-            raw_matcher, normalizer, normalized_matcher, marking, splits, alphabet, model.native
+            raw_matcher, normalizer, normalized_matcher, marking, splits, alphabet, byte_splits, model.native
         )
         self.splitter = _core.SubwordSplitter(self.native, self.table, True)
         self.chunk_ends = chunking.chunk_ends(self.native, steps, pre, model, raw + normalized)
+        self.chunks_and_words = chunking.words_of_chunks(steps, pre, added)
 
     def _set_tokens(self, tokens: list[str | None]) -> None:
         """Gives each unused id a placeholder, because a Vocabulary needs a token for every id."""

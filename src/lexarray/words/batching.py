@@ -26,6 +26,10 @@ ReadRow: TypeAlias = Callable[[Any, int], str | list[str]]
 _Packed: TypeAlias = bytes | tuple[bytes, ...]  # a tuple has the runs of tokens between reserved tokens
 
 
+class Prepared(list[Any]):
+    """Rows that have been through a scheme's steps in Python: cleaned texts, or the tokens that it split them into."""
+
+
 class RowReader(NamedTuple):
     """How to handle the rows that are not a str."""
 
@@ -44,7 +48,9 @@ def iter_batches(texts: Texts, scheme: Scheme, threads: int, reader: RowReader, 
     rows = open_texts(texts)
     convert = functools.partial(_convert, scheme, reader)
     fill: Callable[[_core.Batch], None]
-    if scheme.splits_in_python or scheme.preprocessor is not None:
+    if isinstance(rows, Prepared):
+        fill = functools.partial(_pull, iter(rows), _pack_tokens)
+    elif scheme.splits_in_python or scheme.preprocessor is not None:
         converted = (item if isinstance(item, str) else convert(item, i) for i, item in enumerate(rows, row))
         fill = functools.partial(_pull, _python_steps(converted, scheme, threads), _pack_tokens)
     elif isinstance(rows, ArrowColumn):

@@ -18,10 +18,11 @@ APOSTROPHES = "'’"
 ACCENTS = re.compile("[\u0300-\u0337\u0339-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\ufe20-\ufe2f]")
 _POSSIBLE_MARK_RUN = re.compile(r"[^\w\s\x00-\x7f]{64,}")
 # An unclosed comment or script runs to the end, as in a browser, which also keeps this linear.
-_MARKUP = re.compile(
+MARKUP = re.compile(
     r"<!--.*?(?:-->|\Z)|<(script|style)\b[^<>]*+>.*?(?:</\1\s*+>|\Z)|<[/!?]?[a-z](?:=\s*+\"[^\"<]*+\"|[^<>])*+>",
     re.DOTALL | re.IGNORECASE,
 )
+REFERENCE = re.compile(r"&[^&\t\n\f ]+")  # an HTML character reference, and what follows it in its word
 _OVERLONG_REFERENCE = re.compile(r"&#\d{100,}+;?")
 
 
@@ -69,7 +70,10 @@ def strip_accents(text: str) -> str:
 
 
 def strip_html(text: str) -> str:
-    text = _MARKUP.sub(" ", text) if "<" in text else text
+    return unescape(MARKUP.sub(" ", text) if "<" in text else text)
+
+
+def unescape(text: str) -> str:
     # Python refuses to read a number of thousands of digits.
     return html.unescape(_OVERLONG_REFERENCE.sub("\ufffd", text)) if "&" in text else text
 

@@ -10,6 +10,7 @@ from typing import ClassVar
 
 from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.options import check_bool, check_choice
+from lexarray.words.alignment import CharRewriter, Rewriter
 from lexarray.words.scheme import CharClass, Scheme, SplitMode
 
 KERAS_FILTERS = '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n'
@@ -120,6 +121,12 @@ class SklearnScheme(_CompatibleScheme):
             return None
         strip = _strip_accents_ascii if self.strip_accents == "ascii" else _strip_accents_unicode
         return (lambda text: strip(text.lower())) if self.lower else strip
+
+    @property
+    def aligned_preprocessor(self) -> list[Rewriter]:
+        if (strip := self.preprocessor) is None:
+            return []
+        return [CharRewriter(strip, lambda char: len(strip(char)) != 1, skips_regular=False)]
 
     def clean(self, text: str) -> str:
         # Stripping comes after lowercasing, and can produce capitals: ™ becomes TM.

@@ -1,13 +1,14 @@
 """Passes over texts. `encode` looks tokens up in a lexicon, `intern` assigns new ids, and `count` also counts them."""
 
+import enum
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from lexarray import _core
 from lexarray.base.locks import cached_property
-from lexarray.base.types import Texts
+from lexarray.base.types import Ids, Longs, Texts
 from lexarray.words import batching
-from lexarray.words.batching import RowReader, iter_batches
+from lexarray.words.batching import Prepared, RowReader, iter_batches
 from lexarray.words.columns import rereadable_chunks
 from lexarray.words.packing import SKIP, all_tokens
 from lexarray.words.scheme import Scheme
@@ -19,6 +20,14 @@ from lexarray.words.vocabulary import Buckets, Lexicon, Vocabulary, id_mapper
 
 MAX_CACHED_WORDS = 1 << 20
 _DEFAULT_READER, _NO_POST_PROCESSOR = RowReader(), _core.PostProcessor([], [])
+
+
+class Part(enum.IntEnum):
+    """What the scanner gives. Mirrored in core/words/scanner.hpp."""
+
+    ALL = 0
+    WORDS = 1  # those that are kept, before the splitter and n-grams
+    WORD_SPANS = 3  # the start and end of each of those
 
 
 def new_word_cache() -> _core.WordCache:
@@ -44,9 +53,11 @@ def _steps(
     stemmer = None if scheme.stem is None else PackedStemmer(scheme.stem, scheme.stem_table, records_stems)
     splitter = scheme.splitter(stemmer), scheme.splits_only_hangul and stemmer is None
     cache = shared_cache or new_word_cache(), shared_cache is None
-    subwords = None if scheme.subwords is None else scheme.subwords.splitter, new_word_cache()
+    subwords = scheme.subword_splitter, new_word_cache()
     return _Steps(
-        scheme, _core.PassSteps(scheme.compiled, *splitter, *cache, mapper, *subwords, post_processor), stemmer
+        scheme,
+        _core.PassSteps(scheme.compiled, *splitter, *cache, mapper, *subwords, post_processor, Part.ALL),
+        stemmer,
     )
 
 
@@ -150,13 +161,33 @@ def tokens(texts: Texts, scheme: Scheme, threads: int) -> list[list[str]]:
     return _core.rows_of_objects(*ids.take(), tuple(distinct), SKIP)
 
 
+def word_spans(texts: Prepared, scheme: Scheme, threads: int) -> tuple[Ids, Longs]:
+    """Returns the span of each word that is kept, and the rows' offsets. In a token list, spans count tokens."""
+    values, offsets = _scan(texts, scheme, threads, Part.WORD_SPANS, id_mapper(Vocabulary()))
+    return values.reshape(-1, 2), offsets // 2
+
+
+def intern_words(texts: Prepared, scheme: Scheme, threads: int) -> tuple[_core.TokenTable, Ids]:
+    """Returns the distinct words that `word_spans` finds, as the splitter gets them, and the id of each."""
+    ids, _ = _scan(texts, scheme, threads, Part.WORDS, mapper := _core.InterningMapper())
+    return mapper.take_table(), ids
+
+
+def _scan(texts: Prepared, scheme: Scheme, threads: int, part: Part, mapper: _core.IdMapper) -> tuple[Ids, Longs]:
+    unused = new_word_cache()
+    steps = _core.PassSteps(scheme.compiled, None, False, unused, False, mapper, None, unused, _NO_POST_PROCESSOR, part)
+    return _run(texts, [(scheme, _core.Pass(steps, None, True))], threads, _DEFAULT_READER)[0].take()
+
+
 def _run(
     texts: Texts, passes: Sequence[tuple[Scheme, _core.Pass]], threads: int, reader: RowReader
 ) -> list[_core.IdRows]:
-    if not any(scheme.allows_phrases for scheme, _ in passes):
+    is_prepared = isinstance(texts, Prepared)
+    if not is_prepared and not any(scheme.allows_phrases for scheme, _ in passes):
         texts = reject_table_rows(texts, reader.known_tokens)
     chunks = rereadable_chunks(texts) if len(passes) > 1 else [(0, texts)]
     for row, chunk in chunks:
         for scheme, native in passes:
-            native.run(iter_batches(chunk, scheme, threads, reader, row), scheme.char_table_page, scheme.clean, threads)
+            batches = iter_batches(chunk, scheme, threads, reader, row)
+            native.run(batches, scheme.char_table_page, str if is_prepared else scheme.clean, threads)
     return [native.finish() for _, native in passes]

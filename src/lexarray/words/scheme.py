@@ -12,6 +12,9 @@ from lexarray.base.errors import InputError, InputTypeError, LoadError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import short_repr
 from lexarray.base.state import State
+from lexarray.base.types import Ids
+from lexarray.words.alignment import CharRewriter, Rewriter
+from lexarray.words.finding import LocatedToken, find_tokens
 from lexarray.words.packing import one_piece_each, unpack_table, utf8_of_each
 from lexarray.words.stem_table import StemTable
 from lexarray.words.stemming import PackedStemmer
@@ -154,8 +157,11 @@ class Scheme:
 
     def char_table(self) -> _core.CharTable:
         """The scanner's lookup tables. Schemes that treat every character the same way share them."""
-        key = replace(self, stop_words=(), min_length=1, stem=None, ngrams=(1, 1), stem_table=None, subwords=None)
-        return _core.CharTable() if self.function else _shared_char_table(key)
+        return _core.CharTable() if self.function else _shared_char_table(self.char_rules())
+
+    def char_rules(self) -> "Scheme":
+        """A copy without the options that apply to words, as a key for what schemes can share."""
+        return replace(self, stop_words=(), min_length=1, stem=None, ngrams=(1, 1), stem_table=None, subwords=None)
 
     def splitter(self, stemmer: PackedStemmer | None) -> _core.Splitter | None:
         """The step that splits a word into pieces, if any. It runs after stop-word removal and before n-grams."""
@@ -164,6 +170,11 @@ class Scheme:
             if stemmer is None
             else _core.PythonSplitter(lambda words, threads: one_piece_each(stemmer(words, threads)))
         )
+
+    @property
+    def subword_splitter(self) -> _core.Splitter | None:
+        """The step that gives each token's ids in place of the lexicon, if any."""
+        return None if self.subwords is None else self.subwords.splitter
 
     @cached_property
     def tokens_per_word(self) -> int:
@@ -236,6 +247,32 @@ class Scheme:
             raise InputTypeError(f"The unit function must return a list of strings, but returned {result}.")
         return list(tokens)
 
+    def split_with_spans(self, texts: list[str], threads: int) -> Iterator[list[LocatedToken]]:
+        """Like `split`, with positions in what `aligned_clean` makes of each text."""
+        return (find_tokens(text, self.clean, self.split_text) for text in texts)
+
+    def splits_words(self, texts: list[str]) -> bool:
+        """Whether the splitter may turn a word of these cleaned texts into anything but one piece."""
+        return False
+
+    def piece_spans(self, words: bytes, threads: int) -> tuple[Ids, Ids]:
+        """If `splits_words`: where the pieces lie in the packed words, and how many each has."""
+        raise NotImplementedError
+
+    @property
+    def aligned_preprocessor(self) -> list[Rewriter]:
+        """The steps of `preprocessor`, which also align their results."""
+        return []
+
+    @cached_property
+    def aligned_clean(self) -> Rewriter:
+        """Like `clean`, and aligns. It leaves a text as it is if the scanner keeps all its positions."""
+        return _rewriter(self.char_rules()) if self.function else _shared_rewriter(self.char_rules())
+
+    def is_irregular(self, char: str) -> bool:
+        """Whether `clean` may turn the character into anything but one character that is known in advance."""
+        return len(cleaned := self.clean(char)) != 1 or bool(self.context_flags(char, cleaned)[0])
+
     def char_table_page(self, index: int) -> bytes:
         """Returns the scanner's lookup table for the 256 code points that start at `index * 256`."""
         chars = list(map(chr, range(index * 256, index * 256 + 256)))
@@ -276,3 +313,10 @@ def restore_function(state: State) -> TokenizeFunction | None:
 @functools.lru_cache(maxsize=128)
 def _shared_char_table(scheme: Scheme) -> _core.CharTable:
     return _core.CharTable()
+
+
+def _rewriter(scheme: Scheme) -> Rewriter:
+    return CharRewriter(scheme.clean, scheme.is_irregular, skips_regular=True)
+
+
+_shared_rewriter = functools.lru_cache(maxsize=16)(_rewriter)

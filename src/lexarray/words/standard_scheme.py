@@ -10,12 +10,17 @@ from lexarray.base.locks import cached_property
 from lexarray.base.options import check_choice
 from lexarray.base.state import State
 from lexarray.words import cleaning, folding
+from lexarray.words.alignment import PatternRewriter, Rewriter
 from lexarray.words.scheme import CharClass, Context, Scheme, SplitMode, restore_function
 
 _SINGLE_CHAR_SCRIPTS = ("CJK UNIFIED IDEOGRAPH", "CJK COMPATIBILITY IDEOGRAPH", "HIRAGANA", "HENTAIGANA")
 _JOINERS = "\u200c\u200d"
 _SELECTOR = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef\u20e3]")
 _EMOJI_MODIFIER = re.compile("[\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")
+_STRIP_HTML: list[Rewriter] = [
+    PatternRewriter(cleaning.MARKUP, lambda markup: " "),
+    PatternRewriter(cleaning.REFERENCE, cleaning.unescape),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +44,10 @@ class StandardScheme(Scheme):
     @property
     def preprocessor(self) -> Callable[[str], str] | None:
         return cleaning.strip_html if "html" in self.remove else None
+
+    @property
+    def aligned_preprocessor(self) -> list[Rewriter]:
+        return _STRIP_HTML if "html" in self.remove else []
 
     def char_class(self, char: str) -> CharClass:
         if self.unit == "char":
