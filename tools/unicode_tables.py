@@ -1,7 +1,7 @@
 """Writes the Unicode tables that subword tokenizers use. Needs the extra `tables`.
 
 Hugging Face tokenizers mixes several versions of Unicode, none of which is Python's. So this script probes it with
-all_text code point, and uses unicodedata2 and regex only for what its output cannot reveal. Saved models depend on the
+every code point, and uses unicodedata2 and regex only for what its output cannot reveal. Saved models depend on the
 tables, so they must not change.
 """
 
@@ -49,9 +49,16 @@ def changed_chars(kind: str, **options: Any) -> dict[str, str]:
     }
 
 
-def regex_class(name: str) -> str:
-    others = {"Regex": {"pattern": f"[^{name}]+", "syntax": "fancy_regex"}}
-    return normalized(["".join(ALL_CHARS)], "Replace", pattern=others, content="")[0]
+def regex_class(name: str, among: Iterable[str] = ALL_CHARS, flags: str = "") -> str:
+    others = {"Regex": {"pattern": f"(?{flags}:[^{name}]+)", "syntax": "fancy_regex"}}
+    return normalized(["".join(among)], "Replace", pattern=others, content="")[0]
+
+
+def case_pairs() -> np.ndarray:
+    """A row for each character and each other one that it matches when case is ignored."""
+    cased = regex_class(r"\p{Cased}\p{Changes_When_Casemapped}")
+    pairs = [(char, other) for char in cased for other in regex_class(char, cased, "i") if other != char]
+    return np.array([(ord(char), ord(other)) for char, other in pairs], np.uint32)
 
 
 def isolated(kind: str, **options: Any) -> list[str]:
@@ -138,4 +145,5 @@ if __name__ == "__main__":
     tables = {f"class {name}": np.array(CharSet.of(chars).bounds, np.uint32) for name, chars in classes().items()}
     tables |= {f"map {kind}": pack_mapping(changed_chars(kind)) for kind in ("Lowercase", "NFD", "NFKD")}
     ranks = [(ord(char), rank) for char in ALL_CHARS if (rank := unicodedata2.combining(char))]
+    tables["case pairs"] = case_pairs()
     save_file(tables | {"ranks": np.array(ranks, np.uint32), "compositions": compositions()}, TABLES)

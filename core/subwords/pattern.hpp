@@ -19,7 +19,7 @@ struct MatchState {
 class Pattern {
 public:
     // Mirrors lexarray.subwords.regex_compiler.Op, which explains each value.
-    enum class Op : uint32_t { run, fork, jump, ahead, not_ahead, behind, not_behind, accept };
+    enum class Op : uint32_t { run, fork, jump, ahead, not_ahead, behind, not_behind, accept, atomic, possessive_run };
     struct Step {
         Op op;
         uint32_t set, first, second;
@@ -29,8 +29,7 @@ public:
     Pattern(std::vector<Step> steps, std::vector<CharSet> sets) : steps_(std::move(steps)), sets_(std::move(sets)) {
         bool is_valid = !steps_.empty() && steps_.back().op == Op::accept;
         for (const Step& step : steps_)
-            is_valid &=
-                step.op <= Op::accept && step.set < sets_.size() && (step.op == Op::run || step.first < steps_.size());
+            is_valid &= step.op <= Op::possessive_run && step.set < sets_.size() && (is_run(step) || step.first < steps_.size());
         bug_if(!is_valid, "malformed pattern");
     }
 
@@ -39,17 +38,29 @@ public:
     void find_all(Chars text, MatchState& state, Use use) const {
         state.budget = (text.size() + 16) * (steps_.size() + 256);
         for (size_t at = 0; at < text.size();) {
-            const auto end = sets_[0].has(text[at]) ? match<1>(text, ptrdiff_t(at), 0, state) : failed;
-            if (end > ptrdiff_t(at))
+            if (!sets_[0].has(text[at]))
+                ++at;
+            else if (const auto end = match<1>(text, ptrdiff_t(at), 0, state); end > ptrdiff_t(at))
                 use(std::exchange(at, size_t(end)), size_t(end));
             else
-                ++at;
+                at = next_start(text, at);
         }
         state.interrupt.tick(text.size());
     }
 
 private:
     static constexpr ptrdiff_t failed = -1;
+
+    static bool is_run(const Step& step) { return step.op == Op::run || step.op == Op::possessive_run; }
+
+    // Where to try after a failure at `at`. A pattern that starts with an unbounded run would fail again in the rest of
+    // that run, and trying would make one such as \s+$ quadratic.
+    size_t next_start(Chars text, size_t at) const {
+        size_t end = at;
+        if (const Step& first = steps_[0]; is_run(first) && first.second == UINT32_MAX)
+            while (end < text.size() && sets_[first.set].has(text[end])) ++end;
+        return std::max(end, at + 1);
+    }
 
     // Matches from `position`, backward if `Sign` is -1. Returns the other end of the match, or `failed`.
     template <ptrdiff_t Sign>
@@ -62,13 +73,14 @@ private:
             const CharSet& set = sets_[step.set];
             bool matches = true;
             switch (step.op) {
-                case Op::run: {
+                case Op::run:
+                case Op::possessive_run: {
                     const ptrdiff_t from = position, shortest = from + Sign * ptrdiff_t(step.first);
                     const ptrdiff_t stop = from + Sign * std::min<ptrdiff_t>(Sign * (edge - from), step.second);
                     while (position != stop && set.has(chars[position])) position += Sign;
                     spend(size_t(Sign * (position - from)), state);
                     matches = Sign * (position - shortest) >= 0;
-                    if (matches && position != shortest) state.choices.push_back({next, position - Sign, shortest});
+                    if (matches && position != shortest && step.op == Op::run) state.choices.push_back({next, position - Sign, shortest});
                     break;
                 }
                 case Op::fork:
@@ -79,6 +91,11 @@ private:
                     break;
                 case Op::jump: next = step.first; break;
                 case Op::accept: return state.choices.resize(base), position;
+                case Op::atomic:
+                    position = match<Sign>(text, position, next, state);
+                    matches = position != failed;
+                    next = step.first;
+                    break;
                 default: {
                     const bool ahead = step.op <= Op::not_ahead, wanted = step.op == Op::ahead || step.op == Op::behind;
                     const ptrdiff_t end =

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from lexarray.base.types import Array
 
 TABLES = Path(__file__).with_name("unicode.safetensors")  # written by tools/unicode_tables.py
@@ -91,6 +93,12 @@ def unicode_property(name: str) -> CharSet | None:
     if name in known and name[0].isupper():
         return char_class(name)
     return char_class(*(category for category in categories if category[0] == name)) or None
+
+
+def case_variants(chars: CharSet) -> list[str]:
+    """The characters that simple case folding makes equal to another that is in the set."""
+    points, variants = tables()["case pairs"].T
+    return list(map(chr, variants[np.searchsorted(chars.bounds, points, "right") % 2 == 1].tolist()))
 
 
 @functools.cache

@@ -1,12 +1,13 @@
 """Compiles a parsed regular expression for the core's backtracking matcher, and analyzes what it can match."""
 
 import enum
+import itertools
 from collections.abc import Collection, Iterator
 
 from lexarray import _core
 from lexarray.subwords.characters import CharSet
 from lexarray.subwords.json_object import UnsupportedError
-from lexarray.subwords.regex_parser import Alternation, Concat, Lookaround, Node, Repeat, Run
+from lexarray.subwords.regex_parser import Alternation, Atomic, Concat, Lookaround, Node, Repeat, Run
 
 
 class Op(enum.IntEnum):
@@ -21,6 +22,8 @@ class Op(enum.IntEnum):
     BEHIND = 5
     NOT_BEHIND = 6
     ACCEPT = 7
+    ATOMIC = 8  # match the instructions that follow, never backtrack into them, and go to `first`
+    POSSESSIVE_RUN = 9  # like RUN, but it never gives characters back
 
 
 def compile_pattern(node: Node) -> _core.Pattern:
@@ -66,25 +69,46 @@ class _Program:
                     self._patch(fork)
                 self.add(branches[-1], backwards)
                 self._patch(*jumps)
-            case Repeat(item, is_optional, loops):
-                if can_match_empty(item):
-                    raise UnsupportedError("a pattern that repeats a group which can be empty")
-                forks = [self._fork(item, backwards)] if is_optional else []
-                start = len(self.instructions)
-                self.add(item, backwards)
-                if loops:
-                    forks.append(self._fork(item, backwards))
-                    self.emit(Op.JUMP, first=start)
-                self._patch(*forks)
+            case Repeat():
+                self._add_repeat(node, backwards)
+            case Atomic(Run(chars, min_count, max_count)):
+                self.emit(Op.POSSESSIVE_RUN, chars, min_count, max_count)
+            case Atomic(item):
+                self._add_subprogram(Op.ATOMIC, item, backwards)
             case Lookaround(item, is_behind, is_negative):
-                lookaround = self.emit((Op.BEHIND if is_behind else Op.AHEAD) + is_negative)
-                self.add(item, is_behind)
-                self.emit(Op.ACCEPT)
-                self._patch(lookaround)
+                self._add_subprogram((Op.BEHIND if is_behind else Op.AHEAD) + is_negative, item, is_behind)
+
+    def _add_subprogram(self, op: int, item: Node, backwards: bool) -> None:
+        call = self.emit(op)
+        self.add(item, backwards)
+        self.emit(Op.ACCEPT)
+        self._patch(call)
+
+    def _add_repeat(self, repeat: Repeat, backwards: bool) -> None:
+        if (repeat.loops or repeat.times > 1) and can_match_empty(repeat.item):
+            raise UnsupportedError("a pattern that repeats a group which can be empty")
+        exits = []
+        for _ in range(repeat.times):
+            if repeat.is_optional:
+                exits.append(self._enter_or_exit(repeat, backwards))
+            start = len(self.instructions)
+            self.add(repeat.item, backwards)
+        if repeat.loops:
+            exits.append(self._enter_or_exit(repeat, backwards))
+            self.emit(Op.JUMP, first=start)
+        self._patch(*exits)
+
+    def _enter_or_exit(self, repeat: Repeat, backwards: bool) -> list[int]:
+        """Emits the choice between one more item and the end of the repeat. Returns the instruction that exits."""
+        if not repeat.is_lazy:
+            return self._fork(repeat.item, backwards)
+        fork, jump = self.emit(Op.FORK), self.emit(Op.JUMP)
+        self._patch(fork)
+        return jump
 
 
 def _children(node: Node) -> tuple[Node, ...]:
-    if isinstance(node, Repeat | Lookaround):
+    if isinstance(node, Repeat | Atomic | Lookaround):
         return (node.item,)
     return () if isinstance(node, Run) else node.items
 
@@ -124,7 +148,11 @@ def alphabet(pattern: Node) -> CharSet:
 
 
 def can_span_boundary(pattern: Node, following: Collection[str], blank: CharSet) -> bool:
-    """Whether a match can contain, or look at, both a character that is not blank and one of `following` after it."""
+    """Whether a match can contain, or look at, both a character that is not blank and one of `following` after it.
+
+    If not, every test of that character fails as it would at the end of a text. So the matcher takes the same steps in
+    a chunk as in the entire text, whichever repeats are lazy or possessive.
+    """
 
     def can_end_nonblank(item: Node) -> bool:
         return any(chars - blank for chars in set(_edge_sets(item, last=True)))
@@ -135,7 +163,8 @@ def can_span_boundary(pattern: Node, following: Collection[str], blank: CharSet)
     for node in _walk(pattern):
         if isinstance(node, Lookaround) and node.is_behind:
             return True
-        loops = (isinstance(node, Run) and node.max_count > 1) or (isinstance(node, Repeat) and node.loops)
+        loops = isinstance(node, Run) and node.max_count > 1
+        loops |= isinstance(node, Repeat) and (node.loops or node.times > 1)
         if loops and can_start_with_char(node) and can_end_nonblank(node):
             return True
         if isinstance(node, Concat):
@@ -149,9 +178,21 @@ def can_span_boundary(pattern: Node, following: Collection[str], blank: CharSet)
 
 def always_matches(pattern: Node, char: str) -> bool:
     """Whether the pattern is certain to match wherever this character occurs."""
-    if isinstance(pattern, Alternation):
-        return any(always_matches(branch, char) for branch in pattern.items)
-    if isinstance(pattern, Concat):
-        required = [item for item in pattern.items if not (isinstance(item, Run) and item.min_count == 0)]
-        return len(required) == 1 and always_matches(required[0], char)
-    return isinstance(pattern, Run) and pattern.min_count <= 1 and char in pattern.chars
+    if isinstance(pattern, Run):
+        return pattern.min_count <= 1 and char in pattern.chars
+    if not isinstance(pattern, Concat):
+        return not isinstance(pattern, Lookaround) and any(always_matches(item, char) for item in _children(pattern))
+    # A possessive item cannot be skipped if it may take the character, because it would not give it back.
+    items = list(itertools.dropwhile(lambda item: _is_optional(item) and not _may_keep(item, char), pattern.items))
+    return bool(items) and always_matches(items[0], char) and all(map(_is_optional, items[1:]))
+
+
+def _is_optional(node: Node) -> bool:
+    """Whether it matches, if only the empty text, at every position."""
+    if isinstance(node, Atomic):
+        return _is_optional(node.item)
+    return (isinstance(node, Run) and node.min_count == 0) or (isinstance(node, Repeat) and node.is_optional)
+
+
+def _may_keep(node: Node, char: str) -> bool:
+    return isinstance(node, Atomic) and char in edge_chars(node)
