@@ -2,6 +2,7 @@
 #include "python/strings.hpp"
 #include "subwords/bpe_trainer.hpp"
 #include "subwords/character_map.hpp"
+#include "subwords/match_splitter.hpp"
 #include "subwords/splitter.hpp"
 
 namespace lexarray {
@@ -65,17 +66,19 @@ void bind_subwords(nb::module_& module) {
     nb::class_<Bpe, Model>(module, "Bpe")
         .def("__init__", construct<Bpe, nb::bytes, int32_t, Ids, Ids, nb::str, nb::str, bool, bool>);
 
+    nb::class_<MatchSplitter, Splitter>(module, "MatchSplitter").def(nb::init<std::shared_ptr<Pattern>>());
     module.def("find_single_texts", [](const IdRows& texts, const TokenTable& words) {
         return to_python(run_released(1, find_single_texts, texts.view(), words));
     });
     module.def("learn_merges", [](const TokenTable& words, const Column<int64_t>& counts, const Ids& single_texts,
-                                  const TokenTable& reserved, std::string prefix, size_t max_tokens, int64_t min_count,
-                                  size_t max_bytes) {
+                                  const TokenTable& reserved, std::string prefix, const nb::str& byte_chars,
+                                  size_t max_tokens, int64_t min_count, size_t max_bytes) {
         bug_if(counts.size() != words.size() || single_texts.size() != words.size() || min_count < 1,
                "counts do not match words");
+        const BpeTrainer::Options options{prefix, chars_in(byte_chars), max_tokens, min_count, max_bytes};
+        bug_if(options.byte_chars.size() != (prefix.empty() ? 256 : 0), "malformed byte characters");
         BpeTrainer::Result result = run_released(1, [&](ThreadPool& pool) {
-            return BpeTrainer(reserved, {prefix, max_tokens, min_count, max_bytes}, pool)
-                .learn(words, view(counts), view(single_texts));
+            return BpeTrainer(reserved, options, pool).learn(words, view(counts), view(single_texts));
         });
         return std::pair(nb::bytes(result.tokens.data(), result.tokens.size()), to_python(std::move(result.merges)));
     });

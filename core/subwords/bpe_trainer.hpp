@@ -33,11 +33,13 @@ inline Buffer<uint32_t> find_single_texts(const Ragged& texts, const TokenTable&
 }
 
 // Each new token is the character or merge that saves the most tokens. Characters without a token fall back to bytes.
+// A byte-level model has one character for each byte instead, and those are its first tokens.
 class BpeTrainer {
 public:
     struct Options {
-        std::string prefix;  // of a piece that continues a word
-        size_t max_tokens;   // counts only new tokens
+        std::string prefix;         // of a piece that continues a word
+        std::u32string byte_chars;  // for a byte-level model, which has no prefix, the character for each byte
+        size_t max_tokens;          // counts only new tokens
         int64_t min_count;
         size_t max_bytes;  // of a piece, without its prefix
     };
@@ -53,7 +55,8 @@ public:
     // `single_texts` comes from `find_single_texts`. Nothing that occurs in only one text becomes a token.
     Result learn(const TokenTable& words, StridedView<int64_t> counts, std::span<const uint32_t> single_texts) {
         read(words, counts, single_texts);
-        std::vector<uint32_t> chars = ranked_chars();
+        for (const char32_t byte : options_.byte_chars) add_token(char_symbol(byte, false));
+        std::vector<uint32_t> chars = is_byte_level() ? std::vector<uint32_t>() : ranked_chars();
         enqueue_new_pairs();
         while (tokens_ < options_.max_tokens) {
             const int64_t best = best_count();
@@ -102,6 +105,8 @@ private:
         }
     };
 
+    bool is_byte_level() const { return !options_.byte_chars.empty(); }
+
     uint32_t char_symbol(char32_t character, bool continues) {
         const uint32_t symbol = char_symbols_.add(character, continues, uint32_t(symbols_.size()));
         if (symbol == symbols_.size())
@@ -111,16 +116,19 @@ private:
 
     void read(const TokenTable& words, StridedView<int64_t> counts, std::span<const uint32_t> single_texts) {
         // Force a token for the prefix's character, so that a byte token for it can only be part of the prefix.
-        symbols_[char_symbol(uint8_t(options_.prefix.at(0)), false)].count = INT64_MAX / 16;
+        if (!is_byte_level()) symbols_[char_symbol(uint8_t(options_.prefix.at(0)), false)].count = INT64_MAX / 16;
         Buffer<char32_t> chars;
         PairMap<uint32_t> char_pairs;
         for (uint32_t word = 0; word < words.size(); ++word) {
             chars.clear();
-            append(words.token(word), chars);
+            if (is_byte_level())
+                for (const char byte : words.token(word)) chars.push_back(options_.byte_chars[uint8_t(byte)]);
+            else
+                append(words.token(word), chars);
             reject_if(cells_.size() + chars.size() > none / 3,
                       "The distinct words have over 1,400,000,000 characters. Learn from a sample.");
             for (size_t at = 0; at < chars.size(); ++at, interrupt_.tick()) {
-                const auto cell = uint32_t(cells_.size()), symbol = char_symbol(chars[at], at > 0);
+                const auto cell = uint32_t(cells_.size()), symbol = char_symbol(chars[at], at > 0 && !is_byte_level());
                 Symbol& character = symbols_[symbol];
                 character.single_text = character.count == 0 || character.single_text == single_texts[word]
                                             ? single_texts[word]
@@ -158,7 +166,10 @@ private:
     }
 
     bool is_allowed(const Symbol& symbol) const {
-        return symbol.chars.size() <= options_.max_bytes && reserved_.find(Key::of(token_text(symbol))) == no_id &&
+        if (reserved_.find(Key::of(token_text(symbol))) != no_id) return false;
+        const auto starts_char = [](char byte) { return (byte & 0xC0) != 0x80; };
+        if (is_byte_level()) return size_t(std::ranges::count_if(symbol.chars, starts_char)) <= options_.max_bytes;
+        return symbol.chars.size() <= options_.max_bytes &&
                (symbol.continues || !symbol.chars.starts_with(options_.prefix));
     }
 

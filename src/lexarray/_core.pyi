@@ -224,6 +224,9 @@ class SubwordSplitter(Splitter):
     def map_ids(self, words: bytes, threads: int, /) -> tuple[_Ids, _Ids]:
         """The ids of the packed words' pieces, and how many each word has."""
 
+class MatchSplitter(Splitter):
+    def __init__(self, pattern: Pattern, /) -> None: ...
+
 def find_single_texts(texts: IdRows, words: TokenTable, /) -> _Ids:
     """For each word, a hash of the only text that has it, or 0 if texts with different tokens have it."""
 
@@ -233,6 +236,7 @@ def learn_merges(
     single_texts: _Ids,
     reserved: TokenTable,
     prefix: str,
+    byte_chars: str,
     max_tokens: int,
     min_count: int,
     max_bytes: int,

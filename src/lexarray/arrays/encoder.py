@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Self, cast
 
-from lexarray.analysis.analyzer import Analyzer, as_analyzer, preserving_tokens
+from lexarray.analysis.analyzer import WORD_ANALYZER, Analyzer, as_analyzer, preserving_tokens
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.counting import CountingEstimator
 from lexarray.arrays.encoder_model import EncoderModel
@@ -19,7 +19,7 @@ from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import thread_count
 from lexarray.base.options import short_repr
 from lexarray.base.types import Array, PathLike, Texts
-from lexarray.subwords import learned
+from lexarray.subwords import byte_bpe, learned
 from lexarray.words.columns import is_missing
 from lexarray.words.vocabulary import Lexicon
 
@@ -30,6 +30,16 @@ def _check_tokens(name: str, value: object) -> str | tuple[str, ...]:
     if not isinstance(value, str | list | tuple):
         raise InputTypeError(f'{name} must be a token, such as "<s>", or a list of them, not {short_repr(value)}.')
     return str(value) if isinstance(value, str) else options.check_strings(name, value)
+
+
+def _byte_level_analyzer(given: Analyzer) -> Analyzer:
+    """The analyzer whose tokens "byte-bpe" counts."""
+    if given != WORD_ANALYZER:
+        raise InputError(
+            f'subwords="byte-bpe" keeps each text exactly as it is, so it cannot be combined with {given!r}. '
+            'Leave out the analyzer, or use subwords="bpe".'
+        )
+    return Analyzer(byte_bpe.counting_scheme(), lower=False, unify=())
 
 
 @dataclass(eq=False, repr=False)
@@ -54,8 +64,9 @@ class Encoder(CountingEstimator[EncoderModel]):
             keeps it.
         end: like `start`, but put after each row.
         subwords: "bpe" learns `max_tokens` pieces (30,000 by default), which can represent any token of the analyzer.
-            A piece needs `min_count` occurrences. Unless `min_count=1` is passed, it must also occur in two different
-            texts.
+            "byte-bpe" learns pieces of the raw text's bytes, as GPT-2 does, so `decode` restores each text exactly. It
+            takes no analyzer. A piece needs `min_count` occurrences. Unless `min_count=1` is passed, it must also
+            occur in two different texts.
         threads: the number of threads. By default, all cores are used.
 
     Raises:
@@ -82,7 +93,7 @@ class Encoder(CountingEstimator[EncoderModel]):
     unknown: str | None = option(UNKNOWN)
     start: str | Sequence[str] | None = option(None, _check_tokens)
     end: str | Sequence[str] | None = option(None, _check_tokens)
-    subwords: str | None = option(None, options.check_choice, ("bpe",))
+    subwords: str | None = option(None, options.check_choice, ("bpe", "byte-bpe"))
     threads: int | None = threads_option()
     # Whether a reserved token in a token list gets its id. It does not in encoders from 0.1.0 or from Keras.
     _reserved_in_lists: bool = private_option(True, options.check_bool)
@@ -105,13 +116,13 @@ class Encoder(CountingEstimator[EncoderModel]):
         options.reject_combination("buckets", params, vocabulary=None, max_tokens=None, min_count=1)
         options.reject_combination("subwords", params, vocabulary=None, buckets=None, order="frequency")
         if params.subwords is not None:
-            learned.check_options(params.max_tokens, reserved)
+            (learned if params.subwords == "bpe" else byte_bpe).check_options(params.max_tokens, reserved)
         if params.vocabulary is not None:
             params.vocabulary = with_reserved(params.vocabulary, params.analyzer, reserved, roles)
             params.analyzer = preserving_tokens(params.analyzer, params.vocabulary)
             if (size := len(params.vocabulary)) > (params.max_tokens or size):
                 raise InputError(f"The vocabulary has {size:,} ids, more than max_tokens. Raise or remove max_tokens.")
-        params.analyzers = [params.analyzer]
+        params.analyzers = [_byte_level_analyzer(params.analyzer) if params.subwords == "byte-bpe" else params.analyzer]
         params.needs_texts = params.buckets is None and params.vocabulary is None
         params.allowed_in_lists = frozenset(reserved if params._reserved_in_lists else ()) - {params.padding}
 

@@ -24,6 +24,7 @@ from lexarray.base.ragged import lengths_to_offsets
 from lexarray.base.state import State
 from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Ids, Longs, Texts
+from lexarray.subwords.byte_bpe import ByteBPE
 from lexarray.subwords.conventions import Conventions
 from lexarray.subwords.learned import DEFAULT_VOCAB_SIZE, LearnedBPE
 from lexarray.subwords.post_processors import Template
@@ -44,14 +45,15 @@ from lexarray.words.vocabulary import Buckets, Lexicon, Vocabulary, append_token
 class EncoderModel:
     params: Params
     lexicon: Lexicon
-    bpe: LearnedBPE | None = None  # its vocabulary is the lexicon
+    bpe: LearnedBPE | ByteBPE | None = None  # its vocabulary is the lexicon
 
     @staticmethod
     def count(
         params: Params, texts: Texts, threads: int, keep: bool, reserved: ReservedTokens | None = None
     ) -> list[tuple[TokenCounts, _core.IdRows]]:
         reader = RowReader(reserved=reserved or ReservedTokens(params.allowed_in_lists, remember=False))
-        count = functools.partial(passes.count, schemes=[scheme_of(params.analyzer)], threads=threads, reader=reader)
+        analyzer = params.analyzers[0] if params.subwords == "byte-bpe" else params.analyzer
+        count = functools.partial(passes.count, schemes=[scheme_of(analyzer)], threads=threads, reader=reader)
         if not _needs_two_texts(params):
             return count(texts, keep=keep)
         tiers: list[TokenCounts] = []
@@ -72,7 +74,7 @@ class EncoderModel:
         reject_empty(counts[0])
         if params.subwords is not None:
             size, min_count = params.max_tokens or DEFAULT_VOCAB_SIZE, params.min_count or 1
-            bpe = LearnedBPE.learn(counts[0], params.reserved, size, min_count, _needs_two_texts(params))
+            bpe = _bpe_type(params).learn(counts[0], params.reserved, size, min_count, _needs_two_texts(params))
             return cls(params, bpe.vocabulary, bpe)
         vocabulary, _ = _with_new_tokens(Vocabulary(reserved=params.reserved), params, counts[0], threads)
         if len(vocabulary) == len(params.reserved):
@@ -148,7 +150,9 @@ class EncoderModel:
 
     @cached_property
     def tokenizer(self) -> Tokenizer | None:
-        """The pretrained tokenizer, if this model has exactly its ids."""
+        """The pretrained or learned byte-level tokenizer, if this model has exactly its ids."""
+        if isinstance(self.bpe, ByteBPE):
+            return self.bpe.tokenizer
         scheme = scheme_of(self.params.analyzer)
         if not (isinstance(scheme, SubwordScheme) and isinstance(self.lexicon, Vocabulary) and scheme.ngrams == (1, 1)):
             return None
@@ -158,6 +162,8 @@ class EncoderModel:
     @cached_property
     def scheme(self) -> Scheme:
         """The analyzer's scheme, with the subword model that produces the ids if there is one."""
+        if isinstance(self.bpe, ByteBPE):
+            return SubwordScheme(tokenizer=self.bpe.tokenizer, subwords=self.bpe.tokenizer)
         scheme, subwords = scheme_of(self.params.analyzer), self.bpe or self.tokenizer
         return scheme if subwords is None else replace(scheme, subwords=subwords)
 
@@ -276,7 +282,7 @@ class EncoderModel:
         if vocabulary.reserved.keys() != set(params.reserved):
             raise InputError("its options and its vocabulary reserve different tokens")
         if params.subwords is not None:
-            return cls(params, vocabulary, LearnedBPE(vocabulary, state.array("merges", np.int32, None, 3)))
+            return cls(params, vocabulary, _bpe_type(params)(vocabulary, state.array("merges", np.int32, None, 3)))
         params = replace_params(params, vocabulary=vocabulary, needs_texts=False) if state.get("fixed") else params
         return cls(params, vocabulary)
 
@@ -284,6 +290,10 @@ class EncoderModel:
 def _rejects_unknown(params: Params) -> bool:
     """Whether a token that is not in the vocabulary is an error."""
     return params.unknown is not None and params.unknown not in params.reserved
+
+
+def _bpe_type(params: Params) -> type[LearnedBPE | ByteBPE]:
+    return ByteBPE if params.subwords == "byte-bpe" else LearnedBPE
 
 
 def _needs_two_texts(params: Params) -> bool:

@@ -13,6 +13,7 @@ from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import check_optional_int
 from lexarray.base.types import Ids
+from lexarray.subwords.characters import BYTE_ALPHABET
 from lexarray.subwords.decoders import BYTE_OF_TOKEN, decode_byte_tokens
 from lexarray.words.packing import unpack_table
 from lexarray.words.scheme import TokenBytes
@@ -22,6 +23,7 @@ from lexarray.words.vocabulary import Vocabulary, table_of, unpack_vocabulary
 PREFIX = "##"  # marks a piece that continues a word
 DEFAULT_VOCAB_SIZE = 30_000
 _MAX_PIECE_BYTES = 96
+_REQUIRED = frozenset([*BYTE_OF_TOKEN, PREFIX[0]])  # "#" has a token, so its byte token always belongs to a prefix
 _PREFIX_AND_CHAR = re.compile(f"({PREFIX})?(.)", re.DOTALL)
 
 
@@ -35,23 +37,10 @@ class LearnedBPE:
     @classmethod
     def learn(cls, counts: TokenCounts, reserved: tuple[str, ...], size: int, min_count: int, two_texts: bool) -> Self:
         """Learns a vocabulary of at most `size` tokens. With `two_texts`, a piece must occur in two different texts."""
-        single_texts = counts.known_single_texts() if two_texts else np.full(len(counts), SEVERAL_TEXTS, np.int32)
-        if two_texts and len(np.unique(single_texts)) == 1 and single_texts[0]:
-            warnings.warn(
-                "No pieces were learned, since a piece must occur in two different texts and there is only one. "
-                "Pass its sentences or lines as separate texts, or pass min_count=1.",
-                stacklevel=6,
-            )
-        fixed = _core.pack([*reserved, *BYTE_OF_TOKEN])
-        n_fixed = len(reserved) + len(BYTE_OF_TOKEN)
-        limits = size - n_fixed, min_count, _MAX_PIECE_BYTES
-        words = counts.table, counts.occurrences, single_texts
-        pieces, merges = _core.learn_merges(*words, unpack_table(fixed), PREFIX, *limits)
-        return cls(unpack_vocabulary(fixed + pieces, list(range(len(reserved)))), merges.reshape(-1, 3) + n_fixed)
+        return cls(*learn_merges(counts, reserved, size, min_count, two_texts, is_byte_level=False))
 
     def __post_init__(self) -> None:
-        if min(self._byte_ids) < 0 or ((self.merges < 0) | (self.merges >= len(self.vocabulary))).any():
-            raise InputError("its merges or byte tokens do not fit its vocabulary")
+        check_model(self.vocabulary, self.merges, self._byte_ids.tolist())
 
     @cached_property
     def _byte_ids(self) -> Ids:
@@ -95,8 +84,33 @@ class LearnedBPE:
         return ["".join(rests[start:end]) for start, end in itertools.pairwise([*starts, len(pieces)])]
 
 
-def check_options(max_tokens: int | None, reserved: tuple[str, ...]) -> None:
-    required = {*BYTE_OF_TOKEN, PREFIX[0]}  # "#" has a token, so that its byte token always belongs to a prefix
+def learn_merges(
+    counts: TokenCounts, reserved: tuple[str, ...], size: int, min_count: int, two_texts: bool, is_byte_level: bool
+) -> tuple[Vocabulary, Ids]:
+    """The vocabulary, which has the reserved tokens, a token for each byte and then the pieces; and the merges."""
+    single_texts = counts.known_single_texts() if two_texts else np.full(len(counts), SEVERAL_TEXTS, np.int32)
+    if two_texts and len(np.unique(single_texts)) == 1 and single_texts[0]:
+        warnings.warn(
+            "No pieces were learned, since a piece must occur in two different texts and there is only one. "
+            "Pass its sentences or lines as separate texts, or pass min_count=1.",
+            stacklevel=7,
+        )
+    # Merges join a byte-level model's bytes, so those are among the trainer's own tokens.
+    fixed_tokens = [*reserved] if is_byte_level else [*reserved, *BYTE_OF_TOKEN]
+    fixed, n_fixed = _core.pack(fixed_tokens), len(fixed_tokens)
+    notation = ("", BYTE_ALPHABET) if is_byte_level else (PREFIX, "")
+    limits = size - n_fixed, min_count, _MAX_PIECE_BYTES
+    words = counts.table, counts.occurrences, single_texts
+    pieces, merges = _core.learn_merges(*words, unpack_table(fixed), *notation, *limits)
+    return unpack_vocabulary(fixed + pieces, list(range(len(reserved)))), merges.reshape(-1, 3) + n_fixed
+
+
+def check_model(vocabulary: Vocabulary, merges: Ids, byte_ids: list[int]) -> None:
+    if min(byte_ids) < 0 or ((merges < 0) | (merges >= len(vocabulary))).any():
+        raise InputError("its merges or byte tokens do not fit its vocabulary")
+
+
+def check_options(max_tokens: int | None, reserved: tuple[str, ...], required: frozenset[str] = _REQUIRED) -> None:
     name = f"max_tokens, which counts the {len(reserved)} reserved tokens and a token for each byte,"
     check_optional_int(name, max_tokens, len(reserved) + len(required))
     if clashes := required.intersection(reserved):
