@@ -84,14 +84,22 @@ def distinct_words() -> None:
 
 
 def learning() -> None:
-    seen, unseen = (list(corpus("imdb", split)) for split in ("train", "test"))
-    encoder = lx.Encoder(lx.Analyzer("space", lower=False), subwords="bpe", max_tokens=30_000)
-    own, tokens = timed(lambda: encoder.fit(seen), 5)[0], len(encoder.transform(unseen).values)
     python = environment("trainers", "tokenizers==0.22.*", "sentencepiece", "rustbpe")
+    for data, subwords in ("IMDB", "bpe"), ("IMDB", "byte-bpe"), ("NSMC", "byte-bpe"):
+        compare_trainers(python, data, subwords)
+
+
+def compare_trainers(python: Path, data: str, subwords: str) -> None:
+    seen, unseen = (list(corpus(data.lower(), split)) for split in ("train", "test"))
+    analyzer = lx.Analyzer("space", lower=False) if subwords == "bpe" else None
+    encoder = lx.Encoder(analyzer, subwords=subwords, max_tokens=30_000)
+    own, tokens = timed(lambda: encoder.fit(seen), 5)[0], len(encoder.transform(unseen).values)
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "texts.json")).write_text(json.dumps([seen, unseen]))
-        peers = json.loads(subprocess.check_output([python, Path(__file__).with_name("subword_trainers.py"), path]))
-    header("30,000 pieces from IMDB's training set", "time", "lexarray's speed", "tokens in the test set", "lexarray's")
+        script = Path(__file__).with_name("subword_trainers.py")
+        peers = json.loads(subprocess.check_output([python, script, path, subwords]))
+    title = f"30,000 {'pieces' if subwords == 'bpe' else 'byte-level pieces'} from {data}'s training set"
+    header(title, "time", "lexarray's speed", "tokens in the test set", "lexarray's")
     row("lexarray", seconds(own), "", f"{tokens:,}", "")
     for name, (duration, count) in peers.items():
         row(name, seconds(duration), ratio(duration, own), f"{count:,}", f"{tokens / count - 1:+.1%}")
