@@ -54,9 +54,9 @@ def rows_of(ids):
 
 
 def is_comparable(spec):
-    """The two versions of tokenizers also match a single word of spaces at different positions."""
-    is_blank_word = (token["single_word"] and token["content"].isspace() for token in spec["added_tokens"])
-    return spec["model"] in COMPARABLE and not any(is_blank_word)
+    """The two versions of tokenizers also match a token of spaces with flags at different positions."""
+    blanks = [token for token in spec["added_tokens"] if token["content"].isspace()]
+    return spec["model"] in COMPARABLE and not any(token["single_word"] or token["rstrip"] for token in blanks)
 
 
 def assert_same_offsets(theirs, path, texts):
