@@ -100,6 +100,7 @@ struct PairJoiner {
             second(seconds, single_start, 0, single_end, {});
         IdRows rows;
         Buffer<int64_t> first_lengths(first.rows());
+        rows.offsets.reserve(first.rows() + 1);
         rows.values.reserve(firsts.total() + seconds.total() +
                             first.rows() * (start.size() + middle.size() + end.size()));
         for (size_t row = 0; row < first.rows(); ++row, rows.end_row()) {

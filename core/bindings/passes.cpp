@@ -105,6 +105,7 @@ void bind_passes(nb::module_& module) {
         .def(nb::init<const PassSteps&, size_t, nb::object, nb::object>(), nb::keep_alive<1, 2>())
         .def("encode_one", &ShortTexts::encode_one, "text"_a.none())
         .def("encode_to_arrays", &ShortTexts::encode_to_arrays, "texts"_a.none())
+        .def("encode_pairs", &ShortTexts::encode_pairs, "firsts"_a.none(), "seconds"_a.none(), "joiner"_a)
         .def("encode_list", &ShortTexts::encode_list, "texts"_a.none(), "collector"_a.none());
 
     const auto init = [](Pass* self, const PassSteps& steps, Collector* collector, bool keeps_ids) {

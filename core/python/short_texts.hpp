@@ -1,6 +1,7 @@
 // A fast path for a few texts, which Python's batching would take longer to set up than they take to encode.
 #pragma once
 
+#include "arrays/row_layout.hpp"
 #include "python/callbacks.hpp"
 #include "words/pass.hpp"
 
@@ -32,7 +33,21 @@ public:
         });
     }
 
-    // Returns their IdRows instead. Those are empty if the optional collector got them.
+    // Returns the values and offsets of the joined rows, and the length of each first text.
+    nb::object encode_pairs(nb::handle firsts, nb::handle seconds, const PairJoiner& joiner) {
+        const auto first = items_of(firsts), second = items_of(seconds);
+        if (first.size() != second.size() || first.size() > max_chars_) return nb::none();
+        std::vector<PyObject*> items(first.begin(), first.end());
+        items.insert(items.end(), second.begin(), second.end());
+        return encode(items, [&](const IdRows& rows, ThreadPool&) -> nb::object {
+            const size_t count = items.size() / 2;
+            auto [pairs, first_lengths] = joiner.join(rows.view().slice(0, count), rows.view().slice(count, 2 * count));
+            return nb::make_tuple(to_python(std::move(pairs.values)), to_python(std::move(pairs.offsets)),
+                                  to_python(std::move(first_lengths)));
+        });
+    }
+
+    // Returns the IdRows of a list or tuple of texts. Those are empty if the optional collector got them.
     nb::object encode_list(nb::handle texts, Collector* collector) {
         return encode(items_of(texts), [&](IdRows& rows, ThreadPool& pool) {
             if (collector) collector->add(rows.view(), steps_.mapper.width(), pool);

@@ -176,13 +176,14 @@ class Encoder(CountingEstimator[EncoderModel]):
                 a reserved token.
         """
         model = self._fitted()
-        transform = (
-            transform_with_spans
-            if spans is not False and options.check_bool("spans", spans)
-            else EncoderModel.transform
-        )
-        ids = transform(model, texts, self.threads)
-        return ids if pairs is None else model.pair_builder.join(ids, transform(model, pairs, self.threads))
+        if spans is False or not options.check_bool("spans", spans):
+            return (
+                model.transform(texts, self.threads)
+                if pairs is None
+                else model.transform_pairs(texts, pairs, self.threads)
+            )
+        ids = transform_with_spans(model, texts, self.threads)
+        return ids if pairs is None else model.pair_builder.join(ids, transform_with_spans(model, pairs, self.threads))
 
     def encode(self, text: str) -> list[int]:
         """Encodes one text.

@@ -208,7 +208,7 @@ class EncoderModel:
                 "This tokenizer's file has no template for pairs that puts special tokens around the first and then "
                 "the second text. Join the texts yourself, or read it with framed=False."
             )
-        return PairBuilder(single, pair, self._format_for(pair, is_pair=True))
+        return PairBuilder(single, pair, self.width, self.pad_id, self._format_for(pair, is_pair=True))
 
     @cached_property
     def pipeline(self) -> passes.Pipeline:
@@ -232,6 +232,12 @@ class EncoderModel:
         recorder = _word_recorder(self.params)
         ids = self.without_unknown(self.encode(texts, thread_count(threads), recorder.read), texts)
         return recorder.annotate(ids, self.transform)
+
+    def transform_pairs(self, texts: Texts, pairs: Texts, threads: int | None) -> Sequences:
+        builder = self.pair_builder
+        if not self._may_lack_ids and (arrays := self.pipeline.short_texts.encode_pairs(texts, pairs, builder.joiner)):
+            return builder.sequences(*arrays)
+        return builder.join(self.transform(texts, threads), self.transform(pairs, threads))
 
     def encode(self, texts: Texts, threads: int, read: ReadRow = read_row) -> Sequences:
         """Like `transform`, but a token without an id is -1."""
