@@ -11,11 +11,15 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import IO, Any
 
+from isal import igzip, isal_zlib
+
 from lexarray.base.errors import InputError
 from lexarray.base.file_signatures import POINTERS, first_match
 from lexarray.base.options import short_repr
 
 COMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# ISA-L inflates three times as fast as zlib, but its compression is weaker.
+_DECOMPRESSORS = COMPRESSORS | {".gz": igzip.open}
 _MAGIC_NUMBERS = {rb"\x1f\x8b": ".gz", rb"BZh[1-9](1AY&SY|\x17rE8P)": ".bz2", rb"\xfd7zXZ\0": ".xz", b"PK\3\4": ".zip"}
 _UNSUPPORTED = {
     **{pattern: f"this is {what}" for pattern, what in POINTERS.items()},
@@ -26,6 +30,7 @@ _UNSUPPORTED = {
     rb"(?s).{257}ustar(\x0000|  \0)": "this is a tar archive. Unpack it with tar -xf",
 }
 _IGNORED_MEMBER = re.compile(r"(^|/)(\.|__macosx|readme|licen[cs]e|thumbs\.db)|/$", re.IGNORECASE)
+_READ_ERRORS: tuple[Any, ...] = OSError, EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, zipfile.BadZipFile
 MAX_LAYERS = 3
 
 
@@ -52,7 +57,7 @@ def decompressed(file: IO[bytes], name: str) -> Iterator[tuple[IO[bytes], str]]:
                     break
                 suffix = detected
                 if suffix in COMPRESSORS:
-                    file, name = stack.enter_context(COMPRESSORS[suffix](file)), name.removesuffix(suffix)
+                    file, name = stack.enter_context(_DECOMPRESSORS[suffix](file)), name.removesuffix(suffix)
                 elif (member := _only_member(archive := _open_zip(file))) is None:
                     file.seek(0)
                     break
@@ -61,7 +66,7 @@ def decompressed(file: IO[bytes], name: str) -> Iterator[tuple[IO[bytes], str]]:
             else:
                 raise ArchiveError(f"it has more layers of compression than the limit of {MAX_LAYERS}. Unpack it")
             yield file, PurePath(name).name
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except _READ_ERRORS as error:
         if suffix is None or getattr(error, "errno", None):
             raise
         codec = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz"}.get(suffix)
