@@ -179,6 +179,29 @@ def corpus(data):
     return sum(_accepted(use, options) for options in option_sets) > 0
 
 
+def read_both_ways(path, **options):
+    """The texts, notes and bad rows, or else the error: from a pass for only the texts, and from one for whole rows."""
+
+    def outcome(texts_of):
+        try:
+            corpus = lx.read(path, **options)
+            return texts_of(corpus), corpus.notes, corpus.bad_rows
+        except lx.ReadError as error:
+            return str(error)
+
+    with warnings.catch_warnings(action="ignore"):
+        return outcome(list), outcome(lambda corpus: [row.text for row in corpus.rows()])
+
+
+def json_field(data):
+    """The input follows so many plain records that it has no part in detection."""
+    path = _write_file(b'{"text": "a"}\n' * 101 + data, "input.jsonl")
+    for bad_rows in "skip", "error":
+        fast, slow = read_both_ways(path, bad_rows=bad_rows)
+        assert fast == slow
+    return not isinstance(fast, str)
+
+
 def _scanner_seeds():
     # libFuzzer lengthens its inputs slowly, and the vector paths start at 64 bytes.
     texts = ["It's 한글|é\u0301 👩🏽‍💻 Σ 漢 1", "Plain words, and one_of_more_than_15_bytes. " * 3 + "한글 낱말 " * 9]
@@ -222,6 +245,10 @@ TARGETS = {
     "vectors": (vectors, _vector_seeds),
     "tokenizer": (tokenizer, _tokenizer_seeds),
     "subwords": (subwords, _subword_seeds),
+    "json_field": (
+        json_field,
+        lambda: [r'{"a": [-1.5e3, {"b": null}, true], "text": "한 \u00e9\ud83d\ude00\n and plain words"}'.encode()],
+    ),
     "corpus": (
         corpus,
         lambda: [b'\0label,text\na,"b ""c"""\n', b'\1a\t"b\n', b'\2[{"text": "a", "label": 1}]', b'\3{"text": 1}\n'],

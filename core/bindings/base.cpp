@@ -1,4 +1,5 @@
 #include "bindings/module.hpp"
+#include "files/json_field.hpp"
 #include "python/csv_parser.hpp"
 #include "simd/kernels.hpp"
 
@@ -25,6 +26,14 @@ void bind_base(nb::module_& module) {
                                         max_row_size, std::move(convert_bom_row));
                });
     parser.def("parse", &CsvParser::parse).def_ro("plain_width", &CsvParser::plain_width);
+
+    module.def("read_json_field", [](const nb::bytes& block, size_t start, const nb::bytes& key) {
+        const std::string_view rest = view(block).substr(start), name = view(key);
+        JsonField field;
+        const size_t size = run_released(1, [&](ThreadPool&) { return field.read(rest, name); });
+        const auto [bytes, offsets] = to_python(field.bytes, field.offsets);
+        return nb::make_tuple(bytes, offsets, start + size, field.lines);
+    });
 
     module.def("count_char", [](const nb::str& text, Py_UCS4 point) {
         return with_cursor(text_of(text), [=](auto cursor) {

@@ -445,6 +445,12 @@ class CsvParser:
     ) -> tuple[int, int, int, int]:
         """Returns why it stopped, the position and line of the next row, and how far it has read."""
 
+def read_json_field(block: bytes, start: int, key: bytes, /) -> tuple[_Bytes, _Longs, int, int]:
+    """Reads the field `key` from the JSON Lines after `start`, and stops before a line that is malformed or unusual.
+
+    Returns the strings as UTF-8, their offsets, the position where it stopped, and the number of lines read.
+    """
+
 def parallel_seconds() -> float:
     """The total time so far during which two or more threads of one call had work."""
 

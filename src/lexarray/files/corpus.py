@@ -46,7 +46,7 @@ class Corpus(Saved):
         return self._reader.bad_rows
 
     def __iter__(self) -> Iterator[str]:
-        return itertools.chain.from_iterable(batch.texts for batch in self._reader.batches())
+        return itertools.chain.from_iterable(self._reader.text_batches())
 
     def rows(self) -> Iterator[Row]:
         """Iterates over the rows, with everything that the files say about each.

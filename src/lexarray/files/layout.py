@@ -9,6 +9,7 @@ from lexarray.base.errors import ReadError
 from lexarray.base.options import short_repr
 from lexarray.files.read_options import Column, ReadOptions, fold_name
 from lexarray.files.source import Source
+from lexarray.words.arrow_column import ArrowColumn
 
 # Columns with these names, in English or Korean, are chosen by default.
 TEXT_NAMES = frozenset("text texts document sentence review message comment content body tweet sms".split())
@@ -62,6 +63,8 @@ class Layout(NamedTuple):
     names: Sequence[str] = ("text",)  # of all columns
     unit: str = "line"  # what the numbers of the records count
     class_names: Sequence[str] | None = None  # if the labels are indices into these
+    # A faster `records` for a pass that needs only the texts. In place of records, it may give a column of their texts.
+    text_records: Callable[[Scan], Iterator[Records | ArrowColumn]] | None = None
 
 
 def choose_columns(fields: list[tuple[str, CellPath]], options: ReadOptions, source: Source, sample: Any) -> Columns:

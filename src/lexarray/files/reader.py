@@ -4,18 +4,20 @@ import contextlib
 import functools
 import itertools
 import warnings
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from lexarray.base import row_errors
+from lexarray.base.errors import ReadError
 from lexarray.files.cells import unify_labels
 from lexarray.files.formats.registry import detect_layout
 from lexarray.files.layout import Layout, Scan
 from lexarray.files.read_options import ReadOptions
-from lexarray.files.rows import Batch, scan_batches
+from lexarray.files.rows import Batch, TextBatch, scan_batches, scan_texts
 from lexarray.files.source import Source
 from lexarray.files.stdin import StdinStream
 
+_Part = TypeVar("_Part")
 _Location = tuple[str, str, int]  # a file's name, "line" or "row", and the number of that line or row
 
 
@@ -40,12 +42,26 @@ class CorpusReader:
         return self._layouts[index][1]
 
     def batches(self, labels: bool = False, cells: bool = False) -> Iterator[Batch]:
+        read = functools.partial(scan_batches, with_labels=labels)
+        return self._read_sources(read, lambda batch: len(batch.texts), cells)
+
+    def text_batches(self) -> Iterator[TextBatch]:
+        """Only the texts, which may be faster."""
+        return self._read_sources(scan_texts, len, cells=False)
+
+    def _read_sources(
+        self, read: Callable[[Scan, Layout], Iterator[_Part]], count_rows: Callable[[_Part], int], cells: bool
+    ) -> Iterator[_Part]:
         scans = []
         for index, source in enumerate(self.sources):
-            self.current = index
+            self.current, n_rows = index, 0
             layout = self.layout(index)
-            scans.append(Scan(source, self.options, layout.unit, cells))
-            yield from scan_batches(scans[-1], layout, labels)
+            scans.append(scan := Scan(source, self.options, layout.unit, cells))
+            for part in read(scan, layout):
+                n_rows += count_rows(part)
+                yield part
+            if scan.bad_rows and not n_rows:
+                raise ReadError(f"Every row is bad. {min(scan.bad_rows)[1]}")
         self.bad_rows = [problem for scan in scans for _, problem in sorted(scan.bad_rows)]
         self.report([note for scan in scans for note in scan.notes()])
 

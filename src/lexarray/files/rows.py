@@ -4,13 +4,17 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from lexarray.base.errors import ReadError
 from lexarray.files import cells
 from lexarray.files.layout import Layout, Scan
 from lexarray.files.read_options import ReadOptions
 from lexarray.files.source import ENCODING_HINT
+from lexarray.files.stdin import StdinStream
+from lexarray.words.arrow_column import ArrowColumn
+
+TextBatch: TypeAlias = list[Any] | ArrowColumn  # texts or token lists
 
 _MAY_BE_ENCODED = re.compile(r"\s*['\[({]")  # a label that is an escaped formula or a printed list
 _UNDECODED = re.compile("[\udc80-\udcff]")  # what errors="surrogateescape" makes of invalid bytes
@@ -51,6 +55,21 @@ class Batch(NamedTuple):
 def scan_batches(scan: Scan, layout: Layout, with_labels: bool) -> Iterator[Batch]:
     if with_labels and layout.columns.label_error:
         raise ReadError(layout.columns.label_error)
+    for numbers, records in layout.records(scan):
+        yield _as_batch(numbers, records, scan, layout, with_labels)
+
+
+def scan_texts(scan: Scan, layout: Layout) -> Iterator[TextBatch]:
+    """The texts of `scan_batches`, which some formats read faster by themselves."""
+    checks_labels = scan.options.bad_rows == "skip" and layout.columns.label
+    # The faster readers wait for large blocks, which would hold back the answers to a pipe.
+    is_live = isinstance(scan.source, StdinStream)
+    read = layout.records if layout.text_records is None or checks_labels or is_live else layout.text_records
+    for part in read(scan):
+        yield part if isinstance(part, ArrowColumn) else _as_batch(*part, scan, layout, with_labels=False).texts
+
+
+def _as_batch(numbers: Sequence[int], records: list[Any], scan: Scan, layout: Layout, with_labels: bool) -> Batch:
     skips_bad_rows = scan.options.bad_rows == "skip"
 
     def convert(records: list[Any]) -> tuple[list[str], list[Any]]:
@@ -69,18 +88,13 @@ def scan_batches(scan: Scan, layout: Layout, with_labels: bool) -> Iterator[Batc
             return False
         return True
 
-    n_texts = 0
-    for numbers, records in layout.records(scan):
-        try:
-            texts, labels = convert(records)
-        except cells.BadCellError:
-            good = list(map(is_good, numbers, records))
-            numbers, records = list(itertools.compress(numbers, good)), list(itertools.compress(records, good))
-            texts, labels = convert(records)
-        n_texts += len(texts)
-        yield Batch(scan.source.name, numbers, texts, labels, _as_dicts(records, layout) if scan.with_cells else [])
-    if scan.bad_rows and not n_texts:
-        raise ReadError(f"Every row is bad. {min(scan.bad_rows)[1]}")
+    try:
+        texts, labels = convert(records)
+    except cells.BadCellError:
+        good = list(map(is_good, numbers, records))
+        numbers, records = list(itertools.compress(numbers, good)), list(itertools.compress(records, good))
+        texts, labels = convert(records)
+    return Batch(scan.source.name, numbers, texts, labels, _as_dicts(records, layout) if scan.with_cells else [])
 
 
 def _texts(records: list[Any], layout: Layout) -> list[str]:

@@ -1,18 +1,25 @@
 """Parses JSON and JSON Lines into batches of values, each with the number of the line that it starts on."""
 
+import contextlib
 import itertools
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from lexarray import _core
 from lexarray.base.csv_parser import BOM, MAX_LINE, NumberedRows
 from lexarray.files.cells import FormattedNumber
 from lexarray.files.layout import Scan
 from lexarray.files.source import Source, read_at_least
+from lexarray.words.arrow_column import ArrowChunk, ArrowColumn
 
 _DECODER = json.JSONDecoder(parse_float=FormattedNumber.of, parse_constant=lambda _: None, strict=False)
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
+_BLOCK_SIZE = 1 << 20  # bytes that the core reads at a time
+_SLOW_SIZE = 1 << 14  # bytes that Python parses after the core has stopped, since unusual lines often come together
 
 
 def is_json_lines(source: Source) -> bool:
@@ -32,22 +39,48 @@ def is_json_lines(source: Source) -> bool:
     return True
 
 
-def parse_json_lines(scan: Scan) -> Iterator[NumberedRows]:
-    first = 1
-    for lines in scan.source.lines():
-        values = []
-        for number, line in enumerate(lines, first):
-            # Concatenated files keep their byte-order marks.
-            if line := line.strip().removeprefix(BOM):
-                try:
-                    value, end = _DECODER.raw_decode(line)
-                    if end < len(line):
-                        raise json.JSONDecodeError("Extra data", line, end)
-                    values.append((number, value))
-                except (ValueError, RecursionError) as error:
-                    scan.bad_row(number, _invalid_message(error))
+def parse_json_lines(scan: Scan, skip: int = 0) -> Iterator[NumberedRows]:
+    first = skip + 1
+    for lines in scan.source.lines(skip):
+        yield _parse_lines(lines, first, scan)
         first += len(lines)
-        yield values
+
+
+def _parse_lines(lines: list[str], first: int, scan: Scan) -> NumberedRows:
+    values = []
+    for number, line in enumerate(lines, first):
+        # Concatenated files keep their byte-order marks.
+        if line := line.strip().removeprefix(BOM):
+            try:
+                value, end = _DECODER.raw_decode(line)
+                if end < len(line):
+                    raise json.JSONDecodeError("Extra data", line, end)
+                values.append((number, value))
+            except (ValueError, RecursionError) as error:
+                scan.bad_row(number, _invalid_message(error))
+    return values
+
+
+def parse_json_field(key: str, scan: Scan) -> Iterator[NumberedRows | ArrowColumn]:
+    """Like `parse_json_lines` for a UTF-8 file, but runs of ordinary records become columns of their field `key`."""
+    name, n_lines = key.encode(errors="surrogatepass"), 0
+    with scan.source.open() as (file, _), contextlib.suppress(UnicodeDecodeError):
+        while len(block := file.read(_BLOCK_SIZE) + file.readline(MAX_LINE)) < MAX_LINE:
+            if not block:
+                return
+            start = 0
+            while start < len(block):
+                data, offsets, start, count = _core.read_json_field(block, start, name)
+                n_lines += count
+                if rows := range(len(offsets) - 1):
+                    yield ArrowColumn([ArrowChunk(np.empty(0, np.uint8), offsets.view(np.uint8), 8, [data], rows)])
+                if start < len(block):
+                    end = block.find(b"\n", start + _SLOW_SIZE) + 1 or len(block)
+                    text = block[start:end].decode("utf-8" if n_lines else "utf-8-sig", scan.source.errors)
+                    lines = text.removesuffix("\n").split("\n")
+                    yield _parse_lines(lines, n_lines + 1, scan)
+                    start, n_lines = end, n_lines + len(lines)
+    yield from parse_json_lines(scan, n_lines)  # it reports invalid bytes, and a line that is too long
 
 
 def parse_json_stream(scan: Scan) -> Iterator[NumberedRows]:

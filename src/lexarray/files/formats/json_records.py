@@ -10,11 +10,12 @@ from lexarray.base.options import short_repr
 from lexarray.files.cells import ABSENT, get_column
 from lexarray.files.detection.heuristics import HEAD_ROWS, sample_rows
 from lexarray.files.formats.json_nested import Unnest, are_objects, find_nested_table, find_path
-from lexarray.files.formats.json_parser import is_json_lines, parse_json_lines, parse_json_stream
+from lexarray.files.formats.json_parser import is_json_lines, parse_json_field, parse_json_lines, parse_json_stream
 from lexarray.files.formats.tabular import RowParser, table_layout
 from lexarray.files.layout import CellPath, Columns, Layout, Records, Scan, ambiguity_error, choose_columns
 from lexarray.files.read_options import ReadOptions, fold_name
 from lexarray.files.source import Source
+from lexarray.words.arrow_column import ArrowColumn
 
 
 def json_layout(source: Source, options: ReadOptions) -> Layout:
@@ -47,7 +48,27 @@ def json_layout(source: Source, options: ReadOptions) -> Layout:
     fields = _fields(sample, options)
     columns = choose_columns(fields, options, source, sample)
     names = [name for name, path in fields if len(path) == 1]
-    return Layout(format, columns, partial(_records, partial(_only_of_type, dict, parse), columns.text), names)
+    layout = Layout(format, columns, partial(_objects, parse, columns.text), names)
+    is_one_field = len(columns.text) == len(columns.text[0]) == 1
+    if format == "jsonl" and is_one_field and source.encoding == "utf-8-sig" and source.line_ending() == "\n":
+        return layout._replace(text_records=partial(_text_records, columns.text[0][0]))
+    return layout
+
+
+def _objects(parse: RowParser, text_paths: list[CellPath], scan: Scan) -> Iterator[Records]:
+    return _records(partial(_only_of_type, dict, parse), text_paths, scan)
+
+
+def _text_records(key: str, scan: Scan) -> Iterator[Records | ArrowColumn]:
+    for part in parse_json_field(key, scan):
+        if isinstance(part, ArrowColumn):
+            yield part
+        else:
+            yield from _objects(partial(_just, part), [(key,)], scan)
+
+
+def _just(values: NumberedRows, scan: Scan) -> Iterator[NumberedRows]:
+    yield values
 
 
 def _fields(sample: list[dict[str, Any]], options: ReadOptions) -> list[tuple[str, CellPath]]:
