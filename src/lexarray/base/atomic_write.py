@@ -60,7 +60,7 @@ class AtomicFiles:
         return temporary
 
     def remove(self, path: Path) -> None:
-        """Deletes `path` if the block succeeds."""
+        """Deletes `path` if the block succeeds, even if it was given to `new`."""
         self._outdated.append(path)
 
     def __enter__(self) -> Self:
@@ -88,7 +88,15 @@ class AtomicFiles:
             with temporary.open("r+b") as written:
                 os.fsync(written.fileno())
             temporary.chmod(mode)
+        try:
+            self._rename()
+        except (KeyboardInterrupt, SystemExit):  # stopping between two renames would mix new files with old ones
+            self._rename()
+            raise
+
+    def _rename(self) -> None:
+        for target, temporary, _ in self._pending:
+            if temporary.exists():
+                temporary.replace(target)
         for path in self._outdated:
             path.unlink(missing_ok=True)
-        for target, temporary, _ in self._pending:
-            temporary.replace(target)
