@@ -2,9 +2,11 @@
 
 import functools
 import math
+import os
 import uuid
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 import lexarray as lx
@@ -15,6 +17,7 @@ from lexarray.base.options import require_extra, short_repr
 from lexarray.base.types import Texts
 from lexarray.files.corpus import reader_of, texts_collecting_labels
 from lexarray.files.writing.arrays import EncodedBatch
+from lexarray.files.writing.shards import Shard, ShardSize, write_shard
 
 dask = require_extra("dask", "dask", "lexarray.dask")
 
@@ -112,6 +115,15 @@ def transform_files(client: Any, estimator: _Transformer, corpus: lx.Corpus) -> 
     reader_of(corpus).report(notes)
 
 
+def write_shards(client: Any, encoder: lx.Encoder, corpus: lx.Corpus, shards: list[Shard]) -> list[ShardSize]:
+    """The workers write each file's ids into its shard, whose files must exist. Only the sizes are sent back."""
+    model = client.compute(_as_key(_for_tasks(encoder), "model"))
+    parts = zip(_split_by_file(corpus, warns=False), shards, strict=True)
+    results = client.gather([client.submit(_write_shard, model, part, *shard, pure=False) for part, shard in parts])
+    reader_of(corpus).report([note for _, notes in results for note in notes])
+    return [size for size, _ in results]
+
+
 def _split_by_file(corpus: lx.Corpus, warns: bool) -> list[lx.Corpus]:
     """A corpus for each file. Pass `warns=False` if the tasks return the notes: workers' warnings are not shown."""
     parts = corpus.parts()
@@ -183,6 +195,12 @@ def _transform_file(estimator: _Transformer, corpus: lx.Corpus) -> tuple[Any, li
         labels,
         corpus.notes,
     )
+
+
+def _write_shard(encoder: lx.Encoder, corpus: lx.Corpus, ids: Path, idx: Path) -> tuple[ShardSize, list[str]]:
+    if not os.access(ids, os.W_OK):
+        raise InputError(f"A worker cannot write in {ids.parent}. Choose a folder that the workers share with you.")
+    return write_shard(encoder, reader_of(corpus).text_batches(), Shard(ids, idx)), corpus.notes
 
 
 def _max_length(sequences: lx.Sequences) -> int:

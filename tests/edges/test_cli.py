@@ -80,7 +80,7 @@ def test_vectorize_streams_standard_input_to_parquet(to):
         ("vectorize SAMPLE -o x.npz --min-df 99", "Lower min_df"),
         ("vectorize SAMPLE -o x.npz --stop-words absent.txt", "No such file"),
         ("vectorize SAMPLE -o x.npz --using MODEL", "needs a saved Encoder or Vectorizer"),
-        ("vectorize SAMPLE -o x.npz --using SAMPLE", "not a lexarray model"),
+        ("vectorize SAMPLE -o x.npz --using SAMPLE", "tokenizer"),
         ("vectorize SAMPLE -o x.npz --save SAMPLE", "also an input"),
         ("vectorize SAMPLE -o .", "Write to output.npz"),
         ("vectorize SAMPLE -o x.npz --dtype int8", "'float32', 'float64', not 'int8'"),

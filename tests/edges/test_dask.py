@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import load_npz
+from shard_files import read_shard
 from support import SAMPLE, assert_same_matrix, lexarray, zipf_texts
 
 import lexarray as lx
@@ -104,6 +105,22 @@ def test_vectorize_with_a_scheduler_matches_a_local_run(client, tmp_path, suffix
         ((matrix, labels),) = lx.read_batches(tmp_path / "x.parquet")
     assert_same_matrix(matrix, lx.Vectorizer().fit_transform(lx.read(files)))
     assert labels == lx.read(files).labels
+
+
+@pytest.mark.slow
+def test_workers_write_a_shard_for_each_file(client, write, tmp_path):
+    files = [SAMPLE, write("in/empty.txt", ""), write("in/more.jsonl", '{"text": "one more film"}\n')]
+    options = "--end", "</s>", "-o", tmp_path / "x.bin", "--scheduler", client.scheduler.address
+    write("x-00001.bin", "from an earlier run")
+    assert "empty.txt gives no ids" in lexarray("vectorize", *files, *options, notes=True)
+    names = ["in", "x-00000.bin", "x-00000.idx", "x-00002.bin", "x-00002.idx"]
+    assert sorted(os.listdir(tmp_path)) == names
+    assert "x-00002.bin would look like a shard" in lexarray("vectorize", SAMPLE, *options, fails=True)
+    write("in/more.jsonl", '{"text": "other"}\n' * 200 + "{\n")
+    assert "line 201" in lexarray("vectorize", *files, *options, "--buckets", 9, fails=True)
+    assert sorted(os.listdir(tmp_path)) == names
+    ids = lx.Encoder(end="</s>").fit_transform([*lx.read(SAMPLE), "one more film"]).tolist()
+    assert [read_shard(tmp_path / name)[1] for name in names[1::2]] == [ids[:80], ids[80:]]
 
 
 def test_native_korean_morphemes_equal_a_local_run(client):

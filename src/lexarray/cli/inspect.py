@@ -11,6 +11,7 @@ from lexarray.base import atomic_write, printable
 from lexarray.classify.labels import MAX_CLASSES
 from lexarray.cli import paths, terminal
 from lexarray.cli.arguments import AnyKiwi, EmbedderPath, Files, Html, Reading, Threads, Tokenizing
+from lexarray.cli.using import Pattern, check_pattern, open_model
 from lexarray.files.corpus import reader_of, texts_collecting_labels
 
 
@@ -18,7 +19,8 @@ def inspect(
     files: Files,
     reading: Reading,
     tokenizing: Tokenizing,
-    using: Annotated[str | None, Option(help="Tokenize with this saved model, tokenizer.json or hub model.")] = None,
+    using: Annotated[str | None, Option(help="Tokenize with this saved model or pretrained tokenizer.")] = None,
+    pattern: Pattern = None,
     top: Annotated[int, Option(help="Number of most frequent tokens to list.")] = 15,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
     html: Html = None,
@@ -28,8 +30,9 @@ def inspect(
 ) -> None:
     """Show the statistics of a corpus, and the vocabulary size and padding length that it needs."""
     paths.check_outputs([html], [*files, *paths.model_files(using), *tokenizing.files()])
+    check_pattern(pattern, using, "--using")
     corpus = reading.open(files)
-    model = paths.load_model_or_tokenizer(using, object, embedder=embedder) if using else None
+    model = open_model(using, object, embedder=embedder, pattern=pattern) if using else None
     analyzer = tokenizing.analyzer(reading.encoding)
     labels: list[Any] = []
     with terminal.read_with_progress("Reading", corpus) as batches:

@@ -2,14 +2,17 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from lexarray.base.printable import printable
 from lexarray.base.progress import progress_bar
 from lexarray.files.corpus import Corpus, reader_of
-from lexarray.files.rows import Batch
+from lexarray.files.rows import Batch, TextBatch
 from lexarray.report.tables import Table
+
+_Part = TypeVar("_Part")
 
 
 def print_message(message: str) -> None:
@@ -23,19 +26,29 @@ def print_tables(*tables: Table) -> None:
     Console(highlight=False, width=None if sys.stdout.isatty() else 160).print(*tables)
 
 
-@contextlib.contextmanager
-def read_with_progress(title: str, corpus: Corpus) -> Iterator[Iterator[Batch]]:
+def read_with_progress(title: str, corpus: Corpus) -> contextlib.AbstractContextManager[Iterator[Batch]]:
     """Gives the batches of one pass over the corpus, with their labels, and shows a progress bar."""
+    return _with_progress(title, corpus, reader_of(corpus).batches(labels=True), lambda batch: len(batch.texts))
+
+
+def read_texts_with_progress(title: str, corpus: Corpus) -> contextlib.AbstractContextManager[Iterator[TextBatch]]:
+    return _with_progress(title, corpus, reader_of(corpus).text_batches(), len)
+
+
+@contextlib.contextmanager
+def _with_progress(
+    title: str, corpus: Corpus, batches: Iterator[_Part], count_rows: Callable[[_Part], int]
+) -> Iterator[Iterator[_Part]]:
     with progress_bar(title, 1) as update:
 
-        def batches() -> Iterator[Batch]:
+        def reporting() -> Iterator[_Part]:
             n_rows = 0
-            for batch in reader_of(corpus).batches(labels=True):
+            for batch in batches:
                 update(corpus.progress, f"{n_rows:,} rows")
-                n_rows += len(batch.texts)
+                n_rows += count_rows(batch)
                 yield batch
 
-        yield batches()
+        yield reporting()
 
 
 def print_written(*paths: Path | None) -> None:

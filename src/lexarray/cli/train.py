@@ -22,6 +22,7 @@ from lexarray.cli.arguments import AnyKiwi, Embedding, Files, Html, Reading, Sav
 from lexarray.cli.evaluate import compare_file_labels, read_labeled
 from lexarray.cli.paths import check_model_name, check_outputs, model_files, open_vectors
 from lexarray.cli.terminal import print_message, print_tables, print_written
+from lexarray.cli.using import Pattern, check_pattern, open_tokenizer
 from lexarray.embed.embedder import with_cache
 from lexarray.files.corpus import reader_of
 from lexarray.report.evaluation import metrics_of, score_tables
@@ -43,8 +44,9 @@ def train(
     class_weight: Annotated[str | None, Option(help="balanced, to give each class the same total weight.")] = None,
     test: Annotated[list[str] | None, Option(help="Score on this file. By default a fifth is held out.")] = None,
     max_tokens: Annotated[int | None, Option(help="The maximum size of the vocabulary.")] = None,
-    subwords: Annotated[str | None, _Neural(help="bpe, to learn a vocabulary of --max-tokens subwords.")] = None,
-    tokenizer: Annotated[str | None, _Neural(help="A pretrained tokenizer: a tokenizer.json, or a hub name.")] = None,
+    subwords: Annotated[str | None, _Neural(help="bpe or byte-bpe, to learn --max-tokens subwords.")] = None,
+    tokenizer: Annotated[str | None, _Neural(help="A pretrained tokenizer: its file, folder or hub name.")] = None,
+    pattern: Pattern = None,
     hidden: Annotated[str | None, _Neural(help="The widths of the dense layers, such as 64,32.")] = None,
     dim: Annotated[int | None, _Neural(help="The width of the embedding.")] = None,
     units: Annotated[int | None, _Neural(help="The width of the recurrent layer.")] = None,
@@ -68,6 +70,7 @@ def train(
     inputs = [*files, *(test or ()), vectors, *model_files(tokenizer), *tokenizing.files(), *embedding.files()]
     check_outputs([output, html], inputs)
     check_model_name(output)
+    check_pattern(pattern, tokenizer, "--tokenizer")
     if subwords and tokenizer:
         raise InputError("--subwords cannot be combined with --tokenizer. Remove one of them.")
     if (subwords or tokenizer) and model == "linear":
@@ -78,7 +81,7 @@ def train(
     if subwords:
         settings = {"encoder": lx.Encoder(**settings, subwords=subwords)}
     elif tokenizer:
-        settings["encoder"] = lx.read_tokenizer(tokenizer)
+        settings["encoder"] = open_tokenizer(tokenizer, pattern)
     if (embedder := embedding.open()) is not None:
         settings["embedder"] = with_cache(embedder)  # the same texts are embedded for several fits and scores
     settings |= {"hidden": _parse_widths(hidden), "dim": dim, "units": units, "pooling": pooling, "length": length}

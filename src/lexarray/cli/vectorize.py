@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import filecmp
+import itertools
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -18,7 +19,7 @@ from lexarray.arrays.estimator import for_inference, model_of, params_of
 from lexarray.base import machine, options
 from lexarray.base.atomic_write import AtomicFiles
 from lexarray.base.errors import InputError
-from lexarray.cli import paths, word_lists
+from lexarray.cli import paths, shards, word_lists
 from lexarray.cli.arguments import (
     AnyKiwi,
     Embedding,
@@ -31,12 +32,15 @@ from lexarray.cli.arguments import (
     flag_name,
 )
 from lexarray.cli.terminal import print_message, print_tables, print_written, read_with_progress
+from lexarray.cli.using import Pattern, check_pattern, open_model
 from lexarray.files.corpus import merge_batches, reader_of, texts_collecting_labels
 from lexarray.files.writing import arrays
+from lexarray.files.writing.shards import id_type
 from lexarray.report.tables import Table
 from lexarray.subwords.writing import require_writable, tokenizer_json
 
 Model = lx.Encoder | lx.Vectorizer | lx.Embedder
+_OUTPUT_HELP = "A .npz (matrix), .npy (padded ids, vectors), .bin (flat ids) or .parquet file."
 
 
 @dataclasses.dataclass
@@ -63,10 +67,10 @@ class IdOptions(OptionGroup):
     title = "Ids (--to ids)"
 
     min_count: Annotated[int | None, Option(help="Drop tokens that occur fewer times than this.")] = None
-    subwords: Annotated[str | None, Option(help="bpe, to learn a vocabulary of --max-tokens subwords.")] = None
+    subwords: Annotated[str | None, Option(help="bpe or byte-bpe, to learn --max-tokens subwords.")] = None
     order: Annotated[str | None, Option(help="Order of the ids: frequency (default) or first-seen.")] = None
     start: Annotated[str | None, Option(help="Token to add at the start of each row, such as <s>.")] = None
-    end: Annotated[str | None, Option(help="Token to add at the end of each row.")] = None
+    end: Annotated[str | None, Option(help="Token to add at the end of each row, also with --using.")] = None
     reserved: Annotated[list[str] | None, Option(help="Comma-separated special tokens, such as <pad>,<unk>.")] = None
     padding: Annotated[str | None, Option(help="The reserved token that is used for padding.")] = None
     unknown: Annotated[str | None, Option(help="The reserved token for out-of-vocabulary words.")] = None
@@ -77,13 +81,13 @@ class PadOptions(OptionGroup):
     title = "Padding ids in a .npy file"
 
     length: Annotated[int | None, Option(help="Length to pad or truncate to. By default, the longest.")] = None
-    side: Annotated[str | None, Option(help="Side to pad on: right (default) or left.")] = None
-    keep: Annotated[str | None, Option(help="Part to keep when truncating: start (default) or end.")] = None
+    side: Annotated[str | None, Option(help="Side to pad on: right or left. By default, the model's.")] = None
+    keep: Annotated[str | None, Option(help="Part to keep: start or end. By default, the model's.")] = None
 
 
 def vectorize(
     files: Files,
-    output: Annotated[Path, Option("--output", "-o", help="A .npz (matrix), .npy (ids, vectors) or .parquet file.")],
+    output: Annotated[Path, Option("--output", "-o", help=_OUTPUT_HELP)],
     vocabulary_options: VocabularyOptions,
     matrix_options: MatrixOptions,
     id_options: IdOptions,
@@ -96,27 +100,37 @@ def vectorize(
         Path | None, Option(help="Save the fitted model here. For ids, .json writes tokenizer.json.")
     ] = None,
     using: Annotated[
-        str | None, Option(help="Do not fit, but use this saved model, tokenizer.json or hub model.")
+        str | None, Option(help="Do not fit, but use this saved model, or a tokenizer's file, folder or hub name.")
     ] = None,
+    pattern: Pattern = None,
     whole: SaveWhole = False,
     scheduler: Annotated[str | None, Option(help="Address of a Dask scheduler, which runs one task per file.")] = None,
     any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
-    """Turn texts into a sparse matrix, padded ids, or a pretrained model's vectors.
+    """Turn texts into a sparse matrix, ids, or a pretrained model's vectors.
 
-    Parquet output is streamed, so it can be larger than memory.
+    A .parquet or .bin output is streamed, so it can be larger than memory.
+    A .bin file has the ids for training a language model, and gets Megatron's .idx beside it.
     """
     started = time.perf_counter()
     given = vocabulary_options.given() | matrix_options.given() | id_options.given()
-    model: Model = _model(_parse_settings(given, tokenizing, reading.encoding), to, using, embedding)
+    is_sharded, is_streamed = (output.suffix.lower() == suffix for suffix in (".bin", ".parquet"))
+    check_pattern(pattern, using, "--using")
+    settings = _parse_settings(given, tokenizing, reading.encoding)
+    if is_sharded and not (using or embedding.embedder):
+        to = to or "ids"
+    model: Model = _model(settings, to, using, pattern, embedding)
     params_of(model.set_params(threads=threads))  # checks the options before any work is done
     needs_fit = using is None and not isinstance(model, lx.Embedder)
     _check_format(output, model, pad_options.given())
-    is_streamed = output.suffix.lower() == ".parquet"
-    label_paths = [] if is_streamed else [output.with_suffix(".labels.npy"), output.with_suffix(".classes.npy")]
+    if is_sharded and reading.label:
+        raise InputError("A .bin file has no labels. Leave out --label, or write to a .parquet file.")
+    label_paths = [output.with_suffix(".labels.npy"), output.with_suffix(".classes.npy")]
+    named_shards = shards.name_shards(output, len(files), bool(scheduler)) if is_sharded else []
+    targets = [path for shard in named_shards for path in shard] or [output, *([] if is_streamed else label_paths)]
     inputs = [*files, *paths.model_files(using), given.get("vocabulary"), *tokenizing.files(), *embedding.files()]
-    paths.check_outputs([output, save, *label_paths], inputs)
+    paths.check_outputs([*targets, save], inputs)
     as_json = save is not None and save.suffix.lower() == ".json"
     if as_json and isinstance(model, lx.Encoder):
         require_writable(scheme_of(params_of(model).analyzer), model.buckets)
@@ -124,11 +138,15 @@ def vectorize(
         paths.check_model_name(save)
     if scheduler and "-" in files:
         raise InputError("A cluster's workers cannot read standard input. Give files that they can all open.")
-    corpus = reading.open(files)
+    corpus = reading.open(files, labels=not is_sharded)
 
     written = [output, save]
     with _connect(scheduler) as client, AtomicFiles() as outputs, _rejecting_surrogates():
-        if is_streamed:
+        if is_sharded and isinstance(model, lx.Encoder):
+            sizes = shards.write_shards(model, corpus, named_shards, outputs, needs_fit, client)
+            n_rows, n_ids = map(sum, zip(*sizes.values(), strict=True))
+            shape, written = f"{n_ids:,} ids of {id_type(model)}", [*itertools.chain(*sizes), save]
+        elif is_streamed:
             n_rows = _stream(model, corpus, outputs.new(output), needs_fit, client)
             shape = f"{n_rows:,} rows"
         else:
@@ -148,6 +166,8 @@ def vectorize(
     summary = [("rows", n_rows), width, ("shape", shape), ("time", f"{time.perf_counter() - started:.1f} s")]
     print_tables(Table("Vectorized", ("", ""), summary))
     print_written(*written)
+    if is_sharded and isinstance(model, lx.Encoder):
+        shards.print_how_to_open(next(iter(sizes)).ids, model)
 
 
 def _flags(names: Iterable[str]) -> str:
@@ -175,15 +195,16 @@ def _parse_settings(given: dict[str, Any], tokenizing: Tokenizing, encoding: str
     return settings
 
 
-def _model(settings: dict[str, Any], to: str | None, using: str | None, embedding: Embedding) -> Any:
+def _model(
+    settings: dict[str, Any], to: str | None, using: str | None, pattern: str | None, embedding: Embedding
+) -> Any:
     """The model of --using or --embedder, or else a new one."""
     if embedding.embedder and (settings or to is not None):
         unused = _flags(settings or ["to"])
         raise InputError(f"An embedder has its own tokenizer and writes dense vectors. Leave out {unused}.")
     if using is not None:
-        model = paths.load_model_or_tokenizer(
-            using, lx.Encoder, lx.Vectorizer, lx.Embedder, embedder=embedding.new_location()
-        )
+        classes, end = (lx.Encoder, lx.Vectorizer, lx.Embedder), settings.pop("end", None)
+        model = open_model(using, *classes, embedder=embedding.new_location(), pattern=pattern, end=end)
         if settings:
             raise InputError(f"The model given with --using has its own settings. Leave out {_flags(settings)}.")
         produces = "ids" if isinstance(model, lx.Encoder) else getattr(model, "weighting", "vectors")
@@ -204,9 +225,11 @@ def _model(settings: dict[str, Any], to: str | None, using: str | None, embeddin
 def _check_format(output: Path, model: Model, padding: dict[str, Any]) -> None:
     """Raises unless the output's suffix and the padding options suit what the model produces."""
     what, suffix = ("A sparse matrix", ".npz") if isinstance(model, lx.Vectorizer) else ("A dense array", ".npy")
-    if output.suffix.lower() not in (suffix, ".parquet"):
+    suffixes = [suffix, ".bin", ".parquet"] if isinstance(model, lx.Encoder) else [suffix, ".parquet"]
+    if output.suffix.lower() not in suffixes:
         better = output.parent / f"{output.stem or 'output'}{suffix}"
-        raise InputError(f"{what} needs a {suffix} or .parquet file. Write to {better}, or change --to.")
+        choices = f"{', '.join(suffixes[:-1])} or .parquet"
+        raise InputError(f"{what} needs a {choices} file. Write to {better}, or change --to.")
     if padding:
         if output.suffix.lower() != ".npy" or not isinstance(model, lx.Encoder):
             raise InputError(f"Only ids in a .npy file are padded. Leave out {_flags(padding)}.")

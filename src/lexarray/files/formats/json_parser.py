@@ -18,7 +18,7 @@ from lexarray.words.arrow_column import ArrowChunk, ArrowColumn
 
 _DECODER = json.JSONDecoder(parse_float=FormattedNumber.of, parse_constant=lambda _: None, strict=False)
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
-_BLOCK_SIZE = 1 << 20  # bytes that the core reads at a time
+_BLOCK_SIZE = 1 << 22  # bytes that the core reads at a time
 _SLOW_SIZE = 1 << 14  # bytes that Python parses after the core has stopped, since unusual lines often come together
 
 
