@@ -7,7 +7,7 @@ import sys
 from benchmarks.harness import DATA, ROOT, machine
 
 QUICK = ["engine", "cores", "dropins", "files", "korean", "subwords", "classifiers", "embedders", "search", "scale"]
-SLOW = ["vectors", "neural", "many_classes", "korean_vectors"]
+SLOW = ["vectors", "neural", "many_classes", "korean_vectors", "shards"]
 
 if __name__ == "__main__":
     os.environ.setdefault("KERAS_BACKEND", "torch")
