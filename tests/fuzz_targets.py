@@ -172,7 +172,7 @@ def corpus(data):
 
     def use(options):
         corpus = lx.read(_write_file(data[1:], name), **options)
-        assert all(isinstance(text, str) for text in corpus)
+        assert all(isinstance(text, str | list) for text in corpus)
         assert [row.text for row in corpus.rows()] == list(corpus)
 
     option_sets = {}, {"text": 1, "label": 0}, {"text": "text", "label": "label"}, {"bad_rows": "skip"}
@@ -200,6 +200,31 @@ def json_field(data):
         fast, slow = read_both_ways(path, bad_rows=bad_rows)
         assert fast == slow
     return not isinstance(fast, str)
+
+
+def conll(data):
+    """The first byte chooses between naming the format and detecting it."""
+
+    def use(options):
+        corpus = lx.read(_write_file(data[1:], "input.conll" if sum(data[:1]) % 2 else "input"), **options)
+        texts = list(corpus)
+        for tokens, tags in zip(texts, corpus.labels or texts, strict=True):
+            assert isinstance(tokens, str) or (tokens and len(tokens) == len(tags))
+
+    for options in {"label": 1}, {"header": True}, {"bad_rows": "skip"}, {"delimiter": "|", "label": "upos"}:
+        _accepted(use, options)
+    return _accepted(use, {})
+
+
+def _conll_seeds():
+    universal = "# text = al\n1-2 al _ _ _ _ _ _ _ _\n1 a a ADP _ _ 0 root _ _\n2 el el DET _ _ 1 det _ _\n\n"
+    files = [
+        "-DOCSTART- -X- O\n\nMina NNP B-PER\n# # O\n\nleft VBD O\n",
+        "\ufefftoken\ttag\r\nMina\tB-PER\r\n \r\nleft\tO",
+        universal.replace(" ", "\t"),
+        "# global.columns = ID FORM NE\n1\tMina\tB-PER\n2\tleft\tO\n",
+    ]
+    return [flag + file.encode() for file in files for flag in (b"\0", b"\1")]
 
 
 def _scanner_seeds():
@@ -249,6 +274,7 @@ TARGETS = {
         json_field,
         lambda: [r'{"a": [-1.5e3, {"b": null}, true], "text": "한 \u00e9\ud83d\ude00\n and plain words"}'.encode()],
     ),
+    "conll": (conll, _conll_seeds),
     "corpus": (
         corpus,
         lambda: [b'\0label,text\na,"b ""c"""\n', b'\1a\t"b\n', b'\2[{"text": "a", "label": 1}]', b'\3{"text": 1}\n'],

@@ -15,13 +15,14 @@ import lexarray as lx
 from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
 from lexarray.cli import paths, word_lists
+from lexarray.cli.terminal import print_message
 from lexarray.files import corpus, read_options
 from lexarray.korean import kiwi
 from lexarray.words.stop_lists import STOP_LISTS
 
 _INTEGER = re.compile(r"\d{1,100}")  # int() rejects thousands of digits
 _KOREAN_OPTIONS = ("user_words", "tags", "engine", "split_affixes")
-_FORMAT_HELP = "csv, tsv, json, parquet, xlsx, fasttext or lines. By default, it is detected."
+_FORMAT_HELP = "csv, tsv, json, parquet, xlsx, fasttext, conll or lines. By default, it is detected."
 _UNIT_HELP = (
     "word, space, char, korean (morphemes), or auto (by the script of each word). Without --unit, the options below "
     "adjust the command's default: auto for train, embed, index and keywords; word for vectorize and inspect. "
@@ -81,7 +82,7 @@ class Reading(OptionGroup):
     format: Annotated[str | None, Option("--input-format", help=_FORMAT_HELP)] = None
     bad_rows: Annotated[str, Option(help="For malformed rows: error, or skip to drop and list them.")] = "error"
 
-    def open(self, files: list[str], labels: bool = True, live: bool = False) -> lx.Corpus:
+    def open(self, files: list[str], labels: bool = True, live: bool = False, needs_labels: bool = False) -> lx.Corpus:
         """With `labels=False`, labels are read only if --label names them. With `live`, a pipe is read as it fills."""
         settings = {name: value for name, value in vars(self).items() if name not in ("encoding", "no_label")}
         for role in "text", "label":
@@ -90,7 +91,15 @@ class Reading(OptionGroup):
             raise InputError("--label cannot be combined with --no-label. Remove one of them.")
         if self.no_label or not (labels or self.label):
             settings["label"] = False
-        return corpus.open_files(files, self.encoding, read_options.check_read_options(**settings), live)
+        opened = corpus.open_files(files, self.encoding, read_options.check_read_options(**settings), live)
+        if not (tagged := (reader := corpus.reader_of(opened)).tagged_files()):
+            return opened
+        problem = f"{tagged[0]} has a tag for each token, and this command takes only labels of whole texts."
+        if needs_labels or self.label:
+            remedy = "For a token classifier, use Python: encoder.transform(corpus).align(corpus.labels, classes=...)."
+            raise InputError(f"{problem} {remedy if needs_labels else 'Leave out --label.'}")
+        print_message(f"Note: {problem} No labels are read.")
+        return lx.Corpus(reader.sources, dataclasses.replace(reader.options, label=None))
 
 
 @dataclasses.dataclass

@@ -50,7 +50,7 @@ def evaluate(
 
 def read_labeled(reading: Reading, files: list[str]) -> tuple[lx.Corpus, list[str], list[Any]]:
     """Returns the corpus with its texts and labels. Files without labels are an error."""
-    corpus = reading.open(files)
+    corpus = reading.open(files, needs_labels=True)
     labels: list[Any] = []
     with read_with_progress("Reading", corpus) as batches:
         texts = list(texts_collecting_labels(batches, labels))

@@ -87,7 +87,8 @@ class Corpus(Saved):
 
     def _restore(self, state: State) -> None:
         sources = [(Folder if "named" in saved else Source).from_settings(saved) for saved in state.get("sources")]
-        self._reader = CorpusReader(sources, ReadOptions(**state.get("options")))
+        options = {"detects_conll": False} | state.get("options")  # releases without that field had no such format
+        self._reader = CorpusReader(sources, ReadOptions(**options))
 
     def __repr__(self) -> str:
         return f"<Corpus of {short_repr([source.name for source in self._reader.sources])}>"
@@ -110,10 +111,10 @@ def read(
     format: str | None = None,
     bad_rows: str = "error",
 ) -> Corpus:
-    r"""Opens CSV, TSV, JSON, JSON Lines, Parquet, xlsx, fastText's format, one text per line, or a folder.
+    r"""Opens CSV, TSV, JSON, JSON Lines, Parquet, xlsx, fastText's format, CoNLL, one text per line, or a folder.
 
     A file may be compressed with gzip, bzip2, xz or zip. If a file can be read in two ways, the error names the option
-    that decides between them.
+    that decides between them. From CoNLL columns, each text is a sentence's list of tokens, and each label its tags.
 
     Args:
         path: A file, a folder with a subfolder for each label, "-" for standard input, or a list of these.
@@ -121,6 +122,7 @@ def read(
             a nested field. The default is the only column, or the one with a common name such as "text" or "review".
         label: The label column, given in the same way. Several 0/1 columns give lists of their names as labels, and
             False gives no labels. The default is the column with a common name such as "label", if there is one.
+            In CoNLL it is the last column, and in CoNLL-U "upos".
         label_separator: The separator between the labels in one cell.
         encoding: The text encoding. It is never guessed.
         header: Whether the first row names the columns. By default it does, unless the columns are given by index.
@@ -130,7 +132,7 @@ def read(
         quotes: Whether double quotes enclose cells. By default this is detected.
         escape: The character before a quote inside a cell, if such quotes are not doubled: "\\" for Spark and R.
         sheet: The name or index of a workbook's sheet, if several could be meant.
-        format: "csv", "json", "parquet", "xlsx", "fasttext" or "lines", if the file's name and first bytes mislead.
+        format: "csv", "json", "parquet", "xlsx", "fasttext", "conll" or "lines", if detection needs help.
         bad_rows: "error" raises at the first row that cannot be read. "skip" leaves such rows out, and lists them in a
             warning and in `Corpus.bad_rows`.
 

@@ -9,8 +9,8 @@ from lexarray.base.options import check_choice, check_int, check_optional_int, s
 
 Column: TypeAlias = str | int  # a name, or an index from 0
 
-FORMATS = ("csv", "json", "parquet", "xlsx", "fasttext", "lines")
-FORMAT_ALIASES = {"tsv": "csv", "tab": "csv", "jsonl": "json", "ndjson": "json"}
+FORMATS = ("csv", "json", "parquet", "xlsx", "fasttext", "conll", "lines")
+FORMAT_ALIASES = {"tsv": "csv", "tab": "csv", "jsonl": "json", "ndjson": "json", "conllu": "conll"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class ReadOptions:
     # Only a Corpus that an earlier release pickled has other values for these.
     assumes_header: bool = False  # do not raise for an ambiguous header, since that release accepted it
     decodes_labels: bool = True  # decode printed lists, class numbers and escaped formulas
+    detects_conll: bool = True
 
     @property
     def columns(self) -> tuple[Column, ...]:

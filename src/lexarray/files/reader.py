@@ -74,7 +74,23 @@ class CorpusReader:
 
     def as_labels(self, labels: list[Any]) -> list[Any] | None:
         """Converts the labels of a complete pass to one type. Returns None if none were requested or found."""
-        return unify_labels(labels) if self.options.label or any(label is not None for label in labels) else None
+        if not self.options.label and all(label is None for label in labels):
+            return None
+        if not (tagged := self.tagged_files()):
+            return unify_labels(labels)
+        if any(layout.columns.label and layout.format != "conll" for layout in self._all_layouts()):
+            raise ReadError(
+                f"{tagged[0]} has a tag for each token, but another file a label for each text. Read them apart."
+            )
+        return labels
+
+    def tagged_files(self) -> list[str]:
+        """The names of the files whose labels are a tag for each token."""
+        pairs = zip(self.sources, self._all_layouts(), strict=True)
+        return [source.name for source, layout in pairs if layout.format == "conll" and layout.columns.label]
+
+    def _all_layouts(self) -> Iterator[Layout]:
+        return map(self.layout, range(len(self.sources)))
 
     @contextlib.contextmanager
     def naming_rows(self) -> Iterator[None]:

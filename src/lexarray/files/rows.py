@@ -25,14 +25,14 @@ class Row:
     """One row of a corpus. It unpacks as `text, label`.
 
     Attributes:
-        text: The row's text.
+        text: The row's text, or from CoNLL its list of tokens.
         label: Its label, or None if it has none.
         source: The name of its file or folder.
         number: Where it starts there, counting from 1: the line in a text file, and otherwise the row.
         cells: All cells of the row, by column name.
     """
 
-    text: str
+    text: Any
     label: Any
     source: str
     number: int
@@ -47,7 +47,7 @@ class Batch(NamedTuple):
 
     source: str
     numbers: Sequence[int]
-    texts: list[str]
+    texts: list[Any]  # strings, or token lists from CoNLL
     labels: list[Any]
     cells: list[dict[str, Any]]
 
@@ -76,7 +76,7 @@ def _as_batch(numbers: Sequence[int], records: list[Any], scan: Scan, layout: La
         texts = _texts(records, layout)
         # A row that is skipped for a bad label must also be skipped by a pass that wants only the texts.
         labels = _labels(records, layout, scan.options) if with_labels or skips_bad_rows else []
-        if skips_bad_rows and any(map(_UNDECODED.search, itertools.chain(texts, map(str, labels)))):
+        if skips_bad_rows and any(map(_UNDECODED.search, map(_as_one_string, itertools.chain(texts, labels)))):
             raise cells.BadCellError(f"its bytes are not {scan.source.encoding.removesuffix('-sig')}. {ENCODING_HINT}")
         return texts, labels
 
@@ -97,8 +97,14 @@ def _as_batch(numbers: Sequence[int], records: list[Any], scan: Scan, layout: La
     return Batch(scan.source.name, numbers, texts, labels, _as_dicts(records, layout) if scan.with_cells else [])
 
 
-def _texts(records: list[Any], layout: Layout) -> list[str]:
+def _as_one_string(value: Any) -> str:
+    return "".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def _texts(records: list[Any], layout: Layout) -> list[Any]:
     columns = [cells.get_column(records, path) for path in layout.columns.text]
+    if layout.format == "conll":
+        return columns[0]
     columns = [column if set(map(type, column)) == {str} else list(map(cells.as_text, column)) for column in columns]
     return columns[0] if len(columns) == 1 else [" ".join(filter(None, row)) for row in zip(*columns, strict=True)]
 
@@ -111,6 +117,8 @@ def _labels(records: list[Any], layout: Layout, options: ReadOptions) -> list[An
     if not columns:
         return [None] * len(records)
     (column,) = columns
+    if layout.format == "conll":  # tags keep their order, their repeats and their spelling
+        return column
     if options.decodes_labels and layout.class_names is not None:
         column = [cells.class_name(cell, layout.class_names) for cell in column]
     is_text = set(map(type, column)) == {str}

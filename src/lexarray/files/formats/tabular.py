@@ -38,10 +38,10 @@ def table_layout(format: str, parse: RowParser, sample: Sample, options: ReadOpt
     min_width = max(used_width(names if header else rows[0]), last_chosen + 1)
     is_single_column = count_filled(names) == 1 and min_width == 1
     table = _Table(header, header_index or 0, header_rows, len(names), min_width, is_single_column, is_sheet)
-    return Layout(format, columns, functools.partial(table.records, parse), _unique_names(names), unit)
+    return Layout(format, columns, functools.partial(table.records, parse), unique_names(names), unit)
 
 
-def _unique_names(names: list[str]) -> list[str]:
+def unique_names(names: list[str]) -> list[str]:
     unique: dict[str, None] = {}
     for i, name in enumerate(names):
         name = name if name.strip() or i == 0 else f"column {i}"
