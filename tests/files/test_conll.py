@@ -91,6 +91,8 @@ def test_a_malformed_line_is_named_or_its_sentence_is_skipped(write):
     path = write("a.txt", columns().replace("1.0\tO", "1.0"))
     with pytest.raises(lx.ReadError, match=r"line 10: it has 1 column\(s\) where the other lines have 2"):
         list(lx.read(path))
+    with pytest.raises(lx.ReadError, match="line 1: it has 1 column"):
+        list(lx.read(write("c.txt", "Monday's export\n\n" + columns())))
     undecodable = write("b.txt", columns().encode().replace(b"nan", b"\xff"))
     for damaged in path, undecodable:
         with pytest.warns(UserWarning, match="skipped 1 bad row"):

@@ -46,11 +46,16 @@ class _Shape(NamedTuple):
     span_column: int | None = None  # one that has tags such as B-PER and O
 
     def split(self, line: str) -> list[str]:
-        if self.delimiter is not None:
-            cells = [cell.strip(" ") or cell for cell in line.rstrip(" \t").split(self.delimiter)]
-            if len(cells) > 1 or self.width == 1 or line.startswith("#"):
-                return cells
-        return _SPACES.split(line.strip(" \t"))
+        if self.delimiter is None:
+            return _SPACES.split(line.strip(" \t"))
+        cells = [cell.strip(" ") or cell for cell in line.rstrip(" \t").split(self.delimiter)]
+        # A line that was corrected by hand may have spaces in place of tabs. Its tag tells it from a title.
+        if len(cells) == 1 and self.span_column and self._is_token(words := _SPACES.split(cells[0])):
+            return words
+        return cells
+
+    def _is_token(self, cells: list[str]) -> bool:
+        return len(cells) == self.width and (self.span_column is None or _is_span_tag(cells[self.span_column]))
 
     def is_comment(self, line: str, cells: list[str]) -> bool:
         """For a line before a sentence's first token, which may itself be # or a hashtag."""
@@ -58,8 +63,7 @@ class _Shape(NamedTuple):
             return False
         if self.is_numbered or _METADATA.match(line) or " " in cells[0]:
             return True
-        is_token = len(cells) == self.width and (self.span_column is None or _is_span_tag(cells[self.span_column]))
-        return not is_token and cells[0].strip("#") == ""
+        return not self._is_token(cells) and cells[0].strip("#") == ""
 
 
 def is_conll(head: Head, options: ReadOptions, suffix: str) -> bool:
