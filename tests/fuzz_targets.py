@@ -196,9 +196,11 @@ def read_both_ways(path, **options):
 def json_field(data):
     """The input follows so many plain records that it has no part in detection."""
     path = _write_file(b'{"text": "a"}\n' * 101 + data, "input.jsonl")
-    for bad_rows in "skip", "error":
-        fast, slow = read_both_ways(path, bad_rows=bad_rows)
-        assert fast == slow
+    fast, skipping = read_both_ways(path, bad_rows="skip")
+    assert fast == skipping
+    fast, slow = read_both_ways(path)
+    # Of several bad rows in one block, either reader may report any.
+    assert fast == slow or (isinstance(slow, str) and len(skipping[2]) > 1 and fast.startswith(tuple(skipping[2])))
     return not isinstance(fast, str)
 
 
