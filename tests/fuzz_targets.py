@@ -172,11 +172,61 @@ def corpus(data):
 
     def use(options):
         corpus = lx.read(_write_file(data[1:], name), **options)
-        assert all(isinstance(text, str) for text in corpus)
+        assert all(isinstance(text, str | list) for text in corpus)
         assert [row.text for row in corpus.rows()] == list(corpus)
 
     option_sets = {}, {"text": 1, "label": 0}, {"text": "text", "label": "label"}, {"bad_rows": "skip"}
     return sum(_accepted(use, options) for options in option_sets) > 0
+
+
+def read_both_ways(path, **options):
+    """The texts, notes and bad rows, or else the error: from a pass for only the texts, and from one for whole rows."""
+
+    def outcome(texts_of):
+        try:
+            corpus = lx.read(path, **options)
+            return texts_of(corpus), corpus.notes, corpus.bad_rows
+        except lx.ReadError as error:
+            return str(error)
+
+    with warnings.catch_warnings(action="ignore"):
+        return outcome(list), outcome(lambda corpus: [row.text for row in corpus.rows()])
+
+
+def json_field(data):
+    """The input follows so many plain records that it has no part in detection."""
+    path = _write_file(b'{"text": "a"}\n' * 101 + data, "input.jsonl")
+    fast, skipping = read_both_ways(path, bad_rows="skip")
+    assert fast == skipping
+    fast, slow = read_both_ways(path)
+    # Of several bad rows in one block, either reader may report any.
+    assert fast == slow or (isinstance(slow, str) and len(skipping[2]) > 1 and fast.startswith(tuple(skipping[2])))
+    return not isinstance(fast, str)
+
+
+def conll(data):
+    """The first byte chooses between naming the format and detecting it."""
+
+    def use(options):
+        corpus = lx.read(_write_file(data[1:], "input.conll" if sum(data[:1]) % 2 else "input"), **options)
+        texts = list(corpus)
+        for tokens, tags in zip(texts, corpus.labels or texts, strict=True):
+            assert isinstance(tokens, str) or (tokens and len(tokens) == len(tags))
+
+    for options in {"label": 1}, {"header": True}, {"bad_rows": "skip"}, {"delimiter": "|", "label": "upos"}:
+        _accepted(use, options)
+    return _accepted(use, {})
+
+
+def _conll_seeds():
+    universal = "# text = al\n1-2 al _ _ _ _ _ _ _ _\n1 a a ADP _ _ 0 root _ _\n2 el el DET _ _ 1 det _ _\n\n"
+    files = [
+        "-DOCSTART- -X- O\n\nMina NNP B-PER\n# # O\n\nleft VBD O\n",
+        "\ufefftoken\ttag\r\nMina\tB-PER\r\n \r\nleft\tO",
+        universal.replace(" ", "\t"),
+        "# global.columns = ID FORM NE\n1\tMina\tB-PER\n2\tleft\tO\n",
+    ]
+    return [flag + file.encode() for file in files for flag in (b"\0", b"\1")]
 
 
 def _scanner_seeds():
@@ -222,6 +272,11 @@ TARGETS = {
     "vectors": (vectors, _vector_seeds),
     "tokenizer": (tokenizer, _tokenizer_seeds),
     "subwords": (subwords, _subword_seeds),
+    "json_field": (
+        json_field,
+        lambda: [r'{"a": [-1.5e3, {"b": null}, true], "text": "한 \u00e9\ud83d\ude00\n and plain words"}'.encode()],
+    ),
+    "conll": (conll, _conll_seeds),
     "corpus": (
         corpus,
         lambda: [b'\0label,text\na,"b ""c"""\n', b'\1a\t"b\n', b'\2[{"text": "a", "label": 1}]', b'\3{"text": 1}\n'],
