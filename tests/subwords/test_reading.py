@@ -104,6 +104,26 @@ def test_a_model_without_padding_pads_with_its_end_of_text(read):
         read(FAMILIES["gpt2"], padding="<pad>")
 
 
+@pytest.mark.parametrize(
+    ("name", "end"), [("gpt2", "<|endoftext|>"), ("gpt2", ["!", "<|endoftext|>"]), ("bert", "[CLS]"), ("bert", [])]
+)
+def test_end_replaces_the_end_tokens_and_survives_save_and_write(read, tmp_path, name, end):
+    plain, encoder = read(FAMILIES[name]), read(FAMILIES[name], end=end)
+    end_ids = [plain.vocabulary_[token] for token in ([end] if isinstance(end, str) else end)]
+    expected = [ids[: len(ids) - (name == "bert")] + end_ids for ids in plain.transform([*TEXTS, "a!"]).tolist()]
+    encoder.save(tmp_path / "saved")
+    encoder.write(tmp_path / "written.json")
+    for one in encoder, lx.load(tmp_path / "saved"), lx.read_tokenizer(tmp_path / "written.json"):
+        assert one.transform([*TEXTS, "a!"]).tolist() == expected
+    assert read(FAMILIES[name], end=end, framed=False).encode("") == end_ids
+
+
+@pytest.mark.parametrize("end", ["</s>", ["<|endoftext|>", "</s>"], 50256, ""])
+def test_an_end_that_is_not_a_token_is_rejected(read, end):
+    with pytest.raises(ValueError, match=r"end=.* is not one of this tokenizer's tokens.*<\|endoftext"):
+        read(FAMILIES["gpt2"], end=end)
+
+
 def test_token_lists_may_contain_reserved_tokens_between_words(read):
     encoder, (_, start, end) = read(BERT), special_ids(BERT)
     words = encoder.encode("Cats ab")[1:-1]
