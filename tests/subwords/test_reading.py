@@ -44,8 +44,58 @@ def special_ids(spec):
 def test_special_tokens_are_matched_in_texts_only_with_special_in_text(read, name, text):
     special = set(special_ids(FAMILIES[name]))
     for texts in [text], [text] * 999:
-        assert special.isdisjoint(read(FAMILIES[name], framed=False).transform(texts)[0].tolist())
+        assert special.isdisjoint(
+            read(FAMILIES[name], framed=False, special_in_text=False).transform(texts)[0].tolist()
+        )
         assert special & set(read(FAMILIES[name], framed=False, special_in_text=True).transform(texts)[0].tolist())
+
+
+CONTROL = ["</s>", "[X1]", "<|im_start|>", ">>TITLE<<", "\x02", "@@", "%%"]
+EMOTICONS = ["ㅠㅠ", ":-)", "[:]", "<:-l", "O:-D", "👩\u200d🔬", "!"]
+
+
+@pytest.fixture
+def with_emoticons(write):
+    """Of its tokens that do not look like markup, @@ is in the template, %% has a role, and ! pads."""
+    file = spec(bpe(0, True), [], [byte_level()], [[token, "special"] for token in CONTROL + EMOTICONS])
+    end = ["@@", next(token["id"] for token in file["added_tokens"] if token["content"] == "@@")]
+    write("model/tokenizer_config.json", json.dumps({"mask_token": "%%", "pad_token": "!"}))
+    file["post_processor"] = component("BertProcessing", cls=end, sep=end)
+    return write("model/tokenizer.json", json.dumps(file))
+
+
+def matched(encoder):
+    return [token for token in CONTROL + EMOTICONS if encoder.vocabulary_[token] in encoder.encode(f"a{token}b")[1:-1]]
+
+
+@pytest.mark.parametrize(
+    ("option", "expected"),
+    [
+        (None, EMOTICONS),
+        (True, CONTROL + EMOTICONS),
+        (False, ["!"]),
+        ([], ["!"]),
+        ({"</s>", "ㅠㅠ"}, ["</s>", "ㅠㅠ", "!"]),
+    ],
+)
+def test_special_in_text_chooses_the_tokens_and_is_saved(with_emoticons, tmp_path, option, expected):
+    encoder = lx.read_tokenizer(with_emoticons, special_in_text=option)  # the model itself has a "!"
+    encoder.save(tmp_path / "saved")
+    pickled = pickle.dumps(encoder)
+    assert matched(encoder) == expected
+    del encoder
+    assert matched(lx.load(tmp_path / "saved")) == matched(pickle.loads(pickled)) == expected
+
+
+def test_the_end_token_and_split_special_tokens_hold_tokens_back(with_emoticons):
+    assert "ㅠㅠ" not in matched(lx.read_tokenizer(with_emoticons, end="ㅠㅠ"))
+    assert matched(lx.read_tokenizer(with_emoticons, config={"split_special_tokens": True})) == ["!"]
+
+
+@pytest.mark.parametrize(("option", "message"), [(["<x>"], "'<x>', which is not"), ("</s>", "Write"), (1, "list")])
+def test_a_wrong_special_in_text_is_rejected(with_emoticons, option, message):
+    with pytest.raises(lx.LexarrayError, match=message):
+        lx.read_tokenizer(with_emoticons, special_in_text=option)
 
 
 def test_merges_never_produce_a_special_token(read):
@@ -53,7 +103,7 @@ def test_merges_never_produce_a_special_token(read):
     merged = next(
         left + right for left, right in model["merges"] if (left + right).isascii() and (left + right).isalpha()
     )
-    encoder = read(spec(model, [], [byte_level()], [[merged, "special"]]))
+    encoder = read(spec(model, [], [byte_level()], [[merged, "special"]]), special_in_text=False)
     assert model["vocab"][merged] not in encoder.encode(merged)
     assert encoder.decode([encoder.encode(merged)]) == [merged]
 
@@ -270,7 +320,7 @@ def test_a_folder_and_other_encodings_of_the_file_give_the_same_ids(write, read)
         saved = json.dumps(BERT, indent=2, ensure_ascii=False).replace("\n", "\r\n").encode(encoding)
         assert lx.read_tokenizer(write("Other.JSON", saved)).transform(TEXTS) == expected
     with pytest.raises(FileNotFoundError, match=r"has no tokenizer\.json"):
-        lx.read_tokenizer(write("old/vocab.txt", "a").parent)
+        lx.read_tokenizer(write("empty/README.md", "a").parent)
     with pytest.raises(ValueError, match=r"lx\.read_tokenizer"):
         lx.load(write("tokenizer.json", json.dumps(BERT)))
 

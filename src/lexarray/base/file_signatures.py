@@ -3,6 +3,8 @@
 import re
 
 _LFS_POINTER = rb"(\xef\xbb\xbf)?version https://(git-lfs|hawser)\.github\.com/spec/"
+_SENTENCEPIECE = rb"(?s)\n[\x03-\x7f]\n[\x01-\x7f].{1,127}?\x15.{4}[\x18\n]"  # the first piece and its score
+_TIKTOKEN = rb"(\xef\xbb\xbf)?\s*([A-Za-z0-9+/]{2,}={1,2} \d+\s+){2}"  # the first ranks are single bytes
 # What a repository contains in place of a large file that has not been downloaded.
 POINTERS = {
     _LFS_POINTER: "a Git LFS pointer, not the file itself. Download it with git lfs pull",
@@ -19,6 +21,8 @@ _ADVICE = {
         "It is a Keras tokenizer: open it with lexarray.keras.load_tokenizer"
     ),
     rb'(?s)\s*\{.{0,400}"(added_tokens|pre_tokenizer)"': "It is a tokenizer.json: open it with lx.read_tokenizer",
+    _SENTENCEPIECE: "It is a SentencePiece model: open it with lx.read_tokenizer",
+    _TIKTOKEN: "It is a .tiktoken file: open it with lx.read_tokenizer",
     rb"\x80[\x02-\x05]": "It is a pickle, which lexarray never runs. If you trust it, open it with pickle.load",
     rb"\x93NUMPY": "It is a NumPy array, which has no words. Use lx.WordVectors(words, numpy.load(path))",
 }
@@ -41,3 +45,11 @@ def describe_pointer(start: bytes) -> str | None:
 
 def is_safetensors(start: bytes) -> bool:
     return start[4:10] == b'\0\0\0\0{"'
+
+
+def is_sentencepiece(start: bytes) -> bool:
+    return re.match(_SENTENCEPIECE, start) is not None
+
+
+def is_tiktoken(start: bytes) -> bool:
+    return re.match(_TIKTOKEN, start) is not None

@@ -10,7 +10,7 @@ from lexarray.base.options import require_extra, short_repr
 from lexarray.base.types import PathLike
 
 _HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
-_FILE_SUFFIXES = ".json", ".lexarray", ".txt", ".model", ".onnx", ".safetensors", ".bin", ".vec", ".gz", ".pkl"
+_FILE_SUFFIXES = tuple(".json .lexarray .txt .model .tiktoken .onnx .safetensors .bin .vec .gz .pkl".split())
 
 
 def is_hub_name(model: PathLike) -> bool:
@@ -55,6 +55,12 @@ class Repository:
             raise self._failure(hub, name, error) from error
         self.revision = path.parents[name.count("/")].name  # the commit, so that all files come from one
         return path
+
+    def cached_file(self, name: str) -> Path | None:
+        """Returns a file of a model on the hub if it has been downloaded before."""
+        hub = require_extra("huggingface_hub", "hub", "The hub")
+        path = hub.try_to_load_from_cache(self.name, name, revision=self.revision)
+        return Path(path) if isinstance(path, str) else None
 
     def _is_cached_as_missing(self, hub: Any, name: str) -> bool:
         """The client also caches that a file does not exist, for use without a network."""

@@ -1,7 +1,7 @@
 """A tokenizer's added tokens, which are matched in the text before the pre-tokenizer splits it."""
 
 import enum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from lexarray import _core
 from lexarray.base.errors import InputError
@@ -9,6 +9,8 @@ from lexarray.base.options import short_repr
 from lexarray.subwords.characters import char_class
 from lexarray.subwords.json_object import JsonObject
 from lexarray.subwords.models import Model, check_token_lengths
+
+SpecialInText: TypeAlias = bool | tuple[str, ...]  # which special tokens are matched in texts: all, none or these
 
 
 class Flag(enum.IntFlag):
@@ -28,17 +30,18 @@ class AddedToken(NamedTuple):
     flags: Flag
 
 
-def parse_added_tokens(entries: list[Any], special_in_text: bool) -> list[AddedToken]:
+def parse_added_tokens(entries: list[Any], special_in_text: SpecialInText) -> list[AddedToken]:
     """The tokens in id order. Of several with the same content, only the last is kept."""
-    tokens = []
+    tokens, listed = [], set(special_in_text if isinstance(special_in_text, tuple) else ())
     for entry in entries:
         with JsonObject("added token", entry) as config:
             config.ignore("control")
             is_special = config.get("special", bool, False)
             is_normalized = config.get("normalized", bool, not is_special)
             enabled = [Flag[key.upper()] for key in ("single_word", "lstrip", "rstrip") if config.get(key, bool, False)]
-            flags = Flag(sum(enabled)) | (Flag.IS_TEXT if is_special and not special_in_text else 0)
             token_id, content = config.get("id", int), config.get("content", str)
+            is_matched = not is_special or special_in_text is True or content in listed
+            flags = Flag(sum(enabled)) | (0 if is_matched else Flag.IS_TEXT)
             tokens.append(AddedToken(token_id, content, is_special, is_normalized, flags))
     check_token_lengths([token.content for token in tokens])
     return sorted({token.content: token for token in tokens if token.content}.values())

@@ -1,5 +1,7 @@
 """A tokenizer's model (BPE, Unigram, WordPiece or WordLevel), which splits a word into tokens of its vocabulary."""
 
+import json
+import math
 import sys
 from collections.abc import Collection
 from typing import Any
@@ -141,3 +143,15 @@ def parse_score(literal: str) -> float:
         significand, power = significand // 10, power + 1
     size = float(significand) * float(f"1e{power}") if power >= 0 else float(significand) / float(f"1e{-power}")
     return -size if literal[0] == "-" else size
+
+
+def format_score(score: float) -> str:
+    """A JSON literal for which `parse_score` returns exactly this score. The shortest one may lose the last bit."""
+    if not 1e-9 < (size := abs(score)) < 1e9:
+        return json.dumps(score)
+    first = 15 - math.floor(math.log10(size))
+    for power in first + 1, first, first + 2, first + 3:
+        scale = float(10**power)
+        if (significand := round(size * scale)) < 1 << 64 and float(significand) / scale == size:
+            return f"{'-' * (score < 0)}{significand}e-{power}"
+    return f"{score:.401f}"  # a literal this long is rounded only once

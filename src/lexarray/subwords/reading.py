@@ -1,41 +1,57 @@
-"""Finds and opens a pretrained model's tokenizer.json, and explains why a file cannot be used."""
+"""Opens a pretrained model's tokenizer, in any of the formats in which it may be published."""
 
-from pathlib import Path
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-from lexarray.base.errors import InputError, NotFoundError, ReadError
-from lexarray.base.file_signatures import advice_for
-from lexarray.base.hub import Repository
+from lexarray.base.errors import InputError
+from lexarray.base.options import short_repr
 from lexarray.base.types import PathLike
-from lexarray.subwords.json_object import UnsupportedError
-from lexarray.subwords.tokenizer import MAX_FILE_BYTES, Tokenizer, get_tokenizer
+from lexarray.subwords.added_tokens import SpecialInText
+from lexarray.subwords.conventions import Conventions
+from lexarray.subwords.published import classes
+from lexarray.subwords.published.conversion import convert
+from lexarray.subwords.published.files import Format, PublishedFiles, explaining
+from lexarray.subwords.published.settings import Settings
+from lexarray.subwords.published.tiktoken_file import check_pattern
+from lexarray.subwords.special_tokens import text_tokens
+from lexarray.subwords.tokenizer import Tokenizer, get_tokenizer
 
 
-def read_tokenizer_file(source: PathLike, revision: str | None) -> tuple[bytes, Path]:
-    """The contents and the path of the file. `source` is the file, its folder, or a model's name on the hub."""
-    path = Path(source).expanduser()
-    if not path.exists() or path.is_dir():
-        if (found := Repository(source, revision).file("tokenizer.json")) is None:
-            raise NotFoundError(
-                f"{source} has no tokenizer.json. Check the name, or create one from its other files with "
-                "transformers.AutoTokenizer.from_pretrained(model).save_pretrained(folder)."
-            )
-        path = found
-    elif revision is not None:
-        raise InputError(f"{source} is a file, which has no revisions. Leave out revision.")
-    with path.open("rb") as file:
-        return file.read(MAX_FILE_BYTES + 1), path
+class Published(NamedTuple):
+    """A tokenizer, with what its settings say about padding."""
+
+    tokenizer: Tokenizer
+    padding: str | None
+    conventions: Conventions
 
 
-def tokenizer_from(source: bytes, path: PathLike, special_in_text: bool = False) -> Tokenizer:
-    """Compiles the contents of a file. `path` is only used in error messages."""
-    try:
-        return get_tokenizer(source, special_in_text)
-    except UnsupportedError as error:
-        raise ReadError(f"lexarray does not implement {error}. Open {path} with Hugging Face tokenizers.") from None
-    except InputError as error:
-        if (advice := advice_for(source[:512])) and "read_tokenizer" not in advice:
-            raise ReadError(f"{path} is not a tokenizer.json. {advice}.") from None
-        raise ReadError(
-            f"{path} is not a tokenizer.json, or it is damaged ({error}). Pass the model's tokenizer.json, or copy "
-            "it again. To open a file that lexarray saved, use lx.load."
-        ) from None
+def read_published(
+    files: PublishedFiles,
+    config: Mapping[str, Any] | None,
+    pattern: str | None,
+    special_in_text: SpecialInText | None,
+    end: list[str],
+) -> Published:
+    """Unless `special_in_text` says otherwise, texts produce no control token, which those of `end` are too."""
+    if pattern is not None:
+        check_pattern(pattern)
+    settings = Settings(files, config)
+    known = classes.class_of(settings)
+    path = files.vocabulary(known.file if known else None)
+    source, spec, kind, roles, conventions = convert(files, path, settings, pattern)
+    with explaining(path, source, kind):
+        if special_in_text is None:
+            special_in_text = not settings.flag("split_special_tokens") and text_tokens(spec, [*roles.values(), *end])
+        tokenizer = get_tokenizer(source, special_in_text, spec)
+    if isinstance(special_in_text, tuple) and (others := sorted(set(special_in_text) - set(tokenizer.special))):
+        raise InputError(
+            f"special_in_text lists {short_repr(others[0])}, which is not a special token of this tokenizer. "
+            f"Those are {short_repr(tokenizer.special)}."
+        )
+    return Published(tokenizer, roles.get("pad_token") or None, conventions)
+
+
+def tokenizer_from(source: bytes, path: PathLike) -> Tokenizer:
+    """Compiles a tokenizer.json by itself, with no special token in texts. `path` is only used in error messages."""
+    with explaining(path, source, Format.TOKENIZER_JSON):
+        return get_tokenizer(source, False)

@@ -8,10 +8,10 @@ import numpy as np
 from lexarray import _core
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
-from lexarray.base.options import check_bool
 from lexarray.base.state import State
 from lexarray.subwords.conventions import Conventions
 from lexarray.subwords.learned import LearnedBPE
+from lexarray.subwords.special_tokens import check_special_in_text
 from lexarray.subwords.tokenizer import Tokenizer, get_tokenizer
 from lexarray.words.scheme import CharClass, Scheme, SplitMode, TokenBytes
 from lexarray.words.stemming import PackedStemmer
@@ -48,7 +48,7 @@ class SubwordScheme(Scheme):
     @classmethod
     def restore_unit(cls, state: State) -> Any:
         source = state.array("source", np.uint8, None, mapped=True).tobytes()
-        tokenizer = get_tokenizer(source, check_bool("special_in_text", state.get("special_in_text")))
+        tokenizer = get_tokenizer(source, check_special_in_text(state.get("special_in_text")))
         conventions = Conventions.restore(state.part("conventions")) if "conventions" in state else Conventions()
         return cls(tokenizer=tokenizer, conventions=conventions)
 

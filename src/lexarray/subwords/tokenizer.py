@@ -34,14 +34,9 @@ class Tokenizer:
         padding, truncation: the file's pad token and maximum length, unchecked. Only static embedders truncate.
     """
 
-    def __init__(self, source: bytes, special_in_text: bool) -> None:
+    def __init__(self, source: bytes, special_in_text: added_tokens.SpecialInText, spec: Any = None) -> None:
         self.source, self.special_in_text = source, special_in_text
-        if len(source) > MAX_FILE_BYTES:
-            raise UnsupportedError(f"a file of over {MAX_FILE_BYTES >> 20} MiB")
-        try:
-            spec = json.loads(source, parse_float=models.parse_score)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"it is not JSON: {error}") from None
+        spec = parse_json(source) if spec is None else spec
         with JsonObject("file", spec) as file:
             if not file.has("model", dict):
                 raise InputError("it has no model")
@@ -59,7 +54,8 @@ class Tokenizer:
         self.special = [token.content for token in added if token.is_special]
         steps = normalizers.parse_normalizer(stages["normalizer"], parser)
         pre = PreTokenizer(stages["pre_tokenizer"], stages["piece_normalizer"], parser)
-        model = models.Model(stages["model"], pre.is_byte_level, () if self.special_in_text else self.special)
+        held_back = [token.content for token in added if token.flags & added_tokens.Flag.IS_TEXT]
+        model = models.Model(stages["model"], pre.is_byte_level, held_back)
         self.kind = model.kind
         self._set_tokens(added_tokens.tokens_by_id(model, added))
         self.unknown = self.tokens[model.unknown_id] if model.unknown_id >= 0 else None
@@ -68,7 +64,9 @@ class Tokenizer:
         self._decoder = decoders.parse_decoder(stages["decoder"], parser)
         if model.is_byte_level:
             literal_tokens = frozenset(token.content for token in added if token.content not in model.ids)
-            self._decoder = [decoders.ByteLevel(literal_tokens)]
+            # Further steps are kept only for a model that ends words with a suffix, which they turn into a space.
+            has_suffix = stages["model"].get("end_of_word_suffix") and self._decoder[0] == decoders.ByteLevel()
+            self._decoder = [decoders.ByteLevel(literal_tokens), *(self._decoder[1:] if has_suffix else ())]
 
         normalizer, marking = normalizers.build_normalizer(steps), normalizers.build_normalizer(pre.marking)
         raw = [token for token in added if not token.is_normalized]
@@ -110,10 +108,22 @@ class Tokenizer:
         return f"<{self.kind} tokenizer of {len(self.tokens):,}>"
 
 
-_in_use: "weakref.WeakValueDictionary[tuple[bytes, bool], Tokenizer]" = weakref.WeakValueDictionary()
+def parse_json(source: bytes) -> Any:
+    if len(source) > MAX_FILE_BYTES:
+        raise UnsupportedError(f"a file of over {MAX_FILE_BYTES >> 20} MiB")
+    try:
+        return json.loads(source, parse_float=models.parse_score)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not JSON: {error}") from None
 
 
-def get_tokenizer(source: bytes, special_in_text: bool) -> Tokenizer:
-    """Raises InputError for any fault in the file. Equal files share one Tokenizer for as long as it is in use."""
+_in_use: "weakref.WeakValueDictionary[tuple[bytes, object], Tokenizer]" = weakref.WeakValueDictionary()
+
+
+def get_tokenizer(source: bytes, special_in_text: added_tokens.SpecialInText, spec: Any = None) -> Tokenizer:
+    """Raises InputError for any fault in the file. Equal files share one Tokenizer for as long as it is in use.
+
+    A caller that already has `parse_json(source)` passes it as `spec`.
+    """
     key = source, special_in_text
-    return _in_use.get(key) or _in_use.setdefault(key, Tokenizer(source, special_in_text))
+    return _in_use.get(key) or _in_use.setdefault(key, Tokenizer(source, special_in_text, spec))
