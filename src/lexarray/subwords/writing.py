@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from lexarray.base.errors import InputError
 from lexarray.subwords import scheme_to_json
 from lexarray.subwords.learned import PREFIX
+from lexarray.subwords.post_processors import PostProcessor
 from lexarray.subwords.scheme import SubwordScheme
 from lexarray.subwords.scheme_to_json import Json
 from lexarray.words.scheme import CharClass, Scheme
@@ -50,10 +51,14 @@ def _post_processor(model: EncoderModel) -> Json | None:
     def pieces(kind: str, names: Iterable[str], type_id: int) -> list[Json]:
         return [{kind: {"id": name, "type_id": type_id}} for name in names]
 
+    own = PostProcessor() if model.tokenizer is None else model.tokenizer.post_processor
+    second_type = own.pair.text_types[1] if own.pair else 1
     single = pieces("SpecialToken", start, 0) + pieces("Sequence", ["A"], 0) + pieces("SpecialToken", end, 0)
-    pair = single + pieces("Sequence", ["B"], 1) + pieces("SpecialToken", end, 1)
+    pair = single + pieces("Sequence", ["B"], second_type) + pieces("SpecialToken", end, second_type)
     special_tokens = {token: {"id": token, "ids": [ids[token]], "tokens": [token]} for token in (*start, *end)}
-    return {"type": "TemplateProcessing", "single": single, "pair": pair, "special_tokens": special_tokens}
+    template = {"type": "TemplateProcessing", "single": single, "pair": pair, "special_tokens": special_tokens}
+    trimming = {"type": "ByteLevel", "add_prefix_space": own.has_prefix_space, "trim_offsets": True, "use_regex": True}
+    return {"type": "Sequence", "processors": [trimming, template]} if own.trims_offsets else template
 
 
 def _decoder(model: EncoderModel) -> Json | None:
