@@ -12,6 +12,7 @@ from lexarray.base.errors import InputError
 from lexarray.files import arrow, read_options
 from lexarray.files.formats.folder import Folder
 from lexarray.files.writing.tables import format_from_suffix
+from lexarray.subwords.published.files import is_tokenizer_file, local_files_of
 
 _OTHER_FORMATS = "csv tsv txt vec json jsonl parquet xlsx xls npy npz html zip zst kv onnx h5 keras pt".split()
 
@@ -63,15 +64,15 @@ def load_model(path: Path, *classes: type, embedder: str | None = None) -> Any:
 
 
 def load_model_or_tokenizer(name: str, *classes: type, embedder: str | None) -> Any:
-    """Opens the value of --using: a saved model, a tokenizer.json, its folder, or owner/name on the hub."""
-    if name.lower().endswith(".json") or os.path.isdir(name) or ("/" in name and hub.is_hub_name(name)):
+    """Opens the value of --using: a saved model, a tokenizer's file or folder, or owner/name on the hub."""
+    if is_tokenizer_file(Path(name)) or os.path.isdir(name) or ("/" in name and hub.is_hub_name(name)):
         return lx.read_tokenizer(name)
     return load_model(Path(name), *classes, embedder=embedder)
 
 
 def model_files(name: str | None) -> list[Path]:
-    """The file of a model or tokenizer, which no output may overwrite."""
-    return [] if name is None else [Path(name, "tokenizer.json") if os.path.isdir(name) else Path(name)]
+    """The files of a model or tokenizer, which no output may overwrite."""
+    return [] if name is None else local_files_of(Path(name))
 
 
 def embedder_name(name: str) -> str | Path:
