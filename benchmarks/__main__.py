@@ -6,7 +6,20 @@ import sys
 
 from benchmarks.harness import DATA, ROOT, machine
 
-QUICK = ["engine", "cores", "dropins", "files", "korean", "subwords", "classifiers", "embedders", "search", "scale"]
+QUICK = [
+    "engine",
+    "cores",
+    "dropins",
+    "files",
+    "korean",
+    "subwords",
+    "inputs",
+    "passages",
+    "classifiers",
+    "embedders",
+    "search",
+    "scale",
+]
 SLOW = ["vectors", "neural", "many_classes", "korean_vectors", "shards"]
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ import warnings
 from pathlib import Path
 from unittest import mock
 
+import fuzz_published
 import numpy as np
 import pyarrow as pa
 import twin
@@ -253,6 +254,7 @@ def _tokenizer_seeds():
 
 
 TARGETS = {
+    **fuzz_published.TARGETS,
     "scanner": (scanner, _scanner_seeds),
     "korean": (
         korean,

@@ -235,7 +235,7 @@ def test_unused_ids_and_repeated_tokens_do_not_shift_other_ids(read):
         ({"stemmer": {}}, "'stemmer'"),
         *(
             ({"pre_tokenizer": split(Regex=pattern)}, "regular expression")
-            for pattern in (r"\bx", "a+?", "a++", "^a", r"\p{Runic}", "[a&&b]", "(a", "(?i:é)", "(" * 99)
+            for pattern in (r"(a)\1", r"\Ga", r"\p{Runic}", "(a", "(" * 99)
         ),
         ({"normalizer": replace("", Regex="a*")}, "empty text"),
         ({"normalizer": component("Sequence", normalizers=[component("NFC")] * 2001)}, "more than 2,000 steps"),

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import lexarray as lx
-from lexarray.base import atomic_write, file_signatures, hub
+from lexarray.base import atomic_write, file_signatures
 from lexarray.base.errors import InputError
 from lexarray.files import arrow, read_options
 from lexarray.files.formats.folder import Folder
 from lexarray.files.writing.tables import format_from_suffix
-from lexarray.subwords.published.files import is_tokenizer_file, local_files_of
+from lexarray.subwords.published.files import local_files_of
 
 _OTHER_FORMATS = "csv tsv txt vec json jsonl parquet xlsx xls npy npz html zip zst kv onnx h5 keras pt".split()
 
@@ -61,13 +61,6 @@ def load_model(path: Path, *classes: type, embedder: str | None = None) -> Any:
         expected = " or ".join(cls.__name__ for cls in classes)
         raise InputError(f"{path} is a saved {type(model).__name__}, but this command needs a saved {expected}.")
     return model
-
-
-def load_model_or_tokenizer(name: str, *classes: type, embedder: str | None) -> Any:
-    """Opens the value of --using: a saved model, a tokenizer's file or folder, or owner/name on the hub."""
-    if is_tokenizer_file(Path(name)) or os.path.isdir(name) or ("/" in name and hub.is_hub_name(name)):
-        return lx.read_tokenizer(name)
-    return load_model(Path(name), *classes, embedder=embedder)
 
 
 def model_files(name: str | None) -> list[Path]:

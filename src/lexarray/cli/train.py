@@ -22,7 +22,7 @@ from lexarray.cli.arguments import AnyKiwi, Embedding, Files, Html, Reading, Sav
 from lexarray.cli.evaluate import compare_file_labels, read_labeled
 from lexarray.cli.paths import check_model_name, check_outputs, model_files, open_vectors
 from lexarray.cli.terminal import print_message, print_tables, print_written
-from lexarray.cli.using import Pattern, check_pattern, open_tokenizer
+from lexarray.cli.using import Pattern, check_pattern
 from lexarray.embed.embedder import with_cache
 from lexarray.files.corpus import reader_of
 from lexarray.report.evaluation import metrics_of, score_tables
@@ -81,7 +81,7 @@ def train(
     if subwords:
         settings = {"encoder": lx.Encoder(**settings, subwords=subwords)}
     elif tokenizer:
-        settings["encoder"] = open_tokenizer(tokenizer, pattern)
+        settings["encoder"] = lx.read_tokenizer(tokenizer, pattern=pattern)
     if (embedder := embedding.open()) is not None:
         settings["embedder"] = with_cache(embedder)  # the same texts are embedded for several fits and scores
     settings |= {"hidden": _parse_widths(hidden), "dim": dim, "units": units, "pooling": pooling, "length": length}

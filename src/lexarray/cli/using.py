@@ -22,16 +22,11 @@ def open_model(
 ) -> Any:
     """A saved model of one of the `classes`, or else whatever `lx.read_tokenizer` reads."""
     if _is_tokenizer(name):
-        return open_tokenizer(name, pattern, end)
+        return lx.read_tokenizer(name, end=end, pattern=pattern)
     model = load_model(Path(name), *classes, embedder=embedder)
     if pattern is not None:
         raise InputError(f"{name} is a saved model, which has its own rules for splitting. Leave out --pattern.")
     return model if end is None else _with_end(model, end, name)
-
-
-def open_tokenizer(name: str, pattern: str | None, end: str | None = None) -> lx.Encoder:
-    given: dict[str, Any] = {} if pattern is None else {"pattern": pattern}
-    return lx.read_tokenizer(name, end=end, **given)
 
 
 def check_pattern(pattern: str | None, tokenizer: str | None, flag: str) -> None:
