@@ -1,4 +1,5 @@
 #include "bindings/module.hpp"
+#include "python/segments.hpp"
 #include "python/strings.hpp"
 #include "words/token_sorter.hpp"
 
@@ -70,6 +71,16 @@ void bind_tables(nb::module_& module) {
             run_released(threads, TokenSorter::of, self, view(ids), view(counts).value_or(StridedView<int64_t>())));
     };
     table.def("rank", rank, "ids"_a, "counts"_a.none(), "threads"_a);
+
+    const auto make_rules = [](SentenceRules* self, const Ids& kinds, const TokenTable& words, const Ids& roles) {
+        bug_if(kinds.size() != SentenceRules::last_char + 1, "malformed table of kinds");
+        const auto copy = [](const Ids& flags) { return std::vector(view(flags).begin(), view(flags).end()); };
+        new (self) SentenceRules{copy(kinds), words, copy(roles)};
+    };
+    nb::class_<SentenceRules>(module, "SentenceRules")
+        .def("__init__", make_rules, nb::keep_alive<1, 3>())
+        .def("find", sentences_of);
+    module.def("substrings", substrings);
 }
 
 }  // namespace lexarray

@@ -35,6 +35,15 @@ class TokenTable:
     def rank(self, ids: _Ids, counts: _Longs | None, threads: int) -> _Ids:
         """Sorts `ids` by descending count, then by the tokens' bytes."""
 
+class SentenceRules:
+    def __init__(self, kinds: _Ids, words: TokenTable, roles: _Ids, /) -> None:
+        """Flags for each code point, the last of which stands for all higher ones, and for each of the words."""
+    def find(self, texts: list[str], threads: int, /) -> _Longs:
+        """The row, start and end of each sentence, and whether it has Hangul, flattened."""
+
+def substrings(texts: list[str], spans: _Longs, threads: int, /) -> list[str]:
+    """`texts[row][start:end]` for each three numbers."""
+
 def gather(values: NDArray[_Number], indices: _Ids, threads: int) -> NDArray[_Number]: ...
 def indices_between(values: _Longs, low: float, high: float, threads: int, /) -> _Ids: ...
 def invert_ids(ids: _Ids, size: int, threads: int, /) -> _Ids:
