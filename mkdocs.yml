@@ -22,6 +22,7 @@ nav:
       - docs/files.md
       - docs/korean.md
       - docs/subwords.md
+      - docs/passages.md
       - docs/vectors.md
       - docs/embeddings.md
       - docs/classifiers.md

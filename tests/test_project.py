@@ -29,6 +29,7 @@ LAYERS = [
     ["korean", "subwords"],
     ["analysis"],
     ["arrays"],
+    ["segments"],
     ["vectors", "embed", "classify", "search"],
 ]
 

@@ -24,6 +24,9 @@ from lexarray.loading import load
 from lexarray.report.inspection import Inspection, inspect
 from lexarray.search.index import Index
 from lexarray.search.keywords import keywords
+from lexarray.segments.passages import passages
+from lexarray.segments.segments import Segments
+from lexarray.segments.sentences import sentences
 from lexarray.vectors.evaluation import Score
 from lexarray.vectors.reading import read_vectors
 from lexarray.vectors.training import train_vectors
@@ -51,6 +54,7 @@ __all__ = [
     "Regressor",
     "Row",
     "Score",
+    "Segments",
     "Sequences",
     "Vectorizer",
     "Vocabulary",
@@ -59,10 +63,12 @@ __all__ = [
     "inspect",
     "keywords",
     "load",
+    "passages",
     "read",
     "read_batches",
     "read_tokenizer",
     "read_vectors",
+    "sentences",
     "train_vectors",
 ]
 

@@ -1,0 +1,1 @@
+"""Splits texts into sentences, and into passages that fit a token budget."""
