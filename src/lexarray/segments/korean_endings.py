@@ -15,9 +15,15 @@ _MAX_WORD = 12  # syllables that are tagged. A longer word lacks spaces, and onl
 _CACHED_WORDS = 1 << 16
 _HANGUL = "가-힣\u1100-\u11ff"
 _TRAILING = "ㄱ-ㅣ.…!?~^;♡♥★☆♪☀-➿\U0001f1e6-\U0001faff\u200d\ufe0f"  # laughter, emoji and the like
-# A word and what trails it. Possessive quantifiers and the lookbehind keep the search linear.
+# Only words that end in one of these are tagged, which saves most of the time. Decomposed words end in a jamo.
+_LAST_SYLLABLES = (
+    "다요까죠네라자니냐지어아야해줘와봐래게군걸데나가오소마음임함됨남짐옴봄감용당여욤염쇼려워돼켜꺼써파퍼러져쳐셔겨혀빠뻐내대구먼세렴삼슴"
+    "넹넴욥효유숑죵쥬징냥노랴담뎅궁\u1100-\u11ff"
+)
+# A word, what trails it, and the next word. Possessive quantifiers and the first lookbehind keep the search linear.
 _WORD = re.compile(
-    rf"(?<![{_HANGUL}])([{_HANGUL}]++)((?:[^\S\n]*+(?:[{_TRAILING}]|:-?[()D]))*+)(\s*+)(?=([{_HANGUL}]++|[\w\"'“‘\[#@]))"
+    rf"(?<![{_HANGUL}])([{_HANGUL}]++)(?<=[{_LAST_SYLLABLES}])((?:[^\S\n]*+(?:[{_TRAILING}]|:-?[()D]))*+)(\s*+)"
+    rf"(?=([{_HANGUL}]++|[\w\"'“‘\[#@]))"
 )
 _QUOTATION = re.compile(r'"[^"\n]{1,300}"|“[^“”\n]{1,300}”|‘[^‘’\n]{1,300}’|\([^()\n]{1,300}\)|\'[^\'\n]{1,100}\'')
 
@@ -64,7 +70,7 @@ def _ending(word: str) -> _Ending:
         return _Ending.POLITE
     if tag == "EC" and word.endswith(("요", "니다")):
         return _Ending.POLITE
-    return _Ending.WEAK if tag == "EC" and not word.endswith(tuple("고서면며게데만도")) else _Ending.NONE
+    return _Ending.WEAK if tag == "EC" and not word.endswith(("게", "데")) else _Ending.NONE
 
 
 @functools.lru_cache(_CACHED_WORDS)
