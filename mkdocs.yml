@@ -23,6 +23,7 @@ nav:
       - docs/korean.md
       - docs/subwords.md
       - docs/transformers.md
+      - docs/passages.md
       - docs/vectors.md
       - docs/embeddings.md
       - docs/classifiers.md

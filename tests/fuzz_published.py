@@ -60,7 +60,7 @@ def sentencepiece(data):
 
 def tiktoken(data):
     """A pattern, a NUL byte, and the lines after those of the single bytes."""
-    pattern, _, lines = data.partition(b"\0")
+    pattern, _, lines = data.rpartition(b"\0")
     return _is_read({"a.tiktoken": files.tiktoken([]) + lines}, pattern=pattern.decode("utf-8", "replace"))
 
 

@@ -121,10 +121,10 @@ def test_an_error_leaves_the_old_shard(command, write, tokenizer, arguments, mes
     assert {name: Path(name).read_text() for name in os.listdir() if name != tokenizer.name} == files
 
 
-def test_other_files_go_to_read_tokenizer_with_a_pattern_only_if_one_is_given(write, monkeypatch):
+def test_other_files_go_to_read_tokenizer_with_their_options(write, monkeypatch):
     monkeypatch.setattr(lx, "read_tokenizer", lambda name, **options: options)
     for path in write("vocab.txt", "a"), write("a.model", "\n"), write("folder/a.tiktoken", "YQ== 0").parent:
-        assert using.open_model(str(path), embedder=None) == {"end": None}
+        assert using.open_model(str(path), embedder=None) == {"end": None, "pattern": None}
         assert using.open_model(str(path), embedder=None, pattern=".", end="e") == {"end": "e", "pattern": "."}
 
 

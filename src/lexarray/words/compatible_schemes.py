@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from lexarray.base.errors import InputError, InputTypeError
+from lexarray.base.locks import cached_property
 from lexarray.base.options import check_bool, check_choice
 from lexarray.words.alignment import CharRewriter, Rewriter
 from lexarray.words.scheme import CharClass, Scheme, SplitMode
@@ -122,7 +123,7 @@ class SklearnScheme(_CompatibleScheme):
         strip = _strip_accents_ascii if self.strip_accents == "ascii" else _strip_accents_unicode
         return (lambda text: strip(text.lower())) if self.lower else strip
 
-    @property
+    @cached_property
     def aligned_preprocessor(self) -> list[Rewriter]:
         if (strip := self.preprocessor) is None:
             return []
