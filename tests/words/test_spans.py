@@ -1,5 +1,6 @@
 """Each token's span is the part of the original text that gives that token."""
 
+import itertools
 import re
 import unicodedata
 
@@ -44,7 +45,8 @@ def located(analyzer, texts, threads=1):
 def assert_parts_give_tokens(analyzer, texts):
     pairs = [pair for row in located(analyzer, texts) for pair in row]
     for (token, part), again in zip(pairs, analyzer.tokens([part for _, part in pairs]), strict=True):
-        assert token in again, part
+        # A sigma's form depends on the letters around the span.
+        assert token.replace("ς", "σ") in [other.replace("ς", "σ") for other in again], part
 
 
 @given(any_texts, st.sampled_from(["word", "space"]), options, filters, ngram_ranges)
@@ -123,6 +125,38 @@ def test_morphemes_have_the_number_of_their_word_in_a_long_text(engine):
     ids = encoder.transform([text], spans=True)
     assert [text[start:end] for start, end in ids.spans] == ["화면", "소리"] * 700
     assert ids.word_ids.tolist() == list(range(0, 2800, 2))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("engine", "count"), [("native", 10_000), ("kiwi", 500)])
+def test_on_nsmc_morphemes_lie_in_their_word_in_order_and_cover_it(data, engine, count):
+    texts = list(itertools.islice(lx.read(data / "nsmc-test.jsonl.gz", label=False), count))
+    analyzer = lx.Analyzer(lx.Korean(engine=engine), symbols=True, unify=())
+    distinct, ids, found = tokens_with_spans(texts, scheme_of(analyzer), 1)
+    for text, row in zip(texts, itertools.starmap(slice, itertools.pairwise(found.offsets)), strict=True):
+        words, spans = [word.span() for word in re.finditer(r"\S+", text)], found.spans[row]
+        assert (np.diff(spans, axis=0) >= 0).all(), text
+        for token, (start, end), word in zip(ids[row], spans, found.word_ids[row], strict=True):
+            is_long_name = engine == "kiwi" and " " in distinct[token]
+            assert words[word][0] <= start < end <= (len(text) if is_long_name else words[word][1]), text
+        covered = {at for start, end in spans for at in range(start, end)}
+        assert covered >= {at for start, end in words for at in range(start, end)}, text
+
+
+def test_rows_with_resized_and_with_combining_characters_are_aligned_together():
+    texts = ["1ﬁ2 ﬄ3", "e\u0301 4ﬁ x", "plain", "56 7ﬂy"]
+    parts = [[part for _, part in row] for row in located(lx.Analyzer(remove=["digits"]), texts)]
+    assert parts == [["ﬁ", "ﬄ"], ["e\u0301", "ﬁ", "x"], ["plain"], ["ﬂy"]]
+
+
+def test_ngrams_within_words_ignore_stop_words_with_spans_too():
+    analyzer = lx.Analyzer(SklearnScheme(analyzer="char_wb"), ngrams=(3, 3), stop_words=["a"], unify=())
+    assert located(analyzer, ["A be"]) == [[(" a ", "A"), (" be", "be"), ("be ", "be")]]
+
+
+def test_a_list_of_phrases_after_a_text_is_accepted_with_spans_too():
+    encoder, rows = lx.Encoder().fit(["a b"]), ["a b", ["new york"]]
+    assert encoder.transform(rows, spans=True).spans.tolist() == [[0, 1], [2, 3], [0, 8]]
 
 
 def test_a_functions_tokens_are_found_in_the_text():

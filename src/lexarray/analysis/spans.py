@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from lexarray.subwords.learned import LearnedBPE
 from lexarray.subwords.locating import LocatedIds, locator_of
 from lexarray.subwords.scheme import SubwordScheme
 from lexarray.words import passes
+from lexarray.words.alignment import Alignment
 from lexarray.words.batching import Prepared
 from lexarray.words.columns import TokenList
 from lexarray.words.packing import all_tokens
@@ -30,7 +32,9 @@ class TokenSpans(NamedTuple):
     @staticmethod
     def of_words(spans: Ids, offsets: Longs) -> "TokenSpans":
         """Each token is a word."""
-        counts = np.diff(offsets)
+        counts = offsets[1:] - offsets[:-1]
+        if len(counts) == 1:
+            return TokenSpans(spans, np.arange(len(spans), dtype=np.int32), offsets, counts)
         word_ids = np.ones(len(spans), np.int32)
         word_ids[offsets[:-1][counts > 0]] -= np.append(1, counts[counts > 0][:-1])[: len(spans)].astype(np.int32)
         return TokenSpans(spans, np.cumsum(word_ids, out=word_ids), offsets, counts)
@@ -40,41 +44,40 @@ class TokenSpans(NamedTuple):
 
         Unless a token `is_exact`, its pieces all get its own span.
         """
-        counts = np.diff(piece_offsets)[keys]
-        whole = np.repeat(self.spans, counts, axis=0)
-        spans = np.minimum(pieces[range_indices(piece_offsets[keys], counts)] + whole[:, :1], whole[:, 1:])
+        counts = (piece_offsets[1:] - piece_offsets[:-1])[keys]
+        whole = self.spans.repeat(counts, axis=0)
+        spans = pieces.take(range_indices(piece_offsets[keys], counts), axis=0)
+        for column in spans.T:  # NumPy is slow to broadcast along rows of two
+            np.minimum(column + whole[:, 0], whole[:, 1], out=column)
         if is_exact is not None:
-            spans = np.where(np.repeat(is_exact, counts)[:, np.newaxis], spans, whole)
+            (inexact,) = (~is_exact).repeat(counts).nonzero()
+            spans[inexact] = whole[inexact]
         offsets = lengths_to_offsets(counts)[self.offsets]
-        return TokenSpans(spans, np.repeat(self.word_ids, counts), offsets, self.word_counts)
+        return TokenSpans(spans, self.word_ids.repeat(counts), offsets, self.word_counts)
 
     def ngrams(self, shortest: int, longest: int, keeps_short_rows: bool = False) -> "TokenSpans":
         """In the scanner's order: by row, then by size. With `keeps_short_rows`, a row too short for any is one."""
         if longest == 1:
             return self
-        lengths = np.diff(self.offsets)[:, np.newaxis]
-        sizes = np.tile(np.arange(shortest, longest + 1), (len(lengths), 1))
+        lengths = (self.offsets[1:] - self.offsets[:-1])[:, np.newaxis]
+        sizes = np.arange(shortest, longest + 1)[np.newaxis].repeat(len(lengths), axis=0)
         if keeps_short_rows:
             sizes[:, :1] = np.minimum(sizes[:, :1], lengths)
         counts = np.maximum(lengths - sizes + 1, 0)
-        firsts = range_indices(np.repeat(self.offsets[:-1], sizes.shape[1]), counts.ravel())
-        lasts = firsts + np.repeat(sizes.ravel() - 1, counts.ravel())
-        spans = np.column_stack([self.spans[firsts, 0], self.spans[lasts, 1]])
+        firsts = range_indices(self.offsets[:-1].repeat(sizes.shape[1]), counts.ravel())
+        spans = self.spans.take(firsts, axis=0)
+        spans[:, 1] = self.spans[:, 1][firsts + (sizes.ravel() - 1).repeat(counts.ravel())]
         return TokenSpans(spans, self.word_ids[firsts], lengths_to_offsets(counts.sum(axis=1)), self.word_counts)
 
 
 def locate(texts: list[str], scheme: Scheme, threads: int) -> tuple[list[Any], TokenSpans]:
     """Returns rows that give the same tokens as the texts without repeating work in Python, and the tokens' spans."""
     rows: list[Any] = texts
-    alignments = []
+    alignments: list[Alignment] = []
     if isinstance(scheme, SubwordScheme):
         found = _from_ids(locator_of(scheme.tokenizer).encode(texts, [], [], threads))
     else:
-        for rewrite in scheme.aligned_preprocessor:
-            rows, alignment = rewrite(rows)
-            alignments.append(alignment)
-        cleaned, alignment = scheme.aligned_clean(rows)
-        alignments.append(alignment)
+        rows, cleaned, alignments = _rewrite(texts, scheme)
         rows, found = (
             _split_in_python(rows, scheme, threads) if scheme.splits_in_python else _scan(cleaned, scheme, threads)
         )
@@ -83,7 +86,7 @@ def locate(texts: list[str], scheme: Scheme, threads: int) -> tuple[list[Any], T
     else:
         found = found.ngrams(*scheme.ngrams)
     found = _split_into_subwords(found, rows, scheme, threads)
-    for alignment in reversed(alignments):
+    for alignment in alignments:
         alignment.restore(found.spans, found.offsets)
     return rows, found
 
@@ -110,12 +113,37 @@ def tokens_with_spans(texts: list[str], scheme: Scheme, threads: int) -> tuple[l
     return distinct, ids.take()[0], found
 
 
+def locate_matches(pattern: re.Pattern[str], text: str, scheme: Scheme) -> tuple[list[re.Match[str]], Ids]:
+    """Returns the matches in the normalized text, and their spans in the original."""
+    alignments: list[Alignment] = []
+    if not isinstance(scheme, SubwordScheme):
+        (text,), _, alignments = _rewrite([text], scheme)
+        text = scheme.clean(text)
+    matches = list(pattern.finditer(text))
+    spans = np.fromiter(itertools.chain.from_iterable(map(re.Match.span, matches)), np.int32).reshape(-1, 2)
+    for alignment in alignments:
+        alignment.restore(spans, np.array([0, len(spans)]))
+    return matches, spans
+
+
+def _rewrite(texts: list[str], scheme: Scheme) -> tuple[list[str], list[str], list[Alignment]]:
+    """Returns the preprocessed texts, the cleaned ones, and the alignments that lead back, last step first."""
+    alignments: list[Alignment] = []
+    for rewrite in scheme.aligned_preprocessor:
+        texts, alignment = rewrite(texts)
+        alignments.insert(0, alignment)
+    cleaned, alignment = scheme.aligned_clean(texts)
+    return texts, cleaned, [alignment, *alignments]
+
+
 def _from_ids(ids: LocatedIds) -> TokenSpans:
     return TokenSpans(ids.spans, ids.word_ids, ids.offsets, ids.word_counts)
 
 
 def _scan(cleaned: list[str], scheme: Scheme, threads: int) -> tuple[Prepared, TokenSpans]:
     rows = Prepared(cleaned)
+    if scheme.split_mode is SplitMode.CHARS_IN_WORDS and scheme.stop_words:  # which ignores them, like scikit-learn
+        scheme = dataclasses.replace(scheme, stop_words=())
     found = TokenSpans.of_words(*passes.word_spans(rows, scheme, threads))
     if scheme.splits_words(cleaned):
         words, ids = passes.intern_words(rows, scheme, threads)

@@ -14,7 +14,7 @@ from lexarray.base.machine import thread_count
 from lexarray.base.ragged import range_indices
 from lexarray.base.types import Longs, Texts
 from lexarray.subwords.locating import locator_of
-from lexarray.words.columns import to_list
+from lexarray.words.columns import TokenList, to_list
 
 
 def transform_with_spans(model: EncoderModel, texts: Texts, threads: int | None) -> Sequences:
@@ -22,7 +22,9 @@ def transform_with_spans(model: EncoderModel, texts: Texts, threads: int | None)
     if all(issubclass(cls, str) for cls in set(map(type, rows))):
         return _encode_strings(model, rows, threads)
     is_string = np.array([isinstance(row, str) for row in rows])
-    lists = _encode_lists(model, [[] if isinstance(row, str) else row for row in rows], threads)
+    # Like a text, a TokenList shows that the rows are not a table's.
+    only_lists = [(TokenList() if row else []) if isinstance(row, str) else row for row in rows]
+    lists = _encode_lists(model, only_lists, threads)
     if not is_string.any():
         return lists
     strings = _encode_strings(model, [row if isinstance(row, str) else "" for row in rows], threads)

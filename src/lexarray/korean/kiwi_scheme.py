@@ -55,7 +55,12 @@ class KiwiScheme(KoreanScheme):
         normalized = list(map(self._for_kiwi, texts))
         for text, tokens in zip(normalized, self._analyze(iter(normalized), threads), strict=True):
             word_ends = [word.end() for word in _SPACED_WORD.finditer(text)]
-            yield [LocatedToken(form, start, end, bisect.bisect(word_ends, start)) for form, _, start, end in tokens]
+            located = []
+            for form, _, start, end in tokens:
+                if start == end:  # an omitted copula shares the syllable before it, unless it begins a word
+                    start, end = (start - 1, end) if text[start - 1 : start].strip() else (start, end + 1)
+                located.append(LocatedToken(form, start, min(end, len(text)), bisect.bisect(word_ends, start)))
+            yield located
 
     @cached_property
     def aligned_clean(self) -> Rewriter:
@@ -102,7 +107,7 @@ class KiwiScheme(KoreanScheme):
                 tag = joins[previous_tag, tag]
                 found[-1] = found[-1][0] + morpheme.form, tag, found[-1][2], end
             else:
-                found.append((morpheme.form, tag, min(start, max(end - 1, 0)), end))  # an omitted copula has no length
+                found.append((morpheme.form, tag, start, end))
             previous_tag = tag
         return found
 
