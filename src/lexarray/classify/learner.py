@@ -21,7 +21,7 @@ from lexarray.base.row_errors import naming_rows
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Longs, Texts
 from lexarray.classify import registry, splits
-from lexarray.classify.explaining import WordWeights, top_weights
+from lexarray.classify.explaining import WordWeights, top_weights, weights_by_word
 from lexarray.classify.labels import check_sample_weight
 from lexarray.classify.model import History, Model, TrainingJob
 from lexarray.classify.targets import NumericTarget, Target
@@ -67,8 +67,8 @@ class LearnerModel:
         """What each word or phrase adds to one of a text's scores. For a regressor, that is in the labels' unit."""
         target = self.predictor.target
         unit = target.std if isinstance(target, NumericTarget) else 1
-        weights = self.predictor.word_weights(text, column, thread_count(threads))
-        return {word: weight * unit for word, weight in weights.items()}
+        weights = weights_by_word(text, self.predictor.token_weights(text, column, thread_count(threads)))
+        return weights if unit == 1 else {word: weight * unit for word, weight in weights.items()}
 
     def strongest(self, k: int, signs: tuple[int, ...], threads: int | None) -> list[WordWeights]:
         return self.predictor.strongest(check_int("k", k), signs, thread_count(threads))

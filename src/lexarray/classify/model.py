@@ -12,7 +12,7 @@ from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.errors import InputError
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Ids, Longs, Texts
-from lexarray.classify.explaining import WordWeights
+from lexarray.classify.explaining import TokenWeights, WordWeights
 from lexarray.classify.targets import Target
 from lexarray.embed.embedder import Embedder
 from lexarray.vectors.word_vectors import WordVectors
@@ -56,8 +56,8 @@ class Model(Protocol):
     def scores(self, texts: Texts, threads: int) -> Doubles:
         """An array of shape (texts, target.width)."""
 
-    def word_weights(self, text: Any, column: int, threads: int) -> dict[str, float]:
-        """What each word or phrase of a text adds to one of its scores."""
+    def token_weights(self, text: Any, column: int, threads: int) -> list[TokenWeights]:
+        """What each token of a text adds to one of its scores, for each analyzer."""
 
     def layers(self) -> list[Layer]:
         """The rows of `summary`."""

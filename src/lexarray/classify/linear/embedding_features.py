@@ -1,18 +1,20 @@
 """The part of a linear model that weights a pretrained model's embeddings."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from lexarray.analysis.analyzer import Analyzer
 from lexarray.arrays.dense_rows import l2_normalize
 from lexarray.arrays.estimator import model_of
+from lexarray.arrays.token_lists import number_words
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Texts
-from lexarray.classify.explaining import WORD, tokens_of_words
+from lexarray.classify.explaining import TokenWeights, WrittenWords, gives_parts_of_words
 from lexarray.embed.embedder import Embedder
+from lexarray.words import passes
+from lexarray.words.columns import TokenList
+from lexarray.words.scheme import Scheme
 
 
 def standardize(vectors: Floats) -> tuple[Floats, Floats, float]:
@@ -51,15 +53,20 @@ class EmbeddingFeatures:
         margins = (vectors[:, np.newaxis] @ self.weights)[:, 0].astype(np.float64)
         return margins * has_vector[:, np.newaxis], has_vector
 
-    def word_weights(self, text: Any, analyzer: Analyzer, output: int, threads: int) -> dict[str, float]:
-        """Estimates what each word adds to the margin by embedding it alone. The keys are `analyzer`'s tokens."""
-        words = Counter(WORD.findall(text) if isinstance(text, str) else text)
-        margins = self.margins(list(words), threads)[0][:, output].tolist()
-        weights: defaultdict[str, float] = defaultdict(float)
-        for word, tokens, margin in zip(words, tokens_of_words(list(words), analyzer), margins, strict=True):
-            for token in tokens or [word.lower()]:
-                weights[token] += margin * words[word] / words.total() / max(len(tokens), 1)
-        return weights
+    def token_weights(self, text: Any, scheme: Scheme, output: int, threads: int) -> TokenWeights:
+        """Estimates what each word adds to the margin by embedding it alone, and divides that among its tokens."""
+        spans = WrittenWords(text, scheme).spans if isinstance(text, str) else None
+        words = text if spans is None else [text[start:end] for start, end in spans.tolist()]
+        distinct, numbers = number_words(words)
+        weights = self.margins(distinct, threads)[0][numbers, output] / len(words)
+        if gives_parts_of_words(scheme, text):
+            return TokenWeights(scheme, weights, None, spans)
+        rows = [TokenList([word]) for word in words] if spans is None else words
+        found = passes.tokens(rows, scheme if scheme.ngrams == (1, 1) else replace(scheme, ngrams=(1, 1)), 1)
+        sizes = np.array([len(tokens) or 1 for tokens in found], int)
+        tokens = [token for word, own in zip(words, found, strict=True) for token in own or [word.lower()]]
+        spans = None if spans is None else spans.repeat(sizes, axis=0)
+        return TokenWeights(scheme, (weights / sizes).repeat(sizes), tokens, spans)
 
     def state(self) -> State:
         state = State({}, {"centre": self.center, "weights": self.weights})

@@ -17,7 +17,7 @@ from lexarray.base.options import check_number
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs, Texts
 from lexarray.classify.calibration import Calibration
-from lexarray.classify.explaining import WordWeights, weights_by_word
+from lexarray.classify.explaining import TokenWeights, WordWeights
 from lexarray.classify.linear.embedding_features import EmbeddingFeatures
 from lexarray.classify.linear.features import IDS_PER_BATCH, Features
 from lexarray.classify.linear.weights import LinearWeights
@@ -120,22 +120,20 @@ class LinearModel(Model):
         one_hot[output] = 1
         return output, float(self.target.to_scores(one_hot)[column] * self.calibration.scales[column])
 
-    def word_weights(self, text: Any, column: int, threads: int) -> dict[str, float]:
+    def token_weights(self, text: Any, column: int, threads: int) -> list[TokenWeights]:
         output, slope = self._output_of(column)
         blocks = list(self.features.ids([text], 1))
         block_rows = [self.features.rows(*block, 1) for block in blocks]
-        norms, by_analyzer = self.ngram_weights.norms(block_rows, 1)[0], []
-        for analyzer, (ids, _), rows in zip(self.features.analyzers, blocks, block_rows, strict=True):
+        norms, parts = self.ngram_weights.norms(block_rows, 1)[0], []
+        sources = zip(model_of(self.features.vectorizer).blocks, self.features.bounds, blocks, block_rows, strict=False)
+        for block, start, (ids, _), rows in sources:
             weights = self.ngram_weights.weights.column(output, rows.indices) * rows.data * slope
             weights /= norms[min(output, len(norms) - 1)]
-            by_id = dict(zip(rows.indices.tolist(), weights.tolist(), strict=True))
-            tokens = zip(analyzer.tokens([text], threads=1)[0], ids.tolist(), strict=True)
-            by_analyzer.append((analyzer, {token: by_id[index] for token, index in tokens if index >= 0}))
-        total = weights_by_word(text, by_analyzer)
+            parts.append(TokenWeights.of_block(text, block, ids, start, rows.indices, weights))
         if (embedding := self._active_embedding) is not None:
-            for word, weight in embedding.word_weights(text, self.features.analyzers[0], output, threads).items():
-                total[word] = total.get(word, 0) + weight * slope
-        return total
+            part = embedding.token_weights(text, parts[0].scheme, output, threads)
+            parts.append(part._replace(weights=part.weights * slope))
+        return parts
 
     def strongest(self, k: int, signs: tuple[int, ...], threads: int) -> list[WordWeights]:
         names = model_of(self.preprocessor()).names() if self.candidates is None else self.candidates.tokens

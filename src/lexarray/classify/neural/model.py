@@ -8,23 +8,29 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lexarray.analysis.analyzer import scheme_of
 from lexarray.arrays.batching import length_batches
 from lexarray.arrays.encoder import Encoder
-from lexarray.arrays.estimator import Params, fitted_params, for_inference, model_of
+from lexarray.arrays.encoder_model import EncoderModel
+from lexarray.arrays.encoder_spans import transform_with_spans
+from lexarray.arrays.estimator import Params, for_inference, model_of
 from lexarray.arrays.sequences import Sequences, sequences_like
 from lexarray.arrays.sparse_rows import csr
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.errors import InputError
-from lexarray.base.locks import cached_property
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Longs, Sparse, Texts
-from lexarray.classify.explaining import weights_by_word, weights_from_subwords
+from lexarray.classify.explaining import TokenWeights, gives_parts_of_words, share_equally
 from lexarray.classify.model import History, Layer, Model
 from lexarray.classify.neural.networks import Network, SequenceNetwork
 from lexarray.classify.neural.torch_state import isolated
 from lexarray.classify.registry import import_code
 from lexarray.classify.targets import Target
 from lexarray.vectors.word_vectors import WordVectors
+from lexarray.words import passes
+from lexarray.words.batching import RowReader
+from lexarray.words.reserved import ReservedTokens
+from lexarray.words.vocabulary import Vocabulary, table_of
 
 _SHAPE = ("hidden", "dim", "units", "pooling", "length", "keep")  # the settings that a fitted network depends on
 
@@ -71,33 +77,27 @@ class NeuralModel(Model):
                 scores[batch] = self.run(rows[batch])[0].numpy()
         return scores
 
-    @cached_property
-    def _tokens(self) -> list[tuple[int, str]]:
-        """For each id, the index of the analyzer that produces its token, and that token."""
-        if isinstance(self.encoder, Encoder):
-            return [(0, token) for token in self.encoder.vocabulary_.tokens]
-        return [(index, token) for index, block in enumerate(model_of(self.encoder).blocks) for token in block.names()]
-
-    def word_weights(self, text: Any, column: int, threads: int) -> dict[str, float]:
+    def token_weights(self, text: Any, column: int, threads: int) -> list[TokenWeights]:
         """Gradient times input: how much the score would fall without each token, to first order."""
-        rows = network_input(for_inference(self.encoder, 1).transform([text]), self.settings)
+        encoded = for_inference(self.encoder, 1).transform([text])
         with isolated(1):
-            scores, ids, scales = self.run(rows, explain=True)
-            weights = (torch.autograd.grad(scores[0, column], scales)[0] * scales).detach().numpy()
-        if isinstance(self.encoder, Encoder):
-            model = model_of(self.encoder)
-            ids = ids - _id_shift(model.pad_id)
-            is_token = ~np.isin(ids, [-1, *model.lexicon.reserved.values()])
-            ids, weights = ids[is_token], weights[is_token]
-            if model.has_subwords:
-                return weights_from_subwords(text, self.encoder, ids, weights)
-        given = fitted_params(self.encoder).analyzer
-        by_analyzer: list[Any] = [(analyzer, {}) for analyzer in (given if isinstance(given, list) else [given])]
-        distinct, inverse = np.unique(ids, return_inverse=True)
-        for token_id, weight in zip(distinct.tolist(), np.bincount(inverse, weights).tolist(), strict=True):
-            index, token = self._tokens[token_id]
-            by_analyzer[index][1][token] = weight
-        return weights_by_word(text, by_analyzer)
+            scores, columns, scales = self.run(network_input(encoded, self.settings), explain=True)
+            weights = (torch.autograd.grad(scores[0, column], scales)[0] * scales).detach().numpy().ravel()
+        if isinstance(self.encoder, Vectorizer):
+            parts, start = [], 0
+            for block in model_of(self.encoder).blocks:
+                ids = passes.encode([text], [block.pipeline], 1)[0].take()[0]
+                ids[ids >= 0] += start
+                parts.append(TokenWeights.of_block(text, block, ids, start, columns, weights))
+                start += len(block.columns)
+            return parts
+        if self.settings.takes_sequences:  # padding the ids' numbers shows which are kept, and where
+            numbers = sequences_like(encoded, np.arange(1, len(encoded.values) + 1, dtype=np.int32), encoded.offsets)
+            numbers.pad_id = 0
+            weights = np.bincount(self.pad(numbers)[0][0], weights, len(encoded.values) + 1)[1:]
+        else:
+            weights = share_equally(encoded.values + _id_shift(encoded.pad_id), columns, weights)
+        return [_encoder_token_weights(model_of(self.encoder), text, encoded, weights)]
 
     def word_vectors(self) -> WordVectors | None:
         if not (isinstance(self.network, SequenceNetwork) and isinstance(self.encoder, Encoder)):
@@ -136,6 +136,28 @@ class NeuralModel(Model):
             tensors[name] = torch.from_numpy(state.array(f"network.{name}", np.float32, *tensors[name].shape))
         network.load_state_dict(tensors, assign=True)
         return cls(target, encoder, network.eval(), settings)
+
+
+def _encoder_token_weights(model: EncoderModel, text: Any, encoded: Sequences, weights: Array) -> TokenWeights:
+    """From a weight for each id. Reserved tokens are not listed, and a subword goes by the name of its word."""
+    scheme, inner = model.scheme, slice(encoded.opened, len(encoded.values) - encoded.closed)
+    ids, spans = encoded.values[inner], None
+    is_text = (ids[:, np.newaxis] != list(model.lexicon.reserved.values())).all(axis=1)
+    weights = np.where(is_text & (weights[inner] != 0), weights[inner], np.nan)  # truncated ids have no gradient
+    if isinstance(text, str) and model.unknown_id < 0 and not model.has_subwords:  # some tokens may have no id
+        spans = transform_with_spans(model, [text], 1).spans[inner]
+    if gives_parts_of_words(scheme, text):
+        return TokenWeights(scheme, weights, None, spans)
+    if model.tokenizer is not None:
+        return TokenWeights(scheme, weights, [text[word] for word in encoded.word_ids[inner].tolist()])
+    if model.bpe is None:
+        assert isinstance(model.lexicon, Vocabulary)
+        return TokenWeights(scheme, weights, table_of(model.lexicon).tokens(ids), spans)
+    reader = RowReader(reserved=ReservedTokens(model.params.allowed_in_lists, remember=False))
+    table, rows, _ = passes.intern_to_table([text], scheme_of(model.params.analyzer), 1, reader)
+    words = rows.take()[0]
+    words = words.repeat(model.bpe.splitter.map_ids(table.packed(), 1)[1][words])
+    return TokenWeights(scheme, weights[is_text], table.tokens(words))
 
 
 def build_network(encoder: Encoder | Vectorizer, target: Target, settings: Params, shortcut: bool) -> Network:
