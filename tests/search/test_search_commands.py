@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+import unicodedata
 
 import pyarrow.parquet as pq
 import pytest
@@ -43,7 +44,7 @@ def test_an_index_can_leave_the_texts_out(tmp_path):
 @pytest.mark.parametrize(
     ("text", "query", "marked"),
     [
-        ("새 반도체를 만들었다", "반도체는", "새 [반도체를] 만들었다"),
+        ("새 반도체를 만들었다", "반도체는", "새 [반도체]를 만들었다"),
         ("我在北京大学读书", "北京大学", "我在[北京大学]读书"),
         ("我的猫很可爱", "猫？狗", "我的[猫]很可爱"),
         ("ＡＢ是我的书", "ab", "[ＡＢ]是我的书"),
@@ -56,6 +57,25 @@ def test_matches_are_marked_in_any_script(text, query, marked):
     line = format_hits(query, [hit], bold=False).splitlines()[2]
     assert marked in line
     assert len(line) < 230
+
+
+@pytest.mark.parametrize(
+    ("analyzer", "text", "query", "parts"),
+    [
+        ({"remove": ["html"]}, "<a title='cats'>C&#97;ts</a> nap", "cat", ["C&#97;ts"]),
+        ({}, "A ﬁne CAFE\u0301, ﬁnally", "fine café", ["ﬁne", "CAFE\u0301"]),
+        ({}, "빠른 배송이 좋다", "배송", ["배송"]),
+        ({}, unicodedata.normalize("NFD", "빠른 배송이"), "배송", [unicodedata.normalize("NFD", "배송")]),
+        ({}, "ฉันชอบกินข้าวผัด", "ข้าว", ["ข้าว"]),
+        ({}, "京都和北京", "北京", ["北京"]),
+        ({"ngrams": (2, 2)}, "red hot, dogs", "hot dog", ["hot", "dogs"]),
+        (lx.Analyzer("char", ngrams=(1, 3), remove=["html"]), "<b>Oﬃce</b> if", "fice", ["ﬃce"]),
+        ({}, "the cat", "", []),
+    ],
+)
+def test_matches_are_the_exact_parts_of_the_text(analyzer, text, query, parts):
+    empty, spans = Highlighter(lx.Index(analyzer).fit([text]).analyzer_).matches(["", text], query)
+    assert (empty, [text[start:end] for start, end in spans]) == ([], parts)
 
 
 @pytest.mark.slow

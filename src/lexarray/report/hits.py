@@ -3,23 +3,21 @@
 import bisect
 import itertools
 import re
-from collections import defaultdict
-from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
-from lexarray.analysis.analyzer import Analyzer
+import numpy as np
+
+from lexarray.analysis.analyzer import Analyzer, scheme_of
+from lexarray.analysis.spans import locate
 from lexarray.base.printable import printable
-from lexarray.classify.explaining import tokens_of_words
 from lexarray.report.tables import shorten
-from lexarray.words.folding import UNSPACED
+from lexarray.words import passes
+from lexarray.words.folding import is_unspaced
 
 Span: TypeAlias = tuple[int, int]
 
 _EXCERPT_CHARS = 200
 _CONTEXT_CHARS = 40  # before the first match
-_MAX_SEEN_WORDS = 200_000
-_NON_SPACE = re.compile(r"(\S+)")
-_WORD = re.compile(r"([\w\u0300-\u1fff]+(?:['’.]\w+)*|[^\w\s])")
 
 
 class Hit(NamedTuple):
@@ -34,58 +32,30 @@ class Hit(NamedTuple):
 
 
 class Highlighter:
-    """Finds the parts of texts that match a query. It tokenizes each distinct word once."""
+    """Finds the spans of the tokens that texts share with a query."""
 
     def __init__(self, analyzer: Analyzer) -> None:
-        self._analyzer = analyzer
-        self._seen: set[str] = set()
-        self._words_with: defaultdict[str, set[str]] = defaultdict(set)  # by token
+        self._has_words = bool(scheme_of(analyzer).token_separator)
+        self._scheme = scheme_of(analyzer.replace(ngrams=(1, 1)) if self._has_words else analyzer)
+        self._cache = passes.new_word_cache()
 
     def matches(self, texts: list[str], query: str) -> list[list[Span]]:
-        analyzer = self._analyzer
-        if analyzer.unit == "char":
-            sizes = range(analyzer.ngrams[1], analyzer.ngrams[0] - 1, -1)
-            return [_merge_spans(_ngram_matches(text, query, analyzer, sizes)) for text in texts]
-        spaced = [UNSPACED.sub(" ", text) if analyzer.unit == "auto" and not text.isascii() else text for text in texts]
-        # The odd parts are words, and the even ones what is between them.
-        all_parts = list(map((_NON_SPACE if analyzer.unit == "space" else _WORD).split, spaced))
-        matching = self._matching_words({word for parts in all_parts for word in parts[1::2]}, query)
-        found = []
-        for text, parts in zip(texts, all_parts, strict=True):
-            ends = list(itertools.accumulate(map(len, parts)))
-            indices = itertools.compress(itertools.count(1, 2), map(matching.__contains__, parts[1::2]))
-            spans = [(ends[index - 1], ends[index]) for index in indices]
-            found.append(_merge_spans(sorted(spans + self._unspaced_matches(text, query))))
-        return found
+        rows, found = locate([query, *texts], self._scheme, 1)
+        table, id_rows, _ = passes.intern_to_table(rows, self._scheme, 1, cache=self._cache)
+        ids, in_query = id_rows.take()[0], np.zeros(len(table), bool)
+        in_query[ids[: found.offsets[1]]] = True
+        (indices,) = in_query[ids].nonzero()
+        pairs = list(zip(table.tokens(ids[indices]), found.spans[indices].tolist(), strict=True))
+        bounds = itertools.pairwise(indices.searchsorted(found.offsets[1:]).tolist())
+        return [_merge_spans(sorted(self._longest(pairs[start:end]))) for start, end in bounds]
 
-    def _matching_words(self, words: set[str], query: str) -> set[str]:
-        if len(self._seen) > _MAX_SEEN_WORDS:
-            self._seen.clear()
-            self._words_with.clear()
-        new = list(words - self._seen)
-        query_tokens, *word_tokens = tokens_of_words([query, *new], self._analyzer)
-        for word, tokens in zip(new, word_tokens, strict=True):
-            for token in tokens:
-                self._words_with[token].add(word)
-        self._seen.update(new)
-        return {word for token in query_tokens for word in words.intersection(self._words_with.get(token, ()))}
-
-    def _unspaced_matches(self, text: str, query: str) -> list[Span]:
-        if self._analyzer.unit != "auto" or not UNSPACED.search(query):
-            return []
-        unspaced = "".join(char if UNSPACED.match(char) else " " for char in text)
-        return _ngram_matches(unspaced, query, self._analyzer, [2, 1] if self._analyzer.char_bigrams else [1])
-
-
-def _ngram_matches(text: str, query: str, analyzer: Analyzer, sizes: Iterable[int]) -> list[Span]:
-    """The matches of the first n-gram size that has any. Shorter n-grams would highlight stray letters."""
-    query_ngrams = set(analyzer(query))
-    for size in sizes:
-        wanted = {ngram for ngram in query_ngrams if len(ngram) == size}
-        windows = tokens_of_words([text[start : start + size] for start in range(len(text) - size + 1)], analyzer)
-        if spans := [(start, start + size) for start, tokens in enumerate(windows) if wanted.intersection(tokens)]:
-            return spans
-    return []
+    def _longest(self, pairs: list[tuple[str, Span]]) -> list[Span]:
+        """Of character n-grams, keeps the longest that match. Shorter ones would highlight stray letters."""
+        sizes = {token: len(token) for token, _ in pairs if not self._has_words or is_unspaced(token[0])}
+        if self._has_words:  # a letter or a pair of letters, whatever marks they have
+            sizes = {token: sum(map(str.isalpha, token)) for token in sizes}
+        longest = max(sizes.values(), default=0)
+        return [span for token, span in pairs if sizes.get(token, longest) == longest]
 
 
 def _merge_spans(spans: list[Span]) -> list[Span]:
@@ -93,8 +63,9 @@ def _merge_spans(spans: list[Span]) -> list[Span]:
     merged: list[Span] = []
     for start, end in spans:
         if merged and start <= merged[-1][1]:
-            start = merged.pop()[0]
-        merged.append((start, end))
+            merged[-1] = merged[-1][0], max(merged[-1][1], end)
+        elif start < end:
+            merged.append((start, end))
     return merged
 
 
