@@ -149,6 +149,10 @@ def test_rows_with_resized_and_with_combining_characters_are_aligned_together():
     assert parts == [["ﬁ", "ﬄ"], ["e\u0301", "ﬁ", "x"], ["plain"], ["ﬂy"]]
 
 
+def test_a_keycap_without_its_digit_keeps_its_selector():
+    assert located(lx.Analyzer("space", remove=["digits"]), [" 1\ufe0f\u20e3"]) == [[("\ufe0f\u20e3", "\ufe0f\u20e3")]]
+
+
 def test_ngrams_within_words_ignore_stop_words_with_spans_too():
     analyzer = lx.Analyzer(SklearnScheme(analyzer="char_wb"), ngrams=(3, 3), stop_words=["a"], unify=())
     assert located(analyzer, ["A be"]) == [[(" a ", "A"), (" be", "be"), ("be ", "be")]]

@@ -167,15 +167,18 @@ def _runs(rows: Longs, positions: Longs) -> Iterable[tuple[int, int, int]]:
 def _find_sources(normalize: Callable[[str], str], text: str, following: str) -> list[Span]:
     """Normalizes ever longer prefixes. What a character adds or changes comes from it, and from what it replaces."""
     sources: list[Span] = []
-    before, start = "", 0
+    before, start, pending = "", 0, 0
     for end in (*range(1, min(len(text), _MAX_STEPS)), len(text)):
         after = normalize(text[:end] + following).replace("ς", "σ")  # a sigma changes with the next letter
         after = after[: len(after) - len(following)]
         same = _common_prefix(before, after)
-        first = sources[same][0] if same < len(sources) else start
+        added_from = pending if len(after) > same + 1 and unicodedata.category(text[start])[0] == "M" else start
+        first = sources[same][0] if same < len(sources) else added_from
         sources[same:] = [(first, end)] * (len(after) - same)
         if after == before and unicodedata.category(text[start]).startswith("M"):  # it stays with its letter
             sources = [(first, end if last == start else last) for first, last in sources]
+        else:  # otherwise the next character may bring the mark back, as in a keycap
+            pending = end
         before, start = after, end
     return sources
 
