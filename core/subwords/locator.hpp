@@ -139,7 +139,7 @@ private:
     template <class Add>
     void find_pieces(Chars word, std::span<const uint32_t> ids, Add add) const {
         const Model& model = *tokenizer_.model;
-        if (ids.size() == 1) return add(ids[0], 0, word.size());
+        if (ids.size() == 1 && model.is_unknown(ids[0])) return add(ids[0], 0, word.size());
         const auto text_of = [&](size_t index, bool starts_word) {
             const size_t begin = token_offsets_.at(ids[index]);
             Chars text(token_chars_.data() + begin, token_offsets_.at(ids[index] + 1) - begin);

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from support import ROOT, SAMPLING
-from tokenizer_files import HUB, byte_level, differing, families, random_unicode
+from tokenizer_files import HUB, byte_level, differing, families, random_unicode, spec
 from tokenizer_strategies import BYTE_MODELS, MODELS, specs, tricky_texts
 
 import lexarray as lx
@@ -84,6 +84,11 @@ def test_each_family_gives_the_offsets_of_tokenizers(tokenizers_22, write, batch
     batch_size(3000)
     theirs = tokenizers_22(spec=FAMILIES[name], texts=texts)
     assert_same_offsets(theirs, write("tokenizer.json", json.dumps(FAMILIES[name])), texts)
+
+
+def test_a_span_leaves_out_the_characters_that_bpe_drops(write):
+    encoder = lx.read_tokenizer(write("tokenizer.json", json.dumps(spec(MODELS[4]))))
+    assert encoder.transform(["a😀", "😀a", "a😀😀한"], spans=True).spans[[0, 1, -1], 1].tolist() == [1, 2, 4]
 
 
 @pytest.fixture(scope="module")
