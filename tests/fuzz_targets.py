@@ -5,6 +5,7 @@ An input may be rejected with a LexarrayError, or fail with an error of the syst
 
 import errno
 import functools
+import itertools
 import json
 import pickle
 import struct
@@ -230,6 +231,31 @@ def _conll_seeds():
     return [flag + file.encode() for file in files for flag in (b"\0", b"\1")]
 
 
+def kakaotalk(data):
+    """The first byte chooses between naming the format and detecting it."""
+
+    def use(options):
+        corpus = lx.read(_write_file(data[1:]), format="kakaotalk" if sum(data[:1]) % 2 else None, **options)
+        rows = list(corpus.rows())
+        assert [row.text for row in rows] == list(corpus)
+        assert all(one.number < following.number for one, following in itertools.pairwise(rows))
+
+    for options in {"label": "sender"}, {"skip": 1}, {"bad_rows": "skip"}:
+        _accepted(use, options)
+    return _accepted(use, {})
+
+
+def _kakaotalk_seeds():
+    title = "\ufeffa 님과 카카오톡 대화\r\n저장한 날짜 : 2024-01-06 10:00:00\r\n\r\n"
+    files = [
+        title + "----- 2024년 1월 5일 금요일 -----\n[a] [오후 3:12] b\nc\nd님이 나갔습니다.\n" + title,
+        title + "2024년 1월 5일 오후 3:12\n2024년 1월 5일 오후 3:12, a : b\n\n2024년 1월 6일 0:12, c\n",
+        "2024년 1월 5일 금요일\n2024. 1. 5. 15:12, a : b\n2024. 1. 5. 15:12: c\n",
+        "Date Saved : 6 Jan 2024\nFriday, January 5, 2024\nJan 5, 2024 at 3:12 PM, a : b\n",
+    ]
+    return [flag + file.encode() for file in files for flag in (b"\0", b"\1")]
+
+
 def _scanner_seeds():
     # libFuzzer lengthens its inputs slowly, and the vector paths start at 64 bytes.
     texts = ["It's 한글|é\u0301 👩🏽‍💻 Σ 漢 1", "Plain words, and one_of_more_than_15_bytes. " * 3 + "한글 낱말 " * 9]
@@ -279,6 +305,7 @@ TARGETS = {
         lambda: [r'{"a": [-1.5e3, {"b": null}, true], "text": "한 \u00e9\ud83d\ude00\n and plain words"}'.encode()],
     ),
     "conll": (conll, _conll_seeds),
+    "kakaotalk": (kakaotalk, _kakaotalk_seeds),
     "corpus": (
         corpus,
         lambda: [b'\0label,text\na,"b ""c"""\n', b'\1a\t"b\n', b'\2[{"text": "a", "label": 1}]', b'\3{"text": 1}\n'],

@@ -87,7 +87,8 @@ class Corpus(Saved):
 
     def _restore(self, state: State) -> None:
         sources = [(Folder if "named" in saved else Source).from_settings(saved) for saved in state.get("sources")]
-        options = {"detects_conll": False} | state.get("options")  # releases without that field had no such format
+        # A release without one of these fields did not have that format.
+        options = {"detects_conll": False, "detects_kakaotalk": False} | state.get("options")
         self._reader = CorpusReader(sources, ReadOptions(**options))
 
     def __repr__(self) -> str:
@@ -111,10 +112,11 @@ def read(
     format: str | None = None,
     bad_rows: str = "error",
 ) -> Corpus:
-    r"""Opens CSV, TSV, JSON, JSON Lines, Parquet, xlsx, fastText's format, CoNLL, one text per line, or a folder.
+    r"""Opens CSV, TSV, JSON, JSON Lines, Parquet, xlsx, fastText's format, CoNLL, KakaoTalk, plain lines, or a folder.
 
     A file may be compressed with gzip, bzip2, xz or zip. If a file can be read in two ways, the error names the option
     that decides between them. From CoNLL columns, each text is a sentence's list of tokens, and each label its tags.
+    A KakaoTalk export has a row for each message, with the columns "time", "sender" and "message".
 
     Args:
         path: A file, a folder with a subfolder for each label, "-" for standard input, or a list of these.
@@ -132,7 +134,7 @@ def read(
         quotes: Whether double quotes enclose cells. By default this is detected.
         escape: The character before a quote inside a cell, if such quotes are not doubled: "\\" for Spark and R.
         sheet: The name or index of a workbook's sheet, if several could be meant.
-        format: "csv", "json", "parquet", "xlsx", "fasttext", "conll" or "lines", if detection needs help.
+        format: "csv", "json", "parquet", "xlsx", "fasttext", "conll", "kakaotalk" or "lines", if detection needs help.
         bad_rows: "error" raises at the first row that cannot be read. "skip" leaves such rows out, and lists them in a
             warning and in `Corpus.bad_rows`.
 

@@ -9,7 +9,7 @@ from lexarray.base.options import check_choice, check_int, check_optional_int, s
 
 Column: TypeAlias = str | int  # a name, or an index from 0
 
-FORMATS = ("csv", "json", "parquet", "xlsx", "fasttext", "conll", "lines")
+FORMATS = ("csv", "json", "parquet", "xlsx", "fasttext", "conll", "kakaotalk", "lines")
 FORMAT_ALIASES = {"tsv": "csv", "tab": "csv", "jsonl": "json", "ndjson": "json", "conllu": "conll"}
 
 
@@ -36,6 +36,7 @@ class ReadOptions:
     assumes_header: bool = False  # do not raise for an ambiguous header, since that release accepted it
     decodes_labels: bool = True  # decode printed lists, class numbers and escaped formulas
     detects_conll: bool = True
+    detects_kakaotalk: bool = True
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -45,6 +46,10 @@ class ReadOptions:
     def names(self) -> set[str]:
         """The normalized names of the columns that were requested by name."""
         return {fold_name(column) for column in self.columns if isinstance(column, str)}
+
+    def flags_given(self, *names: str) -> list[str]:
+        """The flags of those of these options that are set."""
+        return [f"--{name.replace('_', '-')}" for name in names if getattr(self, name)]
 
 
 def check_read_options(text: Any = None, label: Any = None, **given: Any) -> ReadOptions:

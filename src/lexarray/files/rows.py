@@ -119,6 +119,8 @@ def _labels(records: list[Any], layout: Layout, options: ReadOptions) -> list[An
     (column,) = columns
     if layout.format == "conll":  # tags keep their order, their repeats and their spelling
         return column
+    if layout.format == "kakaotalk" and options.label_separator is None:  # a nickname such as [1] is not a list
+        return list(map(cells.normalize_label, column))
     if options.decodes_labels and layout.class_names is not None:
         column = [cells.class_name(cell, layout.class_names) for cell in column]
     is_text = set(map(type, column)) == {str}

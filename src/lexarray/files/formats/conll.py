@@ -112,8 +112,7 @@ def conll_layout(source: Source, options: ReadOptions, head: Head) -> Layout:
 
 def _table_options(options: ReadOptions) -> list[str]:
     """The flags that were given, but mean nothing for CoNLL."""
-    names = "quotes", "escape", "row_names", "label_separator"
-    return [f"--{name.replace('_', '-')}" for name in names if getattr(options, name)]
+    return options.flags_given("quotes", "escape", "row_names", "label_separator")
 
 
 def _cleaned(lines: list[str]) -> list[str]:

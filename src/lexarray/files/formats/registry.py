@@ -11,7 +11,7 @@ To add a format:
 import re
 
 from lexarray.base.archives import peek
-from lexarray.files.formats import conll, delimited, folder, json_records, lines, parquet, xlsx
+from lexarray.files.formats import conll, delimited, folder, json_records, kakaotalk, lines, parquet, xlsx
 from lexarray.files.layout import Layout
 from lexarray.files.read_options import ReadOptions
 from lexarray.files.source import Source
@@ -58,6 +58,9 @@ def detect_layout(source: Source, options: ReadOptions) -> Layout:
     if format == "lines":
         return lines.lines_layout(source, options)
     head = source.head(options.skip or 0)
+    may_be_chat = not format and options.detects_kakaotalk
+    if format == "kakaotalk" or (may_be_chat and kakaotalk.is_kakaotalk(head, options, suffix)):
+        return kakaotalk.kakaotalk_layout(source, options, head)
     may_be_conll = not format and options.detects_conll
     if format == "conll" or (may_be_conll and (suffix in conll.SUFFIXES or conll.is_conll(head, options, suffix))):
         return conll.conll_layout(source, options, head)
