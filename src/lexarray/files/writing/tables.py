@@ -161,6 +161,8 @@ def _write_parquet(batches: Batches, types: dict[str, Any], path: Path) -> None:
     def as_array(cells: list[Any], kind: Any) -> Any:
         if kind == pa.string():
             cells = [None if cell is None else _escape_surrogates(_as_string(cell)) for cell in cells]
+        elif kind == pa.list_(pa.string()):
+            cells = [cell and [item and _escape_surrogates(item) for item in cell] for cell in cells]
         return pa.array(cells, kind)
 
     schema = pa.schema([(_escape_surrogates(name), kind) for name, kind in types.items()])
