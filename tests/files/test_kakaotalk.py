@@ -1,4 +1,6 @@
 import pickle
+import re
+import unicodedata
 
 import pytest
 
@@ -68,6 +70,12 @@ def test_each_layout_gives_the_same_messages(write, name, saved):
     assert (list(corpus), corpus.labels) == ([row[2] for row in ROWS], None)
     assert corpus.notes == [f"{path}: skipped 1 line(s) of notices, such as who joined or left"]
     assert lx.read(path, label="sender").labels == [row[1] for row in ROWS]
+
+
+@pytest.mark.parametrize("name", ["windows", "android", "ios"])
+def test_decomposed_hangul_and_no_break_spaces_are_recognized(write, name):
+    content = unicodedata.normalize("NFD", re.sub(r"(?<=[\d.년월후]) (?=\d)", "\xa0", EXPORTS[name]))
+    assert cells(lx.read(write("chat.txt", content))) == ROWS
 
 
 def test_a_row_has_named_columns_and_the_number_of_its_first_line(write):

@@ -1,6 +1,7 @@
 """Reads a KakaoTalk chat that was exported as text. A record is one message: its time, its sender and its text."""
 
 import itertools
+import unicodedata
 from collections.abc import Iterator
 
 from lexarray.base.csv_parser import BOM, MAX_LINE
@@ -57,7 +58,7 @@ def _table_options(options: ReadOptions) -> list[str]:
 
 
 def _cleaned(line: str) -> str:
-    return line.removeprefix(BOM).rstrip("\r")
+    return unicodedata.normalize("NFC", line.removeprefix(BOM).rstrip("\r"))
 
 
 def _title_size(lines: list[str]) -> int:

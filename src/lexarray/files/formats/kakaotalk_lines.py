@@ -12,14 +12,18 @@ _DATES = (
     rf"{_MONTH_NAME} (?P<day>\d\d?), (?P<year>\d{{4}})",
     rf"(?P<day>\d\d?) {_MONTH_NAME},? (?P<year>\d{{4}})",
 )
-# Phones may put a narrow no-break space before PM.
-_TIME = r"(?:(?P<before>오전|오후|[AP]M)\s)?(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?:\s?(?P<after>[AP]M))?"
+_TIME = r"(?:(?P<before>오전|오후|[AP]M) )?(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?: ?(?P<after>[AP]M))?"
 _AT_TIME = rf"(?:,| at)? {_TIME}"
 _SENDER = r"(?P<sender>.{0,200}?)"
 
 
+def _compile(pattern: str) -> re.Pattern[str]:
+    """A space matches any kind, since phones may put a narrow no-break space before PM."""
+    return re.compile(pattern.replace(" ", r"\s"), re.IGNORECASE)
+
+
 def _for_each_date(before: str, after: str) -> list[re.Pattern[str]]:
-    return [re.compile(before + date + after, re.IGNORECASE) for date in _DATES]
+    return [_compile(before + date + after) for date in _DATES]
 
 
 _DAY = r"(?:[a-z]{3,6}day, )?"
@@ -27,7 +31,7 @@ _WINDOWS_DAYS = _for_each_date(rf"-{{5,}} {_DAY}", r"(?: .요일)? -{5,}\s*\Z")
 _PHONE_DAYS = _for_each_date(_DAY, rf"(?: .요일|{_AT_TIME})?\s*\Z")
 # A notice has a time but no sender. Android puts a comma after its time, and iOS a colon.
 _PHONE_ENTRIES = _for_each_date("", rf"{_AT_TIME}(?:, {_SENDER} :(?: |\Z)|[,:] )")
-_WINDOWS_MESSAGE = re.compile(rf"\[{_SENDER}\] \[{_TIME}\](?: |\Z)", re.IGNORECASE)
+_WINDOWS_MESSAGE = _compile(rf"\[{_SENDER}\] \[{_TIME}\](?: |\Z)")
 # On Windows, only its wording tells a notice from the next line of a message.
 _WINDOWS_NOTICE = re.compile(
     r""".{1,200}님이\ (?:들어왔|나갔|부?방장이\ 되었|부방장에서\ 해제되었)습니다\.(?:\s*\Z|\ ?운영정책)
@@ -40,8 +44,8 @@ _WINDOWS_NOTICE = re.compile(
 )
 
 WINDOWS = -1  # a style; those of phones are indices into _DATES
-TITLE = re.compile(r"카카오톡 대화\s*\Z|KakaoTalk Chats|\ATalk_.{0,100}\.txt\s*\Z")
-DATE_SAVED = re.compile(r"(?:저장한 날짜|Date Saved) ?: .{0,30}\d{4}", re.IGNORECASE)
+TITLE = _compile(r"카카오톡 대화\s*\Z|KakaoTalk Chats|\ATalk_.{0,100}\.txt\s*\Z")
+DATE_SAVED = _compile(r"(?:저장한 날짜|Date Saved) ?: .{0,30}\d{4}")
 
 
 class Entry(NamedTuple):
