@@ -1,8 +1,8 @@
 """Writes the user's table again, with the columns that `predict` or `tokenize` adds."""
 
 import itertools
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Protocol
 
 import lexarray as lx
 from lexarray.base.atomic_write import atomic_path
@@ -50,24 +50,23 @@ class InputRows:
         return parquet_append.shared_schema(self._reader.sources)
 
 
-def write_with_columns(
-    rows: InputRows,
-    example: dict[str, Any],
-    cells_for: Callable[[list[Any]], tables.Rows],
-    prefix: str,
-    out: TableOutput,
-) -> None:
-    """Writes each row's cells, followed by those that `cells_for` gives for its text.
+class AddedCells(Protocol):
+    def example(self) -> dict[str, Any]:
+        """The name of each added cell, with a value of its type."""
 
-    `example` has a value of each added column's type. A name that the input has already gets the `prefix`.
-    """
+    def of(self, texts: list[Any]) -> tables.Rows:
+        """The added cells for each text."""
+
+
+def write_with_columns(rows: InputRows, new_cells: AddedCells, prefix: str, out: TableOutput) -> None:
+    """Writes each row's cells, followed by the new ones. A name that the input has already gets the `prefix`."""
     schema = rows.parquet_schema() if out.format == "parquet" else None
     columns = rows.columns() if schema is None else schema.names
-    added = _renamed(example, columns, prefix)
+    added = _renamed(new_cells.example(), columns, prefix)
     size = _ROW_GROUP_SIZE if out.format == "parquet" else _BATCH_SIZE
 
     def added_cells(texts: list[Any]) -> tables.Rows:
-        return [dict(zip(added, cells.values(), strict=True)) for cells in cells_for(texts)]
+        return [dict(zip(added, cells.values(), strict=True)) for cells in new_cells.of(texts)]
 
     def types() -> dict[str, Any]:
         return tables.arrow_types(itertools.chain((batch.cells for batch in rows.batches(size)), [[added]]))

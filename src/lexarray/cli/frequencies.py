@@ -19,7 +19,7 @@ from lexarray.files.corpus import merge_batches
 from lexarray.files.writing.tables import Batches, Rows
 
 MAX_LABELS = 2000
-_BATCH_SIZE = 16_000_000  # characters
+_BATCH_SIZE = 4_000_000  # characters
 _NAMES = "token", "occurrences", "texts"
 _MAX_PADDING = 30  # a longer token shifts only its own line
 

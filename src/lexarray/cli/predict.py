@@ -51,7 +51,7 @@ def predict(
     corpus = reading.open(inputs, labels=False, live=output is None) if from_files else None
     rows = InputRows(corpus, inputs, out.format)
     if out.format != "table":
-        write_with_columns(rows, answers.example(), answers.of, "predicted_", out)
+        write_with_columns(rows, answers, "predicted_", out)
         return
     with out.open_text() as file:
         lines = (zip(batch.texts, answers.of(batch.texts), strict=True) for batch in rows.batches())

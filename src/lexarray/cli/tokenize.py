@@ -1,10 +1,9 @@
 """The command `lexarray tokenize`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from typer import Option
 
-import lexarray as lx
 from lexarray.analysis.analyzer import AUTO_ANALYZER, as_analyzer
 from lexarray.base.errors import InputError
 from lexarray.base.machine import thread_count
@@ -56,23 +55,32 @@ def tokenize(
     if counts:
         _write_counts(frequencies.FrequencyTable(frequencies.count_tokens(corpus, tokenization, threads), top), out)
     else:
-        _write_tokens(corpus, files, tokenization, threads, out)
+        column = _TokenColumn(tokenization, threads, is_joined=out.format in CELL_FORMATS)
+        _write_tokens(InputRows(corpus, files, out.format), column, out)
     if output:
         terminal.print_written(output)
 
 
-def _write_tokens(corpus: lx.Corpus, files: list[str], how: Tokenization, threads: int, out: TableOutput) -> None:
-    def cells_for(texts: list[Any]) -> tables.Rows:
-        rows = how.analyzer.tokens(how.pre_tokenize(texts), threads=threads)
-        return [{"tokens": joined_tokens(row) if out.format in CELL_FORMATS else row} for row in rows]
+class _TokenColumn(NamedTuple):
+    tokenization: Tokenization
+    threads: int
+    is_joined: bool
 
-    rows = InputRows(corpus, files, out.format)
+    def example(self) -> dict[str, Any]:
+        return {"tokens": "" if self.is_joined else [""]}
+
+    def of(self, texts: list[Any]) -> tables.Rows:
+        rows = self.tokenization.analyzer.tokens(self.tokenization.pre_tokenize(texts), threads=self.threads)
+        return [{"tokens": joined_tokens(row) if self.is_joined else row} for row in rows]
+
+
+def _write_tokens(rows: InputRows, column: _TokenColumn, out: TableOutput) -> None:
     if out.format != "table":
-        write_with_columns(rows, {"tokens": [""]}, cells_for, "new_", out)
+        write_with_columns(rows, column, "new_", out)
         return
     with out.open_text() as file:
         for batch in rows.batches():
-            file.writelines(printable(cells["tokens"]) + "\n" for cells in cells_for(batch.texts))
+            file.writelines(printable(cells["tokens"]) + "\n" for cells in column.of(batch.texts))
             file.flush()
 
 
