@@ -1,5 +1,6 @@
 """Checks and saves the options for Korean morphemes."""
 
+import numbers
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -98,7 +99,10 @@ def saved_rules(korean: KoreanOptions) -> SavedRules:
 
 def _user_word(entry: Any) -> tuple[str, str]:
     pair = (entry, "NNP") if isinstance(entry, str) else entry
-    if not (isinstance(pair, tuple | list) and len(pair) == 2 and all(isinstance(part, str) for part in pair)):
+    is_pair = isinstance(pair, tuple | list) and len(pair) == 2
+    if is_pair and isinstance(pair[1], numbers.Real) and not isinstance(pair[1], bool):  # a score from lx.new_words
+        pair = pair[0], "NNP"
+    if not (is_pair and all(isinstance(part, str) for part in pair)):
         raise InputTypeError(f'A user word is a string or a pair such as ("존맛", "NNG"), not {short_repr(entry)}.')
     if not pair[0].strip() or CONTROL_CHARS.search(pair[0]):
         raise InputError(f"The user word {short_repr(pair[0])} is empty or contains control characters. Remove it.")
