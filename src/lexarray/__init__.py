@@ -24,6 +24,7 @@ from lexarray.loading import load
 from lexarray.report.inspection import Inspection, inspect
 from lexarray.search.index import Index
 from lexarray.search.keywords import keywords
+from lexarray.search.new_words import new_words
 from lexarray.segments.passages import passages
 from lexarray.segments.segments import Segments
 from lexarray.segments.sentences import sentences
@@ -63,6 +64,7 @@ __all__ = [
     "inspect",
     "keywords",
     "load",
+    "new_words",
     "passages",
     "read",
     "read_batches",
