@@ -12,6 +12,7 @@ QUICK = [
     "dropins",
     "files",
     "korean",
+    "new_words",
     "subwords",
     "inputs",
     "passages",
