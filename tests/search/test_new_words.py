@@ -58,6 +58,10 @@ def test_inflected_verbs_and_words_with_particles_are_not_proposed():
     assert set(words(texts * 9)) <= {"뽀송뷔"}
 
 
+def test_a_frequent_verb_is_not_proposed_for_a_few_particles():
+    assert words(reviews("있다") + ["있다", "있다가"] * 100) == []
+
+
 def test_a_name_may_end_like_a_particle():
     assert words(reviews("뽀송뷩이")) == ["뽀송뷩이"]
 

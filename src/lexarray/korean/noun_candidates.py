@@ -52,6 +52,7 @@ class Candidates(NamedTuple):
     counts: Array
     is_bare: Array  # whether it also occurs without a suffix
     n_cases: Array  # how many different case particles follow it
+    case_counts: Array  # its occurrences with a case other than 가 and 와, which also end verbs: 있다가, 넘어와
     evidence: Array  # the sum, over its suffixes, of the weight times the logarithm of the count
     of_word: Array  # for each word, its candidate or -1
 
@@ -84,6 +85,7 @@ def find_candidates(words: Strings, occurrences: Array) -> Candidates:
         by_noun(counts),
         by_noun(counts * (keys & 0xFFFF == 0)) > 0,
         by_noun(group_weights == CASE),
+        by_noun(counts * (group_weights == CASE) * ~np.isin(keys & 0xFFFF, [ord("가"), ord("와")])),
         by_noun(group_weights / CASE * np.log1p(counts)),
         of_word,
     )

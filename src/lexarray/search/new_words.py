@@ -24,7 +24,7 @@ _SHAPE = re.compile("(?=.*[가-힣])[가-힣a-z][가-힣a-z0-9]+")
 _NOUN_TAGS = frozenset(["NNG", "NNP", "SL", "SN", "XPN", "XSN", "XR", "UN"])
 _GRAMMATICAL_SUFFIXES = frozenset("들 님 씨 적 끼리 째 쯤 따위 짜리 네 중 등 뿐 때문".split())
 _NOMINAL_ENDINGS = frozenset("ㅁ 음 기 ㄴ지 는지 은지 ㄹ지 을지 ㄴ가 는가 은가 ㄹ까 을까 느냐 냐".split())
-_LIGHT_NOUNS = frozenset("것 거 게 건 걸 수 때 말 후 전 뒤 분 날 점 적 듯 줄 데 곳 편 번 개 년".split())
+_LIGHT_NOUNS = frozenset("것 거 게 건 걸 수 때 말 후 전 뒤 분 날 점 적 듯 줄 데 곳 편 번 개 년 명 놈 식".split())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +81,7 @@ def new_words(
         if len(best_scores) == k and bounds[at] < best_scores[0]:  # no weight exceeds 1, so the rest need no tagging
             break
         word = _confirmed_word(found, chosen[at], tokens, tagger)
-        if word and (weight := _weight(tagger.pos(word), found.n_cases[chosen[at]], joined[at])):
+        if word and (weight := _weight(tagger.pos(word), found, chosen[at], joined[at])):
             scored.append((word, score := float(bounds[at] * weight)))
             (heapq.heappush if len(best_scores) < k else heapq.heappushpop)(best_scores, score)
     return sorted(scored, key=lambda pair: (-pair[1], pair[0]))[:k]
@@ -105,7 +105,7 @@ def _confirmed_word(found: Candidates, at: int, tokens: list[str], tagger: Korea
     return word if found.is_bare[at] or found.n_cases[at] > 1 or tagger.morphs(example)[0] == word else None
 
 
-def _weight(morphemes: list[tuple[str, str]], n_cases: int, joined: float) -> float:
+def _weight(morphemes: list[tuple[str, str]], found: Candidates, at: int, joined: float) -> float:
     """Judges the engine's analysis of a candidate: from 0 if it is ordinary grammar, to 1 if it explains nothing.
 
     `joined` is the fraction of the candidate's occurrences that have no space inside.
@@ -122,6 +122,8 @@ def _weight(morphemes: list[tuple[str, str]], n_cases: int, joined: float) -> fl
     # The rest look like phrases or inflected words, as names often do. Only the corpus can say otherwise.
     if joined < 0.9:
         return 0
+    # In a large corpus, even a verb is sometimes quoted with a particle.
+    n_cases = found.n_cases[at] if found.case_counts[at] >= 0.05 * found.counts[at] else 0
     if tags[-1].startswith(("E", "J")):
         return float(n_cases >= 3)
     is_broken = all(len(form.removesuffix("다")) <= 1 for form in forms)
@@ -136,6 +138,6 @@ def _is_grammatical(forms: tuple[str, ...], tags: tuple[str, ...]) -> bool:
         return True
     if forms[-1] in ("때", "속") or forms[0] == "몇":  # 중학교때, 몇년전
         return True
-    if tags[-2] in ("ETM", "MM", "JKG", "NP", "NR", "MAG"):  # 보는것, 이영화, 완전감동
+    if tags[-2] in ("ETM", "ETN", "MM", "JKG", "NP", "NR", "MAG"):  # 보는것, 이영화, 완전감동
         return forms[-1] in _LIGHT_NOUNS or len(forms[-1]) > 1 or len(forms[-2]) > 1
     return tags[0] == "XPN" and len(tags) == 2 and (len(forms[1]) > 1 or tags[1] == "SN")  # 불만족, 제2
