@@ -5,6 +5,7 @@ from our dictionary hides nothing from Kiwi, which has its own. Made-up names in
 """
 
 import contextlib
+import functools
 import itertools
 import pickle
 import random
@@ -24,8 +25,13 @@ from benchmarks.harness import corpus, environment, first_call, header, ratio, r
 from lexarray.korean import model
 
 BANDS = (5, 10), (10, 30), (30, 100), (100, 1000)  # of occurrences
-PER_BAND, MIN_COUNT, TOPS = 25, 5, (100, 300, 1000)
+N_TEXTS, PER_BAND, MIN_COUNT, TOPS = 25_000, 25, 5, (100, 300, 1000)
 SETS = {"NSMC": ("nsmc", "test"), "YNAT": ("ynat", "train")}
+# With its default thresholds, Kiwi proposes few words, and finds far fewer of the hidden ones.
+KIWI: dict[str, dict[str, Any]] = {
+    "Kiwi, min_score=0": {"min_score": 0},
+    "Kiwi, no filters": {"min_score": 0, "lm_filter": False, "pos_score": -10},
+}
 Rankings = list[list[str]]  # a side's proposals in each order that its scores allow
 _SOYNLP = f"""
 import contextlib, pickle, sys, time
@@ -109,13 +115,14 @@ def compare(python: Path, name: str, texts: list[str], seed: int) -> Run:
     kiwi, rng = Kiwi(), random.Random(seed)
     kiwi.tokenize("준비")  # loads the model
 
-    def by_kiwi(texts: list[str]) -> tuple[float, Any]:
-        return timed(lambda: kiwi.extract_words(texts, min_cnt=MIN_COUNT), 1)
+    def by_kiwi(options: dict[str, Any], texts: list[str]) -> tuple[float, Any]:
+        return timed(lambda: kiwi.extract_words(texts, min_cnt=MIN_COUNT, **options), 1)
 
     def by_soynlp(texts: list[str]) -> Any:
         return pickle.loads(subprocess.check_output([python, "-c", _SOYNLP], input=pickle.dumps(texts)))
 
-    peers, nouns, found = {"Kiwi": by_kiwi, "soynlp": by_soynlp}, sample_nouns(texts, rng), {}
+    peers = {peer: functools.partial(by_kiwi, options) for peer, options in KIWI.items()} | {"soynlp": by_soynlp}
+    nouns, found = sample_nouns(texts, rng), {}
     with dictionary_without(set(nouns)):
         report(f"{name}, removed from our dictionary", nouns, texts, {peer: peers[peer](texts)[1] for peer in peers})
     changed, names = with_made_up_names(texts, nouns, rng)
@@ -134,11 +141,11 @@ def compare(python: Path, name: str, texts: list[str], seed: int) -> Run:
 def run(seed: int = 1) -> None:
     python = environment("new_words", "soynlp")
     title = f"found of {PER_BAND * len(BANDS)} nouns, in the top {' / '.join(map(str, TOPS))}"
-    header(title, "lexarray", "Kiwi", "soynlp")
-    results = {name: compare(python, name, list(corpus(*SETS[name])), seed) for name in SETS}
-    header("time to propose words", "lexarray", "its first call", "Kiwi", "soynlp")
+    header(title, "lexarray", *KIWI, "soynlp")
+    results = {name: compare(python, name, list(corpus(*SETS[name]))[:N_TEXTS], seed) for name in SETS}
+    header(f"time for {N_TEXTS:,} texts", "lexarray", "its first call", *KIWI, "soynlp")
     for name, result in results.items():
-        setup = f"texts = list(corpus(*{SETS[name]}))"
+        setup = f"texts = list(corpus(*{SETS[name]}))[:{N_TEXTS}]"
         first = first_call(setup, f"lx.new_words(texts, {TOPS[-1]}, min_count={MIN_COUNT})", 3)
         theirs = (f"{seconds(duration)}, {ratio(duration, result.ours)}" for duration in result.peers.values())
         row(result.title(name), seconds(result.ours), seconds(first), *theirs)
