@@ -22,11 +22,11 @@ from lexarray.words.stop_lists import STOP_LISTS
 
 _INTEGER = re.compile(r"\d{1,100}")  # int() rejects thousands of digits
 _KOREAN_OPTIONS = ("user_words", "tags", "engine", "split_affixes")
-_FORMAT_HELP = "csv, tsv, json, parquet, xlsx, fasttext, conll or lines. By default, it is detected."
+_FORMAT_HELP = "csv, tsv, json, parquet, xlsx, fasttext, conll, kakaotalk or lines. By default, it is detected."
 _UNIT_HELP = (
     "word, space, char, korean (morphemes), or auto (by the script of each word). Without --unit, the options below "
-    "adjust the command's default: auto for train, embed, index and keywords; word for vectorize and inspect. "
-    "If the default is word, an option for Korean changes it to auto."
+    "adjust the command's default: auto for train, embed, index, keywords and tokenize; word for vectorize and "
+    "inspect. If the default is word, an option for Korean changes it to auto."
 )
 
 
