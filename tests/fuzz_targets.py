@@ -285,7 +285,8 @@ TARGETS = {
     "korean": (
         korean,
         lambda: [
-            bytes([flags]) + "불친절한 LG전자는 3.5% 시간낭비했다ㅋㅋ www.a.kr👩‍🔬 쩌렸네".encode()
+            bytes([flags])
+            + "불친절한 LG전자는 3.5% 시간낭비했다ㅋㅋ www.a.kr👩‍🔬 쩌렸네 빨라요 a@b.kr 02-123-4567 #맛".encode()
             for flags in (0, 5, 7)
         ],
     ),

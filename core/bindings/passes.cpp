@@ -80,7 +80,8 @@ void bind_passes(nb::module_& module) {
                 PyBytes_FromStringAndSize(reinterpret_cast<const char*>(stems.data()), Py_ssize_t(stems.size())));
         });
     nb::class_<Splitter>(module, "Splitter");
-    nb::class_<PythonSplitter, Splitter>(module, "PythonSplitter").def(nb::init<nb::callable>());
+    nb::class_<PythonSplitter, Splitter>(module, "PythonSplitter")
+        .def(nb::init<nb::callable, nb::object>(), "function"_a, "load_weights"_a.none() = nb::none());
 
     nb::class_<PostProcessor>(module, "PostProcessor")
         .def(nb::init<std::vector<uint32_t>, std::vector<uint32_t>>())

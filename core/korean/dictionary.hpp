@@ -10,7 +10,19 @@ namespace lexarray::korean {
 struct Entry {
     int16_t score;
     uint16_t left, right, pattern;
-    uint32_t next;  // the next entry with the same surface form, or 0
+    uint32_t next;    // the next entry with the same surface form, or 0
+    uint32_t lexeme;  // a hash of its first morpheme, which its other inflections share
+};
+
+struct Morpheme {
+    std::string form;
+    uint8_t tag;
+};
+
+// Turns a surface form into morphemes: drop its last `dropped` characters, then append the first morpheme's form.
+struct Pattern {
+    size_t dropped;
+    std::vector<Morpheme> morphemes;
 };
 
 class Dictionary {
@@ -23,7 +35,8 @@ public:
     }
 
     // `fields` has each entry's score, left, right and pattern. `chars` has the surface forms, and `sizes` their sizes.
-    Dictionary(std::span<const int16_t> fields, std::span<const uint8_t> sizes, std::span<const uint16_t> chars)
+    Dictionary(std::span<const int16_t> fields, std::span<const uint8_t> sizes, std::span<const uint16_t> chars,
+               std::span<const Pattern> patterns)
         : entries_(sizes.size()) {
         reject_if(sizes.size() < unknowns || fields.size() != 4 * sizes.size() || sizes.size() >= 1 << 21 ||
                       chars.size() >= 1 << 22,
@@ -41,8 +54,13 @@ public:
         slots_.resize(root_slots + edges * 2 + 1, 0);
         for (size_t id = sizes.size(); id-- > 0; at -= sizes[id]) {
             const int16_t* values = &fields[4 * id];
-            entries_[id] = {values[0], uint16_t(values[1]), uint16_t(values[2]), uint16_t(values[3]), 0};
-            if (sizes[id] > 0) add(chars.subspan(at - sizes[id], sizes[id]), uint32_t(id));
+            const auto surface = chars.subspan(at - sizes[id], sizes[id]);
+            const auto pattern = uint16_t(values[3]);
+            reject_if(pattern >= patterns.size() || patterns[pattern].morphemes.empty(),
+                      "a dictionary entry has no pattern");
+            entries_[id] = {
+                values[0], uint16_t(values[1]), uint16_t(values[2]), pattern, 0, lexeme_of(surface, patterns[pattern])};
+            if (!surface.empty()) add(surface, uint32_t(id));
         }
     }
 
@@ -75,6 +93,19 @@ private:
     static constexpr size_t root_slots = 1 << 16;
     static constexpr uint64_t has_children = 1 << 21, entry_bits = has_children - 1;
     static uint64_t edge(size_t parent, uint16_t character) { return (uint64_t(parent + 1) << 16 | character) << 22; }
+
+    // FNV-1a over the first morpheme's code points and its tag.
+    static uint32_t lexeme_of(std::span<const uint16_t> surface, const Pattern& pattern) {
+        uint32_t hash = 0x811C9DC5;
+        const auto add = [&](uint32_t value) { hash = (hash ^ value) * 0x01000193; };
+        for (const uint16_t point : surface.first(surface.size() - std::min(pattern.dropped, surface.size())))
+            add(point);
+        const auto& [form, tag] = pattern.morphemes[0];
+        for (Cursor<uint8_t, true> cursor({form.data(), form.size(), Text::Form::utf8}); cursor.at < cursor.end;)
+            add(cursor.next());
+        add(tag);
+        return hash;
+    }
 
     size_t home(uint64_t key) const {
         return root_slots + ((((key >> 22) * 0x9E3779B97F4A7C15) >> 32) * (slots_.size() - root_slots) >> 32);

@@ -8,22 +8,14 @@
 
 namespace lexarray::korean {
 
-struct Morpheme {
-    std::string form;
-    uint8_t tag;
-};
-
-// Turns a surface form into morphemes: drop its last `dropped` characters, then append the first morpheme's form.
-struct Pattern {
-    size_t dropped;
-    std::vector<Morpheme> morphemes;
-};
-
 struct Model {
     Scripts scripts;
     Dictionary dictionary;
     std::vector<Pattern> patterns;
-    std::span<const int8_t> ngrams;
+    NgramWeights<int8_t> ngrams;
+    std::span<const int8_t>
+        pairs;       // of adjacent morphemes and of context; a model without them has one analysis a word
+    SearchLimits limits;
     std::span<const int16_t> links;  // a row for each left class
     size_t classes;
     size_t first_user_entry;
@@ -37,8 +29,9 @@ struct OutputRules {
     std::vector<uint8_t> roles;
     std::vector<uint8_t> joins;  // for each pair of tags, the tag of the morpheme that they merge into
     std::vector<std::string> suffixes;
-    bool symbols, stop_stems;  // keep symbols; apply the stop words to stems, before their suffix is added
-    bool only_marked;          // analyze only the words that start with `korean_mark`
+    std::vector<uint8_t> address_tags;  // indexed by Address
+    bool symbols, stop_stems;           // keep symbols; apply the stop words to stems, before their suffix is added
+    bool only_marked;                   // analyze only the words that start with `korean_mark`
     size_t min_length;
     TokenTable stop_words;
     bool as_spans;  // write each token as its Span of characters in the word, which may reach past the word's end
@@ -53,13 +46,19 @@ public:
         split_runs<std::string, Scratch>(words, pieces, counts, pool, split_run);
     }
 
+    bool uses_context() const override { return !model_.pairs.empty(); }
+    std::span<const int8_t> context_weights() override { return model_.pairs; }
+
 private:
+    static constexpr size_t max_analyses = 4, max_ambiguous_size = 64;
     using Run = WordRun<std::string>;
     struct Scratch {
         Word word, next;
         Lattice lattice;
         std::vector<uint16_t> user_sizes;  // of the longest user word at each position
         std::vector<Span> spans;           // of a step's morphemes
+        std::vector<choices::Analysis> analyses;
+        std::vector<uint32_t> counts;  // of each analysis
     };
 
     // A user word outweighs everything else. A longer known word that contains it gets the same bonus, to stay intact.
@@ -67,6 +66,7 @@ private:
         static constexpr int32_t user_bonus = 1000;  // for each character after its first
 
         int32_t link(uint16_t right, uint16_t left) const { return model.links[left * model.classes + right]; }
+        int32_t bigram(uint32_t left, uint32_t right) const { return pairs ? pairs[bigram_slot(left, right)] : 0; }
         int32_t entry(size_t begin, size_t end, uint32_t id) const {
             size_t covered = id >= model.first_user_entry ? end - begin : 1;
             for (size_t at = begin; !user_sizes.empty() && id >= Dictionary::unknowns && at < end; ++at)
@@ -76,7 +76,8 @@ private:
         }
 
         const Model& model;
-        const int8_t* ngrams;
+        NgramWeights<int8_t> ngrams;
+        const int8_t* pairs;
         std::span<const uint16_t> user_sizes;
     };
 
@@ -104,15 +105,44 @@ private:
                 add_piece(run, start, {0, Text::max_size});
                 continue;
             }
-            write(best_path(scratch), 0, scratch, run);
-            for (uint32_t offset = Word::max_size; !unread.empty(); offset += Word::max_size, pool.poll()) {
+            if (uses_context() && unread.empty() && std::ranges::count(scratch.word.scripts, Script::hangul) > 0) {
+                write_record(scratch, run);
+                continue;
+            }
+            for (uint32_t offset = 0;; offset += Word::max_size, pool.poll()) {
+                search(scratch, 1);
+                write(scratch.lattice.path(0), offset, scratch, run);
+                if (unread.empty()) break;
                 scratch.word.read(unread, model_.scripts);
-                write(best_path(scratch), offset, scratch, run);
             }
         }
     }
 
-    std::span<const Step> best_path(Scratch& scratch) const {
+    // Writes the word's best analyses, or only the first if they all give the same pieces.
+    void write_record(Scratch& scratch, Run& run) const {
+        const size_t found = search(scratch, scratch.word.size() <= max_ambiguous_size ? max_analyses : 1);
+        const size_t start = run.pieces.size();
+        size_t first_size = 0;
+        bool differ = false;
+        scratch.analyses.clear(), scratch.counts.clear();
+        for (size_t rank = 0; rank < found; ++rank) {
+            const std::span<const Step> path = scratch.lattice.path(rank);
+            const size_t begin = run.pieces.size();
+            write(path, 0, scratch, run);
+            if (rank == 0) first_size = run.pieces.size() - start;
+            differ |= run.pieces.compare(begin, run.pieces.npos, run.pieces, start, first_size) != 0;
+            scratch.analyses.push_back({uint16_t(scratch.lattice.loss(rank)), 0,
+                                        signature_of(path, scratch.word, model_.dictionary),
+                                        hash_of(path, scratch.word, model_.dictionary)});
+            scratch.counts.push_back(std::exchange(run.counts.back(), 0));
+        }
+        if (!differ) run.pieces.resize(start + first_size);
+        run.counts.set_end(&run.counts.back());
+        choices::write_header(std::span(scratch.analyses).first(differ ? found : 1), run.counts);
+        run.counts.append(scratch.counts.data(), differ ? found : 1);
+    }
+
+    size_t search(Scratch& scratch, size_t max_paths) const {
         const Word& word = scratch.word;
         scratch.user_sizes.assign(model_.first_user_entry < model_.dictionary.size() ? word.size() : 0, 0);
         for (size_t begin = 0; begin < scratch.user_sizes.size(); begin = word.atom_ends[begin])
@@ -120,8 +150,9 @@ private:
                 while (id && id < model_.first_user_entry) id = model_.dictionary[id].next;
                 if (id) scratch.user_sizes[begin] = uint16_t(end - begin);
             });
-        return scratch.lattice.best_path(word, model_.dictionary,
-                                         Weights{model_, model_.ngrams.data(), scratch.user_sizes});
+        const Weights weights{model_, model_.ngrams, uses_context() ? model_.pairs.data() : nullptr,
+                              scratch.user_sizes};
+        return scratch.lattice.search(word, model_.dictionary, weights, max_paths, model_.limits);
     }
 
     // Matches the morphemes' syllables with the word's, from the end. A morpheme that begins with a letter, or that was
@@ -137,6 +168,11 @@ private:
             spans[at] = {begin - (!form.empty() && begin > step.begin), std::max(end, step.begin + 1)};
             end = begin;
         }
+        // So does the rest of an ending that began in the entry before, as 어요 does in 빨라요.
+        const std::string_view surface = word.surface(step.begin, step.end), form = pattern.morphemes[0].form;
+        if (step.begin > 0 && pattern.dropped == step.end - step.begin && form.size() > surface.size() &&
+            form.ends_with(surface))
+            --spans[0].begin;
     }
 
     // `offset` is where this part of a long word starts.
@@ -162,6 +198,8 @@ private:
                     span = {joined == OutputRules::no_tag ? offset + own.begin : span.begin, offset + own.end};
                 }
                 tag = joined == OutputRules::no_tag ? morpheme.tag : joined;
+                if (step.entry == Dictionary::unknown(Script::url, 1))
+                    tag = rules_.address_tags[size_t(word.addresses[step.begin])];
                 is_symbol = step.end == word.atom_ends[step.begin] && word.scripts[step.begin] >= Script::symbol &&
                             word.scripts[step.begin] != Script::url;
                 if (&morpheme == pattern.morphemes.data())

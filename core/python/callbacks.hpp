@@ -3,6 +3,7 @@
 
 #include "python/batch.hpp"
 #include "words/char_table.hpp"
+#include "words/context.hpp"
 #include "words/splitter.hpp"
 
 namespace lexarray {
@@ -83,7 +84,23 @@ private:
 // Splits words with a Python function from packed words and a number of threads to packed pieces and a count per word.
 class PythonSplitter final : public Splitter {
 public:
-    explicit PythonSplitter(nb::callable function) : function_(std::move(function)) {}
+    // `load_weights` is None, or returns the weights for context when they are first needed.
+    PythonSplitter(nb::callable function, nb::object load_weights)
+        : function_(std::move(function)), load_weights_(std::move(load_weights)) {}
+
+    bool uses_context() const override { return !load_weights_.is_none(); }
+
+    std::span<const int8_t> context_weights() override {
+        if (!uses_context()) return {};
+        if (has_weights_) return view(weights_);
+        with_gil([&] {
+            const auto loaded = nb::cast<Vector<int8_t>>(load_weights_());
+            reject_if(loaded.size() != size_t{1} << pair_bits, "malformed weights");
+            if (!has_weights_) weights_ = loaded;
+            has_weights_ = true;
+        });
+        return view(weights_);
+    }
 
     void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, ThreadPool& pool) override {
         const LentPool lent(&pool);
@@ -98,6 +115,9 @@ public:
 
 private:
     nb::callable function_;
+    nb::object load_weights_;
+    Vector<int8_t> weights_;
+    std::atomic<bool> has_weights_{false};
 };
 
 }  // namespace lexarray

@@ -1,6 +1,7 @@
 // The optional step from a word to its pieces. Words come from a cache, and each one that it lacks is split once.
 #pragma once
 
+#include "words/context.hpp"
 #include "words/interning.hpp"
 #include "words/scanned_rows.hpp"
 #include "words/splitter.hpp"
@@ -96,10 +97,23 @@ private:
         } else {
             text_.clear();
             splitter_.split(words, text_, counts_, pool);
+            if (splitter_.uses_context()) separate_counts();
             find_spans();
             output_ == Output::mapped_ids ? map_pieces(pool) : pack_pieces();
         }
         for (const uint32_t count : counts_) pieces_.offsets.push_back(pieces_.offsets.back() + count);
+        if (!splitter_.uses_context()) return;
+        records_.clear();
+        choices::make_records(choices_.view(), pieces_.view(), records_);
+        std::swap(pieces_, records_);
+    }
+
+    // Leaves a count for each analysis in `counts_`, so that the next steps treat it as a word.
+    void separate_counts() {
+        std::swap(choices_, counts_);
+        counts_.clear();
+        choices::for_each_word(choices_.view(),
+                               [&](auto, auto counts) { counts_.append(counts.data(), counts.size()); });
     }
 
     void find_spans() {
@@ -145,10 +159,11 @@ private:
     PerWorker<Worker> workers_;
 
     InterningMapper new_words_;
-    Buffer<uint8_t> text_;     // of the new words' pieces, packed
-    Buffer<Span> spans_;       // of each piece in `text_`
-    Buffer<uint32_t> counts_;  // for each new word
-    IdRows pieces_;
+    Buffer<uint8_t> text_;      // of the new words' pieces, packed
+    Buffer<Span> spans_;        // of each piece in `text_`
+    Buffer<uint32_t> counts_;   // for each new word
+    Buffer<uint32_t> choices_;  // the splitter's counts, with their records
+    IdRows pieces_, records_;
 };
 
 }  // namespace lexarray

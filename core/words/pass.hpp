@@ -52,6 +52,8 @@ private:
         explicit Worker(const Scheme& scheme) : scanner(scheme) {}
 
         Scanner scanner;
+        Chooser chooser;
+        Buffer<uint32_t> chosen;
         Buffer<uint8_t> piece_text;
         std::vector<Text> piece_rows;
     };
@@ -67,7 +69,7 @@ private:
         std::optional<CachedSplitter> splitter, subwords;
         PerWorker<Worker> workers;
         ScannedRows words, tokens;
-        IdRows piece_text;
+        IdRows pieces;  // their text or their records
     };
 
     static constexpr auto copy_ids = [](std::span<const uint32_t> ids, uint32_t* to) { std::ranges::copy(ids, to); };
@@ -77,8 +79,10 @@ private:
 
     void fetch(BatchSource& source) {
         next_ = source.next();
-        next_needs_splitter_ =
-            next_ && steps_.splitter && (!steps_.splits_only_hangul || std::ranges::any_of(next_->texts, has_hangul));
+        if (!next_ || !steps_.splitter) return;
+        const bool matters = steps_.splits_only_hangul || steps_.splitter->uses_context();
+        next_has_hangul_ = matters && std::ranges::any_of(next_->texts, has_hangul);
+        next_needs_splitter_ = !steps_.splits_only_hangul || next_has_hangul_;
     }
 
     // Scans the texts. If one needs Python's help, prepares the rest of its chunk and resumes there.
@@ -106,21 +110,36 @@ private:
         CachedSplitter& splitter = *scratch_->splitter;
         ScannedRows& words = scratch_->words;
         Batch& batch = *next_;
+        const auto context = next_has_hangul_ ? steps_.splitter->context_weights() : std::span<const int8_t>();
         splitter.open(pool);
         words.scan(batch.chunk_starts, batch.boundaries, pool,
                    scan_task(batch, source, Scanner::Part::words, splitter, pool), [&] { fetch(source); });
         splitter.close(words, pool);
-        if (splitter_gives_ids()) return emit_ids(words, splitter.pieces(), pool, copy_ids);
-        scratch_->piece_text.clear();
-        words.join(splitter.pieces(), PostProcessor(), scratch_->piece_text, pool, copy_ids, [] {});
-        const Ragged rows = scratch_->piece_text.view();
+        if (splitter_gives_ids() && context.empty()) return emit_ids(words, splitter.pieces(), pool, copy_ids);
+        scratch_->pieces.clear();
+        words.join(splitter.pieces(), PostProcessor(), scratch_->pieces, pool, copy_ids, [] {});
+        const Ragged rows = scratch_->pieces.view();
+        const std::vector<size_t> starts = rows.chunk_starts(1 << 13);
+        if (splitter_gives_ids()) {
+            const auto choose = [&](size_t first, size_t last, size_t index, ScanOutput& output, int64_t* ends) {
+                Chooser& chooser = scratch_->workers.of(index, steps_.scheme).chooser;
+                for (size_t row = first; row < last; ++row) {
+                    chooser.choose(rows.row(row), context, output.ids);
+                    *ends++ = int64_t(output.ids.size());
+                }
+            };
+            scratch_->tokens.scan(starts, words.boundaries(), pool, choose, [] {});
+            return emit_ids(scratch_->tokens, Ragged::empty(), pool, copy_ids);
+        }
         const auto form_ngrams = [&](size_t first, size_t last, size_t index, ScanOutput& output, int64_t* ends) {
-            auto& [scanner, text, texts] = scratch_->workers.of(index, steps_.scheme);
+            auto& [scanner, chooser, chosen, text, texts] = scratch_->workers.of(index, steps_.scheme);
             text.clear();
             texts.clear();
             for (size_t row = first; row < last; ++row) {
                 const size_t begin = text.size();
-                CachedSplitter::append_text(rows.row(row), text);
+                chosen.clear();
+                if (!context.empty()) chooser.choose(rows.row(row), context, chosen);
+                CachedSplitter::append_text(context.empty() ? rows.row(row) : chosen.view(), text);
                 texts.push_back({nullptr, text.size() - begin, Text::Form::tokens});
                 reject_if(texts.back().size > Text::max_size * 4, "the pieces of one text are too long");
             }
@@ -128,7 +147,7 @@ private:
             for (Text& row : texts) row.data = std::exchange(start, start + row.size);
             scanner.scan(texts, true, {Scanner::Part::ngrams, pool, token_sink(), index, output}, ends);
         };
-        emit_tokens(rows.chunk_starts(1 << 13), words.boundaries(), pool, form_ngrams, [] {});
+        emit_tokens(starts, words.boundaries(), pool, form_ngrams, [] {});
     }
 
     // Runs the remaining steps on the tokens that `scan` sends to token_sink().
@@ -167,7 +186,7 @@ private:
     std::unique_ptr<Scratch> scratch_;
     IdRows kept_;
     Batch* next_ = nullptr;
-    bool next_needs_splitter_ = false;
+    bool next_needs_splitter_ = false, next_has_hangul_ = false;
     size_t chunks_done_ = 0;
 };
 

@@ -14,6 +14,9 @@ public:
     // Words and pieces are packed, with a gap byte after each. Appends the pieces, and each word's number of pieces,
     // which may be 0. Only the pool's owner calls this.
     virtual void split(std::string_view words, Buffer<uint8_t>& pieces, Buffer<uint32_t>& counts, ThreadPool& pool) = 0;
+    // Whether `split` may give a word with Hangul several analyses, in the form that words/context.hpp describes.
+    virtual bool uses_context() const { return false; }
+    virtual std::span<const int8_t> context_weights() { return {}; }
     // Like `split`, but appends the pieces' ids. It needs a splitter with its own vocabulary.
     virtual void map_ids(std::string_view, Buffer<uint32_t>&, Buffer<uint32_t>&, ThreadPool&) {
         throw std::logic_error("this splitter has no ids");

@@ -128,7 +128,10 @@ class KoreanModel:
         chars: NDArray[np.uint16],
         patterns: list[Any],
         ngrams: NDArray[np.int8],
+        pairs: NDArray[np.int8],
         links: NDArray[np.int16],
+        limits: tuple[int, int, int],
+        has_all_addresses: bool,
         classes: int,
         first_user_entry: int,
         tags: int,
@@ -142,6 +145,7 @@ class MorphemeSplitter(Splitter):
         roles: list[int],
         joins: list[int],
         suffixes: list[str],
+        address_tags: list[int],
         symbols: bool,
         stop_stems: bool,
         only_marked: bool,
@@ -151,7 +155,9 @@ class MorphemeSplitter(Splitter):
         /,
     ) -> None: ...
     def split(self, words: bytes, threads: int, /) -> tuple[bytes, _Ids]:
-        """The packed pieces of packed words, and how many each has."""
+        """The packed pieces of packed words, and their counts, in the form of core/words/context.hpp."""
+    def choose(self, counts: _Ids, words: _Rows, threads: int, /) -> tuple[_Ids, _Ids]:
+        """The number of pieces of each analysis, and the analysis that each word of the rows gets."""
 
 class Pattern:
     def __init__(self, steps: list[tuple[int, ...]], sets: list[_Bounds], /) -> None: ...
@@ -262,7 +268,9 @@ def stem(functions: tuple[int, ...], language: str, words: bytes, threads: int, 
     """The packed stems of packed words. `functions` has the addresses that core/words/snowball.hpp lists."""
 
 class PythonSplitter(Splitter):
-    def __init__(self, function: Callable[[bytes, int], tuple[bytes, _Ids]], /) -> None:
+    def __init__(
+        self, function: Callable[[bytes, int], tuple[bytes, _Ids]], load_weights: Callable[[], Any] | None = None
+    ) -> None:
         """The function takes packed words and threads. It returns their packed pieces and how many each word has."""
 
 class PostProcessor:

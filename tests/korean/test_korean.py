@@ -8,7 +8,8 @@ from support import assert_same_matrix, lexarray, run_python
 import lexarray as lx
 from lexarray.korean import kiwi
 
-KOREAN = lx.Analyzer("korean")
+KIWI = lx.Korean(engine="kiwi")
+KOREAN = lx.Analyzer(KIWI)
 
 
 @pytest.mark.slow
@@ -27,7 +28,7 @@ def test_latin_words_numbers_and_negations_are_kept():
 
 
 def test_tags_and_stems():
-    analyzer = lx.Analyzer(lx.Korean(lemmas=False, tags=["NN", "va"]), ngrams=(1, 2))
+    analyzer = lx.Analyzer(lx.Korean(lemmas=False, tags=["NN", "va"], engine="kiwi"), ngrams=(1, 2))
     assert analyzer.tokens(["처리는 정말 즐거워"]) == [["처리", "즐겁", "처리 즐겁"]]
     with pytest.raises(ValueError, match="NNG"):
         lx.Korean(tags=["Noun"])
@@ -75,7 +76,7 @@ def test_fit_transform_analyzes_each_text_once(monkeypatch):
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("method", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods())))
 def test_user_words_reach_worker_processes(method):
-    analyzer, texts = lx.Analyzer(lx.Korean(user_words=["렉스Array"])), ["렉스Array가 좋다"] * 3
+    analyzer, texts = lx.Analyzer(lx.Korean(user_words=["렉스Array"], engine="kiwi")), ["렉스Array가 좋다"] * 3
     expected = analyzer.tokens(texts)
     assert expected[0][0] == "렉스array"
     with multiprocessing.get_context(method).Pool(1) as pool:
@@ -87,14 +88,14 @@ def test_user_words_reach_worker_processes(method):
 def test_a_forked_child_exits():
     code = """
         import os, lexarray as lx
-        lx.Analyzer("korean").tokens(["바다"])
+        lx.Analyzer(lx.Korean(engine="kiwi")).tokens(["바다"])
         if os.fork():
             print(os.wait()[1])
     """
     assert run_python(code) == "0"
 
 
-@pytest.mark.parametrize("unit", ["korean", lx.Korean(tags=["N", "V"])])
+@pytest.mark.parametrize("unit", [KIWI, lx.Korean(tags=["N", "V"], engine="kiwi")])
 def test_settings_are_saved_and_another_kiwi_version_is_rejected(unit, tmp_path, monkeypatch):
     texts = ["정말 즐거운 처리", "지루한 영화"]
     vectorizer = lx.Vectorizer(lx.Analyzer(unit)).fit(texts)
@@ -113,6 +114,6 @@ def test_settings_are_saved_and_another_kiwi_version_is_rejected(unit, tmp_path,
 @pytest.mark.slow
 def test_a_command_can_accept_another_kiwi(tmp_path, monkeypatch):
     monkeypatch.setattr(kiwi, "model_version", lambda: "0.1")
-    lx.Index(lx.Analyzer("korean")).fit(["즐거운 영화"]).save(tmp_path / "m")
+    lx.Index(lx.Analyzer(lx.Korean(engine="kiwi"))).fit(["즐거운 영화"]).save(tmp_path / "m")
     assert "--any-kiwi" in lexarray("search", tmp_path / "m", "영화", fails=True)
     assert '"row": 0' in lexarray("search", tmp_path / "m", "영화", "--json", "--any-kiwi")

@@ -27,6 +27,7 @@ PARTS = [
     *"영화 가 는 을 재밌 었 다 예쁜 불 친절 깨끗 한 하고 했 쩌렸 킹받 네".split(),
     *"시간낭비 은행 나무 ㅋㅋ ㅠ 뷁 퀧 LG 전자 렉스Array 3.5 1,000 원 漢字".split(),
     *["www.a.kr", "http://", " ", " ", "...", "👩\u200d🔬"],
+    *["빨라요", " 들어 ", " 나는 ", " 보고 ", "a.b@c-d.kr", "@", "#", "010-", "1234", "-", "_", "+"],
 ]
 korean_text = st.lists(st.sampled_from(PARTS) | st.sampled_from(PARTS) | st.sampled_from(TRICKY), max_size=14).map(
     "".join
@@ -35,11 +36,15 @@ reference = functools.cache(Twin)
 
 
 @pytest.mark.slow
-@given(korean_text, st.sampled_from([(), USER_WORDS]), st.booleans(), st.booleans())
-def test_the_kernel_matches_the_reference(text, user_words, symbols, split_affixes):
-    korean = lx.Korean(lemmas=False, user_words=user_words, engine="native", split_affixes=split_affixes)
+@pytest.mark.parametrize("version", [1, model.VERSION])
+@given(korean_text | st.sampled_from(REVIEWS), st.sampled_from([(), USER_WORDS]), st.booleans(), st.booleans())
+def test_the_kernel_matches_the_reference(
+    monkeypatch, instruction_set, version, text, user_words, symbols, split_affixes
+):
+    monkeypatch.setattr(model, "VERSION", version)
+    korean = lx.Korean(lemmas=False, user_words=user_words, split_affixes=split_affixes)
     cleaned, analyzer = unicodedata.normalize("NFC", text), lx.Analyzer(korean, lower=False, unify=(), symbols=symbols)
-    expected = reference(user_words).morphemes(cleaned, symbols, split_affixes)
+    expected = reference(user_words, version).morphemes(cleaned, symbols, split_affixes)
     assert scheme_of(analyzer).tagged(text) == expected
     assert analyzer(text) == [form for form, _ in expected]
 
@@ -54,10 +59,76 @@ def test_tokens_depend_on_no_thread_batch_or_instruction_set(instruction_set, ba
     assert bigrams.tokens(texts, threads=4) == bigrams.tokens(NATIVE.tokens(texts, threads=1), threads=1)
 
 
-@pytest.mark.parametrize("unit", ["하늘바다", "ㅋ", "a1가漢!", "\u0301", "1."])
+@pytest.mark.parametrize("unit", ["하늘바다", "ㅋ", "a1가漢!", "\u0301", "1.", "a-", "1-", "#1", "a@"])
 def test_long_text_without_spaces_loses_nothing(unit):
     tokens = lx.Analyzer(lx.Korean(lemmas=False, engine="native"), symbols=True)(unit * 100_000)
     assert "".join(tokens).count(unit[0]) == 100_000
+
+
+@pytest.mark.parametrize("unit", ["korean", "auto"])
+def test_every_path_chooses_the_same_analyses(batch_size, unit):
+    """Ids from a cold and a warm cache, stems, n-grams and spans each reach the choice in their own way."""
+    analyzer, texts = (
+        lx.Analyzer(unit),
+        [text for text in REVIEWS if not text.isascii()] + ["노래를 들어 봐", "가방을 들어 줘"],
+    )
+    expected = [analyzer(text) for text in texts]
+    batch_size(500)
+    encoder = lx.Encoder(analyzer, threads=3).fit(texts)
+    for ids in encoder.transform(texts), encoder.transform(iter(texts)), encoder.transform(texts, spans=True):
+        assert encoder.decode(ids) == list(map(" ".join, expected))
+    assert analyzer.replace(stem="french").tokens(texts[-2:]) == expected[-2:]
+    assert [
+        row[: len(own)] for row, own in zip(analyzer.replace(ngrams=(1, 2)).tokens(texts), expected, strict=True)
+    ] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("환불 문의 드립니다", ["환불", "문의", "드리다"]),
+        ("재입고 문의", ["재입고", "문의"]),
+        ("배송이 빨라요", ["배송", "빠르다"]),
+        ("과자가 달아요", ["과자", "달다"]),
+        ("빨래를 빨아요", ["빨래", "빨다"]),
+        ("끈적임 없이 순해요", ["끈적이다", "순하다"]),
+        ("눈이 따가워요", ["눈", "따갑다"]),
+        ("라네즈도 뷁퀧랑을 좋아해요", ["라네즈", "뷁퀧랑", "좋아하다"]),
+    ],
+)
+def test_everyday_words_are_analyzed(text, expected):
+    assert lx.Analyzer(lx.Korean(tags=["NN", "VV", "VA"]))(text) == expected
+
+
+def test_neighbors_decide_between_analyses():
+    content = lx.Analyzer(lx.Korean(tags=["VV"]))
+    assert (content("음악을 들어요"), content("마음에 들어요")) == (["듣다"], ["들다"])
+
+
+def test_an_address_is_one_token():
+    assert lx.Korean(tags=["W"]).pos(
+        "a.b+c@shop.co.kr로 010-1234-5678이나 1588-1234 #맛집_추천 @mina_k님 C# 3-1 a@b"
+    ) == [
+        ("a.b+c@shop.co.kr", "W_EMAIL"),
+        ("010-1234-5678", "W_SERIAL"),
+        ("1588-1234", "W_SERIAL"),
+        ("#맛집_추천", "W_HASHTAG"),
+        ("@mina_k", "W_MENTION"),
+    ]
+
+
+@pytest.mark.parametrize("unit", ["korean", "auto"])
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_a_user_word_may_have_spaces(unit, form):
+    korean = lx.Korean(user_words=["갤럭시 Z 플립", "자연어 처리"], tags=["NN"])
+    analyzer = lx.Analyzer(korean) if unit == "korean" else lx.Analyzer("auto", korean=korean)
+    text = unicodedata.normalize(form, "갤럭시 z 플립으로 자연어 처리를 했고 처리 공부")
+    encoder = lx.Encoder(analyzer).fit([text])
+    assert analyzer(text) == ["갤럭시 z 플립", "자연어 처리", "처리", "공부"]
+    assert korean.nouns(text) == ["갤럭시 Z 플립", "자연어 처리", "처리", "공부"]
+    assert [
+        unicodedata.normalize("NFC", text[start:end]) for start, end in encoder.transform([text], spans=True).spans
+    ] == analyzer(text)
 
 
 def test_a_token_list_is_not_analyzed_again():
@@ -85,12 +156,12 @@ def test_the_model_version_is_saved(tmp_path, monkeypatch):
     vectorizer.save(tmp_path / "m")
     pickled = pickle.dumps(vectorizer)
     with monkeypatch.context() as later:
-        later.setattr(model, "VERSION", 2)
+        later.setattr(model, "VERSION", 3)
         for restored in lx.load(tmp_path / "m"), pickle.loads(pickled):
             assert restored.analyzer == vectorizer.analyzer
             assert_same_matrix(restored.transform(REVIEWS), vectorizer.transform(REVIEWS))
         from_the_future = pickle.dumps(lx.Korean(engine="native"))
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
         pickle.loads(from_the_future)
 
 
@@ -100,15 +171,15 @@ def test_the_native_engine_needs_no_kiwi_and_is_suggested_if_kiwi_is_missing():
         sys.modules["kiwipiepy"] = None
         import lexarray as lx
         try:
-            lx.Analyzer("korean")("바다")
+            lx.Analyzer(lx.Korean(engine="kiwi"))("바다")
         except ModuleNotFoundError as error:
-            print('engine="native"' in str(error), len(lx.Korean(engine="native").morphs("바다가")))
+            print("built-in engine" in str(error), len(lx.Analyzer("korean")("바다가")))
     """
     assert run_python(code) == "True 2"
 
 
 def test_the_model_is_small():
-    assert model.path_of(model.VERSION).stat().st_size <= 10**7
+    assert model.path_of(model.VERSION).stat().st_size <= 12_000_000
 
 
 def test_word_vectors_are_trained_on_morphemes_by_default():

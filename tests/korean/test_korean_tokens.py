@@ -88,6 +88,6 @@ def test_the_english_stop_words_keep_negation():
 @pytest.mark.slow
 def test_a_kiwi_that_is_no_longer_used_is_freed():
     for word in "하나둘", "셋넷":
-        korean = lx.Korean(user_words=[word])
+        korean = lx.Korean(user_words=[word], engine="kiwi")
         assert word == lx.Analyzer(korean)(f"{word}이다 LG")[0] == korean.morphs(f"{word}이다")[0]
     assert {words[0][0] for words, _ in kiwi._instances if words} & {"하나둘", "셋넷"} == {"셋넷"}

@@ -1,35 +1,54 @@
 """python -m tools.korean: trains the native Korean model from Kiwi's analyses. See docs/korean.md."""
 
 import pickle
-from collections import Counter
+from collections.abc import Callable
 
-import lexarray as lx
 from benchmarks.harness import DATA, ROOT
-from benchmarks.korean_scores import agreement
 from lexarray.korean import model
-from tools.korean import dictionary, examples, label, train
+from tools.korean import dictionary, label, lexicon, train
+from tools.korean.examples import Source, build_examples, segmented
+from tools.korean.label import Labelled
 
 WORK = ROOT / "build" / "korean"
+CORPORA = {
+    "nsmc-train.jsonl.gz": Source(weight=3, rate=1.5, joins=0.1),
+    "korean-everyday.txt.gz": Source(weight=3, rate=1.5, joins=0.1),
+    "beep-train.jsonl.gz": Source(weight=3, rate=1.5, joins=0.1),
+    "ynat-train.jsonl.gz": Source(weight=3, rate=1),
+    "kowiki.txt.gz": Source(weight=1, rate=0.4, joins=0.02),
+}
+LEXICON, RECOMBINED = Source(weight=0, rate=0.7, is_lexicon=True), Source(weight=0, rate=1)
+RECOMBINED_TEXTS = 300_000
+FREQUENT = 20  # occurrences, above which a word is sampled less
 MIN_COUNT = 2  # weighted occurrences that a dictionary entry needs
 
 
-def cached_analyses(name: str) -> Counter[str]:
-    """Kiwi's analyses of a corpus. They are cached, since computing them takes most of the time."""
+def cached(name: str, compute: Callable[[], Labelled]) -> Labelled:
+    """Kiwi's analyses take most of the time."""
     if not (cache := WORK / f"{name}.pickle").exists():
-        cache.write_bytes(pickle.dumps(label.analyses(DATA / name)))
-    counts: Counter[str] = pickle.loads(cache.read_bytes())
-    return counts
+        cache.write_bytes(pickle.dumps(tuple(segmented(compute()))))
+    return Labelled(*pickle.loads(cache.read_bytes()))
+
+
+def recombined() -> Labelled:
+    informal = [
+        text for name, source in CORPORA.items() if source.joins > 0.05 for text in label.read_texts(DATA / name)
+    ]
+    return label.label(lexicon.recombined(informal, RECOMBINED_TEXTS))
+
+
+def main() -> None:
+    WORK.mkdir(parents=True, exist_ok=True)
+    corpora = [
+        (cached(name, lambda name=name: label.label(label.read_texts(DATA / name))), source)
+        for name, source in CORPORA.items()
+    ]
+    corpora += (cached("lexicon", lexicon.labelled), LEXICON), (cached("recombined", recombined), RECOMBINED)
+    examples, settings = build_examples(corpora, FREQUENT), train.Settings()
+    entries = dictionary.build_entries(examples, MIN_COUNT, lexicon.known_words())
+    arrays = train.fit(train.compile_trainer(WORK), entries, train.training_arrays(examples, entries), settings)
+    train.save(arrays, entries, settings, model.path_of(model.VERSION))
 
 
 if __name__ == "__main__":
-    WORK.mkdir(parents=True, exist_ok=True)
-    training_examples = examples.build_examples(
-        (cached_analyses(name), weight) for name, weight in label.CORPORA.items()
-    )
-    entries = dictionary.build_entries(training_examples, MIN_COUNT)
-    arrays = train.fit(entries, train.training_arrays(training_examples, entries), WORK)
-    train.save(arrays, entries, model.path_of(model.VERSION))
-    for name in label.CORPORA:
-        if texts := label.read_texts(DATA / name, held_out=True):
-            ours, theirs = (lx.Analyzer(lx.Korean(engine=engine)).tokens(texts) for engine in ("native", "kiwi"))
-            print(f"{name}: F1 {agreement(ours, theirs):.2%} against Kiwi on {len(texts):,} held-out texts")
+    main()

@@ -1,52 +1,52 @@
-"""Analyzes the training texts with Kiwi, and counts each word's analyses."""
+"""Analyzes the training texts with Kiwi, word by word in their sentences."""
 
-import itertools
-import multiprocessing
+import functools
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 import lexarray as lx
 from lexarray.analysis.analyzer import scheme_of
-
-# Each corpus's file, and the weight of its words relative to those of Wikipedia, which is far larger.
-CORPORA = {"nsmc-train.jsonl.gz": 3, "ynat-train.jsonl.gz": 5, "beep-train.jsonl.gz": 3, "kowiki.txt.gz": 1}
-HELD_OUT = 2000  # the last texts of each corpus except Wikipedia, which are used to tune the settings
+from lexarray.base.types import Ids
 
 _CLEAN = scheme_of(lx.Analyzer("space", lower=False)).clean
 _WORD = re.compile(r"[^\s\x00-\x1f]+")
 _CHUNK = re.compile(r".{1,600}(?:[.!?]\s|\Z)|.{1,600}(?:\s|\Z)|.{1,600}", re.DOTALL)
-_kiwi: Any = None
 
 
-def read_texts(path: Path, held_out: bool = False) -> list[str]:
-    texts = list(lx.read(path))
-    n_training = len(texts) if "wiki" in path.name else len(texts) - HELD_OUT
-    return texts[n_training:] if held_out else texts[:n_training]
+class Labelled(NamedTuple):
+    """A line is a word and its morphemes, separated by tabs. A morpheme is "form tag start end"."""
+
+    lines: list[str]  # the distinct ones, after an empty one
+    tokens: Ids  # the line of each word in turn, and 0 after each text
 
 
-def analyses(path: Path) -> Counter[str]:
-    """Each key is a word and its morphemes, separated by tabs. A morpheme is "form tag start end"."""
-    chunks = (found[0] for text in read_texts(path) for found in _CHUNK.finditer(_CLEAN(text)))
-    total: Counter[str] = Counter()
-    with multiprocessing.get_context("spawn").Pool() as pool:
-        for counts in pool.imap(_count_analyses, iter(lambda: list(itertools.islice(chunks, 1000)), [])):
-            total.update(counts)
-    return total
+@functools.cache
+def kiwi() -> Any:
+    from kiwipiepy import Kiwi
+
+    return Kiwi(num_workers=-1, load_multi_dict=False)
 
 
-def _count_analyses(texts: list[str]) -> Counter[str]:
-    global _kiwi
-    if _kiwi is None:
-        from kiwipiepy import Kiwi
-
-        _kiwi = Kiwi(num_workers=1, load_multi_dict=False)
-    return Counter(line for text in texts for line in _word_analyses(text, _kiwi.tokenize(text, compatible_jamo=True)))
+def read_texts(path: Path) -> list[str]:
+    return list(lx.read(path, format="lines" if ".txt" in path.name else None))
 
 
-def _word_analyses(text: str, morphemes: list[Any]) -> Iterator[str]:
+def label(texts: Iterable[str], only_word: int | None = None) -> Labelled:
+    """With `only_word`, keeps that word of each text and not the others."""
+    chunks = [found[0] for text in texts for found in _CHUNK.finditer(_CLEAN(text))]
+    ids, tokens = {"": 0}, []
+    for text, morphemes in zip(chunks, kiwi().tokenize(chunks, compatible_jamo=True), strict=True):
+        lines = list(_lines(text, morphemes))
+        tokens += [ids.setdefault(line, len(ids)) for line in (lines if only_word is None else [lines[only_word]])]
+        tokens.append(0)
+    return Labelled(list(ids), np.array(tokens, np.int32))
+
+
+def _lines(text: str, morphemes: list[Any]) -> Iterator[str]:
     spans = [(morpheme.form, morpheme.tag, morpheme.start, morpheme.end) for morpheme in morphemes]
     i = 0
     for word in _WORD.finditer(text):
@@ -55,7 +55,7 @@ def _word_analyses(text: str, morphemes: list[Any]) -> Iterator[str]:
         while i < len(spans) and spans[i][2] < word_end:
             i += 1
         inside = spans[first:i]
-        # A word is skipped if one of its morphemes spans a space.
-        if inside and inside[0][2] == word_start and max(end for *_, end in inside) == word_end:
-            fields = (f"{form} {tag} {start - word_start} {end - word_start}" for form, tag, start, end in inside)
-            yield "\t".join([word[0], *fields])
+        # A word gets no morphemes if one of them spans a space.
+        is_whole = inside and inside[0][2] == word_start and max(end for *_, end in inside) == word_end
+        fields = (f"{form} {tag} {start - word_start} {end - word_start}" for form, tag, start, end in inside)
+        yield "\t".join([word[0], *(fields if is_whole else ())])

@@ -33,7 +33,7 @@ Unit: TypeAlias = str | Korean | TokenizeFunction | Scheme
 UNITS = ("word", "space", "char", "korean", "auto")
 _SCHEME_TYPES = StandardScheme, AutoScheme, KoreanScheme, KerasScheme, SklearnScheme, SubwordScheme
 _SCHEMES = {scheme.name: scheme for scheme in _SCHEME_TYPES}
-DEFAULT_KOREAN = Korean(engine="native")
+DEFAULT_KOREAN = Korean()
 REMOVABLE = ("punctuation", "digits", "html", "accents")
 _OPTIONS = ("lower", "symbols", "remove", "unify", "stop_words", "min_length", "stem", "ngrams")
 
@@ -55,7 +55,7 @@ class Analyzer(Saved):
         min_length: Words with fewer characters are dropped, like stop words.
         stem: A Snowball language, such as "english". The remaining words are replaced with their stems.
         ngrams: The minimum and maximum number of tokens in an n-gram.
-        korean: For "auto", the options for Hangul words. By default `Korean(engine="native")`.
+        korean: For "auto", the options for Hangul words. By default `Korean()`.
         char_bigrams: For "auto", whether scripts without spaces also give each pair of adjacent characters.
             Alphabetic ones, such as Thai, then give only the pairs.
 

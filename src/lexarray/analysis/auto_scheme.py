@@ -66,4 +66,4 @@ class AutoScheme(NativeKoreanScheme):
                 return self._split(stemmer, words, threads)
             return one_piece_each(stemmer(words, threads) if stemmer else words)
 
-        return _core.PythonSplitter(split)
+        return self._python_splitter(split)

@@ -147,8 +147,8 @@ def _scan(cleaned: list[str], scheme: Scheme, threads: int) -> tuple[Prepared, T
     found = TokenSpans.of_words(*passes.word_spans(rows, scheme, threads))
     if scheme.splits_words(cleaned):
         words, ids = passes.intern_words(rows, scheme, threads)
-        pieces, counts = scheme.piece_spans(words.packed(), threads)
-        found = found.split(ids, pieces, lengths_to_offsets(counts))
+        pieces, counts, analyses = scheme.piece_spans(words.packed(), (ids, found.offsets), threads)
+        found = found.split(analyses, pieces, lengths_to_offsets(counts))
     return rows, found
 
 

@@ -151,7 +151,7 @@ class Tokenizing(OptionGroup):
     ngrams: Annotated[str | None, Option(help="Range of n-gram lengths, such as 1-2.")] = None
     user_words: Annotated[Repeated, Option(help="Korean words not to split: comma-separated, or a file.")] = None
     tags: Annotated[Repeated, Option(help="Korean parts of speech to keep, such as NN,VA.")] = None
-    engine: Annotated[str | None, Option(help="For --unit korean: kiwi (default) or native. auto uses native.")] = None
+    engine: Annotated[str | None, Option(help="For --unit korean: native (default) or kiwi.")] = None
     split_affixes: Annotated[bool | None, Option("--split-affixes", help="Split Korean affixes from roots.")] = None
 
     def files(self) -> list[str]:

@@ -31,7 +31,7 @@ class SharedKiwi:
             return self._kiwi
 
     def _load(self) -> Any:
-        alternative = '\nOr use the built-in engine: lx.Korean(engine="native"), or --unit korean --engine native.'
+        alternative = '\nOr use the built-in engine: leave out engine="kiwi", or --engine kiwi.'
         kiwipiepy = require_extra("kiwipiepy", "ko", "Kiwi's engine for Korean morphemes", alternative)
         # The multi-word dictionary would join 자연어 처리 into one token.
         kiwi = kiwipiepy.Kiwi(num_workers=thread_count(None), load_multi_dict=False)

@@ -10,12 +10,16 @@ import numpy as np
 
 from lexarray import _core
 from lexarray.base.locks import cached_property
+from lexarray.base.options import MAX_ID
 from lexarray.base.types import Array
+from lexarray.korean.phrases import JOINER
 from lexarray.korean.tags import PREDICATE_TAGS, TAGS, base_tag
 
-VERSION = 1  # of new models. A released model is never changed, and stays in the package.
+VERSION = 2  # of new models. A released model is never changed, and stays in the package.
 SCRIPTS = "hangul latin digit han jamo letter symbol flag attached".split()  # as in core/korean/word.hpp
+ADDRESS_TAGS = "W_URL", "W_EMAIL", "W_SERIAL", "W_HASHTAG", "W_MENTION"  # likewise
 MAX_USER_WORD, MAX_USER_WORDS = 200, 200_000
+MAX_USER_PHRASES = 20_000  # each takes a pattern, whose number has 16 bits
 
 # How many characters to drop from a surface form's end, and its (form, tag) pairs. The first form extends what is left.
 Pattern: TypeAlias = tuple[int, tuple[tuple[str, int], ...]]
@@ -26,6 +30,8 @@ class ModelData(NamedTuple):
     arrays: dict[str, Array]
     patterns: list[Any]
     classes: list[str]
+    limits: tuple[int, int, int]  # as SearchLimits in core/korean/lattice.hpp
+    has_all_addresses: bool  # otherwise only a URL stays whole
 
 
 def path_of(version: int) -> Path:
@@ -43,7 +49,9 @@ def read_model(version: int) -> ModelData:
 
     with safe_open(path_of(version), "numpy") as file:
         metadata, names = json.loads(file.metadata()["model"]), file.keys()
-        return ModelData({name: file.get_tensor(name) for name in names}, metadata["patterns"], metadata["classes"])
+        arrays = {"pairs": np.zeros(0, np.int8)} | {name: file.get_tensor(name) for name in names}
+    settings = tuple(metadata.get("limits", [MAX_ID, MAX_ID, 0])), metadata.get("has_all_addresses", False)
+    return ModelData(arrays, metadata["patterns"], metadata["classes"], *settings)
 
 
 def with_user_words(version: int, user_words: tuple[tuple[str, str], ...]) -> ModelData:
@@ -59,16 +67,22 @@ def with_user_words(version: int, user_words: tuple[tuple[str, str], ...]) -> Mo
     arrays = dict(base.arrays)
     for name, values in added.items():
         arrays[name] = np.concatenate([arrays[name], np.array(values, arrays[name].dtype)])
-    return ModelData(arrays, entries.patterns, base.classes)
+    return base._replace(arrays=arrays, patterns=entries.patterns)
 
 
 @functools.lru_cache(2)
 def load_model(version: int, user_words: tuple[tuple[str, str], ...]) -> _core.KoreanModel:
-    arrays, patterns, classes = with_user_words(version, user_words)
+    arrays, patterns, classes, limits, has_all_addresses = with_user_words(version, user_words)
     scripts, surfaces = (arrays["script_starts"], arrays["script_kinds"]), (arrays["sizes"], arrays["letters"])
-    fields, weights = arrays["fields"].ravel(), (arrays["ngrams"], arrays["links"])
+    fields, weights = arrays["fields"].ravel(), (arrays["ngrams"], arrays["pairs"], arrays["links"])
     n_built_in = len(read_model(version).arrays["sizes"])
-    return _core.KoreanModel(*scripts, fields, *surfaces, patterns, *weights, len(classes), n_built_in, len(TAGS))
+    return _core.KoreanModel(
+        *scripts, fields, *surfaces, patterns, *weights, limits, has_all_addresses, len(classes), n_built_in, len(TAGS)
+    )
+
+
+def context_weights(version: int) -> Array:
+    return read_model(version).arrays["pairs"]
 
 
 def _is_contraction(pattern: Pattern) -> bool:
@@ -87,6 +101,10 @@ class _UserEntries:
         """Yields the entry for a user word and, for a verb or an adjective, those for its contracted forms."""
         base = base_tag(tag)
         left, right = self._class_id(tag, ""), self._class_id(tag, "+" if has_final_consonant(word) else "")
+        if " " in word:
+            self.patterns.append((len(word), [(word, TAGS.index(base))]))
+            yield word.replace(" ", JOINER), [0, left, right, len(self.patterns) - 1]
+            return
         yield word, [0, left, right, self._pattern_id(None, base)]
         if base not in PREDICATE_TAGS:
             return

@@ -2,16 +2,19 @@
 
 import functools
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
 from lexarray import _core
 from lexarray.base.locks import cached_property
-from lexarray.base.types import Ids
+from lexarray.base.types import Ids, Longs
 from lexarray.korean import model
 from lexarray.korean.options import CONTROL_CHARS, saved_rules
+from lexarray.korean.phrases import PhraseJoiner
 from lexarray.korean.scheme import KoreanScheme
 from lexarray.korean.tags import AFFIX_JOINS, PREDICATE_TAGS, TAGS
+from lexarray.words.alignment import CharRewriter, Rewriter
 from lexarray.words.scheme import CharClass, SplitMode
 from lexarray.words.stemming import PackedStemmer
 
@@ -26,13 +29,44 @@ class NativeKoreanScheme(KoreanScheme):
     def char_class(self, char: str) -> CharClass:
         return CharClass.GAP if char.isspace() or CONTROL_CHARS.match(char) else CharClass.PART
 
+    @cached_property
+    def _entries(self) -> tuple[tuple[str, str], ...]:
+        """The user words for the dictionary. With the first model, each part of one is a user word of its own."""
+        if saved_rules(self.korean).native_model == 1:
+            return tuple((part, tag) for word, tag in self.user_words for part in word.split())
+        return tuple((" ".join(word.split()), tag) for word, tag in self.user_words)
+
+    @cached_property
+    def _joiner(self) -> PhraseJoiner | None:
+        phrases = [word for word, _ in self._entries if " " in word and self.splits_words([word])]
+        return PhraseJoiner(phrases, self.char_rules().clean) if phrases else None
+
+    @property
+    def preprocessor(self) -> Callable[[str], str] | None:
+        strip, joiner = super().preprocessor, self._joiner
+        if joiner is None:
+            return strip
+        return joiner.clean_and_join if strip is None else lambda text: joiner.clean_and_join(strip(text))
+
+    @property
+    def aligned_preprocessor(self) -> list[Rewriter]:
+        steps, rules = super().aligned_preprocessor, self.char_rules()
+        if self._joiner is None:
+            return steps
+        return [*steps, CharRewriter(rules.clean, rules.is_irregular, skips_regular=False), self._joiner]
+
     def clean_tokens(self, tokens: list[str]) -> list[str]:
         return [_TOKEN_MARK + token for token in super().clean_tokens(tokens)]
 
     def splitter(self, stemmer: PackedStemmer | None) -> _core.Splitter:
         if stemmer is None:
             return self._splitter
-        return _core.PythonSplitter(functools.partial(self._split, stemmer))
+        return self._python_splitter(functools.partial(self._split, stemmer))
+
+    def _python_splitter(self, split: Callable[[bytes, int], tuple[bytes, Ids]]) -> _core.Splitter:
+        """It loads the weights for context only when it meets Hangul. The first model has none."""
+        version = saved_rules(self.korean).native_model
+        return _core.PythonSplitter(split, functools.partial(model.context_weights, version) if version > 1 else None)
 
     def _split(self, stemmer: PackedStemmer | None, words: bytes, threads: int) -> tuple[bytes, Ids]:
         pieces, counts = self._splitter.split(words, threads)
@@ -41,13 +75,20 @@ class NativeKoreanScheme(KoreanScheme):
     def splits_words(self, texts: list[str]) -> bool:
         return True
 
-    def piece_spans(self, words: bytes, threads: int) -> tuple[Ids, Ids]:
+    def piece_spans(self, words: bytes, rows: tuple[Ids, Longs], threads: int) -> tuple[Ids, Ids, Ids]:
         spans, counts = self._locator.split(words, threads)
-        return np.frombuffer(spans, np.int32).reshape(-1, 2), counts
+        return np.frombuffer(spans, np.int32).reshape(-1, 2), *self._locator.choose(counts, rows, threads)
 
     def tagged(self, text: str) -> list[tuple[str, str]]:
-        pieces = self._tagger.split(_core.pack(CONTROL_CHARS.sub(" ", self.clean(text)).split()), 1)[0]
-        pairs = (piece.decode().split(" ") for piece in pieces.split(b"\xff")[:-1])
+        words = CONTROL_CHARS.sub(" ", (self.preprocessor or str)(self.clean(text))).split()
+        pieces, counts = self._tagger.split(_core.pack(words), 1)
+        sizes, chosen = self._tagger.choose(
+            counts, (np.arange(len(words), dtype=np.int32), np.array([0, len(words)])), 1
+        )
+        tokens, offsets = pieces.split(b"\xff"), [0, *itertools.accumulate(sizes.tolist())]
+        pairs = (
+            token.decode().rsplit(" ", 1) for i in chosen.tolist() for token in tokens[offsets[i] : offsets[i + 1]]
+        )
         return [(form, tag) for form, tag in pairs]
 
     @cached_property
@@ -65,14 +106,13 @@ class NativeKoreanScheme(KoreanScheme):
     def _make_splitter(self, with_tags: bool = False, as_spans: bool = False) -> _core.MorphemeSplitter:
         korean = self.korean
         joins = {} if korean.split_affixes else AFFIX_JOINS
-        # No morpheme spans a space, so each word of a multi-word name becomes a user word of its own.
-        user_words = tuple((part, tag) for word, tag in self.user_words for part in word.split())
         suffixes = {tag: "다" if korean.lemmas and tag in PREDICATE_TAGS else "" for tag in TAGS}
         return _core.MorphemeSplitter(
-            model.load_model(saved_rules(korean).native_model, user_words),
+            model.load_model(saved_rules(korean).native_model, self._entries),
             [_IS_KEPT * tag.startswith(korean.tags or "") | _IS_STEM * (tag in PREDICATE_TAGS) for tag in TAGS],
             [TAGS.index(joins[pair]) if pair in joins else _NO_TAG for pair in itertools.product(TAGS, TAGS)],
             [f"{suffix} {tag}" if with_tags else suffix for tag, suffix in suffixes.items()],
+            list(map(TAGS.index, model.ADDRESS_TAGS)),
             self.symbols,
             saved_rules(korean).stop_stems,
             self.split_mode is SplitMode.BY_SCRIPT,

@@ -48,7 +48,7 @@ class KoreanOptions(Saved):
         tags: Iterable[str] | None = None,
         user_words: Iterable[str | tuple[str, str]] | Mapping[str, str] = (),
         *,
-        engine: str = "kiwi",
+        engine: str = "native",
         split_affixes: bool = False,
     ) -> None:
         if tags is not None:
@@ -72,6 +72,8 @@ class KoreanOptions(Saved):
         if self.engine == "native":
             longest = max((len(word) for word, _ in self.user_words), default=1)
             check_int("The number of user words", len(self.user_words), 0, model.MAX_USER_WORDS)
+            phrases = sum(len(word.split()) > 1 for word, _ in self.user_words)
+            check_int("The number of user words with spaces", phrases, 0, model.MAX_USER_PHRASES)
             check_int("The length of a user word", longest, 1, model.MAX_USER_WORD)
 
     def _state(self) -> State:

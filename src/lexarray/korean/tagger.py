@@ -20,14 +20,14 @@ class Korean(KoreanOptions):
         tags: The parts of speech to keep, as Kiwi's tags or their prefixes ("NN", "V"). None keeps all.
         user_words: Words that must not be split: strings (which are tagged as proper nouns), (word, tag) pairs, or a
             dict from words to tags.
-        engine: "kiwi", which needs the extra `ko`; or "native", which is built in and much faster.
+        engine: "native", which is built in; or "kiwi", which is more exact, far slower, and needs the extra `ko`.
         split_affixes: Whether to split off prefixes and adjective suffixes: 불 from 만족, and 하다 from 깨끗.
 
     Raises:
         InputError: If a tag or the engine is unknown, or a user word is empty or exceeds a limit.
         InputTypeError: If an option has the wrong type.
 
-    >>> Korean(engine="native").pos("깨끗한 화면")
+    >>> Korean().pos("깨끗한 화면")
     [('깨끗하다', 'VA'), ('ㄴ', 'ETM'), ('화면', 'NNG')]
     """
 

@@ -166,7 +166,7 @@ def _with_old_defaults(analyzer: Any) -> Any:
     if isinstance(analyzer, Analyzer):
         return analyzer
     if isinstance(analyzer, str) and analyzer == "korean":
-        analyzer = from_state(Korean, State(to_state(Korean()).settings | files.KOREAN_DEFAULTS_1))
+        analyzer = from_state(Korean, State(to_state(Korean(engine="kiwi")).settings | files.KOREAN_DEFAULTS_1))
     return Analyzer("word" if analyzer is None else analyzer, **files.ANALYZER_DEFAULTS_1)
 
 

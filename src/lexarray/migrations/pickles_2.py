@@ -1,6 +1,7 @@
 """Upgrades pickles of format 2. Like current ones, they contain the state of the object or of its fitted model."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from lexarray.base.options import check_strings
 from lexarray.base.state import Saved
 from lexarray.embed.embedder import Embedder
 from lexarray.files.corpus import Corpus
+from lexarray.korean.tagger import Korean
 from lexarray.migrations.files import READ_DEFAULTS_2, Settings, hide_reserved_in_lists, settings_from_format_2
 from lexarray.search.index import Index
 from lexarray.words.token_counts import SEVERAL_TEXTS
@@ -22,10 +24,12 @@ def upgrade_pickle(instance: Saved, old: Settings) -> Settings:
     if isinstance(instance, Corpus):
         return old | {"settings": old["settings"] | {"options": old["settings"]["options"] | READ_DEFAULTS_2}}
     new = {"attributes": old["attributes"], "model": old} if isinstance(instance, Embedder) else dict(old)
+    if "analyzer" in new.get("attributes", ()):
+        new["attributes"] = new["attributes"] | {"analyzer": _with_kiwi(new["attributes"]["analyzer"])}
     if isinstance(instance, Encoder):
-        new["attributes"] = hide_reserved_in_lists(_with_explicit_ids(old["attributes"]))
+        new["attributes"] = hide_reserved_in_lists(_with_explicit_ids(new["attributes"]))
     if isinstance(instance, Index) and old["model"] is not None:  # options that were set after the fit had no effect
-        new["attributes"] = old["attributes"] | old["model"]["settings"]["options"]
+        new["attributes"] = new["attributes"] | old["model"]["settings"]["options"]
     if "settings" in new:
         new["settings"] = settings_from_format_2(new["settings"])
     elif (model := new.get("model")) is not None:
@@ -36,6 +40,13 @@ def upgrade_pickle(instance: Saved, old: Settings) -> Settings:
             for counts in counted["piles"][0]:
                 token_counts_of(counts).single_texts = np.full(len(counts), SEVERAL_TEXTS, np.int32)
     return new
+
+
+def _with_kiwi(analyzer: Any) -> Any:
+    """The name "korean" meant Kiwi."""
+    if isinstance(analyzer, list | tuple):
+        return type(analyzer)(map(_with_kiwi, analyzer))
+    return Korean(engine="kiwi") if isinstance(analyzer, str) and analyzer == "korean" else analyzer
 
 
 def _with_explicit_ids(options: Settings) -> Settings:

@@ -26,7 +26,7 @@ from lexarray.words.columns import is_rereadable, iter_chunks, open_texts, to_li
 _MAX_FUSED_SCORES = 1 << 23  # the number of combined BM25 and cosine scores in memory at a time
 
 # Nouns, stems, adverbs, foreign words and numbers: what is left without particles and endings.
-_CONTENT_WORDS = Korean(engine="native", tags="NNG NNP NR VV VA XR MAG SL SH SN SW".split())
+_CONTENT_WORDS = Korean(tags="NNG NNP NR VV VA XR MAG SL SH SN SW".split())
 DEFAULT_ANALYZER = Analyzer("auto", stem="english", stop_words="english", korean=_CONTENT_WORDS, char_bigrams=True)
 
 

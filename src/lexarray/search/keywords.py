@@ -23,7 +23,7 @@ from lexarray.search.function_words import ALSO_ENGLISH, FUNCTION_WORDS
 from lexarray.words import passes
 from lexarray.words.columns import is_missing
 
-_NOUNS = Korean(engine="native", tags=["NNG", "NNP", "SL", "SW"])
+_NOUNS = Korean(tags=["NNG", "NNP", "SL", "SW"])
 _DEFAULT_ANALYZER = Analyzer("auto", remove=["html"], korean=_NOUNS, char_bigrams=True)
 _MIN_FUNCTION_FRACTION = 0.1  # a text is in a language if more of its tokens than this are function words of it
 

@@ -89,7 +89,7 @@ def new_words(
 
 def _known_hashes(korean: Korean) -> Array:
     """The hashes of the dictionary's single morphemes, and of the user words."""
-    arrays, patterns, _ = model.read_model(saved_rules(korean).native_model)
+    arrays, patterns, *_ = model.read_model(saved_rules(korean).native_model)
     is_single = np.array([len(morphemes) == 1 for _, morphemes in patterns])
     built_in = Strings(arrays["letters"], arrays["sizes"]).hashes[is_single[arrays["fields"][:, 3]]]
     own = [part for word, _ in korean.user_words for part in _WORDS.clean(word).split()]

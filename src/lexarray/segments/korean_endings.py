@@ -46,7 +46,7 @@ class _Ending(enum.IntEnum):
 
 @functools.cache
 def _tagger() -> Korean:
-    return Korean(lemmas=False, engine="native")
+    return Korean(lemmas=False)
 
 
 def _tag(word: str) -> list[tuple[str, str]]:

@@ -247,8 +247,8 @@ class WordVectors(Saved):
             if any(isinstance(row, str) for row in first):
                 raise InputError(
                     "These vectors were read without the analyzer that made their words, so texts would not match "
-                    'them. Pass it to lx.read_vectors: analyzer="auto" for Korean morphemes, "korean" for Kiwi\'s, or '
-                    '"word" for plain words. For a command, .save the result and name that file.'
+                    'them. Pass it to lx.read_vectors: analyzer="auto" for Korean morphemes, "word" for plain words, '
+                    'or lx.Korean(engine="kiwi") for Kiwi\'s. For a command, .save the result and name that file.'
                 )
         return self._pool(texts, self.idf, threads)
 

@@ -12,7 +12,7 @@ from lexarray.base.errors import InputError, InputTypeError, LoadError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import short_repr
 from lexarray.base.state import State
-from lexarray.base.types import Ids
+from lexarray.base.types import Ids, Longs
 from lexarray.words.alignment import CharRewriter, Rewriter
 from lexarray.words.finding import LocatedToken, find_tokens
 from lexarray.words.packing import one_piece_each, unpack_table, utf8_of_each
@@ -255,8 +255,8 @@ class Scheme:
         """Whether the splitter may turn a word of these cleaned texts into anything but one piece."""
         return False
 
-    def piece_spans(self, words: bytes, threads: int) -> tuple[Ids, Ids]:
-        """If `splits_words`: where the pieces lie in the packed words, and how many each has."""
+    def piece_spans(self, words: bytes, rows: tuple[Ids, Longs], threads: int) -> tuple[Ids, Ids, Ids]:
+        """If `splits_words`: each piece's span in its word, each analysis's size, and each word's analysis."""
         raise NotImplementedError
 
     @property

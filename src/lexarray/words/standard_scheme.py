@@ -119,8 +119,8 @@ class StandardScheme(Scheme):
     @cached_property
     def _cleaned_tokens(self) -> cleaning.Memo[str, str]:
         copy = replace(self)  # a reference cycle would delay freeing whatever the scheme has loaded
-        preprocess = self.preprocessor
-        return cleaning.Memo(lambda token: copy._clean(preprocess(token).strip() if preprocess else token))
+        strips = "html" in self.remove
+        return cleaning.Memo(lambda token: copy._clean(cleaning.strip_html(token).strip() if strips else token))
 
     def clean_stop_words(self, words: list[str]) -> list[str]:
         return list(map(self._clean, words))
