@@ -1,5 +1,6 @@
 """The two engines for Korean morphemes, beside mecab-ko and KoNLPy's Okt, which needs Java."""
 
+import functools
 import multiprocessing
 from typing import Any
 
@@ -8,6 +9,7 @@ from benchmarks.control import beside
 from benchmarks.harness import DATA, corpus, first_call, header, peak_megabytes, ratio, row, seconds
 from benchmarks.korean_scores import agreement, klue
 from lexarray.base.machine import thread_count
+from lexarray.base.state import from_state, to_state
 from lexarray.korean import model
 
 ENGINES = "native", "kiwi"
@@ -50,6 +52,35 @@ def speed() -> None:
             row(title, *rates, ratio(theirs / fraction, ours))
 
 
+def again() -> None:
+    texts = list(corpus("nsmc", "test"))
+    ours, theirs = (
+        functools.partial(lx.Vectorizer(analyzer(engine)).fit(texts).transform, texts) for engine in ENGINES
+    )
+    ours()
+    title, *times = beside("Kiwi, `transform` again", theirs, ours, 7)
+    row(title, *(f"{len(texts) / duration:,.0f} a second" for duration in times), ratio(*times))
+
+
+def content_words() -> None:
+    """Neither model has seen these texts, nor any text from the last three sources."""
+    korean = lx.Korean(tags=["NNG", "NNP", "VV", "VA"])
+    (first_state := to_state(korean)).settings["native_model"] = 1
+    models = lx.Analyzer(from_state(lx.Korean, first_state)), lx.Analyzer(korean)
+    comments = [line.split("\t") for line in (DATA / "eval" / "klue-dp-dev.tsv").read_text("utf-8").splitlines()]
+    sources = {f"{name.upper()}'s test set": list(corpus(name, "test")) for name in ("nsmc", "beep", "ynat")}
+    for title, name in ("Airbnb reviews in KLUE", "airbnb"), ("Wikitree news in KLUE", "wikitree"):
+        sources[title] = [cells[1] for cells in comments if cells[0].startswith("##") and cells[0].endswith(name)]
+    sources["AutoRAG's documents"] = list(
+        lx.read(DATA / "search" / "autorag-ko" / "corpus.jsonl.gz", text="text", label=False)
+    )
+    header("F1 against Kiwi on nouns, verbs and adjectives", "model 1", "model 2", "fewer disagreements")
+    for title, texts in sources.items():
+        expected = analyzer("kiwi", tags=korean.tags).tokens(texts)
+        first, second = (agreement(own.tokens(texts), expected) for own in models)
+        row(title, f"{first:.1%}", f"{second:.1%}", f"{(second - first) / (1 - first):.0%}")
+
+
 def quality() -> None:
     header("", "native", "Kiwi")
     for name in "nsmc", "ynat":
@@ -72,5 +103,7 @@ def costs() -> None:
 
 def run() -> None:
     speed()
+    again()
+    content_words()
     quality()
     costs()

@@ -13,7 +13,7 @@ from lexarray.base.machine import thread_count
 def with_gensim(texts: list[str]) -> lx.WordVectors:
     with tempfile.TemporaryDirectory() as folder, (path := Path(folder, "tokens")).open("w", encoding="utf-8") as file:
         for first in range(0, len(texts), 2000):
-            for tokens in lx.Analyzer("korean").tokens(texts[first : first + 2000]):
+            for tokens in lx.Analyzer(lx.Korean(engine="kiwi")).tokens(texts[first : first + 2000]):
                 # gensim reads no more than 10,000 tokens of a line.
                 file.writelines(" ".join(tokens[at : at + 10_000]) + "\n" for at in range(0, len(tokens), 10_000))
         file.flush()
