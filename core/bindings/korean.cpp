@@ -24,7 +24,8 @@ void check(const Model& model, size_t tags) {
     require(std::ranges::is_sorted(scripts.starts) && std::ranges::max(scripts.kinds) < uint8_t(Script::url));
     require(model.ngrams.weights.size() >= 4 && std::has_single_bit(model.ngrams.weights.size()));
     require(model.pairs.empty() || model.pairs.size() == size_t{1} << pair_bits);
-    require(model.links.size() == model.classes * model.classes && model.limits.beam >= 0 && model.limits.margin <= UINT16_MAX);
+    require(model.links.size() == model.classes * model.classes && model.limits.beam >= 0 &&
+            model.limits.margin <= UINT16_MAX);
     require(tags < OutputRules::no_tag && model.first_user_entry >= Dictionary::unknowns);
     for (size_t id = 0; id < model.dictionary.size(); ++id) {
         const Entry& entry = model.dictionary[id];
@@ -39,23 +40,27 @@ void check(const Model& model, size_t tags) {
 
 void bind_korean(nb::module_& module) {
     nb::class_<ModelWithArrays> korean_model(module, "KoreanModel");
-    korean_model.def("__init__",
-                     [](ModelWithArrays* self, const Vector<uint32_t>& starts, const Vector<uint8_t>& kinds,
-                        const Vector<int16_t>& fields, const Vector<uint8_t>& sizes, const Vector<uint16_t>& chars,
-                        const std::vector<GivenPattern>& given, const Vector<int8_t>& ngrams,
-                        const Vector<int8_t>& pairs, const Vector<int16_t>& links, std::tuple<size_t, int32_t, int32_t> limits,
-                        bool has_all_addresses, size_t classes, size_t first_user_entry, size_t tags) {
-                         std::vector<Pattern> patterns;
-                         for (const auto& [dropped, morphemes] : given) {
-                             patterns.push_back({dropped, {}});
-                             for (const auto& [form, tag] : morphemes) patterns.back().morphemes.push_back({form, tag});
-                         }
-                         const Scripts scripts{view(starts), view(kinds), has_all_addresses};
-                         Dictionary dictionary(view(fields), view(sizes), view(chars), patterns);
-                         Model model{scripts, std::move(dictionary), patterns, {view(ngrams)},  view(pairs), std::make_from_tuple<SearchLimits>(limits),  view(links),           classes,  first_user_entry};
-                         check(model, tags);
-                         new (self) ModelWithArrays{starts, kinds, ngrams, pairs, links, tags, std::move(model)};
-                     });
+    korean_model.def("__init__", [](ModelWithArrays* self, const Vector<uint32_t>& starts, const Vector<uint8_t>& kinds,
+                                    const Vector<int16_t>& fields, const Vector<uint8_t>& sizes,
+                                    const Vector<uint16_t>& chars, const std::vector<GivenPattern>& given,
+                                    const Vector<int8_t>& ngrams, const Vector<int8_t>& pairs,
+                                    const Vector<int16_t>& links, std::tuple<size_t, int32_t, int32_t> limits,
+                                    bool has_all_addresses, size_t classes, size_t first_user_entry, size_t tags) {
+        std::vector<Pattern> patterns;
+        for (const auto& [dropped, morphemes] : given) {
+            patterns.push_back({dropped, {}});
+            for (const auto& [form, tag] : morphemes) patterns.back().morphemes.push_back({form, tag});
+        }
+        const Scripts scripts{view(starts), view(kinds), has_all_addresses};
+        Dictionary dictionary(view(fields), view(sizes), view(chars), patterns);
+        Model model{scripts,         std::move(dictionary),
+                    patterns,        {view(ngrams)},
+                    view(pairs),     std::make_from_tuple<SearchLimits>(limits),
+                    view(links),     classes,
+                    first_user_entry};
+        check(model, tags);
+        new (self) ModelWithArrays{starts, kinds, ngrams, pairs, links, tags, std::move(model)};
+    });
 
     const auto init = [](MorphemeSplitter* self, const ModelWithArrays& wrapped, std::vector<uint8_t> roles,
                          std::vector<uint8_t> joins, std::vector<std::string> suffixes,

@@ -14,7 +14,7 @@ struct Model {
     std::vector<Pattern> patterns;
     NgramWeights<int8_t> ngrams;
     std::span<const int8_t>
-        pairs;       // of adjacent morphemes and of context; a model without them has one analysis a word
+        pairs;  // of adjacent morphemes and of context; a model without them has one analysis a word
     SearchLimits limits;
     std::span<const int16_t> links;  // a row for each left class
     size_t classes;

@@ -29,7 +29,8 @@ public:
     Pattern(std::vector<Step> steps, std::vector<CharSet> sets) : steps_(std::move(steps)), sets_(std::move(sets)) {
         bool is_valid = !steps_.empty() && steps_.back().op == Op::accept;
         for (const Step& step : steps_)
-            is_valid &= step.op <= Op::possessive_run && step.set < sets_.size() && (is_run(step) || step.first < steps_.size());
+            is_valid &= step.op <= Op::possessive_run && step.set < sets_.size() &&
+                        (is_run(step) || step.first < steps_.size());
         bug_if(!is_valid, "malformed pattern");
     }
 
@@ -80,7 +81,8 @@ private:
                     while (position != stop && set.has(chars[position])) position += Sign;
                     spend(size_t(Sign * (position - from)), state);
                     matches = Sign * (position - shortest) >= 0;
-                    if (matches && position != shortest && step.op == Op::run) state.choices.push_back({next, position - Sign, shortest});
+                    if (matches && position != shortest && step.op == Op::run)
+                        state.choices.push_back({next, position - Sign, shortest});
                     break;
                 }
                 case Op::fork:

@@ -52,14 +52,22 @@ struct Layout {
 class Trainer {
 public:
     Trainer(const Data& data, const Settings& settings, const Dictionary& dictionary, Layout at, float* weights)
-        : data_(data), settings_(settings), dictionary_(dictionary), at_(at), weights_(weights),
-          classes_(size_t(std::sqrt(double(data.is_allowed.size)) + 0.5)), squares_(at.total, 0.1f), rounded_(at.total),
+        : data_(data),
+          settings_(settings),
+          dictionary_(dictionary),
+          at_(at),
+          weights_(weights),
+          classes_(size_t(std::sqrt(double(data.is_allowed.size)) + 0.5)),
+          squares_(at.total, 0.1f),
+          rounded_(at.total),
           random_(uint64_t(settings.seed), 0) {
         for (size_t link = 0; link < data.is_allowed.size; ++link)
-            rounded_[at.links + link] = int16_t(data.is_allowed[link] ? std::round(weights[at.links + link] * settings.scale) : settings.forbidden);
+            rounded_[at.links + link] = int16_t(
+                data.is_allowed[link] ? std::round(weights[at.links + link] * settings.scale) : settings.forbidden);
         for (size_t analysis = 0; analysis < data.usual.size; ++analysis) {
             const int32_t usual = data.usual[analysis];
-            signatures_.push_back(read({&usual, 1}, false) ? signature_of(right_, word_, dictionary) : Signature{1, 0, 0});
+            signatures_.push_back(read({&usual, 1}, false) ? signature_of(right_, word_, dictionary)
+                                                           : Signature{1, 0, 0});
         }
         signatures_[0] = {};
     }
@@ -70,7 +78,8 @@ public:
     int32_t entry(size_t begin, size_t end, uint32_t id) const {
         if (std::ranges::find(hidden_, id) != hidden_.end()) return -(1 << 20);
         const bool is_right = right_at_[begin].end == end && right_at_[begin].entry == id;
-        return rounded_[at_.own + id] + rounded_[at_.groups + size_t(data_.groups[id])] + rounded_[at_.stems + size_t(data_.stems[id])] +
+        return rounded_[at_.own + id] + rounded_[at_.groups + size_t(data_.groups[id])] +
+               rounded_[at_.stems + size_t(data_.stems[id])] +
                (is_right ? 0 : int32_t(settings_.cost * settings_.scale * double(end - begin)));
     }
     NgramWeights<int16_t> ngrams;
@@ -87,12 +96,15 @@ public:
             while (count < 4 && uniform() < data_.joins[token + count - 1]) ++count;
             if (!read({&data_.tokens[token], count}, true)) continue;
             const auto at = [&](size_t index, size_t between) {
-                return index < data_.tokens.size && data_.tokens[between] ? signatures_[size_t(data_.tokens[index])] : Signature{};
+                return index < data_.tokens.size && data_.tokens[between] ? signatures_[size_t(data_.tokens[index])]
+                                                                          : Signature{};
             };
             const size_t next = token + count;
-            mistakes += !learn({at(token - 2, token - 1), at(token - 1, token), at(next, token), at(next + 1, next)}, data_.has_context[token]);
+            mistakes += !learn({at(token - 2, token - 1), at(token - 1, token), at(next, token), at(next + 1, next)},
+                               data_.has_context[token]);
         }
-        std::printf("epoch %zu: %zu words, %.2f%% wrong\n", epoch + 1, order.size(), 100.0 * double(mistakes) / double(order.size()));
+        std::printf("epoch %zu: %zu words, %.2f%% wrong\n", epoch + 1, order.size(),
+                    100.0 * double(mistakes) / double(order.size()));
         std::fflush(stdout);
     }
 
@@ -110,10 +122,12 @@ private:
         for (const int32_t analysis : analyses) {
             const auto index = size_t(analysis);
             if (data_.step_offsets[index] == data_.step_offsets[index + 1]) return false;
-            text_.append(&data_.words[size_t(data_.word_offsets[index])], &data_.words[0] + data_.word_offsets[index + 1]);
+            text_.append(&data_.words[size_t(data_.word_offsets[index])],
+                         &data_.words[0] + data_.word_offsets[index + 1]);
             const uint32_t offset = right_.empty() ? 0 : right_.back().end;
             for (auto step = size_t(data_.step_offsets[index]); step < size_t(data_.step_offsets[index + 1]); ++step)
-                right_.push_back({right_.empty() ? 0 : right_.back().end, offset + uint32_t(data_.ends[step]), uint32_t(data_.entries[step])});
+                right_.push_back({right_.empty() ? 0 : right_.back().end, offset + uint32_t(data_.ends[step]),
+                                  uint32_t(data_.entries[step])});
         }
         std::string_view text = text_;
         word_.read(text, {data_.script_starts, data_.script_kinds, true});
@@ -121,9 +135,10 @@ private:
             if (!word_.is_boundary(step.end)) return false;
             const Script script = word_.scripts[step.begin];
             const auto own = std::span(word_.scripts).subspan(step.begin, step.end - step.begin);
-            const bool may_be_unknown = script == Script::hangul
-                ? own.size() <= Dictionary::longest_unknown && size_t(std::ranges::count(own, script)) == own.size()
-                : word_.atom_ends[step.begin] == step.end;
+            const bool may_be_unknown =
+                script == Script::hangul
+                    ? own.size() <= Dictionary::longest_unknown && size_t(std::ranges::count(own, script)) == own.size()
+                    : word_.atom_ends[step.begin] == step.end;
             if (step.entry == no_id && !may_be_unknown) return false;
             if (step.entry != no_id && !(hides && may_be_unknown && uniform() < data_.unseen[step.entry])) continue;
             hidden_.push_back(std::exchange(step.entry, Dictionary::unknown(script, own.size())));
@@ -157,7 +172,8 @@ private:
         int32_t score = 0;
         for_each_feature(path, [&](size_t weight) { score += rounded_[weight]; });
         for (const Step& step : path) {
-            if (step != right_at_[step.begin]) score += int32_t(settings_.cost * settings_.scale * (step.end - step.begin));
+            if (step != right_at_[step.begin])
+                score += int32_t(settings_.cost * settings_.scale * (step.end - step.begin));
             if (step.begin) score += lattice_.split_score(step.begin);
         }
         return score;
@@ -168,8 +184,10 @@ private:
         right_at_.assign(word_.size(), {});
         for (const Step& step : right_) right_at_[step.begin] = step;
         const bool uses_context = has_context && uniform() >= settings_.context_dropout;
-        const size_t found = lattice_.search(word_, dictionary_, *this, size_t(settings_.paths),
- {size_t(settings_.plain_classes), int32_t(settings_.beam * settings_.scale), int32_t(settings_.margin * settings_.scale)});
+        const size_t found =
+            lattice_.search(word_, dictionary_, *this, size_t(settings_.paths),
+                            {size_t(settings_.plain_classes), int32_t(settings_.beam * settings_.scale),
+                             int32_t(settings_.margin * settings_.scale)});
         if (found == 1 && std::ranges::equal(lattice_.path(0), right_)) return true;
 
         size_t count = 1;
@@ -185,13 +203,17 @@ private:
         const std::span candidates(candidates_.data(), count);
         const auto for_each_context = [&](const Candidate& candidate, auto use) {
             if (uses_context)
-                for_each_context_slot(signature_of(candidate.path, word_, dictionary_), hash_of(candidate.path, word_, dictionary_), neighbors, [&](size_t slot) { use(at_.pairs + slot); });
+                for_each_context_slot(signature_of(candidate.path, word_, dictionary_),
+                                      hash_of(candidate.path, word_, dictionary_), neighbors,
+                                      [&](size_t slot) { use(at_.pairs + slot); });
         };
-        for (Candidate& candidate : candidates) for_each_context(candidate, [&](size_t weight) { candidate.score += rounded_[weight]; });
+        for (Candidate& candidate : candidates)
+            for_each_context(candidate, [&](size_t weight) { candidate.score += rounded_[weight]; });
         const double best = std::ranges::max(candidates, {}, &Candidate::score).score;
         const bool is_right = candidates[0].score == best;
         double total = 0;
-        for (Candidate& candidate : candidates) total += candidate.score = std::exp((candidate.score - best) / settings_.scale);
+        for (Candidate& candidate : candidates)
+            total += candidate.score = std::exp((candidate.score - best) / settings_.scale);
 
         gradient_.clear();
         split_gradient_.assign(word_.size() + 5, 0);
