@@ -91,7 +91,7 @@ def test_encoding_imports_nothing_heavy():
 @pytest.mark.parametrize(
     ("module", "call", "extra"),
     [
-        ("kiwipiepy", "lx.Analyzer('korean').tokens(['가'])", "ko"),
+        ("kiwipiepy", "lx.Korean(engine='kiwi').morphs('가')", "ko"),
         ("torch", "lx.Classifier('lstm').fit(['a', 'b'], [0, 1])", "torch"),
         ("torch", "lx.torch", "torch"),
         ("dask", "lx.dask", "dask"),

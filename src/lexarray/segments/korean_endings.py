@@ -32,7 +32,7 @@ _QUOTATIVES = frozenset(
     "고 라고 라며 라는 라면서 라던 란 이라고 이라는 하고 하며 하는 하면서 하던 는 등 등의 요".split()
 )
 _AUXILIARIES = frozenset("싶 하 보 말 못하 않 주 버리 치 생각 해도 할 때문".split())
-# The model sees one word at a time, and takes these for connectives.
+# Each word is tagged alone, and the model then takes these for connectives.
 _RARELY_CONNECTIVE = ("있니", "없니", "같아", "싶어", "몰라", "싫어")
 _ADDRESSING = ("요", "죠", "니다", "니까", "시오", "시다", "용", "여", "욤", "염", "니당", "쇼")
 
@@ -61,6 +61,8 @@ def _ending(word: str) -> _Ending:
     form, tag = morphemes[-1]
     tags = [tag for _, tag in morphemes]
     if form == "ㅁ" or (form == "음" and tag != "EF"):  # which also makes nouns: 진지함
+        return _Ending.WEAK
+    if word == "보다":  # mostly the particle of comparison, written apart
         return _Ending.WEAK
     if tag == "EC" and (word.endswith(_RARELY_CONNECTIVE) or (form == "니" and tags[-2:-1] in (["EP"], ["VCP"]))):
         return _Ending.PLAIN
