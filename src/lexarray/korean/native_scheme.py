@@ -79,17 +79,19 @@ class NativeKoreanScheme(KoreanScheme):
         spans, counts = self._locator.split(words, threads)
         return np.frombuffer(spans, np.int32).reshape(-1, 2), *self._locator.choose(counts, rows, threads)
 
-    def tagged(self, text: str) -> list[tuple[str, str]]:
+    def tagged(self, text: str, uses_context: bool = True) -> list[tuple[str, str]]:
+        """Without context, each word gets its likeliest analysis in any position, not that of a sentence by itself."""
         words = CONTROL_CHARS.sub(" ", (self.preprocessor or str)(self.clean(text))).split()
-        pieces, counts = self._tagger.split(_core.pack(words), 1)
-        sizes, chosen = self._tagger.choose(
-            counts, (np.arange(len(words), dtype=np.int32), np.array([0, len(words)])), 1
-        )
-        tokens, offsets = pieces.split(b"\xff"), [0, *itertools.accumulate(sizes.tolist())]
-        pairs = (
-            token.decode().rsplit(" ", 1) for i in chosen.tolist() for token in tokens[offsets[i] : offsets[i + 1]]
-        )
-        return [(form, tag) for form, tag in pairs]
+        found: list[tuple[str, str]] = []
+        for part in [words] if uses_context else ([word] for word in words):
+            pieces, counts = self._tagger.split(_core.pack(part), 1)
+            sizes, chosen = self._tagger.choose(
+                counts, (np.arange(len(part), dtype=np.int32), np.array([0, len(part)])), 1
+            )
+            tokens, offsets = pieces.split(b"\xff"), [0, *itertools.accumulate(sizes.tolist())]
+            analyses = (tokens[offsets[i] : offsets[i + 1]] for i in (chosen.tolist() if uses_context else [0]))
+            found += (token.decode().rpartition(" ")[::2] for token in itertools.chain.from_iterable(analyses))
+        return found
 
     @cached_property
     def _splitter(self) -> _core.MorphemeSplitter:

@@ -9,7 +9,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from lexarray.base.types import Array, Longs
-from lexarray.korean.tagger import Korean
+from lexarray.korean.native_scheme import NativeKoreanScheme
+from lexarray.korean.options import KoreanOptions
+from lexarray.words import folding
 
 _MAX_WORD = 12  # syllables that are tagged. A longer word lacks spaces, and only its ends matter.
 _CACHED_WORDS = 1 << 16
@@ -45,13 +47,13 @@ class _Ending(enum.IntEnum):
 
 
 @functools.cache
-def _tagger() -> Korean:
-    return Korean(lemmas=False)
+def _tagger() -> NativeKoreanScheme:
+    return NativeKoreanScheme(korean=KoreanOptions(lemmas=False), lower=False, symbols=True, unify=folding.RULES)
 
 
 def _tag(word: str) -> list[tuple[str, str]]:
-    """The only use of the model: a word's morphemes, with their tags."""
-    return _tagger().pos(word) or [(word, "UN")]
+    """The only use of the model: a word's morphemes and tags. As a text by itself, any word would end one."""
+    return _tagger().tagged(word, uses_context=False) or [(word, "UN")]
 
 
 @functools.lru_cache(_CACHED_WORDS)
