@@ -53,10 +53,9 @@ void bind_korean(nb::module_& module) {
         }
         const Scripts scripts{view(starts), view(kinds), has_all_addresses};
         Dictionary dictionary(view(fields), view(sizes), view(chars), patterns);
-        Model model{scripts,         std::move(dictionary),
-                    patterns,        {view(ngrams)},
-                    view(pairs),     std::make_from_tuple<SearchLimits>(limits),
-                    view(links),     classes,
+        const auto [plain_classes, beam, margin] = limits;
+        Model model{scripts,         std::move(dictionary),         patterns,    {view(ngrams)},
+                    view(pairs),     {plain_classes, beam, margin}, view(links), classes,
                     first_user_entry};
         check(model, tags);
         new (self) ModelWithArrays{starts, kinds, ngrams, pairs, links, tags, std::move(model)};
