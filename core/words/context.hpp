@@ -135,7 +135,8 @@ public:
         ids.set_end(out + added);
         for (auto word = ambiguous_.rbegin(); word != ambiguous_.rend(); ++word) {
             uint32_t* const position = first + word->position;
-            for (; out > position; --out) out[added - 1] = out[-1];
+            std::memmove(position + added, position,
+                         size_t(std::exchange(out, position) - position) * sizeof(uint32_t));
             std::ranges::copy(word->ids, position + (added -= word->ids.size()));
         }
     }

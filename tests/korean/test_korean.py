@@ -7,6 +7,7 @@ from support import assert_same_matrix, lexarray, run_python
 
 import lexarray as lx
 from lexarray.korean import kiwi
+from lexarray.migrations import pickles_2
 
 KIWI = lx.Korean(engine="kiwi")
 KOREAN = lx.Analyzer(KIWI)
@@ -117,3 +118,8 @@ def test_a_command_can_accept_another_kiwi(tmp_path, monkeypatch):
     lx.Index(lx.Analyzer(lx.Korean(engine="kiwi"))).fit(["즐거운 영화"]).save(tmp_path / "m")
     assert "--any-kiwi" in lexarray("search", tmp_path / "m", "영화", fails=True)
     assert '"row": 0' in lexarray("search", tmp_path / "m", "영화", "--json", "--any-kiwi")
+
+
+def test_the_name_korean_in_a_pickle_of_the_last_release_still_means_kiwi():
+    old = {"attributes": {"analyzer": ["korean", "char"]}, "model": None}
+    assert pickles_2.upgrade_pickle(lx.Vectorizer(), old)["attributes"]["analyzer"] == [KIWI, "char"]
