@@ -15,6 +15,6 @@ if grep -E "runtime error|ERROR: AddressSanitizer" build/address/log; then exit 
 instrument thread g++ "-fsanitize=thread -DLEXARRAY_PLAIN_MEMORY"
 LD_PRELOAD="$(g++ -print-file-name=libtsan.so)" TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1 \
     "$BIN/python" -m pytest -q --capture=sys tests/words/test_scanner.py tests/words/test_splitters.py \
-    tests/words/test_word_cache.py tests/arrays/test_selection.py \
+    tests/words/test_word_cache.py tests/arrays/test_selection.py tests/words/test_spans.py \
     tests/korean/test_korean_native.py tests/subwords tests/search tests/arrays/test_processes.py \
-    tests/vectors/test_update_steps.py -k "thread or internal_block or skipping or selection"
+    tests/vectors/test_update_steps.py -k "thread or internal_block or skipping or selection or every_path"
