@@ -141,6 +141,8 @@ def test_pretrained_models_get_the_inputs_of_transformers(transformers, hub, dat
     assert_same_rows(encoder.transform(texts, spans=True).windows(128, 32), theirs, texts)
     questions = (first * 2)[: len(texts)]
     theirs = transformers(texts=questions, pairs=texts, truncation="only_second", **windows)
+    if not any(theirs["token_type_ids"][0]):  # tokenizers ignores the template's type ids in a row's later windows
+        theirs["token_type_ids"] = [[0] * len(row) for row in theirs["token_type_ids"]]
     assert_same_rows(encoder.transform(questions, texts, spans=True).windows(128, 32), theirs, texts)
 
 
