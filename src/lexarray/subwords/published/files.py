@@ -32,16 +32,6 @@ _UNNAMED_SUFFIXES = ".model", ".tiktoken"  # a folder's only such file is read w
 _SUFFIXES = {".json": Format.TOKENIZER_JSON, ".txt": Format.VOCAB_TXT, ".tiktoken": Format.TIKTOKEN}
 
 
-def is_tokenizer_file(path: Path) -> bool:
-    """Whether a file's name or first bytes are those of a tokenizer, and not of a model that lexarray saved."""
-    start = b""
-    if path.is_file():
-        with path.open("rb") as file:
-            start = file.read(512)
-    has_suffix = path.suffix.lower() in (*_SUFFIXES, ".model")
-    return not is_safetensors(start) and (has_suffix or is_sentencepiece(start) or is_tiktoken(start))
-
-
 def local_files_of(path: Path) -> list[Path]:
     """The files that reading the tokenizer in a file or folder may open."""
     if not path.is_dir() and not (path.is_file() and path.name.lower() in STANDARD_NAMES):
