@@ -12,7 +12,7 @@ import numpy as np
 from lexarray.arrays.estimator import Params, for_inference
 from lexarray.base import options
 from lexarray.base.errors import InputError
-from lexarray.base.ragged import lengths_to_offsets
+from lexarray.base.ragged import lengths_to_offsets, range_indices, row_of_each
 from lexarray.base.thread_pool import run_in_threads
 from lexarray.base.types import Array, Floats, Longs
 from lexarray.embed.backend import POOLINGS, Request, as_texts
@@ -113,8 +113,8 @@ def split_into_windows(lengths: Longs, capacity: int, truncate: bool) -> tuple[L
     if truncate:
         return np.arange(len(lengths)), np.zeros_like(lengths), np.minimum(lengths, capacity)
     counts = np.maximum(-(-lengths // capacity), 1)
-    sources = np.repeat(np.arange(len(lengths)), counts)
-    positions = np.arange(len(sources)) - lengths_to_offsets(counts)[sources]
+    sources = row_of_each(counts)
+    positions = range_indices(np.zeros_like(counts), counts)
     starts, ends = (lengths[sources] * (positions + step) // counts[sources] for step in (0, 1))
     return sources, starts, ends - starts
 

@@ -11,7 +11,7 @@ from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base import options
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
-from lexarray.base.ragged import lengths_to_offsets
+from lexarray.base.ragged import lengths_to_offsets, range_indices, row_of_each
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
 
@@ -45,9 +45,9 @@ class SparseWeights:
     def column(self, output: int, ngrams: Array) -> Doubles:
         """These n-grams' weights for one output."""
         counts = self.offsets[ngrams + 1] - self.offsets[ngrams]
-        positions = np.repeat(self.offsets[ngrams] - lengths_to_offsets(counts)[:-1], counts) + np.arange(counts.sum())
+        positions = range_indices(self.offsets[ngrams], counts)
         values = self.values[positions] * (self.outputs[positions] == output)
-        return np.bincount(np.repeat(np.arange(len(ngrams)), counts), values, len(ngrams)).astype(np.float64)
+        return np.bincount(row_of_each(counts), values, len(ngrams)).astype(np.float64)
 
     def state(self) -> State:
         """Uses the smallest dtypes that are lossless."""
