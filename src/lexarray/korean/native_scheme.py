@@ -48,7 +48,7 @@ class NativeKoreanScheme(KoreanScheme):
             return strip
         return joiner.clean_and_join if strip is None else lambda text: joiner.clean_and_join(strip(text))
 
-    @property
+    @cached_property
     def aligned_preprocessor(self) -> list[Rewriter]:
         steps, rules = super().aligned_preprocessor, self.char_rules()
         if self._joiner is None:
