@@ -143,6 +143,10 @@ class Twin:
                 before = max(nodes, key=lambda node: self.link(node, entry))
                 score = self.link(before, entry) + entry_score + letter_score + 1000 * (covered - 1)
                 score += boundary_scores[begin] if begin else 0
+                is_plain = right < self.plain_classes
+                rivals = (node for node in best[end].values() if (node.right < self.plain_classes) == is_plain)
+                if any(score < rival.score - self.beam for rival in rivals):
+                    continue
                 is_symbol = end == atoms[begin] and scripts[begin] in (6, 7, 8)
                 step = Step(begin, end, entry, is_symbol, addresses[begin] if entry == 18 else None)
                 node = Node(score, right, self.lexeme(entry), [*before.steps, step])

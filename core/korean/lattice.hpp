@@ -64,7 +64,7 @@ inline uint32_t hash_of(std::span<const Step> path, const Word& word, const Dict
 struct SearchLimits {
     // The other classes join a stem to the rest of an ending that began in it, and link only to each other.
     size_t plain_classes;
-    int32_t beam;    // a path is not extended if it scores this much less than the best one to its position
+    int32_t beam;    // a path is dropped if it scores this much less than the best one to its position
     int32_t margin;  // nor kept as an alternative if it scores this much less than the best of all
 };
 
@@ -134,12 +134,15 @@ private:
         if (arrivals_.size() <= 2 * size) arrivals_.resize(2 * size + 2), runners_up_.resize(2 * size + 2);
         for (size_t at = 0; at < 2 * size + 2; ++at) arrivals_[at].clear(), runners_up_[at].clear();
         arrivals_[0].push_back({0, edge_class, 0, 0, 0, 0, 0});
+        tops_.assign(2 * size + 2, INT32_MIN);
+        tops_[0] = 0;
 
         for (size_t begin = 0; begin < size; begin = word.atom_ends[begin]) {
-            prune(arrivals_[list_at(begin, edge_class)]);
+            prune(list_at(begin, edge_class));
             const int32_t split_score = begin ? split_scores_[begin + 2] : 0;
             const auto arrive = [&](size_t end, uint32_t id, Node from, int32_t more) {
                 from.score += split_score + more + weights.entry(begin, end, id);
+                if (from.score + int64_t{limits_.beam} < tops_[list_at(end, dictionary[id].right)]) return;
                 keep_best(end, {from.score, dictionary[id].right, uint16_t(begin), from.list_before, from.before, id,
                                 dictionary[id].lexeme});
             };
@@ -191,10 +194,9 @@ private:
         return 2 * position + (connection >= limits_.plain_classes);
     }
 
-    void prune(std::vector<Node>& nodes) const {
-        int64_t lowest = INT32_MIN;
-        for (const Node& node : nodes) lowest = std::max<int64_t>(lowest, node.score);
-        lowest -= limits_.beam;
+    void prune(size_t list) {
+        std::vector<Node>& nodes = arrivals_[list];
+        const int64_t lowest = int64_t{tops_[list]} - limits_.beam;
         size_t kept = 0;
         for (const Node node : nodes) nodes[kept] = node, kept += node.score >= lowest;
         nodes.resize(kept);
@@ -227,6 +229,7 @@ private:
     // Only the best node of each right class is extended. A close second may still end a detour.
     void keep_best(size_t end, Node candidate) {
         const size_t list = list_at(end, candidate.right);
+        tops_[list] = std::max(tops_[list], candidate.score);
         for (Node& node : arrivals_[list])
             if (node.right == candidate.right) {
                 if (candidate.score > node.score) std::swap(node, candidate);
@@ -237,7 +240,7 @@ private:
     }
 
     SearchLimits limits_{};
-    std::vector<int32_t> split_scores_;
+    std::vector<int32_t> split_scores_, tops_;  // the latter has the best score in each list
     std::vector<std::vector<Node>> arrivals_, runners_up_;
     std::vector<std::array<int32_t, 3>> char_weights_;
     std::vector<Step> matches_, best_, other_;
