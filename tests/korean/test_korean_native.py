@@ -92,6 +92,7 @@ def test_every_path_chooses_the_same_analyses(batch_size, unit):
         ("과자가 달아요", ["과자", "달다"]),
         ("빨래를 빨아요", ["빨래", "빨다"]),
         ("끈적임 없이 순해요", ["끈적이다", "순하다"]),
+        ("하늘을 나는 새", ["하늘", "날다", "새"]),
         ("눈이 따가워요", ["눈", "따갑다"]),
         ("라네즈도 뷁퀧랑을 좋아해요", ["라네즈", "뷁퀧랑", "좋아하다"]),
     ],
@@ -103,6 +104,22 @@ def test_everyday_words_are_analyzed(text, expected):
 def test_neighbors_decide_between_analyses():
     content = lx.Analyzer(lx.Korean(tags=["VV"]))
     assert (content("음악을 들어요"), content("마음에 들어요")) == (["듣다"], ["들다"])
+
+
+@pytest.mark.parametrize(
+    ("text", "verb"),
+    [
+        ("서울에 사는 친구", "살다"),
+        ("옷을 사는 사람", "사다"),
+        ("물건을 파는 가게", "팔다"),
+        ("땅을 파는 일", "파다"),
+        ("냄새가 나는 방", "나다"),
+        ("길을 걸어 왔다", "걷다"),
+        ("전화를 걸어 봤다", "걸다"),
+    ],
+)
+def test_a_form_of_two_verbs_gets_the_one_that_suits_the_word_before(text, verb):
+    assert lx.Analyzer(lx.Korean(tags=["VV"]))(text)[0] == verb
 
 
 def test_an_address_is_one_token():

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from benchmarks.harness import DATA, ROOT
 from lexarray.korean import model
-from tools.korean import dictionary, label, lexicon, train
+from tools.korean import dictionary, homographs, label, lexicon, train
 from tools.korean.examples import Source, build_examples, segmented
 from tools.korean.label import Labelled
 
@@ -18,6 +18,7 @@ CORPORA = {
     "kowiki.txt.gz": Source(weight=1, rate=0.4, joins=0.02),
 }
 LEXICON, RECOMBINED = Source(weight=0, rate=0.7, is_lexicon=True), Source(weight=0, rate=1)
+HOMOGRAPHS = Source(weight=0, rate=1, only_second=True)
 RECOMBINED_TEXTS = 300_000
 FREQUENT = 20  # occurrences, above which a word is sampled less
 MIN_COUNT = 2  # weighted occurrences that a dictionary entry needs
@@ -43,6 +44,7 @@ def main() -> None:
         (cached(name, lambda name=name: label.label(label.read_texts(DATA / name))), source)
         for name, source in CORPORA.items()
     ]
+    corpora.append((homographs.reinflected([corpus for corpus, _ in corpora]), HOMOGRAPHS))
     corpora += (cached("lexicon", lexicon.labelled), LEXICON), (cached("recombined", recombined), RECOMBINED)
     examples, settings = build_examples(corpora, FREQUENT), train.Settings()
     entries = dictionary.build_entries(examples, MIN_COUNT, lexicon.known_words())

@@ -27,6 +27,7 @@ class Source(NamedTuple):
     rate: float  # how often an epoch uses a rare word of it
     joins: float = 0  # how often a space after a phrase is left out, as people do when they type
     is_lexicon: bool = False  # its words have no context, and all their segments become entries
+    only_second: bool = False  # only each text's second word is an example, and counts in choosing entries
 
 
 class Examples(NamedTuple):
@@ -79,6 +80,9 @@ def build_examples(corpora: list[tuple[Labelled, Source]], frequent: float) -> E
         # Only words with Hangul are each other's context, so the others go after the texts.
         tokens = np.concatenate([tokens[is_korean[tokens]], tokens[~is_korean[tokens]], [0, 0]])
         rates = source.rate * np.minimum(frequent / np.bincount(word_of, own)[word_of[tokens]], 1) ** 0.5 * (tokens > 0)
+        if source.only_second:
+            rates = source.rate * ((np.roll(tokens, 2) == 0) & (np.roll(tokens, 1) > 0) & (tokens > 0))
+            weighted_counts += np.bincount(tokens, rates, len(ids))
         joins = source.joins * ends_phrase[tokens] * is_korean[tokens] * (np.roll(tokens, -1) > 0)
         parts.append((tokens, rates, joins, is_korean[tokens] & (not source.is_lexicon)))
     by_count = np.argsort(weighted_counts, kind="stable")

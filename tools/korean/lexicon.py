@@ -83,9 +83,10 @@ def recombined(texts: list[str], count: int) -> Iterator[str]:
     """Joins parts of different texts, and leaves out some spaces, so that known words meet new neighbors."""
     rng, rows = random.Random(0), [words for words in map(str.split, texts) if words]
     for _ in range(count):
-        words = []
-        for row in rng.sample(rows, 3):
+        words, (*others, last) = [], rng.sample(rows, 3)
+        for row in others:
             start = rng.randrange(len(row))
             words += row[start : start + rng.randint(1, 5)]
+        words += last[-rng.randint(1, 5) :]  # a real end: texts seldom stop at a particle
         dropped = rng.choice((0, 0, 0.2, 0.6))
         yield "".join(word + " " * (rng.random() >= dropped) for word in words)

@@ -19,7 +19,7 @@ from tools.korean.dictionary import Entries, script_ranges
 from tools.korean.examples import Examples
 
 ROOT = Path(__file__).parents[2]
-SEEDS = 1, 2  # the model is the mean of a run for each
+SEEDS = range(1, 7)  # the model is the mean of a run for each
 NGRAM_WEIGHTS, PAIR_WEIGHTS = 2 << 20, 2 << 20
 BEAM, MARGIN = 5, 4  # the engine's, in nats
 
