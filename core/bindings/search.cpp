@@ -23,7 +23,10 @@ public:
         }
     }
 
-    void best(const Array2d<int64_t>& rows, const Array2d<float>& scores, size_t threads) const {
+    void best(const Array2d<int64_t>& rows, const Array2d<float>& scores, const std::optional<Vector<uint8_t>>& allowed,
+              size_t threads) {
+        bug_if(allowed && allowed->size() != row_count(), "the filter does not fit the rows");
+        model_.allowed = allowed ? allowed->data() : nullptr;
         const size_t k = rows.shape(1);
         bug_if(k == 0 || scores.shape(1) != k || rows.shape(0) != tokens_.rows() || rows.size() != scores.size(),
                "the results do not fit the queries");
@@ -36,9 +39,9 @@ public:
         });
     }
 
-    auto all(size_t threads) const {
-        size_t rows = 0;
-        for (const auto& segment : segments_) rows += segment.first->rows();
+    auto all(size_t threads) {
+        const size_t rows = row_count();
+        model_.allowed = nullptr;
         Buffer<float> scores(tokens_.rows() * rows);
         for_each_query(threads, [&](Ranker& ranker, size_t query) {
             ranker.score_all(tokens_.row(query), scores.data() + query * rows);
@@ -47,6 +50,12 @@ public:
     }
 
 private:
+    size_t row_count() const {
+        size_t rows = 0;
+        for (const auto& segment : segments_) rows += segment.first->rows();
+        return rows;
+    }
+
     // Calls use(ranker, query index) for each query, without the GIL.
     template <class Use>
     void for_each_query(size_t threads, Use use) const {
@@ -88,6 +97,7 @@ void bind_search(nb::module_& module) {
     postings.def_static("checked", threaded<RowArrays, Ids, size_t>(Postings::checked<uint32_t>));
     postings.def_static("checked", threaded<RowArrays, Vector<uint8_t>, size_t>(Postings::checked<uint8_t>));
     postings.def("joined", threaded<Postings, Postings, Ids, size_t>(Postings::joined));
+    postings.def("without", threaded<Postings, Vector<uint8_t>>(Postings::without));
     postings.def("__len__", [](const Postings& self) { return self.cells.size(); });
     postings.def("document_frequencies", [](const Postings& self, const Ids& ids) {
         Buffer<int64_t> counts;
@@ -103,7 +113,7 @@ void bind_search(nb::module_& module) {
 
     nb::class_<Scorer>(module, "Scorer")
         .def(nb::init<RowArrays, Segments, Vector<double>, double, double>())
-        .def("best", &Scorer::best)
+        .def("best", &Scorer::best, "rows"_a, "scores"_a, "allowed"_a.none(), "threads"_a)
         .def("all", &Scorer::all);
 
     module.def("largest", [](const Vector<float>& values, const Offsets& offsets, size_t k, size_t threads) {

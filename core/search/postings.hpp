@@ -71,6 +71,26 @@ public:
         return made;
     }
 
+    // Empties the rows with a nonzero byte in `removed`.
+    static Postings without(const Postings& old, std::span<const uint8_t> removed, ThreadPool& pool) {
+        reject_if(removed.size() != old.rows(), "each row needs a flag");
+        Postings made(old.rows());
+        for (size_t row = 0; row < old.rows(); ++row) made.lengths[row] = removed[row] ? 0 : old.lengths[row];
+        const auto is_kept = [&](Cell cell) { return !removed[cell.row]; };
+        made.offsets.resize(old.offsets.size());
+        pool.blocks(old.width(), 1 << 8, [&](size_t begin, size_t end) {
+            for (size_t id = begin; id < end; ++id) made.offsets[id + 1] = std::ranges::count_if(old.of(id), is_kept);
+        });
+        std::partial_sum(made.offsets.begin(), made.offsets.end(), made.offsets.begin());
+        made.cells.resize(size_t(made.offsets.back()));
+        pool.blocks(old.width(), 1 << 8, [&](size_t begin, size_t end) {
+            for (size_t id = begin; id < end; ++id)
+                std::ranges::copy_if(old.of(id), made.cells.data() + made.offsets[id], is_kept);
+        });
+        made.find_bounds(pool);
+        return made;
+    }
+
     // Builds the postings from saved arrays, which may be damaged.
     template <class Count>
     static Postings checked(const Ragged& rows, std::span<const Count> counts, size_t row_count, ThreadPool& pool) {

@@ -16,6 +16,7 @@ struct Bm25 {
     std::vector<Segment> segments;
     std::span<const double> idf;
     double base, slope;
+    const uint8_t* allowed = nullptr;  // if given, only the rows with a nonzero byte here can be hits
 };
 
 // Each thread has its own.
@@ -71,6 +72,7 @@ private:
         int64_t first_row = 0;
         for (const Bm25::Segment& segment : model_.segments) {
             postings_ = segment.postings;
+            allowed_ = model_.allowed ? model_.allowed + first_row : nullptr;
             list_terms(segment);
             use(first_row);
             first_row += int64_t(postings_->rows());
@@ -125,9 +127,10 @@ private:
     // If k rows reach a score by one term alone, no lower score is among the best.
     void seed_threshold() {
         for (auto term = terms_.rbegin(); term != terms_.rend(); ++term) {
-            const size_t size = std::min<size_t>(size_t(term->end - term->next), 256);
+            size_t size = 0;
+            for (const Cell cell : std::span(term->next, std::min<size_t>(size_t(term->end - term->next), 256)))
+                if (!allowed_ || allowed_[cell.row]) totals_[size++] = score(*term, cell);
             if (size < k_) continue;
-            for (size_t at = 0; at < size; ++at) totals_[at] = score(*term, term->next[at]);
             std::nth_element(totals_.data(), totals_.data() + size - k_, totals_.data() + size);
             threshold_ = totals_[size - k_] / rounding;
             return;
@@ -138,8 +141,10 @@ private:
     void add_window(Term& term, size_t first) {
         const Term local = term;
         const Cell* cell = local.next;
+        const uint8_t* const allowed = allowed_;
         size_t candidates = candidates_;
         for (; cell != local.end && cell->row < first + window; ++cell) {
+            if (allowed && !allowed[cell->row]) continue;
             const size_t position = cell->row - first;
             positions_[candidates] = uint16_t(position);
             candidates += sums_[position] == 0;
@@ -212,6 +217,7 @@ private:
     const Bm25& model_;
     ThreadPool& pool_;
     const Postings* postings_ = nullptr;
+    const uint8_t* allowed_ = nullptr;
     std::vector<uint32_t> tokens_;
     std::vector<Term> terms_;
     std::vector<Hit> hits_;

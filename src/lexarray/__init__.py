@@ -22,6 +22,7 @@ from lexarray.files.writing.arrays import read_batches
 from lexarray.korean.tagger import Korean
 from lexarray.loading import load
 from lexarray.report.inspection import Inspection, inspect
+from lexarray.search.hits import Hit
 from lexarray.search.index import Index
 from lexarray.search.keywords import keywords
 from lexarray.search.new_words import new_words
@@ -45,6 +46,7 @@ __all__ = [
     "Coverage",
     "Embedder",
     "Encoder",
+    "Hit",
     "Index",
     "Inspection",
     "Korean",

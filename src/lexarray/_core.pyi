@@ -515,6 +515,8 @@ class Postings:
     def checked(rows: _Rows, counts: _Ids | _Bytes, row_count: int, threads: int, /) -> Postings: ...
     def joined(self, other: Postings, new_ids: _Ids, width: int, threads: int, /) -> Postings:
         """These rows and then the other's, whose tokens get the `new_ids`."""
+    def without(self, removed: _Bytes, threads: int, /) -> Postings:
+        """A copy in which the rows with a nonzero byte are empty."""
     def __len__(self) -> int: ...
     def document_frequencies(self, ids: _Ids, /) -> _Longs:
         """The number of rows that contain each token."""
@@ -528,7 +530,7 @@ class Scorer:
         self, queries: _Rows, segments: list[tuple[Postings, _Ids]], idf: _Doubles, base: float, slope: float, /
     ) -> None:
         """Each segment comes with its ids for the queries' tokens."""
-    def best(self, rows: _Longs, scores: _Floats, threads: int, /) -> None:
+    def best(self, rows: _Longs, scores: _Floats, allowed: _Bytes | None, threads: int) -> None:
         """Writes each query's hits to the start of its row, and leaves the rest unchanged."""
     def all(self, threads: int, /) -> _Floats:
         """Every row's score, for one query after another."""

@@ -9,11 +9,14 @@ import numpy as np
 from lexarray.analysis.analyzer import Analyzer, as_analyzer
 from lexarray.arrays.estimator import Estimator, Params, Source, option, threads_option
 from lexarray.base import options
+from lexarray.base.errors import InputTypeError
 from lexarray.base.locks import ForkSafeLock
 from lexarray.base.machine import require_memory, thread_count, zeros
 from lexarray.base.progress import progress_bar
-from lexarray.base.types import Floats, Longs, Texts
+from lexarray.base.types import Array, Floats, Longs, Texts
 from lexarray.embed.embedder import check_embedder
+from lexarray.search.fields import read_fields
+from lexarray.search.hits import Hit, check_mask, check_rows
 from lexarray.search.index_model import DEFAULT_ANALYZER, IndexModel
 from lexarray.search.segment import TOKEN_KINDS
 from lexarray.words.columns import to_list
@@ -65,59 +68,114 @@ class Index(Estimator[IndexModel]):
     def _resolve(self, params: Params) -> None:
         params.analyzer = as_analyzer(params.analyzer, DEFAULT_ANALYZER)
 
-    def fit(self, texts: Texts) -> Self:
+    def fit(self, texts: Texts, fields: Any = None) -> Self:
         """Indexes the texts, replacing any earlier ones.
 
         Args:
             texts: strings or token lists, which are read once.
+            fields: other columns to store, such as an id: a dict of columns, or a data frame. Dates and times are
+                stored as ISO strings, and missing values as None.
 
         Returns:
             The index itself.
         """
         with self._locked():
-            return self._extend(IndexModel.empty(self._params()), texts, "fit")
+            return self._extend(IndexModel.empty(self._params()), texts, fields, "fit")
 
-    def add(self, texts: Texts) -> Self:
+    def add(self, texts: Texts, fields: Any = None) -> Self:
         """Appends texts to the index. Results are the same as after one `fit` of all the texts.
 
         Args:
             texts: strings or token lists, which are read once.
+            fields: as for `fit`. Rows that were added without a column have None in it.
 
         Returns:
             The index itself.
         """
         with self._locked():
-            return self.fit(texts) if self._model is None else self._extend(self._fitted(), texts, self._source)
+            if self._model is None:
+                return self.fit(texts, fields)
+            return self._extend(self._fitted(), texts, fields, self._source)
 
-    def _extend(self, model: IndexModel, texts: Texts, source: Source) -> Self:
+    def remove(self, rows: Any) -> Self:
+        """Deletes rows, with their texts, tokens, vectors and fields. The other rows keep their numbers.
+
+        Results are then those of an index that never had these texts. Removing a row again has no effect.
+
+        Args:
+            rows: a row number, several, or True or False for each row.
+
+        Returns:
+            The index itself.
+        """
+        with self._locked():
+            model = self._fitted()
+            self._model = model.without(check_rows(rows, len(model)))
+        return self
+
+    def _extend(self, model: IndexModel, texts: Texts, fields: Any, source: Source) -> Self:
+        columns = read_fields(fields)
         total = len(texts) if isinstance(texts, list | tuple) else None
         # A list is tokenized so fast that it needs a progress bar only if it is also embedded.
         is_quick = total is not None and model.embedder is None and self.progress is None
         with progress_bar("Indexing", total, False if is_quick else self.progress) as update:
             model = model.with_texts(
-                texts, thread_count(self.threads), lambda done: update(done, f"{int(done):,} texts")
+                texts, columns, thread_count(self.threads), lambda done: update(done, f"{int(done):,} texts")
             )
         self._model, self._source = model, source
         return self
 
-    def search(self, queries: str | Texts, k: int = 10) -> tuple[Longs, Floats]:
+    def search(self, queries: str | Texts, k: int = 10, *, where: Any = None) -> tuple[Longs, Floats]:
         """Finds the best texts for each query.
 
         Args:
             queries: one string, or many texts.
             k: the number of hits for each query.
+            where: True for each row that may be a hit. It changes no score.
 
         Returns:
             The rows and the scores, each of shape (queries, k), best first. Ties go to the lower row. Where fewer than
             `k` texts match, the row is -1 and the score is 0.
         """
-        model, k, threads = self._fitted(), options.check_int("k", k), thread_count(self.threads)
+        model, k, threads = self._settled(), options.check_int("k", k), thread_count(self.threads)
         queries = [queries] if isinstance(queries, str) else to_list(queries)
         require_memory((len(queries), k), np.int64, _MEMORY_REMEDY)
         rows = np.full((len(queries), k), -1, np.int64)
         scores = zeros((len(queries), k), np.float32, _MEMORY_REMEDY)
-        model.search(queries, rows, scores, threads)
+        model.search(queries, rows, scores, None if where is None else check_mask("where", where, len(model)), threads)
         return rows, scores
+
+    def hits(self, query: str, k: int = 10, *, where: Any = None) -> list[Hit]:
+        """Finds the best texts for one query, with all that the index stores about them.
+
+        Args:
+            query: a string.
+            k: the largest number of hits.
+            where: True for each row that may be a hit. It changes no score.
+
+        Returns:
+            The texts that match, best first, as in `search` but without padding.
+
+        Raises:
+            InputTypeError: `query` is not a string.
+
+        >>> index = Index(keep_texts=True).fit(["Green tea", "Black coffee"], fields={"id": ["a7", "b2"]})
+        >>> [(hit.row, hit.text, hit.fields) for hit in index.hits("tea")]
+        [(0, 'Green tea', {'id': 'a7'})]
+        """
+        if not isinstance(query, str):
+            raise InputTypeError(f"hits takes one string, not {options.short_repr(query)}. For many, use search.")
+        model, k = self._settled(), options.check_int("k", k)
+        mask = None if where is None else check_mask("where", where, len(model))
+        return model.hits(query, k, mask, thread_count(self.threads))
+
+    def _settled(self) -> IndexModel:
+        """The model, after any pending removals, so that the next ones start from there."""
+        if not (model := self._fitted()).pending_removals:
+            return model
+        with self._locked():
+            self._model = self._fitted().settled()
+            return self._model
 
     def _fitted(self) -> IndexModel:
         if not self._has_changed:
@@ -137,12 +195,18 @@ class Index(Estimator[IndexModel]):
 
     @property
     def texts_(self) -> tuple[str, ...]:
-        """The text of each row. It needs `keep_texts=True`."""
-        if not (model := self._fitted()).has_texts:
+        """The text of each row, which is empty if it was removed. It needs `keep_texts=True`."""
+        if not (model := self._settled()).has_texts:
             raise AttributeError("This index stores no texts. Look the rows up in yours, or fit with keep_texts=True.")
         return model.texts
 
+    @property
+    def fields_(self) -> dict[str, Array]:
+        """Each stored column, as a read-only array of objects with a value for each row."""
+        return dict(self._settled().fields)
+
     def __len__(self) -> int:
+        """The number of rows, including removed ones."""
         return 0 if self._model is None else len(self._model)
 
     def __bool__(self) -> bool:
@@ -152,7 +216,8 @@ class Index(Estimator[IndexModel]):
         if self._model is None:
             return super().__repr__()
         embedder = "" if self._model.embedder is None else f", and {self._model.embedder!r}"
-        return f"<Index of {len(self):,} texts, by {describe_tokens(self)}{embedder}>"
+        n_texts = sum(np.count_nonzero(~segment.is_removed) for segment in self._model.segments)
+        return f"<Index of {n_texts:,} texts, by {describe_tokens(self)}{embedder}>"
 
 
 def describe_tokens(index: Index) -> str:

@@ -1,6 +1,9 @@
 """A fitted Index: its options, its segments, and the scoring of queries."""
 
+import bisect
+import copy
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, Self, cast
 
@@ -13,12 +16,15 @@ from lexarray.arrays.estimator import Params, model_of
 from lexarray.arrays.weighting import bm25_length_norm, idf
 from lexarray.base import options
 from lexarray.base.locks import cached_property
+from lexarray.base.machine import thread_count
 from lexarray.base.state import State
 from lexarray.base.tiered_merge import append_tiered
 from lexarray.base.types import Array, Floats, Longs, Texts
 from lexarray.embed.backend import as_texts
 from lexarray.embed.embedder import Embedder, as_embedder
 from lexarray.korean.tagger import Korean
+from lexarray.search.fields import Fields, check_lengths, concatenate_fields
+from lexarray.search.hits import Hit, RowTexts
 from lexarray.search.segment import Segment, stems_of
 from lexarray.words import passes
 from lexarray.words.columns import is_rereadable, iter_chunks, open_texts, to_list
@@ -34,7 +40,8 @@ DEFAULT_ANALYZER = Analyzer("auto", stem="english", stop_words="english", korean
 class IndexModel:
     params: Params
     embedder: Embedder | None  # a copy, so that later changes to the option have no effect
-    segments: tuple[Segment, ...] = ()
+    stored: tuple[Segment, ...] = ()
+    pending_removals: tuple[Longs, ...] = ()  # applied on first use, so that many removals copy the postings only once
     query_words: _core.WordCache = dataclasses.field(default_factory=passes.new_word_cache)
 
     @classmethod
@@ -47,16 +54,50 @@ class IndexModel:
 
     @property
     def has_texts(self) -> bool:
-        return self.params.keep_texts and all(segment.texts is not None for segment in self.segments)
+        return self.params.keep_texts and all(segment.texts is not None for segment in self.stored)
 
     def __len__(self) -> int:
-        return sum(map(len, self.segments))
+        return self._starts[-1]
 
     @cached_property
-    def texts(self) -> tuple[str, ...]:
-        return tuple(text for segment in self.segments for text in segment.texts or ())
+    def _starts(self) -> list[int]:
+        """Each segment's first row, and then the number of rows."""
+        return [0, *itertools.accumulate(map(len, self.stored))]
 
-    def with_texts(self, texts: Texts, threads: int, report: Callable[[float], None]) -> Self:
+    @cached_property
+    def segments(self) -> tuple[Segment, ...]:
+        if not self.pending_removals:
+            return self.stored
+        removed, threads = np.zeros(len(self), bool), thread_count(self.params.threads)
+        removed[np.concatenate(self.pending_removals)] = True
+        masks = np.split(removed, self._starts[1:-1])
+        return tuple(segment.without(mask, threads) for segment, mask in zip(self.stored, masks, strict=True))
+
+    def settled(self) -> Self:
+        """The same index, without the data of the removed rows."""
+        return dataclasses.replace(self, stored=self.segments, pending_removals=()) if self.pending_removals else self
+
+    def without(self, rows: Longs) -> Self:
+        pending = (*self.pending_removals, rows) if len(rows) else self.pending_removals
+        return dataclasses.replace(self, pending_removals=pending if len(pending) < 256 else (np.concatenate(pending),))
+
+    @cached_property
+    def texts(self) -> RowTexts:
+        return RowTexts(text for segment in self.segments for text in segment.texts or ())
+
+    @cached_property
+    def field_names(self) -> list[str]:
+        return list({name: None for segment in self.stored for name in segment.fields})
+
+    @cached_property
+    def fields(self) -> dict[str, Array]:
+        columns = concatenate_fields([(segment.fields, len(segment)) for segment in self.segments])
+        arrays = {name: np.fromiter(values, object, len(self)) for name, values in columns.items()}
+        for array in arrays.values():
+            array.flags.writeable = False
+        return arrays
+
+    def with_texts(self, texts: Texts, fields: Fields, threads: int, report: Callable[[float], None]) -> Self:
         """A new model with these texts appended. `report` takes the number of texts that are done."""
         rows = open_texts(texts)
         if self.embedder is not None or self.has_texts:
@@ -66,11 +107,13 @@ class IndexModel:
             Segment.build(texts, self.analyzer, threads),
             vectors=None if self.embedder is None else self._vectors(texts, "document", threads, report),
             texts=tuple(as_texts(texts, "")) if self.has_texts else None,
+            fields=fields,
         )
+        check_lengths(fields, len(new))
         if not len(new):
             return self
         segments = append_tiered(self.segments, new, Segment.merge_cost, lambda left, right: left.merge(right, threads))
-        return dataclasses.replace(self, segments=tuple(segments))
+        return dataclasses.replace(self, stored=tuple(segments), pending_removals=())
 
     def _vectors(self, texts: list[Any], role: str, threads: int, report: Callable[[float], None]) -> Floats:
         assert self.embedder is not None
@@ -80,7 +123,7 @@ class IndexModel:
 
     def _scorer(self, queries: Texts, threads: int) -> _core.Scorer:
         tokens, ids, _ = passes.intern_to_table(queries, scheme_of(self.analyzer), threads, cache=self.query_words)
-        segments = [(segment.postings, segment.tokens.find_all(tokens, threads)) for segment in self.segments]
+        segments = [(own.words.postings, own.words.tokens.find_all(tokens, threads)) for own in self.segments]
         df = sum(
             (postings.document_frequencies(token_ids) for postings, token_ids in segments),
             np.zeros(len(tokens), np.int64),
@@ -90,37 +133,68 @@ class IndexModel:
         length_norm = bm25_length_norm(self.params.k1, self.params.b, n_tokens / max(n_texts, 1))
         return _core.Scorer(ids.take(), segments, idf("bm25", df, n_texts), *length_norm)
 
-    def search(self, queries: list[Any], rows: Longs, scores: Floats, threads: int) -> None:
+    def search(self, queries: list[Any], rows: Longs, scores: Floats, where: Array | None, threads: int) -> None:
         """Writes each query's hits to the start of its row in `rows` and `scores`."""
         if self.embedder is None:
-            self._scorer(queries, threads).best(rows, scores, threads)
+            self._scorer(queries, threads).best(rows, scores, None if where is None else where.view(np.uint8), threads)
             return
         if not (n_texts := len(self)):
             return
         vectors = self._vectors(queries, "query", threads, lambda done: None)
         size = max(_MAX_FUSED_SCORES // n_texts, 1)
         for start in range(0, len(queries), size):
-            fused = self._fuse(queries[start : start + size], vectors[start : start + size], threads).reshape(-1)
+            own = vectors[start : start + size]
+            fused = self._fuse(*self._all_scores(queries[start : start + size], own, threads), own, where).reshape(-1)
             best, offsets = _core.largest(fused, np.arange(0, len(fused) + 1, n_texts), rows.shape[1], threads)
             cells = start + best // n_texts, np.arange(len(best)) - offsets[best // n_texts]
             rows[cells], scores[cells] = best % n_texts, fused[best]
 
-    def _fuse(self, queries: list[Any], vectors: Floats, threads: int) -> Floats:
-        """The weighted mean of BM25, divided by the query's best score, and the cosine, min-max scaled per query."""
+    def hits(self, query: Any, k: int, where: Array | None, threads: int) -> list[Hit]:
+        if not (k := min(k, len(self))):
+            return []
+        if self.embedder is None:
+            self.search([query], rows := np.full((1, k), -1), scores := np.zeros((1, k), np.float32), where, threads)
+            pairs = zip(rows[0].tolist(), scores[0].tolist(), strict=True)
+            return [self._hit(row, score, score, None) for row, score in pairs if row >= 0]
+        vectors = self._vectors([query], "query", threads, lambda done: None)
+        bm25, cosines = self._all_scores([query], vectors, threads)
+        (fused,) = self._fuse(bm25.copy(), cosines.copy(), vectors, where)
+        best = _core.largest(fused, np.array([0, len(fused)]), k, threads)[0]
+        return list(map(self._hit, best.tolist(), *(own[best].tolist() for own in (fused, bm25[0], cosines[0]))))
+
+    def _hit(self, row: int, score: float, bm25: float, cosine: float | None) -> Hit:
+        number = bisect.bisect(self._starts, row) - 1
+        segment, place = self.segments[number], row - self._starts[number]
+        text = segment.texts[place] if segment.texts is not None and self.has_texts else None
+        values = {name: copy.deepcopy(column[place]) for name, column in segment.fields.items()}
+        return Hit(row, score, bm25, cosine, text, dict.fromkeys(self.field_names) | values)
+
+    def _all_scores(self, queries: list[Any], vectors: Floats, threads: int) -> tuple[Floats, Floats]:
+        """The BM25 score and the cosine of each query with each row."""
         bm25 = self._scorer(queries, threads).all(threads).reshape(len(queries), -1)
+        return bm25, np.hstack([vectors @ part.vectors.T for part in self.segments if part.vectors is not None])
+
+    def _fuse(self, bm25: Floats, cosines: Floats, vectors: Floats, where: Array | None) -> Floats:
+        """The weighted mean of BM25, divided by the query's best score, and the cosine, min-max scaled per query.
+
+        It overwrites both arrays. A filter changes no score but those that it sets to 0.
+        """
         bm25 *= (1 - self.params.mix) / np.maximum(bm25.max(axis=1, keepdims=True), np.float32(1e-30))
         has_vector = np.concatenate([segment.has_vector for segment in self.segments])
-        cosines: Array = np.hstack([vectors @ part.vectors.T for part in self.segments if part.vectors is not None])
         best = cosines.max(axis=1, keepdims=True, where=has_vector, initial=-1)
         worst = cosines.min(axis=1, keepdims=True, where=has_vector, initial=1)
         worst -= np.float32(1e-4)  # so that the worst row still counts as a hit, even if it is the only row
         cosines -= worst
         cosines *= self.params.mix * vectors.any(axis=1, keepdims=True) / np.maximum(best - worst, np.float32(1e-4))
-        return np.add(bm25, cosines, out=bm25, where=has_vector)
+        np.add(bm25, cosines, out=bm25, where=has_vector)
+        return bm25 if where is None else np.multiply(bm25, where, out=bm25)
 
     def state(self) -> State:
         state = State({"options": {"keep_texts": self.has_texts}, "segments": len(self.segments)})
-        state.put("analyzer", with_stems(self.analyzer, stems_of(self.segments)))
+        stems = stems_of(self.segments)
+        if stems is not None and any(segment.is_removed.any() for segment in self.segments):
+            stems = stems.restricted_to(b"".join(segment.packed_tokens() for segment in self.segments))
+        state.put("analyzer", with_stems(self.analyzer, stems))
         if self.embedder is not None:
             state.put("embedder", self.embedder)
         for index, segment in enumerate(self.segments):
@@ -137,7 +211,7 @@ class IndexModel:
         segments = [Segment.restore(state.part(f"segment{n}"), dim, model.params.keep_texts) for n in range(count)]
         if segments and model.analyzer.stem:
             segments[0] = dataclasses.replace(segments[0], stems=stem_table_of(model.analyzer))
-        return dataclasses.replace(model, segments=tuple(segments))
+        return dataclasses.replace(model, stored=tuple(segments))
 
 
 def _with_progress(texts: Texts, report: Callable[[float], None]) -> Iterator[Any]:

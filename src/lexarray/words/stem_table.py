@@ -11,6 +11,7 @@ import numpy as np
 from lexarray.base.errors import InputError
 from lexarray.base.locks import cached_property
 from lexarray.base.options import check_bool, check_strings
+from lexarray.base.ragged import lengths_to_offsets, range_indices
 from lexarray.base.state import State
 from lexarray.base.types import Array, Ids, Longs
 
@@ -25,6 +26,7 @@ class _Entries(NamedTuple):
     keys: Longs
     lengths: Ids  # of the stems
     masked_stems: Array
+    stem_hashes: Ids  # so that the words of a stem can be deleted
 
     @staticmethod
     def of(words: bytes, stems: bytes) -> "_Entries":
@@ -35,16 +37,21 @@ class _Entries(NamedTuple):
         keys = np.frombuffer(b"".join([digest[:8] for digest in digests]), np.int64)
         mask = np.frombuffer(b"".join([digest[8:] for digest in digests]), np.uint8)
         masked = np.frombuffer(b"".join(kept.values()), np.uint8) ^ mask
-        return _Entries(keys, np.fromiter(map(len, kept.values()), np.int32), masked)
+        return _Entries(keys, np.fromiter(map(len, kept.values()), np.int32), masked, _hashes(kept.values()))
 
     @staticmethod
     def merged(parts: Sequence["_Entries"]) -> "_Entries":
         """Sorts by key, so that the result does not depend on the reading order, and truncates to MAX_WORDS."""
-        keys, lengths, masked = map(np.concatenate, zip(*parts, strict=True))
-        chosen = np.unique(keys, return_index=True)[1][:MAX_WORDS]
-        shifts = lengths.cumsum()[chosen] - lengths[chosen].cumsum()
-        positions = np.repeat(shifts, lengths[chosen]) + np.arange(lengths[chosen].sum())
-        return _Entries(keys[chosen], lengths[chosen], masked[positions])
+        joined = _Entries(*map(np.concatenate, zip(*parts, strict=True)))
+        return joined.select(np.unique(joined.keys, return_index=True)[1][:MAX_WORDS])
+
+    def select(self, chosen: Longs) -> "_Entries":
+        positions = range_indices(lengths_to_offsets(self.lengths)[chosen], self.lengths[chosen])
+        return _Entries(self.keys[chosen], self.lengths[chosen], self.masked_stems[positions], self.stem_hashes[chosen])
+
+
+def _hashes(stems: Iterable[bytes]) -> Ids:
+    return np.frombuffer(b"".join([hashlib.blake2s(stem, digest_size=4).digest() for stem in stems]), np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,9 +90,15 @@ class StemTable:
     def _ends(self) -> Longs:
         return self._entries.lengths.cumsum()
 
+    def restricted_to(self, tokens: bytes) -> "StemTable":
+        """A copy with only the words whose stems are among the packed tokens, or are parts of such n-grams."""
+        hashes = _hashes(set(tokens.replace(b" ", b"\xff").split(b"\xff")) | set(tokens.split(b"\xff")))
+        kept = self._entries.select(np.flatnonzero(np.isin(self._entries.stem_hashes, hashes)))
+        return StemTable(self.versions, self.is_complete and len(self._entries.keys) < MAX_WORDS, hashed=(kept,))
+
     def restore_stems(self, words: list[bytes], stems: list[bytes]) -> None:
         """Overwrites `stems[i]` with the recorded stem, for each `words[i]` that is in the table."""
-        keys, lengths, masked = self._entries
+        keys, lengths, masked, _ = self._entries
         wanted = np.frombuffer(b"".join([hashlib.shake_128(word).digest(8) for word in words]), np.int64)
         positions = keys.searchsorted(wanted)
         inside = np.flatnonzero(positions < len(keys))
@@ -110,7 +123,8 @@ class StemTable:
             lengths = state.array("lengths", np.int32, len(keys))
             if lengths.min(initial=0) < 0:
                 raise InputError("a stem has a negative length")
-            hashed = (_Entries(keys, lengths, state.array("masked_stems", np.uint8, int(lengths.sum()))),)
+            masked = state.array("masked_stems", np.uint8, int(lengths.sum()))
+            hashed = (_Entries(keys, lengths, masked, state.array("stem_hashes", np.int32, len(keys))),)
         versions = frozenset(check_strings("versions", state.get("versions")))
         return StemTable(versions, check_bool("complete", state.get("complete")), hashed=hashed)
 
