@@ -13,7 +13,7 @@ void bind_passes(nb::module_& module) {
     schemes.def("__init__", [](Scheme* self, std::shared_ptr<CharTable> char_table, uint8_t mode, size_t shortest,
                                size_t longest, size_t min_length, TokenTable& stop_words,
                                const std::optional<std::pair<Vector<uint8_t>, Vector<uint8_t>>>& chunk_ends) {
-        reject_if(shortest < 1 || mode > uint8_t(Scheme::SplitMode::chunks) ||
+        reject_if(shortest < 1 || mode > uint8_t(Scheme::SplitMode::partial_query) ||
                       chunk_ends.has_value() != (mode == uint8_t(Scheme::SplitMode::chunks)),
                   "malformed scheme");
         Chunks chunks = chunk_ends ? Chunks(view(chunk_ends->first), view(chunk_ends->second)) : Chunks();

@@ -5,21 +5,42 @@
 namespace lexarray {
 namespace {
 
-using Segments = std::vector<std::pair<std::shared_ptr<Postings>, Ids>>;
+using Segments = std::vector<std::vector<std::pair<std::shared_ptr<Postings>, Ids>>>;
 
 // Ranks the rows of an index for a batch of queries. It keeps its arrays and postings alive without copying them.
 class Scorer {
 public:
-    Scorer(const RowArrays& queries, const Segments& segments, const Vector<double>& idf, double base, double slope)
-        : queries_(queries), segments_(segments), idf_(idf), model_{{}, view(idf_), base, slope} {
-        require_below(tokens_.values, idf_.size());
-        // A score of 0 would list its row twice in a window.
-        if (!(base >= 0 && slope >= 0 && base + slope < 1e9) ||
-            std::ranges::any_of(view(idf_), [](double value) { return !(value > 1e-20); }))
-            throw std::invalid_argument("scores must be above 0");
-        for (const auto& [postings, ids] : segments_) {
-            bug_if(!postings || ids.size() != idf_.size(), "each token needs an id and an idf");
-            model_.segments.push_back({postings.get(), view(ids)});
+    // A query's tokens are its row in each of `queries`, whose ids count on from the number beside them.
+    Scorer(const std::vector<std::pair<RowArrays, uint32_t>>& queries, const Segments& segments,
+           const std::vector<Vector<double>>& idf, double base, double slope)
+        : segments_(segments), idf_(idf), model_{{}, {}, base, slope} {
+        bug_if(queries.empty() || idf_.empty(), "no queries or no idf");
+        std::vector<Ragged> parts;
+        for (const auto& part : queries) parts.push_back(view(part.first));
+        for (size_t row = 0; row < parts[0].rows(); ++row, queries_.end_row())
+            for (size_t part = 0; part < parts.size(); ++part) {
+                bug_if(parts[part].rows() != parts[0].rows(), "the rows do not match");
+                for (const uint32_t id : parts[part].row(row))
+                    if (id != no_id) queries_.values.push_back(id + queries[part].second);
+            }
+        tokens_ = queries_.view();
+        for (const Vector<double>& own : idf_) {
+            require_below(tokens_.values, own.size());
+            // A score of 0 would list its row twice in a window.
+            if (!(base >= 0 && slope >= 0 && base + slope < 1e9) ||
+                std::ranges::any_of(view(own), [](double value) { return !(value > 1e-20); }))
+                throw std::invalid_argument("scores must be above 0");
+            model_.idf.push_back(view(own));
+        }
+        for (const auto& sources : segments_) {
+            bug_if(sources.size() != idf_.size(), "each source needs an idf");
+            Bm25::Segment& segment = model_.segments.emplace_back();
+            for (const auto& [postings, ids] : sources) {
+                bug_if(!postings || ids.size() != idf_[segment.size()].size() ||
+                           postings->rows() != sources[0].first->rows(),
+                       "each token needs an id and an idf");
+                segment.push_back({postings.get(), view(ids)});
+            }
         }
     }
 
@@ -52,7 +73,7 @@ public:
 private:
     size_t row_count() const {
         size_t rows = 0;
-        for (const auto& segment : segments_) rows += segment.first->rows();
+        for (const auto& segment : segments_) rows += segment[0].first->rows();
         return rows;
     }
 
@@ -69,10 +90,10 @@ private:
         });
     }
 
-    RowArrays queries_;
+    IdRows queries_;
     Segments segments_;
-    Vector<double> idf_;
-    Ragged tokens_ = view(queries_);
+    std::vector<Vector<double>> idf_;
+    Ragged tokens_;
     Bm25 model_;
 };
 
@@ -91,11 +112,15 @@ nb::object column(const Postings& postings, const Ids& ids) {
 
 void bind_search(nb::module_& module) {
     nb::class_<Postings> postings(module, "Postings");
-    postings.def_static("of", [](const IdRows& ids, size_t width, size_t threads) {
-        return run_released(threads, Postings::build, ids.view(), width);
-    });
-    postings.def_static("checked", threaded<RowArrays, Ids, size_t>(Postings::checked<uint32_t>));
-    postings.def_static("checked", threaded<RowArrays, Vector<uint8_t>, size_t>(Postings::checked<uint8_t>));
+    const auto build = [](const IdRows& ids, size_t width, const Postings* words, size_t threads) {
+        return run_released(threads, Postings::build, ids.view(), width, words);
+    };
+    postings.def_static("of", build, "ids"_a, "width"_a, "words"_a.none(), "threads"_a);
+    const auto define_checked = [&](auto function) {
+        postings.def_static("checked", function, "rows"_a, "counts"_a, "row_count"_a, "words"_a.none(), "threads"_a);
+    };
+    define_checked(threaded<RowArrays, Ids, size_t, const Postings*>(Postings::checked<uint32_t>));
+    define_checked(threaded<RowArrays, Vector<uint8_t>, size_t, const Postings*>(Postings::checked<uint8_t>));
     postings.def("joined", threaded<Postings, Postings, Ids, size_t>(Postings::joined));
     postings.def("without", threaded<Postings, Vector<uint8_t>>(Postings::without));
     postings.def("__len__", [](const Postings& self) { return self.cells.size(); });
@@ -112,9 +137,14 @@ void bind_search(nb::module_& module) {
     postings.def("rows", column<&Postings::Cell::row>).def("counts", column<&Postings::Cell::count>);
 
     nb::class_<Scorer>(module, "Scorer")
-        .def(nb::init<RowArrays, Segments, Vector<double>, double, double>())
+        .def(nb::init<std::vector<std::pair<RowArrays, uint32_t>>, Segments, std::vector<Vector<double>>, double,
+                      double>())
         .def("best", &Scorer::best, "rows"_a, "scores"_a, "allowed"_a.none(), "threads"_a)
         .def("all", &Scorer::all);
+
+    module.def("hide_words", [](IdRows& partial, const IdRows& words, const Ids& ids, size_t width, size_t threads) {
+        run_released(threads, hide_words, partial, words.view(), view(ids), width);
+    });
 
     module.def("largest", [](const Vector<float>& values, const Offsets& offsets, size_t k, size_t threads) {
         bug_if(offsets.size() == 0, "no offsets");

@@ -12,8 +12,9 @@ public:
         double max_count, min_length_per_count;
     };
 
-    // Builds the postings from each text's token ids, which are below `width`.
-    static Postings build(const Ragged& texts, size_t width, ThreadPool& pool) {
+    // Builds the postings from each text's token ids, which are below `width` or are no_id. Partial tokens do not count
+    // in a row's length, so their postings take the lengths from those of the `words`.
+    static Postings build(const Ragged& texts, size_t width, const Postings* words, ThreadPool& pool) {
         Postings made(texts.rows());
         // Each part needs an array of `width` marks, so a large vocabulary allows fewer parts.
         const size_t parts = pool.threads_for(texts.total() + texts.rows(), 4 * width + (1 << 14));
@@ -28,8 +29,9 @@ public:
             for (size_t row = starts[part]; row < starts[part + 1]; ++row) {
                 reject_if(texts.row(row).size() > UINT32_MAX, "too many tokens in one text");
                 made.lengths[row] = uint32_t(texts.row(row).size());
-                require_below(texts.row(row), width);
                 for (const uint32_t id : texts.row(row)) {
+                    if (id == no_id) continue;
+                    reject_if(id >= width, "an id lies outside the vocabulary");
                     Mark& mark = marks[part][id];
                     mark.count += std::exchange(mark.row, uint32_t(row)) != row;
                 }
@@ -45,6 +47,7 @@ public:
         pool.for_each(parts, [&](size_t part, size_t) {
             made.scatter(texts, starts[part], starts[part + 1], marks[part], pool);
         });
+        made.take_lengths(words);
         made.find_bounds(pool);
         return made;
     }
@@ -93,7 +96,8 @@ public:
 
     // Builds the postings from saved arrays, which may be damaged.
     template <class Count>
-    static Postings checked(const Ragged& rows, std::span<const Count> counts, size_t row_count, ThreadPool& pool) {
+    static Postings checked(const Ragged& rows, std::span<const Count> counts, size_t row_count, const Postings* words,
+                            ThreadPool& pool) {
         reject_if(counts.size() != rows.values.size(), "each row needs a count");
         require_below(rows.values, row_count);
         Postings made(row_count);
@@ -112,6 +116,7 @@ public:
             made.offsets.push_back(int64_t(at));
             if (id % 1024 == 0) pool.poll();
         }
+        made.take_lengths(words);
         made.find_bounds(pool);
         return made;
     }
@@ -143,6 +148,11 @@ private:
         lengths.resize(row_count);
     }
 
+    void take_lengths(const Postings* words) {
+        reject_if(words && words->rows() != rows(), "the rows do not match");
+        if (words) std::ranges::copy(words->lengths, lengths.begin());
+    }
+
     // A token's next cell is seldom cached, so the cells of a whole block are prefetched before any is written.
     void scatter(const Ragged& texts, size_t first, size_t last, Buffer<Mark>& marks, ThreadPool& pool) {
         constexpr size_t block = 256;
@@ -157,6 +167,7 @@ private:
         };
         for (size_t row = first; row < last; ++row) {
             for (const uint32_t id : texts.row(row)) {
+                if (id == no_id) continue;
                 const bool is_new = std::exchange(marks[id].row, uint32_t(row)) != row;
                 Cell* const cell = cells.data() + offsets[id] + (marks[id].count += is_new) - 1;
                 prefetch(cell);
@@ -183,5 +194,30 @@ private:
         });
     }
 };
+
+// Replaces each partial token that its row also has as a word with no_id. `word_ids` has each one's id as a word, which
+// is below `width` or is no_id.
+inline void hide_words(IdRows& partial, const Ragged& words, std::span<const uint32_t> word_ids, size_t width,
+                       ThreadPool& pool) {
+    const Ragged rows = partial.view();
+    reject_if(rows.rows() != words.rows(), "the rows do not match");
+    pool.split(rows.rows(), std::max<size_t>(rows.rows() * (width + 4096) / (rows.total() + 1), 1),
+               [&](size_t begin, size_t end) {
+                   Buffer<uint32_t> last_rows(width, no_id);
+                   for (auto row = uint32_t(begin), marked = no_id; row < end; ++row) {
+                       for (auto at = size_t(rows.offsets[row]); at < size_t(rows.offsets[row + 1]); ++at) {
+                           reject_if(rows.values[at] >= word_ids.size(), "an id lies outside the vocabulary");
+                           const uint32_t word = word_ids[rows.values[at]];
+                           if (word >= width) continue;
+                           if (std::exchange(marked, row) != row) {
+                               require_below(words.row(row), width);
+                               for (const uint32_t id : words.row(row)) last_rows[id] = row;
+                           }
+                           if (last_rows[word] == row) partial.values[at] = no_id;
+                       }
+                       if (row % 1024 == 0) pool.poll();
+                   }
+               });
+}
 
 }  // namespace lexarray

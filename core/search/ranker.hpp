@@ -8,13 +8,15 @@ namespace lexarray {
 // A posting's score is idf * count / (count + base + slope * row length), rounded to a float. Doubles add those up
 // exactly, so a sum depends neither on the order of the tokens nor on the division into segments.
 struct Bm25 {
-    struct Segment {
+    struct Source {
         const Postings* postings;
-        std::span<const uint32_t> ids;  // this segment's ids for the queries' tokens
+        std::span<const uint32_t> ids;  // its ids for the queries' tokens
     };
+    // The postings of its words, and perhaps those of its partial tokens. Both have the same rows and lengths.
+    using Segment = std::vector<Source>;
 
     std::vector<Segment> segments;
-    std::span<const double> idf;
+    std::vector<std::span<const double>> idf;  // for each source of a segment, times the tokens' weights there
     double base, slope;
     const uint8_t* allowed = nullptr;  // if given, only the rows with a nonzero byte here can be hits
 };
@@ -71,7 +73,7 @@ private:
         std::ranges::sort(tokens_);
         int64_t first_row = 0;
         for (const Bm25::Segment& segment : model_.segments) {
-            postings_ = segment.postings;
+            postings_ = segment[0].postings;
             allowed_ = model_.allowed ? model_.allowed + first_row : nullptr;
             list_terms(segment);
             use(first_row);
@@ -84,13 +86,16 @@ private:
         terms_.clear();
         for (auto token = tokens_.begin(), end = token; token != tokens_.end(); token = end) {
             end = std::upper_bound(token, tokens_.end(), *token);
-            const auto cells = postings_->of(segment.ids[*token]);
-            if (cells.empty()) continue;
-            const Postings::ScoreBound bound = postings_->bounds[segment.ids[*token]];
-            const double idf = model_.idf[*token], repeats = double(end - token);
-            const double damping = 1 + model_.base / bound.max_count + model_.slope * bound.min_length_per_count;
-            terms_.push_back(
-                {cells.data(), cells.data() + cells.size(), idf, repeats, rounding * repeats * idf / damping});
+            for (size_t source = 0; source < segment.size(); ++source) {
+                const auto& [postings, ids] = segment[source];
+                const auto cells = postings->of(ids[*token]);
+                if (cells.empty()) continue;
+                const Postings::ScoreBound bound = postings->bounds[ids[*token]];
+                const double idf = model_.idf[source][*token], repeats = double(end - token);
+                const double damping = 1 + model_.base / bound.max_count + model_.slope * bound.min_length_per_count;
+                terms_.push_back(
+                    {cells.data(), cells.data() + cells.size(), idf, repeats, rounding * repeats * idf / damping});
+            }
         }
         std::ranges::sort(terms_, {}, &Term::max_score);
         for (size_t at = 1; at < terms_.size(); ++at) terms_[at].max_score += terms_[at - 1].max_score;

@@ -15,15 +15,15 @@ struct TrackingCursor : Base {
     TrackingCursor(Base cursor, Buffer<uint32_t>& sources) : Base(cursor), first(cursor.at), sources(&sources) {}
 
     decltype(Base::at) first;
-    Buffer<uint32_t>* sources;  // indexed by the position of a written character's first byte
+    Buffer<uint32_t>* sources;  // for each written byte
 };
 
 // Notes that the character at this position of the output comes from the one that the cursor has just read.
 void track(const auto&, size_t) {}
 template <class Base>
 void track(const TrackingCursor<Base>& cursor, size_t position) {
-    if (position >= cursor.sources->size()) cursor.sources->resize(2 * position + 64);
-    (*cursor.sources)[position] = uint32_t(cursor.at - cursor.first - 1);
+    if (position + 4 > cursor.sources->size()) cursor.sources->resize(2 * position + 64);
+    std::fill_n(cursor.sources->data() + position, 4, uint32_t(cursor.at - cursor.first - 1));
 }
 
 void track_copy(const auto&, Span, size_t) {}

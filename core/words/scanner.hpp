@@ -4,13 +4,23 @@
 #include "words/chunks.hpp"
 #include "words/cleaner.hpp"
 #include "words/id_mapper.hpp"
+#include "words/partial_tokens.hpp"
 
 namespace lexarray {
 
 // The tokenization rules. Python's Scheme builds this.
 struct Scheme {
     // Mirrors lexarray.words.scheme.SplitMode.
-    enum class SplitMode : uint8_t { words, long_words, chars, chars_in_words, by_script, chunks };
+    enum class SplitMode : uint8_t {
+        words,
+        long_words,
+        chars,
+        chars_in_words,
+        by_script,
+        chunks,
+        partial,
+        partial_query
+    };
 
     std::shared_ptr<CharTable> char_table;
     SplitMode mode;
@@ -71,6 +81,7 @@ private:
     }
 
     bool scan_text(const Text& text, bool prepared) {
+        if (scheme_.mode >= SplitMode::partial && job_->part != Part::ngrams) return scan_partial(text, prepared);
         bytes_.push_back(gap_byte);
         const size_t first = bytes_.size();
         const bool finds_spans = job_->part == Part::word_spans;
@@ -87,19 +98,8 @@ private:
             if (units_.size() > 0) send_ngrams(units_.view(), 1, 1);
             return true;
         } else {
-            const CharTable& char_table = *scheme_.char_table;
-            const bool has_korean = scheme_.mode == SplitMode::by_script && job_->part != Part::all && has_hangul(text);
-            const auto clean = [&](auto cursor) {
-                return has_korean ? clean_by_script(cursor, char_table, bytes_, kernels_, job_->pool)
-                                  : Cleaner(cursor, char_table, bytes_).run(kernels_, job_->pool);
-            };
-            bug_if(finds_spans && text.form == Text::Form::utf8, "spans need a str");
-            const unsigned flags = with_cursor(text, [&](auto cursor) {
-                return finds_spans ? clean(TrackingCursor(cursor, sources_)) : clean(cursor);
-            });
-            if (flags && !prepared && char_table.inspect(text, [](size_t) {}) != CharTable::Needs::nothing)
-                return false;
-            scheme_.mode == SplitMode::chars ? find_chars(first) : find_words(first);
+            if (!clean(text, prepared, bytes_)) return false;
+            scheme_.mode == SplitMode::chars ? find_chars(first) : find_words(bytes_, first);
             if (scheme_.mode == SplitMode::long_words) drop_shorter(2);
             if (scheme_.mode == SplitMode::chars_in_words && !finds_spans) return send_chars_in_words(), true;
         }
@@ -114,28 +114,71 @@ private:
         return true;
     }
 
+    // Returns false if the text needs BatchSource::prepare.
+    bool clean(const Text& text, bool prepared, Buffer<uint8_t>& to) {
+        const CharTable& char_table = *scheme_.char_table;
+        const bool has_korean = scheme_.mode == SplitMode::by_script && job_->part != Part::all && has_hangul(text);
+        const auto run = [&](auto cursor) {
+            return has_korean ? clean_by_script(cursor, char_table, to, kernels_, job_->pool)
+                              : Cleaner(cursor, char_table, to).run(kernels_, job_->pool);
+        };
+        const bool finds_spans = job_->part == Part::word_spans;
+        bug_if(finds_spans && text.form == Text::Form::utf8, "spans need a str");
+        const unsigned flags = with_cursor(
+            text, [&](auto cursor) { return finds_spans ? run(TrackingCursor(cursor, sources_)) : run(cursor); });
+        return !flags || prepared || char_table.inspect(text, [](size_t) {}) == CharTable::Needs::nothing;
+    }
+
+    // These tokens are not spans of the text, so it is cleaned into a buffer of its own.
+    bool scan_partial(const Text& text, bool prepared) {
+        const bool is_token_list = text.form == Text::Form::tokens, finds_spans = job_->part == Part::word_spans;
+        bug_if(finds_spans && is_token_list, "spans need a str");
+        folded_.clear();
+        folded_.push_back(gap_byte);
+        if (is_token_list) folded_.append(static_cast<const uint8_t*>(text.data), text.size);
+        if (!is_token_list && !clean(text, prepared, folded_)) return false;
+        units_.clear();
+        find_words(folded_, 1);
+        const auto emit = [&](std::string_view first, std::string_view second, char mark, Span source) {
+            if (finds_spans) {
+                job_->output.ids.push_back(sources_[source.begin]);
+                return job_->output.ids.push_back(sources_[source.end - 1] + 1);
+            }
+            uint8_t* out = bytes_.make_room(first.size() + second.size() + 1);
+            for (const char byte : first) *out++ = uint8_t(byte);
+            for (const char byte : second) *out++ = uint8_t(byte);
+            *out = uint8_t(mark);
+            const auto begin = uint32_t(bytes_.size());
+            bytes_.set_end(out + (mark != 0));
+            tokens_.push_back({begin, uint32_t(bytes_.size())});
+            if (tokens_.size() >= block || bytes_.size() > 1 << 20) flush(), bytes_.clear();
+        };
+        const bool is_query = scheme_.mode == SplitMode::partial_query;
+        PartialTokenizer(folded_.data(), scheme_.stop_words, scheme_.min_length, is_query, emit)
+            .split(units_.view(), is_token_list || has_hangul(text));
+        return true;
+    }
+
     void write_spans(bool is_token_list) {
         uint32_t* out = job_->output.ids.make_room(2 * units_.size());
         for (const Span unit : units_) {
             const size_t first = unit.begin + (bytes_[unit.begin] == korean_mark);
-            size_t last = is_token_list ? first : unit.end - 1;
-            while (last > first && (bytes_[last] & 0xC0) == 0x80) --last;
             *out++ = sources_[first];
-            *out++ = sources_[last] + 1;
+            *out++ = sources_[is_token_list ? first : unit.end - 1] + 1;
         }
         job_->output.ids.set_end(out);
     }
 
-    void find_words(size_t first) {
+    void find_words(Buffer<uint8_t>& bytes, size_t first) {
         constexpr size_t step = 1 << 16;
-        const size_t last = bytes_.size() + 1;  // one gap past the end closes the last word
-        std::fill_n(bytes_.make_room(simd::overshoot), simd::overshoot, gap_byte);
+        const size_t last = bytes.size() + 1;  // one gap past the end closes the last word
+        std::fill_n(bytes.make_room(simd::overshoot), simd::overshoot, gap_byte);
         // A word's two edges are its span, so the edges are written straight into the spans.
         size_t edges = 0;
         for (size_t at = first; at < last; at += step) {
             const size_t size = std::min(step, last - at);
             units_.reserve((edges + size + simd::overshoot) / 2 + 1);
-            edges += kernels_.find_edges(bytes_.data(), at, at + size, &units_.data()->begin + edges);
+            edges += kernels_.find_edges(bytes.data(), at, at + size, &units_.data()->begin + edges);
         }
         units_.resize(edges / 2);
     }
@@ -233,7 +276,7 @@ private:
     const Scheme& scheme_;
     const simd::Kernels& kernels_ = simd::active();
     const Job* job_ = nullptr;
-    Buffer<uint8_t> bytes_;
+    Buffer<uint8_t> bytes_, folded_;
     Buffer<Span> units_, words_, tokens_;
     Buffer<uint32_t> chunk_starts_, sources_;
     std::span<int64_t> pending_ends_;  // of the texts that ended since the last flush

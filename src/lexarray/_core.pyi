@@ -510,9 +510,12 @@ class Postings:
     """For each token, the rows that contain it and how often."""
 
     @staticmethod
-    def of(ids: IdRows, width: int, threads: int, /) -> Postings: ...
+    def of(ids: IdRows, width: int, words: Postings | None, threads: int) -> Postings:
+        """With `words`, the rows have their lengths. An id of -1 is left out."""
     @staticmethod
-    def checked(rows: _Rows, counts: _Ids | _Bytes, row_count: int, threads: int, /) -> Postings: ...
+    def checked(
+        rows: _Rows, counts: _Ids | _Bytes, row_count: int, words: Postings | None, threads: int
+    ) -> Postings: ...
     def joined(self, other: Postings, new_ids: _Ids, width: int, threads: int, /) -> Postings:
         """These rows and then the other's, whose tokens get the `new_ids`."""
     def without(self, removed: _Bytes, threads: int, /) -> Postings:
@@ -527,13 +530,25 @@ class Postings:
 
 class Scorer:
     def __init__(
-        self, queries: _Rows, segments: list[tuple[Postings, _Ids]], idf: _Doubles, base: float, slope: float, /
+        self,
+        queries: list[tuple[_Rows, int]],
+        segments: list[list[tuple[Postings, _Ids]]],
+        idf: list[_Doubles],
+        base: float,
+        slope: float,
+        /,
     ) -> None:
-        """Each segment comes with its ids for the queries' tokens."""
+        """A query is its row in each part, with the part's number added to its ids.
+
+        A segment has postings for each of `idf`, with their ids for the queries' tokens.
+        """
     def best(self, rows: _Longs, scores: _Floats, allowed: _Bytes | None, threads: int) -> None:
         """Writes each query's hits to the start of its row, and leaves the rest unchanged."""
     def all(self, threads: int, /) -> _Floats:
         """Every row's score, for one query after another."""
+
+def hide_words(partial: IdRows, words: IdRows, word_ids: _Ids, width: int, threads: int, /) -> None:
+    """Replaces each partial token that its row also has as a word with -1. `word_ids` has their ids as words."""
 
 def largest(values: _Floats, offsets: _Longs, k: int, threads: int, /) -> tuple[_Longs, _Longs]:
     """The indices of each row's k largest positive values, and their offsets by row."""

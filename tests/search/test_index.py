@@ -110,7 +110,7 @@ def test_small_adds_do_not_copy_the_large_segment_and_segments_stay_few():
 @pytest.mark.parametrize(
     ("texts", "query"),
     [
-        (["It is the end", "She was running to the shops"], "the runs"),
+        (["It is an end", "She was running to the shops"], "the runs"),
         (["날씨가 좋다", "삼성전자가 새 반도체를 만들었다"], "반도체는"),
         (["今天天气很好", "我的猫喜欢睡觉"], "猫"),
         (["これは本です", "東京タワーマンションに住む"], "タワー"),
@@ -241,8 +241,8 @@ def test_an_index_with_an_embedder_is_saved_whole(tmp_path):
 @pytest.mark.parametrize(
     ("texts", "tokens"),
     [
-        (["red tea"], "English stems, without stop words"),
-        (["배송이", "北京"], "Korean morphemes, without particles and endings; characters and their bigrams"),
+        (["red tea"], "English stems"),
+        (["배송이", "北京"], "Korean morphemes; characters and their bigrams"),
         (["Москва"], "plain words"),
     ],
 )

@@ -18,7 +18,7 @@ from lexarray.base import storage
 from lexarray.base.state import State
 
 WORDS = lx.Analyzer()
-texts = st.lists(st.sampled_from("a b c d e".split()), max_size=8).map(" ".join)
+texts = st.lists(st.sampled_from("a A b cats cat-b café cafe 약 약을 예약 WHO".split()), max_size=8).map(" ".join)
 steps = st.one_of(
     st.tuples(st.just("add"), st.lists(texts, max_size=8)),
     st.tuples(st.just("remove"), st.lists(st.integers(0, 99), max_size=4)),
@@ -27,9 +27,10 @@ steps = st.one_of(
 )
 
 
-@given(st.lists(texts, min_size=1, max_size=8), st.lists(steps, max_size=12), texts, st.integers(1, 3))
-def test_adds_removes_and_filters_equal_the_twin(first, steps, last_query, threads):
-    index, twin = lx.Index(WORDS, keep_texts=True, threads=threads), TwinIndex(WORDS)
+@given(st.lists(texts, min_size=1, max_size=8), st.lists(steps, max_size=12), texts, st.integers(1, 3), st.booleans())
+def test_adds_removes_and_filters_equal_the_twin(first, steps, last_query, threads, is_default):
+    index = lx.Index(None if is_default else WORDS, keep_texts=True, threads=threads).fit([])
+    twin = TwinIndex(index.analyzer_, partial_matches=is_default)
     for step, argument in [("add", first), *steps, ("search", (last_query, 99, None))]:
         if step == "add":
             index.add(argument, {"size": list(map(len, argument))})

@@ -113,7 +113,8 @@ FLAGS = [
 def test_a_flag_adjusts_the_default_analyzer_of_an_index(flag, write, tmp_path):
     lexarray("index", write("in.txt", "색상은 예쁘다\n배송이 정말 빠르다\n"), "-o", tmp_path / "i.lexarray", *flag)
     index = lx.load(tmp_path / "i.lexarray")
-    assert index.search(["배송", "이"], 2)[0].tolist() == [[1, -1], [-1, -1]]
+    assert index.search(["배송", "빠른"], 2)[0].tolist() == [[1, -1], [1, -1]]
+    assert "이" not in index.analyzer_("배송이")
     assert index.analyzer_ != lx.Index().fit([]).analyzer_
 
 

@@ -77,11 +77,13 @@ def _linear_from_format_1(old: State) -> State:
 
 
 def settings_from_format_2(settings: Any) -> Any:
-    """In format 2, an analyzer with a stemmer recorded PyStemmer's version, but not the stems."""
+    """In format 2, an analyzer recorded PyStemmer's version but not the stems, and an Index matched only words."""
     if not isinstance(settings, dict):
         return settings
     if settings.get("open") is True:  # an empty Index, which had not chosen its analyzer yet
         settings = without(settings, "analyzer")
+    if "segments" in settings and isinstance(settings.get("options"), dict):
+        settings = settings | {"options": settings["options"] | {"partial_matches": False}}
     if isinstance(unit := settings.get("unit"), dict) and "stemmer" in unit:
         stems = {"versions": [unit["stemmer"]], "complete": False}
         return settings | {"unit": without(unit, "stemmer"), "stems": stems}

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from lexarray.analysis.analyzer import Analyzer, as_analyzer
 from lexarray.arrays.estimator import Estimator, Params, Source, option, threads_option
 from lexarray.base import options
-from lexarray.base.errors import InputTypeError
+from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.locks import ForkSafeLock
 from lexarray.base.machine import require_memory, thread_count, zeros
 from lexarray.base.progress import progress_bar
@@ -18,6 +19,7 @@ from lexarray.embed.embedder import check_embedder
 from lexarray.search.fields import read_fields
 from lexarray.search.hits import Hit, check_mask, check_rows
 from lexarray.search.index_model import DEFAULT_ANALYZER, IndexModel
+from lexarray.search.partial_scheme import has_words
 from lexarray.search.segment import TOKEN_KINDS
 from lexarray.words.columns import to_list
 
@@ -31,10 +33,13 @@ class Index(Estimator[IndexModel]):
     Changes to `mix`, `k1` and `b` apply to the next search, and `keep_texts=False` to the next save.
 
     Args:
-        analyzer: how texts and queries are tokenized. The default gives English stems without stop words, Korean
+        analyzer: how texts and queries are tokenized. The default gives English stems, Korean
             content morphemes, and characters with their bigrams for scripts without spaces. A dict changes options of
             that default.
         embedder: an Embedder or the `model` of one, such as a hub name. Texts are then also found by their meaning.
+        partial_matches: also match Korean across spaces and inside words, the parts and wholes of names such as
+            RTX-4090, words with or without accents, and stop words, all with less weight. By default, it is on unless
+            `analyzer` replaces the default analyzer.
         mix: the weight of the embeddings in a score, from 0 to 1, if there is an embedder.
         k1: BM25's term frequency saturation. With a higher value, repeats of a word count for more.
         b: BM25's length normalization, from 0 (none) to 1 (full).
@@ -53,6 +58,7 @@ class Index(Estimator[IndexModel]):
     analyzer: Analyzer | None = option(None, saved=False)
     _: dataclasses.KW_ONLY
     embedder: Any = option(None, check_embedder, saved=False)
+    partial_matches: bool | None = option(None, options.check_bool)
     mix: float = option(0.5, options.check_number, 0, 1, live=True)
     k1: float = option(1.2, options.check_number, 0, 1000, live=True)
     b: float = option(0.75, options.check_number, 0, 1, live=True)
@@ -66,7 +72,12 @@ class Index(Estimator[IndexModel]):
         return lock.held()
 
     def _resolve(self, params: Params) -> None:
+        is_default = isinstance(params.analyzer, Mapping | None) or params.analyzer == DEFAULT_ANALYZER
         params.analyzer = as_analyzer(params.analyzer, DEFAULT_ANALYZER)
+        if params.partial_matches is None:
+            params.partial_matches = is_default and has_words(params.analyzer)
+        elif params.partial_matches and not has_words(params.analyzer):
+            raise InputError(f"partial_matches needs words or morphemes, not {params.analyzer!r}. Leave it out.")
 
     def fit(self, texts: Texts, fields: Any = None) -> Self:
         """Indexes the texts, replacing any earlier ones.

@@ -25,9 +25,12 @@ from lexarray.embed.embedder import Embedder, as_embedder
 from lexarray.korean.tagger import Korean
 from lexarray.search.fields import Fields, check_lengths, concatenate_fields
 from lexarray.search.hits import Hit, RowTexts
-from lexarray.search.segment import Segment, stems_of
+from lexarray.search.inverted_index import tokenize
+from lexarray.search.partial_scheme import PART_WEIGHT, partial_scheme, weights_of
+from lexarray.search.segment import Segment, Totals, stems_of
 from lexarray.words import passes
 from lexarray.words.columns import is_rereadable, iter_chunks, open_texts, to_list
+from lexarray.words.scheme import Scheme
 
 _MAX_FUSED_SCORES = 1 << 23  # the number of combined BM25 and cosine scores in memory at a time
 
@@ -40,13 +43,23 @@ DEFAULT_ANALYZER = Analyzer("auto", stem="english", stop_words="english", korean
 class IndexModel:
     params: Params
     embedder: Embedder | None  # a copy, so that later changes to the option have no effect
+    text_schemes: tuple[Scheme, ...]  # of the words, and perhaps of the partial tokens
+    query_schemes: tuple[Scheme, ...]
+    query_words: tuple[_core.WordCache, ...]
     stored: tuple[Segment, ...] = ()
     pending_removals: tuple[Longs, ...] = ()  # applied on first use, so that many removals copy the postings only once
-    query_words: _core.WordCache = dataclasses.field(default_factory=passes.new_word_cache)
 
     @classmethod
     def empty(cls, params: Params) -> Self:
-        return cls(params, None if params.embedder is None else as_embedder(params.embedder))
+        text_schemes, query_schemes = (
+            (
+                scheme_of(params.analyzer),
+                *([partial_scheme(params.analyzer, is_query)] if params.partial_matches else []),
+            )
+            for is_query in (False, True)
+        )
+        embedder = None if params.embedder is None else as_embedder(params.embedder)
+        return cls(params, embedder, text_schemes, query_schemes, tuple(passes.new_word_cache() for _ in query_schemes))
 
     @property
     def analyzer(self) -> Analyzer:
@@ -104,7 +117,7 @@ class IndexModel:
             rows = to_list(rows)
         texts = rows if is_rereadable(rows) else _with_progress(rows, report)
         new = dataclasses.replace(
-            Segment.build(texts, self.analyzer, threads),
+            Segment.build(texts, self.text_schemes, threads),
             vectors=None if self.embedder is None else self._vectors(texts, "document", threads, report),
             texts=tuple(as_texts(texts, "")) if self.has_texts else None,
             fields=fields,
@@ -122,16 +135,32 @@ class IndexModel:
         return vectors
 
     def _scorer(self, queries: Texts, threads: int) -> _core.Scorer:
-        tokens, ids, _ = passes.intern_to_table(queries, scheme_of(self.analyzer), threads, cache=self.query_words)
-        segments = [(own.words.postings, own.words.tokens.find_all(tokens, threads)) for own in self.segments]
-        df = sum(
-            (postings.document_frequencies(token_ids) for postings, token_ids in segments),
-            np.zeros(len(tokens), np.int64),
-        )
-        n_texts = sum(segment.totals.nonempty for segment in self.segments)
-        n_tokens = sum(segment.totals.tokens for segment in self.segments)
+        parts, _ = tokenize(queries, self.query_schemes, threads, self.query_words)
+        segments = [
+            [
+                (source.postings, np.concatenate([source.tokens.find_all(part.tokens, threads) for part in parts]))
+                for source in segment.sources
+            ]
+            for segment in self.segments
+        ]
+        n_words, (n_texts, n_tokens) = len(parts[0].tokens), self._totals
+        df = np.zeros(sum(len(part.tokens) for part in parts), np.int64)
+        for postings, ids in itertools.chain.from_iterable(segments):
+            df += postings.document_frequencies(ids)
+        # A row of only function words has no length, and so is not among the texts that count.
+        weights = [idf("bm25", np.minimum(df, n_texts), n_texts)]
+        for partial in parts[1:]:
+            weights[0][n_words:] *= weights_of(partial.tokens)
+            weights.append(weights[0].copy())
+            weights[1][:n_words] *= PART_WEIGHT
         length_norm = bm25_length_norm(self.params.k1, self.params.b, n_tokens / max(n_texts, 1))
-        return _core.Scorer(ids.take(), segments, idf("bm25", df, n_texts), *length_norm)
+        rows = [(part.ids.take(), start) for part, start in zip(parts, (0, n_words), strict=False)]
+        return _core.Scorer(rows, segments, weights, *length_norm)
+
+    @cached_property
+    def _totals(self) -> Totals:
+        totals = [segment.totals for segment in self.segments]
+        return Totals(sum(own.nonempty for own in totals), sum(own.tokens for own in totals))
 
     def search(self, queries: list[Any], rows: Longs, scores: Floats, where: Array | None, threads: int) -> None:
         """Writes each query's hits to the start of its row in `rows` and `scores`."""
@@ -193,7 +222,7 @@ class IndexModel:
         state = State({"options": {"keep_texts": self.has_texts}, "segments": len(self.segments)})
         stems = stems_of(self.segments)
         if stems is not None and any(segment.is_removed.any() for segment in self.segments):
-            stems = stems.restricted_to(b"".join(segment.packed_tokens() for segment in self.segments))
+            stems = stems.restricted_to(b"".join(own.packed_tokens() for part in self.segments for own in part.sources))
         state.put("analyzer", with_stems(self.analyzer, stems))
         if self.embedder is not None:
             state.put("embedder", self.embedder)
@@ -208,7 +237,8 @@ class IndexModel:
         model = cls.empty(params_with(analyzer=analyzer, embedder=embedder))
         dim = None if model.embedder is None else model.embedder.dim
         count = options.check_int("The number of segments", state.get("segments"), 0, 100)
-        segments = [Segment.restore(state.part(f"segment{n}"), dim, model.params.keep_texts) for n in range(count)]
+        contents = dim, model.params.keep_texts, model.params.partial_matches
+        segments = [Segment.restore(state.part(f"segment{n}"), *contents) for n in range(count)]
         if segments and model.analyzer.stem:
             segments[0] = dataclasses.replace(segments[0], stems=stem_table_of(model.analyzer))
         return dataclasses.replace(model, stored=tuple(segments))

@@ -156,6 +156,24 @@ def intern_to_table(
     return mapper.take_table(), ids, steps.stemmer.seen if steps.stemmer else None
 
 
+def intern_each(
+    texts: Texts,
+    schemes: Sequence[Scheme],
+    threads: int,
+    records_stems: bool = False,
+    caches: Sequence[_core.WordCache] | None = None,
+) -> list[tuple[_core.TokenTable, _core.IdRows, StemTable | None]]:
+    """Like `intern_to_table` for each scheme, reading the texts once."""
+    mappers = [_core.InterningMapper() for _ in schemes]
+    steps = [
+        _steps(scheme, mappers[i], records_stems=records_stems, shared_cache=caches[i] if caches else None)
+        for i, scheme in enumerate(schemes)
+    ]
+    rows = _run(texts, [(own.scheme, _core.Pass(own.native, None, True)) for own in steps], threads, _DEFAULT_READER)
+    stems = (own.stemmer.seen if own.stemmer else None for own in steps)
+    return list(zip((mapper.take_table() for mapper in mappers), rows, stems, strict=True))
+
+
 def tokens(texts: Texts, scheme: Scheme, threads: int) -> list[list[str]]:
     distinct, ids = intern(texts, scheme, threads)
     return _core.rows_of_objects(*ids.take(), tuple(distinct), SKIP)

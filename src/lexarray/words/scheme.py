@@ -56,6 +56,8 @@ class SplitMode(enum.IntEnum):
     CHARS_IN_WORDS = 3  # of each word, with a space on either side
     BY_SCRIPT = 4  # like WORDS, but those with Hangul are marked for the splitter
     CHUNKS = 5  # of the raw text, for a splitter
+    PARTIAL = 6  # what a search matches besides words
+    PARTIAL_QUERY = 7
 
 
 class Context(enum.IntEnum):
@@ -279,9 +281,15 @@ class Scheme:
         # A Korean corpus needs a hundred such pages, which would take longer to compute than the corpus to scan.
         if any(index in pages for pages in _UNIFORM_PAGES) and not self.singles_out(chars):
             entry = self._char_table_entry(chars[0])
+            if entry[5] == CharClass.GAP:
+                return entry * len(chars)
             if entry[:3] == chars[0].encode():  # it is kept as it is
                 return b"".join([char.encode() + entry[3:] for char in chars])
         return b"".join(map(self._char_table_entry, chars))
+
+    def scanned_form(self, cleaned: str) -> str:
+        """What the scanner writes for a cleaned character, in at most four bytes."""
+        return cleaned
 
     def singles_out(self, chars: list[str]) -> bool:
         """Whether an option names one of these characters."""
@@ -295,7 +303,7 @@ class Scheme:
         elif flags & Context.SPACE:
             cleaned = char  # the table handles the case in which the character is kept
         char_class = self.char_class(cleaned) if cleaned else CharClass.DROP
-        utf8 = cleaned.encode("utf-8", "surrogatepass")
+        utf8 = self.scanned_form(cleaned).encode("utf-8", "surrogatepass")
         if char_class in (CharClass.GAP, CharClass.SOFT_GAP):
             return struct.pack("4sBBBB", b"\xff" + (utf8 if len(utf8) < 4 else b""), 1, char_class, flags, triggers)
         return struct.pack("4sBBBB", utf8, len(utf8), char_class, flags, triggers)

@@ -17,7 +17,8 @@ from lexarray.base.types import Array, Ids, Longs
 
 MAX_WORDS = 1 << 22
 _MAX_PLAIN_BYTES = 1 << 24  # of words that are not yet hashed
-_NO_LETTERS = re.compile(rb"[^A-Za-z\x80-\xff]*")
+# Numbers, and the partial tokens of a search that end in a mark.
+_NOT_A_WORD = re.compile(rb"[^A-Za-z\x80-\xff]*|.*[\x01\x02]")
 
 
 class _Entries(NamedTuple):
@@ -32,7 +33,7 @@ class _Entries(NamedTuple):
     def of(words: bytes, stems: bytes) -> "_Entries":
         """Numbers, which no stemmer changes and whose hashes could be searched exhaustively, are left out."""
         seen = dict(zip(words.split(b"\xff")[:-1], stems.split(b"\xff"), strict=False))
-        kept = {word: stem for word, stem in seen.items() if word != stem or not _NO_LETTERS.fullmatch(word)}
+        kept = {word: stem for word, stem in seen.items() if word != stem or not _NOT_A_WORD.fullmatch(word)}
         digests = [hashlib.shake_128(word).digest(8 + len(stem)) for word, stem in kept.items()]
         keys = np.frombuffer(b"".join([digest[:8] for digest in digests]), np.int64)
         mask = np.frombuffer(b"".join([digest[8:] for digest in digests]), np.uint8)
