@@ -1,6 +1,7 @@
 """lexarray index, search and keywords."""
 
 import csv
+import functools
 import json
 import os
 import subprocess
@@ -8,12 +9,13 @@ import sys
 import time
 import unicodedata
 
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from support import SAMPLE, lexarray
 
 import lexarray as lx
-from lexarray.report.hits import Highlighter, Hit, format_hits
+from lexarray.report.hits import Highlighter, format_hits
 
 
 @pytest.mark.slow
@@ -45,6 +47,11 @@ def test_an_index_can_leave_the_texts_out(tmp_path):
     ("text", "query", "marked"),
     [
         ("새 반도체를 만들었다", "반도체는", "새 [반도체]를 만들었다"),
+        ("삼성전자가 실적을", "삼성", "[삼성]전자가 실적을"),
+        ("구운 돼지 고기를", "돼지고기", "구운 [돼지 고기]를"),
+        ("L'hôpital, Straße", "hopital strasse", "L'[hôpital], [Straße]"),
+        ("the max_retry of C++", "the retry c++", "the max_[retry] of [C++]"),
+        ("the man who", "who", "the man [who]"),
         ("我在北京大学读书", "北京大学", "我在[北京大学]读书"),
         ("我的猫很可爱", "猫？狗", "我的[猫]很可爱"),
         ("ＡＢ是我的书", "ab", "[ＡＢ]是我的书"),
@@ -53,8 +60,9 @@ def test_an_index_can_leave_the_texts_out(tmp_path):
     ],
 )
 def test_matches_are_marked_in_any_script(text, query, marked):
-    hit = Hit(0, 1.0, text, *Highlighter(lx.Index().fit([text]).analyzer_).matches([text], query))
-    line = format_hits(query, [hit], bold=False).splitlines()[2]
+    index = lx.Index(keep_texts=True).fit([text])
+    matches = Highlighter(index.analyzer_, partial_matches=True).matches([text], query)
+    line = format_hits(query, index.hits(query), matches, bold=False).splitlines()[2]
     assert marked in line
     assert len(line) < 230
 
@@ -98,6 +106,67 @@ def test_keywords_are_printed_or_written_by_label_or_by_text(write, tmp_path):
 def test_the_page_charts_each_labels_keywords(write, tmp_path):
     lexarray("inspect", write("a.csv", "label,text\n<i>,rain\ndry,sun\n"), "--html", tmp_path / "page.html")
     assert "Keywords of &lt;i&gt;</h2><table><tr><td>rain</td>" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def found(*arguments):
+    return list(map(json.loads, lexarray("search", *arguments, "--json").splitlines()))
+
+
+SHOP = 'id,Product,stars,review\na1,tea,5,Great taste\na2,tea,1,Awful taste\na3,"so\x1bup",5,Salty taste\n'
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "jsonl"])
+def test_the_other_columns_are_stored_shown_and_filtered(write, tmp_path, suffix):
+    frame, table = pd.read_csv(write("shop.csv", SHOP.replace("\x1b", ""))), tmp_path / f"table.{suffix}"
+    writers = {"csv": frame.to_csv, "xlsx": frame.to_excel, "parquet": frame.to_parquet}
+    writers.get(suffix, functools.partial(frame.to_json, orient="records", lines=True))(table, index=False)
+    saved = tmp_path / "i.lexarray"
+    assert "Fields: id, Product, stars\n" in lexarray("index", table, "-o", saved)
+    assert "id=a3  Product=soup  stars=5" in lexarray("search", saved, "salty")
+
+    def ids(*conditions):
+        return [hit["fields"]["id"] for hit in found(saved, "taste", *(f"--where={one}" for one in conditions))]
+
+    assert [ids("product=tea"), ids("stars=5"), ids("stars=5", "product=tea"), ids("id=a2", "id=a3"), ids("id=")] == [
+        ["a1", "a2"], ["a1", "a3"], ["a1"], ["a2", "a3"], [],
+    ]  # fmt: skip
+
+
+@pytest.mark.slow
+def test_only_the_columns_that_were_asked_for_are_stored(write, tmp_path):
+    def stored(*options):
+        lexarray("index", write("shop.csv", SHOP), "-o", tmp_path / "i.lexarray", *options)
+        return list(lx.load(tmp_path / "i.lexarray").fields_)
+
+    assert [stored("--no-texts"), stored("--add"), stored("--no-fields")] == [[], [], []]
+    assert stored("--no-texts", "--field", "product") == ["Product"]
+    assert r"Product=so\x1bup" in lexarray("search", tmp_path / "i.lexarray", "salty")
+    assert "Choose one of ['Product']" in lexarray(
+        "search", tmp_path / "i.lexarray", "a", "--where", "id=1", fails=True
+    )
+    assert "COLUMN=VALUE" in lexarray("search", tmp_path / "i.lexarray", "a", "--where", "tea", fails=True)
+
+
+@pytest.mark.slow
+def test_a_passage_says_which_document_it_is_from_and_where(write, tmp_path):
+    text, saved = "Plug in the lamp. Hold the button. It blinks twice.", tmp_path / "i.lexarray"
+    lexarray(
+        "index", write("a.csv", f"start,text\nMay,Short one\nJune,{text}\n"), "-o", saved, "--passages", 4, "--header"
+    )
+    lexarray("index", write("b.txt", "Another button\n"), "-o", saved, "--passages", 4, "--add")
+    assert [(hit["text"], hit["fields"]) for hit in found(saved, "hold button")] == [
+        (text[18:34], {"document": 1, "start": 18, "end": 34, "table_start": "June"}),
+        ("Another button", {"document": 2, "start": 0, "end": 14, "table_start": None}),
+    ]
+
+
+@pytest.mark.slow
+def test_a_minimum_cosine_can_leave_no_hit(write, tmp_path):
+    vectors = write("v.vec", "3 2\ntea 1 0\ncoffee 0.9 0.1\nrock 0 1\n")
+    lexarray("index", write("a.txt", "tea\n"), "-o", saved := tmp_path / "i.lexarray", "--embedder", vectors)
+    assert [(hit["bm25"], hit["cosine"]) for hit in found(saved, "rock")] == [(0, 0)]
+    assert [hit["query"] for hit in found(saved, "rock", "coffee", "--min-cosine", 0.5)] == ["coffee"]
 
 
 def start_command(*arguments):

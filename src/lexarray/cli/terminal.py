@@ -31,6 +31,10 @@ def read_with_progress(title: str, corpus: Corpus) -> contextlib.AbstractContext
     return _with_progress(title, corpus, reader_of(corpus).batches(labels=True), lambda batch: len(batch.texts))
 
 
+def read_cells_with_progress(title: str, corpus: Corpus) -> contextlib.AbstractContextManager[Iterator[Batch]]:
+    return _with_progress(title, corpus, reader_of(corpus).batches(cells=True), lambda batch: len(batch.texts))
+
+
 def read_texts_with_progress(title: str, corpus: Corpus) -> contextlib.AbstractContextManager[Iterator[TextBatch]]:
     return _with_progress(title, corpus, reader_of(corpus).text_batches(), len)
 

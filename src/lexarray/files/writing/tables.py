@@ -92,15 +92,15 @@ def write_text_rows(batches: Batches, names: list[str], file: IO[str], format: s
 
 
 def _json_line(row: dict[str, Any]) -> str:
-    return printable_json(json.dumps(_as_json(row), ensure_ascii=False))
+    return printable_json(json.dumps(as_json(row), ensure_ascii=False))
 
 
-def _as_json(cell: Any) -> Any:
+def as_json(cell: Any) -> Any:
     """Converts a cell to types that JSON can represent."""
     if isinstance(cell, dict):
-        return {str(key): _as_json(value) for key, value in cell.items()}
+        return {str(key): as_json(value) for key, value in cell.items()}
     if isinstance(cell, list | tuple):
-        return list(map(_as_json, cell))
+        return list(map(as_json, cell))
     if isinstance(cell, float):
         return float(cell) if math.isfinite(cell) else None
     return cell if isinstance(cell, str | int | None) else _as_string(cell)
@@ -109,7 +109,7 @@ def _as_json(cell: Any) -> Any:
 def _as_string(cell: Any) -> str:
     """Converts a cell to a string. Lists and dicts become JSON."""
     if isinstance(cell, dict | list | tuple):
-        return json.dumps(_as_json(cell), ensure_ascii=False)
+        return json.dumps(as_json(cell), ensure_ascii=False)
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     return as_text(cell) if isinstance(cell, float | bool | datetime.datetime | None) else str(cell)
