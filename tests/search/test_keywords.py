@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 from sklearn.feature_extraction.text import TfidfVectorizer
-from support import noisy_topics
+from support import noisy_topics, zipf_texts
 
 import lexarray as lx
 from lexarray import _core
@@ -78,3 +78,59 @@ def test_too_few_or_mismatched_labels_are_an_error(labels, message):
 
 def test_no_texts_and_no_words_give_nothing():
     assert (lx.keywords([]), lx.keywords(["the"]), lx.keywords(["", "the"], [0, 1])) == ([], [[]], {0: [], 1: []})
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Soup at https://www.a.com/x?y=1, www.b.org, (shop.co.kr/hot) or me@mail.net", "soup"),
+        ('<a href="http://a.com">Soup</a> 맛집http://a.kr/x에서', "soup 맛집"),
+        ("IL-6, C++ and C# on an RTX-4090 or GPT-3.5", "il-6 c++ c# rtx-4090 gpt-3.5"),
+        ("AT&amp;T sent an X-ray by e-mail to well-known soup.Tea", "at&t sent x-ray e-mail well known soup tea"),
+        ("IL-6가 C++과 ＲＴＸ4090을", "il-6 c++ rtx4090"),
+        ("It'll be what'd've ain't there're y'all mustn't dog's", "dog's"),
+        ("zqxbxqz", "zqxbxqz"),
+    ],
+)
+def test_links_and_contractions_go_and_codes_stay_whole(text, expected):
+    assert set(words(lx.keywords([text], k=20)[0])) == set(expected.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "stop_words", "expected"),
+    [
+        ("New  York, new yorkers", ["new york"], ["new", "new yorkers", "yorkers"]),
+        ("Terms of Service; good service", ["terms of service"], ["good", "good service", "service"]),
+        ("고객 센터가 최고. 고객센터의 응대", ["고객 센터", "고객센터"], ["응대", "최고"]),
+        ("C++ code", ["C++"], ["code"]),
+    ],
+)
+def test_a_stop_phrase_is_left_out_with_its_words(text, stop_words, expected):
+    assert sorted(words(lx.keywords([text], analyzer={"stop_words": stop_words, "ngrams": (1, 2)})[0])) == expected
+
+
+@pytest.mark.parametrize("analyzer", [{"ngrams": (2, 3)}, lx.Analyzer(ngrams=(2, 3), stop_words="english")])
+def test_phrases_cross_no_punctuation_and_no_dropped_word(analyzer):
+    texts = ["Hot green tea. Cold soup, bread and butter\nrice", "", "cake", "Well-known of shops", None]
+    assert [sorted(words(found)) for found in lx.keywords(texts, analyzer=analyzer)] == [
+        ["cold soup", "green tea", "hot green", "hot green tea"], [], [], ["well known"], [],
+    ]  # fmt: skip
+    assert words(lx.keywords([["red", "tea"]], analyzer=analyzer)[0]) == ["red tea"]
+    assert lx.keywords([], analyzer=analyzer) == []
+
+
+def test_korean_phrases_are_adjacent_nouns():
+    assert words(lx.keywords(["배송이 빠르고 포장 상태도 최고"], analyzer={"ngrams": (2, 2)})[0]) == ["포장 상태"]
+
+
+def test_with_random_labels_no_word_reaches_three():
+    texts = zipf_texts(4000)
+    for seed in range(3):
+        found = lx.keywords(texts, np.random.default_rng(seed).integers(5, size=len(texts)), analyzer=lx.Analyzer())
+        assert 1.5 < max(weight for pairs in found.values() for _, weight in pairs) < 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("piece", ["a-", "-a", "a.", "a1", "a@", "a+", "1,", "a1\n", "www."])
+def test_a_long_run_of_code_characters_finishes(piece):
+    assert "soup" in words(lx.keywords([f"{piece * 200_000}é soup"])[0])

@@ -7,8 +7,7 @@ from typing import Any, overload
 import numpy as np
 
 from lexarray import _core
-from lexarray.analysis.analyzer import Analyzer, as_analyzer, scheme_of
-from lexarray.arrays.sequences import Sequences, unchecked_sequences
+from lexarray.analysis.analyzer import Analyzer, as_analyzer
 from lexarray.arrays.sparse_rows import SparseRows, csr
 from lexarray.arrays.weighting import CsrBuilder, Weighting, idf_weights
 from lexarray.base import options
@@ -19,13 +18,13 @@ from lexarray.base.types import Array, Texts
 from lexarray.classify import labels as labeling
 from lexarray.classify.explaining import WordWeights
 from lexarray.korean.tagger import Korean
-from lexarray.search.function_words import ALSO_ENGLISH, FUNCTION_WORDS
-from lexarray.words import passes
+from lexarray.search.function_words import FUNCTION_WORDS
+from lexarray.search.keyword_tokens import find_candidates
 from lexarray.words.columns import is_missing
 
 _NOUNS = Korean(tags=["NNG", "NNP", "SL", "SW"])
 _DEFAULT_ANALYZER = Analyzer("auto", remove=["html"], korean=_NOUNS, char_bigrams=True)
-_MIN_FUNCTION_FRACTION = 0.1  # a text is in a language if more of its tokens than this are function words of it
+_SIGNIFICANT = 3  # the weight that words reach by chance in only one of 20 corpora
 
 
 @overload
@@ -42,14 +41,15 @@ def keywords(
     """Finds the most distinctive words of each text or, with labels, of each label.
 
     A text's weights are its TF-IDF. A label's weights measure, in standard deviations, how much more often its texts
-    contain the word than the other texts do.
+    contain the word than the other texts do. Those that chance could explain, among so many words, are scaled to
+    below 3.
 
     Args:
         texts: strings or token lists, which are read once.
         labels: for each text a label, a list of labels, or None.
         k: the number of keywords for each text or label.
-        analyzer: how texts are tokenized. The default leaves out function words and numbers, and keeps the nouns of
-            Korean. A dict changes options of that default.
+        analyzer: how texts are tokenized. The default leaves out function words, numbers and links, and keeps codes
+            such as IL-6 and the nouns of Korean. A dict changes options of that default.
         threads: the number of threads; by default all cores.
 
     Returns:
@@ -66,37 +66,15 @@ def keywords(
     analyzer = as_analyzer(analyzer, _DEFAULT_ANALYZER)
     if is_default:
         analyzer = analyzer.replace(stop_words=[*analyzer.stop_words, *FUNCTION_WORDS["english"]])
-    ((counts, encoded),) = passes.count(texts, [scheme_of(analyzer)], threads, keep=True)
-    order = counts.most_frequent(counts.ids, None, threads)  # so that ties do not depend on the threads
-    words = counts.table.tokens(order)
-    ids = unchecked_sequences(*encoded.take(), len(counts), None)
-    if is_default:
-        ids = ids.keep(~_is_foreign_function_word(ids, dict(zip(words, order.tolist(), strict=True))))
-        kept = [any(map(str.isalpha, word)) and (len(word) > 1 or "가" <= word <= "힣") for word in words]
-        order, words = order[np.array(kept, bool)], list(itertools.compress(words, kept))
+    words, word_ids, text_counts, ids = find_candidates(texts, analyzer, is_default, threads)
     weighting = Weighting("log", "smooth", "l2") if labels is None else Weighting("binary")
-    idf = idf_weights(weighting, counts.text_counts[order], counts.n_texts)
-    builder = CsrBuilder(len(words), weighting, np.float32, threads, idf)
-    builder.add(ids.values, ids.offsets, _core.invert_ids(order, len(counts), threads))
+    builder = CsrBuilder(len(words), weighting, np.float32, threads, idf_weights(weighting, text_counts, len(ids)))
+    builder.add(ids.values, ids.offsets, _core.invert_ids(word_ids, ids.width, threads))
     rows = builder.take()
     if labels is None:
         return _top_words(rows, words, k, threads)
-    classes, indicator = _label_indicator(labels, counts.n_texts)
+    classes, indicator = _label_indicator(labels, len(ids))
     return dict(zip(classes, _top_words(_keyness(indicator, rows.matrix()), words, k, threads), strict=True))
-
-
-def _is_foreign_function_word(ids: Sequences, id_of: dict[str, int]) -> Array:
-    """A mask of the ids. Each text is judged by itself: "die" is a function word only among other German ones."""
-    mask = np.zeros(len(ids.values), bool)
-    by_language = [[id_of[word] for word in words if word in id_of] for words in FUNCTION_WORDS.values()]
-    positions = np.flatnonzero(np.isin(ids.values, list(itertools.chain(*by_language))))
-    found, rows = ids.values[positions], np.searchsorted(ids.offsets, positions, side="right") - 1
-    is_evidence = ~np.isin(found, [id_of.get(word, -1) for word in ALSO_ENGLISH])
-    for language_ids in by_language:
-        in_language = np.isin(found, language_ids)
-        hits = np.bincount(rows[in_language & is_evidence], minlength=len(ids))
-        mask[positions[in_language & (hits > _MIN_FUNCTION_FRACTION * ids.lengths)[rows]]] = True
-    return mask
 
 
 def _label_indicator(labels: Any, n_texts: int) -> tuple[list[Any], Any]:
@@ -117,7 +95,7 @@ def _label_indicator(labels: Any, n_texts: int) -> tuple[list[Any], Any]:
 
 def _keyness(indicator: Any, presence: Any) -> SparseRows:
     """The square root of Dunning's (1993) log-likelihood ratio, for each label and each word that is typical of it."""
-    from scipy.special import xlogy
+    from scipy.special import ndtri, xlogy
 
     is_labeled = (np.diff(indicator.indptr) > 0).astype(np.float64)
     joint = (indicator.T @ presence).tocsr()
@@ -132,6 +110,9 @@ def _keyness(indicator: Any, presence: Any) -> SparseRows:
     ratio = log_likelihood(both, with_label - both, with_word - both, total - with_label - with_word + both)
     ratio -= log_likelihood(with_label, total - with_label, with_word, total - with_word)
     scores = np.sqrt(2 * np.maximum(ratio, 0)) * (both * total > with_label * with_word)
+    # Among many pairs of a label and a word, some score high by chance. Bonferroni's correction says how high.
+    critical = max(-ndtri(0.05 / max(joint.shape[0] * joint.shape[1], 1)), _SIGNIFICANT)
+    scores[scores < critical] *= _SIGNIFICANT / critical
     return SparseRows.of(scores.astype(np.float32), joint.indices, joint.indptr, presence.shape[1])
 
 
