@@ -17,8 +17,10 @@ void bind_passes(nb::module_& module) {
                       chunk_ends.has_value() != (mode == uint8_t(Scheme::SplitMode::chunks)),
                   "malformed scheme");
         Chunks chunks = chunk_ends ? Chunks(view(chunk_ends->first), view(chunk_ends->second)) : Chunks();
-        new (self) Scheme{char_table, Scheme::SplitMode(mode),       shortest,         longest,
-                          min_length, std::exchange(stop_words, {}), std::move(chunks)};
+        new (self) Scheme{char_table,       Scheme::SplitMode(mode),
+                          shortest,         longest,
+                          min_length,       StopWords(std::exchange(stop_words, {})),
+                          std::move(chunks)};
     });
 
     nb::class_<IdMapper> mapper(module, "IdMapper");

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "words/cleaner.hpp"
-#include "words/token_table.hpp"
+#include "words/stop_words.hpp"
 
 namespace lexarray {
 
@@ -16,21 +16,30 @@ constexpr char accent = 3, symbol = 4;
 
 // The text is folded: it has no accents, only ASCII has capitals, and all punctuation is ASCII.
 // emit(first, second, mark, source) gets each token as two strings to join, a mark or 0, and its span in the text.
+// emit(key, mark, source) does the same for a short token.
 template <class Emit>
 class PartialTokenizer {
 public:
-    PartialTokenizer(const uint8_t* text, const TokenTable& stop_words, size_t min_length, bool is_query, Emit emit)
+    PartialTokenizer(const uint8_t* text, const StopWords& stop_words, size_t min_length, bool is_query, Emit emit)
         : text_(text), stop_words_(stop_words), min_length_(min_length), is_query_(is_query), emit_(emit) {}
 
     // `words` lie between whitespace. A gap byte and 16 readable bytes follow the last.
     void split(std::span<const Span> words, bool has_hangul) {
         is_short_query_ = is_query_ && words.size() <= 3;
         const bool has_fast_path = !has_hangul && !is_query_ && min_length_ == 1;
-        for (const Span& word : words) {
-            if (has_fast_path && split_plain(word)) continue;
-            const Kind before = &word == words.data() ? Kind::other : kind_at((&word)[-1].end - 1);
-            split_word(word, before != Kind::other);
-        }
+        const auto split_at = [&](size_t at) {
+            split_word(words[at], at > 0 && kind_at(words[at - 1].end - 1) != Kind::other);
+        };
+        for (size_t at = 0; !has_fast_path && at < words.size(); ++at) split_at(at);
+        const auto has_tokens = [&](size_t at) {
+            const PlainWord word = plain_word(words[at]);
+            return !word.is_plain | stop_words_.contains(word.key);
+        };
+        for_each_where(has_fast_path ? words.size() : 0, has_tokens, [&](size_t at) {
+            const auto [key, is_plain] = plain_word(words[at]);
+            if (!is_plain) return split_at(at);
+            emit_(key, marks::function_word, {words[at].begin, uint32_t(words[at].begin + key.size())});
+        });
     }
 
 private:
@@ -64,12 +73,16 @@ private:
     static bool is_alphanumeric(Kind kind) { return kind >= Kind::digit && kind <= Kind::letter; }
     std::string_view view(Span span) const { return {reinterpret_cast<const char*>(text_) + span.begin, span.size()}; }
 
-    // Handles most English words: small letters, perhaps after a capital, and perhaps before a punctuation mark.
-    bool split_plain(Span word) {
+    // Most English words are plain: small letters, perhaps after a capital, and perhaps before a comma or a full stop.
+    struct PlainWord {
+        Key key;  // of its letters, in lower case
+        bool is_plain;
+    };
+    PlainWord plain_word(Span word) const {
         const uint8_t* const first = text_ + word.begin;
         const uint8_t last = text_[word.end - 1];
-        const size_t size = word.size() - (last == ',' || last == '.');
-        if (size > Key::inline_size || size < 1 + size_t(*first < 'a')) return false;
+        const size_t letters = word.size() - ((last == ',') | (last == '.')),
+                     size = std::min(letters, Key::inline_size);
         Key key = Key::of(first, size);
         key.low |= 0x20;
         constexpr uint64_t ones = 0x0101010101010101;
@@ -77,13 +90,9 @@ private:
             const uint64_t low = bytes & 0x7F * ones;
             return (bytes | ~(low + (0x80 - 'a') * ones) | (low + (0x7F - 'z') * ones)) & 0x80 * ones;
         };
-        if ((non_letters(key.low) & byte_masks[size][0]) | (non_letters(key.high) & byte_masks[size][1])) return false;
-        if (stop_words_.size() > 0 && stop_words_.find(key) != no_id) {
-            const char initial = char(key.low);
-            const Span source{word.begin, uint32_t(word.begin + size)};
-            emit_({&initial, 1}, view(source).substr(1), marks::function_word, source);
-        }
-        return true;
+        const uint64_t others =
+            (non_letters(key.low) & byte_masks[size][0]) | (non_letters(key.high) & byte_masks[size][1]);
+        return {key, bool((others == 0) & (size == letters) & (size > size_t(*first < 'a')))};
     }
 
     void split_word(Span word, bool is_mid_sentence) {
@@ -193,7 +202,7 @@ private:
     bool emit_function_word(std::string_view word, Span source, bool is_acronym) {
         const auto is_lead = [](char byte) { return (byte & 0xC0) != 0x80; };
         if ((min_length_ == 1 || size_t(std::ranges::count_if(word, is_lead)) >= min_length_) &&
-            (stop_words_.size() == 0 || stop_words_.find(Key::of(word)) == no_id))
+            !stop_words_.contains(Key::of(word)))
             return false;
         emit_(word, {}, marks::function_word, source);
         // People also type an acronym in small letters.
@@ -206,7 +215,7 @@ private:
     }
 
     const uint8_t* text_;
-    const TokenTable& stop_words_;
+    const StopWords& stop_words_;
     size_t min_length_;
     bool is_query_, is_short_query_ = false;
     Emit emit_;

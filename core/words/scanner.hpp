@@ -26,7 +26,7 @@ struct Scheme {
     SplitMode mode;
     size_t shortest, longest;  // n-gram orders
     size_t min_length;         // of a word, in characters
-    TokenTable stop_words;
+    StopWords stop_words;
     Chunks chunks;
 };
 
@@ -104,11 +104,11 @@ private:
             if (scheme_.mode == SplitMode::chars_in_words && !finds_spans) return send_chars_in_words(), true;
         }
         if (job_->part != Part::ngrams && scheme_.min_length > 1) drop_shorter(scheme_.min_length);
-        if (job_->part != Part::ngrams && scheme_.stop_words.size() > 0) drop_stop_words();
+        if (job_->part != Part::ngrams && !scheme_.stop_words.empty()) drop_stop_words();
         if (finds_spans) return write_spans(text.form == Text::Form::tokens), true;
         if (job_->part == Part::words) return send_ngrams(units_.view(), 1, 1), true;
         const bool spaced = scheme_.mode != SplitMode::chars;
-        if (scheme_.longest > 1 && (spaced || scheme_.stop_words.size() > 0 || text.form == Text::Form::tokens))
+        if (scheme_.longest > 1 && (spaced || !scheme_.stop_words.empty() || text.form == Text::Form::tokens))
             join_units(spaced);
         send_ngrams(units_.view(), scheme_.shortest, scheme_.longest);
         return true;
@@ -129,6 +129,40 @@ private:
         return !flags || prepared || char_table.inspect(text, [](size_t) {}) == CharTable::Needs::nothing;
     }
 
+    struct PartialOutput {
+        Scanner& scanner;
+        bool finds_spans;
+
+        void operator()(std::string_view first, std::string_view second, char mark, Span source) {
+            uint8_t* const out = scanner.bytes_.make_room(first.size() + second.size() + 1);
+            // Most are Hangul characters, and a copy of a known size is much faster.
+            const auto copy = [](std::string_view part, uint8_t* to) {
+                if (part.size() == 3) return void(std::memcpy(to, part.data(), 3));
+                std::copy(part.begin(), part.end(), to);
+            };
+            copy(first, out), copy(second, out + first.size());
+            finish(first.size() + second.size(), mark, source);
+        }
+
+        void operator()(Key word, char mark, Span source) {
+            std::memcpy(scanner.bytes_.make_room(sizeof word), &word, sizeof word);
+            finish(word.size(), mark, source);
+        }
+
+        void finish(size_t size, char mark, Span source) {
+            if (finds_spans) {
+                scanner.job_->output.ids.push_back(scanner.sources_[source.begin]);
+                return scanner.job_->output.ids.push_back(scanner.sources_[source.end - 1] + 1);
+            }
+            Buffer<uint8_t>& bytes = scanner.bytes_;
+            const auto begin = uint32_t(bytes.size()), end = uint32_t(begin + size + (mark != 0));
+            bytes.end()[size] = uint8_t(mark);
+            bytes.set_end(bytes.data() + end);
+            scanner.tokens_.push_back({begin, end});
+            if (scanner.tokens_.size() >= block || end > 1 << 20) scanner.flush(), bytes.clear();
+        }
+    };
+
     // These tokens are not spans of the text, so it is cleaned into a buffer of its own.
     bool scan_partial(const Text& text, bool prepared) {
         const bool is_token_list = text.form == Text::Form::tokens, finds_spans = job_->part == Part::word_spans;
@@ -139,22 +173,9 @@ private:
         if (!is_token_list && !clean(text, prepared, folded_)) return false;
         units_.clear();
         find_words(folded_, 1);
-        const auto emit = [&](std::string_view first, std::string_view second, char mark, Span source) {
-            if (finds_spans) {
-                job_->output.ids.push_back(sources_[source.begin]);
-                return job_->output.ids.push_back(sources_[source.end - 1] + 1);
-            }
-            uint8_t* out = bytes_.make_room(first.size() + second.size() + 1);
-            for (const char byte : first) *out++ = uint8_t(byte);
-            for (const char byte : second) *out++ = uint8_t(byte);
-            *out = uint8_t(mark);
-            const auto begin = uint32_t(bytes_.size());
-            bytes_.set_end(out + (mark != 0));
-            tokens_.push_back({begin, uint32_t(bytes_.size())});
-            if (tokens_.size() >= block || bytes_.size() > 1 << 20) flush(), bytes_.clear();
-        };
         const bool is_query = scheme_.mode == SplitMode::partial_query;
-        PartialTokenizer(folded_.data(), scheme_.stop_words, scheme_.min_length, is_query, emit)
+        PartialTokenizer(folded_.data(), scheme_.stop_words, scheme_.min_length, is_query,
+                         PartialOutput{*this, finds_spans})
             .split(units_.view(), is_token_list || has_hangul(text));
         return true;
     }
@@ -218,9 +239,8 @@ private:
 
     void drop_stop_words() {
         bytes_.make_room(16);
-        keep_units([&](Span unit) {
-            return scheme_.stop_words.find(Key::of(bytes_.data() + unit.begin, unit.size())) == no_id;
-        });
+        keep_units(
+            [&](Span unit) { return !scheme_.stop_words.contains(Key::of(bytes_.data() + unit.begin, unit.size())); });
     }
 
     // Copies the units (words or characters) side by side, so that each n-gram is a span too.
