@@ -7,6 +7,21 @@ namespace {
 
 using Segments = std::vector<std::vector<std::pair<std::shared_ptr<Postings>, Ids>>>;
 
+// Each byte is 0 or 1.
+Buffer<int64_t> nonzero(std::span<const uint8_t> mask) {
+    Buffer<int64_t> rows;
+    size_t first = 0;
+    for (; first + 64 <= mask.size(); first += 64) {
+        uint64_t bits = 0;
+        for (size_t at = 0; at < 64; at += 8)
+            bits |= (load<uint64_t>(&mask[first + at]) * 0x0102040810204080 >> 56) << at;
+        for (; bits; bits &= bits - 1) rows.push_back(int64_t(first) + std::countr_zero(bits));
+    }
+    for (; first < mask.size(); ++first)
+        if (mask[first]) rows.push_back(int64_t(first));
+    return rows;
+}
+
 // Ranks the rows of an index for a batch of queries. It keeps its arrays and postings alive without copying them.
 class Scorer {
 public:
@@ -47,7 +62,9 @@ public:
     void best(const Array2d<int64_t>& rows, const Array2d<float>& scores, const std::optional<Vector<uint8_t>>& allowed,
               size_t threads) {
         bug_if(allowed && allowed->size() != row_count(), "the filter does not fit the rows");
+        const Buffer<int64_t> listed = allowed ? nonzero(view(*allowed)) : Buffer<int64_t>();
         model_.allowed = allowed ? allowed->data() : nullptr;
+        model_.allowed_rows = listed.view();
         const size_t k = rows.shape(1);
         bug_if(k == 0 || scores.shape(1) != k || rows.shape(0) != tokens_.rows() || rows.size() != scores.size(),
                "the results do not fit the queries");

@@ -9,7 +9,9 @@ class Postings {
 public:
     // Bounds a token's score in all of its rows, for any mean row length.
     struct ScoreBound {
-        double max_count, min_length_per_count;
+        double min_length_per_count;
+        uint32_t max_count;
+        uint32_t dense;  // the number of the token's dense counts, or no_id
     };
 
     // Builds the postings from each text's token ids, which are below `width` or are no_id. Partial tokens do not count
@@ -133,6 +135,13 @@ public:
                             : std::span<const Cell>();
     }
 
+    // A frequent token also has four bits for each row, so that its count there needs no search.
+    static constexpr uint32_t max_dense_count = 15;  // stands for all higher ones too
+    const uint8_t* dense_counts(ScoreBound bound) const {
+        return bound.dense == no_id ? nullptr : dense_.data() + bound.dense * dense_size();
+    }
+    static uint32_t dense_count(const uint8_t* counts, uint32_t row) { return counts[row / 2] >> row % 2 * 4 & 15; }
+
     Buffer<int64_t> offsets{1, 0};
     Buffer<Cell> cells;
     Buffer<uint32_t> lengths;  // of the rows, in tokens
@@ -181,7 +190,10 @@ private:
 
     void find_bounds(ThreadPool& pool) {
         bounds.resize(width());
-        pool.blocks(width(), 1 << 8, [&](size_t begin, size_t end) {
+        uint32_t dense = 0;
+        for (size_t id = 0; id < width(); ++id) bounds[id].dense = of(id).size() > rows() / 32 + 64 ? dense++ : no_id;
+        dense_.resize(dense * dense_size());
+        pool.blocks(width(), 1 << 6, [&](size_t begin, size_t end) {
             for (size_t id = begin; id < end; ++id) {
                 uint32_t max_count = 1;
                 double min_ratio = INFINITY;
@@ -189,10 +201,19 @@ private:
                     max_count = std::max(max_count, cell.count);
                     min_ratio = std::min(min_ratio, double(lengths[cell.row]) / cell.count);
                 }
-                bounds[id] = {double(max_count), min_ratio};
+                bounds[id] = {min_ratio, max_count, bounds[id].dense};
+                if (bounds[id].dense == no_id) continue;
+                uint8_t* const counts = dense_.data() + bounds[id].dense * dense_size();
+                std::fill_n(counts, dense_size(), 0);
+                for (const auto [row, count] : of(id))
+                    counts[row / 2] |= uint8_t(std::min(count, max_dense_count) << row % 2 * 4);
             }
         });
     }
+
+    size_t dense_size() const { return (rows() + 1) / 2; }
+
+    Buffer<uint8_t> dense_;
 };
 
 // Replaces each partial token that its row also has as a word with no_id. `word_ids` has each one's id as a word, which

@@ -67,6 +67,7 @@ def test_search_equals_brute_force_after_any_adds(texts, queries, splits, k, opt
 def large():
     """Several windows of rows, with ties between them, and queries from one word to very many."""
     texts = zipf_texts(14_000, length=20) * 3
+    texts[::97] = [f"{text} " * (1 + row % 30) for row, text in enumerate(texts[::97])]  # counts above four bits
     queries = [*zipf_texts(120, length=8), *texts[:40], " ".join(texts[:300])]
     return texts, queries, all_scores(texts, queries)
 

@@ -55,6 +55,7 @@ def test_adds_removes_and_filters_equal_the_twin(first, steps, last_query, threa
 @pytest.mark.parametrize("share", [0.0002, 0.01, 0.6])
 def test_a_filter_on_a_large_index_equals_filtering_the_whole_ranking(share):
     corpus, queries = zipf_texts(14_000, length=20) * 3, zipf_texts(40, length=8)
+    corpus[::7] = [f"{text} " * (1 + row % 30) for row, text in enumerate(corpus[::7])]  # counts above four bits
     index = lx.Index(WORDS).fit(corpus[:35_000]).add(corpus[35_000:])
     where = np.random.default_rng(0).random(len(corpus)) < share
     for found, ranking in zip(
