@@ -19,12 +19,14 @@ import fuzz_published
 import numpy as np
 import pyarrow as pa
 import twin
+import twin_search
 from tokenizer_files import CHARACTER_MAP, character_map, families
 from twin_korean import Twin
 
 import lexarray as lx
 from lexarray import _core, keras
 from lexarray.base import storage
+from lexarray.report.hits import Highlighter
 
 _FOLDER = tempfile.TemporaryDirectory()
 _FIXTURES = Path(__file__).with_name("fixtures") / "format1"
@@ -95,6 +97,22 @@ def korean(data):
     if flags & 8:
         _accepted(lambda: lx.Korean(user_words=[(word, "VV") for word in text.split()[:2]], engine="native").pos(text))
     return _accepted(analyzer.tokens, pa.array([data[1:]]).view(pa.string()))
+
+
+def search(data):
+    """Lines are the texts, and each is also a query."""
+    texts = data.decode(errors="replace").split("\n")[:20]
+    index = lx.Index(keep_texts=True).fit(texts[:10]).add(texts[10:])
+    highlighter = Highlighter(index.analyzer_, partial_matches=True)
+    if len(data) < 200:  # the reference implementation is slow
+        twin = twin_search.TwinIndex(index.analyzer_, partial_matches=True)
+        twin.texts = texts
+        assert [hit[:2] for hit in index.hits(texts[0], 20)] == twin.search(texts[0], 20)
+    for text, spans in zip(texts, highlighter.matches(texts, texts[-1]), strict=True):
+        assert all(0 <= start < end <= len(text) for start, end in spans)
+    index.remove(0).search([*texts, texts[0].split()[:1]], where=np.arange(len(texts)) % 3 < 2)
+    lx.keywords(texts, analyzer={"ngrams": (1, 2), "stop_words": texts[:1]})
+    return _accepted(lx.Index().fit, pa.array([data]).view(pa.string()))
 
 
 def model(data):
@@ -290,6 +308,7 @@ TARGETS = {
             for flags in (0, 5, 7)
         ],
     ),
+    "search": (search, lambda: ["WHO's café RTX-4090\nLG전자 약 C++ a_B 😀€ :)\nthe A 3.5 北京 www.a.com".encode()]),
     "model": (
         model,
         lambda: [
