@@ -134,6 +134,12 @@ def test_the_other_columns_are_stored_shown_and_filtered(write, tmp_path, suffix
 
 
 @pytest.mark.slow
+def test_a_separator_at_the_end_of_each_line_adds_no_field(write, tmp_path):
+    lexarray("index", write("a.csv", "text,id,\nwarm soup,1,\ncold tea,2,\n"), "-o", tmp_path / "i.lexarray")
+    assert list(lx.load(tmp_path / "i.lexarray").fields_) == ["id"]
+
+
+@pytest.mark.slow
 def test_only_the_columns_that_were_asked_for_are_stored(write, tmp_path):
     def stored(*options):
         lexarray("index", write("shop.csv", SHOP), "-o", tmp_path / "i.lexarray", *options)

@@ -1,5 +1,6 @@
 """The fields of `lexarray index`, and the filter that `lexarray search --where` makes of them."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -39,7 +40,12 @@ def read_with_fields(corpus: lx.Corpus, chosen: list[str]) -> tuple[list[Any], F
     fields = concatenate_fields(parts)
     if chosen and texts:
         return texts, {name: fields[name] for name in (_find_column("--field", name, fields) for name in chosen)}
-    return texts, fields
+    return texts, {name: values for name, values in fields.items() if not _is_unused(name, values)}
+
+
+def _is_unused(name: str, values: list[Any]) -> bool:
+    """Whether a column has neither a header nor a value, as after a separator at the end of each line."""
+    return bool(re.fullmatch(r"column \d+", name)) and all(value in ("", None) for value in values)
 
 
 def _text_columns(layout: Layout) -> set[str]:

@@ -33,9 +33,8 @@ class Index(Estimator[IndexModel]):
     Changes to `mix`, `k1` and `b` apply to the next search, and `keep_texts=False` to the next save.
 
     Args:
-        analyzer: how texts and queries are tokenized. The default gives English stems, Korean
-            content morphemes, and characters with their bigrams for scripts without spaces. A dict changes options of
-            that default.
+        analyzer: how texts and queries are tokenized. The default gives English stems, Korean content morphemes, and
+            characters with their bigrams for scripts without spaces. A dict changes options of that default.
         embedder: an Embedder or the `model` of one, such as a hub name. Texts are then also found by their meaning.
         partial_matches: also match Korean across spaces and inside words, the parts and wholes of names such as
             RTX-4090, words with or without accents, and stop words, all with less weight. By default, it is on unless
