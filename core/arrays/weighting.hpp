@@ -146,13 +146,13 @@ private:
         uint32_t* sorted = sorter_.sort(size);
         sorted[size] = limit_;  // so that ids outside the matrix end no run
         lasts_.reserve(size + simd::overshoot);
-        uint32_t* lasts = lasts_.data() + 1;
-        lasts[-1] = UINT32_MAX;
+        uint32_t *const previous = lasts_.data(), *const lasts = previous + 1;
+        previous[0] = UINT32_MAX;
         // With signs, an id is twice its column, plus 1 if it counts as -1.
         const size_t runs = kernels_.find_changes(sorted, size, ~uint32_t(signs_), lasts);
         for (size_t run = 0; run < runs; ++run) {
             columns[run] = sorted[lasts[run]] >> signs_;
-            counts[run] = double(lasts[run] - lasts[run - 1]);
+            counts[run] = double(lasts[run] - previous[run]);
         }
         if (!signs_) return runs;
         negatives_.reserve(size + 1);
@@ -160,7 +160,7 @@ private:
         negatives[0] = 0;
         for (size_t at = 0; at < size; ++at) negatives[at + 1] = negatives[at] + (sorted[at] & 1);
         for (size_t run = 0; run < runs; ++run)
-            counts[run] -= 2 * double(negatives[lasts[run] + 1] - negatives[uint32_t(lasts[run - 1] + 1)]);
+            counts[run] -= 2 * double(negatives[lasts[run] + 1] - negatives[uint32_t(previous[run] + 1)]);
         return runs;
     }
 

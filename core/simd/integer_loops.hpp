@@ -56,7 +56,7 @@ inline uint32_t* write_bits(uint64_t bits, uint32_t base, uint32_t* out) {
 template <uint64_t Gaps(const uint8_t*), uint32_t* Write(uint64_t, uint32_t, uint32_t*) = write_bits>
 size_t find_edges(const uint8_t* bytes, size_t first, size_t last, uint32_t* edges) {
     uint32_t* out = edges;
-    uint64_t carry = bytes[first - 1] == 0xFF;
+    uint64_t carry = (bytes + first)[-1] == 0xFF;
     for (size_t at = first; at < last; at += 64) {
         const uint64_t gaps = Gaps(bytes + at);
         out = Write(gaps ^ (gaps << 1 | carry), uint32_t(at), out);
