@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the tests with the core under AddressSanitizer and UBSan, then the threaded counting under
-# ThreadSanitizer. Needs Linux and GCC. Training is left out of the latter: its threads share rows on purpose.
+# ThreadSanitizer. Needs Linux and GCC. CBOW and fastText are left out of the latter: they share rows on purpose.
 set -euo pipefail
 source "$(dirname "$0")/instrumented.sh"
 

@@ -164,6 +164,27 @@ struct Training {
         }
     }
 
+    static void merge_copies(float* row, float* const* copies, size_t count, size_t stride, float* sum) {
+        if (count == 1) {
+            for (size_t cell = 0; cell < stride; cell += F::lanes) F::store(row + cell, F::load(copies[0] + cell));
+            return;
+        }
+        Vector squares = F::all(0), sum_squares = F::all(0);
+        for (size_t at = 0; at < count; ++at)
+            for (size_t cell = 0; cell < stride; cell += F::lanes) {
+                const Vector change = F::multiply_add(F::load(row + cell), F::all(-1), F::load(copies[at] + cell));
+                squares = F::multiply_add(change, change, squares);
+                F::store(sum + cell, at == 0 ? change : F::add(F::load(sum + cell), change));
+            }
+        for (size_t cell = 0; cell < stride; cell += F::lanes)
+            sum_squares = F::multiply_add(F::load(sum + cell), F::load(sum + cell), sum_squares);
+        // Any number of equal changes count as two, which is the most that cannot diverge.
+        const float allowed = 2 * F::sum(squares), found = F::sum(sum_squares);
+        const Vector scale = F::all(found > allowed ? allowed / found : 1);
+        for (size_t cell = 0; cell < stride; cell += F::lanes)
+            F::store(row + cell, F::multiply_add(F::load(sum + cell), scale, F::load(row + cell)));
+    }
+
     static float glove_step(float* word, float* context, const float* word_trainable, const float* context_trainable,
                             size_t stride, float target, float weight, float rate) {
         Vector products = F::all(0);
@@ -219,7 +240,8 @@ struct Training {
     }
 
     static constexpr TrainingKernels kernels{
-        negative_sampling_any<>, average, apply_move, glove_step, weighted_sum, weighted_move, sum_table_rows};
+        negative_sampling_any<>, average,       apply_move, merge_copies, glove_step, weighted_sum,
+        weighted_move,           sum_table_rows};
 };
 
 }  // namespace

@@ -45,6 +45,10 @@ struct TrainingKernels {
     // Adds to each row the change of such a mean since `average`, and overwrites the mean with that change.
     void (*apply_move)(float* mean, float* const* rows, size_t count, size_t stride);
 
+    // Adds the changes of its trained copies to a row. The more they agree, the less of their sum is added, since each
+    // then made the same correction. `sum` is scratch.
+    void (*merge_copies)(float* row, float* const* copies, size_t count, size_t stride, float* sum);
+
     // One AdaGrad step of weight * (word . context - target)^2 / 2; returns the difference. Each row
     // is followed by its sums of squared gradients. `trainable` is 1 for cells that move, else 0.
     float (*glove_step)(float* word, float* context, const float* word_trainable, const float* context_trainable,

@@ -1,6 +1,5 @@
 // GloVe: fits word . context + biases to the logarithm of each pair's count, with AdaGrad. The biases are part of the
-// vectors: a word ends in (bias, 1) and a context in (1, bias), so one dot product gives the whole prediction. Threads
-// update the matrices without locks.
+// vectors: a word ends in (bias, 1) and a context in (1, bias), so one dot product gives the whole prediction.
 #pragma once
 
 #include "vectors/matrix.hpp"
@@ -77,10 +76,13 @@ struct Glove {
     float x_max, rate;
 };
 
-// Trains on each pair with `first` as the word, or if `mirrored` with `second`. Returns the summed
-// loss and the number of steps.
-inline std::pair<double, size_t> train_glove(const Glove& model, std::span<const WordPair> pairs, bool mirrored,
-                                             ThreadPool& pool) {
+// Trains on each pair with `first` as the word, or if `mirrored` with `second`. The `blocks` of pairs, given by their
+// offsets, are trained in parallel and must share no row. Returns the summed loss and the number of steps.
+inline std::pair<double, size_t> train_glove(const Glove& model, std::span<const WordPair> pairs,
+                                             std::span<const int64_t> blocks, bool mirrored, ThreadPool& pool) {
+    bug_if(
+        blocks.empty() || blocks.front() < 0 || size_t(blocks.back()) > pairs.size() || !std::ranges::is_sorted(blocks),
+        "the blocks do not fit the pairs");
     const size_t stride = model.words.stride / 2, dimensions = model.dimensions;
     bug_if(model.contexts.stride != 2 * stride || stride % simd::row_multiple || dimensions + 2 > stride,
            "the matrices do not fit the dimensions");
@@ -92,12 +94,11 @@ inline std::pair<double, size_t> train_glove(const Glove& model, std::span<const
     const simd::TrainingKernels& kernels = simd::active().training;
     const auto word = mirrored ? &WordPair::second : &WordPair::first;
     const auto context = mirrored ? &WordPair::first : &WordPair::second;
-    std::pair<double, size_t> total{0, 0};
-    std::mutex adding;
-    pool.split(pairs.size(), 1 << 14, [&](size_t begin, size_t end) {
+    std::vector<std::pair<double, size_t>> results(blocks.size() - 1);
+    pool.for_each(results.size(), [&](size_t block, size_t) {
         double loss = 0;
         size_t steps = 0;
-        for (size_t at = begin; at < end; ++at) {
+        for (auto at = size_t(blocks[block]), end = size_t(blocks[block + 1]); at < end; ++at) {
             const WordPair &pair = pairs[at], &ahead = pairs[std::min(at + 2, end - 1)];
             bug_if(std::max(ahead.second, pair.second) >= std::min(model.words.rows, model.contexts.rows),
                    "a pair lies outside the vocabulary");
@@ -112,9 +113,10 @@ inline std::pair<double, size_t> train_glove(const Glove& model, std::span<const
             loss += 0.5 * weight * difference * difference;
             if (++steps % 4096 == 0) pool.poll();
         }
-        std::lock_guard lock(adding);
-        total = {total.first + loss, total.second + steps};
+        results[block] = {loss, steps};
     });
+    std::pair<double, size_t> total{0, 0};
+    for (const auto& [loss, steps] : results) total = {total.first + loss, total.second + steps};
     return total;
 }
 

@@ -19,4 +19,10 @@ struct Matrix {
     size_t rows, stride;
 };
 
+// Returns room for `size` floats in the buffer, from the start of a cache line.
+inline float* aligned_floats(Buffer<float>& cells, size_t size) {
+    cells.resize(size + simd::row_multiple);
+    return cells.data() + (0 - reinterpret_cast<uintptr_t>(cells.data())) % 64 / sizeof(float);
+}
+
 }  // namespace lexarray

@@ -1,13 +1,14 @@
 // Skip-gram, CBOW and fastText by negative sampling. All three apply simd::NegativeSamplingStep to different rows.
-// Threads update the shared matrices without locks, as in every word2vec.
+// Skip-gram trains copies of the rows, so that threads do not affect its result. That would cost the other two over a
+// quarter of their speed, so their threads update the shared matrices without locks, as in every word2vec.
 #pragma once
 
-#include "vectors/matrix.hpp"
 #include "vectors/random.hpp"
+#include "vectors/row_copies.hpp"
 
 namespace lexarray {
 
-// The model and its options. Word2VecSteps has the rest of what skip-gram and CBOW share.
+// The model and its options. Word2VecSteps has the rest of what the methods share.
 struct Word2Vec {
     Ragged corpus;
     Matrix inputs, outputs;
@@ -18,15 +19,37 @@ struct Word2Vec {
     bool cbow;
 };
 
+using Loss = std::pair<double, size_t>;
+
 class Word2VecSteps {
 public:
     Word2VecSteps(const Word2Vec& model, Random random, ThreadPool& pool)
         : model_(model), stride_(model.inputs.stride), random_(random), pool_(pool) {}
 
-    double loss() const { return loss_ + std::log(exp_loss_); }
-    size_t predictions() const { return predictions_; }
+    // Returns the summed loss and the number of predictions since the last call.
+    Loss take_loss() {
+        return {std::exchange(loss_, 0.0) + std::log(std::exchange(exp_loss_, 1.0)), std::exchange(predictions_, 0)};
+    }
 
 protected:
+    // Indices in `words_`.
+    struct Window {
+        size_t first, center, last;
+    };
+
+    // Fills `words_` and `windows_` for the tokens at [first, last) of the corpus.
+    void list_windows(size_t first, size_t last) {
+        words_.clear();
+        windows_.clear();
+        subsample(first, last, [&](size_t start, size_t begin, size_t end) {
+            for (size_t center = begin; center < end; ++center) {
+                const size_t radius = 1 + random_.below(model_.window);
+                windows_.push_back(
+                    {center - std::min(center - start, radius), center, std::min(center + radius + 1, words_.size())});
+            }
+        });
+    }
+
     // For each text in [first, last) of the corpus, appends the words that survive subsampling to `words_`, with the
     // context beyond that range. Calls use(text start, begin, end) with their indices, if there is anything to learn.
     template <class Use>
@@ -70,15 +93,11 @@ protected:
         kernels_.apply_move(mean, rows.data(), rows.size(), stride_);
     }
 
-    // Returns the start of the first complete cache line.
-    static float* aligned(Buffer<float>& cells) {
-        return cells.data() + (0 - reinterpret_cast<uintptr_t>(cells.data())) % 64 / sizeof(float);
-    }
-
     const Word2Vec& model_;
     size_t stride_;
     Random random_;
     Buffer<uint32_t> words_;
+    Buffer<Window> windows_;
 
 private:
     void sample(size_t at) {
@@ -94,11 +113,46 @@ private:
     size_t predictions_ = 0, steps_ = 0;
 };
 
-// Skip-gram and fastText. A window shares its negative samples, so that its step is a small matrix product.
+// A window shares its negative samples, so that its step is a small matrix product.
 class SkipGram : public Word2VecSteps {
 public:
-    SkipGram(const Word2Vec& model, Random random, ThreadPool& pool)
-        : Word2VecSteps(model, random, pool), scratch_(model.parts ? 2 * ring() * stride_ + simd::row_multiple : 0) {}
+    SkipGram(const Word2Vec& model, ThreadPool& pool) : Word2VecSteps(model, Random(0, 0), pool) {}
+
+    // Trains the shard's copies on the tokens at [first, last) of the corpus.
+    void train(size_t first, size_t last, float rate, Random random, RowCopies& inputs, RowCopies& outputs,
+               size_t shard, size_t worker) {
+        random_ = random;
+        list_windows(first, last);
+        inputs.copy(shard, worker, words_.view(), inputs_);
+        // Each negative sample serves many windows of the chunk, since copying its row is slow.
+        const size_t n_words = words_.size(), n_noise = (windows_.size() + 15) / 16 * model_.negatives;
+        for (size_t at = 0; at < n_noise; ++at) words_.push_back(model_.noise.draw(random_));
+        outputs.copy(shard, worker, words_.view(), outputs_);
+        for (const Window& window : windows_) {
+            context_.resize(window.last - window.first - 1);
+            for (size_t at = window.first; at + 1 < window.last; ++at)
+                context_[at - window.first] = inputs_[at + (at >= window.center)];
+            targets_.resize(model_.negatives + 1);
+            float** end = targets_.data();
+            *end++ = outputs_[window.center];
+            for (size_t count = 0; count < model_.negatives; ++count) {
+                *end = outputs_[n_words + random_.below(n_noise)];
+                end += *end != targets_[0];
+            }
+            predict(context_.view(), {targets_.data(), end}, nullptr, rate);
+        }
+    }
+
+private:
+    Buffer<float*> inputs_, outputs_;  // the copies for `words_`
+    Buffer<float*> context_, targets_;
+};
+
+// Skip-gram, where a word's vector is the mean of its own row and those of its character n-grams.
+class FastText : public Word2VecSteps {
+public:
+    FastText(const Word2Vec& model, Random random, ThreadPool& pool)
+        : Word2VecSteps(model, random, pool), means_(aligned_floats(scratch_, 2 * ring() * stride_)) {}
 
     // Trains on the tokens at [first, last) of the corpus.
     void train(size_t first, size_t last, float rate) {
@@ -140,11 +194,9 @@ private:
         }
     }
 
-    // With character n-grams, a word's mean is formed once as it enters the window and trained there; when it
-    // leaves, each of its rows moves as far as the mean did.
-    float* vector_at(size_t at) {
-        return model_.parts ? aligned(scratch_) + at % ring() * 2 * stride_ : model_.inputs.row(words_[at]);
-    }
+    // A word's mean is formed once as it enters the window and trained there; when it leaves, each of its rows moves
+    // as far as the mean did.
+    float* vector_at(size_t at) { return means_ + at % ring() * 2 * stride_; }
 
     std::span<float* const> part_rows(size_t at) {
         rows_.clear();
@@ -153,17 +205,15 @@ private:
     }
 
     void enter(size_t at) {
-        if (!model_.parts) return model_.inputs.prefetch_row(words_[std::min(at + 1, words_.size() - 1)]);
         average(part_rows(at), vector_at(at));
         if (at + 1 < words_.size())
             for (const uint32_t row : model_.parts->row(words_[at + 1])) model_.inputs.prefetch_row(row);
     }
 
-    void leave(size_t at) {
-        if (model_.parts) apply_move(vector_at(at), part_rows(at));
-    }
+    void leave(size_t at) { apply_move(vector_at(at), part_rows(at)); }
 
     Buffer<float> scratch_;
+    float* means_;
     Buffer<float*> context_, rows_, targets_, next_targets_;
 };
 
@@ -171,34 +221,20 @@ private:
 // far apart in the corpus, since sharing among neighbors gives worse vectors.
 class Cbow : public Word2VecSteps {
 public:
-    Cbow(const Word2Vec& model, Random random, ThreadPool& pool)
-        : Word2VecSteps(model, random, pool), means_(lanes * 2 * stride_ + simd::row_multiple) {
-        draw_noise();
-    }
+    Cbow(const Word2Vec& model, Random random, ThreadPool& pool) : Word2VecSteps(model, random, pool) { draw_noise(); }
 
     // Trains on the tokens at [first, last) of the corpus.
     void train(size_t first, size_t last, float rate) {
-        words_.clear();
-        windows_.clear();
-        subsample(first, last, [&](size_t start, size_t begin, size_t end) {
-            for (size_t center = begin; center < end; ++center) {
-                const size_t radius = 1 + random_.below(model_.window);
-                windows_.push_back(
-                    {center - std::min(center - start, radius), center, std::min(center + radius + 1, words_.size())});
-            }
-        });
+        list_windows(first, last);
         const size_t spacing = (windows_.size() + lanes - 1) / lanes;
         for (size_t at = 0; at < spacing; ++at) step(at, spacing, rate);
     }
 
 private:
     static constexpr size_t lanes = 8;
-    struct Window {
-        size_t first, center, last;
-    };
 
     void step(size_t first, size_t spacing, float rate) {
-        float *means[lanes], *positives[lanes], *mean = aligned(means_);
+        float *means[lanes], *positives[lanes], *mean = aligned_floats(means_, lanes * 2 * stride_);
         size_t count = 0;
         for (size_t at = first; at < windows_.size(); at += spacing, mean += 2 * stride_) {
             const Window& window = windows_[at];
@@ -229,32 +265,64 @@ private:
     }
 
     Buffer<float> means_;
-    Buffer<Window> windows_;
     Buffer<float*> contexts_[lanes], targets_, next_targets_;
 };
 
-// Trains on the chunks of the corpus that begin at `starts`, each `chunk_size` tokens long, with the learning rate
-// falling from `first_rate` to `last_rate`. Returns the summed loss and the number of predictions.
-inline std::pair<double, size_t> train_word2vec(const Word2Vec& model, std::span<const int64_t> starts,
-                                                size_t chunk_size, float first_rate, float last_rate, uint64_t seed,
-                                                ThreadPool& pool) {
-    const size_t tokens = model.corpus.values.size(), parts = pool.threads_for(starts.size(), 8);
-    std::vector<std::pair<double, size_t>> results(parts);
+// The chunks of the corpus that begin at `starts`, with the learning rate falling from `first_rate` to `last_rate`.
+struct Schedule {
+    template <class Trainer, class... Arguments>
+    void train(Trainer& trainer, size_t chunk, Arguments&&... arguments) const {
+        const size_t first = std::min(size_t(starts[chunk]), tokens);
+        trainer.train(first, first + std::min(chunk_size, tokens - first),
+                      std::lerp(first_rate, last_rate, float(chunk) / float(starts.size())), arguments...);
+    }
+
+    std::span<const int64_t> starts;
+    size_t chunk_size, tokens;
+    float first_rate, last_rate;
+    uint64_t seed;
+};
+
+// Trains `shards` chunks at a time. Returns each chunk's loss.
+inline std::vector<Loss> train_in_rounds(const Word2Vec& model, const Schedule& schedule, size_t shards,
+                                         ThreadPool& pool) {
+    RowCopies inputs(model.inputs, shards, pool), outputs(model.outputs, shards, pool);
+    PerWorker<SkipGram> trainers(pool.size());
+    std::vector<Loss> losses(schedule.starts.size());
+    for (size_t done = 0; done < losses.size(); done += shards, pool.poll()) {
+        const size_t count = std::min(shards, losses.size() - done), parts = pool.threads_for(count, 1);
+        pool.for_each(count, [&](size_t shard, size_t worker) {
+            SkipGram& trainer = trainers.of(worker, model, std::ref(pool));
+            schedule.train(trainer, done + shard, Random(schedule.seed, done + shard), inputs, outputs, shard, worker);
+            losses[done + shard] = trainer.take_loss();
+        });
+        pool.for_each(parts, [&](size_t part, size_t worker) {
+            inputs.merge(count, part, parts, worker);
+            outputs.merge(count, part, parts, worker);
+        });
+    }
+    return losses;
+}
+
+// Returns each thread's loss.
+template <class Trainer>
+std::vector<Loss> train_without_locks(const Word2Vec& model, const Schedule& schedule, ThreadPool& pool) {
+    std::vector<Loss> losses(pool.threads_for(schedule.starts.size(), 8));
     std::atomic<size_t> next{0};
-    const auto work = [&](auto&& worker) {
-        for (size_t at; (at = next++) < starts.size();) {
-            const size_t first = std::min(size_t(starts[at]), tokens);
-            worker.train(first, first + std::min(chunk_size, tokens - first),
-                         std::lerp(first_rate, last_rate, float(at) / float(starts.size())));
-        }
-        return std::pair(worker.loss(), worker.predictions());
-    };
-    pool.for_each(parts, [&](size_t part, size_t) {
-        const Random random(seed, part);
-        results[part] = model.cbow ? work(Cbow(model, random, pool)) : work(SkipGram(model, random, pool));
+    pool.for_each(losses.size(), [&](size_t part, size_t) {
+        Trainer trainer(model, Random(schedule.seed, part), pool);
+        for (size_t chunk; (chunk = next++) < schedule.starts.size();) schedule.train(trainer, chunk);
+        losses[part] = trainer.take_loss();
     });
-    std::pair<double, size_t> total{0, 0};
-    for (const auto& [loss, predictions] : results) total = {total.first + loss, total.second + predictions};
+    return losses;
+}
+
+inline Loss train_word2vec(const Word2Vec& model, const Schedule& schedule, size_t shards, ThreadPool& pool) {
+    Loss total{0, 0};
+    for (const auto& [loss, predictions] : model.cbow    ? train_without_locks<Cbow>(model, schedule, pool)
+                                           : model.parts ? train_without_locks<FastText>(model, schedule, pool)
+                                                         : train_in_rounds(model, schedule, shards, pool))
+        total = {total.first + loss, total.second + predictions};
     return total;
 }
 

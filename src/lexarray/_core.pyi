@@ -422,6 +422,7 @@ def train_word2vec(
     cbow: bool,
     starts: _Longs,
     chunk_size: int,
+    shards: int,
     first_rate: float,
     last_rate: float,
     seed: int,
@@ -434,6 +435,7 @@ def count_pairs(corpus: _Rows, words: int, window: int, seed: int, threads: int,
 
 def train_glove(
     pairs: _UInts,
+    blocks: _Longs,
     mirrored: bool,
     words: _Floats,
     contexts: _Floats,

@@ -5,6 +5,7 @@ import pytest
 import twin
 from hypothesis import given
 from hypothesis import strategies as st
+from support import zipf_texts
 
 import lexarray as lx
 from lexarray import _core
@@ -55,6 +56,7 @@ def test_word2vec_steps_descend_their_loss(instruction_set, method, negatives):
         cbow=method == "cbow",
         starts=np.array([2]),
         chunk_size=1,
+        shards=1,
         first_rate=RATE,
         last_rate=RATE,
         seed=0,
@@ -86,7 +88,7 @@ def test_the_glove_step_is_adagrad_on_its_loss(instruction_set, count, mirrored)
         return min(count / 10, 1) ** 0.75 * error**2 / 2
 
     pair = np.array([0, 1, np.float32(count).view(np.uint32)], np.uint32)
-    assert _core.train_glove(pair, mirrored, words, contexts, dim, 10, 0.1, 1) == (
+    assert _core.train_glove(pair, np.array([0, 1]), mirrored, words, contexts, dim, 10, 0.1, 1) == (
         pytest.approx(loss(word, context), rel=1e-4),
         1,
     )
@@ -113,6 +115,33 @@ def test_pair_counts_do_not_depend_on_threads():
     np.testing.assert_array_equal(_core.count_pairs(corpus, 500, 5, 1, 1), _core.count_pairs(corpus, 500, 5, 1, 3))
 
 
+@pytest.mark.parametrize("starts", [[0, 2], [0, 0], [0] * 5, [0, 0, 0, 2, 4, 4]], ids=str)
+def test_a_round_merges_the_changes_that_its_shards_make_alone(instruction_set, starts):
+    """Each chunk is a text of two words, so nothing is random. Word 3 is all the noise."""
+    before = np.random.default_rng(0).normal(0, 0.4, (2, 4, 32)).astype(np.float32)
+
+    def changes(starts):
+        inputs, outputs = after = before.copy()
+        settings = np.ones(4), np.eye(4)[3], 1, 2, False, np.array(starts), 2, len(starts), 0.1, 0.1, 0, 3
+        _core.train_word2vec(ragged([[0, 1], [1, 2], [2, 0]]), inputs, outputs, None, *settings)
+        return after - before
+
+    alone = np.array([changes([start]) for start in starts])
+    total = alone.sum(axis=0)
+    scales = np.minimum(2 * (alone**2).sum(axis=(0, 3)) / np.maximum((total**2).sum(axis=2), 1e-20), 1)
+    np.testing.assert_allclose(changes(starts), total * scales[..., np.newaxis], atol=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["skipgram", "glove"])
+def test_a_seed_gives_the_same_vectors_on_any_number_of_threads(method):
+    texts = zipf_texts(16_000)
+    one, *others = (lx.train_vectors(texts, method, dim=16, epochs=1, threads=threads) for threads in (1, 2, 5))
+    for other in others:
+        np.testing.assert_array_equal(other.matrix, one.matrix)
+        assert other.losses == one.losses
+
+
 def test_cbow_windows_in_one_batch_each_get_their_own_update(instruction_set):
     """Five texts of two words. Each word predicts the other, and word 0 is all the noise, though not to itself."""
     random = np.random.default_rng(0)
@@ -125,7 +154,7 @@ def test_cbow_windows_in_one_batch_each_get_their_own_update(instruction_set):
 
     moved_inputs, moved_outputs, rate = inputs.copy(), outputs.copy(), 1e-4
     corpus, noise = ragged(np.arange(10).reshape(5, 2).tolist()), np.eye(10)[0]
-    settings = np.ones(10), noise, 1, 7, True, np.array([0]), 10, rate, rate, 0, 1
+    settings = np.ones(10), noise, 1, 7, True, np.array([0]), 10, 1, rate, rate, 0, 1
     assert _core.train_word2vec(corpus, moved_inputs, moved_outputs, None, *settings)[1] == 10
     gradients = gradient(lambda matrix: loss(matrix, outputs), inputs)
     np.testing.assert_allclose((inputs - moved_inputs) / rate, gradients, atol=0.05)

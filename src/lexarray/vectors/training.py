@@ -61,7 +61,7 @@ def train_vectors(
         min_count: words that occur less often are removed from the texts.
         sample: words above this fraction of the corpus are subsampled (skipgram, cbow, fasttext). 0 keeps all.
         epochs: by default 5, or 15 for GloVe, and up to 20 times that for a corpus under a million words.
-        seed: the random seed. With `threads=1`, it gives the same vectors every time.
+        seed: the random seed. It gives the same vectors every time; for cbow and fasttext, only with `threads=1`.
         threads: the number of threads; by default all cores.
         learning_rate: the initial rate; by default 0.025 for skipgram, and 0.05 for the others.
         max_tokens: keep only this many of the most frequent words.

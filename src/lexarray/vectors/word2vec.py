@@ -17,6 +17,8 @@ from lexarray.vectors.word_vectors import char_ngrams_of
 NGRAM_BUCKETS = 2_000_000  # as in fastText, but only the buckets in use take memory
 _WARM_UP_CALLS = 10
 _CHUNK_TOKENS = 1024  # chunks of the corpus are reshuffled for each epoch
+# In each round of skip-gram, a shard trains one chunk on one thread.
+_MAX_SHARDS, _MIN_SHARD_TOKENS = 16, 1 << 16
 _MAX_WORD_LENGTH = 400  # characters that give n-grams; a word of a megabyte would slow down every step on it
 
 
@@ -48,8 +50,11 @@ def train(
     groups = None if input_rows is None else (input_rows.values, input_rows.offsets)
     model = inputs, outputs, groups, keep, noise, job.window, negative, method == "cbow"
 
+    # The shards of a round do not see each other's updates, so a small corpus gets fewer.
+    shards = min(max(n_tokens // _MIN_SHARD_TOKENS, 1), _MAX_SHARDS)
+
     def run(chunks: Longs, rates: tuple[float, float]) -> tuple[float, int]:
-        return _core.train_word2vec(corpus, *model, chunks, _CHUNK_TOKENS, *rates, job.seed(), job.threads)
+        return _core.train_word2vec(corpus, *model, chunks, _CHUNK_TOKENS, shards, *rates, job.seed(), job.threads)
 
     def shuffled_chunks(calls: int) -> list[Longs]:
         return np.array_split(job.random.permutation(np.arange(0, n_tokens, _CHUNK_TOKENS, dtype=np.int64)), calls)
