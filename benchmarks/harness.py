@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("LEXARRAY_DATA", ROOT.parent / "shared" / "data"))
 PEERS = """
     scikit-learn keras polars tokenizers gensim fasttext kiwipiepy konlpy mecab-ko dask dask-ml torch pystemmer
-    tokie gigatoken nanotoken onnxruntime bm25s numba tantivy
+    tokie gigatoken nanotoken onnxruntime bm25s numba tantivy rensa datasketch
 """.split()
 
 

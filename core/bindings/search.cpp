@@ -1,5 +1,6 @@
 #include "arrays/largest.hpp"
 #include "bindings/module.hpp"
+#include "search/duplicates.hpp"
 #include "search/ranker.hpp"
 
 namespace lexarray {
@@ -162,6 +163,19 @@ void bind_search(nb::module_& module) {
     module.def("hide_words", [](IdRows& partial, const IdRows& words, const Ids& ids, size_t width, size_t threads) {
         run_released(threads, hide_words, partial, words.view(), view(ids), width);
     });
+
+    const auto find_duplicates = [](const RowArrays& texts, const RowArrays& words, size_t n, const Ids& rows,
+                                    size_t references, double threshold, size_t bands, size_t band_size,
+                                    size_t min_agreement, size_t max_matches, size_t threads) {
+        bug_if(max_matches == 0, "no room for matches");
+        const ShingledTexts shingled{view(texts), view(words), n};
+        const DuplicateFinder::Options options{references, threshold, bands, band_size, min_agreement, max_matches};
+        auto found = run_released(
+            threads, [&](ThreadPool& pool) { return DuplicateFinder(shingled, view(rows), options, pool); });
+        return to_python(found.matches, found.flags);
+    };
+    module.def("find_duplicates", find_duplicates);
+    module.attr("SKETCH_SIZE") = sketch_size;
 
     module.def("largest", [](const Vector<float>& values, const Offsets& offsets, size_t k, size_t threads) {
         bug_if(offsets.size() == 0, "no offsets");

@@ -22,6 +22,7 @@ from lexarray.files.writing.arrays import read_batches
 from lexarray.korean.tagger import Korean
 from lexarray.loading import load
 from lexarray.report.inspection import Inspection, inspect
+from lexarray.search.duplicates import duplicates
 from lexarray.search.hits import Hit
 from lexarray.search.index import Index
 from lexarray.search.keywords import keywords
@@ -63,6 +64,7 @@ __all__ = [
     "Vocabulary",
     "Weighting",
     "WordVectors",
+    "duplicates",
     "inspect",
     "keywords",
     "load",

@@ -552,5 +552,23 @@ class Scorer:
 def hide_words(partial: IdRows, words: IdRows, word_ids: _Ids, width: int, threads: int, /) -> None:
     """Replaces each partial token that its row also has as a word with -1. `word_ids` has their ids as words."""
 
+SKETCH_SIZE: int
+
+def find_duplicates(
+    texts: _Rows,
+    words: _Rows,
+    n: int,
+    rows: _Ids,
+    references: int,
+    threshold: float,
+    bands: int,
+    band_size: int,
+    min_agreement: int,
+    max_matches: int,
+    threads: int,
+    /,
+) -> tuple[_Ids, _Bytes]:
+    """The `max_matches` matches of each of `rows`, as indices in it, and its flags. See core/search/duplicates.hpp."""
+
 def largest(values: _Floats, offsets: _Longs, k: int, threads: int, /) -> tuple[_Longs, _Longs]:
     """The indices of each row's k largest positive values, and their offsets by row."""

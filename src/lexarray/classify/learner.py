@@ -27,8 +27,8 @@ from lexarray.classify.model import History, Model, TrainingJob
 from lexarray.classify.targets import NumericTarget, Target
 from lexarray.embed.embedder import check_embedder
 from lexarray.vectors.word_vectors import WordVectors
-from lexarray.words.columns import TokenList, iter_chunks, to_list
-from lexarray.words.table_rows import reject_table_rows
+from lexarray.words.columns import iter_chunks, to_list
+from lexarray.words.table_rows import as_token_lists, reject_table_rows
 
 _MAX_WIDTH, _MAX_LAYERS, _MAX_LENGTH = 65_536, 100, 1_000_000
 _SCORES_PER_BATCH = 1 << 21
@@ -51,7 +51,7 @@ class LearnerModel:
         """Yields batches of texts with their scores, so that memory stays bounded even with many classes."""
         size, threads = _SCORES_PER_BATCH // self.predictor.target.width, thread_count(threads)
         for _, chunk in iter_chunks(reject_table_rows(texts), 1_000_000):
-            batches = [_as_token_lists(chunk)]
+            batches = [as_token_lists(chunk)]
             if len(batches[0]) > size:
                 rows = list(batches[0])
                 batches = [rows[start : start + size] for start in range(0, len(rows), size)]
@@ -210,7 +210,7 @@ class Learner(Estimator[LearnerModel]):
             InputError: if there are no texts, or an option, a label or a weight is invalid.
         """
         self._params()
-        rows = _as_token_lists(to_list(reject_table_rows(texts)))
+        rows = as_token_lists(to_list(reject_table_rows(texts)))
         if not rows:
             raise InputError("There are no texts to fit on: the corpus is empty, or is a generator that is used up.")
         with naming_rows(texts):
@@ -370,13 +370,6 @@ def encode_labels(learner: Learner, labels: Any, n_texts: int) -> EncodedLabels:
 def fit_encoded(learner: Learner, texts: list[Any], labels: EncodedLabels, rows: Longs | None = None) -> None:
     """Fits `learner` on these `rows`, or on all. Rows of negligible weight are left out."""
     learner._fit_encoded(texts, labels, rows)
-
-
-def _as_token_lists(rows: Any) -> Any:
-    """Marks rows that passed `reject_table_rows` together, since a subset of them might not pass it again."""
-    if not isinstance(rows, list) or set(map(type, rows)) == {str}:
-        return rows
-    return [row if isinstance(row, str) else TokenList(row) for row in rows]
 
 
 def _labels_of(texts: Texts, labels: Any) -> Any:

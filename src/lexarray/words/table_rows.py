@@ -27,6 +27,13 @@ def reject_table_rows(texts: Texts, known: Container[str] = ()) -> Texts:
     return texts
 
 
+def as_token_lists(rows: Any) -> Any:
+    """Marks rows that passed `reject_table_rows` together, since a subset of them might not pass it again."""
+    if not isinstance(rows, list) or set(map(type, rows)) == {str}:
+        return rows
+    return [row if isinstance(row, str) else TokenList(row) for row in rows]
+
+
 def _needs_no_check(row: Any) -> bool:
     """An empty text may stand for a missing row of a table."""
     return isinstance(row, TokenList) or (isinstance(row, str) and row != "")
