@@ -92,7 +92,9 @@ class Classifier(Learner):
 
     def _class_weights(self, classes: Array, counts: Array) -> Doubles:
         if isinstance(self.class_weight, str):
-            return np.asarray(counts.mean() / np.maximum(counts, 1))
+            # A few rows cannot stand for half of the data: no held-out one would be recognized, so every text would
+            # become a toss-up. The exponent is 0.4 for two rows, 0.8 for five and 0.94 for ten.
+            return np.asarray((counts.max() / np.maximum(counts, 1)) ** (counts**2 / (counts**2 + 6)))
         given, labels = self.class_weight or {}, classes.tolist()
         if unknown := given.keys() - set(labels):
             raise InputError(f"class_weight names {short_repr(unknown)}, but the labels are {short_repr(labels)}.")
