@@ -25,6 +25,7 @@ class LinearConfig:
     min_df: int
     nb_weight: float  # how n-grams are scaled: from 0, by the idf, to 1, by naive Bayes log-count ratios
     costs: tuple[float, ...]  # the values of C to try, in order of preference
+    by_entropy: bool = False  # whether the idf is multiplied by how unevenly an n-gram is spread over the classes
     mixes: tuple[float, ...] = (0.0,)  # the values to try for the embedding's fraction of a row's squared norm
 
 
@@ -35,7 +36,7 @@ def default_config(texts: list[Any], target: Target) -> LinearConfig:
     has_few_rows = len(texts) < _FEW_ROWS or has_small_classes
     one_output = target.outputs == 1
     are_strings = all(isinstance(text, str) for text in sample)
-    is_long = sum(map(len, sample)) >= 400 * len(sample) or not are_strings
+    is_long = are_long(sample) or not are_strings
 
     if are_strings and _is_dense_script(sample):
         # A syllable carries as much information as two or three letters.
@@ -49,10 +50,13 @@ def default_config(texts: list[Any], target: Target) -> LinearConfig:
     elif one_output:
         blocks = [(Analyzer("auto", symbols=True, ngrams=(1, 2 if len(texts) < 5000 else 3)), 1.0)]
     else:
-        blocks = [(AUTO_ANALYZER, 0.7), (Analyzer("auto", ngrams=(2, 2)), 0.3)]
+        blocks = [(AUTO_ANALYZER, 0.8), (Analyzer("auto", ngrams=(2, 2)), 0.2)]
 
     # With many classes, each has too few rows for reliable ratios. They are also usually topics, where repeats matter.
     nb_weight = 1.0 if one_output and target.hinge else 0.5 if target.width <= 30 and not has_small_classes else 0.0
+    # Long texts on many topics depend on rare words, which the smoothed ratios of small classes would drown out.
+    by_entropy = are_long(sample) and not one_output and target.width <= 30
+    nb_weight = 0.0 if by_entropy else nb_weight
     term = "binary" if one_output else "log"
     if isinstance(target, NumericTarget):
         costs: tuple[float, ...] = 0.5, 0.125, 0.03, 2.0
@@ -63,10 +67,15 @@ def default_config(texts: list[Any], target: Target) -> LinearConfig:
     else:  # Noisy labels need a lower C, and data with many classes is seldom noisy.
         costs = (0.5, 2.0, 0.125) if target.width <= 16 else (2.0, 0.5)
     min_df = 1 if has_few_rows else 2
-    if not has_few_rows and is_long and are_strings and per_class >= 100:
-        min_df = 3 if one_output else 5
+    if not has_few_rows and is_long and are_strings and per_class >= 100 and one_output:
+        min_df = 3
     analyzers, fractions = zip(*blocks, strict=True)
-    return LinearConfig(list(analyzers), list(fractions), term, min_df, nb_weight, costs)
+    return LinearConfig(list(analyzers), list(fractions), term, min_df, nb_weight, costs, by_entropy)
+
+
+def are_long(texts: list[Any]) -> bool:
+    """Whether the texts have 400 characters on average, where a token of a token list counts for six."""
+    return sum(len(text) * (1 if isinstance(text, str) else 6) for text in texts) >= 400 * len(texts)
 
 
 def _is_dense_script(texts: list[str]) -> bool:

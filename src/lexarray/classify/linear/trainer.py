@@ -46,7 +46,8 @@ class Trainer:
 
     def __post_init__(self) -> None:
         y = self.job.y
-        self._contrasts = self.job.target.contrast_masks(y) if self.config.nb_weight else np.empty((len(y), 0), bool)
+        by_class = self.config.nb_weight or self.config.by_entropy
+        self._contrasts = self.job.target.contrast_masks(y) if by_class else np.empty((len(y), 0), bool)
         self._counts = self._count_documents(None)
         self._steps_done, self._n_steps = 0, 2
         self.df: Floats = self._counts[0]
@@ -152,17 +153,19 @@ class Trainer:
         """Each n-gram's scale, computed without the held-out rows.
 
         It is ratio ** nb_weight * idf ** (1 - nb_weight), for the largest naive Bayes log-count ratio (Wang and
-        Manning 2012).
+        Manning 2012), or with `by_entropy` idf * concentration ** 0.25.
         """
         counts, nb_weight = self._counts, self.config.nb_weight
         if len(held_out):
             counts = counts - self._count_documents(held_out)
         df, scales = counts[0], np.zeros(counts.shape[1], np.float32)
-        for class_df in counts[1:]:
+        for class_df in counts[1:] if nb_weight else ():
             inside, outside = class_df + 1, df - class_df + 1
             np.maximum(scales, np.abs(np.log(inside / outside * (outside.sum() / inside.sum()))), out=scales)
         idf = 1 + np.log((self.rows.shape[0] - len(held_out) + 1) / (df + 1))
         scales = np.maximum(scales, 0.01) ** nb_weight * idf ** (1 - nb_weight)
+        if self.config.by_entropy:
+            scales *= _concentration(counts[1:]) ** 0.25
         scales[df < self.config.min_df] = 0  # a vocabulary from these rows alone would lack these n-grams
         for (start, end), fraction in zip(itertools.pairwise(self.bounds), self.config.fractions, strict=True):
             if squared_norm := float((scales[start:end] ** 2 * df[start:end]).sum()):
@@ -172,6 +175,17 @@ class Trainer:
     def _count_documents(self, rows: Ids | None) -> Floats:
         """Each n-gram's document frequency: first in all of these rows, then in those of each contrast mask."""
         return self.rows.document_frequencies(self.job.threads, self._contrasts, rows).astype(np.float32)
+
+
+def _concentration(counts: Floats) -> Floats:
+    """From the document frequencies by class: 1 minus the normalized entropy of each n-gram's rates in the classes."""
+    sizes = counts.sum(axis=1) + 1
+    totals, weighted_logs = np.zeros((2, counts.shape[1]), np.float32)
+    for class_df, size in zip(counts, sizes, strict=True):
+        rates = class_df * (sizes.sum() / size) + 1  # smoothed by one text that is spread over all classes
+        totals += rates
+        weighted_logs += rates * np.log(rates)
+    return np.maximum(1 - (np.log(totals) - weighted_logs / totals) / math.log(len(counts)), np.float32(1e-3))
 
 
 def _even_slices(length: int) -> list[slice]:
