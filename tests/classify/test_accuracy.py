@@ -45,3 +45,25 @@ def test_multilabel_f1_does_not_regress(data):
 def test_regression_error_does_not_grow(data):
     regressor, test = fitted(data, "sst5", lx.Regressor)
     assert regressor.metrics(test)["RMSE"] <= 0.99
+
+
+@pytest.mark.slow
+def test_balancing_a_few_spam_messages_raises_few_false_alarms(data):
+    messages = lx.read(data / "SMSSpamCollection", text=1, label=0)
+    ham, spam = ([text for text, label in messages.rows() if label == wanted] for wanted in ("ham", "spam"))
+    for n_ham, n_spam in (60, 2), (500, 3):
+        model = lx.Classifier(class_weight="balanced").fit(ham[:n_ham] + spam[:n_spam], [0] * n_ham + [1] * n_spam)
+        assert model.predict(ham[:n_ham]).mean() == 0
+        assert model.predict(ham[n_ham:]).mean() < 0.03
+
+
+@pytest.mark.slow
+def test_a_text_shorter_than_the_training_texts_is_judged_by_its_words(data):
+    rows = [(text, label) for text, label in lx.read(data / "nsmc-train.jsonl.gz").rows() if len(text) > 80]
+    positive, negative = ([text for text, label in rows if label == wanted] for wanted in ("pos", "neg"))
+    model = lx.Classifier().fit(positive[:3100] + negative[:1900], [1] * 3100 + [0] * 1900)
+    good, bad, neutral = (
+        model.predict_proba(words.split())[:, 1] for words in ("굿 짱 최고", "최악 쓰레기", "의자 월요일 연필 창문")
+    )
+    assert good.min() > 0.62 > 0.3 > bad.max()
+    assert np.abs(neutral - 0.62).max() < 0.25

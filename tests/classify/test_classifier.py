@@ -142,7 +142,7 @@ def test_accepts_table_columns_and_corpora():
     ("call", "message"),
     [
         (lambda: lx.Classifier().fit(["a", "b"], ["x", "x"]), "only one class: each of the 2 labels"),
-        (lambda: lx.Classifier().fit(["a"] * 4, ["x", None, " ", "y"]), "missing in rows 1, 2"),
+        (lambda: lx.Classifier().fit(["a"] * 4, ["", None, " ", np.nan]), "None of the 4 texts has a label"),
         (lambda: lx.Classifier().fit(["a"] * 3, ["Spam", "ham", "spam "]), r"'Spam' \(row 0.*'spam ' \(row 2"),
         (lambda: lx.Classifier().fit(["a"] * 3, ["spam", "ham", "ｓｐａｍ."]), "differ only"),
         (lambda: lx.Classifier().fit(["a", "b"], [1]), "2 texts and 1 labels"),

@@ -174,3 +174,18 @@ def test_the_default_model_lists_each_word_once_and_colors_it(good, bad, word):
     assert next(iter(weights)) == word
     assert not weights.keys() & {"well", "재밌다"}
     assert f">{word}</span>" in example_cards(classifier, [good], [1], [1])[0]
+
+
+def test_near_duplicates_do_not_inflate_the_validation_score():
+    texts, labels = noisy_topics(300, 2, 1, 0)
+    model = lx.Classifier().fit([f"{text} {ending}" for ending in "abc" for text in texts], [*labels] * 3)
+    assert model.history_[0]["validation_accuracy"] < 0.72
+
+
+def test_texts_from_one_template_are_still_validated():
+    texts = [
+        f"Dear customer, we have received your order and will send it today. {word}{row}"
+        for row in range(50)
+        for word in "xy"
+    ]
+    assert lx.Classifier().fit(texts, [0, 1] * 50).history_[0]["validation_accuracy"] > 0.9

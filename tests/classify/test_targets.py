@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import f1_score, r2_score
 from sklearn.model_selection import GridSearchCV, KFold
@@ -168,17 +169,36 @@ def test_a_seed_gives_the_same_model_on_any_number_of_threads(kind, rows, tmp_pa
         (lx.Classifier, [1, 2, 1, np.inf], {}, "inf in row 3"),
         (lx.Classifier, np.array(["2020-01", "2021-01"] * 2, "datetime64[ns]"), {}, "row 0.*str"),
         (lx.Classifier, pd.Series(pd.to_timedelta([1, 2] * 2, "D")), {}, "row 0.*str"),
-        (lx.Classifier, [["a"], ["b"], None, []], {}, "missing in row 2"),
+        (lx.Classifier, [["a"], None, ["b", None], []], {}, "an empty one in row 2"),
         (lx.Classifier, [["a"], ["A"], [], []], {}, r"'a' \(row 0.*'A' \(row 1"),
         (lx.Classifier, [[0, 1], [1, 0]] * 2, {}, "numpy.array"),
         (lx.Classifier, np.full((4, 2), 2), {}, "only 0 and 1"),
         (lx.Classifier, [0, 1] * 2, {"class_weight": {"1": 2}}, "class_weight names"),
         (lx.Classifier, [0, 1] * 2, {"class_weight": "auto"}, "'balanced'"),
         (lx.Regressor, [1, 2, "n/a", 3], {}, r"'n/a' \(row 2"),
-        (lx.Regressor, [1, 2, 3, np.nan], {}, r"nan \(row 3"),
+        (lx.Regressor, [1, np.nan, 3, np.inf], {}, r"inf \(row 3"),
     ],
     ids=range(13),
 )
 def test_invalid_labels_are_rejected(kind, labels, options, message):
     with pytest.raises(lx.LexarrayError, match=message):
         kind(**options).fit(list("abcd"), labels)
+
+
+@pytest.mark.parametrize("kind", [lx.Classifier, lx.Regressor])
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda y: np.array(y)[:, None],
+        lambda y: pd.DataFrame({"y": y}),
+        torch.tensor,
+        lambda y: torch.tensor(y)[:, None],
+        lambda y: list(torch.tensor(y)),
+    ],
+    ids=["column", "frame", "tensor", "tensor column", "list of tensors"],
+)
+def test_a_column_or_a_tensor_is_the_same_as_a_list(kind, convert):
+    texts, labels = ["good soup", "bad soup", "good tea", "bad tea"], [1, 0, 1, 0]
+    model, expected = kind().fit(texts, convert(labels)), kind().fit(texts, labels)
+    assert model.predict(texts).tolist() == expected.predict(texts).tolist()
+    assert model.score(texts, convert(labels)) == expected.score(texts, labels)

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 _MAX_SHOWN = 5  # rows
@@ -24,6 +24,18 @@ def rows_named_in(error: Exception) -> set[int]:
 def reword_rows(error: Exception, describe: Callable[[Sequence[int]], str]) -> None:
     """Rewrites the error's message, with `describe` formatting each list of rows."""
     error.args = (_message(vars(error).pop("row_parts"), describe),)
+
+
+@contextlib.contextmanager
+def among_rows(rows: Sequence[int]) -> Iterator[None]:
+    """For code that sees only these rows. An error that it raises about its n-th row then names `rows[n]`."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        if parts := vars(error).get("row_parts"):
+            renumbered = (part if isinstance(part, str) else [rows[row] for row in part] for part in parts)
+            raise row_error(type(error), *renumbered) from None
+        raise
 
 
 def format_numbers(unit: str, numbers: Sequence[int]) -> str:

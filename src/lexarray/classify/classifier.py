@@ -13,8 +13,9 @@ from lexarray.base.options import check_choice, check_int, check_number, short_r
 from lexarray.base.types import Array, Doubles, Texts
 from lexarray.classify.explaining import WordWeights
 from lexarray.classify.labels import as_column, as_indicator_matrix, encode_classes, encode_lists, has_lists
-from lexarray.classify.learner import EncodedLabels, Learner
+from lexarray.classify.learner import Learner
 from lexarray.classify.targets import ClassTarget, MultiLabel, SingleLabel
+from lexarray.classify.training_data import EncodedLabels
 
 
 def _check_class_weight(name: str, value: object) -> str | dict[Any, float]:
@@ -28,6 +29,7 @@ class Classifier(Learner):
     """Learns to label texts.
 
     Labels are strings or numbers. For multi-label classification, give a list of them for each text, or a 0/1 matrix.
+    None marks an unlabeled text, which the linear model also learns from.
     An option left at None takes the model's default. An option that the model does not take is an error.
 
     Args:

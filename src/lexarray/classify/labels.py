@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from lexarray.base.machine import zeros
 from lexarray.base.options import short_repr
 from lexarray.base.row_errors import MessagePart, row_error
 from lexarray.base.types import Array, Doubles, Longs
-from lexarray.words.columns import is_missing
+from lexarray.words.columns import EmptyCell, is_missing
 
 MAX_CLASSES = 10_000
 _LIST_TYPES = (list, tuple, set, frozenset, np.ndarray)
@@ -22,7 +23,8 @@ _CHECK_COLUMN = "check that this is the column of labels."
 
 
 def as_column(labels: Any, n_texts: int, name: str = "labels") -> list[Any]:
-    """Converts a list, array or table column to a list with one Python value for each text."""
+    """Converts a list, array, tensor or table column to a list with one Python value for each text."""
+    labels = _as_plain_labels(labels)
     if isinstance(labels, str | Mapping) or not isinstance(labels, Iterable) or getattr(labels, "ndim", 1) != 1:
         raise InputTypeError(f"{name} must be a list or column with one for each text, not {short_repr(labels)}.")
     method = next((method for method in ("tolist", "to_pylist", "to_list") if hasattr(labels, method)), None)
@@ -36,7 +38,56 @@ def as_column(labels: Any, n_texts: int, name: str = "labels") -> list[Any]:
 
 
 def _to_python(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) and value.dtype.kind not in "mM" else value
+    if getattr(value, "ndim", None) is None or value is np.ma.masked:
+        return value
+    value = np.asarray(_as_plain_labels(value))
+    return value if value.ndim else value[()] if value.dtype.kind in "mM" else value.item()
+
+
+def _as_plain_labels(labels: Any) -> Any:
+    """Converts a tensor to an array, and an array or table with one column to that column."""
+    if hasattr(labels, "detach"):
+        labels = labels.detach().cpu()
+        labels = (labels.double() if labels.is_floating_point() else labels).numpy()
+    elif hasattr(labels, "__dlpack__") and hasattr(labels, "ndim") and not isinstance(labels, np.ndarray):
+        labels = np.asarray(labels)
+    if tuple(getattr(labels, "shape", ()))[1:] == (1,):
+        if hasattr(labels, "iloc"):
+            return labels.iloc[:, 0]
+        return np.asanyarray(labels.toarray() if hasattr(labels, "toarray") else labels)[:, 0]
+    return labels
+
+
+def labeled_part(labels: Any, n_texts: int) -> tuple[Any, list[int]]:
+    """Returns the labels of the rows that have one, and those rows. In a 0/1 matrix, an unlabeled row is all NaN."""
+    labels, rows = _as_plain_labels(labels), list(range(n_texts))
+    if len(getattr(labels, "shape", ())) == 2:
+        if (
+            hasattr(labels, "toarray")
+            or labels.shape[0] != n_texts
+            or (matrix := np.asarray(labels)).dtype.kind not in "fO"
+        ):
+            return labels, rows
+        is_labeled = ~(np.isnan(matrix) if matrix.dtype != object else np.vectorize(is_blank, "?")(matrix)).all(axis=1)
+        kept, rows = matrix[is_labeled], np.flatnonzero(is_labeled).tolist()
+    else:
+        kept = as_column(labels, n_texts)
+        if (kinds := set(map(type, kept))) != {int} and not (kinds == {str} and all(map(str.strip, set(kept)))):
+            _warn_of_empty_cells(kept)
+            rows = [row for row, label in enumerate(kept) if not is_blank(label)]
+            kept = [kept[row] for row in rows]
+        if isinstance(dtype := getattr(labels, "dtype", None), np.dtype) and dtype.kind in "biufU":
+            kept = np.array(kept, dtype)
+    if not rows:
+        raise InputError(f"None of the {n_texts:,} texts has a label. Label some of each kind, or {_CHECK_COLUMN}")
+    return kept, rows
+
+
+def _warn_of_empty_cells(values: list[Any]) -> None:
+    count = sum(isinstance(value, EmptyCell) for value in values)
+    if 0 < count < len(values) and not any(type(value) is list and not value for value in values):
+        remedy = "For a text that has none of the labels, write [] in its cell, or 0 in a column of 0 and 1."
+        warnings.warn(f"{count:,} row(s) have empty label cells, and count as unlabeled. {remedy}", stacklevel=5)
 
 
 def has_lists(values: list[Any]) -> bool:
@@ -49,8 +100,8 @@ def check_scalars(values: list[Any], rows: Sequence[int] | None = None) -> None:
     kinds = set(map(type, values))
     if kinds == {int} or (kinds == {str} and all(map(str.strip, set(values)))):
         return
-    if missing := [row for row, label in zip(rows, values, strict=True) if _is_blank(label)]:
-        raise row_error(InputError, "The label is missing in ", missing, ". Fill it in, or leave those texts out.")
+    if missing := [row for row, label in zip(rows, values, strict=True) if is_blank(label)]:
+        raise row_error(InputError, "A list of labels has an empty one in ", missing, ". Fill it in, or remove it.")
     for row, label in zip(rows, values, strict=True):
         if not isinstance(label, str | int | float) or (isinstance(label, float) and math.isinf(label)):
             kind = InputError if isinstance(label, float) else InputTypeError
@@ -61,8 +112,8 @@ def check_scalars(values: list[Any], rows: Sequence[int] | None = None) -> None:
             raise row_error(InputTypeError, "Labels mix strings and numbers: ", *both, ". Use one kind.")
 
 
-def _is_blank(label: Any) -> bool:
-    return not label.strip() if isinstance(label, str) else is_missing(label)
+def is_blank(label: Any) -> bool:
+    return not label.strip() if isinstance(label, str) else isinstance(label, EmptyCell) or is_missing(label)
 
 
 def encode_classes(values: list[Any], dtype: Any) -> tuple[Array, Longs]:

@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -17,14 +17,15 @@ from lexarray.base.errors import InputError, InputTypeError
 from lexarray.base.machine import thread_count
 from lexarray.base.options import check_bool, check_choice, check_int, check_number, short_repr
 from lexarray.base.progress import progress_bar
-from lexarray.base.row_errors import naming_rows
+from lexarray.base.row_errors import among_rows, naming_rows
 from lexarray.base.state import State
-from lexarray.base.types import Array, Doubles, Longs, Texts
-from lexarray.classify import registry, splits
+from lexarray.base.types import Array, Doubles, Ids, Texts
+from lexarray.classify import registry
 from lexarray.classify.explaining import WordWeights, top_weights, weights_by_word
-from lexarray.classify.labels import check_sample_weight
-from lexarray.classify.model import History, Model, TrainingJob
+from lexarray.classify.labels import check_sample_weight, labeled_part
+from lexarray.classify.model import History, Model
 from lexarray.classify.targets import NumericTarget, Target
+from lexarray.classify.training_data import EncodedLabels, TrainingData
 from lexarray.embed.embedder import check_embedder
 from lexarray.vectors.word_vectors import WordVectors
 from lexarray.words.columns import iter_chunks, to_list
@@ -32,12 +33,6 @@ from lexarray.words.table_rows import as_token_lists, reject_table_rows
 
 _MAX_WIDTH, _MAX_LAYERS, _MAX_LENGTH = 65_536, 100, 1_000_000
 _SCORES_PER_BATCH = 1 << 21
-
-
-class EncodedLabels(NamedTuple):
-    target: Target
-    y: Array  # the labels, as the target encodes them
-    weights: Doubles  # for each row
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -175,19 +170,21 @@ class Learner(Estimator[LearnerModel]):
     def _encode_labels(self, labels: Any, n_texts: int) -> EncodedLabels:
         raise NotImplementedError
 
-    def _fit_encoded(self, texts: list[Any], labels: EncodedLabels, rows: Longs | None = None) -> None:
+    def _training_data(self, texts: Texts, labels: Any, sample_weight: Any = None) -> TrainingData:
+        threads = thread_count(self._params().threads)
+        if not (rows := as_token_lists(to_list(reject_table_rows(texts)))):
+            raise InputError("There are no texts to fit on: the corpus is empty, or is a generator that is used up.")
+        with naming_rows(texts):
+            labels, labeled = labeled_part(_labels_of(texts, labels), len(rows))
+            with among_rows(labeled):
+                encoded = self._encode_labels(labels, len(labeled))
+        return TrainingData.of(rows, labeled, encoded, check_sample_weight(sample_weight, len(rows)), threads)
+
+    def _fit_data(self, data: TrainingData) -> None:
         params = self._params()
         train = registry.import_code(params.model, "train")
-        rows = np.arange(len(texts)) if rows is None else rows
-        rows = rows[labels.weights[rows] > 1e-9 * labels.weights[rows].max()]
-        if not len(rows):
-            raise InputError("Every row has the weight 0. Check class_weight and sample_weight.")
-        y, weights = labels.y, labels.weights
-        if len(rows) < len(texts):
-            texts, y, weights = [texts[row] for row in rows.tolist()], y[rows], weights[rows]
         with progress_bar("Training", 1, self.progress) as report:
-            groups, threads = splits.duplicate_groups(texts), thread_count(params.threads)
-            job = TrainingJob(texts, labels.target, y, weights / weights.mean(), groups, params.seed, threads, report)
+            job = data.job(params.seed, thread_count(params.threads), report)
             self._adopt(LearnerModel(params, train(job, params.settings)))
 
     @property
@@ -200,7 +197,8 @@ class Learner(Estimator[LearnerModel]):
 
         Args:
             texts: strings, lists of tokens, or a Corpus.
-            labels: one for each text. By default, the labels of the Corpus.
+            labels: one for each text. By default, the labels of the Corpus. None, NaN or an empty string marks an
+                unlabeled text. The linear model learns from those too, and the neural ones leave them out.
             sample_weight: a weight of 0 or more for each text. Only the ratios matter.
 
         Returns:
@@ -209,14 +207,7 @@ class Learner(Estimator[LearnerModel]):
         Raises:
             InputError: if there are no texts, or an option, a label or a weight is invalid.
         """
-        self._params()
-        rows = as_token_lists(to_list(reject_table_rows(texts)))
-        if not rows:
-            raise InputError("There are no texts to fit on: the corpus is empty, or is a generator that is used up.")
-        with naming_rows(texts):
-            target, y, weights = self._encode_labels(_labels_of(texts, labels), len(rows))
-        weights = weights * check_sample_weight(sample_weight, len(rows))
-        self._fit_encoded(rows, EncodedLabels(target, y, weights))
+        self._fit_data(self._training_data(texts, labels, sample_weight))
         return self
 
     @accepts_xy
@@ -234,7 +225,7 @@ class Learner(Estimator[LearnerModel]):
         return next(iter(self.metrics(texts, labels, sample_weight).values()))
 
     def metrics(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> dict[str, float]:
-        """Measures how well the labels of some texts are predicted.
+        """Measures how well the labels of some texts are predicted. Unlabeled texts are left out.
 
         Args:
             texts: the texts to predict.
@@ -245,9 +236,7 @@ class Learner(Estimator[LearnerModel]):
             "accuracy" and "macro F1" for classes; "micro F1" and "macro F1" for lists of labels; or "R²", "RMSE" and
             "mean absolute error" for numbers.
         """
-        true, predicted = self.compare(texts, labels)
-        weights = check_sample_weight(sample_weight, len(true))
-        return self._predictor.target.metrics(true.tolist(), predicted.tolist(), weights)
+        return self._predictor.target.metrics(*self._compare(texts, labels, sample_weight))
 
     def compare(self, texts: Texts, labels: Any = None) -> tuple[Array, Array]:
         """Predicts the labels of some texts, and checks that the true labels can be compared with them.
@@ -257,19 +246,27 @@ class Learner(Estimator[LearnerModel]):
             labels: their true labels. By default, the labels of the Corpus.
 
         Returns:
-            The true and the predicted labels, as two object arrays.
+            The true and the predicted labels of the texts that have one, as two object arrays.
 
         Raises:
             InputError: if there are no texts, if the model knows none of the labels, or if a label is written
                 differently than in training.
         """
+        true, predicted, _ = self._compare(texts, labels, None)
+        return np.fromiter(true, object, len(true)), np.fromiter(predicted, object, len(true))
+
+    def _compare(self, texts: Texts, labels: Any, sample_weight: Any) -> tuple[list[Any], list[Any], Doubles]:
         target = self._predictor.target
         predicted = self._fitted().map_scores(texts, target.predictions, self.threads).tolist()
         if not predicted:
             raise InputError("There are no texts to score: the corpus is empty.")
         with naming_rows(texts):
-            true = target.check_test_labels(_labels_of(texts, labels), len(predicted))
-        return np.fromiter(true, object, len(true)), np.fromiter(predicted, object, len(true))
+            labels, rows = labeled_part(_labels_of(texts, labels), len(predicted))
+            with among_rows(rows):
+                true = target.check_test_labels(labels, len(rows))
+        if not (weights := check_sample_weight(sample_weight, len(predicted))[rows]).any():
+            raise InputError("Every labeled row has the weight 0. Check sample_weight.")
+        return true, [predicted[row] for row in rows], weights
 
     def explain(self, texts: Texts, k: int = 10) -> list[WordWeights]:
         """Finds the words and phrases that contributed most to each prediction.
@@ -362,14 +359,24 @@ class Learner(Estimator[LearnerModel]):
         return tags
 
 
-def encode_labels(learner: Learner, labels: Any, n_texts: int) -> EncodedLabels:
-    """Checks and encodes labels once, so that fits on different subsets of the rows have the same classes."""
-    return learner._encode_labels(labels, n_texts)
+def training_data(learner: Learner, texts: Texts, labels: Any) -> TrainingData:
+    """Checks and encodes the labels once, so that fits on different subsets of the rows have the same classes."""
+    return learner._training_data(texts, labels)
 
 
-def fit_encoded(learner: Learner, texts: list[Any], labels: EncodedLabels, rows: Longs | None = None) -> None:
-    """Fits `learner` on these `rows`, or on all. Rows of negligible weight are left out."""
-    learner._fit_encoded(texts, labels, rows)
+def fit_data(learner: Learner, data: TrainingData) -> None:
+    learner._fit_data(data)
+
+
+def out_of_fold_scores(learner: Learner, data: TrainingData) -> tuple[Ids, Doubles, Target]:
+    """Cross-validates a linear model. Returns indices into `data.rows`, their scores, and the tuned target."""
+    from lexarray.classify.linear.training import fit_and_validate
+
+    params = learner._params()
+    with progress_bar("Checking labels", 1, learner.progress) as report:
+        job = dataclasses.replace(data.job(params.seed, thread_count(params.threads), report), validates_all=True)
+        result = fit_and_validate(job, params.settings)
+    return result.held_out, result.scores, result.model.target
 
 
 def _labels_of(texts: Texts, labels: Any) -> Any:

@@ -1,7 +1,7 @@
 """The interface between the estimators and the models: the input to training, and what a fitted model provides."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -27,10 +27,16 @@ class TrainingJob:
     target: Target
     y: Array  # the labels, as the target encodes them
     weights: Doubles  # positive, with a mean of 1
-    groups: Longs  # Duplicate texts have the same number.
+    groups: Longs  # Duplicates and near duplicates have the same number.
     seed: int
     threads: int
     report: Callable[[float, str], None]  # takes the fraction that is done, and a note for the progress bar
+    unlabeled: list[Any] = field(default_factory=list)  # more texts, which a model may use
+    validates_all: bool = False  # whether every fold is held out in turn, even if calibration needs fewer
+
+    def stage(self, start: float, end: float) -> "TrainingJob":
+        """A copy whose progress covers this part of the bar."""
+        return replace(self, report=lambda done, note: self.report(start + done * (end - start), note))
 
     def random(self, *stream: int) -> np.random.Generator:
         """An independent generator for each `stream`."""

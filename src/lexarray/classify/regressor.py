@@ -9,8 +9,9 @@ from lexarray.arrays.conventions import accepts_xy
 from lexarray.base.types import Doubles, Texts
 from lexarray.classify.explaining import WordWeights
 from lexarray.classify.labels import parse_numbers
-from lexarray.classify.learner import EncodedLabels, Learner
+from lexarray.classify.learner import Learner
 from lexarray.classify.targets import NumericTarget
+from lexarray.classify.training_data import EncodedLabels
 
 
 @dataclasses.dataclass(eq=False, repr=False)

@@ -1,4 +1,4 @@
-"""Stratified splits. Duplicate texts stay together, so that a model is never scored on a text that it trained on."""
+"""Stratified splits. Near duplicates stay together, so that a model is never scored on a text that it trained on."""
 
 import itertools
 from collections.abc import Sequence
@@ -9,8 +9,11 @@ import numpy as np
 from lexarray.analysis.analyzer import Analyzer, scheme_of
 from lexarray.base.options import MAX_ID
 from lexarray.base.types import Array, Longs
+from lexarray.search import duplicates
 from lexarray.words import passes
 from lexarray.words.vocabulary import Buckets
+
+_MAX_LINKS = 4  # from a text to its earlier near duplicates
 
 
 def factorize(keys: Sequence[Any]) -> Longs:
@@ -23,6 +26,24 @@ def factorize(keys: Sequence[Any]) -> Longs:
 def duplicate_groups(texts: Sequence[Any]) -> Longs:
     """Gives the same number to texts that differ only in letter case or in leading and trailing spaces."""
     return factorize([hash(text.lower().strip() if isinstance(text, str) else tuple(text)) for text in texts])
+
+
+def near_duplicate_groups(texts: Sequence[Any], strata: Longs, threads: int) -> Longs:
+    """Gives the same number to texts that a chain of near duplicates connects.
+
+    A group with over a quarter of its stratum's distinct texts comes from a template. No split could keep it on one
+    side and still represent that stratum, so only its exact duplicates stay together.
+    """
+    from scipy.sparse import coo_array, csgraph
+
+    exact = duplicate_groups(texts)
+    distinct = first_of_each_group(texts, exact)
+    matches = duplicates.find_matches(distinct, 0, duplicates.THRESHOLD, duplicates.NGRAM, _MAX_LINKS, threads)
+    links = (matches >= 0).nonzero()[0], matches[matches >= 0]
+    groups = csgraph.connected_components(coo_array((np.ones(len(links[0])), links), (len(distinct),) * 2), False)[1]
+    strata, firsts = strata[np.unique(exact, return_index=True)[1]], np.unique(groups, return_index=True)[1]
+    is_template = np.bincount(groups) > np.maximum(np.bincount(strata)[strata[firsts]] / 4, _MAX_LINKS)
+    return np.asarray(np.where(is_template[groups], np.arange(len(groups)), firsts[groups])[exact])
 
 
 def groups_by_words(texts: Sequence[Any], analyzer: Analyzer, threads: int) -> Longs:
@@ -38,6 +59,15 @@ def groups_by_words(texts: Sequence[Any], analyzer: Analyzer, threads: int) -> L
     # A text without words, such as an emoticon, matches only its duplicates.
     keys[~has_words] = duplicate_groups([texts[row] for row in np.flatnonzero(~has_words).tolist()])
     return np.unique(keys, return_inverse=True)[1]
+
+
+def groups_by_tokens(texts: Sequence[Any], analyzers: Sequence[Analyzer], threads: int) -> Longs:
+    """Joins the `groups_by_words` of each analyzer."""
+    groups = np.arange(len(texts))
+    for analyzer in analyzers:
+        merged = groups_by_words(texts, analyzer, threads)
+        groups, texts = merged[groups], first_of_each_group(texts, merged)
+    return groups
 
 
 def first_of_each_group(texts: Sequence[Any], groups: Longs) -> list[Any]:

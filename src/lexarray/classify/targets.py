@@ -18,6 +18,8 @@ from lexarray.base.types import Array, Doubles, Floats, Longs
 from lexarray.classify import calibration, labels
 from lexarray.classify.calibration import Calibration
 
+_PSEUDO_LABELED = 0.8  # the fraction of each predicted class that self-training uses
+
 
 class Target(Protocol):
     kind: ClassVar[str]  # its name in saved files
@@ -63,6 +65,14 @@ class Target(Protocol):
         """A copy whose thresholds, if it has any, are chosen on these held-out rows."""
         return self
 
+    def pseudo_labels(self, scores: Doubles, y: Array, weights: Doubles) -> tuple[Longs, Array, Doubles]:
+        """For self-training, chooses among rows with these uncalibrated scores. Returns them, their `y` and weights.
+
+        `y` and `weights` are those of the labeled rows. By default there are none, since a model learns nothing from
+        its own estimates of numbers.
+        """
+        return np.empty(0, np.int64), y[:0], weights[:0]
+
     def predictions(self, scores: Doubles) -> Array:
         """The labels that these scores predict."""
 
@@ -95,6 +105,10 @@ class ClassTarget(Target):
 
     def decisions(self, scores: Doubles) -> Doubles:
         """The result of `decision_function`."""
+        raise NotImplementedError
+
+    def certainty(self, scores: Doubles) -> Doubles:
+        """How far each row's scores are from another prediction."""
         raise NotImplementedError
 
     def as_lists(self, rows: list[Any]) -> list[list[Any]]:
@@ -170,6 +184,21 @@ class SingleLabel(ClassTarget):
     def row_metrics(self, scores: Array, y: Array) -> Array:
         return np.asarray(scores.argmax(axis=1) == y)
 
+    def pseudo_labels(self, scores: Doubles, y: Array, weights: Doubles) -> tuple[Longs, Array, Doubles]:
+        """The most confident rows of each predicted class, with the mean weight of its labeled rows."""
+        predicted = scores.argmax(axis=1)
+        order = np.lexsort((-self.certainty(scores), predicted))
+        sizes = np.bincount(predicted)
+        ranks = np.arange(len(order)) - (sizes.cumsum() - sizes)[predicted[order]]
+        rows = np.sort(order[ranks < _PSEUDO_LABELED * sizes[predicted[order]]])
+        means = np.bincount(y, weights, self.width) / np.maximum(np.bincount(y, minlength=self.width), 1)
+        rows = rows[means[predicted[rows]] > 0]
+        return rows, predicted[rows], means[predicted[rows]]
+
+    def certainty(self, scores: Doubles) -> Doubles:
+        best = np.partition(scores, -2, axis=1)
+        return np.asarray(best[:, -1] - best[:, -2])
+
     def probabilities(self, scores: Doubles) -> Doubles:
         return calibration.softmax(scores)
 
@@ -240,6 +269,17 @@ class MultiLabel(ClassTarget):
         predicted = self.predicted_mask(scores)
         sizes = predicted.sum(axis=1) + y.sum(axis=1)
         return np.where(sizes, 2 * (predicted & y).sum(axis=1) / np.maximum(sizes, 1), 1)
+
+    def pseudo_labels(self, scores: Doubles, y: Array, weights: Doubles) -> tuple[Longs, Array, Doubles]:
+        """Gives each label to the rows with its highest scores, as often as the labeled rows have it."""
+        ranks = np.argsort(np.argsort(-scores, axis=0, kind="stable"), axis=0)
+        return np.arange(len(scores)), ranks < y.mean(axis=0) * len(scores), np.full(len(scores), weights.mean())
+
+    def certainty(self, scores: Doubles) -> Doubles:
+        decisions = self.decisions(scores)
+        if self.never_empty:  # a text to which no label applies clearly is not certain
+            return np.asarray(np.minimum(np.abs(decisions).min(axis=1), np.maximum(decisions.max(axis=1), 0)))
+        return np.asarray(np.abs(decisions).min(axis=1))
 
     def tuned(self, scores: Array, y: Array, weights: Doubles) -> Self:
         return dataclasses.replace(self, thresholds=calibration.best_thresholds(self.probabilities(scores), y, weights))

@@ -10,13 +10,16 @@ import lexarray as lx
 from lexarray.arrays.estimator import model_of
 from lexarray.base.atomic_write import write_text
 from lexarray.base.errors import InputError
+from lexarray.base.row_errors import among_rows
+from lexarray.classify.labels import labeled_part
 from lexarray.classify.learner import Learner
 from lexarray.classify.targets import MultiLabel
 from lexarray.cli.arguments import AnyKiwi, EmbedderPath, Files, Html, Reading, Threads
+from lexarray.cli.located_rows import read_labeled
 from lexarray.cli.paths import check_outputs, load_model
-from lexarray.cli.terminal import print_tables, read_with_progress
-from lexarray.files.cells import as_text, normalize_label, unescape_formula, unify_labels
-from lexarray.files.corpus import reader_of, texts_collecting_labels
+from lexarray.cli.terminal import print_message, print_tables
+from lexarray.files.cells import as_text, normalize_label, unescape_formula
+from lexarray.files.corpus import reader_of
 from lexarray.report.evaluation import metrics_of, score_tables
 from lexarray.report.examples import example_cards
 from lexarray.report.training import model_page
@@ -35,9 +38,11 @@ def evaluate(
     """Score a saved model on labeled texts."""
     check_outputs([html], [model, *files])
     learner = load_model(model, lx.Classifier, lx.Regressor, embedder=embedder).set_params(threads=threads)
-    corpus, texts, labels = read_labeled(reading, files)
-    with reader_of(corpus).naming_rows():
-        true, predicted = compare_file_labels(learner, texts, labels)
+    rows = read_labeled(reading, files)
+    with reader_of(rows.corpus).naming_rows():
+        texts, true, predicted = compare_file_labels(learner, rows.texts, rows.labels)
+    if n_unlabeled := len(rows.texts) - len(texts):
+        print_message(f"Note: {n_unlabeled:,} row(s) have no label, and are not scored.")
     tables = score_tables(learner, true, predicted)
     if html:
         examples = example_cards(learner, texts, true, predicted)
@@ -48,21 +53,11 @@ def evaluate(
         print_tables(*tables)
 
 
-def read_labeled(reading: Reading, files: list[str]) -> tuple[lx.Corpus, list[str], list[Any]]:
-    """Returns the corpus with its texts and labels. Files without labels are an error."""
-    corpus = reading.open(files, needs_labels=True)
-    labels: list[Any] = []
-    with read_with_progress("Reading", corpus) as batches:
-        texts = list(texts_collecting_labels(batches, labels))
-    if not texts:
-        raise InputError(f"{files[0]} has no rows.")
-    if reader_of(corpus).as_labels(labels) is None:
-        raise InputError(f"{files[0]} has no obvious column of labels. Name it with --label NAME, or --label NUMBER.")
-    return corpus, texts, unify_labels(labels)
+def compare_file_labels(learner: Learner, texts: list[str], labels: list[Any]) -> tuple[list[Any], ...]:
+    """The labeled texts, with their true and their predicted labels.
 
-
-def compare_file_labels(learner: Learner, texts: list[str], labels: list[Any]) -> tuple[list[Any], list[Any]]:
-    """As `learner.compare`, but matches labels by their text, since 1 is a string in CSV and a number in JSON."""
+    Labels are matched by their text, since 1 is a string in CSV and a number in JSON.
+    """
     if isinstance(target := model_of(learner).predictor.target, MultiLabel) and target.as_matrix:
         raise InputError("This model was fitted on a 0/1 matrix, whose columns have no names. Score it in Python.")
 
@@ -74,5 +69,8 @@ def compare_file_labels(learner: Learner, texts: list[str], labels: list[Any]) -
         return list(map(to_class, label)) if isinstance(label, list) else classes.get(key(label), label)
 
     classes = {key(label): label for label in learner.classes_.tolist()} if isinstance(learner, lx.Classifier) else {}
-    true, predicted = learner.compare(texts, list(map(to_class, labels)))
-    return true.tolist(), predicted.tolist()
+    labels, rows = labeled_part(labels, len(texts))
+    texts = [texts[row] for row in rows]
+    with among_rows(rows):
+        true, predicted = learner.compare(texts, list(map(to_class, labels)))
+    return texts, true.tolist(), predicted.tolist()

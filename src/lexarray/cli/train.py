@@ -14,12 +14,12 @@ from lexarray.arrays.sequences import truncation_note
 from lexarray.base.atomic_write import AtomicFiles
 from lexarray.base.errors import InputError
 from lexarray.base.options import short_repr
-from lexarray.base.types import Longs
-from lexarray.classify import splits
-from lexarray.classify.learner import encode_labels, fit_encoded
+from lexarray.classify.learner import Learner, fit_data, training_data
 from lexarray.classify.registry import MODELS
+from lexarray.classify.training_data import TrainingData
 from lexarray.cli.arguments import AnyKiwi, Embedding, Files, Html, Reading, SaveWhole, Seed, Threads, Tokenizing, panel
-from lexarray.cli.evaluate import compare_file_labels, read_labeled
+from lexarray.cli.evaluate import compare_file_labels
+from lexarray.cli.located_rows import LocatedRows, read_labeled
 from lexarray.cli.paths import check_model_name, check_outputs, model_files, open_vectors
 from lexarray.cli.terminal import print_message, print_tables, print_written
 from lexarray.cli.using import Pattern, check_pattern
@@ -65,7 +65,7 @@ def train(
     any_kiwi: AnyKiwi = False,
     threads: Threads = None,
 ) -> None:
-    """Train a classifier or a regressor, and score it on held-out texts."""
+    """Train a classifier or a regressor, and score it on held-out texts. Rows without a label help too."""
     started = time.perf_counter()
     inputs = [*files, *(test or ()), vectors, *model_files(tokenizer), *tokenizing.files(), *embedding.files()]
     check_outputs([output, html], inputs)
@@ -90,39 +90,14 @@ def train(
     settings |= {"model": model, "seed": seed, "threads": threads}
     learner = lx.Regressor(**settings) if regress else lx.Classifier(**settings, class_weight=class_weight)
 
-    corpus, texts, labels = read_labeled(reading, files)
-    with reader_of(corpus).naming_rows():
-        encoded = encode_labels(learner, labels, len(texts))
-    groups, strata = splits.duplicate_groups(texts), encoded.target.strata(encoded.y)
-
-    def drop_fraction(fraction: float, rows: Longs) -> Longs:
-        return rows[~splits.holdout_mask(groups[rows], strata[rows], fraction, np.random.default_rng(seed))]
-
-    training = np.arange(len(texts))
-    if test:
-        test_corpus, test_texts, test_labels = read_labeled(reading, test)
-    else:
-        training = drop_fraction(0.2, training)
-        held_out = np.setdiff1d(np.arange(len(texts)), training).tolist()
-        test_texts, test_labels = [texts[row] for row in held_out], [labels[row] for row in held_out]
-
-    scores, examples, curve = [], [], []
-    if test_texts:
-        # For a model without epochs, the learning curve is over the number of training rows.
-        for fraction in (0.875, 0.75, 0.5, 0) if html and "epochs" not in MODELS[model].defaults else (0,):
-            rows = drop_fraction(fraction, training)
-            fit_encoded(learner, texts, encoded, rows)
-            with reader_of(test_corpus).naming_rows() if test else contextlib.nullcontext():
-                true, predicted = compare_file_labels(learner, test_texts, test_labels)
-            curve.append((len(rows), metrics_of(learner, true, predicted)[encoded.target.main_metric]))
-        scores = score_tables(learner, true, predicted)
-        examples = example_cards(learner, test_texts, true, predicted) if html else []
-    else:
-        print_message(
-            "Note: there are too few texts to hold some out, so the model is not scored. Pass test texts with --test."
-        )
-    if not test:
-        fit_encoded(learner, texts, encoded)  # the saved model learns from the held-out texts too
+    rows = read_labeled(reading, files)
+    test_rows = read_labeled(reading, test) if test else None
+    with reader_of(rows.corpus).naming_rows():
+        data = training_data(learner, rows.texts, rows.labels)
+    # For a model without epochs, the learning curve is over the number of training rows.
+    fractions = (0.875, 0.75, 0.5, 0) if html and "epochs" not in MODELS[model].defaults else (0,)
+    scores, examples, curve = _fit_and_score(learner, data, rows, test_rows, fractions, bool(html))
+    texts = [rows.texts[row] for row in data.rows]
     with AtomicFiles() as written:
         learner.save(written.new(output), whole=whole)
         if html:
@@ -130,10 +105,59 @@ def train(
     limit = model_of(learner).predictor.max_length()
     if limit and (note := truncation_note(learner.front_.transform(texts).lengths, limit)):
         print_message(f"Note: {note} Use --length to change the limit.")
-    facts = [("model", model), ("training texts", len(texts)), ("parameters", learner.n_parameters_)]
-    facts.append(("time", f"{time.perf_counter() - started:.1f} s"))
+    facts: list[tuple[str, Any]] = [("model", model), ("training texts", len(rows.texts))]
+    if len(data.unlabeled):
+        facts += [("labeled", len(texts)), ("unlabeled", len(data.unlabeled))]
+        _note_unused_rows(learner)
+    facts += [("parameters", learner.n_parameters_), ("time", f"{time.perf_counter() - started:.1f} s")]
     print_tables(*scores, Table(f"Saved {type(learner).__name__.lower()}", ("", ""), facts))
     print_written(output, html)
+
+
+def _fit_and_score(
+    learner: Learner,
+    data: TrainingData,
+    rows: LocatedRows,
+    test: LocatedRows | None,
+    fractions: tuple[float, ...],
+    with_examples: bool,
+) -> tuple[list[Table], list[str], list[tuple[int, float]]]:
+    """Returns the tables of scores, the cards of examples, and a score without each of the `fractions` of the rows.
+
+    The learner ends up fitted on all of `data`.
+    """
+    training = data if test else data.without_fraction(0.2, learner.seed)
+    held_out = np.setdiff1d(data.rows, training.rows).tolist()
+    test_texts = test.texts if test else [rows.texts[row] for row in held_out]
+    test_labels = test.labels if test else [rows.labels[row] for row in held_out]
+    scores, examples, curve = [], [], []
+    if test_texts:
+        for fraction in fractions:
+            fit_data(learner, part := training.without_fraction(fraction, learner.seed))
+            with reader_of(test.corpus).naming_rows() if test else contextlib.nullcontext():
+                texts, true, predicted = compare_file_labels(learner, test_texts, test_labels)
+            curve.append((len(part.rows), metrics_of(learner, true, predicted)[data.target.main_metric]))
+        scores = score_tables(learner, true, predicted)
+        examples = example_cards(learner, texts, true, predicted) if with_examples else []
+    else:
+        print_message(
+            "Note: there are too few texts to hold some out, so the model is not scored. Pass test texts with --test."
+        )
+    if not test:
+        fit_data(learner, data)  # the saved model learns from the held-out texts too
+    elif count := int(
+        (lx.duplicates(texts, [rows.texts[row] for row in data.rows], threads=learner.threads) >= 0).sum()
+    ):
+        problem = f"{count:,} of the {len(texts):,} test rows equal or nearly equal a labeled training row"
+        print_message(f"Note: {problem}, which may raise the scores. To remove them, use lexarray dedupe --against.")
+    return scores, examples, curve
+
+
+def _note_unused_rows(learner: Learner) -> None:
+    if learner.model != "linear":
+        print_message("Note: only the linear model learns from unlabeled rows, so this one left them out.")
+    elif not any("pseudo_labeled" in entry for entry in learner.history_):
+        print_message("Note: the unlabeled rows were too few or did not help, so the model is from the labeled ones.")
 
 
 def _parse_widths(hidden: str | None) -> list[int] | None:

@@ -16,6 +16,7 @@ from typing import Any
 
 from lexarray.base.options import short_repr
 from lexarray.files.read_options import fold_name
+from lexarray.words.columns import EmptyCell
 
 ABSENT = object()  # the value of a field that a record does not have
 _MISSING_LABELS = frozenset(["", "nan", "#n/a"])
@@ -103,6 +104,8 @@ def as_text(cell: Any) -> str:
 
 def as_label(cell: Any, separator: str | None = None) -> Any:
     """Converts a cell to a string, a number, a list of those, or None if the label is missing."""
+    if separator and not isinstance(cell, list) and _single_label(cell) is None:
+        return EmptyCell()
     if separator and isinstance(cell, str):
         in_brackets = cell.startswith("[") and cell.endswith("]")
         cell = [item.strip(" '\"") for item in cell[1:-1].split(separator)] if in_brackets else cell.split(separator)
@@ -161,7 +164,9 @@ def class_name(cell: Any, names: Sequence[str]) -> Any:
 
 def labels_from_indicators(names: list[str], cells: tuple[Any, ...]) -> list[str]:
     """For one row of several 0/1 label columns, the names of the columns that contain 1."""
-    flags = [_INDICATORS.get(str(normalize_label(as_text(cell))).lower()) for cell in cells]
+    if not any(labels := [normalize_label(as_text(cell)) for cell in cells]):
+        return EmptyCell()
+    flags = [_INDICATORS.get(str(label).lower()) for label in labels]
     if None in flags:
         name, cell = names[flags.index(None)], cells[flags.index(None)]
         raise BadCellError(f"label columns must contain 0 or 1, but {short_repr(name)} has {short_repr(cell)}.")
@@ -171,11 +176,11 @@ def labels_from_indicators(names: list[str], cells: tuple[Any, ...]) -> list[str
 def unify_labels(labels: list[Any]) -> list[Any]:
     """Converts labels from different rows or files to one type: all lists or none, and all numbers or none."""
     types = set(map(type, labels))
-    if list in types:
+    if types & {list, EmptyCell}:
         rows = [label if isinstance(label, list) else [] if label is None else [label] for label in labels]
         flat = iter(unify_labels([label for row in rows for label in row]))
         rows = [list(dict.fromkeys([next(flat) for _ in row])) for row in rows]
-        return [None if label is None else row for label, row in zip(labels, rows, strict=True)]
+        return [label if isinstance(label, EmptyCell | None) else row for label, row in zip(labels, rows, strict=True)]
     if str not in types or not types & {int, float, bool}:
         return labels
     strings = {label for label in labels if isinstance(label, str)}

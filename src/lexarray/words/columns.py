@@ -20,6 +20,10 @@ class TokenList(list[str]):
     """A row that is known to contain tokens, and is not checked again."""
 
 
+class EmptyCell(list[Any]):
+    """The labels of a row whose cell is empty, in a column of lists. Unlike `[]`, it marks an unlabeled row."""
+
+
 def single_string_message(text: str | bytes) -> str:
     return f"One string is not a list of texts. Wrap it in a list: [{short_repr(text)}]."
 

@@ -95,3 +95,24 @@ def with_analyzer(config: LinearConfig, given: Any) -> LinearConfig:
     last = config.analyzers[-1]
     words = AUTO_ANALYZER.replace(ngrams=(1, 2)) if last.unit == "char" else last.replace(ngrams=(1, last.ngrams[1]))
     return replace(config, analyzers=[as_analyzer(given, words)], fractions=[1.0])
+
+
+def word_vector_analyzer(config: LinearConfig, given: Any, texts: list[Any]) -> Analyzer:
+    """The tokens that get word vectors. Short texts need bigrams too, for phrases such as "not bad"."""
+    analyzer = config.analyzers[-1]
+    if isinstance(given, Mapping | None):
+        analyzer = as_analyzer(given, AUTO_ANALYZER.replace(symbols=True))
+    return analyzer.replace(ngrams=(1, 1 if are_long(texts) else 2))
+
+
+def word_vector_share(target: Target) -> float:
+    """The word vectors' fraction of a row's squared norm, before self-training.
+
+    A mean dilutes the one word that decides a label among several, so lists of labels get less.
+    """
+    return 0.15 if isinstance(target, MultiLabel) else 0.4
+
+
+def cost_with_word_vectors(target: Target) -> float:
+    """A few labeled rows cannot choose C reliably. As without vectors, more classes need a higher one."""
+    return 0.25 if target.outputs == 1 else 0.5 if target.width <= 16 or isinstance(target, MultiLabel) else 1.0

@@ -1,4 +1,4 @@
-"""The part of a linear model that weights a pretrained model's embeddings."""
+"""The part of a linear model that weights embeddings: a pretrained model's, or means of word vectors."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -11,10 +11,15 @@ from lexarray.arrays.token_lists import number_words
 from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Floats, Texts
 from lexarray.classify.explaining import TokenWeights, WrittenWords, gives_parts_of_words
+from lexarray.classify.linear.word_vectors import MeanWordVectors
 from lexarray.embed.embedder import Embedder
 from lexarray.words import passes
 from lexarray.words.columns import TokenList
 from lexarray.words.scheme import Scheme
+
+
+def embed(embedder: Embedder | MeanWordVectors, texts: Texts, threads: int) -> Floats:
+    return (model_of(embedder) if isinstance(embedder, Embedder) else embedder).embed(texts, threads)
 
 
 def standardize(vectors: Floats) -> tuple[Floats, Floats, float]:
@@ -36,13 +41,13 @@ def standardize(vectors: Floats) -> tuple[Floats, Floats, float]:
 class EmbeddingFeatures:
     """A text with the embedding v adds (v / |v| - center) · weights to the margins."""
 
-    embedder: Embedder
+    embedder: Embedder | MeanWordVectors
     center: Floats
     weights: Floats
 
     def centered_vectors(self, texts: Texts, threads: int) -> tuple[Floats, Array]:
         """The centered embeddings, and a mask of the texts that have one. Blank texts and zero vectors are False."""
-        vectors = l2_normalize(model_of(self.embedder).embed(texts, threads))
+        vectors = l2_normalize(embed(self.embedder, texts, threads))
         has_vector = vectors.any(axis=1) & np.array([any(map(str.strip, text)) for text in texts], bool)
         return vectors - self.center, has_vector
 
@@ -70,11 +75,14 @@ class EmbeddingFeatures:
 
     def state(self) -> State:
         state = State({}, {"centre": self.center, "weights": self.weights})
-        state.put("embedder", self.embedder)
+        if isinstance(self.embedder, Embedder):
+            state.put("embedder", self.embedder)
+        else:
+            state.put("words", self.embedder.state())
         return state
 
     @classmethod
-    def restore(cls, state: State, outputs: int) -> Self:
-        embedder = state.restore("embedder", Embedder)
+    def restore(cls, state: State, outputs: int, has_embedder: bool) -> Self:
+        embedder = state.restore("embedder", Embedder) if has_embedder else MeanWordVectors.restore(state.part("words"))
         center = state.array("centre", np.float32, embedder.dim)
         return cls(embedder, center, state.array("weights", np.float32, embedder.dim, outputs))

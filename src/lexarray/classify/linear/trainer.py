@@ -14,7 +14,7 @@ from lexarray import _core
 from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.base.ragged import lengths_to_offsets
 from lexarray.base.thread_pool import SharedValue, run_in_threads
-from lexarray.base.types import Doubles, Floats, Ids, Longs
+from lexarray.base.types import Array, Doubles, Floats, Ids, Longs
 from lexarray.classify import splits
 from lexarray.classify.linear import defaults
 from lexarray.classify.linear.solver import LANES, DualSolver, TrainingRows
@@ -32,6 +32,16 @@ Fitted: TypeAlias = tuple[LinearWeights, Floats]  # the weights of the n-grams, 
 class Choice(NamedTuple):
     mix: float  # the embedding's fraction of a row's squared norm
     cost: float  # C
+
+
+def fold_masks(job: TrainingJob) -> list[Array]:
+    """The held-out rows of each fold. Large data needs fewer folds."""
+    fold_of_row = splits.folds(job.groups, job.target.strata(job.y), FOLDS, job.random(0))
+    wanted = len(fold_of_row) if job.validates_all else _VALIDATION_ROWS
+    if isinstance(job.target, MultiLabel):  # each label's threshold needs rows of its own
+        wanted = max(wanted, 1500 * min(job.target.outputs, 30))
+    n_folds = min(FOLDS, math.ceil(wanted * FOLDS / len(fold_of_row)))
+    return [fold_of_row == fold for fold in range(n_folds) if (fold_of_row == fold).any()]
 
 
 @dataclass
@@ -58,12 +68,7 @@ class Trainer:
         If one fold cannot keep all threads busy, the others meanwhile fit the `likeliest` choice, also returned.
         """
         job, costs, mixes, outputs = self.job, self.config.costs, self.config.mixes, self.job.target.outputs
-        fold_of_row = splits.folds(job.groups, job.target.strata(job.y), FOLDS, job.random(0))
-        wanted = _VALIDATION_ROWS
-        if isinstance(job.target, MultiLabel):  # each label's threshold needs rows of its own
-            wanted = max(wanted, 1500 * min(outputs, 30))
-        n_folds = min(FOLDS, math.ceil(wanted * FOLDS / len(fold_of_row)))
-        masks = [fold_of_row == fold for fold in range(n_folds) if (fold_of_row == fold).any()]
+        masks = fold_masks(job)
         # Each pair of a C and an output is one lane of the solver, so with few outputs one run tries every C.
         pairs = np.arange(len(costs) * outputs)
         lane_groups = [pairs[part] for part in _even_slices(len(pairs))]
@@ -74,7 +79,9 @@ class Trainer:
 
         def fit_fold(data: SharedValue[TrainingRows], fold: int, mix: int, lanes: Longs, stop: threading.Event) -> None:
             solver = self._solver(data.take(), lanes % outputs, np.array(costs)[lanes // outputs])
-            solver.run(np.flatnonzero(~masks[fold]).astype(np.int32), _VALIDATION_TOLERANCE, stop)
+            solver.run(rows := np.flatnonzero(~masks[fold]).astype(np.int32), _VALIDATION_TOLERANCE, stop)
+            if outputs == 1 and job.target.hinge:  # The calibration would shift the final bias by this one's noise.
+                solver.refit_biases(rows)
             margins[starts[fold] : starts[fold + 1], mix, lanes] = solver.margins(held_out[fold])
 
         tasks: list[Callable[[threading.Event], Any]] = []
@@ -91,10 +98,10 @@ class Trainer:
         by_choice = margins.reshape(len(margins), len(mixes) * len(costs), outputs).swapaxes(0, 1)
         return np.concatenate([np.empty(0, np.int32), *held_out]), by_choice, final and final(parts)
 
-    def fit(self, choice: Choice) -> Fitted:
-        """Fits on all rows."""
+    def fit(self, choice: Choice, stop: threading.Event | None = None) -> Fitted:
+        """Fits on all rows. A caller that is itself a task passes its `stop`, and the fit then stays on its thread."""
         tasks, combine = self._final_tasks(choice)
-        return combine(list(self._run(tasks)))
+        return combine(list(self._run(tasks)) if stop is None else [task(stop) for task in tasks])
 
     def _final_tasks(self, choice: Choice) -> tuple[list[Any], Callable[[list[Any]], Fitted]]:
         """The tasks that fit on all rows, and a function that combines their results."""
@@ -185,7 +192,8 @@ def _concentration(counts: Floats) -> Floats:
         rates = class_df * (sizes.sum() / size) + 1  # smoothed by one text that is spread over all classes
         totals += rates
         weighted_logs += rates * np.log(rates)
-    return np.maximum(1 - (np.log(totals) - weighted_logs / totals) / math.log(len(counts)), np.float32(1e-3))
+    entropy: Floats = np.log(totals) - weighted_logs / totals
+    return np.asarray(np.maximum(1 - entropy / math.log(len(counts)), 1e-3), np.float32)
 
 
 def _even_slices(length: int) -> list[slice]:

@@ -88,13 +88,13 @@ class LinearWeights:
         squares = functools.reduce(np.add, (self.squares.times(rows, threads, squared=True) for rows in parts))
         return np.asarray(np.sqrt(np.maximum(squares, 1e-30)))
 
-    def margins(self, parts: list[SparseRows], threads: int) -> Doubles:
-        margins = self.weights.times(parts[0], threads)
+    def products(self, parts: list[SparseRows], threads: int) -> tuple[Doubles, Doubles]:
+        """The margins without the biases, and the norms."""
+        products, norms = self.weights.times(parts[0], threads), self.norms(parts, threads)
         for rows in parts[1:]:
-            margins += self.weights.times(rows, threads)
-        margins /= self.norms(parts, threads)
-        margins += self.biases
-        return margins
+            products += self.weights.times(rows, threads)
+        products /= norms
+        return products, norms
 
     def state(self) -> State:
         state = State({}, {"biases": self.biases})
