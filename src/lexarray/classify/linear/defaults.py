@@ -64,6 +64,8 @@ def default_config(texts: list[Any], target: Target) -> LinearConfig:
         costs = (2.0,)
     elif isinstance(target, MultiLabel):
         costs = 0.15, 1.0
+    elif one_output:  # One run of the solver tries them all, so the steps can be finer. Trigrams need a higher C.
+        costs = (1.0, 0.5, 2.0, 0.125) if is_long and len(texts) >= 5000 else (0.5, 1.0, 2.0, 0.125)
     else:  # Noisy labels need a lower C, and data with many classes is seldom noisy.
         costs = (0.5, 2.0, 0.125) if target.width <= 16 else (2.0, 0.5)
     min_df = 1 if has_few_rows else 2
