@@ -15,6 +15,7 @@ from lexarray.base.errors import LexarrayError, LoadError, NotFittedError, ReadE
 from lexarray.base.pickling import pickle_by_public_names
 from lexarray.classify.classifier import Classifier
 from lexarray.classify.regressor import Regressor
+from lexarray.classify.suspects import suspects
 from lexarray.embed.embedder import Embedder
 from lexarray.files.corpus import Corpus, read
 from lexarray.files.rows import Row
@@ -75,6 +76,7 @@ __all__ = [
     "read_tokenizer",
     "read_vectors",
     "sentences",
+    "suspects",
     "train_vectors",
 ]
 

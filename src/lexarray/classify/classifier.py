@@ -9,13 +9,17 @@ import numpy as np
 from lexarray.arrays.conventions import accepts_xy
 from lexarray.arrays.estimator import option
 from lexarray.base.errors import InputError
+from lexarray.base.machine import thread_count
 from lexarray.base.options import check_choice, check_int, check_number, short_repr
-from lexarray.base.types import Array, Doubles, Texts
+from lexarray.base.types import Array, Doubles, Longs, Texts
 from lexarray.classify.explaining import WordWeights
 from lexarray.classify.labels import as_column, as_indicator_matrix, encode_classes, encode_lists, has_lists
 from lexarray.classify.learner import Learner
+from lexarray.classify.sampling import choose_to_label
 from lexarray.classify.targets import ClassTarget, MultiLabel, SingleLabel
 from lexarray.classify.training_data import EncodedLabels
+from lexarray.words.columns import to_list
+from lexarray.words.table_rows import as_token_lists, reject_table_rows
 
 
 def _check_class_weight(name: str, value: object) -> str | dict[Any, float]:
@@ -174,6 +178,23 @@ class Classifier(Learner):
             labels = self.classes_[best].tolist()
             result += [list(zip(*row, strict=True)) for row in zip(labels, probabilities, strict=True)]
         return result
+
+    def uncertain(self, texts: Texts, k: int = 100) -> Longs:
+        """Chooses the texts whose labels would teach the model most.
+
+        Among those closest to another prediction, it prefers texts with common words that the chosen ones lack. Blank
+        texts, and near copies of a chosen one, are left out.
+
+        Args:
+            texts: the unlabeled texts: strings, lists of tokens, or a Corpus.
+            k: the maximum number of texts to choose.
+
+        Returns:
+            Their indices, the most useful first.
+        """
+        k, rows = check_int("k", k), as_token_lists(to_list(reject_table_rows(texts)))
+        order = np.argsort(self._fitted().map_scores(rows, self._target.certainty, self.threads), kind="stable")
+        return choose_to_label(rows, order, k, thread_count(self.threads))
 
     def strongest(self, k: int = 10) -> dict[Any, WordWeights]:
         """Finds the words and phrases that raise each class's score most. Only the linear model supports this.
