@@ -14,13 +14,26 @@ import typer
 
 import lexarray
 from lexarray.base.errors import LexarrayError
-from lexarray.cli import evaluate, inspect, keywords, predict, search, terminal, tokenize, train, vectorize, vectors
+from lexarray.cli import (
+    dedupe,
+    evaluate,
+    inspect,
+    keywords,
+    predict,
+    search,
+    terminal,
+    tokenize,
+    train,
+    vectorize,
+    vectors,
+)
 from lexarray.cli.arguments import with_groups
 
 COMMANDS: dict[Callable[..., None], str] = {  # each with the arguments of the example in its help
     inspect.inspect: "reviews.csv --html report.html",
     tokenize.tokenize: "reviews.csv --counts -o counts.xlsx",
     vectorize.vectorize: "reviews.csv --text text --label label -o reviews.npz",
+    dedupe.dedupe: "reviews.csv -o unique.csv",
     train.train: "reviews.csv --text text --label label -o model.lexarray",
     evaluate.evaluate: "model.lexarray reviews.csv",
     predict.predict: 'model.lexarray "A wonderful story" --explain',

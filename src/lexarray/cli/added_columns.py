@@ -1,7 +1,7 @@
-"""Writes the user's table again, with the columns that `predict` or `tokenize` adds."""
+"""Writes the user's table again, with the columns that a command adds."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 import lexarray as lx
@@ -54,19 +54,19 @@ class AddedCells(Protocol):
     def example(self) -> dict[str, Any]:
         """The name of each added cell, with a value of its type."""
 
-    def of(self, texts: list[Any]) -> tables.Rows:
-        """The added cells for each text."""
+    def of(self, texts: list[Any]) -> Sequence[dict[str, Any] | None]:
+        """The added cells for each text, or None to leave its row out. It is called once for each batch, in order."""
 
 
 def write_with_columns(rows: InputRows, new_cells: AddedCells, prefix: str, out: TableOutput) -> None:
     """Writes each row's cells, followed by the new ones. A name that the input has already gets the `prefix`."""
     schema = rows.parquet_schema() if out.format == "parquet" else None
     columns = rows.columns() if schema is None else schema.names
-    added = _renamed(new_cells.example(), columns, prefix)
+    added = renamed(new_cells.example(), columns, prefix)
     size = _ROW_GROUP_SIZE if out.format == "parquet" else _BATCH_SIZE
 
-    def added_cells(texts: list[Any]) -> tables.Rows:
-        return [dict(zip(added, cells.values(), strict=True)) for cells in new_cells.of(texts)]
+    def added_cells(texts: list[Any]) -> list[dict[str, Any] | None]:
+        return [cells and dict(zip(added, cells.values(), strict=True)) for cells in new_cells.of(texts)]
 
     def types() -> dict[str, Any]:
         return tables.arrow_types(itertools.chain((batch.cells for batch in rows.batches(size)), [[added]]))
@@ -74,7 +74,8 @@ def write_with_columns(rows: InputRows, new_cells: AddedCells, prefix: str, out:
     def extended(batch: Batch) -> tables.Rows:
         if rows.is_pipe and (clashes := [name for cells in batch.cells for name in added if name in cells]):
             raise InputError(f"A record already has the field {clashes[0]!r}. With -o, the added one is renamed.")
-        return [cells | new for cells, new in zip(batch.cells, added_cells(batch.texts), strict=True)]
+        pairs = zip(batch.cells, added_cells(batch.texts), strict=True)
+        return [cells | new for cells, new in pairs if new is not None]
 
     if out.path and rows.corpus and schema is not None:
         added_schema = arrow.pyarrow().schema(tables.arrow_types([[added]]))
@@ -84,7 +85,8 @@ def write_with_columns(rows: InputRows, new_cells: AddedCells, prefix: str, out:
         out.write(map(extended, rows.batches(size)), [*columns, *added], types)
 
 
-def _renamed(example: dict[str, Any], input_columns: list[str], prefix: str) -> dict[str, Any]:
+def renamed(example: dict[str, Any], input_columns: list[str], prefix: str) -> dict[str, Any]:
+    """The added cells, under names that the input does not have."""
     taken = {name.strip().lower() for name in input_columns}
     added = {}
     for name, value in example.items():

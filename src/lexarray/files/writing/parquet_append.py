@@ -32,7 +32,10 @@ def shared_schema(sources: Iterable[Source]) -> Any:
 
 
 def append_columns(corpus: Corpus, schema: Any, added: Any, cells_for: Callable[[list[str]], Any], path: Path) -> None:
-    """Writes the corpus's rows in `schema`, each followed by the `added` columns that `cells_for(texts)` returns."""
+    """Writes the corpus's rows in `schema`, each followed by the `added` columns that `cells_for(texts)` returns.
+
+    A row for which it returns None is left out.
+    """
     pa = pyarrow()
     with open_parquet(reader_of(corpus).sources[0]) as first:
         metadata, has_int96 = first.metadata.metadata or {}, bool(_int96_columns(first))
@@ -46,7 +49,10 @@ def append_columns(corpus: Corpus, schema: Any, added: Any, cells_for: Callable[
         writer.add_key_value_metadata({key: value for key, value in metadata.items() if key not in in_schema})
         for part in corpus.parts():
             for columns, texts in _columns_and_texts(part, schema):
-                new = pa.RecordBatch.from_pylist(cells_for(texts), added)
+                new = cells_for(texts)
+                if len(kept := [cells for cells in new if cells is not None]) < len(new):
+                    columns = [column.filter([cells is not None for cells in new]) for column in columns]
+                new = pa.RecordBatch.from_pylist(kept, added)
                 writer.write_batch(pa.RecordBatch.from_arrays([*columns, *new.columns], schema=combined))
 
 
