@@ -13,7 +13,7 @@ from lexarray.arrays.estimator import model_of
 from lexarray.arrays.sequences import truncation_note
 from lexarray.base.atomic_write import AtomicFiles
 from lexarray.base.errors import InputError
-from lexarray.base.options import short_repr
+from lexarray.base.options import check_int, short_repr
 from lexarray.classify.learner import Learner, fit_data, training_data
 from lexarray.classify.registry import MODELS
 from lexarray.classify.training_data import TrainingData
@@ -21,6 +21,7 @@ from lexarray.cli.arguments import AnyKiwi, Embedding, Files, Html, Reading, Sav
 from lexarray.cli.evaluate import compare_file_labels
 from lexarray.cli.located_rows import LocatedRows, read_labeled
 from lexarray.cli.paths import check_model_name, check_outputs, model_files, open_vectors
+from lexarray.cli.review import apply_reviews, check_review_path, write_review
 from lexarray.cli.terminal import print_message, print_tables, print_written
 from lexarray.cli.using import Pattern, check_pattern
 from lexarray.embed.embedder import with_cache
@@ -30,7 +31,8 @@ from lexarray.report.examples import example_cards
 from lexarray.report.tables import Table
 from lexarray.report.training import model_page
 
-_Neural = panel("Neural models")
+_Neural, _Review = panel("Neural models"), panel("Reviewing labels")
+_MAX_REVIEW_ROWS = 1_000_000
 
 
 def train(
@@ -44,6 +46,9 @@ def train(
     class_weight: Annotated[str | None, Option(help="balanced, to give each class the same total weight.")] = None,
     test: Annotated[list[str] | None, Option(help="Score on this file. By default a fifth is held out.")] = None,
     max_tokens: Annotated[int | None, Option(help="The maximum size of the vocabulary.")] = None,
+    review: Annotated[Path | None, _Review(help="List the rows to check and to label next in this .xlsx file.")] = None,
+    review_rows: Annotated[int, _Review(help="The most rows in each of those two lists.")] = 100,
+    reviewed: Annotated[list[Path] | None, _Review(help="Use the labels in this filled-in review. Repeatable.")] = None,
     subwords: Annotated[str | None, _Neural(help="bpe or byte-bpe, to learn --max-tokens subwords.")] = None,
     tokenizer: Annotated[str | None, _Neural(help="A pretrained tokenizer: its file, folder or hub name.")] = None,
     pattern: Pattern = None,
@@ -68,7 +73,9 @@ def train(
     """Train a classifier or a regressor, and score it on held-out texts. Rows without a label help too."""
     started = time.perf_counter()
     inputs = [*files, *(test or ()), vectors, *model_files(tokenizer), *tokenizing.files(), *embedding.files()]
-    check_outputs([output, html], inputs)
+    check_outputs([output, html, review], [*inputs, *(reviewed or ())])
+    check_review_path(review)
+    check_int("--review-rows", review_rows, 1, _MAX_REVIEW_ROWS)
     check_model_name(output)
     check_pattern(pattern, tokenizer, "--tokenizer")
     if subwords and tokenizer:
@@ -92,6 +99,7 @@ def train(
 
     rows = read_labeled(reading, files)
     test_rows = read_labeled(reading, test) if test else None
+    reviewed_rows = apply_reviews(rows, reviewed or [])
     with reader_of(rows.corpus).naming_rows():
         data = training_data(learner, rows.texts, rows.labels)
     # For a model without epochs, the learning curve is over the number of training rows.
@@ -102,6 +110,8 @@ def train(
         learner.save(written.new(output), whole=whole)
         if html:
             written.new(html).write_text(model_page(output.name, learner, scores, examples, texts, curve), "utf-8")
+        if review:
+            write_review(written.new(review), rows, learner, data, review_rows, reviewed_rows)
     limit = model_of(learner).predictor.max_length()
     if limit and (note := truncation_note(learner.front_.transform(texts).lengths, limit)):
         print_message(f"Note: {note} Use --length to change the limit.")
@@ -111,7 +121,7 @@ def train(
         _note_unused_rows(learner)
     facts += [("parameters", learner.n_parameters_), ("time", f"{time.perf_counter() - started:.1f} s")]
     print_tables(*scores, Table(f"Saved {type(learner).__name__.lower()}", ("", ""), facts))
-    print_written(output, html)
+    print_written(output, html, review)
 
 
 def _fit_and_score(

@@ -10,7 +10,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, NamedTuple, TypeAlias
 
 from lexarray.base.archives import COMPRESSORS
 from lexarray.base.errors import InputError
@@ -62,7 +62,7 @@ def write_table(
         known_types = types()
         _write_parquet(batches, {name: known_types.get(name, "string") for name in names}, path)
     elif format == "xlsx":
-        _write_xlsx(batches, names, path)
+        workbook([Sheet(names, batches)]).save(path)
     else:
         with text_file(path, compression, format) as file:
             write_text_rows(batches, names, file, format, formula_guard)
@@ -204,8 +204,15 @@ def _fits_excel_number(value: Any) -> bool:
     return isinstance(value, int | float) and abs(value) < 10**15
 
 
-def _write_xlsx(batches: Batches, names: list[str], path: Path) -> None:
-    """The caller must have checked the number of rows."""
+class Sheet(NamedTuple):
+    names: list[str]
+    batches: Batches
+    title: str | None = None
+    widths: dict[str, int] | None = None  # of some columns, in characters. With them, the header also stays in view.
+
+
+def workbook(sheets: list[Sheet]) -> Any:
+    """An openpyxl workbook that is ready to save. The caller must have checked the number of rows."""
     import openpyxl
 
     def as_cell(value: Any) -> Any:
@@ -218,11 +225,15 @@ def _write_xlsx(batches: Batches, names: list[str], path: Path) -> None:
         cell._value, cell.data_type = _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text), "s"
         return cell
 
-    if len(names) > SHEET_COLUMNS:
-        raise _excel_limit_error(f"There are more than {SHEET_COLUMNS:,} columns")
     book = openpyxl.Workbook(write_only=True)
-    with contextlib.closing(book.create_sheet()) as sheet:
-        sheet.append(list(map(as_cell, names)))
-        for row in (row for rows in batches for row in rows):
-            sheet.append([as_cell(row.get(name)) for name in names])
-    book.save(path)
+    for names, batches, title, widths in sheets:
+        if len(names) > SHEET_COLUMNS:
+            raise _excel_limit_error(f"There are more than {SHEET_COLUMNS:,} columns")
+        with contextlib.closing(book.create_sheet(title)) as sheet:
+            for name, width in (widths or {}).items():
+                sheet.column_dimensions[openpyxl.utils.get_column_letter(names.index(name) + 1)].width = width
+                sheet.freeze_panes = "A2"
+            sheet.append(list(map(as_cell, names)))
+            for row in (row for rows in batches for row in rows):
+                sheet.append([as_cell(row.get(name)) for name in names])
+    return book
