@@ -115,6 +115,19 @@ def search(data):
     return _accepted(lx.Index().fit, pa.array([data]).view(pa.string()))
 
 
+def duplicates(data):
+    """The first two bytes choose the options, and the rest are texts separated by "|"."""
+    threshold, n = 0.3 + data[:1].ljust(1)[0] % 8 / 10, 1 + data[1:2].ljust(1)[0] % 8
+    texts = data[2:].decode(errors="surrogateescape").split("|")
+    joined = [" ".join(words) for words in lx.Analyzer("space").tokens(texts)]
+    sets = [{text[start : start + n] for start in range(max(len(text) - n, 0) + 1)} for text in joined]
+    for others in None, texts[::2]:
+        for own, match in zip(sets, lx.duplicates(texts, others, threshold=min(threshold, 1), ngram=n), strict=True):
+            other = own if match < 0 else sets[match * (2 if others else 1)]
+            assert len(own & other) >= (threshold - 1e-9) * len(own | other)
+    return _accepted(lx.duplicates, pa.array([data]).view(pa.string()))
+
+
 def model(data):
     """The checksum would reject nearly every input, so this target disables it."""
 
@@ -309,11 +322,16 @@ TARGETS = {
         ],
     ),
     "search": (search, lambda: ["WHO's café RTX-4090\nLG전자 약 C++ a_B 😀€ :)\nthe A 3.5 北京 www.a.com".encode()]),
+    "duplicates": (duplicates, lambda: ["\5\4The parcel is late|the  parcel is late!|| |배송 😀|배송 😀".encode()]),
     "model": (
         model,
         lambda: [
             path.read_bytes()
-            for path in [*sorted(_FIXTURES.glob("*.lexarray")), _FIXTURES.with_name("format2") / "index.lexarray"]
+            for path in [
+                *sorted(_FIXTURES.glob("*.lexarray")),
+                _FIXTURES.with_name("format2") / "index.lexarray",
+                _FIXTURES.with_name("format3") / "classifier-unlabeled.lexarray",
+            ]
             if path.stem[-3:] not in ("gru", "mlp")
         ],
     ),

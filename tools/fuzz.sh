@@ -6,7 +6,7 @@ source "$(dirname "$0")/instrumented.sh"
 
 instrument fuzz clang++ "-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr,function -fno-sanitize-recover=all"
 runtime="$("$BIN/python" -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so"
-printf '%s\n' ${@:-scanner korean search model vectors tokenizer subwords corpus json_field conll kakaotalk \
+printf '%s\n' ${@:-scanner korean search duplicates model vectors tokenizer subwords corpus json_field conll kakaotalk \
     vocab_txt vocab_json sentencepiece tiktoken tokenizer_config} |
     xargs -P "${FUZZ_JOBS:-2}" -I{} env LD_PRELOAD="$runtime $(clang++ -print-file-name=libstdc++.so)" \
         ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 OPENBLAS_NUM_THREADS=1 \
