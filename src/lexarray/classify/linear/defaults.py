@@ -99,22 +99,29 @@ def with_analyzer(config: LinearConfig, given: Any) -> LinearConfig:
     return replace(config, analyzers=[as_analyzer(given, words)], fractions=[1.0])
 
 
-def word_vector_analyzer(config: LinearConfig, given: Any, texts: list[Any]) -> Analyzer:
-    """The tokens that get word vectors. Short texts need bigrams too, for phrases such as "not bad"."""
+def word_vector_analyzer(config: LinearConfig, given: Any) -> Analyzer:
+    """The tokens that get word vectors: words, and bigrams for phrases such as "not bad"."""
     analyzer = config.analyzers[-1]
     if isinstance(given, Mapping | None):
         analyzer = as_analyzer(given, AUTO_ANALYZER.replace(symbols=True))
-    return analyzer.replace(ngrams=(1, 1 if are_long(texts) else 2))
+    return analyzer.replace(ngrams=(1, 2))
 
 
 def word_vector_share(target: Target) -> float:
     """The word vectors' fraction of a row's squared norm, before self-training.
 
-    A mean dilutes the one word that decides a label among several, so lists of labels get less.
+    A mean dilutes the one word that decides a label among several, so lists of labels get less. Two classes differ
+    along one direction, which few rows can find, so they get more.
     """
-    return 0.15 if isinstance(target, MultiLabel) else 0.4
+    return 0.15 if isinstance(target, MultiLabel) else 0.7 if target.hinge and target.outputs == 1 else 0.4
 
 
 def cost_with_word_vectors(target: Target) -> float:
     """A few labeled rows cannot choose C reliably. As without vectors, more classes need a higher one."""
-    return 0.25 if target.outputs == 1 else 0.5 if target.width <= 16 or isinstance(target, MultiLabel) else 1.0
+    return (
+        0.25
+        if isinstance(target, NumericTarget)
+        else 0.5
+        if target.width <= 16 or isinstance(target, MultiLabel)
+        else 1.0
+    )

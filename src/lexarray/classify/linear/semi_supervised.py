@@ -71,7 +71,7 @@ def fit_with_unlabeled(job: TrainingJob, settings: Params, base: Validated) -> V
         embedded.append(_Embedded(embedder, *standardize(vectors)))
         job = job.stage(0.6, 1)
     distinct = [texts[row] for row in firsts.tolist()]
-    analyzer = defaults.word_vector_analyzer(base.config, settings.analyzer, distinct)
+    analyzer = defaults.word_vector_analyzer(base.config, settings.analyzer)
     if (words := MeanWordVectors.learn(distinct, analyzer, settings.max_tokens, job.stage(0, 0.7))) is not None:
         embedded.append(_Embedded(words, *standardize(words.embed(chosen, job.threads))))
     if not embedded:

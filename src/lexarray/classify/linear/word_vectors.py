@@ -22,7 +22,7 @@ from lexarray.words.vocabulary import Vocabulary, append_tokens
 
 _DIM, _WINDOW, _NEGATIVE, _SAMPLE, _LEARNING_RATE = 64, 10, 5, 1e-4, 0.05
 _MAX_WORDS, _MIN_WORDS, _MIN_TEXTS = 40_000, 20, 3
-_TOKENS_TO_TRAIN, _MAX_EPOCHS = 25_000_000, 30
+_TOKENS_TO_TRAIN, _MAX_EPOCHS = 50_000_000, 30
 
 
 @dataclass(frozen=True, eq=False)
