@@ -49,7 +49,7 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks $(SUITES)
 
 bench-slow: $(VENV)/.installed-bench
-	$(BIN)/python -m benchmarks vectors neural many_classes korean_vectors
+	$(BIN)/python -m benchmarks unlabeled vectors neural many_classes korean_vectors
 
 sanitize: $(VENV)/.installed-test
 	BIN=$(BIN) tools/sanitize.sh

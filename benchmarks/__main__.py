@@ -17,11 +17,12 @@ QUICK = [
     "inputs",
     "passages",
     "classifiers",
+    "duplicates",
     "embedders",
     "search",
     "scale",
 ]
-SLOW = ["vectors", "neural", "many_classes", "korean_vectors", "shards"]
+SLOW = ["unlabeled", "vectors", "neural", "many_classes", "korean_vectors", "shards"]
 
 if __name__ == "__main__":
     os.environ.setdefault("KERAS_BACKEND", "torch")

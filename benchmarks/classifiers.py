@@ -1,10 +1,12 @@
 """Classifier() with no settings, against scikit-learn and fastText."""
 
+import contextlib
+import ctypes
 import functools
 import re
 import statistics
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,7 @@ from sklearn.svm import LinearSVC
 import lexarray as lx
 from benchmarks.control import Run, controlled
 from benchmarks.harness import DATA, corpus, header, ratio, row, seconds, timed
+from benchmarks.topics import wikipedia_topics
 from lexarray.base.machine import thread_count
 
 TOKEN = re.compile(r"[\w']+|[^\w\s]")  # fastText only splits on spaces
@@ -55,11 +58,19 @@ def picked(rows: Rows, places: Sequence[int]) -> Rows:
     return [rows[0][at] for at in places], [rows[1][at] for at in places]
 
 
+def per_class(labels: list[Any], count: int, seed: int) -> Any:
+    """Draws rows of each class. A row with several labels counts for its first."""
+    firsts = np.array([label[0] if isinstance(label, list) else label for label in labels])
+    order = np.random.default_rng(seed).permutation(len(firsts))
+    return np.concatenate([order[firsts[order] == one][:count] for one in np.unique(firsts)])
+
+
 def ten_a_class(rows: Rows, seed: int) -> Rows:
-    """A row with several labels counts for its first."""
-    labels = np.array([label[0] if isinstance(label, list) else label for label in rows[1]])
-    order = np.random.default_rng(seed).permutation(len(labels))
-    return picked(rows, np.concatenate([order[labels[order] == one][:10] for one in np.unique(labels)]))
+    return picked(rows, per_class(rows[1], 10, seed))
+
+
+def fasttext_line(text: str) -> str:
+    return " ".join(TOKEN.findall(text.lower()))
 
 
 def megabytes(model: Any) -> float:
@@ -68,14 +79,22 @@ def megabytes(model: Any) -> float:
         return Path(folder, "model").stat().st_size / 1e6
 
 
+@contextlib.contextmanager
+def zeroed_allocations(enabled: bool) -> Iterator[None]:
+    """fastText can end with NaN if its matrix is small enough to get memory that was used before."""
+    m_perturb, mallopt = -6, ctypes.CDLL(None).mallopt
+    mallopt(m_perturb, 255 * enabled)  # glibc fills new memory with the complement
+    try:
+        yield
+    finally:
+        mallopt(m_perturb, 0)
+
+
 def with_fasttext(train: Rows, test: Rows, **options: Any) -> tuple[float, list[dict[str, float]]]:
     """Its time, and for each test text the probabilities of its likeliest labels."""
-
-    def line(text: str) -> str:
-        return " ".join(TOKEN.findall(text.lower()))
-
     lines = [
-        " ".join([*(f"__label__{one}" for one in (label if isinstance(label, list) else [label])), line(text)]) + "\n"
+        " ".join([*(f"__label__{one}" for one in (label if isinstance(label, list) else [label])), fasttext_line(text)])
+        + "\n"
         for text, label in zip(*train, strict=True)
     ]
     with tempfile.TemporaryDirectory() as folder:
@@ -83,8 +102,9 @@ def with_fasttext(train: Rows, test: Rows, **options: Any) -> tuple[float, list[
             "".join(np.random.default_rng(0).permutation(np.array(lines, object))), "utf-8"
         )
         settings = {"thread": thread_count(None), "verbose": 0, "wordNgrams": 2} | options
-        duration, model = timed(lambda: fasttext.train_supervised(str(path), **settings), 1)
-    found = zip(*model.predict(list(map(line, test[0])), k=5), strict=True)
+        with zeroed_allocations(settings["wordNgrams"] == 1 and "maxn" not in settings):
+            duration, model = timed(lambda: fasttext.train_supervised(str(path), **settings), 1)
+    found = zip(*model.predict(list(map(fasttext_line, test[0])), k=5), strict=True)
     return duration, [{label[9:]: share for label, share in zip(*pair, strict=True)} for pair in found]
 
 
@@ -161,6 +181,7 @@ def run() -> None:
     classes("YNAT", [official("ynat")], lr=0.5, epoch=10, minn=2, maxn=4)
     classes("IMDB", [official("imdb")], characters=False, epoch=10)
     classes("NSMC", [official("nsmc")], epoch=10, minn=1, maxn=4)
+    classes("Wikipedia, 20 topics", [wikipedia_topics()], characters=False, lr=1, epoch=50, wordNgrams=1)
     messages = sms()
     folds = [(picked(messages, kept), picked(messages, held)) for kept, held in FOLDS.split(*messages)]
     classes("SMS, 5 stratified folds", folds, lr=0.5, epoch=25, minn=2, maxn=5, bucket=200_000)

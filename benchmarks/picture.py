@@ -20,6 +20,7 @@ _LEFT, _REACH, _STEP = 230, 380, 30
 
 
 def drawn(tables: str) -> str:
+    tables = tables.replace(" † |", " |")
     ratios = [float(re.findall(rf"^\| {re.escape(start)}.*?([\d.]+)x", tables, re.MULTILINE)[0]) for *_, start in BARS]
     shapes = [f'<text x="{_LEFT}" y="24" font-weight="600">Times as fast, on two cores</text>']
     for at, (ratio, (work, peer, _)) in enumerate(sorted(zip(ratios, BARS, strict=True), reverse=True)):
