@@ -27,6 +27,7 @@ nav:
       - docs/vectors.md
       - docs/embeddings.md
       - docs/classifiers.md
+      - docs/labeling.md
       - docs/search.md
       - docs/scale.md
   - Reference:
