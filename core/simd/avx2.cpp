@@ -3,6 +3,7 @@
 
 #include "simd/float_loops.hpp"
 #include "simd/integer_loops.hpp"
+#include "simd/network_loops.hpp"
 
 namespace lexarray::simd {
 namespace {
@@ -84,7 +85,7 @@ struct Bytes {
 
 struct Floats {
     using Vector = __m256;
-    static constexpr size_t lanes = 8;
+    static constexpr size_t lanes = 8, registers = 16;
     static Vector all(float value) { return _mm256_set1_ps(value); }
     static Vector load(const float* from) { return _mm256_loadu_ps(from); }
     static void store(float* to, Vector value) { _mm256_storeu_ps(to, value); }
@@ -96,6 +97,9 @@ struct Floats {
         return _mm256_min_ps(_mm256_max_ps(value, low), high);
     }
     static Vector inverse_root(Vector value) { return _mm256_rsqrt_ps(value); }
+    static Vector power_of_two(Vector value) {
+        return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(value), 23));
+    }
     static float sum(Vector value) {
         __m128 half = _mm_add_ps(_mm256_castps256_ps128(value), _mm256_extractf128_ps(value, 1));
         half = _mm_add_ps(half, _mm_movehl_ps(half, half));
@@ -112,7 +116,8 @@ const Kernels avx2{"avx2",
                    Bitonic<Ids>::sort,
                    1024,
                    find_changes<changes>,
-                   Training<Floats>::kernels};
+                   Training<Floats>::kernels,
+                   Networks<Floats>::kernels()};
 
 }  // namespace lexarray::simd
 #endif

@@ -3,6 +3,10 @@
 
 #include "simd/float_loops.hpp"
 #include "simd/integer_loops.hpp"
+#include "simd/network_loops.hpp"
+#if !defined(_MSC_VER)
+#include "simd/bfloat16_product.hpp"
+#endif
 
 namespace lexarray::simd {
 namespace {
@@ -82,7 +86,7 @@ struct Bytes {
 
 struct Floats {
     using Vector = __m512;
-    static constexpr size_t lanes = 16;
+    static constexpr size_t lanes = 16, registers = 32;
     static Vector all(float value) { return _mm512_set1_ps(value); }
     static Vector load(const float* from) { return _mm512_loadu_ps(from); }
     static void store(float* to, Vector value) { _mm512_storeu_ps(to, value); }
@@ -94,6 +98,9 @@ struct Floats {
         return _mm512_min_ps(_mm512_max_ps(value, low), high);
     }
     static Vector inverse_root(Vector value) { return _mm512_rsqrt14_ps(value); }
+    static Vector power_of_two(Vector value) {
+        return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(value), 23));
+    }
     static float sum(Vector value) { return _mm512_reduce_add_ps(value); }
 };
 
@@ -102,7 +109,13 @@ struct Floats {
 constexpr auto edges = find_edges<gaps, compress_bits>;
 constexpr auto chunks = find_chunks<Bytes, compress_bits>;
 constexpr auto changed = find_changes<changes, compress_bits>;
-const Kernels avx512{"avx512", map_ascii, edges, chunks, Bitonic<Ids>::sort, 4096, changed, Training<Floats>::kernels};
+#if defined(_MSC_VER)
+constexpr auto networks = Networks<Floats>::kernels();
+#else
+constexpr auto networks = Networks<Floats>::kernels(Bfloat16Product::multiply);
+#endif
+const Kernels avx512{"avx512", map_ascii, edges, chunks, Bitonic<Ids>::sort, 4096, changed, Training<Floats>::kernels,
+                     networks};
 
 }  // namespace lexarray::simd
 #endif

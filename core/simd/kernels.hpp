@@ -63,6 +63,43 @@ struct TrainingKernels {
     void (*sum_table_rows)(const TableRows& table, float* sum);
 };
 
+// c = a b, or c += a b. The number of columns is a multiple of `row_multiple`.
+struct Product {
+    size_t rows, columns, depth;
+    const float* a;
+    size_t a_row_stride, a_column_stride;
+    const float* b;
+    size_t b_stride;
+    float* c;
+    size_t c_stride;
+    bool accumulates;
+};
+
+using Multiply = void (*)(const Product& product);
+
+// An LSTM's record of one token has these parts of `units` floats: PyTorch's four gates, the cell and the state.
+constexpr size_t lstm_cell = 4, lstm_state = 5, lstm_parts = 6;
+
+struct LstmGradients {
+    const float* state;
+    float* cell;       // replaced by that of the previous cell
+    float* gates;      // written
+    float* projected;  // added to
+};
+
+struct NetworkKernels {
+    Multiply multiply, multiply_bfloat16;  // the second rounds its operands, where that is faster
+
+    // Completes a record whose gates hold the recurrent product.
+    void (*lstm_forward)(const float* projected, const float* previous, size_t units, float* record);
+    void (*lstm_backward)(const float* record, const float* previous, size_t units, const LstmGradients& by);
+
+    // Max pooling of a + b + c, and its gradient.
+    void (*update_maxima)(const float* a, const float* b, const float* c, size_t size, int32_t position, float* maxima,
+                          int32_t* positions);
+    void (*add_at_maxima)(const float* gradients, const int32_t* positions, size_t size, int32_t position, float* sums);
+};
+
 struct Kernels {
     const char* name;
 
@@ -86,6 +123,7 @@ struct Kernels {
     size_t (*find_changes)(const uint32_t* ids, size_t size, uint32_t bits, uint32_t* positions);
 
     TrainingKernels training;
+    NetworkKernels networks;
 };
 
 extern const Kernels portable, sse2, avx2, avx512, neon;

@@ -3,6 +3,7 @@
 
 #include "simd/float_loops.hpp"
 #include "simd/integer_loops.hpp"
+#include "simd/network_loops.hpp"
 
 namespace lexarray::simd {
 namespace {
@@ -46,7 +47,7 @@ struct Bytes {
 
 struct Floats {
     using Vector = float32x4_t;
-    static constexpr size_t lanes = 4;
+    static constexpr size_t lanes = 4, registers = 32;
     static Vector all(float value) { return vdupq_n_f32(value); }
     static Vector load(const float* from) { return vld1q_f32(from); }
     static void store(float* to, Vector value) { vst1q_f32(to, value); }
@@ -59,13 +60,16 @@ struct Floats {
         const Vector rough = vrsqrteq_f32(value);
         return multiply(rough, vrsqrtsq_f32(multiply(value, rough), rough));
     }
+    static Vector power_of_two(Vector value) {
+        return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(value), 23));
+    }
     static float sum(Vector value) { return vaddvq_f32(value); }
 };
 
 }  // namespace
 
-const Kernels neon{"neon",       map_ascii, find_edges<gaps>, find_chunks<Bytes>,
-                   sort_by_rank, 24,        find_changes<>,   Training<Floats>::kernels};
+const Kernels neon{"neon", map_ascii,      find_edges<gaps>,          find_chunks<Bytes>,         sort_by_rank,
+                   24,     find_changes<>, Training<Floats>::kernels, Networks<Floats>::kernels()};
 
 }  // namespace lexarray::simd
 #endif

@@ -2,6 +2,7 @@
 
 #include "simd/float_loops.hpp"
 #include "simd/integer_loops.hpp"
+#include "simd/network_loops.hpp"
 
 namespace lexarray::simd {
 namespace {
@@ -23,7 +24,7 @@ struct Bytes {
 
 struct Floats {
     using Vector = float;
-    static constexpr size_t lanes = 1;
+    static constexpr size_t lanes = 1, registers = 16;
     static float all(float value) { return value; }
     static float load(const float* from) { return *from; }
     static void store(float* to, float value) { *to = value; }
@@ -33,12 +34,19 @@ struct Floats {
     static float divide(float a, float b) { return a / b; }
     static float clamp(float value, float low, float high) { return value < low ? low : value > high ? high : value; }
     static float inverse_root(float value) { return 1 / sqrtf(value); }
+    static float power_of_two(float value) {
+        uint32_t bits;
+        memcpy(&bits, &value, 4);
+        bits <<= 23;
+        memcpy(&value, &bits, 4);
+        return value;
+    }
     static float sum(float value) { return value; }
 };
 
 }  // namespace
 
-const Kernels portable{"portable",   map_bytes, find_edges<gaps>, find_chunks<Bytes>,
-                       sort_by_rank, 24,        find_changes<>,   Training<Floats>::kernels};
+const Kernels portable{"portable", map_bytes,      find_edges<gaps>,          find_chunks<Bytes>,         sort_by_rank,
+                       24,         find_changes<>, Training<Floats>::kernels, Networks<Floats>::kernels()};
 
 }  // namespace lexarray::simd

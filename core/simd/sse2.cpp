@@ -3,6 +3,7 @@
 
 #include "simd/float_loops.hpp"
 #include "simd/integer_loops.hpp"
+#include "simd/network_loops.hpp"
 
 namespace lexarray::simd {
 namespace {
@@ -33,7 +34,7 @@ struct Bytes {
 
 struct Floats {
     using Vector = __m128;
-    static constexpr size_t lanes = 4;
+    static constexpr size_t lanes = 4, registers = 16;
     static Vector all(float value) { return _mm_set1_ps(value); }
     static Vector load(const float* from) { return _mm_loadu_ps(from); }
     static void store(float* to, Vector value) { _mm_storeu_ps(to, value); }
@@ -43,6 +44,7 @@ struct Floats {
     static Vector divide(Vector a, Vector b) { return _mm_div_ps(a, b); }
     static Vector clamp(Vector value, Vector low, Vector high) { return _mm_min_ps(_mm_max_ps(value, low), high); }
     static Vector inverse_root(Vector value) { return _mm_rsqrt_ps(value); }
+    static Vector power_of_two(Vector value) { return _mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(value), 23)); }
     static float sum(Vector value) {
         value = add(value, _mm_movehl_ps(value, value));
         return _mm_cvtss_f32(_mm_add_ss(value, _mm_shuffle_ps(value, value, 1)));
@@ -52,8 +54,8 @@ struct Floats {
 }  // namespace
 
 // SSE2 has neither a byte shuffle nor an unsigned minimum, so mapping and sorting stay scalar.
-const Kernels sse2{"sse2",       map_bytes, find_edges<gaps>, find_chunks<Bytes>,
-                   sort_by_rank, 24,        find_changes<>,   Training<Floats>::kernels};
+const Kernels sse2{"sse2", map_bytes,      find_edges<gaps>,          find_chunks<Bytes>,         sort_by_rank,
+                   24,     find_changes<>, Training<Floats>::kernels, Networks<Floats>::kernels()};
 
 }  // namespace lexarray::simd
 #endif
