@@ -13,7 +13,7 @@ find_package(Threads REQUIRED)
 nanobind_add_module(_core NOMINSIZE NOSTRIP
   core/bindings/module.cpp core/bindings/base.cpp core/bindings/tables.cpp core/bindings/passes.cpp
   core/bindings/korean.cpp core/bindings/subwords.cpp core/bindings/arrays.cpp core/bindings/vectors.cpp
-  core/bindings/linear.cpp core/bindings/search.cpp
+  core/bindings/linear.cpp core/bindings/neural.cpp core/bindings/search.cpp
   core/simd/dispatch.cpp core/simd/portable.cpp core/simd/sse2.cpp core/simd/avx2.cpp core/simd/avx512.cpp
   core/simd/neon.cpp)
 target_include_directories(_core PRIVATE core)

@@ -28,6 +28,7 @@ NB_MODULE(_core, module) {
     bind_arrays(module);
     bind_vectors(module);
     bind_linear(module);
+    bind_neural(module);
     bind_search(module);
 }
 

@@ -22,6 +22,7 @@ void bind_subwords(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_vectors(nb::module_& module);
 void bind_linear(nb::module_& module);
+void bind_neural(nb::module_& module);
 void bind_search(nb::module_& module);
 
 }  // namespace lexarray

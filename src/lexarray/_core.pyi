@@ -454,6 +454,22 @@ def mean_table_rows(
     The table's bytes are float32, float16 or int8, as `cell_bytes` says.
     """
 
+class PooledLayer:
+    """An LSTM or a convolution over three tokens, and each unit's maximum over a text. For one thread at a time."""
+
+    def forward(
+        self, texts: _Rows, arrays: list[_Floats], maxima: _Floats, for_backward: bool, bfloat16: bool, threads: int
+    ) -> None:
+        """Raises `maxima`, of shape (texts, directions * units), to the layer's. The ids are rows of the first array.
+
+        The arrays are the vectors, the input weights, a row of biases and, for an LSTM, the recurrent weights. The
+        weights of the directions or of the three tokens are stacked. All widths are multiples of 16. With `bfloat16`,
+        matrix products round their operands if the processor then multiplies faster.
+        """
+
+    def backward(self, by_maxima: _Floats, gradients: list[_Floats], threads: int) -> None:
+        """Fills in zeroed gradients for the arrays of the last `forward`."""
+
 _Sparse: TypeAlias = tuple[_Floats, _Ids, _Longs]  # values, columns and offsets
 
 def l2_normalize_rows(sparse: _Sparse, scales: _Floats, threads: int, /) -> _Floats:
