@@ -3,14 +3,13 @@
 import re
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lexarray.arrays.dense_rows import l2_normalize
-from lexarray.base.atomic_write import atomic_path
 from lexarray.base.errors import InputError
+from lexarray.base.figures import new_figure, save_figure
 from lexarray.base.options import require_extra, short_repr
 from lexarray.base.types import Floats, PathLike
 
@@ -18,7 +17,7 @@ from lexarray.base.types import Floats, PathLike
 def plot(words: Sequence[str], vectors: Floats, path: PathLike | None) -> Any:
     if len(words) < 2:
         raise InputError("A plot needs at least two words.")
-    figure = require_extra("matplotlib.figure", "plot", "Plotting").Figure(figsize=(7, 5.5), layout="constrained")
+    figure = new_figure(7, 5.5)
     centered = l2_normalize(vectors) - l2_normalize(vectors).mean(axis=0)
     directions, singular_values, _ = np.linalg.svd(np.pad(centered, [(0, 0), (0, 1)]), full_matrices=False)
     points = directions[:, :2] * singular_values[:2]
@@ -30,9 +29,7 @@ def plot(words: Sequence[str], vectors: Floats, path: PathLike | None) -> Any:
     for word, point in zip(words, points, strict=True):
         label = axes.annotate(word, point, xytext=(4, 4), textcoords="offset points", fontfamily=fonts)
         label.set(parse_math=False, usetex=False)
-    if path is not None:
-        with atomic_path(path) as temporary:
-            figure.savefig(temporary, format=Path(path).suffix[1:] or "png", dpi=150)
+    save_figure(figure, path)
     return figure
 
 
