@@ -14,6 +14,7 @@ from lexarray import _core
 from lexarray.words import batching
 
 os.environ.setdefault("KERAS_BACKEND", "torch")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # with a test process on each core, OpenMP's idle threads would spin
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import onnxruntime themselves
 settings.register_profile(
     "seeded",
