@@ -12,7 +12,8 @@ from support import ORDERED, SAMPLE, noisy_topics, run_python
 
 import lexarray as lx
 
-MODELS = ["linear", "mlp", "embedding", "rnn", "lstm", "gru"]
+MODELS = ["linear", "mlp", "embedding", "cnn", "rnn", "lstm", "gru"]
+SMALL = {"dim": 32, "units": 32}
 TEXTS, LABELS = list(lx.read(SAMPLE)), lx.read(SAMPLE).labels
 
 
@@ -30,7 +31,7 @@ def test_linear_matches_a_tfidf_svm_and_is_calibrated(rows, classes):
 @pytest.mark.parametrize("model", MODELS)
 def test_each_model_learns_is_reproducible_and_can_be_saved(model, tmp_path):
     (texts, labels), test = noisy_topics(600, 3, 1, 0.5), noisy_topics(200, 3, 2, 0.5)
-    options = {} if model == "linear" else {"epochs": 8}
+    options = {} if model == "linear" else {"epochs": 8} | ({} if model in ("mlp", "embedding") else SMALL)
     classifier = lx.Classifier(model, seed=3, **options).fit(texts, labels)
     assert classifier.score(*test) > 0.9
     new_texts = [*test[0][:5], "", "unknown"]
@@ -76,7 +77,7 @@ def test_textbook_networks_have_keras_parameter_counts():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", ["linear", "mlp", "embedding", "gru"])
+@pytest.mark.parametrize("model", ["linear", "mlp", "embedding", "cnn", "gru"])
 def test_explain_finds_the_decisive_word(model):
     classifier = lx.Classifier(model, analyzer=lx.Analyzer()).fit(TEXTS, LABELS)
     (good, bad, empty) = classifier.explain(["the film is wonderful", "the film is awful", ""], k=2)
@@ -96,6 +97,7 @@ def test_validation_stops_early_and_adds_nothing_to_the_vocabulary():
 @pytest.mark.parametrize("model", ["mlp", "gru"])
 def test_early_stopping_validates_averaged_weights_without_changing_the_training(model):
     options = {"epochs": 4, "batch_size": 8, "learning_rate": 0.02, "validation": 0.4}
+    options |= SMALL | {"bidirectional": False} if model == "gru" else {}
     averaged, plain = (
         pd.DataFrame(lx.Classifier(model, patience=patience, **options).fit(*noisy_topics(1000, 3, 1)).history_)
         for patience in (4, 0)
@@ -108,10 +110,24 @@ def test_early_stopping_keeps_the_weights_with_the_best_validation_loss():
     texts, labels = noisy_topics(1000, 2, 1)
     texts = [f"only{row} {text}" for row, text in enumerate(texts)]
     classifier = lx.Classifier("mlp").fit(texts, labels)
+    classifier._model.predictor.calibration = None
     held_out = [row for row in range(1000) if f"only{row}" not in classifier.front_.vocabulary_]
     columns = np.searchsorted(classifier.classes_, np.array(labels)[held_out])
     loss = -np.log(classifier.predict_proba(texts)[held_out, columns]).mean()
     assert loss == pytest.approx(min(entry["validation_loss"] for entry in classifier.history_), rel=1e-5)
+
+
+@pytest.mark.slow
+def test_a_cycle_keeps_its_best_epoch_and_calibrates_it():
+    train, (texts, labels) = noisy_topics(2000, 2, 1, 0.1), noisy_topics(3000, 2, 2, 0.1)
+    train = [f"only{row} {text}" for row, text in enumerate(train[0])], train[1]
+    options = {"vectors": False, "dropout": 0, "word_dropout": 0, "learning_rate": 0.02, "validation": 0.4} | SMALL
+    best, last = (lx.Classifier("cnn", schedule="one-cycle", patience=own, **options).fit(*train) for own in (None, 0))
+    assert best.history_ == last.history_
+    assert best.history_[-1]["accuracy"] > 0.99
+    assert best.score(texts, labels) > last.score(texts, labels)
+    for model in best, last:
+        assert model.predict_proba(texts).max(axis=1).mean() == pytest.approx(model.score(texts, labels), abs=0.04)
 
 
 @pytest.mark.parametrize("freeze", [True, False])

@@ -75,9 +75,11 @@ def test_a_saved_model_stores_no_ngram_that_only_one_text_had(tmp_path, analyzer
 @needs_own_memory
 def test_a_neural_model_works_in_a_forked_child():
     code = """
-        import multiprocessing, lexarray as lx
+        import multiprocessing, torch, lexarray as lx
+        torch.set_num_threads(2)
         texts = [f"word{at % 50} other{at % 2} " * 30 for at in range(600)]
-        model = lx.Classifier("gru", epochs=1, threads=2).fit(texts, [at % 2 for at in range(600)])
+        model = lx.Classifier("gru", dim=64, units=64, bidirectional=False, epochs=1, threads=2)
+        model.fit(texts, [at % 2 for at in range(600)])
         def count(_): return len(model.predict(texts)) + len(model.explain(texts[:1]))
         count(0)
         with multiprocessing.get_context("fork").Pool(1) as pool: print(pool.map_async(count, [0]).get(100))

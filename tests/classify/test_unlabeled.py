@@ -155,3 +155,11 @@ def test_the_gain_on_public_data_does_not_regress(data, name, per_class, min_gai
     labeled = frame.groupby("label").sample(per_class, random_state=0)
     alone = lx.Classifier().fit(labeled["text"], labeled["label"]).score(test)
     assert lx.Classifier().fit(frame["text"], labeled["label"].reindex(frame.index)).score(test) > alone + min_gain
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["embedding", "cnn", "lstm"])
+def test_a_network_learns_its_word_vectors_from_unlabeled_texts_too(model):
+    options = {"dim": 32} | ({} if model == "embedding" else {"units": 32})
+    alone = lx.Classifier(model, **options).fit(TEXTS[:18], LABELS[:18]).score(*TEST)
+    assert lx.Classifier(model, **options).fit(TEXTS, PARTLY).score(*TEST) > alone + 0.1

@@ -23,7 +23,7 @@ each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=[f"{path.parent.nam
 
 
 def test_the_current_format_has_fixtures():
-    assert sum(path.parent.name == f"format{FORMAT}" for path in FIXTURES) == 23
+    assert sum(path.parent.name == f"format{FORMAT}" for path in FIXTURES) == 25
 
 
 @pytest.mark.slow

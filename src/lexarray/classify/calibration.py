@@ -1,13 +1,14 @@
 """Calibrates held-out margins, so that they give probabilities, and chooses thresholds."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from lexarray.base.state import State
 from lexarray.base.types import Array, Doubles, Longs
 
 # Priors, which matter only with very few rows: a margin of ±1 means about 95%, and no class is favored.
-_PRIOR_SCALE = 3.0
+PRIOR_SCALE = 3.0
 _SCALE_PENALTY, _SHIFT_PENALTY = 1.0, 4.0
 _MIN_ROWS_FOR_THRESHOLD = 10  # held-out rows that have the label
 
@@ -22,6 +23,10 @@ class Calibration(NamedTuple):
         scores: Doubles = margins * self.scales
         scores += self.shifts
         return scores
+
+    @classmethod
+    def restore(cls, state: State, width: int) -> Self:
+        return cls(*(state.array(name, np.float64, width) for name in cls._fields))
 
 
 def softmax(scores: Array) -> Array:
@@ -49,7 +54,7 @@ def fit_softmax(margins: Array, y: Longs, weights: Doubles) -> Calibration:
 
     def loss_and_gradient(x: Doubles) -> tuple[float, Doubles]:
         point = x * units
-        scale = np.float32(_PRIOR_SCALE * np.exp(point[0]))
+        scale = np.float32(PRIOR_SCALE * np.exp(point[0]))
         errors = margins * scale
         errors += point[1:, np.newaxis].astype(np.float32)
         true_logits = errors[y, rows]
@@ -63,17 +68,17 @@ def fit_softmax(margins: Array, y: Longs, weights: Doubles) -> Calibration:
     bounds = [(-4 / unit, 4 / unit) for unit in units]
     start, options = np.zeros(1 + n_classes), {"gtol": 0.03, "maxiter": 40}
     best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x * units
-    return Calibration(np.full(n_classes, _PRIOR_SCALE * np.exp(best[0])), best[1:])
+    return Calibration(np.full(n_classes, PRIOR_SCALE * np.exp(best[0])), best[1:])
 
 
 def fit_sigmoids(margins: Array, y: Array, weights: Doubles) -> Calibration:
     """Platt scaling for each label, by Newton's method, with a weak penalty towards the prior scale."""
     margins, weights32 = margins.astype(np.float32), weights.astype(np.float32)[:, np.newaxis]
-    scales, shifts = np.full(margins.shape[1], _PRIOR_SCALE), np.zeros(margins.shape[1])
+    scales, shifts = np.full(margins.shape[1], PRIOR_SCALE), np.zeros(margins.shape[1])
     for _ in range(30):
         p = sigmoid(margins * scales.astype(np.float32) + shifts.astype(np.float32))
         errors, curvature = (p - y) * weights32, p * (1 - p) * weights32
-        by_scale, by_shift = (errors * margins).sum(0) + (scales - _PRIOR_SCALE), errors.sum(0) + shifts / 2
+        by_scale, by_shift = (errors * margins).sum(0) + (scales - PRIOR_SCALE), errors.sum(0) + shifts / 2
         mixed = curvature * margins  # Each label's Hessian is [[a, b], [b, d]].
         a, b, d = (mixed * margins).sum(0, np.float64) + 1, mixed.sum(0, np.float64), curvature.sum(0, np.float64) + 0.5
         steps = np.array([d * by_scale - b * by_shift, a * by_shift - b * by_scale]) / (a * d - b * b)

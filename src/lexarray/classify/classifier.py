@@ -33,18 +33,20 @@ class Classifier(Learner):
     """Learns to label texts.
 
     Labels are strings or numbers. For multi-label classification, give a list of them for each text, or a 0/1 matrix.
-    None marks an unlabeled text, which the linear model also learns from.
+    None marks an unlabeled text, which all models but "mlp" also learn from.
     An option left at None takes the model's default. An option that the model does not take is an error.
 
     Args:
-        model: "linear", an SVM on n-grams; or one of the neural models, which need PyTorch: "mlp", "embedding", and
-            the recurrent "rnn", "lstm" and "gru".
+        model: "linear", an SVM on n-grams; or one of the neural models, which need PyTorch: "mlp", "embedding",
+            "cnn", and the recurrent "rnn", "lstm" and "gru"; or "ensemble", which mixes a network with the linear model
+            and takes the options of both.
         --- For all models ---
         class_weight: "balanced", to give each class the same total weight, or a dict from labels to weights.
         analyzer: how texts are tokenized: an Analyzer, or a dict of changes to the default, such as
             `{"remove": ["html"]}`. "linear" and "mlp" also take a list of Analyzers. The default is `Analyzer("auto")`,
             to which the linear model adds n-grams that suit the texts' script and length.
-        max_tokens: the maximum size of the vocabulary. For neural models, 20,000 by default.
+        max_tokens: the maximum size of the vocabulary. By default 20,000 for "mlp" and "embedding", and 50,000 for the
+            other networks.
         seed: the seed of the random numbers.
         threads: how many threads to use. By default, all cores.
         progress: whether to show a progress bar. By default, only on a terminal.
@@ -52,28 +54,40 @@ class Classifier(Learner):
         C: the inverse of the regularization strength. By default it is chosen on held-out rows.
         embedder: an Embedder, or what one takes, such as a hub name. Its embeddings are used beside the n-grams, which
             helps most with few rows.
+        --- For "ensemble" ---
+        network: which neural model to mix in. By default "lstm".
         --- For all neural models ---
         encoder: an Encoder, such as one of subwords, in place of `analyzer` and `max_tokens`. A fitted one is used as
             it is. Otherwise a copy is fitted on the training rows.
         hidden: the widths of the dense layers. By default (64, 32) for "mlp", (64,) for "embedding", and otherwise ().
-        epochs: the maximum number of epochs. By default 20 with early stopping and 10 without, or more for few rows.
-        batch_size: the number of texts in a step. By default 32.
-        optimizer: "adam" (the default), "rmsprop" or "sgd".
-        learning_rate: by default 0.001.
-        dropout: the dropout rate before the dense layers. By default 0.
-        validation: the fraction of rows to hold out. By default 0.1 if there are at least 500 rows, and otherwise 0.
-        patience: stop after this many epochs without a lower validation loss. By default 2; 0 never stops early.
-        device: the PyTorch device to train on. By default a GPU, if there is one.
-        --- For "embedding" and the recurrent models ---
-        dim: the width of the embedding. By default 64, or that of `vectors`.
-        pooling: "mean" (the default), "max" or "flatten" for "embedding"; "max" (the default), "mean" or "last" for the
-            recurrent models.
+        schedule: "one-cycle", a learning rate that rises and then falls to zero; or "constant", with early stopping.
+            The default is "constant" for "mlp" or if `patience` is given, and otherwise "one-cycle".
+        epochs: the maximum number of epochs. By default up to 12 for a cycle, 20 with early stopping and 10 without,
+            or more for few rows.
+        batch_size: the number of texts in a step. By default 32 to 512, depending on the number of rows.
+        optimizer: "adamw" (the default for a cycle), "adam" (the default for a constant rate), "rmsprop" or "sgd".
+        learning_rate: a cycle's peak is by default 0.004, or 0.01 for "mlp" and "embedding". A constant rate is 0.001,
+            or up to 0.004 for the larger default batches.
+        dropout: the dropout rate before the dense, recurrent and convolutional layers. By default 0.3, or 0 for "mlp".
+        validation: the fraction of rows to hold out. By default 0.1 up to 2,000 rows, or 0 with under 500 texts.
+        patience: stop after this many epochs without a lower validation loss. By default 2 at a constant rate. 0 never
+            stops early, and keeps the last weights instead of the best.
+        device: the PyTorch device to train and predict on. By default a GPU, if there is one; under 1,000 texts are
+            predicted on the CPU. It can be changed after fitting.
+        --- For "embedding", "cnn" and the recurrent models ---
+        dim: the width of the embedding. By default 192, or 64 for "embedding", or that of `vectors`.
+        pooling: "mean" (the default), "max" or "flatten" for "embedding"; "max" (the default) or "mean" for the others,
+            or "last" for the recurrent models.
         length: longer texts are truncated to this many tokens. By default it is chosen from the training texts.
         keep: whether a truncated text keeps its "start" (the default) or its "end".
-        vectors: WordVectors to initialize the embedding with.
+        vectors: WordVectors to initialize the embedding with, or False for random values. By default, vectors are
+            learned from the texts.
         freeze: whether training leaves those vectors unchanged.
-        --- For the recurrent models ---
-        units: the width of the recurrent layer. By default 64.
+        word_dropout: the fraction of tokens that training hides. By default 0.15.
+        --- For "cnn" and the recurrent models ---
+        units: the width of a layer. By default 256 filters over three tokens, or 128 units in each direction.
+        layers: the number of such layers. By default 1.
+        bidirectional: whether a recurrent layer also reads the text backwards. By default it does.
 
     >>> Classifier().fit(["good soup", "bad soup", "good tea", "bad tea"], [1, 0, 1, 0]).predict(["good rice"])
     array([1])

@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from lexarray.base.options import check_bool, check_choice, check_int, check_num
 from lexarray.base.progress import progress_bar
 from lexarray.base.row_errors import among_rows, naming_rows
 from lexarray.base.state import State
-from lexarray.base.types import Array, Doubles, Ids, Texts
-from lexarray.classify import registry
+from lexarray.base.types import Array, Doubles, Ids, PathLike, Texts
+from lexarray.classify import display, registry
 from lexarray.classify.explaining import WordWeights, top_weights, weights_by_word
 from lexarray.classify.labels import check_sample_weight, labeled_part
 from lexarray.classify.model import History, Model
@@ -108,9 +108,11 @@ def _check_widths(name: str, value: Any) -> tuple[int, ...]:
     return tuple(check_int(f"Each width in {name}", width, 1, _MAX_WIDTH) for width in value)
 
 
-def _check_vectors(name: str, value: Any) -> WordVectors:
-    if not isinstance(value, WordVectors):
-        raise InputTypeError(f"{name} must be WordVectors, as from lx.read_vectors(path), not {short_repr(value)}.")
+def _check_vectors(name: str, value: Any) -> WordVectors | Literal[False]:
+    if value is not False and not isinstance(value, WordVectors):
+        raise InputTypeError(
+            f"{name} must be WordVectors, as from lx.read_vectors(path), or False, not {short_repr(value)}."
+        )
     return value
 
 
@@ -138,19 +140,24 @@ class Learner(Estimator[LearnerModel]):
     encoder: Encoder | None = option(None, _check_encoder, saved=False)
     max_tokens: int | None = option(None, check_int, 3)
     C: float | None = option(None, check_number, 1e-9)
+    network: str | None = option(None, check_choice, registry.NETWORKS)
     hidden: Sequence[int] | None = option(None, _check_widths)
     dim: int | None = option(None, check_int, 1, _MAX_WIDTH)
     units: int | None = option(None, check_int, 1, _MAX_WIDTH)
+    layers: int | None = option(None, check_int, 1, _MAX_LAYERS)
+    bidirectional: bool | None = option(None, check_bool)
     pooling: str | None = option(None)
     length: int | None = option(None, check_int, 1, _MAX_LENGTH)
     keep: str | None = option(None, check_choice, ("start", "end"))
-    vectors: WordVectors | None = option(None, _check_vectors, saved=False)
+    vectors: WordVectors | Literal[False] | None = option(None, _check_vectors, saved=False)
     freeze: bool | None = option(None, check_bool, saved=False)
     epochs: int | None = option(None, check_int)
     batch_size: int | None = option(None, check_int)
-    optimizer: str | None = option(None, check_choice, ("adam", "rmsprop", "sgd"))
+    optimizer: str | None = option(None, check_choice, ("adamw", "adam", "rmsprop", "sgd"))
+    schedule: str | None = option(None, check_choice, ("one-cycle", "constant"))
     learning_rate: float | None = option(None, check_number, 1e-12)
     dropout: float | None = option(None, check_number, 0, 0.95)
+    word_dropout: float | None = option(None, check_number, 0, 0.95)
     validation: float | None = option(None, check_number, 0, 0.9)
     patience: int | None = option(None, check_int, 0)
     device: str | None = option(None, lambda name, device: str(device), saved=False, live=True)
@@ -187,6 +194,10 @@ class Learner(Estimator[LearnerModel]):
             job = data.job(params.seed, thread_count(params.threads), report)
             self._adopt(LearnerModel(params, train(job, params.settings)))
 
+    def _fitted(self) -> LearnerModel:
+        model = super()._fitted()
+        return model if self.device is None else LearnerModel(model.params, model.predictor.on_device(str(self.device)))
+
     @property
     def _predictor(self) -> Model:
         return self._fitted().predictor
@@ -198,7 +209,7 @@ class Learner(Estimator[LearnerModel]):
         Args:
             texts: strings, lists of tokens, or a Corpus.
             labels: one for each text. By default, the labels of the Corpus. None, NaN or an empty string marks an
-                unlabeled text. The linear model learns from those too, and the neural ones leave them out.
+                unlabeled text. All models but "mlp" learn from those too.
             sample_weight: a weight of 0 or more for each text. Only the ratios matter.
 
         Returns:
@@ -328,17 +339,30 @@ class Learner(Estimator[LearnerModel]):
     def vectors_(self) -> WordVectors:
         """The learned embedding, as word vectors."""
         if (vectors := self._predictor.word_vectors()) is None:
-            raise AttributeError('Only "embedding" and the recurrent models learn word vectors, and not with subwords.')
+            raise AttributeError('The linear model, "mlp" and models of subwords have no word vectors.')
         return vectors
 
     def summary(self) -> str:
         """Describes the model's layers.
 
         Returns:
-            A table with the name, shape and parameter count of each layer.
+            A string with the name, shape and parameter count of each layer, which a notebook displays as a table.
         """
-        layers = [*self._predictor.layers(), ("total", (), self.n_parameters_)]
-        return "\n".join(f"{name:<24}{' x '.join(map(str, shape)):>16}{count:>14,}" for name, shape, count in layers)
+        return display.summary(self._predictor.layers())
+
+    def plot_history(self, path: PathLike | None = None) -> Any:
+        """Plots a network's loss and metric by epoch, on the training and validation rows. It needs the extra `plot`.
+
+        Args:
+            path: where to save the picture, in the format of its suffix.
+
+        Returns:
+            A matplotlib Figure.
+
+        Raises:
+            InputError: the model is the linear one, which has no epochs.
+        """
+        return display.plot_history(self.history_, self._predictor.target.metric, path)
 
     def __sklearn_clone__(self) -> Self:
         """As scikit-learn's `clone`, but a fitted `encoder` stays fitted, since its vocabulary is an option here."""

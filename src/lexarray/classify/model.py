@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 
@@ -86,6 +86,10 @@ class Model(Protocol):
     def max_length(self) -> int | None:
         """The number of tokens that longer texts are truncated to."""
         return None
+
+    def on_device(self, device: str) -> Self:
+        """A copy that predicts on this PyTorch device."""
+        return self
 
     def embedder(self) -> Embedder | None:
         """The pretrained model whose embeddings are among the features."""

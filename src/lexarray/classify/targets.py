@@ -55,6 +55,12 @@ class Target(Protocol):
     def calibrate(self, margins: Array, y: Array, weights: Doubles) -> Calibration:
         """Fits a calibration to held-out margins."""
 
+    def recalibrate(self, scores: Array, y: Array, weights: Doubles) -> Calibration:
+        """Fits a calibration to held-out scores. With few rows, it leaves them nearly as they are."""
+        unit = calibration.PRIOR_SCALE if self.hinge else 1
+        scales, shifts = self.calibrate(scores / unit, y, weights)
+        return Calibration(scales / unit, shifts)
+
     def row_losses(self, scores: Any, y: Any, library: Any = np) -> Any:
         """Each row's loss."""
 

@@ -56,7 +56,8 @@ def analyzer_from_format_1(old: State) -> Settings:
 def classifier_from_format_1(state: State) -> State:
     """The classifier's preprocessor must have been upgraded already."""
     old, is_linear = state.part("fitted"), state.get("model") == "linear"
-    fitted = _linear_from_format_1(old) if is_linear else State(old.settings | {"shortcut": False}, old.arrays)
+    neural = State(_with_one_layer(old.settings) | {"shortcut": False}, old.arrays)
+    fitted = _linear_from_format_1(old) if is_linear else neural
     target = state.get("classes", dict) | {"kind": "class"}
     new = replace(state, settings=state.settings | {"target": target}, arrays={})
     new.put("fitted", replace(fitted, functions=deque()))
@@ -84,10 +85,18 @@ def settings_from_format_2(settings: Any) -> Any:
         settings = without(settings, "analyzer")
     if "segments" in settings and isinstance(settings.get("options"), dict):
         settings = settings | {"options": settings["options"] | {"partial_matches": False}}
+    settings = _with_one_layer(settings)
     if isinstance(unit := settings.get("unit"), dict) and "stemmer" in unit:
         stems = {"versions": [unit["stemmer"]], "complete": False}
         return settings | {"unit": without(unit, "stemmer"), "stems": stems}
     return {key: settings_from_format_2(value) for key, value in settings.items()}
+
+
+def _with_one_layer(settings: Settings) -> Settings:
+    """Until format 3, a recurrent network had one layer, which read in one direction."""
+    if isinstance(shape := settings.get("shape"), dict) and "units" in shape:
+        return settings | {"shape": shape | {"layers": 1, "bidirectional": False}}
+    return settings
 
 
 def hide_reserved_in_lists(options: Settings) -> Settings:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from lexarray.arrays.estimator import model_of
+from lexarray.classify.display import curves
 from lexarray.classify.explaining import WordWeights, top_weights
 from lexarray.classify.learner import Learner
 from lexarray.classify.targets import ClassTarget
@@ -22,8 +23,7 @@ def model_page(
     if len(curve) > 1:
         y_axis = _y_axis(target.main_metric, [score for _, score in curve])
         charts.append(line_chart("Learning curve", Axis("training rows", curve[-1][0]), y_axis, {"held out": curve}))
-    if epochs := [entry for entry in learner.history_ if "epoch" in entry]:
-        charts += [_epoch_chart(epochs, "loss"), _epoch_chart(epochs, target.metric)]
+    charts += [_epoch_chart(own, name) for name in ("loss", target.metric) if (own := curves(learner.history_, name))]
     strongest = list(_strongest(learner, texts[:: len(texts) // 500 + 1]).items())[:_MAX_CLASSES]
     word_cards = []
     for label, words in strongest:
@@ -35,11 +35,9 @@ def model_page(
     return page.page(title, page.fragment(title, cards, charts, examples, long_cards, word_cards))
 
 
-def _epoch_chart(epochs: list[dict[str, float]], metric: str) -> str:
-    keys = {"training": metric, "validation": f"validation_{metric}"}
-    lines = {name: [(row["epoch"], row[key]) for row in epochs] for name, key in keys.items() if key in epochs[0]}
+def _epoch_chart(lines: dict[str, list[tuple[float, float]]], metric: str) -> str:
     values = [value for points in lines.values() for _, value in points]
-    return line_chart("Learning curve", Axis("epoch", len(epochs), 1), _y_axis(metric, values), lines)
+    return line_chart("Learning curve", Axis("epoch", max(map(len, lines.values())), 1), _y_axis(metric, values), lines)
 
 
 def _y_axis(metric: str, values: list[float]) -> Axis:

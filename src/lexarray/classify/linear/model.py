@@ -183,7 +183,7 @@ class LinearModel(Model):
     @classmethod
     def restore(cls, state: State, target: Target, settings_with: object) -> Self:
         features = Features.restore(state.part("features"))
-        scales, shifts = (state.array(name, np.float64, target.width) for name in ("scales", "shifts"))
+        calibration = Calibration.restore(state, target.width)
         weights = LinearWeights.restore(state.part("planes"), len(features), target.outputs)
         fallback = PriorFallback.restore(state, target.width)
         candidates = state.restore("words", Vocabulary) if "words" in state else None
@@ -191,9 +191,7 @@ class LinearModel(Model):
             EmbeddingFeatures.restore(state.part(name), target.outputs, has_embedder) if name in state else None
             for name, has_embedder in (("meaning", True), ("word_vectors", False))
         )
-        return cls(
-            target, features, weights, Calibration(scales, shifts), fallback, candidates, embedding, word_vectors
-        )
+        return cls(target, features, weights, calibration, fallback, candidates, embedding, word_vectors)
 
 
 def _top_k(values: Array, ids: Array, k: int) -> Array:

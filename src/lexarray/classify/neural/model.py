@@ -1,12 +1,12 @@
 """The fitted neural models: a Vectorizer or Encoder, followed by a PyTorch network."""
 
+import copy
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from lexarray.analysis.analyzer import scheme_of
 from lexarray.arrays.batching import length_batches
@@ -19,9 +19,13 @@ from lexarray.arrays.sparse_rows import csr
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.errors import InputError
 from lexarray.base.state import State
-from lexarray.base.types import Array, Doubles, Longs, Sparse, Texts
+from lexarray.base.types import Array, Doubles, Sparse, Texts
+from lexarray.classify.calibration import Calibration
 from lexarray.classify.explaining import TokenWeights, gives_parts_of_words, share_equally
 from lexarray.classify.model import History, Layer, Model
+from lexarray.classify.neural.batches import Batch, DeviceRows, fetch, truncate
+from lexarray.classify.neural.devices import CPU, full_precision, prediction_device
+from lexarray.classify.neural.fused import forward_of, torch_threads
 from lexarray.classify.neural.networks import Network, SequenceNetwork
 from lexarray.classify.neural.torch_state import isolated
 from lexarray.classify.registry import import_code
@@ -32,16 +36,21 @@ from lexarray.words.batching import RowReader
 from lexarray.words.reserved import ReservedTokens
 from lexarray.words.vocabulary import Vocabulary, table_of
 
-_SHAPE = ("hidden", "dim", "units", "pooling", "length", "keep")  # the settings that a fitted network depends on
+# The settings that a fitted network depends on.
+_SHAPE = ("hidden", "dim", "units", "layers", "bidirectional", "pooling", "length", "keep")
+_BATCH_SIZE = 128
 
 
 @dataclass(eq=False)
 class NeuralModel(Model):
     target: Target
     encoder: Encoder | Vectorizer
-    network: Network
+    network: Network  # on the CPU
     settings: Params
+    calibration: Calibration | None  # None without validation rows
     history: History = field(default_factory=list)
+    device: str | None = None  # to predict on
+    _copies: dict[torch.device, Network] = field(default_factory=dict)  # of the network, on other devices
 
     def preprocessor(self) -> Encoder | Vectorizer:
         return self.encoder
@@ -49,40 +58,43 @@ class NeuralModel(Model):
     def max_length(self) -> int | None:
         return self.settings.length if self.settings.takes_sequences else None
 
-    def pad(self, rows: Sequences) -> tuple[Array, Longs]:
-        """Returns the padded and truncated ids, and each row's length."""
-        length, keep = self.settings.length, self.settings.keep
-        lengths = np.minimum(rows.lengths, length)
-        if self.settings.pooling == "flatten":  # positions count from the end that is kept
-            return rows.pad(length, side="left" if keep == "end" else "right", keep=keep), lengths
-        return rows.pad(max(int(lengths.max()), 1), side="right", keep=keep), lengths
+    def on_device(self, device: str) -> Self:
+        return replace(self, device=device)
 
-    def run(self, rows: Sequences | Sparse, explain: bool = False) -> tuple[Tensor, Array, Tensor]:
-        """Returns the scores, the input ids, and the ids' scales, which require a gradient if `explain`."""
-        if isinstance(rows, Sequences):
-            ids, lengths = self.pad(rows)
-            arrays = ids, lengths, np.ones(ids.shape, np.float32)
-        else:
-            arrays = rows.indices, rows.indptr, rows.data
-        device = next(self.network.parameters()).device
-        *inputs, scales = (torch.from_numpy(array).to(device) for array in arrays)
-        return self.target.to_scores(self.network(*inputs, scales.requires_grad_(explain)), torch), arrays[0], scales
+    def _network_on(self, device: torch.device) -> Network:
+        if device != CPU and device not in self._copies:
+            self._copies[device] = copy.deepcopy(self.network).to(device)
+        return self._copies.get(device, self.network)
 
     def scores(self, texts: Texts, threads: int) -> Doubles:
-        rows = network_input(for_inference(self.encoder, threads).transform(texts), self.settings)
-        lengths = lengths_of(rows)
-        scores = np.empty((len(lengths), self.target.width))
-        with isolated(threads), torch.no_grad():
-            for batch in length_batches(lengths, 128, None):
-                scores[batch] = self.run(rows[batch])[0].numpy()
-        return scores
+        encoded = network_input(for_inference(self.encoder, threads).transform(texts), self.settings)
+        n_texts = len(encoded) if isinstance(encoded, Sequences) else encoded.shape[0]
+        outputs = np.empty((n_texts, self.target.outputs))
+        if n_texts:
+            with isolated(threads):
+                device = prediction_device(self.device, self.network, sample_batch(encoded, self.settings), n_texts)
+            with (
+                isolated(torch_threads(self.settings, device, threads), device.type),
+                full_precision(device),
+                torch.no_grad(),
+            ):
+                forward = forward_of(self._network_on(device), self.settings, device, threads)
+                rows = DeviceRows(encoded, self.settings, device)
+                groups = length_batches(rows.lengths, _BATCH_SIZE, None)
+                outputs[np.concatenate(groups)] = fetch(list(map(forward, rows.batches(groups))))
+        scores: Doubles = self.target.to_scores(outputs)
+        return scores if self.calibration is None else self.calibration(scores)
 
     def token_weights(self, text: Any, column: int, threads: int) -> list[TokenWeights]:
         """Gradient times input: how much the score would fall without each token, to first order."""
         encoded = for_inference(self.encoder, 1).transform([text])
         with isolated(1):
-            scores, columns, scales = self.run(network_input(encoded, self.settings), explain=True)
-            weights = (torch.autograd.grad(scores[0, column], scales)[0] * scales).detach().numpy().ravel()
+            batch = sample_batch(network_input(encoded, self.settings), self.settings)
+            scores = self.target.to_scores(self.network(batch._replace(scales=batch.scales.requires_grad_())), torch)
+            products = (torch.autograd.grad(scores[0, column], batch.scales)[0] * batch.scales).detach()
+            columns, weights = (tensor[batch.scales != 0].numpy() for tensor in (batch.ids, products))
+        if self.calibration is not None:
+            weights = weights * self.calibration.scales[column]
         if isinstance(self.encoder, Vectorizer):
             parts, start = [], 0
             for block in model_of(self.encoder).blocks:
@@ -91,10 +103,10 @@ class NeuralModel(Model):
                 parts.append(TokenWeights.of_block(text, block, ids, start, columns, weights))
                 start += len(block.columns)
             return parts
-        if self.settings.takes_sequences:  # padding the ids' numbers shows which are kept, and where
-            numbers = sequences_like(encoded, np.arange(1, len(encoded.values) + 1, dtype=np.int32), encoded.offsets)
-            numbers.pad_id = 0
-            weights = np.bincount(self.pad(numbers)[0][0], weights, len(encoded.values) + 1)[1:]
+        if self.settings.takes_sequences:  # truncating the ids' positions shows which are kept
+            positions = sequences_like(encoded, np.arange(len(encoded.values), dtype=np.int32), encoded.offsets)
+            kept = truncate(positions, self.settings.length, self.settings.keep)[0]
+            weights = np.bincount(kept, weights, len(encoded.values))
         else:
             weights = share_equally(encoded.values + _id_shift(encoded.pad_id), columns, weights)
         return [_encoder_token_weights(model_of(self.encoder), text, encoded, weights)]
@@ -115,6 +127,8 @@ class NeuralModel(Model):
         shape = {name: value for name, value in vars(self.settings).items() if name in _SHAPE}
         arrays = {f"network.{name}": weights.numpy() for name, weights in self.network.state_dict().items()}
         state = State({"shape": shape, "shortcut": getattr(self.network, "shortcut", None) is not None}, arrays)
+        if self.calibration is not None:
+            state.arrays.update(self.calibration._asdict())
         state.put("front", self.encoder)
         return state
 
@@ -135,7 +149,8 @@ class NeuralModel(Model):
         for name in tensors:
             tensors[name] = torch.from_numpy(state.array(f"network.{name}", np.float32, *tensors[name].shape))
         network.load_state_dict(tensors, assign=True)
-        return cls(target, encoder, network.eval(), settings)
+        calibration = Calibration.restore(state, target.width) if "scales" in state else None
+        return cls(target, encoder, network.eval(), settings, calibration)
 
 
 def _encoder_token_weights(model: EncoderModel, text: Any, encoded: Sequences, weights: Array) -> TokenWeights:
@@ -190,6 +205,7 @@ def network_input(rows: Sequences | Sparse, settings: Params) -> Sequences | Spa
     return bags
 
 
-def lengths_of(rows: Sequences | Sparse) -> Longs:
-    """The lengths to batch by. Sparse rows need no padding, so theirs are all 0."""
-    return rows.lengths if isinstance(rows, Sequences) else np.zeros(rows.shape[0], np.int64)
+def sample_batch(rows: Sequences | Sparse, settings: Params) -> Batch:
+    """The first few rows, on the CPU."""
+    first = DeviceRows(rows[:4], settings, CPU)
+    return next(first.batches([np.arange(len(first.lengths))]))

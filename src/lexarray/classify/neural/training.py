@@ -1,74 +1,116 @@
 """Trains a neural model: fits its preprocessor, builds and initializes its network, and runs the epochs."""
 
-import dataclasses
-import itertools
-import warnings
 from collections.abc import Mapping
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
 
 from lexarray.analysis.analyzer import Analyzer, as_analyzer
-from lexarray.arrays.dense_rows import l2_normalize
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.estimator import Params, for_inference, replace_params
 from lexarray.arrays.sequences import Sequences, concatenate_results
-from lexarray.arrays.sparse_rows import SparseRows
 from lexarray.arrays.vectorizer import Vectorizer
 from lexarray.base.errors import InputError
 from lexarray.base.machine import require_memory
-from lexarray.base.types import Array, Floats, Longs
+from lexarray.base.types import Array, Doubles, Floats, Sparse
 from lexarray.classify import splits
-from lexarray.classify.linear.solver import LANES, DualSolver, TrainingRows
 from lexarray.classify.model import TrainingJob
-from lexarray.classify.neural import epochs
-from lexarray.classify.neural.model import NeuralModel, build_network, network_input
+from lexarray.classify.neural import defaults, embedding
+from lexarray.classify.neural.batches import DeviceRows
+from lexarray.classify.neural.devices import CPU, training_device
+from lexarray.classify.neural.epochs import Trainer
+from lexarray.classify.neural.fused import torch_threads
+from lexarray.classify.neural.model import NeuralModel, build_network, network_input, sample_batch
 from lexarray.classify.neural.networks import SequenceNetwork
 from lexarray.classify.neural.torch_state import isolated, seeded
+from lexarray.classify.targets import MultiLabel
 from lexarray.vectors.word_vectors import WordVectors
-from lexarray.words.columns import TokenList
 
-_MIN_ROWS_FOR_VALIDATION = 500
-_DEFAULT_MAX_TOKENS = 20_000
-_MAX_TOKENS_WITH_VECTORS = 50_000  # once the words of the pretrained vectors are added
+_PREPARATION = 0.1  # its part of the progress bar
+
+
+class Inputs(NamedTuple):
+    """What all networks that train on the same texts can share."""
+
+    encoder: Encoder | Vectorizer
+    rows: Sequences | Sparse  # the labeled texts
+    settings: Params  # with `length` filled in
+    vectors: Floats | None  # the initial embedding
+    shortcut: bool
 
 
 def fit_neural(job: TrainingJob, settings: Params) -> NeuralModel:
-    fraction = settings.validation
-    if fraction is None:
-        fraction = 0.1 if len(job.texts) >= _MIN_ROWS_FOR_VALIDATION else 0
-    is_validation = splits.holdout_mask(job.groups, job.target.strata(job.y), fraction, job.random(0))
-    # Training rows go first, so that the vocabulary comes from them alone and each text is tokenized only once.
-    order, n_train = np.argsort(is_validation, kind="stable"), int((~is_validation).sum())
-    job = dataclasses.replace(job, texts=[job.texts[row] for row in order], y=job.y[order], weights=job.weights[order])
-    encoder = _preprocessor(job, settings)
-    first = (encoder.transform if encoder.__sklearn_is_fitted__() else encoder.fit_transform)(job.texts[:n_train])
-    rows = network_input(concatenate_results([first, encoder.transform(job.texts[n_train:])]), settings)
-    vectors = settings.vectors if settings.takes_sequences else None
-    settings = replace_params(settings, encoder=None, vectors=None)
-    if settings.takes_sequences:
-        if settings.freeze and vectors is None:
-            raise InputError("freeze=True would keep a random embedding. Pass vectors= too, or leave freeze out.")
-        length = settings.length or max(_default_length(rows.lengths[:n_train]), rows.opened + rows.closed)
-        settings = replace_params(settings, length=length)
+    is_validation = validation_mask(job, settings)
+    inputs = prepare_inputs(job.stage(0, _PREPARATION), settings, is_validation)
+    return with_unseen_words(fit_network(job.stage(_PREPARATION, 1), inputs, is_validation)[0], settings)
 
-    device, shortcut = _device(settings.device), vectors is not None
-    with isolated(job.threads, device.type), seeded(job.seed, device):
-        with torch.device("meta"):
-            size = sum(tensor.numel() for tensor in build_network(encoder, job.target, settings, shortcut).parameters())
-        remedy = "That is the network with its copies for training: lower length, dim or max_tokens."
-        require_memory((6, size), np.float32, remedy)
+
+def validation_mask(job: TrainingJob, settings: Params) -> Array:
+    fraction = defaults.validation_fraction(len(job.texts)) if settings.validation is None else settings.validation
+    return splits.holdout_mask(job.groups, job.target.strata(job.y), fraction, job.random(0))
+
+
+def prepare_inputs(job: TrainingJob, settings: Params, is_validation: Array) -> Inputs:
+    """The vocabulary and the word vectors come from the training rows and the unlabeled texts."""
+    given: WordVectors | Literal[False] | None = settings.vectors if settings.takes_sequences else False
+    order, n_train = np.argsort(is_validation, kind="stable"), int((~is_validation).sum())
+    texts, encoder = [job.texts[row] for row in order.tolist()], _preprocessor(job, settings)
+    encode = encoder.transform if encoder.__sklearn_is_fitted__() else encoder.fit_transform
+    seen = encode(texts[:n_train] + (job.unlabeled if given is None else []))
+    rows = network_input(concatenate_results([seen[:n_train], encoder.transform(texts[n_train:])]), settings)
+    settings, vectors, rate = replace_params(settings, encoder=None, vectors=None), None, 1.0
+    if settings.takes_sequences:
+        length = settings.length or max(defaults.length(rows.lengths[:n_train]), rows.opened + rows.closed)
+        settings = replace_params(settings, length=length)
+    with torch.device("meta"):
+        size = sum(tensor.numel() for tensor in build_network(encoder, job.target, settings, True).parameters())
+    require_memory(
+        (6, size), np.float32, "That is the network with its copies for training: lower length, dim or max_tokens."
+    )
+    if isinstance(given, WordVectors):
+        vectors, rate = given.matrix_for(encoder), defaults.FINE_TUNING
+    elif given is None and isinstance(encoder, Encoder):
+        vectors = embedding.learn_vectors(network_input(seen, settings), encoder, settings.dim, job)
+        rate = 1 if vectors is None else defaults.embedding_rate(settings.model, len(seen.values))
+    if settings.takes_sequences and settings.freeze and vectors is None:
+        raise InputError("freeze=True would keep a random embedding. Pass vectors= too, or leave freeze out.")
+    settings = replace_params(settings, embedding_rate=rate)
+    shortcut = isinstance(given, WordVectors) and n_train < defaults.MAX_ROWS_FOR_SHORTCUT
+    return Inputs(for_inference(encoder, threads=None), rows[np.argsort(order)], settings, vectors, shortcut)
+
+
+def fit_network(job: TrainingJob, inputs: Inputs, is_validation: Array) -> tuple[NeuralModel, Doubles]:
+    """Returns the model, and its calibrated scores for the validation rows."""
+    encoder, rows, settings, vectors, shortcut = inputs
+    with isolated(job.threads), seeded(job.seed, CPU):
         network = build_network(encoder, job.target, settings, shortcut)
-        model = NeuralModel(job.target, for_inference(encoder, threads=None), network, settings)
-        if vectors is not None:
-            _initialize_from(vectors, model, rows[:n_train], job)
-        network.to(device)
-        epochs.train(model, rows, job, is_validation[order])
+        device = training_device(settings.device, network, sample_batch(rows, settings))
+        if isinstance(job.target, MultiLabel):  # or the first epochs would only learn that most labels are rare
+            network.output_biases().detach().copy_(torch.from_numpy(job.target.prior(job.y, job.weights)))
+        if vectors is not None and isinstance(network, SequenceNetwork):
+            embedding.set_embedding(network, vectors)
+            network.embedding.requires_grad_(not settings.freeze)
+            if shortcut:
+                embedding.fit_shortcut(network, DeviceRows(rows, settings, CPU), np.flatnonzero(~is_validation), job)
+    with isolated(torch_threads(settings, device, job.threads), device.type), seeded(job.seed + 1, device):
+        trainer = Trainer(network.to(device), DeviceRows(rows, settings, device), job, settings, is_validation)
+        scores = trainer.run()
         network.cpu()  # so that it can be pickled, and loaded where there is no GPU
-        if vectors is not None and settings.max_tokens is None:
-            _add_unseen_words(vectors, model)
-    scores = model.scores(job.texts[n_train:], job.threads)
-    model.target = job.target.tuned(scores, job.y[n_train:], job.weights[n_train:])
+    y, weights = job.y[is_validation], job.weights[is_validation]
+    calibration = job.target.recalibrate(scores, y, weights) if len(y) else None
+    scores = scores if calibration is None else calibration(scores)
+    target = job.target.tuned(scores, y, weights)
+    return NeuralModel(target, encoder, network, settings, calibration, trainer.history), scores
+
+
+def with_unseen_words(model: NeuralModel, settings: Params) -> NeuralModel:
+    """Extends the vocabulary by the other words of the user's vectors."""
+    if isinstance(vectors := getattr(settings, "vectors", None), WordVectors) and settings.max_tokens is None:
+        assert isinstance(model.encoder, Encoder)
+        assert isinstance(model.network, SequenceNetwork)
+        with isolated(1):
+            embedding.add_unseen_words(vectors, model.encoder, model.network)
     return model
 
 
@@ -76,71 +118,14 @@ def _preprocessor(job: TrainingJob, settings: Params) -> Encoder | Vectorizer:
     if settings.encoder is not None:
         encoder: Encoder = settings.encoder
         return for_inference(encoder, job.threads)
-    analyzer = settings.analyzer
+    analyzer, is_ordered = settings.analyzer, hasattr(settings, "units")  # whether the network reads the tokens' order
     if isinstance(analyzer, Mapping | None):
-        analyzer = as_analyzer(analyzer, Analyzer("auto", char_bigrams=not settings.takes_sequences))
+        analyzer = as_analyzer(
+            analyzer, Analyzer("auto", symbols=is_ordered, char_bigrams=not settings.takes_sequences)
+        )
     kind = Encoder if settings.takes_sequences else Vectorizer
-    return kind(analyzer, max_tokens=settings.max_tokens or _DEFAULT_MAX_TOKENS, threads=job.threads)
-
-
-def _initialize_from(vectors: WordVectors, model: NeuralModel, rows: Sequences, job: TrainingJob) -> None:
-    """Makes the network start as the best linear function of the mean vector, so that it learns only the residual."""
-    network = model.network
-    assert isinstance(network, SequenceNetwork)
-    assert network.shortcut is not None
-    weights, pretrained = network.embedding.weight, torch.from_numpy(vectors.matrix_for(model.encoder))
-    with torch.no_grad():
-        # Words without a vector keep their random initial values, so that they can still be told apart.
-        weights.copy_(torch.where(pretrained.any(dim=1, keepdim=True), pretrained, weights))
-        batches = (model.pad(rows[start : start + 256])[0] for start in range(0, len(rows), 256))
-        sums = [network.embedding(torch.from_numpy(ids)).sum(1).numpy() for ids in batches]
-        slopes, biases = _fit_shortcut(l2_normalize(np.concatenate(sums)), job)
-        network.shortcut.weight.copy_(torch.from_numpy(slopes.T))
-        network.shortcut.bias.copy_(torch.from_numpy(biases))
-        for parameter in network.dense[-1].parameters():
-            parameter.zero_()
-    weights.requires_grad_(not model.settings.freeze)
-
-
-def _fit_shortcut(means: Floats, job: TrainingJob) -> tuple[Array, Array]:
-    """Fits a linear model to the training rows' mean vectors. Returns its slopes and biases, on the scale of scores."""
-    count, center, target = len(means), means.mean(axis=0), job.target
-    std = float(np.sqrt(means.var(axis=0).sum())) or 1
-    no_columns = SparseRows.of(np.empty(0, np.float32), np.empty(0, np.int32), np.zeros(count + 1, np.int64), 0)
-    data, parts = TrainingRows(no_columns, (means - center) / std), []
-    costs = job.weights[:count, np.newaxis].astype(np.float32)
-    for start in range(0, target.outputs, LANES):
-        targets = target.linear_targets(job.y[:count], np.arange(start, min(start + LANES, target.outputs)))
-        solver = DualSolver(data, targets, costs, target.hinge, job.random(2))
-        solver.run(np.arange(count, dtype=np.int32), 0.05)
-        parts.append(solver.weights * (4 if target.hinge else 1))
-    weights = np.hstack(parts)
-    return weights[:-1] / std, weights[-1] - center @ weights[:-1] / std
-
-
-def _add_unseen_words(vectors: WordVectors, model: NeuralModel) -> None:
-    """Adds the words that have a vector but did not occur in training. With few rows, those are most words."""
-    encoder, network = model.encoder, model.network
-    assert isinstance(encoder, Encoder)
-    assert isinstance(network, SequenceNetwork)
-    n_known = len(encoder.vocabulary_)
-    unseen = (TokenList([word]) for word in vectors if word not in encoder.vocabulary_)
-    rows = list(itertools.islice(unseen, _MAX_TOKENS_WITH_VECTORS - n_known))
-    with warnings.catch_warnings(action="ignore"):  # the warning that the vocabulary is full
-        encoder.set_params(max_tokens=_MAX_TOKENS_WITH_VECTORS).extend(rows)
-    added = torch.from_numpy(vectors.look_up(encoder.vocabulary_.tokens[n_known:])[0])
-    weights = torch.cat([network.embedding.weight.detach(), added])
-    network.embedding = torch.nn.Embedding.from_pretrained(weights, padding_idx=0)  # type: ignore[no-untyped-call]
-
-
-def _default_length(lengths: Longs) -> int:
-    """Short texts are not truncated. Among long texts, a few outliers do not set the length."""
-    return int(np.clip(np.quantile(lengths, 0.95) if lengths.max() > 200 else lengths.max(), 1, 1000))
-
-
-def _device(name: str | None) -> torch.device:
-    name = name or ("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(f"PyTorch cannot use device={name!r} ({str(error)[:200]}). Leave device out.") from None
+    return kind(
+        analyzer,
+        max_tokens=settings.max_tokens or (defaults.MAX_ORDERED_TOKENS if is_ordered else defaults.MAX_TOKENS),
+        threads=job.threads,
+    )

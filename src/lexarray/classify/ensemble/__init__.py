@@ -1,0 +1,1 @@
+"""The model that mixes a network with the linear model."""
