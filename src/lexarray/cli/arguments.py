@@ -38,6 +38,7 @@ def _allow_any_kiwi(is_given: bool) -> None:
 Repeated = list[str] | None  # an option that can be given several times
 Files = Annotated[list[str], Argument(help="Files or folders of texts, or - for standard input.", show_default=False)]
 Threads = Annotated[int | None, Option(help="Number of threads. By default, one for each core.")]
+Device = Annotated[str | None, Option(help="Where a network runs: cpu, cuda or mps. By default a GPU, if any.")]
 Seed = Annotated[int, Option(help="Random seed.")]
 EmbedderPath = Annotated[
     str | None, Option("--embedder", help="Folder or hub name of the model's embedder, if it has moved.")

@@ -14,7 +14,7 @@ from lexarray.base.row_errors import among_rows
 from lexarray.classify.labels import labeled_part
 from lexarray.classify.learner import Learner
 from lexarray.classify.targets import MultiLabel
-from lexarray.cli.arguments import AnyKiwi, EmbedderPath, Files, Html, Reading, Threads
+from lexarray.cli.arguments import AnyKiwi, Device, EmbedderPath, Files, Html, Reading, Threads
 from lexarray.cli.located_rows import read_labeled
 from lexarray.cli.paths import check_outputs, load_model
 from lexarray.cli.terminal import print_message, print_tables
@@ -33,11 +33,13 @@ def evaluate(
     html: Html = None,
     embedder: EmbedderPath = None,
     any_kiwi: AnyKiwi = False,
+    device: Device = None,
     threads: Threads = None,
 ) -> None:
     """Score a saved model on labeled texts."""
     check_outputs([html], [model, *files])
-    learner = load_model(model, lx.Classifier, lx.Regressor, embedder=embedder).set_params(threads=threads)
+    learner = load_model(model, lx.Classifier, lx.Regressor, embedder=embedder)
+    learner.set_params(device=device, threads=threads)
     rows = read_labeled(reading, files)
     with reader_of(rows.corpus).naming_rows():
         texts, true, predicted = compare_file_labels(learner, rows.texts, rows.labels)

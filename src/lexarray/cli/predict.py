@@ -13,7 +13,7 @@ from lexarray.base.options import short_repr
 from lexarray.cli import paths, terminal
 from lexarray.cli.added_columns import InputRows, write_with_columns
 from lexarray.cli.answers import Answers
-from lexarray.cli.arguments import AnyKiwi, EmbedderPath, FormulaGuard, Reading, Threads
+from lexarray.cli.arguments import AnyKiwi, Device, EmbedderPath, FormulaGuard, Reading, Threads
 from lexarray.cli.table_output import Format, Output, TableOutput
 from lexarray.report.predictions import print_predictions
 
@@ -33,6 +33,7 @@ def predict(
     formula_guard: FormulaGuard = True,
     embedder: EmbedderPath = None,
     any_kiwi: AnyKiwi = False,
+    device: Device = None,
     threads: Threads = None,
 ) -> None:
     """Predict with a saved model. Each input row gains a label and its probability, or a regressor's value."""
@@ -46,7 +47,8 @@ def predict(
     if output and not (from_files or literal):  # the texts are not printed, so a mistyped folder would go unnoticed
         terminal.print_message(f"Note: {short_repr(inputs[0])} is not a file or folder, so it is treated as a text.")
     paths.check_outputs([output], [model, *inputs] if from_files else [model])
-    learner = paths.load_model(model, lx.Classifier, lx.Regressor, embedder=embedder).set_params(threads=threads)
+    learner = paths.load_model(model, lx.Classifier, lx.Regressor, embedder=embedder)
+    learner.set_params(device=device, threads=threads)
     answers = Answers(learner, top, min_probability, explain)
     corpus = reading.open(inputs, labels=False, live=output is None) if from_files else None
     rows = InputRows(corpus, inputs, out.format)

@@ -15,9 +15,21 @@ from lexarray.base.atomic_write import AtomicFiles
 from lexarray.base.errors import InputError
 from lexarray.base.options import check_int, short_repr
 from lexarray.classify.learner import Learner, fit_data, training_data
-from lexarray.classify.registry import MODELS
+from lexarray.classify.registry import MODELS, NETWORKS
 from lexarray.classify.training_data import TrainingData
-from lexarray.cli.arguments import AnyKiwi, Embedding, Files, Html, Reading, SaveWhole, Seed, Threads, Tokenizing, panel
+from lexarray.cli.arguments import (
+    AnyKiwi,
+    Device,
+    Embedding,
+    Files,
+    Html,
+    Reading,
+    SaveWhole,
+    Seed,
+    Threads,
+    Tokenizing,
+    panel,
+)
 from lexarray.cli.evaluate import compare_file_labels
 from lexarray.cli.located_rows import LocatedRows, read_labeled
 from lexarray.cli.paths import check_model_name, check_outputs, model_files, open_vectors
@@ -52,22 +64,30 @@ def train(
     subwords: Annotated[str | None, _Neural(help="bpe or byte-bpe, to learn --max-tokens subwords.")] = None,
     tokenizer: Annotated[str | None, _Neural(help="A pretrained tokenizer: its file, folder or hub name.")] = None,
     pattern: Pattern = None,
+    network: Annotated[str | None, _Neural(help="The network of an ensemble; by default lstm.")] = None,
     hidden: Annotated[str | None, _Neural(help="The widths of the dense layers, such as 64,32.")] = None,
     dim: Annotated[int | None, _Neural(help="The width of the embedding.")] = None,
-    units: Annotated[int | None, _Neural(help="The width of the recurrent layer.")] = None,
+    units: Annotated[int | None, _Neural(help="The width of a recurrent or convolutional layer.")] = None,
+    layers: Annotated[int | None, _Neural(help="The number of recurrent or convolutional layers.")] = None,
+    bidirectional: Annotated[bool | None, _Neural(help="Whether an RNN reads both ways; by default it does.")] = None,
     pooling: Annotated[str | None, _Neural(help="mean or max; also flatten for embedding, or last for RNNs.")] = None,
     length: Annotated[int | None, _Neural(help="Truncate texts to this many tokens.")] = None,
     keep: Annotated[str | None, _Neural(help="Which part of a truncated text to keep: start or end.")] = None,
     vectors: Annotated[Path | None, _Neural(help="Word vectors to initialize the embedding with.")] = None,
-    freeze: Annotated[bool | None, _Neural("--freeze", help="Leave --vectors unchanged in training.")] = None,
+    no_vectors: Annotated[bool, _Neural("--no-vectors", help="Start from a random embedding.")] = False,
+    freeze: Annotated[bool | None, _Neural("--freeze", help="Leave the word vectors unchanged.")] = None,
     epochs: Annotated[int | None, _Neural(help="The maximum number of epochs.")] = None,
     batch_size: Annotated[int | None, _Neural(help="The number of texts in a batch.")] = None,
-    optimizer: Annotated[str | None, _Neural(help="adam, rmsprop or sgd.")] = None,
-    learning_rate: Annotated[float | None, _Neural(help="The learning rate; by default 0.001.")] = None,
+    optimizer: Annotated[str | None, _Neural(help="adamw, adam, rmsprop or sgd.")] = None,
+    schedule: Annotated[str | None, _Neural(help="one-cycle, or constant with early stopping.")] = None,
+    learning_rate: Annotated[float | None, _Neural(help="The learning rate at its peak.")] = None,
+    dropout: Annotated[float | None, _Neural(help="The dropout rate.")] = None,
+    word_dropout: Annotated[float | None, _Neural(help="The fraction of tokens to hide in training.")] = None,
     whole: SaveWhole = False,
     html: Html = None,
     seed: Seed = 0,
     any_kiwi: AnyKiwi = False,
+    device: Device = None,
     threads: Threads = None,
 ) -> None:
     """Train a classifier or a regressor, and score it on held-out texts. Rows without a label help too."""
@@ -82,6 +102,8 @@ def train(
         raise InputError("--subwords cannot be combined with --tokenizer. Remove one of them.")
     if (subwords or tokenizer) and model == "linear":
         raise InputError(f"--{'subwords' if subwords else 'tokenizer'} needs a neural model. Add --model embedding.")
+    if vectors and no_vectors:
+        raise InputError("--vectors cannot be combined with --no-vectors. Remove one of them.")
     if regress and class_weight:
         raise InputError("--regress estimates numbers, which have no classes. Leave out --class-weight.")
     settings: dict[str, Any] = {"analyzer": tokenizing.analyzer(reading.encoding), "max_tokens": max_tokens}
@@ -92,7 +114,9 @@ def train(
     if (embedder := embedding.open()) is not None:
         settings["embedder"] = with_cache(embedder)  # the same texts are embedded for several fits and scores
     settings |= {"hidden": _parse_widths(hidden), "dim": dim, "units": units, "pooling": pooling, "length": length}
-    settings |= {"keep": keep, "vectors": open_vectors(vectors) if vectors else None, "freeze": freeze}
+    settings |= {"keep": keep, "vectors": open_vectors(vectors) if vectors else False if no_vectors else None}
+    settings |= {"freeze": freeze, "network": network, "layers": layers, "bidirectional": bidirectional}
+    settings |= {"schedule": schedule, "dropout": dropout, "word_dropout": word_dropout, "device": device}
     settings |= {"epochs": epochs, "batch_size": batch_size, "optimizer": optimizer, "learning_rate": learning_rate}
     settings |= {"model": model, "seed": seed, "threads": threads}
     learner = lx.Regressor(**settings) if regress else lx.Classifier(**settings, class_weight=class_weight)
@@ -103,7 +127,7 @@ def train(
     with reader_of(rows.corpus).naming_rows():
         data = training_data(learner, rows.texts, rows.labels)
     # For a model without epochs, the learning curve is over the number of training rows.
-    fractions = (0.875, 0.75, 0.5, 0) if html and "epochs" not in MODELS[model].defaults else (0,)
+    fractions = (0.875, 0.75, 0.5, 0) if html and model == "linear" else (0,)
     scores, examples, curve = _fit_and_score(learner, data, rows, test_rows, fractions, bool(html))
     texts = [rows.texts[row] for row in data.rows]
     with AtomicFiles() as written:
@@ -164,9 +188,9 @@ def _fit_and_score(
 
 
 def _note_unused_rows(learner: Learner) -> None:
-    if learner.model != "linear":
-        print_message("Note: only the linear model learns from unlabeled rows, so this one left them out.")
-    elif not any("pseudo_labeled" in entry for entry in learner.history_):
+    if learner.model in NETWORKS and (learner.model == "mlp" or learner.vectors is not None):
+        print_message("Note: this model learns no word vectors from the texts, so it left the unlabeled rows out.")
+    elif learner.model == "linear" and not any("pseudo_labeled" in entry for entry in learner.history_):
         print_message("Note: the unlabeled rows were too few or did not help, so the model is from the labeled ones.")
 
 
