@@ -1,5 +1,14 @@
-"""The neural models: three textbook recipes, and each model's defaults. One run each."""
+"""The neural models: their defaults, an epoch beside Keras, and three textbook recipes. One run each."""
 
+import functools
+import json
+import math
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -7,10 +16,13 @@ import numpy as np
 from sklearn.model_selection import cross_validate
 
 import lexarray as lx
-from benchmarks.classifiers import FOLDS, sms
-from benchmarks.harness import corpus, header, ratio, row, seconds, timed
+from benchmarks.classifiers import FOLDS, official, picked, sms
+from benchmarks.harness import ROOT, corpus, header, ratio, row, seconds, timed
+from lexarray.arrays.estimator import model_of
 
-TEN_EPOCHS = {"epochs": 10, "validation": 0, "progress": False}
+TEN_EPOCHS = {"schedule": "constant", "epochs": 10, "batch_size": 32, "dropout": 0, "validation": 0, "progress": False}
+PLAIN_EMBEDDING = TEN_EPOCHS | {"vectors": False, "word_dropout": 0}
+BACKENDS, POLICIES = ("jax", "tensorflow", "torch"), ("float32", "mixed_bfloat16")
 CLEANED = lx.Analyzer("space", remove=["punctuation", "digits"])
 
 
@@ -49,7 +61,7 @@ def against_keras() -> None:
 def last_words(train: lx.Corpus) -> None:
     shape = {"max_tokens": 10_000, "length": 20, "keep": "end", "dim": 8, "pooling": "flatten", "hidden": ()}
     classifier = lx.Classifier(
-        "embedding", optimizer="rmsprop", patience=0, **shape, **TEN_EPOCHS | {"validation": 0.2}
+        "embedding", optimizer="rmsprop", patience=0, **shape, **PLAIN_EMBEDDING | {"validation": 0.2}
     )
     time = timed(lambda: classifier.fit(train), 1)[0]
     scores = [entry["validation_accuracy"] for entry in classifier.history_]
@@ -61,13 +73,74 @@ def last_words(train: lx.Corpus) -> None:
     )
 
 
+def defaults(name: str, models: tuple[str, ...] = ("mlp", "embedding", "cnn", "lstm", "ensemble")) -> None:
+    (train, test), cells = official(name.lower()), []
+    for model in models:
+        time, fitted = timed(functools.partial(lx.Classifier(model, progress=False).fit, *train), 1)
+        cells.append(f"{fitted.score(*test):.2%} in {seconds(time)}")
+    row(name, *cells)
+
+
+def small_sets(name: str, sizes: tuple[int, ...] = (300, 2000)) -> None:
+    train, test = official(name.lower())
+    for size in sizes:
+        draws = [picked(train, np.random.default_rng(seed).permutation(len(train[0]))[:size]) for seed in range(2)]
+        linear, lstm, ensemble = (
+            np.array([lx.Classifier(model, progress=False).fit(*rows).score(*test) for rows in draws])
+            for model in ("linear", "lstm", "ensemble")
+        )
+        worst = 100 * (ensemble - np.maximum(linear, lstm)).min()
+        row(f"{name}, {size:,}", *(f"{statistics.mean(own):.1%}" for own in (linear, lstm, ensemble)), f"{worst:+.1f}")
+
+
+def keras_epoch(path: Path, model: str, size: int, backend: str, policy: str, limit: float = 300) -> float:
+    """Infinite if the process takes over `limit` seconds, as bfloat16 can on JAX."""
+    command = [sys.executable, "-m", "benchmarks.keras_process", str(path), model, str(size), policy]
+    environment = os.environ | {"KERAS_BACKEND": backend}
+    try:
+        done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, check=True, timeout=limit)
+    except subprocess.TimeoutExpired:
+        return math.inf
+    return json.loads(done.stdout.splitlines()[-1])[0]
+
+
+def beside_keras(name: str, model: str, size: int, steps: int) -> None:
+    """Our time is a whole fit of one epoch, from strings. Keras gets the ids, and each backend its faster precision."""
+    train = official(name.lower())[0]
+    texts, labels = picked(train, np.random.default_rng(0).permutation(len(train[0]))[: size * steps])
+    ours = lx.Classifier(model, vectors=False, epochs=1, batch_size=size, validation=0, device="cpu", progress=False)
+    our_time = timed(lambda: ours.fit(texts, labels), 3)[0]
+    ids = ours.front_.transform(texts).pad(model_of(ours).predictor.max_length())
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(path := Path(folder, "rows.npz"), ids=ids, y=np.unique(labels, return_inverse=True)[1])
+        times = [min(keras_epoch(path, model, size, backend, policy) for policy in POLICIES) for backend in BACKENDS]
+    row(
+        f'{name}, `"{model}"`, {steps} steps of {size}',
+        seconds(our_time),
+        *map(seconds, times),
+        ratio(min(times), our_time),
+    )
+
+
 def run() -> None:
+    header("data", *(f'`"{model}"`' for model in ("mlp", "embedding", "cnn", "lstm", "ensemble")))
+    for name in "IMDB", "NSMC", "YNAT":
+        defaults(name)
+    header("training rows", '`"linear"`', '`"lstm"`', '`"ensemble"`', "worst draw, against the better")
+    for name in "YNAT", "Banking77":
+        small_sets(name)
+    header("work", "lexarray", "Keras on JAX", "on TensorFlow", "on PyTorch", "ratio to the fastest")
+    for model in "lstm", "cnn":
+        beside_keras("IMDB", model, 128, 24)
+        beside_keras("NSMC", model, 512, 60)
+    recipes()
+
+
+def recipes() -> None:
     header("recipe", "parameters", "accuracy", "time")
     against_keras()
-    flattened = lx.Classifier("embedding", max_tokens=4000, dim=32, pooling="flatten", hidden=(64, 32), **TEN_EPOCHS)
+    flattened = lx.Classifier(
+        "embedding", max_tokens=4000, dim=32, pooling="flatten", hidden=(64, 32), **PLAIN_EMBEDDING
+    )
     on_sms("SMS: 4,000 words, embedding 32, flatten, dense 64, 32", flattened)
-    train, test = corpus("imdb", "train"), corpus("imdb", "test")
-    last_words(train)
-    for model in "mlp", "embedding", "lstm":
-        time, fitted = timed(lambda model=model: lx.Classifier(model, progress=False).fit(train), 1)
-        row(f'IMDB: `Classifier("{model}")`', f"{fitted.n_parameters_:,}", f"{fitted.score(test):.1%}", seconds(time))
+    last_words(corpus("imdb", "train"))
