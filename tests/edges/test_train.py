@@ -104,3 +104,21 @@ def test_tokenizing_flags_change_the_analyzer_of_learned_subwords():
 def test_subwords_without_a_neural_model_name_the_flag(tmp_path):
     message = lexarray("train", SAMPLE, "-o", tmp_path / "m.lexarray", "--subwords", "bpe", fails=True)
     assert "--subwords needs a neural model" in message
+
+
+@pytest.mark.slow
+def test_the_flags_of_an_ensemble_reach_its_network(write, tmp_path):
+    write("t.csv", table([["text", "label"], *zip(TEXTS[:60], (CLASSES[:60] % 2).tolist(), strict=True)]))
+    options = {"network": "gru", "dim": 3, "units": 2, "layers": 2, "epochs": 2, "schedule": "constant", "dropout": 0.1}
+    flags = [part for name, value in options.items() for part in (f"--{name}", value)]
+    flags += ["--no-bidirectional", "--no-vectors", "--word-dropout", 0, "--device", "cpu", "--html", "p.html"]
+    lexarray("train", "t.csv", "-o", "m", "--model", "ensemble", *flags)
+    assert lx.load("m").get_params().items() >= (options | {"bidirectional": False, "word_dropout": 0}).items()
+    assert (tmp_path / "p.html").read_text("utf-8").count("Learning curve") >= 2
+
+
+@pytest.mark.slow
+def test_predict_and_evaluate_take_a_device():
+    lx.Classifier("mlp", epochs=1).fit(lx.read(SAMPLE)).save("m")
+    assert predicted_cells("--device", "cpu") == predicted_cells()
+    assert "cannot use device='gpu'" in lexarray("evaluate", "m", SAMPLE, "--device", "gpu", fails=True)
