@@ -82,9 +82,10 @@ def word_vectors() -> None:
 def networks(messages: lx.Corpus, reviews: lx.Corpus) -> None:
     """Four textbook networks."""
     cleaned = lx.Analyzer("space", remove=["punctuation", "digits"])
+    plain = {"vectors": False, "word_dropout": 0}  # a random embedding, as in the books
     recipes = [
         (messages, lx.Classifier("mlp", analyzer=cleaned, hidden=(64, 32))),
-        (messages, lx.Classifier("embedding", max_tokens=4000, dim=32, pooling="flatten", hidden=(64, 32))),
+        (messages, lx.Classifier("embedding", max_tokens=4000, dim=32, pooling="flatten", hidden=(64, 32), **plain)),
         (
             reviews,
             lx.Classifier(
@@ -96,11 +97,12 @@ def networks(messages: lx.Corpus, reviews: lx.Corpus) -> None:
                 pooling="flatten",
                 hidden=(),
                 optimizer="rmsprop",
+                **plain,
             ),
         ),
     ]
     for corpus, classifier in recipes:
-        classifier.set_params(epochs=10, validation=0.2, patience=0).fit(corpus)
+        classifier.set_params(epochs=10, batch_size=32, dropout=0, validation=0.2, patience=0).fit(corpus)
         print(
             classifier.summary(), f"held-out accuracy: {classifier.history_[-1]['validation_accuracy']:.1%}\n", sep="\n"
         )
