@@ -6,6 +6,7 @@ from types import ModuleType
 from lexarray import migrations  # noqa: F401  (old pickles need it)
 from lexarray.analysis.analyzer import Analyzer
 from lexarray.analysis.counts import Counts
+from lexarray.arrays.duplicates import duplicates
 from lexarray.arrays.encoder import Encoder
 from lexarray.arrays.pretrained_encoder import read_tokenizer
 from lexarray.arrays.sequences import Sequences
@@ -23,7 +24,6 @@ from lexarray.files.writing.arrays import read_batches
 from lexarray.korean.tagger import Korean
 from lexarray.loading import load
 from lexarray.report.inspection import Inspection, inspect
-from lexarray.search.duplicates import duplicates
 from lexarray.search.hits import Hit
 from lexarray.search.index import Index
 from lexarray.search.keywords import keywords

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from lexarray.analysis.analyzer import AUTO_ANALYZER, WORD_ANALYZER, scheme_of
+from lexarray.arrays import duplicates
 from lexarray.base.types import Longs
 from lexarray.classify import splits
-from lexarray.search import duplicates
 from lexarray.words import passes
 
 _COPY_THRESHOLD = 0.6  # Below that of duplicates, since a label for a paraphrase also teaches little.

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from lexarray.analysis.analyzer import Analyzer, scheme_of
+from lexarray.arrays import duplicates
 from lexarray.base.options import MAX_ID
 from lexarray.base.types import Array, Longs
-from lexarray.search import duplicates
 from lexarray.words import passes
 from lexarray.words.vocabulary import Buckets
 

@@ -10,6 +10,7 @@ import numpy as np
 from typer import Option
 
 import lexarray as lx
+from lexarray.arrays.duplicates import MIN_THRESHOLD, NGRAM, THRESHOLD
 from lexarray.base.errors import InputError
 from lexarray.base.options import check_number, short_repr
 from lexarray.base.types import Longs
@@ -21,7 +22,6 @@ from lexarray.cli.located_rows import LocatedRows
 from lexarray.cli.table_output import Format, Output, TableOutput
 from lexarray.files.corpus import reader_of
 from lexarray.report.tables import Table
-from lexarray.search.duplicates import MIN_THRESHOLD, NGRAM, THRESHOLD
 
 _MAX_ROUNDS = 20  # Chains of near duplicates need a few. Any that are left then are kept.
 _SHOWN = 10
