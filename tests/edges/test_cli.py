@@ -244,7 +244,7 @@ def test_train_reports_and_saves(options):
 
 @pytest.mark.slow
 def test_train_names_the_rows_of_bad_labels(tmp_path):
-    (tmp_path / "t.csv").write_text("label,text\nham,a\n,b\nspam,c\n")
+    (tmp_path / "t.csv").write_text("label,text\nham,a\nHam,b\nspam,c\n")
     assert "line 3 of t.csv" in lexarray("train", "t.csv", "-o", "m", fails=True)
 
 
